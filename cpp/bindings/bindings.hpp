@@ -1,0 +1,28 @@
+// What the binding files share.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "count/column.hpp"
+
+namespace pgmkit::bindings {
+
+namespace py = pybind11;
+
+void bind_data(py::module_ module);
+void bind_models(py::module_ module);
+void bind_structure(py::module_ module);
+
+// Views of code arrays that the caller keeps alive. Checks each one's type, length and layout.
+std::vector<Column> view_columns(const std::vector<py::array>& codes,
+                                 const std::vector<std::uint32_t>& states, std::size_t rows);
+
+// A poll for Run that lets Ctrl-C through. Call it with the GIL released.
+void raise_pending_signal();
+
+}  // namespace pgmkit::bindings

@@ -1,0 +1,7 @@
+#include "bindings/bindings.hpp"
+
+namespace pgmkit::bindings {
+
+void bind_data(py::module_) {}
+
+}  // namespace pgmkit::bindings

@@ -1,0 +1,46 @@
+"""The errors and warnings that pgmkit raises."""
+
+from typing import Any
+
+
+class Error(Exception):
+    """The base of every pgmkit error."""
+
+
+class OptionError(Error, ValueError):
+    """An argument is not one of those allowed."""
+
+
+class DataError(Error, ValueError):
+    """A table cannot be used as it is."""
+
+
+class KnowledgeError(Error, ValueError):
+    """Prior knowledge contradicts itself or does not fit the data."""
+
+
+class FormatError(Error, ValueError):
+    """A model file is damaged, or a model cannot be written in the format asked for."""
+
+
+class ImpossibleEvidence(Error, ValueError):
+    """The evidence has probability zero."""
+
+
+class TooLarge(Error):
+    """A job passes a size limit. Raised before the memory is taken."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a long call. `result` is the best that it had found."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__("interrupted; the best result so far is in .result")
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)
+
+
+class DataWarning(UserWarning):
+    """pgmkit made a decision about a table that its owner should know of."""

@@ -1,0 +1,48 @@
+"""Checks of the options that many calls share."""
+
+import difflib
+import math
+import numbers
+import os
+from collections.abc import Iterable
+
+from pgmkit.errors import OptionError
+
+
+def whole_number(option: str, value: object, *, least: int = 0, most: int = 2**63 - 1) -> int:
+    """Return `value` as an int, or raise an error that names `option`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise OptionError(f"{option} must be a whole number, at least {least}; got {value!r}")
+    if int(value) > most:
+        raise OptionError(f"{option} must be at most {most:,}; got {value!r}")
+    return int(value)
+
+
+def real_number(option: str, value: object, *, allow_zero: bool = False) -> float:
+    """Return `value` as a finite positive float, or raise an error that names `option`."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (number > 0 or (allow_zero and number == 0)):
+            return number
+    allowed = "zero or more" if allow_zero else "above zero"
+    raise OptionError(f"{option} must be a finite number, {allowed}; got {value!r}")
+
+
+def checked_seed(seed: object) -> int:
+    return whole_number("seed", seed, most=2**64 - 1)
+
+
+def thread_count(threads: object) -> int:
+    """The threads to use: as asked, or by default the cores that this process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, least=1, most=1024)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A hint to append to a message about an unknown name; empty if nothing is close."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    return f" (did you mean {by_folded[close[0]]!r}?)" if close else ""

@@ -1,0 +1,19 @@
+"""Settings and fixtures for the whole suite."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and reference values; tests that need it skip without it."""
+    folder = Path(os.environ.get("PGMKIT_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("the public data sets are not here; set PGMKIT_SHARED to their folder")
+    return folder
