@@ -1,0 +1,200 @@
+"""The immutable graphs: DAGs, and the partly directed graphs that stand for classes of them."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from pgmkit.errors import OptionError
+from pgmkit.graph import walks
+from pgmkit.graph.names import (
+    Arc,
+    Names,
+    abridged,
+    counted,
+    distinct_names,
+    known_name,
+    known_names,
+    known_pairs,
+    unordered,
+)
+from pgmkit.graph.orientation import Orientation
+
+
+class Independence(NamedTuple):
+    """`node` is independent of `others`, given `given`."""
+
+    node: str
+    others: tuple[str, ...]
+    given: tuple[str, ...]
+
+
+class _Graph:
+    """Named nodes, arcs that form no cycle, and undirected edges."""
+
+    __slots__ = ("_arcs", "_children", "_edges", "_nodes", "_order", "_parents")
+
+    def __init__(self, nodes: Iterable[str], arcs: Iterable[Arc] = ()) -> None:
+        self._nodes = distinct_names("nodes", nodes)
+        self._parents: dict[str, list[str]] = {node: [] for node in self._nodes}
+        self._children: dict[str, list[str]] = {node: [] for node in self._nodes}
+        self._arcs = tuple(sorted(known_pairs("arcs", arcs, self._parents)))
+        self._edges: tuple[Arc, ...] = ()
+        for tail, head in self._arcs:
+            self._parents[head].append(tail)
+            self._children[tail].append(head)
+        self._order = walks.topological_order(self._parents, self._children)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The names, in the order given."""
+        return self._nodes
+
+    @property
+    def arcs(self) -> tuple[Arc, ...]:
+        """The (parent, child) pairs, sorted."""
+        return self._arcs
+
+    def parents(self, node: str) -> tuple[str, ...]:
+        """The nodes with an arc into `node`, sorted by name."""
+        return tuple(self._parents[known_name(node, self._parents)])
+
+    def children(self, node: str) -> tuple[str, ...]:
+        """The nodes with an arc from `node`, sorted by name."""
+        return tuple(self._children[known_name(node, self._parents)])
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph`, in which an undirected edge is a pair of opposite arcs."""
+        try:
+            import networkx
+        except ImportError as error:
+            raise ImportError("to_networkx needs networkx: pip install networkx") from error
+        graph = networkx.DiGraph()
+        graph.add_nodes_from(self._nodes)
+        graph.add_edges_from([*self._arcs, *self._edges, *((b, a) for a, b in self._edges)])
+        return graph
+
+    def _identity(self) -> tuple[object, ...]:
+        return type(self), frozenset(self._nodes), self._arcs, self._edges
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Graph) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        sizes = [counted(len(self._nodes), "node"), counted(len(self._arcs), "arc")]
+        if self._edges:
+            sizes.append(counted(len(self._edges), "undirected edge"))
+        links = [f"{a} -> {b}" for a, b in self._arcs] + [f"{a} -- {b}" for a, b in self._edges]
+        listing = f": {abridged(links)}" if links else ""
+        return f"<{type(self).__name__} of {', '.join(sizes)}{listing}>"
+
+
+class DAG(_Graph):
+    """A directed acyclic graph. Two are equal if they have the same nodes and arcs.
+
+    >>> dag = DAG(["rain", "hose", "wet"], [("rain", "wet"), ("hose", "wet")])
+    >>> dag.d_separated("rain", "hose"), dag.d_separated("rain", "hose", given="wet")
+    (True, False)
+    """
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._nodes, self._arcs)
+
+    def topological_order(self) -> tuple[str, ...]:
+        """The nodes with parents before children. Equal graphs give the same order."""
+        return self._order
+
+    def ancestors(self, nodes: Names) -> tuple[str, ...]:
+        """The nodes with a directed path to one of `nodes`."""
+        return tuple(sorted(walks.reachable(known_names(nodes, self._parents), self._parents)))
+
+    def descendants(self, nodes: Names) -> tuple[str, ...]:
+        """The nodes with a directed path from one of `nodes`."""
+        return tuple(sorted(walks.reachable(known_names(nodes, self._parents), self._children)))
+
+    def ancestral(self, nodes: Names) -> "DAG":
+        """The graph on the ancestral set of `nodes`: themselves and their ancestors."""
+        kept = known_names(nodes, self._parents)
+        kept |= walks.reachable(kept, self._parents)
+        return DAG(
+            (node for node in self._nodes if node in kept),
+            (arc for arc in self._arcs if arc[1] in kept),
+        )
+
+    def markov_blanket(self, node: str) -> tuple[str, ...]:
+        """The parents, the children, and the children's other parents."""
+        children = self.children(node)
+        blanket = set(children).union(*(self._parents[member] for member in (node, *children)))
+        return tuple(sorted(blanket - {node}))
+
+    def d_separated(self, x: Names, y: Names, given: Names = ()) -> bool:
+        """Whether `given` blocks every trail between `x` and `y`. Each is one name or several."""
+        starts, ends, observed = (known_names(names, self._parents) for names in (x, y, given))
+        if shared := (starts & ends) | ((starts | ends) & observed):
+            raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
+        return ends.isdisjoint(walks.d_connected(starts, observed, self._parents, self._children))
+
+    def local_independencies(self, nodes: Names | None = None) -> tuple[Independence, ...]:
+        """Each node's independence of its other non-descendants, if any, given its parents."""
+        chosen = self._nodes if nodes is None else known_names(nodes, self._parents)
+        everyone = sorted(self._nodes)
+        statements = []
+        for node in sorted(chosen):
+            related = {node, *self._parents[node], *walks.reachable([node], self._children)}
+            if others := tuple(other for other in everyone if other not in related):
+                statements.append(Independence(node, others, self.parents(node)))
+        return tuple(statements)
+
+    def moral(self) -> "PDAG":
+        """The undirected graph that joins each node to its parents, and those to each other."""
+        marriages = (itertools.combinations(parents, 2) for parents in self._parents.values())
+        return PDAG(self._nodes, edges=itertools.chain(self._arcs, *marriages))
+
+    def cpdag(self, *, fixed: Iterable[Arc] = ()) -> "PDAG":
+        """The equivalence class: an arc where all its DAGs agree, otherwise an undirected edge.
+
+        `fixed` lists arcs of this graph whose directions are known. Only the DAGs that share
+        them count, so other directions may follow.
+        """
+        settled = known_pairs("fixed", fixed, self._parents)
+        if foreign := settled.difference(self._arcs):
+            raise OptionError(f"fixed must hold arcs of this graph; {min(foreign)} is not one")
+        graph = Orientation(self._nodes, settled, self._arcs)
+        for child, listed in self._parents.items():
+            parents = set(listed)
+            for parent in listed:
+                if not parents <= graph.adjacent[parent]:  # part of a v-structure
+                    graph.orient(parent, child)
+        graph.apply_meek_rules()
+        return PDAG(self._nodes, graph.arcs(), graph.edges())
+
+
+class PDAG(_Graph):
+    """A graph with both arcs and undirected edges, such as an equivalence class of DAGs."""
+
+    __slots__ = ()
+
+    def __init__(
+        self, nodes: Iterable[str], arcs: Iterable[Arc] = (), edges: Iterable[Arc] = ()
+    ) -> None:
+        super().__init__(nodes, arcs)
+        pairs = {unordered(*pair) for pair in known_pairs("edges", edges, self._parents)}
+        if both := pairs.intersection(unordered(*arc) for arc in self._arcs):
+            raise OptionError(f"{min(both)} is given both as an arc and as an undirected edge")
+        self._edges = tuple(sorted(pairs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._nodes, self._arcs, self._edges)
+
+    @property
+    def edges(self) -> tuple[Arc, ...]:
+        """The undirected edges, sorted, each with its two names in order."""
+        return self._edges
+
+    def to_dag(self) -> DAG:
+        """A DAG with these arcs and adjacencies and no other v-structures; always the same one."""
+        return DAG(self._nodes, Orientation(self._nodes, self._arcs, self._edges).extension())
