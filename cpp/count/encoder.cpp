@@ -1,0 +1,164 @@
+#include "count/encoder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "base/random.hpp"
+
+namespace pgmkit {
+namespace {
+
+constexpr std::size_t kKeyBytes = 16;
+
+// Read from kKeyBytes - n, this is a mask that keeps the first n bytes of a key.
+constexpr auto kKeepMask = [] {
+  std::array<char, 2 * kKeyBytes> mask{};
+  std::fill_n(mask.begin(), kKeyBytes, static_cast<char>(0xff));
+  return mask;
+}();
+
+std::uint64_t word_at(const char* address) { return load_unaligned<std::uint64_t>(address); }
+
+const char* end_of(std::string_view bytes) { return bytes.data() + bytes.size(); }
+
+void require_intact(bool intact) {
+  if (!intact) throw std::invalid_argument("an Arrow array points outside its buffers");
+}
+
+std::string_view slice(std::string_view bytes, std::size_t start, std::size_t stop) {
+  require_intact(start <= stop && stop <= bytes.size());
+  return {bytes.data() + start, stop - start};
+}
+
+void require_rows(const ArrowRows& rows, std::size_t available) {
+  const std::size_t stop = rows.first + rows.count;
+  require_intact(rows.count == 0 || (stop <= available &&
+                                     (rows.validity.empty() || stop <= 8 * rows.validity.size())));
+}
+
+}  // namespace
+
+[[gnu::always_inline]] inline std::uint32_t Encoder::find_or_insert(std::string_view value,
+                                                                    const char* readable_end) {
+  Key key{0, 0, value.size()};
+  if (value.size() > kKeyBytes) {
+    for (std::size_t start = 0; start + 8 < value.size(); start += 8) {
+      key.low = std::rotl((key.low ^ word_at(value.data() + start)) * 0x9e3779b97f4a7c15, 29);
+    }
+    key.high = word_at(end_of(value) - 8);
+  } else {
+    // Masking a whole key avoids branching on the length, which varies from row to row.
+    const char* bytes = value.data();
+    std::array<char, kKeyBytes> copy;
+    if (readable_end - bytes < static_cast<std::ptrdiff_t>(kKeyBytes)) [[unlikely]] {
+      copy.fill(0);
+      std::ranges::copy(value, copy.begin());
+      bytes = copy.data();
+    }
+    const char* mask = kKeepMask.data() + kKeyBytes - value.size();
+    key.low = word_at(bytes) & word_at(mask);
+    key.high = word_at(bytes + 8) & word_at(mask + 8);
+  }
+
+  const std::uint64_t hash = scramble(key.low + key.high * 0x9e3779b97f4a7c15);
+  for (std::size_t slot = hash >> (64 - slot_bits_);; slot = (slot + 1) & (slots_.size() - 1)) {
+    const std::uint32_t code = slots_[slot];
+    if (code == kNoCode) [[unlikely]]
+      return insert(value, {key, hash});
+    const Key& known = entries_[code].key;
+    if (((known.low ^ key.low) | (known.high ^ key.high) | (known.size ^ key.size)) == 0 &&
+        (value.size() <= kKeyBytes ||
+         std::memcmp(value.data(), packed_.data() + starts_[code], value.size()) == 0)) [[likely]] {
+      return code;
+    }
+  }
+}
+
+std::uint32_t Encoder::insert(std::string_view value, Entry entry) {
+  if (entries_.size() == kNoCode) throw std::length_error("too many distinct values");
+  const auto code = static_cast<std::uint32_t>(entries_.size());
+  entries_.push_back(entry);
+  packed_.append(value);
+  starts_.push_back(packed_.size());
+  if (4 * entries_.size() > slots_.size()) {
+    slots_.assign(std::size_t{1} << ++slot_bits_, kNoCode);
+    for (std::uint32_t earlier = 0; earlier < code; ++earlier) place(earlier);
+  }
+  place(code);
+  return code;
+}
+
+void Encoder::place(std::uint32_t code) {
+  std::size_t slot = entries_[code].hash >> (64 - slot_bits_);
+  while (slots_[slot] != kNoCode) slot = (slot + 1) & (slots_.size() - 1);
+  slots_[slot] = code;
+}
+
+std::uint32_t Encoder::null_code() {
+  // No value has this size, so no search finds the entry.
+  if (null_code_ == kNoCode) null_code_ = insert({}, {{0, 0, UINT64_MAX}, 0});
+  return null_code_;
+}
+
+template <class CodeOf>
+void Encoder::add_rows(std::size_t count, CodeOf code_of) {
+  std::array<std::uint32_t, 1024> block;
+  for (std::size_t first = 0; first < count; first += block.size()) {
+    const std::size_t size = std::min(block.size(), count - first);
+    for (std::size_t index = 0; index < size; ++index) block[index] = code_of(first + index);
+    if (const auto* bytes = std::get_if<0>(&codes_); bytes && value_count() > 256) {
+      codes_ = std::vector<std::uint32_t>(bytes->begin(), bytes->end());
+    }
+    std::visit([&](auto& codes) { codes.insert(codes.end(), block.data(), block.data() + size); },
+               codes_);
+  }
+}
+
+void Encoder::add_fixed(const StridedMatrix& items, std::size_t width) {
+  if (items.rows == 0) return;
+  const char* end = std::max(items.at(0, 0), items.at(items.rows - 1, 0)) + width;
+  add_rows(items.rows,
+           [=, this](std::size_t row) { return find_or_insert({items.at(row, 0), width}, end); });
+}
+
+template <class Offset>
+void Encoder::add_strings(ArrowRows rows, std::string_view offsets, std::string_view text) {
+  require_rows(rows, std::max<std::size_t>(offsets.size() / sizeof(Offset), 1) - 1);
+  add_rows(rows.count, [=, this](std::size_t index) {
+    const std::size_t row = rows.first + index;
+    if (rows.is_null(row)) return null_code();
+    const char* offset = offsets.data() + row * sizeof(Offset);
+    const auto start = load_unaligned<Offset>(offset);
+    const auto stop = load_unaligned<Offset>(offset + sizeof(Offset));
+    return find_or_insert(slice(text, start, stop), end_of(text));
+  });
+}
+
+template void Encoder::add_strings<std::uint32_t>(ArrowRows, std::string_view, std::string_view);
+template void Encoder::add_strings<std::uint64_t>(ArrowRows, std::string_view, std::string_view);
+
+void Encoder::add_views(ArrowRows rows, std::string_view views,
+                        std::span<const std::string_view> texts) {
+  // A view is a length, then the text itself if it fits, or else a prefix, a buffer and an offset.
+  constexpr std::size_t kViewBytes = 16, kInlineBytes = 12;
+  require_rows(rows, views.size() / kViewBytes);
+  add_rows(rows.count, [=, this](std::size_t index) {
+    const std::size_t row = rows.first + index;
+    if (rows.is_null(row)) return null_code();
+    const char* view = views.data() + row * kViewBytes;
+    const std::size_t size = load_unaligned<std::uint32_t>(view);
+    if (size <= kInlineBytes) return find_or_insert({view + 4, size}, end_of(views));
+    const std::size_t buffer = load_unaligned<std::uint32_t>(view + 8);
+    const std::size_t start = load_unaligned<std::uint32_t>(view + 12);
+    require_intact(buffer < texts.size());
+    return find_or_insert(slice(texts[buffer], start, start + size), end_of(texts[buffer]));
+  });
+}
+
+std::optional<std::string_view> Encoder::value(std::size_t code) const {
+  if (code == null_code_) return std::nullopt;
+  return slice(packed_, starts_[code], starts_[code + 1]);
+}
+
+}  // namespace pgmkit

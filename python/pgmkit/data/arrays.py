@@ -1,0 +1,74 @@
+"""Finding the distinct values of NumPy arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit._core import data as native
+from pgmkit.data.table import RawColumn, Table, Unreadable
+
+
+def read_array(array: NDArray[Any]) -> RawColumn:
+    """Read a one-dimensional array of any type."""
+    if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+        return with_nulls(read_array(np.asarray(array)), np.ma.getmaskarray(array))
+    kind = array.dtype.kind
+    if kind == "b":
+        codes, numbers = native.rank(array.view(np.int8))
+        return RawColumn(codes, [bool(number) for number in numbers])
+    if kind in "iuf":
+        small = array if array.dtype == np.int8 else native.narrow(array)
+        if small is not None:
+            return RawColumn(*native.rank(small))
+    if kind in "OT":
+        return _read_objects(array.astype(object, copy=False))
+    if kind not in "iufSUMm":
+        raise Unreadable(f"has the type {array.dtype}; convert it to text or numbers")
+    encoder = native.Encoder()
+    encoder.add_fixed(array)
+    return RawColumn(encoder.codes(), _as_list(np.frombuffer(encoder.packed(), array.dtype)))
+
+
+def read_matrix(matrix: NDArray[Any]) -> Table:
+    """Read a two-dimensional array, whose columns are named by position."""
+    if type(matrix) is np.ndarray and not matrix.flags.f_contiguous:
+        # One pass over row-major memory, instead of one for each column.
+        boolean = matrix.dtype == np.bool_
+        small = native.narrow(matrix.view(np.int8) if boolean else matrix)
+        if small is not None:
+            matrix = small.view(np.bool_) if boolean else small
+    names = [str(position) for position in range(matrix.shape[1])]
+    return Table(names, len(matrix), lambda position: read_array(matrix[:, position]))
+
+
+def read_indices(indices: NDArray[Any], values: Sequence[Any]) -> RawColumn:
+    """Read a column given as indices into `values`, with -1 for a null."""
+    column = read_array(indices)
+    column.values = [None if index < 0 else values[index] for index in column.values]
+    return column
+
+
+def with_nulls(column: RawColumn, nulls: NDArray[np.bool_]) -> RawColumn:
+    """Blank out some rows, and forget the values that only they held."""
+    if not nulls.any():
+        return column
+    return read_indices(np.where(nulls, np.int64(-1), column.codes), column.values)
+
+
+def _read_objects(objects: NDArray[np.object_]) -> RawColumn:
+    try:
+        return RawColumn(*native.encode_objects(objects))
+    except TypeError as error:
+        raise Unreadable(f"must hold one plain value in each row ({error})") from None
+
+
+def _as_list(values: NDArray[Any]) -> list[Any]:
+    if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
+        # NumPy would hand over nanoseconds as bare integers.
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    elif values.dtype.kind == "f" and values.itemsize < 8:
+        # By way of text, so that 0.1 does not become 0.10000000149.
+        values = np.where(values == np.trunc(values), values, values.astype(str).astype(float))
+    return list(values.tolist())

@@ -1,0 +1,99 @@
+"""Finding the distinct values of Arrow arrays, which also serve polars and Parquet."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pgmkit._core import data as native
+from pgmkit.data.arrays import read_array, read_indices, with_nulls
+from pgmkit.data.table import RawColumn, Table, Unreadable
+
+_OFFSET_BYTES = {pa.string().id: 4, pa.large_string().id: 8, pa.string_view().id: 0}
+_NUMPY_TYPES = {
+    pa.from_numpy_dtype(dtype).id: dtype
+    for dtype in map(np.dtype, np.typecodes["AllInteger"] + "efd")
+}
+
+
+def read_arrow_table(table: Any) -> Table:
+    fields = data_fields(table.schema)
+    names = table.schema.names
+    return Table(
+        [names[field] for field in fields],
+        table.num_rows,
+        lambda position: read_arrow(table.column(fields[position])),
+    )
+
+
+def data_fields(schema: Any) -> list[int]:
+    """The positions of all fields but those in which pandas stored an unnamed index."""
+    return [
+        position
+        for position, name in enumerate(schema.names)
+        if not name.startswith("__index_level_")
+    ]
+
+
+def read_arrow(array: Any) -> RawColumn:
+    """Read an array, chunked or not."""
+    chunked = isinstance(array, pa.ChunkedArray)
+    kind = array.type
+    if kind.id in _OFFSET_BYTES:
+        encoder = native.Encoder()
+        try:
+            for chunk in array.chunks if chunked else [array]:
+                add_text(encoder, chunk)
+            return RawColumn(encoder.codes(), encoder.texts())
+        except ValueError as error:
+            raise Unreadable(f"holds damaged text ({error})") from None
+    if chunked:
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if pa.types.is_dictionary(kind):
+        return _read_dictionary(array)
+    if kind.id in _NUMPY_TYPES or pa.types.is_boolean(kind):
+        column = read_array(_numbers(array))
+        return with_nulls(column, _nulls(array)) if array.null_count else column
+    try:
+        column = _read_dictionary(array.dictionary_encode())
+    except pa.ArrowNotImplementedError:
+        raise Unreadable(f"has the type {kind}; convert it to text or numbers") from None
+    return RawColumn(column.codes, column.values)
+
+
+def add_text(encoder: native.Encoder, chunk: Any) -> None:
+    encoder.add_text(chunk.buffers(), chunk.offset, len(chunk), _OFFSET_BYTES[chunk.type.id])
+
+
+def _read_dictionary(array: Any) -> RawColumn:
+    values = array.dictionary.to_pylist()
+    indices = _numbers(array.indices)
+    if array.null_count:
+        indices = np.where(_nulls(array), np.int64(-1), indices.astype(np.int64))
+    column = read_indices(indices, values)
+    column.categorical = True
+    # An unordered dictionary only records the order in which its values happened to come.
+    column.order = values if array.type.ordered else None
+    return column
+
+
+def _numbers(array: Any) -> NDArray[Any]:
+    # Straight from the buffer: `to_numpy` would import pandas, and turn integers with nulls to
+    # floats.
+    if pa.types.is_boolean(array.type):
+        return _bits(array, 1)
+    numbers = np.frombuffer(
+        array.buffers()[1] or b"", _NUMPY_TYPES[array.type.id], array.offset + len(array)
+    )
+    return numbers[array.offset :]
+
+
+def _nulls(array: Any) -> NDArray[np.bool_]:
+    return ~_bits(array, 0)
+
+
+def _bits(array: Any, buffer: int) -> NDArray[np.bool_]:
+    packed = np.frombuffer(array.buffers()[buffer] or b"", np.uint8)
+    bits = np.unpackbits(packed, count=array.offset + len(array), bitorder="little")
+    return bits[array.offset :].view(np.bool_)

@@ -1,0 +1,101 @@
+"""Checking what the user declares about columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pgmkit.data.interpret import Spelling
+from pgmkit.data.table import Table, Unreadable, listing
+from pgmkit.data.values import MAX_STATES, State, identity, meaning, plain
+from pgmkit.errors import OptionError
+from pgmkit.options import suggestion
+
+_TYPES = ("categorical", "continuous", "count")
+
+
+@dataclass(frozen=True, slots=True)
+class Declarations:
+    every_type: str | None
+    types: dict[str, str]
+    states: dict[str, tuple[State, ...]]
+    columns: list[str] | None
+    spelling: Spelling
+
+    def require_in(self, table: Table) -> None:
+        table.require(list(self.types), "types=")
+        table.require(list(self.states), "states=")
+
+    def type_of(self, name: str) -> str | None:
+        return "categorical" if name in self.states else self.types.get(name, self.every_type)
+
+
+def check_declarations(
+    *, types: object, states: object, missing: object, columns: object, decimal: object
+) -> Declarations:
+    if decimal not in (None, ".", ","):
+        raise OptionError(f"decimal must be '.' or ','; got {decimal!r}")
+    mark = None if decimal is None else str(decimal)
+    every_type = None
+    if types is not None and not isinstance(types, Mapping):
+        every_type, types = _checked_type(types), None
+    if states is not None and not isinstance(states, Mapping):
+        raise OptionError(f"states must be a dict from column name to states; got {states!r}")
+    named_types = {str(name): _checked_type(kind) for name, kind in (types or {}).items()}
+    named_states = {
+        str(name): checked_states(str(name), given) for name, given in (states or {}).items()
+    }
+    for name in named_states:
+        if named_types.get(name, "categorical") != "categorical":
+            raise OptionError(f"{name!r} is declared {named_types[name]}, so it cannot have states")
+    tokens = None
+    if missing is not None:
+        listed = _plain_values("missing", missing, ordered=False)
+        tokens = frozenset(identity(meaning(token, mark)) for token in listed if token is not None)
+    return Declarations(
+        every_type, named_types, named_states, checked_names(columns), Spelling(tokens, mark)
+    )
+
+
+def checked_names(columns: object) -> list[str] | None:
+    if columns is None:
+        return None
+    return list(dict.fromkeys(map(str, _items("columns", columns, ordered=False))))
+
+
+def checked_states(name: str, given: object) -> tuple[State, ...]:
+    option = f"The states of {name!r}"
+    values = _plain_values(option, given, ordered=True)
+    states = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if not 0 < len(values) <= MAX_STATES:
+        raise OptionError(f"{option} must number from 1 to {MAX_STATES:,}; got {len(values):,}")
+    if len(states) < len(values) or (len(kinds) > 1 and kinds != {int, float}):
+        raise OptionError(
+            f"{option} must be all text, all numbers or all truth values; got {listing(values)}"
+        )
+    if len(set(states)) < len(states):
+        raise OptionError(f"{option} must all differ; got {listing(states)}")
+    return tuple(map(float, states)) if float in kinds else tuple(states)
+
+
+def _checked_type(kind: object) -> str:
+    if not isinstance(kind, str) or kind not in _TYPES:
+        raise OptionError(
+            f"types must be one of {listing(_TYPES)}, or a dict of them by column name; "
+            f"got {kind!r}{suggestion(kind, _TYPES)}"
+        )
+    return kind
+
+
+def _items(option: str, given: object, *, ordered: bool) -> list[Any]:
+    unordered = isinstance(given, set | frozenset)
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable) or (ordered and unordered):
+        raise OptionError(f"{option} must be a list; got {given!r}")
+    return sorted(given, key=str) if unordered else list(given)
+
+
+def _plain_values(option: str, given: object, *, ordered: bool) -> list[State | None]:
+    try:
+        return [plain(item) for item in _items(option, given, ordered=ordered)]
+    except Unreadable as problem:
+        raise OptionError(f"{option}: the list {problem}") from None

@@ -1,0 +1,159 @@
+"""Giving a column's values one type, and finding its gaps."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pgmkit.data.table import RawColumn, Unreadable
+from pgmkit.data.values import State, identity, meaning, parse_number, parse_truth, plain
+
+MAX_GUESSED_STATES = 20
+GAP_TOKENS = frozenset(["NA", "N/A", "n/a", "#N/A", "?", "null", "NULL", ".", "NaN", "nan"])
+
+_CODE = re.compile(r"[+-]?[0-9]+")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """What the user says about how values are written. None means the usual rules."""
+
+    missing: frozenset[tuple[bool, State]] | None = None  # the identities of their meanings
+    decimal: str | None = None
+
+    def is_missing(self, value: State) -> bool:
+        return bool(self.missing) and identity(meaning(value, self.decimal)) in (self.missing or ())
+
+
+def interpret(column: RawColumn, spelling: Spelling, *, declared: bool) -> list[State | None]:
+    """One entry for each of `column.values`: None for a gap, and otherwise all of one kind.
+
+    A column `declared` categorical may mix text and numbers; they all become text.
+    """
+    values = labels(column, column.values, spelling)
+    if column.separator is not None:
+        return _parse_cells(column, values, spelling, declared)
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {str}:
+        if not declared:
+            _refuse_measurements_with_text(column, values)
+    elif len(kinds) > 1 and kinds != {int, float}:
+        if not declared:
+            raise _mixed_types(column, values)
+        return [None if value is None else str(value) for value in values]
+    return values
+
+
+def labels(column: RawColumn, values: Sequence[Any], spelling: Spelling) -> list[State | None]:
+    """Plain values, with None for those that are gaps in a column of any type."""
+    if column.separator is not None and spelling.missing is not None:
+        values = ["NA" if value is None else value for value in values]
+    result = [
+        (value if value.strip() else None) if isinstance(value, str) else value
+        for value in map(plain, values)
+    ]
+    if spelling.missing:
+        return [None if value is None or spelling.is_missing(value) else value for value in result]
+    return result
+
+
+def decimal_mark(column: RawColumn, spelling: Spelling) -> str:
+    """The mark that a column's numbers use. Refuses to guess whether 1,234 is above a thousand."""
+    if spelling.decimal is not None or column.separator is None:
+        return spelling.decimal or "."
+    for mark in ",.":
+        marked = [
+            cell
+            for cell in column.values
+            if cell and mark in cell and parse_number(cell, mark) is not None
+        ]
+        if not marked:
+            continue
+        if (mark == "," or column.separator == ";") and all(map(_GROUPED.fullmatch, marked)):
+            row, _ = column.first_of([cell == marked[0] for cell in column.values])
+            raise Unreadable(
+                f"has {marked[0]!r} in row {row:,}, where {mark!r} could mark decimals or "
+                f"thousands. Pass decimal={mark!r} for decimals; otherwise remove the marks"
+            )
+        return mark
+    return "."
+
+
+def looks_continuous(numbers: Sequence[State | None]) -> bool:
+    distinct = set(numbers) - {None}
+    return len(distinct) > MAX_GUESSED_STATES or any(type(number) is float for number in distinct)
+
+
+def _parse_cells(
+    column: RawColumn, cells: list[Any], spelling: Spelling, declared: bool
+) -> list[State | None]:
+    tokens = GAP_TOKENS if spelling.missing is None else frozenset()
+    filled = [None if cell in tokens else cell for cell in cells]
+    truths: list[State | None] = [cell and parse_truth(cell) for cell in filled]
+    if truths.count(None) == filled.count(None) < len(filled):
+        return truths
+
+    try:
+        mark = decimal_mark(column, spelling)
+    except Unreadable:
+        if declared:
+            return cells
+        raise
+    numbers: list[State | None] = [cell and parse_number(cell, mark) for cell in filled]
+    if numbers.count(None) == len(numbers):
+        return cells
+    stray = [
+        cell is not None and number is None for cell, number in zip(filled, numbers, strict=True)
+    ]
+    if not any(stray):
+        # As labels, 1.1 and 1.10 are different versions or sections.
+        fractions = {
+            cell: number
+            for cell, number in zip(filled, numbers, strict=True)
+            if type(number) is float
+        }
+        return cells if declared and len(set(fractions.values())) < len(fractions) else numbers
+    if all(_CODE.fullmatch(cell) for cell in filled if cell):
+        return filled
+    if not declared:
+        _refuse_stray_text(column, numbers, stray)
+    return cells
+
+
+def _refuse_measurements_with_text(column: RawColumn, texts: list[Any]) -> None:
+    """One stray word makes pandas read a whole column of measurements as text."""
+    if all(text is None or text[0].isalpha() for text in texts):
+        return
+    numbers = [text and parse_number(text.strip()) for text in texts]
+    stray = [
+        text is not None and number is None and not _CODE.fullmatch(text)
+        for text, number in zip(texts, numbers, strict=True)
+    ]
+    if any(stray) and looks_continuous(numbers):
+        _refuse_stray_text(column, numbers, stray)
+
+
+def _refuse_stray_text(
+    column: RawColumn, numbers: Sequence[State | None], stray: list[bool]
+) -> None:
+    numeric_rows = column.rows_with([number is not None for number in numbers]).sum()
+    if numeric_rows > column.rows_with(stray).sum():
+        row, index = column.first_of(stray)
+        text = column.values[index] or "NA"
+        raise Unreadable(
+            f"is mostly numbers, but has {text!r} in row {row:,}. Correct the value or, if all "
+            "its values are labels, declare the column 'categorical' in types="
+        )
+
+
+def _mixed_types(column: RawColumn, values: list[State | None]) -> Unreadable:
+    kinds = [int if type(value) is float else type(value) for value in values]
+    examples = sorted(
+        column.first_of([kind is wanted for kind in kinds]) for wanted in set(kinds) - {type(None)}
+    )
+    found = " and ".join(f"{values[index]!r} in row {row:,}" for row, index in examples)
+    return Unreadable(
+        f"mixes types: it has {found}. Correct the values or, to use them all as text, "
+        "declare the column 'categorical' in types="
+    )

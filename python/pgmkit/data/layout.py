@@ -1,0 +1,143 @@
+"""Working out how a text file is laid out, from its first lines."""
+
+import csv
+import io
+import itertools
+from collections import Counter
+from dataclasses import dataclass, fields
+
+from pgmkit.errors import DataError, OptionError
+from pgmkit.options import whole_number
+
+SAMPLE_LINES = 60
+_SEPARATORS = ",;\t|"
+
+
+@dataclass(frozen=True, slots=True)
+class FileOptions:
+    """What the user says about a text file. None leaves the matter to be worked out."""
+
+    header: bool = True
+    separator: str | None = None
+    encoding: str | None = None
+    skip_rows: int | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.header, bool):
+            raise OptionError(f"header must be True or False; got {self.header!r}")
+        mark = self.separator
+        if mark is not None and not (
+            isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'
+        ):
+            raise OptionError(f"separator must be one ASCII character, such as ';'; got {mark!r}")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, TypeError):
+                raise OptionError(
+                    f"encoding must name a text encoding, such as 'cp1252'; got {self.encoding!r}"
+                ) from None
+        if self.skip_rows is not None:
+            whole_number("skip_rows", self.skip_rows)
+
+    def require_unused(self) -> None:
+        """Refuse the options that would be ignored. `header` is true of any table, or harmless."""
+        for option in fields(self):
+            if option.default is None and getattr(self, option.name) is not None:
+                raise OptionError(f"{option.name} applies only to text files, such as CSV")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    separator: str
+    names: list[str]  # as in the header, so possibly empty or repeated
+    title_lines: int  # lines with text that were passed over without being asked
+    lines_before_data: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    cells: list[str]
+    first_line: int  # counting from 1
+    last_line: int
+
+
+def find_layout(head: str, options: FileOptions, file: str) -> Layout:
+    """`head` is the start of the file, in whole lines; `file` names it in messages."""
+    skipped = options.skip_rows or 0
+    lines = io.StringIO(head, newline="").readlines()[skipped:]
+    separator = options.separator or _sniff_separator(lines)
+    records = _split(lines, separator, skipped, file)
+    if not records:
+        raise DataError(f"{file} is empty{' after the rows skipped' if skipped else ''}.")
+    width = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+    titles = _count_titles(records, width) if options.header and options.skip_rows is None else 0
+    first = records[titles]
+
+    if options.separator is None and len(first.cells) == 1:
+        line = lines[first.first_line - skipped - 1].strip()
+        if not line.startswith('"') and any(mark in line for mark in _SEPARATORS):
+            raise DataError(
+                f"Cannot tell what separates the cells of {file}; line {first.first_line} is "
+                f"{line[:80]!r}. Pass separator=, such as separator=';'."
+            )
+    if not options.header:
+        names = [str(position) for position in range(len(first.cells))]
+        return Layout(separator, names, 0, first.first_line - 1)
+    return Layout(separator, first.cells, titles, first.last_line)
+
+
+def unpad(cell: str) -> str:
+    """Strip a cell. Padding in front of a quote hides it from the parser, so remove it here."""
+    text = cell.strip()
+    if len(text) >= 2 and text[0] == text[-1] == '"' != cell[0]:
+        return text[1:-1].replace('""', '"').strip()
+    return text
+
+
+def _sniff_separator(lines: list[str]) -> str:
+    # Titles and empty lines have no separator, and would only blur the statistics.
+    telling = (line.rstrip("\r\n") for line in lines if any(mark in line for mark in _SEPARATORS))
+    try:
+        return csv.Sniffer().sniff("\n".join(itertools.islice(telling, 30)), _SEPARATORS).delimiter
+    except csv.Error:
+        return ","
+
+
+def _split(lines: list[str], separator: str, skipped: int, file: str) -> list[_Record]:
+    """The first records that are not empty."""
+    reader = csv.reader(lines, delimiter=separator)
+    records: list[_Record] = []
+    last_line = skipped
+    try:
+        for cells in reader:
+            first_line, last_line = last_line + 1, skipped + reader.line_num
+            if any(map(str.strip, cells)):
+                records.append(_Record(list(map(unpad, cells)), first_line, last_line))
+            if len(records) == 30:
+                break
+    except csv.Error as error:
+        raise DataError(
+            f"Cannot read line {last_line + 1} of {file} ({error}). Check its quotes."
+        ) from None
+    return records
+
+
+def _count_titles(records: list[_Record], width: int) -> int:
+    """How many records stand above the header: only those that could not be a header."""
+    titles = 0
+    for index, (record, following) in enumerate(itertools.pairwise(records)):
+        filled = sum(map(bool, record.cells))
+        lone_text = (
+            filled == 1 and record.cells[0] != "" and any(following.cells[1:] or [width > 1])
+        )
+        comment = record.cells[0].startswith("#") and len(record.cells) != width
+        set_apart = following.first_line > record.last_line + 1
+        if 2 * filled > width and not comment:
+            break
+        if lone_text or comment or (set_apart and record.cells[0] != ""):
+            titles = index + 1
+        elif len(record.cells) == width and record.cells[0] == "":
+            break
+    # A lone name above rows with stray separators is a header, if no full row can replace it.
+    return titles if all(records[titles].cells[1:2]) else 0

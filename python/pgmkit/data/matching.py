@@ -1,0 +1,97 @@
+"""Encoding values against states that are already known."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pgmkit._core import data as native
+from pgmkit.data.interpret import GAP_TOKENS, Spelling, decimal_mark, labels
+from pgmkit.data.table import Codes, RawColumn, Unreadable, counted, listing
+from pgmkit.data.values import State, identity, meaning, plain
+from pgmkit.options import suggestion
+
+
+class StateIndex:
+    """Finds a value among a variable's states, whether it comes typed or spelt out.
+
+    >>> StateIndex(("FALSE", "TRUE")).find(True), StateIndex((1, 2)).find("2")
+    (1, 1)
+    """
+
+    def __init__(self, states: Sequence[State]) -> None:
+        self._states = states
+        self._exact = {identity(state): index for index, state in enumerate(states)}
+        self._by_meaning: dict[tuple[bool, State], int | None] = {}
+
+    def find(self, value: Any, decimal: str = ".") -> int | None:
+        """The index of the one state that `value` stands for, if there is one."""
+        try:
+            label = plain(value)
+        except Unreadable:
+            return None
+        if label is None:
+            return None
+        if (index := self._exact.get(identity(label))) is not None:
+            return index
+        if not self._by_meaning:
+            for position, state in enumerate(self._states):
+                key = identity(meaning(state))
+                self._by_meaning[key] = None if key in self._by_meaning else position
+        meant = meaning(label, decimal)
+        index = self._by_meaning.get(identity(meant))
+        if index is not None and type(meant) is float and type(label) is type(self._states[index]):
+            return None  # as labels, 1.1 and 1.10 differ
+        return index
+
+
+def match_states(column: RawColumn, states: Sequence[State], spelling: Spelling) -> Codes:
+    index = StateIndex(states)
+    values = column.values
+    if column.separator is not None:
+        values = ["NA" if cell is None else cell for cell in values]
+    mark = "." if isinstance(states[0], str) else decimal_mark(column, spelling)
+    found = [index.find(value, mark) for value in values]
+    if spelling.missing:
+        kept = labels(column, values, spelling)
+        found = [None if label is None else code for label, code in zip(kept, found, strict=True)]
+    table = [code for code in found if code is not None]
+    if len(table) < len(found):
+        raise _unmatched(column, states, spelling, [code is None for code in found])
+    return apply_table(column, table, len(states))
+
+
+def apply_table(column: RawColumn, table: list[int], states: int) -> Codes:
+    """The final codes, given the state's index for each of `column.values`."""
+    if column.codes.itemsize == 1 and states <= 255 and table == list(range(len(table))):
+        return column.codes
+    return native.recode(column.codes, table, states)
+
+
+def describe_gaps(column: RawColumn, gaps: list[bool]) -> str:
+    row, index = column.first_of(gaps)
+    value = column.values[index]
+    if value is None and column.separator is not None:
+        value = "NA"
+    written = f", written {value!r}" if plain(value) not in (None, "") else ""
+    return f"{counted(int(column.rows_with(gaps).sum()), 'gap')}, first in row {row:,}{written}"
+
+
+def _unmatched(
+    column: RawColumn, states: Sequence[State], spelling: Spelling, unmatched: list[bool]
+) -> Unreadable:
+    values = labels(column, column.values, spelling)
+    numeric_cells = column.separator is not None and not isinstance(states[0], str)
+    tokens = GAP_TOKENS if numeric_cells and spelling.missing is None else frozenset()
+    gaps = [
+        lost and (value is None or value in tokens)
+        for value, lost in zip(values, unmatched, strict=True)
+    ]
+    row, index = column.first_of(unmatched)
+    if gaps[index]:
+        return Unreadable(
+            f"has {describe_gaps(column, gaps)}. pgmkit needs complete rows: drop or fill them"
+        )
+    hint = suggestion(values[index], [state for state in states if isinstance(state, str)])
+    return Unreadable(
+        f"has {values[index]!r} in row {row:,}{hint}, which is not one of its known states: "
+        f"{listing(states)}. Correct the value, drop the row, or add the state with states="
+    )

@@ -1,0 +1,184 @@
+"""Telling the kinds of source apart, without importing the libraries that they come from."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit.data.arrays import read_array, read_indices, read_matrix
+from pgmkit.data.layout import FileOptions
+from pgmkit.data.table import RawColumn, Table, Unreadable, counted
+from pgmkit.errors import DataError, OptionError
+
+
+class _Frame(Protocol):
+    """A pandas, polars or Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+class _Encoded(Protocol):
+    """A Dataset."""
+
+    def codes(self, name: str) -> NDArray[Any]: ...
+
+
+Source: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any] | NDArray[Any] | _Frame | _Encoded
+
+
+def open_source(source: Any, options: FileOptions) -> Table:
+    if isinstance(source, str | os.PathLike):
+        from pgmkit.data.files import read_file
+
+        return read_file(source, options)
+    options.require_unused()
+    if _is(source, "pandas", "DataFrame"):
+        return _read_pandas_frame(source)
+    if _is(source, "polars", "DataFrame"):
+        series = source.get_columns()
+        return Table(source.columns, len(source), lambda position: _read_polars(series[position]))
+    if isinstance(source, Mapping):
+        return _read_mapping(source)
+    if isinstance(source, np.ndarray):
+        if source.dtype.names and source.ndim == 1:
+            return _read_mapping({name: source[name] for name in source.dtype.names})
+        if source.ndim != 2:
+            raise DataError(
+                f"An array must have rows and columns, but this one has the shape {source.shape}."
+            )
+        return read_matrix(source if np.ma.isMaskedArray(source) else np.asarray(source))
+    if hasattr(source, "__arrow_c_stream__"):
+        return _read_arrow_stream(source)
+    raise _not_a_table(source)
+
+
+def read_column(column: Any) -> RawColumn:
+    """Read one column: an array or series of any library, or a sequence."""
+    if isinstance(column, np.ndarray):
+        if column.ndim != 1:
+            raise Unreadable(f"must have one dimension, but has the shape {column.shape}")
+        return read_array(column)
+    if _is(column, "pandas", "Series") or _is(column, "pandas", "Index"):
+        return _read_pandas(column.array)
+    if _is(column, "pandas.api.extensions", "ExtensionArray"):
+        return _read_pandas(column)
+    if _is(column, "polars", "Series"):
+        return _read_polars(column)
+    if _is(column, "pyarrow", "Array") or _is(column, "pyarrow", "ChunkedArray"):
+        return _read_arrow(column)
+    return read_array(np.fromiter(column, dtype=object, count=len(column)))
+
+
+def is_column(column: Any) -> bool:
+    """Whether this has one value for each row, in order."""
+    if isinstance(column, str | bytes | Mapping) or getattr(column, "ndim", 1) == 0:
+        return False
+    return isinstance(column, Sequence) or hasattr(column, "__array__")
+
+
+def require_same_index(items: Iterable[Any], what: str) -> None:
+    """Rows are paired by position, which would surprise whoever expects pandas to align them."""
+    indexes = [
+        item.index
+        for item in items
+        if _is(item, "pandas", "Series") or _is(item, "pandas", "DataFrame")
+    ]
+    if not all(index.equals(indexes[0]) for index in indexes[1:]):
+        raise DataError(
+            f"{what} have different pandas indexes. Align them first, or pass .to_numpy() "
+            "to pair the rows by position."
+        )
+
+
+def _is(value: object, module: str, name: str) -> bool:
+    # Nothing can be an instance of a class from a library that was never imported.
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _read_mapping(source: Mapping[Any, Any]) -> Table:
+    names, columns = [str(name) for name in source], list(source.values())
+    for name, column in zip(names, columns, strict=True):
+        if not is_column(column):
+            raise DataError(
+                f"Column {name!r} must be a list or array with one value for each row; "
+                f"got {type(column).__name__}. For a single row, use lists of one value."
+            )
+        if len(column) != len(columns[0]):
+            raise DataError(
+                f"Column {name!r} has {counted(len(column), 'row')}, but {names[0]!r} has "
+                f"{len(columns[0]):,}. All columns must have the same length."
+            )
+    require_same_index(columns, "The columns")
+    rows = len(columns[0]) if columns else 0
+    return Table(names, rows, lambda position: read_column(columns[position]))
+
+
+def _read_pandas_frame(frame: Any) -> Table:
+    # The public way builds a Series for each column, which costs more than encoding it.
+    array_at = getattr(frame, "_get_column_array", lambda position: frame.iloc[:, position].array)
+    names = [str(name) for name in frame.columns.tolist()]
+    return Table(names, len(frame), lambda position: _read_pandas(array_at(position)))
+
+
+def _read_pandas(array: Any) -> RawColumn:
+    pandas = sys.modules["pandas"]
+    if isinstance(array, np.ndarray):
+        return read_array(array)
+    if isinstance(array, pandas.Categorical):
+        categories = array.categories.array
+        in_arrow = isinstance(categories, pandas.arrays.ArrowExtensionArray)
+        order = categories.__arrow_array__().to_pylist() if in_arrow else categories.tolist()
+        column = read_indices(array.codes, order)
+        column.order, column.categorical = order, True
+        return column
+    if isinstance(array, pandas.arrays.ArrowExtensionArray):
+        return _read_arrow(array.__arrow_array__())
+    if isinstance(array, pandas.arrays.NumpyExtensionArray):
+        return read_array(np.asarray(array))
+    if array.dtype.kind in "biuf" and not array.isna().any():
+        return read_array(array.to_numpy(getattr(array.dtype, "numpy_dtype", None)))
+    indices, values = array.factorize()
+    return read_indices(indices, values.tolist())
+
+
+def _read_polars(series: Any) -> RawColumn:
+    polars = sys.modules["polars"]
+    if series.dtype == polars.Object:
+        return read_array(series.to_numpy())
+    if series.dtype == polars.Enum:
+        order = series.dtype.categories.to_list()
+        column = _read_polars(series.to_physical())
+        values = [None if index is None else order[index] for index in column.values]
+        return RawColumn(column.codes, values, order, categorical=True)
+    # The newest level hands text over as it is stored, without a copy.
+    return _read_arrow(series.to_arrow(compat_level=polars.CompatLevel.newest()))
+
+
+def _read_arrow(array: Any) -> RawColumn:
+    from pgmkit.data.arrow import read_arrow
+
+    return read_arrow(array)
+
+
+def _read_arrow_stream(source: Any) -> Table:
+    import pyarrow as pa
+
+    from pgmkit.data.arrow import read_arrow_table
+
+    if not isinstance(source, pa.Table):
+        try:
+            source = pa.RecordBatchReader.from_stream(source).read_all()
+        except pa.ArrowInvalid:  # a single column offers a stream too
+            raise _not_a_table(source) from None
+    return read_arrow_table(source)
+
+
+def _not_a_table(source: object) -> OptionError:
+    advice = " Call its collect() first." if _is(source, "polars", "LazyFrame") else ""
+    return OptionError(
+        "The data must be a path, a pandas, polars or Arrow table, a dict of columns or a "
+        f"2-D NumPy array; got {type(source).__name__}.{advice}"
+    )

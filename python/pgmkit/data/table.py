@@ -1,0 +1,90 @@
+"""The form that every source is brought to, before any decision about types or states."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit.errors import DataError
+from pgmkit.options import suggestion
+
+Codes: TypeAlias = NDArray[np.unsignedinteger[Any]]
+
+
+@dataclass(slots=True)
+class RawColumn:
+    """A column as its distinct values, so that no later step needs to visit the rows."""
+
+    codes: Codes  # each row's index into `values`; shares no memory with the source
+    values: list[Any]  # each occurs in some row; None is a null, or in a file a bare NA
+    order: list[Any] | None = None  # the categories that the source declares, unseen ones too
+    categorical: bool = False  # whether the source's own type says so
+    separator: str | None = None  # set if the values are cells of a text file
+
+    def rows_with(self, chosen: Sequence[bool]) -> NDArray[np.bool_]:
+        """Mark the rows of the values chosen."""
+        return np.array(chosen, dtype=np.bool_)[self.codes]
+
+    def first_of(self, chosen: Sequence[bool]) -> tuple[int, int]:
+        """The first row, counting from 1, that holds a chosen value, and that value's index."""
+        row = int(self.rows_with(chosen).argmax())
+        return row + 1, int(self.codes[row])
+
+
+@dataclass(slots=True)
+class Table:
+    """Named columns that are read on demand, so that unused ones cost nothing."""
+
+    names: list[str]
+    rows: int
+    reader: Callable[[int], RawColumn]  # by position
+    notes: list[str] = field(default_factory=list)  # for the summary
+    warnings: list[str] = field(default_factory=list)
+    _positions: dict[str, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._positions = {name: position for position, name in enumerate(self.names)}
+
+    def require(self, names: Sequence[str], asked_by: str = "") -> None:
+        """Raise an error unless each name belongs to exactly one column."""
+        require_columns(names, self._positions.keys(), asked_by)
+        if len(self._positions) < len(self.names):
+            uses = Counter(self.names)
+            if repeated := [name for name in dict.fromkeys(names) if uses[name] > 1]:
+                raise DataError(
+                    f"Column names must differ, but these are repeated: {listing(repeated)}. "
+                    "Rename the columns or, for a file that has no header line, pass header=False."
+                )
+
+    def column(self, name: str) -> RawColumn:
+        try:
+            return self.reader(self._positions[name])
+        except Unreadable as problem:
+            raise DataError(f"Column {name!r} {problem}.") from None
+
+
+class Unreadable(Exception):
+    """Raised where a column's name is not known. The message continues "Column 'x' ..."."""
+
+
+def require_columns(names: Iterable[str], known: Iterable[str], asked_by: str = "") -> None:
+    present = dict.fromkeys(known)
+    if absent := [name for name in names if name not in present]:
+        raise DataError(
+            f"The data has no column {listing(absent)}{suggestion(absent[0], present)}"
+            f"{asked_by and f', named in {asked_by}'}. Its columns are {listing(present)}."
+        )
+
+
+def listing(items: Iterable[Any], *, most: int = 12, show: Callable[[Any], str] = repr) -> str:
+    """The first few items, for a message."""
+    everything = list(items)
+    shown = ", ".join(map(show, everything[:most]))
+    return shown if len(everything) <= most else f"{shown} and {len(everything) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
