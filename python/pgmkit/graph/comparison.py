@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from pgmkit.data.table import listing
 from pgmkit.errors import OptionError
 from pgmkit.graph.graphs import DAG, PDAG
-from pgmkit.graph.names import Arc, abridged, unordered
+from pgmkit.graph.names import Arc, unordered
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +48,7 @@ def compare(learned: DAG | PDAG, truth: DAG | PDAG) -> Comparison:
     """Compare two graphs on the same nodes. A DAG stands for its class; a PDAG for itself."""
     found, true = _heads("learned", learned), _heads("truth", truth)
     if unshared := set(learned.nodes) ^ set(truth.nodes):
-        names = abridged([repr(name) for name in sorted(unshared)])
+        names = listing(sorted(unshared))
         raise OptionError(f"the graphs must have the same nodes; only one of them has {names}")
     shared = sorted(found.keys() & true.keys())
     return Comparison(

@@ -4,13 +4,12 @@ import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from pgmkit.data.table import counted, listing
 from pgmkit.errors import OptionError
 from pgmkit.graph import walks
 from pgmkit.graph.names import (
     Arc,
     Names,
-    abridged,
-    counted,
     distinct_names,
     known_name,
     known_names,
@@ -87,8 +86,8 @@ class _Graph:
         if self._edges:
             sizes.append(counted(len(self._edges), "undirected edge"))
         links = [f"{a} -> {b}" for a, b in self._arcs] + [f"{a} -- {b}" for a, b in self._edges]
-        listing = f": {abridged(links)}" if links else ""
-        return f"<{type(self).__name__} of {', '.join(sizes)}{listing}>"
+        shown = f": {listing(links, show=str)}" if links else ""
+        return f"<{type(self).__name__} of {', '.join(sizes)}{shown}>"
 
 
 class DAG(_Graph):
@@ -198,3 +197,11 @@ class PDAG(_Graph):
     def to_dag(self) -> DAG:
         """A DAG with these arcs and adjacencies and no other v-structures; always the same one."""
         return DAG(self._nodes, Orientation(self._nodes, self._arcs, self._edges).extension())
+
+
+def undirect(dag: DAG, edges: Iterable[Arc]) -> PDAG:
+    """`dag` without the directions of the arcs that `edges` lists, either way round."""
+    loose = {unordered(*pair) for pair in known_pairs("edges", edges, dag._parents)}
+    if strangers := loose.difference(unordered(*arc) for arc in dag.arcs):
+        raise OptionError(f"{min(strangers)} is marked undecided, but no arc joins the two")
+    return PDAG(dag.nodes, [arc for arc in dag.arcs if unordered(*arc) not in loose], loose)

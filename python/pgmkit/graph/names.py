@@ -1,6 +1,6 @@
 """Checking the node names and pairs of names that users give, and listing them back."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from pgmkit.errors import OptionError
 from pgmkit.options import suggestion
@@ -44,7 +44,7 @@ def known_pairs(option: str, pairs: Iterable[Arc], known: Collection[str]) -> se
     for pair in pairs:
         try:
             # "ab" would unpack too, and a set would unpack in no fixed order.
-            first, second = () if isinstance(pair, (str, set, frozenset)) else pair  # type: ignore[misc]
+            first, second = () if isinstance(pair, (str, set, frozenset)) else pair
         except (TypeError, ValueError):
             raise OptionError(f"{option} must hold pairs of names; got {pair!r:.60}") from None
         arc = known_name(first, known), known_name(second, known)
@@ -57,13 +57,3 @@ def known_pairs(option: str, pairs: Iterable[Arc], known: Collection[str]) -> se
 def unordered(first: str, second: str) -> Arc:
     """The one spelling of an edge without a direction."""
     return (first, second) if first < second else (second, first)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def abridged(items: Sequence[str], most: int = 12) -> str:
-    """The first few items, joined by commas."""
-    rest = [f"and {len(items) - most:,} more"] if len(items) > most else []
-    return ", ".join([*items[:most], *rest])

@@ -4,8 +4,9 @@ import heapq
 from collections import deque
 from collections.abc import Iterable
 
+from pgmkit.data.table import listing
 from pgmkit.errors import OptionError
-from pgmkit.graph.names import Arc, abridged
+from pgmkit.graph.names import Arc
 
 
 class Orientation:
@@ -92,8 +93,8 @@ class Orientation:
         if self.adjacent:
             stuck = sorted(node for node in self.adjacent if self.undirected[node])
             raise OptionError(
-                f"the edges among {abridged(stuck)} cannot be given directions without making "
-                "a cycle or a new v-structure"
+                f"the edges among {listing(stuck, show=str)} cannot be given directions "
+                "without making a cycle or a new v-structure"
             )
         return arcs
 

@@ -1,0 +1,40 @@
+// Sampling and likelihood for a Bayesian network, whatever kinds of node it has.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/run.hpp"
+#include "infer/conditional.hpp"
+
+namespace pgmkit {
+
+// Node k describes column k, and its parents come before it.
+class Network {
+ public:
+  // Throws std::invalid_argument if a parent is not yet in the network.
+  void add(std::shared_ptr<const Conditional> distribution, Axes parents);
+
+  // Forward sampling. values[k] is the writable storage that columns[k] views. A row depends
+  // only on the seed and on its own position, not on the threads or the number of rows.
+  void sample(std::span<const Column> columns, std::span<void* const> values, std::size_t rows,
+              std::uint64_t seed, Worker worker) const;
+
+  // Writes each complete row's log-probability.
+  void log_likelihood(std::span<const Column> columns, std::span<double> totals,
+                      Worker worker) const;
+
+ private:
+  struct Node {
+    std::shared_ptr<const Conditional> distribution;
+    Axes family;
+  };
+
+  void require_fit(std::span<const Column> columns) const;
+
+  std::vector<Node> nodes_;
+};
+
+}  // namespace pgmkit

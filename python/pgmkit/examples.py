@@ -1,0 +1,88 @@
+"""Networks to try things on."""
+
+import numpy as np
+
+from pgmkit.data.values import MAX_STATES
+from pgmkit.errors import OptionError
+from pgmkit.models import BayesianNetwork
+from pgmkit.options import checked_seed, real_number, whole_number
+from pgmkit.parameters.given import shape_of
+from pgmkit.parameters.table import require_room
+
+__all__ = ["asia", "random_network"]
+
+
+def asia() -> BayesianNetwork:
+    """The chest clinic of Lauritzen & Spiegelhalter (1988). Every node is "yes" or "no"."""
+    parents = {
+        "tub": ["asia"],
+        "lung": ["smoke"],
+        "bronc": ["smoke"],
+        "either": ["lung", "tub"],
+        "xray": ["either"],
+        "dysp": ["bronc", "either"],
+    }
+    tables = {
+        "asia": np.array([0.01, 0.99]),
+        "tub": np.array([[0.05, 0.95], [0.01, 0.99]]),
+        "smoke": np.array([0.5, 0.5]),
+        "lung": np.array([[0.1, 0.9], [0.01, 0.99]]),
+        "bronc": np.array([[0.6, 0.4], [0.3, 0.7]]),
+        "either": np.array([[[1, 0], [1, 0]], [[1, 0], [0, 1]]]),
+        "xray": np.array([[0.98, 0.02], [0.05, 0.95]]),
+        "dysp": np.array([[[0.9, 0.1], [0.8, 0.2]], [[0.7, 0.3], [0.1, 0.9]]]),
+    }
+    return BayesianNetwork.from_tables(dict.fromkeys(tables, ("yes", "no")), parents, tables)
+
+
+def random_network(
+    nodes: int,
+    seed: int = 0,
+    *,
+    states: int | tuple[int, int] = (2, 4),
+    mean_parents: float = 1.5,
+    max_parents: int = 4,
+    concentration: float = 0.5,
+) -> BayesianNetwork:
+    """A random network on nodes "x0", "x1", ..., each with states "s0", "s1", ....
+
+    Args:
+        states: The number of states of each node, or the least and the most.
+        mean_parents: The mean number of parents, where enough earlier nodes exist.
+        max_parents: The most parents of any node.
+        concentration: Of the Dirichlet distribution from which each row of each table is
+            drawn. Smaller values give stronger dependence.
+    """
+    count = whole_number("nodes", nodes, least=1)
+    fewest, most = _state_range(states)
+    mean = real_number("mean_parents", mean_parents, allow_zero=True)
+    limit = whole_number("max_parents", max_parents)
+    concentration = real_number("concentration", concentration)
+    random = np.random.default_rng(checked_seed(seed))
+
+    names = [f"x{index}" for index in range(count)]
+    labels = [f"s{index}" for index in range(most)]
+    known = {name: labels[: random.integers(fewest, most + 1)] for name in names}
+    # A search must not be able to read the causal order off the names or the columns.
+    order = [names[index] for index in random.permutation(count)]
+    parents = {}
+    for earlier, name in enumerate(order):
+        wanted = random.binomial(limit, min(1, mean / limit)) if limit else 0
+        chosen = random.choice(earlier, min(wanted, earlier), replace=False)
+        parents[name] = [order[index] for index in chosen]
+
+    shapes = {name: shape_of(name, parents[name], known) for name in names}
+    require_room(shapes, None)
+    tables = {
+        name: random.dirichlet(np.full(shape[-1], concentration), shape[:-1])
+        for name, shape in shapes.items()
+    }
+    return BayesianNetwork.from_tables(known, parents, tables)
+
+
+def _state_range(states: object) -> tuple[int, int]:
+    bounds = states if isinstance(states, (tuple, list)) else (states, states)
+    if len(bounds) != 2:
+        raise OptionError(f"states must be a number or a pair (least, most); got {states!r}")
+    fewest = whole_number("states", bounds[0], least=1)
+    return fewest, whole_number("states", bounds[1], least=fewest, most=MAX_STATES)

@@ -1,0 +1,12 @@
+"""What a model file holds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pgmkit.graph import Arc
+from pgmkit.parameters import Conditional
+
+
+class Contents(NamedTuple):
+    nodes: Sequence[Conditional]
+    undecided: Sequence[Arc] | None  # None if the format does not record it

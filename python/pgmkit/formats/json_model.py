@@ -1,0 +1,147 @@
+"""pgmkit's own lossless format. docs/model-format.md specifies it."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from pgmkit import priors
+from pgmkit.data import State
+from pgmkit.data.declarations import checked_states
+from pgmkit.errors import FormatError
+from pgmkit.formats.contents import Contents
+from pgmkit.formats.strict_json import Record, parse
+from pgmkit.graph.names import distinct_names, known_names
+from pgmkit.parameters import Conditional, Table
+from pgmkit.parameters.estimation import estimate
+from pgmkit.parameters.given import given_table, shape_of
+from pgmkit.parameters.table import MOST_PARENTS, Reals
+
+VERSION = 1
+
+_PRIOR_NAMES = {kind: name for name, kind in priors.BY_NAME.items()}
+
+
+def write_json(contents: Contents) -> Iterator[str]:
+    """The text in pieces, with a line for each field of each node."""
+    yield f'{{\n  "format": "pgmkit",\n  "version": {VERSION},\n  "kind": "bayesian_network",\n'
+    yield f'  "undecided": {_spell(contents.undecided)},\n  "nodes": ['
+    for index, node in enumerate(contents.nodes):
+        lines = [f'      "{key}": {_spell(value)}' for key, value in _node_fields(node).items()]
+        yield ("," if index else "") + "\n    {\n" + ",\n".join(lines) + "\n    }"
+    yield "\n  ]\n}\n"
+
+
+def _node_fields(node: Conditional) -> dict[str, object]:
+    if not isinstance(node, Table):
+        raise FormatError(f"{node.name!r} is a {type(node).__name__}, which cannot be saved")
+    return {
+        "name": node.name,
+        "kind": "table",
+        "states": node.states,
+        "parents": node.parents,
+        "probabilities": node.probabilities.ravel().tolist(),
+        "counts": None if node.counts is None else node.counts.ravel().tolist(),
+        "prior": None if node.prior is None else _prior_fields(node.prior),
+    }
+
+
+def _prior_fields(prior: priors.Prior) -> dict[str, object]:
+    if type(prior) not in _PRIOR_NAMES:
+        raise FormatError(f"{prior} is not one of pgmkit.priors, so it cannot be saved")
+    return {"kind": _PRIOR_NAMES[type(prior)], **vars(prior)}
+
+
+def _spell(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    if isinstance(value, tuple) and value and isinstance(value[0], float):
+        # A state may be infinite. JSON has no word for that, but this number reads as it.
+        return text.replace("Infinity", "1e999")
+    return text
+
+
+def read_json(text: str, memory_limit: float | None) -> Contents:
+    document = parse(text)
+    if not isinstance(document, dict) or document.get("format") != "pgmkit":
+        raise FormatError('this is JSON, but not a pgmkit model: it has no "format": "pgmkit"')
+    model = Record(document, "the model")
+    model.take("format", str)
+    if (version := model.take("version", int)) != VERSION:
+        advice = "upgrade pgmkit to read it" if version > VERSION else "the file is damaged"
+        raise FormatError(f"the format version is {version}, not {VERSION}: {advice}")
+    model.take_choice("kind", ["bayesian_network"])
+    undecided = model.take_list("undecided", list)
+    listed = model.take_list("nodes", dict)
+    model.finish()
+
+    records = [Record(fields, f"node {number}") for number, fields in enumerate(listed, 1)]
+    names = distinct_names('"nodes"', [record.take("name", str) for record in records])
+    states, parents = {}, {}
+    for name, record in zip(names, records, strict=True):
+        record.label = f"node {name!r}"
+        record.take_choice("kind", ["table"])
+        states[name] = checked_states(name, record.take_list("states", str, int, bool, float))
+        parents[name] = distinct_names(f"the parents of {name!r}", record.take_list("parents", str))
+    for name in names:
+        known_names(parents[name], states)
+    nodes = [
+        _read_table(record, name, parents[name], states)
+        for name, record in zip(names, records, strict=True)
+    ]
+    return Contents(nodes, undecided)
+
+
+def _read_table(
+    record: Record, name: str, parents: tuple[str, ...], states: Mapping[str, tuple[State, ...]]
+) -> Table:
+    if list(parents) != sorted(parents):
+        raise record.error("parents", "must be sorted by name")
+    if len(parents) > MOST_PARENTS:
+        raise record.error("parents", f"must hold at most {MOST_PARENTS} names")
+    shape = shape_of(name, parents, states)
+    probabilities = _read_cells(record, "probabilities", shape)
+    table = given_table(name, parents, states, probabilities)
+    # We write every digit, so a row that needed scaling was altered, not rounded.
+    if not np.array_equal(table.probabilities, probabilities):
+        raise record.error("probabilities", "has a row that does not sum to 1")
+    counts = None if record.take_null("counts") else _read_cells(record, "counts", shape)
+    prior = None if record.take_null("prior") else _read_prior(record.take("prior", dict), name)
+    record.finish()
+    if counts is None:
+        if prior is not None:
+            raise record.error("prior", 'needs "counts"')
+        return table
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.abs(estimate(counts, prior) - probabilities).max() <= 1e-12:
+            raise record.error("probabilities", 'does not follow from "counts" and "prior"')
+    return dataclasses.replace(table, counts=counts, prior=prior)
+
+
+def _read_cells(record: Record, key: str, shape: tuple[int, ...]) -> Reals:
+    """Every cell is spelt out, so a file cannot ask for more memory than its size implies."""
+    values = record.take_list(key, float, int)
+    if len(values) != math.prod(shape):
+        raise record.error(key, f"must hold {math.prod(shape):,} numbers, not {len(values):,}")
+    try:
+        cells = np.array(values, dtype=np.float64).reshape(shape)
+    except OverflowError:
+        raise record.error(key, "holds a number that is too large") from None
+    if not (cells.min() >= 0 and cells.max() < math.inf):
+        raise record.error(key, "must hold finite numbers, zero or more")
+    return cells
+
+
+def _read_prior(fields: dict[str, Any], name: str) -> priors.Prior:
+    record = Record(fields, f"the prior of {name!r}")
+    kind = priors.BY_NAME[record.take_choice("kind", list(priors.BY_NAME))]
+    options = {
+        field.name: record.take(field.name, float, int) for field in dataclasses.fields(kind)
+    }
+    record.finish()
+    try:
+        return kind(**options)
+    except (ValueError, OverflowError) as error:
+        raise FormatError(f"{record.label}: {error}") from None

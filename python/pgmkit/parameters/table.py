@@ -1,0 +1,92 @@
+"""The conditional distribution that lists a probability for every state of its family."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit import _core
+from pgmkit.data import State
+from pgmkit.errors import TooLarge
+from pgmkit.memory import require_memory
+from pgmkit.parameters.conditional import Conditional
+from pgmkit.priors import Prior
+
+Reals = NDArray[np.float64]
+
+_BYTES_PER_CELL = 32  # a count and a probability, then a running sum and a logarithm once in use
+_MOST_CELLS = 2**32 - 1  # native code numbers cells with 32 bits
+MOST_PARENTS = 31  # an array has at most 32 axes in NumPy 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Conditional):
+    """A conditional probability table. Its arrays' axes are the parents, then the node."""
+
+    parent_states: tuple[tuple[State, ...], ...]
+    probabilities: Reals
+    counts: Reals | None = None  # the weight of the rows in each cell; None unless fitted
+    prior: Prior | None = None  # None with counts means maximum likelihood
+
+    def __post_init__(self) -> None:
+        for name in ("probabilities", "counts"):
+            if (array := getattr(self, name)) is not None:
+                # An array over bytes can never be made writable again, nor go stale.
+                frozen = np.frombuffer(array.tobytes(), dtype=np.float64).reshape(array.shape)
+                object.__setattr__(self, name, frozen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def parameter_count(self) -> int:
+        return self.probabilities.size // len(self.states) * (len(self.states) - 1)
+
+    def compile(self) -> _core.models.Conditional:
+        return _core.models.Table(self.probabilities)
+
+    def describe(self, most_rows: int | None = None) -> str:
+        """The table as text, with a line for each configuration of the parents."""
+        rows = self.probabilities.reshape(-1, len(self.states))
+        shown = zip(itertools.product(*self.parent_states), rows[:most_rows], strict=False)
+        grid = [[*self.parents, *map(str, self.states)]]
+        grid += [[*map(str, labels), *(f"{p:.4g}" for p in row)] for labels, row in shown]
+        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+        given = f" | {', '.join(self.parents)}" if self.parents else ""
+        lines = [f"P({self.name}{given})"]
+        for cells in grid:
+            padded = list(map(str.ljust, cells, widths))
+            if self.parents:
+                padded.insert(len(self.parents), "|")
+            lines.append("  " + "  ".join(padded).rstrip())
+        if hidden := len(rows) - (len(grid) - 1):
+            lines.append(f"  and {hidden:,} more")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return self.describe(most_rows=30)
+
+
+def require_room(shapes: Mapping[str, Sequence[int]], memory_limit: float | None) -> None:
+    """Raise `TooLarge`, naming a node, unless tables of these shapes can all be held."""
+    cells = {name: math.prod(shape) for name, shape in shapes.items()}
+    if not cells:
+        return
+    largest = max(sorted(cells), key=cells.__getitem__)
+    advice = "Give that node fewer parents (max_parents limits them in a search)"
+    require_memory(
+        sum(cells.values()) * _BYTES_PER_CELL,
+        memory_limit,
+        job=f"a network with a table for {largest!r} given {len(shapes[largest]) - 1} parents",
+        advice=advice,
+    )
+    for name, shape in shapes.items():
+        if cells[name] > _MOST_CELLS or len(shape) - 1 > MOST_PARENTS:
+            raise TooLarge(
+                f"the table of {name!r} given {len(shape) - 1} parents passes the limit of "
+                f"{MOST_PARENTS} parents and {_MOST_CELLS:,} cells. {advice}."
+            )
