@@ -12,6 +12,20 @@ namespace {
 constexpr std::size_t kCopies = 4;
 constexpr std::size_t kMostCellsToCopy = 1024;
 
+template <class Cell>
+void combine_codes(std::span<const Column> columns, std::span<const std::size_t> axes,
+                   RowBlock block, Cell* cells) {
+  std::fill_n(cells, block.size, 0);
+  for (const std::size_t axis : axes) {
+    const auto states = static_cast<Cell>(columns[axis].states);
+    columns[axis].visit([=](const auto* codes) {
+      for (std::size_t row = 0; row < block.size; ++row) {
+        cells[row] = static_cast<Cell>(cells[row] * states + codes[block.first + row]);
+      }
+    });
+  }
+}
+
 template <std::size_t Copies>
 void tally(std::span<const Column> columns, const Axes& axes, std::size_t rows,
            const double* weights, double* totals, Worker worker) {
@@ -33,7 +47,7 @@ RowBlock row_block(std::size_t index, std::size_t rows) {
   return {first, std::min(kBlockRows, rows - first)};
 }
 
-std::size_t cell_count(std::span<const Column> columns, const Axes& axes) {
+std::size_t cell_count(std::span<const Column> columns, std::span<const std::size_t> axes) {
   std::uint64_t cells = 1;
   for (const std::size_t axis : axes) {
     if (axis >= columns.size()) throw std::invalid_argument("an axis is not a column");
@@ -45,15 +59,11 @@ std::size_t cell_count(std::span<const Column> columns, const Axes& axes) {
 
 void locate_cells(std::span<const Column> columns, std::span<const std::size_t> axes,
                   RowBlock block, std::uint32_t* cells) {
-  std::fill_n(cells, block.size, 0);
-  for (const std::size_t axis : axes) {
-    const std::uint32_t states = columns[axis].states;
-    columns[axis].visit([=](const auto* codes) {
-      for (std::size_t row = 0; row < block.size; ++row) {
-        cells[row] = cells[row] * states + codes[block.first + row];
-      }
-    });
-  }
+  if (cell_count(columns, axes) > UINT16_MAX) return combine_codes(columns, axes, block, cells);
+  // Every processor multiplies vectors of 16-bit numbers; not all can with 32 bits.
+  std::array<std::uint16_t, kBlockRows> narrow;
+  combine_codes(columns, axes, block, narrow.data());
+  std::copy_n(narrow.data(), block.size, cells);
 }
 
 void count_dense_table(std::span<const Column> columns, const Axes& axes, std::size_t rows,

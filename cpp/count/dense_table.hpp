@@ -26,7 +26,7 @@ RowBlock row_block(std::size_t index, std::size_t rows);
 using Axes = std::vector<std::size_t>;
 
 // Throws std::invalid_argument if an axis is not a column, or there are too many cells.
-std::size_t cell_count(std::span<const Column> columns, const Axes& axes);
+std::size_t cell_count(std::span<const Column> columns, std::span<const std::size_t> axes);
 
 // Writes the cell that each row of the block falls in.
 void locate_cells(std::span<const Column> columns, std::span<const std::size_t> axes,

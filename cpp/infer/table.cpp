@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <type_traits>
 
 namespace pgmkit {
 namespace {
@@ -17,6 +18,18 @@ std::uint32_t invert(const double* cumulative, std::uint32_t states, double unif
     remaining -= half;
   }
   return state;
+}
+
+template <std::uint32_t Value>
+using Constant = std::integral_constant<std::uint32_t, Value>;
+
+template <class Count, class Code>
+void draw_codes(const double* cumulative, Count states, const std::uint32_t* configurations,
+                Random random, std::span<Code> codes) {
+  for (std::size_t row = 0; row < codes.size(); ++row) {
+    const double* const sums = cumulative + configurations[row] * states;
+    codes[row] = static_cast<Code>(invert(sums, states, random.uniform()));
+  }
 }
 
 }  // namespace
@@ -43,15 +56,16 @@ void Table::draw(std::span<const Column> columns, const Axes& family, RowBlock b
                  void* values) const {
   std::array<std::uint32_t, kBlockRows> configurations;
   locate_cells(columns, std::span(family).first(family.size() - 1), block, configurations.data());
-  // Local copies stay in registers, although a store of one byte might alias anything.
-  const double* const cumulative = cumulative_.data();
-  const std::uint32_t states = states_;
   columns[family.back()].visit([&]<class Code>(const Code*) {
-    Code* const codes = static_cast<Code*>(values) + block.first;
-    for (std::size_t row = 0; row < block.size; ++row) {
-      const double* const sums = cumulative + configurations[row] * states;
-      codes[row] = static_cast<Code>(invert(sums, states, random.uniform()));
-    }
+    const std::span codes(static_cast<Code*>(values) + block.first, block.size);
+    const auto draw_among = [&](auto states) {
+      draw_codes(cumulative_.data(), states, configurations.data(), random, codes);
+    };
+    // The usual sizes are made known to the compiler, which then unrolls the search.
+    if (states_ == 2) return draw_among(Constant<2>{});
+    if (states_ == 3) return draw_among(Constant<3>{});
+    if (states_ == 4) return draw_among(Constant<4>{});
+    draw_among(states_);
   });
 }
 
