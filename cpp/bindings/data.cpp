@@ -58,23 +58,31 @@ py::array recode_array(const Contiguous<From>& codes, const std::vector<std::uin
 }
 
 // Equal objects of different types, such as 1 and True, get different codes.
-py::tuple encode_objects(const py::array& objects) {
-  if (objects.dtype().kind() != 'O') throw py::type_error("need an array of objects");
-  const StridedMatrix items = matrix_of(objects);
+py::tuple encode_objects(const StridedMatrix& items) {
   Contiguous<std::uint32_t> codes(static_cast<py::ssize_t>(items.rows));
   py::list values;
+  const auto add = [&](PyObject* item) {
+    values.append(item);
+    return static_cast<std::uint32_t>(values.size() - 1);
+  };
+  Encoder texts;
+  std::vector<std::uint32_t> code_by_text;
   py::dict code_by_key;
-  const auto look_up = [&](py::handle item) {
-    const py::object key = PyUnicode_CheckExact(item.ptr())
-                               ? py::reinterpret_borrow<py::object>(item)
-                               : py::object(py::make_tuple(py::type::handle_of(item), item));
+  const auto look_up = [&](PyObject* item) {
+    if (PyUnicode_CheckExact(item) && PyUnicode_IS_COMPACT_ASCII(item)) {
+      const std::size_t text =
+          texts.code_of({static_cast<const char*>(PyUnicode_DATA(item)),
+                         static_cast<std::size_t>(PyUnicode_GET_LENGTH(item))});
+      if (text == code_by_text.size()) code_by_text.push_back(add(item));
+      return code_by_text[text];
+    }
+    const py::tuple key = py::make_tuple(py::type::handle_of(item), py::handle(item));
     if (PyObject* code = PyDict_GetItemWithError(code_by_key.ptr(), key.ptr())) {
       return static_cast<std::uint32_t>(PyLong_AsSize_t(code));
     }
     if (PyErr_Occurred()) throw py::error_already_set();
     code_by_key[key] = values.size();
-    values.append(item);
-    return static_cast<std::uint32_t>(values.size() - 1);
+    return add(item);
   };
 
   // Most columns repeat a few objects, which are then known by their address alone.
@@ -88,6 +96,16 @@ py::tuple encode_objects(const py::array& objects) {
     target[row] = entry.second;
   }
   return py::make_tuple(codes, values);
+}
+
+py::tuple encode_object_array(const py::array& objects) {
+  if (objects.dtype().kind() != 'O') throw py::type_error("need an array of objects");
+  return encode_objects(matrix_of(objects));
+}
+
+py::tuple encode_tuple(const py::tuple& objects) {
+  const auto* items = reinterpret_cast<const char*>(PySequence_Fast_ITEMS(objects.ptr()));
+  return encode_objects({items, objects.size(), 1, sizeof(PyObject*), 0});
 }
 
 // `buffers` are those of an Arrow array; `offset_bytes` is 0 for string views, which have none.
@@ -137,7 +155,8 @@ void bind_data(py::module_ module) {
   module.def("rank", rank);
   module.def("recode", recode_array<std::uint8_t>);
   module.def("recode", recode_array<std::uint32_t>);
-  module.def("encode_objects", encode_objects);
+  module.def("encode_objects", encode_tuple);
+  module.def("encode_objects", encode_object_array);
   py::class_<Encoder>(module, "Encoder")
       .def(py::init())
       .def("add_fixed", add_fixed)

@@ -67,18 +67,34 @@ bool narrow_run(const char* source, auto step, std::size_t count, std::int8_t* _
 template <class Number>
 bool narrow_to_bytes(const StridedMatrix& matrix, std::int8_t* target) {
   constexpr std::integral_constant<std::ptrdiff_t, sizeof(Number)> kAdjacent;
-  const bool adjacent = matrix.row_step == kAdjacent;
-  // Row-major input is read in blocks whose cache lines last until their final column.
-  const std::size_t block = adjacent ? 16384 : 64;
-  for (std::size_t row = 0; row < matrix.rows; row += block) {
-    const std::size_t count = std::min(block, matrix.rows - row);
-    for (std::size_t column = 0; column < matrix.columns; ++column) {
-      const char* source = matrix.at(row, column);
-      std::int8_t* run = target + column * matrix.rows + row;
-      if (!(adjacent ? detail::narrow_run<Number>(source, kAdjacent, count, run)
-                     : detail::narrow_run<Number>(source, matrix.row_step, count, run))) {
+  const std::size_t rows = matrix.rows, columns = matrix.columns;
+  const auto narrow = [&](const char* source, std::ptrdiff_t step, std::size_t count,
+                          std::int8_t* run) {
+    return step == kAdjacent ? detail::narrow_run<Number>(source, kAdjacent, count, run)
+                             : detail::narrow_run<Number>(source, step, count, run);
+  };
+  if (columns == 1 || matrix.row_step == kAdjacent) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      if (!narrow(matrix.at(0, column), matrix.row_step, rows, target + column * rows))
         return false;
-      }
+    }
+    return true;
+  }
+
+  // Row-major input is read in the order of its memory, and turned round while in cache.
+  constexpr std::size_t kTileRows = 128;
+  std::vector<std::int8_t> tile(kTileRows * columns);
+  for (std::size_t first = 0; first < rows; first += kTileRows) {
+    const std::size_t count = std::min(kTileRows, rows - first);
+    for (std::size_t row = 0; row < count; ++row) {
+      std::int8_t* run = tile.data() + row * columns;
+      if (!narrow(matrix.at(first + row, 0), matrix.column_step, columns, run)) return false;
+    }
+    for (std::size_t column = 0; column < columns; ++column) {
+      const std::int8_t* source = tile.data() + column;
+      std::int8_t* run = target + column * rows + first;
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < count; ++row) run[row] = source[row * columns];
     }
   }
   return true;

@@ -22,8 +22,12 @@ std::uint64_t word_at(const char* address) { return load_unaligned<std::uint64_t
 
 const char* end_of(std::string_view bytes) { return bytes.data() + bytes.size(); }
 
+[[noreturn]] void throw_damaged() {
+  throw std::invalid_argument("an Arrow array points outside its buffers");
+}
+
 void require_intact(bool intact) {
-  if (!intact) throw std::invalid_argument("an Arrow array points outside its buffers");
+  if (!intact) throw_damaged();
 }
 
 std::string_view slice(std::string_view bytes, std::size_t start, std::size_t stop) {
@@ -39,49 +43,56 @@ void require_rows(const ArrowRows& rows, std::size_t available) {
 
 }  // namespace
 
-[[gnu::always_inline]] inline std::uint32_t Encoder::find_or_insert(std::string_view value,
-                                                                    const char* readable_end) {
-  Key key{0, 0, value.size()};
-  if (value.size() > kKeyBytes) {
-    for (std::size_t start = 0; start + 8 < value.size(); start += 8) {
-      key.low = std::rotl((key.low ^ word_at(value.data() + start)) * 0x9e3779b97f4a7c15, 29);
-    }
-    key.high = word_at(end_of(value) - 8);
-  } else {
-    // Masking a whole key avoids branching on the length, which varies from row to row.
-    const char* bytes = value.data();
-    std::array<char, kKeyBytes> copy;
-    if (readable_end - bytes < static_cast<std::ptrdiff_t>(kKeyBytes)) [[unlikely]] {
-      copy.fill(0);
-      std::ranges::copy(value, copy.begin());
-      bytes = copy.data();
-    }
-    const char* mask = kKeepMask.data() + kKeyBytes - value.size();
-    key.low = word_at(bytes) & word_at(mask);
-    key.high = word_at(bytes + 8) & word_at(mask + 8);
-  }
+// Masking a whole key avoids branching on the length, which varies from row to row.
+inline Encoder::Key Encoder::short_key(const char* bytes, std::size_t size) {
+  const char* mask = kKeepMask.data() + kKeyBytes - size;
+  return {word_at(bytes) & word_at(mask), word_at(bytes + 8) & word_at(mask + 8), size};
+}
 
-  const std::uint64_t hash = scramble(key.low + key.high * 0x9e3779b97f4a7c15);
-  for (std::size_t slot = hash >> (64 - slot_bits_);; slot = (slot + 1) & (slots_.size() - 1)) {
-    const std::uint32_t code = slots_[slot];
-    if (code == kNoCode) [[unlikely]]
-      return insert(value, {key, hash});
-    const Key& known = entries_[code].key;
-    if (((known.low ^ key.low) | (known.high ^ key.high) | (known.size ^ key.size)) == 0 &&
-        (value.size() <= kKeyBytes ||
-         std::memcmp(value.data(), packed_.data() + starts_[code], value.size()) == 0)) [[likely]] {
+inline std::size_t Encoder::first_slot(const Key& key) const {
+  return (key.low * 0x9e3779b97f4a7c15 + key.high * 0xbf58476d1ce4e5b9) >> (64 - slot_bits_);
+}
+
+// The usual case, kept small enough to inline: a short value that is found at the first try.
+inline std::uint32_t Encoder::code_of(std::string_view value, const char* readable_end) {
+  if (value.size() <= kKeyBytes && readable_end - value.data() >= std::ptrdiff_t{kKeyBytes})
+      [[likely]] {
+    const Key key = short_key(value.data(), value.size());
+    const std::uint32_t code = slots_[first_slot(key)];
+    if (code != kNoCode && keys_[code] == key) [[likely]]
       return code;
+  }
+  return code_of(value);
+}
+
+[[gnu::noinline]] std::uint32_t Encoder::code_of(std::string_view value) {
+  const char* bytes = value.data();
+  const std::size_t size = value.size();
+  Key key{0, 0, size};
+  if (size > kKeyBytes) {
+    for (std::size_t start = 0; start + 8 < size; start += 8) {
+      key.low = scramble(key.low ^ word_at(bytes + start));
     }
+    key.high = word_at(bytes + size - 8);
+  } else {
+    std::array<char, kKeyBytes> padded{};
+    std::ranges::copy(value, padded.begin());
+    key = short_key(padded.data(), size);
+  }
+  for (std::size_t slot = first_slot(key);; slot = (slot + 1) & (slots_.size() - 1)) {
+    const std::uint32_t code = slots_[slot];
+    if (code == kNoCode) return insert(value, key.low, key.high);
+    if (keys_[code] == key && (size <= kKeyBytes || this->value(code) == value)) return code;
   }
 }
 
-std::uint32_t Encoder::insert(std::string_view value, Entry entry) {
-  if (entries_.size() == kNoCode) throw std::length_error("too many distinct values");
-  const auto code = static_cast<std::uint32_t>(entries_.size());
-  entries_.push_back(entry);
+std::uint32_t Encoder::insert(std::string_view value, std::uint64_t low, std::uint64_t high) {
+  if (keys_.size() == kNoCode) throw std::length_error("too many distinct values");
+  const auto code = static_cast<std::uint32_t>(keys_.size());
+  keys_.push_back({low, high, value.size()});
   packed_.append(value);
   starts_.push_back(packed_.size());
-  if (4 * entries_.size() > slots_.size()) {
+  if (4 * keys_.size() > slots_.size()) {
     slots_.assign(std::size_t{1} << ++slot_bits_, kNoCode);
     for (std::uint32_t earlier = 0; earlier < code; ++earlier) place(earlier);
   }
@@ -90,23 +101,23 @@ std::uint32_t Encoder::insert(std::string_view value, Entry entry) {
 }
 
 void Encoder::place(std::uint32_t code) {
-  std::size_t slot = entries_[code].hash >> (64 - slot_bits_);
+  std::size_t slot = first_slot(keys_[code]);
   while (slots_[slot] != kNoCode) slot = (slot + 1) & (slots_.size() - 1);
   slots_[slot] = code;
 }
 
 std::uint32_t Encoder::null_code() {
-  // No value has this size, so no search finds the entry.
-  if (null_code_ == kNoCode) null_code_ = insert({}, {{0, 0, UINT64_MAX}, 0});
+  // The key of empty text is all zeros, so no search finds this one.
+  if (null_code_ == kNoCode) null_code_ = insert({}, 1, 1);
   return null_code_;
 }
 
 template <class CodeOf>
-void Encoder::add_rows(std::size_t count, CodeOf code_of) {
+void Encoder::add_rows(std::size_t count, CodeOf code_of_row) {
   std::array<std::uint32_t, 1024> block;
   for (std::size_t first = 0; first < count; first += block.size()) {
     const std::size_t size = std::min(block.size(), count - first);
-    for (std::size_t index = 0; index < size; ++index) block[index] = code_of(first + index);
+    for (std::size_t index = 0; index < size; ++index) block[index] = code_of_row(first + index);
     if (const auto* bytes = std::get_if<0>(&codes_); bytes && value_count() > 256) {
       codes_ = std::vector<std::uint32_t>(bytes->begin(), bytes->end());
     }
@@ -119,7 +130,7 @@ void Encoder::add_fixed(const StridedMatrix& items, std::size_t width) {
   if (items.rows == 0) return;
   const char* end = std::max(items.at(0, 0), items.at(items.rows - 1, 0)) + width;
   add_rows(items.rows,
-           [=, this](std::size_t row) { return find_or_insert({items.at(row, 0), width}, end); });
+           [=, this](std::size_t row) { return code_of({items.at(row, 0), width}, end); });
 }
 
 template <class Offset>
@@ -131,7 +142,7 @@ void Encoder::add_strings(ArrowRows rows, std::string_view offsets, std::string_
     const char* offset = offsets.data() + row * sizeof(Offset);
     const auto start = load_unaligned<Offset>(offset);
     const auto stop = load_unaligned<Offset>(offset + sizeof(Offset));
-    return find_or_insert(slice(text, start, stop), end_of(text));
+    return code_of(slice(text, start, stop), end_of(text));
   });
 }
 
@@ -148,11 +159,11 @@ void Encoder::add_views(ArrowRows rows, std::string_view views,
     if (rows.is_null(row)) return null_code();
     const char* view = views.data() + row * kViewBytes;
     const std::size_t size = load_unaligned<std::uint32_t>(view);
-    if (size <= kInlineBytes) return find_or_insert({view + 4, size}, end_of(views));
+    if (size <= kInlineBytes) return code_of({view + 4, size}, end_of(views));
     const std::size_t buffer = load_unaligned<std::uint32_t>(view + 8);
     const std::size_t start = load_unaligned<std::uint32_t>(view + 12);
     require_intact(buffer < texts.size());
-    return find_or_insert(slice(texts[buffer], start, start + size), end_of(texts[buffer]));
+    return code_of(slice(texts[buffer], start, start + size), end_of(texts[buffer]));
   });
 }
 

@@ -38,6 +38,9 @@ class Encoder {
   // Adds an Arrow string view array.
   void add_views(ArrowRows rows, std::string_view views, std::span<const std::string_view> texts);
 
+  // Numbers one value without adding a row.
+  std::uint32_t code_of(std::string_view value);
+
   const Codes& codes() const { return codes_; }
   std::size_t value_count() const { return starts_.size() - 1; }
   // Empty for the code that stands for nulls.
@@ -51,24 +54,23 @@ class Encoder {
   // Holds a value of up to 16 bytes whole; of a longer one, a digest and the last 8 bytes.
   struct Key {
     std::uint64_t low, high, size;
-  };
-  struct Entry {
-    Key key;
-    std::uint64_t hash;
+    bool operator==(const Key&) const = default;
   };
 
+  static Key short_key(const char* bytes, std::size_t size);
+  std::size_t first_slot(const Key& key) const;
   template <class CodeOf>
-  void add_rows(std::size_t count, CodeOf code_of);
+  void add_rows(std::size_t count, CodeOf code_of_row);
   // Bytes up to `readable_end` may be read, though they lie beyond the value.
-  std::uint32_t find_or_insert(std::string_view value, const char* readable_end);
-  std::uint32_t insert(std::string_view value, Entry entry);
+  std::uint32_t code_of(std::string_view value, const char* readable_end);
+  std::uint32_t insert(std::string_view value, std::uint64_t low, std::uint64_t high);
   std::uint32_t null_code();
   void place(std::uint32_t code);
 
   Codes codes_;
   std::string packed_;
   std::vector<std::size_t> starts_{0};  // of each value in packed_, then the end
-  std::vector<Entry> entries_;          // by code
+  std::vector<Key> keys_;               // by code
   int slot_bits_ = 10;  // sparse while small, since each collision is a mispredicted branch
   std::vector<std::uint32_t> slots_ = std::vector(std::size_t{1} << slot_bits_, kNoCode);
   std::uint32_t null_code_ = kNoCode;

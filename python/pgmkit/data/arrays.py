@@ -23,7 +23,7 @@ def read_array(array: NDArray[Any]) -> RawColumn:
         if small is not None:
             return RawColumn(*native.rank(small))
     if kind in "OT":
-        return _read_objects(array.astype(object, copy=False))
+        return read_objects(array.astype(object, copy=False))
     if kind not in "iufSUMm":
         raise Unreadable(f"has the type {array.dtype}; convert it to text or numbers")
     encoder = native.Encoder()
@@ -50,6 +50,13 @@ def read_indices(indices: NDArray[Any], values: Sequence[Any]) -> RawColumn:
     return column
 
 
+def read_categories(indices: NDArray[Any], order: list[Any]) -> RawColumn:
+    """Read indices into categories that the source declares."""
+    column = read_indices(indices, order)
+    column.order, column.categorical = order, True
+    return column
+
+
 def with_nulls(column: RawColumn, nulls: NDArray[np.bool_]) -> RawColumn:
     """Blank out some rows, and forget the values that only they held."""
     if not nulls.any():
@@ -57,7 +64,7 @@ def with_nulls(column: RawColumn, nulls: NDArray[np.bool_]) -> RawColumn:
     return read_indices(np.where(nulls, np.int64(-1), column.codes), column.values)
 
 
-def _read_objects(objects: NDArray[np.object_]) -> RawColumn:
+def read_objects(objects: NDArray[np.object_] | tuple[Any, ...]) -> RawColumn:
     try:
         return RawColumn(*native.encode_objects(objects))
     except TypeError as error:

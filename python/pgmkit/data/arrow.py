@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
-from pgmkit.data.arrays import read_array, read_indices, with_nulls
+from pgmkit.data.arrays import read_array, read_categories, with_nulls
 from pgmkit.data.table import RawColumn, Table, Unreadable
 
 _OFFSET_BYTES = {pa.string().id: 4, pa.large_string().id: 8, pa.string_view().id: 0}
@@ -49,6 +49,9 @@ def read_arrow(array: Any) -> RawColumn:
         except ValueError as error:
             raise Unreadable(f"holds damaged text ({error})") from None
     if chunked:
+        if pa.types.is_dictionary(kind) and array.num_chunks > 1:
+            # The chunks' dictionaries together may outgrow narrow indices.
+            array = array.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if pa.types.is_dictionary(kind):
         return _read_dictionary(array)
@@ -71,10 +74,10 @@ def _read_dictionary(array: Any) -> RawColumn:
     indices = _numbers(array.indices)
     if array.null_count:
         indices = np.where(_nulls(array), np.int64(-1), indices.astype(np.int64))
-    column = read_indices(indices, values)
-    column.categorical = True
+    column = read_categories(indices, values)
     # An unordered dictionary only records the order in which its values happened to come.
-    column.order = values if array.type.ordered else None
+    if not array.type.ordered:
+        column.order = None
     return column
 
 

@@ -9,7 +9,7 @@ import pyarrow.csv
 
 from pgmkit._core import data as native
 from pgmkit.data.arrow import add_text
-from pgmkit.data.layout import Layout, unpad
+from pgmkit.data.layout import Layout, tidy
 from pgmkit.data.table import RawColumn, counted
 from pgmkit.errors import DataError
 
@@ -106,7 +106,7 @@ def _encode(batches: Iterable[Any], layout: Layout) -> list[RawColumn]:
 def _clean(cell: str | None) -> str | None:
     if cell is None or (cell != "NA" and cell.strip() == "NA"):
         return None
-    return unpad(cell)
+    return tidy(cell)
 
 
 def _require_closed_quote(columns: list[RawColumn], layout: Layout, file: str) -> None:

@@ -1,21 +1,14 @@
 """Deciding each column's type and states, or why it cannot be used."""
 
-import re
 from dataclasses import dataclass, field
 
 from pgmkit.data.declarations import Declarations
-from pgmkit.data.interpret import MAX_GUESSED_STATES, interpret, labels, looks_continuous
+from pgmkit.data.doubts import alike_labels, gap_like_labels, is_identifier, is_numeric
+from pgmkit.data.interpret import MAX_GUESSED_STATES, Spelling, interpret, labels, looks_continuous
 from pgmkit.data.matching import apply_table, describe_gaps, match_states
-from pgmkit.data.table import Codes, RawColumn, Table, Unreadable, listing
-from pgmkit.data.values import MAX_STATES, State, parse_number, plain
+from pgmkit.data.table import MAX_STATES, Codes, RawColumn, Table, Unreadable, listing
+from pgmkit.data.values import State, as_states, is_mixed
 from pgmkit.errors import DataError
-
-# Text is taken for an identifier from this many rows on, if this share of its values differ.
-_IDENTIFIER_ROWS = 50
-_IDENTIFIER_SHARE = 0.9
-# What pandas and R call a saved row index: nothing, or this once it has been read back.
-_INDEX_NAME = re.compile(r"|Unnamed: 0(\.[0-9]+)?")
-_SUSPECT_LABELS = ("?", "NaN", "nan")
 
 
 @dataclass(slots=True)
@@ -24,7 +17,8 @@ class EncodedColumns:
     states: dict[str, tuple[State, ...]] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)  # whole numbers taken as categories
     left_out: list[str] = field(default_factory=list)
-    suspect: list[str] = field(default_factory=list)  # with labels that may be meant as gaps
+    gap_like: list[str] = field(default_factory=list)  # labels that may be meant as gaps
+    alike: list[str] = field(default_factory=list)  # pairs of labels that may be meant as one
     # Refusals are gathered, each with its reason, so that one error names them all.
     numeric: dict[str, str] = field(default_factory=dict)
     with_gaps: dict[str, str] = field(default_factory=dict)
@@ -36,10 +30,15 @@ class EncodedColumns:
                 f"Left out {listing(self.left_out)}: values that differ in nearly every row are "
                 "identifiers or free text. To keep such a column, name it in types=."
             )
-        if self.suspect:
+        if self.gap_like:
             messages.append(
-                f"Kept as labels: {listing(self.suspect, show=str)}. List those that mark gaps "
+                f"Kept as labels: {listing(self.gap_like, show=str)}. List those that mark gaps "
                 "in missing=, or pass missing=[] if none does."
+            )
+        if self.alike:
+            messages.append(
+                f"Kept as different states: {listing(self.alike, show=str)}. If they mean the "
+                "same, spell them alike; if not, name the column in types=."
             )
         return messages
 
@@ -47,11 +46,10 @@ class EncodedColumns:
 def encode_columns(table: Table, names: list[str], declarations: Declarations) -> EncodedColumns:
     result = EncodedColumns()
     for name in names:
-        column = table.column(name)
         try:
-            _encode(name, column, declarations, result)
+            _encode(name, table.column(name), declarations, result)
         except Unreadable as problem:
-            raise DataError(f"Column {name!r} {problem}.") from None
+            raise problem.about(name) from None
     _require_usable(result)
     return result
 
@@ -65,7 +63,7 @@ def _encode(
         result.codes[name] = match_states(column, declarations.states[name], spelling)
         return
     named = name in declarations.types or declarations.columns is not None
-    if not named and _is_identifier(name, column):
+    if not named and is_identifier(name, column):
         result.left_out.append(name)
         return
     kind = declarations.type_of(name)
@@ -73,12 +71,14 @@ def _encode(
         result.numeric[name] = f"declared {kind}"
         return
     declared = kind is not None or column.categorical
-    if len(column.values) > 2 * MAX_STATES:
-        # Too many whatever they turn out to mean, so spare the work of interpreting them.
-        if declared or not _is_numeric(column):
-            raise _too_many_states(len(column.values))
-        result.numeric[name] = f"{len(column.values):,} distinct numbers"
+    # Where refusal is certain, spare the work of interpreting a great many values.
+    distinct = len(column.values)
+    hopeless = distinct > 2 * MAX_STATES
+    if not declared and (hopeless or (result.numeric and distinct > 10_000)) and is_numeric(column):
+        result.numeric[name] = f"{distinct:,} distinct numbers"
         return
+    if hopeless:
+        raise _too_many_states(distinct)
 
     values = interpret(column, spelling, declared=declared)
     if None in values:
@@ -92,54 +92,28 @@ def _encode(
     if len(present) < len(values):
         return
 
-    states = _order_states(column, present, declarations)
-    index = {state: position for position, state in enumerate(states)}
-    result.states[name] = states
-    result.codes[name] = apply_table(column, [index[value] for value in present], len(states))
-    if spelling.missing is None and not column.categorical:
-        result.suspect += [f"{label!r} in {name!r}" for label in _SUSPECT_LABELS if label in index]
+    ordered = sorted(set(present))
+    if column.order is not None:
+        ordered = _declared_order(column, present, spelling)
+        if isinstance(ordered[0], str):
+            present = list(map(str, present))
+    if len(ordered) > MAX_STATES:
+        raise _too_many_states(len(ordered))
+    index = {state: position for position, state in enumerate(ordered)}
+    result.states[name] = as_states(ordered)
+    result.codes[name] = apply_table(column, [index[value] for value in present], len(ordered))
+    if not column.categorical and isinstance(ordered[0], str):
+        if spelling.missing is None:
+            result.gap_like += [f"{label!r} in {name!r}" for label in gap_like_labels(index)]
+        if name not in declarations.types and (pair := alike_labels(map(str, ordered))):
+            result.alike.append(f"{pair[0]!r} and {pair[1]!r} in {name!r}")
 
 
-def _order_states(
-    column: RawColumn, present: list[State], declarations: Declarations
-) -> tuple[State, ...]:
-    if column.order is None:
-        states = sorted(set(present))
-    elif column.order == column.values:
-        states = list(dict.fromkeys(present))
-    else:
-        listed = labels(column, column.order, declarations.spelling)
-        states = [state for state in listed if state is not None]
-        kinds = set(map(type, states))
-        if len(kinds) > 1 and kinds != {int, float}:
-            states, present[:] = list(map(str, states)), map(str, present)
-        states = list(dict.fromkeys(states))
-    if len(states) > MAX_STATES:
-        raise _too_many_states(len(states))
-    return tuple(map(float, states)) if float in map(type, states) else tuple(states)
-
-
-def _is_identifier(name: str, column: RawColumn) -> bool:
-    rows, distinct = len(column.codes), len(column.values)
-    if distinct == rows and _INDEX_NAME.fullmatch(name):
-        return True
-    if rows < _IDENTIFIER_ROWS or distinct < _IDENTIFIER_SHARE * rows or column.categorical:
-        return False
-    return not _is_numeric(column)
-
-
-def _is_numeric(column: RawColumn) -> bool:
-    """Whether most of a column's many values are numbers, judging by a sample."""
-    sample = [plain(value) for value in column.values[:: max(1, len(column.values) // 200)]]
-
-    def is_number(value: State | None) -> bool:
-        if not isinstance(value, str):
-            return type(value) in (int, float)
-        number = parse_number(value.strip().replace(",", "."))
-        # Digits that were stored as text are a code, but fractions are measurements.
-        return type(number) is float or (number is not None and column.separator is not None)
-
-    return 2 * sum(map(is_number, sample)) > len(sample)
+def _declared_order(column: RawColumn, present: list[State], spelling: Spelling) -> list[State]:
+    if column.order != column.values:  # some are unseen, or met in another order
+        listed = labels(column, column.order or (), spelling)
+        present = [state for state in listed if state is not None]
+    return list(dict.fromkeys(map(str, present) if is_mixed(present) else present))
 
 
 def _describe_numbers(numbers: list[State]) -> str:

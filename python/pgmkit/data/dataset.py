@@ -11,14 +11,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pgmkit.data import export
-from pgmkit.data.arrays import read_indices
+from pgmkit.data.arrays import read_categories
 from pgmkit.data.columns import encode_columns
 from pgmkit.data.declarations import check_declarations, checked_names, checked_states
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.matching import match_states
 from pgmkit.data.sources import Source, open_source, require_same_index
-from pgmkit.data.table import Codes, RawColumn, Table, Unreadable, counted, listing, require_columns
+from pgmkit.data.table import (
+    Codes,
+    RawColumn,
+    Table,
+    Unreadable,
+    code_type,
+    counted,
+    listing,
+    require_columns,
+)
 from pgmkit.data.values import State
 from pgmkit.data.weights import read_weights, scale_to_effective_size
 from pgmkit.errors import DataError, DataWarning, OptionError
@@ -44,7 +53,7 @@ class Dataset:
     ('no', 'yes')
     """
 
-    __slots__ = ("_codes", "_notes", "_states", "_weights")
+    __slots__ = ("_codes", "_names", "_notes", "_states", "_types", "_weights")
 
     def __init__(
         self,
@@ -114,11 +123,11 @@ class Dataset:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(self._codes)
+        return self._names
 
     @property
     def types(self) -> Mapping[str, str]:
-        return MappingProxyType(dict.fromkeys(self._codes, "categorical"))
+        return MappingProxyType(self._types)
 
     @property
     def states(self) -> Mapping[str, tuple[State, ...]]:
@@ -172,6 +181,8 @@ class Dataset:
         self._states: dict[str, tuple[State, ...]] = state[1]
         self._weights: NDArray[np.float64] | None = state[2]
         self._notes: tuple[str, ...] = state[3]
+        self._names = tuple(self._codes)
+        self._types = dict.fromkeys(self._codes, "categorical")
         for array in (*self._codes.values(), self._weights):
             if array is not None:
                 array.setflags(write=False)
@@ -191,11 +202,10 @@ def encode_rows(source: Source, states: Mapping[str, Sequence[State]]) -> dict[s
     table.require(list(states))
     codes = {}
     for name, known in states.items():
-        column = table.column(name)
         try:
-            codes[name] = match_states(column, known, Spelling())
+            codes[name] = match_states(table.column(name), known, Spelling())
         except Unreadable as problem:
-            raise DataError(f"Column {name!r} {problem}.") from None
+            raise problem.about(name) from None
     return codes
 
 
@@ -206,10 +216,7 @@ def _open(source: Source, options: FileOptions) -> Table:
     names = list(source.names)
 
     def read(position: int) -> RawColumn:
-        order = list(source.states[names[position]])
-        column = read_indices(source.codes(names[position]), order)
-        column.order, column.categorical = order, True
-        return column
+        return read_categories(source.codes(names[position]), list(source.states[names[position]]))
 
     return Table(names, len(source), read)
 
@@ -220,7 +227,7 @@ def _checked_codes(name: str, given: NDArray[Any], states: int) -> Codes:
         codes.size and (codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= states)
     ):
         raise DataError(f"The codes of {name!r} must be a row of integers from 0 to {states - 1}.")
-    return codes.astype(np.uint8 if states <= 255 else np.uint16)
+    return codes.astype(code_type(states))
 
 
 def _warn(messages: list[str]) -> None:

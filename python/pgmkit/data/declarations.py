@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pgmkit.data.interpret import Spelling
-from pgmkit.data.table import Table, Unreadable, listing
-from pgmkit.data.values import MAX_STATES, State, identity, meaning, plain
+from pgmkit.data.table import MAX_STATES, Table, Unreadable, listing
+from pgmkit.data.values import State, as_states, identity, is_mixed, meaning, plain
 from pgmkit.errors import OptionError
 from pgmkit.options import suggestion
 
@@ -66,16 +66,15 @@ def checked_states(name: str, given: object) -> tuple[State, ...]:
     option = f"The states of {name!r}"
     values = _plain_values(option, given, ordered=True)
     states = [value for value in values if value is not None]
-    kinds = set(map(type, values))
     if not 0 < len(values) <= MAX_STATES:
         raise OptionError(f"{option} must number from 1 to {MAX_STATES:,}; got {len(values):,}")
-    if len(states) < len(values) or (len(kinds) > 1 and kinds != {int, float}):
+    if len(states) < len(values) or is_mixed(states):
         raise OptionError(
             f"{option} must be all text, all numbers or all truth values; got {listing(values)}"
         )
     if len(set(states)) < len(states):
         raise OptionError(f"{option} must all differ; got {listing(states)}")
-    return tuple(map(float, states)) if float in kinds else tuple(states)
+    return as_states(states)
 
 
 def _checked_type(kind: object) -> str:

@@ -14,7 +14,7 @@ from pgmkit.data.values import parse_number
 from pgmkit.errors import DataError
 
 # Short samples cannot tell the many one-byte encodings apart, so only the commonest is tried.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: str) -> Table:
@@ -24,7 +24,10 @@ def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: s
     try:
         text = codecs.getincrementaldecoder(encoding)().decode(head, final=is_whole)
         if "\0" in text:
-            raise _not_text(file)
+            raise DataError(
+                f"{file} holds NUL characters, so it is damaged, not text, or in another "
+                "encoding. If it is UTF-16 without a byte order mark, pass encoding='utf-16-le'."
+            )
         layout = find_layout(text.removeprefix("\ufeff"), options, file)
         if is_whole and len(text.encode().splitlines()) <= layout.lines_before_data:
             raise DataError(f"{file} has a header but no rows. If it is a row, pass header=False.")
@@ -36,8 +39,6 @@ def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: s
         ) from None
 
     notes = []
-    if options.encoding is None and encoding == "cp1252":
-        notes.append("Read as Windows-1252; if letters look wrong, pass encoding=.")
     if layout.title_lines:
         notes.append(f"Skipped {counted(layout.title_lines, 'title line')} above the header.")
     if dropped := _drop_empty_rows(columns):
@@ -45,14 +46,13 @@ def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: s
     rows = len(columns[0].codes)
     names, columns = _name_columns(layout, columns, file)
     table = Table(names, rows, columns.__getitem__, notes)
-    if options.header and _looks_like_a_row(names, columns):
-        doubt = f"The header of {file} looks like a row of data: {listing(names)}."
-        if layout.title_lines:
-            raise DataError(f"{doubt} Say where the table starts with skip_rows= and header=.")
+    if options.encoding is None and encoding == "cp1252":
         table.warnings.append(
-            f"{doubt} If the file has no header, pass header=False; "
-            "if the header is repeated further down, remove it there."
+            f"{file} is not UTF-8, so it was read as Windows-1252. Pass encoding='cp1252' to "
+            "confirm that, or another encoding if letters look wrong."
         )
+    if options.header:
+        _check_header(table, layout, file)
     return table
 
 
@@ -75,19 +75,22 @@ def _read_head(stream: Any, lines: int) -> tuple[bytes, bool]:
 def _detect_encoding(head: bytes, file: str) -> str:
     import charset_normalizer
 
+    # Tables of short codes look like noise to its statistics of prose, which then prefer the wrong
+    # encoding. These settings switch them off: what counts is a byte order mark, and decoding.
     match = charset_normalizer.from_bytes(
-        head, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        head,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
-        raise _not_text(file)
+        raise DataError(
+            f"{file} is not Parquet, nor text in UTF-8, UTF-16 or Windows-1252. "
+            "If it is text, pass its encoding, such as encoding='cp1251'."
+        )
     return match.encoding
-
-
-def _not_text(file: str) -> DataError:
-    return DataError(
-        f"{file} is not Parquet, nor text in UTF-8, UTF-16 or Windows-1252. "
-        "If it is text, pass its encoding, such as encoding='cp1251'."
-    )
 
 
 def _drop_empty_rows(columns: list[RawColumn]) -> int:
@@ -116,17 +119,27 @@ def _name_columns(
             f"Line {layout.lines_before_data} of {file} was taken as the header, but most of its "
             "cells are empty. Say where the table starts with skip_rows= and header=."
         )
-    # A first column without a name keeps none: it is usually a saved row index.
-    names = [name or (str(position) if position else "") for position, (name, _) in enumerate(kept)]
+    names = [name or str(position) for position, (name, _) in enumerate(kept)]
+    first_name, first = kept[0]
+    if not first_name and len(first.values) == len(first.codes):
+        names[0] = ""  # a saved row index, which is later known by its lack of a name
     return names, [column for _, column in kept]
 
 
-def _looks_like_a_row(names: list[str], columns: list[RawColumn]) -> bool:
-    numbers = [parse_number(name) for name in names]
-    if None not in numbers:
-        # Positions, years and item numbers make likely names if they count upwards.
-        steps = np.diff(np.array(numbers, dtype=float))
-        if len(names) > 1 and (steps == 1).all():
-            return False
-    recurring = sum(name in column.values for name, column in zip(names, columns, strict=True))
-    return 2 * recurring > len(names)
+def _check_header(table: Table, layout: Layout, file: str) -> None:
+    names = table.names
+    if len(names) > 1 and names == [str(position) for position in range(len(names))]:
+        return  # as pandas writes an array
+    recurring = sum(name in table.reader(position).values for position, name in enumerate(names))
+    is_like_rows = 2 * recurring > len(names)
+    doubt = f"The header of {file} looks like a row of data: {listing(names)}."
+    if layout.title_lines and (is_like_rows or None not in map(parse_number, names)):
+        raise DataError(
+            f"{doubt} The line above it has fewer cells, and was taken for a title. "
+            "Correct that line, or say where the table starts with skip_rows= and header=."
+        )
+    if is_like_rows:
+        table.warnings.append(
+            f"{doubt} If the file has no header, pass header=False; "
+            "if the header is repeated further down, remove it there."
+        )

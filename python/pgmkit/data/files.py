@@ -13,6 +13,8 @@ from pgmkit.data.table import RawColumn, Table
 from pgmkit.errors import DataError
 from pgmkit.options import suggestion
 
+# The magic number, then the first Thrift field, since a CSV header could start with PAR1 too.
+_PARQUET = b"PAR1\x15"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or a spreadsheet",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -32,7 +34,7 @@ def read_file(source: str | os.PathLike[str], options: FileOptions) -> Table:
         content = path if path.is_file() else _drain(path)
         with pa.input_stream(content, compression=None) as stream:
             start = stream.read(8)
-        if start.startswith(b"PAR1") and not start[4:5].isalnum() and b"\x15" in start:
+        if start.startswith(_PARQUET):
             options.require_unused()
             return _read_parquet(content, file)
         for signature, kind in _OTHER_FORMATS.items():

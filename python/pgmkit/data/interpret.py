@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pgmkit.data.table import RawColumn, Unreadable
-from pgmkit.data.values import State, identity, meaning, parse_number, parse_truth, plain
+from pgmkit.data.values import State, identity, is_mixed, meaning, parse_number, parse_truth, plain
 
 MAX_GUESSED_STATES = 20
 GAP_TOKENS = frozenset(["NA", "N/A", "n/a", "#N/A", "?", "null", "NULL", ".", "NaN", "nan"])
@@ -23,7 +23,7 @@ class Spelling:
     decimal: str | None = None
 
     def is_missing(self, value: State) -> bool:
-        return bool(self.missing) and identity(meaning(value, self.decimal)) in (self.missing or ())
+        return identity(meaning(value, self.decimal)) in (self.missing or ())
 
 
 def interpret(column: RawColumn, spelling: Spelling, *, declared: bool) -> list[State | None]:
@@ -34,14 +34,12 @@ def interpret(column: RawColumn, spelling: Spelling, *, declared: bool) -> list[
     values = labels(column, column.values, spelling)
     if column.separator is not None:
         return _parse_cells(column, values, spelling, declared)
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {str}:
-        if not declared:
-            _refuse_measurements_with_text(column, values)
-    elif len(kinds) > 1 and kinds != {int, float}:
+    if is_mixed(values):
         if not declared:
             raise _mixed_types(column, values)
         return [None if value is None else str(value) for value in values]
+    if not declared and str in map(type, values):
+        _refuse_measurements_with_text(column, values)
     return values
 
 
@@ -49,6 +47,11 @@ def labels(column: RawColumn, values: Sequence[Any], spelling: Spelling) -> list
     """Plain values, with None for those that are gaps in a column of any type."""
     if column.separator is not None and spelling.missing is not None:
         values = ["NA" if value is None else value for value in values]
+    kinds = set(map(type, values))
+    if not spelling.missing and (
+        kinds <= {int, bool} or (kinds == {str} and all(map(str.strip, values)))
+    ):
+        return list(values)
     result = [
         (value if value.strip() else None) if isinstance(value, str) else value
         for value in map(plain, values)

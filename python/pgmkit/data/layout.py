@@ -3,14 +3,18 @@
 import csv
 import io
 import itertools
+import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, fields
 
 from pgmkit.errors import DataError, OptionError
 from pgmkit.options import whole_number
 
-SAMPLE_LINES = 60
+_SAMPLE_RECORDS = 30
+SAMPLE_LINES = 2 * _SAMPLE_RECORDS
 _SEPARATORS = ",;\t|"
+_INNER_SEPARATOR = re.compile(rf"[{_SEPARATORS}] *[^\s{_SEPARATORS}]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,7 @@ class FileOptions:
             whole_number("skip_rows", self.skip_rows)
 
     def require_unused(self) -> None:
-        """Refuse the options that would be ignored. `header` is true of any table, or harmless."""
+        """Refuse the options that a source other than a text file would ignore."""
         for option in fields(self):
             if option.default is None and getattr(self, option.name) is not None:
                 raise OptionError(f"{option.name} applies only to text files, such as CSV")
@@ -63,43 +67,42 @@ class _Record:
 
 
 def find_layout(head: str, options: FileOptions, file: str) -> Layout:
-    """`head` is the start of the file, in whole lines; `file` names it in messages."""
+    """`head` is the start of the file; `file` names it in messages."""
     skipped = options.skip_rows or 0
     lines = io.StringIO(head, newline="").readlines()[skipped:]
     separator = options.separator or _sniff_separator(lines)
     records = _split(lines, separator, skipped, file)
     if not records:
         raise DataError(f"{file} is empty{' after the rows skipped' if skipped else ''}.")
-    width = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
-    titles = _count_titles(records, width) if options.header and options.skip_rows is None else 0
+    titles = _count_titles(records) if options.header and options.skip_rows is None else 0
     first = records[titles]
-
-    if options.separator is None and len(first.cells) == 1:
-        line = lines[first.first_line - skipped - 1].strip()
-        if not line.startswith('"') and any(mark in line for mark in _SEPARATORS):
-            raise DataError(
-                f"Cannot tell what separates the cells of {file}; line {first.first_line} is "
-                f"{line[:80]!r}. Pass separator=, such as separator=';'."
-            )
+    line = lines[first.first_line - skipped - 1].strip()
+    if options.separator is None and _is_separator_doubtful(records[titles:], line):
+        raise DataError(
+            f"Cannot tell what separates the cells of {file}; line {first.first_line} is "
+            f"{line[:80]!r}. Check that all lines have equally many cells, and pass separator=."
+        )
     if not options.header:
         names = [str(position) for position in range(len(first.cells))]
         return Layout(separator, names, 0, first.first_line - 1)
     return Layout(separator, first.cells, titles, first.last_line)
 
 
-def unpad(cell: str) -> str:
-    """Strip a cell. Padding in front of a quote hides it from the parser, so remove it here."""
+def tidy(cell: str) -> str:
+    """Remove padding, and spell accents in one way."""
     text = cell.strip()
+    # Padding in front of a quote hides it from the parser.
     if len(text) >= 2 and text[0] == text[-1] == '"' != cell[0]:
-        return text[1:-1].replace('""', '"').strip()
-    return text
+        text = text[1:-1].replace('""', '"').strip()
+    return unicodedata.normalize("NFC", text)
 
 
 def _sniff_separator(lines: list[str]) -> str:
-    # Titles and empty lines have no separator, and would only blur the statistics.
-    telling = (line.rstrip("\r\n") for line in lines if any(mark in line for mark in _SEPARATORS))
+    # Titles and empty lines have no separator inside, and would only blur the statistics.
+    telling = (line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line))
+    sample = "\n".join(itertools.islice(telling, _SAMPLE_RECORDS))
     try:
-        return csv.Sniffer().sniff("\n".join(itertools.islice(telling, 30)), _SEPARATORS).delimiter
+        return csv.Sniffer().sniff(sample, _SEPARATORS).delimiter
     except csv.Error:
         return ","
 
@@ -113,8 +116,8 @@ def _split(lines: list[str], separator: str, skipped: int, file: str) -> list[_R
         for cells in reader:
             first_line, last_line = last_line + 1, skipped + reader.line_num
             if any(map(str.strip, cells)):
-                records.append(_Record(list(map(unpad, cells)), first_line, last_line))
-            if len(records) == 30:
+                records.append(_Record(list(map(tidy, cells)), first_line, last_line))
+            if len(records) == _SAMPLE_RECORDS:
                 break
     except csv.Error as error:
         raise DataError(
@@ -123,21 +126,23 @@ def _split(lines: list[str], separator: str, skipped: int, file: str) -> list[_R
     return records
 
 
-def _count_titles(records: list[_Record], width: int) -> int:
+def _count_titles(records: list[_Record]) -> int:
     """How many records stand above the header: only those that could not be a header."""
+    width = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+    filled = [sum(map(bool, record.cells)) for record in records]
     titles = 0
     for index, (record, following) in enumerate(itertools.pairwise(records)):
-        filled = sum(map(bool, record.cells))
-        lone_text = (
-            filled == 1 and record.cells[0] != "" and any(following.cells[1:] or [width > 1])
-        )
-        comment = record.cells[0].startswith("#") and len(record.cells) != width
-        set_apart = following.first_line > record.last_line + 1
-        if 2 * filled > width and not comment:
+        if len(record.cells) == width and (2 * filled[index] > max(filled) or not record.cells[0]):
             break
-        if lone_text or comment or (set_apart and record.cells[0] != ""):
+        is_remark = filled[index] == 1 or record.cells[0].startswith("#")
+        if (is_remark and titles == index) or following.first_line > record.last_line + 1:
             titles = index + 1
-        elif len(record.cells) == width and record.cells[0] == "":
-            break
-    # A lone name above rows with stray separators is a header, if no full row can replace it.
-    return titles if all(records[titles].cells[1:2]) else 0
+    return titles
+
+
+def _is_separator_doubtful(records: list[_Record], first_line: str) -> bool:
+    """Whether the header stayed in one piece, or another mark would split every row evenly."""
+    if len(records[0].cells) == 1:
+        return not first_line.startswith('"') and any(mark in first_line for mark in _SEPARATORS)
+    counts = ({"".join(record.cells).count(mark) for record in records} for mark in ";\t")
+    return any(len(found) == 1 and 0 not in found for found in counts)

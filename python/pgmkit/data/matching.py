@@ -5,7 +5,7 @@ from typing import Any
 
 from pgmkit._core import data as native
 from pgmkit.data.interpret import GAP_TOKENS, Spelling, decimal_mark, labels
-from pgmkit.data.table import Codes, RawColumn, Unreadable, counted, listing
+from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type, counted, listing
 from pgmkit.data.values import State, identity, meaning, plain
 from pgmkit.options import suggestion
 
@@ -61,7 +61,7 @@ def match_states(column: RawColumn, states: Sequence[State], spelling: Spelling)
 
 def apply_table(column: RawColumn, table: list[int], states: int) -> Codes:
     """The final codes, given the state's index for each of `column.values`."""
-    if column.codes.itemsize == 1 and states <= 255 and table == list(range(len(table))):
+    if column.codes.dtype == code_type(states) and table == list(range(len(table))):
         return column.codes
     return native.recode(column.codes, table, states)
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.data.arrays import read_array, read_indices, read_matrix
+from pgmkit.data.arrays import read_array, read_categories, read_indices, read_matrix, read_objects
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.table import RawColumn, Table, Unreadable, counted
 from pgmkit.errors import DataError, OptionError
@@ -69,7 +69,7 @@ def read_column(column: Any) -> RawColumn:
         return _read_polars(column)
     if _is(column, "pyarrow", "Array") or _is(column, "pyarrow", "ChunkedArray"):
         return _read_arrow(column)
-    return read_array(np.fromiter(column, dtype=object, count=len(column)))
+    return read_objects(tuple(column))
 
 
 def is_column(column: Any) -> bool:
@@ -131,9 +131,7 @@ def _read_pandas(array: Any) -> RawColumn:
         categories = array.categories.array
         in_arrow = isinstance(categories, pandas.arrays.ArrowExtensionArray)
         order = categories.__arrow_array__().to_pylist() if in_arrow else categories.tolist()
-        column = read_indices(array.codes, order)
-        column.order, column.categorical = order, True
-        return column
+        return read_categories(array.codes, order)
     if isinstance(array, pandas.arrays.ArrowExtensionArray):
         return _read_arrow(array.__arrow_array__())
     if isinstance(array, pandas.arrays.NumpyExtensionArray):
@@ -146,15 +144,14 @@ def _read_pandas(array: Any) -> RawColumn:
 
 def _read_polars(series: Any) -> RawColumn:
     polars = sys.modules["polars"]
-    if series.dtype == polars.Object:
-        return read_array(series.to_numpy())
-    if series.dtype == polars.Enum:
-        order = series.dtype.categories.to_list()
-        column = _read_polars(series.to_physical())
-        values = [None if index is None else order[index] for index in column.values]
-        return RawColumn(column.codes, values, order, categorical=True)
+    kind = series.dtype
+    if isinstance(kind, polars.Object):
+        return read_objects(tuple(series.to_list()))
     # The newest level hands text over as it is stored, without a copy.
-    return _read_arrow(series.to_arrow(compat_level=polars.CompatLevel.newest()))
+    column = _read_arrow(series.to_arrow(compat_level=polars.CompatLevel.newest()))
+    if isinstance(kind, polars.Enum):
+        column.order = kind.categories.to_list()
+    return column
 
 
 def _read_arrow(array: Any) -> RawColumn:

@@ -1,7 +1,7 @@
 """The form that every source is brought to, before any decision about types or states."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -12,6 +12,13 @@ from pgmkit.errors import DataError
 from pgmkit.options import suggestion
 
 Codes: TypeAlias = NDArray[np.unsignedinteger[Any]]
+
+MAX_STATES = 65_535
+
+
+def code_type(states: int) -> type[np.uint8 | np.uint16]:
+    """As in the native `Column`: the largest code of either type stays free to mark a gap."""
+    return np.uint8 if states <= 255 else np.uint16
 
 
 @dataclass(slots=True)
@@ -50,7 +57,7 @@ class Table:
 
     def require(self, names: Sequence[str], asked_by: str = "") -> None:
         """Raise an error unless each name belongs to exactly one column."""
-        require_columns(names, self._positions.keys(), asked_by)
+        require_columns(names, self._positions, asked_by)
         if len(self._positions) < len(self.names):
             uses = Counter(self.names)
             if repeated := [name for name in dict.fromkeys(names) if uses[name] > 1]:
@@ -60,18 +67,17 @@ class Table:
                 )
 
     def column(self, name: str) -> RawColumn:
-        try:
-            return self.reader(self._positions[name])
-        except Unreadable as problem:
-            raise DataError(f"Column {name!r} {problem}.") from None
+        return self.reader(self._positions[name])
 
 
 class Unreadable(Exception):
     """Raised where a column's name is not known. The message continues "Column 'x' ..."."""
 
+    def about(self, name: str) -> DataError:
+        return DataError(f"Column {name!r} {self}.")
 
-def require_columns(names: Iterable[str], known: Iterable[str], asked_by: str = "") -> None:
-    present = dict.fromkeys(known)
+
+def require_columns(names: Iterable[str], present: Collection[str], asked_by: str = "") -> None:
     if absent := [name for name in names if name not in present]:
         raise DataError(
             f"The data has no column {listing(absent)}{suggestion(absent[0], present)}"

@@ -7,7 +7,8 @@ import math
 import numbers
 import re
 import sys
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,8 +16,6 @@ import numpy as np
 from pgmkit.data.table import Unreadable
 
 State: TypeAlias = str | int | bool | float
-
-MAX_STATES = 65_535
 
 _TRUTH = {"true": True, "false": False}
 # Leading zeros and very long runs of digits mark codes, which would not survive as numbers.
@@ -84,7 +83,7 @@ def meaning(value: State, decimal_mark: str | None = ".") -> State:
     """The number or truth value that a text spells, or else the value itself."""
     if not isinstance(value, str):
         return value
-    text = value.strip()
+    text = unicodedata.normalize("NFC", value.strip())
     for parsed in (parse_number(text, decimal_mark), parse_truth(text)):
         if parsed is not None:
             return parsed
@@ -94,6 +93,17 @@ def meaning(value: State, decimal_mark: str | None = ".") -> State:
 def identity(value: State) -> tuple[bool, State]:
     """A key that tells True from 1, as Python's own equality does not."""
     return type(value) is bool, value
+
+
+def is_mixed(values: Iterable[State | None]) -> bool:
+    """Whether there is more than one of text, numbers and truth values."""
+    kinds = set(map(type, values)) - {type(None)}
+    return len(kinds) > 1 and kinds != {int, float}
+
+
+def as_states(values: Collection[State]) -> tuple[State, ...]:
+    """One fraction makes all the states floats."""
+    return tuple(map(float, values)) if float in map(type, values) else tuple(values)
 
 
 def _whole_if_possible(number: float) -> int | float:

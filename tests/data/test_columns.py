@@ -1,0 +1,208 @@
+"""The rules for types, states, gaps and identifiers."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from pgmkit import DataError, DataWarning, OptionError
+from pgmkit.data import Dataset
+
+LEVELS = ["low", "mid", "high"]
+
+
+@pytest.fixture
+def read_cells(write):
+    def read(cells, **options):
+        text = "x,other\n" + "".join(f"{cell},a\n" for cell in cells)
+        return Dataset(write(text), **options).states["x"]
+
+    return read
+
+
+def test_text_that_other_tools_take_for_gaps(read_cells):
+    labels = ["None", "N/A", "?", "low"]
+    with pytest.warns(DataWarning, match=r"'\?' in 'x'") as caught:
+        assert read_cells(labels) == Dataset({"x": labels}).states["x"] == tuple(sorted(labels))
+    assert {warning.filename for warning in caught} == {__file__}
+    assert len(read_cells(labels, missing=[])) == 4
+
+
+@pytest.mark.parametrize("token", ["", "NA", '"NA"', "N/A", "?", "null", ".", "NaN"])
+@pytest.mark.parametrize("cells", [["1", "2"], ["TRUE", "FALSE"]])
+def test_tokens_are_gaps_among_numbers_and_truth_values(token, cells, read_cells):
+    with pytest.raises(DataError, match=r"gaps: 'x' \(1 gap, first in row 3"):
+        read_cells([*cells, token])
+
+
+def test_only_a_bare_na_is_a_gap_among_text(read_cells):
+    for bare in ("NA", " NA"):
+        with pytest.raises(DataError, match=r"row 2, written 'NA'.*missing=\[\]"):
+            read_cells(["EU", bare])
+    assert read_cells(["EU", '"NA"']) == read_cells(["EU", "NA"], missing=[]) == ("EU", "NA")
+
+
+def test_missing_replaces_the_tokens(read_cells):
+    with pytest.raises(DataError, match="first in row 2, written '-99'"):
+        read_cells(["1", "-99"], missing=[-99])
+    with pytest.raises(DataError, match="first in row 2, written -99"):
+        Dataset({"x": [1, -99]}, missing=["-99"])
+    with pytest.raises(DataError, match=r"mostly numbers, but has '\?'"):
+        read_cells(["1", "2", "?"], missing=["-"])
+    assert Dataset({"x": [True, False]}, missing=[0]).states["x"] == (False, True)
+
+
+def test_whole_numbers_that_a_gap_made_floats():
+    frame = pd.DataFrame({"x": [2, None, 1]})
+    assert repr(Dataset(frame.dropna()).states["x"]) == "(1, 2)"
+
+
+@pytest.mark.parametrize(
+    ("cells", "states"),
+    [
+        (["10", "9", "-1", "9.0"], (-1, 9, 10)),
+        (["01", "1", "10"], ("01", "1", "10")),
+        (["12345678901234567890", "1"], ("1", "12345678901234567890")),
+        (["TRUE", "false"], (False, True)),
+        (["T", "F"], ("F", "T")),
+        (["1", "a", "b"], ("1", "a", "b")),
+        (['"(0, 5]"', '"say ""a"""'], ("(0, 5]", 'say "a"')),
+    ],
+)
+def test_types_of_cells(cells, states, read_cells):
+    assert repr(read_cells(cells)) == repr(states)
+
+
+def test_declared_categorical_cells(read_cells):
+    assert repr(read_cells(["0.5", "2"], types="categorical")) == "(0.5, 2.0)"
+    assert read_cells(["1.1", "1.10"], types="categorical") == ("1.1", "1.10")
+    assert read_cells(["1", "2", "3+"], types="categorical") == ("1", "2", "3+")
+
+
+def test_stray_text_among_numbers(read_cells):
+    cells = ["1.5", "2.5", "<0.5", "2.5"]
+    message = "'x' is mostly numbers, but has '<0.5' in row 3"
+    with pytest.raises(DataError, match=message):
+        read_cells(cells)
+    with pytest.raises(DataError, match=message):
+        Dataset({"x": cells})
+    assert Dataset({"x": ["1", "2", "3+"]}).states["x"] == ("1", "2", "3+")
+
+
+@pytest.mark.parametrize("other", ["a", True])
+def test_mixed_types(other):
+    with pytest.raises(DataError, match=f"mixes types: it has 1 in row 1 and {other!r} in row 2"):
+        Dataset({"x": [1, other]})
+    assert Dataset({"x": [1, other]}, types="categorical").states["x"] == ("1", str(other))
+
+
+def test_one_error_names_every_column_that_is_refused():
+    source = {
+        "age": np.arange(21),
+        "dose": np.full(21, 0.5),
+        "visits": [1] * 21,
+        "sex": ["f"] * 20 + [None],
+        "fine": np.arange(21) % 20,
+    }
+    with pytest.raises(
+        DataError, match=r"(?s)'age'.*'dose'.*'visits'.*categorical'.*'sex'"
+    ) as caught:
+        Dataset(source, types={"visits": "count"})
+    assert "fine" not in str(caught.value)
+
+
+def test_long_columns_of_measurements():
+    numbers = np.random.default_rng(0).random(140_000)
+    with pytest.raises(DataError, match=r"'a' \(140,000 distinct numbers\), 'b'"):
+        Dataset({"a": numbers, "b": numbers.round(5)})
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical(["high", "low"], LEVELS, ordered=True),
+        pd.Categorical(["high", "low"], LEVELS),
+        pl.Series(["high", "low"], dtype=pl.Enum(LEVELS)),
+        pa.DictionaryArray.from_arrays([2, 0], LEVELS, ordered=True),
+    ],
+)
+def test_a_declared_order_keeps_its_unseen_states(column):
+    dataset = Dataset({"x": column, "y": ["high", "low"]}, states={"y": LEVELS})
+    for name in "xy":
+        assert dataset.states[name] == tuple(LEVELS)
+        assert dataset.codes(name).tolist() == [2, 0]
+
+
+def test_categories_of_mixed_types_and_many_unseen(decoded):
+    source = {"x": pd.Categorical([2, 1], [1, 2, "3+"]), "y": pd.Categorical([0, 1], range(300))}
+    assert decoded(Dataset(source)) == {"x": ["2", "1"], "y": [0, 1]}
+
+
+def test_an_accidental_order_is_sorted():
+    column = pl.Series(["b", "z", "a"], dtype=pl.Categorical)
+    assert Dataset({"x": column.gather([0, 2])}).states["x"] == ("a", "b")
+
+
+def test_a_value_outside_the_declared_states():
+    with pytest.raises(DataError, match=r"'x' has 'hihg' in row 2 \(did you mean 'high'\?\)"):
+        Dataset({"x": ["low", "hihg"]}, states={"x": LEVELS})
+
+
+def test_identifiers_and_free_text_are_left_out():
+    source = {
+        "id": [f"P{row}" for row in range(200)],
+        "remark": [f"seen {row} times" if row % 2 else None for row in range(200)],
+        "constant": ["a"] * 200,
+    }
+    with pytest.warns(DataWarning, match="Left out 'id', 'remark'"):
+        assert Dataset(source).names == ("constant",)
+    del source["remark"]
+    assert Dataset(source, types={"id": "categorical"}).names == ("id", "constant")
+    assert Dataset({"id": source["id"][:10]}).names == ("id",)
+    with pytest.raises(DataError, match=r"(?s)no columns.*Left out 'id'"):
+        Dataset({"id": source["id"]})
+
+
+@pytest.mark.parametrize("twin", ["Low", "low ", "low.", "\uff4cow"])
+def test_labels_that_look_alike_are_reported(twin):
+    with pytest.warns(DataWarning, match="different states"):
+        assert len(Dataset({"x": ["low", twin]}).states["x"]) == 2
+    Dataset({"x": ["low", twin]}, types={"x": "categorical"})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"types": {"smokr": "categorical"}},
+        {"states": {"smokr": ["no"]}},
+        {"columns": ["smokr"]},
+        {"weights": "smokr"},
+    ],
+)
+def test_misspelt_names(options):
+    with pytest.raises(DataError, match=r"no column 'smokr' \(did you mean 'smoker'\?\)"):
+        Dataset({"smoker": ["no"]}, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"types": "category"},
+        {"types": {"x": "count"}, "states": {"x": ["a"]}},
+        {"states": ["a"]},
+        *({"states": {"x": given}} for given in ("ab", {"a"}, [], ["a", "a"], ["a", 1], [None])),
+        {"missing": "NA"},
+        {"columns": "x"},
+        {"header": None},
+        {"decimal": ";"},
+        {"separator": "::"},
+        {"encoding": "klingon"},
+        {"skip_rows": -1},
+        {"weights": 2},
+        {"weights": [1], "sampling_weights": [1]},
+    ],
+)
+def test_wrong_options(options, write):
+    with pytest.raises(OptionError):
+        Dataset(write("x\na\n"), **options)

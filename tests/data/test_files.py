@@ -1,0 +1,188 @@
+"""Files as people and programs save them give the clean file's result, or a clear message."""
+
+import csv
+import gzip
+import io
+import os
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pgmkit import DataError, DataWarning, OptionError
+from pgmkit.data import Dataset
+
+CLEAN = "größe,kids,smoker\nklein,0,true\ngroß,2,false\nklein,1,false\n"
+EXPECTED = {"größe": ["klein", "groß", "klein"], "kids": [0, 2, 1], "smoker": [True, False, False]}
+VARIANTS = {
+    "clean": CLEAN,
+    "no final newline": CLEAN.strip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": "Survey\r\r" + CLEAN.replace("\n", "\r"),
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 big-endian": ("\ufeffSurvey\n" + CLEAN).encode("utf-16-be"),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "padded": CLEAN.replace(",", " ,  "),
+    "padded quotes": CLEAN.replace(",false", ', "false"'),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308"),
+    "empty rows": "\n" + CLEAN.replace("true\n", "true\n\n,,\n  \n") + ",\n\n",
+    "title": "Survey of 2024\n" + CLEAN,
+    "padded title": "Survey,,\n,,\n" + CLEAN,
+    "title with a comma": "Survey\nMay, 2024\n\n" + CLEAN,
+    "comment": "# saved by hand, twice\n" + CLEAN,
+    "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing separators": CLEAN.replace("\n", ",,,,,\n"),
+    "whole floats": CLEAN.replace(",2,", ",2.0,"),
+    "decimal commas": CLEAN.replace(",", ";").replace(";2;", ";2,0;"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variants_give_the_clean_result(variant, write, decoded):
+    assert repr(decoded(Dataset(write(VARIANTS[variant])))) == repr(EXPECTED)
+
+
+LABELS = st.text("ab ,;\t|\"'\né€是", max_size=6).map("x{}x".format)
+
+
+@given(
+    rows=st.lists(st.tuples(LABELS, st.integers(-5, 5), LABELS), min_size=1, max_size=12),
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    told=st.booleans(),
+)
+def test_what_python_writes_is_never_misread(
+    rows, separator, quoting, encoding, told, write, decoded
+):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([("p", "q", "r"), *rows])
+    path = write(text.getvalue().encode(encoding))
+    types = dict.fromkeys("pqr", "categorical")
+    try:
+        dataset = Dataset(path, types=types, separator=separator if told else None)
+    except DataError:
+        assert not told
+    else:
+        assert list(zip(*decoded(dataset).values(), strict=True)) == rows
+
+
+def test_windows_encodings(write, decoded):
+    with pytest.warns(DataWarning, match="read as Windows-1252"):
+        assert decoded(Dataset(write(CLEAN.encode("cp1252")))) == EXPECTED
+    path = write("\n".join(["a", "да", "нет"]).encode("cp1251"))
+    assert Dataset(path, encoding="cp1251").states == {"a": ("да", "нет")}
+
+
+def test_a_file_of_many_blocks(write, decoded):
+    values = np.random.default_rng(0).choice(["是否", "é" * 30, "two\nlines"], 70_000).tolist()
+    text = "a,b\n" + "".join(f'"{value}",1\n' for value in values)
+    for encoding in ("utf-8", "utf-16"):
+        assert decoded(Dataset(write(text.encode(encoding))))["a"] == values
+
+
+def test_one_row_and_one_column(write, decoded):
+    assert decoded(Dataset(write("a,b\nx,1"))) == {"a": ["x"], "b": [1]}
+    dataset = Dataset(write("a\nx y\n\nz\n"))
+    assert decoded(dataset) == {"a": ["x y", "z"]}
+    assert "Skipped 1 empty row" in repr(dataset)
+
+
+def test_options_settle_the_layout(write, decoded):
+    path = write("not a table\n1,5 x\n2,250 y\n")
+    options = {"separator": " ", "decimal": ",", "skip_rows": 1, "header": False}
+    dataset = Dataset(path, types="categorical", **options)
+    assert decoded(dataset) == {"0": [1.5, 2.25], "1": ["x", "y"]}
+
+
+def test_a_missing_header_is_noticed(write):
+    path = write("yes,low\nno,high\nyes,low\n")
+    with pytest.warns(DataWarning, match="header=False"):
+        Dataset(path)
+    assert len(Dataset(path, header=False)) == 3
+    assert Dataset(write("0,1\n0,1\n1,0\n")).names == ("0", "1")
+
+
+def test_a_saved_index_is_left_out(write):
+    path = write(pd.DataFrame({"a": ["x", "y", "x"]}).to_csv())
+    for source in (path, pd.read_csv(path)):
+        with pytest.warns(DataWarning, match="Left out"):
+            assert Dataset(source).names == ("a",)
+    assert Dataset(write(",a,b\nx,1,1\nx,2,2\n")).names == ("0", "a", "b")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\ufeff\n \n", "is empty"),
+        ("a,b", "header but no rows"),
+        ("a,b\n\n,\n", "no rows"),
+        ("Title\n\na,b\nx,y\n\nx\nx,y\n", "Line 6 .* has 1 cell, but the table starts with 2"),
+        ("a,b\nx,y\nx,y,z\n", "Line 3 .* has 3 cells"),
+        ("a,b\n1,x,y\n2,x,y\n", "Line 2 .* has 3 cells"),
+        ("a\n1,5\n2,7\n3,5\n", "taken for a title"),
+        ("a;b\nx;y;z\nx\n", "Cannot tell what separates"),
+        ("a;b, in kg\nx;1,5\ny;2,5\n", "Cannot tell what separates"),
+        ("a,a\nx,y\n", "repeated: 'a'"),
+        ("0,1,0\n1,1,0\n", "header=False"),
+        (",Group,,\na,b,c,d\nw,x,y,z\n", "most of its cells are empty"),
+        ('a,b\nx,y\nx,"y\nx,y\nx,y\n', "quote in row 2 .* never closed"),
+        ("a;b\nx;1,000\ny;2,500\n", "'1,000' in row 1.*decimals or thousands"),
+        ("a;b\nx;1\ny;2.000\n", "'2.000' in row 2.*decimals or thousands"),
+        (CLEAN.encode("utf-16-le"), "NUL"),
+        (b"\x81\x8d\xff\x90", "nor text"),
+        pytest.param(b"a,b\n" + b"x,y\n" * 20_000 + b"\xe9,y\n", "encoding=", id="late accent"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read.*complete"),
+        (b"PK\x03\x04....", "spreadsheet"),
+        (b"PAR1\x15 and no more", "Cannot read.*complete"),
+    ],
+)
+def test_unusable_files(content, message, write):
+    with pytest.raises(DataError, match=message):
+        Dataset(write(content))
+
+
+def test_a_long_gzip_cut_short(write):
+    packed = gzip.compress(b"a,b\n" + b"x,y\n" * 600_000)
+    with pytest.raises(DataError, match="complete"):
+        Dataset(write(packed[:-100]))
+
+
+def test_paths_that_are_not_files(write):
+    path = write(CLEAN)
+    with pytest.raises(DataError, match=r"no file .*did you mean 'table\.csv'"):
+        Dataset(path.with_name("tabel.csv"))
+    with pytest.raises(DataError, match="is a folder"):
+        Dataset(path.parent)
+
+
+def test_a_pipe(tmp_path, decoded):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[CLEAN.encode()], daemon=True).start()
+    assert decoded(Dataset(pipe)) == EXPECTED
+
+
+def test_parquet(tmp_path, decoded):
+    frame = pd.DataFrame(EXPECTED, index=[9, 3, 5])
+    frame["a.b"] = pd.Categorical(["low", "high", "low"], ["low", "mid", "high"], ordered=True)
+    frame.to_parquet(path := tmp_path / "table.parquet", row_group_size=2)
+    dataset = Dataset(path)
+    assert decoded(dataset) == frame.to_dict("list")
+    assert dataset.states["a.b"] == ("low", "mid", "high")
+    with pytest.raises(OptionError, match="only to text files"):
+        Dataset(path, separator=";")
+
+
+@pytest.mark.parametrize("name", ["alarm.csv.gz", "insurance.csv.gz", "coronary.csv"])
+def test_public_tables_agree_with_pandas(name, shared, decoded):
+    path = shared / "data" / "tables" / name
+    assert decoded(Dataset(path)) == pd.read_csv(path, keep_default_na=False).to_dict("list")
