@@ -29,6 +29,8 @@ class Worker {
   std::size_t thread_count() const;
   // False inside a parallel task, where for_each runs on the task's own thread.
   bool can_fork() const { return can_fork_; }
+  // For work that may be too small to be worth other threads.
+  Worker forking_if(bool worthwhile) const { return {*run_, index_, can_fork_ && worthwhile}; }
 
   // Throws if the run must end. Long loops call this every few milliseconds at most.
   void checkpoint() const;
