@@ -17,11 +17,27 @@ if(PGMKIT_WERROR)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/cpp/bindings/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/cpp/(bindings/[^/]*|kernels/kernels.cpp)$")
 find_package(Threads REQUIRED)
 add_library(pgmkit_core STATIC ${core_sources})
 target_include_directories(pgmkit_core PUBLIC cpp)
 target_link_libraries(pgmkit_core PUBLIC Threads::Threads)
+
+function(add_kernels name vector_bytes)
+  add_library(${name}_kernels OBJECT cpp/kernels/kernels.cpp)
+  target_include_directories(${name}_kernels PRIVATE cpp)
+  target_compile_definitions(${name}_kernels PRIVATE
+    KERNEL_NAME="${name}" KERNEL_TABLE=${name}_kernels KERNEL_VECTOR_BYTES=${vector_bytes})
+  target_compile_options(${name}_kernels PRIVATE -O3 ${ARGN})
+  target_sources(pgmkit_core PRIVATE $<TARGET_OBJECTS:${name}_kernels>)
+endfunction()
+
+add_kernels(portable 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 32 -mavx2)
+  add_kernels(avx512 64 -mavx512f -mavx512bw -mavx512vl -mavx512dq)
+  target_compile_definitions(pgmkit_core PRIVATE PGMKIT_X86_KERNELS)
+endif()
 
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

@@ -1,0 +1,57 @@
+#include "count/packed_rows.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace pgmkit {
+
+PackedRows::PackedRows(const Table& table, Worker worker)
+    : rows_(table.rows()), slots_(table.column_count()) {
+  const std::vector<ColumnState> states = lay_out_slots(table);
+  slot_count_ = states.size();
+  bits_.reset(new std::uint8_t[(rows_ + block_count()) * row_bytes()]);
+
+  constexpr std::size_t kTaskRows = kBlockRows / 16;
+  worker.for_each((rows_ + kTaskRows - 1) / kTaskRows, [&](std::size_t task, Worker) {
+    const std::size_t first = task * kTaskRows;
+    std::uint8_t* packed =
+        bits_.get() + block_offset(first / kBlockRows) + first % kBlockRows * row_bytes();
+    for (std::size_t slot = 0; slot < slot_count_; slot += kUnitSlots, packed += kUnitBytes) {
+      table.kernels().pack_unit(&states[slot], std::min(kUnitSlots, slot_count_ - slot), first,
+                                std::min(kTaskRows, rows_ - first), packed, row_bytes());
+    }
+  });
+  for (std::size_t index = 0; index < block_count(); ++index) {
+    std::fill_n(bits_.get() + block_offset(index) + rows_in(index) * row_bytes(), row_bytes(), 0);
+  }
+}
+
+std::vector<ColumnState> PackedRows::lay_out_slots(const Table& table) {
+  std::map<std::uint32_t, std::vector<Node>> by_state_count;
+  for (Node column = 0; column < table.column_count(); ++column) {
+    const std::uint32_t states = table.column(column).states;
+    if (is_packed(states, rows_)) by_state_count[states].push_back(column);
+  }
+  std::vector<ColumnState> states_by_slot(1, ColumnState{nullptr, 0, 0});
+  for (const auto& [states, columns] : by_state_count) {
+    auto first = static_cast<std::uint32_t>(states_by_slot.size());
+    packed_columns_ += columns.size();
+    groups_.push_back({states, first, columns});
+    states_by_slot.resize(first + (states - 1) * columns.size());
+    for (const Node column : columns) {
+      const std::span<const double> counts = table.state_counts(column);
+      const auto usual = std::max_element(counts.begin(), counts.end()) - counts.begin();
+      slots_[column] = {first++, static_cast<std::uint32_t>(columns.size()),
+                        static_cast<std::uint8_t>(usual)};
+      for (std::uint32_t state = 0; state < states; ++state) {
+        if (state == usual) continue;
+        states_by_slot[slots_[column].of_state(state)] = {
+            static_cast<const std::uint8_t*>(table.column(column).codes), 0,
+            static_cast<std::uint8_t>(state)};
+      }
+    }
+  }
+  return states_by_slot;
+}
+
+}  // namespace pgmkit
