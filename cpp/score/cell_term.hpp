@@ -1,0 +1,65 @@
+// What one cell of a contingency table adds to a score.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+namespace pgmkit {
+
+// Terms are in fixed point, so that their sum is the same in any order.
+using Fixed = std::int64_t;
+
+// With prior 0, n ln n. With a Dirichlet prior a, ln Gamma(n + a) - ln Gamma(a).
+class CellTerm {
+ public:
+  CellTerm(double prior, double scale) : prior_(prior), scale_(scale) {}
+
+  Fixed operator()(std::uint32_t count) {
+    return count < table_.size() ? table_[count] : compute_missed(count);
+  }
+  Fixed operator()(double count) {
+    if (count < static_cast<double>(table_.size())) {
+      const auto whole = static_cast<std::uint32_t>(count);
+      if (whole == count) return table_[whole];
+      return compute(count);
+    }
+    return compute_missed(count);
+  }
+
+  // Tabulates more once the counts past the table have cost as much. Returns the entries added.
+  std::size_t grow_if_worthwhile();
+
+ private:
+  Fixed compute(double count) const;
+  Fixed compute_missed(double count) {
+    ++misses_;
+    return compute(count);
+  }
+
+  double prior_, scale_;
+  std::vector<Fixed> table_ = {0};
+  std::size_t misses_ = 0;
+};
+
+// One thread's terms, by prior, in bounded memory.
+class CellTerms {
+ public:
+  // `magnitude` is at least the total weight and the number of rows.
+  explicit CellTerms(double magnitude);
+
+  // Valid until the next call.
+  CellTerm& with_prior(double prior);
+
+  double to_score(Fixed sum) const { return static_cast<double>(sum) / scale_; }
+
+ private:
+  double scale_;
+  std::unordered_map<double, CellTerm> terms_;
+  std::size_t entries_ = 0;
+  double last_prior_ = -1;
+  CellTerm* last_ = nullptr;
+};
+
+}  // namespace pgmkit

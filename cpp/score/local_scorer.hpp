@@ -1,0 +1,53 @@
+// The seam between data and searches: the score of one family, or of all its neighbours.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "base/node.hpp"
+#include "base/run.hpp"
+
+namespace pgmkit {
+
+inline constexpr double kNoScore = -std::numeric_limits<double>::infinity();
+
+// Effort, estimated from counts of operations and never from the clock. A unit is about a
+// nanosecond.
+using Work = std::uint64_t;
+
+struct NeighbourRequest {
+  Node child;
+  NodeSpan parents;
+  std::span<const std::uint8_t> may_add;  // by node; false for the child and its parents
+  double least_gain;                      // additions that gain less may be left out
+};
+
+// Safe to call from all of a run's threads. A family gets the very same score from both methods.
+class LocalScorer {
+ public:
+  struct Outcome {
+    double score;
+    Work work;
+  };
+
+  virtual ~LocalScorer() = default;
+
+  virtual std::size_t node_count() const = 0;
+
+  // What scoring one family from scratch costs.
+  virtual Work work_per_family() const = 0;
+
+  virtual double score(Node child, NodeSpan parents, Worker worker) = 0;
+
+  // Call once before score_neighbours, to build what only searches need.
+  virtual void prepare_for_search(Worker) {}
+
+  // Scores the family, and sets scores[x] to its score without the parent x or with x added.
+  // Other entries are left as they are.
+  virtual Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
+                                   Worker worker) = 0;
+};
+
+}  // namespace pgmkit
