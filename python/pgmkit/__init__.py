@@ -1,5 +1,7 @@
 """Learn probabilistic graphical models from data."""
 
+from pgmkit import examples, methods, priors, scores
+from pgmkit.data import Dataset
 from pgmkit.errors import (
     DataError,
     DataWarning,
@@ -11,3 +13,37 @@ from pgmkit.errors import (
     OptionError,
     TooLarge,
 )
+from pgmkit.graph import DAG, PDAG, compare
+from pgmkit.models import BayesianNetwork, fit, load
+from pgmkit.progress import Progress
+from pgmkit.structure import Knowledge, SearchResult, learn, local_score, score, search
+
+__all__ = [
+    "DAG",
+    "PDAG",
+    "BayesianNetwork",
+    "DataError",
+    "DataWarning",
+    "Dataset",
+    "Error",
+    "FormatError",
+    "ImpossibleEvidence",
+    "Interrupted",
+    "Knowledge",
+    "KnowledgeError",
+    "OptionError",
+    "Progress",
+    "SearchResult",
+    "TooLarge",
+    "compare",
+    "examples",
+    "fit",
+    "learn",
+    "load",
+    "local_score",
+    "methods",
+    "priors",
+    "score",
+    "scores",
+    "search",
+]

@@ -4,9 +4,12 @@ import difflib
 import math
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from pgmkit.errors import OptionError
+
+Choice = TypeVar("Choice")
 
 
 def whole_number(option: str, value: object, *, least: int = 0, most: int = 2**63 - 1) -> int:
@@ -46,3 +49,13 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     return f" (did you mean {by_folded[close[0]]!r}?)" if close else ""
+
+
+def by_name(option: str, name: object, known: Mapping[str, Choice], *, besides: str) -> Choice:
+    """Look `name` up, or raise an error that lists the names and what is allowed `besides`."""
+    if isinstance(name, str) and name in known:
+        return known[name]
+    raise OptionError(
+        f"{option} must be one of {', '.join(map(repr, known))}, or {besides}; "
+        f"got {name!r:.60}{suggestion(name, known)}"
+    )

@@ -1,0 +1,45 @@
+#include "search/arc_state.hpp"
+
+namespace pgmkit {
+
+std::vector<const Family*> families_of(const Graph& graph, FamilyCache& cache, Worker worker) {
+  std::vector<const Family*> families(graph.size());
+  worker.for_each(graph.size(), [&](std::size_t child, Worker member) {
+    families[child] = cache.get(static_cast<Node>(child), graph[child], member);
+  });
+  return families;
+}
+
+ArcState::ArcState(FamilyCache& cache, const Graph& graph, Worker worker)
+    : cache_(&cache), ancestry_(graph), families_(families_of(graph, cache, worker)) {}
+
+void ArcState::apply(const ArcMove& move, Worker worker) {
+  toggle(move.parent, move.child, worker);
+  if (move.kind == ArcMove::Kind::reverse) toggle(move.child, move.parent, worker);
+  cache_->trim(families_);
+}
+
+void ArcState::toggle(Node parent, Node child, Worker worker) {
+  families_[child] = cache_->toggle(*families_[child], parent, worker);
+  ancestry_.toggle(parent, child);
+}
+
+std::optional<ArcMove> ArcState::propose(Random& random) const {
+  const Family& family = *families_[random.below(node_count())];
+  const std::uint64_t coins = random.next();
+  ArcMove move;
+  if (coins & 1 && !family.parents.empty()) {
+    const std::size_t index = random.below(family.parents.size());
+    move = {ArcMove::Kind::remove, family.parents[index], family.child,
+            family.removal_gains[index]};
+    if (coins & 2) move = reversal(move.parent, move.child, move.gain);
+  } else {
+    const auto parent = static_cast<Node>(random.below(node_count()));
+    if (family.has(parent)) return std::nullopt;
+    move = {ArcMove::Kind::add, parent, family.child, family.gains[parent]};
+  }
+  if (move.gain == kNoScore || !is_acyclic(move)) return std::nullopt;
+  return move;
+}
+
+}  // namespace pgmkit

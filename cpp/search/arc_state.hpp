@@ -1,0 +1,96 @@
+// A DAG that changes one arc at a time, and knows what each change would gain.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/random.hpp"
+#include "graph/ancestry.hpp"
+#include "score/family_cache.hpp"
+
+namespace pgmkit {
+
+struct ArcMove {
+  enum class Kind { add, remove, reverse };
+
+  Kind kind;
+  Node parent, child;  // as they are before a reversal
+  double gain;
+};
+
+class ArcState {
+ public:
+  // The cache must keep `gains`.
+  ArcState(FamilyCache& cache, const Graph& graph, Worker worker);
+
+  std::size_t node_count() const { return families_.size(); }
+  const Graph& graph() const { return ancestry_.graph(); }
+  std::span<const Family* const> families() const { return families_; }
+  double tolerance() const { return cache_->tolerance(); }
+
+  void apply(const ArcMove& move, Worker worker);
+
+  // A move drawn evenly from those on arcs or from those on other pairs; none if it is illegal.
+  std::optional<ArcMove> propose(Random& random) const;
+
+  // The legal move with the highest gain above `floor` among those that `accepts`.
+  // Of moves that tie, the first wins.
+  template <class Accepts>
+  std::optional<ArcMove> best_move(double floor, Accepts accepts) const;
+
+ private:
+  ArcMove reversal(Node parent, Node child, double removal_gain) const {
+    return {ArcMove::Kind::reverse, parent, child, removal_gain + families_[parent]->gains[child]};
+  }
+  bool is_acyclic(const ArcMove& move) const {
+    if (move.kind == ArcMove::Kind::add) return ancestry_.can_add(move.parent, move.child);
+    return move.kind == ArcMove::Kind::remove || ancestry_.can_reverse(move.parent, move.child);
+  }
+  void toggle(Node parent, Node child, Worker worker);
+
+  FamilyCache* cache_;
+  Ancestry ancestry_;
+  std::vector<const Family*> families_;
+};
+
+template <class Accepts>
+std::optional<ArcMove> ArcState::best_move(double floor, Accepts accepts) const {
+  std::optional<ArcMove> best;
+  const auto consider = [&](const ArcMove& move) {
+    if (move.gain > floor && is_acyclic(move) && accepts(move)) {
+      best = move;
+      floor = move.gain + tolerance();
+    }
+  };
+  const auto consider_adding = [&](const Family& family, Node parent, double gain) {
+    if (gain > floor && !family.has(parent)) {
+      consider({ArcMove::Kind::add, parent, family.child, gain});
+    }
+  };
+  for (const Family* family : families_) {
+    if (family->best_gain <= floor) continue;
+    for (const Move& move : family->improving) consider_adding(*family, move.parent, move.gain);
+  }
+  for (const Family* family : families_) {
+    for (std::size_t index = 0; index < family->parents.size(); ++index) {
+      const Node parent = family->parents[index];
+      const double gain = family->removal_gains[index];
+      consider({ArcMove::Kind::remove, parent, family->child, gain});
+      if (gain + families_[parent]->best_gain > floor) {
+        consider(reversal(parent, family->child, gain));
+      }
+    }
+  }
+  for (const Family* family : families_) {
+    if (floor >= tolerance() || family->best_gain <= floor) continue;
+    for (Node parent = 0; parent < node_count(); ++parent) {
+      consider_adding(*family, parent, family->gains[parent]);
+    }
+  }
+  return best;
+}
+
+// Each node's family in the graph, scored in parallel.
+std::vector<const Family*> families_of(const Graph& graph, FamilyCache& cache, Worker worker);
+
+}  // namespace pgmkit

@@ -1,0 +1,53 @@
+#include "search/logbook.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace pgmkit {
+
+double total_score(std::span<const Family* const> graph) {
+  double total = 0;
+  for (const Family* family : graph) total += family->score;
+  return total;
+}
+
+Logbook::Logbook(const Run& run, Graph start, std::vector<double> start_scores)
+    : run_(run), best_graph_(std::move(start)), best_scores_(std::move(start_scores)) {
+  double largest = 1;
+  for (const double score : best_scores_) largest = std::max(largest, std::abs(score));
+  tolerance_ = 1e-12 * largest;
+  improvements_ = {{std::accumulate(best_scores_.begin(), best_scores_.end(), 0.0)},
+                   {run_.elapsed_seconds()}};
+}
+
+void Logbook::begin_run(std::span<const Family* const> graph) {
+  runs_.emplace_back().best_score = total_score(graph);
+  trace(graph);
+}
+
+double Logbook::offer(std::span<const Family* const> graph) {
+  const double score = total_score(graph);
+  current_run().best_score = std::max(current_run().best_score, score);
+  // Differences of families are exact where those of totals would round.
+  double gain = 0;
+  for (const Family* family : graph) gain += family->score - best_scores_[family->child];
+  if (gain <= tolerance_ / 2) return score;
+  for (const Family* family : graph) {
+    best_graph_[family->child].assign(family->parents.begin(), family->parents.end());
+    best_scores_[family->child] = family->score;
+  }
+  improvements_.scores.push_back(std::max(score, best_score()));
+  improvements_.seconds.push_back(run_.elapsed_seconds());
+  return score;
+}
+
+double Logbook::trace(std::span<const Family* const> graph) {
+  const double score = offer(graph);
+  current_run().trace.scores.push_back(score);
+  current_run().trace.seconds.push_back(run_.elapsed_seconds());
+  return score;
+}
+
+}  // namespace pgmkit

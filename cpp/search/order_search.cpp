@@ -1,0 +1,228 @@
+// Iterated local search over orders, after FLOP (Wienöbst, Henckel & Weichwald 2025).
+// Threads share out trials whose number and seeds are fixed, so they never affect the result.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "search/hill_climb.hpp"
+#include "search/order_moves.hpp"
+#include "search/searches.hpp"
+
+namespace pgmkit {
+namespace {
+
+// The nodes that are due to slide, served in random order.
+class Agenda {
+ public:
+  explicit Agenda(std::size_t nodes) : is_listed_(nodes) {}
+
+  bool empty() const { return listed_.empty(); }
+
+  void add(const std::vector<Node>& nodes) {
+    for (const Node node : nodes) {
+      if (!std::exchange(is_listed_[node], true)) listed_.push_back(node);
+    }
+  }
+
+  Node take(Random& random) {
+    std::swap(listed_[random.below(listed_.size())], listed_.back());
+    const Node node = listed_.back();
+    listed_.pop_back();
+    is_listed_[node] = false;
+    return node;
+  }
+
+ private:
+  std::vector<std::uint8_t> is_listed_;
+  std::vector<Node> listed_;
+};
+
+// Turns an arc round, then slides the nodes that this unsettles until all are at rest.
+void run_trial(OrderState& state, Random random, Worker worker) {
+  state.reorder(order_with_an_arc_turned(state, random), worker);
+  if (total_score(state.families()) == kNoScore) return;
+  Agenda agenda(state.order().size());
+  for (agenda.add(state.take_unsettled()); !agenda.empty(); agenda.add(state.take_unsettled())) {
+    worker.checkpoint();
+    state.slide(agenda.take(random), random, worker);
+  }
+}
+
+class OrderSearch {
+ public:
+  OrderSearch(const Search& search, const OrderOptions& options, double budget)
+      : logbook_(search.logbook),
+        worker_(search.worker),
+        options_(options),
+        budget_(budget),
+        nodes_(search.objective.node_count()),
+        cache_(search.objective, FamilyCache::Detail::improving_list, logbook_.tolerance(),
+               search.cache_bytes, worker_),
+        random_(search.seed),
+        state_(best_state()) {}
+
+  // Returns whether the run found a better graph than those before it.
+  bool run(bool is_restart) {
+    const double to_beat = logbook_.best_score();
+    const Graph incumbent = logbook_.best_graph();
+    if (is_restart) restart();
+    climb(is_restart);
+    iterate();
+    if (is_restart) combine_with(incumbent);
+    return logbook_.best_score() > to_beat + 1000 * logbook_.tolerance();
+  }
+
+  bool has_budget() {
+    const double share = static_cast<double>(work_ + cache_.work()) / budget_;
+    if (std::isfinite(budget_)) logbook_.share_done = std::min(share, 1.0);
+    return share < 1;
+  }
+
+ private:
+  OrderState state_of(const Graph& graph) {
+    return {cache_, families_of(graph, cache_, worker_), topological_order(graph)};
+  }
+  OrderState best_state() { return state_of(logbook_.best_graph()); }
+
+  // Moving a random head of the order to its end turns many arcs, yet keeps most small structures.
+  void restart() {
+    std::vector<Node> order = state_.order();
+    std::rotate(order.begin(), order.begin() + random_.below(nodes_), order.end());
+    if (random_.uniform() < 0.25) random_.shuffle(order);
+    state_.reorder(order, worker_);
+    if (total_score(state_.families()) == kNoScore) state_ = best_state();
+    logbook_.begin_run(state_.families());
+  }
+
+  // Slides every node, and again each one that a slide unsettles. The nodes of a batch first
+  // rehearse in parallel, which fills the cache with most of what their real slides will need.
+  void climb(bool within_budget) {
+    Agenda agenda(nodes_);
+    for (agenda.add(state_.order()); !agenda.empty() && (has_budget() || !within_budget);) {
+      std::vector<Node> batch;
+      while (batch.size() < batch_size() && !agenda.empty()) batch.push_back(agenda.take(random_));
+      worker_.for_each(batch.size(), [&](std::size_t index, Worker member) {
+        Random unused(0);
+        OrderState(state_).slide(batch[index], unused, member);
+      });
+      state_.take_unsettled();
+      for (const Node node : batch) state_.slide(node, random_, worker_);
+      agenda.add(state_.take_unsettled());
+      work_ += 2 * state_.take_work();
+      record();
+    }
+  }
+
+  // Rounds of trials from one state, until a few for each node have brought nothing.
+  void iterate() {
+    const std::size_t patience = std::max<std::size_t>(3 * nodes_, 32);
+    std::uint64_t& steps = logbook_.current_run().steps;
+    for (std::size_t idle = 0; idle < patience && has_budget();) {
+      const auto count = std::min<std::uint64_t>(batch_size(), options_.max_steps - steps);
+      if (count == 0) {
+        logbook_.reached_max_steps = true;
+        return;
+      }
+      const std::uint64_t seed = random_.next();
+      std::vector<OrderState> trials(count, state_);
+      worker_.for_each(count, [&](std::size_t index, Worker member) {
+        run_trial(trials[index], Random(seed, index), member);
+      });
+      std::vector<std::pair<double, std::size_t>> best_first;
+      for (std::size_t index = 0; index < count; ++index) {
+        best_first.emplace_back(-total_score(trials[index].families()), index);
+      }
+      std::ranges::sort(best_first);
+      Blend blend{state_.families(), state_.order()};
+      for (const auto& [loss, index] : best_first) {
+        work_ += trials[index].take_work() +
+                 blend.adopt(state_.families(), trials[index], logbook_.tolerance());
+      }
+      become(std::move(blend));
+      steps += count;
+      idle = record() ? 0 : idle + count;
+    }
+  }
+
+  // A run that ends below the incumbent may still be better in places, and the other way round.
+  void combine_with(const Graph& incumbent) {
+    OrderState other = state_of(incumbent);
+    const OrderState own = state_;
+    if (total_score(other.families()) > total_score(state_.families())) std::swap(other, state_);
+    Blend blend{state_.families(), state_.order()};
+    work_ += blend.adopt(state_.families(), other, logbook_.tolerance());
+    become(std::move(blend));
+    if (total_score(state_.families()) > logbook_.best_score()) logbook_.offer(state_.families());
+  }
+
+  void become(Blend blend) {
+    state_ = OrderState(cache_, std::move(blend.families), blend.order);
+    state_.reorder(blend.order, worker_);
+    state_.take_unsettled();
+    work_ += state_.take_work();
+  }
+
+  // Returns whether the state is the best of its run.
+  bool record() {
+    state_.trim_cache();
+    const double to_beat = logbook_.current_run().best_score + 1000 * logbook_.tolerance();
+    if (logbook_.offer(state_.families()) <= to_beat) return false;
+    logbook_.trace(state_.families());
+    return true;
+  }
+
+  // Changes far apart in a large graph seldom conflict, so more can be tried at once.
+  std::size_t batch_size() const { return std::clamp<std::size_t>(nodes_ / 16, 8, 64); }
+
+  Logbook& logbook_;
+  const Worker worker_;
+  const OrderOptions options_;
+  const double budget_;
+  const std::size_t nodes_;
+  FamilyCache cache_;
+  Random random_;
+  OrderState state_;
+  Work work_ = 0;
+};
+
+// Returns the effort spent.
+Work climb_from_best(const Search& search, std::uint64_t max_steps) {
+  Logbook& logbook = search.logbook;
+  FamilyCache cache(search.objective, FamilyCache::Detail::improving, logbook.tolerance(),
+                    search.cache_bytes, search.worker);
+  ArcState state(cache, logbook.best_graph(), search.worker);
+  if (logbook.runs().empty()) logbook.begin_run(state.families());
+  hill_climb(state, logbook, search.worker, max_steps);
+  return cache.work();
+}
+
+// About what a hill climb would cost if it scored each candidate from scratch. Small problems get
+// more, since nobody minds half a second, and large ones less, since minutes add little.
+double default_budget(const Search& search, Work first_climb) {
+  const auto nodes = static_cast<double>(search.objective.node_count());
+  double changed_families = nodes;
+  for (const NodeSet& parents : search.logbook.best_graph()) changed_families += 2 * parents.size();
+  const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
+  const double most = std::max(7e9, 40 * static_cast<double>(first_climb));
+  return std::clamp(changed_families * nodes * per_family, 1.1e9, most);
+}
+
+}  // namespace
+
+void order_search(const Search& search, const OrderOptions& options) {
+  constexpr std::uint64_t kMostFruitlessRestarts = 16;
+  const Work first_climb = climb_from_best(search, options.max_steps);
+  if (search.logbook.reached_max_steps) return;
+  const bool decides_when_to_stop = !options.restarts && !search.has_time_limit;
+  const double budget = decides_when_to_stop ? default_budget(search, first_climb)
+                                             : std::numeric_limits<double>::infinity();
+  OrderSearch order(search, options, budget);
+  order.run(false);
+  for (std::uint64_t restarts = 0, fruitless = 0; restarts != options.restarts; ++restarts) {
+    if (decides_when_to_stop && (fruitless == kMostFruitlessRestarts || !order.has_budget())) break;
+    fruitless = order.run(true) ? 0 : fruitless + 1;
+  }
+}
+
+}  // namespace pgmkit

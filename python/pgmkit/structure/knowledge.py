@@ -1,0 +1,175 @@
+"""What the user knows about the arcs before seeing the data."""
+
+import numbers
+from collections.abc import Collection, Iterable, Mapping, Set
+from types import MappingProxyType
+from typing import Any
+
+from pgmkit.data.table import counted
+from pgmkit.errors import KnowledgeError, OptionError
+from pgmkit.graph import DAG, Arc
+from pgmkit.options import suggestion
+
+
+class Knowledge:
+    """Constraints and beliefs that every search obeys. An arc is a pair (parent, child).
+
+    Args:
+        required: Arcs that must be present.
+        forbidden: Arcs that must be absent. The reverse of each stays possible.
+        allowed: If given, the only arcs that may be present, besides the required ones.
+        tiers: Lists of columns, earliest first. No arc goes from a later tier to an earlier one.
+        arc_priors: The prior probability of some arcs. An arc with probability p adds
+            ln(p / (1 - p)) to the score, so 0.5 is neutral; 0 forbids it and 1 requires it.
+
+    >>> Knowledge(tiers=[["age"], ["smokes", "cough"]]).permits("cough", "age")
+    False
+    """
+
+    __slots__ = ("_allowed", "_arc_priors", "_forbidden", "_required", "_tier_of", "_tiers")
+
+    def __init__(
+        self,
+        *,
+        required: Iterable[Arc] = (),
+        forbidden: Iterable[Arc] = (),
+        allowed: Iterable[Arc] | None = None,
+        tiers: Iterable[Iterable[str]] = (),
+        arc_priors: Mapping[Arc, float] | None = None,
+    ) -> None:
+        priors = _checked_priors({} if arc_priors is None else arc_priors)
+        self._arc_priors = {arc: p for arc, p in sorted(priors.items()) if 0 < p < 1}
+        self._required = _arcs("required", required) | {a for a, p in priors.items() if p == 1}
+        self._forbidden = _arcs("forbidden", forbidden) | {a for a, p in priors.items() if p == 0}
+        self._allowed = None if allowed is None else _arcs("allowed", allowed) | self._required
+        self._tiers = tuple(_tier(tier) for tier in _items("tiers", tiers))
+        self._tier_of: dict[str, int] = {}
+        for index, tier in enumerate(self._tiers):
+            for name in tier:
+                if self._tier_of.setdefault(name, index) != index:
+                    raise KnowledgeError(f"{name!r} is in two tiers; keep it in one")
+        self._require_consistency()
+
+    @property
+    def required(self) -> frozenset[Arc]:
+        return self._required
+
+    @property
+    def forbidden(self) -> frozenset[Arc]:
+        return self._forbidden
+
+    @property
+    def allowed(self) -> frozenset[Arc] | None:
+        return self._allowed
+
+    @property
+    def tiers(self) -> tuple[tuple[str, ...], ...]:
+        return self._tiers
+
+    @property
+    def arc_priors(self) -> Mapping[Arc, float]:
+        return MappingProxyType(self._arc_priors)
+
+    def permits(self, parent: str, child: str) -> bool:
+        """Whether a graph may have this arc."""
+        return self.objection(parent, child) is None
+
+    def objection(self, parent: str, child: str) -> str | None:
+        """Why a graph may not have this arc, if there is a reason."""
+        if (parent, child) in self._forbidden:
+            return "it is forbidden"
+        if self._allowed is not None and (parent, child) not in self._allowed:
+            return "it is not among the allowed arcs"
+        if self._tier_of.get(parent, -1) > self._tier_of.get(child, len(self._tiers)):
+            return "it goes from a later tier to an earlier one"
+        return None
+
+    def _require_consistency(self) -> None:
+        for parent, child in sorted(self._required):
+            if reason := self.objection(parent, child):
+                raise KnowledgeError(f"{parent!r} -> {child!r} is required, but {reason}")
+        try:
+            DAG({name for arc in self._required for name in arc}, self._required)
+        except OptionError as error:
+            raise KnowledgeError(f"The required arcs cannot all be present: {error}") from None
+
+    def _require_columns(self, columns: Collection[str]) -> None:
+        arcs = (self._required, self._forbidden, self._allowed or (), self._arc_priors)
+        named = {name for group in arcs for arc in group for name in arc}.union(self._tier_of)
+        require_columns("The knowledge", named, columns)
+
+    def _identity(self) -> tuple[Any, ...]:
+        priors = tuple(self._arc_priors.items())
+        return self._required, self._forbidden, self._allowed, self._tiers, priors
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Knowledge) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        parts = {
+            "required arc": self._required,
+            "forbidden arc": self._forbidden,
+            "tier": self._tiers,
+            "arc prior": self._arc_priors,
+        }
+        sizes = [counted(len(items), noun) for noun, items in parts.items() if items]
+        if self._allowed is not None:
+            sizes.append(counted(len(self._allowed), "allowed arc"))
+        return f"<Knowledge: {', '.join(sizes) or 'none'}>"
+
+
+def checked_knowledge(knowledge: object, columns: Collection[str]) -> Knowledge:
+    if knowledge is None:
+        return NO_KNOWLEDGE
+    if not isinstance(knowledge, Knowledge):
+        raise OptionError(f"knowledge must be a pgmkit.Knowledge; got {knowledge!r:.60}")
+    knowledge._require_columns(columns)
+    return knowledge
+
+
+def require_columns(subject: str, named: Iterable[str], columns: Collection[str]) -> None:
+    if unknown := set(named).difference(columns):
+        name = min(unknown, key=str)
+        raise KnowledgeError(
+            f"{subject} names {name!r}, which is not a column{suggestion(name, columns)}"
+        )
+
+
+def _items(option: str, given: object) -> list[Any]:
+    if isinstance(given, (str, Mapping)) or not isinstance(given, Iterable):
+        raise KnowledgeError(f"{option} must be a list; got {given!r:.60}")
+    return list(given)
+
+
+def _arc(option: str, pair: object) -> Arc:
+    # A set has no order, so it cannot say which end is the parent.
+    ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, (str, Set)) else []
+    if len(ends) != 2 or not all(isinstance(end, str) for end in ends):
+        raise KnowledgeError(f"{option} must hold pairs of names (parent, child); got {pair!r:.60}")
+    return str(ends[0]), str(ends[1])
+
+
+def _arcs(option: str, given: object) -> frozenset[Arc]:
+    return frozenset(_arc(option, pair) for pair in _items(option, given))
+
+
+def _tier(given: object) -> tuple[str, ...]:
+    names = _items("each tier", given)
+    if not all(isinstance(name, str) for name in names):
+        raise KnowledgeError(f"each tier must be a list of names; got {given!r:.60}")
+    return tuple(sorted(map(str, names)))
+
+
+def _checked_priors(given: object) -> dict[Arc, float]:
+    if not isinstance(given, Mapping):
+        raise KnowledgeError(f"arc_priors must map arcs to probabilities; got {given!r:.60}")
+    for pair, p in given.items():
+        if not (isinstance(p, numbers.Real) and 0 <= float(p) <= 1):
+            raise KnowledgeError(f"the prior of {pair!r} must be from 0 to 1; got {p!r:.60}")
+    return {_arc("arc_priors", pair): float(p) for pair, p in given.items()}
+
+
+NO_KNOWLEDGE = Knowledge()

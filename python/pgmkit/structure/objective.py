@@ -1,0 +1,140 @@
+"""Describes a score and a structure prior on some data to the core."""
+
+import functools
+import math
+import numbers
+import os
+from collections.abc import Callable, Sequence
+
+from pgmkit import scores
+from pgmkit._core import structure as core
+from pgmkit.data import Dataset
+from pgmkit.errors import DataError, OptionError, TooLarge
+from pgmkit.options import by_name, thread_count
+from pgmkit.structure.knowledge import Knowledge
+
+ScoreOption = str | scores.Score | scores.ScoreFunction
+StructurePriorOption = str | Callable[[int], float] | None
+
+MAX_ROWS = 2**31 - 1
+_REMEMBERED_FUNCTION_VALUES = 200_000
+
+
+def checked_score(score: object) -> scores.Score | scores.ScoreFunction:
+    if isinstance(score, type) and issubclass(score, scores.Score):
+        raise OptionError(f"score must be an object, not its class: write {score.__name__}()")
+    if isinstance(score, scores.Score) or callable(score):
+        return score
+    besides = "one of pgmkit.scores or a function (child, parents) -> float"
+    return by_name("score", score, scores.BY_NAME, besides=besides)()
+
+
+class Objective:
+    """A score plus a structure prior, on the columns `names`, which it numbers in that order."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        names: Sequence[str],
+        score: scores.Score | scores.ScoreFunction,
+        structure_prior: StructurePriorOption,
+        knowledge: Knowledge,
+        threads: int | None,
+    ) -> None:
+        self.names = names
+        self.index = {name: position for position, name in enumerate(names)}
+        self.threads = thread_count(threads)
+        self._score = score
+        self.source: core.TableSource | core.FunctionSource
+        if isinstance(score, scores.Score):
+            self.source = _table_source(dataset, names, score)
+        else:
+            self.source = _function_source(score, names)
+            self.threads = 1  # the user's function need not be thread-safe
+        columns = len(dataset.names)
+        by_count = _by_parent_count(structure_prior, columns)
+        if isinstance(score, scores.MDL):
+            by_count = by_count or [0.0] * columns
+            by_count = [term - count * math.log(columns) for count, term in enumerate(by_count)]
+        self.prior = core.StructurePrior(by_count, self._by_arc(knowledge))
+
+    def score_families(self, families: list[tuple[int, list[int]]]) -> list[float]:
+        """The local score of each child with its sorted parents."""
+        values = core.score_families(self.source, families, self.prior, self.threads)
+        if isinstance(self._score, scores.Score) and -math.inf in values:
+            child, parents = families[values.index(-math.inf)]
+            raise TooLarge(
+                f"The {len(parents):,} parents of {self.names[child]!r} have too many "
+                "configurations to score, over 1e260. Give it fewer parents."
+            )
+        return values
+
+    def _by_arc(self, knowledge: Knowledge) -> list[list[tuple[int, float]]]:
+        terms: list[list[tuple[int, float]]] = [[] for _ in self.names]
+        for (parent, child), p in knowledge.arc_priors.items():
+            if parent in self.index and child in self.index:
+                terms[self.index[child]].append((self.index[parent], math.log(p / (1 - p))))
+        return terms
+
+
+def _table_source(dataset: Dataset, names: Sequence[str], score: scores.Score) -> core.TableSource:
+    rows, weights, states = len(dataset), dataset.weights, dataset.states
+    if rows == 0:
+        raise DataError("The data has no rows.")
+    if rows > MAX_ROWS:
+        raise TooLarge(f"The data has {rows:,} rows; the most is {MAX_ROWS:,}. Use row weights.")
+    sample_size = rows if weights is None else float(weights.sum())
+    if weights is not None and sample_size < 1.5 and not weights.max() == sample_size == 1:
+        raise DataError(
+            f"The weights add up to {sample_size:.6g}, but they count rows: their sum is the "
+            "sample size. For shares or survey weights, pass sampling_weights instead."
+        )
+    return core.TableSource(
+        [dataset.codes(name) for name in names],
+        [len(states[name]) for name in names],
+        rows,
+        weights,
+        score._for_tables(sample_size),
+        _kernels(),
+    )
+
+
+def _kernels() -> str:
+    supported = core.supported_kernels()
+    wanted = os.environ.get("PGMKIT_KERNELS") or supported[0]
+    return by_name("PGMKIT_KERNELS", wanted, {name: name for name in supported}, besides="unset")
+
+
+def _function_source(function: scores.ScoreFunction, names: Sequence[str]) -> core.FunctionSource:
+    @functools.lru_cache(maxsize=_REMEMBERED_FUNCTION_VALUES)
+    def by_indices(child: int, parents: tuple[int, ...]) -> float:
+        family = names[child], tuple(sorted(names[parent] for parent in parents))
+        value = function(*family)
+        if not isinstance(value, numbers.Real) or not (abs(value) < 1e150 or value == -math.inf):
+            raise OptionError(
+                f"The score function returned {value!r:.60} for {family}. It must return a "
+                "number between -1e150 and 1e150, or -inf to rule a family out."
+            )
+        return float(value)
+
+    return core.FunctionSource(by_indices, len(names))
+
+
+def _by_parent_count(prior: StructurePriorOption, columns: int) -> list[float]:
+    """A node's log prior for each number of parents; empty if it is always zero."""
+
+    def sizes_equally_likely(count: int) -> float:
+        return math.lgamma(count + 1) + math.lgamma(columns - count) - math.lgamma(columns)
+
+    if prior is not None and not callable(prior):
+        known = {"uniform": None, "size": sizes_equally_likely}
+        besides = "a function from a number of parents to its log prior"
+        prior = by_name("structure_prior", prior, known, besides=besides)
+    terms = [] if prior is None else [prior(count) for count in range(columns)]
+    for count, term in enumerate(terms):
+        if not (isinstance(term, numbers.Real) and math.isfinite(term)):
+            raise OptionError(
+                f"structure_prior({count}) returned {term!r:.60}, not a finite number. "
+                "To rule out sizes, use max_parents."
+            )
+    return [float(term) for term in terms]

@@ -1,0 +1,71 @@
+"""The score of a given graph or family."""
+
+import math
+from collections.abc import Iterable
+
+from pgmkit import scores
+from pgmkit.data import Source, as_dataset
+from pgmkit.errors import OptionError
+from pgmkit.graph import DAG
+from pgmkit.graph.names import distinct_names
+from pgmkit.structure.knowledge import Knowledge, checked_knowledge
+from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption, checked_score
+
+
+def score(
+    dag: DAG,
+    data: Source,
+    score: ScoreOption = "bic",
+    *,
+    structure_prior: StructurePriorOption = None,
+    knowledge: Knowledge | None = None,
+    threads: int | None = None,
+) -> float:
+    """The sum of the local scores of the graph's nodes. Of `knowledge`, the arc priors count."""
+    if not isinstance(dag, DAG):
+        raise OptionError(f"dag must be a DAG, such as a search's .dag; got {dag!r:.60}")
+    families = {node: dag.parents(node) for node in dag.nodes}
+    return _total(families, data, score, structure_prior, knowledge, threads)
+
+
+def local_score(
+    data: Source,
+    child: str,
+    parents: str | Iterable[str] = (),
+    score: ScoreOption = "bic",
+    *,
+    structure_prior: StructurePriorOption = None,
+    knowledge: Knowledge | None = None,
+) -> float:
+    """What `child`, with these parents, adds to a graph's score.
+
+    >>> table = {"a": list("aabb"), "b": list("xxyy"), "y": list("pqrp")}
+    >>> round(local_score(table, "y", ["a", "b"], score="k2"), 6)
+    -4.969813
+    """
+    if isinstance(parents, str) or not isinstance(parents, Iterable):
+        parents = [parents]
+    child, *rest = distinct_names("the child and its parents", [child, *parents])
+    return _total({child: tuple(rest)}, data, score, structure_prior, knowledge, threads=1)
+
+
+def _total(
+    families: dict[str, tuple[str, ...]],
+    data: Source,
+    score: ScoreOption,
+    structure_prior: StructurePriorOption,
+    knowledge: Knowledge | None,
+    threads: int | None,
+) -> float:
+    chosen = checked_score(score)
+    names = sorted(set(families).union(*families.values()))
+    if isinstance(chosen, scores.MDL) or structure_prior is not None or knowledge is not None:
+        data = as_dataset(data)  # these depend on what other columns there are
+    dataset = as_dataset(data, columns=names)
+    known = checked_knowledge(knowledge, dataset.states)
+    objective = Objective(dataset, names, chosen, structure_prior, known, threads)
+    index = objective.index
+    numbered = [
+        (index[child], sorted(map(index.__getitem__, families[child]))) for child in families
+    ]
+    return math.fsum(objective.score_families(numbered))
