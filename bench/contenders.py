@@ -1,0 +1,105 @@
+"""How pgmkit and each peer are called. All maximise BIC with no limit on parents."""
+
+import importlib.util
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pgmkit as pk
+from workloads import Arcs
+
+THREADS = 2
+
+
+@dataclass(frozen=True)
+class Attempt:
+    seconds: float
+    arcs: Arcs
+    claimed_score: float | None = None
+
+
+@dataclass(frozen=True)
+class Contender:
+    learn: Callable[[Any], Attempt]
+    module: str | None
+    """What to import before measuring. R runs in a process of its own, and has none."""
+
+    def is_installed(self) -> bool:
+        if self.module is not None:
+            return importlib.util.find_spec(self.module) is not None
+        if shutil.which("Rscript") is None:
+            return False
+        probe = subprocess.run(["Rscript", "-e", "library(bnlearn)"], capture_output=True)
+        return probe.returncode == 0
+
+
+def _pgmkit(method: str) -> Contender:
+    def learn(frame: Any) -> Attempt:
+        start = time.perf_counter()
+        found = pk.search(frame, method, threads=THREADS, progress=False)
+        return Attempt(time.perf_counter() - start, list(found.dag.arcs), found.score)
+
+    return Contender(learn, "pgmkit")
+
+
+def _pybnesian(frame: Any) -> Attempt:
+    import pybnesian
+
+    start = time.perf_counter()
+    network = pybnesian.hc(
+        frame, bn_type=pybnesian.DiscreteBNType(), score="bic", operators=["arcs"]
+    )
+    return Attempt(time.perf_counter() - start, list(network.arcs()))
+
+
+def _pyagrum(frame: Any) -> Attempt:
+    import pyagrum
+
+    # Its clock starts after it has read the frame, which it does by way of a CSV file.
+    learner = pyagrum.BNLearner(frame)
+    learner.useScoreBIC()
+    learner.useNoPrior()
+    learner.useGreedyHillClimbing()
+    learner.setNumberOfThreads(THREADS)
+    start = time.perf_counter()
+    dag = learner.learnDAG()
+    seconds = time.perf_counter() - start
+    return Attempt(seconds, [(learner.nameFromId(a), learner.nameFromId(b)) for a, b in dag.arcs()])
+
+
+def _bnlearn(algorithm: str) -> Contender:
+    def learn(frame: Any) -> Attempt:
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder) / "table.csv"
+            frame.to_csv(table, index=False)
+            script = Path(__file__).with_name("bnlearn.R")
+            command = ["Rscript", str(script), algorithm, str(table)]
+            output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        seconds, *lines = output.splitlines()
+        return Attempt(float(seconds), [(a, b) for a, b in map(str.split, lines)])
+
+    return Contender(learn, None)
+
+
+CONTENDERS = {
+    "pgmkit hill_climb": _pgmkit("hill_climb"),
+    "pgmkit tabu": _pgmkit("tabu"),
+    "pgmkit anneal": _pgmkit("anneal"),
+    "pgmkit auto": _pgmkit("auto"),
+    "PyBNesian hc": Contender(_pybnesian, "pybnesian"),
+    "pyAgrum hc": Contender(_pyagrum, "pyagrum"),
+    "bnlearn tabu": _bnlearn("tabu"),
+}
+
+# Each of our methods is compared with the fastest of these.
+_HILL_CLIMBERS = ("PyBNesian hc", "pyAgrum hc")
+RIVALS = {
+    "pgmkit hill_climb": _HILL_CLIMBERS,
+    "pgmkit tabu": ("bnlearn tabu",),
+    "pgmkit auto": _HILL_CLIMBERS,
+}

@@ -1,0 +1,88 @@
+"""Runs pgmkit and the installed peers on the same tables, and prints a Markdown report."""
+
+import math
+import statistics
+from collections import defaultdict
+from pathlib import Path
+
+import click
+
+import referee
+import workloads
+from contenders import CONTENDERS, RIVALS
+from measure import Measurement, measure
+
+Results = dict[str, Measurement | None]
+
+
+@click.command(help=__doc__)
+@click.argument("tables", nargs=-1)
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder with networks/ and density/. Without it, networks are generated.",
+)
+@click.option("--only", multiple=True, help="Run the contenders whose names contain this.")
+@click.option("--seed", default=0, help="For the samples and the order of the columns.")
+@click.option("--timeout", default=150.0, help="Seconds that a contender may take on a table.")
+def main(
+    tables: tuple[str, ...], data: Path | None, only: tuple[str, ...], seed: int, timeout: float
+) -> None:
+    wanted = [name for name in CONTENDERS if not only or any(part in name for part in only)]
+    installed = [name for name in wanted if CONTENDERS[name].is_installed()]
+    if absent := [name for name in wanted if name not in installed]:
+        print(f"Not installed: {', '.join(absent)}\n")
+    print("| table | contender | seconds | rival's time / ours | BIC | peak MB |")
+    print("|---|---|--:|--:|--:|--:|")
+    ratios = defaultdict(list)
+    for table in tables or (workloads.PUBLIC if data else workloads.GENERATED):
+        workload = workloads.load(table, data, seed)
+        rows, columns = workload.frame.shape
+        label = f"{table.partition(':')[0]}, {columns:,} x {rows:,}"
+        results = {name: measure(name, workload.frame, timeout) for name in installed}
+        if workload.true_arcs is not None:
+            true_score = referee.bic(workload.frame, workload.true_arcs)
+            print(f"| {label} | generating graph | | | {true_score:,.0f} | |")
+            label = ""
+        for name, result in results.items():
+            ratio = _ratio(name, results)
+            if ratio is not None:
+                ratios[name].append(ratio)
+            cells = [f"over {timeout:g}", "", "", ""]
+            if result is not None:
+                cells = _cells(result, ratio, _checked_score(name, result, workload))
+            print(f"| {label} | {name} | {' | '.join(cells)} |", flush=True)
+            label = ""
+    for name, values in ratios.items():
+        print(
+            f"\n{name}: {statistics.geometric_mean(values):,.1f} times as fast as its rival in "
+            f"geometric mean over {len(values)} tables, and at least {min(values):,.1f} times."
+        )
+
+
+def _ratio(name: str, results: Results) -> float | None:
+    ours = results[name]
+    rivals = [result for rival in RIVALS.get(name, ()) if (result := results.get(rival))]
+    if ours is None or not rivals:
+        return None
+    return min(rival.attempt.seconds for rival in rivals) / ours.attempt.seconds
+
+
+def _checked_score(name: str, result: Measurement, workload: workloads.Workload) -> float:
+    score, claimed = referee.bic(workload.frame, result.attempt.arcs), result.attempt.claimed_score
+    if claimed is not None and not math.isclose(score, claimed, rel_tol=1e-9):
+        raise SystemExit(f"{name} reported the score {claimed}, but its graph has {score}")
+    return score
+
+
+def _cells(result: Measurement, ratio: float | None, score: float) -> list[str]:
+    return [
+        f"{result.attempt.seconds:.3g}",
+        "" if ratio is None else f"{ratio:,.1f}",
+        f"{score:,.0f}",
+        "" if result.peak_bytes is None else f"{result.peak_bytes / 1e6:,.0f}",
+    ]
+
+
+if __name__ == "__main__":
+    main()
