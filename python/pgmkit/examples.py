@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgmkit.data.values import MAX_STATES
+from pgmkit.data.table import MAX_STATES
 from pgmkit.errors import OptionError
 from pgmkit.models import BayesianNetwork
 from pgmkit.options import checked_seed, real_number, whole_number
