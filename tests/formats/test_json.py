@@ -79,7 +79,7 @@ def test_a_version_1_file_still_opens():
         ('"format": "pgmkit"', '"format": "other"', "not a pgmkit model"),
         ('"bayesian_network"', '"markov_network"', "'markov_network', but"),
         ('"name": "ok"', '"name": "0"', "'0' appears twice"),
-        ('"parents": ["0"]', '"parents": ["okay"]', "no node 'okay'"),
+        ('"parents": ["0"]', '"parents": ["okay"]', "node 'ok': .* 'okay', which is not a node"),
         ('"parents": ["größe"]', '"parents": ["ok"]', "cycle: 0 -> ok -> 0"),
         ('"parents": ["0"]', '"parents": ["größe", "0"]', "sorted by name"),
         ('"parents": ["0"]', '"parents": []', "must hold 2 numbers, not 4"),

@@ -14,7 +14,7 @@ from pgmkit.data.declarations import checked_states
 from pgmkit.errors import FormatError
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.strict_json import Record, parse
-from pgmkit.graph.names import distinct_names, known_names
+from pgmkit.graph.names import distinct_names
 from pgmkit.parameters import Conditional, Table
 from pgmkit.parameters.estimation import estimate
 from pgmkit.parameters.given import given_table, shape_of
@@ -85,8 +85,6 @@ def read_json(text: str, memory_limit: float | None) -> Contents:
         record.take_choice("kind", ["table"])
         states[name] = checked_states(name, record.take_list("states", str, int, bool, float))
         parents[name] = distinct_names(f"the parents of {name!r}", record.take_list("parents", str))
-    for name in names:
-        known_names(parents[name], states)
     nodes = [
         _read_table(record, name, parents[name], states)
         for name, record in zip(names, records, strict=True)
@@ -97,6 +95,8 @@ def read_json(text: str, memory_limit: float | None) -> Contents:
 def _read_table(
     record: Record, name: str, parents: tuple[str, ...], states: Mapping[str, tuple[State, ...]]
 ) -> Table:
+    if unknown := [parent for parent in parents if parent not in states]:
+        raise record.error("parents", f"names {unknown[0]!r:.60}, which is not a node")
     if list(parents) != sorted(parents):
         raise record.error("parents", "must be sorted by name")
     if len(parents) > MOST_PARENTS:

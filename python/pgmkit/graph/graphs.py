@@ -201,7 +201,7 @@ class PDAG(_Graph):
 
 def undirect(dag: DAG, edges: Iterable[Arc]) -> PDAG:
     """`dag` without the directions of the arcs that `edges` lists, either way round."""
-    loose = {unordered(*pair) for pair in known_pairs("edges", edges, dag._parents)}
+    loose = {unordered(*pair) for pair in known_pairs("undecided", edges, dag._parents)}
     if strangers := loose.difference(unordered(*arc) for arc in dag.arcs):
         raise OptionError(f"{min(strangers)} is marked undecided, but no arc joins the two")
     return PDAG(dag.nodes, [arc for arc in dag.arcs if unordered(*arc) not in loose], loose)

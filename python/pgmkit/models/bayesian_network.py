@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -18,8 +19,8 @@ from pgmkit.graph.names import distinct_names, known_name, known_names, unordere
 from pgmkit.memory import require_memory
 from pgmkit.options import checked_seed, thread_count, whole_number
 from pgmkit.parameters import Conditional, Table
-from pgmkit.parameters.given import given_table
-from pgmkit.parameters.table import Reals
+from pgmkit.parameters.given import given_table, shape_of
+from pgmkit.parameters.table import Reals, require_room
 
 
 class BayesianNetwork:
@@ -63,6 +64,8 @@ class BayesianNetwork:
                 raise OptionError(f"tables has no entry for {name!r}")
             listed = distinct_names(f"the parents of {name!r}", parents.get(name, ()))
             known_names(listed, known)
+            # The table is in memory already, so only the limits on its shape matter.
+            require_room({name: shape_of(name, listed, known)}, memory_limit=sys.maxsize)
             nodes.append(given_table(name, listed, known, tables[name]))
         return cls(nodes)
 
