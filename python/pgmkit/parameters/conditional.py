@@ -23,3 +23,7 @@ class Conditional(ABC):
     @abstractmethod
     def compile(self) -> _core.models.Conditional:
         """The native form, which samples and scores blocks of rows."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The whole distribution as text, for people."""

@@ -1,0 +1,5 @@
+"""Runs the command as python -m pgmkit.cli."""
+
+from pgmkit.cli import main
+
+main()

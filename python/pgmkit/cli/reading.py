@@ -1,0 +1,74 @@
+"""The options of Dataset, for every command that reads a table."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from pgmkit.cli.values import combined, joined_lists, one_or_by_name, split
+from pgmkit.data import Dataset, State
+from pgmkit.data.values import meaning
+
+
+def _states(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str, list[State]]:
+    states: dict[str, list[State]] = {}
+    for text in texts:
+        name, equals, listed = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{text!r} is not of the form NAME=a,b,c")
+        labels = split(listed)
+        # As in a file, a list that is all numbers or all truth values is not text.
+        typed = [meaning(label) for label in labels]
+        kinds = set(map(type, typed))
+        states[name] = typed if kinds == {bool} or kinds <= {int, float} else list(labels)
+    return states
+
+
+def _separator(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    return "\t" if text in (r"\t", "tab") else text
+
+
+reading_options = combined(
+    click.option(
+        "--columns",
+        metavar="LIST",
+        multiple=True,
+        callback=joined_lists,
+        help="The columns to use, as a,b,c.",
+    ),
+    click.option(
+        "--types",
+        metavar="[NAME=]TYPE",
+        multiple=True,
+        callback=one_or_by_name(click.STRING),
+        help="The type of all columns or of one, in place of the guess: categorical.",
+    ),
+    click.option(
+        "--states",
+        metavar="NAME=LIST",
+        multiple=True,
+        callback=_states,
+        help="A column's states in order, unseen ones included.",
+    ),
+    click.option(
+        "--missing",
+        metavar="LIST",
+        multiple=True,
+        callback=joined_lists,
+        help="The values that mark gaps, in place of the usual ones; '' for none.",
+    ),
+    click.option("--header/--no-header", default=True, help="Whether there is a line of names."),
+    click.option("--weights", metavar="NAME", help="The column of each row's frequency."),
+    click.option("--sampling-weights", metavar="NAME", help="The column of survey weights."),
+    click.option("--separator", callback=_separator, help="Between cells, such as ';' or tab."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--encoding", help="Of the text, such as cp1252."),
+    click.option("--skip-rows", type=int, help="The number of lines above the table."),
+)
+
+
+def read_dataset(path: str, options: Mapping[str, Any]) -> Dataset:
+    """Read a table with those of a command's `options` that Dataset takes."""
+    accepted = inspect.signature(Dataset).parameters
+    return Dataset(path, **{name: value for name, value in options.items() if name in accepted})

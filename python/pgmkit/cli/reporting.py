@@ -1,0 +1,64 @@
+"""How every command reports results, warnings, mistakes and Ctrl-C."""
+
+import io
+import json
+import re
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from pgmkit.errors import DataWarning, Error
+
+INTERRUPTED = 130  # the status that shells give a command ended by Ctrl-C
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+
+
+def echo_json(result: object) -> None:
+    click.echo(json.dumps(result))
+
+
+class Command(click.Command):
+    """A command that gives a message, not a traceback, for anything that is not our bug."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the locale
+        with warnings.catch_warnings(action="always", category=DataWarning):
+            warnings.showwarning = self._show_warning
+            try:
+                return super().invoke(ctx)
+            except Error as error:
+                raise click.ClickException(self._with_flags(str(error))) from None
+            except BrokenPipeError:
+                raise  # click ends quietly, as after `| head`
+            except OSError as error:
+                cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+                raise click.ClickException(cause) from None
+            except MemoryError:
+                raise click.ClickException("ran out of memory") from None
+            except KeyboardInterrupt:
+                click.echo("Interrupted.", err=True)
+                ctx.exit(INTERRUPTED)
+
+    def _show_warning(self, message: Warning | str, *details: object, **named: object) -> None:
+        click.echo(f"Warning: {' '.join(self._with_flags(str(message)).splitlines())}", err=True)
+
+    def _with_flags(self, message: str) -> str:
+        """Respell the library's advice, such as skip_rows= or header=False, as this command's."""
+        options = {param.name: param for param in self.params if isinstance(param, click.Option)}
+
+        def respell(match: re.Match[str]) -> str:
+            name, equals, value = match.groups()
+            # A bare word such as "weights" is prose, but max_parents can only be the option.
+            if name not in options or not (equals or "_" in name):
+                return match[0]
+            option = options[name]
+            if value == "False" and option.secondary_opts:
+                return option.secondary_opts[0]
+            argument = "''" if value == "[]" else value
+            return f"{option.opts[-1]} {argument}" if argument else option.opts[-1]
+
+        return re.sub(r"(?<![^\s(])([a-z_]+)\b(?:(=)(False|\[\]|'[^']*')?)?", respell, message)
