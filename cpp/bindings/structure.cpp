@@ -56,36 +56,26 @@ class FunctionScorer final : public LocalScorer {
   const FunctionSource& source_;
 };
 
-// Construct it while holding the GIL.
-class OwnedScorer {
- public:
-  OwnedScorer(const Source& source, Worker worker) {
-    if (const auto* function = std::get_if<const FunctionSource*>(&source)) {
-      scorer_ = std::make_unique<FunctionScorer>(**function);
-      return;
-    }
-    const TableSource& from = *std::get<const TableSource*>(source);
-    std::vector<Column> columns = view_columns(from.codes, from.states, from.rows);
-    std::span<const double> weights;
-    if (from.weights) weights = {from.weights->data(), from.rows};
-    const py::gil_scoped_release no_gil;
-    table_.emplace(std::move(columns), from.rows, weights, kernels_named(from.kernels), worker);
-    scorer_ = make_table_scorer(*table_, from.score, worker.thread_count());
+// Call it while holding the GIL.
+std::unique_ptr<LocalScorer> make_scorer(const Source& source, Use use, Worker worker) {
+  if (const auto* function = std::get_if<const FunctionSource*>(&source)) {
+    return std::make_unique<FunctionScorer>(**function);
   }
-
-  LocalScorer& operator*() const { return *scorer_; }
-
- private:
-  std::optional<Table> table_;
-  std::unique_ptr<LocalScorer> scorer_;
-};
+  const TableSource& from = *std::get<const TableSource*>(source);
+  std::vector<Column> columns = view_columns(from.codes, from.states, from.rows);
+  std::span<const double> weights;
+  if (from.weights) weights = {from.weights->data(), from.rows};
+  const py::gil_scoped_release no_gil;
+  Table table(std::move(columns), from.rows, weights, kernels_named(from.kernels), worker);
+  return make_table_scorer(std::move(table), from.score, use, worker);
+}
 
 using FamilyList = std::vector<std::pair<Node, NodeSet>>;
 
 std::vector<double> score_families(const Source& source, const FamilyList& families,
                                    StructurePrior prior, std::size_t threads) {
   Run run(threads, std::nullopt, raise_pending_signal);
-  const OwnedScorer scorer(source, run.caller());
+  const auto scorer = make_scorer(source, Use::few_families, run.caller());
   const py::gil_scoped_release no_gil;
   const Objective objective(*scorer, {}, std::move(prior), run.caller());
   std::vector<double> scores(families.size());
@@ -98,13 +88,12 @@ std::vector<double> score_families(const Source& source, const FamilyList& famil
 py::tuple score_neighbours(const Source& source, Node child, const NodeSet& parents,
                            double least_gain, std::size_t threads) {
   Run run(threads);
-  const OwnedScorer scorer(source, run.caller());
-  std::vector<std::uint8_t> may_add((*scorer).node_count(), true);
+  const auto scorer = make_scorer(source, Use::search, run.caller());
+  std::vector<std::uint8_t> may_add(scorer->node_count(), true);
   for (const Node member : toggled(parents, child)) may_add[member] = false;
   std::vector<double> scores(may_add.size(), kNoScore);
-  (*scorer).prepare_for_search(run.caller());
   const auto outcome =
-      (*scorer).score_neighbours({child, parents, may_add, least_gain}, scores, run.caller());
+      scorer->score_neighbours({child, parents, may_add, least_gain}, scores, run.caller());
   return py::make_tuple(outcome.score, scores);
 }
 
@@ -150,9 +139,8 @@ Outcome search(const Source& source, const Problem& problem, const Method& metho
   }
   std::string stopped;
   try {
-    const OwnedScorer scorer(source, run.caller());
+    const auto scorer = make_scorer(source, Use::search, run.caller());
     const py::gil_scoped_release no_gil;
-    (*scorer).prepare_for_search(run.caller());
     const Objective objective(*scorer, std::move(constraints), problem.prior, run.caller());
     const Search task{objective, *logbook, seed, cache_bytes, time_limit.has_value(), run.caller()};
     std::visit([&](const auto& options) { run_method(task, options); }, method);

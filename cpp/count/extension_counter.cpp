@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <numeric>
-#include <type_traits>
 
 namespace pgmkit {
 namespace {
@@ -119,7 +118,7 @@ bool ExtensionCounter<Count>::count_occupied_cells(Node child, NodeSpan parents,
   if (!fits(static_cast<double>(cells))) return false;
 
   const Selector every_row = [&](std::size_t block, Scratch& scratch) {
-    const std::size_t first = block * kBlockRows, rows = packed_.rows_in(block);
+    const std::size_t first = table_.blocks()[block].first, rows = table_.blocks()[block].rows;
     const std::uint32_t* parent_cells = own.partition.cell_of_row().data() + first;
     column.visit([&](const auto* codes) {
       for (std::size_t row = 0; row < rows; ++row) {
@@ -146,9 +145,9 @@ std::size_t ExtensionCounter<Count>::add_unusual_rows(NodeSpan columns, std::uin
                      static_cast<std::uint16_t>(column.states), packed_.slots(index).usual_state});
   }
   const Selector select = [&](std::size_t block, Scratch& scratch) {
-    return table_.kernels().select_rows(usual.data(), usual.size(), block * kBlockRows,
-                                        packed_.rows_in(block), least, scratch.cell_of_row.data(),
-                                        scratch.selected.data());
+    return table_.kernels().select_rows(usual.data(), usual.size(), table_.blocks()[block].first,
+                                        table_.blocks()[block].rows, least,
+                                        scratch.cell_of_row.data(), scratch.selected.data());
   };
   return add_blocks(select, counts, worker);
 }
@@ -157,16 +156,16 @@ template <class Count>
 std::size_t ExtensionCounter<Count>::add_blocks(const Selector& select, CellCounts<Count>& counts,
                                                 Worker worker) {
   // Adding up the threads' shares must cost less than it saves.
-  const bool fork = worker.can_fork() && packed_.block_count() > 1 &&
+  const bool fork = worker.can_fork() && table_.rows() > kBlockRows &&
                     counts.cell_count() * worker.thread_count() * 16 < table_.rows();
   if (fork) {
     for (Scratch& scratch : scratch_) scratch.share.reset(counts.cell_count(), width_);
   }
   std::atomic<std::size_t> rows_read = 0;
-  worker.forking_if(fork).for_each(packed_.block_count(), [&](std::size_t block, Worker member) {
+  worker.forking_if(fork).for_each(table_.blocks().size(), [&](std::size_t block, Worker member) {
     Scratch& scratch = scratch_[member.index()];
-    scratch.cell_of_row.resize(packed_.rows_in(0));
-    scratch.selected.resize(packed_.rows_in(0) + 8);
+    scratch.cell_of_row.resize(std::min(table_.rows(), kBlockRows));
+    scratch.selected.resize(scratch.cell_of_row.size() + 8);
     const std::size_t selected = select(block, scratch);
     add_block(block, selected, scratch, member.index() == worker.index() ? counts : scratch.share);
     rows_read += selected;
@@ -184,9 +183,10 @@ std::size_t ExtensionCounter<Count>::add_blocks(const Selector& select, CellCoun
 template <class Count>
 void ExtensionCounter<Count>::add_block(std::size_t block, std::size_t selected, Scratch& scratch,
                                         CellCounts<Count>& counts) const {
-  const double* weights =
-      std::is_integral_v<Count> ? nullptr : &table_.weights()[block * kBlockRows];
-  const auto zero_row = static_cast<std::uint16_t>(packed_.rows_in(block));
+  const auto [first, rows] = table_.blocks()[block];
+  const double* weights = table_.weights().empty() ? nullptr : &table_.weights()[first];
+  const auto zero_row = static_cast<std::uint16_t>(rows);
+  packed_.preload(block, {scratch.selected.data(), selected});
   for (const RowSorter::Bucket& bucket :
        scratch.sorter.sort({scratch.selected.data(), selected}, scratch.cell_of_row.data(),
                            counts.cell_count(), zero_row)) {

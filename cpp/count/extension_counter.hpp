@@ -26,7 +26,7 @@ struct FamilyCounts {
   std::size_t rows_read;
 };
 
-// Count is std::uint32_t for a table without weights, and double for one with them.
+// Count is std::uint32_t for a table with whole counts, and otherwise double.
 template <class Count>
 class ExtensionCounter {
  public:

@@ -9,21 +9,24 @@ PackedRows::PackedRows(const Table& table, Worker worker)
     : rows_(table.rows()), slots_(table.column_count()) {
   const std::vector<ColumnState> states = lay_out_slots(table);
   slot_count_ = states.size();
-  bits_.reset(new std::uint8_t[(rows_ + block_count()) * row_bytes()]);
+  bits_.reset(new std::uint8_t[(rows_ + table.blocks().size()) * row_bytes()]);
+  for (const Table::Block& block : table.blocks()) {
+    blocks_.push_back(bits_.get() + (block.first + blocks_.size()) * row_bytes());
+    std::fill_n(blocks_.back() + block.rows * row_bytes(), row_bytes(), 0);
+  }
 
-  constexpr std::size_t kTaskRows = kBlockRows / 16;
-  worker.for_each((rows_ + kTaskRows - 1) / kTaskRows, [&](std::size_t task, Worker) {
-    const std::size_t first = task * kTaskRows;
-    std::uint8_t* packed =
-        bits_.get() + block_offset(first / kBlockRows) + first % kBlockRows * row_bytes();
+  constexpr std::size_t kTasksPerBlock = 8, kTaskRows = kBlockRows / kTasksPerBlock;
+  worker.for_each(blocks_.size() * kTasksPerBlock, [&](std::size_t task, Worker) {
+    const Table::Block& block = table.blocks()[task / kTasksPerBlock];
+    const std::size_t skipped = task % kTasksPerBlock * kTaskRows;
+    if (skipped >= block.rows) return;
+    std::uint8_t* packed = blocks_[task / kTasksPerBlock] + skipped * row_bytes();
     for (std::size_t slot = 0; slot < slot_count_; slot += kUnitSlots, packed += kUnitBytes) {
-      table.kernels().pack_unit(&states[slot], std::min(kUnitSlots, slot_count_ - slot), first,
-                                std::min(kTaskRows, rows_ - first), packed, row_bytes());
+      table.kernels().pack_unit(&states[slot], std::min(kUnitSlots, slot_count_ - slot),
+                                block.first + skipped, std::min(kTaskRows, block.rows - skipped),
+                                packed, row_bytes());
     }
   });
-  for (std::size_t index = 0; index < block_count(); ++index) {
-    std::fill_n(bits_.get() + block_offset(index) + rows_in(index) * row_bytes(), row_bytes(), 0);
-  }
 }
 
 std::vector<ColumnState> PackedRows::lay_out_slots(const Table& table) {

@@ -1,9 +1,11 @@
 // Each row of a table as one bit for each state of each column, ready to be added up.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/node.hpp"
@@ -43,24 +45,32 @@ class PackedRows {
 
   std::size_t slot_count() const { return slot_count_; }
   std::size_t units() const { return (slot_count_ + kUnitSlots - 1) / kUnitSlots; }
-  std::size_t block_count() const { return (rows_ + kBlockRows - 1) / kBlockRows; }
-  std::size_t rows_in(std::size_t block) const {
-    return std::min(kBlockRows, rows_ - block * kBlockRows);
-  }
   // A block's rows are followed by a row of zeros, which pads lists of rows.
-  const std::uint8_t* block(std::size_t index) const { return bits_.get() + block_offset(index); }
+  const std::uint8_t* block(std::size_t index) const { return blocks_[index]; }
+
+  // Brings these rows into the cache in the order of memory, which is far quicker than cell by
+  // cell. They are really read, because processors drop prefetch hints when they are busy.
+  void preload(std::size_t index, std::span<const std::uint16_t> rows) const {
+    constexpr std::size_t kCachedBytes = 3'000'000, kLineBytes = 64;
+    const std::size_t bytes = row_bytes();
+    if (rows_ * bytes < kCachedBytes) return;
+    const volatile std::uint8_t* first = block(index);
+    for (const std::uint16_t row : rows) {
+      for (std::size_t offset = 0; offset < bytes; offset += kLineBytes) {
+        [[maybe_unused]] const std::uint8_t byte = first[row * bytes + offset];
+      }
+    }
+  }
 
  private:
   std::vector<ColumnState> lay_out_slots(const Table& table);
   std::size_t row_bytes() const { return units() * kUnitBytes; }
-  std::size_t block_offset(std::size_t index) const {
-    return index * (kBlockRows + 1) * row_bytes();
-  }
 
   std::size_t rows_, slot_count_, packed_columns_ = 0;
   std::vector<Slots> slots_;
   std::vector<Group> groups_;
   std::unique_ptr<std::uint8_t[]> bits_;
+  std::vector<std::uint8_t*> blocks_;
 };
 
 }  // namespace pgmkit

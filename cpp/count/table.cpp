@@ -1,5 +1,6 @@
 #include "count/table.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -18,14 +19,47 @@ Table::Table(std::vector<Column> columns, std::size_t rows, std::span<const doub
              const Kernels& kernels, Worker worker)
     : columns_(std::move(columns)),
       rows_(rows),
+      source_rows_(rows),
       kernels_(&kernels),
       total_weight_(static_cast<double>(rows)),
       state_counts_(columns_.size()) {
+  add_blocks(0, rows);
   if (!weights.empty()) set_weights(weights);
   worker.forking_if(rows * columns_.size() >= kMinCellsToFork)
       .for_each(columns_.size(), [&](std::size_t index, Worker) {
         state_counts_[index] = count_states(columns_[index]);
       });
+}
+
+Table::Table(const Table& source, const std::vector<std::vector<std::uint32_t>>& by_digit,
+             Worker worker)
+    : columns_(source.columns_),
+      source_rows_(source.source_rows_),
+      kernels_(source.kernels_),
+      total_weight_(source.total_weight_),
+      state_counts_(source.state_counts_),
+      owned_codes_(columns_.size()) {
+  for (std::size_t digit = 0; digit < by_digit.size(); ++digit) {
+    add_blocks(weights_.size(), weights_.size() + by_digit[digit].size());
+    weights_.insert(weights_.end(), by_digit[digit].size(),
+                    std::ldexp(1.0, static_cast<int>(digit)));
+  }
+  rows_ = weights_.size();
+  worker.for_each(columns_.size(), [&](std::size_t index, Worker) {
+    source.column(index).visit([&]<class Code>(const Code* codes) {
+      owned_codes_[index].reset(new std::uint16_t[rows_ * sizeof(Code) / 2 + 1]);
+      Code* next = reinterpret_cast<Code*>(owned_codes_[index].get());
+      columns_[index].codes = next;
+      for (const std::vector<std::uint32_t>& rows : by_digit) {
+        for (const std::uint32_t row : rows) *next++ = codes[row];
+      }
+    });
+  });
+}
+
+void Table::add_blocks(std::size_t first, std::size_t end) {
+  for (; first < end; first += kBlockRows)
+    blocks_.push_back({first, std::min(kBlockRows, end - first)});
 }
 
 void Table::set_weights(std::span<const double> weights) {

@@ -135,7 +135,7 @@ void exchange_fields(Bits& low, Bits& high) {
 // Fifteen rows become four bit planes, those become four-bit counts, and those add up in bytes.
 template <size_t Bytes>
 void add_stripe(const uint8_t* packed, size_t row_bytes, const uint16_t* rows, size_t groups,
-                uint32_t* counts) {
+                int shift, uint32_t* counts) {
   using Bits = typename VectorOf<uint64_t, Bytes>::type;
   constexpr uint64_t kLowNibbles = 0x0f0f0f0f0f0f0f0f;
   Bits by_bit[8] = {};
@@ -171,7 +171,7 @@ void add_stripe(const uint8_t* packed, size_t row_bytes, const uint16_t* rows, s
       std::memcpy(in_order + bit * kUnitBytes, bytes[bit] + unit * kUnitBytes, kUnitBytes);
     }
     for (size_t slot = 0; slot < kUnitSlots; ++slot) {
-      counts[unit * kUnitSlots + slot] += in_order[slot];
+      counts[unit * kUnitSlots + slot] += uint32_t{in_order[slot]} << shift;
     }
   }
 }
@@ -179,23 +179,24 @@ void add_stripe(const uint8_t* packed, size_t row_bytes, const uint16_t* rows, s
 // Covers units [unit, units) with the widest stripes that fit.
 template <size_t Bytes>
 void add_stripes(const uint8_t* packed, size_t unit, size_t units, const uint16_t* rows,
-                 size_t groups, uint32_t* counts) {
+                 size_t groups, int shift, uint32_t* counts) {
   for (; unit + Bytes / kUnitBytes <= units; unit += Bytes / kUnitBytes) {
-    add_stripe<Bytes>(packed + unit * kUnitBytes, units * kUnitBytes, rows, groups,
+    add_stripe<Bytes>(packed + unit * kUnitBytes, units * kUnitBytes, rows, groups, shift,
                       counts + unit * kUnitSlots);
   }
   if constexpr (Bytes > kUnitBytes) {
-    add_stripes<Bytes / 2>(packed, unit, units, rows, groups, counts);
+    add_stripes<Bytes / 2>(packed, unit, units, rows, groups, shift, counts);
   }
 }
 
 void add_rows(const uint8_t* packed, size_t units, const uint16_t* rows, size_t row_count,
-              const double*, uint32_t* counts) {
+              const double* weights, uint32_t* counts) {
+  const int shift = weights == nullptr ? 0 : __builtin_ctz(static_cast<uint32_t>(weights[0]));
   constexpr size_t kGroupsPerByte = 255 / kRowGroup;
   const size_t groups = (row_count + kRowGroup - 1) / kRowGroup;
   for (size_t done = 0; done < groups; done += kGroupsPerByte) {
     add_stripes<KERNEL_VECTOR_BYTES>(packed, 0, units, rows + done * kRowGroup,
-                                     at_most(groups - done, kGroupsPerByte), counts);
+                                     at_most(groups - done, kGroupsPerByte), shift, counts);
   }
 }
 

@@ -12,7 +12,7 @@ inline constexpr std::size_t kUnitSlots = 128;
 // add_rows takes rows in groups of the largest count that fits in four bits.
 inline constexpr std::size_t kRowGroup = 15;
 // Rows are numbered within a block, in 16 bits.
-inline constexpr std::size_t kBlockRows = 32768;
+inline constexpr std::size_t kBlockRows = 16384;
 
 // The most counts that one vector holds.
 inline constexpr std::size_t kMaxLanes = 16;
@@ -39,8 +39,9 @@ struct StratumPart {
 
 template <class Count>
 struct CountLoops {
-  // Adds to counts[s] the weight of the listed rows that have slot s set. Whole counts ignore
-  // `weights`, and read on to the end of the last row group, which must be padded with a zero row.
+  // Adds to counts[s] the weight of the listed rows that have slot s set. For whole counts, every
+  // row weighs weights[0], a power of two, or 1 if there are no weights; and the list must be
+  // padded with a zero row to a whole number of row groups.
   void (*add_rows)(const std::uint8_t* packed, std::size_t units, const std::uint16_t* rows,
                    std::size_t row_count, const double* weights, Count* counts);
 

@@ -17,6 +17,9 @@ inline constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 // nanosecond.
 using Work = std::uint64_t;
 
+// Only a scorer made for a search scores neighbours, which takes some preparation.
+enum class Use { few_families, search };
+
 struct NeighbourRequest {
   Node child;
   NodeSpan parents;
@@ -40,9 +43,6 @@ class LocalScorer {
   virtual Work work_per_family() const = 0;
 
   virtual double score(Node child, NodeSpan parents, Worker worker) = 0;
-
-  // Call once before score_neighbours, to build what only searches need.
-  virtual void prepare_for_search(Worker) {}
 
   // Scores the family, and sets scores[x] to its score without the parent x or with x added.
   // Other entries are left as they are.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "count/extension_counter.hpp"
+#include "count/merge_rows.hpp"
 #include "score/cell_term.hpp"
 #include "score/occupied_cells.hpp"
 
@@ -29,15 +30,18 @@ void sum_out(const std::vector<Count>& counts, std::size_t length, std::size_t i
 template <class Count>
 class TableScorer final : public LocalScorer {
  public:
-  TableScorer(const Table& table, TableScore score, std::size_t threads)
-      : table_(table), score_(score) {
-    const double magnitude = std::max(table.total_weight(), static_cast<double>(table.rows()));
-    for (std::size_t index = 0; index < threads; ++index) scratch_.emplace_back(magnitude);
+  TableScorer(Table table, TableScore score, Use use, Worker worker)
+      : table_(std::move(table)), score_(score) {
+    if (use == Use::search) counter_.emplace(table_, worker);
+    const double magnitude =
+        std::max(table_.total_weight(), static_cast<double>(table_.source_rows()));
+    for (std::size_t index = 0; index < worker.thread_count(); ++index)
+      scratch_.emplace_back(magnitude);
   }
 
   std::size_t node_count() const override { return table_.column_count(); }
 
-  Work work_per_family() const override { return table_.rows() * 3 / 2; }
+  Work work_per_family() const override { return table_.source_rows() * 3 / 2; }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     Scratch& own = scratch_[worker.index()];
@@ -48,10 +52,6 @@ class TableScorer final : public LocalScorer {
     }
     own.extended.assign(table_, parents, worker);
     return score_partition(child, configurations(parents), own);
-  }
-
-  void prepare_for_search(Worker worker) override {
-    if (!counter_) counter_.emplace(table_, worker);
   }
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
@@ -226,7 +226,7 @@ class TableScorer final : public LocalScorer {
     }
   }
 
-  const Table& table_;
+  const Table table_;
   const TableScore score_;
   std::optional<ExtensionCounter<Count>> counter_;
   std::vector<Scratch> scratch_;
@@ -234,12 +234,13 @@ class TableScorer final : public LocalScorer {
 
 }  // namespace
 
-std::unique_ptr<LocalScorer> make_table_scorer(const Table& table, TableScore score,
-                                               std::size_t threads) {
-  if (table.weights().empty()) {
-    return std::make_unique<TableScorer<std::uint32_t>>(table, score, threads);
+std::unique_ptr<LocalScorer> make_table_scorer(Table table, TableScore score, Use use,
+                                               Worker worker) {
+  if (use == Use::search) table = merge_rows(std::move(table), worker);
+  if (table.has_whole_counts()) {
+    return std::make_unique<TableScorer<std::uint32_t>>(std::move(table), score, use, worker);
   }
-  return std::make_unique<TableScorer<double>>(table, score, threads);
+  return std::make_unique<TableScorer<double>>(std::move(table), score, use, worker);
 }
 
 std::size_t table_scorer_bytes(std::span<const std::uint32_t> states, std::size_t rows,

@@ -9,9 +9,9 @@
 
 namespace pgmkit {
 
-// The table must outlive the scorer. A family whose score a double cannot hold gets kNoScore.
-std::unique_ptr<LocalScorer> make_table_scorer(const Table& table, TableScore score,
-                                               std::size_t threads);
+// A family whose score a double cannot hold gets kNoScore.
+std::unique_ptr<LocalScorer> make_table_scorer(Table table, TableScore score, Use use,
+                                               Worker worker);
 
 // About how much memory such a scorer takes during a search.
 std::size_t table_scorer_bytes(std::span<const std::uint32_t> states, std::size_t rows,

@@ -9,6 +9,13 @@ namespace pgmkit {
 namespace {
 
 constexpr std::uint64_t kStages = 100;
+constexpr std::uint64_t kStepsPerNode = 1000;
+constexpr double kLastTemperatureShare = 0.05;
+
+// Restarts vary the heat, since no one level suits every local optimum.
+double default_acceptance_rate(std::uint64_t run, Random& random) {
+  return run == 0 ? 0.3 : 0.1 + 0.5 * random.uniform();
+}
 
 // The temperature at which this share of the losing proposals would be accepted.
 double temperature_for(double acceptance_rate, const ArcState& state, Random& random) {
@@ -34,7 +41,7 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
           const Search& search, const std::function<void(double)>& report) {
   RunRecord& run = search.logbook.current_run();
   run.temperature = first_temperature;
-  const double last_temperature = first_temperature * 0.05;
+  const double last_temperature = first_temperature * kLastTemperatureShare;
   const std::uint64_t stages = std::min(kStages, steps);
   std::uint64_t proposed = 0, accepted = 0;
   for (std::uint64_t stage = 0; stage < stages; ++stage) {
@@ -66,7 +73,7 @@ void anneal(const Search& search, const AnnealOptions& options) {
   FamilyCache cache(search.objective, FamilyCache::Detail::everything, logbook.tolerance(),
                     search.cache_bytes, search.worker);
   const std::uint64_t nodes = search.objective.node_count();
-  const std::uint64_t steps = options.max_steps.value_or(1000 * nodes);
+  const std::uint64_t steps = options.max_steps.value_or(kStepsPerNode * nodes);
   const bool until_time_is_up = search.has_time_limit && !options.restarts;
   const std::uint64_t restarts = options.restarts.value_or(0);
   Random random(search.seed);
@@ -74,18 +81,23 @@ void anneal(const Search& search, const AnnealOptions& options) {
     ArcState state(cache, logbook.best_graph(), search.worker);
     logbook.begin_run(state.families());
     hill_climb(state, logbook, search.worker);
-    logbook.current_run().steps = 0;
+    logbook.current_run().steps = 0;  // here, steps are proposals
     const double temperature =
-        options.temperature ? *options.temperature
-                            : temperature_for(options.acceptance_rate.value_or(0.1), state, random);
+        options.temperature
+            ? *options.temperature
+            : temperature_for(
+                  options.acceptance_rate.value_or(default_acceptance_rate(run, random)), state,
+                  random);
     cool(state, temperature, steps, random, search, [&](double share) {
       if (until_time_is_up) return;
       logbook.share_done = (static_cast<double>(run) + share) / (static_cast<double>(restarts) + 1);
     });
     hill_climb(state, logbook, search.worker);
+    logbook.current_run().steps = steps;
   }
   ArcState best(cache, logbook.best_graph(), search.worker);
   hill_climb(best, logbook, search.worker);
+  logbook.current_run().steps = steps;
 }
 
 }  // namespace pgmkit

@@ -13,6 +13,24 @@ std::vector<const Family*> families_of(const Graph& graph, FamilyCache& cache, W
 ArcState::ArcState(FamilyCache& cache, const Graph& graph, Worker worker)
     : cache_(&cache), ancestry_(graph), families_(families_of(graph, cache, worker)) {}
 
+ArcMove ArcState::oriented(const ArcMove& move, Worker worker) const {
+  if (move.kind != ArcMove::Kind::add) return move;
+  const ArcMove opposite{move.kind, move.child, move.parent,
+                         families_[move.parent]->gains[move.child]};
+  if (opposite.gain < move.gain - tolerance() || opposite.gain <= tolerance() ||
+      !is_acyclic(opposite))
+    return move;
+  const auto prospect = [&](const ArcMove& addition) {
+    const Family& before = *families_[addition.child];
+    double best = 0;
+    for (const Move& next : cache_->toggle(before, addition.parent, worker)->improving) {
+      if (next.gain > before.gains[next.parent] + tolerance()) best = std::max(best, next.gain);
+    }
+    return best;
+  };
+  return prospect(opposite) > prospect(move) + tolerance() ? opposite : move;
+}
+
 void ArcState::apply(const ArcMove& move, Worker worker) {
   toggle(move.parent, move.child, worker);
   if (move.kind == ArcMove::Kind::reverse) toggle(move.child, move.parent, worker);

@@ -28,6 +28,10 @@ class ArcState {
   std::span<const Family* const> families() const { return families_; }
   double tolerance() const { return cache_->tolerance(); }
 
+  // An addition often scores the same in either direction. Then this picks the direction in which
+  // it makes a further parent more valuable, which is the sign of a v-structure.
+  ArcMove oriented(const ArcMove& move, Worker worker) const;
+
   void apply(const ArcMove& move, Worker worker);
 
   // A move drawn evenly from those on arcs or from those on other pairs; none if it is illegal.

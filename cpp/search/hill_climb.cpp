@@ -18,7 +18,7 @@ bool take_step(const ArcMove& move, ArcState& state, Logbook& logbook, std::uint
 void hill_climb(ArcState& state, Logbook& logbook, Worker worker, std::uint64_t max_steps) {
   while (const auto move =
              state.best_move(state.tolerance(), [](const ArcMove&) { return true; })) {
-    if (!take_step(*move, state, logbook, max_steps, worker)) return;
+    if (!take_step(state.oriented(*move, worker), state, logbook, max_steps, worker)) return;
   }
 }
 

@@ -12,6 +12,11 @@
 namespace pgmkit {
 namespace {
 
+constexpr double kNoBudget = std::numeric_limits<double>::infinity();
+// A run ends after this many trials for each node without a gain.
+constexpr std::size_t kIdleTrialsPerNode = 3;
+constexpr std::uint64_t kMostFruitlessRestarts = 16;
+
 // The nodes that are due to slide, served in random order.
 class Agenda {
  public:
@@ -73,6 +78,13 @@ class OrderSearch {
     return logbook_.best_score() > to_beat + 1000 * logbook_.tolerance();
   }
 
+  // Goes on with a run that the budget cut short.
+  void lift_budget() {
+    budget_ = kNoBudget;
+    logbook_.share_done.reset();
+    iterate();
+  }
+
   bool has_budget() {
     const double share = static_cast<double>(work_ + cache_.work()) / budget_;
     if (std::isfinite(budget_)) logbook_.share_done = std::min(share, 1.0);
@@ -116,7 +128,7 @@ class OrderSearch {
 
   // Rounds of trials from one state, until a few for each node have brought nothing.
   void iterate() {
-    const std::size_t patience = std::max<std::size_t>(3 * nodes_, 32);
+    const std::size_t patience = std::max<std::size_t>(kIdleTrialsPerNode * nodes_, 32);
     std::uint64_t& steps = logbook_.current_run().steps;
     for (std::size_t idle = 0; idle < patience && has_budget();) {
       const auto count = std::min<std::uint64_t>(batch_size(), options_.max_steps - steps);
@@ -139,7 +151,7 @@ class OrderSearch {
         work_ += trials[index].take_work() +
                  blend.adopt(state_.families(), trials[index], logbook_.tolerance());
       }
-      become(std::move(blend));
+      state_ = settled(std::move(blend));
       steps += count;
       idle = record() ? 0 : idle + count;
     }
@@ -147,20 +159,23 @@ class OrderSearch {
 
   // A run that ends below the incumbent may still be better in places, and the other way round.
   void combine_with(const Graph& incumbent) {
-    OrderState other = state_of(incumbent);
-    const OrderState own = state_;
-    if (total_score(other.families()) > total_score(state_.families())) std::swap(other, state_);
-    Blend blend{state_.families(), state_.order()};
-    work_ += blend.adopt(state_.families(), other, logbook_.tolerance());
-    become(std::move(blend));
-    if (total_score(state_.families()) > logbook_.best_score()) logbook_.offer(state_.families());
+    const OrderState other = state_of(incumbent);
+    const bool is_better = total_score(state_.families()) > total_score(other.families());
+    const OrderState& base = is_better ? state_ : other;
+    Blend blend{base.families(), base.order()};
+    work_ += blend.adopt(base.families(), is_better ? other : state_, logbook_.tolerance());
+    const OrderState combined = settled(std::move(blend));
+    if (total_score(combined.families()) > logbook_.best_score())
+      logbook_.offer(combined.families());
   }
 
-  void become(Blend blend) {
-    state_ = OrderState(cache_, std::move(blend.families), blend.order);
-    state_.reorder(blend.order, worker_);
-    state_.take_unsettled();
-    work_ += state_.take_work();
+  // In the blend's order, some nodes may find new parents.
+  OrderState settled(Blend blend) {
+    OrderState state(cache_, std::move(blend.families), blend.order);
+    state.reorder(blend.order, worker_);
+    state.take_unsettled();
+    work_ += state.take_work();
+    return state;
   }
 
   // Returns whether the state is the best of its run.
@@ -178,7 +193,7 @@ class OrderSearch {
   Logbook& logbook_;
   const Worker worker_;
   const OrderOptions options_;
-  const double budget_;
+  double budget_;
   const std::size_t nodes_;
   FamilyCache cache_;
   Random random_;
@@ -211,18 +226,20 @@ double default_budget(const Search& search, Work first_climb) {
 }  // namespace
 
 void order_search(const Search& search, const OrderOptions& options) {
-  constexpr std::uint64_t kMostFruitlessRestarts = 16;
   const Work first_climb = climb_from_best(search, options.max_steps);
   if (search.logbook.reached_max_steps) return;
-  const bool decides_when_to_stop = !options.restarts && !search.has_time_limit;
-  const double budget = decides_when_to_stop ? default_budget(search, first_climb)
-                                             : std::numeric_limits<double>::infinity();
-  OrderSearch order(search, options, budget);
+  OrderSearch order(search, options,
+                    options.restarts ? kNoBudget : default_budget(search, first_climb));
   order.run(false);
   for (std::uint64_t restarts = 0, fruitless = 0; restarts != options.restarts; ++restarts) {
-    if (decides_when_to_stop && (fruitless == kMostFruitlessRestarts || !order.has_budget())) break;
+    if (!options.restarts && (fruitless == kMostFruitlessRestarts || !order.has_budget())) break;
     fruitless = order.run(true) ? 0 : fruitless + 1;
   }
+  if (search.logbook.reached_max_steps && !search.has_time_limit) return;
+  climb_from_best(search, options.max_steps);
+  if (options.restarts || !search.has_time_limit) return;
+  // Up to here a time limit has changed nothing, so more time can only add to that result.
+  for (order.lift_budget();;) order.run(true);
 }
 
 }  // namespace pgmkit

@@ -76,8 +76,8 @@ class Tabu(HillClimb):
         patience: How many steps in a row may fail to give a better graph.
     """
 
-    memory: int = 20
-    patience: int = 100
+    memory: int = 50
+    patience: int = 150
 
     def _native(self, nodes: int) -> _NativeOptions:
         return self._with_memory(nodes, memory=self.memory, patience=self.patience)

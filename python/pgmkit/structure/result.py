@@ -64,12 +64,13 @@ class SearchResult:
         return self.dag.cpdag(fixed=fixed)
 
     def __repr__(self) -> str:
+        sizes = f"{counted(len(self.dag.nodes), 'node')}, {counted(len(self.dag.arcs), 'arc')}"
+        proof = "proven optimal" if self.optimal else "not proven optimal"
         lines = [
-            f"Search result: {counted(len(self.dag.nodes), 'node')}, "
-            f"{counted(len(self.dag.arcs), 'arc')} ({len(self.cpdag.edges):,} of undecided direction)",
-            f"  score   {self.score:,.3f}, by {self.settings}",
+            f"Search result: {sizes} ({len(self.cpdag.edges):,} of undecided direction)",
+            f"  score   {self.score:,.3f}, by {self.settings}; {proof}",
             f"  method  {type(self.method).__name__}, which {_WHY_IT_STOPPED[self.stopped]} "
-            f"after {counted(len(self.runs), 'run')}; {'' if self.optimal else 'not '}proven optimal",
+            f"after {counted(len(self.runs), 'run')}",
         ]
         if self.knowledge != NO_KNOWLEDGE:
             lines.append(f"  obeys   {self.knowledge!r}")

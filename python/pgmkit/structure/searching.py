@@ -164,7 +164,7 @@ def learn(
 def _checked_method(method: object) -> methods.Method:
     if isinstance(method, methods.Method):
         return method
-    known = {"auto": methods.Order, **methods.BY_NAME}
+    known: dict[str, type[methods.Method]] = {"auto": methods.Order, **methods.BY_NAME}
     return by_name("method", method, known, besides="an object such as pgmkit.methods.Tabu()")()
 
 
@@ -189,9 +189,10 @@ def _problem(
     graph = constraints.start_graph(start, knowledge, limits, index)
     start_scores = objective.score_families(list(enumerate(graph)))
     if -math.inf in start_scores:
+        name = objective.names[start_scores.index(-math.inf)]
         raise OptionError(
-            f"The score function rules out the parents that {objective.names[start_scores.index(-math.inf)]!r} "
-            "starts with. Pass a start graph whose score is finite."
+            f"The score function rules out the parents that {name!r} starts with. "
+            "Pass a start graph whose score is finite."
         )
     allowed = constraints.allowed_matrix(knowledge, index)
     required = constraints.parent_lists(knowledge.required, index)
