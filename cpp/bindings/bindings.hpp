@@ -16,6 +16,7 @@ namespace py = pybind11;
 
 void bind_data(py::module_ module);
 void bind_models(py::module_ module);
+void bind_scoring(py::module_ module);
 void bind_structure(py::module_ module);
 
 // Views of code arrays that the caller keeps alive. Checks each one's type, length and layout.

@@ -30,5 +30,6 @@ PYBIND11_MODULE(_core, module) {
   using namespace pgmkit::bindings;
   bind_data(module.def_submodule("data"));
   bind_models(module.def_submodule("models"));
+  bind_scoring(module.def_submodule("scoring"));
   bind_structure(module.def_submodule("structure"));
 }

@@ -25,6 +25,7 @@ struct NeighbourRequest {
   NodeSpan parents;
   std::span<const std::uint8_t> may_add;  // by node; false for the child and its parents
   double least_gain;                      // additions that gain less may be left out
+  bool with_removals = true;              // if false, the entries of the parents may be left out
 };
 
 // Safe to call from all of a run's threads. A family gets the very same score from both methods.

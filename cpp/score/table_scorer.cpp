@@ -41,7 +41,7 @@ class TableScorer final : public LocalScorer {
 
   std::size_t node_count() const override { return table_.column_count(); }
 
-  Work work_per_family() const override { return table_.source_rows() * 3 / 2; }
+  Work work_per_family() const override { return table_.source_rows() * 9 / 5; }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     Scratch& own = scratch_[worker.index()];

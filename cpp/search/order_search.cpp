@@ -188,7 +188,7 @@ class OrderSearch {
   }
 
   // Changes far apart in a large graph seldom conflict, so more can be tried at once.
-  std::size_t batch_size() const { return std::clamp<std::size_t>(nodes_ / 16, 8, 64); }
+  std::size_t batch_size() const { return std::clamp<std::size_t>(nodes_ / 16, 16, 64); }
 
   Logbook& logbook_;
   const Worker worker_;

@@ -1,13 +1,13 @@
 """Checks of the options that many calls share."""
 
-import difflib
 import math
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TypeVar
 
 from pgmkit.errors import OptionError
+from pgmkit.wording import suggestion
 
 Choice = TypeVar("Choice")
 
@@ -42,13 +42,6 @@ def thread_count(threads: object) -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def suggestion(name: object, known: Iterable[str]) -> str:
-    """A hint to append to a message about an unknown name; empty if nothing is close."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
-    return f" (did you mean {by_folded[close[0]]!r}?)" if close else ""
 
 
 def by_name(option: str, name: object, known: Mapping[str, Choice], *, besides: str) -> Choice:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 
-from pgmkit._core.structure import TableScore, TableScoreKind
+from pgmkit._core.scoring import TableScore, TableScoreKind
 from pgmkit.errors import OptionError
 from pgmkit.options import real_number
 

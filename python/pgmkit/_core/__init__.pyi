@@ -1,3 +1,4 @@
 from . import data as data
 from . import models as models
+from . import scoring as scoring
 from . import structure as structure

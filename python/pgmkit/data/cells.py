@@ -10,8 +10,9 @@ import pyarrow.csv
 from pgmkit._core import data as native
 from pgmkit.data.arrow import add_text
 from pgmkit.data.layout import Layout, tidy
-from pgmkit.data.table import RawColumn, counted
+from pgmkit.data.table import RawColumn
 from pgmkit.errors import DataError
+from pgmkit.wording import counted
 
 
 def read_cells(

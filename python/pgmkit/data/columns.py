@@ -6,9 +6,10 @@ from pgmkit.data.declarations import Declarations
 from pgmkit.data.doubts import alike_labels, gap_like_labels, is_identifier, is_numeric
 from pgmkit.data.interpret import MAX_GUESSED_STATES, Spelling, interpret, labels, looks_continuous
 from pgmkit.data.matching import apply_table, describe_gaps, match_states
-from pgmkit.data.table import MAX_STATES, Codes, RawColumn, Table, Unreadable, listing
+from pgmkit.data.table import MAX_STATES, Codes, RawColumn, Table, Unreadable
 from pgmkit.data.values import State, as_states, is_mixed
 from pgmkit.errors import DataError
+from pgmkit.wording import listing
 
 
 @dataclass(slots=True)

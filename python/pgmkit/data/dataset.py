@@ -18,19 +18,11 @@ from pgmkit.data.interpret import Spelling
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.matching import match_states
 from pgmkit.data.sources import Source, open_source, require_same_index
-from pgmkit.data.table import (
-    Codes,
-    RawColumn,
-    Table,
-    Unreadable,
-    code_type,
-    counted,
-    listing,
-    require_columns,
-)
+from pgmkit.data.table import Codes, RawColumn, Table, Unreadable, code_type, require_columns
 from pgmkit.data.values import State
 from pgmkit.data.weights import read_weights, scale_to_effective_size
 from pgmkit.errors import DataError, DataWarning, OptionError
+from pgmkit.wording import counted, listing
 
 
 class Dataset:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pgmkit.data.interpret import Spelling
-from pgmkit.data.table import MAX_STATES, Table, Unreadable, listing
+from pgmkit.data.table import MAX_STATES, Table, Unreadable
 from pgmkit.data.values import State, as_states, identity, is_mixed, meaning, plain
 from pgmkit.errors import OptionError
-from pgmkit.options import suggestion
+from pgmkit.wording import listing, suggestion
 
 _TYPES = ("categorical", "continuous", "count")
 

@@ -9,9 +9,10 @@ import numpy as np
 from pgmkit.data.arrays import read_indices
 from pgmkit.data.cells import read_cells
 from pgmkit.data.layout import SAMPLE_LINES, FileOptions, Layout, find_layout
-from pgmkit.data.table import RawColumn, Table, counted, listing
+from pgmkit.data.table import RawColumn, Table
 from pgmkit.data.values import parse_number
 from pgmkit.errors import DataError
+from pgmkit.wording import counted, listing
 
 # Short samples cannot tell the many one-byte encodings apart, so only the commonest is tried.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]

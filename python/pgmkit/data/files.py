@@ -11,7 +11,7 @@ from pgmkit.data.delimited import read_delimited
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.table import RawColumn, Table
 from pgmkit.errors import DataError
-from pgmkit.options import suggestion
+from pgmkit.wording import suggestion
 
 # The magic number, then the first Thrift field, since a CSV header could start with PAR1 too.
 _PARQUET = b"PAR1\x15"

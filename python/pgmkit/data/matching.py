@@ -5,9 +5,9 @@ from typing import Any
 
 from pgmkit._core import data as native
 from pgmkit.data.interpret import GAP_TOKENS, Spelling, decimal_mark, labels
-from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type, counted, listing
+from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type
 from pgmkit.data.values import State, identity, meaning, plain
-from pgmkit.options import suggestion
+from pgmkit.wording import counted, listing, suggestion
 
 
 class StateIndex:

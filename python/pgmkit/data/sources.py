@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from pgmkit.data.arrays import read_array, read_categories, read_indices, read_matrix, read_objects
 from pgmkit.data.layout import FileOptions
-from pgmkit.data.table import RawColumn, Table, Unreadable, counted
+from pgmkit.data.table import RawColumn, Table, Unreadable
 from pgmkit.errors import DataError, OptionError
+from pgmkit.wording import counted
 
 
 class _Frame(Protocol):

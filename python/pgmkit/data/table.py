@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit.errors import DataError
-from pgmkit.options import suggestion
+from pgmkit.wording import listing, suggestion
 
 Codes: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
@@ -83,14 +83,3 @@ def require_columns(names: Iterable[str], present: Collection[str], asked_by: st
             f"The data has no column {listing(absent)}{suggestion(absent[0], present)}"
             f"{asked_by and f', named in {asked_by}'}. Its columns are {listing(present)}."
         )
-
-
-def listing(items: Iterable[Any], *, most: int = 12, show: Callable[[Any], str] = repr) -> str:
-    """The first few items, for a message."""
-    everything = list(items)
-    shown = ", ".join(map(show, everything[:most]))
-    return shown if len(everything) <= most else f"{shown} and {len(everything) - most:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

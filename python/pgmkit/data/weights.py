@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from pgmkit.data.interpret import Spelling, decimal_mark
 from pgmkit.data.sources import is_column, read_column
-from pgmkit.data.table import RawColumn, Table, Unreadable, counted
+from pgmkit.data.table import RawColumn, Table, Unreadable
 from pgmkit.data.values import parse_number, plain
 from pgmkit.errors import DataError, OptionError
+from pgmkit.wording import counted
 
 
 def read_weights(option: str, given: Any, table: Table, spelling: Spelling) -> NDArray[np.float64]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from pgmkit.data.table import listing
 from pgmkit.errors import OptionError
 from pgmkit.graph.graphs import DAG, PDAG
 from pgmkit.graph.names import Arc, unordered
+from pgmkit.wording import listing
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from pgmkit.data.table import counted, listing
 from pgmkit.errors import OptionError
 from pgmkit.graph import walks
 from pgmkit.graph.names import (
@@ -17,6 +16,7 @@ from pgmkit.graph.names import (
     unordered,
 )
 from pgmkit.graph.orientation import Orientation
+from pgmkit.wording import counted, listing
 
 
 class Independence(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from pgmkit.errors import OptionError
-from pgmkit.options import suggestion
+from pgmkit.wording import suggestion
 
 Arc = tuple[str, str]
 Names = str | Iterable[str]

@@ -4,9 +4,9 @@ import heapq
 from collections import deque
 from collections.abc import Iterable
 
-from pgmkit.data.table import listing
 from pgmkit.errors import OptionError
 from pgmkit.graph.names import Arc
+from pgmkit.wording import listing
 
 
 class Orientation:

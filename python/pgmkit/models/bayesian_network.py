@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from pgmkit import _core, formats
 from pgmkit.data import Dataset, Source, State, encode_rows
 from pgmkit.data.declarations import checked_states
-from pgmkit.data.table import counted, listing
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
@@ -21,6 +20,7 @@ from pgmkit.options import checked_seed, thread_count, whole_number
 from pgmkit.parameters import Conditional, Table
 from pgmkit.parameters.given import given_table, shape_of
 from pgmkit.parameters.table import Reals, require_room
+from pgmkit.wording import counted, listing
 
 
 class BayesianNetwork:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.data.table import counted
 from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.graph import DAG, Arc
 from pgmkit.options import whole_number
 from pgmkit.structure.knowledge import Knowledge, require_columns
+from pgmkit.wording import counted
 
 MaxParents = int | Mapping[str, int] | None
 Index = Mapping[str, int]

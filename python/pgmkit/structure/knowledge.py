@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from types import MappingProxyType
 from typing import Any
 
-from pgmkit.data.table import counted
 from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.graph import DAG, Arc
-from pgmkit.options import suggestion
+from pgmkit.wording import counted, suggestion
 
 
 class Knowledge:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from pgmkit import scores
-from pgmkit._core import structure as core
+from pgmkit._core import scoring as core
 from pgmkit.data import Dataset
 from pgmkit.errors import DataError, OptionError, TooLarge
 from pgmkit.options import by_name, thread_count
@@ -45,7 +45,7 @@ class Objective:
         self.index = {name: position for position, name in enumerate(names)}
         self.threads = thread_count(threads)
         self._score = score
-        self.source: core.TableSource | core.FunctionSource
+        self.source: core.ScorerSource
         if isinstance(score, scores.Score):
             self.source = _table_source(dataset, names, score)
         else:

@@ -3,10 +3,10 @@
 import functools
 from dataclasses import dataclass, field
 
-from pgmkit.data.table import counted
 from pgmkit.graph import DAG, PDAG
 from pgmkit.methods import Method
 from pgmkit.structure.knowledge import NO_KNOWLEDGE, Knowledge
+from pgmkit.wording import counted
 
 _WHY_IT_STOPPED = {
     "converged": "stopped by itself",

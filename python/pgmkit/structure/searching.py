@@ -5,7 +5,7 @@ import random
 
 from pgmkit import methods, priors, scores
 from pgmkit._core import structure as core
-from pgmkit.data import Dataset, Source, as_dataset
+from pgmkit.data import Source, as_dataset
 from pgmkit.errors import Interrupted, OptionError
 from pgmkit.graph import DAG
 from pgmkit.memory import require_memory
@@ -68,7 +68,7 @@ def search(
     random.Random(seed).shuffle(names)
     objective = Objective(dataset, names, score, structure_prior, knowledge, threads)
     max_parents = constraints.checked_max_parents(max_parents, objective.index)
-    cache_bytes = _plan_memory(dataset, objective.threads, memory_limit)
+    cache_bytes = _plan_memory(objective, len(dataset), memory_limit)
     problem = _problem(objective, knowledge, max_parents, start)
 
     with reporter:
@@ -168,11 +168,10 @@ def _checked_method(method: object) -> methods.Method:
     return by_name("method", method, known, besides="an object such as pgmkit.methods.Tabu()")()
 
 
-def _plan_memory(dataset: Dataset, threads: int, memory_limit: float | None) -> int:
+def _plan_memory(objective: Objective, rows: int, memory_limit: float | None) -> int:
     """Refuse a search that cannot fit, and return the size of its cache of scores."""
-    states = [len(known) for known in dataset.states.values()]
-    needed = core.search_bytes(states, len(dataset), dataset.weights is not None, threads)
-    job = f"A search on {len(states):,} columns and {len(dataset):,} rows"
+    needed = core.search_bytes(objective.source, len(objective.names), objective.threads)
+    job = f"A search on {len(objective.names):,} columns and {rows:,} rows"
     require_memory(needed, memory_limit, job=job, advice="Leave out some columns")
     return (
         _CACHE_BYTES

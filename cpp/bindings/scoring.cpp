@@ -1,0 +1,147 @@
+// Local scores: where they come from, and their values.
+#include "bindings/bindings.hpp"
+#include "bindings/scorer_source.hpp"
+#include "kernels/dispatch.hpp"
+#include "score/objective.hpp"
+#include "score/table_scorer.hpp"
+
+namespace pgmkit::bindings {
+namespace {
+
+class TableSource final : public ScorerSource {
+ public:
+  using Weights = std::optional<py::array_t<double, py::array::c_style>>;
+
+  TableSource(std::vector<py::array> codes, std::vector<std::uint32_t> states, std::size_t rows,
+              Weights weights, TableScore score, const std::string& kernels)
+      : codes_(std::move(codes)),
+        states_(std::move(states)),
+        rows_(rows),
+        weights_(std::move(weights)),
+        score_(score),
+        kernels_(kernels_named(kernels)) {}
+
+  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
+    std::vector<Column> columns = view_columns(codes_, states_, rows_);
+    std::span<const double> weights;
+    if (weights_) weights = {weights_->data(), rows_};
+    const py::gil_scoped_release no_gil;
+    return make_table_scorer(Table(std::move(columns), rows_, weights, kernels_, worker), score_,
+                             use, worker);
+  }
+
+  std::size_t search_bytes(std::size_t threads) const override {
+    return table_scorer_bytes(states_, rows_, weights_.has_value(), threads);
+  }
+
+ private:
+  std::vector<py::array> codes_;
+  std::vector<std::uint32_t> states_;
+  std::size_t rows_;
+  Weights weights_;
+  TableScore score_;
+  const Kernels& kernels_;
+};
+
+class FunctionScorer final : public LocalScorer {
+ public:
+  FunctionScorer(py::handle function, std::size_t node_count)
+      : function_(function), node_count_(node_count) {}
+
+  std::size_t node_count() const override { return node_count_; }
+  Work work_per_family() const override { return 20'000; }
+
+  double score(Node child, NodeSpan parents, Worker worker) override {
+    worker.checkpoint();
+    const py::gil_scoped_acquire gil;
+    return function_(child, py::tuple(py::cast(NodeSet(parents.begin(), parents.end()))))
+        .cast<double>();
+  }
+
+  Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
+                           Worker worker) override {
+    Work work = 0;
+    for (Node node = 0; node < node_count_; ++node) {
+      if (!request.may_add[node] && !(request.with_removals && contains(request.parents, node)))
+        continue;
+      scores[node] = score(request.child, toggled(request.parents, node), worker);
+      work += work_per_family();
+    }
+    return {score(request.child, request.parents, worker), work};
+  }
+
+ private:
+  py::handle function_;
+  std::size_t node_count_;
+};
+
+class FunctionSource final : public ScorerSource {
+ public:
+  FunctionSource(py::function function, std::size_t node_count)
+      : function_(std::move(function)), node_count_(node_count) {}
+
+  std::unique_ptr<LocalScorer> make(Use, Worker) const override {
+    return std::make_unique<FunctionScorer>(function_, node_count_);
+  }
+  std::size_t search_bytes(std::size_t) const override { return 0; }
+
+ private:
+  py::function function_;
+  std::size_t node_count_;
+};
+
+using FamilyList = std::vector<std::pair<Node, NodeSet>>;
+
+std::vector<double> score_families(const ScorerSource& source, const FamilyList& families,
+                                   StructurePrior prior, std::size_t threads) {
+  Run run(threads, std::nullopt, raise_pending_signal);
+  const auto scorer = source.make(Use::few_families, run.caller());
+  const py::gil_scoped_release no_gil;
+  const Objective objective(*scorer, {}, std::move(prior), run.caller());
+  std::vector<double> scores(families.size());
+  run.caller().for_each(families.size(), [&](std::size_t index, Worker worker) {
+    scores[index] = objective.score(families[index].first, families[index].second, worker);
+  });
+  return scores;
+}
+
+// Lets tests check the batched scores against single ones.
+py::tuple score_neighbours(const ScorerSource& source, Node child, const NodeSet& parents,
+                           double least_gain, std::size_t threads) {
+  Run run(threads);
+  const auto scorer = source.make(Use::search, run.caller());
+  std::vector<std::uint8_t> may_add(scorer->node_count(), true);
+  for (const Node member : toggled(parents, child)) may_add[member] = false;
+  std::vector<double> scores(may_add.size(), kNoScore);
+  const auto outcome =
+      scorer->score_neighbours({child, parents, may_add, least_gain}, scores, run.caller());
+  return py::make_tuple(outcome.score, scores);
+}
+
+}  // namespace
+
+void bind_scoring(py::module_ module) {
+  py::enum_<TableScore::Kind>(module, "TableScoreKind")
+      .value("likelihood", TableScore::Kind::likelihood)
+      .value("k2", TableScore::Kind::k2)
+      .value("bdeu", TableScore::Kind::bdeu)
+      .value("bds", TableScore::Kind::bds);
+  py::class_<TableScore>(module, "TableScore").def(py::init<TableScore::Kind, double, double>());
+  py::class_<ScorerSource>(module, "ScorerSource");
+  py::class_<TableSource, ScorerSource>(module, "TableSource")
+      .def(py::init<std::vector<py::array>, std::vector<std::uint32_t>, std::size_t,
+                    TableSource::Weights, TableScore, std::string>());
+  py::class_<FunctionSource, ScorerSource>(module, "FunctionSource")
+      .def(py::init<py::function, std::size_t>());
+  py::class_<StructurePrior>(module, "StructurePrior")
+      .def(py::init<decltype(StructurePrior::by_parent_count), decltype(StructurePrior::by_arc)>());
+  module.def("score_families", &score_families);
+  module.def("score_neighbours", &score_neighbours);
+  module.def("supported_kernels", [] {
+    std::vector<std::string> names;
+    for (const Kernels* kernels : supported_kernels()) names.push_back(kernels->name);
+    return names;
+  });
+}
+
+}  // namespace pgmkit::bindings
