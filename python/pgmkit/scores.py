@@ -9,7 +9,18 @@ from pgmkit._core.scoring import TableScore, TableScoreKind
 from pgmkit.errors import OptionError
 from pgmkit.options import real_number
 
-__all__ = ["AIC", "BIC", "BY_NAME", "K2", "MDL", "BDeu", "BDs", "LogLikelihood", "Score"]
+__all__ = [
+    "AIC",
+    "BIC",
+    "BY_NAME",
+    "K2",
+    "MDL",
+    "BDeu",
+    "BDs",
+    "Laplace",
+    "LogLikelihood",
+    "Score",
+]
 
 ScoreFunction = Callable[[str, tuple[str, ...]], float]
 
@@ -33,31 +44,46 @@ class Score(ABC):
 
 
 @dataclass(frozen=True)
-class LogLikelihood(Score):
-    """The maximised log-likelihood. No arc lowers it, so limit the parents when searching."""
+class PenalisedLikelihood(Score):
+    """The maximised log-likelihood, less a penalty for each free parameter."""
+
+    @abstractmethod
+    def _per_parameter(self, sample_size: float) -> float:
+        """`sample_size` is the weight of the rows where the child was not set; it may be zero."""
 
     def _for_tables(self, sample_size: float) -> TableScore:
-        return TableScore(TableScoreKind.likelihood, 0, 1)
+        return TableScore(TableScoreKind.likelihood, self._per_parameter(sample_size), 1)
 
 
 @dataclass(frozen=True)
-class AIC(Score):
+class LogLikelihood(PenalisedLikelihood):
+    """The maximised log-likelihood. No arc lowers it, so limit the parents when searching."""
+
+    def _per_parameter(self, sample_size: float) -> float:
+        return 0
+
+
+@dataclass(frozen=True)
+class AIC(PenalisedLikelihood):
     """The log-likelihood, less `penalty` for each free parameter."""
 
     penalty: float = 1.0
 
-    def _for_tables(self, sample_size: float) -> TableScore:
-        return TableScore(TableScoreKind.likelihood, self.penalty, 1)
+    def _per_parameter(self, sample_size: float) -> float:
+        return self.penalty
 
 
 @dataclass(frozen=True)
-class BIC(Score):
-    """The log-likelihood, less `penalty` times ln(N) / 2 for each free parameter."""
+class BIC(PenalisedLikelihood):
+    """The log-likelihood, less `penalty` times ln(N) / 2 for each free parameter.
+
+    A node's N leaves out the rows where an intervention set it.
+    """
 
     penalty: float = 1.0
 
-    def _for_tables(self, sample_size: float) -> TableScore:
-        return TableScore(TableScoreKind.likelihood, self.penalty * math.log(sample_size) / 2, 1)
+    def _per_parameter(self, sample_size: float) -> float:
+        return self.penalty * math.log(max(sample_size, 1)) / 2
 
 
 @dataclass(frozen=True)
@@ -93,6 +119,18 @@ class BDs(Score):
         return TableScore(TableScoreKind.bds, 0, self.ess)
 
 
+@dataclass(frozen=True)
+class Laplace(Score):
+    """The marginal likelihood of each regression, by Laplace's approximation at the mode.
+
+    Continuous columns are standardised, each coefficient is normal with variance 1000, and each
+    precision is Gamma(1, 5e-5). A table needs no approximation, and gets BDeu(1).
+    """
+
+    def _for_tables(self, sample_size: float) -> TableScore:
+        return BDeu()._for_tables(sample_size)
+
+
 BY_NAME: dict[str, type[Score]] = {
     "loglik": LogLikelihood,
     "aic": AIC,
@@ -101,4 +139,5 @@ BY_NAME: dict[str, type[Score]] = {
     "k2": K2,
     "bdeu": BDeu,
     "bds": BDs,
+    "laplace": Laplace,
 }

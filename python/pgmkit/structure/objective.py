@@ -10,6 +10,7 @@ from pgmkit import scores
 from pgmkit._core import scoring as core
 from pgmkit.data import Dataset
 from pgmkit.errors import DataError, OptionError, TooLarge
+from pgmkit.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.options import by_name, thread_count
 from pgmkit.structure.knowledge import Knowledge
 
@@ -40,8 +41,11 @@ class Objective:
         structure_prior: StructurePriorOption,
         knowledge: Knowledge,
         threads: int | None,
+        model: LocalModel = DEFAULT_MODEL,
     ) -> None:
         self.names = names
+        self.model = model
+        self._dataset = dataset
         self.index = {name: position for position, name in enumerate(names)}
         self.threads = thread_count(threads)
         self._score = score
@@ -57,6 +61,10 @@ class Objective:
             by_count = by_count or [0.0] * columns
             by_count = [term - count * math.log(columns) for count, term in enumerate(by_count)]
         self.prior = core.StructurePrior(by_count, self._by_arc(knowledge))
+
+    def permits(self, parent: str, child: str) -> bool:
+        """Whether the local model allows the arc. A family with any other arc has no score."""
+        return self.model.permits(parent, child, self._dataset.types)
 
     def score_families(self, families: list[tuple[int, list[int]]]) -> list[float]:
         """The local score of each child with its sorted parents."""

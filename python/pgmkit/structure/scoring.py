@@ -8,6 +8,7 @@ from pgmkit.data import Source, as_dataset
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG
 from pgmkit.graph.names import distinct_names
+from pgmkit.local_models import LocalModel, checked_local_model
 from pgmkit.structure.knowledge import Knowledge, checked_knowledge
 from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption, checked_score
 
@@ -17,6 +18,8 @@ def score(
     data: Source,
     score: ScoreOption = "bic",
     *,
+    local_model: str = "auto",
+    random_intercept: bool = False,
     structure_prior: StructurePriorOption = None,
     knowledge: Knowledge | None = None,
     threads: int | None = None,
@@ -25,7 +28,8 @@ def score(
     if not isinstance(dag, DAG):
         raise OptionError(f"dag must be a DAG, such as a search's .dag; got {dag!r:.60}")
     families = {node: dag.parents(node) for node in dag.nodes}
-    return _total(families, data, score, structure_prior, knowledge, threads)
+    model = checked_local_model(local_model, random_intercept)
+    return _total(families, data, score, model, structure_prior, knowledge, threads)
 
 
 def local_score(
@@ -34,6 +38,8 @@ def local_score(
     parents: str | Iterable[str] = (),
     score: ScoreOption = "bic",
     *,
+    local_model: str = "auto",
+    random_intercept: bool = False,
     structure_prior: StructurePriorOption = None,
     knowledge: Knowledge | None = None,
 ) -> float:
@@ -46,13 +52,15 @@ def local_score(
     if isinstance(parents, str) or not isinstance(parents, Iterable):
         parents = [parents]
     child, *rest = distinct_names("the child and its parents", [child, *parents])
-    return _total({child: tuple(rest)}, data, score, structure_prior, knowledge, threads=1)
+    model = checked_local_model(local_model, random_intercept)
+    return _total({child: tuple(rest)}, data, score, model, structure_prior, knowledge, threads=1)
 
 
 def _total(
     families: dict[str, tuple[str, ...]],
     data: Source,
     score: ScoreOption,
+    model: LocalModel,
     structure_prior: StructurePriorOption,
     knowledge: Knowledge | None,
     threads: int | None,
@@ -62,8 +70,8 @@ def _total(
     if isinstance(chosen, scores.MDL) or structure_prior is not None or knowledge is not None:
         data = as_dataset(data)  # these depend on what other columns there are
     dataset = as_dataset(data, columns=names)
-    known = checked_knowledge(knowledge, dataset.states)
-    objective = Objective(dataset, names, chosen, structure_prior, known, threads)
+    known = checked_knowledge(knowledge, dataset.types)
+    objective = Objective(dataset, names, chosen, structure_prior, known, threads, model)
     index = objective.index
     numbered = [
         (index[child], sorted(map(index.__getitem__, families[child]))) for child in families

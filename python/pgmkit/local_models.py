@@ -1,0 +1,84 @@
+"""Which kind of conditional distribution each node gets, given its type and its parents'."""
+
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass
+from typing import Literal
+
+from pgmkit.errors import OptionError
+from pgmkit.wording import listing, suggestion
+
+Kind = Literal["table", "normal", "conditional_gaussian", "logistic", "softmax", "poisson"]
+Types = Mapping[str, str]
+
+NAMES = ("auto", "additive", "conditional_gaussian")
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """One of `NAMES`, and whether each regression has an offset for every group of rows."""
+
+    name: str = "auto"
+    random_intercept: bool = False
+
+    def permits(self, parent: str, child: str, types: Types) -> bool:
+        """Whether the model has a distribution for `child` with this among its parents."""
+        return not (
+            self.name == "conditional_gaussian"
+            and types[child] == "categorical"
+            and types[parent] != "categorical"
+        )
+
+    def require_types(self, names: Iterable[str], types: Types) -> None:
+        """Raise an error if the model has no place for one of these columns."""
+        if self.name != "conditional_gaussian":
+            return
+        if counts := [name for name in names if types[name] == "count"]:
+            raise OptionError(
+                f"local_model='conditional_gaussian' has no distribution for the counts in "
+                f"{listing(counts)}. Declare them continuous, or use local_model='auto'."
+            )
+
+    def kind_of(
+        self, child: str, parents: Iterable[str], types: Types, states: Mapping[str, Sized]
+    ) -> Kind:
+        """The child's distribution. Only a categorical child's states are looked up.
+
+        >>> types = {"sex": "categorical", "age": "continuous"}
+        >>> LocalModel().kind_of("sex", ["age"], types, {"sex": ("f", "m")})
+        'logistic'
+        """
+        parents = tuple(parents)
+        self.require_types((child, *parents), types)
+        if barred := [parent for parent in parents if not self.permits(parent, child, types)]:
+            raise OptionError(
+                f"With local_model='conditional_gaussian', the categorical {child!r} cannot have "
+                f"a continuous parent, but it has {listing(barred)}. Use local_model='auto'."
+            )
+        is_categorical = [types[parent] == "categorical" for parent in parents]
+        if types[child] == "count":
+            return "poisson"
+        if types[child] == "continuous":
+            is_split = self.name == "conditional_gaussian" and any(is_categorical)
+            return "conditional_gaussian" if is_split else "normal"
+        if self.name != "additive" and all(is_categorical):
+            return "table"
+        return "logistic" if len(states[child]) <= 2 else "softmax"
+
+
+DEFAULT_MODEL = LocalModel()
+
+
+def checked_local_model(local_model: object, random_intercept: object = False) -> LocalModel:
+    if not isinstance(local_model, str) or local_model not in NAMES:
+        raise OptionError(
+            f"local_model must be one of {listing(NAMES)}; "
+            f"got {local_model!r:.60}{suggestion(local_model, NAMES)}"
+        )
+    if not isinstance(random_intercept, bool):
+        raise OptionError(
+            f"random_intercept must be True or False; got {random_intercept!r:.60}. "
+            "The groups come from Dataset(groups=...)."
+        )
+    if random_intercept and local_model == "conditional_gaussian":
+        raise OptionError("random_intercept needs local_model='additive' or 'auto'")
+    return LocalModel(local_model, random_intercept)
