@@ -1,9 +1,10 @@
-// pgmkit._core.data: turning columns into codes.
+// pgmkit._core.data: turning columns into codes or doubles.
 #include <array>
 #include <optional>
 
 #include "base/random.hpp"
 #include "bindings/bindings.hpp"
+#include "count/encode_reals.hpp"
 #include "count/encode_small.hpp"
 #include "count/encoder.hpp"
 
@@ -41,6 +42,24 @@ std::optional<py::array> narrow(const py::array& numbers) {
 py::tuple rank(const Contiguous<std::int8_t>& numbers) {
   Contiguous<std::uint8_t> codes(numbers.size());
   return py::make_tuple(codes, rank_bytes(span_of(numbers), codes.mutable_data()));
+}
+
+py::tuple gather(std::vector<py::array> arrays) {
+  const py::ssize_t rows = arrays.empty() ? 0 : arrays[0].size();
+  std::vector<RealColumn> columns;
+  for (py::array& array : arrays) {
+    if (array.ndim() != 1 || array.size() != rows) throw py::value_error("need equal columns");
+    const bool single_precision = py::isinstance<py::array_t<float>>(array);
+    if (!single_precision) array = py::array_t<double>(array);  // converts only if it must
+    columns.push_back({matrix_of(array), single_precision});
+  }
+  Contiguous<double> block({static_cast<py::ssize_t>(arrays.size()), rows});
+  py::list traits;
+  for (const auto [finite, whole] :
+       gather_reals(columns, static_cast<std::size_t>(rows), block.mutable_data())) {
+    traits.append(py::make_tuple(finite, whole));
+  }
+  return py::make_tuple(block, traits);
 }
 
 template <class From>
@@ -153,6 +172,7 @@ void bind_data(py::module_ module) {
   module.def("narrow", narrow<std::int64_t, double, std::int32_t, std::int16_t, std::int8_t, float,
                               std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>);
   module.def("rank", rank);
+  module.def("gather_reals", gather);
   module.def("recode", recode_array<std::uint8_t>);
   module.def("recode", recode_array<std::uint32_t>);
   module.def("encode_objects", encode_tuple);

@@ -77,7 +77,9 @@ def test_types_of_cells(cells, states, read_cells):
 def test_declared_categorical_cells(read_cells):
     assert repr(read_cells(["0.5", "2"], types="categorical")) == "(0.5, 2.0)"
     assert read_cells(["1.1", "1.10"], types="categorical") == ("1.1", "1.10")
-    assert read_cells(["1", "2", "3+"], types="categorical") == ("1", "2", "3+")
+    with pytest.warns(DataWarning, match=r"text, since 'x' is mostly numbers.*'3\+' in row 3"):
+        assert read_cells(["1", "2", "3+"], types="categorical") == ("1", "2", "3+")
+    assert len(read_cells(["1", "2", "3+"], states={"x": ["1", "2", "3+"]})) == 3
 
 
 def test_stray_text_among_numbers(read_cells):
@@ -94,28 +96,14 @@ def test_stray_text_among_numbers(read_cells):
 def test_mixed_types(other):
     with pytest.raises(DataError, match=f"mixes types: it has 1 in row 1 and {other!r} in row 2"):
         Dataset({"x": [1, other]})
-    assert Dataset({"x": [1, other]}, types="categorical").states["x"] == ("1", str(other))
+    with pytest.warns(DataWarning, match="Made all values text"):
+        assert Dataset({"x": [1, other]}, types="categorical").states["x"] == ("1", str(other))
 
 
-def test_one_error_names_every_column_that_is_refused():
-    source = {
-        "age": np.arange(21),
-        "dose": np.full(21, 0.5),
-        "visits": [1] * 21,
-        "sex": ["f"] * 20 + [None],
-        "fine": np.arange(21) % 20,
-    }
-    with pytest.raises(
-        DataError, match=r"(?s)'age'.*'dose'.*'visits'.*categorical'.*'sex'"
-    ) as caught:
-        Dataset(source, types={"visits": "count"})
+def test_one_error_names_every_column_with_gaps():
+    with pytest.raises(DataError, match=r"'sex' \(1 gap.*'dose' \(1 gap") as caught:
+        Dataset({"sex": ["f", None], "dose": [0.5, np.nan], "fine": [1, 2]})
     assert "fine" not in str(caught.value)
-
-
-def test_long_columns_of_measurements():
-    numbers = np.random.default_rng(0).random(140_000)
-    with pytest.raises(DataError, match=r"'a' \(140,000 distinct numbers\), 'b'"):
-        Dataset({"a": numbers, "b": numbers.round(5)})
 
 
 @pytest.mark.parametrize(

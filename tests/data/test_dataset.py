@@ -49,6 +49,7 @@ def test_summary(dataset):
         "  kids    categorical  0, 1, 2",
         "  smoker  categorical  False, True",
         "Whole numbers taken as categories: 'kids'.",
+        "To change a type, declare it categorical, continuous or count in types=.",
     ]
 
 
@@ -95,7 +96,7 @@ def test_sampling_weights_sum_to_the_effective_size(scale):
         ([1, -1, 1], "-1.0 in row 2"),
         ([1, np.inf, 1], "inf in row 2"),
         ([1, None, 1], "a gap in row 2"),
-        (np.array([1, np.nan, 1]), "nan in row 2"),
+        (np.array([1, np.nan, 1]), "a gap in row 2"),
         (np.ma.array([1, 1, 1], mask=[0, 1, 0]), "a gap in row 2"),
         ([0, 0, 0], "sums to 0"),
         ([1e308] * 3, "sums to inf"),

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
-from pgmkit.data.table import RawColumn, Table, Unreadable
+from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable, listed
 
 
-def read_array(array: NDArray[Any]) -> RawColumn:
+def read_array(array: NDArray[Any]) -> RawColumn | Numbers:
     """Read a one-dimensional array of any type."""
     if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
         return with_nulls(read_array(np.asarray(array)), np.ma.getmaskarray(array))
@@ -22,10 +22,16 @@ def read_array(array: NDArray[Any]) -> RawColumn:
         small = array if array.dtype == np.int8 else native.narrow(array)
         if small is not None:
             return RawColumn(*native.rank(small))
+        return Numbers(array, lambda: read_fixed(array))
     if kind in "OT":
         return read_objects(array.astype(object, copy=False))
-    if kind not in "iufSUMm":
+    if kind not in "SUMm":
         raise Unreadable(f"has the type {array.dtype}; convert it to text or numbers")
+    return read_fixed(array)
+
+
+def read_fixed(array: NDArray[Any]) -> RawColumn:
+    """List the distinct items of an array that holds no Python objects."""
     encoder = native.Encoder()
     encoder.add_fixed(array)
     return RawColumn(encoder.codes(), _as_list(np.frombuffer(encoder.packed(), array.dtype)))
@@ -45,7 +51,7 @@ def read_matrix(matrix: NDArray[Any]) -> Table:
 
 def read_indices(indices: NDArray[Any], values: Sequence[Any]) -> RawColumn:
     """Read a column given as indices into `values`, with -1 for a null."""
-    column = read_array(indices)
+    column = listed(read_array(indices))
     column.values = [None if index < 0 else values[index] for index in column.values]
     return column
 
@@ -57,11 +63,18 @@ def read_categories(indices: NDArray[Any], order: list[Any]) -> RawColumn:
     return column
 
 
-def with_nulls(column: RawColumn, nulls: NDArray[np.bool_]) -> RawColumn:
+def with_nulls(column: RawColumn | Numbers, nulls: NDArray[np.bool_]) -> RawColumn | Numbers:
     """Blank out some rows, and forget the values that only they held."""
     if not nulls.any():
         return column
-    return read_indices(np.where(nulls, np.int64(-1), column.codes), column.values)
+
+    def blanked() -> RawColumn:
+        full = listed(column)
+        return read_indices(np.where(nulls, np.int64(-1), full.codes), full.values)
+
+    if isinstance(column, Numbers):
+        return Numbers(np.where(nulls, np.nan, column.array), blanked)
+    return blanked()
 
 
 def read_objects(objects: NDArray[np.object_] | tuple[Any, ...]) -> RawColumn:

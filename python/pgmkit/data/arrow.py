@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pgmkit._core import data as native
 from pgmkit.data.arrays import read_array, read_categories, with_nulls
-from pgmkit.data.table import RawColumn, Table, Unreadable
+from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
 
 _OFFSET_BYTES = {pa.string().id: 4, pa.large_string().id: 8, pa.string_view().id: 0}
 _NUMPY_TYPES = {
@@ -36,19 +36,12 @@ def data_fields(schema: Any) -> list[int]:
     ]
 
 
-def read_arrow(array: Any) -> RawColumn:
+def read_arrow(array: Any) -> RawColumn | Numbers:
     """Read an array, chunked or not."""
-    chunked = isinstance(array, pa.ChunkedArray)
     kind = array.type
     if kind.id in _OFFSET_BYTES:
-        encoder = native.Encoder()
-        try:
-            for chunk in array.chunks if chunked else [array]:
-                add_text(encoder, chunk)
-            return RawColumn(encoder.codes(), encoder.texts())
-        except ValueError as error:
-            raise Unreadable(f"holds damaged text ({error})") from None
-    if chunked:
+        return read_text(array)
+    if isinstance(array, pa.ChunkedArray):
         if pa.types.is_dictionary(kind) and array.num_chunks > 1:
             # The chunks' dictionaries together may outgrow narrow indices.
             array = array.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
@@ -59,10 +52,26 @@ def read_arrow(array: Any) -> RawColumn:
         column = read_array(_numbers(array))
         return with_nulls(column, _nulls(array)) if array.null_count else column
     try:
-        column = _read_dictionary(array.dictionary_encode())
+        encoded = _read_dictionary(array.dictionary_encode())
     except pa.ArrowNotImplementedError:
         raise Unreadable(f"has the type {kind}; convert it to text or numbers") from None
-    return RawColumn(column.codes, column.values)
+    return RawColumn(encoded.codes, encoded.values)
+
+
+def read_text(array: Any) -> RawColumn:
+    encoder = native.Encoder()
+    try:
+        for chunk in array.chunks if isinstance(array, pa.ChunkedArray) else [array]:
+            add_text(encoder, chunk)
+        return RawColumn(encoder.codes(), encoder.texts())
+    except ValueError as error:
+        raise Unreadable(f"holds damaged text ({error})") from None
+
+
+def arrow_floats(chunked: Any) -> NDArray[np.float64]:
+    """Chunks of doubles as one array, with NaN for a null."""
+    array = chunked.combine_chunks()
+    return np.where(_nulls(array), np.nan, _numbers(array)) if array.null_count else _numbers(array)
 
 
 def add_text(encoder: native.Encoder, chunk: Any) -> None:

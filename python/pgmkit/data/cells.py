@@ -2,22 +2,25 @@
 
 import codecs
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.csv
 
 from pgmkit._core import data as native
 from pgmkit.data.arrow import add_text
-from pgmkit.data.layout import Layout, tidy
+from pgmkit.data.layout import Layout
+from pgmkit.data.numeric_cells import NumericCells, as_cells
 from pgmkit.data.table import RawColumn
 from pgmkit.errors import DataError
 from pgmkit.wording import counted
 
+Cells: TypeAlias = RawColumn | NumericCells
+
 
 def read_cells(
     open_stream: Callable[[], Any], layout: Layout, encoding: str, head_bytes: int, file: str
-) -> list[RawColumn]:
+) -> list[Cells]:
     if codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig"):
         encoding = "utf8"
     options = _options(layout, encoding, head_bytes)
@@ -25,12 +28,13 @@ def read_cells(
     if columns is None:
         columns = _read_at_once(open_stream(), options, layout, file)
     _require_closed_quote(columns, layout, file)
-    for column in columns:
-        column.values = [_clean(cell) for cell in column.values]
-    return columns
+    return [
+        as_cells(column, layout.separator) if isinstance(column, RawColumn) else column
+        for column in columns
+    ]
 
 
-def _read_in_blocks(stream: Any, options: dict[str, Any], layout: Layout) -> list[RawColumn] | None:
+def _read_in_blocks(stream: Any, options: dict[str, Any], layout: Layout) -> list[Cells] | None:
     """Needs little memory, but gives up on a line with the wrong number of cells.
 
     Nothing written in Python, such as a decoder or a row handler, may be handed to this reader:
@@ -42,9 +46,7 @@ def _read_in_blocks(stream: Any, options: dict[str, Any], layout: Layout) -> lis
         return None
 
 
-def _read_at_once(
-    stream: Any, options: dict[str, Any], layout: Layout, file: str
-) -> list[RawColumn]:
+def _read_at_once(stream: Any, options: dict[str, Any], layout: Layout, file: str) -> list[Cells]:
     ragged = []
 
     def on_ragged(row: Any) -> str:
@@ -92,33 +94,40 @@ def _options(layout: Layout, encoding: str, head_bytes: int) -> dict[str, Any]:
     }
 
 
-def _encode(batches: Iterable[Any], layout: Layout) -> list[RawColumn]:
-    encoders = [native.Encoder() for _ in layout.names]
-    for batch in batches:
-        for encoder, chunk in zip(encoders, batch.columns, strict=True):
-            add_text(encoder, chunk)
-    columns = []
-    while encoders:  # each is freed as soon as its codes are copied
-        encoder = encoders.pop()
-        columns.append(RawColumn(encoder.codes(), encoder.texts(), separator=layout.separator))
+def _encode(batches: Iterable[Any], layout: Layout) -> list[Cells]:
+    sinks: list[native.Encoder | NumericCells] = [native.Encoder() for _ in layout.names]
+    for number, batch in enumerate(batches):
+        for position, chunk in enumerate(batch.columns):
+            if (
+                number == 0
+                and (numeric := NumericCells.if_likely(chunk, layout.separator)) is not None
+            ):
+                sinks[position] = numeric
+            if isinstance(sink := sinks[position], NumericCells):
+                sink.chunks.append(chunk)
+            else:
+                add_text(sink, chunk)
+    columns: list[Cells] = []
+    while sinks:  # each encoder is freed as soon as its codes are copied
+        sink = sinks.pop()
+        columns.append(
+            sink if isinstance(sink, NumericCells) else RawColumn(sink.codes(), sink.texts())
+        )
     return columns[::-1]
 
 
-def _clean(cell: str | None) -> str | None:
-    if cell is None or (cell != "NA" and cell.strip() == "NA"):
-        return None
-    return tidy(cell)
-
-
-def _require_closed_quote(columns: list[RawColumn], layout: Layout, file: str) -> None:
+def _require_closed_quote(columns: list[Cells], layout: Layout, file: str) -> None:
     """A quote left open in the last column swallows the rest of the file without an error."""
     last = columns[-1]
-    cell = (last.values[last.codes[-1]] if len(last.codes) else None) or ""
+    if isinstance(last, NumericCells):
+        cell = last.last_cell() or ""
+    else:
+        cell = (last.values[last.codes[-1]] if len(last) else None) or ""
     swallowed = cell.splitlines()[1:]
     if swallowed and all(
         line.count(layout.separator) >= len(columns) - 1 for line in swallowed if line.strip()
     ):
         raise DataError(
-            f"A quote in row {len(last.codes):,} of {file} is never closed: {cell[:80]!r}. "
+            f"A quote in row {len(last):,} of {file} is never closed: {cell[:80]!r}. "
             "Close or remove it."
         )

@@ -1,12 +1,31 @@
 """Deciding each column's type and states, or why it cannot be used."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from numpy.typing import NDArray
+
+from pgmkit.data import doubts, numeric
 from pgmkit.data.declarations import Declarations
-from pgmkit.data.doubts import alike_labels, gap_like_labels, is_identifier, is_numeric
-from pgmkit.data.interpret import MAX_GUESSED_STATES, Spelling, interpret, labels, looks_continuous
+from pgmkit.data.interpret import (
+    MAX_GUESSED_STATES,
+    Spelling,
+    StrayText,
+    interpret,
+    labels,
+    looks_continuous,
+)
 from pgmkit.data.matching import apply_table, describe_gaps, match_states
-from pgmkit.data.table import MAX_STATES, Codes, RawColumn, Table, Unreadable
+from pgmkit.data.table import (
+    MAX_STATES,
+    Codes,
+    Numbers,
+    RawColumn,
+    Reals,
+    Table,
+    Unreadable,
+    listed,
+)
 from pgmkit.data.values import State, as_states, is_mixed
 from pgmkit.errors import DataError
 from pgmkit.wording import listing
@@ -14,15 +33,36 @@ from pgmkit.wording import listing
 
 @dataclass(slots=True)
 class EncodedColumns:
+    types: dict[str, str] = field(default_factory=dict)
     codes: dict[str, Codes] = field(default_factory=dict)
     states: dict[str, tuple[State, ...]] = field(default_factory=dict)
-    guessed: list[str] = field(default_factory=list)  # whole numbers taken as categories
+    values: dict[str, Reals] = field(default_factory=dict)
+    borrowed: dict[str, NDArray[Any]] = field(default_factory=dict)  # not yet copied to `values`
+    guessed: dict[str, str] = field(default_factory=dict)  # the types given to numbers
     left_out: list[str] = field(default_factory=list)
     gap_like: list[str] = field(default_factory=list)  # labels that may be meant as gaps
     alike: list[str] = field(default_factory=list)  # pairs of labels that may be meant as one
-    # Refusals are gathered, each with its reason, so that one error names them all.
-    numeric: dict[str, str] = field(default_factory=dict)
+    made_text: list[str] = field(default_factory=list)  # what kept columns from being numbers
+    made_numbers: list[str] = field(default_factory=list)  # columns that were stored as text
+    # Gaps are gathered, each with its place, so that one error names them all.
     with_gaps: dict[str, str] = field(default_factory=dict)
+
+    def add_numbers(self, name: str, kind: str, numbers: NDArray[Any]) -> None:
+        self.types[name], self.borrowed[name] = kind, numbers
+
+    def add_codes(self, name: str, states: tuple[State, ...], codes: Codes) -> None:
+        self.types[name], self.states[name], self.codes[name] = "categorical", states, codes
+
+    def notes(self) -> list[str]:
+        notes = []
+        for kind, words in (("categorical", "categories"), ("continuous", "continuous")):
+            if names := [repr(name) for name, guess in self.guessed.items() if guess == kind]:
+                notes.append(f"Whole numbers taken as {words}: {', '.join(names)}.")
+        if notes:
+            notes.append("To change a type, declare it categorical, continuous or count in types=.")
+        if self.left_out:
+            notes.append(f"Left out as identifiers or free text: {listing(self.left_out)}.")
+        return notes
 
     def warnings(self) -> list[str]:
         messages = []
@@ -41,6 +81,16 @@ class EncodedColumns:
                 f"Kept as different states: {listing(self.alike, show=str)}. If they mean the "
                 "same, spell them alike; if not, name the column in types=."
             )
+        if self.made_text:
+            messages.append(
+                f"Made all values text, since {listing(self.made_text, show=str)}. Correct any "
+                "that is a mistake, or confirm the labels by listing them in states=."
+            )
+        if self.made_numbers:
+            messages.append(
+                f"Read as continuous, though stored as text: {listing(self.made_numbers)}. "
+                "To confirm or change that, name the column in types=."
+            )
         return messages
 
 
@@ -51,47 +101,59 @@ def encode_columns(table: Table, names: list[str], declarations: Declarations) -
             _encode(name, table.column(name), declarations, result)
         except Unreadable as problem:
             raise problem.about(name) from None
+    result.values, whole, with_gaps = numeric.gather(result.borrowed, result.types)
+    result.with_gaps |= with_gaps
+    for name in result.values.keys() - whole:
+        result.guessed.pop(name, None)  # fractions leave no doubt
     _require_usable(result)
     return result
 
 
 def _encode(
+    name: str, found: RawColumn | Numbers, declarations: Declarations, result: EncodedColumns
+) -> None:
+    spelling, kind = declarations.spelling, declarations.type_of(name)
+    named = name in declarations.types or declarations.columns is not None
+    if name in declarations.states:
+        states = declarations.states[name]
+        return result.add_codes(name, states, match_states(listed(found), states, spelling))
+    found = numeric.as_spelt(found, spelling)
+    if isinstance(found, Numbers) and not doubts.is_index_name(name):
+        kind = kind or found.type
+        if kind is None and numeric.is_varied(found):
+            kind = result.guessed[name] = "continuous"
+        if kind not in (None, "categorical"):
+            return result.add_numbers(name, str(kind), found.array)
+    column = listed(found)
+    if not named and doubts.is_identifier(name, column):
+        result.left_out.append(name)
+    elif kind in ("continuous", "count"):
+        result.add_numbers(name, kind, numeric.read_numbers(column, spelling))
+    else:
+        _encode_values(name, column, declarations, result)
+
+
+def _encode_values(
     name: str, column: RawColumn, declarations: Declarations, result: EncodedColumns
 ) -> None:
+    """A column that is categorical, unless its values show otherwise."""
     spelling = declarations.spelling
-    if name in declarations.states:
-        result.states[name] = declarations.states[name]
-        result.codes[name] = match_states(column, declarations.states[name], spelling)
-        return
-    named = name in declarations.types or declarations.columns is not None
-    if not named and is_identifier(name, column):
-        result.left_out.append(name)
-        return
-    kind = declarations.type_of(name)
-    if kind not in (None, "categorical"):
-        result.numeric[name] = f"declared {kind}"
-        return
-    declared = kind is not None or column.categorical
-    # Where refusal is certain, spare the work of interpreting a great many values.
-    distinct = len(column.values)
-    hopeless = distinct > 2 * MAX_STATES
-    if not declared and (hopeless or (result.numeric and distinct > 10_000)) and is_numeric(column):
-        result.numeric[name] = f"{distinct:,} distinct numbers"
-        return
-    if hopeless:
-        raise _too_many_states(distinct)
-
+    declared = declarations.type_of(name) is not None or column.categorical
+    if declared and len(column.values) > 2 * MAX_STATES:  # not worth interpreting
+        raise _too_many_states(len(column.values))
     values = interpret(column, spelling, declared=declared)
     if None in values:
         result.with_gaps[name] = describe_gaps(column, [value is None for value in values])
     present = [value for value in values if value is not None]
-    if not declared and present and type(present[0]) in (int, float):
-        if looks_continuous(present):
-            result.numeric[name] = _describe_numbers(present)
-            return
-        result.guessed.append(name)
-    if len(present) < len(values):
+    if len(present) < len(values) or not present:
         return
+    if not declared and type(present[0]) in (int, float):
+        result.guessed[name] = "continuous" if looks_continuous(present) else "categorical"
+    elif not declared and len(present) > MAX_GUESSED_STATES and doubts.spell_measurements(present):
+        result.guessed[name] = "continuous"
+        result.made_numbers.append(name)
+    if result.guessed.get(name) == "continuous":
+        return result.add_numbers(name, "continuous", numeric.read_numbers(column, spelling))
 
     ordered = sorted(set(present))
     if column.order is not None:
@@ -101,27 +163,34 @@ def _encode(
     if len(ordered) > MAX_STATES:
         raise _too_many_states(len(ordered))
     index = {state: position for position, state in enumerate(ordered)}
-    result.states[name] = as_states(ordered)
-    result.codes[name] = apply_table(column, [index[value] for value in present], len(ordered))
+    codes = apply_table(column, [index[value] for value in present], len(ordered))
+    result.add_codes(name, as_states(ordered), codes)
     if not column.categorical and isinstance(ordered[0], str):
-        if spelling.missing is None:
-            result.gap_like += [f"{label!r} in {name!r}" for label in gap_like_labels(index)]
-        if name not in declarations.types and (pair := alike_labels(map(str, ordered))):
-            result.alike.append(f"{pair[0]!r} and {pair[1]!r} in {name!r}")
+        _note_doubts(name, column, declarations, result)
+
+
+def _note_doubts(
+    name: str, column: RawColumn, declarations: Declarations, result: EncodedColumns
+) -> None:
+    states = result.states[name]
+    if declarations.spelling.missing is None:
+        result.gap_like += [f"{label!r} in {name!r}" for label in doubts.gap_like_labels(states)]
+    if name not in declarations.types and (pair := doubts.alike_labels(map(str, states))):
+        result.alike.append(f"{pair[0]!r} and {pair[1]!r} in {name!r}")
+    if declarations.type_of(name) is not None:
+        try:
+            interpret(column, declarations.spelling, declared=False)
+        except StrayText as stray:
+            result.made_text.append(f"{name!r} {stray.finding}")
+        except Unreadable:
+            pass  # a doubt about decimal marks, which labels do not have
 
 
 def _declared_order(column: RawColumn, present: list[State], spelling: Spelling) -> list[State]:
     if column.order != column.values:  # some are unseen, or met in another order
-        listed = labels(column, column.order or (), spelling)
-        present = [state for state in listed if state is not None]
+        in_order = labels(column, column.order or (), spelling)
+        present = [state for state in in_order if state is not None]
     return list(dict.fromkeys(map(str, present) if is_mixed(present) else present))
-
-
-def _describe_numbers(numbers: list[State]) -> str:
-    fraction = next((number for number in numbers if type(number) is float), None)
-    if fraction is not None:
-        return f"numbers such as {fraction}"
-    return f"{len(set(numbers)):,} distinct whole numbers, over {MAX_GUESSED_STATES}"
 
 
 def _too_many_states(count: int) -> Unreadable:
@@ -132,23 +201,14 @@ def _too_many_states(count: int) -> Unreadable:
 
 
 def _require_usable(result: EncodedColumns) -> None:
-    def named(reasons: dict[str, str]) -> str:
-        return listing((f"{name!r} ({reason})" for name, reason in reasons.items()), show=str)
-
-    problems = []
-    if result.numeric:
-        problems.append(
-            "pgmkit models categorical columns only, and these hold measurements or counts: "
-            f"{named(result.numeric)}. Cut them into bins, leave them out with columns=, or pass "
-            "types='categorical' to make each distinct number a state."
-        )
     if result.with_gaps:
-        problems.append(
-            f"pgmkit needs complete rows, and these columns have gaps: {named(result.with_gaps)}. "
-            "Drop those rows, or fill the gaps with a label such as 'unknown'. "
+        places = listing(
+            (f"{name!r} ({gaps})" for name, gaps in result.with_gaps.items()), show=str
+        )
+        raise DataError(
+            f"pgmkit needs complete rows, and these columns have gaps: {places}. "
+            "Drop those rows, or in a column of labels fill the gaps with one such as 'unknown'. "
             "If text such as NA is a real state, pass missing=[]."
         )
-    if not problems and not result.codes:
-        problems = ["The data has no columns to model.", *result.warnings()]
-    if problems:
-        raise DataError("\n".join(problems))
+    if not result.types:
+        raise DataError("\n".join(["The data has no columns to model.", *result.warnings()]))

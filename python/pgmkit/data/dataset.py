@@ -1,8 +1,5 @@
 """The encoded table that every algorithm starts from."""
 
-import os
-import sys
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
@@ -11,33 +8,48 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pgmkit.data import export
-from pgmkit.data.arrays import read_categories
+from pgmkit.data.arrays import read_categories, read_fixed
 from pgmkit.data.columns import encode_columns
 from pgmkit.data.declarations import check_declarations, checked_names, checked_states
+from pgmkit.data.design import checked_interventions, read_groups, read_mask
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.matching import match_states
+from pgmkit.data.parts import Parts
 from pgmkit.data.sources import Source, open_source, require_same_index
-from pgmkit.data.table import Codes, RawColumn, Table, Unreadable, code_type, require_columns
+from pgmkit.data.table import (
+    Codes,
+    Numbers,
+    RawColumn,
+    Reals,
+    Table,
+    Unreadable,
+    code_type,
+    listed,
+    require_columns,
+)
 from pgmkit.data.values import State
+from pgmkit.data.warn import warn
 from pgmkit.data.weights import read_weights, scale_to_effective_size
-from pgmkit.errors import DataError, DataWarning, OptionError
-from pgmkit.wording import counted, listing
+from pgmkit.errors import DataError, OptionError
 
 
 class Dataset:
-    """An immutable table of categorical columns, each encoded as indices into its states.
+    """An immutable table of categorical, continuous and count columns.
 
     `source` is a path (CSV or TSV, also gzipped; Parquet), a pandas, polars or Arrow table,
     a dict of columns or a 2-D array.
 
     Args:
-        types: "categorical" for all columns, or a dict by name, in place of the guesses.
+        types: "categorical", "continuous" or "count" for all columns, or a dict by name.
         states: The states of some columns by name, in order, unseen ones included.
         missing: The values that mark gaps, in place of the usual tokens.
         header: Whether a text file has a line of names.
         weights: A column's name, or a number for each row: how often the row occurred.
         sampling_weights: Survey weights, which are scaled to their effective sample size.
+        interventions: For some columns by name, the rows where they were set from outside:
+            a mask, or the name of a column that holds one.
+        groups: A column's name, or a label for each row: the farm or patient that it is from.
         columns: The columns to use, in this order. The others are not checked.
         separator, decimal, encoding, skip_rows: Settle how an ambiguous text file is read.
 
@@ -45,7 +57,7 @@ class Dataset:
     ('no', 'yes')
     """
 
-    __slots__ = ("_codes", "_names", "_notes", "_states", "_types", "_weights")
+    __slots__ = ("_names", "_parts")
 
     def __init__(
         self,
@@ -57,6 +69,8 @@ class Dataset:
         header: bool = True,
         weights: str | ArrayLike | None = None,
         sampling_weights: str | ArrayLike | None = None,
+        interventions: Mapping[Any, str | ArrayLike] | None = None,
+        groups: str | ArrayLike | None = None,
         columns: Iterable[str] | None = None,
         separator: str | None = None,
         decimal: str | None = None,
@@ -68,35 +82,66 @@ class Dataset:
         )
         if weights is not None and sampling_weights is not None:
             raise OptionError("Pass weights or sampling_weights, not both")
-        table = _open(source, FileOptions(header, separator, encoding, skip_rows))
+        masks = checked_interventions(interventions)
+        table = open_table(source, FileOptions(header, separator, encoding, skip_rows))
         names = table.names if declarations.columns is None else declarations.columns
         table.require(names)
         declarations.require_in(table)
         if table.rows == 0:
             raise DataError("The data has no rows.")
 
-        row_weights = source.weights if isinstance(source, Dataset) else None
-        for option, given in (("weights", weights), ("sampling_weights", sampling_weights)):
-            if given is not None:
-                row_weights = read_weights(option, given, table, declarations.spelling)
-                require_same_index([source, given], f"The data and {option}")
-                names = [name for name in names if not (isinstance(given, str) and name == given)]
-        if row_weights is not None and sampling_weights is not None:
-            row_weights = scale_to_effective_size(row_weights)
+        inherited = source._parts if isinstance(source, Dataset) else Parts({}, {}, {}, {})
+        row_weights, row_groups, spelling = (
+            inherited.weights,
+            inherited.groups,
+            declarations.spelling,
+        )
+        if weights is not None:
+            row_weights = read_weights("weights", weights, table, spelling)
+        if sampling_weights is not None:
+            row_weights = scale_to_effective_size(
+                read_weights("sampling_weights", sampling_weights, table, spelling)
+            )
+        if groups is not None:
+            row_groups = read_groups(groups, table, spelling)
+        set_rows = {name: read_mask(name, mask, table) for name, mask in masks.items()}
+        beside = [weights, sampling_weights, groups, *masks.values()]
+        require_same_index([source, *beside], "The data and its weights, groups or interventions")
+        not_nodes = {given for given in beside if isinstance(given, str)}
+        names = [name for name in names if name not in not_nodes]
 
         try:
             encoded = encode_columns(table, names, declarations)
         except DataError as error:
             # A doubt about the file may be the real cause.
             raise DataError("\n".join([str(error), *table.warnings])) from None
-        notes = table.notes
-        if encoded.guessed:
-            guessed = ", ".join(map(repr, encoded.guessed))
-            notes.append(f"Whole numbers taken as categories: {guessed}.")
-        if encoded.left_out:
-            notes.append(f"Left out as identifiers or free text: {listing(encoded.left_out)}.")
-        self.__setstate__((encoded.codes, encoded.states, row_weights, tuple(notes)))
-        _warn(table.warnings + encoded.warnings())
+        parts = Parts(
+            encoded.types,
+            encoded.states,
+            encoded.codes,
+            encoded.values,
+            row_weights,
+            row_groups,
+            {
+                name: mask
+                for name, mask in (inherited.interventions | set_rows).items()
+                if name in encoded.types
+            },
+            {
+                name: points
+                for name, points in inherited.cut_points.items()
+                if encoded.states.get(name) == inherited.states[name]
+            },
+            (*table.notes, *encoded.notes()),
+        )
+        self.__setstate__(parts)
+        warn(table.warnings + encoded.warnings())
+
+    @classmethod
+    def _from_parts(cls, parts: Parts) -> Self:
+        dataset = cls.__new__(cls)
+        dataset.__setstate__(parts)
+        return dataset
 
     @classmethod
     def from_codes(
@@ -109,9 +154,7 @@ class Dataset:
         copies = {name: _checked_codes(name, codes[name], len(known[name])) for name in codes}
         if len({len(column) for column in copies.values()}) > 1:
             raise DataError("All columns of codes must have the same length.")
-        dataset = cls.__new__(cls)
-        dataset.__setstate__((copies, known, None, ()))
-        return dataset
+        return cls._from_parts(Parts(dict.fromkeys(known, "categorical"), known, copies, {}))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -119,96 +162,113 @@ class Dataset:
 
     @property
     def types(self) -> Mapping[str, str]:
-        return MappingProxyType(self._types)
+        """Each column's type: "categorical", "continuous" or "count"."""
+        return MappingProxyType(self._parts.types)
 
     @property
     def states(self) -> Mapping[str, tuple[State, ...]]:
-        return MappingProxyType(self._states)
+        """The states of the categorical columns."""
+        return MappingProxyType(self._parts.states)
 
     @property
-    def weights(self) -> NDArray[np.float64] | None:
+    def weights(self) -> Reals | None:
         """Each row's weight, or None if every row counts once."""
-        return self._weights
+        return self._parts.weights
+
+    @property
+    def interventions(self) -> Mapping[str, NDArray[np.bool_]]:
+        """For some columns, a mask of the rows where they were set."""
+        return MappingProxyType(self._parts.interventions)
+
+    @property
+    def groups(self) -> NDArray[np.uint32] | None:
+        """Each row's index into `group_labels`, or None if the rows are not grouped."""
+        return None if self._parts.groups is None else self._parts.groups.codes
+
+    @property
+    def group_labels(self) -> tuple[State, ...]:
+        return () if self._parts.groups is None else self._parts.groups.labels
+
+    @property
+    def cut_points(self) -> Mapping[str, tuple[float, ...]]:
+        """Where `discretise` cut each column. A value on a cut point is in the lower bin."""
+        return MappingProxyType(self._parts.cut_points)
 
     def codes(self, name: str) -> Codes:
         """Each row's index into `states[name]`: one byte up to 255 states, otherwise two."""
-        if name not in self._codes:
-            require_columns([name], self._codes)
-        return self._codes[name]
+        if name not in self._parts.codes:
+            raise self._wrong_type(name, "values")
+        return self._parts.codes[name]
+
+    def values(self, name: str) -> Reals:
+        """A continuous or count column, as contiguous read-only floats."""
+        if name not in self._parts.values:
+            raise self._wrong_type(name, "codes")
+        return self._parts.values[name]
 
     def to_pandas(self) -> Any:
-        """A pandas frame of categoricals, without the weights."""
-        return export.to_pandas(self._codes, self._states)
+        """A pandas frame of the columns, with categoricals for the categorical ones."""
+        return export.to_pandas(self._parts)
 
     def to_polars(self) -> Any:
-        """A polars frame, with text as enums, without the weights."""
-        return export.to_polars(self._codes, self._states)
+        """A polars frame of the columns, with text as enums."""
+        return export.to_polars(self._parts)
 
     def to_arrow(self) -> Any:
-        """An Arrow table of ordered dictionaries, without the weights."""
-        return export.to_arrow(self._codes, self._states)
+        """An Arrow table of the columns, with ordered dictionaries for the categorical ones."""
+        return export.to_arrow(self._parts)
 
     def __len__(self) -> int:
-        return len(next(iter(self._codes.values())))
+        return self._parts.rows
 
     def __repr__(self) -> str:
-        title = f"Dataset: {counted(len(self), 'row')}, {counted(len(self._codes), 'column')}"
-        if self._weights is not None:
-            title += f", total weight {self._weights.sum():,.10g}"
-        shown = self.names[:40]
-        width = max(map(len, shown))
-        lines = [
-            f"  {name:<{width}}  categorical  {listing(self._states[name], most=6)}"
-            for name in shown
-        ]
-        if len(shown) < len(self._codes):
-            lines.append(f"  and {len(self._codes) - len(shown):,} more")
-        return "\n".join([title, *lines, *self._notes])
+        return self._parts.describe()
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._codes, self._states, self._weights, self._notes
+    def __getstate__(self) -> Parts:
+        return self._parts
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._codes: dict[str, Codes] = state[0]
-        self._states: dict[str, tuple[State, ...]] = state[1]
-        self._weights: NDArray[np.float64] | None = state[2]
-        self._notes: tuple[str, ...] = state[3]
-        self._names = tuple(self._codes)
-        self._types = dict.fromkeys(self._codes, "categorical")
-        for array in (*self._codes.values(), self._weights):
-            if array is not None:
-                array.setflags(write=False)
+    def __setstate__(self, parts: Parts) -> None:
+        parts.freeze()
+        self._parts, self._names = parts, tuple(parts.types)
+
+    def _wrong_type(self, name: str, instead: str) -> OptionError:
+        require_columns([name], self._parts.types)
+        return OptionError(f"{name!r} is {self._parts.types[name]}, so ask for its {instead}()")
 
 
 def as_dataset(source: Source, *, columns: Iterable[str] | None = None) -> Dataset:
     """Return a Dataset as it is, or build one. It has all of `columns`, if they are given."""
     if not isinstance(source, Dataset):
         return Dataset(source, columns=columns)
-    require_columns(checked_names(columns) or (), source.states)
+    require_columns(checked_names(columns) or (), source.types)
     return source
 
 
 def encode_rows(source: Source, states: Mapping[str, Sequence[State]]) -> dict[str, Codes]:
     """Encode the columns named in `states` against those states, keeping the order of the rows."""
-    table = _open(source, FileOptions())
+    table = open_table(source, FileOptions())
     table.require(list(states))
     codes = {}
     for name, known in states.items():
         try:
-            codes[name] = match_states(table.column(name), known, Spelling())
+            codes[name] = match_states(listed(table.column(name)), known, Spelling())
         except Unreadable as problem:
             raise problem.about(name) from None
     return codes
 
 
-def _open(source: Source, options: FileOptions) -> Table:
+def open_table(source: Source, options: FileOptions) -> Table:
     if not isinstance(source, Dataset):
         return open_source(source, options)
     options.require_unused()
     names = list(source.names)
 
-    def read(position: int) -> RawColumn:
-        return read_categories(source.codes(names[position]), list(source.states[names[position]]))
+    def read(position: int) -> RawColumn | Numbers:
+        name = names[position]
+        if name in source.states:
+            return read_categories(source.codes(name), list(source.states[name]))
+        values = source.values(name)
+        return Numbers(values, lambda: read_fixed(values), type=source.types[name])
 
     return Table(names, len(source), read)
 
@@ -220,13 +280,3 @@ def _checked_codes(name: str, given: NDArray[Any], states: int) -> Codes:
     ):
         raise DataError(f"The codes of {name!r} must be a row of integers from 0 to {states - 1}.")
     return codes.astype(code_type(states))
-
-
-def _warn(messages: list[str]) -> None:
-    """Attribute warnings to the user's own line, however deep inside pgmkit they arise."""
-    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
-    level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
-    for message in messages:
-        warnings.warn(message, DataWarning, stacklevel=level)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from pgmkit.data.arrays import read_indices
-from pgmkit.data.cells import read_cells
+from pgmkit.data.cells import Cells, read_cells
 from pgmkit.data.layout import SAMPLE_LINES, FileOptions, Layout, find_layout
-from pgmkit.data.table import RawColumn, Table
+from pgmkit.data.numeric_cells import NumericCells
+from pgmkit.data.table import Numbers, RawColumn, Table, listed
 from pgmkit.data.values import parse_number
 from pgmkit.errors import DataError
 from pgmkit.wording import counted, listing
@@ -44,16 +45,16 @@ def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: s
         notes.append(f"Skipped {counted(layout.title_lines, 'title line')} above the header.")
     if dropped := _drop_empty_rows(columns):
         notes.append(f"Skipped {counted(dropped, 'empty row')}.")
-    rows = len(columns[0].codes)
+    rows = len(columns[0])
     names, columns = _name_columns(layout, columns, file)
-    table = Table(names, rows, columns.__getitem__, notes)
+    table = Table(names, rows, lambda position: _read(columns[position]), notes)
     if options.encoding is None and encoding == "cp1252":
         table.warnings.append(
             f"{file} is not UTF-8, so it was read as Windows-1252. Pass encoding='cp1252' to "
             "confirm that, or another encoding if letters look wrong."
         )
     if options.header:
-        _check_header(table, layout, file)
+        _check_header(table, columns, layout, file)
     return table
 
 
@@ -94,26 +95,36 @@ def _detect_encoding(head: bytes, file: str) -> str:
     return match.encoding
 
 
-def _drop_empty_rows(columns: list[RawColumn]) -> int:
-    if not all("" in column.values for column in columns):
+def _read(column: Cells) -> RawColumn | Numbers:
+    return column.read() if isinstance(column, NumericCells) else column
+
+
+def _drop_empty_rows(columns: list[Cells]) -> int:
+    if any(isinstance(column, RawColumn) and "" not in column.values for column in columns):
         return 0
-    empty = np.ones(len(columns[0].codes), dtype=np.bool_)
+    empty = np.ones(len(columns[0]), dtype=np.bool_)
     for column in columns:
-        empty &= column.rows_with([cell == "" for cell in column.values])
+        if isinstance(column, NumericCells):
+            empty &= column.blank_rows()
+        else:
+            empty &= column.rows_with([cell == "" for cell in column.values])
+        if not empty.any():
+            return 0
     for column in columns:
-        kept = read_indices(column.codes[~empty], column.values)
-        column.codes, column.values = kept.codes, kept.values
+        if isinstance(column, NumericCells):
+            column.keep(~empty)
+        else:
+            kept = read_indices(column.codes[~empty], column.values)
+            column.codes, column.values = kept.codes, kept.values
     return int(empty.sum())
 
 
-def _name_columns(
-    layout: Layout, columns: list[RawColumn], file: str
-) -> tuple[list[str], list[RawColumn]]:
+def _name_columns(layout: Layout, columns: list[Cells], file: str) -> tuple[list[str], list[Cells]]:
     """Drop the margins that spreadsheets leave, and name the nameless by position."""
     kept = [
         (name, column)
         for name, column in zip(layout.names, columns, strict=True)
-        if name or any(cell != "" for cell in column.values)
+        if name or isinstance(column, NumericCells) or any(cell != "" for cell in column.values)
     ]
     if 2 * sum(not name for name, _ in kept) > len(kept):
         raise DataError(
@@ -122,16 +133,24 @@ def _name_columns(
         )
     names = [name or str(position) for position, (name, _) in enumerate(kept)]
     first_name, first = kept[0]
-    if not first_name and len(first.values) == len(first.codes):
+    if not first_name and len(listed(_read(first)).values) == len(first):
         names[0] = ""  # a saved row index, which is later known by its lack of a name
     return names, [column for _, column in kept]
 
 
-def _check_header(table: Table, layout: Layout, file: str) -> None:
+def _is_like_a_cell(name: str, column: Cells) -> bool:
+    if isinstance(column, RawColumn):
+        return name in column.values
+    # Measurements do not recur. Whole numbers, such as years, may well name columns of fractions.
+    number = parse_number(name, column.decimal)
+    return type(number) is (int if column.decimal is None else float)
+
+
+def _check_header(table: Table, columns: list[Cells], layout: Layout, file: str) -> None:
     names = table.names
     if len(names) > 1 and names == [str(position) for position in range(len(names))]:
         return  # as pandas writes an array
-    recurring = sum(name in table.reader(position).values for position, name in enumerate(names))
+    recurring = sum(map(_is_like_a_cell, names, columns))
     is_like_rows = 2 * recurring > len(names)
     doubt = f"The header of {file} looks like a row of data: {listing(names)}."
     if layout.title_lines and (is_like_rows or None not in map(parse_number, names)):

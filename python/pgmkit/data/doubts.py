@@ -14,10 +14,14 @@ _IDENTIFIER_SHARE = 0.9
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.[0-9]+)?")
 
 
+def is_index_name(name: str) -> bool:
+    return _INDEX_NAME.fullmatch(name) is not None
+
+
 def is_identifier(name: str, column: RawColumn) -> bool:
     """Whether this is a saved row index, an identifier or free text."""
     distinct = len(column.values)
-    if distinct == len(column.codes) and _INDEX_NAME.fullmatch(name):
+    if distinct == len(column) and is_index_name(name):
         return True
     if column.categorical or distinct < _IDENTIFIER_SHARE * _IDENTIFIER_ROWS or is_numeric(column):
         return False
@@ -41,6 +45,12 @@ def is_numeric(column: RawColumn) -> bool:
         return type(number) is float or (number is not None and column.separator is not None)
 
     return 2 * sum(map(is_number, sample)) > len(sample)
+
+
+def spell_measurements(values: Iterable[State]) -> bool:
+    """Whether all values are texts that spell numbers, some with a fraction."""
+    kinds = {type(parse_number(str(value).strip())) for value in values}
+    return float in kinds and type(None) not in kinds
 
 
 def gap_like_labels(labels: Container[State]) -> list[str]:

@@ -1,42 +1,54 @@
-"""Turning codes and states back into other libraries' tables."""
+"""Turning a Dataset's columns back into other libraries' tables."""
 
 import importlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pgmkit.data.table import Codes
-from pgmkit.data.values import State
+from pgmkit.data.parts import Parts
 
 
-def to_pandas(codes: Mapping[str, Codes], states: Mapping[str, tuple[State, ...]]) -> Any:
+def to_pandas(parts: Parts) -> Any:
     pandas = _optional("pandas")
-    return pandas.DataFrame(
-        {name: pandas.Categorical.from_codes(codes[name], list(states[name])) for name in codes}
-    )
+
+    def column(name: str) -> Any:
+        if name in parts.values:
+            return _numbers(parts, name)
+        return pandas.Categorical.from_codes(parts.codes[name], list(parts.states[name]))
+
+    return pandas.DataFrame({name: column(name) for name in parts.types})
 
 
-def to_polars(codes: Mapping[str, Codes], states: Mapping[str, tuple[State, ...]]) -> Any:
+def to_polars(parts: Parts) -> Any:
     polars = _optional("polars")
 
     def series(name: str) -> Any:
-        listed = list(states[name])
+        if name in parts.values:
+            return polars.Series(name, _numbers(parts, name))
+        listed = list(parts.states[name])
         kind = polars.Enum(listed) if isinstance(listed[0], str) else None
-        return polars.Series(name, listed, dtype=kind).gather(codes[name].astype(np.uint32))
+        return polars.Series(name, listed, dtype=kind).gather(parts.codes[name].astype(np.uint32))
 
-    return polars.DataFrame({name: series(name) for name in codes})
+    return polars.DataFrame({name: series(name) for name in parts.types})
 
 
-def to_arrow(codes: Mapping[str, Codes], states: Mapping[str, tuple[State, ...]]) -> Any:
+def to_arrow(parts: Parts) -> Any:
     import pyarrow as pa
 
     def array(name: str) -> Any:
+        if name in parts.values:
+            return pa.array(_numbers(parts, name))
+        states = list(parts.states[name])
         # Signed indices are what every reader of Arrow accepts.
-        indices = codes[name].astype(np.min_scalar_type(-len(states[name])))
-        return pa.DictionaryArray.from_arrays(indices, list(states[name]), ordered=True)
+        indices = parts.codes[name].astype(np.min_scalar_type(-len(states)))
+        return pa.DictionaryArray.from_arrays(indices, states, ordered=True)
 
-    return pa.table({name: array(name) for name in codes})
+    return pa.table({name: array(name) for name in parts.types})
+
+
+def _numbers(parts: Parts, name: str) -> NDArray[Any]:
+    return parts.values[name].astype(np.int64 if parts.types[name] == "count" else np.float64)
 
 
 def _optional(library: str) -> Any:

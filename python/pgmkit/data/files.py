@@ -9,7 +9,7 @@ import pyarrow as pa
 from pgmkit.data.arrow import data_fields, read_arrow
 from pgmkit.data.delimited import read_delimited
 from pgmkit.data.layout import FileOptions
-from pgmkit.data.table import RawColumn, Table
+from pgmkit.data.table import Numbers, RawColumn, Table
 from pgmkit.errors import DataError
 from pgmkit.wording import suggestion
 
@@ -67,13 +67,14 @@ def _read_parquet(content: Any, file: str) -> Table:
     text = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
     parquet = pq.ParquetFile(content, metadata=metadata, read_dictionary=list(text))
 
-    def read(position: int) -> RawColumn:
+    def read(position: int) -> RawColumn | Numbers:
         name = names[position]
         try:
             column = read_arrow(parquet.read([name], use_threads=False).column(name))
         except (OSError, pa.ArrowException) as error:
             raise _damaged(file, error) from None
-        column.categorical &= name not in text
+        if isinstance(column, RawColumn):
+            column.categorical &= name not in text
         return column
 
     return Table(names, metadata.num_rows, read)

@@ -26,6 +26,14 @@ class Spelling:
         return identity(meaning(value, self.decimal)) in (self.missing or ())
 
 
+class StrayText(Unreadable):
+    """A column would be numbers, or truth values, but for some of its rows."""
+
+    def __init__(self, finding: str, advice: str) -> None:
+        super().__init__(f"{finding}. {advice}, declare the column 'categorical' in types=")
+        self.finding = finding
+
+
 def interpret(column: RawColumn, spelling: Spelling, *, declared: bool) -> list[State | None]:
     """One entry for each of `column.values`: None for a gap, and otherwise all of one kind.
 
@@ -73,7 +81,7 @@ def decimal_mark(column: RawColumn, spelling: Spelling) -> str:
         ]
         if not marked:
             continue
-        if (mark == "," or column.separator == ";") and all(map(_GROUPED.fullmatch, marked)):
+        if all(could_be_thousands(cell, mark, column.separator) for cell in marked):
             row, _ = column.first_of([cell == marked[0] for cell in column.values])
             raise Unreadable(
                 f"has {marked[0]!r} in row {row:,}, where {mark!r} could mark decimals or "
@@ -81,6 +89,10 @@ def decimal_mark(column: RawColumn, spelling: Spelling) -> str:
             )
         return mark
     return "."
+
+
+def could_be_thousands(cell: str, mark: str, separator: str) -> bool:
+    return (mark == "," or separator == ";") and _GROUPED.fullmatch(cell) is not None
 
 
 def looks_continuous(numbers: Sequence[State | None]) -> bool:
@@ -144,9 +156,9 @@ def _refuse_stray_text(
     if numeric_rows > column.rows_with(stray).sum():
         row, index = column.first_of(stray)
         text = column.values[index] or "NA"
-        raise Unreadable(
-            f"is mostly numbers, but has {text!r} in row {row:,}. Correct the value or, if all "
-            "its values are labels, declare the column 'categorical' in types="
+        raise StrayText(
+            f"is mostly numbers, but has {text!r} in row {row:,}",
+            "Correct the value or, if all its values are labels",
         )
 
 
@@ -156,7 +168,6 @@ def _mixed_types(column: RawColumn, values: list[State | None]) -> Unreadable:
         column.first_of([kind is wanted for kind in kinds]) for wanted in set(kinds) - {type(None)}
     )
     found = " and ".join(f"{values[index]!r} in row {row:,}" for row, index in examples)
-    return Unreadable(
-        f"mixes types: it has {found}. Correct the values or, to use them all as text, "
-        "declare the column 'categorical' in types="
+    return StrayText(
+        f"mixes types: it has {found}", "Correct the values or, to use them all as text"
     )

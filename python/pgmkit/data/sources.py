@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pgmkit.data.arrays import read_array, read_categories, read_indices, read_matrix, read_objects
 from pgmkit.data.layout import FileOptions
-from pgmkit.data.table import RawColumn, Table, Unreadable
+from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
 from pgmkit.errors import DataError, OptionError
 from pgmkit.wording import counted
 
@@ -56,7 +56,7 @@ def open_source(source: Any, options: FileOptions) -> Table:
     raise _not_a_table(source)
 
 
-def read_column(column: Any) -> RawColumn:
+def read_column(column: Any) -> RawColumn | Numbers:
     """Read one column: an array or series of any library, or a sequence."""
     if isinstance(column, np.ndarray):
         if column.ndim != 1:
@@ -70,7 +70,10 @@ def read_column(column: Any) -> RawColumn:
         return _read_polars(column)
     if _is(column, "pyarrow", "Array") or _is(column, "pyarrow", "ChunkedArray"):
         return _read_arrow(column)
-    return read_objects(tuple(column))
+    items = tuple(column)
+    if items and type(items[0]) is float and set(map(type, items)) == {float}:
+        return read_array(np.array(items))
+    return read_objects(items)
 
 
 def is_column(column: Any) -> bool:
@@ -124,7 +127,7 @@ def _read_pandas_frame(frame: Any) -> Table:
     return Table(names, len(frame), lambda position: _read_pandas(array_at(position)))
 
 
-def _read_pandas(array: Any) -> RawColumn:
+def _read_pandas(array: Any) -> RawColumn | Numbers:
     pandas = sys.modules["pandas"]
     if isinstance(array, np.ndarray):
         return read_array(array)
@@ -143,19 +146,19 @@ def _read_pandas(array: Any) -> RawColumn:
     return read_indices(indices, values.tolist())
 
 
-def _read_polars(series: Any) -> RawColumn:
+def _read_polars(series: Any) -> RawColumn | Numbers:
     polars = sys.modules["polars"]
     kind = series.dtype
     if isinstance(kind, polars.Object):
         return read_objects(tuple(series.to_list()))
     # The newest level hands text over as it is stored, without a copy.
     column = _read_arrow(series.to_arrow(compat_level=polars.CompatLevel.newest()))
-    if isinstance(kind, polars.Enum):
+    if isinstance(kind, polars.Enum) and isinstance(column, RawColumn):
         column.order = kind.categories.to_list()
     return column
 
 
-def _read_arrow(array: Any) -> RawColumn:
+def _read_arrow(array: Any) -> RawColumn | Numbers:
     from pgmkit.data.arrow import read_arrow
 
     return read_arrow(array)

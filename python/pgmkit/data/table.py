@@ -12,6 +12,7 @@ from pgmkit.errors import DataError
 from pgmkit.wording import listing, suggestion
 
 Codes: TypeAlias = NDArray[np.unsignedinteger[Any]]
+Reals: TypeAlias = NDArray[np.float64]
 
 MAX_STATES = 65_535
 
@@ -31,6 +32,9 @@ class RawColumn:
     categorical: bool = False  # whether the source's own type says so
     separator: str | None = None  # set if the values are cells of a text file
 
+    def __len__(self) -> int:
+        return len(self.codes)
+
     def rows_with(self, chosen: Sequence[bool]) -> NDArray[np.bool_]:
         """Mark the rows of the values chosen."""
         return np.array(chosen, dtype=np.bool_)[self.codes]
@@ -42,12 +46,26 @@ class RawColumn:
 
 
 @dataclass(slots=True)
+class Numbers:
+    """A column of numbers, whose distinct values are sought only if they prove to be states."""
+
+    array: NDArray[Any]  # may be the source's own memory; NaN is a gap
+    listed: Callable[[], RawColumn]
+    decimal: str | None = None  # the mark, if they were parsed from text
+    type: str | None = None  # if the source is a Dataset
+
+
+def listed(column: RawColumn | Numbers) -> RawColumn:
+    return column if isinstance(column, RawColumn) else column.listed()
+
+
+@dataclass(slots=True)
 class Table:
     """Named columns that are read on demand, so that unused ones cost nothing."""
 
     names: list[str]
     rows: int
-    reader: Callable[[int], RawColumn]  # by position
+    reader: Callable[[int], RawColumn | Numbers]  # by position
     notes: list[str] = field(default_factory=list)  # for the summary
     warnings: list[str] = field(default_factory=list)
     _positions: dict[str, int] = field(init=False)
@@ -66,7 +84,7 @@ class Table:
                     "Rename the columns or, for a file that has no header line, pass header=False."
                 )
 
-    def column(self, name: str) -> RawColumn:
+    def column(self, name: str) -> RawColumn | Numbers:
         return self.reader(self._positions[name])
 
 

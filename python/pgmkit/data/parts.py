@@ -1,0 +1,64 @@
+"""What a Dataset holds, and its summary."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit.data.design import Groups
+from pgmkit.data.table import Codes, Reals
+from pgmkit.data.values import State
+from pgmkit.wording import counted, listing
+
+_MOST_SHOWN = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    types: dict[str, str]  # of all columns, in order
+    states: dict[str, tuple[State, ...]]  # of the categorical ones
+    codes: dict[str, Codes]  # likewise
+    values: dict[str, Reals]  # of the others
+    weights: Reals | None = None
+    groups: Groups | None = None
+    interventions: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    cut_points: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter((self.codes or self.values).values())))
+
+    def freeze(self) -> None:
+        group_codes = self.groups and self.groups.codes
+        for arrays in (self.codes, self.values, self.interventions):
+            for array in arrays.values():
+                array.setflags(write=False)
+        for optional in (self.weights, group_codes):
+            if optional is not None:
+                optional.setflags(write=False)
+
+    def describe(self) -> str:
+        title = f"Dataset: {counted(self.rows, 'row')}, {counted(len(self.types), 'column')}"
+        if self.weights is not None:
+            title += f", total weight {self.weights.sum():,.10g}"
+        if self.groups is not None:
+            title += f", {counted(len(self.groups.labels), 'group')}"
+        shown = list(self.types)[:_MOST_SHOWN]
+        width = max(map(len, shown))
+        lines = [
+            f"  {name:<{width}}  {self.types[name]:<11}  {self._about(name)}" for name in shown
+        ]
+        if hidden := list(self.types.values())[_MOST_SHOWN:]:
+            kinds = ", ".join(f"{hidden.count(kind):,} {kind}" for kind in dict.fromkeys(hidden))
+            lines.append(f"  and {len(hidden):,} more: {kinds}")
+        return "\n".join([title, *lines, *self.notes])
+
+    def _about(self, name: str) -> str:
+        if name in self.states:
+            text = listing(self.states[name], most=6)
+        else:
+            text = f"{self.values[name].min():.6g} to {self.values[name].max():.6g}"
+        if name in self.interventions:
+            text += f"; set in {counted(int(self.interventions[name].sum()), 'row')}"
+        return text
