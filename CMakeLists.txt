@@ -17,17 +17,19 @@ if(PGMKIT_WERROR)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/cpp/(bindings/[^/]*|kernels/kernels.cpp)$")
+list(FILTER core_sources EXCLUDE REGEX "/cpp/(bindings/[^/]*|kernels/[^/]*kernels.cpp)$")
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*kernels.cpp)
 find_package(Threads REQUIRED)
 add_library(pgmkit_core STATIC ${core_sources})
 target_include_directories(pgmkit_core PUBLIC cpp)
 target_link_libraries(pgmkit_core PUBLIC Threads::Threads)
 
 function(add_kernels name vector_bytes)
-  add_library(${name}_kernels OBJECT cpp/kernels/kernels.cpp)
+  add_library(${name}_kernels OBJECT ${kernel_sources})
   target_include_directories(${name}_kernels PRIVATE cpp)
   target_compile_definitions(${name}_kernels PRIVATE
-    KERNEL_NAME="${name}" KERNEL_TABLE=${name}_kernels KERNEL_VECTOR_BYTES=${vector_bytes})
+    KERNEL_NAME="${name}" KERNEL_SET=${name} KERNEL_TABLE=${name}_kernels
+    KERNEL_VECTOR_BYTES=${vector_bytes})
   target_compile_options(${name}_kernels PRIVATE -O3 ${ARGN})
   target_sources(pgmkit_core PRIVATE $<TARGET_OBJECTS:${name}_kernels>)
 endfunction()

@@ -1,5 +1,6 @@
-"""The tables that the benchmarks learn from, as pandas frames of text categoricals."""
+"""The tables that the benchmarks learn from, as pandas frames of text categoricals or numbers."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ PUBLIC = [
     "alarm:1000000",
 ]
 GENERATED = ["random30:20000", "random100:10000", "random200:5000"]
+GAUSSIAN = [f"gaussian{nodes}d{degree}:5000" for nodes in (100, 500) for degree in (4, 8)]
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,17 @@ class Workload:
     true_arcs: Arcs | None
 
 
+def is_gaussian(name: str) -> bool:
+    return name.startswith("gaussian")
+
+
 def load(name: str, folder: Path | None, seed: int) -> Workload:
-    """`name` is a density set, NETWORK:ROWS, or randomNODES:ROWS for a generated network."""
+    """`name` is a density set, NETWORK:ROWS, or for a generated network randomNODES:ROWS or
+    gaussianNODESdDEGREE:ROWS."""
     source, _, rows = name.partition(":")
+    if sizes := re.fullmatch(r"gaussian(\d+)d(\d+):(\d+)", name):
+        nodes, degree, count = map(int, sizes.groups())
+        return _linear_gaussian(nodes, degree, count, seed)
     if source.startswith("random"):
         network = pk.examples.random_network(int(source.removeprefix("random")), seed=seed)
     elif folder is None:
@@ -45,6 +55,21 @@ def load(name: str, folder: Path | None, seed: int) -> Workload:
     frame = _prepared(network.sample(int(rows), seed=seed).to_pandas(), seed)
     kept = set(frame.columns)
     return Workload(frame, [arc for arc in network.dag.arcs if kept.issuperset(arc)])
+
+
+def _linear_gaussian(nodes: int, degree: int, rows: int, seed: int) -> Workload:
+    """Standardised rows of an Erdős-Rényi graph, whose columns are in no causal order."""
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(nodes, rows)) * np.sqrt(random.uniform(0.5, 2, size=(nodes, 1)))
+    order = random.permutation(nodes)
+    arcs = []
+    for place, child in enumerate(order):
+        for parent in order[:place][random.random(place) < degree / (nodes - 1)]:
+            values[child] += random.choice([-1, 1]) * random.uniform(0.25, 1) * values[parent]
+            arcs.append((f"v{parent}", f"v{child}"))
+    values -= values.mean(axis=1, keepdims=True)
+    values /= values.std(axis=1, keepdims=True)
+    return Workload(pd.DataFrame(values.T).add_prefix("v"), arcs)
 
 
 def _prepared(table: Any, seed: int) -> Any:

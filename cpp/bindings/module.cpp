@@ -31,5 +31,6 @@ PYBIND11_MODULE(_core, module) {
   bind_data(module.def_submodule("data"));
   bind_models(module.def_submodule("models"));
   bind_scoring(module.def_submodule("scoring"));
+  bind_gaussian(module.def_submodule("gaussian"));
   bind_structure(module.def_submodule("structure"));
 }

@@ -3,6 +3,7 @@
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
 #include "score/objective.hpp"
+#include "score/routing_scorer.hpp"
 #include "score/table_scorer.hpp"
 
 namespace pgmkit::bindings {
@@ -90,6 +91,42 @@ class FunctionSource final : public ScorerSource {
   std::size_t node_count_;
 };
 
+class RoutingSource final : public ScorerSource {
+ public:
+  // A source, or None for children without rows, and the nodes that it has.
+  using Part = std::pair<py::object, NodeSet>;
+
+  // A route lists a child's preferred part, and then any fallback.
+  RoutingSource(std::vector<Part> parts, const std::vector<std::vector<std::size_t>>& routes)
+      : parts_(std::move(parts)) {
+    for (const std::vector<std::size_t>& route : routes) {
+      routes_.push_back({route.at(0), route.size() > 1 ? std::optional(route[1]) : std::nullopt});
+    }
+  }
+
+  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
+    std::vector<ScorerPart> parts;
+    for (const auto& [object, nodes] : parts_) {
+      const auto* source = object.cast<const ScorerSource*>();
+      parts.push_back({source != nullptr ? source->make(use, worker) : nullptr, nodes});
+    }
+    return make_routing_scorer(std::move(parts), routes_, worker);
+  }
+
+  std::size_t search_bytes(std::size_t threads) const override {
+    std::size_t bytes = 0;
+    for (const Part& part : parts_) {
+      const auto* source = part.first.cast<const ScorerSource*>();
+      bytes += source != nullptr ? source->search_bytes(threads) : 0;
+    }
+    return bytes;
+  }
+
+ private:
+  std::vector<Part> parts_;
+  std::vector<Route> routes_;
+};
+
 using FamilyList = std::vector<std::pair<Node, NodeSet>>;
 
 std::vector<double> score_families(const ScorerSource& source, const FamilyList& families,
@@ -133,6 +170,8 @@ void bind_scoring(py::module_ module) {
                     TableSource::Weights, TableScore, std::string>());
   py::class_<FunctionSource, ScorerSource>(module, "FunctionSource")
       .def(py::init<py::function, std::size_t>());
+  py::class_<RoutingSource, ScorerSource>(module, "RoutingSource")
+      .def(py::init<std::vector<RoutingSource::Part>, std::vector<std::vector<std::size_t>>>());
   py::class_<StructurePrior>(module, "StructurePrior")
       .def(py::init<decltype(StructurePrior::by_parent_count), decltype(StructurePrior::by_arc)>());
   module.def("score_families", &score_families);

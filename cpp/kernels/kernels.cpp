@@ -306,6 +306,10 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
 
 }  // namespace
 
+namespace KERNEL_SET {
+extern const GaussianKernels gaussian_kernels;
+}
+
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     KERNEL_NAME,
@@ -313,6 +317,7 @@ const Kernels KERNEL_TABLE = {
     pack_unit,
     select_rows,
     {add_rows, combine<uint32_t, false>, combine<uint32_t, true>, chi_square<uint32_t>},
-    {add_weighted_rows, combine<double, false>, combine<double, true>, chi_square<double>}};
+    {add_weighted_rows, combine<double, false>, combine<double, true>, chi_square<double>},
+    &KERNEL_SET::gaussian_kernels};
 
 }  // namespace pgmkit

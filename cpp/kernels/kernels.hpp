@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/gaussian_kernels.hpp"
+
 namespace pgmkit {
 
 // A packed row is a run of 16-byte units. Slot s of a unit is bit s / 16 of its byte s % 16.
@@ -77,6 +79,7 @@ struct Kernels {
 
   CountLoops<std::uint32_t> whole;
   CountLoops<double> weighted;
+  const GaussianKernels* gaussian;
 
   template <class Count>
   const CountLoops<Count>& loops() const {

@@ -11,7 +11,18 @@ std::vector<const Family*> families_of(const Graph& graph, FamilyCache& cache, W
 }
 
 ArcState::ArcState(FamilyCache& cache, const Graph& graph, Worker worker)
-    : cache_(&cache), ancestry_(graph), families_(families_of(graph, cache, worker)) {}
+    : cache_(&cache),
+      worker_(worker),
+      ancestry_(graph),
+      families_(families_of(graph, cache, worker)) {}
+
+double ArcState::actual_gain(const ArcMove& move) const {
+  const auto gain_of = [&](Node parent, Node child) {
+    return cache_->toggle(*families_[child], parent, worker_)->score - families_[child]->score;
+  };
+  const bool turns = move.kind == ArcMove::Kind::reverse;
+  return gain_of(move.parent, move.child) + (turns ? gain_of(move.child, move.parent) : 0);
+}
 
 ArcMove ArcState::oriented(const ArcMove& move, Worker worker) const {
   if (move.kind != ArcMove::Kind::add) return move;

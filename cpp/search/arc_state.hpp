@@ -1,6 +1,7 @@
 // A DAG that changes one arc at a time, and knows what each change would gain.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct ArcMove {
   Kind kind;
   Node parent, child;  // as they are before a reversal
   double gain;
+
+  bool operator==(const ArcMove&) const = default;
 };
 
 class ArcState {
@@ -43,6 +46,9 @@ class ArcState {
   std::optional<ArcMove> best_move(double floor, Accepts accepts) const;
 
  private:
+  template <class Accepts>
+  std::optional<ArcMove> most_promising_move(double floor, Accepts accepts) const;
+  double actual_gain(const ArcMove& move) const;
   ArcMove reversal(Node parent, Node child, double removal_gain) const {
     return {ArcMove::Kind::reverse, parent, child, removal_gain + families_[parent]->gains[child]};
   }
@@ -53,12 +59,27 @@ class ArcState {
   void toggle(Node parent, Node child, Worker worker);
 
   FamilyCache* cache_;
+  Worker worker_;
   Ancestry ancestry_;
   std::vector<const Family*> families_;
 };
 
+// A listed gain may have the rounding of an update, enough to make a circle of moves look uphill.
 template <class Accepts>
 std::optional<ArcMove> ArcState::best_move(double floor, Accepts accepts) const {
+  for (std::vector<ArcMove> refuted;;) {
+    std::optional<ArcMove> move = most_promising_move(floor, [&](const ArcMove& candidate) {
+      return std::ranges::find(refuted, candidate) == refuted.end() && accepts(candidate);
+    });
+    if (!move) return move;
+    refuted.push_back(*move);
+    move->gain = actual_gain(*move);
+    if (move->gain > floor) return move;
+  }
+}
+
+template <class Accepts>
+std::optional<ArcMove> ArcState::most_promising_move(double floor, Accepts accepts) const {
   std::optional<ArcMove> best;
   const auto consider = [&](const ArcMove& move) {
     if (move.gain > floor && is_acyclic(move) && accepts(move)) {

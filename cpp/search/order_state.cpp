@@ -33,7 +33,10 @@ const Family* OrderState::optimise(const Family* family, Precedes precedes, Node
     }
     work_ += 80 + 2 * family->improving.size();
     if (best.parent == kNoNode) return family;
-    family = cache_->toggle(*family, best.parent, worker);
+    const Family* next = cache_->toggle(*family, best.parent, worker);
+    // A gain may be only the rounding of an update, and following such gains could never end.
+    if (next->score <= family->score) return family;
+    family = next;
   }
 }
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 
+from pgmkit._core.gaussian import WishartPrior
 from pgmkit._core.scoring import TableScore, TableScoreKind
 from pgmkit.errors import OptionError
 from pgmkit.options import real_number
@@ -17,6 +18,7 @@ __all__ = [
     "MDL",
     "BDeu",
     "BDs",
+    "BGe",
     "Laplace",
     "LogLikelihood",
     "Score",
@@ -28,7 +30,7 @@ _OPTION_RANGE = (1e-12, 1e15)  # far from overflow and underflow in any table
 
 
 @dataclass(frozen=True)
-class Score(ABC):
+class Score:
     """A score that is a sum over the nodes, each given its parents."""
 
     def __post_init__(self) -> None:
@@ -39,12 +41,12 @@ class Score(ABC):
                 raise OptionError(f"{field.name} must be from {least:g} to {most:g}; got {value}")
             object.__setattr__(self, field.name, value)
 
-    @abstractmethod
-    def _for_tables(self, sample_size: float) -> TableScore: ...
+    def _for_tables(self, sample_size: float) -> TableScore:
+        raise OptionError(f"{type(self).__name__} does not score categorical columns")
 
 
 @dataclass(frozen=True)
-class PenalisedLikelihood(Score):
+class PenalisedLikelihood(Score, ABC):
     """The maximised log-likelihood, less a penalty for each free parameter."""
 
     @abstractmethod
@@ -119,6 +121,24 @@ class BDs(Score):
         return TableScore(TableScoreKind.bds, 0, self.ess)
 
 
+@dataclass(frozen=True, kw_only=True)
+class BGe(Score):
+    """The marginal likelihood of continuous columns under a normal-Wishart prior.
+
+    The prior expects unit variances, so the score depends on the columns' units.
+
+    Args:
+        mean_ess: The imaginary rows behind the prior on the means, which are those of the data.
+        precision_ess: The Wishart's degrees of freedom beyond the number of columns plus one.
+    """
+
+    mean_ess: float = 1.0
+    precision_ess: float = 1.0
+
+    def _for_gaussians(self) -> WishartPrior:
+        return WishartPrior(self.mean_ess, self.precision_ess)
+
+
 @dataclass(frozen=True)
 class Laplace(Score):
     """The marginal likelihood of each regression, by Laplace's approximation at the mode.
@@ -139,5 +159,6 @@ BY_NAME: dict[str, type[Score]] = {
     "k2": K2,
     "bdeu": BDeu,
     "bds": BDs,
+    "bge": BGe,
     "laplace": Laplace,
 }

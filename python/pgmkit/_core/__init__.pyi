@@ -1,4 +1,5 @@
 from . import data as data
+from . import gaussian as gaussian
 from . import models as models
 from . import scoring as scoring
 from . import structure as structure

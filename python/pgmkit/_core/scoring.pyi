@@ -35,6 +35,14 @@ class FunctionSource(ScorerSource):
         self, function: Callable[[int, tuple[int, ...]], float], nodes: int, /
     ) -> None: ...
 
+class RoutingSource(ScorerSource):
+    def __init__(
+        self,
+        parts: Sequence[tuple[ScorerSource | None, Sequence[int]]],
+        routes: Sequence[Sequence[int]],
+        /,
+    ) -> None: ...
+
 class StructurePrior:
     def __init__(
         self, by_parent_count: Sequence[float], by_arc: Sequence[Sequence[tuple[int, float]]], /

@@ -3,7 +3,6 @@
 import functools
 import math
 import numbers
-import os
 from collections.abc import Callable, Sequence
 
 from pgmkit import scores
@@ -13,11 +12,13 @@ from pgmkit.errors import DataError, OptionError, TooLarge
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.options import by_name, thread_count
 from pgmkit.structure.knowledge import Knowledge
+from pgmkit.structure.samples import samples_by_name
+from pgmkit.structure.sources import Sources
+from pgmkit.wording import listing
 
 ScoreOption = str | scores.Score | scores.ScoreFunction
 StructurePriorOption = str | Callable[[int], float] | None
 
-MAX_ROWS = 2**31 - 1
 _REMEMBERED_FUNCTION_VALUES = 200_000
 
 
@@ -48,12 +49,16 @@ class Objective:
         self._dataset = dataset
         self.index = {name: position for position, name in enumerate(names)}
         self.threads = thread_count(threads)
-        self._score = score
+        self._samples = samples_by_name(dataset, names)
+        self._sources: Sources | None = None
         self.source: core.ScorerSource
         if isinstance(score, scores.Score):
-            self.source = _table_source(dataset, names, score)
+            self._sources = Sources(dataset, self._samples, score, model)
+            self.source = self._sources.source
         else:
-            self.source = _function_source(score, names)
+            model.require_types(names, dataset.types)
+            permits = functools.partial(model.permits, types=dataset.types)
+            self.source = _function_source(score, names, permits)
             self.threads = 1  # the user's function need not be thread-safe
         columns = len(dataset.names)
         by_count = _by_parent_count(structure_prior, columns)
@@ -66,16 +71,39 @@ class Objective:
         """Whether the local model allows the arc. A family with any other arc has no score."""
         return self.model.permits(parent, child, self._dataset.types)
 
+    @property
+    def intervened(self) -> frozenset[str]:
+        """The columns that an intervention set in some rows."""
+        return frozenset(n for n, sample in self._samples.items() if sample.left_out is not None)
+
+    def interventions_orient(self, one: str, other: str) -> bool:
+        """Whether some row sets just one of the two, which decides the direction between them."""
+        return self._samples[one] is not self._samples[other]
+
     def score_families(self, families: list[tuple[int, list[int]]]) -> list[float]:
-        """The local score of each child with its sorted parents."""
+        """The local score of each child with its sorted parents. Warns of exact fits."""
         values = core.score_families(self.source, families, self.prior, self.threads)
-        if isinstance(self._score, scores.Score) and -math.inf in values:
-            child, parents = families[values.index(-math.inf)]
+        if self._sources is not None:
+            self._sources.warn()
+        for (child, parents), value in zip(families, values, strict=True):
+            if value == -math.inf:
+                self._explain_no_score(self.names[child], [self.names[p] for p in parents])
+        return values
+
+    def _explain_no_score(self, child: str, parents: list[str]) -> None:
+        """Raises an error, unless it was the user's function that ruled the family out."""
+        kind = self.model.kind_of(child, parents, self._dataset.types, self._dataset.states)
+        if self._sources is None:
+            return
+        if kind in ("table", "conditional_gaussian"):
             raise TooLarge(
-                f"The {len(parents):,} parents of {self.names[child]!r} have too many "
+                f"The {len(parents):,} parents of {child!r} have too many "
                 "configurations to score, over 1e260. Give it fewer parents."
             )
-        return values
+        raise DataError(
+            f"The {kind} regression of {child!r} on {listing(sorted(parents)) or 'no parents'} "
+            "did not converge, so it has no score. Look for extreme values in these columns."
+        )
 
     def _by_arc(self, knowledge: Knowledge) -> list[list[tuple[int, float]]]:
         terms: list[list[tuple[int, float]]] = [[] for _ in self.names]
@@ -85,38 +113,14 @@ class Objective:
         return terms
 
 
-def _table_source(dataset: Dataset, names: Sequence[str], score: scores.Score) -> core.TableSource:
-    rows, weights, states = len(dataset), dataset.weights, dataset.states
-    if rows == 0:
-        raise DataError("The data has no rows.")
-    if rows > MAX_ROWS:
-        raise TooLarge(f"The data has {rows:,} rows; the most is {MAX_ROWS:,}. Use row weights.")
-    sample_size = rows if weights is None else float(weights.sum())
-    if weights is not None and sample_size < 1.5 and not weights.max() == sample_size == 1:
-        raise DataError(
-            f"The weights add up to {sample_size:.6g}, but they count rows: their sum is the "
-            "sample size. For shares or survey weights, pass sampling_weights instead."
-        )
-    return core.TableSource(
-        [dataset.codes(name) for name in names],
-        [len(states[name]) for name in names],
-        rows,
-        weights,
-        score._for_tables(sample_size),
-        _kernels(),
-    )
-
-
-def _kernels() -> str:
-    supported = core.supported_kernels()
-    wanted = os.environ.get("PGMKIT_KERNELS") or supported[0]
-    return by_name("PGMKIT_KERNELS", wanted, {name: name for name in supported}, besides="unset")
-
-
-def _function_source(function: scores.ScoreFunction, names: Sequence[str]) -> core.FunctionSource:
+def _function_source(
+    function: scores.ScoreFunction, names: Sequence[str], permits: Callable[[str, str], bool]
+) -> core.FunctionSource:
     @functools.lru_cache(maxsize=_REMEMBERED_FUNCTION_VALUES)
     def by_indices(child: int, parents: tuple[int, ...]) -> float:
         family = names[child], tuple(sorted(names[parent] for parent in parents))
+        if not all(permits(parent, names[child]) for parent in family[1]):
+            return -math.inf
         value = function(*family)
         if not isinstance(value, numbers.Real) or not (abs(value) < 1e150 or value == -math.inf):
             raise OptionError(

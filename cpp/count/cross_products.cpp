@@ -1,0 +1,217 @@
+#include "count/cross_products.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <numeric>
+
+namespace pgmkit {
+namespace {
+
+// Rows are summed in blocks, which limits rounding and keeps two panels in the nearest cache.
+constexpr std::size_t kRowsInBlock = 192;
+constexpr std::size_t kPanelSize = kRowsInBlock * kPanelWidth;
+// Narrow tables pack several blocks at a time, so that threads have enough to share.
+constexpr std::size_t kPanelsAtOnce = 48;
+constexpr std::size_t kMinProductsToFork = 4'000'000;
+// A subtraction must leave this share of every sum of squares.
+constexpr double kLeastShareLeft = 1.0 / 16;
+
+std::size_t rounded_up(std::size_t count, std::size_t step) {
+  return (count + step - 1) / step * step;
+}
+
+// Calls visit(lane, index) for each index, so that the lanes' running results can be vectors.
+constexpr std::size_t kLanes = 8;
+using Lanes = std::array<double, kLanes>;
+
+template <class Visit>
+void in_lanes(std::size_t count, Visit visit) {
+  std::size_t first = 0;
+  for (; first + kLanes <= count; first += kLanes) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) visit(lane, first + lane);
+  }
+  for (; first < count; ++first) visit(0, first);
+}
+
+}  // namespace
+
+CrossProducts::CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
+                             const GaussianKernels& kernels, Worker worker)
+    : stride_(rounded_up(terms.size(), kRowPadding)),
+      weight_(rows.weights == nullptr ? static_cast<double>(rows.size) : 0),
+      scales_(terms.size()),
+      log_squares_(terms.size()),
+      matrix_(rounded_up(terms.size(), kPanelWidth) * stride_) {
+  for (std::size_t index = 0; rows.weights != nullptr && index < rows.size; ++index) {
+    weight_ += rows.weight(index);
+  }
+  worker = worker.forking_if(rows.size * size() * size() >= kMinProductsToFork);
+  worker.for_each(size(),
+                  [&](std::size_t term, Worker) { scales_[term] = scale_of(terms[term], rows); });
+  multiply(terms, rows, kernels, worker);
+  for (Scale& scale : scales_) scale.squares = 1;
+  normalise();
+}
+
+std::size_t CrossProducts::bytes(std::size_t terms) {
+  return (terms + kRowPadding) * (terms + kRowPadding + kRowsInBlock) * sizeof(double);
+}
+
+CrossProducts::Scale CrossProducts::scale_of(const LinearTerm& term, const RowSet& rows) const {
+  const auto for_each_value = [&](auto visit) {
+    double buffer[kRowsInBlock];
+    for (std::size_t first = 0; first < rows.size; first += kRowsInBlock) {
+      const std::size_t count = std::min(kRowsInBlock, rows.size - first);
+      const double* values = rows.read(term, first, count, buffer);
+      in_lanes(count, [&](std::size_t lane, std::size_t index) {
+        visit(lane, values[index], first + index);
+      });
+    }
+  };
+  Lanes largest{}, sums{};
+  for_each_value([&](std::size_t lane, double value, std::size_t) {
+    largest[lane] = std::max(largest[lane], std::abs(value));
+  });
+  const double magnitude = std::max(std::ranges::max(largest), std::numeric_limits<double>::min());
+  const double unit = std::ldexp(1.0, -std::min(std::ilogb(magnitude), 1022));
+  double buffer;
+  const double origin = rows.size == 0 ? 0 : *rows.read(term, 0, 1, &buffer) * unit;
+  if (rows.weights == nullptr) {
+    for_each_value(
+        [&](std::size_t lane, double value, std::size_t) { sums[lane] += value * unit - origin; });
+  } else {
+    for_each_value([&](std::size_t lane, double value, std::size_t index) {
+      sums[lane] += (value * unit - origin) * rows.weight(index);
+    });
+  }
+  const double sum = std::accumulate(sums.begin(), sums.end(), 0.0);
+  return {unit, origin, rows.size == 0 ? 0 : sum / weight_, 0};
+}
+
+void CrossProducts::pack(std::span<const LinearTerm> terms, std::size_t panel, const RowSet& rows,
+                         std::size_t first, std::size_t count, double* packed) const {
+  const std::size_t width = std::min(kPanelWidth, size() - panel * kPanelWidth);
+  if (width < kPanelWidth) std::fill_n(packed, count * kPanelWidth, 0.0);
+  double buffer[kRowsInBlock];
+  for (std::size_t lane = 0; lane < width; ++lane) {
+    const std::size_t term = panel * kPanelWidth + lane;
+    const double* values = rows.read(terms[term], first, count, buffer);
+    const Scale scale = scales_[term];
+    for (std::size_t index = 0; index < count; ++index) {
+      packed[index * kPanelWidth + lane] = values[index] * scale.unit - scale.origin - scale.mean;
+    }
+  }
+  for (std::size_t index = 0; rows.weights != nullptr && index < count; ++index) {
+    const double root = std::sqrt(rows.weight(first + index));
+    for (std::size_t lane = 0; lane < kPanelWidth; ++lane)
+      packed[index * kPanelWidth + lane] *= root;
+  }
+}
+
+void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& rows,
+                             const GaussianKernels& kernels, Worker worker) {
+  const std::size_t panels = rounded_up(size(), kPanelWidth) / kPanelWidth;
+  if (panels == 0) return;
+  const std::size_t blocks = worker.can_fork() ? rounded_up(kPanelsAtOnce, panels) / panels : 1;
+  const auto packed = std::make_unique_for_overwrite<double[]>(panels * blocks * kPanelSize);
+  const auto panel_at = [&](std::size_t panel, std::size_t block) {
+    return &packed[(panel * blocks + block) * kPanelSize];
+  };
+  for (std::size_t start = 0; start < rows.size; start += blocks * kRowsInBlock) {
+    const auto for_each_block = [&](auto visit) {
+      for (std::size_t block = 0, first = start; block < blocks && first < rows.size; ++block) {
+        visit(block, first, std::min(kRowsInBlock, rows.size - first));
+        first += kRowsInBlock;
+      }
+    };
+    worker.for_each(panels, [&](std::size_t panel, Worker) {
+      for_each_block([&](std::size_t block, std::size_t first, std::size_t count) {
+        pack(terms, panel, rows, first, count, panel_at(panel, block));
+      });
+    });
+    worker.for_each(panels, [&](std::size_t left, Worker) {
+      const std::size_t width = std::min(kPanelWidth, size() - left * kPanelWidth);
+      for_each_block([&](std::size_t block, std::size_t, std::size_t count) {
+        for (std::size_t right = left; right < panels; ++right) {
+          kernels.multiply_panels(panel_at(left, block), panel_at(right, block), width, count,
+                                  &matrix_[(left * stride_ + right) * kPanelWidth], stride_);
+        }
+      });
+    });
+  }
+  for (std::size_t a = 0; a < size(); ++a) {
+    for (std::size_t b = 0; b < a; ++b) matrix_[a * stride_ + b] = matrix_[b * stride_ + a];
+  }
+}
+
+// Moves the diagonal into the scales.
+void CrossProducts::normalise() {
+  std::vector<double> factors(size());
+  for (std::size_t term = 0; term < size(); ++term) {
+    Scale& scale = scales_[term];
+    scale.squares *= row(term)[term];
+    log_squares_[term] = std::log(scale.squares) - 2 * std::log(scale.unit);
+    factors[term] = is_constant(term) ? 0 : 1 / std::sqrt(row(term)[term]);
+  }
+  rescale(factors);
+}
+
+void CrossProducts::rescale(const std::vector<double>& factors) {
+  for (std::size_t a = 0; a < size(); ++a) {
+    for (std::size_t b = 0; b < size(); ++b) matrix_[a * stride_ + b] *= factors[a] * factors[b];
+    matrix_[a * stride_ + a] = std::isfinite(log_squares_[a]);
+  }
+}
+
+void CrossProducts::add_ridge(double amount) {
+  std::vector<double> factors(size());
+  for (std::size_t term = 0; term < size(); ++term) {
+    const double before = log_squares_[term], added = std::log(amount);
+    log_squares_[term] = std::max(before, added) + std::log1p(std::exp(-std::abs(before - added)));
+    factors[term] = std::exp((before - log_squares_[term]) / 2);
+  }
+  rescale(factors);
+}
+
+CrossProducts::Part CrossProducts::part_of(std::size_t term, const Scale& theirs) const {
+  if (is_constant(term)) return {0, 0};
+  const Scale& ours = scales_[term];
+  const double to_ours = ours.unit / theirs.unit;
+  const double shift =
+      (theirs.origin * to_ours - ours.origin) + (theirs.mean * to_ours - ours.mean);
+  return {std::sqrt(theirs.squares / ours.squares) * to_ours, shift / std::sqrt(ours.squares)};
+}
+
+double CrossProducts::share_of_squares(std::size_t term, const CrossProducts& part,
+                                       std::size_t its_term) const {
+  const auto [spread, shift] = part_of(term, part.scales_[its_term]);
+  return spread * spread + part.weight_ * shift * shift;
+}
+
+// The pooling formula of Chan, Golub & LeVeque (1979), solved for one of the two parts.
+std::optional<CrossProducts> CrossProducts::without(const CrossProducts& part) const {
+  if (weight_ - part.weight_ < kLeastShareLeft * weight_) return std::nullopt;
+  CrossProducts rest = *this;
+  rest.weight_ -= part.weight_;
+  const double between = weight_ * part.weight_ / rest.weight_;
+  std::vector<Part> parts;
+  for (std::size_t term = 0; term < size(); ++term) {
+    parts.push_back(part_of(term, part.scales_[term]));
+    rest.scales_[term].mean -=
+        parts[term].shift_of_mean * std::sqrt(scales_[term].squares) * part.weight_ / rest.weight_;
+  }
+  for (std::size_t a = 0; a < size(); ++a) {
+    for (std::size_t b = 0; b < size(); ++b) {
+      rest.matrix_[a * stride_ + b] -= part.row(a)[b] * (parts[a].spread * parts[b].spread) +
+                                       between * (parts[a].shift_of_mean * parts[b].shift_of_mean);
+    }
+    if (!is_constant(a) && rest.row(a)[a] < kLeastShareLeft) return std::nullopt;
+  }
+  rest.normalise();
+  return rest;
+}
+
+}  // namespace pgmkit

@@ -1,0 +1,70 @@
+// The centred cross-products of some terms, kept as correlations and the logs of their scales.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/run.hpp"
+#include "count/linear_terms.hpp"
+#include "kernels/gaussian_kernels.hpp"
+
+namespace pgmkit {
+
+// No entry depends on the other terms, the order of the terms, the kernels or the threads.
+class CrossProducts {
+ public:
+  CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
+                const GaussianKernels& kernels, Worker worker);
+
+  static std::size_t bytes(std::size_t terms);
+
+  // Those of the other rows, given those of some; none if subtracting would cancel many digits.
+  std::optional<CrossProducts> without(const CrossProducts& part) const;
+
+  // Adds to each term's sum of squares. No rows may be subtracted afterwards.
+  void add_ridge(double amount);
+
+  std::size_t size() const { return scales_.size(); }
+  double weight() const { return weight_; }
+  bool is_constant(std::size_t term) const { return scales_[term].squares == 0; }
+
+  // The log of the sum of squares about the mean.
+  double log_squares(std::size_t term) const { return log_squares_[term]; }
+
+  // The term's correlations, padded with zeros. All of a constant term's are zero.
+  const double* row(std::size_t term) const { return &matrix_[term * stride_]; }
+
+  // The weighted sum over the rows of `part` of the term's squared distance from its mean here,
+  // as a share of that sum over all rows. The term must not be constant.
+  double share_of_squares(std::size_t term, const CrossProducts& part, std::size_t its_term) const;
+
+ private:
+  // A value enters the products as value * unit - origin - mean. The unit is a power of two that
+  // rules out overflow, and the origin takes off a large offset without any rounding.
+  struct Scale {
+    double unit, origin, mean, squares;
+  };
+
+  // Of a term over some of the rows, in units in which its sum of squares over all is 1.
+  struct Part {
+    double spread, shift_of_mean;
+  };
+
+  Scale scale_of(const LinearTerm& term, const RowSet& rows) const;
+  void pack(std::span<const LinearTerm> terms, std::size_t panel, const RowSet& rows,
+            std::size_t first, std::size_t count, double* packed) const;
+  void multiply(std::span<const LinearTerm> terms, const RowSet& rows,
+                const GaussianKernels& kernels, Worker worker);
+  Part part_of(std::size_t term, const Scale& theirs) const;
+  void normalise();
+  void rescale(const std::vector<double>& factors);
+
+  std::size_t stride_;
+  double weight_ = 0;
+  std::vector<Scale> scales_;
+  std::vector<double> log_squares_, matrix_;
+};
+
+}  // namespace pgmkit

@@ -1,0 +1,65 @@
+#include "score/exact_fits.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "score/least_squares.hpp"
+
+namespace pgmkit {
+namespace {
+
+// The columns that the last regression cannot do without.
+NodeSet needed_columns(std::span<const LinearTerm> terms, LeastSquares& fit) {
+  const std::vector<double> coefficients = fit.coefficients();
+  std::set<Node> needed;
+  for (std::size_t index = 0; index < coefficients.size(); ++index) {
+    if (coefficients[index] * coefficients[index] > kLeastUnexplained) {
+      needed.insert(terms[fit.predictors()[index]].node);
+    }
+  }
+  return {needed.begin(), needed.end()};
+}
+
+}  // namespace
+
+void ExactFits::examine(std::span<const LinearTerm> terms, const CrossProducts& products,
+                        Worker worker) {
+  // Indicators go first, so that a number that they determine is found wherever it stands.
+  std::vector<std::size_t> order(terms.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](auto term) { return !terms[term].column.is_numeric(); });
+  LeastSquares fit;
+  fit.reset(products);
+  for (const std::size_t term : order) {
+    worker.checkpoint();
+    const bool is_saturated = static_cast<double>(fit.predictors().size() + 1) >= products.weight();
+    if ((!is_saturated && fit.add(term)) || !terms[term].column.is_numeric()) continue;
+    const double* correlations = products.row(term);
+    const double* twin = std::find_if(correlations, correlations + term, [](double correlation) {
+      return 1 - correlation * correlation < kLeastUnexplained;
+    });
+    if (products.is_constant(term)) {
+      note(terms[term].node, {});
+    } else if (twin != correlations + term) {
+      note(terms[term].node, {terms[twin - correlations].node});
+    } else if (!is_saturated) {
+      note(terms[term].node, needed_columns(terms, fit));
+    } else {
+      const std::lock_guard lock(mutex_);
+      findings_.has_too_few_rows = true;
+    }
+  }
+}
+
+void ExactFits::note(Node column, NodeSet determined_by) {
+  const std::lock_guard lock(mutex_);
+  findings_.functions.emplace(column, std::move(determined_by));
+}
+
+ExactFits::Findings ExactFits::take() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(findings_, {});
+}
+
+}  // namespace pgmkit

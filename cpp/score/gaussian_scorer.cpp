@@ -1,0 +1,246 @@
+#include "score/gaussian_scorer.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "score/least_squares.hpp"
+#include "score/normal_score.hpp"
+
+namespace pgmkit {
+namespace {
+
+class GaussianScorer final : public LocalScorer {
+ public:
+  GaussianScorer(GaussianProblem problem, Use use, Worker worker)
+      : problem_(std::move(problem)), first_term_{0}, scratch_(worker.thread_count()) {
+    for (Node node = 0; node < node_count(); ++node) {
+      first_term_.push_back(first_term_.back() + problem_.columns[node].term_count());
+      if (!problem_.columns[node].is_numeric()) categorical_.push_back(node);
+    }
+    if (use == Use::search) multiply_all(worker);
+  }
+
+  std::size_t node_count() const override { return problem_.columns.size(); }
+
+  Work work_per_family() const override { return 100; }
+
+  double score(Node child, NodeSpan parents, Worker worker) override {
+    if (products_.empty()) return score_from_rows(child, parents, worker);
+    return regress(child, parents, scratch_[worker.index()].fit).score;
+  }
+
+  Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
+                           Worker worker) override {
+    Scratch& own = scratch_[worker.index()];
+    const Regression present = regress(request.child, request.parents, own.fit);
+    own.work = 400 + present.terms * present.terms * (6 + present.terms / 4);
+    if (!products_for(request.child).is_constant(first_term_[request.child])) {
+      score_numeric_additions(request, present, scores, own);
+      score_categorical_additions(request, present, scores, worker);
+    }
+    if (request.with_removals) score_removals(request, present, scores, worker);
+    return {present.score, own.work};
+  }
+
+ private:
+  struct alignas(128) Scratch {
+    LeastSquares fit;
+    std::vector<Node> candidates;
+    std::vector<std::size_t> candidate_terms;
+    Work work = 0;
+  };
+
+  struct Regression {
+    std::size_t terms;  // with any that are redundant
+    double unexplained, log_determinant, score;
+  };
+
+  void multiply_all(Worker worker) {
+    NodeSet nodes(node_count());
+    std::iota(nodes.begin(), nodes.end(), 0);
+    const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
+    std::vector<std::uint32_t> listed;
+    const auto multiply = [&](const Subsample& subsample, bool kept) {
+      const RowSet rows = problem_.rows_of(subsample, kept, listed);
+      return CrossProducts(terms, rows, *problem_.kernels->gaussian, worker);
+    };
+    products_.push_back(multiply(problem_.subsamples[0], true));
+    problem_.exact_fits->examine(terms, products_[0], worker);
+    for (const Subsample& subsample : std::span(problem_.subsamples).subspan(1)) {
+      std::optional<CrossProducts> rest = products_[0].without(multiply(subsample, false));
+      products_.push_back(rest ? std::move(*rest) : multiply(subsample, true));
+    }
+    for (CrossProducts& products : products_) add_prior(products);
+  }
+
+  void add_prior(CrossProducts& products) const {
+    if (problem_.bge) products.add_ridge(NormalScore::ridge(*problem_.bge));
+  }
+
+  const CrossProducts& products_for(Node child) const {
+    return products_[problem_.subsample_of[child]];
+  }
+
+  const Subsample& subsample_for(Node child) const {
+    return problem_.subsamples[problem_.subsample_of[child]];
+  }
+
+  NormalScore formula(Node child, const CrossProducts& products, std::size_t response,
+                      std::size_t terms) const {
+    if (problem_.bge) return NormalScore::bge(products, response, terms, *problem_.bge);
+    return NormalScore::likelihood(products, response, terms,
+                                   subsample_for(child).penalty_per_parameter);
+  }
+
+  NormalScore formula(Node child, std::size_t terms) const {
+    return formula(child, products_for(child), first_term_[child], terms);
+  }
+
+  static Regression finish(LeastSquares& fit, std::size_t response, std::size_t terms,
+                           const NormalScore& score) {
+    const double unexplained = fit.regress(response);
+    const double log_determinant = score.needs_determinant() ? fit.log_determinant() : 0;
+    return {terms, unexplained, log_determinant, score(unexplained, log_determinant)};
+  }
+
+  // Multiplies only the family's own columns, with the very same result.
+  double score_from_rows(Node child, NodeSpan parents, Worker worker) {
+    NodeSet nodes(parents.begin(), parents.end());
+    nodes.push_back(child);
+    const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
+    std::vector<std::uint32_t> listed;
+    CrossProducts products(terms, problem_.rows_of(subsample_for(child), true, listed),
+                           *problem_.kernels->gaussian, worker);
+    problem_.exact_fits->examine(terms, products, worker);
+    add_prior(products);
+    const std::size_t last = terms.size() - 1;
+    LeastSquares& fit = scratch_[worker.index()].fit;
+    fit.reset(products);
+    for (std::size_t term = 0; term < last; ++term) fit.add(term);
+    return finish(fit, last, last, formula(child, products, last, last)).score;
+  }
+
+  // Adds the nodes to a fit that has `terms` already.
+  Regression extend(Node child, NodeSpan nodes, std::size_t terms, LeastSquares& fit) const {
+    for (const Node node : nodes) {
+      for (std::size_t term = first_term_[node]; term < first_term_[node + 1]; ++term, ++terms) {
+        fit.add(term);
+      }
+    }
+    return finish(fit, first_term_[child], terms, formula(child, terms));
+  }
+
+  Regression regress(Node child, NodeSpan parents, LeastSquares& fit) const {
+    fit.reset(products_for(child));
+    return extend(child, parents, 0, fit);
+  }
+
+  void score_numeric_additions(const NeighbourRequest& request, const Regression& present,
+                               std::span<double> scores, Scratch& own) const {
+    const CrossProducts& products = products_for(request.child);
+    const NormalScore score = formula(request.child, present.terms + 1);
+    const double least_explained = std::max(
+        0.0, present.unexplained - score.most_unexplained(present.score + request.least_gain));
+    const auto asked = static_cast<std::size_t>(std::ranges::count(request.may_add, 1));
+    const bool takes_all = categorical_.empty() && 2 * asked > node_count();
+    own.candidates.resize(node_count());
+    std::size_t count = 0;
+    LeastSquares::Partials partials;
+    if (takes_all) {
+      partials = own.fit.partial_out_all(*problem_.kernels->gaussian);
+      for (Node node = 0; node < node_count(); ++node) {
+        const double covariance = partials.covariances[node];
+        own.candidates[count] = node;
+        count += request.may_add[node] &
+                 (covariance * covariance >= least_explained * std::abs(partials.variances[node]));
+      }
+    } else {
+      own.candidate_terms.clear();
+      for (Node node = 0; node < node_count(); ++node) {
+        if (!request.may_add[node] || !problem_.columns[node].is_numeric()) continue;
+        own.candidates[count++] = node;
+        own.candidate_terms.push_back(first_term_[node]);
+      }
+      partials = own.fit.partial_out(own.candidate_terms, *problem_.kernels->gaussian);
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+      const Node node = own.candidates[index];
+      if (products.is_constant(first_term_[node])) continue;
+      const double variance = partials.variances[takes_all ? node : index];
+      const double covariance = partials.covariances[takes_all ? node : index];
+      double unexplained = present.unexplained, log_determinant = present.log_determinant;
+      if (variance >= kLeastUnexplained) {
+        unexplained -= covariance * covariance / variance;
+        if (score.needs_determinant()) {
+          log_determinant += std::log(variance) + products.log_squares(first_term_[node]);
+        }
+      }
+      scores[node] = score(unexplained, log_determinant);
+    }
+    own.work += asked * (80 + present.terms * (present.terms + 6)) / 32 + 12 * count;
+  }
+
+  void score_categorical_additions(const NeighbourRequest& request, const Regression& present,
+                                   std::span<double> scores, Worker worker) {
+    Scratch& own = scratch_[worker.index()];
+    const std::size_t size = own.fit.predictors().size();
+    for (const Node node : categorical_) {
+      const std::size_t added = problem_.columns[node].term_count();
+      if (!request.may_add[node] || added == 0) continue;
+      worker.checkpoint();
+      scores[node] = extend(request.child, {&node, 1}, present.terms, own.fit).score;
+      own.fit.truncate(size);
+      own.work += 100 + (added + 1) * (size + added) * (size + added) / 2;
+    }
+  }
+
+  void score_removals(const NeighbourRequest& request, const Regression& present,
+                      std::span<double> scores, Worker worker) {
+    Scratch& own = scratch_[worker.index()];
+    const auto has_one_term = [&](Node node) { return problem_.columns[node].term_count() == 1; };
+    // Leaving one predictor out can bring a redundant one back in.
+    if (own.fit.predictors().size() < present.terms ||
+        !std::ranges::all_of(request.parents, has_one_term)) {
+      for (const Node parent : request.parents) {
+        worker.checkpoint();
+        scores[parent] = regress(request.child, toggled(request.parents, parent), own.fit).score;
+        own.work += 100 + present.terms * present.terms * (3 + present.terms / 8);
+      }
+      return;
+    }
+    if (present.terms == 0) return;
+    own.fit.regress(first_term_[request.child]);
+    const NormalScore score = formula(request.child, present.terms - 1);
+    const Node* parent = request.parents.data();
+    for (const auto [coefficient, variance] : own.fit.examine_predictors()) {
+      double log_determinant = present.log_determinant;
+      if (score.needs_determinant()) {
+        log_determinant -=
+            std::log(variance) + products_for(request.child).log_squares(first_term_[*parent]);
+      }
+      scores[*parent++] =
+          score(present.unexplained + coefficient * coefficient * variance, log_determinant);
+    }
+  }
+
+  const GaussianProblem problem_;
+  std::vector<std::size_t> first_term_;  // by node, and one more
+  NodeSet categorical_;
+  std::vector<CrossProducts> products_;  // by subsample; only for a search
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<LocalScorer> make_gaussian_scorer(GaussianProblem problem, Use use, Worker worker) {
+  return std::make_unique<GaussianScorer>(std::move(problem), use, worker);
+}
+
+std::size_t gaussian_scorer_bytes(const GaussianProblem& problem) {
+  std::size_t terms = 0;
+  for (const MixedColumn& column : problem.columns) terms += column.term_count();
+  return (problem.subsamples.size() + 1) * CrossProducts::bytes(terms);
+}
+
+}  // namespace pgmkit

@@ -1,0 +1,123 @@
+#include "score/least_squares.hpp"
+
+#include <cmath>
+#include <memory>
+
+namespace pgmkit {
+namespace {
+
+std::size_t padded(std::size_t count) {
+  return (count + kRowPadding - 1) / kRowPadding * kRowPadding;
+}
+
+// Never shrinks, so that reusing a buffer costs nothing.
+double* with_room(std::vector<double>& buffer, std::size_t size) {
+  if (buffer.size() < size) buffer.resize(size);
+  return buffer.data();
+}
+
+}  // namespace
+
+void LeastSquares::reset(const CrossProducts& products) {
+  products_ = &products;
+  predictors_.clear();
+}
+
+double LeastSquares::regress(std::size_t response) {
+  response_ = response;
+  const std::size_t size = predictors_.size();
+  double* projection = with_room(lower_, (size + 1) * (size + 2) / 2) + size * (size + 1) / 2;
+  const double* correlations = products_->row(response);
+  double unexplained = correlations[response];
+  for (std::size_t i = 0; i < size; ++i) {
+    const double* factor = lower(i);
+    double rest = correlations[predictors_[i]];
+    for (std::size_t j = 0; j < i; ++j) rest -= factor[j] * projection[j];
+    projection[i] = rest * factor[i];
+    unexplained -= projection[i] * projection[i];
+  }
+  return unexplained;
+}
+
+bool LeastSquares::add(std::size_t term) {
+  const double unexplained = regress(term);
+  if (unexplained < kLeastUnexplained) return false;
+  predictors_.push_back(term);
+  lower_[predictors_.size() * (predictors_.size() + 1) / 2 - 1] = 1 / std::sqrt(unexplained);
+  return true;
+}
+
+double LeastSquares::log_determinant() const {
+  double sum = 0;
+  for (std::size_t i = 0; i < predictors_.size(); ++i) {
+    sum += products_->log_squares(predictors_[i]) - 2 * std::log(lower(i)[i]);
+  }
+  return sum;
+}
+
+std::vector<double> LeastSquares::coefficients() const {
+  const std::size_t size = predictors_.size();
+  std::vector<double> solution(lower(size), lower(size) + size);
+  for (std::size_t i = size; i-- > 0;) {
+    solution[i] *= lower(i)[i];
+    for (std::size_t j = 0; j < i; ++j) solution[j] -= lower(i)[j] * solution[i];
+  }
+  return solution;
+}
+
+// Both come from the inverse of the factor, which is built row by row.
+std::span<const LeastSquares::Predictor> LeastSquares::examine_predictors() {
+  const std::size_t size = predictors_.size();
+  examined_.assign(size, {0, 0});
+  double* inverse = with_room(scratch_, size * size);
+  for (std::size_t i = 0; i < size; ++i) {
+    const double* factor = lower(i);
+    double* row = inverse + i * size;
+    std::fill_n(row, i, 0.0);
+    row[i] = 1;
+    for (std::size_t j = 0; j < i; ++j) {
+      for (std::size_t k = 0; k <= j; ++k) row[k] -= factor[j] * inverse[j * size + k];
+    }
+    for (std::size_t k = 0; k <= i; ++k) {
+      row[k] *= factor[i];
+      examined_[k].coefficient += row[k] * lower(size)[i];
+      examined_[k].variance += row[k] * row[k];
+    }
+  }
+  for (Predictor& predictor : examined_) predictor.variance = 1 / predictor.variance;
+  return examined_;
+}
+
+LeastSquares::Partials LeastSquares::partial_out_all(const GaussianKernels& kernels) {
+  rows_.clear();
+  for (const std::size_t term : predictors_) rows_.push_back(products_->row(term));
+  rows_.push_back(products_->row(response_));
+  return partial_out_rows(products_->size(), kernels);
+}
+
+LeastSquares::Partials LeastSquares::partial_out(std::span<const std::size_t> candidates,
+                                                 const GaussianKernels& kernels) {
+  const std::size_t size = predictors_.size(), stride = padded(candidates.size());
+  double* gathered = with_room(gathered_, (size + 1) * stride);
+  rows_.clear();
+  for (std::size_t i = 0; i <= size; ++i, gathered += stride) {
+    const double* correlations = products_->row(i < size ? predictors_[i] : response_);
+    for (std::size_t j = 0; j < candidates.size(); ++j) gathered[j] = correlations[candidates[j]];
+    rows_.push_back(gathered);
+  }
+  return partial_out_rows(candidates.size(), kernels);
+}
+
+LeastSquares::Partials LeastSquares::partial_out_rows(std::size_t count,
+                                                      const GaussianKernels& kernels) {
+  constexpr std::size_t kCacheLine = 64;
+  const std::size_t size = predictors_.size(), stride = padded(count);
+  std::size_t room = (2 * stride + size * kRowPadding) * sizeof(double) + kCacheLine;
+  void* start = with_room(scratch_, room / sizeof(double));
+  auto* variances = static_cast<double*>(std::align(kCacheLine, room - kCacheLine, start, room));
+  kernels.partial_out({size, lower_.data(), lower(size), rows_.data()}, count, variances,
+                      variances + stride, variances + 2 * stride);
+  return {variances, variances + stride};
+}
+
+}  // namespace pgmkit

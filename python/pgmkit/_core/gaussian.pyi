@@ -1,0 +1,29 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .scoring import ScorerSource
+
+class WishartPrior:
+    def __init__(self, mean_weight: float, precision_weight: float, /) -> None: ...
+
+class ExactFits:
+    def take(self) -> tuple[list[tuple[int, list[int]]], bool]: ...
+
+class GaussianSource(ScorerSource):
+    def __init__(
+        self,
+        columns: Sequence[tuple[NDArray[Any], int | None]],
+        rows: int,
+        weights: NDArray[np.float64] | None,
+        subsamples: Sequence[tuple[NDArray[np.bool_] | None, float]],
+        subsample_of: Sequence[int],
+        bge: WishartPrior | None,
+        is_conditional: bool,
+        kernels: str,
+        exact_fits: ExactFits,
+        before_search: Callable[[], None],
+        /,
+    ) -> None: ...

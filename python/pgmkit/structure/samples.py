@@ -1,0 +1,50 @@
+"""The rows that each node learns from: all but those where an intervention set it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit.data import Dataset
+from pgmkit.errors import DataError, TooLarge
+
+MAX_ROWS = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Nodes that were set in the same rows share one of these."""
+
+    left_out: NDArray[np.bool_] | None
+    size: float
+    """The weight of the other rows."""
+
+
+def whole_sample(dataset: Dataset) -> Sample:
+    rows, weights = len(dataset), dataset.weights
+    if rows == 0:
+        raise DataError("The data has no rows.")
+    if rows > MAX_ROWS:
+        raise TooLarge(f"The data has {rows:,} rows; the most is {MAX_ROWS:,}. Use row weights.")
+    size = rows if weights is None else float(weights.sum())
+    if weights is not None and size < 1.5 and not weights.max() == size == 1:
+        raise DataError(
+            f"The weights add up to {size:.6g}, but they count rows: their sum is the "
+            "sample size. For shares or survey weights, pass sampling_weights instead."
+        )
+    return Sample(None, size)
+
+
+def samples_by_name(dataset: Dataset, names: Sequence[str]) -> dict[str, Sample]:
+    samples = dict.fromkeys(names, whole_sample(dataset))
+    weights = dataset.weights
+    distinct: dict[bytes, Sample] = {}
+    for name in samples.keys() & dataset.interventions.keys():
+        mask = dataset.interventions[name]
+        left_out = mask if weights is None else mask & (weights > 0)
+        if left_out.any():
+            size = np.count_nonzero(~left_out) if weights is None else weights[~left_out].sum()
+            sample = Sample(left_out, float(size))
+            samples[name] = distinct.setdefault(np.packbits(left_out).tobytes(), sample)
+    return samples

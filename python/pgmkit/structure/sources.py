@@ -1,0 +1,185 @@
+"""Picks the scorers that a local model needs on some data, and the families that each one gets."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pgmkit import scores
+from pgmkit._core import gaussian
+from pgmkit._core import scoring as core
+from pgmkit.data import Dataset
+from pgmkit.errors import OptionError
+from pgmkit.local_models import LocalModel
+from pgmkit.options import by_name
+from pgmkit.structure.exact_fits import ExactFits
+from pgmkit.structure.regression_source import regression_source
+from pgmkit.structure.samples import Sample, whole_sample
+from pgmkit.wording import listing
+
+
+class _Part(NamedTuple):
+    """One scorer: what it fits, the type of its columns if they have only one, and its rows."""
+
+    fits: str
+    only_type: str | None = None
+    sample: Sample | None = None
+
+
+class Sources:
+    """`source` scores every family of the columns in `samples`, which it numbers in that order."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        samples: Mapping[str, Sample],
+        score: scores.Score,
+        model: LocalModel,
+    ) -> None:
+        self._dataset, self._samples, self._score, self._model = dataset, samples, score, model
+        self._types = {name: dataset.types[name] for name in samples}
+        self._present_types = set(self._types.values())
+        self._warnings: list[Callable[[], None]] = []
+        model.require_types(samples, self._types)
+        self._require_fitting_score()
+        routes = [self._route(name) for name in samples]
+        numbers = {part: 0 for route in routes for part in route}
+        numbers = {part: number for number, part in enumerate(numbers)}
+        parts = [self._make(part) for part in numbers]
+        self.source: core.ScorerSource
+        if len(parts) == 1 and parts[0][0] is not None:
+            self.source = parts[0][0]
+        else:
+            self.source = core.RoutingSource(
+                parts, [[numbers[part] for part in route] for route in routes]
+            )
+
+    def warn(self) -> None:
+        """Tell of the exact fits among the families scored so far."""
+        for warn in self._warnings:
+            warn()
+
+    def _require_fitting_score(self) -> None:
+        score, model, name = self._score, self._model, type(self._score).__name__
+
+        def require_all(wanted: str) -> None:
+            if others := sorted(n for n, found in self._types.items() if found != wanted):
+                raise OptionError(
+                    f"{name} scores {wanted} columns only, not {listing(others)}. Use "
+                    "score='bic' or 'laplace', or change the types with Dataset(types=...)."
+                )
+
+        if model.random_intercept and self._dataset.groups is None:
+            raise OptionError("random_intercept=True needs the groups: Dataset(..., groups=...)")
+        if model.random_intercept and model.name == "auto":
+            if set(self._dataset.types.values()) == {"categorical"}:
+                raise OptionError(
+                    "Tables have no intercept, and all the columns are categorical. With "
+                    "random_intercept=True, use local_model='additive'."
+                )
+        if isinstance(score, scores.BGe):
+            require_all("continuous")
+            if model.random_intercept:
+                raise OptionError("BGe has no random intercepts. Use score='bic' or 'laplace'.")
+        elif isinstance(score, scores.Laplace):
+            if model.name == "conditional_gaussian":
+                raise OptionError(
+                    "Laplace does not score local_model='conditional_gaussian'. Use score='bic'."
+                )
+        elif not isinstance(score, scores.PenalisedLikelihood):
+            require_all("categorical")
+            if model.name == "additive":
+                raise OptionError(
+                    f"{name} scores tables, but local_model='additive' has only regressions. "
+                    "Use score='bic' or 'laplace'."
+                )
+
+    def _route(self, child: str) -> tuple[_Part, ...]:
+        """The part for the child's families, and then any for those with other types of parent."""
+        model, sample, its_type = self._model, self._samples[child], self._types[child]
+        is_conditional = model.name == "conditional_gaussian"
+        is_mixed = len(self._present_types) > 1
+        if sample.size == 0:
+            is_limited = is_conditional and its_type == "categorical"
+            return (_Part("nothing", its_type if is_limited else None),)
+        if its_type == "categorical" and model.name != "additive":
+            table = _Part("table", its_type, sample)
+            return (table, _Part("regression")) if is_mixed and not is_conditional else (table,)
+        needs_rows = model.random_intercept or isinstance(self._score, scores.Laplace)
+        if its_type != "continuous" or needs_rows:
+            return (_Part("regression"),)
+        if is_conditional and is_mixed:
+            return _Part("normal", its_type), _Part("conditional_gaussian")
+        return (_Part("normal"),)
+
+    def _make(self, part: _Part) -> tuple[core.ScorerSource | None, list[int]]:
+        chosen = [part.only_type in (None, found) for found in self._types.values()]
+        nodes = [node for node, is_chosen in enumerate(chosen) if is_chosen]
+        names = [name for name, is_chosen in zip(self._types, chosen, strict=True) if is_chosen]
+        if part.fits == "nothing":
+            return None, nodes
+        if part.sample is not None:
+            return self._tables(names, part.sample), nodes
+        if part.fits == "regression":
+            grouped = self._model.random_intercept
+            return regression_source(
+                self._dataset, names, self._score, random_intercept=grouped
+            ), nodes
+        return self._gaussians(names, is_conditional=part.fits == "conditional_gaussian"), nodes
+
+    def _tables(self, names: Sequence[str], sample: Sample) -> core.TableSource:
+        dataset, weights, states = self._dataset, self._dataset.weights, self._dataset.states
+        if sample.left_out is not None:
+            weights = np.where(sample.left_out, 0.0, 1.0 if weights is None else weights)
+        return core.TableSource(
+            [dataset.codes(name) for name in names],
+            [len(states[name]) for name in names],
+            len(dataset),
+            weights,
+            self._score._for_tables(sample.size),
+            _kernels(),
+        )
+
+    def _gaussians(self, names: Sequence[str], *, is_conditional: bool) -> gaussian.GaussianSource:
+        dataset, score, states = self._dataset, self._score, self._dataset.states
+        subsamples, subsample_of = {whole_sample(dataset): 0}, []
+        for name in names:
+            sample = self._samples[name]
+            has_own = self._types[name] == "continuous" and sample.left_out is not None
+            is_used = has_own and sample.size > 0
+            subsample_of.append(subsamples.setdefault(sample, len(subsamples)) if is_used else 0)
+        is_likelihood = isinstance(score, scores.PenalisedLikelihood)
+        exact_fits = ExactFits(names, rewards_saturation=is_likelihood)
+        self._warnings.append(exact_fits.warn)
+
+        def penalty(sample: Sample) -> float:
+            return (
+                score._per_parameter(sample.size)
+                if isinstance(score, scores.PenalisedLikelihood)
+                else 0
+            )
+
+        return gaussian.GaussianSource(
+            [
+                (dataset.codes(name), len(states[name]))
+                if name in states
+                else (dataset.values(name), None)
+                for name in names
+            ],
+            len(dataset),
+            dataset.weights,
+            [(sample.left_out, penalty(sample)) for sample in subsamples],
+            subsample_of,
+            score._for_gaussians() if isinstance(score, scores.BGe) else None,
+            is_conditional,
+            _kernels(),
+            exact_fits.found,
+            exact_fits.warn,
+        )
+
+
+def _kernels() -> str:
+    supported = core.supported_kernels()
+    wanted = os.environ.get("PGMKIT_KERNELS") or supported[0]
+    return by_name("PGMKIT_KERNELS", wanted, {name: name for name in supported}, besides="unset")

@@ -1,0 +1,82 @@
+"""Searches on continuous tables, the awkward ones included."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+import pgmkit as pk
+from scores import gaussian_reference as slow
+
+METHODS = ["auto", "hill_climb", "tabu", "anneal"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_search_finds_the_best_of_all_orders(seed):
+    table = slow.linear_table(5, 300, seed, density=0.6)
+    best = {
+        (child, allowed): max(
+            slow.bic(table, child, parents)
+            for count in range(len(allowed) + 1)
+            for parents in itertools.combinations(allowed, count)
+        )
+        for child in table
+        for size in range(5)
+        for allowed in map(frozenset, itertools.combinations(table.keys() - {child}, size))
+    }
+    optimum = max(
+        sum(best[child, frozenset(order[:place])] for place, child in enumerate(order))
+        for order in itertools.permutations(table)
+    )
+    assert pk.search(table).score == pytest.approx(optimum, rel=1e-10)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("score", ["bic", "bge"])
+def test_constant_and_collinear_columns_are_named(method, score):
+    table = slow.linear_table(5, 200, seed=1)
+    table |= {"flat": np.full(200, 0.1), "sum": table["x0"] + table["x1"], "copy": table["x4"]}
+    with pytest.warns(pk.DataWarning) as caught:
+        found = pk.search(table, method, score=score)
+    constant, collinear = (str(warning.message) for warning in caught)
+    assert "'flat'" in constant
+    assert all(repr(name) in collinear for name in ("sum", "x0", "x1", "copy", "x4"))
+    assert math.isfinite(found.score)
+    assert not any("flat" in arc for arc in found.dag.arcs)
+    assert {("x4", "copy"), ("copy", "x4")} & set(found.dag.arcs)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rounding_in_nearly_collinear_columns_never_traps_a_search(method):
+    random = np.random.default_rng(0)
+    common = random.normal(size=(2000, 2)) @ random.normal(size=(2, 10))
+    data = pk.Dataset(common + 2e-4 * random.normal(size=common.shape))
+    found = pk.search(data, method)
+    assert found.stopped == "converged"
+    assert found.score == pytest.approx(pk.score(found.dag, data), rel=1e-9)
+
+
+def test_more_columns_than_rows():
+    table = slow.linear_table(14, 8, seed=2, density=0.05)
+    with pytest.warns(pk.DataWarning, match="no more rows than columns"):
+        assert math.isfinite(pk.search(table).score)
+    with pytest.warns(pk.DataWarning, match="no more rows than columns"):
+        limited = pk.search(table, max_parents=2)
+    for found, score in ((limited, slow.bic), (pk.search(table, score="bge"), slow.bge)):
+        expected = sum(score(table, name, found.dag.parents(name)) for name in table)
+        assert found.score == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("cause", ["a", "b"])
+@pytest.mark.parametrize("as_categories", [False, True])
+def test_an_intervention_tells_cause_from_effect(cause, as_categories):
+    random, was_set = np.random.default_rng(0), np.arange(2000) < 1000
+    source = random.normal(size=2000)
+    target = np.where(was_set, 0, source) + random.normal(size=2000)
+    effect = "b" if cause == "a" else "a"
+    table = {cause: source, effect: target}
+    if as_categories:
+        table = {name: values > 0 for name, values in table.items()}
+    found = pk.search(pk.Dataset(table, interventions={effect: was_set}))
+    assert set(found.dag.arcs) == {(cause, effect)}
