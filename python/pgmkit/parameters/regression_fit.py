@@ -1,5 +1,6 @@
 """Fitting one node as a regression on its parents."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +8,19 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit._core import regression as core
 from pgmkit.data import Dataset
+from pgmkit.data.warn import warn
+from pgmkit.errors import DataError
+from pgmkit.parameters.regression_data import (
+    coefficient_count,
+    fitted_weight,
+    not_converged,
+    regression_data,
+    term_count,
+    too_large,
+)
+from pgmkit.wording import listing
 
 Kind = Literal["normal", "logistic", "softmax", "poisson"]
 
@@ -42,5 +55,98 @@ class RegressionFit:
 def fit_regression(
     dataset: Dataset, child: str, parents: Sequence[str], *, random_intercept: bool = False
 ) -> RegressionFit:
-    """Fit `child` on `parents`, leaving out the rows where it was set."""
-    raise NotImplementedError
+    """Fit `child` on `parents`, leaving out the rows where it was set.
+
+    The priors are those of the Laplace score. They barely move a coefficient that the data settles,
+    and keep the others finite, with a warning.
+    """
+    parents = tuple(parents)
+    if coefficient_count(dataset, child, parents) > core.MAX_COEFFICIENTS:
+        raise too_large(dataset, child, parents)
+    sample_size = fitted_weight(dataset, child)
+    if sample_size == 0:
+        raise DataError(f"{child!r} was set in every row, so no row is left to fit it on.")
+    names = [*parents, child]
+    data = regression_data(dataset, names, random_intercept=random_intercept)
+    fit = core.fit_last(data, core.Criterion.laplace)
+    if not fit.converged:
+        raise not_converged(child, parents)
+
+    kind, equations = _kind(dataset, child), term_count(dataset, child)
+    terms = (INTERCEPT, *(term for parent in parents for term in _terms(dataset, parent)))
+    if equations == 0:
+        nothing = np.zeros((0, len(terms)))
+        return RegressionFit(child, parents, kind, terms, nothing, np.zeros((0, 0)), sample_size)
+    if random_intercept:
+        data = regression_data(dataset, names, random_intercept=False)
+    warn(_doubts(child, kind, terms, core.fit_last(data, core.Criterion.likelihood)))
+
+    centre, scale = fit.centres[-1], fit.scales[-1]
+    to_units = np.kron(np.eye(equations), scale * _unstandardising(dataset, parents, fit))
+    size = len(to_units)
+    coefficients = (to_units @ fit.point[:size]).reshape(equations, len(terms))
+    coefficients[:, 0] += centre
+    deviations = [scale * math.exp(-log_precision / 2) for log_precision in fit.point[size:]]
+    return RegressionFit(
+        child,
+        parents,
+        kind,
+        terms,
+        coefficients,
+        to_units @ fit.covariance[:size, :size] @ to_units.T,
+        sample_size,
+        residual_sd=deviations[0] if kind == "normal" else None,
+        group_sd=deviations[-1] if random_intercept else None,
+        group_offsets=scale * np.array(fit.offsets) if random_intercept else None,
+    )
+
+
+def _kind(dataset: Dataset, child: str) -> Kind:
+    if child in dataset.states:
+        return "logistic" if len(dataset.states[child]) == 2 else "softmax"
+    return "poisson" if dataset.types[child] == "count" else "normal"
+
+
+def _terms(dataset: Dataset, parent: str) -> list[str]:
+    if parent in dataset.states:
+        return [f"{parent}={state}" for state in dataset.states[parent][1:]]
+    return [parent]
+
+
+def _unstandardising(
+    dataset: Dataset, parents: Sequence[str], fit: core.Fit
+) -> NDArray[np.float64]:
+    """Takes one equation's coefficients from standardised parents to their own units."""
+    widths = [term_count(dataset, parent) for parent in parents]
+    scales = np.repeat(fit.scales[:-1], widths)
+    matrix = np.diag(np.concatenate([[1.0], 1 / scales]))
+    matrix[0, 1:] = -np.repeat(fit.centres[:-1], widths) / scales
+    return matrix
+
+
+def _doubts(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list[str]:
+    """Where the likelihood alone, which `fit` maximises, does not settle the coefficients."""
+    doubts = []
+    kept, products = fit.kept_terms, fit.products
+    spreads = np.sqrt(np.diag(products))
+    for term in sorted(set(range(len(terms))).difference(kept)):
+        shares = np.linalg.solve(products[np.ix_(kept, kept)], products[kept, term]) * spreads[kept]
+        others = [
+            terms[other]
+            for other, share in zip(kept[1:], shares[1:], strict=True)
+            if abs(share) > 1e-4 * spreads[term]
+        ]
+        relation = f"is collinear with {listing(others)}" if others else "is constant"
+        doubts.append(f"{terms[term]!r} {relation}")
+    messages = []
+    if doubts:
+        messages.append(
+            f"In the regression of {child!r}, {listing(doubts, show=str)}. "
+            "Only the prior settles such coefficients, so do not interpret them."
+        )
+    if fit.is_at_infinity and kind != "normal":
+        messages.append(
+            f"The regression of {child!r} shows separation: some of its values never occur, or "
+            "never with certain values of its parents. Only the prior keeps its coefficients finite."
+        )
+    return messages

@@ -1,0 +1,166 @@
+// Regression nodes: their scores, and single fits.
+#include "bindings/bindings.hpp"
+#include "bindings/scorer_source.hpp"
+#include "kernels/dispatch.hpp"
+#include "regression/fitter.hpp"
+#include "score/regression_scorer.hpp"
+
+namespace pgmkit::bindings {
+namespace {
+
+using regression::Criterion, regression::Matrix, regression::Observations;
+
+template <class Item>
+using OptionalArray = std::optional<py::array_t<Item, py::array::c_style>>;
+
+// Keeps alive the arrays that its observations borrow.
+class RegressionData {
+ public:
+  // The link, the codes or values, the number of states, and the rows where it was set.
+  using Variable = std::tuple<Link, py::array, std::uint32_t, OptionalArray<bool>>;
+
+  RegressionData(const std::vector<Variable>& variables, std::size_t rows,
+                 const OptionalArray<double>& weights, const OptionalArray<std::uint32_t>& groups,
+                 std::size_t group_count, const std::string& kernel_name)
+      : kernels(*kernels_named(kernel_name).regression) {
+    if (rows == 0) throw py::value_error("need at least one row");
+    observations.rows = rows;
+    observations.weights = borrow(weights);
+    observations.groups = borrow(groups);
+    observations.group_count = group_count;
+    for (const std::uint32_t group : observations.groups) {
+      if (group >= group_count) throw py::value_error("a group's code is out of range");
+    }
+    for (const auto& [link, array, states, was_set] : variables) {
+      Observations::Variable variable{link, {}, {}, borrow(was_set)};
+      if (link == Link::logit) {
+        variable.categories = view_columns({array}, {states}, rows)[0];
+        arrays_.push_back(array);
+      } else {
+        variable.values = borrow(OptionalArray<double>(array));
+      }
+      observations.variables.push_back(variable);
+    }
+  }
+
+  const RegressionKernels& kernels;
+  Observations observations;
+
+ private:
+  template <class Item>
+  std::span<const Item> borrow(const OptionalArray<Item>& array) {
+    if (!array) return {};
+    if (static_cast<std::size_t>(array->size()) != observations.rows) {
+      throw py::value_error("need one entry per row");
+    }
+    arrays_.push_back(*array);
+    return {array->data(), observations.rows};
+  }
+
+  std::vector<py::array> arrays_;
+};
+
+class RegressionSource final : public ScorerSource {
+ public:
+  RegressionSource(RegressionData data, Criterion criterion, std::vector<double> penalties,
+                   py::function on_failure)
+      : data_(std::move(data)),
+        score_{criterion, std::move(penalties)},
+        on_failure_(std::move(on_failure)) {
+    if (score_.penalty_per_parameter.size() != data_.observations.variables.size()) {
+      throw py::value_error("need one penalty per column");
+    }
+  }
+
+  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
+    const auto report = [this, use](Node child, NodeSpan parents, FitFailure failure) {
+      const py::gil_scoped_acquire gil;
+      on_failure_(child, NodeSet(parents.begin(), parents.end()), failure == FitFailure::too_large,
+                  use == Use::search);
+    };
+    const py::gil_scoped_release no_gil;
+    return make_regression_scorer(data_.observations, score_, data_.kernels, report, worker);
+  }
+
+  std::size_t search_bytes(std::size_t) const override {
+    return regression_scorer_bytes(data_.observations);
+  }
+
+ private:
+  RegressionData data_;
+  RegressionScore score_;
+  py::function on_failure_;
+};
+
+py::array_t<double> to_array(const Matrix& matrix) {
+  const std::size_t size = matrix.size();
+  return py::array_t<double>({size, size}, matrix.row(0).data());
+}
+
+// In the units of the design.
+struct Fit {
+  bool converged, is_at_infinity;
+  regression::Vector point, offsets, centres, scales;
+  std::vector<std::size_t> kept_terms;
+  Matrix covariance, products;
+};
+
+// Fits the last column on all the others.
+Fit fit_last(const RegressionData& data, Criterion criterion) {
+  const py::gil_scoped_release no_gil;
+  Run run(1, std::nullopt, raise_pending_signal);
+  regression::Fitter fitter(data.observations, criterion, data.kernels, run.caller());
+  regression::Effort effort(run.caller());
+  Fit result;
+  NodeSet parents;
+  for (Node node = 0; node < fitter.design().node_count(); ++node) {
+    parents.push_back(node);
+    result.centres.push_back(fitter.design()[node].centre);
+    result.scales.push_back(fitter.design()[node].scale);
+  }
+  if (parents.empty()) throw py::value_error("need a child");
+  const Node child = parents.back();
+  parents.pop_back();
+  auto [mode, offsets] = fitter.fit(child, parents, effort);
+  result.converged = mode.converged;
+  result.is_at_infinity = mode.is_at_infinity;
+  result.point = std::move(mode.point);
+  result.offsets = std::move(offsets);
+  result.kept_terms = fitter.kept_terms(child, parents, effort);
+  result.covariance = regression::Cholesky::raising(mode.curvature).inverse();
+  result.products = fitter.products(child, parents, effort);
+  return result;
+}
+
+}  // namespace
+
+void bind_regression(py::module_ module) {
+  py::enum_<Link>(module, "Link")
+      .value("identity", Link::identity)
+      .value("logit", Link::logit)
+      .value("log", Link::log);
+  py::enum_<Criterion>(module, "Criterion")
+      .value("likelihood", Criterion::likelihood)
+      .value("laplace", Criterion::laplace);
+  py::class_<RegressionData>(module, "RegressionData")
+      .def(py::init<std::vector<RegressionData::Variable>, std::size_t, OptionalArray<double>,
+                    OptionalArray<std::uint32_t>, std::size_t, std::string>());
+  py::class_<RegressionSource, ScorerSource>(module, "RegressionSource")
+      .def(py::init<RegressionData, Criterion, std::vector<double>, py::function>());
+  py::class_<Fit>(module, "Fit")
+      .def_readonly("converged", &Fit::converged)
+      .def_readonly("is_at_infinity", &Fit::is_at_infinity)
+      .def_readonly("point", &Fit::point)
+      .def_readonly("offsets", &Fit::offsets)
+      .def_readonly("centres", &Fit::centres)
+      .def_readonly("scales", &Fit::scales)
+      .def_readonly("kept_terms", &Fit::kept_terms)
+      .def_property_readonly("covariance",
+                             [](const Fit& fit) { return to_array(fit.covariance); })
+      .def_property_readonly("products",
+                             [](const Fit& fit) { return to_array(fit.products); });
+  module.def("fit_last", &fit_last);
+  module.attr("MAX_COEFFICIENTS") = regression::kMaxCoefficients;
+}
+
+}  // namespace pgmkit::bindings

@@ -1,0 +1,230 @@
+// Compiled once for each instruction set, under the same rules as kernels.cpp.
+#include "kernels/regression_kernels.hpp"
+
+namespace pgmkit {
+namespace {
+
+using std::size_t;
+
+typedef double Reals __attribute__((vector_size(KERNEL_VECTOR_BYTES), aligned(8), may_alias));
+typedef std::uint64_t Bits __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
+constexpr size_t kLanes = sizeof(Reals) / sizeof(double);
+
+const Reals& at(const double* values) { return *reinterpret_cast<const Reals*>(values); }
+Reals& at(double* values) { return *reinterpret_cast<Reals*>(values); }
+Reals all(double value) { return value - Reals{}; }
+Reals larger(Reals first, Reals second) { return first > second ? first : second; }
+Reals smaller(Reals first, Reals second) { return first < second ? first : second; }
+
+double total(Reals values) {
+  double sum = values[0];
+  for (size_t lane = 1; lane < kLanes; ++lane) sum += values[lane];
+  return sum;
+}
+
+// The high part ends in enough zero bits that its product with an exponent is exact.
+constexpr double kLn2High = 0x1.62e42feep-1, kLn2Low = 0x1.a39ef35793c76p-33;
+// Adding this rounds to a whole number, and leaves it in the lowest bits.
+constexpr double kRounder = 0x1.8p52;
+// Beyond this a mean is as good as zero or infinite, yet products with it stay normal numbers.
+constexpr double kLargestExponent = 300;
+
+// By the (6, 6) Padé approximant, which is exact to rounding within ln(2) / 2 of zero.
+void exponentiate(double* values, size_t rows) {
+  for (size_t row = 0; row < rows; row += kLanes) {
+    const Reals x = smaller(larger(at(values + row), all(-kLargestExponent)), all(kLargestExponent));
+    const Reals rounded = x * 1.4426950408889634 + kRounder, twos = rounded - kRounder;
+    const Reals rest = x - twos * kLn2High - twos * kLn2Low, square = rest * rest;
+    const Reals even = (665280 + 75600 * square) + (840 + square) * (square * square);
+    const Reals odd = rest * (332640 + square * (10080 + 42 * square));
+    at(values + row) = reinterpret_cast<Reals>(reinterpret_cast<Bits>((even + odd) / (even - odd)) +
+                                               (reinterpret_cast<Bits>(rounded) << 52));
+  }
+}
+
+// Of positive normal numbers, by the series of atanh for a mantissa near one.
+Reals logarithm(Reals x) {
+  constexpr std::uint64_t kOne = 0x3ff0000000000000, kRootHalf = 0x3fe6a09e667f3bcd;
+  const Bits exponent = (reinterpret_cast<Bits>(x) + (kOne - kRootHalf)) >> 52;
+  const auto mantissa = reinterpret_cast<Reals>(reinterpret_cast<Bits>(x) - (exponent << 52) + kOne);
+  const Reals twos =
+      reinterpret_cast<Reals>(exponent + reinterpret_cast<Bits>(all(kRounder))) - (kRounder + 1023);
+  const Reals ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio;
+  const Reals fourth = square * square;
+  Reals series = {};
+  for (int power = 17; power > 0; power -= 4) {
+    series = series * fourth + (2.0 / power + 2.0 / (power + 2) * square);
+  }
+  return twos * (kLn2High + kLn2Low) + ratio * series;
+}
+
+// The values are from 1 to 1,024. Where weights are equal, a product needs only one logarithm.
+Reals weighted_logarithms(const double* weights, const double* values, size_t rows) {
+  constexpr size_t kRun = 32 * kLanes;
+  Reals sum = {};
+  for (size_t first = 0; first < rows; first += kRun) {
+    const size_t end = first + kRun < rows ? first + kRun : rows;
+    Reals product = all(1);
+    Bits differences = {};
+    for (size_t row = first; row < end; row += kLanes) {
+      product *= at(values + row);
+      differences |= reinterpret_cast<Bits>(at(weights + row) != at(weights + first));
+    }
+    if (total(reinterpret_cast<Reals>(differences)) == 0) {
+      sum += at(weights + first) * logarithm(product);
+      continue;
+    }
+    for (size_t row = first; row < end; row += kLanes) {
+      sum += at(weights + row) * logarithm(at(values + row));
+    }
+  }
+  return sum;
+}
+
+void indicate(const std::uint16_t* codes, std::uint16_t state, size_t rows, double* indicators) {
+  for (size_t row = 0; row < rows; ++row) indicators[row] = static_cast<int>(codes[row] == state);
+}
+
+void predict(const double* const* columns, const double* coefficients, size_t count, double offset,
+             size_t rows, double* predictors) {
+  for (size_t row = 0; row < rows; row += kRealLanes) {
+    Reals sums[kRealLanes / kLanes];
+    for (Reals& sum : sums) sum = all(offset);
+    for (size_t term = 0; term < count; ++term) {
+      for (size_t part = 0; part < kRealLanes / kLanes; ++part) {
+        sums[part] += coefficients[term] * at(columns[term] + row + part * kLanes);
+      }
+    }
+    for (size_t part = 0; part < kRealLanes / kLanes; ++part) {
+      at(predictors + row + part * kLanes) = sums[part];
+    }
+  }
+}
+
+double respond_poisson(const ResponseBlock block) {
+  const double* observed = block.observed[0];
+  for (size_t row = 0; row < block.rows; row += kLanes) {
+    at(block.residuals + row) = at(observed + row) * at(block.means + row);
+  }
+  exponentiate(block.means, block.rows);
+  Reals sum = {};
+  for (size_t row = 0; row < block.rows; row += kLanes) {
+    const Reals weight = at(block.weights + row), mean = at(block.means + row);
+    sum += weight * (at(block.residuals + row) - mean);
+    at(block.residuals + row) = weight * (at(observed + row) - mean);
+  }
+  return total(sum);
+}
+
+// The softmax of two states, with one exponential instead of two.
+double respond_logistic(const ResponseBlock block) {
+  const double* observed = block.observed[0];
+  double* baseline = block.means + kRegressionRows;
+  double normalisers[kRegressionRows];
+  Reals sum = {};
+  for (size_t row = 0; row < block.rows; row += kLanes) {
+    const Reals predictor = at(block.means + row);
+    at(baseline + row) = smaller(predictor, -predictor);
+    sum += at(block.weights + row) * (at(observed + row) * predictor - larger(predictor, Reals{}));
+  }
+  exponentiate(baseline, block.rows);
+  for (size_t row = 0; row < block.rows; row += kLanes) {
+    const Reals odds = at(baseline + row), likelier = 1 / (1 + odds), rarer = odds * likelier;
+    const auto is_likely = at(block.means + row) > 0;
+    const Reals yes = is_likely ? likelier : rarer, no = is_likely ? rarer : likelier;
+    const Reals share = at(observed + row);
+    at(normalisers + row) = 1 + odds;
+    at(block.means + row) = yes;
+    at(baseline + row) = no;
+    at(block.residuals + row) = at(block.weights + row) * (share * no - (1 - share) * yes);
+  }
+  return total(sum - weighted_logarithms(block.weights, normalisers, block.rows));
+}
+
+double respond_softmax(const ResponseBlock block) {
+  const size_t equations = block.equations;
+  const auto mean = [&](size_t state, size_t row) -> Reals& {
+    return at(block.means + state * kRegressionRows + row);
+  };
+  double normalisers[kRegressionRows];
+  Reals sum = {};
+  for (size_t row = 0; row < block.rows; row += kLanes) {
+    Reals largest = {}, chosen = {};
+    for (size_t state = 0; state < equations; ++state) {
+      largest = larger(largest, mean(state, row));
+      chosen += at(block.observed[state] + row) * mean(state, row);
+    }
+    for (size_t state = 0; state < equations; ++state) mean(state, row) -= largest;
+    mean(equations, row) = -largest;
+    sum += at(block.weights + row) * (chosen - largest);
+  }
+  for (size_t state = 0; state <= equations; ++state) {
+    exponentiate(block.means + state * kRegressionRows, block.rows);
+  }
+  for (size_t row = 0; row < block.rows; row += kLanes) {
+    Reals normaliser = {};
+    for (size_t state = 0; state <= equations; ++state) normaliser += mean(state, row);
+    at(normalisers + row) = normaliser;
+    const Reals inverse = 1 / normaliser;
+    for (size_t state = 0; state <= equations; ++state) mean(state, row) *= inverse;
+    for (size_t state = 0; state < equations; ++state) {
+      at(block.residuals + state * kRegressionRows + row) =
+          at(block.weights + row) * (at(block.observed[state] + row) - mean(state, row));
+    }
+  }
+  return total(sum - weighted_logarithms(block.weights, normalisers, block.rows));
+}
+
+double respond(const ResponseBlock& block) {
+  if (block.link == Link::log) return respond_poisson(block);
+  return block.equations == 1 ? respond_logistic(block) : respond_softmax(block);
+}
+
+void covary(const ResponseBlock& block, size_t first, size_t second, int order,
+            double* covariances) {
+  const double *weights = block.weights, *one = block.means + first * kRegressionRows;
+  const double* other = block.means + second * kRegressionRows;
+  const double* baseline = block.means + block.equations * kRegressionRows;
+  const auto fill = [=, rows = block.rows](auto factor) {
+    for (size_t row = 0; row < rows; row += kLanes) {
+      at(covariances + row) = at(weights + row) * at(one + row) * factor(row);
+    }
+  };
+  const double same = first == second;
+  if (block.link == Link::log) return fill([](size_t) { return 1.0; });
+  if (order == 0 && block.equations == 1) return fill([=](size_t row) { return at(baseline + row); });
+  if (order == 0) return fill([=](size_t row) { return same - at(other + row); });
+  fill([=](size_t row) {
+    const Reals rest = at(baseline + row), mean = at(other + row);
+    return rest * (order == 1 ? same - 2 * mean : same * (2 * rest - 1) - (6 * rest - 2) * mean);
+  });
+}
+
+constexpr size_t kProductsAtOnce = 8;
+
+template <size_t Count = kProductsAtOnce>
+void add_products(const double* weights, const double* column, const double* const* others,
+                  size_t count, size_t rows, double* sums) {
+  for (; count >= Count; count -= Count, others += Count, sums += Count) {
+    Reals products[Count] = {};
+    for (size_t row = 0; row < rows; row += kLanes) {
+      const Reals weighted = at(weights + row) * at(column + row);
+      for (size_t index = 0; index < Count; ++index) {
+        products[index] += weighted * at(others[index] + row);
+      }
+    }
+    for (size_t index = 0; index < Count; ++index) sums[index] += total(products[index]);
+  }
+  if constexpr (Count > 1) {
+    if (count > 0) add_products<Count - 1>(weights, column, others, count, rows, sums);
+  }
+}
+
+}  // namespace
+
+namespace KERNEL_SET {
+extern const RegressionKernels regression_kernels;
+const RegressionKernels regression_kernels = {indicate, predict, respond, covary, add_products<>};
+}  // namespace KERNEL_SET
+
+}  // namespace pgmkit

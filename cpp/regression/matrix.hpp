@@ -1,0 +1,64 @@
+// Small symmetric matrices, and a Cholesky factor that copes with singular ones.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace pgmkit::regression {
+
+using Vector = std::vector<double>;
+
+double dot(std::span<const double> first, std::span<const double> second);
+
+class Matrix {
+ public:
+  explicit Matrix(std::size_t size = 0) : size_(size), entries_(size * size) {}
+
+  std::size_t size() const { return size_; }
+  double& operator()(std::size_t row, std::size_t column) { return entries_[row * size_ + column]; }
+  double operator()(std::size_t row, std::size_t column) const {
+    return entries_[row * size_ + column];
+  }
+  void set_both(std::size_t row, std::size_t column, double value) {
+    (*this)(row, column) = (*this)(column, row) = value;
+  }
+  std::span<const double> row(std::size_t index) const {
+    return {entries_.data() + index * size_, size_};
+  }
+
+  Vector times(std::span<const double> vector) const;
+  Matrix restricted(std::span<const std::size_t> kept) const;
+
+ private:
+  std::size_t size_;
+  Vector entries_;
+};
+
+class Cholesky {
+ public:
+  // Raises pivots that are negative or lost in rounding, so that it always factors a positive
+  // definite matrix: solving for a gradient then gives a direction of ascent.
+  static Cholesky raising(const Matrix& matrix);
+
+  // Leaves out each column whose pivot is at most `share` of its diagonal entry in `scale`.
+  static Cholesky dropping(const Matrix& matrix, const Matrix& scale, double share);
+
+  bool keeps(std::size_t column) const { return lower_(column, column) > 0; }
+  bool had_negative_pivot() const { return had_negative_pivot_; }
+  const Matrix& lower() const { return lower_; }
+
+  // Entries of columns that were left out are zero.
+  Vector solve(Vector right_side) const;
+  Matrix inverse() const;
+  double log_determinant() const;
+
+ private:
+  template <class MendPivot>
+  Cholesky(const Matrix& matrix, MendPivot mend);
+
+  Matrix lower_;
+  bool had_negative_pivot_ = false;
+};
+
+}  // namespace pgmkit::regression

@@ -1,0 +1,161 @@
+#include "regression/newton.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+namespace pgmkit::regression {
+namespace {
+
+constexpr int kMaxSteps = 200;
+constexpr double kFirstReachLimit = 16;
+constexpr double kLogPrecisionExtent = 8;
+// So short a step stays where the expansion holds, and its gain may be lost in rounding.
+constexpr double kSafeReach = 0.01;
+
+// The position of a climb, and the Newton step from there.
+class Climb {
+ public:
+  Climb(const Problem& problem, double coefficient_precision, Vector start)
+      : problem_(problem), coefficient_precision_(coefficient_precision), point(std::move(start)) {
+    here = expand(point);
+    plan();
+  }
+
+  // Takes as much of the step as improves the value. Returns false if nothing does.
+  bool advance() {
+    if (!std::isfinite(reach) || !std::isfinite(here.value)) return false;
+    // A long step could overshoot to where the curvature has underflowed.
+    double share = std::min(1.0, reach_limit_ / reach);
+    if (share < 1) reach_limit_ *= 4;
+    for (;; share /= 2) {
+      Vector trial = moved(share);
+      Expansion there = expand(trial);
+      if (there.value > here.value || share * reach < kSafeReach) {
+        point = std::move(trial);
+        here = std::move(there);
+        plan();
+        return true;
+      }
+      reach_limit_ = std::max(share * reach / 2, 1.0);
+    }
+  }
+
+  Vector moved(double share) const {
+    Vector result = point;
+    for (std::size_t index = 0; index < step_.size(); ++index) result[index] += share * step_[index];
+    return result;
+  }
+
+ private:
+  Expansion expand(const Vector& at) const {
+    Expansion expansion = problem_.log_likelihood(at);
+    if (coefficient_precision_ > 0) {
+      add_priors(expansion, at, problem_.extents.size(), coefficient_precision_);
+    }
+    return expansion;
+  }
+
+  void plan() {
+    step_ = Cholesky::raising(here.curvature).solve(here.gradient);
+    decrement = dot(step_, here.gradient);
+    reach = 0;
+    for (std::size_t index = 0; index < step_.size(); ++index) {
+      const bool is_coefficient = index < problem_.extents.size();
+      reach +=
+          std::abs(step_[index]) * (is_coefficient ? problem_.extents[index] : kLogPrecisionExtent);
+    }
+  }
+
+  const Problem& problem_;
+  const double coefficient_precision_;
+  double reach_limit_ = kFirstReachLimit;
+  Vector step_;
+
+ public:
+  Vector point;
+  Expansion here;
+  double decrement = 0;  // twice the gain that the expansion promises
+  double reach = 0;      // the most that the step moves a linear predictor
+};
+
+bool has_converged(const Climb& climb, Criterion criterion, double last_decrement) {
+  const double magnitude = 1 + std::abs(climb.here.value);
+  if (criterion == Criterion::likelihood) {
+    // The promised gain is added to the score, and is right to within a share of about `reach`.
+    // Under separation steps stay long, and the decrement is the distance to the supremum.
+    return climb.decrement * std::min(climb.reach, 1.0) < 1e-12 * magnitude;
+  }
+  // The determinant is not stationary at the mode, so the point itself must be accurate.
+  const bool is_at_rounding =
+      climb.decrement < 1e-15 * magnitude && climb.decrement > last_decrement / 2;
+  return climb.reach < std::min(1e-6, 1e-10 * magnitude) || is_at_rounding;
+}
+
+}  // namespace
+
+void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficients,
+                double coefficient_precision) {
+  for (std::size_t index = 0; index < point.size(); ++index) {
+    const double value = point[index];
+    const bool is_coefficient = index < coefficients;
+    const double slope =
+        is_coefficient ? coefficient_precision * value : kPrecisionRate * std::exp(value);
+    expansion.value -= is_coefficient ? slope * value / 2 : slope;
+    expansion.gradient[index] -= slope;
+    expansion.curvature(index, index) += is_coefficient ? coefficient_precision : slope;
+  }
+}
+
+double laplace_score(double peak, const Cholesky& curvature, const Vector& point,
+                     std::size_t coefficients) {
+  double score = peak - curvature.log_determinant() / 2 +
+                 static_cast<double>(coefficients) * std::log(kCoefficientPrecision) / 2;
+  // The approximation is in each precision itself, so the curvature in its logarithm is rescaled.
+  for (std::size_t index = coefficients; index < point.size(); ++index) {
+    score += std::log(kPrecisionRate * std::sqrt(2 * std::numbers::pi)) + point[index];
+  }
+  return score;
+}
+
+Mode maximise(const Problem& problem, Vector start, double least_start) {
+  const bool has_priors = problem.criterion == Criterion::laplace;
+  Climb climb(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
+  if (!(climb.here.value >= least_start)) return {};
+  double last_decrement = std::numeric_limits<double>::infinity();
+  for (int steps = 0; !has_converged(climb, problem.criterion, last_decrement); ++steps) {
+    last_decrement = climb.decrement;
+    if (steps == kMaxSteps || !climb.advance()) return {};
+  }
+  const double peak = climb.here.value + climb.decrement / 2;
+  Mode mode{true, climb.reach > 0.9, peak, peak, climb.moved(1), std::move(climb.here.curvature)};
+  if (has_priors) {
+    const Cholesky curvature = Cholesky::raising(mode.curvature);
+    mode.score = laplace_score(peak, curvature, mode.point, problem.extents.size());
+    mode.converged = !curvature.had_negative_pivot();
+  }
+  mode.converged &= std::isfinite(mode.score);
+  return mode;
+}
+
+Vector approach(const Problem& problem, Vector start) {
+  constexpr double kModeratePrecision = 0.02;
+  constexpr int kFewSteps = 12;
+  Climb climb(problem, kModeratePrecision, std::move(start));
+  for (int steps = 0; steps < kFewSteps; ++steps) {
+    if (climb.decrement < 4 && climb.reach < kFirstReachLimit) return climb.moved(1);
+    if (!climb.advance()) break;
+  }
+  return climb.point;
+}
+
+Vector extents_of(const Sample& sample) {
+  Vector extents;
+  for (std::size_t equation = 0; equation < sample.responses.size(); ++equation) {
+    for (const Term& term : sample.terms) extents.push_back(std::max(-term.low, term.high));
+  }
+  return extents;
+}
+
+}  // namespace pgmkit::regression

@@ -1,0 +1,138 @@
+// Logistic, softmax and Poisson regressions whose group offsets are integrated out by Laplace's
+// method. The derivatives are exact: they follow each offset as it moves with the parameters.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "regression/families.hpp"
+#include "regression/sweep.hpp"
+
+namespace pgmkit::regression {
+namespace {
+
+class GroupedLikelihood {
+ public:
+  GroupedLikelihood(const Sample& sample, GroupStarts groups, Effort& effort)
+      : sweep_(sample, sample.terms.size(), effort),
+        groups_(groups),
+        effort_(effort),
+        size_(sample.coefficient_count()),
+        intercepts_(size_),
+        offsets_(groups.size() - 1) {
+    for (std::size_t index = 0; index < size_; index += sample.terms.size()) intercepts_[index] = 1;
+  }
+
+  const Vector& offsets() const { return offsets_; }
+
+  Expansion expand(const Vector& point) {
+    Expansion total(size_ + 1);
+    const double precision = std::exp(point.back());
+    for (std::size_t group = 0; group < offsets_.size(); ++group) {
+      Sweep::Options options{groups_[group], groups_[group + 1]};
+      options.offset = offsets_[group];
+      if (!find_offset(point, precision, options)) {
+        total.value = -std::numeric_limits<double>::infinity();
+        break;
+      }
+      offsets_[group] = options.offset;
+      options.orders = 3;
+      options.intercepts_only = false;
+      sweep_.run(point, options);
+      add_group(total, precision, options.offset);
+      effort_.add(static_cast<double>(500 + 8 * size_ * size_));
+    }
+    return total;
+  }
+
+ private:
+  // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
+  bool find_offset(const Vector& point, double precision, Sweep::Options& options) {
+    constexpr int kMaxSteps = 200;
+    double low = -std::numeric_limits<double>::infinity(), high = -low, longest = 2;
+    options.intercepts_only = true;
+    for (int steps = 0; steps < kMaxSteps; ++steps) {
+      sweep_.run(point, options);
+      double& offset = options.offset;
+      const double slope = sweep_.offset_slope() - precision * offset;
+      double step = slope / (sweep_.offset_curvature() + precision);
+      (slope > 0 ? low : high) = offset;
+      if (std::abs(step) > longest) {
+        step = std::copysign(longest, step);
+        longest *= 2;
+      }
+      offset += step;
+      if (std::abs(step) < 1e-7 || high - low < 1e-12) return true;
+      if (!(low < offset && offset < high)) offset = (low + high) / 2;
+    }
+    return false;
+  }
+
+  // The group adds l(u) - t u^2 / 2 + ln(t / D) / 2, where t is the precision, u the best offset,
+  // and D = t - l''(u). Vectors have an entry for each coefficient and then one for ln t.
+  void add_group(Expansion& total, double precision, double offset) const {
+    const Expansion own = sweep_.expansion();
+    const Matrix third = sweep_.curvature(1), fourth = sweep_.curvature(2);
+    // An offset acts as a change in every intercept.
+    Vector pull = own.curvature.times(intercepts_), depth_slope = third.times(intercepts_);
+    Vector depth_twist = fourth.times(intercepts_);
+    const double information = std::max(dot(intercepts_, pull), 0.0);
+    const double depth = information + precision;
+    const double skew = dot(intercepts_, depth_slope), bend = dot(intercepts_, depth_twist);
+    pull.push_back(precision * offset);
+    depth_slope.push_back(precision);
+    depth_twist.push_back(0);
+
+    Vector drift(size_ + 1), depth_change(size_ + 1);  // of u and of D, as u follows
+    for (std::size_t index = 0; index <= size_; ++index) {
+      drift[index] = -pull[index] / depth;
+      depth_change[index] = depth_slope[index] + skew * drift[index];
+    }
+
+    const double shrinkage = precision * offset * offset / 2;
+    total.value += own.value - shrinkage - std::log1p(information / precision) / 2;
+    for (std::size_t row = 0; row <= size_; ++row) {
+      total.gradient[row] +=
+          (row < size_ ? own.gradient[row] : 0.5 - shrinkage) - depth_change[row] / (2 * depth);
+      for (std::size_t column = 0; column <= size_; ++column) {
+        const auto entry = [&](const Matrix& in_coefficients, double in_precision) {
+          if (row < size_ && column < size_) return in_coefficients(row, column);
+          return row == column ? in_precision : 0;
+        };
+        const auto following = [&](const Vector& mixed, double in_offset) {
+          return mixed[row] * drift[column] + drift[row] * mixed[column] +
+                 in_offset * drift[row] * drift[column];
+        };
+        const double drift_change =
+            -(entry(third, precision * offset) + following(depth_slope, skew)) / depth;
+        const double depth_curvature =
+            entry(fourth, precision) + following(depth_twist, bend) + skew * drift_change;
+        total.curvature(row, column) +=
+            entry(own.curvature, shrinkage) + pull[row] * drift[column] +
+            (depth_curvature - depth_change[row] * depth_change[column] / depth) / (2 * depth);
+      }
+    }
+  }
+
+  Sweep sweep_;
+  const GroupStarts groups_;
+  Effort& effort_;
+  const std::size_t size_;
+  Vector intercepts_;  // one at each equation's intercept
+  Vector offsets_;     // from the latest expansion, and the start for the next
+};
+
+}  // namespace
+
+GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
+                            Criterion criterion, GroupStarts groups, Vector start, Effort& effort) {
+  GroupedLikelihood likelihood(sample, groups, effort);
+  const auto expand = [&](const Vector& point) {
+    Expansion expansion = likelihood.expand(point);
+    expansion.value -= child.log_factorials;
+    return expansion;
+  };
+  Mode mode = maximise({expand, criterion, extents_of(sample)}, std::move(start));
+  return {std::move(mode), likelihood.offsets()};
+}
+
+}  // namespace pgmkit::regression

@@ -1,0 +1,53 @@
+"""Regression scores against values from R, on the tables of the package abn."""
+
+import functools
+import json
+
+import pandas as pd
+import pytest
+from scores.slow_regression import native_score
+
+import pgmkit as pk
+
+
+@functools.cache
+def standardised(shared, table):
+    folder = shared / "data" / "additive"
+    about = json.loads((folder / "columns.json").read_text())[table]
+    frame = pd.read_csv(folder / f"{table}.csv", dtype=dict.fromkeys(about["states"], str))
+    for name, kind in about["types"].items():
+        if kind == "continuous":
+            frame[name] = (frame[name] - frame[name].mean()) / frame[name].std()
+    return pk.Dataset(frame, types=about["types"], states=about["states"], groups=about["group"])
+
+
+def references(shared, name):
+    for row in json.loads((shared / "reference" / name).read_text()):
+        yield row, (standardised(shared, row["table"]), row["child"], row["parents"])
+
+
+def test_scores_match_r(shared):
+    for row, family in references(shared, "additive_scores.json"):
+        loglik = native_score(*family, "loglik")
+        # Under separation R stops short of the supremum.
+        assert -1e-5 < loglik - row["loglik"] < (1e-2 if row["separated"] else 1e-5), row
+        assert loglik - native_score(*family, "aic") == pytest.approx(row["df"]), row
+        if row["laplace"] is not None:
+            assert native_score(*family, "laplace") == pytest.approx(row["laplace"], abs=1e-5), row
+
+
+def test_random_intercepts_match_r(shared):
+    for row, family in references(shared, "grouped_scores.json"):
+        for score in "loglik", "laplace":
+            found = native_score(*family, score, random_intercept=True)
+            assert found == pytest.approx(row[score], abs=1e-3), row
+
+
+def test_fits_where_abn_fails(shared):
+    adg = standardised(shared, "adg")
+    assert native_score(adg, "wormCount", ["age"], "loglik") == pytest.approx(-1925.85, abs=0.01)
+    alone = native_score(adg, "age", [], "laplace", random_intercept=True)
+    assert alone == pytest.approx(-393.179, abs=1e-3)
+    for data, child, parent in (adg, "eggs", "wormCount"), (standardised(shared, "ex1"), "b1", "p2"):
+        for score in "loglik", "laplace":
+            assert native_score(data, child, [], score) < native_score(data, child, [parent], score) < 0
