@@ -33,4 +33,5 @@ PYBIND11_MODULE(_core, module) {
   bind_scoring(module.def_submodule("scoring"));
   bind_gaussian(module.def_submodule("gaussian"));
   bind_structure(module.def_submodule("structure"));
+  bind_regression(module.def_submodule("regression"));
 }

@@ -308,11 +308,13 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
 
 namespace KERNEL_SET {
 extern const GaussianKernels gaussian_kernels;
+extern const RegressionKernels regression_kernels;
 }
 
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     KERNEL_NAME,
+    &KERNEL_SET::regression_kernels,
     count_state,
     pack_unit,
     select_rows,

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/gaussian_kernels.hpp"
+#include "kernels/regression_kernels.hpp"
 
 namespace pgmkit {
 
@@ -61,6 +62,7 @@ struct CountLoops {
 
 struct Kernels {
   const char* name;
+  const RegressionKernels* regression;
 
   // How many of the first `rows` codes equal the state.
   std::size_t (*count_state)(ColumnState column, std::size_t rows);
