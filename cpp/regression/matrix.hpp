@@ -13,7 +13,8 @@ double dot(std::span<const double> first, std::span<const double> second);
 
 class Matrix {
  public:
-  explicit Matrix(std::size_t size = 0) : size_(size), entries_(size * size) {}
+  Matrix() = default;
+  explicit Matrix(std::size_t size) : size_(size), entries_(size * size) {}
 
   std::size_t size() const { return size_; }
   double& operator()(std::size_t row, std::size_t column) { return entries_[row * size_ + column]; }
@@ -31,7 +32,7 @@ class Matrix {
   Matrix restricted(std::span<const std::size_t> kept) const;
 
  private:
-  std::size_t size_;
+  std::size_t size_ = 0;
   Vector entries_;
 };
 
