@@ -155,10 +155,8 @@ void bind_regression(py::module_ module) {
       .def_readonly("centres", &Fit::centres)
       .def_readonly("scales", &Fit::scales)
       .def_readonly("kept_terms", &Fit::kept_terms)
-      .def_property_readonly("covariance",
-                             [](const Fit& fit) { return to_array(fit.covariance); })
-      .def_property_readonly("products",
-                             [](const Fit& fit) { return to_array(fit.products); });
+      .def_property_readonly("covariance", [](const Fit& fit) { return to_array(fit.covariance); })
+      .def_property_readonly("products", [](const Fit& fit) { return to_array(fit.products); });
   module.def("fit_last", &fit_last);
   module.attr("MAX_COEFFICIENTS") = regression::kMaxCoefficients;
 }

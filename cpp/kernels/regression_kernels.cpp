@@ -32,7 +32,8 @@ constexpr double kLargestExponent = 300;
 // By the (6, 6) Padé approximant, which is exact to rounding within ln(2) / 2 of zero.
 void exponentiate(double* values, size_t rows) {
   for (size_t row = 0; row < rows; row += kLanes) {
-    const Reals x = smaller(larger(at(values + row), all(-kLargestExponent)), all(kLargestExponent));
+    const Reals x =
+        smaller(larger(at(values + row), all(-kLargestExponent)), all(kLargestExponent));
     const Reals rounded = x * 1.4426950408889634 + kRounder, twos = rounded - kRounder;
     const Reals rest = x - twos * kLn2High - twos * kLn2Low, square = rest * rest;
     const Reals even = (665280 + 75600 * square) + (840 + square) * (square * square);
@@ -46,7 +47,8 @@ void exponentiate(double* values, size_t rows) {
 Reals logarithm(Reals x) {
   constexpr std::uint64_t kOne = 0x3ff0000000000000, kRootHalf = 0x3fe6a09e667f3bcd;
   const Bits exponent = (reinterpret_cast<Bits>(x) + (kOne - kRootHalf)) >> 52;
-  const auto mantissa = reinterpret_cast<Reals>(reinterpret_cast<Bits>(x) - (exponent << 52) + kOne);
+  const auto mantissa =
+      reinterpret_cast<Reals>(reinterpret_cast<Bits>(x) - (exponent << 52) + kOne);
   const Reals twos =
       reinterpret_cast<Reals>(exponent + reinterpret_cast<Bits>(all(kRounder))) - (kRounder + 1023);
   const Reals ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio;
@@ -192,7 +194,8 @@ void covary(const ResponseBlock& block, size_t first, size_t second, int order,
   };
   const double same = first == second;
   if (block.link == Link::log) return fill([](size_t) { return 1.0; });
-  if (order == 0 && block.equations == 1) return fill([=](size_t row) { return at(baseline + row); });
+  if (order == 0 && block.equations == 1)
+    return fill([=](size_t row) { return at(baseline + row); });
   if (order == 0) return fill([=](size_t row) { return same - at(other + row); });
   fill([=](size_t row) {
     const Reals rest = at(baseline + row), mean = at(other + row);

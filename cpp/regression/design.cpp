@@ -13,7 +13,8 @@ namespace {
 // Parents that are counts up to this size can be tabulated like categories.
 constexpr double kLargestTabulatedCount = 1000;
 
-// std::lgamma writes to a global, so threads cannot share it. Stirling's series needs a large count.
+// std::lgamma writes to a global, so threads cannot share it. Stirling's series needs a large
+// count.
 double log_factorial(double count) {
   double product = 1;
   for (; count < 20; ++count) product *= count + 1;
@@ -54,8 +55,8 @@ std::vector<Item> Design::placed(ValueOfRow value_of_row) const {
   return items;
 }
 
-Design::Design(const Observations& observations, Criterion criterion, const RegressionKernels& kernels,
-               Worker worker)
+Design::Design(const Observations& observations, Criterion criterion,
+               const RegressionKernels& kernels, Worker worker)
     : kernels_(kernels), variables_(observations.variables.size() + 1) {
   const auto weight_of = [&](std::size_t row) {
     return observations.weights.empty() ? 1 : observations.weights[row];

@@ -53,9 +53,11 @@ GroupedMode best_grouped(const Mode& plain, Criterion criterion, FitFrom fit_fro
 
 }  // namespace
 
-Fitter::Fitter(const Observations& observations, Criterion criterion, const RegressionKernels& kernels,
-               Worker worker)
-    : criterion_(criterion), design_(observations, criterion, kernels, worker), products_(design_) {}
+Fitter::Fitter(const Observations& observations, Criterion criterion,
+               const RegressionKernels& kernels, Worker worker)
+    : criterion_(criterion),
+      design_(observations, criterion, kernels, worker),
+      products_(design_) {}
 
 std::size_t Fitter::coefficient_count(Node child, NodeSpan parents) const {
   return design_.term_count(parents) * design_[child].responses.size();
@@ -122,7 +124,8 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
 Vector Fitter::bound_additions(Node child, NodeSpan parents, const Vector& point,
                                NodeSpan candidates, Effort& effort) {
   // A normal child's fits cost less than a pass over the rows.
-  if (candidates.empty() || point.empty() || has_groups() || design_[child].link == Link::identity) {
+  if (candidates.empty() || point.empty() || has_groups() ||
+      design_[child].link == Link::identity) {
     return Vector(candidates.size(), std::numeric_limits<double>::infinity());
   }
   const Sample sample =

@@ -48,8 +48,9 @@ Cholesky Cholesky::raising(const Matrix& matrix) {
 }
 
 Cholesky Cholesky::dropping(const Matrix& matrix, const Matrix& scale, double share) {
-  return {matrix,
-          [&](double pivot, std::size_t row) { return pivot > share * scale(row, row) ? pivot : 0; }};
+  return {matrix, [&](double pivot, std::size_t row) {
+            return pivot > share * scale(row, row) ? pivot : 0;
+          }};
 }
 
 Vector Cholesky::solve(Vector right_side) const {

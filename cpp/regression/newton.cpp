@@ -44,7 +44,8 @@ class Climb {
 
   Vector moved(double share) const {
     Vector result = point;
-    for (std::size_t index = 0; index < step_.size(); ++index) result[index] += share * step_[index];
+    for (std::size_t index = 0; index < step_.size(); ++index)
+      result[index] += share * step_[index];
     return result;
   }
 

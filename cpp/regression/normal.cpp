@@ -64,8 +64,8 @@ class NormalLikelihood {
       if (root_.keeps(column)) point[column] = projection(point, column) / lower(column, column);
     }
     const double squares = lower(size_, size_) * lower(size_, size_);
-    point[size_] = std::log(
-        weight_ / (least_squares_ > 0 ? std::max(squares, least_squares_) : squares + 2 * kPrecisionRate));
+    point[size_] = std::log(weight_ / (least_squares_ > 0 ? std::max(squares, least_squares_)
+                                                          : squares + 2 * kPrecisionRate));
     return point;
   }
 
@@ -98,7 +98,8 @@ class NormalLikelihood {
   // the square, loses no digits when the fit is close.
   double projection(const Vector& point, std::size_t column) const {
     double sum = root_.lower()(size_, column);
-    for (std::size_t row = column; row < size_; ++row) sum -= root_.lower()(row, column) * point[row];
+    for (std::size_t row = column; row < size_; ++row)
+      sum -= root_.lower()(row, column) * point[row];
     return sum;
   }
 
@@ -169,7 +170,8 @@ GroupedMode fit_normal(const Sample& sample, const Matrix& products, Criterion c
   if (!groups.empty()) effort.add(static_cast<double>(sample.rows) * size);
   const NormalLikelihood likelihood(products, group_means(sample, groups), criterion);
   const auto expand = [&](const Vector& point) {
-    effort.add(500 + size * size * size / 3 + static_cast<double>(groups.size()) * (50 + size * size));
+    effort.add(500 + size * size * size / 3 +
+               static_cast<double>(groups.size()) * (50 + size * size));
     return likelihood.expand(point);
   };
   // The likelihood is quadratic in the coefficients, so a term's spread matters, not its extremes.

@@ -36,7 +36,7 @@ Products::Pair Products::compute(Node first, Node second, const double* weights)
     for (std::size_t row = 0; row < design_.rows(); row += kRegressionRows) {
       const double* others = &other.values[row];
       design_.kernels().add_products(weights + row, &one.values[row], &others, 1,
-                                   std::min(kRegressionRows, design_.rows() - row), sums.data());
+                                     std::min(kRegressionRows, design_.rows() - row), sums.data());
     }
     return {sums};
   }

@@ -33,7 +33,7 @@ void Sweep::run(std::span<const double> coefficients, const Options& options) {
     for (std::size_t equation = 0; equation < equations_; ++equation) {
       const double* own = &coefficients[equation * fitted_];
       sample_.kernels->predict(&columns_[1], own + 1, fitted_ - 1, own[0] + options.offset, rows,
-                             means_ + equation * kRegressionRows);
+                               means_ + equation * kRegressionRows);
     }
     add_block({sample_.link, equations_, rows, sample_.weights + first, &columns_[terms_], means_,
                residuals_},
@@ -63,7 +63,7 @@ void Sweep::add_block(const ResponseBlock& block, const Options& options) {
   value_ += kernels.respond(block);
   for (std::size_t later = 0; later < equations_; ++later) {
     kernels.add_products(residuals_ + later * kRegressionRows, columns_[0], columns_.data(), terms,
-                       block.rows, &gradient_[later * terms_]);
+                         block.rows, &gradient_[later * terms_]);
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
       for (int order = 0; order < options.orders; ++order) {
         kernels.covary(block, later, earlier, order, covariances_);
@@ -71,7 +71,7 @@ void Sweep::add_block(const ResponseBlock& block, const Options& options) {
           const std::size_t count = std::min(term, fitted_) + 1;
           partners_.back() = columns_[term];
           kernels.add_products(covariances_, columns_[term], partners_.data(), count, block.rows,
-                             &products_[products_at(order, later, earlier, term)]);
+                               &products_[products_at(order, later, earlier, term)]);
           products += count + 2;
         }
       }
@@ -83,7 +83,8 @@ void Sweep::add_block(const ResponseBlock& block, const Options& options) {
 
 std::size_t Sweep::products_at(int order, std::size_t later, std::size_t earlier,
                                std::size_t term) const {
-  const std::size_t pair = (order * equations_ * (equations_ + 1) + later * (later + 1)) / 2 + earlier;
+  const std::size_t pair =
+      (order * equations_ * (equations_ + 1) + later * (later + 1)) / 2 + earlier;
   return (pair * terms_ + term) * (fitted_ + 1);
 }
 

@@ -16,9 +16,9 @@ class Sweep {
  public:
   struct Options {
     std::size_t first_row, end_row;
-    std::size_t stride = 1;  // reads one block of rows in this many
-    double offset = 0;       // added to every equation
-    int orders = 1;          // up to 3: the curvature, and its derivatives by the offset
+    std::size_t stride = 1;        // reads one block of rows in this many
+    double offset = 0;             // added to every equation
+    int orders = 1;                // up to 3: the curvature, and its derivatives by the offset
     bool intercepts_only = false;  // leaves the derivatives by other coefficients at zero
   };
 

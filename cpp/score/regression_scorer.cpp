@@ -52,11 +52,12 @@ class RegressionScorer final : public LocalScorer {
     Vector works(changes.size());
     const bool is_worth_sharing =
         present->work * static_cast<double>(changes.size()) > kLeastParallelWork;
-    worker.forking_if(is_worth_sharing).for_each(changes.size(), [&](std::size_t index, Worker own) {
-      const auto changed = scored(request.child, toggled(request.parents, changes[index]), own);
-      scores[changes[index]] = changed->score;
-      works[index] = changed->work;
-    });
+    worker.forking_if(is_worth_sharing)
+        .for_each(changes.size(), [&](std::size_t index, Worker own) {
+          const auto changed = scored(request.child, toggled(request.parents, changes[index]), own);
+          scores[changes[index]] = changed->score;
+          works[index] = changed->work;
+        });
     // Work must not depend on what happens to be remembered, which in a search is about half.
     for (const double work : works) effort.add(300 + work / 2);
     return {present->score, static_cast<Work>(effort.nanoseconds())};

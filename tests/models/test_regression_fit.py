@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from scores.slow_regression import TYPES, design_of, mixed_columns, terms_of
 
 import pgmkit as pk
 from pgmkit.parameters.regression_fit import fit_regression
+from scores.slow_regression import TYPES, design_of, mixed_columns, terms_of
 
 
 def test_a_normal_child_agrees_with_least_squares():
@@ -72,7 +72,9 @@ def test_collinear_and_constant_parents_are_named(child):
 
 def test_families_without_a_fit_are_refused():
     columns = {"x": np.arange(1200) / 7, "town": np.arange(1200) // 2}
-    data = pk.Dataset(columns, types={"town": "categorical"}, interventions={"x": columns["x"] >= 0})
+    data = pk.Dataset(
+        columns, types={"town": "categorical"}, interventions={"x": columns["x"] >= 0}
+    )
     with pytest.raises(pk.TooLarge, match="1,198 coefficients"):
         fit_regression(data, "town", ["x"])
     with pytest.raises(pk.DataError, match="'x' was set in every row"):

@@ -5,9 +5,9 @@ import json
 
 import pandas as pd
 import pytest
-from scores.slow_regression import native_score
 
 import pgmkit as pk
+from scores.slow_regression import native_score
 
 
 @functools.cache
@@ -48,6 +48,13 @@ def test_fits_where_abn_fails(shared):
     assert native_score(adg, "wormCount", ["age"], "loglik") == pytest.approx(-1925.85, abs=0.01)
     alone = native_score(adg, "age", [], "laplace", random_intercept=True)
     assert alone == pytest.approx(-393.179, abs=1e-3)
-    for data, child, parent in (adg, "eggs", "wormCount"), (standardised(shared, "ex1"), "b1", "p2"):
+    for data, child, parent in (
+        (adg, "eggs", "wormCount"),
+        (standardised(shared, "ex1"), "b1", "p2"),
+    ):
         for score in "loglik", "laplace":
-            assert native_score(data, child, [], score) < native_score(data, child, [parent], score) < 0
+            assert (
+                native_score(data, child, [], score)
+                < native_score(data, child, [parent], score)
+                < 0
+            )

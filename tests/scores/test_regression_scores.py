@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scores.slow_regression import TYPES, mixed_columns, native_score, slow_score, source_of
 
 import pgmkit as pk
 from pgmkit._core import scoring as core
+from scores.slow_regression import TYPES, mixed_columns, native_score, slow_score, source_of
 
 SCORES = ["loglik", "laplace"]
 FAMILIES = [
@@ -139,7 +139,9 @@ def test_neighbours_are_exact_and_only_small_gains_are_left_out(
 def test_a_useless_parent_is_ruled_out_without_a_fit(score):
     data = mixed(20_000)
     child, parent, useless = map(data.names.index, ("flag", "x", "noise"))
-    assert core.score_neighbours(source_of(data, score), child, [parent], 0, 1)[1][useless] == -np.inf
+    assert (
+        core.score_neighbours(source_of(data, score), child, [parent], 0, 1)[1][useless] == -np.inf
+    )
 
 
 @pytest.mark.parametrize("rows", [40, 6000])
