@@ -1,4 +1,7 @@
-"""How pgmkit and each peer are called. All maximise BIC with no limit on parents."""
+"""How pgmkit and each peer are called. All maximise BIC with no limit on parents.
+
+On Gaussian tables the penalty is doubled, as FLOP's authors advise.
+"""
 
 import importlib.util
 import shutil
@@ -10,8 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import pgmkit as pk
-from workloads import Arcs
+from referee import GAUSSIAN_PENALTY
+from workloads import Arcs, is_gaussian
 
 THREADS = 2
 
@@ -28,6 +34,8 @@ class Contender:
     learn: Callable[[Any], Attempt]
     module: str | None
     """What to import before measuring. R runs in a process of its own, and has none."""
+    takes: tuple[str, ...] = ("categorical",)
+    """The types of table that it runs on."""
 
     def is_installed(self) -> bool:
         if self.module is not None:
@@ -38,13 +46,14 @@ class Contender:
         return probe.returncode == 0
 
 
-def _pgmkit(method: str) -> Contender:
+def _pgmkit(method: str | pk.methods.Method, takes: tuple[str, ...] = ("categorical", "gaussian")) -> Contender:
     def learn(frame: Any) -> Attempt:
+        score = pk.scores.BIC(penalty=GAUSSIAN_PENALTY if is_gaussian(frame) else 1)
         start = time.perf_counter()
-        found = pk.search(frame, method, threads=THREADS, progress=False)
+        found = pk.search(frame, method, score=score, threads=THREADS, progress=False)
         return Attempt(time.perf_counter() - start, list(found.dag.arcs), found.score)
 
-    return Contender(learn, "pgmkit")
+    return Contender(learn, "pgmkit", takes)
 
 
 def _pybnesian(frame: Any) -> Attempt:
@@ -86,11 +95,47 @@ def _bnlearn(algorithm: str) -> Contender:
     return Contender(learn, None)
 
 
+def _flop(restarts: int) -> Contender:
+    def learn(frame: Any) -> Attempt:
+        import flopsearch
+
+        values = frame.to_numpy()
+        start = time.perf_counter()
+        marks = flopsearch.flop(values, float(GAUSSIAN_PENALTY), restarts=restarts)
+        seconds = time.perf_counter() - start
+        return Attempt(seconds, _member_of_class(frame, marks == 1, marks == 2))
+
+    return Contender(learn, "flopsearch", ("gaussian",))
+
+
+def _andrey(frame: Any) -> Attempt:
+    import andrey
+
+    values = frame.to_numpy()
+    start = time.perf_counter()
+    found = andrey.hc(values, score_func="local_score_BIC_from_cov", lambda_value=GAUSSIAN_PENALTY)
+    seconds = time.perf_counter() - start
+    marks = found.structure.to_numpy()
+    is_tail, is_head = marks == 1, marks == 2
+    return Attempt(seconds, _member_of_class(frame, is_tail & is_head.T, is_tail & is_tail.T))
+
+
+def _member_of_class(frame: Any, is_arc: Any, is_edge: Any) -> Arcs:
+    """All the DAGs of an equivalence class have one score, so any will do."""
+    names = list(frame.columns)
+    arcs, edges = ([(names[a], names[b]) for a, b in np.argwhere(m)] for m in (is_arc, is_edge))
+    return list(pk.PDAG(names, arcs, edges).to_dag().arcs)
+
+
 CONTENDERS = {
     "pgmkit hill_climb": _pgmkit("hill_climb"),
     "pgmkit tabu": _pgmkit("tabu"),
     "pgmkit anneal": _pgmkit("anneal"),
     "pgmkit auto": _pgmkit("auto"),
+    "pgmkit restarts": _pgmkit(pk.methods.Order(restarts=3), ("gaussian",)),
+    "FLOP once": _flop(0),
+    "FLOP 20 restarts": _flop(20),
+    "andrey hc": Contender(_andrey, "andrey", ("gaussian",)),
     "PyBNesian hc": Contender(_pybnesian, "pybnesian"),
     "pyAgrum hc": Contender(_pyagrum, "pyagrum"),
     "bnlearn tabu": _bnlearn("tabu"),
@@ -99,7 +144,8 @@ CONTENDERS = {
 # Each of our methods is compared with the fastest of these.
 _HILL_CLIMBERS = ("PyBNesian hc", "pyAgrum hc")
 RIVALS = {
-    "pgmkit hill_climb": _HILL_CLIMBERS,
+    "pgmkit hill_climb": (*_HILL_CLIMBERS, "andrey hc"),
     "pgmkit tabu": ("bnlearn tabu",),
-    "pgmkit auto": _HILL_CLIMBERS,
+    "pgmkit auto": (*_HILL_CLIMBERS, "FLOP once"),
+    "pgmkit restarts": ("FLOP 20 restarts",),
 }

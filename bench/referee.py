@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workloads import Arcs
+from workloads import Arcs, is_gaussian
 
 GAUSSIAN_PENALTY = 2
 
@@ -17,7 +17,7 @@ def bic(frame: Any, arcs: Arcs) -> float:
     for parent, child in arcs:
         parents[child].append(parent)
     graphlib.TopologicalSorter(parents).prepare()  # raises on a cycle
-    if frame.dtypes.iloc[0] == np.float64:
+    if is_gaussian(frame):
         return math.fsum(_normal_bic(frame, child, above) for child, above in parents.items())
     codes = {name: frame[name].cat.codes.to_numpy() for name in parents}
     states = {name: len(frame[name].cat.categories) for name in parents}

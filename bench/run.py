@@ -22,11 +22,12 @@ Results = dict[str, Measurement | None]
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The folder with networks/ and density/. Without it, networks are generated.",
 )
+@click.option("--gaussian", is_flag=True, help="Use generated continuous tables by default.")
 @click.option("--only", multiple=True, help="Run the contenders whose names contain this.")
 @click.option("--seed", default=0, help="For the samples and the order of the columns.")
 @click.option("--timeout", default=150.0, help="Seconds that a contender may take on a table.")
 def main(
-    tables: tuple[str, ...], data: Path | None, only: tuple[str, ...], seed: int, timeout: float
+    tables: tuple[str, ...], data: Path | None, gaussian: bool, only: tuple[str, ...], seed: int, timeout: float
 ) -> None:
     wanted = [name for name in CONTENDERS if not only or any(part in name for part in only)]
     installed = [name for name in wanted if CONTENDERS[name].is_installed()]
@@ -35,11 +36,14 @@ def main(
     print("| table | contender | seconds | rival's time / ours | BIC | peak MB |")
     print("|---|---|--:|--:|--:|--:|")
     ratios = defaultdict(list)
-    for table in tables or (workloads.PUBLIC if data else workloads.GENERATED):
+    usual = workloads.GAUSSIAN if gaussian else workloads.PUBLIC if data else workloads.GENERATED
+    for table in tables or usual:
         workload = workloads.load(table, data, seed)
         rows, columns = workload.frame.shape
         label = f"{table.partition(':')[0]}, {columns:,} x {rows:,}"
-        results = {name: measure(name, workload.frame, timeout) for name in installed}
+        kind = "gaussian" if workloads.is_gaussian(workload.frame) else "categorical"
+        suited = [name for name in installed if kind in CONTENDERS[name].takes]
+        results = {name: measure(name, workload.frame, timeout) for name in suited}
         if workload.true_arcs is not None:
             true_score = referee.bic(workload.frame, workload.true_arcs)
             print(f"| {label} | generating graph | | | {true_score:,.0f} | |")

@@ -32,8 +32,8 @@ class Workload:
     true_arcs: Arcs | None
 
 
-def is_gaussian(name: str) -> bool:
-    return name.startswith("gaussian")
+def is_gaussian(frame: Any) -> bool:
+    return bool(frame.dtypes.iloc[0] == np.float64)
 
 
 def load(name: str, folder: Path | None, seed: int) -> Workload:
