@@ -46,7 +46,9 @@ class Contender:
         return probe.returncode == 0
 
 
-def _pgmkit(method: str | pk.methods.Method, takes: tuple[str, ...] = ("categorical", "gaussian")) -> Contender:
+def _pgmkit(
+    method: str | pk.methods.Method, takes: tuple[str, ...] = ("categorical", "gaussian")
+) -> Contender:
     def learn(frame: Any) -> Attempt:
         score = pk.scores.BIC(penalty=GAUSSIAN_PENALTY if is_gaussian(frame) else 1)
         start = time.perf_counter()

@@ -27,7 +27,12 @@ Results = dict[str, Measurement | None]
 @click.option("--seed", default=0, help="For the samples and the order of the columns.")
 @click.option("--timeout", default=150.0, help="Seconds that a contender may take on a table.")
 def main(
-    tables: tuple[str, ...], data: Path | None, gaussian: bool, only: tuple[str, ...], seed: int, timeout: float
+    tables: tuple[str, ...],
+    data: Path | None,
+    gaussian: bool,
+    only: tuple[str, ...],
+    seed: int,
+    timeout: float,
 ) -> None:
     wanted = [name for name in CONTENDERS if not only or any(part in name for part in only)]
     installed = [name for name in wanted if CONTENDERS[name].is_installed()]

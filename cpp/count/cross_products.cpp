@@ -40,7 +40,8 @@ void in_lanes(std::size_t count, Visit visit) {
 
 CrossProducts::CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
                              const GaussianKernels& kernels, Worker worker)
-    : stride_(rounded_up(terms.size(), kRowPadding)),
+    : kernels_(&kernels),
+      stride_(rounded_up(terms.size(), kRowPadding)),
       weight_(rows.weights == nullptr ? static_cast<double>(rows.size) : 0),
       scales_(terms.size()),
       log_squares_(terms.size()),
@@ -51,7 +52,7 @@ CrossProducts::CrossProducts(std::span<const LinearTerm> terms, const RowSet& ro
   worker = worker.forking_if(rows.size * size() * size() >= kMinProductsToFork);
   worker.for_each(size(),
                   [&](std::size_t term, Worker) { scales_[term] = scale_of(terms[term], rows); });
-  multiply(terms, rows, kernels, worker);
+  multiply(terms, rows, worker);
   for (Scale& scale : scales_) scale.squares = 1;
   normalise();
 }
@@ -111,8 +112,7 @@ void CrossProducts::pack(std::span<const LinearTerm> terms, std::size_t panel, c
   }
 }
 
-void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& rows,
-                             const GaussianKernels& kernels, Worker worker) {
+void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker) {
   const std::size_t panels = rounded_up(size(), kPanelWidth) / kPanelWidth;
   if (panels == 0) return;
   const std::size_t blocks = worker.can_fork() ? rounded_up(kPanelsAtOnce, panels) / panels : 1;
@@ -136,8 +136,8 @@ void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& ro
       const std::size_t width = std::min(kPanelWidth, size() - left * kPanelWidth);
       for_each_block([&](std::size_t block, std::size_t, std::size_t count) {
         for (std::size_t right = left; right < panels; ++right) {
-          kernels.multiply_panels(panel_at(left, block), panel_at(right, block), width, count,
-                                  &matrix_[(left * stride_ + right) * kPanelWidth], stride_);
+          kernels_->multiply_panels(panel_at(left, block), panel_at(right, block), width, count,
+                                    &matrix_[(left * stride_ + right) * kPanelWidth], stride_);
         }
       });
     });

@@ -27,6 +27,7 @@ class CrossProducts {
   void add_ridge(double amount);
 
   std::size_t size() const { return scales_.size(); }
+  const GaussianKernels& kernels() const { return *kernels_; }
   double weight() const { return weight_; }
   bool is_constant(std::size_t term) const { return scales_[term].squares == 0; }
 
@@ -55,12 +56,12 @@ class CrossProducts {
   Scale scale_of(const LinearTerm& term, const RowSet& rows) const;
   void pack(std::span<const LinearTerm> terms, std::size_t panel, const RowSet& rows,
             std::size_t first, std::size_t count, double* packed) const;
-  void multiply(std::span<const LinearTerm> terms, const RowSet& rows,
-                const GaussianKernels& kernels, Worker worker);
+  void multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker);
   Part part_of(std::size_t term, const Scale& theirs) const;
   void normalise();
   void rescale(const std::vector<double>& factors);
 
+  const GaussianKernels* kernels_;
   std::size_t stride_;
   double weight_ = 0;
   std::vector<Scale> scales_;

@@ -11,10 +11,11 @@ namespace {
 
 // The columns that the last regression cannot do without.
 NodeSet needed_columns(std::span<const LinearTerm> terms, LeastSquares& fit) {
-  const std::vector<double> coefficients = fit.coefficients();
+  const auto examined = fit.examine_predictors();
   std::set<Node> needed;
-  for (std::size_t index = 0; index < coefficients.size(); ++index) {
-    if (coefficients[index] * coefficients[index] > kLeastUnexplained) {
+  for (std::size_t index = 0; index < examined.size(); ++index) {
+    const auto [coefficient, variance] = examined[index];
+    if (coefficient * coefficient * variance > kLeastUnexplained) {
       needed.insert(terms[fit.predictors()[index]].node);
     }
   }

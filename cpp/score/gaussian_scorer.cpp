@@ -23,7 +23,8 @@ class GaussianScorer final : public LocalScorer {
 
   std::size_t node_count() const override { return problem_.columns.size(); }
 
-  Work work_per_family() const override { return 100; }
+  // By an update, which is how a search gets nearly all of its scores.
+  Work work_per_family() const override { return 20; }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     if (products_.empty()) return score_from_rows(child, parents, worker);
@@ -34,7 +35,7 @@ class GaussianScorer final : public LocalScorer {
                            Worker worker) override {
     Scratch& own = scratch_[worker.index()];
     const Regression present = regress(request.child, request.parents, own.fit);
-    own.work = 400 + present.terms * present.terms * (6 + present.terms / 4);
+    own.work = 400 + present.terms * present.terms * (4 + present.terms / 6);
     if (!products_for(request.child).is_constant(first_term_[request.child])) {
       score_numeric_additions(request, present, scores, own);
       score_categorical_additions(request, present, scores, worker);
@@ -148,7 +149,7 @@ class GaussianScorer final : public LocalScorer {
     std::size_t count = 0;
     LeastSquares::Partials partials;
     if (takes_all) {
-      partials = own.fit.partial_out_all(*problem_.kernels->gaussian);
+      partials = own.fit.partial_out_all();
       for (Node node = 0; node < node_count(); ++node) {
         const double covariance = partials.covariances[node];
         own.candidates[count] = node;
@@ -162,7 +163,7 @@ class GaussianScorer final : public LocalScorer {
         own.candidates[count++] = node;
         own.candidate_terms.push_back(first_term_[node]);
       }
-      partials = own.fit.partial_out(own.candidate_terms, *problem_.kernels->gaussian);
+      partials = own.fit.partial_out(own.candidate_terms);
     }
     for (std::size_t index = 0; index < count; ++index) {
       const Node node = own.candidates[index];

@@ -55,48 +55,29 @@ double LeastSquares::log_determinant() const {
   return sum;
 }
 
-std::vector<double> LeastSquares::coefficients() const {
-  const std::size_t size = predictors_.size();
-  std::vector<double> solution(lower(size), lower(size) + size);
-  for (std::size_t i = size; i-- > 0;) {
-    solution[i] *= lower(i)[i];
-    for (std::size_t j = 0; j < i; ++j) solution[j] -= lower(i)[j] * solution[i];
-  }
-  return solution;
-}
-
-// Both come from the inverse of the factor, which is built row by row.
+// Partialling the identity matrix out inverts the factor. That leaves 1 less the diagonal of the
+// inverse correlations where variances would be, and the negated coefficients for covariances.
 std::span<const LeastSquares::Predictor> LeastSquares::examine_predictors() {
   const std::size_t size = predictors_.size();
-  examined_.assign(size, {0, 0});
-  double* inverse = with_room(scratch_, size * size);
-  for (std::size_t i = 0; i < size; ++i) {
-    const double* factor = lower(i);
-    double* row = inverse + i * size;
-    std::fill_n(row, i, 0.0);
-    row[i] = 1;
-    for (std::size_t j = 0; j < i; ++j) {
-      for (std::size_t k = 0; k <= j; ++k) row[k] -= factor[j] * inverse[j * size + k];
-    }
-    for (std::size_t k = 0; k <= i; ++k) {
-      row[k] *= factor[i];
-      examined_[k].coefficient += row[k] * lower(size)[i];
-      examined_[k].variance += row[k] * row[k];
-    }
-  }
-  for (Predictor& predictor : examined_) predictor.variance = 1 / predictor.variance;
+  gathered_.assign(size + 1 + padded(size), 0);
+  gathered_[size] = 1;
+  rows_.clear();
+  for (std::size_t i = 0; i < size; ++i) rows_.push_back(&gathered_[size - i]);
+  rows_.push_back(gathered_.data());
+  const auto [variances, covariances] = partial_out_rows(size);
+  examined_.resize(size);
+  for (std::size_t i = 0; i < size; ++i) examined_[i] = {-covariances[i], 1 / (1 - variances[i])};
   return examined_;
 }
 
-LeastSquares::Partials LeastSquares::partial_out_all(const GaussianKernels& kernels) {
+LeastSquares::Partials LeastSquares::partial_out_all() {
   rows_.clear();
   for (const std::size_t term : predictors_) rows_.push_back(products_->row(term));
   rows_.push_back(products_->row(response_));
-  return partial_out_rows(products_->size(), kernels);
+  return partial_out_rows(products_->size());
 }
 
-LeastSquares::Partials LeastSquares::partial_out(std::span<const std::size_t> candidates,
-                                                 const GaussianKernels& kernels) {
+LeastSquares::Partials LeastSquares::partial_out(std::span<const std::size_t> candidates) {
   const std::size_t size = predictors_.size(), stride = padded(candidates.size());
   double* gathered = with_room(gathered_, (size + 1) * stride);
   rows_.clear();
@@ -105,18 +86,17 @@ LeastSquares::Partials LeastSquares::partial_out(std::span<const std::size_t> ca
     for (std::size_t j = 0; j < candidates.size(); ++j) gathered[j] = correlations[candidates[j]];
     rows_.push_back(gathered);
   }
-  return partial_out_rows(candidates.size(), kernels);
+  return partial_out_rows(candidates.size());
 }
 
-LeastSquares::Partials LeastSquares::partial_out_rows(std::size_t count,
-                                                      const GaussianKernels& kernels) {
+LeastSquares::Partials LeastSquares::partial_out_rows(std::size_t count) {
   constexpr std::size_t kCacheLine = 64;
   const std::size_t size = predictors_.size(), stride = padded(count);
   std::size_t room = (2 * stride + size * kRowPadding) * sizeof(double) + kCacheLine;
   void* start = with_room(scratch_, room / sizeof(double));
   auto* variances = static_cast<double*>(std::align(kCacheLine, room - kCacheLine, start, room));
-  kernels.partial_out({size, lower_.data(), lower(size), rows_.data()}, count, variances,
-                      variances + stride, variances + 2 * stride);
+  products_->kernels().partial_out({size, lower_.data(), lower(size), rows_.data()}, count,
+                                   variances, variances + stride, variances + 2 * stride);
   return {variances, variances + stride};
 }
 

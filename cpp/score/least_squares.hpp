@@ -38,13 +38,9 @@ class LeastSquares {
 
   // What follows is about the last response, and needs the predictors to be as they were then.
 
-  // For standardised terms.
-  std::vector<double> coefficients() const;
-
-  // What it takes to leave each predictor out, at the cost of a new factor for all together.
   struct Predictor {
-    double coefficient;
-    double variance;  // the share of its own that the other predictors leave
+    double coefficient;  // for standardised terms
+    double variance;     // the share of its own that the other predictors leave
   };
   std::span<const Predictor> examine_predictors();
 
@@ -54,12 +50,12 @@ class LeastSquares {
     const double* variances;
     const double* covariances;
   };
-  Partials partial_out_all(const GaussianKernels& kernels);
-  Partials partial_out(std::span<const std::size_t> candidates, const GaussianKernels& kernels);
+  Partials partial_out_all();
+  Partials partial_out(std::span<const std::size_t> candidates);
 
  private:
   const double* lower(std::size_t row) const { return lower_.data() + row * (row + 1) / 2; }
-  Partials partial_out_rows(std::size_t count, const GaussianKernels& kernels);
+  Partials partial_out_rows(std::size_t count);
 
   const CrossProducts* products_ = nullptr;
   std::size_t response_ = 0;

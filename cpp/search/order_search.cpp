@@ -12,10 +12,22 @@
 namespace pgmkit {
 namespace {
 
-constexpr double kNoBudget = std::numeric_limits<double>::infinity();
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 // A run ends after this many trials for each node without a gain.
 constexpr std::size_t kIdleTrialsPerNode = 3;
 constexpr std::uint64_t kMostFruitlessRestarts = 16;
+// A family this cheap is scored without a pass over the rows.
+constexpr Work kCheapFamily = 40;
+
+// The effort after which a search stops: `least`, or more while it keeps gaining, up to `most`.
+struct Budget {
+  double least, most;
+
+  double given(Work until_last_gain) const {
+    return std::clamp(2 * static_cast<double>(until_last_gain), least, most);
+  }
+};
+constexpr Budget kNoBudget{kUnlimited, kUnlimited};
 
 // The nodes that are due to slide, served in random order.
 class Agenda {
@@ -56,7 +68,7 @@ void run_trial(OrderState& state, Random random, Worker worker) {
 
 class OrderSearch {
  public:
-  OrderSearch(const Search& search, const OrderOptions& options, double budget)
+  OrderSearch(const Search& search, const OrderOptions& options, Budget budget)
       : logbook_(search.logbook),
         worker_(search.worker),
         options_(options),
@@ -86,12 +98,14 @@ class OrderSearch {
   }
 
   bool has_budget() {
-    const double share = static_cast<double>(work_ + cache_.work()) / budget_;
-    if (std::isfinite(budget_)) logbook_.share_done = std::min(share, 1.0);
+    const double share = static_cast<double>(work()) / budget_.given(until_last_gain_);
+    if (std::isfinite(budget_.most)) logbook_.share_done = std::min(share, 1.0);
     return share < 1;
   }
 
  private:
+  Work work() const { return work_ + cache_.work(); }
+
   OrderState state_of(const Graph& graph) {
     return {cache_, families_of(graph, cache_, worker_), topological_order(graph)};
   }
@@ -182,7 +196,10 @@ class OrderSearch {
   bool record() {
     state_.trim_cache();
     const double to_beat = logbook_.current_run().best_score + 1000 * logbook_.tolerance();
-    if (logbook_.offer(state_.families()) <= to_beat) return false;
+    const double best_of_all_runs = logbook_.best_score() + 1000 * logbook_.tolerance();
+    const double score = logbook_.offer(state_.families());
+    if (score > best_of_all_runs) until_last_gain_ = work();
+    if (score <= to_beat) return false;
     logbook_.trace(state_.families());
     return true;
   }
@@ -193,12 +210,12 @@ class OrderSearch {
   Logbook& logbook_;
   const Worker worker_;
   const OrderOptions options_;
-  double budget_;
+  Budget budget_;
   const std::size_t nodes_;
   FamilyCache cache_;
   Random random_;
   OrderState state_;
-  Work work_ = 0;
+  Work work_ = 0, until_last_gain_ = 0;
 };
 
 // Returns the effort spent.
@@ -214,13 +231,17 @@ Work climb_from_best(const Search& search, std::uint64_t max_steps) {
 
 // About what a hill climb would cost if it scored each candidate from scratch. Small problems get
 // more, since nobody minds half a second, and large ones less, since minutes add little.
-double default_budget(const Search& search, Work first_climb) {
+// That measure says nothing about cheap families, so there the effort follows the gains.
+Budget default_budget(const Search& search, Work first_climb) {
   const auto nodes = static_cast<double>(search.objective.node_count());
   double changed_families = nodes;
   for (const NodeSet& parents : search.logbook.best_graph()) changed_families += 2 * parents.size();
-  const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
+  const Work per_family = search.objective.scorer().work_per_family();
   const double most = std::max(7e9, 40 * static_cast<double>(first_climb));
-  return std::clamp(changed_families * nodes * per_family, 1.1e9, most);
+  if (per_family <= kCheapFamily) return {std::clamp(3000 * nodes * nodes, 3e7, most), 2 * most};
+  const double from_scratch = changed_families * nodes * static_cast<double>(per_family);
+  const double effort = std::clamp(from_scratch, 1.1e9, most);
+  return {effort, effort};
 }
 
 }  // namespace

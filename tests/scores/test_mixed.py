@@ -144,5 +144,5 @@ def test_each_model_names_its_kinds():
     ]
     with pytest.raises(pk.OptionError, match="counts in 'n'"):
         kinds("conditional_gaussian", "xn")
-    with pytest.raises(pk.OptionError, match="'two' cannot have a continuous parent.*'x'"):
+    with pytest.raises(pk.OptionError, match=r"'two' cannot have a continuous parent.*'x'"):
         pk.local_score(slow.mixed_table(30, 0), "two", ["x"], **CONDITIONAL)

@@ -38,7 +38,8 @@ class Sources:
         model: LocalModel,
     ) -> None:
         self._dataset, self._samples, self._score, self._model = dataset, samples, score, model
-        self._types = {name: dataset.types[name] for name in samples}
+        types = dataset.types
+        self._types = {name: types[name] for name in samples}
         self._present_types = set(self._types.values())
         self._warnings: list[Callable[[], None]] = []
         model.require_types(samples, self._types)
@@ -72,12 +73,15 @@ class Sources:
 
         if model.random_intercept and self._dataset.groups is None:
             raise OptionError("random_intercept=True needs the groups: Dataset(..., groups=...)")
-        if model.random_intercept and model.name == "auto":
-            if set(self._dataset.types.values()) == {"categorical"}:
-                raise OptionError(
-                    "Tables have no intercept, and all the columns are categorical. With "
-                    "random_intercept=True, use local_model='additive'."
-                )
+        if (
+            model.random_intercept
+            and model.name == "auto"
+            and set(self._dataset.types.values()) == {"categorical"}
+        ):
+            raise OptionError(
+                "Tables have no intercept, and all the columns are categorical. With "
+                "random_intercept=True, use local_model='additive'."
+            )
         if isinstance(score, scores.BGe):
             require_all("continuous")
             if model.random_intercept:
