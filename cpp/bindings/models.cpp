@@ -6,6 +6,7 @@
 #include "bindings/bindings.hpp"
 #include "count/dense_table.hpp"
 #include "infer/network.hpp"
+#include "infer/regression_nodes.hpp"
 #include "infer/table.hpp"
 
 namespace pgmkit::bindings {
@@ -13,7 +14,8 @@ namespace {
 
 using Reals = py::array_t<double, py::array::c_style>;
 using Codes = std::vector<py::array>;
-using StateCounts = std::vector<std::uint32_t>;
+using StateCounts = std::vector<std::uint32_t>;  // zero for a column of numbers
+using Groups = std::optional<py::array_t<std::uint32_t, py::array::c_style>>;
 
 std::span<double> writable(Reals& array) {
   return {array.mutable_data(), static_cast<std::size_t>(array.size())};
@@ -49,45 +51,78 @@ std::vector<Reals> count_tables(const Codes& codes, const StateCounts& states, s
   return tables;
 }
 
-std::shared_ptr<Table> make_table(const Reals& probabilities) {
+std::shared_ptr<TableNode> make_table(const Reals& probabilities) {
   if (probabilities.ndim() == 0 || probabilities.size() == 0) throw py::value_error("empty table");
   const auto states = static_cast<std::uint32_t>(probabilities.shape(probabilities.ndim() - 1));
   const auto cells = static_cast<std::size_t>(probabilities.size());
-  return std::make_shared<Table>(std::span(probabilities.data(), cells), states);
+  return std::make_shared<TableNode>(std::span(probabilities.data(), cells), states);
 }
 
-Codes sample(const Network& network, const StateCounts& states, std::size_t rows,
-             std::uint64_t seed, std::size_t threads) {
-  Codes codes;
-  std::vector<void*> values;
-  for (const std::uint32_t count : states) {
-    const py::dtype type =
-        count <= kMaxOneByteStates ? py::dtype::of<std::uint8_t>() : py::dtype::of<std::uint16_t>();
-    codes.emplace_back(type, py::array::ShapeContainer{static_cast<py::ssize_t>(rows)});
-    values.push_back(codes.back().mutable_data());
+Rows view_rows(const Codes& arrays, const StateCounts& states, const Groups& groups,
+               std::size_t count) {
+  const auto is_whole = [&](const py::array& array) {
+    return static_cast<std::size_t>(array.size()) == count;
+  };
+  if (arrays.size() != states.size() || (groups && !is_whole(*groups))) {
+    throw py::value_error("need one state count per column and one group per row");
   }
-  const std::vector<Column> columns = view_columns(codes, states, rows);
-  run_natively(threads,
-               [&](Worker caller) { network.sample(columns, values, rows, seed, caller); });
-  return codes;
+  Rows rows{{}, groups ? groups->data() : nullptr};
+  for (std::size_t index = 0; index < arrays.size(); ++index) {
+    const py::array& array = arrays[index];
+    if (states[index] != 0) {
+      rows.columns.push_back(view_columns({array}, {states[index]}, count)[0]);
+    } else if (py::isinstance<Reals>(array) && is_whole(array)) {
+      rows.columns.push_back({array.data(), 0});
+    } else {
+      throw py::value_error("numbers must be contiguous doubles, one per row");
+    }
+  }
+  return rows;
 }
 
-Reals log_likelihood(const Network& network, const Codes& codes, const StateCounts& states,
-                     std::size_t rows, std::size_t threads) {
-  const std::vector<Column> columns = view_columns(codes, states, rows);
-  Reals result(static_cast<py::ssize_t>(rows));
+py::dtype storage_type(std::uint32_t states) {
+  if (states == 0) return py::dtype::of<double>();
+  return states <= kMaxOneByteStates ? py::dtype::of<std::uint8_t>()
+                                     : py::dtype::of<std::uint16_t>();
+}
+
+Codes sample(const Network& network, const StateCounts& states, const Groups& groups,
+             std::size_t count, std::uint64_t seed, std::size_t threads) {
+  Codes arrays;
+  std::vector<void*> values;
+  for (const std::uint32_t size : states) {
+    arrays.emplace_back(storage_type(size),
+                        py::array::ShapeContainer{static_cast<py::ssize_t>(count)});
+    values.push_back(arrays.back().mutable_data());
+  }
+  const Rows rows = view_rows(arrays, states, groups, count);
+  run_natively(threads, [&](Worker caller) { network.sample(rows, values, count, seed, caller); });
+  return arrays;
+}
+
+Reals log_likelihood(const Network& network, const Codes& arrays, const StateCounts& states,
+                     const Groups& groups, std::size_t count, std::size_t threads) {
+  const Rows rows = view_rows(arrays, states, groups, count);
+  Reals result(static_cast<py::ssize_t>(count));
   const std::span<double> totals = writable(result);
-  run_natively(threads, [&](Worker caller) { network.log_likelihood(columns, totals, caller); });
+  run_natively(threads, [&](Worker caller) { network.log_likelihood(rows, totals, caller); });
   return result;
 }
+
+template <class Node>
+using NodeClass = py::class_<Node, Conditional, std::shared_ptr<Node>>;
 
 }  // namespace
 
 void bind_models(py::module_ module) {
   module.def("count_tables", &count_tables);
   py::class_<Conditional, std::shared_ptr<Conditional>>(module, "Conditional");
-  py::class_<Table, Conditional, std::shared_ptr<Table>>(module, "Table")
-      .def(py::init(&make_table));
+  NodeClass<TableNode>(module, "TableNode").def(py::init(&make_table));
+  py::class_<Predictor>(module, "Predictor")
+      .def(py::init<StateCounts, std::vector<double>, bool, double, std::vector<double>>());
+  NodeClass<NormalNode>(module, "NormalNode").def(py::init<Predictor, std::vector<double>>());
+  NodeClass<SoftmaxNode>(module, "SoftmaxNode").def(py::init<Predictor>());
+  NodeClass<PoissonNode>(module, "PoissonNode").def(py::init<Predictor>());
   py::class_<Network>(module, "Network")
       .def(py::init())
       .def("add", &Network::add)

@@ -76,7 +76,8 @@ bool narrow_to_bytes(const StridedMatrix& matrix, std::int8_t* target) {
   if (columns == 1 || matrix.row_step == kAdjacent) {
     // Measurements give themselves away at once.
     constexpr std::size_t kTrialRows = 8;
-    if (columns == 1 && !narrow(matrix.start, matrix.row_step, std::min(rows, kTrialRows), target)) {
+    if (columns == 1 &&
+        !narrow(matrix.start, matrix.row_step, std::min(rows, kTrialRows), target)) {
       return false;
     }
     for (std::size_t column = 0; column < columns; ++column) {

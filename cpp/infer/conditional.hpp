@@ -1,7 +1,8 @@
 // A node of a Bayesian network: the distribution of one column given some others.
 #pragma once
 
-#include <span>
+#include <cstdint>
+#include <vector>
 
 #include "base/random.hpp"
 #include "count/column.hpp"
@@ -9,23 +10,36 @@
 
 namespace pgmkit {
 
-// `family` is always the node's parents, then the node itself, as indices into `columns`.
+inline constexpr std::uint32_t kNewGroup = UINT32_MAX;
+
+// Borrowed views of some rows. A column of numbers has no states, and its `codes` are doubles.
+struct Rows {
+  std::vector<Column> columns;
+  const std::uint32_t* groups = nullptr;  // null if every row is from a new group
+
+  const double* numbers(std::size_t column, RowBlock block) const {
+    return static_cast<const double*>(columns[column].codes) + block.first;
+  }
+};
+
+// `family` is always the node's parents, then the node itself, as indices into the columns.
 // A node never changes, so threads may share it.
 class Conditional {
  public:
   virtual ~Conditional() = default;
 
   // Whether the family's columns are of the kind and size that the node was made for.
-  virtual bool fits(std::span<const Column> columns, const Axes& family) const = 0;
+  virtual bool fits(const Rows& rows, const Axes& family) const = 0;
 
   // Draws the node's value in each row of the block, given its parents'. `values` is the
   // writable storage of the node's whole column.
-  virtual void draw(std::span<const Column> columns, const Axes& family, RowBlock block,
-                    Random random, void* values) const = 0;
+  virtual void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+                    void* values) const = 0;
 
-  // Adds the log-probability of each row's value, given its parents', to totals[0 ... size - 1].
-  virtual void add_log_probabilities(std::span<const Column> columns, const Axes& family,
-                                     RowBlock block, double* totals) const = 0;
+  // Adds the log-probability or log-density of each row's value, given its parents', to
+  // totals[0 ... size - 1].
+  virtual void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                                     double* totals) const = 0;
 };
 
 }  // namespace pgmkit

@@ -14,33 +14,32 @@ void Network::add(std::shared_ptr<const Conditional> distribution, Axes parents)
   nodes_.push_back({std::move(distribution), std::move(parents)});
 }
 
-void Network::sample(std::span<const Column> columns, std::span<void* const> values,
-                     std::size_t rows, std::uint64_t seed, Worker worker) const {
-  require_fit(columns);
-  worker.for_each(block_count(rows), [&](std::size_t index, Worker) {
+void Network::sample(const Rows& rows, std::span<void* const> values, std::size_t count,
+                     std::uint64_t seed, Worker worker) const {
+  require_fit(rows);
+  worker.for_each(block_count(count), [&](std::size_t index, Worker) {
     for (std::size_t column = 0; column < nodes_.size(); ++column) {
       const auto& [distribution, family] = nodes_[column];
       const Random random(seed, index * nodes_.size() + column);
-      distribution->draw(columns, family, row_block(index, rows), random, values[column]);
+      distribution->draw(rows, family, row_block(index, count), random, values[column]);
     }
   });
 }
 
-void Network::log_likelihood(std::span<const Column> columns, std::span<double> totals,
-                             Worker worker) const {
-  require_fit(columns);
+void Network::log_likelihood(const Rows& rows, std::span<double> totals, Worker worker) const {
+  require_fit(rows);
   worker.for_each(block_count(totals.size()), [&](std::size_t index, Worker) {
     const RowBlock block = row_block(index, totals.size());
     std::fill_n(&totals[block.first], block.size, 0.0);
     for (const auto& [distribution, family] : nodes_) {
-      distribution->add_log_probabilities(columns, family, block, &totals[block.first]);
+      distribution->add_log_probabilities(rows, family, block, &totals[block.first]);
     }
   });
 }
 
-void Network::require_fit(std::span<const Column> columns) const {
-  const auto fits = [&](const Node& node) { return node.distribution->fits(columns, node.family); };
-  if (columns.size() != nodes_.size() || !std::ranges::all_of(nodes_, fits)) {
+void Network::require_fit(const Rows& rows) const {
+  const auto fits = [&](const Node& node) { return node.distribution->fits(rows, node.family); };
+  if (rows.columns.size() != nodes_.size() || !std::ranges::all_of(nodes_, fits)) {
     throw std::invalid_argument("the columns do not match the network's nodes");
   }
 }

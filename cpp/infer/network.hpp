@@ -17,14 +17,13 @@ class Network {
   // Throws std::invalid_argument if a parent is not yet in the network.
   void add(std::shared_ptr<const Conditional> distribution, Axes parents);
 
-  // Forward sampling. values[k] is the writable storage that columns[k] views. A row depends
+  // Forward sampling. values[k] is the writable storage that column k views. A row depends
   // only on the seed and on its own position, not on the threads or the number of rows.
-  void sample(std::span<const Column> columns, std::span<void* const> values, std::size_t rows,
+  void sample(const Rows& rows, std::span<void* const> values, std::size_t count,
               std::uint64_t seed, Worker worker) const;
 
   // Writes each complete row's log-probability.
-  void log_likelihood(std::span<const Column> columns, std::span<double> totals,
-                      Worker worker) const;
+  void log_likelihood(const Rows& rows, std::span<double> totals, Worker worker) const;
 
  private:
   struct Node {
@@ -32,7 +31,7 @@ class Network {
     Axes family;
   };
 
-  void require_fit(std::span<const Column> columns) const;
+  void require_fit(const Rows& rows) const;
 
   std::vector<Node> nodes_;
 };

@@ -34,7 +34,7 @@ void draw_codes(const double* cumulative, Count states, const std::uint32_t* con
 
 }  // namespace
 
-Table::Table(std::span<const double> probabilities, std::uint32_t states)
+TableNode::TableNode(std::span<const double> probabilities, std::uint32_t states)
     : states_(states), cumulative_(probabilities.size()) {
   logs_.reserve(probabilities.size());
   for (const double probability : probabilities) logs_.push_back(std::log(probability));
@@ -48,15 +48,17 @@ Table::Table(std::span<const double> probabilities, std::uint32_t states)
   }
 }
 
-bool Table::fits(std::span<const Column> columns, const Axes& family) const {
-  return columns[family.back()].states == states_ && cell_count(columns, family) == logs_.size();
+bool TableNode::fits(const Rows& rows, const Axes& family) const {
+  return rows.columns[family.back()].states == states_ &&
+         cell_count(rows.columns, family) == logs_.size();
 }
 
-void Table::draw(std::span<const Column> columns, const Axes& family, RowBlock block, Random random,
-                 void* values) const {
+void TableNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+                     void* values) const {
   std::array<std::uint32_t, kBlockRows> configurations;
-  locate_cells(columns, std::span(family).first(family.size() - 1), block, configurations.data());
-  columns[family.back()].visit([&]<class Code>(const Code*) {
+  locate_cells(rows.columns, std::span(family).first(family.size() - 1), block,
+               configurations.data());
+  rows.columns[family.back()].visit([&]<class Code>(const Code*) {
     const std::span codes(static_cast<Code*>(values) + block.first, block.size);
     const auto draw_among = [&](auto states) {
       draw_codes(cumulative_.data(), states, configurations.data(), random, codes);
@@ -69,10 +71,10 @@ void Table::draw(std::span<const Column> columns, const Axes& family, RowBlock b
   });
 }
 
-void Table::add_log_probabilities(std::span<const Column> columns, const Axes& family,
-                                  RowBlock block, double* totals) const {
+void TableNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                                      double* totals) const {
   std::array<std::uint32_t, kBlockRows> cells;
-  locate_cells(columns, family, block, cells.data());
+  locate_cells(rows.columns, family, block, cells.data());
   for (std::size_t row = 0; row < block.size; ++row) totals[row] += logs_[cells[row]];
 }
 

@@ -9,15 +9,15 @@
 
 namespace pgmkit {
 
-class Table final : public Conditional {
+class TableNode final : public Conditional {
  public:
   // `probabilities` has one row of `states` entries per parent configuration; each sums to one.
-  Table(std::span<const double> probabilities, std::uint32_t states);
+  TableNode(std::span<const double> probabilities, std::uint32_t states);
 
-  bool fits(std::span<const Column> columns, const Axes& family) const override;
-  void draw(std::span<const Column> columns, const Axes& family, RowBlock block, Random random,
+  bool fits(const Rows& rows, const Axes& family) const override;
+  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
             void* values) const override;
-  void add_log_probabilities(std::span<const Column> columns, const Axes& family, RowBlock block,
+  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
                              double* totals) const override;
 
  private:

@@ -1,7 +1,7 @@
 """Learn probabilistic graphical models from data."""
 
 from pgmkit import examples, methods, priors, scores
-from pgmkit.data import Dataset
+from pgmkit.data import Dataset, discretise
 from pgmkit.errors import (
     DataError,
     DataWarning,
@@ -36,6 +36,7 @@ __all__ = [
     "SearchResult",
     "TooLarge",
     "compare",
+    "discretise",
     "examples",
     "fit",
     "learn",

@@ -6,10 +6,11 @@ from pgmkit.data.table import MAX_STATES
 from pgmkit.errors import OptionError
 from pgmkit.models import BayesianNetwork
 from pgmkit.options import checked_seed, real_number, whole_number
+from pgmkit.parameters import Regression
 from pgmkit.parameters.given import shape_of
 from pgmkit.parameters.table import require_room
 
-__all__ = ["asia", "random_network"]
+__all__ = ["asia", "random_gaussian_network", "random_network"]
 
 
 def asia() -> BayesianNetwork:
@@ -55,22 +56,13 @@ def random_network(
     """
     count = whole_number("nodes", nodes, least=1)
     fewest, most = _state_range(states)
-    mean = real_number("mean_parents", mean_parents, allow_zero=True)
-    limit = whole_number("max_parents", max_parents)
     concentration = real_number("concentration", concentration)
     random = np.random.default_rng(checked_seed(seed))
 
     names = [f"x{index}" for index in range(count)]
     labels = [f"s{index}" for index in range(most)]
     known = {name: labels[: random.integers(fewest, most + 1)] for name in names}
-    # A search must not be able to read the causal order off the names or the columns.
-    order = [names[index] for index in random.permutation(count)]
-    parents = {}
-    for earlier, name in enumerate(order):
-        wanted = random.binomial(limit, min(1, mean / limit)) if limit else 0
-        chosen = random.choice(earlier, min(wanted, earlier), replace=False)
-        parents[name] = [order[index] for index in chosen]
-
+    parents = _random_parents(names, mean_parents, max_parents, random)
     shapes = {name: shape_of(name, parents[name], known) for name in names}
     require_room(shapes, None)
     tables = {
@@ -78,6 +70,42 @@ def random_network(
         for name, shape in shapes.items()
     }
     return BayesianNetwork.from_tables(known, parents, tables)
+
+
+def random_gaussian_network(
+    nodes: int, seed: int = 0, *, mean_parents: float = 2.0, max_parents: int = 20
+) -> BayesianNetwork:
+    """A random linear Gaussian network on nodes "x0", "x1", ..., with means of zero.
+
+    Slopes have either sign and a size from 0.25 to 1, and residual variances are from 0.5 to 2.
+    `mean_parents` and `max_parents` are as for `random_network`.
+    """
+    random = np.random.default_rng(checked_seed(seed))
+    names = [f"x{index}" for index in range(whole_number("nodes", nodes, least=1))]
+    parents = _random_parents(names, mean_parents, max_parents, random)
+
+    def node(name: str) -> Regression:
+        given = tuple(sorted(parents[name]))
+        slopes = random.uniform(0.25, 1, len(given)) * random.choice([-1, 1], len(given))
+        coefficients, sd = np.append(0.0, slopes)[None], random.uniform(0.5, 2) ** 0.5
+        return Regression(name, (), given, ((),) * len(given), "normal", coefficients, sd)
+
+    return BayesianNetwork(map(node, names))
+
+
+def _random_parents(
+    names: list[str], mean_parents: float, max_parents: int, random: "np.random.Generator"
+) -> dict[str, list[str]]:
+    mean = real_number("mean_parents", mean_parents, allow_zero=True)
+    limit = whole_number("max_parents", max_parents)
+    # A search must not be able to read the causal order off the names or the columns.
+    order = [names[index] for index in random.permutation(len(names))]
+    parents = {}
+    for earlier, name in enumerate(order):
+        wanted = random.binomial(limit, min(1, mean / limit)) if limit else 0
+        chosen = random.choice(earlier, min(wanted, earlier), replace=False)
+        parents[name] = [order[index] for index in chosen]
+    return parents
 
 
 def _state_range(states: object) -> tuple[int, int]:

@@ -16,14 +16,46 @@ def count_tables(
 
 class Conditional: ...
 
-class Table(Conditional):
+class TableNode(Conditional):
     def __init__(self, probabilities: NDArray[np.float64], /) -> None: ...
+
+class Predictor:
+    def __init__(
+        self,
+        parent_states: Sequence[int],
+        coefficients: Sequence[float],
+        split: bool,
+        group_sd: float,
+        group_offsets: Sequence[float],
+        /,
+    ) -> None: ...
+
+class NormalNode(Conditional):
+    def __init__(self, predictor: Predictor, sds: Sequence[float], /) -> None: ...
+
+class SoftmaxNode(Conditional):
+    def __init__(self, predictor: Predictor, /) -> None: ...
+
+class PoissonNode(Conditional):
+    def __init__(self, predictor: Predictor, /) -> None: ...
 
 class Network:
     def add(self, distribution: Conditional, parents: Sequence[int], /) -> None: ...
     def sample(
-        self, states: Sequence[int], rows: int, seed: int, threads: int, /
+        self,
+        states: Sequence[int],
+        groups: NDArray[np.uint32] | None,
+        rows: int,
+        seed: int,
+        threads: int,
+        /,
     ) -> list[NDArray[Any]]: ...
     def log_likelihood(
-        self, codes: Sequence[NDArray[Any]], states: Sequence[int], rows: int, threads: int, /
+        self,
+        columns: Sequence[NDArray[Any]],
+        states: Sequence[int],
+        groups: NDArray[np.uint32] | None,
+        rows: int,
+        threads: int,
+        /,
     ) -> NDArray[np.float64]: ...

@@ -12,9 +12,7 @@ from pgmkit.data.arrays import read_categories, read_fixed
 from pgmkit.data.columns import encode_columns
 from pgmkit.data.declarations import check_declarations, checked_names, checked_states
 from pgmkit.data.design import checked_interventions, read_groups, read_mask
-from pgmkit.data.interpret import Spelling
 from pgmkit.data.layout import FileOptions
-from pgmkit.data.matching import match_states
 from pgmkit.data.parts import Parts
 from pgmkit.data.sources import Source, open_source, require_same_index
 from pgmkit.data.table import (
@@ -23,9 +21,7 @@ from pgmkit.data.table import (
     RawColumn,
     Reals,
     Table,
-    Unreadable,
     code_type,
-    listed,
     require_columns,
 )
 from pgmkit.data.values import State
@@ -242,19 +238,6 @@ def as_dataset(source: Source, *, columns: Iterable[str] | None = None) -> Datas
         return Dataset(source, columns=columns)
     require_columns(checked_names(columns) or (), source.types)
     return source
-
-
-def encode_rows(source: Source, states: Mapping[str, Sequence[State]]) -> dict[str, Codes]:
-    """Encode the columns named in `states` against those states, keeping the order of the rows."""
-    table = open_table(source, FileOptions())
-    table.require(list(states))
-    codes = {}
-    for name, known in states.items():
-        try:
-            codes[name] = match_states(listed(table.column(name)), known, Spelling())
-        except Unreadable as problem:
-            raise problem.about(name) from None
-    return codes
 
 
 def open_table(source: Source, options: FileOptions) -> Table:

@@ -10,7 +10,7 @@ from pgmkit.data.parts import Parts
 
 
 def to_pandas(parts: Parts) -> Any:
-    pandas = _optional("pandas")
+    pandas = optional_library("pandas")
 
     def column(name: str) -> Any:
         if name in parts.values:
@@ -21,7 +21,7 @@ def to_pandas(parts: Parts) -> Any:
 
 
 def to_polars(parts: Parts) -> Any:
-    polars = _optional("polars")
+    polars = optional_library("polars")
 
     def series(name: str) -> Any:
         if name in parts.values:
@@ -51,7 +51,7 @@ def _numbers(parts: Parts, name: str) -> NDArray[Any]:
     return parts.values[name].astype(np.int64 if parts.types[name] == "count" else np.float64)
 
 
-def _optional(library: str) -> Any:
+def optional_library(library: str) -> Any:
     try:
         return importlib.import_module(library)
     except ModuleNotFoundError as error:

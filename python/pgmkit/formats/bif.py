@@ -8,13 +8,14 @@ import numpy as np
 
 from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
+from pgmkit.data.table import Reals
 from pgmkit.errors import FormatError, OptionError
 from pgmkit.formats.bif_syntax import Distribution, Entry, Parser, Variable
 from pgmkit.formats.contents import Contents
 from pgmkit.graph.names import distinct_names, known_names
 from pgmkit.parameters import Table
 from pgmkit.parameters.given import BadRow, describe_row, given_table, shape_of
-from pgmkit.parameters.table import Reals, require_room
+from pgmkit.parameters.table import require_room
 from pgmkit.wording import counted, listing
 
 States = Mapping[str, tuple[State, ...]]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pgmkit.data.rows import Encoding
 from pgmkit.graph import Arc
 from pgmkit.parameters import Conditional
 
@@ -10,3 +11,4 @@ from pgmkit.parameters import Conditional
 class Contents(NamedTuple):
     nodes: Sequence[Conditional]
     undecided: Sequence[Arc] | None  # None if the format does not record it
+    encoding: Encoding = Encoding()

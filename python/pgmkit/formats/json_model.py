@@ -2,32 +2,43 @@
 
 import dataclasses
 import json
-import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from pgmkit import priors
 from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
+from pgmkit.data.table import Reals
 from pgmkit.errors import FormatError
 from pgmkit.formats.contents import Contents
+from pgmkit.formats.json_encoding import encoding_fields, read_encoding
+from pgmkit.formats.json_regression import (
+    read_regression,
+    read_split,
+    regression_fields,
+    split_fields,
+)
 from pgmkit.formats.strict_json import Record, parse
 from pgmkit.graph.names import distinct_names
-from pgmkit.parameters import Conditional, Table
+from pgmkit.local_models import Kind
+from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table
 from pgmkit.parameters.estimation import estimate
 from pgmkit.parameters.given import given_table, shape_of
-from pgmkit.parameters.table import MOST_PARENTS, Reals
+from pgmkit.parameters.table import MOST_PARENTS
 
 VERSION = 1
 
+_CATEGORICAL_KINDS = ("table", "logistic", "softmax")
 _PRIOR_NAMES = {kind: name for name, kind in priors.BY_NAME.items()}
 
 
 def write_json(contents: Contents) -> Iterator[str]:
     """The text in pieces, with a line for each field of each node."""
     yield f'{{\n  "format": "pgmkit",\n  "version": {VERSION},\n  "kind": "bayesian_network",\n'
+    for key, value in encoding_fields(contents.encoding).items():
+        yield f'  "{key}": {_spell(value)},\n'
     yield f'  "undecided": {_spell(contents.undecided)},\n  "nodes": ['
     for index, node in enumerate(contents.nodes):
         lines = [f'      "{key}": {_spell(value)}' for key, value in _node_fields(node).items()]
@@ -36,13 +47,16 @@ def write_json(contents: Contents) -> Iterator[str]:
 
 
 def _node_fields(node: Conditional) -> dict[str, object]:
+    states = {"states": node.states} if node.states else {}
+    fields = {"name": node.name, "kind": node.kind, **states, "parents": node.parents}
+    if isinstance(node, Regression):
+        return fields | regression_fields(node)
+    if isinstance(node, ConditionalGaussian):
+        return fields | split_fields(node)
     if not isinstance(node, Table):
         raise FormatError(f"{node.name!r} is a {type(node).__name__}, which cannot be saved")
     return {
-        "name": node.name,
-        "kind": "table",
-        "states": node.states,
-        "parents": node.parents,
+        **fields,
         "probabilities": node.probabilities.ravel().tolist(),
         "counts": None if node.counts is None else node.counts.ravel().tolist(),
         "prior": None if node.prior is None else _prior_fields(node.prior),
@@ -75,30 +89,48 @@ def read_json(text: str, memory_limit: float | None) -> Contents:
     model.take_choice("kind", ["bayesian_network"])
     undecided = model.take_list("undecided", list)
     listed = model.take_list("nodes", dict)
-    model.finish()
 
     records = [Record(fields, f"node {number}") for number, fields in enumerate(listed, 1)]
     names = distinct_names('"nodes"', [record.take("name", str) for record in records])
-    states, parents = {}, {}
+    kinds, states = {}, {}
     for name, record in zip(names, records, strict=True):
         record.label = f"node {name!r}"
-        record.take_choice("kind", ["table"])
-        states[name] = checked_states(name, record.take_list("states", str, int, bool, float))
-        parents[name] = distinct_names(f"the parents of {name!r}", record.take_list("parents", str))
+        kinds[name] = cast(Kind, record.take_choice("kind", get_args(Kind)))
+        states[name] = (
+            checked_states(name, record.take_list("states", str, int, bool, float))
+            if kinds[name] in _CATEGORICAL_KINDS
+            else ()
+        )
+    encoding = read_encoding(model, states)
+    model.finish()
     nodes = [
-        _read_table(record, name, parents[name], states)
+        _read_node(record, name, kinds[name], states, len(encoding.group_labels))
         for name, record in zip(names, records, strict=True)
     ]
-    return Contents(nodes, undecided)
+    return Contents(nodes, undecided, encoding)
+
+
+def _read_node(
+    record: Record, name: str, kind: Kind, states: Mapping[str, tuple[State, ...]], groups: int
+) -> Conditional:
+    parents = distinct_names(f"the parents of {name!r}", record.take_list("parents", str))
+    if unknown := [parent for parent in parents if parent not in states]:
+        raise record.error("parents", f"names {unknown[0]!r:.60}, which is not a node")
+    if list(parents) != sorted(parents):
+        raise record.error("parents", "must be sorted by name")
+    if kind == "table":
+        return _read_table(record, name, parents, states)
+    family = name, states[name], parents, tuple(states[parent] for parent in parents)
+    if kind == "conditional_gaussian":
+        return read_split(record, family)
+    return read_regression(record, family, kind, groups)
 
 
 def _read_table(
     record: Record, name: str, parents: tuple[str, ...], states: Mapping[str, tuple[State, ...]]
 ) -> Table:
-    if unknown := [parent for parent in parents if parent not in states]:
-        raise record.error("parents", f"names {unknown[0]!r:.60}, which is not a node")
-    if list(parents) != sorted(parents):
-        raise record.error("parents", "must be sorted by name")
+    if not all(states[parent] for parent in parents):
+        raise record.error("parents", "of a table must be categorical")
     if len(parents) > MOST_PARENTS:
         raise record.error("parents", f"must hold at most {MOST_PARENTS} names")
     shape = shape_of(name, parents, states)
@@ -121,15 +153,8 @@ def _read_table(
 
 
 def _read_cells(record: Record, key: str, shape: tuple[int, ...]) -> Reals:
-    """Every cell is spelt out, so a file cannot ask for more memory than its size implies."""
-    values = record.take_list(key, float, int)
-    if len(values) != math.prod(shape):
-        raise record.error(key, f"must hold {math.prod(shape):,} numbers, not {len(values):,}")
-    try:
-        cells = np.array(values, dtype=np.float64).reshape(shape)
-    except OverflowError:
-        raise record.error(key, "holds a number that is too large") from None
-    if not (cells.min() >= 0 and cells.max() < math.inf):
+    cells = record.take_reals(key, shape)
+    if cells.min() < 0:
         raise record.error(key, "must hold finite numbers, zero or more")
     return cells
 

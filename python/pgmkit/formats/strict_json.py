@@ -1,10 +1,14 @@
 """Reading JSON that may be damaged: every field must be there, once, with the right type."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from pgmkit.data.table import Reals
 from pgmkit.errors import FormatError
 
 _TYPE_NAMES = {
@@ -49,6 +53,9 @@ class Record:
         self._fields = fields
         self.label = label
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._fields
+
     def error(self, key: str, fault: str) -> FormatError:
         return FormatError(f'{self.label}: "{key:.60}" {fault}')
 
@@ -66,6 +73,19 @@ class Record:
         if strangers := set(map(type, items)).difference(item_types):
             raise self.error(key, f"must not hold {min(map(_TYPE_NAMES.__getitem__, strangers))}")
         return items
+
+    def take_reals(self, key: str, shape: tuple[int, ...]) -> Reals:
+        """Every cell is spelt out, so a file cannot ask for more memory than its size implies."""
+        values = self.take_list(key, float, int)
+        if len(values) != math.prod(shape):
+            raise self.error(key, f"must hold {math.prod(shape):,} numbers, not {len(values):,}")
+        try:
+            cells = np.array(values, dtype=np.float64).reshape(shape)
+        except OverflowError:
+            raise self.error(key, "holds a number that is too large") from None
+        if not np.isfinite(cells).all():
+            raise self.error(key, "must hold finite numbers")
+        return cells
 
     def take_choice(self, key: str, choices: Sequence[str]) -> str:
         value: str = self.take(key, str)

@@ -2,6 +2,7 @@
 
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.parameters.estimation import estimate_tables
+from pgmkit.parameters.regression import ConditionalGaussian, Regression
 from pgmkit.parameters.table import Table
 
-__all__ = ["Conditional", "Table", "estimate_tables"]
+__all__ = ["Conditional", "ConditionalGaussian", "Regression", "Table", "estimate_tables"]

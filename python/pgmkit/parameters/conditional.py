@@ -1,10 +1,14 @@
 """What a network needs from each of its nodes, whatever kind of distribution that is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
 
 from pgmkit import _core
 from pgmkit.data import State
+from pgmkit.local_models import Kind
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -12,8 +16,31 @@ class Conditional(ABC):
     """The distribution of one variable, given its parents."""
 
     name: str
-    states: tuple[State, ...]
+    states: tuple[State, ...]  # empty for a number
     parents: tuple[str, ...]  # sorted by name
+    parent_states: tuple[tuple[State, ...], ...]
+
+    def __post_init__(self) -> None:
+        for name, array in vars(self).items():
+            if isinstance(array, np.ndarray):
+                # An array over bytes can never be made writable again, nor go stale.
+                frozen = np.frombuffer(array.tobytes(), dtype=np.float64).reshape(array.shape)
+                object.__setattr__(self, name, frozen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    @abstractmethod
+    def kind(self) -> Kind:
+        """The family of the distribution."""
+
+    @property
+    def type(self) -> str:
+        """The type of the variable's column."""
+        if self.states:
+            return "categorical"
+        return "count" if self.kind == "poisson" else "continuous"
 
     @property
     @abstractmethod
@@ -25,5 +52,11 @@ class Conditional(ABC):
         """The native form, which samples and scores blocks of rows."""
 
     @abstractmethod
-    def describe(self) -> str:
-        """The whole distribution as text, for people."""
+    def describe(self, most_rows: int | None = None) -> str:
+        """The distribution as text, for people."""
+
+    def __repr__(self) -> str:
+        return self.describe(most_rows=30)
+
+    def _heading(self) -> str:
+        return f"{self.name} | {', '.join(self.parents)}" if self.parents else self.name

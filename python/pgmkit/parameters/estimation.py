@@ -1,40 +1,63 @@
 """Estimating tables from complete rows."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from pgmkit import _core
 from pgmkit.data import Dataset
-from pgmkit.graph import DAG
-from pgmkit.parameters.table import Reals, Table, require_room
+from pgmkit.data.table import Reals
+from pgmkit.parameters.table import Table, require_room
 from pgmkit.priors import Prior
 
 
 def estimate_tables(
-    dag: DAG, data: Dataset, prior: Prior | None, *, threads: int, memory_limit: float | None
-) -> list[Table]:
-    """A table for each node of `dag`, all counted in one native call."""
+    parents: Mapping[str, tuple[str, ...]],
+    data: Dataset,
+    prior: Prior | None,
+    *,
+    threads: int,
+    memory_limit: float | None,
+) -> dict[str, Table]:
+    """A table for each node in `parents`, from the rows where it was not set."""
     states = data.states
-    families = {node: (*dag.parents(node), node) for node in dag.nodes}
+    families = {node: (*given, node) for node, given in parents.items()}
     shapes = {node: [len(states[name]) for name in family] for node, family in families.items()}
     require_room(shapes, memory_limit)
-    column = {node: index for index, node in enumerate(dag.nodes)}
-    flat_counts = _core.models.count_tables(
-        [data.codes(node) for node in dag.nodes],
-        [len(states[node]) for node in dag.nodes],
-        len(data),
-        data.weights,
-        [[column[name] for name in family] for family in families.values()],
-        threads,
-    )
-    tables = []
-    for node, flat in zip(dag.nodes, flat_counts, strict=True):
-        parents, counts = families[node][:-1], flat.reshape(shapes[node])
-        parent_states = tuple(states[parent] for parent in parents)
-        probabilities = estimate(counts, prior)
-        tables.append(
-            Table(node, states[node], parents, parent_states, probabilities, counts, prior)
+    observed = [node for node in families if node not in data.interventions]
+    flat_counts = _count([families[node] for node in observed], data, data.weights, threads)
+    by_node = dict(zip(observed, flat_counts, strict=True))
+    for node in families.keys() - by_node.keys():
+        weights = np.where(
+            data.interventions[node], 0.0, 1.0 if data.weights is None else data.weights
+        )
+        [by_node[node]] = _count([families[node]], data, weights, threads)
+    tables = {}
+    for node, given in parents.items():
+        counts, parent_states = (
+            by_node[node].reshape(shapes[node]),
+            tuple(map(states.__getitem__, given)),
+        )
+        tables[node] = Table(
+            node, states[node], given, parent_states, estimate(counts, prior), counts, prior
         )
     return tables
+
+
+def _count(
+    families: Sequence[Sequence[str]], data: Dataset, weights: Reals | None, threads: int
+) -> list[Reals]:
+    """The flattened tables of all families, in one native call."""
+    names = list({name for family in families for name in family})
+    column = {name: index for index, name in enumerate(names)}
+    return _core.models.count_tables(
+        [data.codes(name) for name in names],
+        [len(data.states[name]) for name in names],
+        len(data),
+        weights,
+        [[column[name] for name in family] for family in families],
+        threads,
+    )
 
 
 def estimate(counts: Reals, prior: Prior | None) -> Reals:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgmkit.data import State
+from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError
-from pgmkit.parameters.table import Reals, Table
+from pgmkit.parameters.table import Table
 
 _FLOAT_ERROR = 1e-12
 # Writing two decimals moves each entry by less than this. No row may be further out than four.

@@ -3,20 +3,15 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass
 
 from pgmkit import _core
-from pgmkit.data import State
+from pgmkit.data.table import Reals
 from pgmkit.errors import TooLarge
+from pgmkit.local_models import Kind
 from pgmkit.memory import require_memory
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.priors import Prior
-
-Reals = NDArray[np.float64]
 
 _BYTES_PER_CELL = 32  # a count and a probability, then a running sum and a logarithm once in use
 _MOST_CELLS = 2**32 - 1  # native code numbers cells with 32 bits
@@ -27,27 +22,20 @@ MOST_PARENTS = 31  # an array has at most 32 axes in NumPy 1
 class Table(Conditional):
     """A conditional probability table. Its arrays' axes are the parents, then the node."""
 
-    parent_states: tuple[tuple[State, ...], ...]
     probabilities: Reals
     counts: Reals | None = None  # the weight of the rows in each cell; None unless fitted
     prior: Prior | None = None  # None with counts means maximum likelihood
 
-    def __post_init__(self) -> None:
-        for name in ("probabilities", "counts"):
-            if (array := getattr(self, name)) is not None:
-                # An array over bytes can never be made writable again, nor go stale.
-                frozen = np.frombuffer(array.tobytes(), dtype=np.float64).reshape(array.shape)
-                object.__setattr__(self, name, frozen)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+    @property
+    def kind(self) -> Kind:
+        return "table"
 
     @property
     def parameter_count(self) -> int:
         return self.probabilities.size // len(self.states) * (len(self.states) - 1)
 
     def compile(self) -> _core.models.Conditional:
-        return _core.models.Table(self.probabilities)
+        return _core.models.TableNode(self.probabilities)
 
     def describe(self, most_rows: int | None = None) -> str:
         """The table as text, with a line for each configuration of the parents."""
@@ -56,8 +44,7 @@ class Table(Conditional):
         grid = [[*self.parents, *map(str, self.states)]]
         grid += [[*map(str, labels), *(f"{p:.4g}" for p in row)] for labels, row in shown]
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        given = f" | {', '.join(self.parents)}" if self.parents else ""
-        lines = [f"P({self.name}{given})"]
+        lines = [f"P({self._heading()})"]
         for cells in grid:
             padded = list(map(str.ljust, cells, widths))
             if self.parents:
@@ -66,9 +53,6 @@ class Table(Conditional):
         if hidden := len(rows) - (len(grid) - 1):
             lines.append(f"  and {hidden:,} more")
         return "\n".join(lines)
-
-    def __repr__(self) -> str:
-        return self.describe(most_rows=30)
 
 
 def require_room(shapes: Mapping[str, Sequence[int]], memory_limit: float | None) -> None:

@@ -1,0 +1,69 @@
+"""Placing cut points in one column, and naming the bins between them."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgmkit.data.table import Reals
+
+
+class Distribution:
+    """A column's distinct values in order, with the weight up to and including each."""
+
+    def __init__(self, values: Reals, weights: Reals | None) -> None:
+        if weights is None:
+            self.values, counts = np.unique(values, return_counts=True)
+            self._running = np.cumsum(counts, dtype=np.float64)
+        else:
+            self.values, positions = np.unique(values[weights > 0], return_inverse=True)
+            self._running = np.cumsum(np.bincount(positions, weights[weights > 0]))
+
+    def quantile_points(self, bins: int) -> list[float]:
+        """Cuts that give bins nearly equal weights. Equal values stay together."""
+        points, taken, last = [], 0.0, -1
+        gaps = len(self.values) - 1
+        for left in range(min(bins, gaps + 1), 1, -1):
+            # Each bin aims at a share of what is left, so a heavy tie costs no later bin.
+            target = taken + (self._running[-1] - taken) / left
+            above = int(np.searchsorted(self._running, target))
+            nearer_below = above > 0 and 2 * target < self._running[above - 1 : above + 1].sum()
+            last = min(max(above - nearer_below, last + 1), gaps - left + 1)
+            taken = float(self._running[last])
+            points.append(_roundest(*self.values[last : last + 2].tolist()))
+        return points
+
+    def uniform_points(self, bins: int) -> list[float]:
+        """Cuts that give bins equal widths, rounded only so far that no value changes its bin."""
+        lowest, highest = float(self.values[0]), float(self.values[-1])
+        width = highest / bins - lowest / bins
+        points = set()
+        for step in range(1, bins):
+            edge = lowest / bins * (bins - step) + highest / bins * step
+            # An edge such as 0.3 must not miss the value 0.3 through rounding.
+            above = int(np.searchsorted(self.values, edge + width * 1e-9, side="right"))
+            if 0 < above < len(self.values):
+                low, high = self.values[above - 1 : above + 1].tolist()
+                points.add(_roundest(max(low, edge - width / 1e3), min(high, edge + width / 1e3)))
+        return sorted(points)
+
+
+def bin_labels(points: Sequence[float]) -> tuple[str, ...]:
+    """Such as "(-inf, 2.5]" and "(2.5, inf)", with every digit of the cut points."""
+    edges = ["-inf", *(repr(point).removesuffix(".0") for point in points), "inf"]
+    return tuple(
+        f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in itertools.pairwise(edges)
+    )
+
+
+def _roundest(low: float, high: float) -> float:
+    """A number with few digits near the middle of [low, high)."""
+    middle = low / 2 + high / 2
+    if low < 0 < high and abs(middle) <= high / 4 - low / 4:
+        return 0.0
+    for digits in range(17):
+        point = float(f"{middle:.{digits}e}")
+        if low < point < high and math.fabs(point - middle) <= high / 4 - low / 4:
+            return point
+    return low

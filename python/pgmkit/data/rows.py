@@ -1,0 +1,114 @@
+"""Encoding new rows as a model's training rows were encoded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit.data import numeric
+from pgmkit.data.dataset import Dataset, open_table
+from pgmkit.data.design import side_column
+from pgmkit.data.interpret import Spelling, labels
+from pgmkit.data.layout import FileOptions
+from pgmkit.data.matching import StateIndex, match_states
+from pgmkit.data.sources import Source, require_same_index
+from pgmkit.data.table import Codes, Numbers, RawColumn, Reals, Table, Unreadable, code_type, listed
+from pgmkit.data.values import State
+from pgmkit.data.warn import warn
+from pgmkit.errors import DataError
+from pgmkit.wording import listing
+
+NEW_GROUP = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What a model must remember of its data, besides the types and states, to read more of it."""
+
+    cut_points: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    group_labels: tuple[State, ...] = ()  # empty unless there are random intercepts
+    group_column: str | None = None
+
+    @classmethod
+    def of(cls, data: Dataset, names: Sequence[str], *, grouped: bool) -> "Encoding":
+        cut_points = {name: data.cut_points[name] for name in names if name in data.cut_points}
+        groups = data._parts.groups
+        if groups is None or not grouped:
+            return cls(cut_points)
+        return cls(cut_points, groups.labels, groups.column)
+
+
+class NewRows:
+    """A source that is opened once, and read against what a model knows."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._table: Table = open_table(source, FileOptions())
+
+    def columns(
+        self, types: Mapping[str, str], states: Mapping[str, Sequence[State]], encoding: Encoding
+    ) -> dict[str, NDArray[Any]]:
+        """Codes or floats for each column in `types`, in the order of the rows."""
+        self._table.require(list(types))
+        result: dict[str, NDArray[Any]] = {}
+        borrowed = {}
+        for name in types:
+            try:
+                column = self._table.column(name)
+                if name not in states or (name in encoding.cut_points and _is_raw(column)):
+                    borrowed[name] = numeric.read_numbers(column, Spelling())
+                else:
+                    result[name] = match_states(listed(column), states[name], Spelling())
+            except Unreadable as problem:
+                raise problem.about(name) from None
+        values, _, with_gaps = numeric.gather(borrowed, types)
+        for name, gaps in with_gaps.items():
+            raise DataError(
+                f"Column {name!r} has {gaps}. pgmkit needs complete rows: drop or fill them."
+            )
+        for name, numbers in values.items():
+            result[name] = cut(numbers, encoding.cut_points[name]) if name in states else numbers
+        return {name: result[name] for name in types}
+
+    def groups(self, given: Any, encoding: Encoding) -> NDArray[np.uint32] | None:
+        """Each row's index among the known groups, or NEW_GROUP. None if no group is told."""
+        if given is None and isinstance(self._source, Dataset) and self._source.groups is not None:
+            column = RawColumn(self._source.groups, list(self._source.group_labels))
+            return _match_groups(column, encoding.group_labels)
+        if given is None and encoding.group_column in self._table.names:
+            given = encoding.group_column
+        if given is None:
+            return None
+        require_same_index([self._source, given], "The rows and groups")
+        with side_column("groups", given, self._table) as found:
+            return _match_groups(listed(found), encoding.group_labels)
+
+
+def encode_rows(source: Source, states: Mapping[str, Sequence[State]]) -> dict[str, Codes]:
+    """Encode the columns named in `states` against those states, keeping the order of the rows."""
+    return NewRows(source).columns(dict.fromkeys(states, "categorical"), states, Encoding())
+
+
+def cut(values: Reals, points: Sequence[float]) -> Codes:
+    """Each value's bin. A value on a cut point is in the lower one."""
+    return np.searchsorted(points, values).astype(code_type(len(points) + 1))
+
+
+def _is_raw(column: RawColumn | Numbers) -> bool:
+    """Whether a column that the model knows in bins has yet to be cut."""
+    return isinstance(column, Numbers) or not any(
+        isinstance(value, str) and value.startswith("(") for value in column.values
+    )
+
+
+def _match_groups(column: RawColumn, known: Sequence[State]) -> NDArray[np.uint32]:
+    index = StateIndex(known)
+    told = labels(column, column.values, Spelling())
+    found = [index.find(label) for label in told]
+    pairs = zip(told, found, strict=True)
+    if new := [label for label, code in pairs if code is None and label is not None]:
+        warn([f"The model has no offsets for these groups, so they count as new: {listing(new)}."])
+    table = [NEW_GROUP if code is None else code for code in found]
+    return np.array(table, dtype=np.uint32)[column.codes]

@@ -1,0 +1,113 @@
+"""The fields of regression nodes in pgmkit's own format."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pgmkit.data import State
+from pgmkit.formats.strict_json import Record
+from pgmkit.local_models import Kind
+from pgmkit.parameters import ConditionalGaussian, Regression
+from pgmkit.parameters.regression import term_labels
+
+_Family = tuple[str, tuple[State, ...], tuple[str, ...], tuple[tuple[State, ...], ...]]
+
+
+def regression_fields(node: Regression) -> dict[str, object]:
+    arrays = {"covariance": node.covariance, "group_offsets": node.group_offsets}
+    return {
+        "coefficients": node.coefficients.ravel().tolist(),
+        "residual_sd": node.residual_sd,
+        "sample_size": node.sample_size,
+        "degrees_of_freedom": node.degrees_of_freedom,
+        "group_sd": node.group_sd,
+        **{key: None if array is None else array.ravel().tolist() for key, array in arrays.items()},
+    }
+
+
+def split_fields(node: ConditionalGaussian) -> dict[str, object]:
+    return {
+        "components": [part and regression_fields(part) for part in node.components],
+        "pooled": node.pooled and regression_fields(node.pooled),
+    }
+
+
+def read_regression(record: Record, family: _Family, kind: Kind, groups: int) -> Regression:
+    """`groups` is the number of groups that the model knows."""
+    _, states, parents, parent_states = family
+    if states and (kind == "logistic") != (len(states) <= 2):
+        raise record.error("kind", "must be 'logistic' for two states, and 'softmax' for more")
+    shape = (len(states) - 1 if states else 1, len(term_labels(parents, parent_states)))
+    size = math.prod(shape)
+    coefficients = record.take_reals("coefficients", shape)
+    covariance = (
+        None if record.take_null("covariance") else record.take_reals("covariance", (size, size))
+    )
+    if covariance is not None and not _is_covariance(covariance):
+        raise record.error("covariance", "must be symmetric, and give no negative variance")
+    residual_sd, sample_size, freedom, group_sd = (
+        None if record.take_null(key) else _positive(record, key)
+        for key in ("residual_sd", "sample_size", "degrees_of_freedom", "group_sd")
+    )
+    if (residual_sd is None) == (kind == "normal"):
+        raise record.error("residual_sd", "must be a number for a normal node, and otherwise null")
+    if group_sd is not None and not groups:
+        raise record.error("group_sd", 'needs the model\'s "groups", and a node that is not split')
+    offsets = (
+        None if record.take_null("group_offsets") else record.take_reals("group_offsets", (groups,))
+    )
+    if (group_sd is None) != (offsets is None):
+        raise record.error("group_offsets", 'must be null exactly if "group_sd" is')
+    record.finish()
+    return Regression(
+        *family,
+        kind,
+        coefficients,
+        residual_sd,
+        covariance,
+        sample_size,
+        freedom,
+        group_sd,
+        offsets,
+    )
+
+
+def read_split(record: Record, family: _Family) -> ConditionalGaussian:
+    name, _, parents, parent_states = family
+    numeric = tuple(p for p, known in zip(parents, parent_states, strict=True) if not known)
+
+    def read(fields: dict[str, Any] | None, label: str) -> Regression | None:
+        if fields is None:
+            return None
+        part = Record(fields, f"{label} of {record.label}")
+        return read_regression(part, (name, (), numeric, ((),) * len(numeric)), "normal", groups=0)
+
+    listed: Sequence[Any] = record.take_list("components", dict, type(None))
+    if len(listed) != math.prod(len(known) for known in parent_states if known):
+        raise record.error("components", "must hold one for each configuration of the parents")
+    components = tuple(read(fields, f"component {n}") for n, fields in enumerate(listed, 1))
+    pooled = read(record.take("pooled", dict, type(None)), "the pooled component")
+    if (pooled is None) != all(components):
+        raise record.error("pooled", "must be null exactly if no component is")
+    record.finish()
+    return ConditionalGaussian(*family, components, pooled)
+
+
+def _positive(record: Record, key: str) -> float:
+    number = record.take(key, float, int)
+    if not 1e-300 < number < 1e300:
+        raise record.error(key, "must be a finite number above zero")
+    return float(number)
+
+
+def _is_covariance(matrix: Any) -> bool:
+    if (matrix.diagonal() < 0).any():
+        return False
+    sds = np.sqrt(matrix.diagonal())
+    with np.errstate(over="ignore"):
+        bounds = np.outer(sds, sds) + 1e-300
+        return bool(
+            ((abs(matrix - matrix.T) <= 1e-6 * bounds) & (abs(matrix) <= 1.001 * bounds)).all()
+        )
