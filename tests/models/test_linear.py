@@ -10,8 +10,8 @@ from scipy import stats
 import pgmkit as pk
 from models.mixed_models import SPLIT_DAG, fitted, mixed_frame
 
-X_TO_Y = pk.DAG("xy", [("x", "y")])
-BOTH_TO_Y = pk.DAG("xyz", [("x", "y"), ("z", "y")])
+X_TO_Y = pk.DAG([*"xy"], [("x", "y")])
+BOTH_TO_Y = pk.DAG([*"xyz"], [("x", "y"), ("z", "y")])
 
 
 def noise(*shape, seed=0):

@@ -158,7 +158,7 @@ def test_extremes_never_give_nan():
 
 def test_the_coefficient_table_reads_well():
     rows = {"x": [*"aabb"], "y": [0.5, 1.5, 3.5, 4.5]}
-    net = pk.fit(pk.DAG("xy", [("x", "y")]), rows)
+    net = pk.fit(pk.DAG([*"xy"], [("x", "y")]), rows)
     assert repr(net.coefficients("y")).splitlines() == [
         "y | x: normal",
         "  term         estimate  std. error       2.5%   97.5%",
