@@ -1,7 +1,6 @@
 """Placing cut points in one column, and naming the bins between them."""
 
 import itertools
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -45,7 +44,9 @@ class Distribution:
             above = int(np.searchsorted(self.values, edge + width * 1e-9, side="right"))
             if 0 < above < len(self.values):
                 low, high = self.values[above - 1 : above + 1].tolist()
-                points.add(_roundest(max(low, edge - width / 1e3), min(high, edge + width / 1e3)))
+                if low < edge - width * 1e-9:
+                    low = _roundest(max(low, edge - width / 1e3), min(high, edge + width / 1e3))
+                points.add(low)
         return sorted(points)
 
 
@@ -64,6 +65,6 @@ def _roundest(low: float, high: float) -> float:
         return 0.0
     for digits in range(17):
         point = float(f"{middle:.{digits}e}")
-        if low < point < high and math.fabs(point - middle) <= high / 4 - low / 4:
+        if low < point < high and abs(point - middle) <= high / 4 - low / 4:
             return point
     return low

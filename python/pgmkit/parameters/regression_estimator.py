@@ -20,6 +20,7 @@ from pgmkit.parameters.regression import (
     configuration_labels,
     term_labels,
 )
+from pgmkit.parameters.regression_data import coefficient_count, term_count
 from pgmkit.parameters.regression_fit import fit_regression
 from pgmkit.wording import listing
 
@@ -153,8 +154,8 @@ class RegressionEstimator:
         self._doubts.setdefault(doubt, []).append(where)
 
     def _require_room(self, child: str, parents: Sequence[str], components: int = 1) -> None:
-        terms = 1 + sum(len(known) - 1 if known else 1 for known in self._states(parents))
-        coefficients = terms * max(1, len(self._data.states.get(child, ())) - 1)
+        coefficients = coefficient_count(self._data, child, parents)
+        terms = coefficients // max(1, term_count(self._data, child))
         # The design and its copies, the matrices of the solver, and those that are kept.
         doubles = 2 * len(self._data) * terms + (7 + components) * coefficients**2
         require_memory(
