@@ -49,7 +49,7 @@ Cholesky Cholesky::raising(const Matrix& matrix) {
 
 Cholesky Cholesky::dropping(const Matrix& matrix, const Matrix& scale, double share) {
   return {matrix, [&](double pivot, std::size_t row) {
-            return pivot > share * scale(row, row) ? pivot : 0;
+            return pivot <= share * scale(row, row) ? 0 : pivot;
           }};
 }
 

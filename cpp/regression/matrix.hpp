@@ -45,7 +45,7 @@ class Cholesky {
   // Leaves out each column whose pivot is at most `share` of its diagonal entry in `scale`.
   static Cholesky dropping(const Matrix& matrix, const Matrix& scale, double share);
 
-  bool keeps(std::size_t column) const { return lower_(column, column) > 0; }
+  bool keeps(std::size_t column) const { return lower_(column, column) != 0; }
   bool had_negative_pivot() const { return had_negative_pivot_; }
   const Matrix& lower() const { return lower_; }
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pgmkit as pk
-from scores.slow_regression import native_score
+from scores.slow_regression import native_score, slow_score
 
 
 @functools.cache
@@ -38,14 +38,18 @@ def test_scores_match_r(shared):
 
 def test_random_intercepts_match_r(shared):
     for row, family in references(shared, "grouped_scores.json"):
-        for score in "loglik", "laplace":
-            found = native_score(*family, score, random_intercept=True)
-            assert found == pytest.approx(row[score], abs=1e-3), row
+        loglik = native_score(*family, "loglik", random_intercept=True)
+        laplace = native_score(*family, "laplace", random_intercept=True)
+        assert laplace == pytest.approx(row["laplace"], abs=1e-4), row
+        if loglik != pytest.approx(row["loglik"], abs=1e-3):
+            # lme4 is up to 0.004 below the maximum that the definition gives.
+            assert 0 < loglik - row["loglik"] < 5e-3, row
+            assert loglik == pytest.approx(slow_score(*family, "loglik", family[0].groups)), row
 
 
 def test_fits_where_abn_fails(shared):
     adg = standardised(shared, "adg")
-    assert native_score(adg, "wormCount", ["age"], "loglik") == pytest.approx(-1925.85, abs=0.01)
+    assert native_score(adg, "wormCount", ["age"], "laplace") == pytest.approx(-1925.85, abs=0.01)
     alone = native_score(adg, "age", [], "laplace", random_intercept=True)
     assert alone == pytest.approx(-393.179, abs=1e-3)
     for data, child, parent in (

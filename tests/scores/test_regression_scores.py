@@ -205,10 +205,18 @@ def test_too_many_states_are_an_error_alone_and_a_warning_in_a_search():
     assert scores[1] == -math.inf < scores[2]
 
 
-def test_a_fit_that_does_not_converge_gets_no_score():
-    columns = {"events": np.arange(30) * 1e15, "flag": np.arange(30) % 2}
-    data = pk.Dataset(columns, types={"events": "count"}, weights=np.full(30, 1e12))
-    assert math.isfinite(native_score(data, "flag", ["events"], "bic"))
+@pytest.mark.parametrize("score", SCORES)
+@pytest.mark.parametrize("child", CHILDREN)
+def test_a_fit_that_does_not_converge_gets_no_score(child, score):
+    overflowing = np.resize([1.7e308, -1.7e308, 0.5], 60)
+    data = pk.Dataset(mixed_columns(60, 0) | {"x": overflowing}, types=TYPES)
+    with pytest.raises(pk.DataError, match=f"'{child}' on 'x' did not converge"):
+        native_score(data, child, ["x"], score)
+    with pytest.warns(pk.DataWarning, match="did not converge"):
+        _, scores = core.score_neighbours(
+            source_of(data, score), data.names.index(child), [], -math.inf, 2
+        )
+    assert scores[data.names.index("x")] == -math.inf
 
 
 def test_other_scores_and_missing_groups_are_refused():

@@ -147,6 +147,7 @@ def _doubts(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list
     if fit.is_at_infinity and kind != "normal":
         messages.append(
             f"The regression of {child!r} shows separation: some of its values never occur, or "
-            "never with certain values of its parents. Only the prior keeps its coefficients finite."
+            "never with certain values of its parents. Only the prior keeps its coefficients "
+            "finite."
         )
     return messages
