@@ -1,0 +1,150 @@
+"""What every search method promises."""
+
+import itertools
+import math
+import os
+import pickle
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pgmkit as pk
+from pgmkit._core.scoring import supported_kernels
+from scores.naive import SCORES, naive_score, random_table, tables
+from structure.helpers import assert_obeys, knowledge_about, sampled
+
+pytestmark = pytest.mark.parametrize("method", ["auto", *pk.methods.BY_NAME])
+
+
+@settings(max_examples=25)
+@given(tables(weights=(None, "whole", "real")), st.sampled_from(SCORES), st.data())
+def test_obeys_constraints_and_reports_the_true_score(method, data, score, draws):
+    knowledge, limits = draws.draw(knowledge_about(data.names))
+    found = pk.search(data, method, score=score, knowledge=knowledge, max_parents=limits)
+    assert found.dag.nodes == data.names
+    assert_obeys(found.dag, knowledge, limits)
+    expected = sum(naive_score(data, node, found.dag.parents(node), score) for node in data.names)
+    expected += sum(
+        math.log(p / (1 - p)) for arc, p in knowledge.arc_priors.items() if arc in found.dag.arcs
+    )
+    assert found.score == pytest.approx(expected, 1e-9, 1e-6)
+    assert found.trace[-1] == found.score
+    assert all(after > before - 1e-9 for before, after in itertools.pairwise(found.trace))
+
+
+def test_ignores_threads_kernels_and_the_order_of_rows_and_columns(method, monkeypatch):
+    data = sampled(14, 1500, seed=1)
+    found = pk.search(data, method, seed=5, threads=1)
+    random = np.random.default_rng(0)
+    for threads, kernels in zip((2, 5, 3), itertools.cycle(supported_kernels()[::-1])):
+        rows, names = random.permutation(len(data)), random.permutation(data.names).tolist()
+        shuffled = pk.Dataset.from_codes({n: data.codes(n)[rows] for n in names}, data.states)
+        monkeypatch.setenv("PGMKIT_KERNELS", kernels)
+        assert pk.search(shuffled, method, seed=5, threads=threads) == found
+
+
+def test_identical_columns_give_one_graph_in_any_order(method):
+    column = list("abcab" * 20)
+    orders = itertools.permutations("xyz")
+    graphs = {pk.search(dict.fromkeys(names, column), method).dag for names in orders}
+    assert [len(graph.arcs) for graph in graphs] == [2]
+
+
+@pytest.mark.parametrize("score", ["bic", "bdeu", "k2"])
+def test_constant_and_independent_columns_stay_isolated(method, score):
+    table = {"a": [0, 1] * 200, "b": [0, 1] * 200, "noise": [0, 0, 1, 1] * 100, "same": [7] * 400}
+    dag = pk.search(table, method, score=score).dag
+    assert dag.nodes == tuple(table)
+    assert [set(arc) for arc in dag.arcs] == [{"a", "b"}]
+
+
+def test_a_required_arc_joins_independent_columns(method):
+    table = {"a": [0, 1] * 200, "b": [0, 0, 1, 1] * 100}
+    found = pk.search(table, method, knowledge=pk.Knowledge(required=[("a", "b")]))
+    assert found.dag.arcs == found.cpdag.arcs == (("a", "b"),)
+
+
+def test_tiers_overrule_a_collider(method):
+    a, b = np.random.default_rng(0).integers(2, size=(2, 1000))
+    knowledge = pk.Knowledge(tiers=[["c"], ["a", "b"]])
+    dag = pk.search({"a": a, "b": b, "c": a + b}, method, knowledge=knowledge).dag
+    assert dag.children("c") == ("a", "b")
+
+
+@pytest.mark.parametrize("table", [{"a": ["x"], "b": ["y"]}, {"a": list("xyx")}])
+def test_one_row_or_one_column(method, table):
+    assert pk.search(table, method).dag == pk.DAG(table, [])
+
+
+def test_a_score_function_gives_what_the_built_in_score_gives(method):
+    data = sampled(6, 400, seed=2)
+    by_function = pk.search(data, method, score=lambda *family: pk.local_score(data, *family))
+    assert by_function.score == pytest.approx(pk.score(by_function.dag, data))
+    assert by_function.score == pytest.approx(pk.search(data, method).score, rel=0.01)
+
+
+def test_a_score_function_can_rule_families_out(method):
+    data = sampled(6, 400, seed=2)
+
+    def no_single_parents_for_x3(child, parents):
+        ruled_out = "x0" in parents or (child == "x3" and len(parents) == 1)
+        return -math.inf if ruled_out else pk.local_score(data, child, parents)
+
+    found = pk.search(data, method, score=no_single_parents_for_x3)
+    assert found.dag.children("x0") == ()
+    assert found.score == pytest.approx(pk.score(found.dag, data))
+
+
+def test_an_error_in_a_score_function_reaches_the_caller(method):
+    with pytest.raises(ZeroDivisionError):
+        pk.search(sampled(4, 50), method, score=lambda child, parents: 1 / (1 - len(parents)))
+
+
+def test_no_time_gives_the_required_arcs(method):
+    data, knowledge = sampled(8, 200), pk.Knowledge(required=[("x1", "x2")])
+    found = pk.search(data, method, knowledge=knowledge, time_limit=0)
+    assert (found.stopped, found.dag.arcs, found.optimal) == ("time_limit", (("x1", "x2"),), False)
+    assert found.score == pytest.approx(pk.score(found.dag, data))
+
+
+def slow_score(child, parents):
+    time.sleep(0.02)
+    return float(len(parents))
+
+
+def test_stops_on_time(method):
+    start = time.monotonic()
+    found = pk.search(sampled(12, 20), method, score=slow_score, time_limit=0.4)
+    assert time.monotonic() - start < 1.5
+    assert (found.stopped, found.optimal) == ("time_limit", False)
+    assert found.score == len(found.dag.arcs)
+
+
+def test_ctrl_c_gives_the_best_graph_so_far(method):
+    data = random_table(0, 60_000, [3] * (22 if method == "exact" else 200))
+    sent = []
+
+    def interrupt_soon(progress):
+        if not sent:
+            sent.append(threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)))
+            sent[0].start()
+
+    with pytest.raises(pk.Interrupted) as caught:
+        pk.search(data, method, score="aic", progress=interrupt_soon)
+    found = caught.value.result
+    assert (found.stopped, found.optimal) == ("interrupted", False)
+    assert found.score == pytest.approx(pk.score(found.dag, data, "aic"))
+
+
+def test_the_result_is_frozen_picklable_and_readable(method):
+    found = pk.search(sampled(5, 200), method, max_parents=2)
+    assert pickle.loads(pickle.dumps(found)) == found
+    assert f"{found.score:,.3f}" in repr(found)
+    assert "max_parents=2" in repr(found)
+    with pytest.raises(AttributeError):
+        found.score = 0
