@@ -30,7 +30,9 @@ def test_page(page, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
-        for line in re.findall(r"^(?:uv run )?pgmkit (.*)", code.replace("\\\n", " "), re.MULTILINE):
+        for line in re.findall(
+            r"^(?:uv run )?pgmkit (.*)", code.replace("\\\n", " "), re.MULTILINE
+        ):
             result = CliRunner().invoke(main, shlex.split(line, comments=True))
             assert result.exit_code == 0, (line, result.output)
 

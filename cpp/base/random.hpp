@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -42,5 +43,12 @@ class Random {
   static constexpr std::uint64_t kIncrement = 0x9e3779b97f4a7c15;
   std::uint64_t state_;
 };
+
+inline std::vector<std::uint32_t> random_order(std::size_t size, Random& random) {
+  std::vector<std::uint32_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  random.shuffle(order);
+  return order;
+}
 
 }  // namespace pgmkit

@@ -16,6 +16,7 @@ namespace py = pybind11;
 
 void bind_data(py::module_ module);
 void bind_gaussian(py::module_ module);
+void bind_listing(py::module_ module);
 void bind_models(py::module_ module);
 void bind_regression(py::module_ module);
 void bind_scoring(py::module_ module);

@@ -32,6 +32,7 @@ PYBIND11_MODULE(_core, module) {
   bind_models(module.def_submodule("models"));
   bind_scoring(module.def_submodule("scoring"));
   bind_gaussian(module.def_submodule("gaussian"));
+  bind_listing(module.def_submodule("listing"));
   bind_structure(module.def_submodule("structure"));
   bind_regression(module.def_submodule("regression"));
 }

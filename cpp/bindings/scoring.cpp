@@ -61,14 +61,7 @@ class FunctionScorer final : public LocalScorer {
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
                            Worker worker) override {
-    Work work = 0;
-    for (Node node = 0; node < node_count_; ++node) {
-      if (!request.may_add[node] && !(request.with_removals && contains(request.parents, node)))
-        continue;
-      scores[node] = score(request.child, toggled(request.parents, node), worker);
-      work += work_per_family();
-    }
-    return {score(request.child, request.parents, worker), work};
+    return score_one_by_one(request, scores, worker);
   }
 
  private:

@@ -1,21 +1,12 @@
 // The searches over DAGs.
+#include <numeric>
 #include <variant>
 
-#include "bindings/bindings.hpp"
-#include "bindings/scorer_source.hpp"
+#include "bindings/calls.hpp"
 #include "search/searches.hpp"
 
 namespace pgmkit::bindings {
 namespace {
-
-struct Problem {
-  std::optional<py::array_t<bool, py::array::c_style>> allowed;
-  Graph required;
-  std::vector<std::uint32_t> max_parents;
-  StructurePrior prior;
-  Graph start;
-  std::vector<double> start_scores;
-};
 
 struct Outcome {
   Graph graph;
@@ -23,38 +14,58 @@ struct Outcome {
   Trace improvements;
   std::vector<RunRecord> runs;
   std::string stopped;
+  bool is_optimal, is_exact;
 };
 
-using Method = std::variant<TabuOptions, AnnealOptions, OrderOptions>;
+using Method = std::variant<TabuOptions, AnnealOptions, OrderOptions, ExactOptions,
+                            ParentSetClimbOptions, ObsOptions, K2Options, ChowLiuOptions,
+                            GeneticOptions, AntColonyOptions, SwarmOptions>;
 
-void run_method(const Search& search, const TabuOptions& options) { tabu_search(search, options); }
-void run_method(const Search& search, const AnnealOptions& options) { anneal(search, options); }
-void run_method(const Search& search, const OrderOptions& options) {
-  order_search(search, options);
+// In pruned lists, a set stands for its best listed subset.
+void drop_idle_parents(Outcome& outcome, const ParentSets& sets) {
+  const auto tidy = [&](Graph& graph) {
+    std::vector<double> scores;
+    for (Node child = 0; child < graph.size(); ++child) {
+      const std::size_t index =
+          sets[child].first_within([&](Node x) { return contains(graph[child], x); });
+      graph[child].assign(sets[child].parents(index).begin(), sets[child].parents(index).end());
+      scores.push_back(sets[child].score(index));
+    }
+    return scores;
+  };
+  outcome.scores = tidy(outcome.graph);
+  for (RunRecord& run : outcome.runs) {
+    if (run.best_graph.empty()) continue;
+    const std::vector<double> scores = tidy(run.best_graph);
+    run.best_score = std::accumulate(scores.begin(), scores.end(), 0.0);
+  }
 }
 
-Outcome search(const ScorerSource& source, const Problem& problem, const Method& method,
-               std::uint64_t seed, std::size_t threads, std::optional<double> time_limit,
-               std::size_t cache_bytes, const std::optional<py::function>& report) {
+// With `prefers_exact`, the method runs only if exact search is not cheap.
+Outcome search(const ScorerSource& source, const Rules& rules, const Graph& start,
+               const std::vector<double>& start_scores, Method method, bool prefers_exact,
+               std::uint64_t seed, const Resources& resources) {
   std::optional<Logbook> logbook;
-  Run run(threads, time_limit, [&] {
-    raise_pending_signal();
-    const py::gil_scoped_acquire gil;
-    if (report) (*report)(logbook->best_score(), logbook->share_done);
-  });
-  logbook.emplace(run, problem.start, problem.start_scores);
-  Constraints constraints{{}, problem.required, problem.max_parents};
-  if (problem.allowed) {
-    constraints.allowed = {reinterpret_cast<const std::uint8_t*>(problem.allowed->data()),
-                           static_cast<std::size_t>(problem.allowed->size())};
-  }
+  Run control(resources.threads, resources.time_limit,
+              [&] { resources.poll(logbook->best_score(), logbook->share_done); });
+  logbook.emplace(control, start, start_scores);
+  const Constraints constraints = rules.constraints();
+  const auto* listed = dynamic_cast<const ListedSource*>(&source);
   std::string stopped;
   try {
-    const auto scorer = source.make(Use::search, run.caller());
+    const auto scorer = source.make(Use::search, control.caller());
     const py::gil_scoped_release no_gil;
-    const Objective objective(*scorer, std::move(constraints), problem.prior, run.caller());
-    const Search task{objective, *logbook, seed, cache_bytes, time_limit.has_value(), run.caller()};
-    std::visit([&](const auto& options) { run_method(task, options); }, method);
+    const Objective objective(*scorer, constraints, rules.prior, control.caller());
+    const Search task{objective,
+                      *logbook,
+                      seed,
+                      resources.cache_bytes,
+                      resources.time_limit.has_value(),
+                      control.caller(),
+                      resources.max_bytes,
+                      listed ? &listed->sets : nullptr};
+    if (prefers_exact && exact_search_is_cheap(task)) method = ExactOptions{};
+    std::visit([&](const auto& options) { run(task, options); }, method);
     stopped = logbook->reached_max_steps ? "max_steps" : "converged";
   } catch (const TimeUp&) {
     stopped = "time_limit";
@@ -62,27 +73,53 @@ Outcome search(const ScorerSource& source, const Problem& problem, const Method&
     if (!error.matches(PyExc_KeyboardInterrupt)) throw;
     stopped = "interrupted";
   }
-  return {logbook->best_graph(), logbook->best_scores(), logbook->improvements(), logbook->runs(),
-          stopped};
+  Outcome outcome{logbook->best_graph(),
+                  logbook->best_scores(),
+                  logbook->improvements(),
+                  logbook->runs(),
+                  stopped,
+                  logbook->is_optimal,
+                  std::holds_alternative<ExactOptions>(method)};
+  if (listed != nullptr && listed->are_pruned) drop_idle_parents(outcome, listed->sets);
+  return outcome;
+}
+
+template <class Options>
+void bind_population(py::module_& module, const char* name) {
+  py::class_<Options>(module, name)
+      .def(py::init([](Restarts restarts, std::uint64_t population, std::uint64_t generations) {
+        return Options{{restarts, population, generations}};
+      }));
+}
+
+void bind_methods(py::module_& module) {
+  using Count = std::uint64_t;
+  using std::optional;
+  py::class_<TabuOptions>(module, "TabuOptions").def(py::init<Count, Count, Count, Count, Count>());
+  py::class_<AnnealOptions>(module, "AnnealOptions")
+      .def(py::init<Restarts, optional<Count>, optional<double>, optional<double>>());
+  py::class_<OrderOptions>(module, "OrderOptions").def(py::init<Restarts, Count>());
+  py::class_<ExactOptions>(module, "ExactOptions").def(py::init<>());
+  py::class_<ParentSetClimbOptions>(module, "ParentSetClimbOptions").def(py::init<Restarts>());
+  py::class_<ObsOptions>(module, "ObsOptions")
+      .def(py::init<Restarts, Count, optional<Count>, optional<Count>>());
+  py::class_<K2Options>(module, "K2Options").def(py::init<std::vector<Node>>());
+  py::class_<ChowLiuOptions>(module, "ChowLiuOptions").def(py::init<NodeSet>());
+  bind_population<GeneticOptions>(module, "GeneticOptions");
+  bind_population<AntColonyOptions>(module, "AntColonyOptions");
+  bind_population<SwarmOptions>(module, "SwarmOptions");
 }
 
 }  // namespace
 
 void bind_structure(py::module_ module) {
-  using Count = std::uint64_t;
-  using std::optional;
-  py::class_<Problem>(module, "Problem")
-      .def(py::init<decltype(Problem::allowed), Graph, std::vector<std::uint32_t>, StructurePrior,
-                    Graph, std::vector<double>>());
-  py::class_<TabuOptions>(module, "TabuOptions").def(py::init<Count, Count, Count, Count, Count>());
-  py::class_<AnnealOptions>(module, "AnnealOptions")
-      .def(py::init<optional<Count>, optional<Count>, optional<double>, optional<double>>());
-  py::class_<OrderOptions>(module, "OrderOptions").def(py::init<optional<Count>, Count>());
+  bind_methods(module);
   py::class_<Trace>(module, "Trace")
       .def_readonly("scores", &Trace::scores)
       .def_readonly("seconds", &Trace::seconds);
   py::class_<RunRecord>(module, "RunRecord")
       .def_readonly("trace", &RunRecord::trace)
+      .def_readonly("best_graph", &RunRecord::best_graph)
       .def_readonly("best_score", &RunRecord::best_score)
       .def_readonly("steps", &RunRecord::steps)
       .def_readonly("temperature", &RunRecord::temperature)
@@ -92,7 +129,9 @@ void bind_structure(py::module_ module) {
       .def_readonly("scores", &Outcome::scores)
       .def_readonly("improvements", &Outcome::improvements)
       .def_readonly("runs", &Outcome::runs)
-      .def_readonly("stopped", &Outcome::stopped);
+      .def_readonly("stopped", &Outcome::stopped)
+      .def_readonly("is_optimal", &Outcome::is_optimal)
+      .def_readonly("is_exact", &Outcome::is_exact);
   module.def("search", &search);
   module.def("search_bytes",
              [](const ScorerSource& source, std::size_t nodes, std::size_t threads) {

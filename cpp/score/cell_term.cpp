@@ -1,5 +1,6 @@
 #include "score/cell_term.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace pgmkit {
@@ -45,8 +46,10 @@ std::size_t CellTerm::grow_if_worthwhile() {
   return size;
 }
 
-CellTerms::CellTerms(double magnitude)
-    : scale_(std::ldexp(1.0, 61 - std::ilogb(magnitude * kMaxTermPerRow))) {}
+CellTerms::CellTerms(const Table& table) {
+  const double rows = std::max(table.total_weight(), static_cast<double>(table.source_rows()));
+  scale_ = std::ldexp(1.0, 61 - std::ilogb(rows * kMaxTermPerRow));
+}
 
 CellTerm& CellTerms::with_prior(double prior) {
   if (prior != last_prior_) {

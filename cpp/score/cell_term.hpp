@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "count/table.hpp"
+
 namespace pgmkit {
 
 // Terms are in fixed point, so that their sum is the same in any order.
@@ -46,8 +48,7 @@ class CellTerm {
 // One thread's terms, by prior, in bounded memory.
 class CellTerms {
  public:
-  // `magnitude` is at least the total weight and the number of rows.
-  explicit CellTerms(double magnitude);
+  explicit CellTerms(const Table& table);
 
   // Valid until the next call.
   CellTerm& with_prior(double prior);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 
 #include "base/node.hpp"
@@ -28,6 +29,14 @@ struct NeighbourRequest {
   bool with_removals = true;              // if false, the entries of the parents may be left out
 };
 
+// The size of a job that scores every allowed family.
+struct ListingPlan {
+  double families;
+  std::size_t max_parents;
+  bool prunes;  // whether it skips the families that bound_supersets rules out
+  double max_bytes;
+};
+
 // Safe to call from all of a run's threads. A family gets the very same score from both methods.
 class LocalScorer {
  public:
@@ -49,6 +58,27 @@ class LocalScorer {
   // Other entries are left as they are.
   virtual Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
                                    Worker worker) = 0;
+
+  // At least the score of this family, and of every family that has these parents and more.
+  virtual double bound_supersets(Node, NodeSpan, Worker) { return -kNoScore; }
+
+  // A scorer with the same scores that is quicker at this job, or null. It may borrow this one.
+  virtual std::unique_ptr<LocalScorer> for_listing(const ListingPlan&, Worker) { return nullptr; }
+  virtual Work work_per_listed_family() const { return work_per_family(); }
+
+ protected:
+  // score_neighbours, for a scorer to which a batch is no cheaper.
+  Outcome score_one_by_one(const NeighbourRequest& request, std::span<double> scores,
+                           Worker worker) {
+    Work work = 0;
+    for (Node node = 0; node < node_count(); ++node) {
+      if (request.may_add[node] || (request.with_removals && contains(request.parents, node))) {
+        scores[node] = score(request.child, toggled(request.parents, node), worker);
+        work += work_per_family();
+      }
+    }
+    return {score(request.child, request.parents, worker), work};
+  }
 };
 
 }  // namespace pgmkit

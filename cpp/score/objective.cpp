@@ -12,6 +12,19 @@ Objective::Objective(LocalScorer& scorer, Constraints constraints, StructurePrio
       prior_(std::move(prior)),
       may_add_(worker.thread_count()) {
   prior_.by_arc.resize(node_count_);
+  for (const auto& terms : prior_.by_arc) {
+    most_by_arc_.push_back(0);
+    for (const auto& [parent, term] : terms) most_by_arc_.back() += std::max(term, 0.0);
+  }
+  most_by_size_.assign(node_count_ + 1, kNoScore);
+  for (std::size_t count = node_count_; count-- > 0;) {
+    size_can_reward_ |= most_by_size_[count + 1] > size_prior(count);
+    most_by_size_[count] = std::max(most_by_size_[count + 1], size_prior(count));
+  }
+}
+
+double Objective::most_log_prior(Node child, std::size_t parent_count) const {
+  return most_by_size_[parent_count] + most_by_arc_[child];
 }
 
 double Objective::score(Node child, NodeSpan parents, Worker worker) const {

@@ -49,8 +49,14 @@ class Objective {
   LocalScorer::Outcome score_moves(Node child, NodeSpan parents, double least_gain,
                                    std::span<double> gains, Worker worker) const;
 
- private:
+  const StructurePrior& prior() const { return prior_; }
   double log_prior(Node child, NodeSpan parents) const;
+  // At least the log prior of any of the child's parent sets that have this many parents or more.
+  double most_log_prior(Node child, std::size_t parent_count) const;
+  // Whether some parent raises the prior.
+  bool prior_can_reward(Node child) const { return size_can_reward_ || most_by_arc_[child] > 0; }
+
+ private:
   double size_prior(std::size_t parent_count) const {
     return parent_count < prior_.by_parent_count.size() ? prior_.by_parent_count[parent_count] : 0;
   }
@@ -59,6 +65,8 @@ class Objective {
   std::size_t node_count_;
   Constraints constraints_;
   StructurePrior prior_;
+  std::vector<double> most_by_size_, most_by_arc_;
+  bool size_can_reward_ = false;
   mutable std::vector<std::vector<std::uint8_t>> may_add_;  // by worker
 };
 

@@ -18,6 +18,9 @@ struct TableScore {
 
   bool counts_only_occupied() const { return kind == Kind::bds; }
 
+  // Whether both sums are one function of a set of columns.
+  bool is_difference_of_sets() const { return kind == Kind::likelihood || kind == Kind::bdeu; }
+
   // The Dirichlet prior on one cell of a family with this many parent configurations.
   double joint_prior(double configurations, double child_states) const {
     if (kind == Kind::likelihood) return 0;

@@ -10,6 +10,7 @@
 #include "count/merge_rows.hpp"
 #include "score/cell_term.hpp"
 #include "score/occupied_cells.hpp"
+#include "score/set_scorer.hpp"
 
 namespace pgmkit {
 namespace {
@@ -31,12 +32,9 @@ template <class Count>
 class TableScorer final : public LocalScorer {
  public:
   TableScorer(Table table, TableScore score, Use use, Worker worker)
-      : table_(std::move(table)), score_(score) {
+      : table_(std::move(table)), score_(score), bounds_(table_, score) {
     if (use == Use::search) counter_.emplace(table_, worker);
-    const double magnitude =
-        std::max(table_.total_weight(), static_cast<double>(table_.source_rows()));
-    for (std::size_t index = 0; index < worker.thread_count(); ++index)
-      scratch_.emplace_back(magnitude);
+    while (scratch_.size() < worker.thread_count()) scratch_.emplace_back(table_);
   }
 
   std::size_t node_count() const override { return table_.column_count(); }
@@ -69,9 +67,21 @@ class TableScorer final : public LocalScorer {
     return {present, own.work};
   }
 
+  double bound_supersets(Node child, NodeSpan parents, Worker worker) override {
+    return bounds_.by_size(child, configurations(parents), worker);
+  }
+
+  std::unique_ptr<LocalScorer> for_listing(const ListingPlan& plan, Worker worker) override {
+    return make_set_scorer(table_, score_, bounds_, *this, plan, worker);
+  }
+
+  Work work_per_listed_family() const override {
+    return score_.is_difference_of_sets() ? 150 + table_.rows() / 20 : 2000 + table_.rows();
+  }
+
  private:
   struct alignas(128) Scratch {
-    explicit Scratch(double magnitude) : terms(magnitude) {}
+    explicit Scratch(const Table& table) : terms(table) {}
 
     CellTerms terms;
     Partition parents, extended;
@@ -228,6 +238,7 @@ class TableScorer final : public LocalScorer {
 
   const Table table_;
   const TableScore score_;
+  TableBounds bounds_;
   std::optional<ExtensionCounter<Count>> counter_;
   std::vector<Scratch> scratch_;
 };

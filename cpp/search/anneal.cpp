@@ -38,7 +38,7 @@ double temperature_for(double acceptance_rate, const ArcState& state, Random& ra
 
 // Cools geometrically, and adds a point to the trace after each stage.
 void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random& random,
-          const Search& search, const std::function<void(double)>& report) {
+          const Search& search, bool is_only_run) {
   RunRecord& run = search.logbook.current_run();
   run.temperature = first_temperature;
   const double last_temperature = first_temperature * kLastTemperatureShare;
@@ -48,7 +48,7 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
     const double share = static_cast<double>(stage) / static_cast<double>(stages);
     const double temperature =
         first_temperature * std::pow(last_temperature / first_temperature, share);
-    report(share);
+    if (is_only_run) search.logbook.share_done = share;
     for (std::uint64_t left = (steps - run.steps) / (stages - stage); left > 0; --left) {
       if (++run.steps % 256 == 0) search.worker.checkpoint();
       const auto move = state.propose(random);
@@ -68,33 +68,26 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
 
 }  // namespace
 
-void anneal(const Search& search, const AnnealOptions& options) {
+void run(const Search& search, const AnnealOptions& options) {
   Logbook& logbook = search.logbook;
   FamilyCache cache(search.objective, FamilyCache::Detail::everything, logbook.tolerance(),
                     search.cache_bytes, search.worker);
   const std::uint64_t nodes = search.objective.node_count();
   const std::uint64_t steps = options.max_steps.value_or(kStepsPerNode * nodes);
-  const bool until_time_is_up = search.has_time_limit && !options.restarts;
-  const std::uint64_t restarts = options.restarts.value_or(0);
   Random random(search.seed);
-  for (std::uint64_t run = 0; until_time_is_up || run <= restarts; ++run) {
+  for_each_run(search, options.restarts, 0, [&](std::uint64_t index) {
     ArcState state(cache, logbook.best_graph(), search.worker);
     logbook.begin_run(state.families());
     hill_climb(state, logbook, search.worker);
     logbook.current_run().steps = 0;  // here, steps are proposals
+    const double rate = options.acceptance_rate.value_or(default_acceptance_rate(index, random));
     const double temperature =
-        options.temperature
-            ? *options.temperature
-            : temperature_for(
-                  options.acceptance_rate.value_or(default_acceptance_rate(run, random)), state,
-                  random);
-    cool(state, temperature, steps, random, search, [&](double share) {
-      if (until_time_is_up) return;
-      logbook.share_done = (static_cast<double>(run) + share) / (static_cast<double>(restarts) + 1);
-    });
+        options.temperature ? *options.temperature : temperature_for(rate, state, random);
+    cool(state, temperature, steps, random, search,
+         !search.has_time_limit && options.restarts.value_or(0) == 0);
     hill_climb(state, logbook, search.worker);
     logbook.current_run().steps = steps;
-  }
+  });
   ArcState best(cache, logbook.best_graph(), search.worker);
   hill_climb(best, logbook, search.worker);
   logbook.current_run().steps = steps;

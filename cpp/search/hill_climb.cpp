@@ -22,4 +22,14 @@ void hill_climb(ArcState& state, Logbook& logbook, Worker worker, std::uint64_t 
   }
 }
 
+Work climb_from_best(const Search& search, std::uint64_t max_steps) {
+  Logbook& logbook = search.logbook;
+  FamilyCache cache(search.objective, FamilyCache::Detail::improving, logbook.tolerance(),
+                    search.cache_bytes, search.worker);
+  ArcState state(cache, logbook.best_graph(), search.worker);
+  if (logbook.runs().empty()) logbook.begin_run(state.families());
+  hill_climb(state, logbook, search.worker, max_steps);
+  return cache.work();
+}
+
 }  // namespace pgmkit

@@ -5,7 +5,19 @@
 #include <numeric>
 #include <utility>
 
+#include "score/local_scorer.hpp"
+
 namespace pgmkit {
+namespace {
+
+void copy_parents(std::span<const Family* const> families, Graph& graph) {
+  graph.resize(families.size());
+  for (const Family* family : families) {
+    graph[family->child].assign(family->parents.begin(), family->parents.end());
+  }
+}
+
+}  // namespace
 
 double total_score(std::span<const Family* const> graph) {
   double total = 0;
@@ -23,21 +35,27 @@ Logbook::Logbook(const Run& run, Graph start, std::vector<double> start_scores)
 }
 
 void Logbook::begin_run(std::span<const Family* const> graph) {
-  runs_.emplace_back().best_score = total_score(graph);
+  constexpr std::size_t kRunsAlwaysKept = 1000;
+  if (forgets_fruitless_runs && runs_.size() > kRunsAlwaysKept &&
+      runs_.back().trace.seconds.front() > improvements_.seconds.back()) {
+    runs_.pop_back();
+  }
+  runs_.emplace_back().best_score = kNoScore;
   trace(graph);
 }
 
 double Logbook::offer(std::span<const Family* const> graph) {
   const double score = total_score(graph);
-  current_run().best_score = std::max(current_run().best_score, score);
+  if (RunRecord& run = current_run(); score > run.best_score) {
+    run.best_score = score;
+    copy_parents(graph, run.best_graph);
+  }
   // Differences of families are exact where those of totals would round.
   double gain = 0;
   for (const Family* family : graph) gain += family->score - best_scores_[family->child];
   if (gain <= tolerance_ / 2) return score;
-  for (const Family* family : graph) {
-    best_graph_[family->child].assign(family->parents.begin(), family->parents.end());
-    best_scores_[family->child] = family->score;
-  }
+  copy_parents(graph, best_graph_);
+  for (const Family* family : graph) best_scores_[family->child] = family->score;
   improvements_.scores.push_back(std::max(score, best_score()));
   improvements_.seconds.push_back(run_.elapsed_seconds());
   return score;

@@ -20,6 +20,7 @@ struct Trace {
 // One start or restart of a search.
 struct RunRecord {
   Trace trace;
+  Graph best_graph;
   double best_score;
   std::uint64_t steps = 0;
   std::optional<double> temperature, acceptance_rate;  // of annealing
@@ -49,7 +50,9 @@ class Logbook {
 
   // The share of the planned work that is done, if there is a plan.
   std::optional<double> share_done;
-  bool reached_max_steps = false;
+  bool reached_max_steps = false, is_optimal = false;
+  // Set when only the clock ends the restarts, so that their records cannot fill the memory.
+  bool forgets_fruitless_runs = false;
 
  private:
   const Run& run_;

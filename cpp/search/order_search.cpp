@@ -218,17 +218,6 @@ class OrderSearch {
   Work work_ = 0, until_last_gain_ = 0;
 };
 
-// Returns the effort spent.
-Work climb_from_best(const Search& search, std::uint64_t max_steps) {
-  Logbook& logbook = search.logbook;
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving, logbook.tolerance(),
-                    search.cache_bytes, search.worker);
-  ArcState state(cache, logbook.best_graph(), search.worker);
-  if (logbook.runs().empty()) logbook.begin_run(state.families());
-  hill_climb(state, logbook, search.worker, max_steps);
-  return cache.work();
-}
-
 // About what a hill climb would cost if it scored each candidate from scratch. Small problems get
 // more, since nobody minds half a second, and large ones less, since minutes add little.
 // That measure says nothing about cheap families, so there the effort follows the gains.
@@ -260,6 +249,7 @@ void order_search(const Search& search, const OrderOptions& options) {
   climb_from_best(search, options.max_steps);
   if (options.restarts || !search.has_time_limit) return;
   // Up to here a time limit has changed nothing, so more time can only add to that result.
+  search.logbook.forgets_fruitless_runs = true;
   for (order.lift_budget();;) order.run(true);
 }
 

@@ -52,7 +52,7 @@ void perturb(ArcState& state, std::uint64_t moves, Random& random, Worker worker
 
 }  // namespace
 
-void tabu_search(const Search& search, const TabuOptions& options) {
+void run(const Search& search, const TabuOptions& options) {
   Logbook& logbook = search.logbook;
   const bool goes_downhill = options.patience > 0;
   const auto detail = goes_downhill || options.restarts > 0 ? FamilyCache::Detail::everything
@@ -60,16 +60,13 @@ void tabu_search(const Search& search, const TabuOptions& options) {
   FamilyCache cache(search.objective, detail, logbook.tolerance(), search.cache_bytes,
                     search.worker);
   Random random(search.seed);
-  for (std::uint64_t run = 0; run <= options.restarts; ++run) {
+  for_each_run(search, options.restarts, 0, [&](std::uint64_t index) {
     ArcState state(cache, logbook.best_graph(), search.worker);
-    if (run > 0) {
-      logbook.share_done = static_cast<double>(run) / (static_cast<double>(options.restarts) + 1);
-      perturb(state, options.perturbations, random, search.worker);
-    }
+    if (index > 0) perturb(state, options.perturbations, random, search.worker);
     logbook.begin_run(state.families());
     hill_climb(state, logbook, search.worker, options.max_steps);
     if (goes_downhill) walk(state, search, options);
-  }
+  });
 }
 
 }  // namespace pgmkit

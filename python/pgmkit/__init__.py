@@ -14,9 +14,11 @@ from pgmkit.errors import (
     TooLarge,
 )
 from pgmkit.graph import DAG, PDAG, compare
+from pgmkit.knowledge import Knowledge
+from pgmkit.learning import learn
 from pgmkit.models import BayesianNetwork, fit, load
 from pgmkit.progress import Progress
-from pgmkit.structure import Knowledge, SearchResult, learn, local_score, score, search
+from pgmkit.structure import ScoreCache, SearchResult, local_score, score, search
 
 __all__ = [
     "DAG",
@@ -33,6 +35,7 @@ __all__ = [
     "KnowledgeError",
     "OptionError",
     "Progress",
+    "ScoreCache",
     "SearchResult",
     "TooLarge",
     "compare",

@@ -32,7 +32,7 @@ class TooLarge(Error):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended a long call. `result` is the best that it had found."""
+    """Ctrl-C ended a long call. `result` is the best that it had found, or None."""
 
     def __init__(self, result: Any) -> None:
         super().__init__("interrupted; the best result so far is in .result")

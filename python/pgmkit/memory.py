@@ -13,12 +13,16 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 def require_memory(needed: int, memory_limit: float | None, *, job: str, advice: str) -> None:
     """Raise `TooLarge` if `job` needs more bytes than the limit."""
-    limit = _default_limit() if memory_limit is None else real_number("memory_limit", memory_limit)
+    limit = memory_ceiling(memory_limit)
     if needed > limit:
         raise TooLarge(
             f"{job} needs {describe_bytes(needed)}, but the limit is {describe_bytes(int(limit))}. "
             f"{advice}, or raise memory_limit."
         )
+
+
+def memory_ceiling(memory_limit: float | None) -> float:
+    return _default_limit() if memory_limit is None else real_number("memory_limit", memory_limit)
 
 
 def describe_bytes(size: int) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pgmkit.errors import OptionError
+from pgmkit.options import real_number
 
 _QUIET_SECONDS = 1.0
 
@@ -17,8 +18,8 @@ class Progress:
 
     seconds: float
     """Since the call began."""
-    score: float
-    """The best so far."""
+    score: float | None
+    """The best so far, in a search."""
     fraction: float | None
     """Of the work that is done, where that is known."""
 
@@ -33,7 +34,9 @@ class Reporter:
         if not (progress is None or isinstance(progress, bool) or callable(progress)):
             raise OptionError(f"progress must be None, True, False or a function; got {progress!r}")
         self._progress = progress
-        self._time_limit = time_limit
+        self._time_limit = (
+            None if time_limit is None else real_number("time_limit", time_limit, allow_zero=True)
+        )
         self._start = time.monotonic()
         self._bar: Any = None
 
@@ -45,7 +48,7 @@ class Reporter:
     def seconds_left(self) -> float | None:
         return None if self._time_limit is None else max(0.0, self._time_limit - self.seconds)
 
-    def __call__(self, score: float, fraction: float | None) -> None:
+    def __call__(self, score: float | None, fraction: float | None) -> None:
         if self._time_limit:
             fraction = max(fraction or 0.0, min(1.0, self.seconds / self._time_limit))
         if callable(self._progress):
@@ -65,11 +68,12 @@ class Reporter:
             return bool(self._progress)
         return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
-    def _draw(self, score: float, fraction: float | None) -> None:
+    def _draw(self, score: float | None, fraction: float | None) -> None:
         if self._bar is None:
             from tqdm import tqdm
 
             self._bar = tqdm(total=1.0, leave=False, bar_format="{desc}")
         self._bar.bar_format = "{desc}" if fraction is None else "{desc} {percentage:3.0f}%|{bar}|"
         self._bar.n = fraction or 0.0
-        self._bar.set_description_str(f"{self.seconds:.0f} s, best score {score:,.1f}")
+        best = "" if score is None else f", best score {score:,.1f}"
+        self._bar.set_description_str(f"{self.seconds:.0f} s{best}")

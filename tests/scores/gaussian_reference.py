@@ -7,7 +7,7 @@ import numpy as np
 import pgmkit as pk
 from pgmkit._core import scoring
 from pgmkit.local_models import LocalModel
-from pgmkit.structure.knowledge import NO_KNOWLEDGE
+from pgmkit.knowledge import NO_KNOWLEDGE
 from pgmkit.structure.objective import Objective, checked_score
 
 

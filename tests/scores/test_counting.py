@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import pgmkit as pk
 from pgmkit._core import scoring
-from pgmkit.structure.knowledge import NO_KNOWLEDGE
+from pgmkit.knowledge import NO_KNOWLEDGE
 from pgmkit.structure.objective import Objective
 from scores.naive import naive_score, random_table, tables
 

@@ -25,7 +25,9 @@ def test_hand_worked_values(score, expected):
 def test_values_computed_by_bnlearn(shared):
     scores = {name: name for name in ("loglik", "aic", "bic", "k2")}
     scores |= {"bdeu_1": "bdeu", "bdeu_10": pk.scores.BDeu(10), "bds_1": "bds"}
-    cases = [c for c in json.loads((shared / "reference/local_scores.json").read_text()) if "k2" in c]
+    cases = [
+        c for c in json.loads((shared / "reference/local_scores.json").read_text()) if "k2" in c
+    ]
     data = {
         table: pk.Dataset(next((shared / "data/tables").glob(f"{table}.csv*")))
         for table in {case["table"] for case in cases}
@@ -86,7 +88,9 @@ def test_weights_equal_repeated_rows(score):
     times = weighted.weights.astype(int)
     codes = {name: np.repeat(weighted.codes(name), times) for name in weighted.names}
     repeated = pk.Dataset.from_codes(codes, weighted.states)
-    first, second = (pk.local_score(d, "c2", ["c0", "c1"], score=score) for d in (weighted, repeated))
+    first, second = (
+        pk.local_score(d, "c2", ["c0", "c1"], score=score) for d in (weighted, repeated)
+    )
     assert first == pytest.approx(second, abs=1e-9)
 
 

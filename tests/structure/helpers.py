@@ -22,7 +22,9 @@ def knowledge_about(draw, names):
     knowledge = pk.Knowledge(
         required=required,
         forbidden=draw(st.sets(st.sampled_from(free), max_size=3)),
-        allowed=draw(st.none() | st.none() | st.sets(st.sampled_from(free), min_size=len(free) // 2)),
+        allowed=draw(
+            st.none() | st.none() | st.sets(st.sampled_from(free), min_size=len(free) // 2)
+        ),
         tiers=draw(st.sampled_from([(), (), (order[:cut], order[cut + 1 :])])),
         arc_priors=draw(
             st.dictionaries(st.sampled_from(free), st.sampled_from([1e-4, 0.3, 0.9999]), max_size=2)

@@ -18,7 +18,7 @@ from pgmkit._core.scoring import supported_kernels
 from scores.naive import SCORES, naive_score, random_table, tables
 from structure.helpers import assert_obeys, knowledge_about, sampled
 
-pytestmark = pytest.mark.parametrize("method", ["auto", *pk.methods.BY_NAME])
+pytestmark = pytest.mark.parametrize("method", list(pk.methods.BY_NAME))
 
 
 @settings(max_examples=25)

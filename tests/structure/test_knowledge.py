@@ -84,6 +84,8 @@ def test_covariates_are_parents_of_every_node_beyond_the_limit():
 
 
 def test_it_survives_pickling():
-    knowledge = pk.Knowledge(required=[("a", "b")], tiers=[["a"], ["b"]], arc_priors={("b", "c"): 0.2})
+    knowledge = pk.Knowledge(
+        required=[("a", "b")], tiers=[["a"], ["b"]], arc_priors={("b", "c"): 0.2}
+    )
     assert pickle.loads(pickle.dumps(knowledge)) == knowledge
     assert repr(knowledge) == "<Knowledge: 1 required arc, 2 tiers, 1 arc prior>"

@@ -1,28 +1,16 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
+from .listing import Resources, Rules
+from .scoring import ScorerSource
 
-from .scoring import ScorerSource, StructurePrior
+class Options: ...
 
-class Problem:
-    def __init__(
-        self,
-        allowed: NDArray[np.bool_] | None,
-        required: Sequence[Sequence[int]],
-        max_parents: Sequence[int],
-        prior: StructurePrior,
-        start: Sequence[Sequence[int]],
-        start_scores: Sequence[float],
-        /,
-    ) -> None: ...
-
-class TabuOptions:
+class TabuOptions(Options):
     def __init__(
         self, restarts: int, perturbations: int, max_steps: int, memory: int, patience: int, /
     ) -> None: ...
 
-class AnnealOptions:
+class AnnealOptions(Options):
     def __init__(
         self,
         restarts: int | None,
@@ -32,8 +20,31 @@ class AnnealOptions:
         /,
     ) -> None: ...
 
-class OrderOptions:
+class OrderOptions(Options):
     def __init__(self, restarts: int | None, max_steps: int, /) -> None: ...
+
+class ExactOptions(Options): ...
+
+class ParentSetClimbOptions(Options):
+    def __init__(self, restarts: int | None, /) -> None: ...
+
+class ObsOptions(Options):
+    def __init__(
+        self, restarts: int | None, candidates: int, memory: int | None, patience: int | None, /
+    ) -> None: ...
+
+class K2Options(Options):
+    def __init__(self, order: Sequence[int], /) -> None: ...
+
+class ChowLiuOptions(Options):
+    def __init__(self, covariates: Sequence[int], /) -> None: ...
+
+class PopulationOptions(Options):
+    def __init__(self, restarts: int | None, population: int, generations: int, /) -> None: ...
+
+class GeneticOptions(PopulationOptions): ...
+class AntColonyOptions(PopulationOptions): ...
+class SwarmOptions(PopulationOptions): ...
 
 class Trace:
     scores: list[float]
@@ -41,6 +52,7 @@ class Trace:
 
 class RunRecord:
     trace: Trace
+    best_graph: list[list[int]]
     best_score: float
     steps: int
     temperature: float | None
@@ -52,16 +64,18 @@ class Outcome:
     improvements: Trace
     runs: list[RunRecord]
     stopped: str
+    is_optimal: bool
+    is_exact: bool
 
 def search_bytes(source: ScorerSource, nodes: int, threads: int, /) -> int: ...
 def search(
     source: ScorerSource,
-    problem: Problem,
-    method: TabuOptions | AnnealOptions | OrderOptions,
+    rules: Rules,
+    start: Sequence[Sequence[int]],
+    start_scores: Sequence[float],
+    method: Options,
+    prefers_exact: bool,
     seed: int,
-    threads: int,
-    time_limit: float | None,
-    cache_bytes: int,
-    report: Callable[[float, float | None], object] | None,
+    resources: Resources,
     /,
 ) -> Outcome: ...

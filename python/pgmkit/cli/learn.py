@@ -13,10 +13,11 @@ from pgmkit.cli.reporting import INTERRUPTED, Command, echo_json, json_option
 from pgmkit.cli.show import summary
 from pgmkit.cli.values import combined, one_or_by_name, split
 from pgmkit.errors import Interrupted, OptionError
+from pgmkit.knowledge import Knowledge
 from pgmkit.models import fit, load
-from pgmkit.structure import Knowledge, search
+from pgmkit.structure import search
 
-_METHODS = Choices("method", {"auto": methods.Order, **methods.BY_NAME})
+_METHODS = Choices("method", methods.BY_NAME)
 _SCORES = Choices("score", scores.BY_NAME)
 _PRIORS = Choices("prior", {**priors.BY_NAME, "none": None}, prefix="prior_")
 
@@ -46,7 +47,7 @@ _knowledge_options = combined(
 @click.command(cls=Command)
 @click.argument("data")
 @click.option("-o", "--output", metavar="MODEL", required=True, help="A .json or .json.gz file.")
-@_METHODS.options(default="auto", help="How to search; auto is the order search.")
+@_METHODS.options(default="auto", help="How to search; auto picks exact or order.")
 @_SCORES.options(default="bic", help="What the search maximises.")
 @click.option("--structure-prior", metavar="NAME", help="uniform, the default, or size.")
 @_PRIORS.options(default="bdeu", help="For the tables; none is maximum likelihood.")
@@ -82,7 +83,8 @@ def learn(data: str, output: str, as_json: bool, **options: Any) -> None:
     try:
         found = search(dataset, method, **search_options)
     except Interrupted as interruption:
-        found = interruption.result
+        if (found := interruption.result) is None:
+            raise
     network = fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **resources)
     network.save(output)
 

@@ -1,21 +1,16 @@
-"""Reading and writing model files, in the format that their extension names."""
+"""Which function reads or writes a model's file."""
 
-import gzip
+import functools
 import os
-import zlib
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from pgmkit.errors import FormatError, OptionError
-from pgmkit.formats import atomic
+from pgmkit.formats import text_files
 from pgmkit.formats.bif import read_bif
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.json_model import read_json, write_json
-from pgmkit.memory import require_memory
 
 Model = TypeVar("Model")
-Handler = TypeVar("Handler")
 
 _READERS: dict[str, Callable[[str, float | None], Contents]] = {
     ".json": read_json,
@@ -23,85 +18,24 @@ _READERS: dict[str, Callable[[str, float | None], Contents]] = {
 }
 _WRITERS: dict[str, Callable[[Contents], Iterator[str]]] = {".json": write_json}
 
-_BYTES_PER_CHARACTER = 32  # about what dense text grows to as Python objects
-_CHUNK_BYTES = 1 << 20
-
 
 def read(
     path: str | os.PathLike[str], build: Callable[[Contents], Model], memory_limit: float | None
 ) -> Model:
-    """Read a file and `build` a model from it. Whatever either rejects is the file's fault."""
-    file = _as_path(path)
-    reader = _handler(file, _READERS, "read")
-    raw = _read_bytes(file, memory_limit)
-    try:
-        return build(reader(raw.decode("utf-8-sig"), memory_limit))
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise FormatError(
-            f"{file}: line {line}: this is not UTF-8 text. Save the file as UTF-8, or if it is "
-            "gzipped, end its name with .gz"
-        ) from None
-    except (FormatError, OptionError) as error:
-        raise FormatError(f"{file}: {error}") from None
+    """Read a file and `build` a model from it."""
+
+    def read_with(reader: Callable[[str, float | None], Contents]) -> Callable[[str], Model]:
+        return lambda text: build(reader(text, memory_limit))
+
+    readers = {extension: read_with(reader) for extension, reader in _READERS.items()}
+    return text_files.read(path, readers, "models", memory_limit)
 
 
 def write(contents: Contents, path: str | os.PathLike[str]) -> None:
-    file = _as_path(path)
-    pieces = _handler(file, _WRITERS, "write")(contents)
-    # A lone surrogate in a name has no UTF-8 form, and becomes an escape that JSON understands.
-    encoded = (piece.encode("utf-8", "backslashreplace") for piece in pieces)
-    with atomic.replacing(file) as stream:
-        if _is_gzipped(file):
-            # With no name or time in the header, equal models give equal files.
-            with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as packed:
-                packed.writelines(encoded)
-        else:
-            stream.writelines(encoded)
+    writers = {name: functools.partial(writer, contents) for name, writer in _WRITERS.items()}
+    text_files.write(path, writers, "models")
 
 
 def require_writable(path: str | os.PathLike[str]) -> None:
     """Raise now the errors that a later `write` would raise because of `path`."""
-    file = _as_path(path)
-    _handler(file, _WRITERS, "write")
-    atomic.rehearse(file)
-
-
-def _as_path(path: object) -> Path:
-    if not isinstance(path, (str, os.PathLike)):
-        raise OptionError(f"path must be a file's name; got a {type(path).__name__}")
-    return Path(os.path.expanduser(path))
-
-
-def _is_gzipped(file: Path) -> bool:
-    return file.suffix.lower() == ".gz"
-
-
-def _handler(file: Path, handlers: Mapping[str, Handler], verb: str) -> Handler:
-    extension = (file.with_suffix("") if _is_gzipped(file) else file).suffix.lower()
-    if extension not in handlers:
-        raise FormatError(
-            f"{file}: pgmkit can {verb} models whose names end in {' or '.join(handlers)}, "
-            "with or without .gz"
-        )
-    return handlers[extension]
-
-
-def _read_bytes(file: Path, memory_limit: float | None) -> bytearray:
-    raw = bytearray()
-    try:
-        with gzip.open(file) if _is_gzipped(file) else file.open("rb") as stream:
-            # In chunks, as a small gzipped file can unpack to any size.
-            while chunk := stream.read(_CHUNK_BYTES):
-                require_memory(
-                    (len(raw) + len(chunk)) * _BYTES_PER_CHARACTER,
-                    memory_limit,
-                    job=f"reading even the start of {file}",
-                    advice="Check that this is the right file",
-                )
-                raw += chunk
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise FormatError(f"{file}: the gzip data is damaged or cut short ({error})") from None
-    if not raw or raw.isspace():
-        raise FormatError(f"{file}: the file is empty")
-    return raw
+    text_files.require_writable(path, _WRITERS, "models")

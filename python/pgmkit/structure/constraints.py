@@ -5,23 +5,84 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit._core.listing import Rules
+from pgmkit._core.scoring import StructurePrior
 from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.graph import DAG, Arc
-from pgmkit.options import whole_number
-from pgmkit.structure.knowledge import Knowledge, require_columns
+from pgmkit.knowledge import Knowledge, require_columns
+from pgmkit.structure.settings import Settings
 from pgmkit.wording import counted
 
-MaxParents = int | Mapping[str, int] | None
 Index = Mapping[str, int]
 
 
-def allowed_matrix(knowledge: Knowledge, index: Index) -> NDArray[np.bool_] | None:
+def rules(settings: Settings, index: Index, prior: StructurePrior) -> Rules:
+    limits = [settings.parent_limit(name) for name in index]
+    return Rules(
+        _allowed_matrix(settings, index),
+        _parent_lists(settings.knowledge.required, index),
+        [len(index) if limit is None else min(limit, len(index)) for limit in limits],
+        prior,
+    )
+
+
+def start_graph(start: DAG | None, settings: Settings, index: Index) -> list[list[int]]:
+    """The user's start graph, or the empty one, with the required arcs."""
+    arcs = settings.knowledge.required
+    if start is not None:
+        arcs = arcs.union(_checked_arcs(start, settings.knowledge, index))
+        try:
+            DAG(index, arcs)
+        except OptionError as error:
+            raise KnowledgeError(f"With the required arcs in the start graph, {error}") from None
+    source = "required arcs" if start is None else "start graph and required arcs"
+    for parent, child in sorted(arcs):
+        if not settings.model.permits(parent, child, settings.types):
+            raise KnowledgeError(
+                f"The {source} include {parent!r} -> {child!r}, which "
+                f"local_model={settings.model.name!r} does not allow"
+            )
+    graph = _parent_lists(arcs, index)
+    for name, parents in zip(index, graph, strict=True):
+        if parents and (limit := settings.parent_limit(name)) is not None and len(parents) > limit:
+            raise KnowledgeError(
+                f"The {source} give {name!r} {counted(len(parents), 'parent')}, "
+                f"but max_parents allows it {limit}"
+            )
+    return graph
+
+
+def _checked_arcs(start: DAG, knowledge: Knowledge, index: Index) -> tuple[Arc, ...]:
+    if not isinstance(start, DAG):
+        raise OptionError(f"start must be a pgmkit.DAG; got {start!r:.60}")
+    require_columns("The start graph", start.nodes, index)
+    for parent, child in start.arcs:
+        if reason := knowledge.objection(parent, child):
+            raise KnowledgeError(f"The start graph has {parent!r} -> {child!r}, but {reason}")
+    return start.arcs
+
+
+def _allowed_matrix(settings: Settings, index: Index) -> NDArray[np.bool_] | None:
     """Entry [child, parent] says whether that arc is permitted. None if all are."""
-    if knowledge.allowed is None and not knowledge.forbidden and not knowledge.tiers:
+    knowledge = settings.knowledge
+    by_type: dict[str, list[str]] = {}
+    for name, kind in settings.types.items():
+        by_type.setdefault(kind, []).append(name)
+    barred = [
+        (children, parents)
+        for children in by_type.values()
+        for parents in by_type.values()
+        if not settings.model.permits(parents[0], children[0], settings.types)
+    ]
+    if knowledge.allowed is None and not (knowledge.forbidden or knowledge.tiers or barred):
         return None
     matrix = np.full((len(index), len(index)), knowledge.allowed is None)
     for arcs, value in ((knowledge.allowed or (), True), (knowledge.forbidden, False)):
         matrix[[index[child] for _, child in arcs], [index[parent] for parent, _ in arcs]] = value
+    for children, parents in barred:
+        matrix[np.ix_([index[name] for name in children], [index[name] for name in parents])] = (
+            False
+        )
     earlier: list[int] = []
     for tier in knowledge.tiers:
         members = [index[name] for name in tier]
@@ -30,52 +91,8 @@ def allowed_matrix(knowledge: Knowledge, index: Index) -> NDArray[np.bool_] | No
     return matrix
 
 
-def parent_lists(arcs: Iterable[Arc], index: Index) -> list[list[int]]:
+def _parent_lists(arcs: Iterable[Arc], index: Index) -> list[list[int]]:
     parents: list[list[int]] = [[] for _ in index]
     for parent, child in sorted((index[parent], index[child]) for parent, child in arcs):
         parents[child].append(parent)
     return parents
-
-
-def checked_max_parents(max_parents: MaxParents, index: Index) -> MaxParents:
-    if not isinstance(max_parents, Mapping):
-        return None if max_parents is None else whole_number("max_parents", max_parents)
-    require_columns("max_parents", max_parents, index)
-    return {
-        name: whole_number(f"max_parents[{name!r}]", limit) for name, limit in max_parents.items()
-    }
-
-
-def parent_limits(max_parents: MaxParents, index: Index) -> list[int]:
-    most = len(index)
-    if isinstance(max_parents, Mapping):
-        return [min(max_parents.get(name, most), most) for name in index]
-    return [most if max_parents is None else min(max_parents, most)] * most
-
-
-def start_graph(
-    start: DAG | None, knowledge: Knowledge, limits: list[int], index: Index
-) -> list[list[int]]:
-    """The user's start graph, or the empty one, with the required arcs."""
-    arcs = knowledge.required
-    if start is not None:
-        if not isinstance(start, DAG):
-            raise OptionError(f"start must be a pgmkit.DAG; got {start!r:.60}")
-        require_columns("The start graph", start.nodes, index)
-        for parent, child in start.arcs:
-            if reason := knowledge.objection(parent, child):
-                raise KnowledgeError(f"The start graph has {parent!r} -> {child!r}, but {reason}")
-        arcs = arcs.union(start.arcs)
-        try:
-            DAG(index, arcs)
-        except OptionError as error:
-            raise KnowledgeError(f"With the required arcs in the start graph, {error}") from None
-    graph = parent_lists(arcs, index)
-    for name, parents, limit in zip(index, graph, limits, strict=True):
-        if len(parents) > limit:
-            source = "required arcs" if start is None else "start graph and required arcs"
-            raise KnowledgeError(
-                f"The {source} give {name!r} {counted(len(parents), 'parent')}, "
-                f"but max_parents allows it {limit}"
-            )
-    return graph

@@ -9,9 +9,10 @@ from pgmkit import scores
 from pgmkit._core import scoring as core
 from pgmkit.data import Dataset
 from pgmkit.errors import DataError, OptionError, TooLarge
+from pgmkit.knowledge import Knowledge
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.options import by_name, thread_count
-from pgmkit.structure.knowledge import Knowledge
+from pgmkit.knowledge import Knowledge
 from pgmkit.structure.samples import samples_by_name
 from pgmkit.structure.sources import Sources
 from pgmkit.wording import listing

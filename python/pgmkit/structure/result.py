@@ -3,9 +3,12 @@
 import functools
 from dataclasses import dataclass, field
 
-from pgmkit.graph import DAG, PDAG
+from pgmkit.errors import OptionError
+from pgmkit.graph import DAG, PDAG, Arc
+from pgmkit.graph.consensus import consensus
 from pgmkit.methods import Method
-from pgmkit.structure.knowledge import NO_KNOWLEDGE, Knowledge
+from pgmkit.options import real_number
+from pgmkit.structure.settings import Settings
 from pgmkit.wording import counted
 
 _WHY_IT_STOPPED = {
@@ -23,6 +26,8 @@ class Run:
     score: float
     """The best that it reached."""
     steps: int
+    arcs: tuple[Arc, ...] = field(repr=False)
+    """Of its best graph."""
     trace: tuple[float, ...] = field(repr=False)
     """The score at its start, and then as it went."""
     seconds: tuple[float, ...] = field(repr=False, compare=False)
@@ -41,7 +46,7 @@ class SearchResult:
     score: float
     """Of `dag`, with any structure prior."""
     optimal: bool
-    """Whether no better graph can exist. Heuristic searches cannot tell, and say False."""
+    """Whether no better graph can exist. Only an exact search that finished can tell."""
     stopped: str
     """Why it ended: "converged", "max_steps", "time_limit" or "interrupted"."""
     trace: tuple[float, ...]
@@ -50,28 +55,30 @@ class SearchResult:
     """When each point of the trace was reached."""
     runs: tuple[Run, ...]
     method: Method
-    knowledge: Knowledge
-    settings: str
-    """The score and the limits, in words."""
+    _settings: Settings = field(hash=False)
 
     @functools.cached_property
     def cpdag(self) -> PDAG:
-        """The graph without the directions that neither the data nor the knowledge decide."""
-        known = self.knowledge
-        fixed = [
-            (a, b) for a, b in self.dag.arcs if (a, b) in known.required or not known.permits(b, a)
-        ]
-        return self.dag.cpdag(fixed=fixed)
+        """The graph without the directions that nothing decides.
+
+        Besides the graph's shape, knowledge and interventions can decide them.
+        """
+        return self.dag.cpdag(fixed=[arc for arc in self.dag.arcs if self._settings.decides(*arc)])
+
+    def consensus(self, threshold: float = 0.5) -> DAG:
+        """A DAG that joins the pairs that at least this share of the runs join."""
+        if real_number("threshold", threshold) > 1:
+            raise OptionError(f"threshold is a share of the runs, at most 1; got {threshold}")
+        graphs = [run.arcs for run in self.runs] or [self.dag.arcs]
+        return consensus(self.dag.nodes, graphs, threshold, self._settings.parent_limit)
 
     def __repr__(self) -> str:
         sizes = f"{counted(len(self.dag.nodes), 'node')}, {counted(len(self.dag.arcs), 'arc')}"
         proof = "proven optimal" if self.optimal else "not proven optimal"
         lines = [
             f"Search result: {sizes} ({len(self.cpdag.edges):,} of undecided direction)",
-            f"  score   {self.score:,.3f}, by {self.settings}; {proof}",
+            f"  score   {self.score:,.3f}, by {self._settings}; {proof}",
             f"  method  {type(self.method).__name__}, which {_WHY_IT_STOPPED[self.stopped]} "
             f"after {counted(len(self.runs), 'run')}",
         ]
-        if self.knowledge != NO_KNOWLEDGE:
-            lines.append(f"  obeys   {self.knowledge!r}")
         return "\n".join(lines)

@@ -8,8 +8,8 @@ from pgmkit.data import Source, as_dataset
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG
 from pgmkit.graph.names import distinct_names
+from pgmkit.knowledge import Knowledge, checked_knowledge
 from pgmkit.local_models import LocalModel, checked_local_model
-from pgmkit.structure.knowledge import Knowledge, checked_knowledge
 from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption, checked_score
 
 

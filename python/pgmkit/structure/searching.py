@@ -1,34 +1,31 @@
 """Searching for the graph with the best score."""
 
 import math
-import random
+from typing import Any
 
-from pgmkit import methods, priors, scores
+from pgmkit import methods
 from pgmkit._core import structure as core
 from pgmkit.data import Source, as_dataset
 from pgmkit.errors import Interrupted, OptionError
 from pgmkit.graph import DAG
-from pgmkit.memory import require_memory
-from pgmkit.models import BayesianNetwork, fit
-from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
-from pgmkit.options import by_name, checked_seed, real_number
+from pgmkit.knowledge import Knowledge
+from pgmkit.options import by_name, checked_seed
 from pgmkit.progress import ProgressOption, Reporter
-from pgmkit.structure import constraints
-from pgmkit.structure.constraints import MaxParents
-from pgmkit.structure.knowledge import Knowledge, checked_knowledge
-from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption, checked_score
+from pgmkit.structure.objective import ScoreOption, StructurePriorOption
+from pgmkit.structure.problem import Problem, on_cache, on_data
+from pgmkit.structure.resources import resources
 from pgmkit.structure.result import Run, SearchResult
-
-_CACHE_BYTES = 128 * 2**20
-_LOCAL_MODELS = {"auto": None}
+from pgmkit.structure.score_cache import ScoreCache
+from pgmkit.structure.settings import MaxParents, checked_settings
 
 
 def search(
-    data: Source,
+    data: Source | ScoreCache,
     method: str | methods.Method = "auto",
     *,
-    score: ScoreOption = "bic",
-    local_model: str = "auto",
+    score: ScoreOption | None = None,
+    local_model: str | None = None,
+    random_intercept: bool | None = None,
     knowledge: Knowledge | None = None,
     max_parents: MaxParents = None,
     structure_prior: StructurePriorOption = None,
@@ -42,179 +39,112 @@ def search(
     """Find a graph on the data's columns with a high score.
 
     Args:
-        method: A name or one of `pgmkit.methods`. "auto" is the order search.
+        data: A table, or a `ScoreCache`, whose options the search inherits.
+        method: A name or one of `pgmkit.methods`. "auto" is exact search where that is about as
+            cheap as the order search, and otherwise that.
         score: A name, one of `pgmkit.scores`, or a function (child, parents) -> float.
-        local_model: "auto" gives each categorical node a table.
+            By default "bic".
+        local_model: "auto", the default, gives a node a table if it and its parents are
+            categorical, and otherwise a regression; or "additive" or "conditional_gaussian".
+        random_intercept: Whether each regression has an offset for each of the data's groups.
         max_parents: One limit for all nodes, or a dict with limits for some.
         structure_prior: "uniform" over graphs, the default; "size", for which each number of
             parents is equally likely; or a function from that number to a node's log prior.
         start: The graph to start from, in place of the empty one.
-        time_limit: Seconds. The order search and annealing use them all.
+        time_limit: Seconds. A method whose `restarts` is None uses them all.
         progress: False, True, or a function that takes a `Progress`. By default a bar appears
             in a terminal or notebook after a second.
 
     Ctrl-C raises `Interrupted`, whose `.result` has the best graph so far.
     """
-    if time_limit is not None:
-        time_limit = real_number("time_limit", time_limit, allow_zero=True)
     reporter = Reporter(progress, time_limit)
-    method, score, seed = _checked_method(method), checked_score(score), checked_seed(seed)
-    if local_model not in _LOCAL_MODELS:
-        raise OptionError(f"local_model must be 'auto'; got {local_model!r:.60}")
-    dataset = as_dataset(data)
-    knowledge = checked_knowledge(knowledge, dataset.states)
-    # The core breaks ties by position, so this makes them break by the seed and the name.
-    names = sorted(dataset.names)
-    random.Random(seed).shuffle(names)
-    objective = Objective(dataset, names, score, structure_prior, knowledge, threads)
-    max_parents = constraints.checked_max_parents(max_parents, objective.index)
-    cache_bytes = _plan_memory(objective, len(dataset), memory_limit)
-    problem = _problem(objective, knowledge, max_parents, start)
-
-    with reporter:
-        began = reporter.seconds
-        outcome = core.search(
-            objective.source,
-            problem,
-            method._native(len(names)),
-            seed,
-            objective.threads,
-            reporter.seconds_left,
-            cache_bytes,
-            reporter,
-        )
-    arcs = [
-        (names[p], names[child]) for child, parents in enumerate(outcome.graph) for p in parents
-    ]
-    total = math.fsum(outcome.scores)
-    result = SearchResult(
-        dag=DAG(dataset.names, arcs),
-        score=total,
-        optimal=False,
-        stopped=outcome.stopped,
-        trace=(*outcome.improvements.scores[:-1], total),
-        seconds=tuple(began + moment for moment in outcome.improvements.seconds),
-        runs=tuple(_run(record, began) for record in outcome.runs),
-        method=method,
-        knowledge=knowledge,
-        settings=_describe(score, structure_prior, max_parents),
-    )
+    chosen, seed = _checked_method(method, start), checked_seed(seed)
+    options: dict[str, Any] = {
+        "score": score,
+        "local_model": local_model,
+        "random_intercept": random_intercept,
+        "knowledge": knowledge,
+        "max_parents": max_parents,
+        "structure_prior": structure_prior,
+    }
+    try:
+        if isinstance(data, ScoreCache):
+            data._settings.require_agreement(data.names, **options)
+            problem = on_cache(data, start, seed, threads)
+        else:
+            dataset = as_dataset(data)
+            problem = on_data(dataset, checked_settings(dataset, **options), start, seed, threads)
+    except KeyboardInterrupt:
+        raise Interrupted(None) from None
+    result = _solve(problem, chosen, seed, reporter, memory_limit)
     if result.stopped == "interrupted":
         raise Interrupted(result)
     if callable(progress):
-        reporter(total, 1.0)
+        reporter(result.score, 1.0)
     return result
 
 
-def learn(
-    data: Source,
-    method: str | methods.Method = "auto",
-    *,
-    score: ScoreOption = "bic",
-    prior: priors.Prior | None = DEFAULT_PRIOR,
-    local_model: str = "auto",
-    knowledge: Knowledge | None = None,
-    max_parents: MaxParents = None,
-    structure_prior: StructurePriorOption = None,
-    start: DAG | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    time_limit: float | None = None,
-    progress: ProgressOption = None,
-    memory_limit: float | None = None,
-) -> BayesianNetwork:
-    """Find a graph with `search`, and fit its tables with `fit`. It takes the options of both.
+def _checked_method(method: object, start: DAG | None) -> methods.Method:
+    if not isinstance(method, methods.Method):
+        besides = "an object such as pgmkit.methods.Tabu()"
+        method = by_name("method", method, methods.BY_NAME, besides=besides)()
+    if start is not None and not method._takes_start:
+        raise OptionError(f"{type(method).__name__} builds its graph from nothing; leave start out")
+    return method
 
-    Ctrl-C during the search raises `Interrupted`, whose `.result` is the best network so far.
-    """
-    prior = checked_prior(prior)
-    dataset = as_dataset(data)
 
-    def fitted(found: SearchResult) -> BayesianNetwork:
-        return fit(
-            found.dag,
-            dataset,
-            prior=prior,
-            cpdag=found.cpdag,
-            threads=threads,
-            memory_limit=memory_limit,
+def _solve(
+    problem: Problem,
+    method: methods.Method,
+    seed: int,
+    reporter: Reporter,
+    memory_limit: float | None,
+) -> SearchResult:
+    if not problem.can_start_small and not method._takes_start:
+        raise OptionError(
+            f"{type(method).__name__} adds parents one at a time, but the cache has no score for "
+            "some node without parents. Use method='exact' or 'obs'."
         )
-
-    try:
-        found = search(
-            dataset,
-            method,
-            score=score,
-            local_model=local_model,
-            knowledge=knowledge,
-            max_parents=max_parents,
-            structure_prior=structure_prior,
-            start=start,
-            seed=seed,
-            threads=threads,
-            time_limit=time_limit,
-            progress=progress,
-            memory_limit=memory_limit,
+    native = method._native(problem.index, problem.settings.knowledge)
+    is_auto = isinstance(method, methods.Auto)
+    nodes = len(problem.index)
+    with resources(problem.source, nodes, problem.threads, reporter, memory_limit) as granted:
+        began = reporter.seconds
+        outcome = core.search(
+            problem.source,
+            problem.rules,
+            problem.start,
+            problem.start_scores,
+            native,
+            is_auto,
+            seed,
+            granted,
         )
-    except Interrupted as interruption:
-        raise Interrupted(fitted(interruption.result)) from None
-    return fitted(found)
-
-
-def _checked_method(method: object) -> methods.Method:
-    if isinstance(method, methods.Method):
-        return method
-    known: dict[str, type[methods.Method]] = {"auto": methods.Order, **methods.BY_NAME}
-    return by_name("method", method, known, besides="an object such as pgmkit.methods.Tabu()")()
-
-
-def _plan_memory(objective: Objective, rows: int, memory_limit: float | None) -> int:
-    """Refuse a search that cannot fit, and return the size of its cache of scores."""
-    needed = core.search_bytes(objective.source, len(objective.names), objective.threads)
-    job = f"A search on {len(objective.names):,} columns and {rows:,} rows"
-    require_memory(needed, memory_limit, job=job, advice="Leave out some columns")
-    return (
-        _CACHE_BYTES
-        if memory_limit is None
-        else int(min(_CACHE_BYTES, (memory_limit - needed) / 2))
+    if is_auto:
+        method = methods.Exact() if outcome.is_exact else methods.Order()
+    total = math.fsum(outcome.scores)
+    improvements = outcome.improvements
+    return SearchResult(
+        dag=DAG(problem.columns, problem.arcs_of(outcome.graph)),
+        score=total,
+        optimal=outcome.is_optimal,
+        stopped=outcome.stopped,
+        trace=(*improvements.scores[:-1], total),
+        seconds=tuple(began + moment for moment in improvements.seconds),
+        runs=tuple(_run(record, problem, began) for record in outcome.runs),
+        method=method,
+        _settings=problem.settings.without_functions(),
     )
 
 
-def _problem(
-    objective: Objective, knowledge: Knowledge, max_parents: MaxParents, start: DAG | None
-) -> core.Problem:
-    index = objective.index
-    limits = constraints.parent_limits(max_parents, index)
-    graph = constraints.start_graph(start, knowledge, limits, index)
-    start_scores = objective.score_families(list(enumerate(graph)))
-    if -math.inf in start_scores:
-        name = objective.names[start_scores.index(-math.inf)]
-        raise OptionError(
-            f"The score function rules out the parents that {name!r} starts with. "
-            "Pass a start graph whose score is finite."
-        )
-    allowed = constraints.allowed_matrix(knowledge, index)
-    required = constraints.parent_lists(knowledge.required, index)
-    return core.Problem(allowed, required, limits, objective.prior, graph, start_scores)
-
-
-def _run(record: core.RunRecord, began: float) -> Run:
+def _run(record: core.RunRecord, problem: Problem, began: float) -> Run:
+    trace = record.trace
     return Run(
         score=record.best_score,
         steps=record.steps,
-        trace=tuple(record.trace.scores),
-        seconds=tuple(began + moment for moment in record.trace.seconds),
+        arcs=problem.arcs_of(record.best_graph),
+        trace=tuple(trace.scores),
+        seconds=tuple(began + moment for moment in trace.seconds),
         temperature=record.temperature,
         acceptance_rate=record.acceptance_rate,
     )
-
-
-def _describe(
-    score: scores.Score | scores.ScoreFunction, prior: StructurePriorOption, max_parents: MaxParents
-) -> str:
-    words = repr(score) if isinstance(score, scores.Score) else "a function"
-    if prior not in (None, "uniform"):
-        words += " with a prior on the number of parents"
-    if max_parents is not None:
-        words += f", max_parents={max_parents!r:.80}"
-    return words

@@ -1,5 +1,6 @@
 """What the user knows about the arcs before seeing the data."""
 
+import itertools
 import numbers
 from collections.abc import Collection, Iterable, Mapping, Set
 from types import MappingProxyType
@@ -18,6 +19,8 @@ class Knowledge:
         forbidden: Arcs that must be absent. The reverse of each stays possible.
         allowed: If given, the only arcs that may be present, besides the required ones.
         tiers: Lists of columns, earliest first. No arc goes from a later tier to an earlier one.
+        covariates: Columns that every other node adjusts for: each is a parent of all the others,
+            and does not count towards their `max_parents`.
         arc_priors: The prior probability of some arcs. An arc with probability p adds
             ln(p / (1 - p)) to the score, so 0.5 is neutral; 0 forbids it and 1 requires it.
 
@@ -25,7 +28,15 @@ class Knowledge:
     False
     """
 
-    __slots__ = ("_allowed", "_arc_priors", "_forbidden", "_required", "_tier_of", "_tiers")
+    __slots__ = (
+        "_allowed",
+        "_arc_priors",
+        "_covariates",
+        "_forbidden",
+        "_required",
+        "_tier_of",
+        "_tiers",
+    )
 
     def __init__(
         self,
@@ -34,6 +45,7 @@ class Knowledge:
         forbidden: Iterable[Arc] = (),
         allowed: Iterable[Arc] | None = None,
         tiers: Iterable[Iterable[str]] = (),
+        covariates: Iterable[str] = (),
         arc_priors: Mapping[Arc, float] | None = None,
     ) -> None:
         priors = _checked_priors({} if arc_priors is None else arc_priors)
@@ -41,7 +53,8 @@ class Knowledge:
         self._required = _arcs("required", required) | {a for a, p in priors.items() if p == 1}
         self._forbidden = _arcs("forbidden", forbidden) | {a for a, p in priors.items() if p == 0}
         self._allowed = None if allowed is None else _arcs("allowed", allowed) | self._required
-        self._tiers = tuple(_tier(tier) for tier in _items("tiers", tiers))
+        self._tiers = tuple(_names("each tier", tier) for tier in _items("tiers", tiers))
+        self._covariates = _names("covariates", covariates)
         self._tier_of: dict[str, int] = {}
         for index, tier in enumerate(self._tiers):
             for name in tier:
@@ -64,6 +77,10 @@ class Knowledge:
     @property
     def tiers(self) -> tuple[tuple[str, ...], ...]:
         return self._tiers
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return self._covariates
 
     @property
     def arc_priors(self) -> Mapping[Arc, float]:
@@ -92,14 +109,26 @@ class Knowledge:
         except OptionError as error:
             raise KnowledgeError(f"The required arcs cannot all be present: {error}") from None
 
-    def _require_columns(self, columns: Collection[str]) -> None:
+    def _about(self, columns: Collection[str]) -> "Knowledge":
+        """This knowledge, checked against the columns, with its covariates' arcs as required."""
         arcs = (self._required, self._forbidden, self._allowed or (), self._arc_priors)
-        named = {name for group in arcs for arc in group for name in arc}.union(self._tier_of)
-        require_columns("The knowledge", named, columns)
+        named = {name for group in arcs for arc in group for name in arc}
+        require_columns("The knowledge", named.union(self._tier_of, self._covariates), columns)
+        if not self._covariates:
+            return self
+        adjusted = set(columns).difference(self._covariates)
+        return Knowledge(
+            required=self._required.union(itertools.product(self._covariates, adjusted)),
+            forbidden=self._forbidden,
+            allowed=self._allowed,
+            tiers=self._tiers,
+            covariates=self._covariates,
+            arc_priors=self._arc_priors,
+        )
 
     def _identity(self) -> tuple[Any, ...]:
         priors = tuple(self._arc_priors.items())
-        return self._required, self._forbidden, self._allowed, self._tiers, priors
+        return self._required, self._forbidden, self._allowed, self._tiers, self._covariates, priors
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Knowledge) and self._identity() == other._identity()
@@ -112,6 +141,7 @@ class Knowledge:
             "required arc": self._required,
             "forbidden arc": self._forbidden,
             "tier": self._tiers,
+            "covariate": self._covariates,
             "arc prior": self._arc_priors,
         }
         sizes = [counted(len(items), noun) for noun, items in parts.items() if items]
@@ -125,8 +155,7 @@ def checked_knowledge(knowledge: object, columns: Collection[str]) -> Knowledge:
         return NO_KNOWLEDGE
     if not isinstance(knowledge, Knowledge):
         raise OptionError(f"knowledge must be a pgmkit.Knowledge; got {knowledge!r:.60}")
-    knowledge._require_columns(columns)
-    return knowledge
+    return knowledge._about(columns)
 
 
 def require_columns(subject: str, named: Iterable[str], columns: Collection[str]) -> None:
@@ -155,11 +184,11 @@ def _arcs(option: str, given: object) -> frozenset[Arc]:
     return frozenset(_arc(option, pair) for pair in _items(option, given))
 
 
-def _tier(given: object) -> tuple[str, ...]:
-    names = _items("each tier", given)
+def _names(option: str, given: object) -> tuple[str, ...]:
+    names = _items(option, given)
     if not all(isinstance(name, str) for name in names):
-        raise KnowledgeError(f"each tier must be a list of names; got {given!r:.60}")
-    return tuple(sorted(map(str, names)))
+        raise KnowledgeError(f"{option} must be a list of names; got {given!r:.60}")
+    return tuple(sorted(set(map(str, names))))
 
 
 def _checked_priors(given: object) -> dict[Arc, float]:

@@ -1,0 +1,16 @@
+// Thrown instead of starting a job that cannot be finished. The caller puts it into words.
+#pragma once
+
+#include <cstddef>
+
+namespace pgmkit {
+
+struct TooLarge {
+  enum class Job { listing, keeping, subsets };
+
+  Job job;
+  double count;  // of parent sets, or for `subsets` of nodes
+  double bytes;
+};
+
+}  // namespace pgmkit

@@ -1,0 +1,54 @@
+// What the bindings of listings and searches share.
+#pragma once
+
+#include <optional>
+
+#include "bindings/bindings.hpp"
+#include "bindings/scorer_source.hpp"
+#include "score/objective.hpp"
+#include "score/parent_sets.hpp"
+
+namespace pgmkit::bindings {
+
+struct Rules {
+  std::optional<py::array_t<bool, py::array::c_style>> allowed;
+  std::vector<NodeSet> required;
+  std::vector<std::uint32_t> max_parents;
+  StructurePrior prior;
+
+  Constraints constraints() const {
+    Constraints result{{}, required, max_parents};
+    if (allowed) {
+      result.allowed = {reinterpret_cast<const std::uint8_t*>(allowed->data()),
+                        static_cast<std::size_t>(allowed->size())};
+    }
+    return result;
+  }
+};
+
+struct Resources {
+  std::size_t threads;
+  std::optional<double> time_limit;
+  std::size_t cache_bytes;
+  double max_bytes;
+  py::function report;  // takes the best score, if there is one, and the share done, if known
+
+  // For Run's poll.
+  void poll(std::optional<double> score, std::optional<double> share) const {
+    raise_pending_signal();
+    const py::gil_scoped_acquire gil;
+    report(score, share);
+  }
+};
+
+// Scores that were listed earlier.
+class ListedSource final : public ScorerSource {
+ public:
+  ParentSets sets;
+  bool are_pruned;
+
+  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override;
+  std::size_t search_bytes(std::size_t threads) const override;
+};
+
+}  // namespace pgmkit::bindings

@@ -1,0 +1,126 @@
+// Lists of parent sets, which Python keeps as four flat arrays.
+#include "score/listing.hpp"
+
+#include "base/too_large.hpp"
+#include "bindings/calls.hpp"
+#include "score/listed_scorer.hpp"
+#include "search/listed_graph.hpp"
+
+namespace pgmkit::bindings {
+
+std::unique_ptr<LocalScorer> ListedSource::make(Use, Worker worker) const {
+  const py::gil_scoped_release no_gil;
+  return make_listed_scorer(sets, are_pruned, worker);
+}
+
+std::size_t ListedSource::search_bytes(std::size_t) const {
+  std::size_t count = 0;
+  for (const ParentSetList& list : sets) count += list.size();
+  return count * 64;
+}
+
+namespace {
+
+template <class Item>
+using Array = py::array_t<Item, py::array::c_style | py::array::forcecast>;
+
+template <class Item>
+Array<Item> as_array(const std::vector<Item>& items) {
+  return Array<Item>(static_cast<py::ssize_t>(items.size()), items.data());
+}
+
+// Each child's number of sets; each set's score and size; and all their parents. None if the
+// time ran out.
+py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
+                     const Resources& resources) try {
+  std::optional<double> share;
+  Run run(resources.threads, resources.time_limit, [&] { resources.poll(std::nullopt, share); });
+  const auto scorer = source.make(Use::search, run.caller());
+  const Constraints constraints = rules.constraints();
+  std::vector<std::int64_t> counts;
+  std::vector<double> scores;
+  std::vector<Node> sizes, parents;
+  {
+    const py::gil_scoped_release no_gil;
+    const Objective objective(*scorer, constraints, rules.prior, run.caller());
+    const ListingPlan plan = plan_listing(objective, prune, resources.max_bytes, run.caller());
+    for (const ParentSetList& list :
+         list_parent_sets(objective, plan, [&](double done) { share = done; }, run.caller())) {
+      counts.push_back(static_cast<std::int64_t>(list.size()));
+      for (std::size_t index = 0; index < list.size(); ++index) {
+        scores.push_back(list.score(index));
+        sizes.push_back(static_cast<Node>(list.parents(index).size()));
+        parents.insert(parents.end(), list.parents(index).begin(), list.parents(index).end());
+      }
+    }
+  }
+  return py::make_tuple(as_array(counts), as_array(scores), as_array(sizes), as_array(parents));
+} catch (const TimeUp&) {
+  return py::none();
+}
+
+// Node i of the arrays becomes node renumbered[i].
+ListedSource make_source(const Array<std::int64_t>& counts, const Array<double>& scores,
+                         const Array<Node>& sizes, const Array<Node>& parents,
+                         const std::vector<Node>& renumbered, bool are_pruned,
+                         std::size_t threads) {
+  ParentSets sets(renumbered.size());
+  py::ssize_t next_set = 0, next_parent = 0;
+  NodeSet set;
+  for (Node child = 0; child < sets.size(); ++child) {
+    for (std::int64_t left = counts.at(child); left > 0; --left, ++next_set) {
+      set.resize(sizes.at(next_set));
+      for (Node& node : set) node = renumbered.at(parents.at(next_parent++));
+      std::ranges::sort(set);
+      sets.at(renumbered[child]).add(set, scores.at(next_set));
+    }
+  }
+  const py::gil_scoped_release no_gil;
+  Run run(threads, std::nullopt, raise_pending_signal);
+  ListedSource source;
+  source.sets = ranked(sets, are_pruned, run.caller());
+  source.are_pruned = are_pruned;
+  return source;
+}
+
+// Some DAG of listed sets, or none if they admit no DAG.
+std::optional<Graph> any_graph(const ListedSource& source) {
+  const ParentSets& sets = source.sets;
+  Graph graph(sets.size());
+  std::vector<std::uint8_t> is_placed(sets.size());
+  const std::vector<Node> order = feasible_order(sets, topological_order(graph));
+  if (order.size() < sets.size()) return std::nullopt;
+  for (const Node node : order) {
+    const NodeSpan parents =
+        sets[node].parents(sets[node].first_within([&](Node x) { return is_placed[x]; }));
+    graph[node].assign(parents.begin(), parents.end());
+    is_placed[node] = true;
+  }
+  return graph;
+}
+
+}  // namespace
+
+void bind_listing(py::module_ module) {
+  py::class_<Rules>(module, "Rules")
+      .def(py::init<decltype(Rules::allowed), Graph, std::vector<std::uint32_t>, StructurePrior>());
+  py::class_<Resources>(module, "Resources")
+      .def(py::init<std::size_t, std::optional<double>, std::size_t, double, py::function>());
+  py::class_<ListedSource, ScorerSource>(module, "ListedSource")
+      .def(py::init(&make_source))
+      .def("any_graph", &any_graph);
+  module.def("list_sets", &list_sets);
+
+  static const py::handle refusal = py::exception<TooLarge>(module, "Refusal").release();
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const TooLarge& error) {
+      constexpr const char* kJobs[] = {"listing", "keeping", "subsets"};
+      py::set_error(refusal,
+                    py::make_tuple(kJobs[static_cast<int>(error.job)], error.count, error.bytes));
+    }
+  });
+}
+
+}  // namespace pgmkit::bindings

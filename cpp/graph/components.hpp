@@ -1,0 +1,13 @@
+// The strongly connected components of a directed graph.
+#pragma once
+
+#include <vector>
+
+#include "graph/ancestry.hpp"
+
+namespace pgmkit {
+
+// Here the graph may have cycles. Each component is sorted.
+std::vector<NodeSet> strong_components(const Graph& graph);
+
+}  // namespace pgmkit

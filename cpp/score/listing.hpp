@@ -1,0 +1,19 @@
+// Scores every parent set that the constraints allow.
+#pragma once
+
+#include <functional>
+
+#include "score/objective.hpp"
+#include "score/parent_sets.hpp"
+
+namespace pgmkit {
+
+// With pruning, the count of families is an estimate from random parent sets.
+ListingPlan plan_listing(const Objective& objective, bool prune, double max_bytes, Worker worker);
+
+// With pruning, the lists hold just the sets that beat all their allowed subsets. Throws TooLarge
+// if the sets are too many to score or to keep. `report` gets the share done, on the first thread.
+ParentSets list_parent_sets(const Objective& objective, const ListingPlan& plan,
+                            const std::function<void(double)>& report, Worker worker);
+
+}  // namespace pgmkit

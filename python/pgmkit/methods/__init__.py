@@ -1,0 +1,39 @@
+"""The ways to search for a graph, each with its options."""
+
+from pgmkit.methods.method import Method
+from pgmkit.methods.over_graphs import Anneal, ChowLiu, HillClimb, ParentSetClimb, Tabu
+from pgmkit.methods.over_orders import K2, OBS, AntColony, Auto, Exact, Genetic, Order, Swarm
+
+__all__ = [
+    "BY_NAME",
+    "K2",
+    "OBS",
+    "Anneal",
+    "AntColony",
+    "Auto",
+    "ChowLiu",
+    "Exact",
+    "Genetic",
+    "HillClimb",
+    "Method",
+    "Order",
+    "ParentSetClimb",
+    "Swarm",
+    "Tabu",
+]
+
+BY_NAME: dict[str, type[Method]] = {
+    "auto": Auto,
+    "order": Order,
+    "exact": Exact,
+    "hill_climb": HillClimb,
+    "tabu": Tabu,
+    "anneal": Anneal,
+    "parent_set_climb": ParentSetClimb,
+    "obs": OBS,
+    "k2": K2,
+    "chow_liu": ChowLiu,
+    "genetic": Genetic,
+    "ant_colony": AntColony,
+    "swarm": Swarm,
+}

@@ -1,0 +1,137 @@
+"""The methods that search for an order of the columns, in which parents come first."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pgmkit._core import structure as core
+from pgmkit.errors import KnowledgeError
+from pgmkit.knowledge import Knowledge, require_columns
+from pgmkit.methods.method import Index, Method, or_no_limit
+from pgmkit.options import whole_number
+from pgmkit.wording import listing
+
+_MOST_INDIVIDUALS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order(Method):
+    """Iterated local search over orders of the columns, from a hill-climbed graph.
+
+    Args:
+        restarts: How many more runs to make once the first stops improving. By default the search
+            uses its whole time limit, or without one an effort that suits the data.
+        max_steps: The most steps in a run: arc changes of the first climb, then perturbations.
+    """
+
+    restarts: int | None = None
+    max_steps: int | None = None
+
+    def _native(self, index: Index, knowledge: Knowledge) -> "core.Options":
+        return core.OrderOptions(self.restarts, or_no_limit(self.max_steps))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Method):
+    """Exact search where that is about as cheap as the order search, and otherwise that."""
+
+    def _native(self, index: Index, knowledge: Knowledge) -> "core.Options":
+        return Order()._native(index, knowledge)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exact(Method):
+    """The best graph, with proof, by dynamic programming over subsets. For up to 30 columns."""
+
+    def _native(self, index: Index, knowledge: Knowledge) -> "core.Options":
+        return core.ExactOptions()
+
+
+@dataclass(frozen=True, kw_only=True)
+class OBS(Method):
+    """Ordering-based search: tabu search over adjacent swaps (Teyssier & Koller 2005).
+
+    Args:
+        restarts: How many more runs to make from random orders: by default 9, or as many as the
+            time limit allows.
+        candidates: How many possible parents each node gets. A score cache is used whole.
+        memory: For how many steps a swap is not undone; by default twice the columns.
+        patience: How many steps in a row may bring nothing; by default ten times the columns.
+    """
+
+    restarts: int | None = None
+    candidates: int = 12
+    memory: int | None = None
+    patience: int | None = None
+
+    def _native(self, index: Index, knowledge: Knowledge) -> "core.Options":
+        return core.ObsOptions(self.restarts, self.candidates, self.memory, self.patience)
+
+
+@dataclass(frozen=True, kw_only=True)
+class K2(Method):
+    """Each node greedily takes parents from those before it (Cooper & Herskovits 1992).
+
+    Args:
+        order: All the columns, earliest first. By default, the order of a hill-climbed graph.
+    """
+
+    order: tuple[str, ...] | None = None
+    _takes_start = False
+
+    def _native(self, index: Index, knowledge: Knowledge) -> "core.Options":
+        if self.order is None:
+            return core.K2Options([])
+        place = {name: position for position, name in enumerate(self.order)}
+        require_columns("order", place, index)
+        if absent := sorted(index.keys() - place.keys()):
+            raise KnowledgeError(f"order must list every column; it lacks {listing(absent)}")
+        if backwards := [(a, b) for a, b in sorted(knowledge.required) if place[a] > place[b]]:
+            raise KnowledgeError(f"The required arc {backwards[0]} goes against the order")
+        return core.K2Options([index[name] for name in self.order])
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Population(Method):
+    """A population of orders, which K2 turns into graphs.
+
+    Args:
+        restarts: How many fresh populations to try: by default none, or as many as the time
+            limit allows.
+        population: The number of individuals, ants or particles.
+        generations: How many times a run renews them.
+    """
+
+    restarts: int | None = None
+    population: int = 40
+    generations: int = 200
+    _takes_start = False
+    _options: ClassVar["type[core.PopulationOptions]"]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("population", self.population, least=1, most=_MOST_INDIVIDUALS)
+        whole_number("generations", self.generations, least=1)
+
+    def _native(self, index: Index, knowledge: Knowledge) -> "core.Options":
+        return self._options(self.restarts, self.population, self.generations)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Genetic(_Population):
+    """K2GA: a genetic algorithm over orders (Larrañaga et al. 1996)."""
+
+    _options = core.GeneticOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class AntColony(_Population):
+    """ChainACO: ants score chains, and the best orders go to K2 (Wu, McCall & Corne 2010)."""
+
+    _options = core.AntColonyOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Swarm(_Population):
+    """Particle swarm optimisation over orders (Kennedy & Eberhart 1995)."""
+
+    _options = core.SwarmOptions

@@ -1,0 +1,144 @@
+"""Every allowed parent set with its score, computed once."""
+
+import os
+from collections.abc import Sequence
+from typing import Self
+
+from pgmkit._core import listing
+from pgmkit.data import Source, as_dataset
+from pgmkit.errors import Interrupted, OptionError, TooLarge
+from pgmkit.formats.parent_lists import ParentLists
+from pgmkit.graph.names import known_name
+from pgmkit.knowledge import Knowledge
+from pgmkit.progress import ProgressOption, Reporter
+from pgmkit.structure import cache_files, constraints
+from pgmkit.structure.objective import ScoreOption, StructurePriorOption
+from pgmkit.structure.resources import resources
+from pgmkit.structure.settings import MaxParents, Settings, checked_settings
+from pgmkit.wording import counted
+
+
+class ScoreCache:
+    """The local scores of all allowed parent sets. `search` takes it in place of the data.
+
+    Its options are those of `search`, which inherits them. With `prune`, it keeps only the sets
+    that score better than all their subsets, since no best graph needs the others.
+
+    >>> cache = ScoreCache({"a": [0, 1] * 20, "b": [0, 1] * 20, "c": [0, 0, 1, 1] * 10})
+    >>> list(cache.parent_sets("b"))
+    [('a',), ()]
+    """
+
+    __slots__ = ("_lists", "_pruned", "_settings")
+
+    def __init__(
+        self,
+        data: Source,
+        score: ScoreOption = "bic",
+        *,
+        local_model: str = "auto",
+        random_intercept: bool = False,
+        knowledge: Knowledge | None = None,
+        max_parents: MaxParents = None,
+        structure_prior: StructurePriorOption = None,
+        prune: bool = True,
+        threads: int | None = None,
+        time_limit: float | None = None,
+        progress: ProgressOption = None,
+        memory_limit: float | None = None,
+    ) -> None:
+        reporter = Reporter(progress, time_limit)
+        if not isinstance(prune, bool):
+            raise OptionError(f"prune must be True or False; got {prune!r:.60}")
+        dataset = as_dataset(data)
+        settings = checked_settings(
+            dataset,
+            score=score,
+            local_model=local_model,
+            random_intercept=random_intercept,
+            knowledge=knowledge,
+            max_parents=max_parents,
+            structure_prior=structure_prior,
+        )
+        objective = settings.objective(dataset, sorted(dataset.names), threads)
+        constraints.start_graph(None, settings, objective.index)  # checks the required arcs
+        rules = constraints.rules(settings, objective.index, objective.prior)
+        source, nodes = objective.source, len(dataset.names)
+        try:
+            with resources(source, nodes, objective.threads, reporter, memory_limit) as granted:
+                arrays = listing.list_sets(source, rules, prune, granted)
+        except KeyboardInterrupt:
+            raise Interrupted(None) from None
+        if arrays is None:
+            raise TooLarge(
+                f"The parent sets were not all scored within time_limit={time_limit}, and part of "
+                "a cache is of no use. Set max_parents, or allow more time."
+            )
+        lists = ParentLists(dataset.names, *arrays)
+        if empty := [
+            name for name, count in zip(objective.names, lists.counts, strict=True) if count == 0
+        ]:
+            raise OptionError(f"The score rules out every parent set of {empty[0]!r}")
+        self.__setstate__((lists, settings, prune))
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        names: Sequence[str] | None = None,
+        memory_limit: float | None = None,
+    ) -> Self:
+        """Read a .json or .jkl file, which may be gzipped.
+
+        `names` replaces the numbers 0, 1, ... of a .jkl file's variables.
+        """
+        cache = cls.__new__(cls)
+        cache.__setstate__(cache_files.read(path, names, memory_limit))
+        return cache
+
+    def save(self, path: str | os.PathLike[str], *, numbered: bool = False) -> None:
+        """Write a .json file, which keeps everything, or the scores alone as a .jkl file.
+
+        With `numbered`, a .jkl file calls the columns 0, 1, ... in the order of `names`.
+        """
+        cache_files.write(path, self.__getstate__(), numbered)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._lists.names
+
+    @property
+    def score(self) -> ScoreOption:
+        return self._settings.score
+
+    @property
+    def knowledge(self) -> Knowledge:
+        return self._settings.knowledge
+
+    @property
+    def max_parents(self) -> MaxParents:
+        limits = self._settings.max_parents
+        return dict(limits) if isinstance(limits, dict) else limits
+
+    @property
+    def pruned(self) -> bool:
+        """Whether allowed sets may be missing, as they may in any imported cache."""
+        return self._pruned
+
+    def parent_sets(self, child: str) -> dict[tuple[str, ...], float]:
+        """The child's parent sets with their scores, structure prior included, best first."""
+        return self._lists.of(known_name(child, self.names))
+
+    def __len__(self) -> int:
+        return len(self._lists.scores)
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(len(self.names), 'column')}, {counted(len(self), 'parent set')}"
+        return f"<ScoreCache of {sizes}, {'' if self._pruned else 'not '}pruned: {self._settings}>"
+
+    def __getstate__(self) -> tuple[ParentLists, Settings, bool]:
+        return self._lists, self._settings.without_functions(), self._pruned
+
+    def __setstate__(self, state: tuple[ParentLists, Settings, bool]) -> None:
+        self._lists, self._settings, self._pruned = state
