@@ -309,7 +309,7 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
 namespace KERNEL_SET {
 extern const GaussianKernels gaussian_kernels;
 extern const RegressionKernels regression_kernels;
-}
+}  // namespace KERNEL_SET
 
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {

@@ -6,8 +6,8 @@ import numpy as np
 
 import pgmkit as pk
 from pgmkit._core import scoring
-from pgmkit.local_models import LocalModel
 from pgmkit.knowledge import NO_KNOWLEDGE
+from pgmkit.local_models import LocalModel
 from pgmkit.structure.objective import Objective, checked_score
 
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from pgmkit.local_models import LocalModel
 from pgmkit.knowledge import NO_KNOWLEDGE
+from pgmkit.local_models import LocalModel
 from pgmkit.structure.objective import Objective
 from scores import gaussian_reference as slow
 from scores.test_gaussian import close, families, seeds

@@ -12,7 +12,6 @@ from pgmkit.errors import DataError, OptionError, TooLarge
 from pgmkit.knowledge import Knowledge
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.options import by_name, thread_count
-from pgmkit.knowledge import Knowledge
 from pgmkit.structure.samples import samples_by_name
 from pgmkit.structure.sources import Sources
 from pgmkit.wording import listing
