@@ -126,16 +126,19 @@ def test_stops_on_time(method):
 
 
 def test_ctrl_c_gives_the_best_graph_so_far(method):
-    data = random_table(0, 60_000, [3] * (22 if method == "exact" else 200))
-    sent = []
+    lists_every_set = method in ("exact", "parent_set_climb")
+    data = random_table(0, 60_000, [3] * (22 if lists_every_set else 400))
+    ctrl_c = threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT))
 
-    def interrupt_soon(progress):
-        if not sent:
-            sent.append(threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)))
-            sent[0].start()
+    def once_under_way(progress):
+        if ctrl_c.ident is None:
+            ctrl_c.start()
 
-    with pytest.raises(pk.Interrupted) as caught:
-        pk.search(data, method, score="aic", progress=interrupt_soon)
+    try:
+        with pytest.raises(pk.Interrupted) as caught:
+            pk.search(data, method, score="aic", progress=once_under_way)
+    finally:
+        ctrl_c.cancel()
     found = caught.value.result
     assert (found.stopped, found.optimal) == ("interrupted", False)
     assert found.score == pytest.approx(pk.score(found.dag, data, "aic"))
