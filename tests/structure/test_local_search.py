@@ -114,7 +114,7 @@ def test_a_tiny_cache_changes_nothing(data, method):
 
 
 def test_a_search_that_cannot_fit_is_refused(data):
-    with pytest.raises(pk.TooLarge, match=r"30 columns and 3,000 rows needs \d+ kB"):
+    with pytest.raises(pk.TooLarge, match=r"30 columns needs \d+ kB"):
         pk.search(data, memory_limit=1000)
 
 
