@@ -3,13 +3,14 @@
 import dataclasses
 import inspect
 import re
+import types
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 
-from pgmkit.cli.values import Function, combined
+from pgmkit.cli.values import Function, combined, split
 
 
 class Choices:
@@ -54,15 +55,22 @@ class Choices:
 
     def _field_option(self, field: str) -> Callable[[Any], Any]:
         takers = self._takers[field]
-        hint = typing.get_type_hints(next(iter(takers.values())))[field]
+        hints = {each.name: each.type for each in dataclasses.fields(next(iter(takers.values())))}
         by_description: dict[str, list[str]] = {}
         for choice, kind in takers.items():
             by_description.setdefault(_describe(kind, field), []).append(choice)
         return click.option(
             self._flag(field),
-            type=(typing.get_args(hint) or [hint])[0],  # int, for int | None
+            **_parsing(hints[field]),
             help=" ".join(f"[{', '.join(names)}] {text}" for text, names in by_description.items()),
         )
+
+
+def _parsing(hint: Any) -> dict[str, Any]:
+    """How click reads a field of this type."""
+    if isinstance(hint, types.UnionType):
+        hint = typing.get_args(hint)[0]  # int, for int | None
+    return {"type": split, "metavar": "LIST"} if typing.get_origin(hint) else {"type": hint}
 
 
 def _describe(kind: type, field: str) -> str:

@@ -6,12 +6,18 @@ from typing import Any
 
 import click
 
-from pgmkit import formats, methods, priors, scores
+from pgmkit import formats, local_models, methods, priors, scores
 from pgmkit.cli.choices import Choices
-from pgmkit.cli.reading import read_dataset, reading_options
+from pgmkit.cli.reading import (
+    describe_dataset,
+    discretised,
+    discretising_options,
+    read_dataset,
+    reading_options,
+)
 from pgmkit.cli.reporting import INTERRUPTED, Command, echo_json, json_option
 from pgmkit.cli.show import summary
-from pgmkit.cli.values import combined, one_or_by_name, split
+from pgmkit.cli.values import combined, joined_lists, one_or_by_name, split
 from pgmkit.errors import Interrupted, OptionError
 from pgmkit.knowledge import Knowledge
 from pgmkit.models import fit, load
@@ -35,6 +41,13 @@ _knowledge_options = combined(
         help="One tier's columns, as a,b,c. Repeat it, earliest tier first.",
     ),
     click.option(
+        "--covariates",
+        metavar="LIST",
+        multiple=True,
+        callback=joined_lists,
+        help="Columns that every other node adjusts for.",
+    ),
+    click.option(
         "--arc-priors",
         metavar="PARENT CHILD P",
         multiple=True,
@@ -50,6 +63,14 @@ _knowledge_options = combined(
 @_METHODS.options(default="auto", help="How to search; auto picks exact or order.")
 @_SCORES.options(default="bic", help="What the search maximises.")
 @click.option("--structure-prior", metavar="NAME", help="uniform, the default, or size.")
+@click.option(
+    "--local-model",
+    type=click.Choice(local_models.NAMES),
+    default="auto",
+    show_default=True,
+    help="auto has tables among categorical columns, and regressions elsewhere.",
+)
+@click.option("--random-intercept", is_flag=True, help="Give regressions an offset for each group.")
 @_PRIORS.options(default="bdeu", help="For the tables; none is maximum likelihood.")
 @_knowledge_options
 @click.option(
@@ -61,6 +82,7 @@ _knowledge_options = combined(
 )
 @click.option("--start", metavar="MODEL", help="A model whose graph the search starts from.")
 @reading_options
+@discretising_options
 @click.option("--seed", default=0, show_default=True, help="Of the search's random choices.")
 @click.option("--threads", type=int, help="By default, all available cores.")
 @click.option("--time-limit", metavar="SECONDS", type=float, help="For the search.")
@@ -76,23 +98,24 @@ def learn(data: str, output: str, as_json: bool, **options: Any) -> None:
     _require_different(data, output)
     formats.require_writable(output)
     method, prior = _METHODS.build(options), _PRIORS.build(options)
-    resources = {name: options[name] for name in ("threads", "memory_limit")}
-    search_options = _search_options(options) | resources
+    in_both = ("local_model", "random_intercept", "threads", "memory_limit")
+    shared = {name: options[name] for name in in_both}
+    search_options = _search_options(options) | shared
 
-    dataset = read_dataset(data, options)
+    dataset = discretised(read_dataset(data, options), options)
     try:
         found = search(dataset, method, **search_options)
     except Interrupted as interruption:
         if (found := interruption.result) is None:
             raise
-    network = fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **resources)
+    network = fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared)
     network.save(output)
 
     if as_json:
         outcome = {name: getattr(found, name) for name in ("score", "optimal", "stopped")}
         echo_json({"model": output, "rows": len(dataset), **outcome, **summary(network)})
     else:
-        click.echo(f"{dataset!r}\n{found!r}\nSaved to {output}")
+        click.echo(f"{describe_dataset(dataset)}\n{found!r}\nSaved to {output}")
     if found.stopped == "interrupted":
         click.echo(f"Interrupted. {output} holds the best network so far.", err=True)
         click.get_current_context().exit(INTERRUPTED)
@@ -110,6 +133,7 @@ def _search_options(options: Mapping[str, Any]) -> dict[str, Any]:
         forbidden=options["forbidden"],
         allowed=options["allowed"] or None,
         tiers=options["tiers"],
+        covariates=options["covariates"] or (),
         arc_priors={(parent, child): p for parent, child, p in options["arc_priors"]},
     )
     as_given = ("max_parents", "structure_prior", "seed", "time_limit", "progress")

@@ -7,7 +7,9 @@ from typing import Any
 import click
 
 from pgmkit.cli.values import combined, joined_lists, one_or_by_name, split
-from pgmkit.data import Dataset, State
+from pgmkit.data import Dataset, State, discretise
+from pgmkit.data.columns import TYPE_ADVICE
+from pgmkit.data.discretisation import METHODS
 from pgmkit.data.values import meaning
 
 
@@ -23,6 +25,14 @@ def _states(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict
         kinds = set(map(type, typed))
         states[name] = typed if kinds == {bool} or kinds <= {int, float} else list(labels)
     return states
+
+
+def _interventions(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter(
+            "give NAME=COLUMN, where COLUMN marks the rows in which NAME was set"
+        )
+    return {name: column for name, _, column in (text.partition("=") for text in texts)}
 
 
 def _separator(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -42,7 +52,7 @@ reading_options = combined(
         metavar="[NAME=]TYPE",
         multiple=True,
         callback=one_or_by_name(click.STRING),
-        help="The type of all columns or of one, in place of the guess: categorical.",
+        help="The type of all columns or of one: categorical, continuous or count.",
     ),
     click.option(
         "--states",
@@ -61,11 +71,54 @@ reading_options = combined(
     click.option("--header/--no-header", default=True, help="Whether there is a line of names."),
     click.option("--weights", metavar="NAME", help="The column of each row's frequency."),
     click.option("--sampling-weights", metavar="NAME", help="The column of survey weights."),
+    click.option(
+        "--groups", metavar="NAME", help="The column of each row's farm, patient or site."
+    ),
+    click.option(
+        "--interventions",
+        metavar="NAME=COLUMN",
+        multiple=True,
+        callback=_interventions,
+        help="A column that says, with true and false or 1 and 0, in which rows NAME was set.",
+    ),
     click.option("--separator", callback=_separator, help="Between cells, such as ';' or tab."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", help="Of the text, such as cp1252."),
     click.option("--skip-rows", type=int, help="The number of lines above the table."),
 )
+
+
+discretising_options = combined(
+    click.option(
+        "--discretise",
+        type=click.Choice(METHODS),
+        help="Cut continuous and count columns into bins, which the model remembers.",
+    ),
+    click.option(
+        "--bins",
+        metavar="[NAME=]N",
+        multiple=True,
+        callback=one_or_by_name(click.INT),
+        help="How many for all such columns, 3 by default, or for the only ones to cut.",
+    ),
+    click.option("--initial-bins", type=int, help="[hartemink] How many to start merging from."),
+)
+
+
+def discretised(dataset: Dataset, options: Mapping[str, Any]) -> Dataset:
+    given = {name: options[name] for name in ("bins", "initial_bins") if options[name] is not None}
+    if options["discretise"] is None and not given:
+        return dataset
+    resources = {name: options[name] for name in ("threads", "memory_limit")}
+    return discretise(dataset, options["discretise"] or "quantile", **given, **resources)
+
+
+def describe_dataset(dataset: Dataset) -> str:
+    """The summary, which always ends by saying how a command overrides a type."""
+    lines = [line for line in repr(dataset).splitlines() if line != TYPE_ADVICE]
+    return "\n".join(
+        [*lines, "To change a type, pass --types NAME=categorical, continuous or count."]
+    )
 
 
 def read_dataset(path: str, options: Mapping[str, Any]) -> Dataset:

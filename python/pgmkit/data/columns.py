@@ -30,6 +30,8 @@ from pgmkit.data.values import State, as_states, is_mixed
 from pgmkit.errors import DataError
 from pgmkit.wording import listing
 
+TYPE_ADVICE = "To change a type, declare it categorical, continuous or count in types=."
+
 
 @dataclass(slots=True)
 class EncodedColumns:
@@ -59,7 +61,7 @@ class EncodedColumns:
             if names := [repr(name) for name, guess in self.guessed.items() if guess == kind]:
                 notes.append(f"Whole numbers taken as {words}: {', '.join(names)}.")
         if notes:
-            notes.append("To change a type, declare it categorical, continuous or count in types=.")
+            notes.append(TYPE_ADVICE)
         if self.left_out:
             notes.append(f"Left out as identifiers or free text: {listing(self.left_out)}.")
         return notes
