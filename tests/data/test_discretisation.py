@@ -74,7 +74,9 @@ def test_hartemink_agrees_with_trying_every_merger():
 
 def test_a_saved_model_cuts_raw_rows(tmp_path, write):
     data = pk.discretise({"x": [0.5, 1.5, 2.5, 3.5], "y": [*"aaab"]}, bins=2)
-    pk.fit(pk.DAG([*"xy"], [("y", "x")]), pk.Dataset(data), prior=None).save(tmp_path / "model.json")
+    pk.fit(pk.DAG([*"xy"], [("y", "x")]), pk.Dataset(data), prior=None).save(
+        tmp_path / "model.json"
+    )
     net = pk.load(tmp_path / "model.json")
     assert net.cut_points == net.sample(1).cut_points == {"x": (2.0,)}
     raw = {"x": [-50, 2, 2.001], "y": [*"aaa"]}

@@ -106,6 +106,16 @@ def test_a_stray_word_far_down(types, write):
             Dataset(source, types=types)
 
 
+@pytest.mark.parametrize(
+    "form", ["{},250.5", "{}.250,5", "{} 250,5", "{},000,000", "${}", "{}.5 %"]
+)
+def test_formatted_numbers_are_not_taken_for_labels(form, write):
+    cells = [form.format(row) for row in range(1, 60)]
+    for source in ({"x": cells}, write("x\n" + "".join(f'"{cell}"\n' for cell in cells))):
+        with pytest.raises(DataError, match=r"'x' has numbers with signs.* in row 1"):
+            Dataset(source)
+
+
 def test_declared_gaps_among_measurements(write):
     for source in ({"x": [0.5, -99.0]}, write("x\n0.5\n-99\n")):
         with pytest.raises(DataError, match="1 gap, first in row 2"):

@@ -127,6 +127,8 @@ def _encode(
         if kind not in (None, "categorical"):
             return result.add_numbers(name, str(kind), found.array)
     column = listed(found)
+    if kind is None:
+        doubts.refuse_formatted_numbers(column)
     if not named and doubts.is_identifier(name, column):
         result.left_out.append(name)
     elif kind in ("continuous", "count"):

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable
 
-from pgmkit.data.table import RawColumn
+from pgmkit.data.interpret import MAX_GUESSED_STATES
+from pgmkit.data.table import RawColumn, Unreadable
 from pgmkit.data.values import State, parse_number, plain
 
 # Text is taken for an identifier from this many rows on, if this share of its values differ.
@@ -12,6 +13,29 @@ _IDENTIFIER_ROWS = 50
 _IDENTIFIER_SHARE = 0.9
 # What pandas and R call a saved row index: nothing, or this once it has been read back.
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.[0-9]+)?")
+# Marked thousands, a currency sign or a percent sign. Without decimals, digits in threes between
+# spaces or points may as well be telephone numbers or addresses.
+_FORMATTED = re.compile(
+    r"[+-]?(\d{1,3}((,\d{3})+(\.\d+)?|([.'\s]\d{3})+,\d+|(['\s]\d{3})+\.\d+)"
+    r"|[$€£¥]\s?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])"
+)
+
+
+def refuse_formatted_numbers(column: RawColumn) -> None:
+    """Such measurements would otherwise become a great many states, or pass for identifiers."""
+    if column.categorical or len(column.values) <= MAX_GUESSED_STATES:
+        return
+    sample = [value.strip() for value in _sample(column) if isinstance(value, str)]
+    # A lone comma may mark decimals, which is judged where a file's cells are parsed.
+    others = [text for text in sample if parse_number(text.replace(",", ".")) is None]
+    formatted = [text for text in others if _FORMATTED.fullmatch(text)]
+    if 2 * len(formatted) > len(others):
+        row, _ = column.first_of([str(value).strip() == formatted[0] for value in column.values])
+        raise Unreadable(
+            f"has numbers with signs or marked thousands, such as {formatted[0]!r} in row {row:,}. "
+            "Save them as plain numbers or, if they are labels, declare the column 'categorical' "
+            "in types="
+        )
 
 
 def is_index_name(name: str) -> bool:
@@ -35,7 +59,7 @@ def is_identifier(name: str, column: RawColumn) -> bool:
 
 def is_numeric(column: RawColumn) -> bool:
     """Whether most of a column's many values are numbers, judging by a sample."""
-    sample = [plain(value) for value in column.values[:: max(1, len(column.values) // 200)]]
+    sample = _sample(column)
 
     def is_number(value: State | None) -> bool:
         if not isinstance(value, str):
@@ -45,6 +69,10 @@ def is_numeric(column: RawColumn) -> bool:
         return type(number) is float or (number is not None and column.separator is not None)
 
     return 2 * sum(map(is_number, sample)) > len(sample)
+
+
+def _sample(column: RawColumn) -> list[State | None]:
+    return [plain(value) for value in column.values[:: max(1, len(column.values) // 200)]]
 
 
 def spell_measurements(values: Iterable[State]) -> bool:
