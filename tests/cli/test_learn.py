@@ -137,6 +137,7 @@ def test_help_describes_every_method_option(run):
 
 def test_ctrl_c_saves_the_best_network_so_far(run):
     line = "-m pgmkit.cli learn asia.csv -o model.json --time-limit 60 --progress --json"
+    line += " --method order"  # which uses all its time
     with subprocess.Popen(
         [sys.executable, *line.split()],
         stdout=subprocess.PIPE,
