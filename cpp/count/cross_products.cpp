@@ -19,10 +19,6 @@ constexpr std::size_t kMinProductsToFork = 4'000'000;
 // A subtraction must leave this share of every sum of squares.
 constexpr double kLeastShareLeft = 1.0 / 16;
 
-std::size_t rounded_up(std::size_t count, std::size_t step) {
-  return (count + step - 1) / step * step;
-}
-
 // Calls visit(lane, index) for each index, so that the lanes' running results can be vectors.
 constexpr std::size_t kLanes = 8;
 using Lanes = std::array<double, kLanes>;

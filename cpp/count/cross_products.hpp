@@ -12,6 +12,10 @@
 
 namespace pgmkit {
 
+constexpr std::size_t rounded_up(std::size_t count, std::size_t step) {
+  return (count + step - 1) / step * step;
+}
+
 // No entry depends on the other terms, the order of the terms, the kernels or the threads.
 class CrossProducts {
  public:

@@ -6,9 +6,7 @@
 namespace pgmkit {
 namespace {
 
-std::size_t padded(std::size_t count) {
-  return (count + kRowPadding - 1) / kRowPadding * kRowPadding;
-}
+std::size_t padded(std::size_t count) { return rounded_up(count, kRowPadding); }
 
 // Never shrinks, so that reusing a buffer costs nothing.
 double* with_room(std::vector<double>& buffer, std::size_t size) {

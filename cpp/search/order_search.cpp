@@ -16,8 +16,11 @@ constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 // A run ends after this many trials for each node without a gain.
 constexpr std::size_t kIdleTrialsPerNode = 3;
 constexpr std::uint64_t kMostFruitlessRestarts = 16;
-// A family this cheap is scored without a pass over the rows.
-constexpr Work kCheapFamily = 40;
+
+// Whether a family costs too little for its score to need a pass over the rows.
+bool has_cheap_families(const Objective& objective) {
+  return objective.scorer().work_per_family() <= 40;
+}
 
 // The effort after which a search stops: `least`, or more while it keeps gaining, up to `most`.
 struct Budget {
@@ -84,10 +87,16 @@ class OrderSearch {
     const double to_beat = logbook_.best_score();
     const Graph incumbent = logbook_.best_graph();
     if (is_restart) restart();
-    climb(is_restart);
+    // A slide also opens moves for nodes that it leaves settled. Sweeps find those sooner than
+    // trials do, but they score many families in vain.
+    for (double before = kNoScore; total_score(state_.families()) > before + least_gain();) {
+      before = total_score(state_.families());
+      climb(is_restart);
+      if (!has_cheap_families(cache_.objective())) break;
+    }
     iterate();
     if (is_restart) combine_with(incumbent);
-    return logbook_.best_score() > to_beat + 1000 * logbook_.tolerance();
+    return logbook_.best_score() > to_beat + least_gain();
   }
 
   // Goes on with a run that the budget cut short.
@@ -104,6 +113,9 @@ class OrderSearch {
   }
 
  private:
+  // Less does not count as progress.
+  double least_gain() const { return 1000 * logbook_.tolerance(); }
+
   Work work() const { return work_ + cache_.work(); }
 
   OrderState state_of(const Graph& graph) {
@@ -195,8 +207,8 @@ class OrderSearch {
   // Returns whether the state is the best of its run.
   bool record() {
     state_.trim_cache();
-    const double to_beat = logbook_.current_run().best_score + 1000 * logbook_.tolerance();
-    const double best_of_all_runs = logbook_.best_score() + 1000 * logbook_.tolerance();
+    const double to_beat = logbook_.current_run().best_score + least_gain();
+    const double best_of_all_runs = logbook_.best_score() + least_gain();
     const double score = logbook_.offer(state_.families());
     if (score > best_of_all_runs) until_last_gain_ = work();
     if (score <= to_beat) return false;
@@ -225,11 +237,12 @@ Budget default_budget(const Search& search, Work first_climb) {
   const auto nodes = static_cast<double>(search.objective.node_count());
   double changed_families = nodes;
   for (const NodeSet& parents : search.logbook.best_graph()) changed_families += 2 * parents.size();
-  const Work per_family = search.objective.scorer().work_per_family();
   const double most = std::max(7e9, 40 * static_cast<double>(first_climb));
-  if (per_family <= kCheapFamily) return {std::clamp(3000 * nodes * nodes, 3e7, most), 2 * most};
-  const double from_scratch = changed_families * nodes * static_cast<double>(per_family);
-  const double effort = std::clamp(from_scratch, 1.1e9, most);
+  if (has_cheap_families(search.objective)) {
+    return {std::clamp(3000 * nodes * nodes, 3e7, most), 2 * most};
+  }
+  const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
+  const double effort = std::clamp(changed_families * nodes * per_family, 1.1e9, most);
   return {effort, effort};
 }
 

@@ -8,13 +8,12 @@ from collections.abc import Callable, Sequence
 from pgmkit import scores
 from pgmkit._core import scoring as core
 from pgmkit.data import Dataset
-from pgmkit.errors import DataError, OptionError, TooLarge
+from pgmkit.errors import OptionError, TooLarge
 from pgmkit.knowledge import Knowledge
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.options import by_name, thread_count
 from pgmkit.structure.samples import samples_by_name
 from pgmkit.structure.sources import Sources
-from pgmkit.wording import listing
 
 ScoreOption = str | scores.Score | scores.ScoreFunction
 StructurePriorOption = str | Callable[[int], float] | None
@@ -92,18 +91,12 @@ class Objective:
 
     def _explain_no_score(self, child: str, parents: list[str]) -> None:
         """Raises an error, unless it was the user's function that ruled the family out."""
-        kind = self.model.kind_of(child, parents, self._dataset.types, self._dataset.states)
-        if self._sources is None:
-            return
-        if kind in ("table", "conditional_gaussian"):
+        self.model.kind_of(child, parents, self._dataset.types, self._dataset.states)
+        if self._sources is not None:
             raise TooLarge(
                 f"The {len(parents):,} parents of {child!r} have too many "
                 "configurations to score, over 1e260. Give it fewer parents."
             )
-        raise DataError(
-            f"The {kind} regression of {child!r} on {listing(sorted(parents)) or 'no parents'} "
-            "did not converge, so it has no score. Look for extreme values in these columns."
-        )
 
     def _by_arc(self, knowledge: Knowledge) -> list[list[tuple[int, float]]]:
         terms: list[list[tuple[int, float]]] = [[] for _ in self.names]
