@@ -25,6 +25,7 @@ class GaussianScorer final : public LocalScorer {
 
   // By an update, which is how a search gets nearly all of its scores.
   Work work_per_family() const override { return 20; }
+  Work work_per_listed_family() const override { return 200; }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     if (products_.empty()) return score_from_rows(child, parents, worker);

@@ -26,6 +26,12 @@ class Renumbered {
     return part_.scorer->score(own_number_[child], renumber(parents, worker), worker);
   }
 
+  double bound_supersets(Node child, NodeSpan parents, Worker worker) {
+    if (!has_all(parents)) return kNoScore;
+    if (!part_.scorer) return 0;
+    return part_.scorer->bound_supersets(own_number_[child], renumber(parents, worker), worker);
+  }
+
   LocalScorer::Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
                                         Worker worker) {
     const NodeSet& nodes = part_.nodes;
@@ -113,6 +119,13 @@ class RoutingScorer final : public LocalScorer {
       outcome.work += preferred.work_per_family();
     }
     return outcome;
+  }
+
+  double bound_supersets(Node child, NodeSpan parents, Worker worker) override {
+    const Route& route = routes_[child];
+    const double bound = parts_[route.preferred].bound_supersets(child, parents, worker);
+    if (!route.fallback) return bound;
+    return std::max(bound, parts_[*route.fallback].bound_supersets(child, parents, worker));
   }
 
  private:

@@ -1,5 +1,7 @@
 """Slow scores of normal children, straight from the rows, and tables to try them on."""
 
+import functools
+import itertools
 import math
 
 import numpy as np
@@ -92,6 +94,20 @@ def bge(table, child, parents, mean_ess=1.0, precision_ess=1.0):
         return total
 
     return evidence([*parents, child]) - evidence(parents)
+
+
+def best_total(names, local_score):
+    """Tries every order, and for each node every set of the nodes before it."""
+    score = functools.cache(local_score)
+
+    def best(child, earlier):
+        sets = (itertools.combinations(sorted(earlier), size) for size in range(len(earlier) + 1))
+        return max(score(child, parents) for parents in itertools.chain(*sets))
+
+    return max(
+        sum(best(child, order[:place]) for place, child in enumerate(order))
+        for order in itertools.permutations(names)
+    )
 
 
 def neighbour_scores(data, child, parents, score, model="auto", least_gain=-math.inf):

@@ -1,6 +1,5 @@
 """Searches on continuous tables, the awkward ones included."""
 
-import itertools
 import math
 
 import numpy as np
@@ -13,23 +12,11 @@ METHODS = ["auto", "hill_climb", "tabu", "anneal"]
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_default_search_finds_the_best_of_all_orders(seed):
+def test_searches_find_the_best_of_all_orders(seed):
     table = slow.linear_table(5, 300, seed, density=0.6)
-    best = {
-        (child, allowed): max(
-            slow.bic(table, child, parents)
-            for count in range(len(allowed) + 1)
-            for parents in itertools.combinations(allowed, count)
-        )
-        for child in table
-        for size in range(5)
-        for allowed in map(frozenset, itertools.combinations(table.keys() - {child}, size))
-    }
-    optimum = max(
-        sum(best[child, frozenset(order[:place])] for place, child in enumerate(order))
-        for order in itertools.permutations(table)
-    )
-    assert pk.search(table).score == pytest.approx(optimum, rel=1e-10)
+    optimum = slow.best_total(table, lambda *family: slow.bic(table, *family))
+    for method in ("auto", "exact"):
+        assert pk.search(table, method).score == pytest.approx(optimum, rel=1e-10)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -146,3 +146,12 @@ def test_each_model_names_its_kinds():
         kinds("conditional_gaussian", "xn")
     with pytest.raises(pk.OptionError, match=r"'two' cannot have a continuous parent.*'x'"):
         pk.local_score(slow.mixed_table(30, 0), "two", ["x"], **CONDITIONAL)
+
+
+@pytest.mark.parametrize("model", ["auto", "additive", "conditional_gaussian"])
+def test_searches_agree_with_the_best_of_all_orders(model):
+    table = {name: slow.mixed_table(300, seed=1)[name] for name in ("two", "flag", "x", "y")}
+    data = pk.Dataset(table, interventions={"flag": np.arange(300) < 60, "x": np.arange(300) > 250})
+    optimum = slow.best_total(table, lambda *family: score_or_none(data, *family, model))
+    for method in ("exact", "auto"):
+        assert pk.search(data, method, local_model=model).score == close(optimum)
