@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -13,15 +12,9 @@ namespace {
 // Parents that are counts up to this size can be tabulated like categories.
 constexpr double kLargestTabulatedCount = 1000;
 
-// std::lgamma writes to a global, so threads cannot share it. Stirling's series needs a large
-// count.
 double log_factorial(double count) {
-  double product = 1;
-  for (; count < 20; ++count) product *= count + 1;
-  const double inverse = 1 / count, square = inverse * inverse;
-  return count * (std::log(count) - 1) +
-         std::log(std::sqrt(2 * std::numbers::pi * count) / product) +
-         inverse * (1.0 / 12 - square * (1.0 / 360 - square * (1.0 / 1260 - square / 1680)));
+  int sign;  // std::lgamma would write it to a global
+  return ::lgamma_r(count + 1, &sign);
 }
 
 // The mean and the standard deviation, which for a constant is given as one.

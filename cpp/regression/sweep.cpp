@@ -78,7 +78,7 @@ void Sweep::add_block(const ResponseBlock& block, const Options& options) {
     }
   }
   const auto per_row = 20 * equations_ + 2 * (equations_ + 1) * terms_ + products;
-  effort_.add(0.06 * static_cast<double>((block.rows + 24) * per_row));
+  effort_.add(0.09 * static_cast<double>((block.rows + 24) * per_row));
 }
 
 std::size_t Sweep::products_at(int order, std::size_t later, std::size_t earlier,
