@@ -62,3 +62,22 @@ def test_fits_where_abn_fails(shared):
                 < native_score(data, child, [parent], score)
                 < 0
             )
+
+
+@pytest.mark.parametrize(
+    ("table", "columns", "score", "max_parents", "optimum", "tolerance"),
+    [
+        ("ex1", 10, "laplace", 4, -78685.3223, 1e-3),
+        ("adg", 8, "laplace", 4, -2709.1693, 1e-3),
+        ("var33", 18, "laplace", 2, -4310.1099, 1e-3),
+        ("FCV", 15, "bic", 3, -3182.137, 0.05),
+    ],
+)
+def test_exact_search_finds_abns_optima(
+    shared, table, columns, score, max_parents, optimum, tolerance
+):
+    data = standardised(shared, table)
+    data = pk.Dataset(data, columns=data.names[:columns])
+    found = pk.search(data, "exact", score=score, local_model="additive", max_parents=max_parents)
+    assert found.optimal
+    assert found.score == pytest.approx(optimum, abs=tolerance)
