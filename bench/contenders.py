@@ -134,7 +134,7 @@ CONTENDERS = {
     "pgmkit tabu": _pgmkit("tabu"),
     "pgmkit anneal": _pgmkit("anneal"),
     "pgmkit auto": _pgmkit("auto"),
-    "pgmkit restarts": _pgmkit(pk.methods.Order(restarts=3), ("gaussian",)),
+    "pgmkit restarts": _pgmkit(pk.methods.Order(restarts=1), ("gaussian",)),
     "FLOP once": _flop(0),
     "FLOP 20 restarts": _flop(20),
     "andrey hc": Contender(_andrey, "andrey", ("gaussian",)),

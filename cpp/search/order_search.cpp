@@ -239,7 +239,8 @@ Budget default_budget(const Search& search, Work first_climb) {
   for (const NodeSet& parents : search.logbook.best_graph()) changed_families += 2 * parents.size();
   const double most = std::max(7e9, 40 * static_cast<double>(first_climb));
   if (has_cheap_families(search.objective)) {
-    return {std::clamp(3000 * nodes * nodes, 3e7, most), 2 * most};
+    const double least = std::clamp(3000 * nodes * nodes, 3e7, most);
+    return {least, std::min(64 * least, 2 * most)};
   }
   const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
   const double effort = std::clamp(changed_families * nodes * per_family, 1.1e9, most);

@@ -46,6 +46,6 @@ class ExactFits:
             messages.append(
                 "There are no more rows than columns, so enough parents fit any continuous column "
                 "exactly, and a likelihood score rewards that. Keep max_parents well below the "
-                "number of rows, or use score='bge'."
+                "number of rows."
             )
         warn(messages)
