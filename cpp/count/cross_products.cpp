@@ -12,7 +12,9 @@ namespace {
 
 // Rows are summed in blocks, which limits rounding and keeps two panels in the nearest cache.
 constexpr std::size_t kRowsInBlock = 192;
-constexpr std::size_t kPanelSize = kRowsInBlock * kPanelWidth;
+struct alignas(64) Panel {
+  double values[kRowsInBlock * kPanelWidth];
+};
 // Narrow tables pack several blocks at a time, so that threads have enough to share.
 constexpr std::size_t kPanelsAtOnce = 48;
 constexpr std::size_t kMinProductsToFork = 4'000'000;
@@ -112,9 +114,9 @@ void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& ro
   const std::size_t panels = rounded_up(size(), kPanelWidth) / kPanelWidth;
   if (panels == 0) return;
   const std::size_t blocks = worker.can_fork() ? rounded_up(kPanelsAtOnce, panels) / panels : 1;
-  const auto packed = std::make_unique_for_overwrite<double[]>(panels * blocks * kPanelSize);
+  const auto packed = std::make_unique_for_overwrite<Panel[]>(panels * blocks);
   const auto panel_at = [&](std::size_t panel, std::size_t block) {
-    return &packed[(panel * blocks + block) * kPanelSize];
+    return packed[panel * blocks + block].values;
   };
   for (std::size_t start = 0; start < rows.size; start += blocks * kRowsInBlock) {
     const auto for_each_block = [&](auto visit) {

@@ -8,6 +8,21 @@ namespace {
 
 std::size_t padded(std::size_t count) { return rounded_up(count, kRowPadding); }
 
+// Long sums are split eight ways, so that no addition waits for the one before.
+double less_products(double rest, const double* a, const double* b, std::size_t count) {
+  std::size_t index = 0;
+  if (count >= 16) {
+    double sums[8] = {};
+    for (; index + 8 <= count; index += 8) {
+      for (std::size_t lane = 0; lane < 8; ++lane) sums[lane] += a[index + lane] * b[index + lane];
+    }
+    rest -=
+        ((sums[0] + sums[2]) + (sums[4] + sums[6])) + ((sums[1] + sums[3]) + (sums[5] + sums[7]));
+  }
+  for (; index < count; ++index) rest -= a[index] * b[index];
+  return rest;
+}
+
 // Never shrinks, so that reusing a buffer costs nothing.
 double* with_room(std::vector<double>& buffer, std::size_t size) {
   if (buffer.size() < size) buffer.resize(size);
@@ -29,9 +44,7 @@ double LeastSquares::regress(std::size_t response) {
   double unexplained = correlations[response];
   for (std::size_t i = 0; i < size; ++i) {
     const double* factor = lower(i);
-    double rest = correlations[predictors_[i]];
-    for (std::size_t j = 0; j < i; ++j) rest -= factor[j] * projection[j];
-    projection[i] = rest * factor[i];
+    projection[i] = less_products(correlations[predictors_[i]], factor, projection, i) * factor[i];
     unexplained -= projection[i] * projection[i];
   }
   return unexplained;
