@@ -1,5 +1,7 @@
 // ChainACO (Wu, McCall & Corne 2010). Ants walk through the nodes; a walk is judged cheaply, as the
 // chain in which each node's one parent is the node before; the best walks go to K2 as orders.
+// A chain scores the same backwards, so its trail cannot learn what comes first. A second trail,
+// laid along the arcs of K2's best graph, holds a node back until its parents have been visited.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -9,41 +11,40 @@
 namespace pgmkit {
 namespace {
 
-constexpr double kEvaporation = 0.1;
+constexpr double kEvaporation = 0.3, kLeastAppeal = 0.1;
 constexpr std::size_t kAntsPerOrder = 2;
 
 class Colony {
  public:
-  // Row `nodes` of the matrices is the nest, from which a walk starts.
   explicit Colony(const std::vector<const Family*>& smallest)
-      : nodes_(smallest.size()),
-        gains_((nodes_ + 1) * nodes_),
-        appeal_(gains_.size()),
-        pheromone_(gains_.size()) {
+      : nodes_(smallest.size()), links_((nodes_ + 1) * nodes_) {
     for (const Family* family : smallest) {
-      for (const Move& move : family->improving)
-        gains_[link(move.parent, family->child)] = move.gain;
+      for (const Move& move : family->improving) link(move.parent, family->child).gain = move.gain;
     }
     for (std::size_t from = 0; from <= nodes_; ++from) {
-      const double best =
-          *std::max_element(&gains_[link(from, 0)], &gains_[link(from, 0)] + nodes_);
-      for (std::size_t to = link(from, 0); to < link(from + 1, 0); ++to) {
-        appeal_[to] = 1 / static_cast<double>(nodes_) + (best > 0 ? gains_[to] / best : 0);
-      }
+      const std::span<Link> row(&link(from, 0), nodes_);
+      const double best = std::ranges::max(row, {}, &Link::gain).gain;
+      for (Link& to : row) to.appeal = kLeastAppeal + (best > 0 ? to.gain / best : 0);
     }
   }
 
-  void forget() { std::ranges::fill(pheromone_, 1.0); }
+  void forget() {
+    for (Link& each : links_) each.chain_trail = each.parent_trail = 0;
+    held_back_.assign(nodes_, 0);
+  }
 
-  Order walk(Random random) const {
+  Order walk(Random random) {
     Order order(nodes_);
     std::iota(order.begin(), order.end(), 0);
-    std::vector<double> cumulative(nodes_);
+    std::vector<double> held_back = held_back_, readiness(nodes_), cumulative(nodes_);
+    std::ranges::transform(held_back, readiness.begin(), [&](double x) { return readiness_at(x); });
     for (std::size_t step = 0, from = nodes_; step < nodes_; from = order[step++]) {
       double sum = 0;
       for (std::size_t place = step; place < nodes_; ++place) {
-        cumulative[place] = sum +=
-            pheromone_[link(from, order[place])] * appeal_[link(from, order[place])];
+        const Node to = order[place];
+        const Link& next = link(from, to);
+        if (next.parent_trail > 0) readiness[to] = readiness_at(held_back[to] -= next.parent_trail);
+        cumulative[place] = sum += (1 + next.chain_trail) * next.appeal * readiness[to];
       }
       const auto chosen =
           std::upper_bound(cumulative.begin() + step, cumulative.end() - 1, random.uniform() * sum);
@@ -52,27 +53,44 @@ class Colony {
     return order;
   }
 
-  double chain_gain(const Order& order) const {
+  double chain_gain(const Order& order) {
     double sum = 0;
     for (std::size_t step = 1; step < nodes_; ++step)
-      sum += gains_[link(order[step - 1], order[step])];
+      sum += link(order[step - 1], order[step]).gain;
     return sum;
   }
 
-  // Pheromone stays between fixed limits, as in the MAX-MIN ant system, so the ants keep exploring.
-  void reinforce(const Order& order) {
-    const double most = std::pow(static_cast<double>(nodes_), 2);
-    for (double& level : pheromone_) level += kEvaporation * (1 - level);
-    for (std::size_t step = 0, from = nodes_; step < nodes_; from = order[step++]) {
-      pheromone_[link(from, order[step])] += kEvaporation * most;
+  // Both trails stay between 0 and 1, so the ants never stop exploring.
+  void reinforce(const Order& chain, const Graph& graph) {
+    const auto fade = [&](double& trail) { trail = trail < 0.01 ? 0 : trail * (1 - kEvaporation); };
+    for (Link& each : links_) fade(each.chain_trail), fade(each.parent_trail);
+    for (std::size_t step = 0, from = nodes_; step < nodes_; from = chain[step++]) {
+      link(from, chain[step]).chain_trail += kEvaporation;
     }
+    for (Node child = 0; child < nodes_; ++child) {
+      for (const Node parent : graph[child]) link(parent, child).parent_trail += kEvaporation;
+    }
+    held_back_.assign(nodes_, 0);
+    for (std::size_t index = 0; index < links_.size(); ++index)
+      held_back_[index % nodes_] += links_[index].parent_trail;
   }
 
  private:
-  std::size_t link(std::size_t from, std::size_t to) const { return from * nodes_ + to; }
+  struct Link {
+    double gain = 0, appeal = 0, chain_trail = 0, parent_trail = 0;
+  };
+
+  // The links from `nodes_` leave the nest, where every walk starts.
+  Link& link(std::size_t from, std::size_t to) { return links_[from * nodes_ + to]; }
+
+  // Strong enough that a walk goes against only an arc or two, whatever the size of the graph.
+  double readiness_at(double held_back) const {
+    return std::pow(2 * static_cast<double>(nodes_), -std::min(held_back, 1.0));
+  }
 
   std::size_t nodes_;
-  std::vector<double> gains_, appeal_, pheromone_;
+  std::vector<Link> links_;
+  std::vector<double> held_back_;  // by node, the sum of the trails from its parents
 };
 
 }  // namespace
@@ -83,7 +101,7 @@ void run(const Search& search, const AntColonyOptions& options) {
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
     colony.forget();
-    Order best;
+    Graph best_graph;
     double best_score = kNoScore;
     for (std::uint64_t generation = 0; generation < options.generations; ++generation) {
       const std::uint64_t seed = random.next();
@@ -96,12 +114,12 @@ void run(const Search& search, const AntColonyOptions& options) {
       std::vector<Order> orders;
       for (std::size_t ant = 0; ant * kAntsPerOrder < walks.size(); ++ant)
         orders.push_back(walks[ant].second);
-      const std::vector<double> scores = evaluator.evaluate(orders, generation == 0);
-      if (const auto top = std::ranges::max_element(scores); *top >= best_score) {
-        best_score = *top;
-        best = orders[top - scores.begin()];
+      const double score = std::ranges::max(evaluator.evaluate(orders, generation == 0));
+      if (score >= best_score - search.logbook.tolerance()) {
+        best_score = score;
+        best_graph = evaluator.latest_best();
       }
-      colony.reinforce(best);
+      colony.reinforce(orders.front(), best_graph);
     }
   });
 }

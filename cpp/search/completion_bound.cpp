@@ -17,8 +17,8 @@ Matrix conflicts(const std::vector<MaskList>& lists) {
   Matrix loss(nodes, std::vector<double>(nodes));
   for (std::size_t child = 0; child < nodes; ++child) {
     for (std::size_t parent = 0; parent < nodes; ++parent) {
-      const ScoredMask* without = best_within(lists[child], ~bit(parent));
-      loss[child][parent] = without ? lists[child].front().score - without->score : 0;
+      const ScoredMask* without = lists[child].best_within(~bit(parent));
+      loss[child][parent] = without ? lists[child].sets().front().score - without->score : 0;
     }
   }
   for (std::size_t first = 0; first < nodes; ++first) {
@@ -78,7 +78,7 @@ std::vector<double> solve_half(const std::vector<MaskList>& lists, NodeSpan memb
       const double later = best[placed | (rest & -rest)];
       if (later == kNoScore) continue;
       const MaskList& list = lists[members[std::countr_zero(rest)]];
-      if (const ScoredMask* choice = best_within(list, allowed, best[placed] - later)) {
+      if (const ScoredMask* choice = list.best_within(allowed, best[placed] - later)) {
         best[placed] = std::max(best[placed], choice->score + later);
       }
     }

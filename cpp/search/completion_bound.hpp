@@ -5,28 +5,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "score/local_scorer.hpp"
+#include "search/mask_list.hpp"
 
 namespace pgmkit {
-
-using Mask = std::uint64_t;
-
-constexpr Mask bit(std::size_t index) { return Mask{1} << index; }
-
-struct ScoredMask {
-  Mask parents;
-  double score;
-};
-using MaskList = std::vector<ScoredMask>;  // best first
-
-// Null if no set within `allowed` scores at least `least`.
-inline const ScoredMask* best_within(const MaskList& list, Mask allowed, double least = kNoScore) {
-  for (const ScoredMask& set : list) {
-    if (set.score < least) break;
-    if ((set.parents & ~allowed) == 0) return &set;
-  }
-  return nullptr;
-}
 
 // Splits the nodes in two and solves each half exactly, ignoring only the cycles that pass through
 // both: the static pattern database of Yuan & Malone (2012).

@@ -61,13 +61,14 @@ std::vector<MaskList> as_masks(const ParentSets& sets, const NodeSet& component)
     bit_of[component[place]] = bit(place);
   std::vector<MaskList> lists;
   for (const Node child : component) {
-    MaskList& list = lists.emplace_back();
+    std::vector<ScoredMask> list;
     for (std::size_t index = 0; index < sets[child].size(); ++index) {
       Mask mask = 0;
       for (const Node parent : sets[child].parents(index)) mask |= bit_of[parent];
       list.push_back({mask, sets[child].score(index)});
       if (mask == 0) break;
     }
+    lists.emplace_back(std::move(list), component.size());
   }
   return lists;
 }

@@ -49,6 +49,9 @@ std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, b
     scores[index] = total_score(graphs[index]);
   });
   const auto& best = graphs[std::ranges::max_element(scores) - scores.begin()];
+  latest_best_.clear();
+  for (const Family* family : best)
+    latest_best_.emplace_back(family->parents.begin(), family->parents.end());
   if (begins_run) {
     search_.logbook.begin_run(best);
   } else {

@@ -19,6 +19,9 @@ class OrderEvaluator {
   // A required parent that comes too late is moved before its child.
   std::vector<double> evaluate(const std::vector<Order>& orders, bool begins_run);
 
+  // The best graph of the latest evaluation.
+  const Graph& latest_best() const { return latest_best_; }
+
   // Each node with its required parents alone. Valid until the next evaluation.
   std::vector<const Family*> smallest_families();
 
@@ -27,6 +30,7 @@ class OrderEvaluator {
 
   const Search& search_;
   FamilyCache cache_;
+  Graph latest_best_;
 };
 
 }  // namespace pgmkit

@@ -23,7 +23,7 @@ class Programme {
         floor_(floor),
         bound_(lists, worker),
         blocks_(std::size_t{1} << (nodes_ - low_bits_)) {
-    for (const MaskList& list : lists) favourites_.push_back(list.front().parents);
+    for (const MaskList& list : lists) favourites_.push_back(list.sets().front().parents);
   }
 
   // A block needs only those with one high bit fewer, so each layer is filled in parallel.
@@ -45,11 +45,11 @@ class Programme {
       std::size_t sink = 0;
       for (std::size_t node = 0; node < nodes_; ++node) {
         const Mask before = set & ~bit(node);
-        const ScoredMask* choice = before == set ? nullptr : best_within(lists_[node], before);
+        const ScoredMask* choice = before == set ? nullptr : lists_[node].best_within(before);
         if (choice == nullptr || score_of(before) + choice->score <= best) continue;
         best = score_of(before) + choice->score;
         sink = node;
-        choices[node] = static_cast<std::size_t>(choice - lists_[node].data());
+        choices[node] = static_cast<std::size_t>(choice - lists_[node].sets().data());
       }
       if (best == kNoScore) throw std::logic_error("exact search lost the graph that bounds it");
       set &= ~bit(sink);
@@ -69,7 +69,7 @@ class Programme {
   // Raises `best`, the score of `placed` plus the node, if placing the node last does better.
   void place(std::size_t node, Mask placed, double score, double& best) const {
     const double least = std::max(best, floor_ - bound_.after(placed | bit(node))) - score;
-    if (const ScoredMask* choice = best_within(lists_[node], placed, least)) {
+    if (const ScoredMask* choice = lists_[node].best_within(placed, least)) {
       best = std::max(best, score + choice->score);
     }
   }
@@ -134,7 +134,7 @@ std::vector<std::size_t> best_choices(const std::vector<MaskList>& lists, double
                                       const std::function<void(double)>& report, Worker worker) {
   double magnitude = 1;
   for (const MaskList& list : lists)
-    magnitude += std::abs(list.front().score) + std::abs(list.back().score);
+    magnitude += std::abs(list.sets().front().score) + std::abs(list.sets().back().score);
   Programme programme(lists, reached - 1e-8 * magnitude, worker);
   programme.fill(report, worker);
   return programme.trace_back();

@@ -58,3 +58,10 @@ def single_moves(dag):
             yield pk.DAG(dag.nodes, candidate)
         except pk.OptionError:
             continue  # a cycle
+
+
+def allowed_sets(child, names, knowledge, limits):
+    required = {parent for parent, head in knowledge.required if head == child}
+    others = sorted(name for name in names if name != child and knowledge.permits(name, child))
+    for size in range(min(len(others), limit_of(child, limits)) + 1):
+        yield from filter(required.issubset, itertools.combinations(others, size))

@@ -1,8 +1,7 @@
 """The methods that search for an order of the columns, in which parents come first."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pgmkit._core import structure as core
 from pgmkit.errors import KnowledgeError
@@ -106,7 +105,7 @@ class _Population(Method):
     population: int = 40
     generations: int = 200
     _takes_start = False
-    _options: ClassVar[Callable[[int | None, int, int], Any]]
+    _options: ClassVar[type]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,7 +113,7 @@ class _Population(Method):
         whole_number("generations", self.generations, least=1)
 
     def _native(self, index: Index, knowledge: Knowledge) -> "core.Options":
-        native: core.Options = type(self)._options(self.restarts, self.population, self.generations)
+        native: core.Options = self._options(self.restarts, self.population, self.generations)
         return native
 
 
