@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 
+#include "base/log_factorial.hpp"
 #include "infer/offset_integral.hpp"
 #include "infer/variates.hpp"
 

@@ -7,9 +7,6 @@
 
 namespace pgmkit {
 
-// ln(count!). Unlike std::lgamma it writes no global sign, so threads may call it.
-double log_factorial(double count);
-
 class Variates {
  public:
   explicit Variates(Random random) : random_(random) {}

@@ -6,16 +6,13 @@
 #include <tuple>
 #include <utility>
 
+#include "base/log_factorial.hpp"
+
 namespace pgmkit::regression {
 namespace {
 
 // Parents that are counts up to this size can be tabulated like categories.
 constexpr double kLargestTabulatedCount = 1000;
-
-double log_factorial(double count) {
-  int sign;  // std::lgamma would write it to a global
-  return ::lgamma_r(count + 1, &sign);
-}
 
 // The mean and the standard deviation, which for a constant is given as one.
 std::pair<double, double> centre_and_scale(const Vector& values, const Vector& weights) {

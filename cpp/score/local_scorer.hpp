@@ -37,7 +37,8 @@ struct ListingPlan {
   double max_bytes;
 };
 
-// Safe to call from all of a run's threads. A family gets the very same score from both methods.
+// Safe to call from all of a run's threads. score_neighbours gives a family itself the
+// very score that `score` does, and its neighbours theirs up to rounding.
 class LocalScorer {
  public:
   struct Outcome {

@@ -243,7 +243,8 @@ Budget default_budget(const Search& search, Work first_climb) {
     return {least, std::min(64 * least, 2 * most)};
   }
   const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
-  const double effort = std::clamp(changed_families * nodes * per_family, 1.1e9, most);
+  const double plain = changed_families * nodes * per_family;
+  const double effort = std::clamp(std::min(plain, 0.6e9 + 0.6 * plain), 1.1e9, most);
   return {effort, effort};
 }
 

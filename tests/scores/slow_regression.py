@@ -36,7 +36,9 @@ def mixed_columns(rows, seed, offsets=0.0):
 
 def source_of(data, score, random_intercept=False):
     score = pk.scores.BY_NAME[score]()
-    return regression_source(data, data.names, score, random_intercept=random_intercept)
+    return regression_source(
+        data, data.names, score, random_intercept=random_intercept, omitted=set()
+    )
 
 
 def native_scores(data, families, score, *, random_intercept=False, threads=1):

@@ -9,9 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from pgmkit.knowledge import NO_KNOWLEDGE
 from pgmkit.local_models import LocalModel
-from pgmkit.structure.objective import Objective
 from scores import gaussian_reference as slow
 from scores.test_gaussian import close, families, seeds
 
@@ -121,11 +119,10 @@ def test_interventions_orient_pairs_that_were_not_always_set_together():
     early, never = np.arange(50) < 10, np.zeros(50, bool)
     masks = {"x": early, "y": early.copy(), "z": never}
     data = pk.Dataset(slow.mixed_table(50, 0), interventions=masks)
-    objective = Objective(data, NAMES, pk.scores.BIC(), None, NO_KNOWLEDGE, 1)
-    assert objective.intervened == {"x", "y"}
-    assert objective.interventions_orient("x", "z")
-    assert not objective.interventions_orient("x", "y")
-    assert not objective.interventions_orient("z", "two")
+    for pair, is_decided in (("x", "z"), True), (("x", "y"), False), (("z", "two"), False):
+        start = pk.DAG(pair, [pair])
+        found = pk.search(data, pk.methods.HillClimb(max_steps=0), start=start)
+        assert found.cpdag.arcs == ((pair,) if is_decided else ())
 
 
 def test_each_model_names_its_kinds():

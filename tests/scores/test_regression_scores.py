@@ -203,6 +203,12 @@ def test_too_many_states_are_an_error_alone_and_a_warning_in_a_search():
     with pytest.warns(pk.DataWarning, match="leaves out some parent sets of 'flag'"):
         scores = core.score_neighbours(source_of(data, "laplace"), 0, [], -math.inf, 2)[1]
     assert scores[1] == -math.inf < scores[2]
+    with pytest.warns(pk.DataWarning, match="leaves out some parent sets"):
+        cache = pk.ScoreCache(data, "laplace")
+    with pytest.warns(pk.DataWarning, match="leaves out some parent sets"):
+        direct = pk.search(data, "exact", score="laplace")
+    assert not direct.optimal
+    assert not pk.search(cache, "exact").optimal
 
 
 @pytest.mark.parametrize("score", SCORES)

@@ -59,7 +59,7 @@ class OBS(Method):
     """
 
     restarts: int | None = None
-    candidates: int = 12
+    candidates: int = 16
     memory: int | None = None
     patience: int | None = None
 

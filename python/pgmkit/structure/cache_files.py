@@ -64,6 +64,7 @@ def _write_json(lists: ParentLists, settings: Settings, pruned: bool) -> Iterato
         "arc_priors": [[*arc, p] for arc, p in knowledge.arc_priors.items()],
         "types": settings.types,
         "experiments": settings.experiments,
+        "omits_families": settings.omits_families,
     }
     yield json.dumps(header)[:-1] + ', "sets": {'
     for position, child in enumerate(lists.names):
@@ -124,6 +125,7 @@ def _read_settings(record: Record, names: tuple[str, ...]) -> Settings:
         structure_prior=None if prior == "uniform" else prior,
         types=types,
         experiments=record.take("experiments", dict),
+        omits_families=record.take("omits_families", bool),
     )
     if score == IMPORTED and settings != Settings():
         raise FormatError("imported scores have no settings, but this file gives some")

@@ -66,18 +66,9 @@ class Objective:
             by_count = [term - count * math.log(columns) for count, term in enumerate(by_count)]
         self.prior = core.StructurePrior(by_count, self._by_arc(knowledge))
 
-    def permits(self, parent: str, child: str) -> bool:
-        """Whether the local model allows the arc. A family with any other arc has no score."""
-        return self.model.permits(parent, child, self._dataset.types)
-
-    @property
-    def intervened(self) -> frozenset[str]:
-        """The columns that an intervention set in some rows."""
-        return frozenset(n for n, sample in self._samples.items() if sample.left_out is not None)
-
-    def interventions_orient(self, one: str, other: str) -> bool:
-        """Whether some row sets just one of the two, which decides the direction between them."""
-        return self._samples[one] is not self._samples[other]
+    def has_omitted_families(self) -> bool:
+        """Whether a search has met families that could not be fitted, so that it proves nothing."""
+        return self._sources is not None and bool(self._sources.omitted)
 
     def score_families(self, families: list[tuple[int, list[int]]]) -> list[float]:
         """The local score of each child with its sorted parents. Warns of exact fits."""

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from pgmkit._core import listing, scoring
@@ -25,6 +25,7 @@ class Problem:
     start: list[list[int]]
     start_scores: list[float]
     threads: int
+    has_omitted_families: Callable[[], bool]
     can_start_small: bool = True
     """Whether every node has a score with only its required parents."""
 
@@ -44,7 +45,15 @@ def on_data(
     _require_finite(scores, index)
     rules = constraints.rules(settings, index, objective.prior)
     return Problem(
-        dataset.names, index, settings, objective.source, rules, graph, scores, objective.threads
+        dataset.names,
+        index,
+        settings,
+        objective.source,
+        rules,
+        graph,
+        scores,
+        objective.threads,
+        objective.has_omitted_families,
     )
 
 
@@ -70,7 +79,16 @@ def on_cache(cache: ScoreCache, start: DAG | None, seed: int, threads: int | Non
     _require_finite(scores, index)
     rules = constraints.rules(settings, index, no_prior)
     return Problem(
-        cache.names, index, settings, source, rules, graph, scores, workers, can_start_small
+        cache.names,
+        index,
+        settings,
+        source,
+        rules,
+        graph,
+        scores,
+        workers,
+        lambda: settings.omits_families,
+        can_start_small,
     )
 
 

@@ -17,11 +17,17 @@ from pgmkit.parameters.regression_data import (
 
 
 def regression_source(
-    dataset: Dataset, names: Sequence[str], score: scores.Score, *, random_intercept: bool
+    dataset: Dataset,
+    names: Sequence[str],
+    score: scores.Score,
+    *,
+    random_intercept: bool,
+    omitted: set[str],
 ) -> ScorerSource:
     """Scores any family of the columns `names` as a regression, by likelihood or Laplace.
 
-    A family that cannot be fitted is an error, except in a search, which leaves it out and warns.
+    A family that cannot be fitted is an error, except in a search, which leaves it out, warns,
+    and adds the child to `omitted`.
     """
     if isinstance(score, scores.PenalisedLikelihood):
         criterion = core.Criterion.likelihood
@@ -39,6 +45,7 @@ def regression_source(
         error = too_large(dataset, *family) if is_too_large else not_converged(*family)
         if not is_search:
             raise error
+        omitted.add(names[child])
         warn([f"The search leaves out some parent sets of {names[child]!r}. {error}"])
 
     data = regression_data(dataset, names, random_intercept=random_intercept)

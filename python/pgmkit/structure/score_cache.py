@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 from pgmkit._core import listing
@@ -79,6 +80,7 @@ class ScoreCache:
             name for name, count in zip(objective.names, lists.counts, strict=True) if count == 0
         ]:
             raise OptionError(f"The score rules out every parent set of {empty[0]!r}")
+        settings = replace(settings, omits_families=objective.has_omitted_families())
         self.__setstate__((lists, settings, prune))
 
     @classmethod

@@ -127,7 +127,7 @@ def _solve(
     return SearchResult(
         dag=DAG(problem.columns, problem.arcs_of(outcome.graph)),
         score=total,
-        optimal=outcome.is_optimal,
+        optimal=outcome.is_optimal and not problem.has_omitted_families(),
         stopped=outcome.stopped,
         trace=(*improvements.scores[:-1], total),
         seconds=tuple(began + moment for moment in improvements.seconds),

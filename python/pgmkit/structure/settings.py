@@ -29,6 +29,8 @@ class Settings:
     types: Mapping[str, str] = field(default_factory=dict)
     experiments: Mapping[str, int] = field(default_factory=dict)
     """For each column that was set in some rows, a number that stands for those rows."""
+    omits_families: bool = False
+    """Of a cache: whether some allowed families could not be fitted."""
 
     def parent_limit(self, name: str) -> int | None:
         """The most parents of this node, its covariates included."""

@@ -1,6 +1,5 @@
 """Picks the scorers that a local model needs on some data, and the families that each one gets."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ from pgmkit._core import gaussian
 from pgmkit._core import scoring as core
 from pgmkit.data import Dataset
 from pgmkit.errors import OptionError
+from pgmkit.kernels import chosen_kernels
 from pgmkit.local_models import LocalModel
-from pgmkit.options import by_name
 from pgmkit.structure.exact_fits import ExactFits
 from pgmkit.structure.regression_source import regression_source
 from pgmkit.structure.samples import Sample, whole_sample
@@ -42,6 +41,7 @@ class Sources:
         self._types = {name: types[name] for name in samples}
         self._present_types = set(self._types.values())
         self._warnings: list[Callable[[], None]] = []
+        self.omitted: set[str] = set()  # children with parent sets that a search could not fit
         model.require_types(samples, self._types)
         self._require_fitting_score()
         routes = [self._route(name) for name in samples]
@@ -128,7 +128,7 @@ class Sources:
         if part.fits == "regression":
             grouped = self._model.random_intercept
             return regression_source(
-                self._dataset, names, self._score, random_intercept=grouped
+                self._dataset, names, self._score, random_intercept=grouped, omitted=self.omitted
             ), nodes
         return self._gaussians(names, is_conditional=part.fits == "conditional_gaussian"), nodes
 
@@ -142,7 +142,7 @@ class Sources:
             len(dataset),
             weights,
             self._score._for_tables(sample.size),
-            _kernels(),
+            chosen_kernels(),
         )
 
     def _gaussians(self, names: Sequence[str], *, is_conditional: bool) -> gaussian.GaussianSource:
@@ -177,13 +177,7 @@ class Sources:
             subsample_of,
             score._for_gaussians() if isinstance(score, scores.BGe) else None,
             is_conditional,
-            _kernels(),
+            chosen_kernels(),
             exact_fits.found,
             exact_fits.warn,
         )
-
-
-def _kernels() -> str:
-    supported = core.supported_kernels()
-    wanted = os.environ.get("PGMKIT_KERNELS") or supported[0]
-    return by_name("PGMKIT_KERNELS", wanted, {name: name for name in supported}, besides="unset")
