@@ -15,12 +15,8 @@ import numpy as np
 import pandas as pd
 
 import pgmkit as pk
-import workloads
-from contenders import CONTENDERS, THREADS
-from measure import measure
-
-_YARDSTICK = "PyBNesian hc"
-_YARDSTICK_SECONDS = 0.138  # on the machine where abn was timed
+from contenders import THREADS
+from yardstick import slowness_against
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ JOBS = [
     help="The folder with additive/ and networks/.",
 )
 def main(data: Path) -> None:
-    slowness = _slowness(data)
+    slowness = slowness_against("abn", data)
     print("| table | search | seconds | abn's time / ours | score |")
     print("|---|---|--:|--:|--:|")
     for job in JOBS:
@@ -65,19 +61,6 @@ def main(data: Path) -> None:
     for name in ("bic", "laplace"):
         seconds, score = _time_search(frame, types, "auto", {"score": name})
         print(f"| {_label('generated', frame)} | auto, {name} | {seconds:.3g} | | {score:,.2f} |")
-
-
-def _slowness(data: Path) -> float | None:
-    """How many times longer this machine takes than abn's did."""
-    if not CONTENDERS[_YARDSTICK].is_installed():
-        print("PyBNesian is not installed, so there are no ratios.\n")
-        return None
-    result = measure(_YARDSTICK, workloads.load("alarm:20000", data, 0).frame, timeout=60)
-    if result is None:
-        raise SystemExit("PyBNesian took over a minute on alarm")
-    slowness = result.attempt.seconds / _YARDSTICK_SECONDS
-    print(f"abn's times are multiplied by {slowness:.2f}.\n")
-    return slowness
 
 
 def _time_search(

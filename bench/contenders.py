@@ -116,10 +116,22 @@ def _andrey(frame: Any) -> Attempt:
     values = frame.to_numpy()
     start = time.perf_counter()
     found = andrey.hc(values, score_func="local_score_BIC_from_cov", lambda_value=GAUSSIAN_PENALTY)
-    seconds = time.perf_counter() - start
+    return Attempt(time.perf_counter() - start, _andrey_arcs(frame, found))
+
+
+def _andrey_exact(frame: Any) -> Attempt:
+    import andrey
+
+    codes = np.column_stack([frame[name].cat.codes for name in frame.columns])
+    start = time.perf_counter()
+    found = andrey.exact_search(codes, score_func="local_score_BIC_categorical")
+    return Attempt(time.perf_counter() - start, _andrey_arcs(frame, found))
+
+
+def _andrey_arcs(frame: Any, found: Any) -> Arcs:
     marks = found.structure.to_numpy()
     is_tail, is_head = marks == 1, marks == 2
-    return Attempt(seconds, _member_of_class(frame, is_tail & is_head.T, is_tail & is_tail.T))
+    return _member_of_class(frame, is_tail & is_head.T, is_tail & is_tail.T)
 
 
 def _member_of_class(frame: Any, is_arc: Any, is_edge: Any) -> Arcs:
@@ -141,6 +153,7 @@ CONTENDERS = {
     "PyBNesian hc": Contender(_pybnesian, "pybnesian"),
     "pyAgrum hc": Contender(_pyagrum, "pyagrum"),
     "bnlearn tabu": _bnlearn("tabu"),
+    "andrey exact": Contender(_andrey_exact, "andrey", ("small",)),
 }
 
 # Each of our methods is compared with the fastest of these.

@@ -51,8 +51,8 @@ def load(name: str, folder: Path | None, seed: int) -> Workload:
         network = pk.load(folder / "networks" / f"{source}.bif.gz")
     else:
         table = pd.read_csv(folder / "density" / f"{source}.train.csv.gz", header=None)
-        return Workload(_prepared(table.add_prefix("v"), seed), None)
-    frame = _prepared(network.sample(int(rows), seed=seed).to_pandas(), seed)
+        return Workload(prepared(table.add_prefix("v"), seed), None)
+    frame = prepared(network.sample(int(rows), seed=seed).to_pandas(), seed)
     kept = set(frame.columns)
     return Workload(frame, [arc for arc in network.dag.arcs if kept.issuperset(arc)])
 
@@ -72,7 +72,7 @@ def _linear_gaussian(nodes: int, degree: int, rows: int, seed: int) -> Workload:
     return Workload(pd.DataFrame(values.T).add_prefix("v"), arcs)
 
 
-def _prepared(table: Any, seed: int) -> Any:
+def prepared(table: Any, seed: int) -> Any:
     """Shuffle the columns, so that their order tells nothing. Some peers refuse constant ones."""
     columns = {}
     for name in np.random.default_rng(seed).permutation(list(table.columns)):
