@@ -13,7 +13,10 @@ namespace {
 void copy_parents(std::span<const Family* const> families, Graph& graph) {
   graph.resize(families.size());
   for (const Family* family : families) {
-    graph[family->child].assign(family->parents.begin(), family->parents.end());
+    // Most steps change one family, and the lists are too short for memcmp to pay.
+    NodeSet& kept = graph[family->child];
+    if (std::ranges::equal(kept, family->parents, [](Node a, Node b) { return a == b; })) continue;
+    kept.assign(family->parents.begin(), family->parents.end());
   }
 }
 

@@ -31,7 +31,7 @@ class Problem:
 
     def arcs_of(self, graph: list[list[int]]) -> tuple[Arc, ...]:
         names = list(self.index)
-        pairs = ((names[p], names[child]) for child, parents in enumerate(graph) for p in parents)
+        pairs = [(names[p], names[child]) for child, parents in enumerate(graph) for p in parents]
         return tuple(sorted(pairs))
 
 
