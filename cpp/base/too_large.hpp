@@ -6,10 +6,10 @@
 namespace pgmkit {
 
 struct TooLarge {
-  enum class Job { listing, keeping, subsets };
+  enum class Job { listing, keeping, subsets, population };
 
   Job job;
-  double count;  // of parent sets, or for `subsets` of nodes
+  double count;  // of parent sets, nodes or individuals
   double bytes;
 };
 

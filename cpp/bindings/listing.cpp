@@ -116,7 +116,7 @@ void bind_listing(py::module_ module) {
     try {
       if (thrown) std::rethrow_exception(thrown);
     } catch (const TooLarge& error) {
-      constexpr const char* kJobs[] = {"listing", "keeping", "subsets"};
+      constexpr const char* kJobs[] = {"listing", "keeping", "subsets", "population"};
       py::set_error(refusal,
                     py::make_tuple(kJobs[static_cast<int>(error.job)], error.count, error.bytes));
     }

@@ -28,6 +28,8 @@ std::vector<Node> heaviest_branching(std::vector<std::vector<double>> weights, W
   const auto nodes = static_cast<Node>(weights.size());
   std::vector<Group> groups(nodes);
   for (Node child = 0; child < nodes; ++child) {
+    worker.checkpoint();
+    groups[child].entries.reserve(nodes + 1);
     for (const double weight : std::exchange(weights[child], {})) {
       groups[child].entries.push_back({weight > 0 ? weight : kNever, child});
     }

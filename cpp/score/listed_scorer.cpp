@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/random.hpp"
+#include "score/magnitude.hpp"
 
 namespace pgmkit {
 namespace {
@@ -12,9 +13,10 @@ namespace {
 class CompleteListScorer final : public LocalScorer {
  public:
   CompleteListScorer(const ParentSets& sets, Worker worker) : sets_(sets), places_(sets.size()) {
-    worker.for_each(sets.size(), [&](std::size_t child, Worker) {
+    worker.for_each(sets.size(), [&](std::size_t child, Worker member) {
       places_[child].assign(std::bit_ceil(2 * sets[child].size() + 1), kFree);
       for (std::size_t index = 0; index < sets[child].size(); ++index) {
+        if (index % 4096 == 0) member.checkpoint();
         place_of(static_cast<Node>(child), sets[child].parents(index)) = index;
       }
     });
@@ -53,11 +55,9 @@ class PrunedListScorer final : public LocalScorer {
  public:
   explicit PrunedListScorer(const ParentSets& sets) : sets_(sets) {
     // Well above what searches take for rounding, and well below any gain that matters.
-    for (const ParentSetList& list : sets) {
-      for (const std::size_t end : {std::size_t{0}, list.size() - 1}) {
-        trifle_ = std::max(trifle_, 1e-10 * std::abs(list.score(end)));
-      }
-    }
+    std::vector<double> lowest;
+    for (const ParentSetList& list : sets) lowest.push_back(list.score(list.size() - 1));
+    trifle_ = 1e-10 * typical_magnitude(lowest);
   }
 
   std::size_t node_count() const override { return sets_.size(); }
@@ -110,7 +110,7 @@ class PrunedListScorer final : public LocalScorer {
   }
 
   const ParentSets& sets_;
-  double trifle_ = 1e-10;
+  double trifle_;
 };
 
 }  // namespace

@@ -16,29 +16,36 @@ constexpr std::size_t kAntsPerOrder = 2;
 
 class Colony {
  public:
-  explicit Colony(const std::vector<const Family*>& smallest)
-      : nodes_(smallest.size()), links_((nodes_ + 1) * nodes_) {
+  static constexpr double kBytesPerPair = 4 * sizeof(double);
+
+  Colony(const std::vector<const Family*>& smallest, Worker worker)
+      : nodes_(smallest.size()), worker_(worker) {
+    while (links_.size() <= nodes_) {
+      worker_.checkpoint();
+      links_.emplace_back(nodes_);
+    }
     for (const Family* family : smallest) {
       for (const Move& move : family->improving) link(move.parent, family->child).gain = move.gain;
     }
-    for (std::size_t from = 0; from <= nodes_; ++from) {
-      const std::span<Link> row(&link(from, 0), nodes_);
+    for (std::vector<Link>& row : links_) {
+      worker_.checkpoint();
       const double best = std::ranges::max(row, {}, &Link::gain).gain;
       for (Link& to : row) to.appeal = kLeastAppeal + (best > 0 ? to.gain / best : 0);
     }
   }
 
   void forget() {
-    for (Link& each : links_) each.chain_trail = each.parent_trail = 0;
+    for_each_link([](Link& each, Node) { each.chain_trail = each.parent_trail = 0; });
     held_back_.assign(nodes_, 0);
   }
 
-  Order walk(Random random) {
+  Order walk(Random random, Worker worker) {
     Order order(nodes_);
     std::iota(order.begin(), order.end(), 0);
     std::vector<double> held_back = held_back_, readiness(nodes_), cumulative(nodes_);
     std::ranges::transform(held_back, readiness.begin(), [&](double x) { return readiness_at(x); });
     for (std::size_t step = 0, from = nodes_; step < nodes_; from = order[step++]) {
+      if (step % 256 == 255) worker.checkpoint();
       double sum = 0;
       for (std::size_t place = step; place < nodes_; ++place) {
         const Node to = order[place];
@@ -63,7 +70,7 @@ class Colony {
   // Both trails stay between 0 and 1, so the ants never stop exploring.
   void reinforce(const Order& chain, const Graph& graph) {
     const auto fade = [&](double& trail) { trail = trail < 0.01 ? 0 : trail * (1 - kEvaporation); };
-    for (Link& each : links_) fade(each.chain_trail), fade(each.parent_trail);
+    for_each_link([&](Link& each, Node) { fade(each.chain_trail), fade(each.parent_trail); });
     for (std::size_t step = 0, from = nodes_; step < nodes_; from = chain[step++]) {
       link(from, chain[step]).chain_trail += kEvaporation;
     }
@@ -71,8 +78,7 @@ class Colony {
       for (const Node parent : graph[child]) link(parent, child).parent_trail += kEvaporation;
     }
     held_back_.assign(nodes_, 0);
-    for (std::size_t index = 0; index < links_.size(); ++index)
-      held_back_[index % nodes_] += links_[index].parent_trail;
+    for_each_link([&](Link& each, Node to) { held_back_[to] += each.parent_trail; });
   }
 
  private:
@@ -81,7 +87,15 @@ class Colony {
   };
 
   // The links from `nodes_` leave the nest, where every walk starts.
-  Link& link(std::size_t from, std::size_t to) { return links_[from * nodes_ + to]; }
+  Link& link(std::size_t from, std::size_t to) { return links_[from][to]; }
+
+  template <class Visit>
+  void for_each_link(Visit visit) {
+    for (std::vector<Link>& row : links_) {
+      worker_.checkpoint();
+      for (Node to = 0; to < nodes_; ++to) visit(row[to], to);
+    }
+  }
 
   // Strong enough that a walk goes against only an arc or two, whatever the size of the graph.
   double readiness_at(double held_back) const {
@@ -89,15 +103,17 @@ class Colony {
   }
 
   std::size_t nodes_;
-  std::vector<Link> links_;
+  Worker worker_;
+  std::vector<std::vector<Link>> links_;
   std::vector<double> held_back_;  // by node, the sum of the trails from its parents
 };
 
 }  // namespace
 
 void run(const Search& search, const AntColonyOptions& options) {
+  require_room_for(search, options, Colony::kBytesPerPair);
   OrderEvaluator evaluator(search);
-  Colony colony(evaluator.smallest_families());
+  Colony colony(evaluator.smallest_families(), search.worker);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
     colony.forget();
@@ -106,8 +122,8 @@ void run(const Search& search, const AntColonyOptions& options) {
     for (std::uint64_t generation = 0; generation < options.generations; ++generation) {
       const std::uint64_t seed = random.next();
       std::vector<std::pair<double, Order>> walks(options.population);
-      search.worker.for_each(walks.size(), [&](std::size_t ant, Worker) {
-        walks[ant].second = colony.walk(Random(seed, ant));
+      search.worker.for_each(walks.size(), [&](std::size_t ant, Worker worker) {
+        walks[ant].second = colony.walk(Random(seed, ant), worker);
         walks[ant].first = colony.chain_gain(walks[ant].second);
       });
       std::ranges::sort(walks, std::greater{});

@@ -15,9 +15,11 @@ void run(const Search& search, const ChowLiuOptions& options) {
                     search.cache_bytes, search.worker);
   const std::vector<const Family*> smallest = families_of(required, cache, search.worker);
 
-  std::vector<std::vector<double>> weights(nodes, std::vector<double>(nodes));
+  std::vector<std::vector<double>> weights;
   double heavier_than_all = 1;
   for (const Family* family : smallest) {
+    search.worker.checkpoint();
+    weights.emplace_back(nodes);
     if (!std::ranges::includes(options.covariates, family->parents)) continue;
     for (const Move& move : family->improving) weights[family->child][move.parent] = move.gain;
     heavier_than_all += std::max(family->best_gain, 0.0);

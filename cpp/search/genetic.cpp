@@ -41,6 +41,7 @@ struct Individual {
 }  // namespace
 
 void run(const Search& search, const GeneticOptions& options) {
+  require_room_for(search, options);
   OrderEvaluator evaluator(search);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
@@ -53,6 +54,7 @@ void run(const Search& search, const GeneticOptions& options) {
     for (std::uint64_t generation = 0; generation < options.generations; ++generation) {
       std::vector<Order> children;
       while (children.size() < options.population) {
+        search.worker.checkpoint();
         if (generation == 0) {
           children.push_back(random_order(search.objective.node_count(), random));
           continue;

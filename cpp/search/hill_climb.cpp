@@ -32,4 +32,23 @@ Work climb_from_best(const Search& search, std::uint64_t max_steps) {
   return cache.work();
 }
 
+void with_fallback(const Search& search, const std::function<void(const Graph&)>& job) {
+  Logbook aside = search.logbook;
+  try {
+    climb_from_best(search.with(aside), kNoStepLimit);
+    job(aside.best_graph());
+  } catch (...) {
+    std::vector<Family> families(aside.best_graph().size());
+    std::vector<const Family*> graph;
+    for (Node child = 0; child < families.size(); ++child) {
+      families[child].child = child;
+      families[child].parents = aside.best_graph()[child];
+      families[child].score = aside.best_scores()[child];
+      graph.push_back(&families[child]);
+    }
+    search.logbook.begin_run(graph);
+    throw;
+  }
+}
+
 }  // namespace pgmkit

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "score/local_scorer.hpp"
+#include "score/magnitude.hpp"
 
 namespace pgmkit {
 namespace {
@@ -30,16 +31,15 @@ double total_score(std::span<const Family* const> graph) {
 
 Logbook::Logbook(const Run& run, Graph start, std::vector<double> start_scores)
     : run_(run), best_graph_(std::move(start)), best_scores_(std::move(start_scores)) {
-  double largest = 1;
-  for (const double score : best_scores_) largest = std::max(largest, std::abs(score));
-  tolerance_ = 1e-12 * largest;
+  tolerance_ = 1e-12 * typical_magnitude(best_scores_);
   improvements_ = {{std::accumulate(best_scores_.begin(), best_scores_.end(), 0.0)},
                    {run_.elapsed_seconds()}};
 }
 
 void Logbook::begin_run(std::span<const Family* const> graph) {
-  constexpr std::size_t kRunsAlwaysKept = 1000;
-  if (forgets_fruitless_runs && runs_.size() > kRunsAlwaysKept &&
+  // Past this many, only runs that found a better graph are kept, or they could fill the memory.
+  const std::size_t always_kept = run_.time_limit() ? 1000 : 20'000;
+  if (runs_.size() > always_kept &&
       runs_.back().trace.seconds.front() > improvements_.seconds.back()) {
     runs_.pop_back();
   }

@@ -51,8 +51,6 @@ class Logbook {
   // The share of the planned work that is done, if there is a plan.
   std::optional<double> share_done;
   bool reached_max_steps = false, is_optimal = false;
-  // Set when only the clock ends the restarts, so that their records cannot fill the memory.
-  bool forgets_fruitless_runs = false;
 
  private:
   const Run& run_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/too_large.hpp"
 #include "search/hill_climb.hpp"
 
 namespace pgmkit {
@@ -31,46 +32,69 @@ const Family* OrderEvaluator::grow(Node child, const std::vector<std::uint32_t>&
   }
 }
 
-std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, bool begins_run) {
+std::vector<const Family*> OrderEvaluator::graph_of(const Order& wanted, Worker worker) {
   const Graph& required = search_.objective.constraints().required;
-  std::vector<std::vector<const Family*>> graphs(orders.size(),
-                                                 std::vector<const Family*>(required.size()));
-  std::vector<double> scores(orders.size());
-  search_.worker.for_each(orders.size(), [&](std::size_t index, Worker worker) {
-    const Order order =
-        topological_order(orders[index], [&](Node node) { return NodeSpan(required[node]); });
-    std::vector<std::uint32_t> position(order.size());
-    for (std::uint32_t place = 0; place < order.size(); ++place) position[order[place]] = place;
-    worker.for_each(worker.can_fork() ? order.size() : 1, [&](std::size_t first, Worker member) {
-      const std::size_t end = worker.can_fork() ? first + 1 : order.size();
-      for (auto child = static_cast<Node>(first); child < end; ++child)
-        graphs[index][child] = grow(child, position, member);
-    });
-    scores[index] = total_score(graphs[index]);
+  const Order order =
+      topological_order(wanted, [&](Node node) { return NodeSpan(required[node]); });
+  std::vector<std::uint32_t> position(order.size());
+  for (std::uint32_t place = 0; place < order.size(); ++place) position[order[place]] = place;
+  std::vector<const Family*> graph(order.size());
+  const std::size_t shares = worker.can_fork() ? order.size() : 1;
+  worker.for_each(shares, [&](std::size_t share, Worker member) {
+    for (std::size_t child = share; child < graph.size(); child += shares) {
+      graph[child] = grow(static_cast<Node>(child), position, member);
+    }
   });
-  const auto& best = graphs[std::ranges::max_element(scores) - scores.begin()];
-  latest_best_.clear();
-  for (const Family* family : best)
-    latest_best_.emplace_back(family->parents.begin(), family->parents.end());
-  if (begins_run) {
-    search_.logbook.begin_run(best);
-  } else {
-    search_.logbook.trace(best);
+  return graph;
+}
+
+// In batches, so that the cache stays bounded and a search that is stopped has a graph to show.
+std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, bool begins_run) {
+  constexpr std::size_t kBatch = 64;
+  Logbook& logbook = search_.logbook;
+  std::vector<double> scores;
+  double best_score = kNoScore;
+  while (scores.size() < orders.size()) {
+    const bool is_first = begins_run && scores.empty();
+    std::vector<std::vector<const Family*>> graphs(
+        is_first ? 1 : std::min(kBatch, orders.size() - scores.size()));
+    search_.worker.for_each(graphs.size(), [&](std::size_t index, Worker worker) {
+      graphs[index] = graph_of(orders[scores.size() + index], worker);
+    });
+    const std::vector<const Family*>* best = nullptr;
+    for (const std::vector<const Family*>& graph : graphs) {
+      scores.push_back(total_score(graph));
+      if (scores.back() > best_score) best_score = scores.back(), best = &graph;
+    }
+    if (best != nullptr) {
+      latest_best_.clear();
+      for (const Family* family : *best)
+        latest_best_.emplace_back(family->parents.begin(), family->parents.end());
+      if (is_first) {
+        logbook.begin_run(*best);
+      } else {
+        logbook.trace(*best);
+      }
+    }
+    logbook.current_run().steps += graphs.size();
+    cache_.trim({});
   }
-  search_.logbook.current_run().steps += orders.size();
-  cache_.trim({});
   return scores;
 }
 
+void require_room_for(const Search& search, const PopulationOptions& options,
+                      double bytes_per_pair) {
+  constexpr double kBytesPerNode = 32;  // a particle's three arrays and its order, the most of any
+  const auto nodes = static_cast<double>(search.objective.node_count());
+  const auto population = static_cast<double>(options.population);
+  const double bytes = nodes * (population * kBytesPerNode + nodes * bytes_per_pair);
+  if (bytes > search.max_bytes) throw TooLarge{TooLarge::Job::population, population, bytes};
+}
+
 void run(const Search& search, const K2Options& options) {
-  Order order = options.order;
-  if (order.empty()) {
-    // The climb only suggests the order, so its graph stays out of the logbook.
-    Logbook scratch = search.logbook;
-    climb_from_best(search.with(scratch), kNoStepLimit);
-    order = topological_order(scratch.best_graph());
-  }
-  OrderEvaluator(search).evaluate({order}, true);
+  const auto evaluate = [&](const Order& order) { OrderEvaluator(search).evaluate({order}, true); };
+  if (!options.order.empty()) return evaluate(options.order);
+  with_fallback(search, [&](const Graph& climbed) { evaluate(topological_order(climbed)); });
 }
 
 }  // namespace pgmkit

@@ -26,11 +26,16 @@ class OrderEvaluator {
   std::vector<const Family*> smallest_families();
 
  private:
+  std::vector<const Family*> graph_of(const Order& wanted, Worker worker);
   const Family* grow(Node child, const std::vector<std::uint32_t>& position, Worker worker);
 
   const Search& search_;
   FamilyCache cache_;
   Graph latest_best_;
 };
+
+// Throws TooLarge unless the population fits, besides a table with an entry for each pair of nodes.
+void require_room_for(const Search& search, const PopulationOptions& options,
+                      double bytes_per_pair = 0);
 
 }  // namespace pgmkit

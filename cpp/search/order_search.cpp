@@ -264,7 +264,6 @@ void order_search(const Search& search, const OrderOptions& options) {
   climb_from_best(search, options.max_steps);
   if (options.restarts || !search.has_time_limit) return;
   // Up to here a time limit has changed nothing, so more time can only add to that result.
-  search.logbook.forgets_fruitless_runs = true;
   for (order.lift_budget();;) order.run(true);
 }
 

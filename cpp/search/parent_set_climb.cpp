@@ -1,6 +1,7 @@
 // Hill climbing from random graphs, by a move that replaces one node's whole parent set.
 #include <iterator>
 
+#include "search/hill_climb.hpp"
 #include "search/listed_graph.hpp"
 
 namespace pgmkit {
@@ -54,7 +55,8 @@ void climb(ListedGraph& graph, const ParentSets& sets, const Search& search) {
 }  // namespace
 
 void run(const Search& search, const ParentSetClimbOptions& options) {
-  const ParentSets sets = pruned_parent_sets(search, search.objective);
+  ParentSets sets;
+  with_fallback(search, [&](const Graph&) { sets = pruned_parent_sets(search, search.objective); });
   ListedGraph graph(sets);
   Random random(search.seed);
   for_each_run(search, options.restarts, 99, [&](std::uint64_t) {

@@ -37,7 +37,6 @@ template <class OneRun>
 void for_each_run(const Search& search, Restarts restarts, std::uint64_t usual_restarts,
                   OneRun run) {
   const bool until_time_is_up = search.has_time_limit && !restarts;
-  search.logbook.forgets_fruitless_runs = until_time_is_up;
   search.logbook.share_done.reset();
   const std::uint64_t last = restarts.value_or(usual_restarts);
   for (std::uint64_t index = 0; until_time_is_up || index <= last; ++index) {

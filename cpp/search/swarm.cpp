@@ -43,15 +43,19 @@ struct Particle {
 }  // namespace
 
 void run(const Search& search, const SwarmOptions& options) {
+  require_room_for(search, options);
   OrderEvaluator evaluator(search);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
     std::vector<Particle> swarm;
-    while (swarm.size() < options.population)
+    while (swarm.size() < options.population) {
+      search.worker.checkpoint();
       swarm.emplace_back(search.objective.node_count(), random);
+    }
     for (std::uint64_t generation = 0; generation < options.generations; ++generation) {
-      std::vector<Order> orders;
-      for (const Particle& particle : swarm) orders.push_back(particle.order());
+      std::vector<Order> orders(swarm.size());
+      search.worker.for_each(
+          swarm.size(), [&](std::size_t index, Worker) { orders[index] = swarm[index].order(); });
       const std::vector<double> scores = evaluator.evaluate(orders, generation == 0);
       for (std::size_t index = 0; index < swarm.size(); ++index) {
         if (scores[index] < swarm[index].best_score) continue;
@@ -59,7 +63,10 @@ void run(const Search& search, const SwarmOptions& options) {
         swarm[index].best_keys = swarm[index].keys;
       }
       const Particle& leader = *std::ranges::max_element(swarm, {}, &Particle::best_score);
-      for (Particle& particle : swarm) particle.fly_towards(leader.best_keys, random);
+      for (Particle& particle : swarm) {
+        search.worker.checkpoint();
+        particle.fly_towards(leader.best_keys, random);
+      }
     }
   });
 }

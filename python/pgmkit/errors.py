@@ -1,5 +1,7 @@
 """The errors and warnings that pgmkit raises."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -40,6 +42,15 @@ class Interrupted(KeyboardInterrupt):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.result,)
+
+
+@contextlib.contextmanager
+def nothing_found_yet() -> Iterator[None]:
+    """Makes Ctrl-C an `Interrupted` without a result."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted(None) from None
 
 
 class DataWarning(UserWarning):

@@ -4,9 +4,10 @@ from typing import Any
 
 from pgmkit import methods, priors
 from pgmkit.data import Source, as_dataset
-from pgmkit.errors import Interrupted, OptionError
+from pgmkit.errors import Interrupted, OptionError, nothing_found_yet
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
+from pgmkit.progress import Reporter
 from pgmkit.structure import ScoreCache, SearchResult, search
 
 _ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
@@ -26,7 +27,10 @@ def learn(
     if isinstance(data, ScoreCache):
         raise OptionError("Fitting needs the rows: use fit(search(cache).dag, data)")
     prior = checked_prior(prior)
-    dataset = as_dataset(data)
+    clock = Reporter(False, options.get("time_limit"))
+    with nothing_found_yet():
+        dataset = as_dataset(data)
+    options["time_limit"] = clock.seconds_left
     shared = {name: options[name] for name in _ALSO_FOR_FITTING if options.get(name) is not None}
 
     def fitted(found: SearchResult) -> BayesianNetwork:

@@ -115,3 +115,31 @@ def test_a_consensus_of_graphs_that_disagree_is_acyclic_and_within_limits():
     ring = [[ab, bc], [bc, ca], [ca, ab], [ab, bc, ("a", "c")]]
     assert consensus(["a", "b", "c"], ring, 0.5, lambda node: None).arcs == (ab, ("a", "c"), bc)
     assert consensus(["a", "b", "c"], ring, 0.5, lambda node: 1).arcs == (ab, bc)
+
+
+@pytest.mark.parametrize("method", ["k2", "parent_set_climb", "genetic", "ant_colony", "swarm"])
+def test_stopped_before_its_own_first_result_it_still_has_a_graph(method):
+    data, calls, last_call = sampled(10, 300), [], None
+
+    def soon_interrupted(child, parents):
+        calls.append(child)
+        if len(calls) == last_call:
+            raise KeyboardInterrupt
+        return pk.local_score(data, child, parents)
+
+    pk.search(data, method, score=soon_interrupted)
+    last_call = len(calls) + len(calls) * 4 // 5
+    with pytest.raises(pk.Interrupted) as caught:
+        pk.search(data, method, score=soon_interrupted)
+    assert caught.value.result.dag.arcs
+
+
+@pytest.mark.parametrize("kind", [Genetic, AntColony, Swarm])
+def test_a_population_that_cannot_fit_is_refused(kind):
+    with pytest.raises(pk.TooLarge, match="A population of 100,000 needs"):
+        pk.search(sampled(20, 50), kind(population=100_000), memory_limit=10**7)
+
+
+def test_fruitless_runs_do_not_pile_up():
+    found = pk.search(sampled(4, 50), ParentSetClimb(restarts=25_000))
+    assert 20_000 <= len(found.runs) < 20_010

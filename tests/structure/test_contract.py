@@ -151,3 +151,15 @@ def test_the_result_is_frozen_picklable_and_readable(method):
     assert "max_parents=2" in repr(found)
     with pytest.raises(AttributeError):
         found.score = 0
+
+
+def test_a_huge_penalty_does_not_hide_real_gains(method):
+    data = sampled(7, 400, seed=2)
+
+    def with_sentinel(child, parents):
+        return pk.local_score(data, child, parents) if parents or child != "x3" else -1e30
+
+    found = pk.search(data, method, score=with_sentinel)
+    assert found.score == pytest.approx(pk.score(found.dag, data))
+    best = pk.search(data, "exact", max_parents=1 if method == "chow_liu" else None).score
+    assert found.score == pytest.approx(best, rel=0.01)

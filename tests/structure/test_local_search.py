@@ -1,6 +1,8 @@
 """Hill climbing, tabu, annealing and the order search."""
 
 import itertools
+import signal
+import time
 
 import numpy as np
 import pytest
@@ -166,3 +168,29 @@ def test_an_interrupted_learn_gives_a_network(data):
 def test_bad_options_are_named(data, call, message):
     with pytest.raises(pk.OptionError, match=message):
         call(data)
+
+
+class SlowColumn:
+    """Stands for a table that takes a while to read."""
+
+    def __init__(self, while_reading):
+        self._while_reading = while_reading
+
+    def __len__(self):
+        return 40
+
+    def __array__(self, dtype=None, copy=None):
+        self._while_reading()
+        return np.arange(40) % 2
+
+
+@pytest.mark.parametrize("call", [pk.learn, pk.search, pk.ScoreCache])
+def test_ctrl_c_while_reading_is_an_interruption_without_a_result(call):
+    with pytest.raises(pk.Interrupted) as caught:
+        call({"a": SlowColumn(lambda: signal.raise_signal(signal.SIGINT))})
+    assert caught.value.result is None
+
+
+def test_the_time_limit_of_learn_includes_reading():
+    table = {"a": SlowColumn(lambda: time.sleep(0.1)), "b": np.arange(40) % 2}
+    assert pk.learn(table, time_limit=0.05).dag.arcs == ()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pgmkit._core import listing, scoring
 from pgmkit.data import Dataset
 from pgmkit.errors import OptionError
-from pgmkit.graph import DAG, Arc
+from pgmkit.graph import DAG
 from pgmkit.options import thread_count
 from pgmkit.structure import constraints
 from pgmkit.structure.score_cache import ScoreCache
@@ -28,11 +28,6 @@ class Problem:
     has_omitted_families: Callable[[], bool]
     can_start_small: bool = True
     """Whether every node has a score with only its required parents."""
-
-    def arcs_of(self, graph: list[list[int]]) -> tuple[Arc, ...]:
-        names = list(self.index)
-        pairs = [(names[p], names[child]) for child, parents in enumerate(graph) for p in parents]
-        return tuple(sorted(pairs))
 
 
 def on_data(

@@ -40,6 +40,8 @@ def _explanation(ceiling: float, job: str, count: float, size: float) -> str:
             "other's ancestors, and each one more doubles it. Use method='order', split the "
             "columns into tiers, or raise memory_limit."
         )
+    if job == "population":
+        return f"A population of {count:,.0f} needs {memory}. Lower it, or raise memory_limit."
     if job == "keeping":
         return f"Keeping {count:,.0f} parent sets needs {memory}. {fewer}, or raise memory_limit."
     return f"There are about {count:.0e} parent sets to score. {fewer}, or use method='order'."

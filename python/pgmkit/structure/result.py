@@ -1,7 +1,9 @@
 """What a search returns."""
 
 import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG, Arc
@@ -38,6 +40,35 @@ class Run:
     """Of annealing: the share of its legal proposals that it accepted."""
 
 
+class Runs(Sequence[Run]):
+    """Built on first use, so that thousands of runs do not delay the answer to Ctrl-C."""
+
+    def __init__(self, build: Callable[[], Iterable[Run]]) -> None:
+        self._build = build
+
+    @functools.cached_property
+    def _runs(self) -> tuple[Run, ...]:
+        return tuple(self._build())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._runs[index]
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, (Runs, tuple)) and self._runs == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(self._runs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._runs,)
+
+    def __repr__(self) -> str:
+        return repr(self._runs)
+
+
 @dataclass(frozen=True, repr=False)
 class SearchResult:
     """The best graph that a search found, and how it got there."""
@@ -53,7 +84,7 @@ class SearchResult:
     """The score of the start graph, and then of each graph that beat all before it."""
     seconds: tuple[float, ...] = field(compare=False)
     """When each point of the trace was reached."""
-    runs: tuple[Run, ...]
+    runs: Sequence[Run]
     method: Method
     _settings: Settings = field(hash=False)
 

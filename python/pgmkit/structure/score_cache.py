@@ -7,7 +7,7 @@ from typing import Self
 
 from pgmkit._core import listing
 from pgmkit.data import Source, as_dataset
-from pgmkit.errors import Interrupted, OptionError, TooLarge
+from pgmkit.errors import OptionError, TooLarge, nothing_found_yet
 from pgmkit.formats.parent_lists import ParentLists
 from pgmkit.graph.names import known_name
 from pgmkit.knowledge import Knowledge
@@ -51,7 +51,8 @@ class ScoreCache:
         reporter = Reporter(progress, time_limit)
         if not isinstance(prune, bool):
             raise OptionError(f"prune must be True or False; got {prune!r:.60}")
-        dataset = as_dataset(data)
+        with nothing_found_yet():
+            dataset = as_dataset(data)
         settings = checked_settings(
             dataset,
             score=score,
@@ -65,11 +66,11 @@ class ScoreCache:
         constraints.start_graph(None, settings, objective.index)  # checks the required arcs
         rules = constraints.rules(settings, objective.index, objective.prior)
         source, nodes = objective.source, len(dataset.names)
-        try:
-            with resources(source, nodes, objective.threads, reporter, memory_limit) as granted:
-                arrays = listing.list_sets(source, rules, prune, granted)
-        except KeyboardInterrupt:
-            raise Interrupted(None) from None
+        with (
+            nothing_found_yet(),
+            resources(source, nodes, objective.threads, reporter, memory_limit) as granted,
+        ):
+            arrays = listing.list_sets(source, rules, prune, granted)
         if arrays is None:
             raise TooLarge(
                 f"The parent sets were not all scored within time_limit={time_limit}, and part of "

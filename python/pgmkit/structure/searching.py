@@ -6,15 +6,15 @@ from typing import Any
 from pgmkit import methods
 from pgmkit._core import structure as core
 from pgmkit.data import Source, as_dataset
-from pgmkit.errors import Interrupted, OptionError
-from pgmkit.graph import DAG
+from pgmkit.errors import Interrupted, OptionError, nothing_found_yet
+from pgmkit.graph import DAG, Arc
 from pgmkit.knowledge import Knowledge
 from pgmkit.options import by_name, checked_seed
 from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.structure.objective import ScoreOption, StructurePriorOption
 from pgmkit.structure.problem import Problem, on_cache, on_data
 from pgmkit.structure.resources import resources
-from pgmkit.structure.result import Run, SearchResult
+from pgmkit.structure.result import Run, Runs, SearchResult
 from pgmkit.structure.score_cache import ScoreCache
 from pgmkit.structure.settings import MaxParents, checked_settings
 
@@ -67,15 +67,13 @@ def search(
         "max_parents": max_parents,
         "structure_prior": structure_prior,
     }
-    try:
+    with nothing_found_yet():
         if isinstance(data, ScoreCache):
             data._settings.require_agreement(data.names, **options)
             problem = on_cache(data, start, seed, threads)
         else:
             dataset = as_dataset(data)
             problem = on_data(dataset, checked_settings(dataset, **options), start, seed, threads)
-    except KeyboardInterrupt:
-        raise Interrupted(None) from None
     result = _solve(problem, chosen, seed, reporter, memory_limit)
     if result.stopped == "interrupted":
         raise Interrupted(result)
@@ -122,27 +120,33 @@ def _solve(
         )
     if is_auto:
         method = methods.Exact() if outcome.is_exact else methods.Order()
+    names = list(problem.index)  # the runs must not keep the problem, and its data, alive
     total = math.fsum(outcome.scores)
     improvements = outcome.improvements
     return SearchResult(
-        dag=DAG(problem.columns, problem.arcs_of(outcome.graph)),
+        dag=DAG(problem.columns, _arcs(outcome.graph, names)),
         score=total,
         optimal=outcome.is_optimal and not problem.has_omitted_families(),
         stopped=outcome.stopped,
         trace=(*improvements.scores[:-1], total),
         seconds=tuple(began + moment for moment in improvements.seconds),
-        runs=tuple(_run(record, problem, began) for record in outcome.runs),
+        runs=Runs(lambda: (_run(record, names, began) for record in outcome.runs)),
         method=method,
         _settings=problem.settings.without_functions(),
     )
 
 
-def _run(record: core.RunRecord, problem: Problem, began: float) -> Run:
+def _arcs(graph: list[list[int]], names: list[str]) -> tuple[Arc, ...]:
+    pairs = [(names[p], names[child]) for child, parents in enumerate(graph) for p in parents]
+    return tuple(sorted(pairs))
+
+
+def _run(record: core.RunRecord, names: list[str], began: float) -> Run:
     trace = record.trace
     return Run(
         score=record.best_score,
         steps=record.steps,
-        arcs=problem.arcs_of(record.best_graph),
+        arcs=_arcs(record.best_graph, names),
         trace=tuple(trace.scores),
         seconds=tuple(began + moment for moment in trace.seconds),
         temperature=record.temperature,
