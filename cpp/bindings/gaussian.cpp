@@ -30,13 +30,13 @@ class GaussianSource final : public ScorerSource {
                  std::optional<Array<double>> weights, std::vector<GivenSubsample> subsamples,
                  std::vector<std::uint32_t> subsample_of, std::optional<WishartPrior> bge,
                  bool is_conditional, const std::string& kernels,
-                 std::shared_ptr<ExactFits> exact_fits, py::function before_search)
+                 std::shared_ptr<ExactFits> exact_fits, py::function warn)
       : columns_(std::move(columns)),
         weights_(std::move(weights)),
         subsamples_(std::move(subsamples)),
         is_conditional_(is_conditional),
         exact_fits_(std::move(exact_fits)),
-        before_search_(std::move(before_search)),
+        warn_(std::move(warn)),
         problem_{{},
                  rows,
                  weights_ ? view_rows<double>(*weights_, rows) : nullptr,
@@ -44,7 +44,11 @@ class GaussianSource final : public ScorerSource {
                  std::move(subsample_of),
                  bge,
                  &kernels_named(kernels),
-                 exact_fits_.get()} {
+                 exact_fits_.get(),
+                 [this] {
+                   const py::gil_scoped_acquire gil;
+                   warn_();
+                 }} {
     for (const auto& [array, states] : columns_) {
       problem_.columns.push_back(
           states ? MixedColumn{nullptr, view_columns({array}, {*states}, rows)[0]}
@@ -59,10 +63,10 @@ class GaussianSource final : public ScorerSource {
     std::unique_ptr<LocalScorer> scorer;
     {
       const py::gil_scoped_release no_gil;
-      scorer = is_conditional_ ? make_conditional_gaussian_scorer(problem_, worker)
+      scorer = is_conditional_ ? make_conditional_gaussian_scorer(problem_, use, worker)
                                : make_gaussian_scorer(problem_, use, worker);
     }
-    if (use == Use::search) before_search_();
+    if (use == Use::search) warn_();
     return scorer;
   }
 
@@ -77,7 +81,7 @@ class GaussianSource final : public ScorerSource {
   std::vector<GivenSubsample> subsamples_;
   bool is_conditional_;
   std::shared_ptr<ExactFits> exact_fits_;
-  py::function before_search_;
+  py::function warn_;
   GaussianProblem problem_;
 };
 

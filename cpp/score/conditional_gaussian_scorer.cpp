@@ -1,6 +1,7 @@
 #include "score/conditional_gaussian_scorer.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -12,21 +13,33 @@
 namespace pgmkit {
 namespace {
 
+// Rounded values often tie in a few rows, so an exact fit is believed only if it has this many rows
+// beyond its predictors.
+constexpr double kLeastRowsForExactFit = 10;
+
 // A child's distribution with no parents, against which its cells are measured.
 struct Marginal {
   const CrossProducts& products;  // of the child alone
 
+  struct Credit {
+    double log_likelihood;
+    bool is_for_exact_fit;
+  };
+
   // `cell` has the child as its first term, and leaves this share of the child's variance there.
-  double log_likelihood(const CrossProducts& cell, std::size_t predictors, double left) const {
-    if (products.is_constant(0)) return 0;
+  Credit credit(const CrossProducts& cell, std::size_t predictors, double left) const {
+    if (products.is_constant(0)) return {0, false};
+    const double variance = relative_variance(cell, left);
+    const bool is_exact = variance < kLeastUnexplained || left < kLeastUnexplained;
     const double share_of_rows = cell.weight() / products.weight();
-    // So few rows would be fitted exactly whatever they held, so the regression gets no credit.
-    if (cell.weight() < static_cast<double>(predictors + 2)) {
-      return share_of_rows * normal_log_likelihood(products.weight(), products.log_squares(0)) +
-             (cell.weight() - products.weight() * products.share_of_squares(0, cell, 0)) / 2;
+    // So few rows are fitted exactly by necessity or by chance, so the regression gets no credit.
+    if (cell.weight() < static_cast<double>(predictors) + (is_exact ? kLeastRowsForExactFit : 2)) {
+      return {share_of_rows * normal_log_likelihood(products.weight(), products.log_squares(0)) +
+                  (cell.weight() - products.weight() * products.share_of_squares(0, cell, 0)) / 2,
+              false};
     }
-    const double log_share = std::log(floored(relative_variance(cell, left)) * share_of_rows);
-    return normal_log_likelihood(cell.weight(), products.log_squares(0) + log_share);
+    const double log_share = std::log(floored(variance) * share_of_rows);
+    return {normal_log_likelihood(cell.weight(), products.log_squares(0) + log_share), is_exact};
   }
 
   double relative_variance(const CrossProducts& cell, double left) const {
@@ -37,8 +50,10 @@ struct Marginal {
 
 class ConditionalGaussianScorer final : public LocalScorer {
  public:
-  ConditionalGaussianScorer(GaussianProblem problem, Worker worker)
+  ConditionalGaussianScorer(GaussianProblem problem, Use use, Worker worker)
       : problem_(std::move(problem)),
+        use_(use),
+        has_warned_(node_count()),
         bare_rows_({}, problem_.rows, {}, *problem_.kernels, worker),
         marginals_(node_count()),
         scratch_(worker.thread_count()) {
@@ -57,8 +72,8 @@ class ConditionalGaussianScorer final : public LocalScorer {
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     const Scores scores = score_cells(child, parents, {}, worker);
-    if (scores.fits_exactly) problem_.exact_fits->note(child, {parents.begin(), parents.end()});
-    return scores.present;
+    if (scores.present.has_exact_fit) report(child, {parents.begin(), parents.end()}, worker);
+    return scores.present.value;
   }
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
@@ -74,14 +89,20 @@ class ConditionalGaussianScorer final : public LocalScorer {
         numeric.push_back(node);
       } else {
         const NodeSet parents = toggled(request.parents, node);
-        scores[node] = score_cells(request.child, parents, {}, worker).present;
+        scores[node] = score(request.child, parents, worker);
       }
     }
     const Scores found = score_cells(request.child, request.parents, numeric, worker);
     for (std::size_t index = 0; index < numeric.size(); ++index) {
-      scores[numeric[index]] = found.toggled[index];
+      scores[numeric[index]] = found.toggled[index].value;
+      if (found.toggled[index].has_exact_fit) {
+        report(request.child, toggled(request.parents, numeric[index]), worker);
+      }
     }
-    return {found.present, own.work};
+    if (found.present.has_exact_fit) {
+      report(request.child, {request.parents.begin(), request.parents.end()}, worker);
+    }
+    return {found.present.value, own.work};
   }
 
  private:
@@ -92,11 +113,43 @@ class ConditionalGaussianScorer final : public LocalScorer {
     Work work = 0;
   };
 
-  struct Scores {
-    double present = 0;
-    std::vector<double> toggled;
-    bool fits_exactly = false;
+  struct Total {
+    double value = 0;
+    bool has_exact_fit = false;
+
+    void add(Marginal::Credit credit) {
+      value += credit.log_likelihood;
+      has_exact_fit |= credit.is_for_exact_fit;
+    }
   };
+
+  struct Scores {
+    Total present;
+    std::vector<Total> toggled;
+  };
+
+  // Any family that a search scores may end in its graph or its cache, so it warns at once. More
+  // parents mostly repeat an exact fit, so it names only those needed, and each child only once.
+  void report(Node child, NodeSet parents, Worker worker) {
+    if (use_ != Use::search) return problem_.exact_fits->note(child, std::move(parents));
+    if (has_warned_[child]) return;
+    Work& work = scratch_[worker.index()].work;
+    const Work before = work;  // it must not depend on which thread came first
+    const auto fits_exactly = [&](NodeSpan fewer) {
+      const bool is_exact = score_cells(child, fewer, {}, worker).present.has_exact_fit;
+      work = before;
+      return is_exact;
+    };
+    NodeSet numeric = parents;
+    std::erase_if(numeric, [&](Node parent) { return !is_numeric(parent); });
+    // The scorer of plain regressions tells of a fit that holds in all rows.
+    if (fits_exactly(numeric) || has_warned_[child].exchange(true)) return;
+    for (const Node parent : NodeSet(parents)) {
+      if (NodeSet fewer = toggled(parents, parent); fits_exactly(fewer)) parents = std::move(fewer);
+    }
+    problem_.exact_fits->note(child, std::move(parents));
+    problem_.warn();
+  }
 
   bool is_numeric(Node node) const { return problem_.columns[node].is_numeric(); }
 
@@ -152,7 +205,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
     const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
     const Marginal marginal{*marginals_[child]};
 
-    Scores scores{0, std::vector<double>(changes.size())};
+    Scores scores{{}, std::vector<Total>(changes.size())};
     for_each_cell(child, parents, worker, [&](const RowSet& rows) {
       const CrossProducts cell(terms, rows, *problem_.kernels->gaussian, worker);
       // Terms from 1 to `predictors` are in the family, unless changed.
@@ -164,14 +217,11 @@ class ConditionalGaussianScorer final : public LocalScorer {
         if (changed > predictors) own.fit.add(changed);
         return own.fit.regress(0);
       };
-      const double left = left_with(0);
-      scores.present += marginal.log_likelihood(cell, predictors, left);
-      scores.fits_exactly |= cell.weight() >= static_cast<double>(predictors + 2) &&
-                             marginal.relative_variance(cell, left) < kLeastUnexplained;
+      scores.present.add(marginal.credit(cell, predictors, left_with(0)));
       for (std::size_t index = 0; index < changes.size(); ++index) {
         const std::size_t term = changed_terms[index];
-        scores.toggled[index] += marginal.log_likelihood(
-            cell, term > predictors ? predictors + 1 : predictors - 1, left_with(term));
+        scores.toggled[index].add(marginal.credit(
+            cell, term > predictors ? predictors + 1 : predictors - 1, left_with(term)));
       }
       own.work += 1000 + 200 * terms.size();
     });
@@ -182,25 +232,27 @@ class ConditionalGaussianScorer final : public LocalScorer {
       return per_parameter == 0 ? 0
                                 : per_parameter * configurations * static_cast<double>(count + 2);
     };
-    scores.present -= penalty(predictors);
+    scores.present.value -= penalty(predictors);
     for (std::size_t index = 0; index < changes.size(); ++index) {
-      scores.toggled[index] -=
+      scores.toggled[index].value -=
           penalty(changed_terms[index] > predictors ? predictors + 1 : predictors - 1);
     }
     return scores;
   }
 
   const GaussianProblem problem_;
-  const Table bare_rows_;  // without columns, for a partition to start from
+  const Use use_;
+  std::vector<std::atomic<bool>> has_warned_;  // by child
+  const Table bare_rows_;                      // without columns, for a partition to start from
   std::vector<std::optional<CrossProducts>> marginals_;  // by numeric node
   std::vector<Scratch> scratch_;
 };
 
 }  // namespace
 
-std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem problem,
+std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem problem, Use use,
                                                               Worker worker) {
-  return std::make_unique<ConditionalGaussianScorer>(std::move(problem), worker);
+  return std::make_unique<ConditionalGaussianScorer>(std::move(problem), use, worker);
 }
 
 std::size_t conditional_gaussian_scorer_bytes(const GaussianProblem& problem, std::size_t threads) {

@@ -10,7 +10,7 @@
 namespace pgmkit {
 
 // The score must be a penalised likelihood, and children must be numeric.
-std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem problem,
+std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem problem, Use use,
                                                               Worker worker);
 
 // About how much memory such a scorer takes during a search.

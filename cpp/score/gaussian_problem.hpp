@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,7 @@ struct GaussianProblem {
   std::optional<WishartPrior> bge;          // without it, the score is a penalised likelihood
   const Kernels* kernels;
   ExactFits* exact_fits;
+  std::function<void()> warn;  // of the exact fits noted so far; any thread may call it
 
   // The rows with any weight that the subsample keeps, or else leaves out. They may be listed in
   // `storage`.

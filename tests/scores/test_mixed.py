@@ -69,6 +69,27 @@ def test_a_column_that_is_constant_in_one_cell_is_named():
         assert math.isfinite(pk.local_score(table, "x", ["two"], **CONDITIONAL))
 
 
+def test_ties_in_small_cells_earn_no_arcs():
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        table = {f"c{index}": random.random(100) < 0.15 for index in range(6)}
+        table["y"] = np.round(random.normal(37, 0.4, 100), 1)
+        parents = pk.search(table, **CONDITIONAL).dag.parents("y")
+        gain = pk.local_score(table, "y", parents, **CONDITIONAL) - pk.local_score(table, "y", [])
+        assert gain < 4  # what chance gives; a tie was worth about 20
+        assert not parents or seed != 1
+
+
+@pytest.mark.parametrize("method", ["exact", "hill_climb", "order"])
+@pytest.mark.parametrize("slope", [0, 2])
+def test_a_search_names_an_exact_fit_in_a_large_cell(method, slope):
+    table = slow.mixed_table(200, seed=0)
+    table["z"] = np.where(table["two"] == "a", slope * table["x"], table["z"])
+    with pytest.warns(pk.DataWarning, match="within a configuration.*'two'") as caught:
+        pk.search(table, method, threads=2, **CONDITIONAL)
+    assert any("'z'" in str(warning.message) for warning in caught)
+
+
 @given(seeds, ANY_CHILD, MODELS)
 def test_neighbours_that_change_their_kind_get_their_own_scores(seed, family, model):
     random = np.random.default_rng(seed)

@@ -24,6 +24,6 @@ class GaussianSource(ScorerSource):
         is_conditional: bool,
         kernels: str,
         exact_fits: ExactFits,
-        before_search: Callable[[], None],
+        warn: Callable[[], None],
         /,
     ) -> None: ...

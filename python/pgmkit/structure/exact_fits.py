@@ -8,19 +8,30 @@ from pgmkit.wording import listing
 
 
 class ExactFits:
-    """Words what scorers on the columns `names` find, each finding once."""
+    """Words what scorers on the columns `names` find, each finding once.
 
-    def __init__(self, names: Sequence[str], *, rewards_saturation: bool) -> None:
+    Those that share `told` do not repeat each other.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        told: set[frozenset[str]],
+        *,
+        is_likelihood: bool,
+        is_conditional: bool,
+    ) -> None:
         self.found = core.ExactFits()
-        self._names = names
-        self._warns_of_few_rows = rewards_saturation
-        self._told: set[frozenset[int]] = set()
+        self._names, self._told = names, told
+        self._is_likelihood, self._is_conditional = is_likelihood, is_conditional
+        self._warns_of_few_rows = is_likelihood
 
     def warn(self) -> None:
         functions, has_too_few_rows = self.found.take()
         constant, determined = [], []
         for column, others in functions:
-            if (members := frozenset([column, *others])) in self._told:
+            members = frozenset(self._names[member] for member in (column, *others))
+            if members in self._told:
                 continue
             self._told.add(members)
             if others:
@@ -36,11 +47,7 @@ class ExactFits:
             )
         if determined:
             cases = listing((f"({case})" for case in sorted(determined)), most=6, show=str)
-            messages.append(
-                f"Some columns are collinear, so that one follows exactly from others: {cases}. "
-                "An exact fit is scored as if it left 1e-11 of the variance, which outweighs "
-                "other evidence. Leave out the redundant columns."
-            )
+            messages.append(self._of_determined(cases))
         if has_too_few_rows and self._warns_of_few_rows:
             self._warns_of_few_rows = False
             messages.append(
@@ -49,3 +56,21 @@ class ExactFits:
                 "number of rows."
             )
         warn(messages)
+
+    def _of_determined(self, cases: str) -> str:
+        effect = (
+            "An exact fit is scored as if it left 1e-11 of the variance, which outweighs "
+            "other evidence."
+            if self._is_likelihood
+            else "The score of an exact fit depends on the prior, and can outweigh other evidence."
+        )
+        if self._is_conditional:
+            return (
+                "Some columns are constant or collinear within a configuration of categorical "
+                f"parents, and so are fitted exactly there: {cases}. {effect} "
+                "Use local_model='auto', which has one variance for all configurations."
+            )
+        return (
+            f"Some columns are collinear, so that one follows exactly from others: {cases}. "
+            f"{effect} Leave out the redundant columns."
+        )

@@ -41,6 +41,7 @@ class Sources:
         self._types = {name: types[name] for name in samples}
         self._present_types = set(self._types.values())
         self._warnings: list[Callable[[], None]] = []
+        self._told: set[frozenset[str]] = set()
         self.omitted: set[str] = set()  # children with parent sets that a search could not fit
         model.require_types(samples, self._types)
         self._require_fitting_score()
@@ -154,7 +155,9 @@ class Sources:
             is_used = has_own and sample.size > 0
             subsample_of.append(subsamples.setdefault(sample, len(subsamples)) if is_used else 0)
         is_likelihood = isinstance(score, scores.PenalisedLikelihood)
-        exact_fits = ExactFits(names, rewards_saturation=is_likelihood)
+        exact_fits = ExactFits(
+            names, self._told, is_likelihood=is_likelihood, is_conditional=is_conditional
+        )
         self._warnings.append(exact_fits.warn)
 
         def penalty(sample: Sample) -> float:
