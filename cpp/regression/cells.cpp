@@ -81,4 +81,35 @@ Cells::Cells(const Design& design, Node child, NodeSpan parents, Effort& effort)
   }
 }
 
+GroupTotals::GroupTotals(const Sample& sample, std::span<const std::size_t> group_starts,
+                         Effort& effort)
+    : sample_(sample) {
+  const std::size_t groups = group_starts.size() - 1;
+  sample_.rows = groups * kRealLanes;
+  weights_.resize(sample_.rows);
+  means_.assign(sample.responses.size(), weights_);
+  const Term& response = sample.responses[0];
+  for (std::size_t group = 0; group < groups; ++group) {
+    const std::size_t place = group * kRealLanes;
+    starts_.push_back(place);
+    for (std::size_t row = group_starts[group]; row < group_starts[group + 1]; ++row) {
+      const double weight = sample.weights[row];
+      weights_[place] += weight;
+      if (sample.link == Link::log) {
+        means_[0][place] += weight * response.values[row];
+      } else if (response.codes[row] > 0) {
+        means_[response.codes[row] - 1][place] += weight;
+      }
+    }
+    if (weights_[place] == 0) continue;
+    for (Vector& means : means_) means[place] /= weights_[place];
+  }
+  starts_.push_back(sample_.rows);
+  effort.add(static_cast<double>(2 * sample.rows));
+  sample_.weights = weights_.data();
+  for (std::size_t index = 0; index < means_.size(); ++index) {
+    sample_.responses[index].values = means_[index].data();
+  }
+}
+
 }  // namespace pgmkit::regression

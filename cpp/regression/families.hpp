@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "regression/design.hpp"
 #include "regression/effort.hpp"
@@ -27,9 +29,18 @@ Mode fit_generalised(const Sample& sample, const Design::Variable& child, Criter
 GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
                             Criterion criterion, GroupStarts groups, Vector start, Effort& effort);
 
+// A start for that fit: the slopes that hold within groups, and offsets as large as they need.
+// There is none if no group's outcomes vary.
+std::optional<Vector> within_group_start(const Sample& sample, GroupStarts groups,
+                                         Vector coefficients, Effort& effort);
+
 // `products` is among the terms and then the child. The log of the residual precision follows the
 // coefficients. Without groups the start may be empty.
 GroupedMode fit_normal(const Sample& sample, const Matrix& products, Criterion criterion,
                        GroupStarts groups, Vector start, Effort& effort);
+
+// Starts for that fit with groups: one near each mode whose offsets are not negligible.
+std::vector<Vector> normal_starts(const Sample& sample, const Matrix& products, Criterion criterion,
+                                  GroupStarts groups, Effort& effort);
 
 }  // namespace pgmkit::regression

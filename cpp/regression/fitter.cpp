@@ -29,10 +29,19 @@ bool is_constant(const Matrix& products) {
   return !Cholesky::dropping(alone, alone, kCollinearShare).keeps(1);
 }
 
+double rounding_of(const Mode& mode) { return 1e-10 * (1 + std::abs(mode.peak)); }
+
+void keep_better(GroupedMode& best, GroupedMode other) {
+  if (!other.mode.converged) return;
+  if (!best.mode.converged || other.mode.peak > best.mode.peak + rounding_of(best.mode)) {
+    best = std::move(other);
+  }
+}
+
 // The likelihood can have one mode with sizeable offsets and another with next to none. `plain` is
 // the fit without offsets, and `fit_from` fits from a point that ends with their log precision.
 template <class FitFrom>
-GroupedMode best_grouped(const Mode& plain, Criterion criterion, FitFrom fit_from) {
+GroupedMode from_pooled(const Mode& plain, Criterion criterion, FitFrom fit_from) {
   constexpr double kSizeable = 0, kNegligible = 10;
   const auto from = [&](double log_precision) {
     Vector start = plain.point;
@@ -40,15 +49,54 @@ GroupedMode best_grouped(const Mode& plain, Criterion criterion, FitFrom fit_fro
     return fit_from(std::move(start));
   };
   GroupedMode first = from(kSizeable);
-  const double rounding = 1e-10 * (1 + std::abs(plain.peak));
-  if (first.mode.converged && first.mode.peak > plain.peak - rounding) return first;
+  if (first.mode.converged && first.mode.peak > plain.peak - rounding_of(plain)) return first;
   // Under the prior, a mode without sizeable offsets always peaks a little below the plain fit.
   if (first.mode.converged && criterion == Criterion::laplace && first.mode.point.back() > 5) {
     return first;
   }
-  GroupedMode second = from(kNegligible);
-  const bool is_better = second.mode.converged && second.mode.peak > first.mode.peak + rounding;
-  return !first.mode.converged || is_better ? second : first;
+  keep_better(first, from(kNegligible));
+  return first;
+}
+
+// Where slopes within groups differ from those between them, each kind can have its own mode.
+GroupedMode best_normal(const Sample& sample, const Matrix& products, Criterion criterion,
+                        GroupStarts groups, const Mode& plain, Effort& effort) {
+  const auto fit_from = [&](Vector start) {
+    return fit_normal(sample, products, criterion, groups, std::move(start), effort);
+  };
+  const auto log_ratio = [](const Vector& point) { return point[point.size() - 2] - point.back(); };
+  GroupedMode best = from_pooled(plain, criterion, fit_from);
+  for (Vector& start : normal_starts(sample, products, criterion, groups, effort)) {
+    const bool is_found =
+        best.mode.converged && std::abs(log_ratio(start) - log_ratio(best.mode.point)) < 0.5;
+    if (!is_found) keep_better(best, fit_from(std::move(start)));
+  }
+  return best;
+}
+
+GroupedMode best_generalised(const Sample& sample, const Design::Variable& child,
+                             Criterion criterion, GroupStarts groups, const Mode& plain,
+                             Effort& effort) {
+  const auto fit_from = [&](Vector start) {
+    return fit_generalised(sample, child, criterion, groups, std::move(start), effort);
+  };
+  GroupedMode best = from_pooled(plain, criterion, fit_from);
+  // Pooled coefficients may be on their way to infinity, where nothing has any curvature.
+  const Vector origin = plain.is_at_infinity ? Vector(plain.point.size()) : plain.point;
+  if (auto start = within_group_start(sample, groups, origin, effort)) {
+    keep_better(best, fit_from(std::move(*start)));
+  }
+  return best;
+}
+
+// The point of a grouped fit without parents, with slopes of zero.
+Vector with_flat_slopes(const Vector& point, const Sample& sample) {
+  Vector result(sample.coefficient_count());
+  for (std::size_t equation = 0; equation < sample.responses.size(); ++equation) {
+    result[equation * sample.terms.size()] = point[equation];
+  }
+  result.push_back(point.back());
+  return result;
 }
 
 }  // namespace
@@ -101,9 +149,7 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
     if (criterion_ == Criterion::likelihood && is_constant(squares)) return certain;
     result = fit_normal(sample, squares, criterion_, {}, {}, effort);
     if (has_groups() && result.mode.converged) {
-      result = best_grouped(result.mode, criterion_, [&](Vector start) {
-        return fit_normal(sample, squares, criterion_, groups, std::move(start), effort);
-      });
+      result = best_normal(sample, squares, criterion_, groups, result.mode, effort);
     }
     if (criterion_ == Criterion::likelihood) {
       result.mode.score -= variable.total_weight * std::log(variable.scale);
@@ -116,9 +162,19 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
   result.mode = fit_generalised(cells ? with_terms(cells->sample(), kept) : sample, variable,
                                 criterion_, effort);
   if (!has_groups() || !result.mode.converged) return result;
-  return best_grouped(result.mode, criterion_, [&](Vector start) {
-    return fit_generalised(sample, variable, criterion_, groups, std::move(start), effort);
-  });
+  if (parents.empty()) {
+    const GroupTotals totals(sample, groups, effort);
+    return best_generalised(totals.sample(), variable, criterion_, totals.starts(), result.mode,
+                            effort);
+  }
+  result = best_generalised(sample, variable, criterion_, groups, result.mode, effort);
+  // Slopes of zero are allowed, so a mode below that of no parents is not the highest.
+  const Mode alone = fit(child, {}, effort).mode;
+  if (alone.converged && (!result.mode.converged || alone.peak > result.mode.peak)) {
+    keep_better(result, fit_generalised(sample, variable, criterion_, groups,
+                                        with_flat_slopes(alone.point, sample), effort));
+  }
+  return result;
 }
 
 Vector Fitter::bound_additions(Node child, NodeSpan parents, const Vector& point,

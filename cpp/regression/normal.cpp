@@ -1,6 +1,8 @@
 // Normal regressions from sums of products. Group offsets integrate out exactly: what is left is a
 // regression within the groups, and one of the groups' means.
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -162,7 +164,111 @@ class NormalLikelihood {
   const Cholesky root_;
 };
 
+// The best point for each ratio of the offsets' variance to the residual variance.
+class Profile {
+ public:
+  struct Slice {
+    Vector point;
+    double value = std::numeric_limits<double>::infinity();  // without constants
+    double ceiling = 0;                                      // on the value at larger ratios
+  };
+
+  Profile(const Matrix& products, std::vector<Group> groups, Criterion criterion)
+      : products_(products),
+        size_(products.size() - 1),
+        has_priors_(criterion == Criterion::laplace),
+        groups_(std::move(groups)),
+        within_(within_groups(products, groups_)) {
+    const double root = factor(within_).lower()(size_, size_);
+    least_squares_ = std::max(root * root, kLeastVariance * products(0, 0));
+    within_(size_, size_) += least_squares_ - root * root;
+  }
+
+  Slice at(double log_ratio) const {
+    const double ratio = std::exp(log_ratio), weight = products_(0, 0);
+    Matrix squares = within_;
+    double log_determinant = 0;
+    for (const auto& [group_weight, means] : groups_) {
+      log_determinant += std::log1p(group_weight * ratio);
+      const double share = group_weight / (1 + group_weight * ratio);
+      for (std::size_t row = 0; row <= size_; ++row) {
+        for (std::size_t column = 0; column <= row; ++column) {
+          squares(row, column) += share * means[row] * means[column];
+        }
+      }
+    }
+    const double prior_squares = has_priors_ ? 2 * kPrecisionRate * (1 + 1 / ratio) : 0;
+    const auto residual_squares = [&](const Cholesky& root) {
+      return std::max(std::pow(root.lower()(size_, size_), 2), least_squares_) + prior_squares;
+    };
+    Cholesky root = factor(squares);
+    const double precision = weight / residual_squares(root);
+    if (has_priors_) {
+      // The prior is a ridge. It hardly moves the precision, which sets its height.
+      for (std::size_t term = 0; term < size_; ++term) {
+        squares(term, term) += kCoefficientPrecision / precision;
+      }
+      root = factor(squares);
+    }
+    const Matrix& lower = root.lower();
+    Vector point(size_ + 2);
+    for (std::size_t column = size_; column-- > 0;) {
+      if (!root.keeps(column)) continue;
+      double sum = lower(size_, column);
+      for (std::size_t row = column + 1; row < size_; ++row) sum -= lower(row, column) * point[row];
+      point[column] = sum / lower(column, column);
+    }
+    point[size_] = std::log(precision);
+    point[size_ + 1] = point[size_] - log_ratio;
+    return {
+        std::move(point),
+        (weight * std::log(precision) - precision * residual_squares(root) - log_determinant) / 2,
+        (weight * (std::log(weight / least_squares_) - 1) - log_determinant) / 2};
+  }
+
+ private:
+  Cholesky factor(const Matrix& squares) const {
+    return Cholesky::dropping(squares, products_, kRoundingShare);
+  }
+
+  const Matrix& products_;
+  const std::size_t size_;
+  const bool has_priors_;
+  const std::vector<Group> groups_;
+  Matrix within_;
+  double least_squares_;  // what is left when every group has a free offset
+};
+
 }  // namespace
+
+std::vector<Vector> normal_starts(const Sample& sample, const Matrix& products, Criterion criterion,
+                                  GroupStarts groups, Effort& effort) {
+  constexpr double kStep = 0.5, kLastLogRatio = 32;
+  const auto size = static_cast<double>(products.size());
+  effort.add(static_cast<double>(sample.rows) * size);
+  std::vector<Group> means = group_means(sample, groups);
+  const double heaviest = std::ranges::max(means, {}, &Group::weight).weight;
+  const Profile profile(products, std::move(means), criterion);
+  const double rounding = 1e-9 * products(0, 0);
+
+  std::vector<Vector> starts;
+  Profile::Slice last;
+  double best = -std::numeric_limits<double>::infinity();
+  bool was_rising = false;
+  // Below the first ratio, offsets are lost in the noise of every group's mean.
+  for (double log_ratio = -std::log(heaviest) - 3; log_ratio < kLastLogRatio; log_ratio += kStep) {
+    effort.add(300 + size * size * size / 3 +
+               static_cast<double>(groups.size()) * (20 + size * size / 2));
+    Profile::Slice slice = profile.at(log_ratio);
+    const bool is_rising = slice.value > last.value + rounding;
+    if (was_rising && !is_rising) starts.push_back(std::move(last.point));
+    best = std::max(best, slice.value);
+    if (!is_rising && slice.ceiling < best) break;
+    was_rising = is_rising;
+    last = std::move(slice);
+  }
+  return starts;
+}
 
 GroupedMode fit_normal(const Sample& sample, const Matrix& products, Criterion criterion,
                        GroupStarts groups, Vector start, Effort& effort) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "regression/families.hpp"
 #include "regression/sweep.hpp"
@@ -43,6 +44,40 @@ class GroupedLikelihood {
     }
     return total;
   }
+
+  // The likelihood at the best offsets under a fixed precision, not their integral. It is concave.
+  Expansion expand_within(const Vector& coefficients, double precision) {
+    Expansion total(size_);
+    most_information_ = 0;
+    for (std::size_t group = 0; group < offsets_.size(); ++group) {
+      Sweep::Options options{groups_[group], groups_[group + 1]};
+      options.offset = offsets_[group];
+      if (!find_offset(coefficients, precision, options)) {
+        total.value = -std::numeric_limits<double>::infinity();
+        break;
+      }
+      offsets_[group] = options.offset;
+      options.intercepts_only = false;
+      sweep_.run(coefficients, options);
+      const Expansion own = sweep_.expansion();
+      const Vector pull = own.curvature.times(intercepts_);
+      const double information = sweep_.offset_curvature();
+      most_information_ = std::max(most_information_, information);
+      total.value += own.value - precision * options.offset * options.offset / 2;
+      for (std::size_t row = 0; row < size_; ++row) {
+        total.gradient[row] += own.gradient[row];
+        for (std::size_t column = 0; column < size_; ++column) {
+          total.curvature(row, column) +=
+              own.curvature(row, column) - pull[row] * pull[column] / (information + precision);
+        }
+      }
+      effort_.add(static_cast<double>(200 + 2 * size_ * size_));
+    }
+    return total;
+  }
+
+  // That any group had about its offset, in the latest expansion within groups.
+  double most_information() const { return most_information_; }
 
  private:
   // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
@@ -119,9 +154,37 @@ class GroupedLikelihood {
   const std::size_t size_;
   Vector intercepts_;  // one at each equation's intercept
   Vector offsets_;     // from the latest expansion, and the start for the next
+  double most_information_ = 0;
 };
 
 }  // namespace
+
+std::optional<Vector> within_group_start(const Sample& sample, GroupStarts groups,
+                                         Vector coefficients, Effort& effort) {
+  // So weak a prior only keeps the fit finite under separation.
+  constexpr double kWeakPrecision = 1e-4, kLeastInformation = 0.05;
+  GroupedLikelihood likelihood(sample, groups, effort);
+  const auto expand = [&](const Vector& point) {
+    Expansion expansion = likelihood.expand_within(point, kWeakPrecision);
+    add_priors(expansion, point, point.size(), kWeakPrecision);
+    return expansion;
+  };
+  Mode mode =
+      maximise({expand, Criterion::likelihood, extents_of(sample)}, std::move(coefficients));
+  if (!mode.converged || likelihood.most_information() < kLeastInformation) return std::nullopt;
+
+  // A group without rows has an offset of exactly zero.
+  Vector offsets = likelihood.offsets();
+  std::erase(offsets, 0.0);
+  const double count = std::max(static_cast<double>(offsets.size()), 1.0);
+  const double mean = std::accumulate(offsets.begin(), offsets.end(), 0.0) / count;
+  for (double& offset : offsets) offset -= mean;
+  for (std::size_t index = 0; index < mode.point.size(); index += sample.terms.size()) {
+    mode.point[index] += mean;
+  }
+  mode.point.push_back(-std::log(std::max(dot(offsets, offsets) / count, 1e-2)));
+  return std::move(mode.point);
+}
 
 GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
                             Criterion criterion, GroupStarts groups, Vector start, Effort& effort) {
