@@ -14,6 +14,26 @@ constexpr double kLogPrecisionExtent = 8;
 // So short a step stays where the expansion holds, and its gain may be lost in rounding.
 constexpr double kSafeReach = 0.01;
 
+// A direction in which the curvature is minus one, from the first negative pivot.
+Vector upward_bend(const Matrix& curvature) {
+  const Cholesky factor = Cholesky::raising(curvature);
+  const Matrix& lower = factor.lower();
+  Vector direction(curvature.size());
+  for (std::size_t last = 0; last < direction.size(); ++last) {
+    const auto earlier = lower.row(last).first(last);
+    if (curvature(last, last) >= dot(earlier, earlier)) continue;
+    direction[last] = 1;
+    for (std::size_t row = last + 1; row-- > 0;) {
+      direction[row] /= lower(row, row);
+      for (std::size_t column = 0; column < row; ++column) {
+        direction[column] -= lower(row, column) * direction[row];
+      }
+    }
+    break;
+  }
+  return direction;
+}
+
 // The position of a climb, and the Newton step from there.
 class Climb {
  public:
@@ -42,6 +62,32 @@ class Climb {
     }
   }
 
+  // Symmetry can hold a climb at a saddle, where Newton's step is zero although the value rises to
+  // both sides. Returns whether it moved to a higher point.
+  bool leave_saddle() {
+    if (!has_negative_curvature_) return false;
+    const Vector direction = upward_bend(here.curvature);
+    const double length = reach_of(direction), rounding = 1e-10 * (1 + std::abs(here.value));
+    if (!std::isfinite(length)) return false;
+    // The expansion promises a gain of half the share squared.
+    for (double share = std::min(1.0, kFirstReachLimit / length); share * share > rounding;
+         share /= 2) {
+      for (const double signed_share : {share, -share}) {
+        Vector trial = point;
+        for (std::size_t index = 0; index < trial.size(); ++index) {
+          trial[index] += signed_share * direction[index];
+        }
+        Expansion there = expand(trial);
+        if (!(there.value > here.value + rounding)) continue;
+        point = std::move(trial);
+        here = std::move(there);
+        plan();
+        return true;
+      }
+    }
+    return false;
+  }
+
   Vector moved(double share) const {
     Vector result = point;
     for (std::size_t index = 0; index < step_.size(); ++index)
@@ -59,20 +105,28 @@ class Climb {
   }
 
   void plan() {
-    step_ = Cholesky::raising(here.curvature).solve(here.gradient);
+    const Cholesky factor = Cholesky::raising(here.curvature);
+    has_negative_curvature_ = factor.had_negative_pivot();
+    step_ = factor.solve(here.gradient);
     decrement = dot(step_, here.gradient);
-    reach = 0;
-    for (std::size_t index = 0; index < step_.size(); ++index) {
+    reach = reach_of(step_);
+  }
+
+  double reach_of(const Vector& step) const {
+    double sum = 0;
+    for (std::size_t index = 0; index < step.size(); ++index) {
       const bool is_coefficient = index < problem_.extents.size();
-      reach +=
-          std::abs(step_[index]) * (is_coefficient ? problem_.extents[index] : kLogPrecisionExtent);
+      sum +=
+          std::abs(step[index]) * (is_coefficient ? problem_.extents[index] : kLogPrecisionExtent);
     }
+    return sum;
   }
 
   const Problem& problem_;
   const double coefficient_precision_;
   double reach_limit_ = kFirstReachLimit;
   Vector step_;
+  bool has_negative_curvature_ = false;
 
  public:
   Vector point;
@@ -125,9 +179,11 @@ Mode maximise(const Problem& problem, Vector start, double least_start) {
   Climb climb(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
   if (!(climb.here.value >= least_start)) return {};
   double last_decrement = std::numeric_limits<double>::infinity();
-  for (int steps = 0; !has_converged(climb, problem.criterion, last_decrement); ++steps) {
-    last_decrement = climb.decrement;
-    if (steps == kMaxSteps || !climb.advance()) return {};
+  for (int steps = 0;; ++steps) {
+    const bool is_level = has_converged(climb, problem.criterion, last_decrement);
+    if (is_level && !climb.leave_saddle()) break;
+    last_decrement = is_level ? std::numeric_limits<double>::infinity() : climb.decrement;
+    if (steps == kMaxSteps || (!is_level && !climb.advance())) return {};
   }
   const double peak = climb.here.value + climb.decrement / 2;
   Mode mode{true, climb.reach > 0.9, peak, peak, climb.moved(1), std::move(climb.here.curvature)};
