@@ -26,10 +26,14 @@ Kind = Literal["normal", "logistic", "softmax", "poisson"]
 
 INTERCEPT = "(intercept)"
 
+# Log precisions, on the scale of the linear predictor or of the standardised child.
+_NEGLIGIBLE_OFFSETS = 5.0
+_NEGLIGIBLE_RESIDUALS = math.log(1e10)
+
 
 @dataclass(frozen=True, eq=False)
 class RegressionFit:
-    """A posterior mode and the curvature there, in the data's own units."""
+    """Estimates and their covariance, in the data's own units."""
 
     child: str
     parents: tuple[str, ...]
@@ -57,8 +61,8 @@ def fit_regression(
 ) -> RegressionFit:
     """Fit `child` on `parents`, leaving out the rows where it was set.
 
-    The priors are those of the Laplace score. They barely move a coefficient that the data settles,
-    and keep the others finite, with a warning.
+    The fit is by maximum likelihood. Where that does not settle the coefficients, it is the mode
+    under the priors of the Laplace score, with a warning.
     """
     parents = tuple(parents)
     if coefficient_count(dataset, child, parents) > core.MAX_COEFFICIENTS:
@@ -66,22 +70,35 @@ def fit_regression(
     sample_size = fitted_weight(dataset, child)
     if sample_size == 0:
         raise DataError(f"{child!r} was set in every row, so no row is left to fit it on.")
-    names = [*parents, child]
-    data = regression_data(dataset, names, random_intercept=random_intercept)
-    fit = core.fit_last(data, core.Criterion.laplace)
-    if not fit.converged:
-        raise not_converged(child, parents)
-
     kind, equations = _kind(dataset, child), term_count(dataset, child)
     terms = (INTERCEPT, *(term for parent in parents for term in _terms(dataset, parent)))
     if equations == 0:
         nothing = np.zeros((0, len(terms)))
         return RegressionFit(child, parents, kind, terms, nothing, np.zeros((0, 0)), sample_size)
+    names = [*parents, child]
+    data = regression_data(dataset, names, random_intercept=False)
+    fit = core.fit_last(data, core.Criterion.likelihood)
+    doubts = _doubts(child, kind, terms, fit)
     if random_intercept:
-        data = regression_data(dataset, names, random_intercept=False)
-    warn(_doubts(child, kind, terms, core.fit_last(data, core.Criterion.likelihood)))
+        data = regression_data(dataset, names, random_intercept=True)
+        if not doubts:
+            fit = core.fit_last(data, core.Criterion.likelihood)
+            # A variance of zero is at infinity too, but leaves the coefficients settled.
+            if kind != "normal" and fit.is_at_infinity and fit.point[-1] < _NEGLIGIBLE_OFFSETS:
+                doubts = [_separation(child)]
+    if not doubts and not fit.converged:
+        doubts = [
+            f"The likelihood of {child!r} could not be maximised, so its coefficients are shrunk "
+            "by a weak prior."
+        ]
+    if doubts or (kind == "normal" and _is_exact(fit, len(terms))):
+        fit = core.fit_last(data, core.Criterion.laplace)
+        if not fit.converged:
+            raise not_converged(child, parents)
+    warn(doubts)
 
-    centre, scale = fit.centres[-1], fit.scales[-1]
+    # A count is standardised only as a parent.
+    centre, scale = (fit.centres[-1], fit.scales[-1]) if kind == "normal" else (0.0, 1.0)
     to_units = np.kron(np.eye(equations), scale * _unstandardising(dataset, parents, fit))
     size = len(to_units)
     coefficients = (to_units @ fit.point[:size]).reshape(equations, len(terms))
@@ -145,9 +162,17 @@ def _doubts(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list
             "Only the prior settles such coefficients, so do not interpret them."
         )
     if fit.is_at_infinity and kind != "normal":
-        messages.append(
-            f"The regression of {child!r} shows separation: some of its values never occur, or "
-            "never with certain values of its parents. Only the prior keeps its coefficients "
-            "finite."
-        )
+        messages.append(_separation(child))
     return messages
+
+
+def _separation(child: str) -> str:
+    return (
+        f"The regression of {child!r} shows separation: some of its values never occur, or "
+        "never with certain values of its parents. Only the prior keeps its coefficients finite."
+    )
+
+
+def _is_exact(fit: core.Fit, terms: int) -> bool:
+    """Whether a normal child has no residuals, so that its likelihood has no maximum."""
+    return len(fit.point) == 0 or fit.point[terms] > _NEGLIGIBLE_RESIDUALS
