@@ -100,6 +100,7 @@ py::array_t<double> to_array(const Matrix& matrix) {
 // In the units of the design.
 struct Fit {
   bool converged, is_at_infinity;
+  double integration_error = 0;
   regression::Vector point, offsets, centres, scales;
   std::vector<std::size_t> kept_terms;
   Matrix covariance, products;
@@ -121,12 +122,19 @@ Fit fit_last(const RegressionData& data, Criterion criterion) {
   if (parents.empty()) throw py::value_error("need a child");
   const Node child = parents.back();
   parents.pop_back();
-  auto [mode, offsets] = fitter.fit(child, parents, effort);
+  regression::GroupedMode fit = fitter.fit(child, parents, effort);
+  result.kept_terms = fitter.kept_terms(child, parents, effort);
+  const regression::Sample sample = fitter.design().sample(child, parents);
+  if (fit.mode.converged && !fit.offsets.empty() && sample.link != Link::identity &&
+      result.kept_terms.size() == sample.terms.size()) {
+    result.integration_error =
+        regression::integration_error(sample, fitter.design().group_starts(), fit, effort);
+  }
+  auto& [mode, offsets] = fit;
   result.converged = mode.converged;
   result.is_at_infinity = mode.is_at_infinity;
   result.point = std::move(mode.point);
   result.offsets = std::move(offsets);
-  result.kept_terms = fitter.kept_terms(child, parents, effort);
   result.covariance = regression::Cholesky::raising(mode.curvature).inverse();
   result.products = fitter.products(child, parents, effort);
   return result;
@@ -150,6 +158,7 @@ void bind_regression(py::module_ module) {
   py::class_<Fit>(module, "Fit")
       .def_readonly("converged", &Fit::converged)
       .def_readonly("is_at_infinity", &Fit::is_at_infinity)
+      .def_readonly("integration_error", &Fit::integration_error)
       .def_readonly("point", &Fit::point)
       .def_readonly("offsets", &Fit::offsets)
       .def_readonly("centres", &Fit::centres)

@@ -34,6 +34,10 @@ GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
 std::optional<Vector> within_group_start(const Sample& sample, GroupStarts groups,
                                          Vector coefficients, Effort& effort);
 
+// What quadrature adds to the log-likelihood that Laplace's method gives at such a fit.
+double integration_error(const Sample& sample, GroupStarts groups, const GroupedMode& fit,
+                         Effort& effort);
+
 // `products` is among the terms and then the child. The log of the residual precision follows the
 // coefficients. Without groups the start may be empty.
 GroupedMode fit_normal(const Sample& sample, const Matrix& products, Criterion criterion,

@@ -31,11 +31,12 @@ bool is_constant(const Matrix& products) {
 
 double rounding_of(const Mode& mode) { return 1e-10 * (1 + std::abs(mode.peak)); }
 
+bool is_higher(const Mode& mode, const Mode& other) {
+  return mode.converged && (!other.converged || mode.peak > other.peak + rounding_of(other));
+}
+
 void keep_better(GroupedMode& best, GroupedMode other) {
-  if (!other.mode.converged) return;
-  if (!best.mode.converged || other.mode.peak > best.mode.peak + rounding_of(best.mode)) {
-    best = std::move(other);
-  }
+  if (is_higher(other.mode, best.mode)) best = std::move(other);
 }
 
 // The likelihood can have one mode with sizeable offsets and another with next to none. `plain` is
@@ -83,10 +84,15 @@ GroupedMode best_generalised(const Sample& sample, const Design::Variable& child
   GroupedMode best = from_pooled(plain, criterion, fit_from);
   // Pooled coefficients may be on their way to infinity, where nothing has any curvature.
   const Vector origin = plain.is_at_infinity ? Vector(plain.point.size()) : plain.point;
-  if (auto start = within_group_start(sample, groups, origin, effort)) {
-    keep_better(best, fit_from(std::move(*start)));
-  }
-  return best;
+  std::optional<Vector> start = within_group_start(sample, groups, origin, effort);
+  if (!start) return best;
+  GroupedMode within = fit_from(std::move(*start));
+  if (!is_higher(within.mode, best.mode)) return best;
+  // For a rare outcome in small groups, Laplace's method invents a mode with huge offsets.
+  const auto exact_peak = [&](const GroupedMode& fit) {
+    return fit.mode.peak + integration_error(sample, groups, fit, effort);
+  };
+  return best.mode.converged && exact_peak(within) < exact_peak(best) ? best : within;
 }
 
 // The point of a grouped fit without parents, with slopes of zero.

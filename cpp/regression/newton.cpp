@@ -52,7 +52,7 @@ class Climb {
     for (;; share /= 2) {
       Vector trial = moved(share);
       Expansion there = expand(trial);
-      if (there.value > here.value || share * reach < kSafeReach) {
+      if (there.value > here.value - problem_.rounding || share * reach < kSafeReach) {
         point = std::move(trial);
         here = std::move(there);
         plan();

@@ -28,6 +28,7 @@ struct Problem {
   Criterion criterion;
   // For each coefficient, the most that a unit change can move a linear predictor.
   Vector extents;
+  double rounding = 0;  // a step may seem to lose this much and still be taken
 };
 
 struct Mode {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 #include "regression/families.hpp"
@@ -182,8 +183,40 @@ std::optional<Vector> within_group_start(const Sample& sample, GroupStarts group
   for (std::size_t index = 0; index < mode.point.size(); index += sample.terms.size()) {
     mode.point[index] += mean;
   }
-  mode.point.push_back(-std::log(std::max(dot(offsets, offsets) / count, 1e-2)));
+  const double least_variance = 1 / likelihood.most_information();
+  mode.point.push_back(-std::log(std::max(dot(offsets, offsets) / count, least_variance)));
   return std::move(mode.point);
+}
+
+double integration_error(const Sample& sample, GroupStarts groups, const GroupedMode& fit,
+                         Effort& effort) {
+  constexpr double kStep = 0.2, kLastNode = 16, kNegligibleShare = 1e-8;
+  const double precision = std::exp(fit.mode.point.back());
+  Sweep sweep(sample, sample.terms.size(), effort);
+  double error = 0;
+  for (std::size_t group = 0; group < fit.offsets.size(); ++group) {
+    Sweep::Options options{groups[group], groups[group + 1]};
+    options.intercepts_only = true;
+    const auto height = [&](double distance) {
+      options.offset = fit.offsets[group] + distance;
+      sweep.run(fit.mode.point, options);
+      return sweep.value() - precision * options.offset * options.offset / 2;
+    };
+    const double peak = height(0), width = 1 / std::sqrt(sweep.offset_curvature() + precision);
+    options.orders = 0;
+    // Nodes spread out as sinh does, since one side can be a cliff and the other a long tail.
+    const double unit = std::min(width, 1.0);
+    double sum = 1;
+    for (const double side : {-unit, unit}) {
+      for (double node = kStep; node < kLastNode; node += kStep) {
+        const double share = std::exp(height(side * std::sinh(node)) - peak) * std::cosh(node);
+        if (!(share > kNegligibleShare)) break;
+        sum += share;
+      }
+    }
+    error += std::log(sum * kStep * unit / (width * std::sqrt(2 * std::numbers::pi)));
+  }
+  return error;
 }
 
 GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
@@ -194,7 +227,9 @@ GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
     expansion.value -= child.log_factorials;
     return expansion;
   };
-  Mode mode = maximise({expand, criterion, extents_of(sample)}, std::move(start));
+  // With large counts the value is a small difference of large sums.
+  const double rounding = 1e-14 * child.log_factorials;
+  Mode mode = maximise({expand, criterion, extents_of(sample), rounding}, std::move(start));
   return {std::move(mode), likelihood.offsets()};
 }
 

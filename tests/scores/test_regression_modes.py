@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import pgmkit as pk
 
@@ -132,6 +132,7 @@ def test_coefficients_are_not_shrunk(kind, random_intercept):
     assert found.standard_error == pytest.approx(covariance[1, 1] ** 0.5, rel=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:No parent can explain")
 @pytest.mark.parametrize("kind", ["categorical", "count"])
 def test_totals_by_group_give_the_same_score_as_rows(kind):
     random = np.random.default_rng(0)
@@ -148,3 +149,28 @@ def test_totals_by_group_give_the_same_score_as_rows(kind):
         pk.local_score(data, "y", parents, score="loglik", **GROUPED) for parents in ([], ["flat"])
     )
     assert alone == pytest.approx(by_rows, rel=1e-9)
+
+
+def rare_outcome(group_count):
+    random = np.random.default_rng(0)
+    x = random.normal(size=2000)
+    # In pairs, this draw has an invented mode that is higher than the real one.
+    y = x + random.logistic(size=(7, 2000))[-1] > 3
+    return pk.Dataset({"x": x, "y": y}, groups=np.arange(2000) % group_count)
+
+
+def test_a_rare_outcome_in_small_groups_gets_no_invented_offsets():
+    assert pk.fit(ARC, rare_outcome(1000), **GROUPED).node("y").group_sd < 2
+
+
+def test_a_fit_warns_where_laplaces_approximation_fails():
+    with pytest.warns(pk.DataWarning, match="too little about 'y'"):
+        pk.fit(ARC, rare_outcome(2000), **GROUPED)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_large_counts_in_like_groups_converge(seed):
+    counts = np.tile(np.random.default_rng(seed).poisson(60_000, 20), 2)
+    data = pk.Dataset({"y": counts}, types="count", groups=np.arange(40) // 20)
+    expected = stats.poisson.logpmf(counts, counts.mean()).sum()
+    assert pk.local_score(data, "y", [], score="loglik", **GROUPED) == pytest.approx(expected)

@@ -30,6 +30,8 @@ INTERCEPT = "(intercept)"
 _NEGLIGIBLE_OFFSETS = 5.0
 _NEGLIGIBLE_RESIDUALS = math.log(1e10)
 
+_NOTABLE_LOG_LIKELIHOOD = 2.0
+
 
 @dataclass(frozen=True, eq=False)
 class RegressionFit:
@@ -95,6 +97,13 @@ def fit_regression(
         fit = core.fit_last(data, core.Criterion.laplace)
         if not fit.converged:
             raise not_converged(child, parents)
+    excess: float = -fit.integration_error  # type: ignore[attr-defined]
+    if excess > _NOTABLE_LOG_LIKELIHOOD:
+        doubts.append(
+            f"The groups say too little about {child!r} for Laplace's approximation, which "
+            f"overstates its log-likelihood by {excess:.1f}. Its coefficients and "
+            "the sd between groups may be far too large."
+        )
     warn(doubts)
 
     # A count is standardised only as a parent.
