@@ -179,9 +179,9 @@ class SlowColumn:
     def __len__(self):
         return 40
 
-    def __array__(self, dtype=None, copy=None):
+    def __iter__(self):
         self._while_reading()
-        return np.arange(40) % 2
+        return iter([0, 1] * 20)
 
 
 @pytest.mark.parametrize("call", [pk.learn, pk.search, pk.ScoreCache])

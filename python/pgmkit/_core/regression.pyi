@@ -41,6 +41,7 @@ class RegressionSource(ScorerSource):
     ) -> None: ...
 
 class Fit:
+    integration_error: float
     converged: bool
     is_at_infinity: bool
     point: list[float]

@@ -97,7 +97,7 @@ def fit_regression(
         fit = core.fit_last(data, core.Criterion.laplace)
         if not fit.converged:
             raise not_converged(child, parents)
-    excess: float = -fit.integration_error  # type: ignore[attr-defined]
+    excess: float = -fit.integration_error
     if excess > _NOTABLE_LOG_LIKELIHOOD:
         doubts.append(
             f"The groups say too little about {child!r} for Laplace's approximation, which "
