@@ -26,11 +26,12 @@ struct Marginal {
     bool is_for_exact_fit;
   };
 
-  // `cell` has the child as its first term, and leaves this share of the child's variance there.
-  Credit credit(const CrossProducts& cell, std::size_t predictors, double left) const {
+  // `cell` has the child as its first term.
+  Credit credit(const CrossProducts& cell, std::size_t predictors,
+                const LeastSquares::Settled& fit) const {
     if (products.is_constant(0)) return {0, false};
-    const double variance = relative_variance(cell, left);
-    const bool is_exact = variance < kLeastUnexplained || left < kLeastUnexplained;
+    const double variance = relative_variance(cell, fit.unexplained);
+    const bool is_exact = variance < kLeastUnexplained || fit.is_exact;
     const double share_of_rows = cell.weight() / products.weight();
     // So few rows are fitted exactly by necessity or by chance, so the regression gets no credit.
     if (cell.weight() < static_cast<double>(predictors) + (is_exact ? kLeastRowsForExactFit : 2)) {
@@ -215,7 +216,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
           if (term != changed) own.fit.add(term);
         }
         if (changed > predictors) own.fit.add(changed);
-        return own.fit.regress(0);
+        return own.fit.settle(own.fit.regress(0));
       };
       scores.present.add(marginal.credit(cell, predictors, left_with(0)));
       for (std::size_t index = 0; index < changes.size(); ++index) {

@@ -24,24 +24,27 @@ NodeSet needed_columns(std::span<const LinearTerm> terms, LeastSquares& fit) {
 
 }  // namespace
 
-void ExactFits::examine(std::span<const LinearTerm> terms, const CrossProducts& products,
-                        Worker worker) {
+bool ExactFits::examine(std::span<const LinearTerm> terms, const CrossProducts& products,
+                        Worker worker, bool with_constants) {
   // Indicators go first, so that a number that they determine is found wherever it stands.
   std::vector<std::size_t> order(terms.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order, [&](auto term) { return !terms[term].column.is_numeric(); });
   LeastSquares fit;
   fit.reset(products);
+  bool is_nearly_singular = false;
   for (const std::size_t term : order) {
     worker.checkpoint();
     const bool is_saturated = static_cast<double>(fit.predictors().size() + 1) >= products.weight();
-    if ((!is_saturated && fit.add(term)) || !terms[term].column.is_numeric()) continue;
+    const bool is_added = !is_saturated && fit.add(term);
+    is_nearly_singular |= is_added ? fit.last_variance() < 1e-6 : !products.is_constant(term);
+    if (is_added || !terms[term].column.is_numeric()) continue;
     const double* correlations = products.row(term);
     const double* twin = std::find_if(correlations, correlations + term, [](double correlation) {
       return 1 - correlation * correlation < kLeastUnexplained;
     });
     if (products.is_constant(term)) {
-      note(terms[term].node, {});
+      if (with_constants) note(terms[term].node, {});
     } else if (twin != correlations + term) {
       note(terms[term].node, {terms[twin - correlations].node});
     } else if (!is_saturated) {
@@ -51,6 +54,7 @@ void ExactFits::examine(std::span<const LinearTerm> terms, const CrossProducts& 
       findings_.has_too_few_rows = true;
     }
   }
+  return is_nearly_singular;
 }
 
 void ExactFits::note(Node column, NodeSet determined_by) {

@@ -18,8 +18,10 @@ class ExactFits {
     bool has_too_few_rows = false;                 // so that enough terms determine anything
   };
 
-  // Notes each numeric term that the terms before it determine.
-  void examine(std::span<const LinearTerm> terms, const CrossProducts& products, Worker worker);
+  // Notes each numeric term that the terms before it determine. Returns whether any term is
+  // even nearly determined.
+  bool examine(std::span<const LinearTerm> terms, const CrossProducts& products, Worker worker,
+               bool with_constants = true);
 
   void note(Node column, NodeSet determined_by);
 

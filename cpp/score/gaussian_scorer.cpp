@@ -1,5 +1,6 @@
 #include "score/gaussian_scorer.hpp"
 
+#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -13,7 +14,10 @@ namespace {
 class GaussianScorer final : public LocalScorer {
  public:
   GaussianScorer(GaussianProblem problem, Use use, Worker worker)
-      : problem_(std::move(problem)), first_term_{0}, scratch_(worker.thread_count()) {
+      : problem_(std::move(problem)),
+        first_term_{0},
+        has_warned_(node_count()),
+        scratch_(worker.thread_count()) {
     for (Node node = 0; node < node_count(); ++node) {
       first_term_.push_back(first_term_.back() + problem_.columns[node].term_count());
       if (!problem_.columns[node].is_numeric()) categorical_.push_back(node);
@@ -29,16 +33,17 @@ class GaussianScorer final : public LocalScorer {
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     if (products_.empty()) return score_from_rows(child, parents, worker);
-    return regress(child, parents, scratch_[worker.index()].fit).score;
+    return refit(child, parents, worker);
   }
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
                            Worker worker) override {
     Scratch& own = scratch_[worker.index()];
     const Regression present = regress(request.child, request.parents, own.fit);
+    report(request.child, request.parents, present, worker);
     own.work = 400 + present.terms * present.terms * (4 + present.terms / 6);
     if (!products_for(request.child).is_constant(first_term_[request.child])) {
-      score_numeric_additions(request, present, scores, own);
+      score_numeric_additions(request, present, scores, worker);
       score_categorical_additions(request, present, scores, worker);
     }
     if (request.with_removals) score_removals(request, present, scores, worker);
@@ -47,7 +52,7 @@ class GaussianScorer final : public LocalScorer {
 
  private:
   struct alignas(128) Scratch {
-    LeastSquares fit;
+    LeastSquares fit, spare;
     std::vector<Node> candidates;
     std::vector<std::size_t> candidate_terms;
     Work work = 0;
@@ -56,7 +61,39 @@ class GaussianScorer final : public LocalScorer {
   struct Regression {
     std::size_t terms;  // with any that are redundant
     double unexplained, log_determinant, score;
+    bool is_exact;
+    Conditioning conditioning;
   };
+
+  // Whether an update is too rough, so that the neighbour needs a fit of its own.
+  bool needs_refit(Node child, const Regression& present, Conditioning conditioning,
+                   double unexplained) const {
+    return !problem_.bge && conditioning.is_delicate(unexplained, update_margin(child, present));
+  }
+
+  // Large families are costly to refit and too many to list, so their updates need only rank well.
+  double update_margin(Node child, const Regression& present) const {
+    constexpr std::size_t kMostTermsListed = 12;
+    return present.terms > kMostTermsListed ? 1e-13 : 1e-12 * products_for(child).weight();
+  }
+
+  double refit(Node child, NodeSpan parents, Worker worker) {
+    worker.checkpoint();
+    Scratch& own = scratch_[worker.index()];
+    const Regression found = regress(child, parents, own.spare);
+    own.work += 100 + found.terms * found.terms * (3 + found.terms / 8);
+    report(child, parents, found, worker);
+    return found.score;
+  }
+
+  // All the rows were examined at the start, but a fit may be exact only in those that are kept.
+  void report(Node child, NodeSpan parents, const Regression& found, Worker worker) {
+    if (!found.is_exact || problem_.subsample_of[child] == 0 || has_warned_[child].exchange(true)) {
+      return;
+    }
+    score_from_rows(child, parents, worker);
+    problem_.warn();
+  }
 
   void multiply_all(Worker worker) {
     NodeSet nodes(node_count());
@@ -68,9 +105,11 @@ class GaussianScorer final : public LocalScorer {
       return CrossProducts(terms, rows, *problem_.kernels->gaussian, worker);
     };
     products_.push_back(multiply(problem_.subsamples[0], true));
-    problem_.exact_fits->examine(terms, products_[0], worker);
+    // Subtraction rounds differently from a score call, which near-singular fits would magnify.
+    const bool may_subtract = !problem_.exact_fits->examine(terms, products_[0], worker);
     for (const Subsample& subsample : std::span(problem_.subsamples).subspan(1)) {
-      std::optional<CrossProducts> rest = products_[0].without(multiply(subsample, false));
+      std::optional<CrossProducts> rest;
+      if (may_subtract) rest = products_[0].without(multiply(subsample, false));
       products_.push_back(rest ? std::move(*rest) : multiply(subsample, true));
     }
     for (CrossProducts& products : products_) add_prior(products);
@@ -102,8 +141,12 @@ class GaussianScorer final : public LocalScorer {
   static Regression finish(LeastSquares& fit, std::size_t response, std::size_t terms,
                            const NormalScore& score) {
     const double unexplained = fit.regress(response);
-    const double log_determinant = score.needs_determinant() ? fit.log_determinant() : 0;
-    return {terms, unexplained, log_determinant, score(unexplained, log_determinant)};
+    if (score.needs_determinant()) {  // BGe, whose prior keeps the products regular
+      const double log_determinant = fit.log_determinant();
+      return {terms, unexplained, log_determinant, score(unexplained, log_determinant), false, {}};
+    }
+    const auto [settled, is_exact, conditioning] = fit.settle(unexplained);
+    return {terms, settled, 0, score(settled, 0), is_exact, conditioning};
   }
 
   // Multiplies only the family's own columns, with the very same result.
@@ -117,7 +160,7 @@ class GaussianScorer final : public LocalScorer {
     problem_.exact_fits->examine(terms, products, worker);
     add_prior(products);
     const std::size_t last = terms.size() - 1;
-    LeastSquares& fit = scratch_[worker.index()].fit;
+    LeastSquares& fit = scratch_[worker.index()].spare;
     fit.reset(products);
     for (std::size_t term = 0; term < last; ++term) fit.add(term);
     return finish(fit, last, last, formula(child, products, last, last)).score;
@@ -139,11 +182,15 @@ class GaussianScorer final : public LocalScorer {
   }
 
   void score_numeric_additions(const NeighbourRequest& request, const Regression& present,
-                               std::span<double> scores, Scratch& own) const {
+                               std::span<double> scores, Worker worker) {
+    Scratch& own = scratch_[worker.index()];
     const CrossProducts& products = products_for(request.child);
     const NormalScore score = formula(request.child, present.terms + 1);
-    const double least_explained = std::max(
-        0.0, present.unexplained - score.most_unexplained(present.score + request.least_gain));
+    const double most_unexplained = score.most_unexplained(present.score + request.least_gain);
+    if (most_unexplained < kLeastUnexplained) return;  // not even an exact fit gains enough
+    const double least_explained = std::max(0.0, present.unexplained - most_unexplained);
+    // Rounding hides what a nearly redundant candidate explains, so it is never screened out.
+    const double least_screened = 10 * kLeastUnexplained / present.conditioning.least_variance;
     const auto asked = static_cast<std::size_t>(std::ranges::count(request.may_add, 1));
     const bool takes_all = categorical_.empty() && 2 * asked > node_count();
     own.candidates.resize(node_count());
@@ -152,10 +199,10 @@ class GaussianScorer final : public LocalScorer {
     if (takes_all) {
       partials = own.fit.partial_out_all();
       for (Node node = 0; node < node_count(); ++node) {
-        const double covariance = partials.covariances[node];
+        const double variance = partials.variances[node], covariance = partials.covariances[node];
         own.candidates[count] = node;
-        count += request.may_add[node] &
-                 (covariance * covariance >= least_explained * std::abs(partials.variances[node]));
+        count += request.may_add[node] & ((covariance * covariance >= least_explained * variance) |
+                                          (variance < least_screened));
       }
     } else {
       own.candidate_terms.clear();
@@ -178,7 +225,11 @@ class GaussianScorer final : public LocalScorer {
           log_determinant += std::log(variance) + products.log_squares(first_term_[node]);
         }
       }
-      scores[node] = score(unexplained, log_determinant);
+      const Conditioning conditioning =
+          present.conditioning.changed(variance, present.unexplained - unexplained);
+      scores[node] = needs_refit(request.child, present, conditioning, unexplained)
+                         ? refit(request.child, toggled(request.parents, node), worker)
+                         : score(unexplained, log_determinant);
     }
     own.work += asked * (80 + present.terms * (present.terms + 6)) / 32 + 12 * count;
   }
@@ -191,8 +242,11 @@ class GaussianScorer final : public LocalScorer {
       const std::size_t added = problem_.columns[node].term_count();
       if (!request.may_add[node] || added == 0) continue;
       worker.checkpoint();
-      scores[node] = extend(request.child, {&node, 1}, present.terms, own.fit).score;
-      own.fit.truncate(size);
+      const Regression extended = extend(request.child, {&node, 1}, present.terms, own.fit);
+      scores[node] = extended.score;
+      if (extended.is_exact)
+        report(request.child, toggled(request.parents, node), extended, worker);
+      own.fit.truncate(present.terms);
       own.work += 100 + (added + 1) * (size + added) * (size + added) / 2;
     }
   }
@@ -205,14 +259,12 @@ class GaussianScorer final : public LocalScorer {
     if (own.fit.predictors().size() < present.terms ||
         !std::ranges::all_of(request.parents, has_one_term)) {
       for (const Node parent : request.parents) {
-        worker.checkpoint();
-        scores[parent] = regress(request.child, toggled(request.parents, parent), own.fit).score;
-        own.work += 100 + present.terms * present.terms * (3 + present.terms / 8);
+        scores[parent] = refit(request.child, toggled(request.parents, parent), worker);
       }
       return;
     }
     if (present.terms == 0) return;
-    own.fit.regress(first_term_[request.child]);
+    const double left = own.fit.regress(first_term_[request.child]);
     const NormalScore score = formula(request.child, present.terms - 1);
     const Node* parent = request.parents.data();
     for (const auto [coefficient, variance] : own.fit.examine_predictors()) {
@@ -221,13 +273,18 @@ class GaussianScorer final : public LocalScorer {
         log_determinant -=
             std::log(variance) + products_for(request.child).log_squares(first_term_[*parent]);
       }
-      scores[*parent++] =
-          score(present.unexplained + coefficient * coefficient * variance, log_determinant);
+      const double lost = coefficient * coefficient * variance;
+      scores[*parent] =
+          needs_refit(request.child, present, present.conditioning.changed(1, lost), left + lost)
+              ? refit(request.child, toggled(request.parents, *parent), worker)
+              : score(left + lost, log_determinant);
+      ++parent;
     }
   }
 
   const GaussianProblem problem_;
-  std::vector<std::size_t> first_term_;  // by node, and one more
+  std::vector<std::size_t> first_term_;        // by node, and one more
+  std::vector<std::atomic<bool>> has_warned_;  // by child
   NodeSet categorical_;
   std::vector<CrossProducts> products_;  // by subsample; only for a search
   std::vector<Scratch> scratch_;

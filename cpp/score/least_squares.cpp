@@ -2,9 +2,16 @@
 
 #include <cmath>
 #include <memory>
+#include <numbers>
+#include <utility>
 
 namespace pgmkit {
 namespace {
+
+// A bound on the rounding in an unexplained share, for each unit of amplification.
+constexpr double kRounding = 1e-14;
+// A log-likelihood multiplies relative errors by the rows. This keeps the product near 1e-6.
+constexpr double kMarginPerRow = 1e-10;
 
 std::size_t padded(std::size_t count) { return rounded_up(count, kRowPadding); }
 
@@ -33,7 +40,14 @@ double* with_room(std::vector<double>& buffer, std::size_t size) {
 
 void LeastSquares::reset(const CrossProducts& products) {
   products_ = &products;
+  added_.clear();
   predictors_.clear();
+}
+
+void LeastSquares::truncate(std::size_t terms) {
+  for (; added_.size() > terms; added_.pop_back()) {
+    if (!predictors_.empty() && predictors_.back() == added_.back()) predictors_.pop_back();
+  }
 }
 
 double LeastSquares::regress(std::size_t response) {
@@ -51,11 +65,81 @@ double LeastSquares::regress(std::size_t response) {
 }
 
 bool LeastSquares::add(std::size_t term) {
+  added_.push_back(term);
   const double unexplained = regress(term);
   if (unexplained < kLeastUnexplained) return false;
   predictors_.push_back(term);
   lower_[predictors_.size() * (predictors_.size() + 1) / 2 - 1] = 1 / std::sqrt(unexplained);
   return true;
+}
+
+LeastSquares::Settled LeastSquares::settle(double unexplained) {
+  if (products_->is_constant(response_)) return {0, true, {}};
+  const double margin = kMarginPerRow * std::max(products_->weight(), 1.0);
+  const Conditioning found = conditioning(unexplained, margin);
+  if (found.is_delicate(unexplained, margin)) return refit_with_pivoting(found);
+  return {unexplained, false, found};
+}
+
+Conditioning LeastSquares::conditioning(double unexplained, double margin) {
+  const auto varies = [&](std::size_t term) { return !products_->is_constant(term); };
+  if (added_.size() > predictors_.size() &&
+      std::cmp_greater(std::ranges::count_if(added_, varies), predictors_.size())) {
+    return {0, HUGE_VAL};
+  }
+  // No eigenvalue of a correlation matrix is below its determinant over e, which is nearly free.
+  double root = 1;
+  for (std::size_t i = 0; i < predictors_.size(); ++i) root *= lower(i)[i];
+  const double inverse = std::numbers::e * root * root;
+  const Conditioning bound{1 / inverse, 1 + inverse};
+  if (!bound.is_delicate(unexplained, 10 * margin)) return bound;
+  Conditioning found;
+  for (const auto [coefficient, variance] : examine_predictors()) {
+    found.least_variance = std::min(found.least_variance, variance);
+    found.amplification += coefficient * coefficient;
+  }
+  return found;
+}
+
+// Always takes the predictor with the most variance left, which finds the rank reliably. The data
+// alone decide the order, so even the rounding is the same however the terms are numbered.
+LeastSquares::Settled LeastSquares::refit_with_pivoting(Conditioning conditioning) {
+  const double* with_response = products_->row(response_);
+  pivots_ = added_;
+  std::ranges::sort(pivots_, std::ranges::greater(), [&](std::size_t term) {
+    return std::pair(std::abs(with_response[term]), products_->log_squares(term));
+  });
+  const std::size_t size = pivots_.size();
+  pivots_.push_back(response_);
+  double* left = with_room(pivoted_, (size + 1) * (size + 1));
+  const auto factor = [&](std::size_t row) { return left + size + 1 + row * size; };
+  for (std::size_t i = 0; i <= size; ++i) left[i] = products_->row(pivots_[i])[pivots_[i]];
+  std::size_t rank = 0;
+  for (; rank < size; ++rank) {
+    const auto best = static_cast<std::size_t>(std::max_element(left + rank, left + size) - left);
+    if (left[best] < kLeastUnexplained) break;
+    if (best != rank) {
+      std::swap(pivots_[rank], pivots_[best]);
+      std::swap(left[rank], left[best]);
+      std::swap_ranges(factor(rank), factor(rank) + rank, factor(best));
+    }
+    const double* correlations = products_->row(pivots_[rank]);
+    const double inverse = factor(rank)[rank] = 1 / std::sqrt(left[rank]);
+    for (std::size_t i = rank + 1; i <= size; ++i) {
+      factor(i)[rank] =
+          less_products(correlations[pivots_[i]], factor(i), factor(rank), rank) * inverse;
+      left[i] -= factor(i)[rank] * factor(i)[rank];
+    }
+  }
+  double amplification = 1;
+  double* projection = factor(size);
+  for (std::size_t i = rank; i-- > 0;) {
+    const double coefficient = projection[i] * factor(i)[i];
+    for (std::size_t j = 0; j < i; ++j) projection[j] -= coefficient * factor(i)[j];
+    amplification += coefficient * coefficient;
+  }
+  const double noise = kRounding * amplification;
+  return {std::max(left[size], noise), left[size] < floored(noise), conditioning};
 }
 
 double LeastSquares::log_determinant() const {

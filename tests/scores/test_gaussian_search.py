@@ -67,3 +67,59 @@ def test_an_intervention_tells_cause_from_effect(cause, as_categories):
         table = {name: values > 0 for name, values in table.items()}
     found = pk.search(pk.Dataset(table, interventions={effect: was_set}))
     assert set(found.dag.arcs) == {(cause, effect)}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"score": "laplace"},
+        {"random_intercept": True},
+        {"random_intercept": True, "score": "laplace", "local_model": "additive"},
+        {"local_model": "conditional_gaussian"},
+    ],
+)
+def test_every_local_model_names_constant_and_collinear_columns(options):
+    x, y = np.random.default_rng(0).normal(size=(2, 200))
+    table = {"x": x, "y": y, "z": 2 * x, "flat": np.full(200, 0.5), "kind": np.arange(200) < 90}
+    data = pk.Dataset(table, groups=np.arange(200) % 10)
+    for call in (
+        lambda: pk.search(data, **options),
+        lambda: pk.local_score(data, "y", ["x", "z", "flat", "kind"], **options),
+    ):
+        with pytest.warns(pk.DataWarning) as caught:
+            call()
+        constant, collinear = (str(warning.message) for warning in caught)
+        assert "'flat'" in constant
+        assert all(word in collinear for word in ("collinear", "'x'", "'z'"))
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.DataWarning")
+@pytest.mark.parametrize("model", ["auto", "conditional_gaussian"])
+@pytest.mark.parametrize("noise", [0, 3e-6, 1e-5, 1e-4])
+@pytest.mark.parametrize("rows", [4, 8, 30])
+def test_nearly_singular_fits_do_not_depend_on_the_order_of_parents(rows, noise, model):
+    for seed in range(8):
+        table = slow.linear_table(6, rows, seed)
+        table["sum"] = table["x0"] + table["x1"] + noise * table.pop("x5")
+        table["rounded"] = np.round(table["x2"] * 2.20462, 5)
+        table["kind"] = np.arange(rows) % 2 == 0
+        data = pk.Dataset(table, interventions={"sum": np.arange(rows) < seed % 2})
+        for method in ("exact", "tabu"):
+            found = pk.search(data, method, local_model=model, seed=seed)
+            total = pk.score(found.dag, data, local_model=model)
+            assert found.score == pytest.approx(total, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.DataWarning")
+@pytest.mark.parametrize("shape", [(4, 4), (20, 30)])
+def test_saturated_fits_are_not_scored_on_rounding(shape):
+    table = np.random.default_rng(0).normal(size=shape)
+    found = pk.search(table)
+    assert found.score == pytest.approx(pk.score(found.dag, table), abs=1e-3)
+
+
+def test_a_fit_that_is_exact_only_without_the_set_rows_is_named():
+    table, was_set = slow.linear_table(3, 100, seed=0), np.arange(100) < 30
+    table["x2"] = np.where(was_set, table["x2"], 2 * table["x0"])
+    with pytest.warns(pk.DataWarning, match="'x2' from 'x0'"):
+        pk.search(pk.Dataset(table, interventions={"x2": was_set}))

@@ -27,3 +27,13 @@ class GaussianSource(ScorerSource):
         warn: Callable[[], None],
         /,
     ) -> None: ...
+
+class ExaminingSource(ScorerSource):
+    def __init__(
+        self,
+        source: ScorerSource,
+        gaussians: GaussianSource,
+        continuous: Sequence[int],
+        examines_searches: bool,
+        /,
+    ) -> None: ...

@@ -6,6 +6,8 @@ from pgmkit._core import gaussian as core
 from pgmkit.data.warn import warn
 from pgmkit.wording import listing
 
+_TOO_FEW_ROWS: frozenset[str] = frozenset()  # the finding that names no column
+
 
 class ExactFits:
     """Words what scorers on the columns `names` find, each finding once.
@@ -24,7 +26,6 @@ class ExactFits:
         self.found = core.ExactFits()
         self._names, self._told = names, told
         self._is_likelihood, self._is_conditional = is_likelihood, is_conditional
-        self._warns_of_few_rows = is_likelihood
 
     def warn(self) -> None:
         functions, has_too_few_rows = self.found.take()
@@ -48,8 +49,8 @@ class ExactFits:
         if determined:
             cases = listing((f"({case})" for case in sorted(determined)), most=6, show=str)
             messages.append(self._of_determined(cases))
-        if has_too_few_rows and self._warns_of_few_rows:
-            self._warns_of_few_rows = False
+        if has_too_few_rows and self._is_likelihood and _TOO_FEW_ROWS not in self._told:
+            self._told.add(_TOO_FEW_ROWS)
             messages.append(
                 "There are no more rows than columns, so enough parents fit any continuous column "
                 "exactly, and a likelihood score rewards that. Keep max_parents well below the "

@@ -48,6 +48,7 @@ class Sources:
         routes = [self._route(name) for name in samples]
         numbers = {part: 0 for route in routes for part in route}
         numbers = {part: number for number, part in enumerate(numbers)}
+        self._has_normal_part = any(part.fits == "normal" for part in numbers)
         parts = [self._make(part) for part in numbers]
         self.source: core.ScorerSource
         if len(parts) == 1 and parts[0][0] is not None:
@@ -126,12 +127,24 @@ class Sources:
             return None, nodes
         if part.sample is not None:
             return self._tables(names, part.sample), nodes
+        if part.fits == "normal":
+            return self._gaussians(names, is_conditional=False), nodes
+        # Made first, so that a fit that holds in all rows is worded as such.
+        continuous = [node for node, name in enumerate(names) if self._types[name] == "continuous"]
+        examined = self._gaussians(names, is_conditional=False) if continuous else None
         if part.fits == "regression":
             grouped = self._model.random_intercept
-            return regression_source(
+            source = regression_source(
                 self._dataset, names, self._score, random_intercept=grouped, omitted=self.omitted
-            ), nodes
-        return self._gaussians(names, is_conditional=part.fits == "conditional_gaussian"), nodes
+            )
+        else:
+            source = self._gaussians(names, is_conditional=True)
+        if examined is not None:
+            # In a search, a normal part examines all its columns anyway.
+            source = gaussian.ExaminingSource(
+                source, examined, continuous, not self._has_normal_part
+            )
+        return source, nodes
 
     def _tables(self, names: Sequence[str], sample: Sample) -> core.TableSource:
         dataset, weights, states = self._dataset, self._dataset.weights, self._dataset.states
