@@ -170,27 +170,24 @@ def test_bad_options_are_named(data, call, message):
         call(data)
 
 
-class SlowColumn:
-    """Stands for a table that takes a while to read."""
+def while_reading(monkeypatch, event):
+    read = pk.Dataset.__init__
 
-    def __init__(self, while_reading):
-        self._while_reading = while_reading
+    def eventful(*arguments, **options):
+        event()
+        read(*arguments, **options)
 
-    def __len__(self):
-        return 40
-
-    def __iter__(self):
-        self._while_reading()
-        return iter([0, 1] * 20)
+    monkeypatch.setattr(pk.Dataset, "__init__", eventful)
 
 
 @pytest.mark.parametrize("call", [pk.learn, pk.search, pk.ScoreCache])
-def test_ctrl_c_while_reading_is_an_interruption_without_a_result(call):
+def test_ctrl_c_while_reading_is_an_interruption_without_a_result(call, monkeypatch):
+    while_reading(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
     with pytest.raises(pk.Interrupted) as caught:
-        call({"a": SlowColumn(lambda: signal.raise_signal(signal.SIGINT))})
+        call({"a": [0, 1]})
     assert caught.value.result is None
 
 
-def test_the_time_limit_of_learn_includes_reading():
-    table = {"a": SlowColumn(lambda: time.sleep(0.1)), "b": np.arange(40) % 2}
-    assert pk.learn(table, time_limit=0.05).dag.arcs == ()
+def test_the_time_limit_of_learn_includes_reading(monkeypatch):
+    while_reading(monkeypatch, lambda: time.sleep(0.1))
+    assert pk.learn({"a": [0, 1] * 20, "b": [0, 1] * 20}, time_limit=0.05).dag.arcs == ()
