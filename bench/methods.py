@@ -39,12 +39,7 @@ def _cells(dataset: pk.Dataset, method: str, best: float) -> list[str]:
     start = time.perf_counter()
     found = _search(dataset, method)
     cells = [shortfall(found.score), f"{time.perf_counter() - start:.2g}"]
-    timed = _search(dataset, method, _LIMITS[-1])
-    for limit in _LIMITS:
-        reached = [
-            score for score, at in zip(timed.trace, timed.seconds, strict=True) if at <= limit
-        ]
-        cells.append(shortfall(reached[-1]))
+    cells += [shortfall(_search(dataset, method, limit).score) for limit in _LIMITS]
     if method not in _OVER_ORDERS:
         return [*cells, ""]
     # A genetic search's first generation is nothing but random orders.
