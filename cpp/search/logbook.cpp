@@ -9,7 +9,6 @@
 #include "score/magnitude.hpp"
 
 namespace pgmkit {
-namespace {
 
 void copy_parents(std::span<const Family* const> families, Graph& graph) {
   graph.resize(families.size());
@@ -20,8 +19,6 @@ void copy_parents(std::span<const Family* const> families, Graph& graph) {
     kept.assign(family->parents.begin(), family->parents.end());
   }
 }
-
-}  // namespace
 
 double total_score(std::span<const Family* const> graph) {
   double total = 0;

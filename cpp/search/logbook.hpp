@@ -61,6 +61,8 @@ class Logbook {
   std::vector<RunRecord> runs_;
 };
 
+void copy_parents(std::span<const Family* const> families, Graph& graph);
+
 double total_score(std::span<const Family* const> graph);
 
 }  // namespace pgmkit

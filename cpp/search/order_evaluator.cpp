@@ -67,9 +67,7 @@ std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, b
       if (scores.back() > best_score) best_score = scores.back(), best = &graph;
     }
     if (best != nullptr) {
-      latest_best_.clear();
-      for (const Family* family : *best)
-        latest_best_.emplace_back(family->parents.begin(), family->parents.end());
+      copy_parents(*best, latest_best_);
       if (is_first) {
         logbook.begin_run(*best);
       } else {

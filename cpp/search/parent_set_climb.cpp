@@ -23,8 +23,7 @@ void randomise(ListedGraph& graph, const ParentSets& sets, Random& random) {
 
 void climb(ListedGraph& graph, const ParentSets& sets, const Search& search) {
   Graph start;
-  for (const Family* family : graph.families())
-    start.emplace_back(family->parents.begin(), family->parents.end());
+  copy_parents(graph.families(), start);
   Ancestry ancestry(std::move(start));
   for (;; ++search.logbook.current_run().steps) {
     search.worker.checkpoint();

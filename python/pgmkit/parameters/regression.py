@@ -14,7 +14,8 @@ from pgmkit.data.table import Reals
 from pgmkit.local_models import Kind
 from pgmkit.parameters.coefficients import Coefficient, Coefficients
 from pgmkit.parameters.conditional import Conditional
-from pgmkit.parameters.regression_fit import INTERCEPT
+
+INTERCEPT = "(intercept)"
 
 
 def term_labels(parents: Sequence[str], states: Sequence[Sequence[State]]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from pgmkit._core import regression as core
 from pgmkit.data import Dataset
 from pgmkit.data.warn import warn
 from pgmkit.errors import DataError
+from pgmkit.parameters.regression import term_labels
 from pgmkit.parameters.regression_data import (
     coefficient_count,
     fitted_weight,
@@ -24,7 +25,6 @@ from pgmkit.wording import listing
 
 Kind = Literal["normal", "logistic", "softmax", "poisson"]
 
-INTERCEPT = "(intercept)"
 
 # Log precisions, on the scale of the linear predictor or of the standardised child.
 _NEGLIGIBLE_OFFSETS = 5.0
@@ -73,7 +73,7 @@ def fit_regression(
     if sample_size == 0:
         raise DataError(f"{child!r} was set in every row, so no row is left to fit it on.")
     kind, equations = _kind(dataset, child), term_count(dataset, child)
-    terms = (INTERCEPT, *(term for parent in parents for term in _terms(dataset, parent)))
+    terms = term_labels(parents, [dataset.states.get(parent, ()) for parent in parents])
     if equations == 0:
         nothing = np.zeros((0, len(terms)))
         return RegressionFit(child, parents, kind, terms, nothing, np.zeros((0, 0)), sample_size)
@@ -131,12 +131,6 @@ def _kind(dataset: Dataset, child: str) -> Kind:
     if child in dataset.states:
         return "logistic" if len(dataset.states[child]) == 2 else "softmax"
     return "poisson" if dataset.types[child] == "count" else "normal"
-
-
-def _terms(dataset: Dataset, parent: str) -> list[str]:
-    if parent in dataset.states:
-        return [f"{parent}={state}" for state in dataset.states[parent][1:]]
-    return [parent]
 
 
 def _unstandardising(
