@@ -146,6 +146,12 @@ def test_interventions_orient_pairs_that_were_not_always_set_together():
         assert found.cpdag.arcs == ((pair,) if is_decided else ())
 
 
+def test_an_intervention_in_rows_of_no_weight_decides_no_direction():
+    column, is_set = np.arange(60) % 2, np.arange(60) < 5
+    data = pk.Dataset({"a": column, "b": column}, weights=1 - is_set, interventions={"a": is_set})
+    assert pk.search(data).cpdag.edges == (("a", "b"),)
+
+
 def test_each_model_names_its_kinds():
     types = {"a": "categorical", "b": "categorical", "x": "continuous", "n": "count"}
     states = {"a": "pq", "b": "pqr"}

@@ -11,6 +11,7 @@ from pgmkit.knowledge import NO_KNOWLEDGE, Knowledge, checked_knowledge, require
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel, checked_local_model
 from pgmkit.options import whole_number
 from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption, checked_score
+from pgmkit.structure.samples import samples_by_name
 
 MaxParents = int | Mapping[str, int] | None
 
@@ -103,8 +104,9 @@ def checked_settings(
     max_parents: MaxParents,
     structure_prior: StructurePriorOption,
 ) -> Settings:
-    numbers: dict[bytes, int] = {}
-    masks = sorted((name, mask) for name, mask in dataset.interventions.items() if mask.any())
+    samples = samples_by_name(dataset, sorted(dataset.interventions))
+    set_in = {name: sample for name, sample in samples.items() if sample.left_out is not None}
+    numbers = {sample: number for number, sample in enumerate(dict.fromkeys(set_in.values()))}
     return Settings(
         score=scores.BIC() if score is None else checked_score(score),
         model=checked_local_model(
@@ -115,9 +117,7 @@ def checked_settings(
         max_parents=checked_max_parents(max_parents, dataset.names),
         structure_prior=None if structure_prior == "uniform" else structure_prior,
         types=dict(dataset.types),
-        experiments={
-            name: numbers.setdefault(mask.tobytes(), len(numbers)) for name, mask in masks
-        },
+        experiments={name: numbers[sample] for name, sample in set_in.items()},
     )
 
 
