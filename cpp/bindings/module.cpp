@@ -6,17 +6,22 @@ namespace pgmkit::bindings {
 void bind_approximate(py::module_ module);
 void bind_bayesian(py::module_ module);
 void bind_data(py::module_ module);
+void bind_diagram(py::module_ module);
 void bind_exact(py::module_ module);
 void bind_expectation(py::module_ module);
+void bind_field(py::module_ module);
 void bind_gaussian(py::module_ module);
 void bind_graphs(py::module_ module);
 void bind_independence(py::module_ module);
 void bind_listing(py::module_ module);
+void bind_markov(py::module_ module);
 void bind_models(py::module_ module);
 void bind_posterior(py::module_ module);
 void bind_regression(py::module_ module);
 void bind_scoring(py::module_ module);
 void bind_structure(py::module_ module);
+void bind_tractable(py::module_ module);
+void bind_trees(py::module_ module);
 
 std::vector<Column> view_columns(const std::vector<py::array>& codes,
                                  const std::vector<std::uint32_t>& states, std::size_t rows) {
@@ -57,4 +62,9 @@ PYBIND11_MODULE(_core, module) {
   bind_approximate(module.def_submodule("approximate"));
   bind_posterior(module.def_submodule("posterior"));
   bind_bayesian(module.def_submodule("bayesian"));
+  bind_trees(module.def_submodule("trees"));
+  bind_field(module.def_submodule("field"));
+  bind_markov(module.def_submodule("markov"));
+  bind_diagram(module.def_submodule("diagram"));
+  bind_tractable(module.def_submodule("tractable"));
 }

@@ -23,10 +23,12 @@ from pgmkit.independence import markov_blanket, markov_blankets, test_independen
 from pgmkit.inference import Answer, InferenceWarning
 from pgmkit.knowledge import Knowledge
 from pgmkit.learning import learn
+from pgmkit.markov import *  # noqa: F403
 from pgmkit.models import BayesianNetwork, fit, load, marginal_likelihood
 from pgmkit.progress import Progress
 from pgmkit.resampling import Bootstrap, CrossValidation, bootstrap, cross_validate
 from pgmkit.structure import ScoreCache, SearchResult, local_score, score, search
+from pgmkit.tractable import *  # noqa: F403
 from pgmkit.uncertainty import CredibleIntervals, ParameterPosterior
 
 __all__ = [

@@ -1,0 +1,3 @@
+"""Markov networks: the model and its learners."""
+
+__all__: list[str] = []

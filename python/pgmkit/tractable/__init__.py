@@ -1,0 +1,3 @@
+"""Tractable networks: the model and its learner."""
+
+__all__: list[str] = []
