@@ -1,0 +1,66 @@
+// A decision tree for one categorical variable, as the flat arrays that also cross into Python.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/node.hpp"
+
+namespace pgmkit {
+
+// Asks whether a variable is in one state.
+struct StateTest {
+  Node variable;
+  std::uint32_t state;
+
+  bool operator==(const StateTest&) const = default;
+};
+
+// Vertex 0 is the root, and children come after their parent. Rows that pass the test of vertex v
+// go on to branches[v], and the others to branches[v] + 1. A path may test a variable again, but
+// some states lead to every leaf. In Python the first three arrays are uint32, and `counts` is
+// float64 with a row for each vertex.
+struct DecisionTree {
+  std::vector<Node> variables;          // kNoNode at a leaf
+  std::vector<std::uint32_t> states;    // 0 at a leaf
+  std::vector<std::uint32_t> branches;  // 0 at a leaf
+  std::uint32_t child_states = 0;
+  std::vector<double> counts;  // of each state of the child, at inner vertices too
+
+  // A single leaf.
+  static DecisionTree stump(std::span<const double> child_counts);
+
+  std::size_t size() const { return variables.size(); }
+  std::size_t split_count() const { return size() / 2; }
+  bool is_leaf(std::size_t vertex) const { return variables[vertex] == kNoNode; }
+  std::span<const double> counts_at(std::size_t vertex) const {
+    return {counts.data() + vertex * child_states, child_states};
+  }
+
+  // The leaf of a row whose variables are in the states state_of(variable).
+  template <class StateOf>
+  std::uint32_t leaf_of(StateOf&& state_of) const {
+    std::uint32_t vertex = 0;
+    while (!is_leaf(vertex)) {
+      vertex = branches[vertex] + (state_of(variables[vertex]) != states[vertex]);
+    }
+    return vertex;
+  }
+
+  // Gives a leaf two children, and returns the first. `passing` counts the rows that go there.
+  std::uint32_t split(std::uint32_t leaf, StateTest test, std::span<const double> passing);
+
+  // The variables that it tests, sorted.
+  NodeSet parents() const;
+
+  // Of the counted rows, with each leaf's frequencies as its probabilities.
+  double log_likelihood() const;
+
+  // Laid out as `counts`, and never zero. Each vertex adds `strength` rows that follow its parent's
+  // probabilities to its own; the root adds one row, spread evenly.
+  std::vector<double> shrunk_probabilities(double strength) const;
+};
+
+}  // namespace pgmkit
