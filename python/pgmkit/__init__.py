@@ -23,8 +23,9 @@ from pgmkit.independence import markov_blanket, markov_blankets, test_independen
 from pgmkit.inference import Answer, InferenceWarning
 from pgmkit.knowledge import Knowledge
 from pgmkit.learning import learn
+from pgmkit.loading import load
 from pgmkit.markov import *  # noqa: F403
-from pgmkit.models import BayesianNetwork, fit, load, marginal_likelihood
+from pgmkit.models import BayesianNetwork, fit, marginal_likelihood
 from pgmkit.progress import Progress
 from pgmkit.resampling import Bootstrap, CrossValidation, bootstrap, cross_validate
 from pgmkit.structure import ScoreCache, SearchResult, local_score, score, search

@@ -10,7 +10,7 @@ import pytest
 
 from models.random_models import assert_same
 from pgmkit.errors import FormatError, TooLarge
-from pgmkit.models import load
+from pgmkit.loading import load
 
 GARDEN = Path(__file__).with_name("garden.bif")
 

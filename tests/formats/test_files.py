@@ -9,7 +9,7 @@ import pytest
 from models.random_models import assert_same
 from pgmkit.errors import FormatError, TooLarge
 from pgmkit.examples import asia, random_network
-from pgmkit.models import load
+from pgmkit.loading import load
 
 
 @pytest.mark.parametrize("name", ["a.json", "A.JSON", "a.b.Json.GZ", "x" * 250 + ".json"], ids=len)

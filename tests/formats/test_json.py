@@ -15,7 +15,8 @@ from models.random_models import assert_same, networks
 from pgmkit import priors
 from pgmkit.errors import FormatError
 from pgmkit.graph import DAG
-from pgmkit.models import BayesianNetwork, fit, load
+from pgmkit.loading import load
+from pgmkit.models import BayesianNetwork, fit
 
 VERSION_1 = Path(__file__).with_name("version-1.json")
 

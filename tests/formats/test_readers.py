@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from formats.mutations import mutations
 from models.random_models import assert_same
 from pgmkit.errors import FormatError, TooLarge
-from pgmkit.models import load
+from pgmkit.loading import load
 
 GARDENS = {
     extension: Path(__file__).with_name(f"garden.{extension}").read_text()

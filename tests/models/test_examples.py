@@ -10,7 +10,7 @@ import pytest
 from models.random_models import assert_same
 from pgmkit.errors import OptionError, TooLarge
 from pgmkit.examples import asia, random_network
-from pgmkit.models import load
+from pgmkit.loading import load
 
 
 def test_asia_has_the_published_marginals():

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from pgmkit.cli.values import Function, combined, split
-from pgmkit.models import load
+from pgmkit.loading import load_bayesian
 from pgmkit.prior_network import Network
 
 
@@ -74,7 +74,7 @@ def _parsing(hint: Any) -> dict[str, Any]:
     if isinstance(hint, types.UnionType):
         hint = typing.get_args(hint)[0]  # int, for int | None
     if hint is Network:
-        return {"type": load, "metavar": "MODEL"}
+        return {"type": load_bayesian, "metavar": "MODEL"}
     if hint is bool:
         return {"is_flag": True, "default": None}
     return {"type": split, "metavar": "LIST"} if typing.get_origin(hint) else {"type": hint}

@@ -7,7 +7,7 @@ import click
 from pgmkit import graph
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import memory_limit_option
-from pgmkit.models import load
+from pgmkit.loading import load
 
 
 @click.command(cls=Command)

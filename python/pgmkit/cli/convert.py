@@ -6,7 +6,7 @@ from pgmkit import formats
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import memory_limit_option, require_different
 from pgmkit.cli.show import summary
-from pgmkit.models import load
+from pgmkit.loading import load
 
 
 @click.command(cls=Command)

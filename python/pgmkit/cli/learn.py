@@ -7,6 +7,7 @@ import click
 
 from pgmkit import formats, priors
 from pgmkit.cli.choices import Choices
+from pgmkit.cli.learning import exit_if_interrupted, learning_options, model_option
 from pgmkit.cli.reading import (
     describe_dataset,
     discretised,
@@ -14,7 +15,7 @@ from pgmkit.cli.reading import (
     read_dataset,
     reading_options,
 )
-from pgmkit.cli.reporting import INTERRUPTED, Command, echo_json, json_option
+from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import require_different, running_options
 from pgmkit.cli.scheduler import executor_at, scheduler_option
 from pgmkit.cli.searching import search_arguments, search_options
@@ -24,15 +25,30 @@ from pgmkit.learning import search_and_fit
 _PRIORS = Choices("prior", {**priors.BY_NAME, "none": None}, prefix="prior_")
 
 
-@click.command(cls=Command)
-@click.argument("data")
-@click.option(
-    "-o",
-    "--output",
-    metavar="MODEL",
-    required=True,
-    help="The extension names the format, such as .json.",
-)
+# The commands that stand in for this one, by --model.
+_OTHER_MODELS: dict[str, click.Command] = {}
+
+
+class _ByModel(Command):
+    def make_context(
+        self,
+        info_name: str | None,
+        args: list[str],
+        parent: click.Context | None = None,
+        **extra: Any,
+    ) -> click.Context:
+        """Looks at --model first, as that decides which other options there are."""
+        probe = click.command(add_help_option=False)(model_option(lambda: None))
+        seen = probe.make_context(
+            info_name, list(args), resilient_parsing=True, ignore_unknown_options=True
+        )
+        if (other := _OTHER_MODELS.get(seen.params["model"])) is not None:
+            return other.make_context(info_name, args, parent, **extra)
+        return super().make_context(info_name, args, parent, **extra)
+
+
+@click.command(cls=_ByModel)
+@learning_options
 @search_options
 @_PRIORS.options(default="bdeu", help="For the tables; none is maximum likelihood.")
 @reading_options
@@ -63,6 +79,4 @@ def learn(data: str, output: str, as_json: bool, **options: Any) -> None:
         if network.em is not None:
             lines.append(repr(replace(network.em, search="")))
         click.echo("\n".join([*lines, f"Saved to {output}"]))
-    if found.stopped == "interrupted":
-        click.echo(f"Interrupted. {output} holds the best network so far.", err=True)
-        click.get_current_context().exit(INTERRUPTED)
+    exit_if_interrupted(found.stopped, output)

@@ -14,7 +14,7 @@ from pgmkit.cli.reporting import Command
 from pgmkit.cli.running import running_options
 from pgmkit.cli.scheduler import scheduler_option
 from pgmkit.cli.searching import common_arguments, model_options
-from pgmkit.models import load
+from pgmkit.loading import load_bayesian
 
 _SCORES = Choices("score", {"auto": None, **scores.BY_NAME})
 
@@ -49,7 +49,7 @@ def posterior(data: str, **options: Any) -> None:
     arguments = common_arguments(options)
     arguments |= {name: options[name] for name in ("method", "order_modular", "chains", "sweeps")}
     start = options["start"]
-    arguments["start"] = load(start).dag if start and "." in start else start
+    arguments["start"] = load_bayesian(start).dag if start and "." in start else start
     arguments["score"] = _SCORES.build(options) or "auto"
     find_arcs(averaging.posterior, data, arguments, options, _facts)
 

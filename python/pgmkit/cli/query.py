@@ -12,7 +12,7 @@ from pgmkit.cli.evidence import (
 )
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.inference import Answer
-from pgmkit.models import load
+from pgmkit.loading import load
 
 
 @click.command(cls=Command)

@@ -14,7 +14,7 @@ from pgmkit.cli.evidence import (
 )
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.tables import TableOutput, table_options
-from pgmkit.models import load
+from pgmkit.loading import load
 from pgmkit.options import checked_seed
 
 _CELLS_AT_ONCE = 1 << 25

@@ -9,7 +9,7 @@ from pgmkit import local_models, methods, scores
 from pgmkit.cli.choices import Choices
 from pgmkit.cli.values import combined, joined_lists, one_or_by_name, split
 from pgmkit.knowledge import Knowledge
-from pgmkit.models import load
+from pgmkit.loading import load_bayesian
 
 METHODS = Choices("method", methods.BY_NAME)
 SCORES = Choices("score", scores.BY_NAME)
@@ -90,7 +90,7 @@ def search_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "method": METHODS.build(options),
         "score": SCORES.build(options),
-        "start": None if options["start"] is None else load(options["start"]).dag,
+        "start": None if options["start"] is None else load_bayesian(options["start"]).dag,
         "starts": options["starts"],
         **common_arguments(options),
     }

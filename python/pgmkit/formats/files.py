@@ -2,14 +2,16 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from pgmkit.files import text_files
 from pgmkit.formats.bif import read_bif, write_bif
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.hugin import read_net, write_net
-from pgmkit.formats.json_model import read_json, write_json
+from pgmkit.formats.json_document import open_document
+from pgmkit.formats.json_model import write_json
+from pgmkit.formats.strict_json import Record
 from pgmkit.formats.uai import read_uai, write_uai
 from pgmkit.formats.xdsl import read_xdsl, write_xdsl
 from pgmkit.formats.xmlbif import read_xmlbif, write_xmlbif
@@ -41,7 +43,6 @@ def _of_graph(writer: export.Writer) -> Writer:
 
 
 _READERS: dict[str, Reader] = {
-    ".json": _on_text(read_json),
     ".bif": _read_either_bif,
     **dict.fromkeys(_XMLBIF, read_xmlbif),
     ".net": _on_text(read_net),
@@ -60,15 +61,22 @@ _WRITERS: dict[str, Writer] = {
 
 
 def read(
-    path: str | os.PathLike[str], build: Callable[[Contents], Model], memory_limit: float | None
+    path: str | os.PathLike[str],
+    kinds: Mapping[str, Callable[[Record, float | None], Model]],
+    build: Callable[[Contents], Model],
+    memory_limit: float | None,
 ) -> Model:
-    """Read a file and `build` a model from it."""
+    """Read our JSON with the function for its kind, or another format and `build` a model."""
+
+    def read_json(raw: bytes) -> Model:
+        fields = open_document(text_files.decode(raw))
+        return kinds[fields.take_choice("kind", list(kinds))](fields, memory_limit)
 
     def read_with(reader: Reader) -> Callable[[bytes], Model]:
         return lambda raw: build(reader(raw, memory_limit))
 
     readers = {extension: read_with(reader) for extension, reader in _READERS.items()}
-    return text_files.read_raw(path, readers, "models", memory_limit)
+    return text_files.read_raw(path, {".json": read_json, **readers}, "models", memory_limit)
 
 
 def write(contents: Contents, path: str | os.PathLike[str]) -> None:

@@ -1,8 +1,6 @@
-"""pgmkit's own lossless format. docs/model-format.md specifies it."""
+"""Bayesian networks in pgmkit's own lossless format. docs/model-format.md specifies it."""
 
 import dataclasses
-import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import cast, get_args
 
@@ -13,6 +11,7 @@ from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
 from pgmkit.errors import FormatError
 from pgmkit.formats.contents import Contents
+from pgmkit.formats.json_document import spell, write_document
 from pgmkit.formats.json_em import read_em
 from pgmkit.formats.json_encoding import encoding_fields, read_encoding
 from pgmkit.formats.json_prior import (
@@ -29,34 +28,31 @@ from pgmkit.formats.json_regression import (
     regression_fields,
     split_fields,
 )
-from pgmkit.formats.strict_json import Record, parse
+from pgmkit.formats.strict_json import Record
 from pgmkit.graph.names import distinct_names
 from pgmkit.local_models import Kind
 from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table
 from pgmkit.parameters.estimation import estimate
 from pgmkit.prior_network import PriorNetwork
 
-VERSION = 1
-
 _CATEGORICAL_KINDS = ("table", "logistic", "softmax")
-_TEXT_OR_INFINITY = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity')
 
 
 def write_json(contents: Contents) -> Iterator[str]:
     """The text in pieces, with a line for each field of each node."""
-    yield f'{{\n  "format": "pgmkit",\n  "version": {VERSION},\n  "kind": "bayesian_network",\n'
-    for key, value in encoding_fields(contents.encoding).items():
-        yield f'  "{key}": {_spell(value)},\n'
+    fields = encoding_fields(contents.encoding)
     if contents.em is not None:
-        yield f'  "em": {_spell(dataclasses.asdict(contents.em))},\n'
+        fields["em"] = dataclasses.asdict(contents.em)
     if networks := _prior_networks(contents.nodes):
-        yield f'  "prior_networks": {_spell(list(map(network_fields, networks)))},\n'
-    yield f'  "undecided": {_spell(contents.undecided)},\n  "nodes": ['
-    for index, node in enumerate(contents.nodes):
-        fields = _node_fields(node, networks)
-        lines = [f'      "{key}": {_spell(value)}' for key, value in fields.items()]
-        yield ("," if index else "") + "\n    {\n" + ",\n".join(lines) + "\n    }"
-    yield "\n  ]\n}\n"
+        fields["prior_networks"] = list(map(network_fields, networks))
+    fields["undecided"] = contents.undecided
+    nodes = (_spell_node(_node_fields(node, networks)) for node in contents.nodes)
+    return write_document("bayesian_network", fields, {"nodes": nodes})
+
+
+def _spell_node(fields: Mapping[str, object]) -> str:
+    lines = [f'      "{key}": {spell(value)}' for key, value in fields.items()]
+    return "{\n" + ",\n".join(lines) + "\n    }"
 
 
 def _prior_networks(nodes: Sequence[Conditional]) -> list[PriorNetwork]:
@@ -82,24 +78,7 @@ def _node_fields(node: Conditional, networks: Sequence[PriorNetwork]) -> dict[st
     }
 
 
-def _spell(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    if "Infinity" not in text:
-        return text
-    # A state may be infinite. JSON has no word for that, but this number reads as it.
-    return _TEXT_OR_INFINITY.sub(lambda found: found[0] if '"' in found[0] else "1e999", text)
-
-
-def read_json(text: str, memory_limit: float | None) -> Contents:
-    document = parse(text)
-    if not isinstance(document, dict) or document.get("format") != "pgmkit":
-        raise FormatError('this is JSON, but not a pgmkit model: it has no "format": "pgmkit"')
-    model = Record(document, "the model")
-    model.take("format", str)
-    if (version := model.take("version", int)) != VERSION:
-        advice = "upgrade pgmkit to read it" if version > VERSION else "the file is damaged"
-        raise FormatError(f"the format version is {version}, not {VERSION}: {advice}")
-    model.take_choice("kind", ["bayesian_network"])
+def read_bayesian(model: Record) -> Contents:
     undecided = model.take_list("undecided", list)
     listed = model.take_list("nodes", dict)
 

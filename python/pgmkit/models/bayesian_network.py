@@ -13,6 +13,7 @@ from pgmkit.data import Source, State
 from pgmkit.data.rows import Encoding
 from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError
+from pgmkit.formats.json_model import read_bayesian
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
 from pgmkit.graph.names import Names, known_name
@@ -257,4 +258,9 @@ def load(path: str | os.PathLike[str], *, memory_limit: float | None = None) -> 
 
     No code is ever run.
     """
-    return formats.read(path, lambda contents: BayesianNetwork(*contents), memory_limit)
+    return formats.read(
+        path,
+        {"bayesian_network": lambda fields, _: BayesianNetwork(*read_bayesian(fields))},
+        lambda contents: BayesianNetwork(*contents),
+        memory_limit,
+    )

@@ -1,0 +1,38 @@
+"""Reading a model of any kind from a file."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from pgmkit import formats
+from pgmkit.errors import FormatError
+from pgmkit.formats.json_model import read_bayesian
+from pgmkit.formats.strict_json import Record
+from pgmkit.models import BayesianNetwork
+
+# For each "kind" in JSON, what makes the model from the other fields, within a memory limit.
+_KINDS: dict[str, Callable[[Record, float | None], Any]] = {
+    "bayesian_network": lambda fields, _: BayesianNetwork(*read_bayesian(fields)),
+}
+
+
+def load(path: str | os.PathLike[str], *, memory_limit: float | None = None) -> Any:
+    """Read a model from a .json, .bif, .xmlbif, .net, .xdsl or .uai file, gzipped or not.
+
+    The file says whether it is a Bayesian, Markov or tractable network. No code is ever run.
+    """
+    return formats.read(path, _KINDS, _from_foreign, memory_limit)
+
+
+def load_bayesian(path: str | os.PathLike[str]) -> BayesianNetwork:
+    """For the options that need arcs."""
+    model = load(path)
+    if not isinstance(model, BayesianNetwork):
+        raise FormatError(
+            f"{os.fspath(path)} holds a {type(model).__name__}, but a Bayesian network is needed"
+        )
+    return model
+
+
+def _from_foreign(contents: formats.Contents) -> BayesianNetwork:
+    return BayesianNetwork(*contents)
