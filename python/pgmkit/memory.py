@@ -3,12 +3,14 @@
 import functools
 import math
 import os
+import resource
+from collections.abc import Iterator
 from pathlib import Path
 
 from pgmkit.errors import TooLarge
 from pgmkit.options import real_number
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_GROUP_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # versions 2 and 1
 
 
 def require_memory(needed: int, memory_limit: float | None, *, job: str, advice: str) -> None:
@@ -32,11 +34,34 @@ def describe_bytes(size: int) -> str:
     return f"about 1e{math.log10(size):.0f} bytes"
 
 
-@functools.cache
 def _default_limit() -> int:
-    """Three quarters of the machine's memory, or of its container's if that is less."""
-    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    for path in map(Path, _CONTAINER_LIMITS):
-        if os.access(path, os.R_OK) and (text := path.read_text().strip()).isdigit():
-            installed = min(installed, int(text))
-    return installed * 3 // 4
+    """Three quarters of the least that the machine, its control groups and `ulimit` allow."""
+    least = _installed()
+    for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
+        if 0 < (cap := resource.getrlimit(kind)[0]) < least:
+            least = cap
+    return least * 3 // 4
+
+
+@functools.cache
+def _installed() -> int:
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return min([physical, *group_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
+
+
+def group_limits(memberships: Path, mounted: Path) -> Iterator[int]:
+    """Those of our control groups and their ancestors, as set by containers, Slurm or systemd."""
+    for line in _text_of(memberships).splitlines():
+        _, controllers, group = line.split(":", 2)
+        if name := _GROUP_LIMIT_FILES.get(controllers):
+            inner = Path(group.lstrip("/"))
+            for folder in (inner, *inner.parents):
+                if (text := _text_of(mounted / controllers / folder / name)).isdigit():
+                    yield int(text)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes()).strip()
+    except OSError:
+        return ""

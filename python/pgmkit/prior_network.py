@@ -1,7 +1,6 @@
 """A network of tables taken as a belief about data (Heckerman, Geiger & Chickering 1995)."""
 
 import dataclasses
-import functools
 import hashlib
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -17,6 +16,7 @@ from pgmkit.data.table import Reals, gap_code
 from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, OptionError, TooLarge
 from pgmkit.memory import memory_ceiling
+from pgmkit.sharing import cached_property
 from pgmkit.wording import counted, listing
 
 Family = Mapping[str, tuple[State, ...]]
@@ -179,22 +179,22 @@ class PriorNetwork:
                 f"{listing(names)}. Use one with fewer arcs."
             ) from None
 
-    @functools.cached_property
+    @cached_property
     def _index(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.nodes)}
 
-    @functools.cached_property
+    @cached_property
     def _graph(self) -> native.FactorGraph:
         return _graph(self.nodes)
 
-    @functools.cached_property
+    @cached_property
     def _tree_bytes(self) -> float:
         try:
             return native.Plan(self._graph, _limits()).bytes
         except native.TooDense:
             return math.inf
 
-    @functools.cached_property
+    @cached_property
     def _digest(self) -> str:
         digest = hashlib.sha256()
         for name, (states, parents, table) in sorted(self.nodes.items()):

@@ -1,6 +1,8 @@
 """Telling the user how a long call is going."""
 
+import os
 import sys
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +12,12 @@ from pgmkit.errors import OptionError
 from pgmkit.options import real_number
 
 _QUIET_SECONDS = 1.0
+
+# A fork waits for a bar to be drawn, or the child would inherit tqdm's own lock, held for ever.
+_drawing = threading.RLock()
+os.register_at_fork(
+    before=_drawing.acquire, after_in_parent=_drawing.release, after_in_child=_drawing.release
+)
 
 
 @dataclass(frozen=True)
@@ -54,14 +62,16 @@ class Reporter:
         if callable(self._progress):
             self._progress(Progress(self.seconds, score, fraction))
         elif self.seconds >= _QUIET_SECONDS and self._wants_bar():
-            self._draw(score, fraction)
+            with _drawing:
+                self._draw(score, fraction)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._bar is not None:
-            self._bar.close()
+            with _drawing:
+                self._bar.close()
 
     def _wants_bar(self) -> bool:
         if self._progress is not None:

@@ -1,6 +1,5 @@
 """Sampled graphs, as arrays."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit.graph import DAG
+from pgmkit.sharing import cached_property
 
 Integers = NDArray[np.integer[Any]]
 
@@ -89,6 +89,6 @@ class Draws:
             leaving = reached[draws, parents]
         return reached[:, self.names.index(end)]
 
-    @functools.cached_property
+    @cached_property
     def _ends(self) -> Integers:
         return self.sizes.cumsum(dtype=np.int64)

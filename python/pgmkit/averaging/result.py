@@ -1,6 +1,5 @@
 """What `posterior` returns."""
 
-import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -24,6 +23,7 @@ from pgmkit.memory import require_memory
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR
 from pgmkit.options import checked_seed, thread_count, whole_number
+from pgmkit.sharing import cached_property
 from pgmkit.structure.settings import Settings
 from pgmkit.wording import counted, listing
 
@@ -152,7 +152,7 @@ class Posterior(ArcProbabilities):
             dags = self._graphs.spaced(graphs).dags(self.nodes)
         return averaged_answer(dags, fitted, targets, given, do, {"seed": seed, **resources})
 
-    @functools.cached_property
+    @cached_property
     def _draws(self) -> Draws:
         if isinstance(self._graphs, Draws):
             return self._graphs

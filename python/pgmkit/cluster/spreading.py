@@ -5,11 +5,12 @@ import queue
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from typing import Any, TypeVar
 
 from pgmkit.cluster.backends import DaskBackend, ExecutorBackend, ExecutorOption
 from pgmkit.cluster.tasks import Abandoned, Job, Poll
+from pgmkit.cluster.threads import Threads
 from pgmkit.data.warn import warn
 from pgmkit.errors import Error
 from pgmkit.progress import Reporter
@@ -43,7 +44,7 @@ def spread(
     with contextlib.ExitStack() as stack:
         stack.enter_context(reporter)
         if executor is None:
-            executor = stack.enter_context(ThreadPoolExecutor(threads))
+            executor = stack.enter_context(Threads(threads))
         backend = (
             ExecutorBackend(executor, job)
             if isinstance(executor, Executor)

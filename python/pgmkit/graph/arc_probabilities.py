@@ -1,6 +1,5 @@
 """How sure each arc is: what a bootstrap and a posterior share."""
 
-import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from pgmkit.graph.consensus import weighted_consensus
 from pgmkit.graph.graphs import DAG, PDAG, undirect
 from pgmkit.graph.names import Arc, known_name, unordered
 from pgmkit.options import real_number
+from pgmkit.sharing import cached_property
 from pgmkit.wording import counted
 
 _MOST_SHOWN = 30
@@ -51,7 +51,7 @@ class ArcProbabilities:
         forward, backward = self._weights(parent, child)
         return forward / (forward + backward) if forward + backward else math.nan
 
-    @functools.cached_property
+    @cached_property
     def threshold(self) -> float:
         """The adjacency that parts real arcs from noise, by Scutari & Nagarajan (2013).
 
@@ -101,11 +101,11 @@ class ArcProbabilities:
         half = self._undecided.get(unordered(a, b), 0) / 2
         return self._directed.get((a, b), 0) + half, self._directed.get((b, a), 0) + half
 
-    @functools.cached_property
+    @cached_property
     def _known(self) -> frozenset[str]:
         return frozenset(self.nodes)
 
-    @functools.cached_property
+    @cached_property
     def _rows(self) -> list[ArcRow]:
         pairs = {arc for a, b in (*self._directed, *self._undecided) for arc in ((a, b), (b, a))}
         rows = [

@@ -1,6 +1,5 @@
 """EM's steps for a linear Gaussian network, in standardised units."""
 
-import functools
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from pgmkit.errors import DataError
 from pgmkit.incomplete.iterating import Expected, Steps
 from pgmkit.incomplete.problem import Problem
 from pgmkit.parameters import Conditional, Regression
+from pgmkit.sharing import cached_property
 
 _LOG_SD_RANGE = (math.log(1e-6), math.log(1e6))  # an exact fit keeps a finite density
 _COLLINEAR = 1e-11
@@ -150,7 +150,7 @@ class GaussianSteps(Steps[Reals, Reals]):
     def _scale(self, name: str) -> float:
         return self._units[name][1] or 1.0
 
-    @functools.cached_property
+    @cached_property
     def _log_units(self) -> float:
         """What standardising adds to the log-likelihood."""
         problem = self.problem

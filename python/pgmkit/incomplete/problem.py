@@ -1,6 +1,5 @@
 """A graph and a table with gaps, as every kind of E-step sees them."""
 
-import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from pgmkit.parameters import Conditional
 from pgmkit.parameters.nodes import estimate_nodes
 from pgmkit.priors import Prior
 from pgmkit.progress import Reporter
+from pgmkit.sharing import cached_property
 
 MAX_ITERATIONS, TOLERANCE, RESTARTS = 1000, 1e-9, 9
 
@@ -105,7 +105,7 @@ class Problem:
         chosen = known & ~self.is_free(name)
         return chosen if chosen.any() else known
 
-    @functools.cached_property
+    @cached_property
     def irrelevant(self) -> dict[str, Mask]:
         """The gaps with nothing observed below them, which say nothing about any parameter."""
         masks = {name: gaps.copy() for name, gaps in self.gaps.items()}

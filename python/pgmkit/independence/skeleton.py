@@ -1,6 +1,5 @@
 """The first phase of PC: removing edges level by level (Colombo & Maathuis 2014)."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +9,7 @@ import numpy as np
 from pgmkit.graph import Arc
 from pgmkit.graph.names import unordered
 from pgmkit.independence.tester import NO_TRIPLES, Flags, Nodes, Reals, Tester, pairs_of
+from pgmkit.sharing import cached_property
 
 Level = tuple[Nodes, Nodes]
 """The pairs that sets of one size separated, and those sets."""
@@ -147,11 +147,11 @@ class SeparatingSets(Mapping[Arc, tuple[str, ...]]):
     def __init__(self, names: Sequence[str], dependent: Flags, levels: Sequence[Level]) -> None:
         self._names, self._dependent, self._levels = names, dependent, levels
 
-    @functools.cached_property
+    @cached_property
     def _index(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self._names)}
 
-    @functools.cached_property
+    @cached_property
     def _sets(self) -> dict[tuple[int, ...], list[int]]:
         """Most pairs are independent given nothing, and are not listed."""
         return {

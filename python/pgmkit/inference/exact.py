@@ -1,7 +1,6 @@
 """Exact inference on factors: by a junction tree that is kept, or by elimination for each row."""
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ from pgmkit.inference.engine import Batch, Column, Effort, Engine, Estimate, Evi
 from pgmkit.inference.factors import Factors
 from pgmkit.kernels import chosen_kernels
 from pgmkit.memory import describe_bytes
+from pgmkit.sharing import ProcessLock
 
 EXACT_METHODS = ("junction_tree", "elimination")
 _ADVICE = "Pass method='likelihood_weighting' for an approximation"
@@ -31,7 +31,7 @@ class JunctionTree:
 
     def __init__(self, factors: Factors) -> None:
         self.factors = factors
-        self._lock = threading.RLock()
+        self._lock = ProcessLock()
         self._plan: native.Plan | str | None = None  # text is the size of a hopeless one
         self._circuit: native.Circuit | None = None
         self._is_small: bool | None = None
@@ -52,13 +52,13 @@ class JunctionTree:
         plan = self._plan or self._make_plan(limits)
         if isinstance(plan, str) or plan.bytes > limits[1]:
             raise native.TooDense(plan if isinstance(plan, str) else plan.bytes)
-        with self._lock:
+        with self._lock.here():
             if self._circuit is None:
                 self._circuit = native.Circuit(plan, self.factors.graph, chosen_kernels(), limits)
             return self._circuit
 
     def _make_plan(self, limits: _Limits) -> native.Plan | str:
-        with self._lock:
+        with self._lock.here():
             try:
                 self._plan = self._plan or native.Plan(self.factors.graph, limits)
             except native.TooDense as refusal:

@@ -1,6 +1,5 @@
 """A distribution over categorical variables as a product of tables, for the engines."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from pgmkit._core import exact as native
 from pgmkit.data.table import Reals
+from pgmkit.sharing import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Factors:
     tables: Sequence[Reals]  # with an axis for each variable of the scope
     is_directed: bool
 
-    @functools.cached_property
+    @cached_property
     def graph(self) -> native.FactorGraph:
         return native.FactorGraph(self.sizes, self.scopes, self.tables, self.is_directed)
 

@@ -1,6 +1,5 @@
 """What a kind of model supplies to the verbs, and the engines that it keeps."""
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
@@ -17,6 +16,7 @@ from pgmkit.inference.exact import ExactEngine, JunctionTree
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.variables import Variables
 from pgmkit.memory import require_memory
+from pgmkit.sharing import cached_property
 from pgmkit.wording import listing, suggestion
 
 
@@ -57,15 +57,15 @@ class ModelBase(ABC):
 
     # The steps that the verbs share.
 
-    @functools.cached_property
+    @cached_property
     def _variables(self) -> Variables:
         return Variables(self._order, self.types, self.states, self._encoding)
 
-    @functools.cached_property
+    @cached_property
     def _engines(self) -> dict[str, Engine]:
         return {}
 
-    @functools.cached_property
+    @cached_property
     def _tree(self) -> JunctionTree:
         assert self._factors is not None
         return JunctionTree(self._factors)

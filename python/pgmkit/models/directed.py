@@ -15,6 +15,7 @@ from pgmkit.inference.factors import Factors
 from pgmkit.models.blanket import Blankets
 from pgmkit.models.model import Model
 from pgmkit.parameters import Conditional, Table
+from pgmkit.sharing import cached_property
 
 
 class DirectedModel(Model):
@@ -66,7 +67,7 @@ class DirectedModel(Model):
             target, batch, lambda rows: infer(rows)[0], call.effort, as_logs=as_logs
         )
 
-    @functools.cached_property
+    @cached_property
     def _blankets(self) -> Blankets:
         return Blankets([self._nodes[name] for name in self._order], self._compiled)
 
@@ -80,11 +81,11 @@ class DirectedModel(Model):
             self._sizes, groups, count, effort.seed, effort.threads, effort.report
         )
 
-    @functools.cached_property
+    @cached_property
     def _sizes(self) -> list[int]:
         return [len(self._nodes[name].states) for name in self._order]
 
-    @functools.cached_property
+    @cached_property
     def _factors(self) -> Factors | None:
         """The variables are in topological order. None unless every node is a table."""
         column = {name: index for index, name in enumerate(self._order)}
@@ -94,7 +95,7 @@ class DirectedModel(Model):
         scopes = [[column[name] for name in (*node.parents, node.name)] for node in tables]
         return Factors(self._sizes, scopes, [node.probabilities for node in tables], True)
 
-    @functools.cached_property
+    @cached_property
     def _compiled(self) -> _core.models.Network:
         column = {name: index for index, name in enumerate(self._order)}
         network = _core.models.Network()

@@ -1,6 +1,5 @@
 """The independent units of a table, which resampling draws or deals out: rows or groups."""
 
-import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,6 +13,7 @@ from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import take_rows
 from pgmkit.data.table import Reals
 from pgmkit.errors import DataError, OptionError
+from pgmkit.sharing import cached_property
 from pgmkit.wording import counted
 
 Whole = NDArray[np.int64]
@@ -69,7 +69,7 @@ class Units:
     def total(self) -> int:
         return int(self.counts.sum())
 
-    @functools.cached_property
+    @cached_property
     def _holders(self) -> Whole:
         """Each unit's row or group."""
         return np.repeat(np.arange(len(self.counts)), self.counts)

@@ -1,6 +1,5 @@
 """What a search returns."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ from pgmkit.graph.consensus import consensus
 from pgmkit.independence.directions import Conflict
 from pgmkit.methods import Method
 from pgmkit.options import real_number
+from pgmkit.sharing import cached_property
 from pgmkit.structure.settings import Settings
 from pgmkit.wording import counted
 
@@ -47,7 +47,7 @@ class Runs(Sequence[Run]):
     def __init__(self, build: Callable[[], Iterable[Run]]) -> None:
         self._build = build
 
-    @functools.cached_property
+    @cached_property
     def _runs(self) -> tuple[Run, ...]:
         return tuple(self._build())
 
@@ -98,7 +98,7 @@ class SearchResult:
     """If the data has gaps: how many, what was done about them, and what that assumes."""
     _pattern: PDAG | None = None
 
-    @functools.cached_property
+    @cached_property
     def cpdag(self) -> PDAG:
         """The graph without the directions that nothing decides.
 

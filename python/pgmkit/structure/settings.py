@@ -1,6 +1,5 @@
 """What a search maximises, and over which graphs. A score cache records the same."""
 
-import functools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.knowledge import NO_KNOWLEDGE, Knowledge, checked_knowledge, require_columns
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel, checked_local_model
 from pgmkit.options import whole_number
+from pgmkit.sharing import cached_property
 from pgmkit.structure.bde_source import suited_to
 from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption, checked_score
 from pgmkit.structure.samples import samples_by_name
@@ -53,7 +53,7 @@ class Settings:
             or self.experiments.get(parent) != self.experiments.get(child)
         )
 
-    @functools.cached_property
+    @cached_property
     def _required_parents(self) -> Counter[str]:
         return Counter(child for _, child in self.knowledge.required)
 
