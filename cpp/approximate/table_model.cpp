@@ -14,7 +14,7 @@ namespace {
 
 // The bound on a mini-bucket's cells starts here, and grows while the draws are poor.
 constexpr double kFirstBound = 256, kGrowth = 8, kMostWork = 1e8;
-constexpr std::size_t kPilotDraws = 256, kLastResortDraws = 20'000;
+constexpr std::size_t kTrialDraws = 256, kLastResortDraws = 20'000;
 
 NodeSet find_order(const Component& component, Worker worker) {
   constexpr std::size_t kWidestMiniBucket = 24;
@@ -62,7 +62,7 @@ class TablePart final : public Part {
       guide_ = std::move(next);
       guide_->fill(false, recentred_, worker);
       if (guide_->log_total() == kNever) return Outcome::impossible;
-      find_witness(kPilotDraws, random, worker);
+      find_witness(kTrialDraws, random, worker);
       if (guide_->is_exact() || (thorough ? is_good(random, worker) : !witness_.empty())) break;
     }
     find_witness(kLastResortDraws, random, worker);
@@ -137,7 +137,7 @@ class TablePart final : public Part {
   bool is_good(Random& random, Worker worker) const {
     constexpr double kCheapWork = 3e6;
     return guide_->work() > kCheapWork &&
-           pilot(*this, kPilotDraws, random, worker).evenness() > 0.25;
+           pilot(*this, kTrialDraws, random, worker).evenness() > 0.25;
   }
 
   // The best assignment that climbing finds, from the witness and from draws aimed at the mode.
@@ -164,7 +164,7 @@ class TablePart final : public Part {
     };
     std::ranges::for_each(aim->greedy_choices(), consider);
     if (!witness_.empty()) consider(witness_);
-    for (std::size_t attempt = 0; attempt < kPilotDraws && !aim->is_exact(); ++attempt) {
+    for (std::size_t attempt = 0; attempt < kTrialDraws && !aim->is_exact(); ++attempt) {
       worker.checkpoint();
       if (aim->draw(random, trial, scratch) > kNever) consider(trial);
     }

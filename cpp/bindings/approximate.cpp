@@ -7,10 +7,10 @@
 #include "approximate/verbs.hpp"
 #include "bindings/network_columns.hpp"
 
-namespace pgmkit::bindings {
+namespace pgmkit::approximate {
 namespace {
 
-using namespace approximate;
+using namespace bindings;
 using Reals = py::array_t<double, py::array::c_style>;
 using Groups = std::optional<py::array_t<std::uint32_t, py::array::c_style>>;
 
@@ -150,13 +150,18 @@ std::unique_ptr<Model> gaussian_model(
   return std::make_unique<GaussianModel>(std::move(nodes), run.caller());
 }
 
-}  // namespace
-
-void bind_approximate(py::module_ module) {
+void bind(py::module_ module) {
   py::class_<Model>(module, "Model").def("estimate", &estimate_targets).def("fill", &fill_rows);
   module.def("table_model", &table_model, py::keep_alive<0, 1>());
   module.def("network_model", &network_model, py::keep_alive<0, 1>());
   module.def("gaussian_model", &gaussian_model);
 }
+
+}  // namespace
+}  // namespace pgmkit::approximate
+
+namespace pgmkit::bindings {
+
+void bind_approximate(py::module_ module) { approximate::bind(module); }
 
 }  // namespace pgmkit::bindings

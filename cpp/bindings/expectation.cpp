@@ -3,10 +3,10 @@
 #include "expectation/gaussian_expectation.hpp"
 #include "expectation/table_expectation.hpp"
 
-namespace pgmkit::bindings {
+namespace pgmkit::expectation {
 namespace {
 
-using namespace expectation;
+using namespace bindings;
 using Reals = py::array_t<double, py::array::c_style>;
 using Marks = py::array_t<bool, py::array::c_style>;
 
@@ -60,9 +60,7 @@ Reals gaussian_pass(const GaussianExpectation& self, const Reals& residuals, con
   return as_array(run_within(limits, [&](Worker worker) { return self.pass(terms, worker); }));
 }
 
-}  // namespace
-
-void bind_expectation(py::module_ module) {
+void bind(py::module_ module) {
   py::class_<TableExpectation>(module, "TableExpectation")
       .def(py::init(&read<TableExpectation>))
       .def("observed", [](const TableExpectation& self) { return as_array(self.observed_counts); })
@@ -74,5 +72,12 @@ void bind_expectation(py::module_ module) {
            [](const GaussianExpectation& self) { return as_array(self.observed_moments); })
       .def("run", &gaussian_pass);
 }
+
+}  // namespace
+}  // namespace pgmkit::expectation
+
+namespace pgmkit::bindings {
+
+void bind_expectation(py::module_ module) { expectation::bind(module); }
 
 }  // namespace pgmkit::bindings

@@ -5,10 +5,10 @@
 #include "independence/separation.hpp"
 #include "kernels/dispatch.hpp"
 
-namespace pgmkit::bindings {
+namespace pgmkit::independence {
 namespace {
 
-using namespace independence;
+using namespace bindings;
 
 template <class Item>
 using Array = py::array_t<Item, py::array::c_style>;
@@ -190,9 +190,7 @@ class Tester {
   std::unique_ptr<Test> test_;
 };
 
-}  // namespace
-
-void bind_independence(py::module_ module) {
+void bind(py::module_ module) {
   py::register_exception<OutOfTime>(module, "OutOfTime");
   py::enum_<TableStatistic>(module, "TableStatistic")
       .value("g2", TableStatistic::g2)
@@ -218,5 +216,12 @@ void bind_independence(py::module_ module) {
       .def("vote", &Tester::vote)
       .def("neighbourhoods", &Tester::neighbourhoods);
 }
+
+}  // namespace
+}  // namespace pgmkit::independence
+
+namespace pgmkit::bindings {
+
+void bind_independence(py::module_ module) { independence::bind(module); }
 
 }  // namespace pgmkit::bindings

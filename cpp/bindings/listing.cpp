@@ -22,11 +22,11 @@ std::size_t ListedSource::search_bytes(std::size_t) const {
 namespace {
 
 template <class Item>
-using Array = py::array_t<Item, py::array::c_style | py::array::forcecast>;
+using CastArray = py::array_t<Item, py::array::c_style | py::array::forcecast>;
 
 template <class Item>
-Array<Item> as_array(const std::vector<Item>& items) {
-  return Array<Item>(static_cast<py::ssize_t>(items.size()), items.data());
+CastArray<Item> as_array(const std::vector<Item>& items) {
+  return CastArray<Item>(static_cast<py::ssize_t>(items.size()), items.data());
 }
 
 // Each child's number of sets; each set's score and size; and all their parents. None if the
@@ -60,8 +60,8 @@ py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
 }
 
 // Node i of the arrays becomes node renumbered[i].
-ListedSource make_source(const Array<std::int64_t>& counts, const Array<double>& scores,
-                         const Array<Node>& sizes, const Array<Node>& parents,
+ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<double>& scores,
+                         const CastArray<Node>& sizes, const CastArray<Node>& parents,
                          const std::vector<Node>& renumbered, bool are_pruned,
                          std::size_t threads) {
   ParentSets sets(renumbered.size());

@@ -83,9 +83,9 @@ Rows view_rows(const std::vector<Array>& arrays, const StateCounts& states, cons
   return rows;
 }
 
-Codes sample(const Network& network, const StateCounts& states, const Groups& groups,
-             std::size_t count, std::uint64_t seed, std::size_t threads,
-             const py::function& report) {
+Codes sample_forward(const Network& network, const StateCounts& states, const Groups& groups,
+                     std::size_t count, std::uint64_t seed, std::size_t threads,
+                     const py::function& report) {
   const NewColumns drawn(states, count);
   const Rows rows = view_rows(drawn.arrays, states, groups, count);
   run_natively(
@@ -176,7 +176,7 @@ void bind_models(py::module_ module) {
   py::class_<Network>(module, "Network")
       .def(py::init())
       .def("add", &Network::add)
-      .def("sample", &sample)
+      .def("sample", &sample_forward)
       .def("redraw_gaps", &redraw_gaps)
       .def("sum_gaps", &summed_likelihood)
       .def("log_likelihood", &log_likelihood);

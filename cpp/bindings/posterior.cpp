@@ -3,10 +3,10 @@
 #include "posterior/chains.hpp"
 #include "posterior/exact_posterior.hpp"
 
-namespace pgmkit::bindings {
+namespace pgmkit::posterior {
 namespace {
 
-using namespace posterior;
+using namespace bindings;
 
 // Parent sets below this probability are never drawn.
 constexpr double kLeastLikely = 1e-15;
@@ -98,9 +98,7 @@ py::tuple sample_graphs(const ScorerSource& source, const Rules& rules,
   return py::make_tuple(chains, stopped);
 }
 
-}  // namespace
-
-void bind_posterior(py::module_ module) {
+void bind(py::module_ module) {
   py::class_<ChainOptions>(module, "ChainOptions")
       .def(py::init<bool, std::uint64_t, std::uint64_t, std::size_t, std::uint64_t, std::string,
                     double>());
@@ -108,5 +106,12 @@ void bind_posterior(py::module_ module) {
   module.def("draw_graphs", &draw_graphs);
   module.def("sample_graphs", &sample_graphs);
 }
+
+}  // namespace
+}  // namespace pgmkit::posterior
+
+namespace pgmkit::bindings {
+
+void bind_posterior(py::module_ module) { posterior::bind(module); }
 
 }  // namespace pgmkit::bindings

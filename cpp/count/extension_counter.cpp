@@ -156,7 +156,7 @@ template <class Count>
 std::size_t ExtensionCounter<Count>::add_blocks(const Selector& select, CellCounts<Count>& counts,
                                                 Worker worker) {
   // Adding up the threads' shares must cost less than it saves.
-  const bool fork = worker.can_fork() && table_.rows() > kBlockRows &&
+  const bool fork = worker.can_fork() && table_.rows() > kCountedBlockRows &&
                     counts.cell_count() * worker.thread_count() * 16 < table_.rows();
   if (fork) {
     for (Scratch& scratch : scratch_) scratch.share.reset(counts.cell_count(), width_);
@@ -164,7 +164,7 @@ std::size_t ExtensionCounter<Count>::add_blocks(const Selector& select, CellCoun
   std::atomic<std::size_t> rows_read = 0;
   worker.forking_if(fork).for_each(table_.blocks().size(), [&](std::size_t block, Worker member) {
     Scratch& scratch = scratch_[member.index()];
-    scratch.cell_of_row.resize(std::min(table_.rows(), kBlockRows));
+    scratch.cell_of_row.resize(std::min(table_.rows(), kCountedBlockRows));
     scratch.selected.resize(scratch.cell_of_row.size() + 8);
     const std::size_t selected = select(block, scratch);
     add_block(block, selected, scratch, member.index() == worker.index() ? counts : scratch.share);

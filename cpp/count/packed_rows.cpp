@@ -15,7 +15,7 @@ PackedRows::PackedRows(const Table& table, Worker worker)
     std::fill_n(blocks_.back() + block.rows * row_bytes(), row_bytes(), 0);
   }
 
-  constexpr std::size_t kTasksPerBlock = 8, kTaskRows = kBlockRows / kTasksPerBlock;
+  constexpr std::size_t kTasksPerBlock = 8, kTaskRows = kCountedBlockRows / kTasksPerBlock;
   worker.for_each(blocks_.size() * kTasksPerBlock, [&](std::size_t task, Worker) {
     const Table::Block& block = table.blocks()[task / kTasksPerBlock];
     const std::size_t skipped = task % kTasksPerBlock * kTaskRows;

@@ -98,8 +98,8 @@ Table::Table(const Table& source, const std::vector<std::vector<std::uint32_t>>&
 }
 
 void Table::add_blocks(std::size_t first, std::size_t end) {
-  for (; first < end; first += kBlockRows)
-    blocks_.push_back({first, std::min(kBlockRows, end - first)});
+  for (; first < end; first += kCountedBlockRows)
+    blocks_.push_back({first, std::min(kCountedBlockRows, end - first)});
 }
 
 void Table::set_weights(std::span<const double> weights) {

@@ -15,7 +15,7 @@ inline constexpr std::size_t kUnitSlots = 128;
 // add_rows takes rows in groups of the largest count that fits in four bits.
 inline constexpr std::size_t kRowGroup = 15;
 // Rows are numbered within a block, in 16 bits.
-inline constexpr std::size_t kBlockRows = 16384;
+inline constexpr std::size_t kCountedBlockRows = 16384;
 
 // The most counts that one vector holds.
 inline constexpr std::size_t kMaxLanes = 16;

@@ -83,10 +83,10 @@ class GroupedLikelihood {
  private:
   // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
   bool find_offset(const Vector& point, double precision, Sweep::Options& options) {
-    constexpr int kMaxSteps = 200;
+    constexpr int kMaxModeSteps = 200;
     double low = -std::numeric_limits<double>::infinity(), high = -low, longest = 2;
     options.intercepts_only = true;
-    for (int steps = 0; steps < kMaxSteps; ++steps) {
+    for (int steps = 0; steps < kMaxModeSteps; ++steps) {
       sweep_.run(point, options);
       double& offset = options.offset;
       const double slope = sweep_.offset_slope() - precision * offset;

@@ -33,7 +33,7 @@ void mutate(Order& order, Random& random) {
   std::rotate(order.begin() + first, order.begin() + middle, order.begin() + last + 1);
 }
 
-struct Individual {
+struct ScoredOrder {
   double fitness;
   Order order;
 };
@@ -45,7 +45,7 @@ void run(const Search& search, const GeneticOptions& options) {
   OrderEvaluator evaluator(search);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
-    std::vector<Individual> population;  // fittest first
+    std::vector<ScoredOrder> population;  // fittest first
     const auto by_tournament = [&]() -> const Order& {
       return population[std::min(
                             {random.below(population.size()), random.below(population.size())})]
@@ -66,13 +66,13 @@ void run(const Search& search, const GeneticOptions& options) {
       }
       const std::vector<double> fitness = evaluator.evaluate(children, generation == 0);
       // Children go first, so that one that ties with an elder replaces it and the search drifts.
-      std::vector<Individual> everyone;
+      std::vector<ScoredOrder> everyone;
       for (std::size_t index = 0; index < children.size(); ++index) {
         everyone.push_back({fitness[index], std::move(children[index])});
       }
       std::ranges::move(population, std::back_inserter(everyone));
-      std::ranges::stable_sort(everyone, std::greater{}, &Individual::fitness);
-      const auto twins = std::ranges::unique(everyone, {}, &Individual::fitness);
+      std::ranges::stable_sort(everyone, std::greater{}, &ScoredOrder::fitness);
+      const auto twins = std::ranges::unique(everyone, {}, &ScoredOrder::fitness);
       everyone.resize(std::min<std::size_t>(twins.begin() - everyone.begin(), options.population));
       population = std::move(everyone);
     }
