@@ -148,6 +148,25 @@ bool has_converged(const Climb& climb, Criterion criterion, double last_decremen
   return climb.reach < std::min(1e-6, 1e-10 * magnitude) || is_at_rounding;
 }
 
+// When a number separates several states across gaps of a millionth of its range, rounding swamps
+// the curvature just short of the supremum. The steps are then huge, and promise a trifle for ever.
+class StallWatch {
+ public:
+  bool has_stalled(const Climb& climb) {
+    constexpr double kTrifle = 1e-3, kHugeReach = 1e3;
+    constexpr int kPatience = 6;
+    if (climb.decrement < least_decrement_ / 2) {
+      least_decrement_ = climb.decrement;
+      idle_steps_ = 0;
+    }
+    return climb.decrement < kTrifle && climb.reach > kHugeReach && ++idle_steps_ > kPatience;
+  }
+
+ private:
+  double least_decrement_ = std::numeric_limits<double>::infinity();
+  int idle_steps_ = 0;
+};
+
 }  // namespace
 
 void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficients,
@@ -179,7 +198,12 @@ Mode maximise(const Problem& problem, Vector start, double least_start) {
   Climb climb(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
   if (!(climb.here.value >= least_start)) return {};
   double last_decrement = std::numeric_limits<double>::infinity();
+  StallWatch watch;
   for (int steps = 0;; ++steps) {
+    if (!has_priors && watch.has_stalled(climb)) {
+      const double peak = climb.here.value;
+      return {true, true, peak, peak, std::move(climb.point), std::move(climb.here.curvature)};
+    }
     const bool is_level = has_converged(climb, problem.criterion, last_decrement);
     if (is_level && !climb.leave_saddle()) break;
     last_decrement = is_level ? std::numeric_limits<double>::infinity() : climb.decrement;
