@@ -1,7 +1,9 @@
 // Grows a decision tree for one column from the others.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 
 #include "base/node.hpp"
 #include "base/run.hpp"
@@ -22,6 +24,13 @@ struct GrowthOptions {
   // Scales the work spent at large leaves on sets of tests that only pay together, as with parity.
   // At 1 it is at most a few milliseconds or 64 passes over the rows, for a tree; 0 turns it off.
   double lookahead = 1;
+  // If set, it stands in for a leaf's log-likelihood in deciding which splits pay. It takes the
+  // child's counts, and the leaf's share of the combinations of the other variables' states.
+  std::function<double(std::span<const double> counts, double share)> leaf_score = {};
+};
+
+struct GrownTree : DecisionTree {
+  double score;  // that of its leaves, less the penalties
 };
 
 // Maximises log-likelihood less the penalties: grows greedily, looks ahead, and prunes. A tree does
@@ -35,8 +44,7 @@ class TreeGrower {
   // Tests only the `allowed` variables, which are sorted; the child among them is ignored. Runs on
   // the worker's own thread, and different workers may call it at once. A few allowed variables
   // cost one pass over the rows, after which the tree grows on their contingency table.
-  DecisionTree grow(Node child, NodeSpan allowed, const GrowthOptions& options,
-                    Worker worker) const;
+  GrownTree grow(Node child, NodeSpan allowed, const GrowthOptions& options, Worker worker) const;
 
  private:
   std::unique_ptr<LeafCounter> counter_;

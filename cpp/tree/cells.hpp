@@ -1,0 +1,24 @@
+// The occupied cells of a small contingency table, as weighted rows.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/node.hpp"
+#include "base/run.hpp"
+#include "count/column.hpp"
+
+namespace pgmkit {
+
+struct WeightedCells {
+  std::vector<std::vector<std::uint8_t>> codes;
+  std::vector<Column> columns;  // views of the codes
+  std::vector<double> weights;
+};
+
+// The columns have one byte a row. `weights` is empty, or has one entry a row.
+WeightedCells collapse_rows(std::span<const Column> columns, std::size_t rows,
+                            std::span<const double> weights, Worker worker);
+
+}  // namespace pgmkit

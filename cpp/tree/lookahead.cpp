@@ -1,0 +1,131 @@
+#include "tree/lookahead.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pgmkit {
+namespace {
+
+constexpr double kMaxKeptCounts = 1 << 24;
+
+// Walks the sets of tests depth first. Layer d holds the leaf's rows split by the first d tests.
+class SetWalk {
+ public:
+  SetWalk(const LeafCounter& counter, const TestList& list, double penalty, Worker worker)
+      : counter_(counter), list_(list), penalty_(penalty), worker_(worker) {}
+
+  // The best set of `size` among the `open` tests, if it gains more than `floor`.
+  HiddenTests best(RowSpan rows, const LeafCounts& counts, std::span<const std::uint32_t> open,
+                   std::size_t size, double floor) {
+    layers_.resize(size);
+    layers_[0].rows.assign(rows.begin(), rows.end());
+    layers_[0].cells = {{0, rows.size(), counts}};
+    layers_[0].cell_count = 1;
+    before_ = counter_.log_likelihood(counts.totals) - penalty_;
+    best_ = {{}, floor};
+    descend(open);
+    return best_;
+  }
+
+ private:
+  struct Cell {
+    std::size_t first, size;
+    LeafCounts counts;
+  };
+  struct Layer {
+    std::vector<std::uint32_t> rows;
+    std::vector<Cell> cells;  // those past cell_count only keep their memory
+    std::size_t cell_count;
+  };
+
+  void descend(std::span<const std::uint32_t> open) {
+    const std::size_t depth = chosen_.size();
+    if (depth + 1 == layers_.size()) return try_last_tests(layers_[depth]);
+    for (std::size_t index = 0; index + layers_.size() - depth <= open.size(); ++index) {
+      worker_.checkpoint();
+      refine(layers_[depth], list_.tests[open[index]], layers_[depth + 1]);
+      chosen_.push_back(open[index]);
+      descend(open.subspan(index + 1));
+      chosen_.pop_back();
+    }
+  }
+
+  void refine(const Layer& coarse, StateTest test, Layer& fine) {
+    fine.rows = coarse.rows;
+    fine.cells.resize(std::max(fine.cells.size(), 2 * coarse.cell_count));
+    fine.cell_count = 0;
+    for (const Cell& cell : std::span(coarse.cells).first(coarse.cell_count)) {
+      const std::size_t passed =
+          counter_.partition(test, RowSpan(fine.rows).subspan(cell.first, cell.size), worker_);
+      Cell& larger = fine.cells[fine.cell_count++] = cell;
+      if (passed == 0 || passed == cell.size) continue;
+      Cell& smaller = fine.cells[fine.cell_count++];
+      const bool few_pass = 2 * passed < cell.size;
+      smaller.size = few_pass ? passed : cell.size - passed;
+      larger.size -= smaller.size;
+      smaller.first = cell.first + (few_pass ? 0 : passed);
+      larger.first = cell.first + (few_pass ? passed : 0);
+      counter_.count(list_, RowSpan(fine.rows).subspan(smaller.first, smaller.size), smaller.counts,
+                     worker_);
+      larger.counts.subtract(smaller.counts);
+    }
+  }
+
+  void try_last_tests(const Layer& layer) {
+    double shared = -before_;
+    gains_.assign(list_.size(), 0);
+    for (const Cell& cell : std::span(layer.cells).first(layer.cell_count)) {
+      shared += counter_.log_likelihood(cell.counts.totals) - penalty_;
+      for (const Gain& gain : counter_.gains(cell.counts, penalty_, 0, false, worker_)) {
+        gains_[gain.test] += gain.nats - penalty_;
+      }
+    }
+    const auto top = std::max_element(gains_.begin(), gains_.end());
+    if (*top <= 0 || shared + *top <= best_.gain) return;
+    best_ = {chosen_, shared + *top};
+    best_.tests.push_back(static_cast<std::uint32_t>(top - gains_.begin()));
+  }
+
+  const LeafCounter& counter_;
+  const TestList& list_;
+  const double penalty_;
+  const Worker worker_;
+  std::vector<Layer> layers_;
+  std::vector<std::uint32_t> chosen_;
+  std::vector<double> gains_;
+  double before_ = 0;
+  HiddenTests best_;
+};
+
+}  // namespace
+
+HiddenTests find_hidden_tests(const LeafCounter& counter, const TestList& list, RowSpan rows,
+                              const LeafCounts& counts, double split_penalty, double work,
+                              Worker worker) {
+  const double weight = counts.weight(), most_gain = -counter.log_likelihood(counts.totals);
+  std::vector<std::uint32_t> open;
+  for (std::uint32_t test = 0; test < list.size(); ++test) {
+    double passing = 0;
+    for (std::size_t state = 0; state < list.child_states; ++state) {
+      passing += counts.passing[state * list.size() + test];
+    }
+    if (passing > 0 && passing < weight) open.push_back(test);
+  }
+  SetWalk walk(counter, list, split_penalty, worker);
+  const auto width = static_cast<double>(counts.passing.size());
+  const double pass = static_cast<double>(rows.size()) * (1 + list.row_cost / 2);
+  double sets = static_cast<double>(open.size()), cells = 2;
+  for (std::size_t size = 2; size <= open.size(); ++size, cells *= 2) {
+    work -= sets * (pass + cells * (2 * width + 100));
+    sets *= static_cast<double>(open.size() + 1 - size) / static_cast<double>(size);
+    const double chance = std::log(sets) + 2;
+    if (work < 0 || cells * width > kMaxKeptCounts || cells * split_penalty + chance > most_gain) {
+      break;
+    }
+    HiddenTests found = walk.best(rows, counts, open, size, chance);
+    if (!found.tests.empty()) return found;
+  }
+  return {};
+}
+
+}  // namespace pgmkit
