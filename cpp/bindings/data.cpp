@@ -1,5 +1,6 @@
 // pgmkit._core.data: turning columns into codes or doubles.
 #include <array>
+#include <limits>
 #include <optional>
 
 #include "base/random.hpp"
@@ -66,7 +67,10 @@ template <class From>
 py::array recode_array(const Contiguous<From>& codes, const std::vector<std::uint16_t>& table,
                        std::uint32_t states) {
   const auto recode_as = [&]<class To>(Contiguous<To> target) -> py::array {
-    if (std::ranges::any_of(table, [&](std::uint16_t code) { return code >= states; }) ||
+    const auto is_unknown = [&](std::uint16_t code) {
+      return code >= states && code != std::numeric_limits<To>::max();  // that marks a gap
+    };
+    if (std::ranges::any_of(table, is_unknown) ||
         !recode(span_of(codes), table, target.mutable_data())) {
       throw py::value_error("a code has no state");
     }

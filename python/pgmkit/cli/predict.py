@@ -1,6 +1,7 @@
 """pgmkit predict: one node's value for each row of a table."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
 import click
@@ -11,14 +12,18 @@ from pgmkit.cli.reading import file_options
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.tables import TableOutput, table_options
 from pgmkit.data import Dataset
-from pgmkit.data.dataset import open_table
 from pgmkit.data.export import arrow_categories, arrow_numbers
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.sources import read_column
-from pgmkit.data.table import Numbers, RawColumn, Table
+from pgmkit.data.table import Numbers, RawColumn, Reals, Table
 from pgmkit.data.warn import warn
+from pgmkit.errors import DataError, ImpossibleEvidence
 from pgmkit.graph.names import known_name
-from pgmkit.models import BayesianNetwork, load
+from pgmkit.loading import load
+from pgmkit.models.model import Model
+from pgmkit.progress import Reporter
+
+_CELLS_AT_ONCE = 1 << 23
 
 
 @click.command(cls=Command)
@@ -42,15 +47,43 @@ def predict(model: str, data: str, target: str, probabilities: bool, **options: 
 
     A row's filled cells are its evidence. TARGET's own column is ignored.
     """
-    import pyarrow as pa
+    from pgmkit.data.files import read_file_in_parts
 
     output = TableOutput(options, model=model, data=data)
     network = load(model, memory_limit=options["memory_limit"])
-    states = network.states.get(known_name(target, network.types))
-    rows = _evidence_rows(data, network, target, options)
+    known_name(target, network.types)
+    warnings.simplefilter("default", UserWarning)  # each part of the file would repeat them
+    layout = {name: options[name] for name in ("header", "separator", "encoding", "skip_rows")}
+    parts = read_file_in_parts(data, FileOptions(**layout, keeps_empty_rows=True), _CELLS_AT_ONCE)
+    output.write(_predictions(network, parts, target, probabilities, options))
+
+
+def _predictions(
+    network: Model,
+    parts: Iterable[Table],
+    target: str,
+    probabilities: bool,
+    options: Mapping[str, Any],
+) -> Iterator[Any]:
     arguments = method_arguments(options) | {"unseen": options["unseen"]}
-    groups = None if isinstance(rows, Dataset) else options["groups"]
-    values = network.marginals(rows, targets=target, groups=groups, **arguments)[target]
+    clock, done = Reporter(False, arguments.get("time_limit")), 0
+    for part in parts:
+        arguments["time_limit"] = clock.seconds_left
+        try:
+            rows = _evidence_rows(part, network, target, options)
+            groups = None if isinstance(rows, Dataset) else options["groups"]
+            values = network.marginals(rows, targets=target, groups=groups, **arguments)[target]
+        except (DataError, ImpossibleEvidence) as error:
+            if not done:
+                raise
+            raise type(error)(f"Counting from the row after row {done:,}: {error}") from None
+        yield _as_table(target, network.states.get(target), values, probabilities)
+        done += part.rows
+
+
+def _as_table(target: str, states: Any, values: Reals, probabilities: bool) -> Any:
+    import pyarrow as pa
+
     if states:
         columns = {target: arrow_categories(states, values.argmax(axis=1))}
         details = dict(zip((f"{target}={state}" for state in states), values.T, strict=True))
@@ -58,29 +91,25 @@ def predict(model: str, data: str, target: str, probabilities: bool, **options: 
         columns, details = {target: arrow_numbers(values[:, 0])}, {f"sd({target})": values[:, 1]}
     if probabilities:
         columns |= {name: arrow_numbers(column) for name, column in details.items()}
-    output.write([pa.table(columns)])
+    return pa.table(columns)
 
 
-def _evidence_rows(
-    path: str, network: BayesianNetwork, target: str, options: Mapping[str, Any]
-) -> Any:
-    layout = {name: options[name] for name in ("header", "separator", "encoding", "skip_rows")}
-    whole = open_table(path, FileOptions(**layout, keeps_empty_rows=True))
-    warn(whole.warnings)
+def _evidence_rows(part: Table, network: Model, target: str, options: Mapping[str, Any]) -> Any:
+    warn(part.warnings)
     if options["missing"] is None and options["decimal"] is None:
 
         def read(position: int) -> RawColumn | Numbers:
-            hidden = whole.names[position] == target
-            return read_column(np.full(whole.rows, np.nan)) if hidden else whole.reader(position)
+            hidden = part.names[position] == target
+            return read_column(np.full(part.rows, np.nan)) if hidden else part.reader(position)
 
-        return Table(whole.names, whole.rows, read)
-    present = set(whole.names) - {target}
+        return Table(part.names, part.rows, read)
+    present = set(part.names) - {target}
     types = {name: kind for name, kind in network.types.items() if name in present}
     groups = options["groups"]
-    if groups is None and network._encoding.group_column in whole.names:
+    if groups is None and network._encoding.group_column in part.names:
         groups = network._encoding.group_column
     return Dataset(
-        cast(Any, whole),
+        cast(Any, part),
         columns=types,
         # A column that the model knows in bins may hold those, or numbers.
         types={name: kind for name, kind in types.items() if name not in network.cut_points},

@@ -63,6 +63,11 @@ def read_categories(indices: NDArray[Any], order: list[Any]) -> RawColumn:
     return column
 
 
+def blanked_indices(indices: NDArray[Any], nulls: NDArray[np.bool_], values: int) -> NDArray[Any]:
+    """Indices into so many values, with -1 at the nulls, in the narrowest type that holds them."""
+    return np.asarray(indices.astype(np.min_scalar_type(-values - 1)) | -nulls.view(np.int8))
+
+
 def with_nulls(column: RawColumn | Numbers, nulls: NDArray[np.bool_]) -> RawColumn | Numbers:
     """Blank out some rows, and forget the values that only they held."""
     if not nulls.any():
@@ -70,7 +75,7 @@ def with_nulls(column: RawColumn | Numbers, nulls: NDArray[np.bool_]) -> RawColu
 
     def blanked() -> RawColumn:
         full = listed(column)
-        return read_indices(np.where(nulls, np.int64(-1), full.codes), full.values)
+        return read_indices(blanked_indices(full.codes, nulls, len(full.values)), full.values)
 
     if isinstance(column, Numbers):
         return Numbers(np.where(nulls, np.nan, column.array), blanked)

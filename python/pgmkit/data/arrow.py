@@ -7,8 +7,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
-from pgmkit.data.arrays import read_array, read_categories, with_nulls
+from pgmkit.data.arrays import blanked_indices, read_array, read_categories, with_nulls
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
+from pgmkit.errors import DataError
 
 _OFFSET_BYTES = {pa.string().id: 4, pa.large_string().id: 8, pa.string_view().id: 0}
 _NUMPY_TYPES = {
@@ -24,6 +25,13 @@ def read_arrow_table(table: Any) -> Table:
         [names[field] for field in fields],
         table.num_rows,
         lambda position: read_arrow(table.column(fields[position])),
+    )
+
+
+def unreadable_file(file: str, error: Exception) -> DataError:
+    return DataError(
+        f"Cannot read {file}: {str(error).strip().rstrip('.')}. "
+        "Check that the file is complete and that you may read it."
     )
 
 
@@ -82,7 +90,7 @@ def _read_dictionary(array: Any) -> RawColumn:
     values = array.dictionary.to_pylist()
     indices = _numbers(array.indices)
     if array.null_count:
-        indices = np.where(_nulls(array), np.int64(-1), indices.astype(np.int64))
+        indices = blanked_indices(indices, _nulls(array), len(values))
     column = read_categories(indices, values)
     # An unordered dictionary only records the order in which its values happened to come.
     if not array.type.ordered:

@@ -1,7 +1,9 @@
 """Parsing the body of a text file into columns of cells that are not yet typed."""
 
 import codecs
-from collections.abc import Callable, Iterable
+import contextlib
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -26,34 +28,56 @@ def read_cells(
     file: str,
     *,
     skips_blank_lines: bool,
-) -> list[Cells]:
+    cells: int | None,
+) -> Iterator[list[Cells]]:
+    """The columns of consecutive rows: about so many cells at a time, or with None all of them."""
     if codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig"):
         encoding = "utf8"
     options = _options(layout, encoding, head_bytes)
     options["parse_options"].ignore_empty_lines = skips_blank_lines
-    columns = _read_in_blocks(open_stream(), options, layout) if encoding == "utf8" else None
-    if columns is None:
-        columns = _read_at_once(open_stream(), options, layout, file)
-    _require_closed_quote(columns, layout, file)
-    return [
-        as_cells(column, layout.separator) if isinstance(column, RawColumn) else column
-        for column in columns
-    ]
+    done = 0
+    if encoding == "utf8":
+        # This reader needs little memory, but gives up on a line with the wrong number of cells.
+        # Nothing written in Python, such as a decoder or a row handler, may be handed to it: its
+        # threads outlive the call, and abort the process if they need the interpreter as it exits.
+        with contextlib.suppress(pa.ArrowInvalid):
+            blocks = pyarrow.csv.open_csv(open_stream(), **options)
+            for columns in _in_parts(blocks, layout, cells, file):
+                done += len(columns[0])
+                yield columns
+            return
+    rest = _read_at_once(open_stream(), options, layout, file).slice(done)
+    if rest.num_rows or not done:
+        yield from _in_parts(rest.to_batches(), layout, cells, file)
 
 
-def _read_in_blocks(stream: Any, options: dict[str, Any], layout: Layout) -> list[Cells] | None:
-    """Needs little memory, but gives up on a line with the wrong number of cells.
+def _in_parts(
+    blocks: Iterable[Any], layout: Layout, cells: int | None, file: str
+) -> Iterator[list[Cells]]:
+    rest = (block for block in blocks if block.num_rows)
+    following, rows = next(rest, None), 0
 
-    Nothing written in Python, such as a decoder or a row handler, may be handed to this reader:
-    its threads outlive the call, and abort the process if they need the interpreter as it exits.
-    """
-    try:
-        return _encode(pyarrow.csv.open_csv(stream, **options), layout)
-    except pa.ArrowInvalid:
-        return None
+    def part() -> Iterator[Any]:
+        nonlocal following, rows
+        end = math.inf if cells is None else rows + cells / len(layout.names)
+        while following is not None and rows < end:
+            yield following
+            following, rows = next(rest, None), rows + following.num_rows
+
+    while True:
+        columns = _encode(part(), layout)
+        is_last = following is None
+        if is_last:
+            _require_closed_quote(columns, rows, layout, file)
+        yield [
+            as_cells(column, layout.separator) if isinstance(column, RawColumn) else column
+            for column in columns
+        ]
+        if is_last:
+            return
 
 
-def _read_at_once(stream: Any, options: dict[str, Any], layout: Layout, file: str) -> list[Cells]:
+def _read_at_once(stream: Any, options: dict[str, Any], layout: Layout, file: str) -> Any:
     ragged = []
 
     def on_ragged(row: Any) -> str:
@@ -64,7 +88,7 @@ def _read_at_once(stream: Any, options: dict[str, Any], layout: Layout, file: st
 
     options["parse_options"].invalid_row_handler = on_ragged
     try:
-        return _encode(pyarrow.csv.read_csv(stream, **options).to_batches(), layout)
+        return pyarrow.csv.read_csv(stream, **options)
     except pa.ArrowInvalid as error:
         if not ragged:
             raise DataError(f"Cannot read {file}: {error}. Check its quotes.") from None
@@ -123,7 +147,7 @@ def _encode(batches: Iterable[Any], layout: Layout) -> list[Cells]:
     return columns[::-1]
 
 
-def _require_closed_quote(columns: list[Cells], layout: Layout, file: str) -> None:
+def _require_closed_quote(columns: list[Cells], rows: int, layout: Layout, file: str) -> None:
     """A quote left open in the last column swallows the rest of the file without an error."""
     last = columns[-1]
     if isinstance(last, NumericCells):
@@ -135,6 +159,5 @@ def _require_closed_quote(columns: list[Cells], layout: Layout, file: str) -> No
         line.count(layout.separator) >= len(columns) - 1 for line in swallowed if line.strip()
     ):
         raise DataError(
-            f"A quote in row {len(last):,} of {file} is never closed: {cell[:80]!r}. "
-            "Close or remove it."
+            f"A quote in row {rows:,} of {file} is never closed: {cell[:80]!r}. Close or remove it."
         )

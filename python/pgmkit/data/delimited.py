@@ -1,7 +1,7 @@
 """Reading CSV and other delimited text as a table with named columns."""
 
 import codecs
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,10 @@ from pgmkit.wording import counted, listing
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: str) -> Table:
+def read_delimited(
+    open_stream: Callable[[], Any], options: FileOptions, file: str, cells: int | None
+) -> Iterator[Table]:
+    """Consecutive rows, about so many cells at a time, or with None all of them."""
     with open_stream() as stream:
         head, is_whole = _read_head(stream, SAMPLE_LINES + (options.skip_rows or 0))
     encoding = options.encoding or _detect_encoding(head, file)
@@ -35,23 +38,33 @@ def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: s
             raise DataError(f"{file} has a header but no rows. If it is a row, pass header=False.")
         # A row of gaps has its separators, unless there is only one column.
         skips = options.keeps_empty_rows and len(layout.names) > 1
-        columns = read_cells(
-            open_stream, layout, encoding, len(head), file, skips_blank_lines=skips
+        parts = read_cells(
+            open_stream, layout, encoding, len(head), file, skips_blank_lines=skips, cells=cells
         )
+        table, kept = _first_table(next(parts), layout, options, encoding, file)
+        yield table
+        for columns in parts:
+            yield _table(table.names, [columns[position] for position in kept])
     except UnicodeError as error:
         raise DataError(
             f"{file} is not all in the encoding {encoding} ({error}). "
             "Pass the right one, such as encoding='cp1252'."
         ) from None
 
+
+def _first_table(
+    columns: list[Cells], layout: Layout, options: FileOptions, encoding: str, file: str
+) -> tuple[Table, list[int]]:
+    """With the positions of its columns in the file. These rows settle names and doubts for all."""
     notes = []
     if layout.title_lines:
         notes.append(f"Skipped {counted(layout.title_lines, 'title line')} above the header.")
     if not options.keeps_empty_rows and (dropped := _drop_empty_rows(columns)):
         notes.append(f"Skipped {counted(dropped, 'empty row')}.")
-    rows = len(columns[0])
-    names, columns = _name_columns(layout, columns, file)
-    table = Table(names, rows, lambda position: _read(columns[position]), notes)
+    names, kept = _name_columns(layout, columns, file)
+    columns = [columns[position] for position in kept]
+    table = _table(names, columns)
+    table.notes = notes
     if options.encoding is None and encoding == "cp1252":
         table.warnings.append(
             f"{file} is not UTF-8, so it was read as Windows-1252. Pass encoding='cp1252' to "
@@ -59,7 +72,11 @@ def read_delimited(open_stream: Callable[[], Any], options: FileOptions, file: s
         )
     if options.header:
         _check_header(table, columns, layout, file)
-    return table
+    return table, kept
+
+
+def _table(names: list[str], columns: list[Cells]) -> Table:
+    return Table(names, len(columns[0]), lambda position: _read(columns[position]))
 
 
 def _read_head(stream: Any, lines: int) -> tuple[bytes, bool]:
@@ -123,11 +140,11 @@ def _drop_empty_rows(columns: list[Cells]) -> int:
     return int(empty.sum())
 
 
-def _name_columns(layout: Layout, columns: list[Cells], file: str) -> tuple[list[str], list[Cells]]:
+def _name_columns(layout: Layout, columns: list[Cells], file: str) -> tuple[list[str], list[int]]:
     """Drop the margins that spreadsheets leave, and name the nameless by position."""
     kept = [
-        (name, column)
-        for name, column in zip(layout.names, columns, strict=True)
+        (name, position)
+        for position, (name, column) in enumerate(zip(layout.names, columns, strict=True))
         if name or isinstance(column, NumericCells) or any(cell != "" for cell in column.values)
     ]
     if 2 * sum(not name for name, _ in kept) > len(kept):
@@ -136,10 +153,10 @@ def _name_columns(layout: Layout, columns: list[Cells], file: str) -> tuple[list
             "cells are empty. Say where the table starts with skip_rows= and header=."
         )
     names = [name or str(position) for position, (name, _) in enumerate(kept)]
-    first_name, first = kept[0]
+    first_name, first = kept[0][0], columns[kept[0][1]]
     if not first_name and len(listed(_read(first)).values) == len(first):
         names[0] = ""  # a saved row index, which is later known by its lack of a name
-    return names, [column for _, column in kept]
+    return names, [position for _, position in kept]
 
 
 def _is_like_a_cell(name: str, column: Cells) -> bool:

@@ -67,24 +67,22 @@ def match_states(
 def apply_table(column: RawColumn, indices: Sequence[int | None], states: int) -> Codes:
     """The final codes, given the state's index, or None for a gap, for each of `column.values`."""
     table = [gap_code(states) if index is None else index for index in indices]
-    if None in indices:
-        lookup: Codes = np.array(table, dtype=code_type(states))
-        return lookup.take(column.codes)
     if column.codes.dtype == code_type(states) and table == list(range(len(table))):
         return column.codes
     return native.recode(column.codes, table, states)
 
 
 def describe_gaps(column: RawColumn, gaps: list[bool]) -> str:
-    value = column.values[column.first_of(gaps)[1]]
+    rows = column.rows_with(gaps)
+    value = column.values[column.codes[rows.argmax()]]
     if value is None and column.separator is not None:
         value = "NA"
     written = f", written {value!r}" if plain(value) not in (None, "") else ""
-    return describe_mask(column.rows_with(gaps)) + written
+    return describe_mask(rows) + written
 
 
 def describe_mask(gaps: NDArray[np.bool_]) -> str:
-    return f"{counted(int(gaps.sum()), 'gap')}, first in row {gaps.argmax() + 1:,}"
+    return f"{counted(int(np.count_nonzero(gaps)), 'gap')}, first in row {gaps.argmax() + 1:,}"
 
 
 def _refuse_unseen(

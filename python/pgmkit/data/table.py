@@ -49,7 +49,10 @@ class RawColumn:
 
     def rows_with(self, chosen: Sequence[bool]) -> NDArray[np.bool_]:
         """Mark the rows of the values chosen."""
-        return np.array(chosen, dtype=np.bool_)[self.codes]
+        marks = np.array(chosen, dtype=np.bool_)
+        if np.count_nonzero(marks) == 1:  # comparing is many times quicker than looking up
+            return np.asarray(self.codes == int(marks.argmax()))
+        return marks[self.codes]
 
     def first_of(self, chosen: Sequence[bool]) -> tuple[int, int]:
         """The first row, counting from 1, that holds a chosen value, and that value's index."""

@@ -1,0 +1,205 @@
+"""Times every public verb on generated tables of four sizes, and prints a Markdown table.
+
+The figures are milliseconds of CPU time on one thread. The last two sizes have ten times the usual
+rows and ten times the usual columns. A ! marks where ten times the rows cost over twelve times.
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pgmkit as pk
+from cases import KINDS, Case
+
+CATEGORICAL, CONTINUOUS, MIXED = ((kind,) for kind in KINDS)
+SOURCES = ("pandas", "polars", "array", "csv", "parquet")
+_REPEAT_BELOW_SECONDS, _MOST_REPEATS = 0.1, 4
+
+
+@dataclass(frozen=True)
+class Verb:
+    name: str
+    prepare: Callable[[Case], Callable[[], object]]
+    """Does what is not to be timed, and returns the call."""
+    kinds: tuple[str, ...] = KINDS
+
+
+def _reading() -> Iterator[Verb]:
+    def predict(case: Case, source: str) -> Callable[[], object]:
+        if source == "array":
+            return partial(case.numbered_network.predict, case.array, "0")
+        return partial(case.network.predict, getattr(case, source), "x0")
+
+    for source in SOURCES:
+        yield Verb(f"Dataset, {source}", lambda c, s=source: partial(pk.Dataset, getattr(c, s)))
+    for source in SOURCES:
+        yield Verb(f"predict, {source}", partial(predict, source=source))
+    for target in ("pandas", "polars", "arrow"):
+        yield Verb(f"to_{target}", lambda c, t=target: getattr(c.dataset, f"to_{t}"), MIXED)
+    for method in ("quantile", "hartemink"):
+        yield _on_table(f"discretise, {method}", pk.discretise, method, kinds=CONTINUOUS)
+
+
+def _learning() -> Iterator[Verb]:
+    yield _on_table("learn", pk.learn)
+    yield _on_table("learn, gaps", pk.learn, source="gaps")
+    for method in ("hill_climb", "tabu", "pc", "mmhc"):
+        yield _on_table(f"search, {method}", pk.search, method)
+    for method in ("ges", "chow_liu"):
+        yield _on_table(f"search, {method}", pk.search, method, kinds=CATEGORICAL + CONTINUOUS)
+    for method in ("anneal", "k2", "obs", "genetic", "ant_colony", "swarm", "evolutionary"):
+        yield _on_table(f"search, {method}", pk.search, method, kinds=CATEGORICAL)
+    climb = partial(pk.search, method="hill_climb")
+    for score in ("bdeu", "bde", "k2"):
+        yield _on_table(f"hill_climb, {score}", climb, score=score, kinds=CATEGORICAL)
+    yield _on_table("hill_climb, bge", climb, score="bge", kinds=CONTINUOUS)
+    yield _on_table("hill_climb, additive", climb, local_model="additive", kinds=CATEGORICAL)
+    yield _on_table(
+        "hill_climb, intercepts", climb, random_intercept=True, source="grouped", kinds=MIXED
+    )
+    yield _on_table("ScoreCache", pk.ScoreCache, max_parents=2)
+    yield _on_table("posterior", pk.posterior, max_parents=2, kinds=CATEGORICAL)
+    yield _on_table("bootstrap, 5", pk.bootstrap, "hill_climb", replicates=5)
+    yield _on_table("bootstrap, 2, gaps", pk.bootstrap, "hill_climb", replicates=2, source="gaps")
+    yield _on_table("cross_validate, 3", pk.cross_validate, "hill_climb", folds=3)
+    yield _on_table("local_score", pk.local_score, "x0", ["x1", "x2"])
+    yield _on_table("test_independence", pk.test_independence, "x0", "x1", ["x2", "x3"])
+    yield _on_table("markov_blankets", pk.markov_blankets)
+    yield Verb("score", lambda c: partial(pk.score, c.dag, c.pandas))
+    yield Verb("fit", lambda c: partial(pk.fit, c.dag, c.pandas))
+    yield Verb("fit, gaps", lambda c: partial(pk.fit, c.dag, c.gaps))
+    yield Verb("compare", lambda c: partial(pk.compare, c.dag, c.dag), CATEGORICAL)
+    for name in ("NaiveBayes", "TAN", "NetworkClassifier"):
+        yield Verb(f"{name}.fit", partial(_classifier, name=name), CATEGORICAL)
+
+
+def _using() -> Iterator[Verb]:
+    yield Verb("query", lambda c: partial(c.network.query, "x0", c.evidence))
+    yield Verb("most_probable", lambda c: partial(c.network.most_probable, c.evidence))
+    yield Verb("effect", _effect)
+    yield Verb("sample", lambda c: partial(c.network.sample, c.rows))
+    yield Verb("sample, given", lambda c: partial(c.network.sample, c.rows, c.evidence))
+    for verb in ("log_likelihood", "update"):
+        yield Verb(verb, lambda c, v=verb: partial(getattr(c.network, v), c.pandas))
+    for verb in ("log_likelihood", "marginals", "impute"):
+        yield Verb(f"{verb}, gaps", lambda c, v=verb: partial(getattr(c.network, v), c.gaps))
+    yield Verb("save", lambda c: partial(c.network.save, c.path("saved.json")))
+    yield Verb("load", lambda c: partial(pk.load, c.model))
+
+
+def _commands() -> Iterator[Verb]:
+    lines: dict[str, Callable[[Case], list[str]]] = {
+        "learn": lambda c: [c.csv, "--method", "hill_climb", "-o", c.path("learned.json")],
+        "predict": lambda c: [c.model, c.parquet, "x0", "--probabilities"],
+        "sample": lambda c: [c.model, "-n", str(c.rows)],
+        "query": lambda c: [c.model, "x0"],
+        "show": lambda c: [c.model],
+        "convert": lambda c: [c.model, c.path("bif")],
+    }
+    run = partial(subprocess.run, capture_output=True, check=True)
+    for name, line in lines.items():
+        start = [sys.executable, "-m", "pgmkit.cli", name]
+        yield Verb(
+            f"pgmkit {name}",
+            lambda c, start=start, line=line: partial(run, start + line(c)),
+            CATEGORICAL,
+        )
+
+
+def _on_table(
+    name: str,
+    verb: Callable[..., object],
+    *arguments: object,
+    source: str = "pandas",
+    kinds: tuple[str, ...] = KINDS,
+    **options: object,
+) -> Verb:
+    return Verb(name, lambda c: partial(verb, getattr(c, source), *arguments, **options), kinds)
+
+
+def _effect(case: Case) -> Callable[[], object]:
+    cause, outcome = min(case.dag.arcs)
+    values = case.network.states.get(cause, (0, 1))[:2]
+    return partial(case.network.effect, cause, outcome, values=values)
+
+
+def _classifier(case: Case, name: str) -> Callable[[], object]:
+    features, labels = case.pandas.drop(columns="x0"), case.pandas["x0"]
+    return partial(getattr(pk.sklearn, name)().fit, features, labels)
+
+
+@click.command(help=__doc__)
+@click.argument("pattern", default="")
+@click.option("--rows", default=5_000, show_default=True, help="The usual size.")
+@click.option("--columns", default=20, show_default=True, help="The usual size.")
+@click.option(
+    "--patience", default=1.0, show_default=True, help="Seconds, after which a call is stopped."
+)
+def main(pattern: str, rows: int, columns: int, patience: float) -> None:
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # so that threads=None means one
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    warnings.simplefilter("ignore")
+    sizes = [(200, 8), (rows, columns), (10 * rows, columns), (rows, 10 * columns)]
+    print("| verb | data | " + " | ".join(f"{r:,} x {c}" for r, c in sizes) + " |")
+    print("|---|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        cases = {kind: [Case(kind, *size, Path(folder)) for size in sizes] for kind in KINDS}
+        for verb in (*_reading(), *_learning(), *_using(), *_commands()):
+            for kind in verb.kinds:
+                if re.search(pattern, label := f"{verb.name} | {kind}"):
+                    cells = _row(verb, cases[kind], patience)
+                    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+
+def _row(verb: Verb, cases: list[Case], patience: float) -> list[str]:
+    times: list[float | None] = []
+    for case in cases:
+        is_hopeless = None in times[1:2]
+        times.append(None if is_hopeless else _seconds(verb.prepare(case), patience))
+    cells = [f"> {1000 * patience:,.0f}" if t is None else _milliseconds(t) for t in times]
+    if times[1] is not None and (times[2] or patience) > 12 * times[1]:
+        cells[2] += " !"
+    return cells
+
+
+def _seconds(call: Callable[[], Any], patience: float) -> float | None:
+    """The least of a few attempts, or None if one takes too long."""
+    times: list[float] = []
+    # The first call may import something, so it never stands alone unless it is long.
+    while len(times) < _MOST_REPEATS and (sum(times[1:]) or sum(times) / 4) < _REPEAT_BELOW_SECONDS:
+        try:
+            signal.setitimer(signal.ITIMER_PROF, patience)
+            start = _cpu_time()
+            call()
+            times.append(_cpu_time() - start)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+        except KeyboardInterrupt:
+            if signal.setitimer(signal.ITIMER_PROF, 0)[0]:  # a real Ctrl-C
+                raise
+            return None
+    return min(times)
+
+
+def _cpu_time() -> float:
+    used = os.times()
+    return time.process_time() + used.children_user + used.children_system
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
+
+
+if __name__ == "__main__":
+    main()

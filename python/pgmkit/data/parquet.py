@@ -1,0 +1,97 @@
+"""Reading a Parquet file in batches, so that a column is never held in its stored width."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pgmkit._core import data as native
+from pgmkit.data.arrow import data_fields, read_arrow, unreadable_file
+from pgmkit.data.table import Numbers, RawColumn, Table
+
+_BATCH_ROWS = 1 << 18  # a batch of one column stays in the processor's cache
+_BUFFER_BYTES = 1 << 20  # without a buffer, a row group's whole column is read at once
+
+
+class ParquetSource:
+    """`file` names it in messages."""
+
+    def __init__(self, content: Any, file: str) -> None:
+        with pq.ParquetFile(content) as opened:
+            metadata, schema = opened.metadata, opened.schema_arrow
+        self._file, self._rows, self._fields = file, metadata.num_rows, data_fields(schema)
+        self._names = [schema.field(position).name for position in self._fields]
+        # Text is stored as a dictionary already; spelling out each row would be wasted work.
+        self._text = {f.name for f in schema if f.type in (pa.string(), pa.large_string())}
+        self._reader = pq.ParquetFile(
+            content,
+            metadata=metadata,
+            read_dictionary=list(self._text),
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+        )
+
+    def whole(self) -> Table:
+        return Table(self._names, self._rows, lambda position: self._column(self._names[position]))
+
+    def parts(self, cells: int) -> Iterator[Table]:
+        """Consecutive rows, about so many cells at a time."""
+        rows = max(1, cells // max(1, len(self._names)))
+        if self._rows <= rows:
+            yield self.whole()
+            return
+        with self._guarded():
+            yield from map(self._part, self._reader.iter_batches(rows, use_threads=False))
+
+    def _part(self, batch: Any) -> Table:
+        def read(position: int) -> RawColumn | Numbers:
+            return self._read(self._names[position], batch.column(self._fields[position]))
+
+        return Table(self._names, batch.num_rows, read)
+
+    def _column(self, name: str) -> RawColumn | Numbers:
+        with self._guarded():
+            if self._rows > _BATCH_ROWS:
+                batches = self._reader.iter_batches(_BATCH_ROWS, columns=[name], use_threads=False)
+                pieces = (self._read(name, batch.column(name)) for batch in batches)
+                if (column := _joined(pieces, self._rows)) is not None:
+                    return column
+            return self._read(name, self._reader.read([name], use_threads=False).column(name))
+
+    def _read(self, name: str, array: Any) -> RawColumn | Numbers:
+        column = read_arrow(array)
+        if isinstance(column, RawColumn):
+            column.categorical &= name not in self._text
+        return column
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, pa.ArrowException) as error:
+            raise unreadable_file(self._file, error) from None
+
+
+def _joined(pieces: Iterable[RawColumn | Numbers], rows: int) -> RawColumn | None:
+    """None if the values are measurements, or too many for a byte: those are read at once."""
+    whole = RawColumn(np.empty(rows, np.uint8), [])
+    code_of: dict[Any, int] = {}
+    done = 0
+    for piece in pieces:
+        if isinstance(piece, Numbers) or done + len(piece) > rows:
+            return None
+        table = [code_of.setdefault(value, len(code_of)) for value in piece.values]
+        if len(code_of) > 255:
+            return None
+        is_same = table == list(range(len(table)))
+        codes = piece.codes if is_same else native.recode(piece.codes, table, len(code_of))
+        whole.codes[done : done + len(piece)] = codes
+        done += len(piece)
+        whole.categorical = piece.categorical
+        if piece.order is not None and piece.order != whole.order:
+            whole.order = list(dict.fromkeys([*(whole.order or ()), *piece.order]))
+    whole.values = list(code_of)
+    return whole if done == rows else None

@@ -1,0 +1,52 @@
+"""Files that are read in batches give what they would give at once."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import pgmkit as pk
+from pgmkit.data import parquet
+from pgmkit.data.files import read_file_in_parts
+from pgmkit.data.layout import FileOptions
+from pgmkit.data.table import listed
+
+
+def cells_of(table, name):
+    column = listed(table.column(name))
+    return [column.values[code] for code in column.codes]
+
+
+@pytest.mark.parametrize("group_rows", [37, 1000])
+def test_parquet_columns_are_joined_from_their_batches(tmp_path, monkeypatch, group_rows):
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 50)
+    random = np.random.default_rng(0)
+    drifting = np.arange(600)[::-1] // 170 + random.integers(2, size=600)
+    gaps = (random.random(600) < 0.2) & (np.arange(600) > 200)
+    labels = ["e", "a", "d", "b", "c"]
+    table = pa.table(
+        {
+            "text": pa.array(np.array(labels)[drifting], mask=gaps),
+            "ordered": pa.DictionaryArray.from_arrays(drifting, labels, mask=gaps, ordered=True),
+            "small": pa.array(drifting, mask=gaps),
+            "grows": np.where(np.arange(600) < 300, drifting, 1000),
+            "many": np.char.add("v", (np.arange(600) // 2).astype(str)),
+            "flag": pa.array(drifting > 2, mask=gaps),
+            "real": random.normal(size=600),
+        }
+    )
+    pq.write_table(table, tmp_path / "rows.parquet", row_group_size=group_rows)
+    read, expected = pk.Dataset(tmp_path / "rows.parquet"), pk.Dataset(table)
+    assert repr(read) == repr(expected)
+    assert read.to_arrow().equals(expected.to_arrow())
+
+
+@pytest.mark.parametrize("blank_line", ["", ",,,\n"])
+def test_the_parts_of_a_text_file_hold_each_row_once(tmp_path, blank_line):
+    padding = "x" * 1000
+    lines = [f"s{row},{padding}\n" for row in range(5000)]
+    lines.insert(4000, blank_line)  # which only the reader of whole files can skip
+    (tmp_path / "rows.csv").write_text("a,b\n" + "".join(lines))
+    parts = list(read_file_in_parts(tmp_path / "rows.csv", FileOptions(keeps_empty_rows=True), 2))
+    assert len(parts) > 3
+    assert [c for part in parts for c in cells_of(part, "a")] == [f"s{n}" for n in range(5000)]
