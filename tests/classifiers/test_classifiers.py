@@ -175,7 +175,7 @@ def test_scikit_learn_is_imported_on_first_use():
     code = "import sys, pgmkit; assert 'sklearn' not in sys.modules; sys.modules['sklearn'] = None"
     command = [sys.executable, "-c", f"{code}; pgmkit.sklearn"]
     assert (
-        "pip install '.[sklearn]'" in subprocess.run(command, capture_output=True, text=True).stderr
+        'pip install ".[sklearn]"' in subprocess.run(command, capture_output=True, text=True).stderr
     )
 
 

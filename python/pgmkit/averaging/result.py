@@ -1,7 +1,7 @@
 """What `posterior` returns."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -158,6 +158,14 @@ class Posterior(ArcProbabilities):
             return self._graphs
         return self._graphs.draw(_GRAPHS_FOR_ESTIMATES, 0, thread_count(None))
 
+    def _known_tiers(self) -> Sequence[Sequence[str]]:
+        return self._settings.knowledge.tiers
+
+    def _doubts(self) -> list[str]:
+        if self.diagnostics is None or self.diagnostics.converged:
+            return []
+        return ["The chains mixed poorly: do not rely on these figures."]
+
     def _heading(self) -> list[str]:
         size = counted(len(self.nodes), "node")
         if isinstance(self._graphs, ExactSampler):
@@ -171,8 +179,7 @@ class Posterior(ArcProbabilities):
                 f"Posterior over graphs on {size}, sampled by {self.method}: {self._settings}",
                 f"  {self.diagnostics}",
             ]
-        if self.diagnostics is not None and not self.diagnostics.converged:
-            lines.append("  The chains mixed poorly: do not rely on these figures.")
+        lines += [f"  {doubt}" for doubt in self._doubts()]
         if self._constants:
             lines.append(f"  constant, and so kept isolated: {listing(self._constants)}")
         if self._omits_families:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -10,10 +10,14 @@ from pgmkit.causal.adjustment import require_pair
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.data.values import meaning
+from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import OptionError
 from pgmkit.inference.answer import Answer
 from pgmkit.parameters import Conditional
 from pgmkit.wording import listing
+
+if TYPE_CHECKING:
+    from pgmkit.draw.scene import Scene
 
 # Published networks list these first, although they are the treatment.
 _AFFIRMATIVES = ("yes", "present", "positive")
@@ -31,7 +35,7 @@ class _Network(_Nodes, Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Effect:
+class Effect(Drawable):
     """How the outcome changes when the cause is set to one value instead of another.
 
     `effect["yes"]` is the change in a state's probability, and `values` holds them all. For a
@@ -78,9 +82,25 @@ class Effect:
     def __getitem__(self, state: State) -> float:
         return self.treated[state] - self.control[state]
 
-    def __repr__(self) -> str:
+    def _scene(self, title: str | None) -> "Scene":
+        from pgmkit.draw import estimates
+
+        pairs = zip(self.change, (self.control, self.treated), strict=True)
+        settings = [(f"{self.cause} set to {value}", answer.values) for value, answer in pairs]
+        note = "" if self.exact and self.converged else self._source()
+        title, states = checked_title(title, self._heading()), self.control.states[0]
+        return estimates.effect(self.outcome, states, settings, self.standard_error, title, note)
+
+    def _heading(self) -> str:
         before, after = self.change
-        lines = [f"Effect on {self.outcome} of setting {self.cause} to {after!r}, not {before!r}:"]
+        return f"Effect on {self.outcome} of setting {self.cause} to {after!r}, not {before!r}"
+
+    def _source(self) -> str:
+        doubt = "" if self.converged else " It did not converge: do not rely on it."
+        return f"{'Exact' if self.exact else 'Approximate'}, by {self.method}.{doubt}"
+
+    def __repr__(self) -> str:
+        lines = [f"{self._heading()}:"]
         labels = [f"P({state})" for state in self.control.states[0]] or ["mean"]
         errors = None if self.exact else self.standard_error
         for cell, label in enumerate(labels):
@@ -89,10 +109,7 @@ class Effect:
                 f"  {label:{max(map(len, labels))}}  {self.values[cell]:+.4g}  "
                 f"({self.control.values[cell]:.4g} to {self.treated.values[cell]:.4g}{error})"
             )
-        doubt = "" if self.converged else " It did not converge: do not rely on it."
-        return "\n".join(
-            [*lines, f"{'Exact' if self.exact else 'Approximate'}, by {self.method}.{doubt}"]
-        )
+        return "\n".join([*lines, self._source()])
 
 
 def average_effect(

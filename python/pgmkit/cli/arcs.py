@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from pgmkit import formats
+from pgmkit.cli.pictures import checked_view, view_options
 from pgmkit.cli.reading import discretised, read_dataset
 from pgmkit.cli.reporting import INTERRUPTED, echo_json, json_option
 from pgmkit.cli.running import require_different
@@ -31,6 +32,7 @@ arc_options = combined(
         type=click.FloatRange(0, 1, min_open=True),
         help="The least adjacency in the consensus; by default from the data.",
     ),
+    view_options,
     json_option,
 )
 
@@ -44,6 +46,7 @@ def find_arcs(
 ) -> None:
     """Call `function` on the table, and obey `arc_options`. The result's `facts` go into JSON."""
     _require_outputs(data, options)
+    view = checked_view({**options, "tiers": None})  # the result knows them
     executor = executor_at(options["scheduler"])
     dataset = discretised(read_dataset(data, options), options)
     try:
@@ -52,13 +55,15 @@ def find_arcs(
         if (found := interruption.result) is None:
             raise
     _report(found, dataset, options, {**facts(found), "stopped": found.stopped})
+    if options["draw"] is not None:
+        found.draw(options["draw"], threshold=options["threshold"], **view)
     if found.stopped == "interrupted":
         click.get_current_context().exit(INTERRUPTED)
 
 
 def _require_outputs(data: str, options: Mapping[str, Any]) -> None:
     """Raise now the errors that `_report` would raise after the work."""
-    files = list(filter(None, map(options.get, ("output", "consensus", "checkpoint"))))
+    files = list(filter(None, map(options.get, ("output", "consensus", "checkpoint", "draw"))))
     for file in files:
         require_different(file, data, "data")
     for first, second in itertools.combinations(files, 2):

@@ -1,10 +1,11 @@
 """pgmkit compare: how far one model's graph is from another's."""
 
-import dataclasses
+from typing import Any
 
 import click
 
 from pgmkit import graph
+from pgmkit.cli.pictures import checked_view, view_options
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import memory_limit_option
 from pgmkit.loading import load
@@ -13,12 +14,18 @@ from pgmkit.loading import load
 @click.command(cls=Command)
 @click.argument("learned")
 @click.argument("truth")
+@view_options
 @memory_limit_option
 @json_option
-def compare(learned: str, truth: str, memory_limit: float | None, as_json: bool) -> None:
+def compare(
+    learned: str, truth: str, memory_limit: float | None, as_json: bool, **options: Any
+) -> None:
     """Compare the graphs of two models, as equivalence classes."""
+    view = checked_view(options)
     found = graph.compare(*(load(path, memory_limit=memory_limit).dag for path in (learned, truth)))
-    pairs = dataclasses.asdict(found)
+    if options["draw"] is not None:
+        found.draw(options["draw"], **view)
+    pairs = {kind: getattr(found, kind) for kind in ("correct", "misdirected", "extra", "missing")}
     if as_json:
         echo_json({"shd": found.shd, "precision": found.precision, "recall": found.recall, **pairs})
         return

@@ -10,6 +10,7 @@ from pgmkit.cli.evidence import (
     method_arguments,
     method_options,
 )
+from pgmkit.cli.pictures import checked_view, draw_option
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.inference import Answer
 from pgmkit.loading import load
@@ -20,6 +21,7 @@ from pgmkit.loading import load
 @click.argument("targets", nargs=-1)
 @evidence_options
 @click.option("--most-probable", is_flag=True, help="Print the best joint states instead.")
+@draw_option
 @method_options
 @json_option
 def query(
@@ -31,6 +33,9 @@ def query(
     """
     if not targets and not most_probable:
         raise click.UsageError("name a node to ask about, as in: pgmkit query model.json lung")
+    if most_probable and options["draw"] is not None:
+        raise click.UsageError("--draw needs a distribution, which --most-probable does not give")
+    checked_view(options)
     network = load(model, memory_limit=options["memory_limit"])
     arguments = evidence_arguments(options, network.types) | method_arguments(options)
     if most_probable:
@@ -41,6 +46,8 @@ def query(
             click.echo("\n".join(f"{name} = {state}" for name, state in best.items()))
         return
     answer = network.query(targets, **arguments)
+    if options["draw"] is not None:
+        answer.draw(options["draw"])
     if as_json:
         echo_json(_fields(answer))
     else:

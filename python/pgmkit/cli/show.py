@@ -6,7 +6,8 @@ import click
 
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import memory_limit_option
-from pgmkit.models import BayesianNetwork, load
+from pgmkit.loading import load
+from pgmkit.models import BayesianNetwork
 from pgmkit.parameters import Conditional, Regression
 
 

@@ -3,18 +3,24 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from pgmkit.data.export import optional_library
+from pgmkit.draw import Picture, PicturePath, drawn
 from pgmkit.errors import OptionError
 from pgmkit.graph.consensus import weighted_consensus
 from pgmkit.graph.graphs import DAG, PDAG, undirect
 from pgmkit.graph.names import Arc, known_name, unordered
+from pgmkit.graph.pictures import DrawableGraph, View
 from pgmkit.options import real_number
 from pgmkit.sharing import cached_property
 from pgmkit.wording import counted
 
+if TYPE_CHECKING:
+    from pgmkit.draw.links import Diagram
+
 _MOST_SHOWN = 30
+_AGREEMENT = 0.75  # the share of the graphs that makes a direction decided
 
 
 class ArcRow(NamedTuple):
@@ -26,7 +32,7 @@ class ArcRow(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ArcProbabilities:
+class ArcProbabilities(DrawableGraph):
     """The probability of each arc, over many graphs on the same nodes."""
 
     nodes: tuple[str, ...]
@@ -68,14 +74,11 @@ class ArcProbabilities:
 
         Each takes its likelier direction, unless that closes a cycle or passes `max_parents`.
         """
-        least = self.threshold if threshold is None else real_number("threshold", threshold)
-        if least > 1:
-            raise OptionError(f"threshold is a probability, at most 1; got {threshold}")
         return weighted_consensus(
             self.nodes,
             self._directed,
             self._undecided,
-            least * self._total,
+            self._least(threshold) * self._total,
             self._parent_limits.get,
         )
 
@@ -86,9 +89,52 @@ class ArcProbabilities:
         """
         return optional_library("pandas").DataFrame(self._rows, columns=list(ArcRow._fields))
 
+    def draw(
+        self, path: PicturePath = None, *, threshold: float | None = None, **view: Unpack[View]
+    ) -> Picture:
+        """Draw the pairs whose adjacency is at least `threshold`, or `.threshold`.
+
+        Each is labelled with it. The path and the other options are those of `DAG.draw`.
+        """
+        return drawn(path, lambda: self._viewed(self._diagram(threshold), view))
+
+    def _diagram(self, threshold: float | None = None) -> "Diagram":
+        from pgmkit.draw.diagrams import confidence
+
+        least = self._least(threshold)
+        adjacencies = {
+            (row.parent, row.child, row.direction >= _AGREEMENT): row.adjacency
+            for row in self._likelier_rows()
+            if row.adjacency >= least
+        }
+        note = (
+            f"A number is the probability of a link in either direction, if at least {least:.2f}."
+        )
+        return confidence(self.nodes, adjacencies, [note, *self._doubts()])
+
+    def _node_count(self) -> int:
+        return len(self.nodes)
+
+    def _doubts(self) -> list[str]:
+        """What a reader of the figures must know."""
+        return []
+
+    def _least(self, threshold: float | None) -> float:
+        least = self.threshold if threshold is None else real_number("threshold", threshold)
+        if least > 1:
+            raise OptionError(f"threshold is a probability, at most 1; got {threshold}")
+        return least
+
+    def _likelier_rows(self) -> list[ArcRow]:
+        """One for each pair, in its likelier direction."""
+        by_pair: dict[Arc, ArcRow] = {}
+        for row in self._rows:
+            by_pair.setdefault(unordered(row.parent, row.child), row)
+        return list(by_pair.values())
+
     def _pattern(self, consensus: DAG) -> PDAG:
         """The consensus without the directions that fewer than three graphs in four agree on."""
-        doubtful = [arc for arc in consensus.arcs if self.direction(*arc) < 0.75]
+        doubtful = [arc for arc in consensus.arcs if self.direction(*arc) < _AGREEMENT]
         return undirect(consensus, doubtful)
 
     def _heading(self) -> list[str]:
@@ -116,10 +162,7 @@ class ArcProbabilities:
         return sorted(rows, key=lambda row: -row.probability)
 
     def __repr__(self) -> str:
-        by_pair: dict[Arc, ArcRow] = {}
-        for row in self._rows:
-            by_pair.setdefault(unordered(row.parent, row.child), row)
-        pairs = sorted(by_pair.values(), key=lambda row: -round(row.adjacency, 2))
+        pairs = sorted(self._likelier_rows(), key=lambda row: -round(row.adjacency, 2))
         joined = sum(row.adjacency >= self.threshold for row in pairs)
         lines = [
             *self._heading(),

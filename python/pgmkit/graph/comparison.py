@@ -1,21 +1,28 @@
 """How far a learned graph is from a known one, judged on their equivalence classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pgmkit.errors import OptionError
 from pgmkit.graph.graphs import DAG, PDAG
 from pgmkit.graph.names import Arc, unordered
+from pgmkit.graph.pictures import DrawableGraph
 from pgmkit.wording import listing
+
+if TYPE_CHECKING:
+    from pgmkit.draw.links import Diagram
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(DrawableGraph):
     """The pairs of nodes that either graph joins, each with its names in sorted order."""
 
     correct: tuple[Arc, ...]  # the same arc in both, or undirected in both
     misdirected: tuple[Arc, ...]  # joined in both, but reversed, or undirected in just one
     extra: tuple[Arc, ...]  # joined only in the learned graph
     missing: tuple[Arc, ...]  # joined only in the true graph
+    _learned: PDAG = field(compare=False)
+    _truth: PDAG = field(compare=False)
 
     @property
     def shd(self) -> int:
@@ -36,6 +43,18 @@ class Comparison:
         total = len(self.correct) + len(self.misdirected) + len(unmatched)
         return len(self.correct) / total if total else 1.0
 
+    def _diagram(self) -> "Diagram":
+        from pgmkit.draw.diagrams import difference
+
+        links = _links(self._truth) | _links(self._learned)
+        kinds = ("correct", "extra", "missing", "misdirected")
+        by_kind = {kind: [links[pair] for pair in getattr(self, kind)] for kind in kinds}
+        note = f"SHD {self.shd:,}, precision {self.precision:.3f}, recall {self.recall:.3f}."
+        return difference(self._learned.nodes, by_kind, note)
+
+    def _node_count(self) -> int:
+        return len(self._learned.nodes)
+
     def __repr__(self) -> str:
         return (
             f"<Comparison: SHD {self.shd} ({len(self.missing)} missing, {len(self.extra)} extra, "
@@ -46,7 +65,8 @@ class Comparison:
 
 def compare(learned: DAG | PDAG, truth: DAG | PDAG) -> Comparison:
     """Compare two graphs on the same nodes. A DAG stands for its class; a PDAG for itself."""
-    found, true = _heads("learned", learned), _heads("truth", truth)
+    classes = _as_class("learned", learned), _as_class("truth", truth)
+    found, true = map(_links, classes)
     if unshared := set(learned.nodes) ^ set(truth.nodes):
         names = listing(sorted(unshared))
         raise OptionError(f"the graphs must have the same nodes; only one of them has {names}")
@@ -56,15 +76,21 @@ def compare(learned: DAG | PDAG, truth: DAG | PDAG) -> Comparison:
         misdirected=tuple(pair for pair in shared if found[pair] != true[pair]),
         extra=tuple(sorted(found.keys() - true.keys())),
         missing=tuple(sorted(true.keys() - found.keys())),
+        _learned=classes[0],
+        _truth=classes[1],
     )
 
 
-def _heads(option: str, graph: DAG | PDAG) -> dict[Arc, str | None]:
-    """For each joined pair, the node that it points to, or None if it is undirected."""
+def _as_class(option: str, graph: DAG | PDAG) -> PDAG:
     if not isinstance(graph, (DAG, PDAG)):
         raise OptionError(
             f"{option} must be a DAG or a PDAG, such as a network's .dag; "
             f"got a {type(graph).__name__}"
         )
-    pdag = graph.cpdag() if isinstance(graph, DAG) else graph
-    return {unordered(*arc): arc[1] for arc in pdag.arcs} | dict.fromkeys(pdag.edges)
+    return graph.cpdag() if isinstance(graph, DAG) else graph
+
+
+def _links(pdag: PDAG) -> dict[Arc, tuple[str, str, bool]]:
+    """For each joined pair, its tail, its head and whether it is directed."""
+    directed = {unordered(*arc): (*arc, True) for arc in pdag.arcs}
+    return directed | {edge: (*edge, False) for edge in pdag.edges}

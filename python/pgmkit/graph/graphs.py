@@ -18,9 +18,11 @@ from pgmkit.graph.names import (
     unordered,
 )
 from pgmkit.graph.orientation import Orientation, decided_arcs
+from pgmkit.graph.pictures import DrawableGraph
 from pgmkit.wording import counted, listing
 
 if TYPE_CHECKING:
+    from pgmkit.draw.links import Diagram
     from pgmkit.knowledge import Knowledge
 
 
@@ -32,7 +34,7 @@ class Independence(NamedTuple):
     given: tuple[str, ...]
 
 
-class _Graph:
+class _Graph(DrawableGraph):
     """Named nodes, arcs that form no cycle, and undirected edges."""
 
     __slots__ = ("_arcs", "_children", "_edges", "_nodes", "_order", "_parents")
@@ -80,6 +82,14 @@ class _Graph:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the graph to a .dot, .gv or .graphml file."""
         export.save(path, self._nodes, self._arcs, self._edges)
+
+    def _diagram(self) -> "Diagram":
+        from pgmkit.draw.diagrams import plain
+
+        return plain(self._nodes, self._arcs, self._edges)
+
+    def _node_count(self) -> int:
+        return len(self._nodes)
 
     def _identity(self) -> tuple[object, ...]:
         return type(self), frozenset(self._nodes), self._arcs, self._edges

@@ -1,23 +1,26 @@
 """What a query returns."""
 
-import html
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pgmkit.data import State, StateIndex
 from pgmkit.data.table import Reals
+from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import DataError, OptionError
 from pgmkit.wording import listing, suggestion
+
+if TYPE_CHECKING:
+    from pgmkit.draw.scene import Scene
 
 _MOST_SHOWN = 40
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Answer:
+class Answer(Drawable):
     """The distribution of a query's targets.
 
     `answer["yes"]`, or `answer["yes", "no"]` for two targets, is a probability. `values` holds
@@ -79,12 +82,17 @@ class Answer:
         lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid]
         return "\n".join([*lines, self._footer()])
 
-    def _repr_html_(self) -> str:
-        rows = "".join(
-            f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
-            for tag, cells in zip(["th", *["td"] * _MOST_SHOWN], self._grid(), strict=False)
-        )
-        return f"<table>{rows}</table><p>{html.escape(self._footer())}</p>"
+    def _scene(self, title: str | None) -> "Scene":
+        from pgmkit.draw import estimates
+
+        if not all(self.states):
+            return estimates.moments(self.targets, self.values, checked_title(title), self._doubt())
+        title = checked_title(title, ", ".join(self.targets))
+        errors = self.standard_error
+        return estimates.probabilities(self.states, self.values, errors, title, self._doubt())
+
+    def _doubt(self) -> str:
+        return "" if self.exact and self.converged else self._source()
 
     def _grid(self) -> list[list[str]]:
         labels: Iterator[Sequence[Any]]
@@ -103,8 +111,10 @@ class Answer:
 
     def _footer(self) -> str:
         hidden = self.values.size - _MOST_SHOWN
-        text = f"and {hidden:,} more\n" if hidden > 0 else ""
-        text += f"{'Exact' if self.exact else 'Approximate'}, by {self.method}"
+        return (f"and {hidden:,} more\n" if hidden > 0 else "") + self._source()
+
+    def _source(self) -> str:
+        text = f"{'Exact' if self.exact else 'Approximate'}, by {self.method}"
         if self.samples is not None:
             text += f" from {self.samples:,} samples"
         if self.effective_samples is not None:

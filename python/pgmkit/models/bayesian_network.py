@@ -242,6 +242,9 @@ class BayesianNetwork(DirectedModel):
             return self.cpdag
         return PDAG(self._dag.nodes, self._dag.arcs)
 
+    def _pictured_graph(self) -> PDAG:
+        return self._causal_graph
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self._contents())
 

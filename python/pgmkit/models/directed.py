@@ -7,7 +7,7 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit.data.table import Reals, gaps_in
-from pgmkit.graph import DAG
+from pgmkit.graph import DAG, PDAG
 from pgmkit.inference.approximate import network_engine
 from pgmkit.inference.calls import Call
 from pgmkit.inference.engine import Batch, Column, Engine, Evidence
@@ -25,6 +25,9 @@ class DirectedModel(Model):
     @property
     def _order(self) -> Sequence[str]:
         return self._dag.topological_order()
+
+    def _pictured_graph(self) -> DAG | PDAG:
+        return self._dag
 
     def _make_engine(self, method: str) -> Engine:
         if self._factors is not None:

@@ -1,10 +1,10 @@
 """The verbs that all kinds of model share."""
 
 from pgmkit.models.batches import BatchVerbs
-from pgmkit.models.questions import QuestionVerbs
+from pgmkit.models.pictures import PictureVerbs
 
 
-class Model(QuestionVerbs, BatchVerbs):
+class Model(PictureVerbs, BatchVerbs):
     """A distribution over named variables that answers questions.
 
     Every verb takes a `method`, and the options `samples`, `seed`, `unseen`, `threads`,

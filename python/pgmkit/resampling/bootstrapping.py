@@ -37,6 +37,10 @@ class Bootstrap(ArcProbabilities):
     """Why it ended: "finished", "time_limit" or "interrupted"."""
     method: methods.Method
     _learner: str
+    _tiers: tuple[tuple[str, ...], ...]
+
+    def _known_tiers(self) -> Sequence[Sequence[str]]:
+        return self._tiers
 
     def _heading(self) -> list[str]:
         effort = describe_effort(self.replicates, "replicate", self.by, self.stopped)
@@ -140,6 +144,7 @@ def _summary(recipe: Recipe, replicates: Sequence[Replicate], stopped: str) -> B
         by=recipe.units.by,
         stopped=stopped,
         method=recipe.method,
+        _tiers=recipe.settings.knowledge.tiers,
         _learner=_describe_learner(recipe),
     )
 

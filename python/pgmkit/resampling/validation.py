@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from pgmkit.data import Dataset, Source
 from pgmkit.data.export import optional_library
 from pgmkit.data.table import Reals, require_columns
 from pgmkit.data.warn import collected, warn
+from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import DataError, Error, OptionError
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_name
@@ -24,6 +25,9 @@ from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.resampling.held_out import judge, stand_ins
 from pgmkit.resampling.recipe import Recipe, describe_effort
 from pgmkit.resampling.units import Share, Whole, weighted_part
+
+if TYPE_CHECKING:
+    from pgmkit.draw.scene import Scene
 
 MOST_FOLDS = 100_000
 
@@ -51,7 +55,7 @@ class Fold:
 
 
 @dataclass(frozen=True, repr=False)
-class CrossValidation:
+class CrossValidation(Drawable):
     """How well networks did on rows that they had not seen."""
 
     folds: tuple[Fold, ...]
@@ -89,9 +93,26 @@ class CrossValidation:
         rows = [(f.weight, len(f.dag.arcs), f.log_likelihood, f.loss) for f in self.folds]
         return pandas.DataFrame(rows, columns=["weight", "arcs", "log_likelihood", "loss"])
 
+    def _scene(self, title: str | None) -> "Scene":
+        from pgmkit.draw import estimates
+
+        likelihoods = [fold.log_likelihood for fold in self.folds]
+        measures = {
+            "log-likelihood of a row": (likelihoods, self.log_likelihood, self.standard_error)
+        }
+        if self.loss is not None:
+            losses = [math.nan if fold.loss is None else fold.loss for fold in self.folds]
+            measures[f"{self._loss_name} in predicting {self.target}"] = losses, self.loss, math.nan
+        return estimates.folds(measures, checked_title(title, self._heading()))
+
+    def _heading(self) -> str:
+        return (
+            f"Cross-validation: {describe_effort(len(self.folds), 'fold', self.by, self.stopped)}"
+        )
+
     def __repr__(self) -> str:
         lines = [
-            f"Cross-validation: {describe_effort(len(self.folds), 'fold', self.by, self.stopped)}",
+            self._heading(),
             f"  log-likelihood {self.log_likelihood:,.4f} a row, "
             f"standard error {self.standard_error:.2g}",
         ]

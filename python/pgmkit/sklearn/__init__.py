@@ -1,13 +1,9 @@
 """Bayesian network classifiers for scikit-learn."""
 
-try:
-    import sklearn  # noqa: F401
-except ImportError:
-    raise ImportError(
-        "The classifiers need scikit-learn. In your clone of pgmkit, run: "
-        "pip install '.[sklearn]' (with uv: uv sync --extra sklearn)"
-    ) from None
+from pgmkit.extras import require_extra
 
-from pgmkit.sklearn.classifiers import TAN, NaiveBayes, NetworkClassifier
+require_extra("sklearn")
+
+from pgmkit.sklearn.classifiers import TAN, NaiveBayes, NetworkClassifier  # noqa: E402
 
 __all__ = ["TAN", "NaiveBayes", "NetworkClassifier"]

@@ -2,17 +2,23 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
+from pgmkit.draw import Picture, PicturePath, checked_title, drawn
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.consensus import consensus
+from pgmkit.graph.pictures import DrawableGraph, View
 from pgmkit.independence.directions import Conflict
 from pgmkit.methods import Method
-from pgmkit.options import real_number
+from pgmkit.options import real_number, true_or_false
 from pgmkit.sharing import cached_property
 from pgmkit.structure.settings import Settings
 from pgmkit.wording import counted
+
+if TYPE_CHECKING:
+    from pgmkit.draw.links import Diagram
+    from pgmkit.draw.scene import Scene
 
 _WHY_IT_STOPPED = {
     "converged": "stopped by itself",
@@ -71,7 +77,7 @@ class Runs(Sequence[Run]):
 
 
 @dataclass(frozen=True, repr=False)
-class SearchResult:
+class SearchResult(DrawableGraph):
     """The best graph that a search found, and how it got there."""
 
     dag: DAG
@@ -114,6 +120,39 @@ class SearchResult:
             raise OptionError(f"threshold is a share of the runs, at most 1; got {threshold}")
         graphs = [run.arcs for run in self.runs] or [self.dag.arcs]
         return consensus(self.dag.nodes, graphs, threshold, self._settings.parent_limit)
+
+    def draw(
+        self, path: PicturePath = None, *, trace: bool = False, **view: Unpack[View]
+    ) -> Picture:
+        """Draw `cpdag` in the tiers of the search, or with `trace=True` the score against time.
+
+        The path and the other options are those of `DAG.draw`.
+        """
+        if not true_or_false("trace", trace):
+            return super().draw(path, **view)
+        if unused := view.keys() - {"title"}:
+            raise OptionError(f"{min(unused)} does not apply to a trace")
+        return drawn(path, lambda: self._trace_scene(checked_title(view.get("title"))))
+
+    def _trace_scene(self, title: str) -> "Scene":
+        from pgmkit.draw.charts import trace_scene
+
+        best = list(zip(self.seconds, self.trace, strict=True)) or [(0.0, self.score)]
+        runs = [list(zip(run.seconds, run.trace, strict=True)) for run in self.runs]
+        note = (
+            f"{type(self.method).__name__} {_WHY_IT_STOPPED[self.stopped]}, "
+            f"with a score of {self.score:,.3f}."
+        )
+        return trace_scene(best, runs, title, [note])
+
+    def _diagram(self) -> "Diagram":
+        return self.cpdag._diagram()
+
+    def _node_count(self) -> int:
+        return len(self.dag.nodes)
+
+    def _known_tiers(self) -> Sequence[Sequence[str]]:
+        return self._settings.knowledge.tiers
 
     def __repr__(self) -> str:
         sizes = f"{counted(len(self.dag.nodes), 'node')}, {counted(len(self.dag.arcs), 'arc')}"

@@ -1,15 +1,18 @@
 """Credible intervals for the cells of a table, an answer or an effect."""
 
-import html
 import itertools
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgmkit.data import State
 from pgmkit.data.table import Reals
+from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import OptionError
 from pgmkit.inference.answer import state_index
 from pgmkit.wording import listing
+
+if TYPE_CHECKING:
+    from pgmkit.draw.scene import Scene
 
 _MOST_SHOWN = 40
 
@@ -22,7 +25,7 @@ class Interval(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CredibleIntervals:
+class CredibleIntervals(Drawable):
     """Posterior means and sds, and central intervals that hold the truth with probability `level`.
 
     The arrays have an axis for each of `names`. `intervals["yes"]`, or `intervals["yes", "no"]`
@@ -67,8 +70,14 @@ class CredibleIntervals:
         lines = ["  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid]
         return "\n".join([self.title, *lines, self._footer()])
 
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+    def _scene(self, title: str | None) -> "Scene":
+        from pgmkit.draw import estimates
+
+        labels = (", ".join(map(str, cell)) for cell in itertools.product(*self.states))
+        rows = zip(labels, self.mean.flat, self.lower.flat, self.upper.flat, strict=True)
+        notes = [f"The rows are the states of {', '.join(self.names)}.", self._source()]
+        title = checked_title(title, self.title)
+        return estimates.intervals(rows, self.mean.size, "posterior mean", 0, title, notes)
 
     def _arrays(self) -> tuple[Reals, ...]:
         return self.mean, self.sd, self.lower, self.upper
@@ -82,7 +91,9 @@ class CredibleIntervals:
 
     def _footer(self) -> str:
         hidden = self.mean.size - _MOST_SHOWN
-        more = f"  and {hidden:,} more\n" if hidden > 0 else ""
+        return (f"  and {hidden:,} more\n" if hidden > 0 else "") + self._source()
+
+    def _source(self) -> str:
         source = "exact" if self.draws is None else f"from {len(self.draws):,} draws"
         doubt = "" if self.converged else " It did not converge: do not rely on it."
-        return f"{more}{100 * self.level:g}% credible intervals, {source}, by {self.method}.{doubt}"
+        return f"{100 * self.level:g}% credible intervals, {source}, by {self.method}.{doubt}"

@@ -1,0 +1,44 @@
+"""The options of the commands that can also write a picture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from pgmkit import draw
+from pgmkit.cli.values import combined, joined_lists, split
+
+_VIEW = ("around", "steps", "max_nodes", "tiers")
+
+draw_option = click.option("--draw", metavar="PICTURE", help="Also draw it, as .svg, .png or .pdf.")
+
+view_options = combined(
+    draw_option,
+    click.option(
+        "--around",
+        metavar="LIST",
+        multiple=True,
+        callback=joined_lists,
+        help="Draw only the neighbourhood of these nodes.",
+    ),
+    click.option("--steps", type=int, help="How far a neighbourhood reaches; 2 by default."),
+    click.option("--max-nodes", type=int, help="The most nodes to draw."),
+)
+
+tiers_option = click.option(
+    "--tiers",
+    metavar="LIST",
+    multiple=True,
+    callback=lambda _, __, texts: [*map(split, texts)] or None,
+    help="Draw these nodes in a band. Repeat it for each tier, earliest first.",
+)
+
+
+def checked_view(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `draw` that were given, once it is known that the file can be written."""
+    view = {name: options[name] for name in _VIEW if options.get(name) is not None}
+    if options["draw"] is not None:
+        draw.require_writable(options["draw"])
+    elif view:
+        raise click.UsageError("the options of a picture need --draw PICTURE")
+    return view

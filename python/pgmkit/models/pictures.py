@@ -1,0 +1,137 @@
+"""Drawing a model: its graph, with each node's distribution before and after evidence."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack, cast
+
+from pgmkit.data import State
+from pgmkit.data.warn import collected, warn
+from pgmkit.draw import Picture, PicturePath, drawn
+from pgmkit.errors import InferenceWarning, OptionError
+from pgmkit.graph import DAG, PDAG, Arc
+from pgmkit.graph.pictures import DrawableGraph, Room, View, chosen_part
+from pgmkit.inference import Answer
+from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.variables import Given
+from pgmkit.models.questions import QuestionVerbs
+from pgmkit.options import true_or_false
+from pgmkit.progress import Reporter
+
+if TYPE_CHECKING:
+    from pgmkit.draw.links import Diagram
+    from pgmkit.draw.scene import Scene
+
+ROOM_FOR_BARS = Room(whole=40, neighbourhood=16)
+
+
+class ModelView(View, Options, total=False):
+    method: str
+    group: State | None
+
+
+class PictureVerbs(QuestionVerbs, DrawableGraph):
+    def draw(
+        self,
+        path: PicturePath = None,
+        *,
+        given: Given = None,
+        do: Given = None,
+        marginals: bool = False,
+        **options: Unpack[ModelView],
+    ) -> Picture:
+        """Draw the graph to a .svg, .png or .pdf file, or without a path for a notebook.
+
+        With `marginals=True` each node shows its distribution, and with `given` or `do` it shows
+        that both before and after the evidence. Those take the options of `query`. The options
+        `around`, `steps`, `max_nodes`, `tiers` and `title` are those of `DAG.draw`.
+        """
+        view: dict[str, Any] = dict(options)
+        names = ModelView.__optional_keys__ - View.__optional_keys__
+        asking = {name: view.pop(name) for name in sorted(names & view.keys())}
+        if true_or_false("marginals", marginals) or given is not None or do is not None:
+            return drawn(path, lambda: self._with_bars(given, do, cast(View, view), asking))
+        if asking:
+            raise OptionError(f"{min(asking)} applies only with marginals=True, given= or do=")
+        return super().draw(path, **view)
+
+    # What a kind of model supplies.
+
+    def _pictured_graph(self) -> DAG | PDAG:
+        raise NotImplementedError
+
+    def _edge_strengths(self) -> Mapping[Arc, float] | None:
+        """Of each edge, if the model has no directions."""
+        return None
+
+    def _diagram(self) -> "Diagram":
+        from pgmkit.draw.diagrams import weighted
+
+        if (strengths := self._edge_strengths()) is None:
+            return self._pictured_graph()._diagram()
+        measure = "its features' largest weight" if self.states else "its partial correlation"
+        return weighted(list(self.types), strengths, f"the size of {measure}")
+
+    def _node_count(self) -> int:
+        return len(self._order)
+
+    def _with_bars(self, given: Given, do: Given, view: View, asking: dict[str, Any]) -> "Scene":
+        from pgmkit.draw.marginals import Marginal, marginals_scene
+
+        variables, diagram = self._variables, self._diagram()
+        with Call(Options(unseen=asking.get("unseen", "error"))) as call:
+            evidence = variables.evidence(given, do, call.skips_unseen)
+        seen = [variables.names[index] for index in (*evidence.observed, *evidence.likelihoods)]
+        fixed = [variables.names[index] for index in evidence.do]
+        part = chosen_part(diagram, view, ROOM_FOR_BARS, focus=fixed + seen)
+        frame = self._tiers_and_title(diagram, view)
+        questions = [(given, do), (None, None)] if seen or fixed else [(None, None)]
+        after, *before = self._answers(part.nodes, questions, asking)
+        found = {
+            node: Marginal(
+                after[node].states[0],
+                after[node].values.tolist(),
+                before[0][node].values.tolist() if before else None,
+                "set" if node in fixed else "observed" if node in seen else None,
+            )
+            for node in part.nodes
+        }
+        told = [f"{name} = {value}" for name, value in _pairs(given) if name in seen]
+        told += [f"do({name} = {value})" for name, value in _pairs(do)]
+        everything = [answer for answers in (after, *before) for answer in answers.values()]
+        notes = [f"Evidence: {', '.join(told)}." * bool(told), _accuracy(everything)]
+        return marginals_scene(diagram._replace(notes=notes), part, *frame, found)
+
+    def _answers(
+        self, nodes: Sequence[str], questions: Sequence[tuple[Given, Given]], asking: dict[str, Any]
+    ) -> list[dict[str, Answer]]:
+        """One time limit covers all the queries, and of their many similar doubts a few warn."""
+        clock = Reporter(False, asking.get("time_limit"))
+
+        def ask(node: str, given: Given, do: Given) -> Answer:
+            left = clock.seconds_left
+            limit: dict[str, Any] = {"time_limit": None if left is None else max(left, 1e-9)}
+            return self.query(node, given, do, **asking | limit)
+
+        with collected() as doubts:
+            found = [{node: ask(node, *question) for node in nodes} for question in questions]
+        warn(list(dict.fromkeys(doubts))[:3], InferenceWarning)
+        return found
+
+
+def _pairs(values: Given) -> list[tuple[str, Any]]:
+    """Soft evidence is too long to spell out."""
+    items = () if values is None else values.items()
+    return [(name, "(soft)" if isinstance(value, Mapping) else value) for name, value in items]
+
+
+def _accuracy(answers: Sequence[Answer]) -> str:
+    rough = [answer for answer in answers if not answer.exact]
+    if not rough:
+        return ""
+    text = f"Approximate, by {' and '.join(sorted({answer.method for answer in rough}))}"
+    errors = [
+        a.standard_error.max() for a in rough if a.standard_error is not None and all(a.states)
+    ]
+    if errors:
+        text += f"; a probability's standard error is up to {max(errors):.2g}"
+    converged = all(answer.converged for answer in rough)
+    return text + ("." if converged else ". It did not converge: do not rely on it.")
