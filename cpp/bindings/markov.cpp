@@ -1,8 +1,201 @@
 // Learning Markov networks.
-#include "bindings/bindings.hpp"
+#include "bindings/calls.hpp"
+#include "count/merge_rows.hpp"
+#include "kernels/dispatch.hpp"
+#include "markov/candidates.hpp"
+#include "markov/fit.hpp"
+#include "markov/tree_features.hpp"
+
+namespace pgmkit::markov {
+namespace {
+
+using namespace bindings;
+
+template <class Item>
+using Array = py::array_t<Item, py::array::c_style>;
+using Sizes = std::vector<std::uint32_t>;
+// Each feature's start, then its literals' variables and states.
+using Literals = std::tuple<Array<std::int64_t>, Array<std::int32_t>, Array<std::int32_t>>;
+
+[[noreturn]] void raise_from(const char* module, const char* error, const py::object& argument) {
+  py::set_error(py::module_::import(module).attr(error), argument);
+  throw py::error_already_set();
+}
+
+// Runs `job` without the GIL.
+void run_job(const Resources& resources, const std::function<void(Worker)>& job) {
+  try {
+    const py::gil_scoped_release no_gil;
+    Run run(resources.threads, resources.time_limit, [&] { resources.poll({}, {}); });
+    job(run.caller());
+  } catch (const TimeUp&) {
+    raise_from("pgmkit._core.independence", "OutOfTime", py::none());
+  } catch (const ListsTooLarge& refusal) {
+    raise_from("pgmkit._core.listing", "Refusal", py::float_(refusal.bytes));
+  }
+}
+
+// Of `size` entries, or of none if that is allowed.
+template <class Item>
+std::span<const Item> view(const Array<Item>& array, std::size_t size, bool may_be_empty = false) {
+  const auto actual = static_cast<std::size_t>(array.size());
+  if (actual != size && !(may_be_empty && actual == 0)) throw py::value_error("wrong array size");
+  return {array.data(), actual};
+}
+
+template <class Item>
+Array<Item> as_array(const std::vector<Item>& items) {
+  return Array<Item>(static_cast<py::ssize_t>(items.size()), items.data());
+}
+
+Features read(const StateRows& rows, const Literals& literals) {
+  const auto starts = std::get<0>(literals).unchecked<1>();
+  const auto count = static_cast<std::size_t>(starts(starts.size() - 1));
+  const auto variables = view(std::get<1>(literals), count);
+  const auto states = view(std::get<2>(literals), count);
+  Features features(static_cast<std::size_t>(starts.size() - 1));
+  for (std::size_t index = 0, feature = 0; index < count; ++index) {
+    while (static_cast<std::int64_t>(index) >= starts(feature + 1)) ++feature;
+    const auto variable = static_cast<Node>(variables[index]);
+    const auto state = static_cast<State>(states[index]);
+    if (variable >= rows.variable_count() || state >= rows.states_of(variable)) {
+      throw py::value_error("no such state");
+    }
+    features[feature] += rows.first_state(variable) + state;
+  }
+  return features;
+}
+
+Literals written(const StateRows& rows, const Features& features) {
+  std::vector<std::int64_t> starts(1);
+  std::vector<std::int32_t> variables, states;
+  for (const Feature& feature : features) {
+    for (const State state : feature) {
+      variables.push_back(static_cast<std::int32_t>(rows.variable_of(state)));
+      states.push_back(
+          static_cast<std::int32_t>(state - rows.first_state(rows.variable_of(state))));
+    }
+    starts.push_back(static_cast<std::int64_t>(states.size()));
+  }
+  return {as_array(starts), as_array(variables), as_array(states)};
+}
+
+std::vector<Column> columns_of(const std::vector<py::array>& codes, const Sizes& sizes) {
+  return view_columns(codes, sizes, static_cast<std::size_t>(codes.at(0).size()));
+}
+
+Joinable view_joinable(const Sample& sample, const Array<bool>& joinable) {
+  const std::size_t variables = sample.rows.variable_count();
+  return view(joinable, variables * variables);
+}
+
+std::unique_ptr<Sample> make_sample(const std::vector<py::array>& codes, const Sizes& sizes,
+                                    const Array<double>& weights, const std::string& kernels,
+                                    const Resources& resources) {
+  const auto columns = columns_of(codes, sizes);
+  const auto count = static_cast<std::size_t>(codes[0].size());
+  const auto by_row = view(weights, count);
+  std::unique_ptr<Sample> sample;
+  run_job(resources, [&](Worker worker) {
+    sample = std::make_unique<Sample>(columns, count, by_row, kernels_named(kernels), worker);
+  });
+  return sample;
+}
+
+Array<double> score_rows(const std::vector<py::array>& codes, const Sizes& sizes,
+                         const Literals& literals, const Array<double>& weights,
+                         const std::string& kernels, const Resources& resources) {
+  const auto columns = columns_of(codes, sizes);
+  const auto count = static_cast<std::size_t>(codes[0].size());
+  std::optional<StateRows> rows;
+  run_job(resources,
+          [&](Worker worker) { rows.emplace(columns, count, kernels_named(kernels), worker); });
+  const Features features = read(*rows, literals);
+  const auto by_feature = view(weights, features.size());
+  Vector scores;
+  run_job(resources, [&](Worker worker) {
+    scores = pseudo_log_likelihoods(*rows, features, by_feature, worker);
+  });
+  return as_array(scores);
+}
+
+std::size_t probability_count(const Sample& sample) {
+  return sample.weights.size() * sample.slot_count();
+}
+
+py::tuple fit_weights(const Sample& sample, const Literals& literals, const Array<Node>& targets,
+                      const Array<double>& l1, const Array<double>& l2, double tolerance,
+                      std::size_t max_passes, Array<double> weights, Array<float> probabilities,
+                      const Resources& resources) {
+  const Features features = read(sample.rows, literals);
+  const std::size_t size = features.size();
+  const FitOptions options{view(l1, size), view(l2, size), view(targets, size, true),
+                           tolerance,      max_passes,     resources.max_bytes};
+  const std::span best(weights.mutable_data(), view(weights, size).size());
+  const std::span chances(probabilities.mutable_data(),
+                          view(probabilities, probability_count(sample), true).size());
+  Fit result;
+  run_job(resources,
+          [&](Worker worker) { result = fit(sample, features, options, best, chances, worker); });
+  return py::make_tuple(result.loss, as_array(result.gradient), as_array(result.curvatures),
+                        result.passes, result.has_converged);
+}
+
+// Extends the given features, or without `most_per_parent` chooses among them.
+py::tuple rank(const Sample& sample, const Literals& given,
+               std::optional<std::size_t> most_per_parent, const Literals& model,
+               const Array<Node>& targets, const Array<float>& probabilities,
+               const Array<bool>& joinable, const Vector& l1, const Vector& l2, double least_gain,
+               std::size_t most, const Resources& resources) {
+  const Features features = read(sample.rows, given), present = read(sample.rows, model);
+  const Ranking ranking{present,
+                        view(targets, present.size(), true),
+                        view(probabilities, probability_count(sample)),
+                        view_joinable(sample, joinable),
+                        l1,
+                        l2,
+                        least_gain,
+                        most};
+  Candidates best;
+  run_job(resources, [&](Worker worker) {
+    best = most_per_parent ? best_extensions(sample, features, *most_per_parent, ranking, worker)
+                           : best_among(sample, features, ranking, worker);
+  });
+  return py::make_tuple(written(sample.rows, best.features), as_array(best.targets),
+                        as_array(best.gains));
+}
+
+Literals from_trees(const Sample& sample, const std::vector<py::array>& codes, const Sizes& sizes,
+                    const Array<double>& weights, const Array<bool>& joinable, double split_penalty,
+                    std::size_t most_conditions, const Resources& resources) {
+  const std::size_t count = sample.rows.row_count();
+  const auto columns = view_columns(codes, sizes, count);
+  const auto by_row = view(weights, count);
+  const Joinable pairs = view_joinable(sample, joinable);
+  Features features;
+  run_job(resources, [&](Worker worker) {
+    const Table table = merge_rows(Table(columns, count, by_row, sample.kernels, worker), worker);
+    features = tree_features(sample, table, pairs, split_penalty, most_conditions, worker);
+  });
+  return written(sample.rows, features);
+}
+
+void bind(py::module_ module) {
+  module.def("pseudo_log_likelihoods", &score_rows);
+  py::class_<Sample>(module, "Sample")
+      .def(py::init(&make_sample))
+      .def("counts", [](const Sample& self) { return as_array(self.counts); })
+      .def("probability_count", &probability_count)
+      .def("fit", &fit_weights)
+      .def("rank", &rank)
+      .def("tree_features", &from_trees);
+}
+
+}  // namespace
+}  // namespace pgmkit::markov
 
 namespace pgmkit::bindings {
 
-void bind_markov(py::module_) {}
+void bind_markov(py::module_ module) { markov::bind(module); }
 
 }  // namespace pgmkit::bindings

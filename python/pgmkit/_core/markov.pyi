@@ -1,0 +1,73 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .listing import Resources
+
+_Reals: TypeAlias = NDArray[np.float64]
+_Nodes: TypeAlias = NDArray[np.uint32]
+_Literals: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]
+
+def pseudo_log_likelihoods(
+    codes: Sequence[NDArray[Any]],
+    sizes: Sequence[int],
+    features: _Literals,
+    weights: _Reals,
+    kernels: str,
+    resources: Resources,
+    /,
+) -> _Reals: ...
+
+class Sample:
+    def __init__(
+        self,
+        codes: Sequence[NDArray[Any]],
+        sizes: Sequence[int],
+        weights: _Reals,
+        kernels: str,
+        resources: Resources,
+        /,
+    ) -> None: ...
+    def counts(self) -> _Reals: ...
+    def probability_count(self) -> int: ...
+    def fit(
+        self,
+        features: _Literals,
+        targets: _Nodes,
+        l1: _Reals,
+        l2: _Reals,
+        tolerance: float,
+        max_passes: int,
+        weights: _Reals,
+        probabilities: NDArray[np.float32],
+        resources: Resources,
+        /,
+    ) -> tuple[float, _Reals, _Reals, int, bool]: ...
+    def rank(
+        self,
+        given: _Literals,
+        most_per_parent: int | None,
+        model: _Literals,
+        targets: _Nodes,
+        probabilities: NDArray[np.float32],
+        joinable: NDArray[np.bool_],
+        l1: Sequence[float],
+        l2: Sequence[float],
+        least_gain: float,
+        most: int,
+        resources: Resources,
+        /,
+    ) -> tuple[_Literals, _Nodes, _Reals]: ...
+    def tree_features(
+        self,
+        codes: Sequence[NDArray[Any]],
+        sizes: Sequence[int],
+        weights: _Reals,
+        joinable: NDArray[np.bool_],
+        split_penalty: float,
+        most_conditions: int,
+        resources: Resources,
+        /,
+    ) -> _Literals: ...

@@ -1,0 +1,160 @@
+// Compiled once for each instruction set, under the same rules as kernels.cpp.
+#include "kernels/markov_kernels.hpp"
+
+namespace pgmkit {
+namespace {
+
+using std::size_t, std::uint16_t, std::uint8_t;
+
+constexpr size_t kBytes = KERNEL_VECTOR_BYTES < 32 ? KERNEL_VECTOR_BYTES : 32;
+typedef float Reals __attribute__((vector_size(kBytes), aligned(4), may_alias));
+typedef std::uint32_t Bits __attribute__((vector_size(kBytes), aligned(4), may_alias));
+constexpr size_t kLanes = kBytes / sizeof(float), kParts = kGroupLanes / kLanes;
+
+const Reals& at(const float* values) { return *reinterpret_cast<const Reals*>(values); }
+Reals& at(float* values) { return *reinterpret_cast<Reals*>(values); }
+Reals all(float value) { return value - Reals{}; }
+Reals only(Bits mask, Reals values) {
+  return reinterpret_cast<Reals>(mask & reinterpret_cast<Bits>(values));
+}
+
+struct LaneMasks {
+  constexpr LaneMasks() {
+    for (size_t byte = 0; byte < 256; ++byte) {
+      for (size_t lane = 0; lane < kGroupLanes; ++lane) of[byte][lane] = 0U - (byte >> lane & 1U);
+    }
+  }
+  alignas(32) std::uint32_t of[256][kGroupLanes] = {};
+};
+constexpr LaneMasks kMasks;
+
+// Part number `part` of a row's marks, where the parts run on through the groups.
+Bits marked(const uint8_t* marks, size_t part) {
+  return *reinterpret_cast<const Bits*>(kMasks.of[marks[part / kParts]] + part % kParts * kLanes);
+}
+
+void gather(const uint16_t* lists, const float* table, float* tile) {
+  for (size_t row = 0; row < kTileRows; ++row, tile += kGroupLanes) {
+    Reals sums[kParts];
+    for (size_t part = 0; part < kParts; ++part) sums[part] = at(tile + part * kLanes);
+    for (size_t runs = *lists++; runs > 0; --runs, lists += kListRun) {
+      for (size_t part = 0; part < kParts; ++part) {
+        const auto entry = [&](size_t index) {
+          return at(table + lists[index] * kGroupLanes + part * kLanes);
+        };
+        sums[part] += (entry(0) + entry(1)) + (entry(2) + entry(3));
+      }
+    }
+    for (size_t part = 0; part < kParts; ++part) at(tile + part * kLanes) = sums[part];
+  }
+}
+
+void scatter(const uint16_t* lists, const float* tile, float* table) {
+  for (size_t row = 0; row < kTileRows; ++row, tile += kGroupLanes) {
+    Reals values[kParts];
+    for (size_t part = 0; part < kParts; ++part) values[part] = at(tile + part * kLanes);
+    for (size_t runs = *lists++; runs > 0; --runs, lists += kListRun) {
+      std::uint64_t run;
+      __builtin_memcpy(&run, lists, sizeof run);
+      for (size_t index = 0; index < kListRun; ++index, run >>= 16) {
+        float* const group = table + (run & 0xffff) * kGroupLanes;
+        for (size_t part = 0; part < kParts; ++part) at(group + part * kLanes) += values[part];
+      }
+    }
+  }
+}
+
+// Of numbers from -30 to 0, by Taylor's series within ln(2) / 2 of a power of two.
+Reals exponential(Reals x) {
+  constexpr float kRounder = 0x1.8p23F;  // adding it leaves a whole number in the lowest bits
+  const Reals rounded = x * 1.44269504F + kRounder, twos = rounded - kRounder;
+  const Reals rest = x - twos * 0.693359375F + twos * 2.12194440e-4F, square = rest * rest;
+  const Reals high = (1.F / 24 + rest * (1.F / 120)) + square * (1.F / 720);
+  const Reals series = (1 + rest) + square * ((0.5F + rest * (1.F / 6)) + square * high);
+  return reinterpret_cast<Reals>(reinterpret_cast<Bits>(series) +
+                                 (reinterpret_cast<Bits>(rounded) << 23));
+}
+
+// ln(1 + x) for x from 0 to 1, by the series of atanh.
+Reals log_of_one_plus(Reals x) {
+  const Reals ratio = x / (2 + x), square = ratio * ratio;
+  // Clamped, since higher powers of a tiny ratio would be subnormal, and so very slow.
+  const Reals safe = square > 1e-9F ? square : all(1e-9F), fourth = safe * safe;
+  const Reals high = (2.F / 9 + safe * (2.F / 11)) + fourth * (2.F / 12);
+  return ratio * ((2 + safe * (2.F / 3)) + fourth * ((2.F / 5 + safe * (2.F / 7)) + fourth * high));
+}
+
+void respond(const uint8_t* marks, size_t stride, const float* weights, float* tile,
+             float* residuals, float* losses) {
+  // In two loops, each short enough for the processor to overlap several rows.
+  for (size_t cell = 0; cell < kTileSize; cell += kLanes) {
+    const Reals logit = at(tile + cell), negative = logit < -logit ? logit : -logit;
+    at(residuals + cell) = exponential(negative > -30 ? negative : all(-30));
+  }
+  Reals sums[kParts] = {};
+  for (size_t row = 0; row < kTileRows; ++row, marks += stride) {
+    for (size_t part = 0; part < kParts; ++part) {
+      const size_t cell = row * kGroupLanes + part * kLanes;
+      const Reals logit = at(tile + cell), odds = at(residuals + cell);
+      const Reals likelier = 1 / (1 + odds), rarer = odds * likelier;
+      const Reals yes = logit > 0 ? likelier : rarer, no = logit > 0 ? rarer : likelier;
+      const Bits is_yes = marked(marks, part);
+      const Reals surprise = (logit > 0 ? logit : Reals{}) - only(is_yes, logit);
+      sums[part] += weights[row] * (surprise + log_of_one_plus(odds));
+      at(tile + cell) = yes;
+      at(residuals + cell) = weights[row] * (only(is_yes, no) - only(~is_yes, yes));
+    }
+  }
+  for (size_t part = 0; part < kParts; ++part) at(losses + part * kLanes) = sums[part];
+}
+
+// Calls add(index in the list, offset in the marks, part, first sum, second sum), with the sums of
+// `Width` groups at a time held in registers.
+template <size_t Width = 4 / kParts, class Add>
+void sum_twice(MarkedRows rows, size_t group, float* first_sums, float* second_sums, Add add) {
+  for (; group + Width <= rows.groups; group += Width) {
+    Reals first[Width * kParts] = {}, second[Width * kParts] = {};
+    for (size_t index = 0; index < rows.count; ++index) {
+      const size_t start = rows.rows[index] * rows.groups + group;
+      for (size_t part = 0; part < Width * kParts; ++part) {
+        add(index, start, part, first[part], second[part]);
+      }
+    }
+    for (size_t part = 0; part < Width * kParts; ++part) {
+      at(first_sums + group * kGroupLanes + part * kLanes) += first[part];
+      at(second_sums + group * kGroupLanes + part * kLanes) += second[part];
+    }
+  }
+  if constexpr (Width > 1) sum_twice<Width / 2>(rows, group, first_sums, second_sums, add);
+}
+
+void sum_marked(MarkedRows rows, const float* first, const float* second, float* first_sums,
+                float* second_sums) {
+  sum_twice(rows, 0, first_sums, second_sums,
+            [=](size_t index, size_t start, size_t part, Reals& one, Reals& other) {
+              const Bits mask = marked(rows.marks + start, part);
+              one += only(mask, all(first[index]));
+              other += only(mask, all(second[index]));
+            });
+}
+
+void sum_residuals(MarkedRows rows, const float* weights, const float* probabilities,
+                   float* residuals, float* variances) {
+  sum_twice(rows, 0, residuals, variances,
+            [=](size_t index, size_t start, size_t part, Reals& residual, Reals& variance) {
+              const Reals weight = all(weights[rows.rows[index]]);
+              const Reals chance = at(probabilities + start * kGroupLanes + part * kLanes);
+              const Reals expected = weight * chance;
+              residual += only(marked(rows.marks + start, part), weight) - expected;
+              variance += expected - expected * chance;
+            });
+}
+
+}  // namespace
+
+namespace KERNEL_SET {
+extern const MarkovKernels markov_kernels;
+const MarkovKernels markov_kernels = {gather, scatter, respond, sum_marked, sum_residuals};
+}  // namespace KERNEL_SET
+
+}  // namespace pgmkit

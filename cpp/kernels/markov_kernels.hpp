@@ -1,0 +1,51 @@
+// The vector loops of pseudo-likelihood. Every instruction set gives the same bits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pgmkit {
+
+// A group is eight logits side by side, and a tile is a group for each of a block's rows.
+inline constexpr std::size_t kGroupLanes = 8;
+inline constexpr std::size_t kTileRows = 256;
+inline constexpr std::size_t kTileSize = kTileRows * kGroupLanes;
+// A tile's lists hold, for each row, a count and then that many runs of this many indices.
+inline constexpr std::size_t kListRun = 4;
+
+// Some rows of a table that has a byte for each group, with a bit for each lane.
+struct MarkedRows {
+  const std::uint8_t* marks;
+  std::size_t groups;
+  const std::uint32_t* rows;
+  std::size_t count;
+};
+
+struct MarkovKernels {
+  // Adds to each row of the tile the groups of `table` that its list names.
+  void (*gather)(const std::uint16_t* lists, const float* table, float* tile);
+
+  // Adds each row of the tile to the groups of `table` that its list names.
+  void (*scatter)(const std::uint16_t* lists, const float* tile, float* table);
+
+  // Turns the logits of eight binary variables into probabilities. Writes weight * (observed -
+  // probability), and each lane's weighted negative log-likelihood. A row's outcomes are the bits
+  // of marks[row * stride].
+  void (*respond)(const std::uint8_t* marks, std::size_t stride, const float* weights, float* tile,
+                  float* residuals, float* losses);
+
+  // For every lane of every group, adds up the two values of the listed rows that mark it.
+  void (*sum_marked)(MarkedRows rows, const float* first, const float* second, float* first_sums,
+                     float* second_sums);
+
+  // For every lane, adds up weight * (mark - p) and weight * p * (1 - p) over the listed rows.
+  void (*sum_residuals)(MarkedRows rows, const float* weights, const float* probabilities,
+                        float* residuals, float* variances);
+};
+
+struct Kernels;
+
+// Those for the same instruction set.
+const MarkovKernels& markov_kernels_of(const Kernels& kernels);
+
+}  // namespace pgmkit

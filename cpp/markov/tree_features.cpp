@@ -1,0 +1,88 @@
+#include "markov/tree_features.hpp"
+
+#include <algorithm>
+
+#include "tree/grower.hpp"
+
+namespace pgmkit::markov {
+namespace {
+
+Feature with(Feature feature, State state) {
+  feature.insert(std::ranges::upper_bound(feature, state), state);
+  return feature;
+}
+
+// The path, narrowed to the rows that pass or fail a test for the state.
+Feature narrowed(const StateRows& rows, Feature path, State tested, bool passes) {
+  const Node variable = rows.variable_of(tested);
+  const auto is_its = [&](State state) { return rows.variable_of(state) == variable; };
+  if (std::ranges::none_of(path, is_its)) {
+    for (State state = rows.first_state(variable); state < rows.end_state(variable); ++state) {
+      path = with(std::move(path), state);
+    }
+  }
+  std::erase_if(path, [&](State state) { return is_its(state) && (state == tested) != passes; });
+  return path;
+}
+
+// In a pair, a binary variable's other state would only shift an intercept.
+void avoid_binary_references(const Sample& sample, Feature& pair) {
+  for (State& state : pair) {
+    const Node variable = sample.rows.variable_of(state);
+    if (sample.rows.states_of(variable) == 2 && state == sample.references[variable]) {
+      const State first = sample.rows.first_state(variable);
+      state = state == first ? first + 1 : first;
+    }
+  }
+}
+
+Features features_of(const Sample& sample, const DecisionTree& tree, Node child,
+                     std::size_t most_conditions) {
+  const StateRows& rows = sample.rows;
+  Features paths(tree.size()), features;
+  for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
+    const Feature& path = paths[vertex];
+    if (!tree.is_leaf(vertex)) {
+      const State tested = rows.first_state(tree.variables[vertex]) + tree.states[vertex];
+      paths[tree.branches[vertex]] = narrowed(rows, path, tested, true);
+      paths[tree.branches[vertex] + 1] = narrowed(rows, path, tested, false);
+    }
+    std::size_t conditions = 1;
+    rows.for_each_condition(path, [&](Node, FeatureView) { ++conditions; });
+    if (conditions == 1 || conditions > most_conditions) continue;
+    for (State state = rows.first_state(child); state < rows.end_state(child); ++state) {
+      features.push_back(with(path, state));
+      if (conditions == 2) avoid_binary_references(sample, features.back());
+    }
+  }
+  return features;
+}
+
+}  // namespace
+
+Features tree_features(const Sample& sample, const Table& table, Joinable joinable,
+                       double split_penalty, std::size_t most_conditions, Worker worker) {
+  const std::size_t variables = sample.rows.variable_count();
+  const TreeGrower grower(table, worker);
+  std::vector<Features> by_child(variables);
+  worker.for_each(variables, [&](std::size_t item, Worker own) {
+    const auto child = static_cast<Node>(item);
+    NodeSet allowed;
+    for (Node other = 0; other < variables; ++other) {
+      if (joinable[child * variables + other]) allowed.push_back(other);
+    }
+    GrowthOptions options;
+    // Each state beyond two gives a split about half a nat by chance, and a little spread.
+    options.split_penalty = split_penalty + static_cast<double>(sample.rows.states_of(child)) - 2;
+    if (sample.rows.states_of(child) < 2) return;
+    const DecisionTree tree = grower.grow(child, allowed, options, own);
+    by_child[child] = features_of(sample, tree, child, most_conditions);
+  });
+  Features all;
+  for (Features& some : by_child) std::ranges::move(some, std::back_inserter(all));
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+}  // namespace pgmkit::markov

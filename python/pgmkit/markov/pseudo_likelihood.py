@@ -1,0 +1,27 @@
+"""The pseudo-log-likelihood of rows under weighted features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit._core import markov as core
+from pgmkit._core.listing import Resources
+from pgmkit.data.table import Codes, Reals
+from pgmkit.inference.features import FeatureArrays, Indices
+from pgmkit.kernels import chosen_kernels
+from pgmkit.progress import Reporter
+
+
+def literals(arrays: FeatureArrays) -> tuple[Indices, NDArray[np.int32], NDArray[np.int32]]:
+    return arrays.starts, arrays.variables, arrays.states
+
+
+def pseudo_log_likelihoods(
+    sizes: Sequence[int], arrays: FeatureArrays, columns: Sequence[Codes], *, threads: int
+) -> Reals:
+    """Each complete row's sum over the variables of ln P(variable | the others)."""
+    resources = Resources(threads, None, 0, 0, Reporter(False, None))
+    return core.pseudo_log_likelihoods(
+        columns, sizes, literals(arrays), arrays.weights, chosen_kernels(), resources
+    )
