@@ -172,7 +172,7 @@ def test_the_command_without_dask_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     result = CliRunner().invoke(command, ["table.csv", "--scheduler", "tcp://127.0.0.1:0"])
     assert result.exit_code == 1
-    assert "pip install '.[cluster]'" in result.stderr
+    assert 'pip install ".[cluster]"' in result.stderr
 
 
 def test_a_worker_killed_mid_run_changes_nothing(client, workers):

@@ -210,9 +210,6 @@ def test_a_row_of_gaps_in_a_file_keeps_its_place(text, tmp_path):
 
 
 def test_rows_that_may_be_misread_give_a_warning():
-    rows = pk.Dataset({"smoke": ["yes", "no"]}, interventions={"smoke": [True, False]})
-    with pytest.warns(pk.DataWarning, match="interventions on 'smoke'"):
-        ASIA.log_likelihood(rows)
     net = binary({"1": ["0"]}, {"0": [0.3, 0.7], "1": [[0.9, 0.1], [0.1, 0.9]]})
     assert net.predict(np.array([[0], [1]]), "1").tolist() == [0, 1]
     with pytest.warns(pk.DataWarning, match="one column short"):

@@ -9,15 +9,13 @@ import numpy as np
 
 from pgmkit.averaging.diagnostics import variance_of_sum
 from pgmkit.data.table import Reals
-from pgmkit.data.warn import collected, warn
+from pgmkit.data.warn import collected, warn, warn_of_some
 from pgmkit.errors import ImpossibleEvidence, InferenceWarning
 from pgmkit.graph import DAG
 from pgmkit.inference import Answer
 from pgmkit.models import BayesianNetwork
 
 Values = Mapping[str, Any] | None
-
-_MOST_WARNINGS = 5
 
 
 def averaged_answer(
@@ -43,7 +41,7 @@ def averaged_answer(
             log_weights[part] = network.log_evidence(given, do, **options) if given else 0.0
             if log_weights[part] > -math.inf:
                 answers[part] = network.query(targets, given, do, **options)
-    warn(sorted(doubts)[:_MOST_WARNINGS])
+    warn_of_some(doubts)
     if not answers:
         raise ImpossibleEvidence(
             f"The evidence {given!r:.200} is impossible in every sampled graph"

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from pgmkit.cluster.tasks import Chunk, Job, Parcel, run_chunk, run_parcel
 from pgmkit.errors import Error, OptionError
+from pgmkit.extras import require_extra
 
 
 class DaskClient(Protocol):
@@ -37,13 +38,9 @@ def checked_executor(executor: object) -> ExecutorOption:
 
 def connect(address: str) -> Any:
     """A Dask client of the scheduler at `address`, for use in a `with` statement."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise Error(
-            "A cluster needs Dask. In your clone of pgmkit, run: pip install '.[cluster]' "
-            "(with uv: uv sync --extra cluster)"
-        ) from None
+    require_extra("cluster")
+    from distributed import Client
+
     try:
         return Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pgmkit.cluster.backends import DaskBackend, ExecutorBackend, ExecutorOption
 from pgmkit.cluster.tasks import Abandoned, Job, Poll
 from pgmkit.cluster.threads import Threads
-from pgmkit.data.warn import warn
+from pgmkit.data.warn import warn_of_some
 from pgmkit.errors import Error
 from pgmkit.progress import Reporter
 
@@ -20,7 +20,6 @@ Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.05
 _FIRST_WINDOW, _LAST_WINDOW, _DOUBLING_SECONDS = 8, 2048, 0.5
-_MOST_WARNINGS = 5
 
 
 def spread(
@@ -66,7 +65,7 @@ def spread(
             raise Error(
                 f"The executor failed before the work was done: {str(error) or 'it was shut down'}"
             ) from error
-    warn(sorted(dealer.warnings)[:_MOST_WARNINGS])
+    warn_of_some(dealer.warnings)
 
 
 class _Dealer:

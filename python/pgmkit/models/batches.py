@@ -1,7 +1,7 @@
 """The verbs that take rows, each with its own evidence."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Unpack
 
 import numpy as np
@@ -11,13 +11,13 @@ from pgmkit.data import Dataset, Source
 from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals
 from pgmkit.data.warn import warn
-from pgmkit.errors import OptionError
+from pgmkit.errors import DataError, OptionError
 from pgmkit.graph.names import Names, known_name
 from pgmkit.inference.calls import Call, Options, warn_if_rough
 from pgmkit.inference.engine import Batch
 from pgmkit.memory import require_memory
 from pgmkit.models.base import ModelBase
-from pgmkit.wording import listing
+from pgmkit.models.regimes import Answers, answer_each, regimes_of
 
 RowGroups = str | ArrayLike | None
 
@@ -38,7 +38,14 @@ class BatchVerbs(ModelBase):
         """
         wanted = self._wanted(targets)
         with Call(options) as call:
-            found = self._marginals(wanted, self._batch(NewRows(rows), groups, call), method, call)
+            batch = self._batch(NewRows(rows), groups, call)
+            self._require_room_for_marginals(wanted, batch.count, call)
+            found = self._answer(
+                rows,
+                batch,
+                wanted,
+                lambda model, part: model._marginals(wanted, part, method, call),
+            )
         return dict(zip(map(self._variables.names.__getitem__, wanted), found, strict=True))
 
     def predict(
@@ -52,9 +59,16 @@ class BatchVerbs(ModelBase):
     ) -> NDArray[np.generic]:
         """Each row's most probable state of `target`, or its mean. Its own column is ignored."""
         variable = self._variables.index[known_name(target, self._variables.index)]
+        wanted = [variable]
         with Call(options) as call:
             batch = self._batch(NewRows(rows), groups, call, ignored=target)
-            [found] = self._marginals([variable], batch, method, call)
+            self._require_room_for_marginals(wanted, batch.count, call)
+            [found] = self._answer(
+                rows,
+                batch,
+                wanted,
+                lambda model, part: model._marginals(wanted, part, method, call),
+            )
         if self._variables.states[variable]:
             return self._variables.values(variable, found.argmax(axis=1))
         return found[:, 0].copy()
@@ -68,12 +82,17 @@ class BatchVerbs(ModelBase):
         **options: Unpack[Options],
     ) -> Dataset:
         """The rows, with a column for every node and each row's most probable completion."""
-        engine = self._engine(method)
+        self._engine(method)  # to check its name
         with Call(options) as call:
             opened = NewRows(rows)
             batch = self._batch(opened, groups, call)
             self._require_room_for_rows(batch.count, call, "Pass the rows in parts")
-            columns = engine.impute(batch, call.effort)
+            columns = self._answer(
+                rows,
+                batch,
+                self._wanted(None),
+                lambda model, part: model._engine(method).impute(part, call.effort),
+            )
         parts = self._parts(columns, [*opened.names, *self.types])
         if isinstance(rows, Dataset):
             masks = {name: mask for name, mask in rows.interventions.items() if name in parts.types}
@@ -98,7 +117,40 @@ class BatchVerbs(ModelBase):
         column that the fit used.
         """
         with Call(options) as call:
-            return self._log_likelihood(self._batch(NewRows(rows), groups, call), method, call)
+            batch = self._batch(NewRows(rows), groups, call)
+            return self._answer(
+                rows, batch, [], lambda model, part: [model._scored(part, method, call)]
+            )[0]
+
+    def _answer(
+        self,
+        rows: Source,
+        batch: Batch,
+        targets: list[int],
+        answer: Callable[["BatchVerbs", Batch], Answers],
+    ) -> Answers:
+        """A node that a Dataset says was set is cut from its parents, in those rows."""
+        index = self._variables.index
+        given = rows.interventions if isinstance(rows, Dataset) else {}
+        masks = {index[name]: mask for name, mask in given.items() if name in index and mask.any()}
+        if not masks:
+            return answer(self, batch)
+        regimes = regimes_of(masks)
+        models = self._cut([regime.set_variables for regime in regimes], targets, batch)
+        return answer_each(regimes, models, batch, answer)
+
+    def _cut(
+        self, regimes: list[list[int]], targets: list[int], batch: Batch
+    ) -> Iterable["BatchVerbs"]:
+        """For each list of variables, the model in which those were set."""
+        raise DataError(
+            f"Rows with interventions need a causal graph, which a {type(self).__name__} does not "
+            "have. Pass only the rows in which nothing was set, without interventions=."
+        )
+
+    def _scored(self, batch: Batch, method: str, call: Call) -> Reals:
+        """The log-likelihood, less the terms of any nodes that were set."""
+        return self._log_likelihood(batch, method, call)
 
     def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
         engine = self._engine(method)
@@ -113,7 +165,7 @@ class BatchVerbs(ModelBase):
         if groups is not None and not encoding.group_labels:
             raise OptionError("groups applies only to a network fitted with random_intercept")
         known = self._variables.types
-        _warn_of_doubts(opened, known, ignored)
+        _warn_if_column_short(opened, known, ignored)
         types = {name: known[name] for name in opened.among(known) if name != ignored}
         by_name = opened.columns(types, self.states, encoding, skips_unseen=call.skips_unseen)
         codes = opened.groups(groups, encoding) if encoding.group_labels else None
@@ -121,26 +173,20 @@ class BatchVerbs(ModelBase):
 
     def _marginals(self, targets: list[int], batch: Batch, method: str, call: Call) -> list[Reals]:
         engine = self._engine(method)
-        require_memory(
-            8 * batch.count * sum(len(self._variables.states[index]) or 2 for index in targets),
-            call.effort.memory_limit,
-            job=f"the answer for {batch.count:,} rows",
-            advice="Pass the rows in parts, name fewer targets",
-        )
         found = engine.marginals(targets, batch, call.effort)
         warn_if_rough(engine, method, found)
         return [estimate.values for estimate in found]
 
-
-def _warn_of_doubts(rows: NewRows, nodes: Collection[str], target: str | None) -> None:
-    if isinstance(rows.source, Dataset) and (
-        set_nodes := [name for name in rows.source.interventions if name in nodes]
-    ):
-        text = (
-            f"These rows have interventions on {listing(set_nodes)}, but their cells are all taken "
-            "as observations. For a value that was set, ask query or log_evidence with do=."
+    def _require_room_for_marginals(self, targets: list[int], count: int, call: Call) -> None:
+        require_memory(
+            8 * count * sum(len(self._variables.states[index]) or 2 for index in targets),
+            call.effort.memory_limit,
+            job=f"the answer for {count:,} rows",
+            advice="Pass the rows in parts, name fewer targets",
         )
-        warn([text])
+
+
+def _warn_if_column_short(rows: NewRows, nodes: Collection[str], target: str | None) -> None:
     is_unnamed = isinstance(rows.source, np.ndarray) and rows.source.ndim == 2
     if is_unnamed and target in rows.names and len(rows.names) == len(nodes) - 1:
         text = (

@@ -1,6 +1,5 @@
 """Bayesian networks: a DAG with a conditional distribution at each node."""
 
-import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -19,10 +18,12 @@ from pgmkit.graph.graphs import undirect
 from pgmkit.graph.names import Names, known_name
 from pgmkit.incomplete.record import EMRecord
 from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.engine import Batch
 from pgmkit.inference.variables import Given
 from pgmkit.models.directed import DirectedModel
 from pgmkit.models.posteriors import posterior_draws
 from pgmkit.models.summary import describe_network
+from pgmkit.models.surgery import cut_networks
 from pgmkit.models.updating import updated_nodes
 from pgmkit.options import thread_count, whole_number
 from pgmkit.parameters import Conditional, Table
@@ -31,6 +32,7 @@ from pgmkit.parameters.given import given_tables
 from pgmkit.parameters.regression import HasCoefficients
 from pgmkit.prior_network import Belief, PriorNetwork
 from pgmkit.progress import ProgressOption
+from pgmkit.sharing import cached_property
 from pgmkit.uncertainty.posterior import ParameterPosterior, checked_level
 
 
@@ -232,10 +234,21 @@ class BayesianNetwork(DirectedModel):
             beliefs[node.name] = Belief(node.states, node.parents, node.probabilities)
         return PriorNetwork(beliefs)
 
+    def _cut(
+        self, regimes: list[list[int]], targets: list[int], batch: Batch
+    ) -> Iterable[DirectedModel]:
+        names = self._variables.names
+        if targets:
+            causes = {names[variable] for listed in regimes for variable in listed}
+            seen = {n for n, cells in zip(names, batch.columns, strict=True) if cells is not None}
+            outcomes = [names[target] for target in targets]
+            self._check_do(sorted(causes), outcomes, sorted(seen - causes - set(outcomes)))
+        return cut_networks(self, regimes)
+
     def _check_do(self, causes: list[str], outcomes: list[str], given: list[str]) -> None:
         causal.warn_if_undecided(self._dag, self._causal_graph, causes, outcomes, given)
 
-    @functools.cached_property
+    @cached_property
     def _causal_graph(self) -> PDAG:
         """A network that was stated, not fitted, has no direction that data left open."""
         if any(node.is_fitted for node in self._nodes.values()):

@@ -14,15 +14,15 @@ from pgmkit.data.export import optional_library
 from pgmkit.data.table import Reals, require_columns
 from pgmkit.data.warn import collected, warn
 from pgmkit.draw import Drawable, checked_title
-from pgmkit.errors import DataError, Error, OptionError
+from pgmkit.errors import DataError, Error, InferenceWarning, OptionError
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_name
 from pgmkit.learning import _ALSO_FOR_FITTING, learn
-from pgmkit.models import BayesianNetwork, fit
+from pgmkit.models import fit
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
 from pgmkit.options import whole_number
 from pgmkit.progress import ProgressOption, Reporter
-from pgmkit.resampling.held_out import judge, stand_ins
+from pgmkit.resampling.held_out import judge
 from pgmkit.resampling.recipe import Recipe, describe_effort
 from pgmkit.resampling.units import Share, Whole, weighted_part
 
@@ -33,6 +33,7 @@ MOST_FOLDS = 100_000
 
 # The network's own warning differs in each fold, and names options that do not apply here.
 _NO_EXACT_METHOD = "No exact method applies"
+_UNDECIDED = "This effect rests on"  # those directions are what is being judged
 _SAMPLED = f"{_NO_EXACT_METHOD} to some held-out rows, so they were judged by sampling."
 
 
@@ -128,7 +129,6 @@ class _Plan:
     dag: DAG | None
     prior: priors.Prior | None
     target: str | None
-    roots: BayesianNetwork | None
 
 
 def cross_validate(
@@ -176,7 +176,7 @@ def cross_validate(
     require_columns(nodes, dataset.names)
     target = None if target is None else known_name(target, nodes)
     shares = recipe.units.deal(count, recipe.random())
-    plan = _Plan(recipe, shares, dag, prior, target, stand_ins(dataset, nodes))
+    plan = _Plan(recipe, shares, dag, prior, target)
     done: dict[int, Fold] = {}
 
     def summarise(stopped: str) -> CrossValidation:
@@ -216,8 +216,15 @@ def _fold(plan: _Plan, number: int, poll: Poll) -> Fold:
             name: options.get(name) for name in ("seed", "threads", "progress", "memory_limit")
         }
         with collected() as doubts:
-            likelihoods, losses = judge(network, rows, plan.roots, plan.target, **shared)
-        warn(_SAMPLED if doubt.startswith(_NO_EXACT_METHOD) else doubt for doubt in doubts)
+            likelihoods, losses = judge(network, rows, plan.target, **shared)
+        warn(
+            (
+                _SAMPLED if doubt.startswith(_NO_EXACT_METHOD) else doubt
+                for doubt in doubts
+                if not doubt.startswith(_UNDECIDED)
+            ),
+            InferenceWarning,
+        )
     except Error as error:
         error.add_note(f"This was in fold {number + 1}. Any row numbers count within it.")
         raise
