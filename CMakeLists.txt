@@ -66,6 +66,9 @@ if(SKBUILD)
   # NO_EXTRAS leaves out link-time optimisation, which could mix instruction sets.
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE pgmkit_core)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")  # see cpp/bindings/exiting.cpp
+    target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0)
+  endif()
   # Two halves or so, to keep two cores busy.
   set_target_properties(_core PROPERTIES UNITY_BUILD ${PGMKIT_UNITY} UNITY_BUILD_BATCH_SIZE 11)
   install(TARGETS _core DESTINATION pgmkit)

@@ -1,5 +1,6 @@
 // pgmkit._core: one submodule for each area.
 #include "bindings/bindings.hpp"
+#include "bindings/exiting.hpp"
 
 namespace pgmkit::bindings {
 
@@ -40,6 +41,7 @@ std::vector<Column> view_columns(const std::vector<py::array>& codes,
 }
 
 void raise_pending_signal() {
+  halt_if_python_is_ending();
   const py::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
@@ -48,6 +50,7 @@ void raise_pending_signal() {
 
 PYBIND11_MODULE(_core, module) {
   using namespace pgmkit::bindings;
+  watch_for_exit();
   bind_data(module.def_submodule("data"));
   bind_graphs(module.def_submodule("graphs"));
   bind_expectation(module.def_submodule("expectation"));
