@@ -80,7 +80,7 @@ def main(data: Path, timeout: float) -> None:
 def _table(job: Job, folder: Path) -> Any:
     """The first columns that vary, of a density set or of 5,000 rows sampled from a network."""
     if job.optimum is None:
-        table = pk.load(folder / "networks" / f"{job.source}.bif.gz").sample(5000).to_pandas()
+        table = workloads.network(job.source, folder).sample(5000).to_pandas()
     else:
         table = pd.read_csv(folder / "density" / f"{job.source}.train.csv.gz", header=None)
     varying = table.loc[:, table.nunique() > 1]

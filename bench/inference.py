@@ -1,6 +1,5 @@
 """Exact inference beside pyAgrum and compiled-knowledge, with a fifth of the nodes observed."""
 
-import argparse
 import pickle
 import subprocess
 import sys
@@ -9,15 +8,18 @@ import time
 from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
 
 import pgmkit as pk
+import workloads
 from inference_peers import seconds_each
 
 PUBLIC = ["alarm", "hepar2", "pathfinder", "andes", "pigs", "munin2"]
 GENERATED = ["random30", "random60"]
 _WITHOUT_CK = {"andes", "pigs", "munin2"}  # to keep the run short
 _PEER_ROWS = 200
+_LABELS = {"pyagrum": "pyAgrum", "ck": "compiled-knowledge"}
 
 
 def ask_peer(python: str, peer: str, job: Any) -> Any:
@@ -33,9 +35,9 @@ def ask_peer(python: str, peer: str, job: Any) -> Any:
         return pickle.loads(path.with_suffix(".found").read_bytes())
 
 
-def compare(name: str, net: pk.BayesianNetwork, options: argparse.Namespace) -> None:
+def compare(name: str, net: pk.BayesianNetwork, ck_python: str) -> None:
     names, states = list(net.dag.topological_order()), net.states
-    count = options.rows or (20_000 if len(names) < 100 else 2000 if len(names) < 500 else 400)
+    count = 20_000 if len(names) < 100 else 2000 if len(names) < 500 else 400
     random, drawn = np.random.default_rng(0), net.sample(count)
     seen = random.random((count, len(names))).argsort(axis=1) < len(names) / 5
     frame = drawn.to_pandas()[names].where(seen)
@@ -50,44 +52,32 @@ def compare(name: str, net: pk.BayesianNetwork, options: argparse.Namespace) -> 
     net.query(names[0], method="junction_tree")
     ours = [
         time.perf_counter() - start,
-        seconds_each(lambda _: net.marginals(frame, threads=options.threads), 1) / count,
+        seconds_each(lambda _: net.marginals(frame), 1) / count,
         seconds_each(lambda row: net.query(names[targets[row]], given[row]), len(rows)),
     ]
     found = net.marginals(frame[:1])
     first = np.concatenate([found[node][0] for node in names])
-    print(f"{name:<12}{'pgmkit':<9}" + "".join(f"{1e3 * s:>12.4g}{'':9}" for s in ours), flush=True)
+    print(f"| {name} | pgmkit | {' | '.join(f'{1e3 * s:,.4g}' for s in ours)} | |", flush=True)
 
     scopes = [[names.index(x) for x in (*net.dag.parents(node), node)] for node in names]
     job = scopes, [net.table(node) for node in names], rows, targets
-    for peer, python in (("pyagrum", sys.executable), ("ck", options.ck_python)):
+    for peer, python in (("pyagrum", sys.executable), ("ck", ck_python)):
         if (peer == "ck" and name in _WITHOUT_CK) or not (result := ask_peer(python, peer, job)):
             continue
-        cells = [
-            f"{1e3 * s:>12.4g} {s / own:>7.1f}x" for s, own in zip(result[0], ours, strict=True)
-        ]
-        print(f"{'':<12}{peer:<9}{''.join(cells)}{abs(first - result[1]).max():>12.0e}", flush=True)
+        cells = [f"{1e3 * s:,.4g} ({s / own:,.1f})" for s, own in zip(result[0], ours, strict=True)]
+        difference = abs(first - result[1]).max()
+        print(f"| | {_LABELS[peer]} | {' | '.join(cells)} | {difference:.0e} |", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("networks", nargs="*", help="public ones by name, or randomNODES")
-    parser.add_argument("--data", type=Path, help="the folder that holds networks/")
-    parser.add_argument("--rows", type=int)
-    parser.add_argument("--threads", type=int)
-    parser.add_argument("--ck-python", default=sys.executable, help="one with compiled-knowledge")
-    options = parser.parse_args()
-    headings = ("first answer", "batch, a row", "one query")
-    print(
-        f"{'milliseconds':<21}" + "".join(f"{text:>12}{'':9}" for text in headings) + "  difference"
-    )
-    for name in options.networks or (PUBLIC if options.data else GENERATED):
-        if name.startswith("random"):
-            net = pk.examples.random_network(int(name.removeprefix("random")))
-        elif options.data is None:
-            raise SystemExit(f"{name} needs the public data: pass --data")
-        else:
-            net = pk.load(options.data / "networks" / f"{name}.bif.gz")
-        compare(name, net, options)
+@click.command(help=__doc__)
+@click.argument("networks", nargs=-1)
+@workloads.data_option
+@click.option("--ck-python", default=sys.executable, help="A Python with compiled-knowledge.")
+def main(networks: tuple[str, ...], data: Path | None, ck_python: str) -> None:
+    print("| network | contender | first answer | batch, a row | one query | difference |")
+    print("|---|---|--:|--:|--:|--:|")
+    for name in networks or (PUBLIC if data else GENERATED):
+        compare(name, workloads.network(name, data), ck_python)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ CELLS = 20_000_000  # in our sample; pyAgrum draws a twentieth
 @workloads.data_option
 def main(names: tuple[str, ...], data: Path | None) -> None:
     networks = {
-        name: _network(name, data) for name in names or (PUBLIC if data else []) + GENERATED
+        name: workloads.network(name, data)
+        for name in names or (PUBLIC if data else []) + GENERATED
     }
     print(
         f"| network | rows a second, 1 thread | {THREADS} threads | pyAgrum | 1 thread / pyAgrum |"
@@ -41,14 +42,6 @@ def main(names: tuple[str, ...], data: Path | None) -> None:
     print(f"| network | {' | '.join(METHODS)} |\n|---|{'--:|' * len(METHODS)}")
     for name, network in networks.items():
         print(f"| {name} | {' | '.join(_marginals(network))} |")
-
-
-def _network(name: str, data: Path | None) -> pk.BayesianNetwork:
-    if name.startswith("random"):
-        return pk.examples.random_network(int(name.removeprefix("random")))
-    if data is None:
-        raise SystemExit(f"{name} needs the public data: pass --data")
-    return pk.load(data / "networks" / f"{name}.bif.gz")
 
 
 def _fastest(job: Callable[[], object]) -> float:

@@ -50,18 +50,28 @@ def load(name: str, folder: Path | None, seed: int) -> Workload:
     if sizes := re.fullmatch(r"gaussian(\d+)d(\d+):(\d+)", name):
         nodes, degree, count = map(int, sizes.groups())
         return _linear_gaussian(nodes, degree, count, seed)
-    if source.startswith("random"):
-        network = pk.examples.random_network(int(source.removeprefix("random")), seed=seed)
-    elif folder is None:
-        raise SystemExit(f"{name} needs the public data: pass --data")
-    elif rows:
-        network = pk.load(folder / "networks" / f"{source}.bif.gz")
-    else:
-        table = pd.read_csv(folder / "density" / f"{source}.train.csv.gz", header=None)
+    if not rows:
+        table = pd.read_csv(_public(name, folder) / "density" / f"{name}.train.csv.gz", header=None)
         return Workload(prepared(table.add_prefix("v"), seed), None)
-    frame = prepared(network.sample(int(rows), seed=seed).to_pandas(), seed)
+    truth = network(source, folder, seed)
+    frame = prepared(truth.sample(int(rows), seed=seed).to_pandas(), seed)
     kept = set(frame.columns)
-    return Workload(frame, [arc for arc in network.dag.arcs if kept.issuperset(arc)])
+    return Workload(frame, [arc for arc in truth.dag.arcs if kept.issuperset(arc)])
+
+
+def network(name: str, folder: Path | None, seed: int = 0) -> pk.BayesianNetwork:
+    """A public network by its name, or for a generated one randomNODES."""
+    if name.startswith("random"):
+        return pk.examples.random_network(int(name.removeprefix("random")), seed=seed)
+    loaded = pk.load(_public(name, folder) / "networks" / f"{name}.bif.gz")
+    assert isinstance(loaded, pk.BayesianNetwork)
+    return loaded
+
+
+def _public(name: str, folder: Path | None) -> Path:
+    if folder is None:
+        raise SystemExit(f"{name} needs the public data: pass --data")
+    return folder
 
 
 def _linear_gaussian(nodes: int, degree: int, rows: int, seed: int) -> Workload:
