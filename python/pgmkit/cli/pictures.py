@@ -34,11 +34,14 @@ tiers_option = click.option(
 )
 
 
-def checked_view(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments of `draw` that were given, once it is known that the file can be written."""
+def checked_view(options: Mapping[str, Any], *, is_wanted: bool = False) -> dict[str, Any]:
+    """The arguments of `draw` that were given, once it is known that the file can be written.
+
+    They are a mistake without --draw, unless the view `is_wanted` for something else.
+    """
     view = {name: options[name] for name in _VIEW if options.get(name) is not None}
     if options["draw"] is not None:
         draw.require_writable(options["draw"])
-    elif view:
+    elif view and not is_wanted:
         raise click.UsageError("the options of a picture need --draw PICTURE")
     return view

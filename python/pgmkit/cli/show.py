@@ -1,59 +1,101 @@
-"""pgmkit show: what a saved model holds."""
+"""pgmkit show: what a saved model holds, as text, as a picture or as a report."""
 
+import os
+import sys
 from typing import Any
 
 import click
 
+from pgmkit.cli.contents import node_describer, parameters, summary
+from pgmkit.cli.evidence import (
+    evidence_arguments,
+    evidence_options,
+    method_arguments,
+    method_options,
+)
+from pgmkit.cli.pictures import checked_view, tiers_option, view_options
 from pgmkit.cli.reporting import Command, echo_json, json_option
-from pgmkit.cli.running import memory_limit_option
+from pgmkit.extras import require_extra
+from pgmkit.files import text_files
+from pgmkit.graph.names import known_name
 from pgmkit.loading import load
-from pgmkit.models import BayesianNetwork
-from pgmkit.parameters import Conditional, Regression
+
+__all__ = ["show", "summary"]
+
+_PAGES = (".html", ".htm")
 
 
 @click.command(cls=Command)
 @click.argument("model")
 @click.argument("nodes", nargs=-1)
-@click.option("--tables", is_flag=True, help="Also print every node's table or coefficients.")
-@memory_limit_option
+@click.option("--tables", is_flag=True, help="Also print every node's parameters.")
+@click.option(
+    "--html",
+    metavar="[REPORT]",
+    is_flag=False,
+    flag_value="-",
+    help="Write a self-contained report to a .html file, or without one to standard output.",
+)
+@view_options
+@tiers_option
+@click.option("--marginals", is_flag=True, help="Draw each node's distribution as bars.")
+@evidence_options
+@method_options
 @json_option
 def show(
-    model: str, nodes: tuple[str, ...], tables: bool, memory_limit: float | None, as_json: bool
+    model: str,
+    nodes: tuple[str, ...],
+    tables: bool,
+    html: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Print a model's graph, or the tables and coefficients of some NODES.
+    """Print a model's graph, or the parameters of some NODES.
 
-    MODEL is a .json, .bif, .xmlbif, .net, .xdsl or .uai file, which may be gzipped.
+    MODEL is a .json, .bif, .xmlbif, .net, .xdsl or .uai file, which may be gzipped. A picture or a
+    report is centred on NODES, and with evidence shows the distributions before and after it.
     """
-    network = load(model, memory_limit=memory_limit)
-    chosen = [network.node(name) for name in nodes or (network.dag.nodes if tables else ())]
+    view = checked_view(options, is_wanted=html is not None)
+    is_asked = any(options[name] for name in ("marginals", "given", "likelihood", "do"))
+    is_drawn = html is not None or options["draw"] is not None
+    if is_asked and not is_drawn:
+        raise click.UsageError("bars and evidence need --draw PICTURE or --html REPORT")
+    if html is not None:
+        _require_report(html, as_json or tables)
+    loaded = load(model, memory_limit=options["memory_limit"])
+    known = loaded.types
+    names = [known_name(name, known) for name in nodes or (known if tables else ())]
+    question = {}
+    if is_asked:
+        question = (
+            {"marginals": True} | evidence_arguments(options, known) | method_arguments(options)
+        )
+    if nodes:
+        view.setdefault("around", nodes)
+    if options["draw"] is not None:
+        loaded.draw(options["draw"], **view, **question)
+    if html is not None:
+        _write_report(html, loaded, os.path.basename(model), view, question)
     if as_json:
-        shown: dict[str, Any] = {"tables": {}, "regressions": {}}
-        for node in chosen:
-            if node.kind == "table":
-                shown["tables"][node.name] = network.table(node.name).tolist()
-            else:
-                shown["regressions"][node.name] = _regression(network, node)
-        echo_json(summary(network) | {key: found for key, found in shown.items() if found})
+        echo_json(summary(loaded) | parameters(loaded, names))
+    elif tables or not is_drawn:
+        texts = map(node_describer(loaded), names) if names else ()
+        click.echo("\n\n".join([*([] if nodes else [loaded.describe()]), *texts]))
+
+
+def _require_report(path: str, prints: bool) -> None:
+    if path != "-":
+        text_files.require_writable(path, dict.fromkeys(_PAGES), "reports")
+    elif prints:
+        raise click.UsageError("--json and --tables need standard output, so give --html a file")
+    require_extra("plot")
+
+
+def _write_report(path: str, *arguments: Any) -> None:
+    from pgmkit.cli.report import report
+
+    pieces = report(*arguments)
+    if path == "-":
+        sys.stdout.buffer.writelines(piece.encode() for piece in pieces)  # whatever the locale
     else:
-        graph = [] if nodes else [network.describe()]
-        click.echo("\n\n".join(graph + [node.describe() for node in chosen]))
-
-
-def _regression(network: BayesianNetwork, node: Conditional) -> dict[str, Any]:
-    rows = [row._asdict() for row in network.coefficients(node.name)]
-    fields = {"kind": node.kind, "coefficients": rows}
-    if isinstance(node, Regression):
-        return fields | {"residual_sd": node.residual_sd, "group_sd": node.group_sd}
-    return fields
-
-
-def summary(network: BayesianNetwork) -> dict[str, Any]:
-    """The graph as plain values, for JSON."""
-    return {
-        "types": network.types,
-        "cut_points": network.cut_points,
-        "states": network.states,
-        "arcs": network.dag.arcs,
-        "undecided": network.cpdag.edges,
-        "parameter_count": network.parameter_count,
-    }
+        text_files.write(path, dict.fromkeys(_PAGES, lambda: pieces), "reports")

@@ -44,17 +44,25 @@ def around(value: float, reach: float | None) -> tuple[float, float] | None:
     return (value - reach, value + reach) if reach and math.isfinite(reach) else None
 
 
+def label_width(rows: Sequence[Estimate]) -> float:
+    return max(width_of(_label(row), _LABEL_SIZE) for row in rows)
+
+
 def estimate_chart(
-    rows: Sequence[Estimate], quantity: str, *, bars: bool = False, reference: float | None = None
+    rows: Sequence[Estimate],
+    quantity: str,
+    *,
+    bars: bool = False,
+    reference: float | None = None,
+    indent: float = 0,
 ) -> Scene:
     """A row for each, as a dot or as a bar from zero. A dashed line marks the `reference`."""
     values = [value for row in rows for value in (row.value, *(row.interval or ()))]
     axis = Axis([*values, *[0.0] * bars, *([] if reference is None else [reference])], 210)
     widest = max(width_of(label, SMALL) for _, label in axis.ticks())
     axis.length = max(axis.length, (widest + 8) * (len(axis.ticks()) - 1))
-    labels = [one_line(row.label, _LABEL_SIZE, 260) for row in rows]
     texts = [_numbers(row) if row.text is None else row.text for row in rows]
-    left = max(widest / 2, *(width_of(label, _LABEL_SIZE) + 8 for label in labels))
+    left = max(widest / 2, max(indent, label_width(rows)) + 8)
     right, bottom = left + axis.length + 10, _ROW * len(rows) + 4
     chart = Scene(right + max(widest / 2, *(width_of(text, SMALL) for text in texts)), bottom)
     _add_scale(chart, axis, left, bottom, quantity)
@@ -63,7 +71,7 @@ def estimate_chart(
         chart.add(Line([(x, 0), (x, bottom)], Stroke(SLATE, 0.9, (3, 2))))
     for index, row in enumerate(rows):
         x, y = left + axis.place(row.value), 2 + (index + 0.5) * _ROW
-        chart.add(Text(left - 8, y, labels[index], _LABEL_SIZE, "end"))
+        chart.add(Text(left - 8, y, _label(row), _LABEL_SIZE, "end"))
         chart.add(Text(right, y, texts[index], SMALL))
         if not math.isfinite(row.value):
             continue
@@ -147,6 +155,10 @@ def _add_scale(
     start = max(0, left + (axis.length - words.width) / 2)
     chart.place(words, start, bottom + 18)
     chart.width, chart.height = max(chart.width, start + words.width), bottom + 18 + words.height
+
+
+def _label(row: Estimate) -> str:
+    return one_line(row.label, _LABEL_SIZE, 260)
 
 
 def _numbers(row: Estimate) -> str:

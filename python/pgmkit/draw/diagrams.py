@@ -1,7 +1,7 @@
 """How links look in a plain graph, in a difference of two graphs, and where they are in doubt."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pgmkit.draw.frame import Key
 from pgmkit.draw.links import Diagram, Link
@@ -44,6 +44,18 @@ def weighted(nodes: Sequence[str], strengths: Mapping[Pair, float], measure: str
         for edge, strength in strengths.items()
     ]
     return Diagram(nodes, links, keys, [f"An edge's width shows {measure}." * bool(links)])
+
+
+def intervened(diagram: Diagram, nodes: Collection[str]) -> Diagram:
+    """With the arcs into `nodes` marked as cut."""
+    cut = Key("cut by the intervention", "arrow", Stroke(GREY, 1, (2, 2.5)))
+    links = [
+        link._replace(stroke=cut.stroke or link.stroke, keys=(cut,))
+        if link.directed and link.head in nodes
+        else link
+        for link in diagram.links
+    ]
+    return diagram._replace(links=links, legend=[*diagram.legend, cut])
 
 
 def difference(nodes: Sequence[str], by_kind: Mapping[str, Sequence[Ends]], note: str) -> Diagram:

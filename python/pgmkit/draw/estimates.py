@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.draw.charts import MOST_ROWS, Estimate, around, estimate_chart, panels
+from pgmkit.draw.charts import MOST_ROWS, Estimate, around, estimate_chart, label_width, panels
 from pgmkit.draw.frame import Key, framed
 from pgmkit.draw.scene import BLUE, GREY, INK, VERMILION, Scene, Stroke
 from pgmkit.draw.text import figure
@@ -67,9 +67,10 @@ def effect(
         for cell, label in cells.items()
     ]
     quantity = f"probability of each state of {outcome}" if states else f"{outcome}, mean ± sd"
+    indent = label_width([*rows, *changes])
     charts = [
-        estimate_chart(rows, quantity, bars=bool(states)),
-        estimate_chart(changes, "difference", reference=0),
+        estimate_chart(rows, quantity, bars=bool(states), indent=indent),
+        estimate_chart(changes, "difference", reference=0, indent=indent),
     ]
     keys = [Key(name, "box", fill=colour) for (name, _), colour in sides if states]
     notes = [cut, note, _SAMPLING * any(row.interval is not None for row in changes)]
@@ -91,6 +92,25 @@ def intervals(
     ]
     cut = f"The first {MOST_ROWS} of {count:,} rows." * (count > MOST_ROWS)
     return framed(estimate_chart(shown, quantity, reference=reference), title, notes=[cut, *notes])
+
+
+def coefficients(
+    rows: Sequence[tuple[str, str, float, float | None, float | None, float | None]],
+    level: float,
+    title: str,
+    remarks: Sequence[str],
+) -> Scene:
+    """A row is an equation, a term, an estimate, its standard error, and its interval's ends.
+
+    Intercepts are left out if there is anything else, as they would dwarf it.
+    """
+    shown = [row for row in rows if row[1] != "(intercept)"] or rows
+    notes = [
+        f"{100 * level:g}% credible intervals." * any(row[4] is not None for row in shown),
+        "Intercepts are not shown." * (len(shown) < len(rows)),
+    ]
+    labelled = ((": ".join(filter(None, row[:2])), row[2], row[4], row[5]) for row in shown)
+    return intervals(labelled, len(shown), "coefficient", 0, title, [*notes, *remarks[:4]])
 
 
 def folds(measures: Mapping[str, tuple[Sequence[float], float, float]], title: str) -> Scene:

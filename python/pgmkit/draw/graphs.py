@@ -71,12 +71,20 @@ def labels_of(links: Sequence[Link]) -> list[Scene]:
 
 
 def joined(
-    layout: Layout, boxes: Mapping[str, Scene], links: Sequence[Link], labels: Sequence[Scene]
+    layout: Layout,
+    boxes: Mapping[str, Scene],
+    links: Sequence[Link],
+    labels: Sequence[Scene],
+    *,
+    named: bool = True,
 ) -> Scene:
+    """If the boxes are `named`, by names that mean something, the links get tooltips."""
     scene = Scene(layout.width, layout.height)
     for link, route in zip(links, layout.routes, strict=True):
         words = [link.tail, "→" if link.directed else "—", link.head, link.label]
-        line = Scene(0, 0, [Line(route.curve, link.stroke, curved=True)], " ".join(words).strip())
+        line = Scene(
+            0, 0, [Line(route.curve, link.stroke, curved=True)], " ".join(words).strip() * named
+        )
         if route.tip is not None:
             line.add(arrowhead(route.curve[-1], route.tip, link.stroke))
         scene.place(line, 0, 0)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ class Arranger:
         gap = 0.25 if any(label.items for label in self._labels) else 0.42
         settings = [f"nodesep=0.2 ranksep={gap} nslimit=8 mclimit=2 {'ordering=out' * keep_order}"]
         if tier_of or len(edges) < len(spans):
-            return self._run("dot", [*settings, *self._pinned(row)], edges)
+            return self._run("dot", [*settings, "nodesep=0.12", *self._pinned(row)], edges)
         tall = self._run("dot", settings, edges)
         if tall.width <= max(_PAGE_WIDTH, 1.5 * tall.height):
             return tall
@@ -67,9 +68,11 @@ class Arranger:
         """For a graph without directions."""
         is_routed = len(self._links) <= _MOST_ROUTED_AMONG_SPRINGS
         length = sum(box.width for box in self._boxes.values()) / len(self._boxes) + 36
+        # Crowded nodes need longer springs, or their neighbours would pile up.
+        crowding = max(Counter(end for link in self._links for end in link[:2]).values()) / 6
         settings = [
-            f'overlap=vpsc sep="+9" esep="+4" maxiter=300 start=1 splines={is_routed}',
-            f"edge [len={length / 72:.2f}]",
+            f'overlap=vpsc sep="+9" esep="+4" maxiter=200 start=1 splines={is_routed}',
+            f"edge [len={length * max(1, crowding) ** 0.6 / 72:.2f}]",
         ]
         return self._run("neato", settings, dict.fromkeys(range(len(self._links)), False))
 

@@ -38,6 +38,10 @@ class Neighbourhoods:
         for links in self._links.values():
             links.sort(key=self._priority)
 
+    def links_of(self, node: str) -> Sequence[tuple[str, Link]]:
+        """Each after the node at its other end."""
+        return self._links[node]
+
     def busiest(self) -> list[str]:
         """The nodes, starting with those whose links are of most interest."""
         return sorted(self._links, key=lambda node: (-self._interest[node], node))

@@ -71,7 +71,12 @@ def _text(text: Text, families: list[str]) -> TextArtist:
         color=text.colour,
         horizontalalignment=_ALIGNMENTS[text.anchor],
         fontproperties=font_manager.FontProperties(
-            families, "normal", "normal", weight, "normal", text.size
+            family=families,
+            style="normal",
+            variant="normal",
+            weight=weight,
+            stretch="normal",
+            size=text.size,
         ),
         usetex=False,
         parse_math=False,

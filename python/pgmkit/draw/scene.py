@@ -8,7 +8,7 @@ Point = tuple[float, float]
 Anchor = Literal["start", "middle", "end"]
 
 # The hues are Okabe and Ito's, which stay distinct under colour blindness.
-BLUE, VERMILION, ORANGE, GREEN = "#0072b2", "#d55e00", "#e69f00", "#009e73"
+BLUE, VERMILION, SKY, GREEN = "#0072b2", "#d55e00", "#56b4e9", "#009e73"
 INK, SLATE, GREY, RULE, WHITE = "#1a1a1a", "#555555", "#a6a6a6", "#dddddd", "#ffffff"
 PALE_BLUE, PALE_ORANGE, PALE_GREY = "#e8f2f9", "#fdebc8", "#f2f2f2"
 

@@ -74,13 +74,15 @@ class PictureVerbs(QuestionVerbs, DrawableGraph):
         return len(self._order)
 
     def _with_bars(self, given: Given, do: Given, view: View, asking: dict[str, Any]) -> "Scene":
+        from pgmkit.draw.diagrams import intervened
         from pgmkit.draw.marginals import Marginal, marginals_scene
 
-        variables, diagram = self._variables, self._diagram()
+        variables = self._variables
         with Call(Options(unseen=asking.get("unseen", "error"))) as call:
             evidence = variables.evidence(given, do, call.skips_unseen)
         seen = [variables.names[index] for index in (*evidence.observed, *evidence.likelihoods)]
         fixed = [variables.names[index] for index in evidence.do]
+        diagram = intervened(self._diagram(), fixed)
         part = chosen_part(diagram, view, ROOM_FOR_BARS, focus=fixed + seen)
         frame = self._tiers_and_title(diagram, view)
         questions = [(given, do), (None, None)] if seen or fixed else [(None, None)]

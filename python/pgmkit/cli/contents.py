@@ -1,0 +1,109 @@
+"""What each kind of model holds, as text and as plain values for JSON."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pgmkit.markov.network import MarkovNetwork
+from pgmkit.models import BayesianNetwork
+from pgmkit.models.directed import DirectedModel
+from pgmkit.parameters import Regression
+from pgmkit.wording import counted
+
+
+def summary(model: Any) -> dict[str, Any]:
+    """The graph and the sizes."""
+    facts = {"types": model.types, "cut_points": model.cut_points, "states": model.states}
+    if not issubclass(type(model), DirectedModel):
+        return facts | {"edges": model.graph.edges, "parameter_count": model.parameter_count}
+    network = _network(model)
+    facts |= {"arcs": network.dag.arcs, "undecided": network.cpdag.edges}
+    facts["parameter_count"] = network.parameter_count
+    return facts if network is model else facts | {"size": model.size}
+
+
+def parameters(model: Any, names: Sequence[str]) -> dict[str, Any]:
+    """Those of the nodes `names`, under a key for each kind of parameter."""
+    found: dict[str, Any] = {}
+    if isinstance(model, DirectedModel):
+        for name in names:
+            key, fields = _node_fields(_network(model), model._nodes[name])
+            found.setdefault(key, {})[name] = fields
+    elif isinstance(model, MarkovNetwork) and names:
+        chosen = set(names)
+        found["features"] = [
+            # JSON has no -inf, which is the weight of what is impossible.
+            {"conditions": dict(f.conditions), "weight": f.weight if f.weight > -math.inf else None}
+            for f in model.features
+            if not chosen.isdisjoint(f.conditions)
+        ]
+    elif names:
+        row = _gaussian_rows(model)
+        found["mean"] = {name: row(name)[0] for name in names}
+        found["precision"] = {name: row(name)[1] for name in names}
+    return found
+
+
+def node_describer(model: Any, most_lines: int | None = None) -> Callable[[str], str]:
+    """What gives a node's parameters as text."""
+    if isinstance(model, DirectedModel):
+        return lambda name: model._nodes[name].describe(most_lines)
+    if isinstance(model, MarkovNetwork):
+        touching: dict[str, list[object]] = {name: [] for name in model.types}
+        for feature in sorted(model.features, key=lambda feature: -abs(feature.weight)):
+            for name in feature.conditions:
+                touching[name].append(feature)
+        return lambda name: _listed(
+            f"{name}: {counted(len(touching[name]), 'feature')}", touching[name], most_lines
+        )
+    row = _gaussian_rows(model)
+
+    def describe(name: str) -> str:
+        mean, precisions = row(name)
+        lines = [f"{value:+10.5g}  {other}" for other, value in precisions.items()]
+        return _listed(
+            f"{name}: mean {mean:.5g}; its row of the precision matrix", lines, most_lines
+        )
+
+    return describe
+
+
+def _network(model: Any) -> BayesianNetwork:
+    """A tractable network has one inside."""
+    network: BayesianNetwork = model if isinstance(model, BayesianNetwork) else model.network
+    return network
+
+
+def _node_fields(network: BayesianNetwork, node: Any) -> tuple[str, Any]:
+    if node.kind == "table":
+        return "tables", network.table(node.name).tolist()
+    if node.kind == "tree":
+        return "trees", [
+            leaf._asdict() | {"probabilities": [*leaf.probabilities.values()]}
+            for leaf in node.leaves
+        ]
+    rows = [row._asdict() for row in network.coefficients(node.name)]
+    fields: dict[str, Any] = {"kind": node.kind, "coefficients": rows}
+    if isinstance(node, Regression):
+        fields |= {"residual_sd": node.residual_sd, "group_sd": node.group_sd}
+    return "regressions", fields
+
+
+def _gaussian_rows(model: Any) -> Callable[[str], tuple[float, dict[str, float]]]:
+    """What gives a node's mean, and the entries of its row of the precision that are not zero."""
+    names, means, precision = model.graph.nodes, model.mean, model.precision
+    index = {name: place for place, name in enumerate(names)}
+
+    def row(name: str) -> tuple[float, dict[str, float]]:
+        entries = precision[index[name]]
+        return float(means[index[name]]), {
+            names[i]: float(entries[i]) for i in entries.nonzero()[0]
+        }
+
+    return row
+
+
+def _listed(heading: str, items: Sequence[object], most: int | None) -> str:
+    shown = [str(item) for item in items[:most]]
+    hidden = len(items) - len(shown)
+    return "\n  ".join([heading, *shown, *[f"and {hidden:,} more"] * (hidden > 0)])
