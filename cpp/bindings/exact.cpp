@@ -1,15 +1,13 @@
 // Exact inference on factors.
 #include <memory>
 
-#include "bindings/bindings.hpp"
+#include "bindings/questions.hpp"
 #include "exact/elimination.hpp"
 #include "exact/propagation.hpp"
 #include "exact/sampling.hpp"
 
 namespace pgmkit::bindings {
 namespace {
-
-using Reals = py::array_t<double, py::array::c_style>;
 
 std::shared_ptr<FactorGraph> make_graph(const std::vector<std::uint32_t>& states,
                                         const std::vector<std::vector<Node>>& scopes,
@@ -23,60 +21,6 @@ std::shared_ptr<FactorGraph> make_graph(const std::vector<std::uint32_t>& states
     graph->factors.push_back({scopes[index], {table.data(), table.data() + cells}});
   }
   return graph;
-}
-
-// A question's evidence, with the storage that it views.
-struct Given {
-  // One row. `observed` maps variables to states, and `likelihoods` to arrays of weights.
-  Given(const FactorGraph& graph, const py::dict& observed, const py::dict& likelihoods)
-      : codes(graph.states.size()) {
-    for (const std::uint32_t states : graph.states) question.columns.push_back({nullptr, states});
-    for (const auto [key, state] : observed) {
-      const auto variable = key.cast<Node>();
-      Column& column = question.columns.at(variable);
-      write_code(&codes[variable], column.states, 0, state.cast<std::uint32_t>());
-      column.codes = &codes[variable];
-    }
-    for (const auto [key, value] : likelihoods) {
-      const auto weights = value.cast<Reals>();
-      const auto variable = key.cast<Node>();
-      if (weights.size() != graph.states.at(variable))
-        throw py::value_error("need a weight a state");
-      question.likelihoods.resize(graph.states.size());
-      question.likelihoods[variable] = weights.data();
-      arrays.push_back(weights);
-    }
-  }
-
-  Given(const FactorGraph& graph, const py::list& columns, std::size_t rows) {
-    question.rows = rows;
-    for (const std::uint32_t states : graph.states) {
-      const py::object column = columns[question.columns.size()];
-      question.columns.push_back(
-          column.is_none() ? Column{nullptr, states}
-                           : view_columns({arrays.emplace_back(column)}, {states}, rows)[0]);
-    }
-  }
-
-  Question question;
-  std::vector<std::uint16_t> codes;
-  std::vector<py::array> arrays;
-};
-
-// Threads, the most bytes, and a function that is told the rows done and may end the call.
-using Limits = std::tuple<std::size_t, double, py::function>;
-
-template <class Job>
-auto run_within(const Limits& limits, Question& question, Job job) {
-  std::atomic<std::size_t> rows_done = 0;
-  question.rows_done = &rows_done;
-  const py::gil_scoped_release release;
-  Run run(std::get<0>(limits), std::nullopt, [&] {
-    raise_pending_signal();
-    const py::gil_scoped_acquire gil;
-    std::get<2>(limits)(rows_done.load());
-  });
-  return job(std::get<1>(limits), run.caller());
 }
 
 // A circuit, with the loops that run it.
@@ -106,45 +50,15 @@ Compiled compile(const Plan& planned, const FactorGraph& graph, const std::strin
   });
 }
 
-py::array new_codes(std::uint32_t states, std::size_t rows) {
-  const auto size = static_cast<py::ssize_t>(rows);
-  if (states <= kMaxOneByteStates) return py::array_t<std::uint8_t>(size);
-  return py::array_t<std::uint16_t>(size);
-}
-
-// Each row's log weight, and for each target its posteriors or, if `maximises`, its best states.
 py::tuple answer(const FactorGraph& graph, const Compiled* compiled, const Given& given,
                  const NodeSet& targets, bool maximises, const Limits& limits) {
   Question question = given.question;
-  const auto rows = static_cast<py::ssize_t>(question.rows);
-  Reals log_weights(rows);
-  question.log_weights = log_weights.mutable_data();
-  py::list found;
-  if (maximises) {
-    question.best.resize(graph.states.size());
-    for (const Node target : targets) {
-      py::array codes = new_codes(graph.states.at(target), question.rows);
-      question.best[target] = codes.mutable_data();
-      found.append(codes);
-    }
-  } else if (!targets.empty()) {
-    // One block, which NumPy backs with huge pages: first touches would otherwise take most time.
-    py::ssize_t states = 0;
-    for (const Node target : targets) states += graph.states.at(target);
-    Reals block(rows * states);
-    double* next = block.mutable_data();
-    question.posteriors.resize(graph.states.size());
-    for (const Node target : targets) {
-      const py::ssize_t width = graph.states[target];
-      question.posteriors[target] = std::exchange(next, next + rows * width);
-      found.append(Reals({rows, width}, question.posteriors[target], block));
-    }
-  }
+  const py::tuple answers = room_for_answers(graph.states, targets, maximises, question);
   run_within(limits, question, [&](double bytes, Worker worker) {
     if (!compiled) return eliminate(graph, question, bytes, worker);
     propagate(compiled->circuit, graph, question, compiled->loops, bytes, worker);
   });
-  return py::make_tuple(log_weights, found);
+  return answers;
 }
 
 py::tuple joint(const FactorGraph& graph, const Given& given, const NodeSet& targets,
@@ -167,17 +81,11 @@ py::tuple sample(const FactorGraph& graph, const Given& given, std::size_t count
   Question question = given.question;
   double log_weight;
   question.log_weights = &log_weight;
-  py::list drawn;
-  std::vector<void*> columns;
-  for (const std::uint32_t states : graph.states) {
-    py::array codes = new_codes(states, count);
-    columns.push_back(codes.mutable_data());
-    drawn.append(codes);
-  }
+  const NewColumns drawn(graph.states, count);
   run_within(limits, question, [&](double bytes, Worker worker) {
-    sample_given(graph, question, columns, count, seed, bytes, worker);
+    sample_given(graph, question, drawn.codes, count, seed, bytes, worker);
   });
-  return py::make_tuple(log_weight, drawn);
+  return py::make_tuple(log_weight, drawn.arrays);
 }
 
 py::tuple probe(const FactorGraph& graph, const Given& given, const NodeSet& targets,

@@ -25,6 +25,20 @@ struct ScalarArithmetic {
   static Scalar ratio(Scalar a, Scalar b) { return Scalar(0.0) < b ? a / b : Scalar(0.0); }
 };
 
+// Writes the first `count` lanes one after another. Dividing each by its total makes what is
+// certain exactly one.
+template <class Entry>
+void write_shares(std::span<const Entry> entries, std::size_t count, double* target) {
+  std::array<double, std::extent_v<decltype(Entry::lanes)>> totals{};
+  for (const Entry& entry : entries) {
+    for (std::size_t lane = 0; lane < totals.size(); ++lane)
+      totals[lane] += double(entry.lanes[lane]);
+  }
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    for (const Entry& entry : entries) *target++ = double(entry.lanes[lane]) / totals[lane];
+  }
+}
+
 // Number is double or Wide. Each entry of a tensor is `Lanes` of them, one for each row.
 template <class Number, std::size_t Lanes>
 class Pass {
@@ -210,15 +224,7 @@ class Pass {
 
   void write_posteriors(Tensor leaf, std::size_t first, std::size_t count) const {
     const std::span<const Entry> found(flows(leaf), circuit_.slots[leaf].size);
-    // Dividing by the total makes what is certain exactly one.
-    std::array<double, Lanes> totals{};
-    for (const Entry& entry : found) {
-      for (std::size_t lane = 0; lane < Lanes; ++lane) totals[lane] += double(entry.lanes[lane]);
-    }
-    double* target = question_.posteriors[leaf] + first * found.size();
-    for (std::size_t lane = 0; lane < count; ++lane) {
-      for (const Entry& entry : found) *target++ = double(entry.lanes[lane]) / totals[lane];
-    }
+    write_shares(found, count, question_.posteriors[leaf] + first * found.size());
   }
 
   void write_best(std::size_t row, std::size_t lane) {

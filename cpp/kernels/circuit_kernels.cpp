@@ -1,6 +1,7 @@
 // Compiled once for each instruction set, like kernels.cpp, and under the same rules.
 // Each lane is a row, and lanes never mix, so every instruction set rounds alike.
 #include "kernels/circuit_loops.hpp"
+#include "kernels/level_loops.hpp"
 
 namespace pgmkit {
 namespace {
@@ -51,6 +52,8 @@ struct LaneArithmetic {
 namespace KERNEL_SET {
 extern const CircuitLoops circuit_loops;
 const CircuitLoops circuit_loops = LoopsOver<LaneArithmetic>::kLoops;
+extern const LevelLoops level_loops;
+const LevelLoops level_loops = LevelLoopsOver<LaneArithmetic>::kLoops;
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit

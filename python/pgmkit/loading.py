@@ -9,10 +9,12 @@ from pgmkit.errors import FormatError
 from pgmkit.formats.json_model import read_bayesian
 from pgmkit.formats.strict_json import Record
 from pgmkit.models import BayesianNetwork
+from pgmkit.tractable.network import read_tractable
 
 # For each "kind" in JSON, what makes the model from the other fields, within a memory limit.
 _KINDS: dict[str, Callable[[Record, float | None], Any]] = {
     "bayesian_network": lambda fields, _: BayesianNetwork(*read_bayesian(fields)),
+    "tractable_network": read_tractable,
 }
 
 

@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit._core.exact import Given, _Limits
+
+class Diagram:
+    nodes: int
+    edges: int
+    widest: int
+    def level(self, index: int, /) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...
+    def answer(
+        self,
+        given: Given,
+        targets: Sequence[int],
+        maximises: bool,
+        kernels: str,
+        limits: _Limits,
+        /,
+    ) -> tuple[NDArray[np.float64], list[NDArray[Any]]]: ...
+    def marginal_map(
+        self, given: Given, targets: Sequence[int], most_steps: int, limits: _Limits, /
+    ) -> tuple[NDArray[np.float64], list[NDArray[Any]]] | None: ...
+    def joint(
+        self, given: Given, targets: Sequence[int], zeros: NDArray[np.float64], limits: _Limits, /
+    ) -> float: ...
+    def at_least(
+        self,
+        given: Given,
+        least: int,
+        variables: Sequence[int],
+        states: Sequence[Sequence[bool]],
+        limits: _Limits,
+        /,
+    ) -> tuple[float, float]: ...
+    def sample(
+        self, given: Given, count: int, seed: int, limits: _Limits, /
+    ) -> tuple[float, list[NDArray[Any]]]: ...
+
+def compile(
+    states: Sequence[int],
+    order: Sequence[int],
+    models: Sequence[tuple[Sequence[int], NDArray[np.int32], NDArray[np.float64]]],
+    most_edges: int,
+    limits: _Limits,
+    /,
+) -> Diagram | tuple[int, bool]: ...
+def narrow_order(
+    states: Sequence[int], parents: Sequence[Sequence[int]], limits: _Limits, /
+) -> list[int]: ...

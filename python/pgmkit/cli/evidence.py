@@ -11,6 +11,7 @@ from pgmkit.errors import OptionError
 from pgmkit.graph.names import known_name
 from pgmkit.inference import METHODS
 from pgmkit.inference.approximate.gaussian import GaussianEngine
+from pgmkit.tractable.engine import CircuitEngine
 
 _PAIRS: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True}
 
@@ -30,7 +31,7 @@ evidence_options = combined(
 method_options = combined(
     click.option(
         "--method",
-        type=click.Choice([*METHODS, GaussianEngine.method]),
+        type=click.Choice([*METHODS, GaussianEngine.method, CircuitEngine.method]),
         default="auto",
         show_default=True,
         help="Of inference.",

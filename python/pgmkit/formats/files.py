@@ -79,8 +79,10 @@ def read(
     return text_files.read_raw(path, {".json": read_json, **readers}, "models", memory_limit)
 
 
-def write(contents: Contents, path: str | os.PathLike[str]) -> None:
-    writers = {name: functools.partial(writer, contents) for name, writer in _WRITERS.items()}
+def write(contents: Contents, path: str | os.PathLike[str], as_json: Writer = write_json) -> None:
+    """A model that is more than its network has its own way to write JSON."""
+    chosen = _WRITERS | {".json": as_json}
+    writers = {name: functools.partial(writer, contents) for name, writer in chosen.items()}
     text_files.write(path, writers, "models")
 
 

@@ -39,15 +39,19 @@ _CATEGORICAL_KINDS = ("table", "logistic", "softmax")
 
 
 def write_json(contents: Contents) -> Iterator[str]:
+    return write_network("bayesian_network", {}, contents)
+
+
+def write_network(kind: str, own_fields: dict[str, object], contents: Contents) -> Iterator[str]:
     """The text in pieces, with a line for each field of each node."""
-    fields = encoding_fields(contents.encoding)
+    fields = own_fields | encoding_fields(contents.encoding)
     if contents.em is not None:
         fields["em"] = dataclasses.asdict(contents.em)
     if networks := _prior_networks(contents.nodes):
         fields["prior_networks"] = list(map(network_fields, networks))
     fields["undecided"] = contents.undecided
     nodes = (_spell_node(_node_fields(node, networks)) for node in contents.nodes)
-    return write_document("bayesian_network", fields, {"nodes": nodes})
+    return write_document(kind, fields, {"nodes": nodes})
 
 
 def _spell_node(fields: Mapping[str, object]) -> str:

@@ -1,0 +1,118 @@
+// What the bindings of exact engines share: evidence, limits and room for the answers.
+#pragma once
+
+#include "base/run.hpp"
+#include "bindings/bindings.hpp"
+#include "exact/question.hpp"
+#include "infer/factor_graph.hpp"
+
+namespace pgmkit::bindings {
+
+using Reals = py::array_t<double, py::array::c_style>;
+
+// A question's evidence, with the storage that it views.
+struct Given {
+  // One row. `observed` maps variables to states, and `likelihoods` to arrays of weights.
+  Given(const FactorGraph& graph, const py::dict& observed, const py::dict& likelihoods)
+      : codes(graph.states.size()) {
+    for (const std::uint32_t states : graph.states) question.columns.push_back({nullptr, states});
+    for (const auto [key, state] : observed) {
+      const auto variable = key.cast<Node>();
+      Column& column = question.columns.at(variable);
+      write_code(&codes[variable], column.states, 0, state.cast<std::uint32_t>());
+      column.codes = &codes[variable];
+    }
+    for (const auto [key, value] : likelihoods) {
+      const auto weights = value.cast<Reals>();
+      const auto variable = key.cast<Node>();
+      if (weights.size() != graph.states.at(variable))
+        throw py::value_error("need a weight a state");
+      question.likelihoods.resize(graph.states.size());
+      question.likelihoods[variable] = weights.data();
+      arrays.push_back(weights);
+    }
+  }
+
+  Given(const FactorGraph& graph, const py::list& columns, std::size_t rows) {
+    question.rows = rows;
+    for (const std::uint32_t states : graph.states) {
+      const py::object column = columns[question.columns.size()];
+      question.columns.push_back(
+          column.is_none() ? Column{nullptr, states}
+                           : view_columns({arrays.emplace_back(column)}, {states}, rows)[0]);
+    }
+  }
+
+  Question question;
+  std::vector<std::uint16_t> codes;
+  std::vector<py::array> arrays;
+};
+
+// Threads, the most bytes, and a function that is told the rows done and may end the call.
+using Limits = std::tuple<std::size_t, double, py::function>;
+
+template <class Job>
+auto run_within(const Limits& limits, Question& question, Job job) {
+  std::atomic<std::size_t> rows_done = 0;
+  question.rows_done = &rows_done;
+  const py::gil_scoped_release release;
+  Run run(std::get<0>(limits), std::nullopt, [&] {
+    raise_pending_signal();
+    const py::gil_scoped_acquire gil;
+    std::get<2>(limits)(rows_done.load());
+  });
+  return job(std::get<1>(limits), run.caller());
+}
+
+inline py::array new_codes(std::uint32_t states, std::size_t rows) {
+  const auto size = static_cast<py::ssize_t>(rows);
+  if (states <= kMaxOneByteStates) return py::array_t<std::uint8_t>(size);
+  return py::array_t<std::uint16_t>(size);
+}
+
+// A column for each variable.
+struct NewColumns {
+  NewColumns(const std::vector<std::uint32_t>& states, std::size_t rows) {
+    for (const std::uint32_t count : states) {
+      py::array column = new_codes(count, rows);
+      codes.push_back(column.mutable_data());
+      arrays.append(column);
+    }
+  }
+
+  py::list arrays;
+  std::vector<void*> codes;
+};
+
+// Each row's log weight, and for each target its posteriors or, if `maximises`, its best states.
+// Points the question at them.
+inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, const NodeSet& targets,
+                                  bool maximises, Question& question) {
+  const auto rows = static_cast<py::ssize_t>(question.rows);
+  Reals log_weights(rows);
+  question.log_weights = log_weights.mutable_data();
+  py::list found;
+  if (maximises) {
+    question.best.resize(states.size());
+    for (const Node target : targets) {
+      py::array codes = new_codes(states.at(target), question.rows);
+      question.best[target] = codes.mutable_data();
+      found.append(codes);
+    }
+  } else if (!targets.empty()) {
+    // One block, which NumPy backs with huge pages: first touches would otherwise take most time.
+    py::ssize_t cells = 0;
+    for (const Node target : targets) cells += states.at(target);
+    Reals block(rows * cells);
+    double* next = block.mutable_data();
+    question.posteriors.resize(states.size());
+    for (const Node target : targets) {
+      const py::ssize_t width = states[target];
+      question.posteriors[target] = std::exchange(next, next + rows * width);
+      found.append(Reals({rows, width}, question.posteriors[target], block));
+    }
+  }
+  return py::make_tuple(log_weights, found);
+}
+
+}  // namespace pgmkit::bindings

@@ -1,0 +1,61 @@
+#include "diagram/batches.hpp"
+
+#include "diagram/sweep.hpp"
+#include "exact/row_tasks.hpp"
+
+namespace pgmkit {
+
+namespace portable {
+extern const LevelLoops level_loops;
+}
+namespace avx2 {
+extern const LevelLoops level_loops;
+}
+namespace avx512 {
+extern const LevelLoops level_loops;
+}
+
+namespace {
+
+const LevelLoops& level_loops_named([[maybe_unused]] std::string_view kernels) {
+#ifdef PGMKIT_X86_KERNELS
+  if (kernels == "avx512") return avx512::level_loops;
+  if (kernels == "avx2") return avx2::level_loops;
+#endif
+  return portable::level_loops;
+}
+
+}  // namespace
+
+std::size_t needed_depth(const Diagram& diagram, const Question& question, NodeSpan others) {
+  std::vector<bool> is_named(diagram.states.size());
+  for (const Node variable : others) is_named[variable] = true;
+  std::size_t depth = diagram.levels.size();
+  for (; depth > 0; --depth) {
+    const Node variable = diagram.levels[depth - 1].variable;
+    if (is_named[variable] || question.columns[variable].codes || question.likelihood(variable) ||
+        !question.best.empty() || (!question.posteriors.empty() && question.posteriors[variable])) {
+      break;
+    }
+  }
+  return depth;
+}
+
+void answer_rows(const Diagram& diagram, const Question& question, std::string_view kernels,
+                 double most_bytes, Worker worker) {
+  const bool maximises = !question.best.empty();
+  const SweepPlan plan{needed_depth(diagram, question),
+                       std::vector<bool>(diagram.states.size(), maximises),
+                       maximises || !question.posteriors.empty()};
+  std::size_t numbers = Sweep<double, 1>::entries_for_values(diagram, plan) + 2 * diagram.widest;
+  for (const std::uint32_t states : diagram.states) numbers += states;
+  RowTasks tasks(question, diagram.edges, numbers, most_bytes, true);
+  tasks.spread(worker, [&](Worker own) {
+    const auto wide = [&] { return Sweep<Wide, 1>(diagram, question, plan); };
+    if (tasks.lanes() == 1) return tasks.take(Sweep<double, 1>(diagram, question, plan), wide, own);
+    tasks.take(Sweep<double, kCircuitLanes>(diagram, question, plan, level_loops_named(kernels)),
+               wide, own);
+  });
+}
+
+}  // namespace pgmkit
