@@ -9,7 +9,7 @@ from pgmkit.errors import FormatError
 from pgmkit.formats.json_model import read_bayesian
 from pgmkit.formats.strict_json import Record
 from pgmkit.models import BayesianNetwork
-from pgmkit.tractable.network import read_tractable
+from pgmkit.tractable.network import TractableNetwork, read_tractable
 
 # For each "kind" in JSON, what makes the model from the other fields, within a memory limit.
 _KINDS: dict[str, Callable[[Record, float | None], Any]] = {
@@ -29,6 +29,8 @@ def load(path: str | os.PathLike[str], *, memory_limit: float | None = None) -> 
 def load_bayesian(path: str | os.PathLike[str]) -> BayesianNetwork:
     """For the options that need arcs."""
     model = load(path)
+    if isinstance(model, TractableNetwork):
+        return model.network
     if not isinstance(model, BayesianNetwork):
         raise FormatError(
             f"{os.fspath(path)} holds a {type(model).__name__}, but a Bayesian network is needed"

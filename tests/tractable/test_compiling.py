@@ -25,7 +25,7 @@ def coins(parents):
 def test_the_search_finds_an_order_that_remembers_little():
     pairs = {f"a{i:02}": [] for i in range(40)} | {f"b{i:02}": [f"a{i:02}"] for i in range(40)}
     assert compiled(coins(pairs)).size == 40 * (2 + 4)
-    with pytest.raises(pk.TooLarge, match="more than 1,000 edges.*'a08', node 9 of 80"):
+    with pytest.raises(pk.TooLarge, match=r"more than 1,000 edges.*'a08', node 9 of 80"):
         compiled(coins(pairs), order=list(pairs), max_edges=1000)
     with pytest.raises(pk.TooLarge, match="memory_limit"):
         compiled(coins(pairs), order=list(pairs), max_edges=10**18, memory_limit=1e6)

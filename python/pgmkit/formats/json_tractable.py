@@ -1,4 +1,4 @@
-"""Tractable networks in pgmkit's own format: a network and an order, from which the circuit follows."""
+"""Tractable networks in pgmkit's own format. The circuit follows from the network and the order."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -48,7 +48,8 @@ def compile_circuit(
         found = native.compile(network._sizes, levels, models, most, limits_of(effort))
         if isinstance(found, tuple):
             variable, is_out_of_memory = found
-            place = f"{network._order[variable]!r}, node {levels.index(variable) + 1:,} of {len(levels):,}"
+            position = f"node {levels.index(variable) + 1:,} of {len(levels):,}"
+            place = f"{network._order[variable]!r}, {position}"
             raise _refusal(place, effort.memory_limit if is_out_of_memory else None, most)
         return Circuit(names, found, [models[variable][-1] for variable in levels])
 

@@ -23,7 +23,7 @@ _LISTS = (list, tuple, set, frozenset, range, type({}.keys()))
 
 def log_conditional(model: Model, rows: Source, given: Any, method: str, call: Call) -> Reals:
     variables = model._variables
-    both = model._batch(NewRows(rows), None, call)
+    both = _read(model, rows, call)
     contradicts = np.zeros(both.count, dtype=bool)
     if _is_names(given, variables):
         names = known_names(given, variables.index)
@@ -33,7 +33,7 @@ def log_conditional(model: Model, rows: Source, given: Any, method: str, call: C
         evidence = Batch(both.count, [column if name in names else None for name, column in pairs])
     else:
         require_same_index([rows, given], "The rows and given")
-        evidence = model._batch(NewRows(given), None, call)
+        evidence = _read(model, given, call)
         if evidence.count != both.count:
             raise DataError(
                 f"given has {counted(evidence.count, 'row')}, but it needs one for each of the "
@@ -52,6 +52,12 @@ def log_conditional(model: Model, rows: Source, given: Any, method: str, call: C
     require_possible_rows(log_evidence)
     found = model._log_likelihood(both, method, call) - log_evidence
     return np.where(contradicts, -np.inf, np.minimum(found, 0))
+
+
+def _read(model: Model, rows: Source, call: Call) -> Batch:
+    batch = model._batch(NewRows(rows), None, call)
+    model._answer(rows, batch, [], lambda *_: [])  # to refuse interventions
+    return batch
 
 
 def _is_names(given: Any, variables: Variables) -> bool:

@@ -12,6 +12,7 @@ from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError
 from pgmkit.formats.json_tractable import CircuitFields, read_tractable_parts, write_tractable
 from pgmkit.formats.strict_json import Record
+from pgmkit.graph import DAG
 from pgmkit.graph.names import Names
 from pgmkit.inference import METHODS
 from pgmkit.inference.calls import Call, Options
@@ -63,7 +64,7 @@ class TractableNetwork(DirectedModel):
         """Compile a network of tables or trees, unchanged, or raise `TooLarge` at `max_edges`.
 
         Args:
-            order: Every node, parents first. By default a search looks for one that needs few edges.
+            order: Every node, parents first. By default a search looks for a good one.
         """
         if not isinstance(network, BayesianNetwork):
             raise OptionError(f"network must be a BayesianNetwork; got a {type(network).__name__}")
@@ -83,6 +84,11 @@ class TractableNetwork(DirectedModel):
     def network(self) -> BayesianNetwork:
         """The same distribution, without the circuit."""
         return self._network
+
+    @property
+    def dag(self) -> DAG:
+        """The network's graph, which has no causal reading."""
+        return self._dag
 
     @property
     def order(self) -> tuple[str, ...]:
