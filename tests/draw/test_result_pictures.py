@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
+from pgmkit.draw.axes import Axis
 from pgmkit.draw.scene import BLUE, Box
 
 ASIA = pk.examples.asia()
@@ -72,3 +73,10 @@ def test_effects_intervals_and_folds(texts):
     assert f"{mean:.3g}  ({lower:.3g} to {upper:.3g})" in texts(intervals.draw())
     folds = pk.cross_validate(data, ASIA.dag, folds=3)
     assert after(texts(folds.draw()), "mean", 1)[0][1:] == f"{-folds.log_likelihood:.5g}"
+
+
+@pytest.mark.parametrize("values", [[0, 1e-320], [-1e308, 1e308], [5, 5], [np.nan, -np.inf]])
+def test_an_axis_takes_any_numbers(values):
+    axis = Axis(values, 100)
+    assert len({label for _, label in axis.ticks()}) == len(axis.ticks()) > 1
+    assert all(0 <= axis.place(value) <= 100 for value in values)

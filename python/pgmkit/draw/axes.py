@@ -11,7 +11,10 @@ class Axis:
 
     def __init__(self, values: Iterable[float], length: float, *, whole: bool = False) -> None:
         finite = [value for value in values if math.isfinite(value)] or [0.0]
-        low, high = min(finite), max(finite)
+        # Ticks cannot be found at the limits of floating point.
+        low, high = (
+            min(max(end, -1e300), 1e300) * (abs(end) > 1e-250) for end in (min(finite), max(finite))
+        )
         if high - low <= 1e-11 * abs(high):
             low, high = low - (low != 0) * (1 + abs(low) / 1e6), high + 1 + abs(high) / 1e6
         locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole)

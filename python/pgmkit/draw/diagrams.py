@@ -71,7 +71,7 @@ def confidence(
     nodes: Sequence[str], adjacencies: Mapping[Ends, float], notes: Sequence[str]
 ) -> Diagram:
     def stroke(share: float, directed: bool) -> Stroke:
-        return Stroke(SLATE if directed else BLUE, 0.4 + 2.2 * share**2, (4, 2.5) * (share < 0.5))
+        return Stroke(SLATE if directed else BLUE, 0.5 + 1.5 * share**2, (4, 2.5) * (share < 0.5))
 
     keys = {
         True: Key("at least 3 in 4 agree on the direction", "arrow", stroke(0.8, True)),

@@ -22,9 +22,11 @@ from pgmkit.draw.scene import (
     stacked,
 )
 from pgmkit.draw.text import paragraph
+from pgmkit.wording import counted
 
 OUTLINE = Stroke(SLATE, 0.8)
-_NO_TIER = Key("in no tier", "box", Stroke(SLATE, 0.8, (2.5, 2)), WHITE)
+DASHED = OUTLINE._replace(dashes=(2.5, 2))
+_NO_TIER = Key("in no tier", "box", DASHED, WHITE)
 
 
 def graph_scene(
@@ -44,10 +46,12 @@ def graph_scene(
         is_centre = node in part.centres
         content = cards[node] if cards else name_of(node, bold=is_centre)
         if more := part.hidden[node]:
-            count = paragraph(f"+{more:,}", 99, size=SMALL, colour=SLATE)
+            count = paragraph(
+                f"+{counted(more, 'link')}" if cards else f"+{more:,}", 99, size=SMALL, colour=SLATE
+            )
             content = stacked([content, count], 0, centred=True)
         plain = WHITE if cards or node in strays else PALE_BLUE
-        outline = _NO_TIER.stroke if node in strays else OUTLINE
+        outline = DASHED if node in strays else OUTLINE
         boxes[node] = boxed(content, PALE_ORANGE if is_centre else plain, outline, node)
     used = {key for link in part.links for key in link.keys}
     keys = [*card_keys, *(key for key in diagram.legend if key in used), *[_NO_TIER] * bool(strays)]

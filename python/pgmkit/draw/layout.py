@@ -61,7 +61,9 @@ class Arranger:
         tall = self._run("dot", settings, edges)
         if tall.width <= max(_PAGE_WIDTH, 1.5 * tall.height):
             return tall
-        wide = self._run("dot", [*settings, "rankdir=LR nodesep=0.1 ranksep=0.45"], edges)
+        wide = self._run(
+            "dot", [*settings, f"rankdir=LR nodesep=0.12 ranksep={1.6 * gap:.2f}"], edges
+        )
         return min(tall, wide, key=lambda layout: max(layout.width, 0.75 * layout.height))
 
     def by_springs(self) -> Layout:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from pgmkit.draw.cards import state_bars
 from pgmkit.draw.frame import framed
-from pgmkit.draw.graphs import OUTLINE, boxed, joined, labels_of, name_of
+from pgmkit.draw.graphs import DASHED, OUTLINE, boxed, joined, labels_of, name_of
 from pgmkit.draw.layout import Arranger
 from pgmkit.draw.links import Link
-from pgmkit.draw.scene import PALE_BLUE, PALE_GREY, SLATE, SMALL, WHITE, Scene, stacked
+from pgmkit.draw.scene import PALE_BLUE, SLATE, SMALL, WHITE, Scene, stacked
 from pgmkit.draw.text import figure, one_line, paragraph
 
 MOST_ENDS = 16
@@ -64,7 +64,7 @@ def tree_scene(tree: DecisionTree, title: str) -> Scene:
     named, labels = {str(vertex): boxes[vertex] for vertex in sorted(boxes)}, labels_of(links)
     layout = Arranger(named, links, labels).in_layers({}, keep_order=True)
     is_cut = len(boxes) < len(tree.tests)
-    note = f"The tree has {subtrees[0].leaves:,} leaves; grey boxes stand for its smaller branches."
+    note = f"The tree has {subtrees[0].leaves:,} leaves; a dashed box sums up a branch."
     return framed(joined(layout, named, links, labels, named=False), title, notes=[note * is_cut])
 
 
@@ -88,16 +88,21 @@ def _subtrees(tree: DecisionTree) -> list[_Subtree]:
 
 
 def _end(tree: DecisionTree, subtree: _Subtree) -> Scene:
-    rows = f"{figure(subtree.rows)} row{'s' * (subtree.rows != 1)}" * (tree.counts is not None)
-    if subtree.leaves == 1:
-        content, fill = (
-            state_bars(tree.states, tree.probabilities[subtree.first_leaf].tolist()),
-            WHITE,
-        )
-    else:
-        content, fill = paragraph(f"{subtree.leaves:,} leaves", 99, size=SMALL), PALE_GREY
-    weight = paragraph(rows, 99, size=SMALL, colour=SLATE)
-    return boxed(stacked([content, weight], 1, centred=True), fill, OUTLINE)
+    """A branch that stays closed shows the average of its leaves, if their weights are known."""
+    leaves, is_leaf = (
+        slice(subtree.first_leaf, subtree.first_leaf + subtree.leaves),
+        subtree.leaves == 1,
+    )
+    bars, words = Scene(0, 0), [] if is_leaf else [f"{subtree.leaves:,} leaves"]
+    if is_leaf:
+        bars = state_bars(tree.states, tree.probabilities[leaves][0].tolist())
+    if tree.counts is not None:
+        words.append(f"{figure(subtree.rows)} row{'s' * (subtree.rows != 1)}")
+        if not is_leaf and subtree.rows:
+            pooled = tree.counts[leaves].sum(axis=1) @ tree.probabilities[leaves] / subtree.rows
+            bars = state_bars(tree.states, pooled.tolist(), colour=SLATE)
+    weight = paragraph(", ".join(words), 150, size=SMALL, colour=SLATE)
+    return boxed(stacked([bars, weight], 1, centred=True), WHITE, OUTLINE if is_leaf else DASHED)
 
 
 def _short(state: object) -> str:
