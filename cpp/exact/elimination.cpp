@@ -17,6 +17,7 @@ Plan plan_for(const Reduction& part, const Question& question, Worker worker) {
   if (!question.best.empty()) {
     for (const Node variable : part.originals) maximised.push_back(question.best[variable]);
     if (std::ranges::count(maximised, false) == 0) maximised.clear();
+    if (!maximised.empty()) maximised.resize(part.graph.states.size());
   }
   return make_plan(part.graph, maximised, false, worker);
 }
@@ -24,8 +25,8 @@ Plan plan_for(const Reduction& part, const Question& question, Worker worker) {
 // Points the part's question at the row's answers, and writes those that were observed.
 void place_answers(const Reduction& part, const Question& question, std::size_t row,
                    Question& own) {
-  if (!question.posteriors.empty()) own.posteriors.resize(part.originals.size());
-  if (!question.best.empty()) own.best.resize(part.originals.size());
+  if (!question.posteriors.empty()) own.posteriors.resize(part.graph.states.size());
+  if (!question.best.empty()) own.best.resize(part.graph.states.size());
   for (Node variable = 0; variable < part.fixed.size(); ++variable) {
     const std::uint32_t states = question.columns[variable].states, seen = part.fixed[variable];
     if (!question.posteriors.empty() && question.posteriors[variable]) {
@@ -48,7 +49,7 @@ void answer_row(const FactorGraph& graph, const Question& question, std::size_t 
   Question own = part.restricted(question);
   place_answers(part, question, row, own);
   if (!targets.empty()) {
-    own.posteriors.resize(part.originals.size() + part.graph.factors.size());
+    own.posteriors.resize(part.graph.states.size() + part.graph.factors.size());
     own.posteriors.back() = joint;
   }
   const double log_constant = part.constant.log();

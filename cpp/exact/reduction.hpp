@@ -18,7 +18,7 @@ struct Reduction {
   Reduction(const FactorGraph& whole, const Question& question, std::size_t row, NodeSpan joint);
 
   FactorGraph graph;
-  std::vector<Node> originals;       // of its variables
+  std::vector<Node> originals;       // of its variables, but for trees' gates, which come last
   std::vector<std::uint32_t> fixed;  // by original variable: its state, or kUnobserved
   std::vector<Node> renumbered;      // by original variable: its own, or kNoNode
   Wide constant{1.0};                // the product of the factors that are wholly observed

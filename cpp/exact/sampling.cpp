@@ -5,7 +5,7 @@
 
 #include "exact/pass.hpp"
 #include "exact/reduction.hpp"
-#include "infer/table.hpp"
+#include "infer/tree_node.hpp"
 
 namespace pgmkit {
 namespace {
@@ -64,11 +64,14 @@ void sample_given(const FactorGraph& graph, const Question& question,
 
   const std::size_t variables = columns.size();
   Rows rows;
-  std::vector<std::optional<TableNode>> forward(variables);
+  std::vector<std::shared_ptr<const Conditional>> forward(variables);
   for (Node variable = 0; variable < variables; ++variable) {
     rows.columns.push_back({columns[variable], graph.states[variable]});
     if (part.fixed[variable] == kUnobserved && part.renumbered[variable] == kNoNode) {
-      forward[variable].emplace(graph.factors[variable].values, graph.states[variable]);
+      const Factor& factor = graph.factors[variable];
+      forward[variable] = factor.tree;
+      if (factor.tree) continue;
+      forward[variable] = std::make_shared<TableNode>(factor.values, graph.states[variable]);
     }
   }
   worker.for_each(block_count(count), [&](std::size_t index, Worker) {

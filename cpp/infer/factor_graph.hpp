@@ -2,15 +2,20 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/node.hpp"
 
 namespace pgmkit {
 
+class TreeNode;
+
 struct Factor {
   std::vector<Node> scope;
   std::vector<double> values;  // none negative; the scope's last variable varies fastest
+  // In a directed graph, this may stand in for the values. Only a `Reduction` can read it.
+  std::shared_ptr<const TreeNode> tree = nullptr;
 };
 
 struct FactorGraph {

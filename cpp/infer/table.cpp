@@ -58,10 +58,15 @@ void TableNode::draw(const Rows& rows, const Axes& family, RowBlock block, Rando
   std::array<std::uint32_t, kBlockRows> configurations;
   locate_cells(rows.columns, std::span(family).first(family.size() - 1), block,
                configurations.data());
-  rows.columns[family.back()].visit([&]<class Code>(const Code*) {
+  draw_given(configurations.data(), block, random, values);
+}
+
+void TableNode::draw_given(const std::uint32_t* configurations, RowBlock block, Random random,
+                           void* values) const {
+  Column{values, states_}.visit([&]<class Code>(const Code*) {
     const std::span codes(static_cast<Code*>(values) + block.first, block.size);
     const auto draw_among = [&](auto states) {
-      draw_codes(cumulative_.data(), states, configurations.data(), random, codes);
+      draw_codes(cumulative_.data(), states, configurations, random, codes);
     };
     // The usual sizes are made known to the compiler, which then unrolls the search.
     if (states_ == 2) return draw_among(Constant<2>{});

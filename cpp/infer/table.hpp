@@ -20,6 +20,10 @@ class TableNode final : public Conditional {
   void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
                              double* totals) const override;
 
+  // As `draw`, given the row of the table for each row of the block.
+  void draw_given(const std::uint32_t* configurations, RowBlock block, Random random,
+                  void* values) const;
+
   std::span<const double> logs() const { return logs_; }
 
  private:

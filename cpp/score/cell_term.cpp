@@ -19,20 +19,18 @@ double stirling_remainder(double z) {
   return (1.0 / 12 - w * (1.0 / 360 - w * (1.0 / 1260 - w * (1.0 / 1680 - w / 1188)))) / z;
 }
 
-// ln Gamma(a + n) - ln Gamma(a). Unlike two calls of std::lgamma, it is thread-safe and stays
-// accurate when a is huge.
+Fixed to_fixed(double term, double scale) {
+  return static_cast<Fixed>(term * scale + std::copysign(0.5, term));
+}
+
+}  // namespace
+
 double log_rising_factorial(double a, double n) {
   double shifted_out = 1;
   for (; a < kStirlingStart; a += 1) shifted_out *= a / (a + n);
   return (a - 0.5) * std::log1p(n / a) + n * (std::log(a + n) - 1) + stirling_remainder(a + n) -
          stirling_remainder(a) + std::log(shifted_out);
 }
-
-Fixed to_fixed(double term, double scale) {
-  return static_cast<Fixed>(term * scale + std::copysign(0.5, term));
-}
-
-}  // namespace
 
 Fixed CellTerm::compute(double count) const {
   if (count == 0) return 0;

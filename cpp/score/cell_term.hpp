@@ -10,6 +10,10 @@
 
 namespace pgmkit {
 
+// ln Gamma(a + n) - ln Gamma(a). Unlike two calls of std::lgamma, it is thread-safe and stays
+// accurate when a is huge.
+double log_rising_factorial(double a, double n);
+
 // Terms are in fixed point, so that their sum is the same in any order.
 using Fixed = std::int64_t;
 

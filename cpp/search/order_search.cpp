@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "search/choosing_search.hpp"
 #include "search/hill_climb.hpp"
 #include "search/order_moves.hpp"
 #include "search/searches.hpp"
@@ -251,6 +252,8 @@ Budget default_budget(const Search& search, Work first_climb) {
 }  // namespace
 
 void order_search(const Search& search, const OrderOptions& options) {
+  auto* const chooser = dynamic_cast<ParentChooser*>(&search.objective.scorer());
+  if (chooser && chooser->guide()) return choosing_search(search, *chooser, options);
   const Work first_climb = climb_from_best(search, options.max_steps);
   if (search.logbook.reached_max_steps) return;
   OrderSearch order(search, options,

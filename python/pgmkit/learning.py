@@ -8,6 +8,7 @@ from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.errors import Interrupted, OptionError, nothing_found_yet
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
+from pgmkit.parameters.tree import Tree, without_idle_parents
 from pgmkit.progress import Reporter
 from pgmkit.structure import ScoreCache, SearchResult, search
 
@@ -29,7 +30,7 @@ def learn(
     """
     if isinstance(data, ScoreCache):
         raise OptionError("Fitting needs the rows: use fit(search(cache).dag, data)")
-    prior = checked_prior(prior)
+    prior = checked_prior(prior, options.get("local_model"))
     clock = Reporter(False, options.get("time_limit"))
     with nothing_found_yet():
         dataset = as_dataset(data, gaps=True)
@@ -53,8 +54,12 @@ def search_and_fit(
         if (found := interruption.result) is None:
             raise Interrupted(None) from None
     shared = {name: options[name] for name in _ALSO_FOR_FITTING if options.get(name) is not None}
+    if options.get("local_model") == "tree":
+        shared["score"] = options.get("score")
     if found.gaps is None:
-        return found, fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared)
+        return found, _trimmed(
+            fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared), found
+        )
 
     left = 0.0 if found.stopped == "interrupted" else clock.seconds_left
     shared |= {name: options[name] for name in ("seed", "progress") if name in options}
@@ -67,4 +72,23 @@ def search_and_fit(
         found = replace(found, stopped="interrupted")
     contents = network._contents()
     record = contents.em and replace(contents.em, search=found.gaps or "")
-    return found, BayesianNetwork(*contents._replace(em=record))
+    return found, _trimmed(BayesianNetwork(*contents._replace(em=record)), found)
+
+
+def _trimmed(network: BayesianNetwork, found: SearchResult) -> BayesianNetwork:
+    """Without the arcs that no tree tests and no knowledge asks for, as PC or EM may leave."""
+    settings = found._settings
+    if settings.model.name != "tree":
+        return network
+    knowledge, contents = settings.knowledge, network._contents()
+    kept = knowledge.required | {arc for arc, p in knowledge.arc_priors.items() if p > 0.5}
+    nodes = [
+        without_idle_parents(node, [p for p in node.parents if (p, node.name) in kept])
+        if isinstance(node, Tree)
+        else node
+        for node in contents.nodes
+    ]
+    if (dag := contents._replace(nodes=nodes).dag()) == network.dag:
+        return network
+    cpdag = dag.cpdag(fixed=[arc for arc in dag.arcs if settings.decides(*arc)])
+    return BayesianNetwork(*contents._replace(nodes=nodes, undecided=cpdag.edges))

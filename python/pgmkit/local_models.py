@@ -1,16 +1,16 @@
 """Which kind of conditional distribution each node gets, given its type and its parents'."""
 
 from collections.abc import Iterable, Mapping, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pgmkit.errors import OptionError
 from pgmkit.wording import listing, suggestion
 
-Kind = Literal["table", "normal", "conditional_gaussian", "logistic", "softmax", "poisson"]
+Kind = Literal["table", "tree", "normal", "conditional_gaussian", "logistic", "softmax", "poisson"]
 Types = Mapping[str, str]
 
-NAMES = ("auto", "additive", "conditional_gaussian")
+NAMES = ("auto", "additive", "conditional_gaussian", "tree")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class LocalModel:
 
     name: str = "auto"
     random_intercept: bool = False
+    growth: object = None
+    """The score by which trees grow, if not the call's own. With neither, it is BIC."""
+
+    def grown_by(self, score: object) -> "LocalModel":
+        """The same model, whose trees grow by this score unless they have one already."""
+        return replace(self, growth=score) if self.name == "tree" and self.growth is None else self
 
     def permits(self, parent: str, child: str, types: Types) -> bool:
         """Whether the model has a distribution for `child` with this among its parents."""
@@ -61,7 +67,7 @@ class LocalModel:
             is_split = self.name == "conditional_gaussian" and any(is_categorical)
             return "conditional_gaussian" if is_split else "normal"
         if self.name != "additive" and all(is_categorical):
-            return "table"
+            return "tree" if self.name == "tree" else "table"
         return "logistic" if len(states[child]) <= 2 else "softmax"
 
 
@@ -79,6 +85,6 @@ def checked_local_model(local_model: object, random_intercept: object = False) -
             f"random_intercept must be True or False; got {random_intercept!r:.60}. "
             "The groups come from Dataset(groups=...)."
         )
-    if random_intercept and local_model == "conditional_gaussian":
+    if random_intercept and local_model in ("conditional_gaussian", "tree"):
         raise OptionError("random_intercept needs local_model='additive' or 'auto'")
     return LocalModel(local_model, random_intercept)

@@ -13,7 +13,7 @@ from pgmkit.errors import OptionError
 from pgmkit.options import real_number
 from pgmkit.prior_network import Family, Network, checked_network
 
-__all__ = ["BY_NAME", "BDe", "BDeu", "Dirichlet", "Prior"]
+__all__ = ["BY_NAME", "BDe", "BDeu", "Dirichlet", "Prior", "Shrinkage"]
 
 _MOST_IMAGINARY_ROWS = 1e100  # far from overflow, however many cells are summed
 
@@ -94,4 +94,24 @@ class BDe(Prior):
         return network.with_its_states(data, set(names))
 
 
-BY_NAME: dict[str, type[Prior]] = {"bdeu": BDeu, "dirichlet": Dirichlet, "bde": BDe}
+@dataclass(frozen=True)
+class Shrinkage(Prior):
+    """For trees: each branch has `ess` imaginary rows, spread as the estimate just above it.
+
+    The root has one, spread evenly.
+    """
+
+    ess: float = 20.0
+
+    def pseudo_counts(self, family: Family) -> Reals:
+        raise OptionError(
+            "Shrinkage is a prior for trees: fit with local_model='tree', or use priors.BDeu(1)"
+        )
+
+
+BY_NAME: dict[str, type[Prior]] = {
+    "bdeu": BDeu,
+    "dirichlet": Dirichlet,
+    "bde": BDe,
+    "shrinkage": Shrinkage,
+}

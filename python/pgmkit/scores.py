@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from pgmkit._core.gaussian import WishartPrior
 from pgmkit._core.scoring import TableScore, TableScoreKind
 from pgmkit.errors import OptionError
-from pgmkit.options import real_number
+from pgmkit.options import by_name, real_number
 from pgmkit.prior_network import Network, checked_network
 
 __all__ = [
@@ -192,3 +192,12 @@ BY_NAME: dict[str, type[Score]] = {
     "bge": BGe,
     "laplace": Laplace,
 }
+
+
+def checked_score(score: object) -> Score | ScoreFunction:
+    if isinstance(score, type) and issubclass(score, Score):
+        raise OptionError(f"score must be an object, not its class: write {score.__name__}()")
+    if isinstance(score, Score) or callable(score):
+        return score
+    besides = "one of pgmkit.scores or a function (child, parents) -> float"
+    return by_name("score", score, BY_NAME, besides=besides)()

@@ -10,7 +10,8 @@ import pgmkit as pk
 from pgmkit._core import scoring
 from pgmkit.knowledge import NO_KNOWLEDGE
 from pgmkit.local_models import LocalModel
-from pgmkit.structure.objective import Objective, checked_score
+from pgmkit.scores import checked_score
+from pgmkit.structure.objective import Objective
 
 
 def linear_table(columns, rows, seed, density=0.4):

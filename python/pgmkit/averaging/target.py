@@ -36,6 +36,12 @@ class Target:
 
     @classmethod
     def checked(cls, data: Source | ScoreCache, options: Mapping[str, Any]) -> Self:
+        own = data._settings.model.name if isinstance(data, ScoreCache) else None
+        if "tree" in (own, options["local_model"]):
+            raise OptionError(
+                "A posterior over graphs cannot use local_model='tree': an arc that a tree does "
+                "not test is free, and would seem likely. Judge the arcs by bootstrap instead."
+            )
         is_auto = isinstance(options["score"], str) and options["score"] == "auto"
         if not isinstance(data, ScoreCache):
             dataset = _complete(data)

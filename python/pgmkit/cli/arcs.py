@@ -15,6 +15,7 @@ from pgmkit.cli.reading import discretised, read_dataset
 from pgmkit.cli.reporting import INTERRUPTED, echo_json, json_option
 from pgmkit.cli.running import require_different
 from pgmkit.cli.scheduler import executor_at
+from pgmkit.cli.searching import SCORES
 from pgmkit.cli.tables import as_text
 from pgmkit.cli.values import combined
 from pgmkit.data import Dataset
@@ -95,6 +96,8 @@ def _report(
     if options["consensus"] is not None:
         names = ("local_model", "random_intercept", "threads", "memory_limit")
         given = {name: options[name] for name in names if options.get(name) is not None}
+        if given.get("local_model") == "tree":
+            given["score"] = SCORES.build(options)
         fit(dag, dataset, cpdag=found._pattern(dag), **given).save(options["consensus"])
 
 

@@ -17,9 +17,8 @@ from pgmkit.formats.json_encoding import encoding_fields, read_encoding
 from pgmkit.formats.json_prior import (
     network_fields,
     prior_fields,
-    read_cells,
+    read_fit,
     read_network,
-    read_prior,
     read_probabilities,
 )
 from pgmkit.formats.json_regression import (
@@ -28,14 +27,15 @@ from pgmkit.formats.json_regression import (
     regression_fields,
     split_fields,
 )
+from pgmkit.formats.json_tree import listed_tests, read_tree
 from pgmkit.formats.strict_json import Record
 from pgmkit.graph.names import distinct_names
 from pgmkit.local_models import Kind
-from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table
+from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table, Tree
 from pgmkit.parameters.estimation import estimate
 from pgmkit.prior_network import PriorNetwork
 
-_CATEGORICAL_KINDS = ("table", "logistic", "softmax")
+_CATEGORICAL_KINDS = ("table", "tree", "logistic", "softmax")
 
 
 def write_json(contents: Contents) -> Iterator[str]:
@@ -67,12 +67,19 @@ def _prior_networks(nodes: Sequence[Conditional]) -> list[PriorNetwork]:
 
 def _node_fields(node: Conditional, networks: Sequence[PriorNetwork]) -> dict[str, object]:
     states = {"states": node.states} if node.states else {}
-    fields = {"name": node.name, "kind": node.kind, **states, "parents": node.parents}
+    fields: dict[str, object] = {
+        "name": node.name,
+        "kind": node.kind,
+        **states,
+        "parents": node.parents,
+    }
     if isinstance(node, Regression):
         return fields | regression_fields(node)
     if isinstance(node, ConditionalGaussian):
         return fields | split_fields(node)
-    if not isinstance(node, Table):
+    if isinstance(node, Tree):
+        fields["tests"] = listed_tests(node)
+    elif not isinstance(node, Table):
         raise FormatError(f"{node.name!r} is a {type(node).__name__}, which cannot be saved")
     return {
         **fields,
@@ -124,6 +131,8 @@ def _read_node(
         raise record.error("parents", "must be sorted by name")
     if kind == "table":
         return _read_table(record, name, parents, states, networks)
+    if kind == "tree":
+        return read_tree(record, name, parents, states, networks)
     family = name, states[name], parents, tuple(states[parent] for parent in parents)
     if kind == "conditional_gaussian":
         return read_split(record, family)
@@ -140,16 +149,11 @@ def _read_table(
     if not all(states[parent] for parent in parents):
         raise record.error("parents", "of a table must be categorical")
     table = read_probabilities(record, name, parents, states)
-    shape = table.probabilities.shape
-    counts = None if record.take_null("counts") else read_cells(record, "counts", shape)
-    prior = None
-    if not record.take_null("prior"):
-        prior = read_prior(record.take("prior", dict), name, networks)
-    record.finish()
+    counts, prior = read_fit(record, name, table.probabilities.shape, networks)
     if counts is None:
-        if prior is not None:
-            raise record.error("prior", 'needs "counts"')
         return table
+    if isinstance(prior, priors.Shrinkage):
+        raise record.error("prior", "is one for trees")
     table = dataclasses.replace(table, counts=counts, prior=prior)
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.abs(estimate(counts, table.pseudo_counts) - table.probabilities).max() <= 1e-12:

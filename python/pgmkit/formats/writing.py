@@ -7,13 +7,15 @@ from pgmkit.errors import FormatError
 from pgmkit.files.spelling import require_spellable
 from pgmkit.formats.contents import Contents
 from pgmkit.parameters import Table
+from pgmkit.parameters.tree import as_tables
 
 _CELLS_AT_ONCE = 1 << 16
+_MOST_CELLS = 1 << 24  # of trees that are written out, which makes some hundreds of megabytes
 
 
 def only_tables(contents: Contents, format_name: str) -> list[Table]:
     tables = []
-    for node in contents.nodes:
+    for node in as_tables(contents.nodes, format_name, "Save it as .json", most_cells=_MOST_CELLS):
         if not isinstance(node, Table):
             raise FormatError(
                 f"{format_name} holds only tables, but {node.name!r} is a {node.kind} node. "

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgmkit.incomplete.problem import Problem
 from pgmkit.incomplete.record import EMRecord
-from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table
+from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table, Tree
 from pgmkit.wording import counted, listing
 
 
@@ -16,7 +16,7 @@ def widened(problem: Problem, node: Conditional) -> Conditional:
     The other rows do tell something, so the intervals err on the wide side.
     """
     family = problem.family(node.name)
-    if isinstance(node, Table) or not problem.gaps.keys() & family:
+    if isinstance(node, Table | Tree) or not problem.gaps.keys() & family:
         return node
     used = problem.is_free(node.name) & ~problem.irrelevant.get(node.name, np.False_)
     whole = used & np.logical_and.reduce(list(map(problem.is_known, family)))

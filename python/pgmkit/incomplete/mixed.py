@@ -14,7 +14,7 @@ from pgmkit.incomplete.iterating import Expected, Steps
 from pgmkit.incomplete.latent import clustered
 from pgmkit.incomplete.likelihood import SampledLikelihood, compiled
 from pgmkit.incomplete.problem import Problem
-from pgmkit.parameters import Conditional, Table
+from pgmkit.parameters import Conditional, Table, Tree
 from pgmkit.parameters.estimation import estimate
 from pgmkit.wording import listing
 
@@ -91,7 +91,9 @@ class MixedSteps(Steps[Nodes, Dataset]):
         return {node.name: self._loosened(node) for node in nodes}
 
     def _loosened(self, node: Conditional) -> Conditional:
-        if not isinstance(node, Table) or node.prior is not None or node.name not in self._moving:
+        if not isinstance(node, Table | Tree) or node.name not in self._moving:
+            return node
+        if node.prior is not None:
             return node
         assert node.counts is not None
         return replace(node, probabilities=estimate(node.counts, _SLACK))

@@ -46,6 +46,8 @@ class GES(ScoreMethod):
 
 def _inequivalence(task: Task) -> str | None:
     types, model = set(task.types.values()), task.model
+    if model.name == "tree" and "categorical" in types:
+        return "no score is for decision trees. Use local_model='auto'"
     if isinstance(task.score, (scores.K2, scores.BDs)):
         return f"{type(task.score).__name__} is not. Use score='bdeu' or 'bic'"
     if model.random_intercept:

@@ -8,7 +8,7 @@ from pgmkit import _core
 from pgmkit.data.table import Reals
 from pgmkit.inference.engine import Batch, Effort, Impossible
 from pgmkit.memory import require_memory
-from pgmkit.parameters import Conditional, Table
+from pgmkit.parameters import Conditional, Table, Tree
 
 
 class Blankets:
@@ -20,7 +20,7 @@ class Blankets:
         self._families_with_zeros = [
             {node.name, *node.parents}
             for node in nodes
-            if isinstance(node, Table) and not node.probabilities.all()
+            if isinstance(node, Table | Tree) and not node.probabilities.all()
         ]
         self._native: dict[int, _core.models.Blanket] = {}
 

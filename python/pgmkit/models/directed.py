@@ -9,13 +9,20 @@ from pgmkit import _core
 from pgmkit.data.table import Reals, gaps_in
 from pgmkit.graph import DAG, PDAG
 from pgmkit.inference.approximate import network_engine
+from pgmkit.inference.approximate.tables import SAMPLERS
 from pgmkit.inference.calls import Call
 from pgmkit.inference.engine import Batch, Column, Engine, Evidence
+from pgmkit.inference.exact import JunctionTree
 from pgmkit.inference.factors import Factors
+from pgmkit.inference.trees import factors_of, tree_engine
 from pgmkit.models.blanket import Blankets
 from pgmkit.models.model import Model
-from pgmkit.parameters import Conditional, Table
+from pgmkit.parameters import Conditional, Table, Tree
+from pgmkit.parameters.tree import as_tables, table_cells
 from pgmkit.sharing import cached_property
+
+# Trees with up to so many cells in all are written out as tables, which every engine can read.
+_CELLS_BY_DEFAULT, _CELLS_ON_REQUEST = 2**20, 2**24
 
 
 class DirectedModel(Model):
@@ -32,7 +39,30 @@ class DirectedModel(Model):
     def _make_engine(self, method: str) -> Engine:
         if self._factors is not None:
             return super()._make_engine(method)
-        return network_engine([self._nodes[name] for name in self._order], self._compiled, method)
+        nodes = [self._nodes[name] for name in self._order]
+        if not self._is_discrete or method in SAMPLERS:
+            return network_engine(nodes, self._compiled, method)
+        if method in ("auto", "elimination"):
+            return tree_engine(nodes)
+        return super()._make_engine(method)
+
+    def _fallback(self) -> Engine | None:
+        if self._factors is None and self._is_discrete:
+            return self._engine("likelihood_weighting")
+        return super()._fallback()
+
+    @cached_property
+    def _tree(self) -> JunctionTree:
+        advice = "Use method='elimination' or a sampler, which work on the trees themselves"
+        return JunctionTree(self._factors or self._as_factors(_CELLS_ON_REQUEST, advice))
+
+    @cached_property
+    def _is_discrete(self) -> bool:
+        return all(isinstance(node, Table | Tree) for node in self._nodes.values())
+
+    def _as_factors(self, most_cells: int, advice: str = "") -> Factors:
+        nodes = [self._nodes[name] for name in self._order]
+        return factors_of(as_tables(nodes, "This method", advice, most_cells=most_cells))
 
     def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
         """Complete rows need no inference."""
@@ -90,13 +120,10 @@ class DirectedModel(Model):
 
     @cached_property
     def _factors(self) -> Factors | None:
-        """The variables are in topological order. None unless every node is a table."""
-        column = {name: index for index, name in enumerate(self._order)}
-        tables = [node for name in column if isinstance(node := self._nodes[name], Table)]
-        if len(tables) < len(column):
-            return None
-        scopes = [[column[name] for name in (*node.parents, node.name)] for node in tables]
-        return Factors(self._sizes, scopes, [node.probabilities for node in tables], True)
+        """The variables are in topological order. None if there is a regression or a wide tree."""
+        cells = sum(table_cells(node) for node in self._nodes.values() if isinstance(node, Tree))
+        is_narrow = self._is_discrete and cells <= _CELLS_BY_DEFAULT
+        return self._as_factors(_CELLS_BY_DEFAULT) if is_narrow else None
 
     @cached_property
     def _compiled(self) -> _core.models.Network:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgmkit import priors
+from pgmkit import priors, scores
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.rows import Encoding
 from pgmkit.data.warn import warn
@@ -28,6 +28,7 @@ def fit(
     *,
     local_model: str = "auto",
     random_intercept: bool = False,
+    score: str | scores.Score | scores.ScoreFunction | None = None,
     prior: priors.Prior | None = DEFAULT_PRIOR,
     cpdag: PDAG | None = None,
     latent: Latent = None,
@@ -49,10 +50,11 @@ def fit(
         local_model: "auto" gives a table to a categorical node whose parents are all categorical,
             and a regression to any other. "additive" gives every node a regression.
             "conditional_gaussian" gives a continuous node one for each configuration of its
-            categorical parents.
+            categorical parents. "tree" is "auto" with a decision tree in place of each table.
+        score: What the tests of a tree must raise, as in `search`. By default "bic".
         random_intercept: Whether each regression has an offset for each of the data's groups.
         prior: Each table is the posterior mean under it. None is maximum likelihood, for tables
-            and for the sd of normal nodes.
+            and for the sd of normal nodes. For trees the default is `priors.Shrinkage()`.
         latent: For each node that was never observed, its number of states, a list of them, or
             "continuous". Any column of that name is ignored.
         restarts: With latent nodes, the random starts of EM besides the first.
@@ -67,6 +69,10 @@ def fit(
         raise OptionError("cpdag must be a PDAG that is dag with some directions left undecided")
     with Reporter(progress, time_limit) as reporter:
         model = checked_local_model(local_model, random_intercept)
+        if score is not None:
+            if local_model != "tree":
+                raise OptionError("score applies only to local_model='tree', whose trees it grows")
+            model = model.grown_by(scores.checked_score(score))
         iterating = (max_iterations, tolerance, restarts, seed)
         settings = checked_settings(model, prior, *iterating, threads, memory_limit, reporter)
         hidden = checked_latent(latent, dag)
@@ -130,7 +136,7 @@ def checked_settings(
 ) -> Settings:
     return Settings(
         model,
-        checked_prior(prior),
+        checked_prior(prior, model.name),
         whole_number("max_iterations", max_iterations, least=1),
         real_number("tolerance", tolerance, allow_zero=True),
         whole_number("restarts", restarts),
@@ -141,7 +147,9 @@ def checked_settings(
     )
 
 
-def checked_prior(prior: object) -> priors.Prior | None:
+def checked_prior(prior: object, local_model: object = "auto") -> priors.Prior | None:
+    if prior is DEFAULT_PRIOR and local_model == "tree":
+        return priors.Shrinkage()
     if prior is None or isinstance(prior, priors.Prior):
         return prior
     raise OptionError(

@@ -77,13 +77,13 @@ def marginal_likelihood(
 
 
 def _chosen(method: str, problem: Problem) -> str:
-    regressions = [name for name, kind in problem.kinds.items() if kind != "table"]
-    if method == "bic" or (method == "auto" and (regressions or problem.settings.prior is None)):
+    others = [name for name, kind in problem.kinds.items() if kind != "table"]
+    if method == "bic" or (method == "auto" and (others or problem.settings.prior is None)):
         return "bic"
-    if regressions:
+    if others:
         raise OptionError(
-            f"method={method!r} needs a network of tables, and these nodes are regressions: "
-            f"{listing(regressions)}. Use method='bic'."
+            f"method={method!r} needs a network of tables, and these nodes are not: "
+            f"{listing(others)}. Use method='bic'."
         )
     if problem.settings.prior is None:
         raise OptionError(f"method={method!r} needs a prior, such as priors.BDeu(1)")

@@ -14,7 +14,7 @@ from pgmkit.incomplete.problem import Settings
 from pgmkit.incomplete.record import EMRecord
 from pgmkit.inference.engine import Effort
 from pgmkit.models.training_rows import read_rows
-from pgmkit.parameters import Conditional, Table, estimate_tables
+from pgmkit.parameters import Conditional, Table, Tree, estimate_tables
 from pgmkit.uncertainty.dirichlet import DirichletDraws
 from pgmkit.uncertainty.draws import KeptDraws, TableDraws
 from pgmkit.wording import listing
@@ -89,6 +89,11 @@ def _may_be_own_rows(data: Dataset, tables: Sequence[Table], em: EMRecord | None
 
 def _tables_with_posteriors(nodes: Sequence[Conditional]) -> list[Table]:
     tables = [node for node in nodes if isinstance(node, Table)]
+    if any(isinstance(node, Tree) for node in nodes):
+        raise OptionError(
+            "A network of trees has no parameter posterior: its leaves were chosen from the same "
+            "rows, so the intervals would be too narrow. Fit tables, with local_model='auto'."
+        )
     if not tables:
         raise OptionError(
             "This network has no tables. Its coefficients() has credible intervals for regressions."

@@ -14,7 +14,7 @@ from pgmkit.graph.names import Names
 from pgmkit.inference import Answer
 from pgmkit.inference.approximate.tables import FallbackEngine
 from pgmkit.inference.calls import Call, Options, OutOfTime, warn_if_rough
-from pgmkit.inference.engine import Column, Evidence
+from pgmkit.inference.engine import Column, Engine, Evidence
 from pgmkit.inference.variables import Given
 from pgmkit.memory import require_memory
 from pgmkit.models.base import ModelBase
@@ -48,9 +48,10 @@ class QuestionVerbs(ModelBase):
             try:
                 found = engine.query(targets, evidence, call.effort)
             except TooLarge as refusal:
-                if method != "auto" or self._factors is None or isinstance(refusal, OutOfTime):
+                may_approximate = method == "auto" and not isinstance(refusal, OutOfTime)
+                if not may_approximate or (fallback := self._fallback()) is None:
                     raise
-                engine = FallbackEngine(self._factors)
+                engine = fallback
                 found = engine.query(targets, evidence, call.effort)
                 used = found.method or engine.method
                 text = f"Exact inference does not fit, so this is an approximation by {used!r}."
@@ -140,6 +141,10 @@ class QuestionVerbs(ModelBase):
         return Dataset._from_parts(parts)
 
     # What a kind of model may do otherwise.
+
+    def _fallback(self) -> Engine | None:
+        """For a query that nothing exact can answer."""
+        return None if self._factors is None else FallbackEngine(self._factors)
 
     def _check_do(self, causes: list[str], outcomes: list[str], given: list[str]) -> None:
         raise OptionError(f"do needs a causal graph, which a {type(self).__name__} does not have")

@@ -11,9 +11,10 @@ from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, InferenceWarning, OptionError
 from pgmkit.formats import Contents
 from pgmkit.models.training_rows import read_rows
-from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table
+from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table, Tree
 from pgmkit.parameters.estimation import count_families, fitted_table
 from pgmkit.parameters.regression_updater import RegressionUpdater
+from pgmkit.parameters.tree_growth import updated_tree
 from pgmkit.prior_network import PriorNetwork
 from pgmkit.wording import listing
 
@@ -45,6 +46,9 @@ def updated_nodes(
     counts = count_families(parents, data, threads=threads, memory_limit=memory_limit)
     updater = RegressionUpdater(data, memory_limit=memory_limit)
     for name, node in nodes.items():
+        if isinstance(node, Tree):
+            nodes[name] = updated_tree(node, data)
+            continue
         if isinstance(node, Regression | ConditionalGaussian):
             updated = updater.update(node)
             nodes[name] = updated if contents.em is None else _without_errors(updated)

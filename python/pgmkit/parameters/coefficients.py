@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgmkit.data.export import optional_library
+from pgmkit.draw import Drawable, checked_title
 from pgmkit.wording import listing
+
+if TYPE_CHECKING:
+    from pgmkit.draw.scene import Scene
 
 
 class Coefficient(NamedTuple):
@@ -20,7 +24,7 @@ class Coefficient(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Coefficients:
+class Coefficients(Drawable):
     """Rows that can be iterated, or looked up by `[term]` or `[equation, term]`."""
 
     rows: tuple[Coefficient, ...]
@@ -58,6 +62,11 @@ class Coefficients:
         if hidden := len(self.rows) - (len(grid) - 1):
             lines.append(f"and {hidden:,} more")
         return "\n  ".join([self.title, *lines, *self.remarks[:most_rows]])
+
+    def _scene(self, title: str | None) -> "Scene":
+        from pgmkit.draw.estimates import coefficients
+
+        return coefficients(self.rows, self.level, checked_title(title, self.title), self.remarks)
 
     def __repr__(self) -> str:
         return self.describe(most_rows=60)

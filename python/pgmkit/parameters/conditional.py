@@ -8,11 +8,12 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit.data import State
+from pgmkit.draw import Drawable
 from pgmkit.local_models import Kind
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Conditional(ABC):
+class Conditional(Drawable, ABC):
     """The distribution of one variable, given its parents."""
 
     name: str
@@ -24,7 +25,7 @@ class Conditional(ABC):
         for name, array in vars(self).items():
             if isinstance(array, np.ndarray):
                 # An array over bytes can never be made writable again, nor go stale.
-                frozen = np.frombuffer(array.tobytes(), dtype=np.float64).reshape(array.shape)
+                frozen = np.frombuffer(array.tobytes(), dtype=array.dtype).reshape(array.shape)
                 object.__setattr__(self, name, frozen)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ from pgmkit.local_models import LocalModel
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.parameters.estimation import estimate_tables
 from pgmkit.parameters.regression_estimator import RegressionEstimator
+from pgmkit.parameters.tree_growth import estimate_trees
 from pgmkit.priors import Prior
 
 
@@ -30,6 +31,15 @@ def estimate_nodes(
         threads=threads,
         memory_limit=memory_limit,
     )
+    trees = estimate_trees(
+        {node: parents[node] for node in parents if kinds[node] == "tree"},
+        data,
+        model.growth,
+        prior,
+        threads=threads,
+        memory_limit=memory_limit,
+    )
+    discrete: dict[str, Conditional] = {**tables, **trees}
     estimator = RegressionEstimator(
         data,
         random_intercept=model.random_intercept,
@@ -37,7 +47,8 @@ def estimate_nodes(
         memory_limit=memory_limit,
     )
     nodes = [
-        tables.get(node) or estimator.estimate(node, parents[node], kinds[node]) for node in parents
+        discrete.get(node) or estimator.estimate(node, parents[node], kinds[node])
+        for node in parents
     ]
     warn(estimator.warnings())
     return nodes

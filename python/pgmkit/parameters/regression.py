@@ -5,6 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from pgmkit.local_models import Kind
 from pgmkit.parameters.coefficients import Coefficient, Coefficients
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.parameters.moments import Moments
+
+if TYPE_CHECKING:
+    from pgmkit.draw.scene import Scene
 
 INTERCEPT = "(intercept)"
 
@@ -34,6 +38,9 @@ class HasCoefficients(Conditional):
 
     def describe(self, most_rows: int | None = None) -> str:
         return self.tabulate().describe(most_rows)
+
+    def _scene(self, title: str | None) -> "Scene":
+        return self.tabulate()._scene(title)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,11 +4,13 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pgmkit import _core
 from pgmkit.data.table import Reals
+from pgmkit.draw import checked_title
 from pgmkit.errors import TooLarge
 from pgmkit.local_models import Kind
 from pgmkit.memory import require_memory
@@ -16,7 +18,10 @@ from pgmkit.parameters.conditional import Conditional
 from pgmkit.prior_network import Family
 from pgmkit.priors import Prior
 
-_BYTES_PER_CELL = 32  # a count and a probability, then a running sum and a logarithm once in use
+if TYPE_CHECKING:
+    from pgmkit.draw.scene import Scene
+
+BYTES_PER_CELL = 32  # a count and a probability, then a running sum and a logarithm once in use
 _MOST_CELLS = 2**32 - 1  # native code numbers cells with 32 bits
 MOST_PARENTS = 31  # an array has at most 32 axes in NumPy 1
 
@@ -57,6 +62,12 @@ class Table(Conditional):
     def compile(self) -> _core.models.Conditional:
         return _core.models.TableNode(self.probabilities)
 
+    def _scene(self, title: str | None) -> "Scene":
+        from pgmkit.draw.tables import table_scene
+
+        title = checked_title(title, f"P({self._heading()})")
+        return table_scene(list(self.family.items()), self.probabilities, title)
+
     def describe(self, most_rows: int | None = None) -> str:
         """The table as text, with a line for each configuration of the parents."""
         rows = self.probabilities.reshape(-1, len(self.states))
@@ -83,7 +94,7 @@ def require_room(shapes: Mapping[str, Sequence[int]], memory_limit: float | None
     largest = max(sorted(cells), key=cells.__getitem__)
     advice = "Give that node fewer parents (max_parents limits them in a search)"
     require_memory(
-        sum(cells.values()) * _BYTES_PER_CELL,
+        sum(cells.values()) * BYTES_PER_CELL,
         memory_limit,
         job=f"a network with a table for {largest!r} given {len(shapes[largest]) - 1} parents",
         advice=advice,

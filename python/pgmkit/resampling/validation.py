@@ -157,9 +157,13 @@ def cross_validate(
     `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
     """
     reporter = Reporter(progress, time_limit)
-    count, prior = whole_number("folds", folds, least=2, most=MOST_FOLDS), checked_prior(prior)
+    count, prior = (
+        whole_number("folds", folds, least=2, most=MOST_FOLDS),
+        checked_prior(prior, options.get("local_model")),
+    )
     dag = method if isinstance(method, DAG) else None
-    if dag is not None and (unused := sorted(options.keys() - _ALSO_FOR_FITTING)):
+    for_fitting = {*_ALSO_FOR_FITTING, *(["score"] if options.get("local_model") == "tree" else [])}
+    if dag is not None and (unused := sorted(options.keys() - for_fitting)):
         raise OptionError(f"A given DAG is only fitted, so leave {unused[0]} out")
     recipe = Recipe.checked(
         data,

@@ -8,27 +8,18 @@ from collections.abc import Callable, Sequence
 from pgmkit import scores
 from pgmkit._core import scoring as core
 from pgmkit.data import Dataset
+from pgmkit.data.samples import samples_by_name
 from pgmkit.errors import OptionError, TooLarge
 from pgmkit.knowledge import Knowledge
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.options import by_name, thread_count
 from pgmkit.structure.bde_source import refunds
-from pgmkit.structure.samples import samples_by_name
 from pgmkit.structure.sources import Sources
 
 ScoreOption = str | scores.Score | scores.ScoreFunction
 StructurePriorOption = str | Callable[[int], float] | None
 
 _REMEMBERED_FUNCTION_VALUES = 200_000
-
-
-def checked_score(score: object) -> scores.Score | scores.ScoreFunction:
-    if isinstance(score, type) and issubclass(score, scores.Score):
-        raise OptionError(f"score must be an object, not its class: write {score.__name__}()")
-    if isinstance(score, scores.Score) or callable(score):
-        return score
-    besides = "one of pgmkit.scores or a function (child, parents) -> float"
-    return by_name("score", score, scores.BY_NAME, besides=besides)()
 
 
 class Objective:

@@ -40,7 +40,7 @@ def observed_score(
     approximation of Cheeseman & Stutz (1996). Nodes that are already `fitted` get one step of EM.
     """
     options = em.Settings(
-        model=settings.model,
+        model=settings.model.grown_by(settings.score),
         prior=None,
         threads=threads,
         memory_limit=memory_limit,
@@ -74,4 +74,4 @@ def observed_score(
 
 
 def likelihood_only(settings: Settings) -> Settings:
-    return Settings(score=scores.LogLikelihood(), model=settings.model)
+    return Settings(score=scores.LogLikelihood(), model=settings.model.grown_by(settings.score))

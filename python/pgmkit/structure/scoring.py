@@ -12,8 +12,9 @@ from pgmkit.graph.names import distinct_names
 from pgmkit.knowledge import Knowledge, checked_knowledge
 from pgmkit.local_models import LocalModel, checked_local_model
 from pgmkit.options import thread_count
+from pgmkit.scores import checked_score
 from pgmkit.structure.bde_source import suited_to
-from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption, checked_score
+from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption
 from pgmkit.structure.observed_score import observed_score
 from pgmkit.structure.settings import Settings
 

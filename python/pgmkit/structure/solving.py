@@ -103,13 +103,17 @@ def _by_score(problem: Problem, method: methods.Method, task: Task, seed: int) -
             seed,
             granted,
         )
+    graph, scores = outcome.graph, outcome.scores
+    if problem.settings.model.name == "tree" and not _picks_parents(problem, searcher, outcome):
+        with nothing_found_yet():
+            graph, scores = _without_idle_parents(problem, graph, scores)
     if isinstance(method, methods.Auto):
         method = methods.Exact() if outcome.is_exact else methods.Order()
     names = list(problem.index)  # the runs must not keep the problem, and its data, alive
-    total = math.fsum(outcome.scores)
+    total = math.fsum(scores)
     improvements = outcome.improvements
     return SearchResult(
-        dag=DAG(problem.columns, _arcs(outcome.graph, names)),
+        dag=DAG(problem.columns, _arcs(graph, names)),
         score=total,
         optimal=outcome.is_optimal and within is None and not problem.has_omitted_families(),
         stopped=outcome.stopped,
@@ -120,6 +124,31 @@ def _by_score(problem: Problem, method: methods.Method, task: Task, seed: int) -
         _settings=problem.settings.without_functions(),
         tests=tests,
     )
+
+
+def _picks_parents(problem: Problem, searcher: ScoreMethod, outcome: core.Outcome) -> bool:
+    """Whether each tree picked its own parents, so that none is idle."""
+    is_by_order = isinstance(searcher, (methods.Auto, methods.Order)) and not outcome.is_exact
+    is_categorical = set(problem.settings.types.values()) == {"categorical"}
+    return is_by_order and is_categorical and problem.dataset is not None and not any(problem.start)
+
+
+def _without_idle_parents(
+    problem: Problem, graph: list[list[int]], scores: list[float]
+) -> tuple[list[list[int]], list[float]]:
+    """A parent that a tree does not test costs nothing, so a search may have kept it."""
+    required = constraints.parent_lists(problem.settings.knowledge.required, problem.index)
+    untried = [sorted(set(own) - set(kept)) for own, kept in zip(graph, required, strict=True)]
+    while any(untried):
+        tried = [parents.pop() if parents else None for parents in untried]
+        smaller = [
+            [parent for parent in parents if parent != dropped] if dropped is not None else kept
+            for parents, dropped, kept in zip(graph, tried, required, strict=True)
+        ]
+        for child, score in enumerate(problem.score_graph(smaller)):
+            if tried[child] is not None and score >= scores[child] - 1e-12 * abs(score):
+                graph[child], scores[child] = smaller[child], score
+    return graph, scores
 
 
 def at_start(

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from pgmkit import scores
 from pgmkit._core import gaussian
 from pgmkit._core import scoring as core
 from pgmkit.data import Dataset
+from pgmkit.data.samples import Sample, weights_of, whole_sample
 from pgmkit.errors import OptionError
 from pgmkit.kernels import chosen_kernels
-from pgmkit.local_models import LocalModel
+from pgmkit.local_models import DEFAULT_MODEL, LocalModel
+from pgmkit.parameters.tree_growth import growth_score, tree_source
 from pgmkit.structure.bde_source import bde_source
 from pgmkit.structure.exact_fits import ExactFits
 from pgmkit.structure.regression_source import regression_source
-from pgmkit.structure.samples import Sample, whole_sample
 from pgmkit.wording import listing
 
 
@@ -85,6 +84,8 @@ class Sources:
                 "Tables have no intercept, and all the columns are categorical. With "
                 "random_intercept=True, use local_model='additive'."
             )
+        if model.name == "tree" and "categorical" in self._present_types:
+            growth_score(score)
         if isinstance(score, scores.BGe):
             require_all("continuous")
             if model.random_intercept:
@@ -107,6 +108,9 @@ class Sources:
         model, sample, its_type = self._model, self._samples[child], self._types[child]
         is_conditional = model.name == "conditional_gaussian"
         is_mixed = len(self._present_types) > 1
+        if model.name == "tree" and its_type == "categorical" and (sample.size or not is_mixed):
+            tree = _Part("tree", its_type)
+            return (tree, _Part("regression")) if is_mixed else (tree,)
         if sample.size == 0:
             is_limited = is_conditional and its_type == "categorical"
             return (_Part("nothing", its_type if is_limited else None),)
@@ -126,6 +130,8 @@ class Sources:
         names = [name for name, is_chosen in zip(self._types, chosen, strict=True) if is_chosen]
         if part.fits == "nothing":
             return None, nodes
+        if part.fits == "tree":
+            return self._trees(names), nodes
         if part.sample is not None:
             return self._tables(names, part.sample), nodes
         if part.fits == "normal":
@@ -147,10 +153,23 @@ class Sources:
             )
         return source, nodes
 
+    def _trees(self, names: Sequence[str]) -> core.ScorerSource:
+        """Trees that grow by another score than this one are being asked for their likelihood."""
+        growth, guide = self._model.growth, None
+        if len(names) == len(self._samples):
+            guide = Sources(self._dataset, self._samples, scores.BIC(), DEFAULT_MODEL).source
+        return tree_source(
+            self._dataset,
+            names,
+            growth_score(growth or self._score),
+            children=names,
+            gives_likelihood=growth is not None,
+            guide=guide,
+        )
+
     def _tables(self, names: Sequence[str], sample: Sample) -> core.ScorerSource:
-        dataset, weights, states = self._dataset, self._dataset.weights, self._dataset.states
-        if sample.left_out is not None:
-            weights = np.where(sample.left_out, 0.0, 1.0 if weights is None else weights)
+        dataset, states = self._dataset, self._dataset.states
+        weights = weights_of(dataset, sample)
         if isinstance(self._score, scores.BDe) and self._score.network is not None:
             return bde_source(dataset, names, weights, self._score, self._score.network._as_prior())
         return core.TableSource(

@@ -103,6 +103,7 @@ class StructuralEM:
                 dag,
                 self._completions.dataset(),
                 local_model=model.name,
+                score=self._settings.score if model.name == "tree" else None,
                 random_intercept=model.random_intercept,
                 threads=self._threads,
                 memory_limit=self._memory_limit,
@@ -133,7 +134,8 @@ class StructuralEM:
             if basis is not None:
                 self._complete_by(basis)
             # A climb from the last graph would keep the mistakes of rougher completions.
-            start = basis if isinstance(step.method, methods.Order) else None
+            goes_on = isinstance(step.method, methods.Order) and step.method.max_steps
+            start = basis if goes_on else None
             limit = None if deadline is None else max(0.0, deadline - reporter.seconds)
             with collected():
                 problem = self._problem(lenient if step.is_lenient else strict, start)
@@ -144,7 +146,9 @@ class StructuralEM:
         return basis
 
     def _plan(self, method: methods.Method) -> list[_Round]:
-        climb = methods.HillClimb()
+        climb: methods.Method = methods.HillClimb()
+        if self._settings.model.name == "tree" and len(self._data.states) == len(self._data.names):
+            climb = methods.Order(restarts=0, max_steps=0)  # far quicker for trees than single arcs
         if self._gap_share < _FEW_GAPS:
             return [_Round(climb, False)]
         steps = _STEPS_PER_NODE * len(self._data.names)
@@ -161,7 +165,7 @@ class StructuralEM:
             return True
         if model.name == "additive":
             return "categorical" in types
-        return model.name == "auto" and len(types) > 1
+        return model.name in ("auto", "tree") and len(types) > 1
 
     def _light_penalty(self) -> float:
         """About the share of its evidence that a missing arc shows, yet enough to bar noise."""

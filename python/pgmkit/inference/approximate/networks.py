@@ -21,8 +21,10 @@ from pgmkit.inference.approximate.native import (
 from pgmkit.inference.approximate.tables import TableEngine
 from pgmkit.inference.engine import Batch, Column, Effort, Estimate, Evidence
 from pgmkit.inference.factors import Factors
-from pgmkit.parameters import Conditional, Table
+from pgmkit.parameters import Conditional, Table, Tree
+from pgmkit.parameters.tree import as_tables, table_cells
 
+_CELLS_TO_SETTLE = 2**16  # the zeros of a wider tree prove nothing impossible
 _ALWAYS_LISTED = 256  # combinations of missing states, however few draws are asked for
 
 
@@ -83,11 +85,13 @@ class NetworkEngine(NativeEngine):
         return columns
 
     def settle(self, request: Request, findings: Findings, effort: Effort) -> None:
-        """Only tables have zeros, so they alone decide whether evidence is possible."""
+        """Only tables and trees have zeros, so they alone decide whether evidence is possible."""
         index = {node.name: variable for variable, node in enumerate(self._nodes)}
         sizes = [max(size, 1) for size in self.sizes]
         scopes, tables = [], []
         for variable, node in enumerate(self._nodes):
+            if isinstance(node, Tree) and table_cells(node) <= _CELLS_TO_SETTLE:
+                [node] = as_tables([node], "Checking the evidence", "Use fewer parents")
             if isinstance(node, Table):
                 scopes.append([*map(index.__getitem__, node.parents), variable])
                 tables.append(node.probabilities)

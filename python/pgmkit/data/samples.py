@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.data import Dataset
+from pgmkit.data.dataset import Dataset
 from pgmkit.data.sample_size import sample_size
 
 
@@ -21,6 +21,14 @@ class Sample:
 
 def whole_sample(dataset: Dataset) -> Sample:
     return Sample(None, sample_size(dataset))
+
+
+def weights_of(dataset: Dataset, sample: Sample) -> NDArray[np.float64] | None:
+    """Zero for the rows that are left out. None if all are one."""
+    weights = dataset.weights
+    if sample.left_out is None:
+        return weights
+    return np.where(sample.left_out, 0.0, 1.0 if weights is None else weights)
 
 
 def samples_by_name(dataset: Dataset, names: Sequence[str]) -> dict[str, Sample]:

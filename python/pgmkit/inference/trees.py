@@ -1,0 +1,38 @@
+"""Exact inference on decision trees that are too wide to write out as tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pgmkit._core import exact, trees
+from pgmkit.inference.exact import ExactEngine, JunctionTree
+from pgmkit.inference.factors import Factors
+from pgmkit.parameters import Conditional, Table
+from pgmkit.sharing import cached_property
+
+
+class _TreeFactors(Factors):
+    """Some of its tables are native trees, which only elimination can read."""
+
+    @cached_property
+    def graph(self) -> exact.FactorGraph:
+        return trees.factor_graph(self.sizes, self.scopes, list(self.tables))
+
+    def intervened(self, do: Mapping[int, int]) -> Factors:
+        cut = super().intervened(do)
+        return _TreeFactors(cut.sizes, cut.scopes, cut.tables, True) if do else self
+
+
+def factors_of(nodes: Sequence[Conditional]) -> Factors:
+    """Of tables and trees, parents first."""
+    index = {node.name: variable for variable, node in enumerate(nodes)}
+    scopes = [[index[name] for name in (*node.parents, node.name)] for node in nodes]
+    tables: list[Any] = [
+        node.probabilities if isinstance(node, Table) else node.compile() for node in nodes
+    ]
+    kind = Factors if all(isinstance(node, Table) for node in nodes) else _TreeFactors
+    return kind([len(node.states) for node in nodes], scopes, tables, True)
+
+
+def tree_engine(nodes: Sequence[Conditional]) -> ExactEngine:
+    """Each row's evidence cuts the trees down before anything is eliminated."""
+    return ExactEngine("elimination", JunctionTree(factors_of(nodes)))
