@@ -65,6 +65,8 @@ class Part {
   virtual Outcome prepare(bool thorough, Random& random, Worker worker) = 0;
   // Whether, once prepared, it is sure to give every draw the same weight.
   virtual bool is_exact() const = 0;
+  // Finite if the draws all descend from a pool that is worth only so many.
+  virtual double independent_draws() const { return std::numeric_limits<double>::infinity(); }
   // Makes at most kBlockRows independent draws. Threads may call this at once.
   virtual void draw(std::size_t count, Random random, Draws& draws, Worker worker) const = 0;
   // Fills the slots, which start at zero, by the model's method. Prepares the part itself.

@@ -132,7 +132,8 @@ std::vector<Finding> complete(const Job& job, std::size_t copies, const Table& t
     for (std::unique_ptr<Part>& part : split.parts) {
       finding.add({part->prepare(true, random, worker)});
       if (finding.outcome != Outcome::sound) break;
-      finding.add({resample(*part, table, row * copies, copies, random, worker)});
+      finding.add({resample(*part, table, row * copies, copies, random, worker), 0, 0,
+                   part->independent_draws()});
       part.reset();
     }
     return finding;

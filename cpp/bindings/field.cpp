@@ -1,8 +1,154 @@
-// Partition functions of Markov networks.
+// pgmkit._core.field: inference and exact likelihood in Markov networks.
 #include "bindings/bindings.hpp"
+#include "field/field_model.hpp"
+#include "field/likelihood.hpp"
 
 namespace pgmkit::bindings {
+namespace fields {
+namespace {
 
-void bind_field(py::module_) {}
+template <class Item>
+using Array = py::array_t<Item, py::array::c_style>;
+using Columns = std::vector<std::optional<py::array>>;
+
+template <class Item>
+std::span<const Item> items(const Array<Item>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+// Runs a job without the GIL, with the threads and the report of an Effort.
+template <class Job>
+auto with_effort(const py::object& effort, Job job) {
+  const auto threads = effort.attr("threads").cast<std::size_t>();
+  const py::gil_scoped_release release;
+  Run run(threads, std::nullopt, [&] {
+    raise_pending_signal();
+    const py::gil_scoped_acquire gil;
+    effort.attr("report")();
+  });
+  return job(run.caller());
+}
+
+struct Compiled {
+  Compiled(const field::States& states, const Array<std::int64_t>& starts,
+           const Array<std::int32_t>& variables, const Array<std::int32_t>& codes,
+           const Array<double>& weights, const std::string& kernels)
+      : own(field::from_literals(states, items(starts), items(variables), items(codes),
+                                 items(weights))),
+        wiring(own, field::field_kernels_named(kernels)) {}
+
+  std::vector<Column> view(const Columns& columns, std::size_t rows) const {
+    std::vector<Column> views;
+    for (const std::uint32_t states : own.states) {
+      const std::optional<py::array>& column = columns.at(views.size());
+      views.push_back(column ? view_columns({*column}, {states}, rows)[0]
+                             : Column{nullptr, states});
+    }
+    return views;
+  }
+
+  const field::Field own;
+  const field::Wiring wiring;
+};
+
+// Each row's log weight, or its distribution of the target.
+Array<double> weigh_rows(const Compiled& self, const Columns& columns, std::size_t rows,
+                         std::optional<Node> target, const py::object& effort) {
+  const std::vector<Column> views = self.view(columns, rows);
+  const std::size_t size = rows * (target ? self.own.states.at(*target) : 1);
+  Array<double> result(static_cast<py::ssize_t>(size));
+  const std::span found(result.mutable_data(), size);
+  with_effort(effort, [&](Worker worker) {
+    if (target) return field::row_conditionals(self.wiring, views, *target, found, worker);
+    field::row_log_weights(self.wiring, views, found, worker);
+  });
+  return result;
+}
+
+std::unique_ptr<approximate::Model> model(const Compiled& self, double most_listed,
+                                          double most_eliminated, double most_bytes,
+                                          std::size_t samples, double work) {
+  return std::make_unique<field::FieldModel>(
+      self.wiring, field::Policy{most_listed, most_eliminated, most_bytes, samples, work});
+}
+
+Array<double> copied(const std::vector<double>& cells) {
+  return Array<double>(static_cast<py::ssize_t>(cells.size()), cells.data());
+}
+
+py::object tables(const Compiled& self, double most_cells, double most_listed,
+                  const py::object& effort) {
+  const auto found = with_effort(effort, [&](Worker worker) {
+    const double assignments = self.own.assignments();
+    const bool can_list = assignments <= most_listed;
+    auto made = field::sparse_tables(self.own, can_list ? assignments : most_cells, worker);
+    if (!made && can_list) {
+      const field::Bundle all = field::everything(self.own);
+      made = field::Tables{{self.own.states, {}}};
+      made->add(all.scope, field::log_table(self.own, all, worker));
+    }
+    return made;
+  });
+  if (!found) return py::none();
+  py::list scopes, cells;
+  for (const Factor& factor : found->graph.factors) {
+    scopes.append(factor.scope);
+    cells.append(copied(factor.values));
+  }
+  return py::make_tuple(found->graph.states, scopes, cells, found->log_scale);
+}
+
+py::list log_tables(const Compiled& self, double most_bytes, const py::object& effort) {
+  std::vector<std::pair<NodeSet, std::vector<double>>> found;
+  with_effort(effort, [&](Worker worker) {
+    const field::Layout layout(self.own, false, worker);
+    double bytes = 0;
+    for (const field::Bundle& bundle : layout.bundles) {
+      bytes += sizeof(double) * field::cell_count(self.own, bundle.scope);
+    }
+    if (bytes > most_bytes) throw TooDense(std::min(bytes, 1e300));
+    for (const field::Bundle& bundle : layout.bundles) {
+      found.emplace_back(bundle.scope, field::log_table(self.own, bundle, worker));
+    }
+  });
+  py::list result;
+  for (const auto& [scope, logs] : found) result.append(py::make_tuple(scope, copied(logs)));
+  return result;
+}
+
+std::unique_ptr<field::Likelihood> likelihood(const Compiled& self, const Columns& columns,
+                                              const Array<double>& row_weights, double most_terms,
+                                              double most_bytes, const py::object& effort) {
+  const auto weights = items(row_weights);
+  const std::vector<Column> views = self.view(columns, weights.size());
+  return with_effort(effort, [&](Worker worker) {
+    return std::make_unique<field::Likelihood>(self.own, views, weights, most_terms, most_bytes,
+                                               worker);
+  });
+}
+
+py::tuple evaluate(field::Likelihood& self, const Array<double>& given, const py::object& effort) {
+  const auto weights = items(given);
+  std::vector<double> gradient(weights.size());
+  const double value =
+      with_effort(effort, [&](Worker worker) { return self.evaluate(weights, gradient, worker); });
+  return py::make_tuple(value, copied(gradient));
+}
+
+}  // namespace
+}  // namespace fields
+
+void bind_field(py::module_ module) {
+  using fields::Array;
+  py::class_<field::Likelihood>(module, "Likelihood").def("evaluate", &fields::evaluate);
+  py::class_<fields::Compiled>(module, "Field")
+      .def(py::init<const field::States&, const Array<std::int64_t>&, const Array<std::int32_t>&,
+                    const Array<std::int32_t>&, const Array<double>&, const std::string&>())
+      .def("weigh_rows", &fields::weigh_rows)
+      .def("model", &fields::model, py::keep_alive<0, 1>())
+      .def("tables", &fields::tables)
+      .def("log_tables", &fields::log_tables)
+      .def("likelihood", &fields::likelihood, py::keep_alive<0, 2>(), py::keep_alive<0, 3>());
+}
 
 }  // namespace pgmkit::bindings

@@ -6,14 +6,20 @@ from typing import Any
 
 from pgmkit import formats
 from pgmkit.errors import FormatError
+from pgmkit.formats.contents import MarkovContents
+from pgmkit.formats.json_markov import read_gaussian_json, read_markov_json
 from pgmkit.formats.json_model import read_bayesian
 from pgmkit.formats.strict_json import Record
+from pgmkit.markov.gaussian import GaussianMarkovNetwork
+from pgmkit.markov.network import MarkovNetwork
 from pgmkit.models import BayesianNetwork
 from pgmkit.tractable.network import TractableNetwork, read_tractable
 
 # For each "kind" in JSON, what makes the model from the other fields, within a memory limit.
 _KINDS: dict[str, Callable[[Record, float | None], Any]] = {
     "bayesian_network": lambda fields, _: BayesianNetwork(*read_bayesian(fields)),
+    "markov_network": lambda fields, _: MarkovNetwork._of(read_markov_json(fields)),
+    "gaussian_markov_network": lambda *given: GaussianMarkovNetwork._of(read_gaussian_json(*given)),
     "tractable_network": read_tractable,
 }
 
@@ -38,5 +44,7 @@ def load_bayesian(path: str | os.PathLike[str]) -> BayesianNetwork:
     return model
 
 
-def _from_foreign(contents: formats.Contents) -> BayesianNetwork:
+def _from_foreign(contents: formats.Contents | MarkovContents) -> BayesianNetwork | MarkovNetwork:
+    if isinstance(contents, MarkovContents):
+        return MarkovNetwork._of(contents)
     return BayesianNetwork(*contents)

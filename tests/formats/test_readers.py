@@ -107,7 +107,6 @@ def test_xml_declares_its_encoding(tmp_path, encoding):
         ("xdsl", "0.7 0.2 0.1", "0.7 0.2 0.3", "24: row 1 of the parameters of 'lawn'"),
         ("xdsl", "0.4 0 0 1", "0.4 0 1 0", "24: the weakest state of 'rain'"),
         ("xdsl", "smile", "BIF", "3: expected <smile>"),
-        ("uai", "BAYES", "MARKOV", "2: this is a Markov network"),
         ("uai", "BAYES\n3", "BAYES\n99999999999", r"\d+: expected a number of states"),
         ("uai", "2 3 2", "2 99999999999 2", "4: expected a number of states"),
         ("uai", "3 1 0 2", "3 1 0 3", "6: expected a variable's number"),

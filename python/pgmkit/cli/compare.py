@@ -20,9 +20,19 @@ from pgmkit.loading import load
 def compare(
     learned: str, truth: str, memory_limit: float | None, as_json: bool, **options: Any
 ) -> None:
-    """Compare the graphs of two models, as equivalence classes."""
+    """Compare the graphs of two models, as equivalence classes.
+
+    Against a Markov network, a directed one stands for its moral graph.
+    """
     view = checked_view(options)
-    found = graph.compare(*(load(path, memory_limit=memory_limit).dag for path in (learned, truth)))
+    models = [load(path, memory_limit=memory_limit) for path in (learned, truth)]
+    dags = [getattr(getattr(model, "network", model), "dag", None) for model in models]
+    if None in dags:
+        dags = [
+            model.graph if dag is None else dag.moral()
+            for model, dag in zip(models, dags, strict=True)
+        ]
+    found = graph.compare(*dags)
     if options["draw"] is not None:
         found.draw(options["draw"], **view)
     pairs = {kind: getattr(found, kind) for kind in ("correct", "misdirected", "extra", "missing")}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pgmkit.data import State
 from pgmkit.data.rows import Encoding
+from pgmkit.data.table import Reals
 from pgmkit.graph import DAG, Arc
 from pgmkit.incomplete.record import EMRecord
 from pgmkit.inference.features import FeatureArrays
@@ -34,9 +35,23 @@ class Learning:
     validation_score: float | None = None  # the objective's mean over the validation rows
     stopped: str = "converged"  # or "time_limit" or "interrupted"
 
+    def __str__(self) -> str:
+        text = f"Learned by {self.method!r}, on {self.objective.replace('_', '-')}"
+        text += f" with l1={self.l1:.3g} and l2={self.l2:.3g}"
+        if self.validation_score is not None:
+            text += f"; validation score {self.validation_score:.6g} a row"
+        return text if self.stopped == "converged" else f"{text}; stopped early ({self.stopped})"
+
 
 class MarkovContents(NamedTuple):
     states: dict[str, tuple[State, ...]]  # in the order in which the features number the nodes
     features: FeatureArrays
     encoding: Encoding = Encoding()
+    learning: Learning | None = None
+
+
+class GaussianContents(NamedTuple):
+    names: Sequence[str]
+    mean: Reals
+    precision: Reals
     learning: Learning | None = None

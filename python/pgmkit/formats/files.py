@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pgmkit.files import text_files
 from pgmkit.formats.bif import read_bif, write_bif
-from pgmkit.formats.contents import Contents
+from pgmkit.formats.contents import Contents, MarkovContents
 from pgmkit.formats.hugin import read_net, write_net
 from pgmkit.formats.json_document import open_document
 from pgmkit.formats.json_model import write_json
@@ -18,17 +18,17 @@ from pgmkit.formats.xmlbif import read_xmlbif, write_xmlbif
 from pgmkit.graph import export
 
 Model = TypeVar("Model")
-Reader = Callable[[bytes, float | None], Contents]
+Reader = Callable[[bytes, float | None], Contents | MarkovContents]
 Writer = Callable[[Contents], Iterator[str]]
 
 _XMLBIF = (".xmlbif", ".bifxml", ".xml")
 
 
-def _on_text(reader: Callable[[str, float | None], Contents]) -> Reader:
+def _on_text(reader: Callable[[str, float | None], Contents | MarkovContents]) -> Reader:
     return lambda raw, memory_limit: reader(text_files.decode(raw), memory_limit)
 
 
-def _read_either_bif(raw: bytes, memory_limit: float | None) -> Contents:
+def _read_either_bif(raw: bytes, memory_limit: float | None) -> Contents | MarkovContents:
     """Weka and others give XMLBIF files this extension too."""
     reader = read_xmlbif if raw.startswith((b"<?xml", b"<BIF")) else _on_text(read_bif)
     return reader(raw, memory_limit)
@@ -63,7 +63,7 @@ _WRITERS: dict[str, Writer] = {
 def read(
     path: str | os.PathLike[str],
     kinds: Mapping[str, Callable[[Record, float | None], Model]],
-    build: Callable[[Contents], Model],
+    build: Callable[[Contents | MarkovContents], Model],
     memory_limit: float | None,
 ) -> Model:
     """Read our JSON with the function for its kind, or another format and `build` a model."""

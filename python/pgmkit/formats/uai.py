@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgmkit.data.warn import warn
-from pgmkit.formats.contents import Contents
+from pgmkit.formats.contents import Contents, MarkovContents
 from pgmkit.formats.declared import Family, Rows, Variable, assemble
 from pgmkit.formats.uai_factors import FIRST_SIZE, Factor, FactorFile, write_factors
+from pgmkit.formats.uai_markov import read_markov_uai
 from pgmkit.formats.writing import only_tables
 
 # aGrUM does not sign these files, but lays them out like no other writer.
@@ -28,10 +29,10 @@ def write_uai(contents: Contents) -> Iterator[str]:
     return write_factors("BAYES", [len(node.states) for node in tables], factors)
 
 
-def read_uai(text: str, memory_limit: float | None) -> Contents:
+def read_uai(text: str, memory_limit: float | None) -> Contents | MarkovContents:
     file = FactorFile(text)
-    if file.kind != "BAYES":
-        raise file.error(0, "this is a Markov network, but pgmkit reads only BAYES files")
+    if file.kind == "MARKOV":
+        return read_markov_uai(file, memory_limit)
     # A variable's table is as long as its list of states, so after this check those are short.
     children = {scope[-1] for scope, _ in file.factors if scope}
     for orphan in sorted(set(range(len(file.sizes))) - children):

@@ -1,19 +1,21 @@
 """A distribution over categorical variables as weighted conjunctions, in flat arrays."""
 
-import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit._core.field import Field
 from pgmkit.data.table import Reals
+from pgmkit.kernels import chosen_kernels
+from pgmkit.sharing import cached_property
 
 Indices = NDArray[np.int64]
 
-MOST_WEIGHT = 1_000_000  # sums of far larger ones would round away the small
+MOST_WEIGHT = 10_000  # far beyond the log of any double
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +66,21 @@ class FeatureArrays:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.starts, self.variables, self.states, self.weights)
 
-    @functools.cached_property
+    @cached_property
     def owners(self) -> Indices:
         """Each literal's feature."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def listed(self) -> Iterator[tuple[dict[int, list[int]], float]]:
+        """Each feature's states by variable, and its weight."""
+        literals = zip(self.variables.tolist(), self.states.tolist(), strict=True)
+        for length, weight in zip(
+            np.diff(self.starts).tolist(), self.weights.tolist(), strict=True
+        ):
+            conditions: dict[int, list[int]] = {}
+            for variable, state in itertools.islice(literals, length):
+                conditions.setdefault(variable, []).append(state)
+            yield conditions, weight
 
     def with_weights(self, weights: Reals) -> "FeatureArrays":
         return FeatureArrays(self.starts, self.variables, self.states, weights)
@@ -88,3 +101,24 @@ class FeatureArrays:
         )
         shared = scipy.sparse.triu(members.T @ members, k=1, format="csr").sorted_indices().tocoo()
         return np.column_stack([shared.row, shared.col]).astype(np.int64)
+
+    def touching(self, variable: int) -> "FeatureArrays":
+        chosen = np.zeros(len(self), bool)
+        chosen[self.owners[self.variables == variable]] = True
+        return self.take(chosen)
+
+    @classmethod
+    def of_table(cls, scope: Sequence[int], table: Reals) -> "FeatureArrays":
+        """A feature for each cell that is not one. The table has an axis for each variable."""
+        order = np.argsort(scope)
+        cells = table.transpose(order)
+        codes = np.argwhere(cells != 1)
+        with np.errstate(divide="ignore"):
+            weights = np.log(cells[cells != 1])
+        variables = np.tile(np.sort(scope), len(codes)).astype(np.int32)
+        starts = np.arange(len(codes) + 1) * len(scope)
+        return cls(starts, variables, codes.ravel().astype(np.int32), weights)
+
+    def compile(self, sizes: Sequence[int]) -> Field:
+        arrays = self.starts, self.variables, self.states, self.weights
+        return Field(sizes, *arrays, chosen_kernels())

@@ -1,6 +1,5 @@
 """A Markov network's features by name, and their translation to and from flat arrays."""
 
-import itertools
 import math
 import numbers
 from collections.abc import Iterable, Mapping
@@ -93,15 +92,12 @@ def as_arrays(features: Iterable[Feature], states: States) -> FeatureArrays:
 
 def as_features(arrays: FeatureArrays, states: States) -> tuple[Feature, ...]:
     names = list(states)
-    literals = zip(arrays.variables.tolist(), arrays.states.tolist(), strict=True)
     features = []
-    for (start, end), weight in zip(
-        itertools.pairwise(arrays.starts.tolist()), arrays.weights.tolist(), strict=True
-    ):
-        conditions: dict[str, tuple[State, ...]] = {}
-        for variable, state in itertools.islice(literals, end - start):
-            name = names[variable]
-            conditions[name] = (*conditions.get(name, ()), states[name][state])
+    for codes, weight in arrays.listed():
+        conditions = {
+            names[variable]: tuple(map(states[names[variable]].__getitem__, some))
+            for variable, some in codes.items()
+        }
         feature = Feature.__new__(Feature)  # the arrays need no checking
         feature._conditions, feature._weight = dict(sorted(conditions.items())), weight
         features.append(feature)

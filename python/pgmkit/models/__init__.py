@@ -1,7 +1,7 @@
-"""Fitted models: making them, using them and loading them."""
+"""Fitted models: making them and using them."""
 
-from pgmkit.models.bayesian_network import BayesianNetwork, load
+from pgmkit.models.bayesian_network import BayesianNetwork
 from pgmkit.models.fitting import fit
 from pgmkit.models.marginal_likelihood import marginal_likelihood
 
-__all__ = ["BayesianNetwork", "fit", "load", "marginal_likelihood"]
+__all__ = ["BayesianNetwork", "fit", "marginal_likelihood"]

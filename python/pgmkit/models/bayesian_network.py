@@ -12,7 +12,6 @@ from pgmkit.data import Source, State
 from pgmkit.data.rows import Encoding
 from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError
-from pgmkit.formats.json_model import read_bayesian
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
 from pgmkit.graph.names import Names, known_name
@@ -267,16 +266,3 @@ class BayesianNetwork(DirectedModel):
 
     def __repr__(self) -> str:
         return self.describe(most_nodes=40)
-
-
-def load(path: str | os.PathLike[str], *, memory_limit: float | None = None) -> BayesianNetwork:
-    """Read a model from a .json, .bif, .xmlbif, .net, .xdsl or .uai file, gzipped or not.
-
-    No code is ever run.
-    """
-    return formats.read(
-        path,
-        {"bayesian_network": lambda fields, _: BayesianNetwork(*read_bayesian(fields))},
-        lambda contents: BayesianNetwork(*contents),
-        memory_limit,
-    )

@@ -1,0 +1,145 @@
+"""Markov networks in pgmkit's own format. docs/model-format.md specifies it."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from pgmkit.data.declarations import checked_states
+from pgmkit.formats.contents import GaussianContents, Learning, MarkovContents
+from pgmkit.formats.json_document import spell, write_document
+from pgmkit.formats.json_encoding import encoding_fields, read_encoding
+from pgmkit.formats.strict_json import Record
+from pgmkit.graph.names import distinct_names
+from pgmkit.inference.features import MOST_WEIGHT, FeatureArrays
+from pgmkit.memory import require_memory
+
+
+def write_markov_json(contents: MarkovContents) -> Iterator[str]:
+    fields = encoding_fields(contents.encoding) | _learning_fields(contents.learning)
+    nodes = (spell({"name": name, "states": own}) for name, own in contents.states.items())
+    lists = {"nodes": nodes, "features": _spell_features(contents)}
+    return write_document("markov_network", fields, lists)
+
+
+def _spell_features(contents: MarkovContents) -> Iterator[str]:
+    names = list(map(spell, contents.states))
+    for conditions, weight in contents.features.listed():
+        spelt = ", ".join(f"{names[variable]}: {codes}" for variable, codes in conditions.items())
+        yield f'{{"weight": {"null" if weight == -math.inf else weight}, "conditions": {{{spelt}}}}}'
+
+
+def read_markov_json(model: Record) -> MarkovContents:
+    states = {
+        name: checked_states(name, record.take_list("states", str, int, bool, float))
+        for name, record in _nodes(model)
+    }
+    places = {name: (index, len(own)) for index, (name, own) in enumerate(states.items())}
+    literals, weights = [], []
+    for number, fields in enumerate(model.take_list("features", dict), 1):
+        record = Record(fields, f"feature {number}")
+        if (weight := record.take("weight", float, int, type(None))) is None:
+            weights.append(-math.inf)
+        elif abs(weight) <= MOST_WEIGHT:
+            weights.append(weight)
+        else:
+            raise record.error("weight", f"must be between ±{MOST_WEIGHT:,}, or null")
+        literals.append(_read_conditions(record, places))
+        record.finish()
+    if "groups" in model:
+        raise model.error("groups", "does not apply to a Markov network")
+    encoding, learning = read_encoding(model, states), _read_learning(model)
+    model.finish()
+    return MarkovContents(states, FeatureArrays.of(literals, weights), encoding, learning)
+
+
+def _read_conditions(
+    record: Record, places: Mapping[str, tuple[int, int]]
+) -> list[tuple[int, int]]:
+    literals = []
+    for name, codes in record.take("conditions", dict).items():
+        if name not in places:
+            raise record.error("conditions", f"names {name!r:.60}, which is not a node")
+        variable, size = places[name]
+        for code in codes if type(codes) is list and codes else [None]:
+            if type(code) is not int or not 0 <= code < size:
+                fault = f"must give {name!r:.60} a list of states' positions, from 0 to {size - 1}"
+                raise record.error("conditions", fault)
+            literals.append((variable, code))
+    if not literals:
+        raise record.error("conditions", "must not be empty")
+    return literals
+
+
+def write_gaussian_json(contents: GaussianContents) -> Iterator[str]:
+    names, mean, precision, learning = contents
+    nodes = (
+        spell({"name": name, "mean": mean[at].item(), "precision": precision[at, at].item()})
+        for at, name in enumerate(names)
+    )
+    edges = (
+        spell({"nodes": [names[a], names[b]], "precision": precision[a, b].item()})
+        for a, b in np.argwhere(np.triu(precision, 1))
+    )
+    lists = {"nodes": nodes, "edges": edges}
+    return write_document("gaussian_markov_network", _learning_fields(learning), lists)
+
+
+def read_gaussian_json(model: Record, memory_limit: float | None) -> GaussianContents:
+    nodes = {
+        name: (_take_real(record, "mean"), _take_real(record, "precision"))
+        for name, record in _nodes(model)
+    }
+    job = f"a precision matrix of {len(nodes):,} nodes"
+    require_memory(48 * len(nodes) ** 2, memory_limit, job=job, advice="Check the file")
+    mean, diagonal = np.array(list(nodes.values())).T
+    precision, places = np.diag(diagonal), {name: at for at, name in enumerate(nodes)}
+    for number, fields in enumerate(model.take_list("edges", dict), 1):
+        record = Record(fields, f"edge {number}")
+        ends = [places.get(name, -1) for name in record.take_list("nodes", str)]
+        if len(ends) != 2 or min(ends) < 0 or ends[0] == ends[1] or precision[*ends]:
+            raise record.error("nodes", "must name two different nodes that no other edge joins")
+        precision[*ends] = precision[*ends[::-1]] = _take_real(record, "precision")
+        record.finish()
+    learning = _read_learning(model)
+    model.finish()
+    return GaussianContents(tuple(nodes), mean, precision, learning)
+
+
+def _nodes(model: Record) -> Iterator[tuple[str, Record]]:
+    """Each record must be used up before the next is asked for."""
+    listed = model.take_list("nodes", dict)
+    if not listed:
+        raise model.error("nodes", "must not be empty")
+    records = [Record(fields, f"node {number}") for number, fields in enumerate(listed, 1)]
+    names = distinct_names('"nodes"', [record.take("name", str) for record in records])
+    for name, record in zip(names, records, strict=True):
+        record.label = f"node {name!r}"
+        yield name, record
+        record.finish()
+
+
+def _take_real(record: Record, key: str) -> float:
+    if not abs(value := record.take(key, float, int)) < 1e308:
+        raise record.error(key, "must be a finite number")
+    return float(value)
+
+
+def _learning_fields(learning: Learning | None) -> dict[str, object]:
+    return {} if learning is None else {"learning": dataclasses.asdict(learning)}
+
+
+def _read_learning(model: Record) -> Learning | None:
+    if "learning" not in model:
+        return None
+    record = Record(model.take("learning", dict), "the record of learning")
+    fields: dict[str, Any] = {
+        key: record.take(key, str) for key in ("method", "objective", "stopped")
+    }
+    fields |= {key: _take_real(record, key) for key in ("l1", "l2")}
+    if not record.take_null("validation_score"):
+        fields["validation_score"] = _take_real(record, "validation_score")
+    record.finish()
+    return Learning(**fields)
