@@ -1,5 +1,7 @@
 #include "base/run.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <system_error>
 #include <utility>
@@ -19,6 +21,17 @@ void spin_briefly_until(Condition condition) {
   while (!condition() && std::chrono::steady_clock::now() < give_up) std::this_thread::yield();
 }
 
+// The C library allocates a thread's record of exceptions at its first use, and aborts if it
+// cannot. So that use must not be the throwing of bad_alloc.
+void prepare_to_throw() { static_cast<void>(std::current_exception()); }
+
+// A helper that took the last of a capped address space could not even prepare to throw.
+bool has_room_for_helper() {
+  constexpr std::size_t kBytes = 32 << 20;
+  void* room = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return room != MAP_FAILED && munmap(room, kBytes) == 0;
+}
+
 }  // namespace
 
 std::size_t Worker::thread_count() const { return run_->thread_count_; }
@@ -36,7 +49,9 @@ void Worker::for_each(std::size_t count, const Task& task) const {
 Run::Run(std::size_t threads, std::optional<double> time_limit, std::function<void()> poll)
     : thread_count_(std::max<std::size_t>(threads, 1)),
       time_limit_(time_limit),
-      poll_(std::move(poll)) {}
+      poll_(std::move(poll)) {
+  prepare_to_throw();
+}
 
 Run::~Run() {
   {
@@ -79,13 +94,16 @@ void Run::run_in_parallel(std::size_t count, const Worker::Task& task) {
 
 void Run::start_helpers(std::size_t wanted) {
   try {
-    while (helpers_.size() < wanted) helpers_.emplace_back(&Run::help, this, helpers_.size() + 1);
+    while (helpers_.size() < wanted && has_room_for_helper()) {
+      helpers_.emplace_back(&Run::help, this, helpers_.size() + 1);
+    }
   } catch (const std::system_error&) {
     // The system allows no more threads; those we have give the same result.
   }
 }
 
 void Run::help(std::size_t worker) {
+  prepare_to_throw();
   for (std::size_t seen = 0;;) {
     const auto has_news = [&] { return batch_number_ != seen; };
     spin_briefly_until(has_news);

@@ -2,14 +2,15 @@
 
 import functools
 import math
+import mmap
 import os
-import resource
 from collections.abc import Iterator
 from pathlib import Path
 
 from pgmkit.errors import TooLarge
-from pgmkit.options import real_number
+from pgmkit.options import process_cap, real_number
 
+_HEADROOM_BYTES = 64 << 20
 _GROUP_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # versions 2 and 1
 
 
@@ -36,11 +37,15 @@ def describe_bytes(size: int) -> str:
 
 def _default_limit() -> int:
     """Three quarters of the least that the machine, its control groups and `ulimit` allow."""
-    least = _installed()
-    for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
-        if 0 < (cap := resource.getrlimit(kind)[0]) < least:
-            least = cap
-    return least * 3 // 4
+    return min(_installed(), process_cap()) * 3 // 4
+
+
+def require_headroom(job: str) -> None:
+    """For libraries that hang or abort, rather than fail, when they cannot start a thread."""
+    try:
+        mmap.mmap(-1, _HEADROOM_BYTES, mmap.MAP_PRIVATE).close()
+    except OSError:
+        raise MemoryError(f"Too little memory is left for {job}") from None
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import resource
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from pgmkit.errors import OptionError
 from pgmkit.wording import suggestion
 
 Choice = TypeVar("Choice")
+
+_BYTES_PER_THREAD = 72 << 20  # the addresses that glibc reserves for its stack and its heap
 
 
 def whole_number(option: str, value: object, *, least: int = 0, most: int = 2**63 - 1) -> int:
@@ -38,10 +41,19 @@ def checked_seed(seed: object) -> int:
 def thread_count(threads: object) -> int:
     """The threads to use: as asked, or by default the cores that this process may use."""
     if threads is not None:
-        return whole_number("threads", threads, least=1, most=1024)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        count = whole_number("threads", threads, least=1, most=1024)
+    elif hasattr(os, "sched_getaffinity"):
+        count = len(os.sched_getaffinity(0))
+    else:
+        count = os.cpu_count() or 1
+    # They get the quarter of a cap that the default memory limit leaves.
+    return count if count == 1 else min(count, 1 + process_cap() // 4 // _BYTES_PER_THREAD)
+
+
+def process_cap() -> int:
+    """The bytes that `ulimit -v` and `ulimit -d` allow this process."""
+    space, data = resource.getrlimit(resource.RLIMIT_AS), resource.getrlimit(resource.RLIMIT_DATA)
+    return min(space[0] % 2**63, data[0] % 2**63)  # no cap is -1
 
 
 def by_name(option: str, name: object, known: Mapping[str, Choice], *, besides: str) -> Choice:

@@ -39,8 +39,9 @@ TABLES = {
 COMMANDS = {
     "knowledge": "learn t.csv -o m.json --required a b --forbidden c a --tiers a,c --tiers b,n "
     "--covariates w --arc-priors c b 0.7 --max-parents b=3 --structure-prior size",
-    "reading": "learn t.csv -o m.json --columns a,b,c,n --types n=continuous --states b=0,1,2 --weights w "
-    "--missing ? --separator , --skip-rows 0 --encoding utf-8 --discretise quantile --bins n=2",
+    "reading": "learn t.csv -o m.json --columns a,b,c,n --types n=continuous --states b=0,1,2 "
+    "--weights w --missing ? --separator , --skip-rows 0 --encoding utf-8 "
+    "--discretise quantile --bins n=2",
     "evidence": "query tables.json ok --given 0=1 --likelihood größe '(0, 5]' 0.5 --samples 50",
     "numbers": "query mixed.json ill --given age=40.5 --given visits=2 --do weight=70 --group A "
     "--samples 50 --seed 1",
@@ -94,7 +95,7 @@ def damaged_command(folder, line, random):
 
 
 def targets(folder):
-    """Functions by name. Each makes one input, leaves it in `folder` under that name, and tries it."""
+    """Functions by name. Each makes one input, leaves it in `folder`, and tries it."""
     (folder / "t.csv").write_bytes(TABLE)
     (folder / "tables.json").write_bytes((FOLDER / "version-1.json").read_bytes())
     (folder / "mixed.json").write_bytes((FOLDER / "version-1-random-intercepts.json").read_bytes())

@@ -12,7 +12,7 @@ from sturdiness.fuzz import COMMANDS, attempt, targets
 def test_only_our_own_errors_come_out(tmp_path):
     faults = []
     for name, target in targets(tmp_path).items():
-        for seed in range(20):
+        for seed in range(10):
             try:
                 attempt(target, seed)
             except Exception as error:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any
 
+from pgmkit.memory import require_headroom
+
 
 class Threads(Executor):
     """`ThreadPoolExecutor` refuses work once the main thread has ended, although its caller may
@@ -21,8 +23,9 @@ class Threads(Executor):
         if len(self._threads) < self._count:
             thread = threading.Thread(target=self._serve, daemon=True)
             try:
+                require_headroom("another thread")
                 thread.start()
-            except RuntimeError:  # the system allows no more, and fewer give the same result
+            except (MemoryError, RuntimeError):  # fewer threads give the same result
                 if not self._threads:
                     raise
                 self._count = len(self._threads)
