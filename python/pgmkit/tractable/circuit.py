@@ -14,7 +14,7 @@ from pgmkit.inference.engine import Effort
 from pgmkit.inference.passes import limits_of
 from pgmkit.memory import describe_bytes
 from pgmkit.models import BayesianNetwork
-from pgmkit.parameters import Conditional, Table
+from pgmkit.parameters import Conditional, Table, Tree
 from pgmkit.wording import listing
 
 MOST_EDGES = 2**32 - 2  # native code numbers a level's nodes with 32 bits
@@ -65,7 +65,7 @@ def _local_model(
     parents = [index[parent] for parent in node.parents]
     if isinstance(node, Table):
         return parents, np.empty(0, np.int32), node.probabilities.reshape(-1, len(node.states))
-    if node.kind == "tree":
+    if isinstance(node, Tree):
         return parents, node.tests, node.probabilities
     raise OptionError(
         f"A tractable network has only tables and trees, but {node.name!r} is a regression. "

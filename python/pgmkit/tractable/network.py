@@ -175,9 +175,8 @@ class TractableNetwork(DirectedModel):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._network, self.order, self._learning)
 
-    @cached_property
-    def _factors(self) -> None:
-        """So that no query falls back to an approximation."""
+    def _fallback(self) -> None:
+        """No query is ever approximated unasked."""
 
     @cached_property
     def _circuit_engine(self) -> CircuitEngine:
