@@ -29,6 +29,7 @@ from pgmkit.parameters import Conditional, Table
 from pgmkit.parameters.coefficients import Coefficients
 from pgmkit.parameters.given import given_tables
 from pgmkit.parameters.regression import HasCoefficients
+from pgmkit.parameters.tree import as_tables
 from pgmkit.prior_network import Belief, PriorNetwork
 from pgmkit.progress import ProgressOption
 from pgmkit.sharing import cached_property
@@ -117,8 +118,12 @@ class BayesianNetwork(DirectedModel):
         return self._nodes[known_name(name, self._nodes)]
 
     def table(self, name: str) -> Reals:
-        """A node's probabilities, read-only. The axes are `dag.parents(name)`, then the node."""
-        node = self.node(name)
+        """A node's probabilities, read-only. The axes are `dag.parents(name)`, then the node.
+
+        A tree is written out in full, or `TooLarge` is raised.
+        """
+        advice = f"Read it as rules instead, in node({name!r}).leaves"
+        [node] = as_tables([self.node(name)], "A table", advice)
         if not isinstance(node, Table):
             raise OptionError(f"{name!r} is a regression, not a table: ask for its coefficients()")
         return node.probabilities.view()
@@ -127,7 +132,7 @@ class BayesianNetwork(DirectedModel):
         """A regression node's estimates, standard errors and central credible intervals."""
         node = self.node(name)
         if not isinstance(node, HasCoefficients):
-            raise OptionError(f"{name!r} is a table, not a regression: ask for its table()")
+            raise OptionError(f"{name!r} is a {node.kind}, not a regression: ask for its table()")
         return node.tabulate(checked_level(level))
 
     def update(
@@ -141,7 +146,8 @@ class BayesianNetwork(DirectedModel):
         """A new network on the same graph, which has seen these complete rows too.
 
         For tables and normal regressions it equals a fit to all the rows at once, and the rows may
-        bring new states. Other regressions are approximated, with a warning.
+        bring new states. Other regressions are approximated, with a warning. A tree keeps its
+        tests, and adds the rows to its leaves.
 
         Args:
             ess: How many rows the network is worth, if it was built by hand or read from another
@@ -225,7 +231,8 @@ class BayesianNetwork(DirectedModel):
 
     def _as_prior(self) -> PriorNetwork:
         beliefs = {}
-        for node in map(self._nodes.__getitem__, self._order):
+        nodes = [self._nodes[name] for name in self._order]
+        for node in as_tables(nodes, "A prior network", "Learn it with max_parents"):
             if not isinstance(node, Table):
                 raise OptionError(
                     f"A prior network must have only tables, but {node.name!r} is a regression"
