@@ -26,7 +26,7 @@ def compare(
     """
     view = checked_view(options)
     models = [load(path, memory_limit=memory_limit) for path in (learned, truth)]
-    dags = [getattr(getattr(model, "network", model), "dag", None) for model in models]
+    dags: list[Any] = [getattr(getattr(model, "network", model), "dag", None) for model in models]
     if None in dags:
         dags = [
             model.graph if dag is None else dag.moral()

@@ -28,7 +28,8 @@ def _spell_features(contents: MarkovContents) -> Iterator[str]:
     names = list(map(spell, contents.states))
     for conditions, weight in contents.features.listed():
         spelt = ", ".join(f"{names[variable]}: {codes}" for variable, codes in conditions.items())
-        yield f'{{"weight": {"null" if weight == -math.inf else weight}, "conditions": {{{spelt}}}}}'
+        number = "null" if weight == -math.inf else weight
+        yield f'{{"weight": {number}, "conditions": {{{spelt}}}}}'
 
 
 def read_markov_json(model: Record) -> MarkovContents:

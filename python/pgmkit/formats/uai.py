@@ -32,7 +32,7 @@ def write_uai(contents: Contents) -> Iterator[str]:
 def read_uai(text: str, memory_limit: float | None) -> Contents | MarkovContents:
     file = FactorFile(text)
     if file.kind == "MARKOV":
-        return read_markov_uai(file, memory_limit)
+        return read_markov_uai(file, text, memory_limit)
     # A variable's table is as long as its list of states, so after this check those are short.
     children = {scope[-1] for scope, _ in file.factors if scope}
     for orphan in sorted(set(range(len(file.sizes))) - children):

@@ -1,10 +1,12 @@
 """Markov networks in the UAI format, as a product of tables."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from pgmkit._core.exact import TooDense
+from pgmkit.data.warn import warn
 from pgmkit.errors import FormatError, TooLarge
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.formats.uai_factors import Factor, FactorFile, write_factors
@@ -16,6 +18,9 @@ from pgmkit.wording import listing
 
 _MOST_CELLS = 2**24
 _LARGEST_LOG = 700  # whose exponential is an ordinary double
+
+_AGRUM = re.compile(r"MARKOV\s++\d++ # nbr Nodes\s")
+_AGRUM_AXES = re.compile(r"^\d++ # \{((?:\d{1,9}(?:, )?+)*+)\}", re.MULTILINE)
 
 
 def write_markov_uai(contents: MarkovContents) -> Iterator[str]:
@@ -46,7 +51,7 @@ def write_markov_uai(contents: MarkovContents) -> Iterator[str]:
     return write_factors("MARKOV", sizes, factors)
 
 
-def read_markov_uai(file: FactorFile, memory_limit: float | None) -> MarkovContents:
+def read_markov_uai(file: FactorFile, text: str, memory_limit: float | None) -> MarkovContents:
     literals = sum(len(scope) * cells.size for scope, cells in file.factors)
     require_memory(
         200 * sum(file.sizes) + 48 * literals,
@@ -54,8 +59,8 @@ def read_markov_uai(file: FactorFile, memory_limit: float | None) -> MarkovConte
         job="a network with these tables",
         advice="Check that this is the right file",
     )
-    parts = []
-    for (scope, cells), position in zip(file.factors, file.cell_positions, strict=True):
+    parts, factors = [], _as_agrum_meant(file, text) if _AGRUM.match(text) else file.factors
+    for (scope, cells), position in zip(factors, file.cell_positions, strict=True):
         if not (np.isfinite(cells).all() and cells.min() >= 0 and cells.any()):
             raise file.error(
                 position,
@@ -66,3 +71,17 @@ def read_markov_uai(file: FactorFile, memory_limit: float | None) -> MarkovConte
         parts.append(FeatureArrays.of_table(scope or [0], np.resize(cells, shape)))
     states = {str(index): tuple(range(size)) for index, size in enumerate(file.sizes)}
     return MarkovContents(dict(states), FeatureArrays.joined(parts))
+
+
+def _as_agrum_meant(file: FactorFile, text: str) -> list[Factor]:
+    """aGrUM lists a scope in any order, and a table's true axes in a comment, the fastest first."""
+    axes = [list(map(int, re.findall(r"\d+", told)))[::-1] for told in _AGRUM_AXES.findall(text)]
+    if list(map(sorted, axes)) != [sorted(scope) for scope, _ in file.factors]:
+        raise file.error(
+            0, "pyAgrum wrote this file, but the comments that give its tables' order were changed"
+        )
+    if any(len(scope) > 1 for scope in axes):
+        warn(
+            ["This file departs from the UAI format. Its tables were read as pyAgrum writes them."]
+        )
+    return [Factor(scope, cells) for scope, (_, cells) in zip(axes, file.factors, strict=True)]

@@ -46,7 +46,9 @@ class GaussianMarkovNetwork(UndirectedModel):
         self._precision.flags.writeable = False
         try:
             # Upper times lower, so that each row regresses a node on earlier ones.
-            self._root = np.linalg.cholesky(self._precision[::-1, ::-1]).T[::-1, ::-1]
+            self._root: Reals = (
+                np.linalg.cholesky(self._precision[::-1, ::-1]).T[::-1, ::-1].astype(float)
+            )
         except np.linalg.LinAlgError:
             raise OptionError("precision must be positive definite") from None
         self._encoding, self._learning = Encoding(), None

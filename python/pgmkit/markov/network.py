@@ -175,7 +175,7 @@ class MarkovNetwork(NormalisedVerbs):
         return self._choices.fallback()
 
     def _marginals(self, targets: list[int], batch: Batch, method: str, call: Call) -> list[Reals]:
-        """Rows that show a lone target's blanket need no inference, unless they may be impossible."""
+        """Rows that show a lone target's blanket need no inference, unless zeros matter."""
         target = targets[0]
         is_lone = len(targets) == 1 and batch.columns[target] is None
         if method not in ("auto", "gibbs") or not is_lone or self._forbids:

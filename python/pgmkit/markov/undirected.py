@@ -39,7 +39,7 @@ class UndirectedModel(Model):
         starts, ends, observed = (known_names(names, self._neighbours) for names in (x, y, given))
         if shared := (starts & ends) | ((starts | ends) & observed):
             raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
-        onward = self._neighbours | {name: [] for name in observed}
+        onward: dict[str, list[str]] = self._neighbours | {name: [] for name in observed}
         return ends.isdisjoint(walks.reachable(starts, onward))
 
     def describe(self, most_nodes: int | None = None) -> str:

@@ -27,7 +27,7 @@ _WORK_ALONE, _WORK_IN_BATCH = 5e5, 1e4
 
 
 class RegionEngine(NativeEngine):
-    """Lists a small region's assignments, eliminates a sparse one's variables, and refuses others."""
+    """Lists a small region's assignments, eliminates in a sparse one, and refuses others."""
 
     method = "elimination"
     exact = True
@@ -129,7 +129,8 @@ def _warn_of_shared_ancestry(findings: Findings, rows: int) -> None:
     worths: Reals = findings.effective_samples
     if (worth := worths.min(initial=math.inf)) < rows:
         text = (
-            "Gibbs chains move slowly between this model's modes, so the rows descend from annealed "
-            f"chains and may be worth as few as {worth:,.0f} independent ones. Raise samples=."
+            "Gibbs chains move slowly between this model's modes, so the rows descend from "
+            f"annealed chains and may be worth as few as {worth:,.0f} independent ones. "
+            "Raise samples=."
         )
         warn([text], InferenceWarning)

@@ -15,7 +15,7 @@ class UnnormalisedEngine(ExactEngine):
 
 
 class TabulatedEngine(Engine):
-    """Hides the variables past the model's `own`, and the scale that was taken out of the tables."""
+    """Hides the variables past the model's `own`, and the scale taken out of the tables."""
 
     def __init__(self, inner: Engine, factors: Factors, own: int, log_scale: float) -> None:
         self.method, self.exact = inner.method, inner.exact
