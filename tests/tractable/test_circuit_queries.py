@@ -121,7 +121,7 @@ def test_hundreds_of_states():
         255,
         table[255].argmax(),
     ]
-    assert net.query(["x0", "class"]).values == pytest.approx(joint.T)
+    np.testing.assert_allclose(net.query(["x0", "class"]).values, joint.T)
     assert set(net.sample(9, {"class": 299}).codes("class")) == {299}
 
 

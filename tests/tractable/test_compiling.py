@@ -39,6 +39,17 @@ def test_the_search_finds_an_order_that_remembers_little():
         compiled(coins(pairs), max_edges=159)
 
 
+@pytest.mark.parametrize("points_to_root", [False, True])
+def test_a_tree_shaped_graph_needs_few_edges(points_to_root):
+    random = np.random.default_rng(0)
+    names = [f"v{index}" for index in random.permutation(511)]
+    parents = {name: [] for name in sorted(names)}
+    for index in range(1, 511):
+        above, below = names[(index - 1) // 2], names[index]
+        parents[above if points_to_root else below].append(below if points_to_root else above)
+    assert compiled(coins(parents)).size < 511 * 2**7
+
+
 @given(st.integers(0, 10**6))
 def test_the_limit_is_exact(seed):
     net = random_model(np.random.default_rng(seed))[0]

@@ -15,6 +15,7 @@ from pgmkit.inference.passes import limits_of
 from pgmkit.memory import describe_bytes
 from pgmkit.models import BayesianNetwork
 from pgmkit.parameters import Conditional, Table, Tree
+from pgmkit.tractable.orders import promising_orders
 from pgmkit.wording import listing
 
 MOST_EDGES = 2**32 - 2  # native code numbers a level's nodes with 32 bits
@@ -43,20 +44,29 @@ def compile_circuit(
             f"{least:,} edges, but max_edges is {max_edges:,}."
         )
 
-    def compile_in(names: tuple[str, ...], most: int) -> Circuit:
-        levels = [index[name] for name in names]
-        found = native.compile(network._sizes, levels, models, most, limits_of(effort))
-        if isinstance(found, tuple):
-            variable, is_out_of_memory = found
-            position = f"node {levels.index(variable) + 1:,} of {len(levels):,}"
-            place = f"{network._order[variable]!r}, {position}"
-            raise _refusal(place, effort.memory_limit if is_out_of_memory else None, most)
-        return Circuit(names, found, [models[variable][-1] for variable in levels])
+    limits, names = limits_of(effort), network._order
+    if order is None:
+        parents = [model[0] for model in models]
+        orders = promising_orders(
+            network._sizes, parents, map(index.__getitem__, network.types), limits
+        )
+    else:
+        orders = [[index[name] for name in _checked_order(network, order)]]
 
-    if order is not None:
-        return compile_in(_checked_order(network, order), max_edges)
-    narrow = native.narrow_order(network._sizes, [model[0] for model in models], limits_of(effort))
-    return compile_in(tuple(network._order[variable] for variable in narrow), max_edges)
+    best, refusals = None, []
+    for levels in orders:
+        most = max_edges if best is None else best.diagram.edges - 1
+        found = native.compile(network._sizes, levels, models, most, limits)
+        if isinstance(found, tuple):
+            refusals.append((levels.index(found[0]), *found))
+        else:
+            leaves = [models[variable][-1] for variable in levels]
+            best = Circuit(tuple(names[variable] for variable in levels), found, leaves)
+    if best is None:
+        level, variable, is_out_of_memory = max(refusals)
+        place = f"{names[variable]!r}, node {level + 1:,} of {len(names):,}"
+        raise _refusal(place, effort.memory_limit if is_out_of_memory else None, max_edges)
+    return best
 
 
 def _local_model(
