@@ -5,20 +5,22 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pgmkit.markov.network import MarkovNetwork
-from pgmkit.models import BayesianNetwork
+from pgmkit.markov.undirected import UndirectedModel
 from pgmkit.models.directed import DirectedModel
-from pgmkit.parameters import Regression
+from pgmkit.parameters import Conditional, Regression, Table, Tree
+from pgmkit.parameters.regression import HasCoefficients
+from pgmkit.tractable.network import TractableNetwork
 from pgmkit.wording import counted
 
 
 def summary(model: Any) -> dict[str, Any]:
     """The graph and the sizes."""
-    facts = {"types": model.types, "cut_points": model.cut_points, "states": model.states}
-    if not issubclass(type(model), DirectedModel):
-        return facts | {"edges": model.graph.edges, "parameter_count": model.parameter_count}
-    network = _network(model)
+    network = model.network if isinstance(model, TractableNetwork) else model
+    names = ("types", "cut_points", "states", "parameter_count")
+    facts = {name: getattr(network, name) for name in names}
+    if isinstance(model, UndirectedModel):
+        return facts | {"edges": model.graph.edges}
     facts |= {"arcs": network.dag.arcs, "undecided": network.cpdag.edges}
-    facts["parameter_count"] = network.parameter_count
     return facts if network is model else facts | {"size": model.size}
 
 
@@ -27,7 +29,7 @@ def parameters(model: Any, names: Sequence[str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if isinstance(model, DirectedModel):
         for name in names:
-            key, fields = _node_fields(_network(model), model._nodes[name])
+            key, fields = _node_fields(model._nodes[name])
             found.setdefault(key, {})[name] = fields
     elif isinstance(model, MarkovNetwork) and names:
         chosen = set(names)
@@ -68,21 +70,16 @@ def node_describer(model: Any, most_lines: int | None = None) -> Callable[[str],
     return describe
 
 
-def _network(model: Any) -> BayesianNetwork:
-    """A tractable network has one inside."""
-    network: BayesianNetwork = model if isinstance(model, BayesianNetwork) else model.network
-    return network
-
-
-def _node_fields(network: BayesianNetwork, node: Any) -> tuple[str, Any]:
-    if node.kind == "table":
-        return "tables", network.table(node.name).tolist()
-    if node.kind == "tree":
+def _node_fields(node: Conditional) -> tuple[str, Any]:
+    if isinstance(node, Table):
+        return "tables", node.probabilities.tolist()
+    if isinstance(node, Tree):
         return "trees", [
             leaf._asdict() | {"probabilities": [*leaf.probabilities.values()]}
             for leaf in node.leaves
         ]
-    rows = [row._asdict() for row in network.coefficients(node.name)]
+    assert isinstance(node, HasCoefficients)
+    rows = [row._asdict() for row in node.tabulate()]
     fields: dict[str, Any] = {"kind": node.kind, "coefficients": rows}
     if isinstance(node, Regression):
         fields |= {"residual_sd": node.residual_sd, "group_sd": node.group_sd}

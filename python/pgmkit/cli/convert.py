@@ -3,9 +3,9 @@
 import click
 
 from pgmkit import formats
+from pgmkit.cli.contents import summary
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import memory_limit_option, require_different
-from pgmkit.cli.show import summary
 from pgmkit.loading import load
 
 

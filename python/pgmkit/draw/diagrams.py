@@ -64,7 +64,8 @@ def difference(nodes: Sequence[str], by_kind: Mapping[str, Sequence[Ends]], note
         legend.append(key := Key(f"{meaning} ({len(by_kind[kind]):,})", "line", stroke))
         interest = 0.01 if kind == "correct" else 1
         links += [Link(*ends, stroke, (key,), interest=interest) for ends in by_kind[kind]]
-    return Diagram(nodes, links, legend, [note, _NO_ARROW * any(not x.directed for x in links)])
+    has_both = len({link.directed for link in links}) == 2
+    return Diagram(nodes, links, legend, [note, _NO_ARROW * has_both])
 
 
 def confidence(

@@ -99,7 +99,11 @@ class PictureVerbs(QuestionVerbs, DrawableGraph):
         told = [f"{name} = {value}" for name, value in _pairs(given) if name in seen]
         told += [f"do({name} = {value})" for name, value in _pairs(do)]
         everything = [answer for answers in (after, *before) for answer in answers.values()]
-        notes = [f"Evidence: {', '.join(told)}." * bool(told), _accuracy(everything)]
+        notes = [
+            f"Evidence: {', '.join(told)}." * bool(told),
+            _accuracy(everything),
+            *diagram.notes,
+        ]
         return marginals_scene(diagram._replace(notes=notes), part, *frame, found)
 
     def _answers(
