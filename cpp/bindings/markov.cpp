@@ -17,11 +17,6 @@ using Sizes = std::vector<std::uint32_t>;
 // Each feature's start, then its literals' variables and states.
 using Literals = std::tuple<Array<std::int64_t>, Array<std::int32_t>, Array<std::int32_t>>;
 
-[[noreturn]] void raise_from(const char* module, const char* error, const py::object& argument) {
-  py::set_error(py::module_::import(module).attr(error), argument);
-  throw py::error_already_set();
-}
-
 // Runs `job` without the GIL.
 void run_job(const Resources& resources, const std::function<void(Worker)>& job) {
   try {
@@ -29,9 +24,8 @@ void run_job(const Resources& resources, const std::function<void(Worker)>& job)
     Run run(resources.threads, resources.time_limit, [&] { resources.poll({}, {}); });
     job(run.caller());
   } catch (const TimeUp&) {
-    raise_from("pgmkit._core.independence", "OutOfTime", py::none());
-  } catch (const ListsTooLarge& refusal) {
-    raise_from("pgmkit._core.listing", "Refusal", py::float_(refusal.bytes));
+    py::set_error(py::module_::import("pgmkit._core.independence").attr("OutOfTime"), "");
+    throw py::error_already_set();
   }
 }
 
@@ -137,16 +131,15 @@ py::tuple fit_weights(const Sample& sample, const Literals& literals, const Arra
   Fit result;
   run_job(resources,
           [&](Worker worker) { result = fit(sample, features, options, best, chances, worker); });
-  return py::make_tuple(result.loss, as_array(result.gradient), as_array(result.curvatures),
-                        result.passes, result.has_converged);
+  return py::make_tuple(result.loss, as_array(result.gradient), as_array(result.curvatures));
 }
 
 // Extends the given features, or without `most_per_parent` chooses among them.
 py::tuple rank(const Sample& sample, const Literals& given,
                std::optional<std::size_t> most_per_parent, const Literals& model,
                const Array<Node>& targets, const Array<float>& probabilities,
-               const Array<bool>& joinable, const Vector& l1, const Vector& l2, double least_gain,
-               std::size_t most, const Resources& resources) {
+               const Array<bool>& joinable, const Vector& l1, const Vector& l2, std::size_t most,
+               const Resources& resources) {
   const Features features = read(sample.rows, given), present = read(sample.rows, model);
   const Ranking ranking{present,
                         view(targets, present.size(), true),
@@ -154,15 +147,14 @@ py::tuple rank(const Sample& sample, const Literals& given,
                         view_joinable(sample, joinable),
                         l1,
                         l2,
-                        least_gain,
+
                         most};
   Candidates best;
   run_job(resources, [&](Worker worker) {
     best = most_per_parent ? best_extensions(sample, features, *most_per_parent, ranking, worker)
                            : best_among(sample, features, ranking, worker);
   });
-  return py::make_tuple(written(sample.rows, best.features), as_array(best.targets),
-                        as_array(best.gains));
+  return py::make_tuple(written(sample.rows, best.features), as_array(best.targets));
 }
 
 Literals from_trees(const Sample& sample, const std::vector<py::array>& codes, const Sizes& sizes,

@@ -9,6 +9,9 @@
 namespace pgmkit::markov {
 namespace {
 
+// In nats. A smaller one may be no more than what the last fit left undone.
+constexpr double kLeastGain = 1e-3;
+
 // Of the pseudo-log-likelihood by one weight: the first derivative, and minus the second.
 struct Slope {
   double residual = 0, variance = 0;
@@ -68,7 +71,7 @@ class Ranker {
         const Slope slope = {residual, centred(old_variance, own.variance) + variance};
         const double gained = gain(slope, scope.size() + 1);
         if (gained > best.first) best = {gained, state};
-        if (!is_binary && gained > ranking_.least_gain) offers.emplace_back(-gained, state);
+        if (!is_binary && gained > kLeastGain) offers.emplace_back(-gained, state);
       };
       Slope rest = own;
       double rest_variance = 0;
@@ -85,8 +88,7 @@ class Ranker {
       if (is_joint() && rows_.states_of(variable) > (scope.size() == 1 ? 2 : 1)) {
         offer(sample_.references[variable], rest.residual, rest.variance, rest_variance);
       }
-      if (is_binary && best.first > ranking_.least_gain)
-        offers.emplace_back(-best.first, best.second);
+      if (is_binary && best.first > kLeastGain) offers.emplace_back(-best.first, best.second);
     }
     std::ranges::sort(offers);
     std::vector<Ranked> found;
@@ -111,7 +113,7 @@ class Ranker {
       slope += row_slopes(feature, block).total;
     }
     const double gained = gain(slope, scope.size());
-    if (gained <= ranking_.least_gain) return {};
+    if (gained <= kLeastGain) return {};
     return {{gained, feature}};
   }
 
@@ -124,9 +126,9 @@ class Ranker {
     Candidates best;
     std::unordered_set<FeatureView> taken;
     for (const Ranked& ranked : all) {
-      if (best.gains.size() == ranking_.most) break;
+      if (best.features.size() == ranking_.most) break;
       if (!taken.insert(ranked.key).second) continue;
-      best.gains.push_back(ranked.gain);
+
       best.features.push_back(ranked.key);
       if (is_joint()) continue;
       best.targets.push_back(ranked.key.back());

@@ -9,7 +9,6 @@ namespace pgmkit::markov {
 struct Candidates {
   Features features;
   NodeSet targets;  // for separate regressions only
-  std::vector<double> gains;
 };
 
 struct Ranking {
@@ -18,7 +17,7 @@ struct Ranking {
   std::span<const float> probabilities;  // under the model, by row and then slot
   Joinable joinable;
   std::vector<double> l1, l2;  // by number of conditions; the last serves any more
-  double least_gain;
+
   std::size_t most;
 };
 

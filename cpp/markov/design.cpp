@@ -72,18 +72,18 @@ PanelDesign lay_out(const Sample& sample, const Panel& panel, const Features& fe
     design.terms[term].cell +=
         static_cast<std::uint32_t>(design.layers[term_layers[term]].first_cell);
   }
-  design.lists.resize(sample.rows.block_count() * design.layers.size());
+
   return design;
 }
 
 // Counts the entries only if the lists would not fit even when every row lists every strip.
-void require_room(const StateRows& rows, const std::vector<PanelDesign>& designs, double max_bytes,
-                  Worker worker) {
+bool lists_fit(const StateRows& rows, const std::vector<PanelDesign>& designs, double max_bytes,
+               Worker worker) {
   constexpr double kEntryBytes = sizeof(std::uint16_t);
   double strips = 0;
   for (const PanelDesign& design : designs)
     strips += static_cast<double>(design.cells / kGroupLanes);
-  if (strips * static_cast<double>(rows.row_count()) * kEntryBytes <= max_bytes) return;
+  if (strips * static_cast<double>(rows.row_count()) * kEntryBytes <= max_bytes) return true;
   std::vector<std::size_t> entries(rows.block_count());
   worker.for_each(entries.size(), [&](std::size_t block, Worker) {
     std::size_t count = 0;
@@ -99,14 +99,16 @@ void require_room(const StateRows& rows, const std::vector<PanelDesign>& designs
     }
     entries[block] = count;
   });
-  const double bytes = kEntryBytes * std::accumulate(entries.begin(), entries.end(), 0.0);
-  if (bytes > max_bytes) throw ListsTooLarge{bytes};
+  return kEntryBytes * std::accumulate(entries.begin(), entries.end(), 0.0) <= max_bytes;
 }
 
-std::vector<std::uint16_t> list_strips(const StateRows& rows, const Layer& layer, std::size_t block,
-                                       std::uint16_t* scratch) {
+}  // namespace
+
+Lists list_strips(const StateRows& rows, const Layer& layer, std::size_t block, Lists& scratch) {
+  scratch.resize(kTileRows * kListRoom);
+  const auto start = [&](std::size_t row) { return scratch.data() + row * kListRoom; };
   std::array<std::uint16_t*, kTileRows> ends;
-  for (std::size_t row = 0; row < kTileRows; ++row) ends[row] = scratch + row * kListRoom;
+  for (std::size_t row = 0; row < kTileRows; ++row) ends[row] = start(row);
   const auto spare = static_cast<std::uint16_t>(layer.contexts.size());
   for (std::uint16_t strip = 0; strip < spare; ++strip) {
     rows.meeting(layer.contexts[strip], block).for_each([&](std::size_t row) {
@@ -117,20 +119,18 @@ std::vector<std::uint16_t> list_strips(const StateRows& rows, const Layer& layer
   std::size_t size = kTileRows;
   for (std::size_t row = 0; row < kTileRows; ++row) {
     std::fill_n(ends[row], kListRun, spare);
-    const auto length = static_cast<std::size_t>(ends[row] - (scratch + row * kListRoom));
+    const auto length = static_cast<std::size_t>(ends[row] - start(row));
     runs[row] = static_cast<std::uint16_t>((length + kListRun - 1) / kListRun);
     size += runs[row] * kListRun;
   }
-  std::vector<std::uint16_t> lists;
+  Lists lists;
   lists.reserve(size);
-  for (std::size_t row = 0; row < kTileRows; ++row, scratch += kListRoom) {
+  for (std::size_t row = 0; row < kTileRows; ++row) {
     lists.push_back(runs[row]);
-    lists.insert(lists.end(), scratch, scratch + runs[row] * kListRun);
+    lists.insert(lists.end(), start(row), start(row) + runs[row] * kListRun);
   }
   return lists;
 }
-
-}  // namespace
 
 std::vector<PanelDesign> compile(const Sample& sample, const Features& features, NodeSpan targets,
                                  double max_bytes, Worker worker) {
@@ -139,16 +139,17 @@ std::vector<PanelDesign> compile(const Sample& sample, const Features& features,
   worker.for_each(designs.size(), [&](std::size_t panel, Worker) {
     designs[panel] = lay_out(sample, sample.panels[panel], features, uses[panel]);
   });
-  require_room(sample.rows, designs, max_bytes, worker);
+  if (!lists_fit(sample.rows, designs, max_bytes, worker)) return designs;
   const std::size_t blocks = sample.rows.block_count();
-  std::vector<std::vector<std::uint16_t>> scratch(worker.thread_count());
+  for (PanelDesign& design : designs) design.lists.resize(blocks * design.layers.size());
+  std::vector<Lists> scratch(worker.thread_count());
   worker.for_each(designs.size() * blocks, [&](std::size_t item, Worker own) {
     PanelDesign& design = designs[item / blocks];
     const std::size_t block = item % blocks, layers = design.layers.size();
-    scratch[own.index()].resize(kTileRows * kListRoom);
+
     for (std::size_t layer = 0; layer < layers; ++layer) {
       design.lists[block * layers + layer] =
-          list_strips(sample.rows, design.layers[layer], block, scratch[own.index()].data());
+          list_strips(sample.rows, design.layers[layer], block, scratch[own.index()]);
     }
   });
   return designs;

@@ -9,11 +9,6 @@
 
 namespace pgmkit::markov {
 
-// Thrown before the lists are made.
-struct ListsTooLarge {
-  double bytes;
-};
-
 // Adds sign * the feature's weight to one cell of its panel's table, which has a group a strip.
 struct Term {
   std::uint32_t feature, cell;
@@ -29,15 +24,21 @@ struct Layer {
   Features contexts;
 };
 
+// The strips of each row of a block, as the kernels read them.
+using Lists = std::vector<std::uint16_t>;
+
+Lists list_strips(const StateRows& rows, const Layer& layer, std::size_t block, Lists& scratch);
+
 struct PanelDesign {
   std::vector<Term> terms;
   std::vector<Layer> layers;
   std::size_t cells = 0;
-  std::vector<std::vector<std::uint16_t>> lists;  // by block, then layer
+  std::vector<Lists> lists;  // by block, then layer; empty if they would take too much memory
 };
 
 // One for each of the sample's panels. If there are `targets`, each feature moves only the logits
-// of its own, which makes the variables' regressions independent of each other.
+// of its own, which makes the variables' regressions independent of each other. Lists are kept
+// only if they all fit in `max_bytes`.
 std::vector<PanelDesign> compile(const Sample& sample, const Features& features, NodeSpan targets,
                                  double max_bytes, Worker worker);
 

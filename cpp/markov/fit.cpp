@@ -135,7 +135,7 @@ Fit fit(const Sample& sample, const Features& features, const FitOptions& option
   }
   objective.survey(weights, probabilities, worker);
   return {std::accumulate(objective.losses.begin(), objective.losses.end(), 0.0),
-          std::move(objective.gradient), std::move(objective.curvatures), passes, fitter.is_done()};
+          std::move(objective.gradient), std::move(objective.curvatures)};
 }
 
 }  // namespace pgmkit::markov

@@ -10,15 +10,13 @@ struct FitOptions {
   NodeSpan targets;                // as for compile()
   double tolerance;                // as for Descent
   std::size_t max_passes;
-  double max_bytes;
+  double max_bytes;  // as for compile()
 };
 
 // At the final weights, and without the penalties.
 struct Fit {
   double loss;
   Vector gradient, curvatures;
-  std::size_t passes;
-  bool has_converged;
 };
 
 // Starts from `weights`, which hold the best so far even if a checkpoint throws. `probabilities` is

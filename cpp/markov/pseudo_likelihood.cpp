@@ -130,7 +130,7 @@ void PseudoLikelihood::run(Task& task, bool surveys, std::span<float> probabilit
     task.slot_variances.assign(lanes, 0);
   }
   for (std::size_t block = task.first_block; block < task.end_block; ++block) {
-    const auto* const lists = design.lists.data() + block * design.layers.size();
+    const Lists* const lists = lists_of(design, block, scratch);
     const auto scatter_values = [&](std::vector<float>& table) {
       for (std::size_t index = 0; const Layer& layer : design.layers) {
         sample_.loops.scatter(lists[index++].data(), &scratch.values[layer.group * kTileSize],
@@ -157,28 +157,47 @@ void PseudoLikelihood::run(Task& task, bool surveys, std::span<float> probabilit
     }
     scatter_values(scratch.residuals);
     if (!surveys) continue;
-    for (std::size_t group = 0; group < panel.groups; ++group) {
-      float totals[kGroupLanes] = {};
-      for (std::size_t row = 0; row < kTileRows; ++row) {
-        const std::size_t cell = group * kTileSize + row * kGroupLanes;
-        float chances[kGroupLanes], variances[kGroupLanes];
-        std::copy_n(&scratch.tiles[cell], kGroupLanes, chances);
-        for (std::size_t lane = 0; lane < kGroupLanes; ++lane) {
-          totals[lane] += variances[lane] = weights[row] * chances[lane] * (1 - chances[lane]);
-        }
-        std::copy_n(variances, kGroupLanes, &scratch.values[cell]);
-        if (probabilities.empty()) continue;
-        const std::size_t place = (first_row + row) * sample_.groups + panel.first_group + group;
-        std::copy_n(chances, kGroupLanes, &probabilities[place * kGroupLanes]);
-      }
-      for (std::size_t lane = 0; lane < kGroupLanes; ++lane) {
-        task.slot_variances[group * kGroupLanes + lane] += totals[lane];
-      }
-    }
+    weigh_variances(task, block, probabilities, scratch);
     scatter_values(scratch.variances);
   }
   read_terms(design, scratch.residuals, task.residuals);
   if (surveys) read_terms(design, scratch.variances, task.variances);
+}
+
+const Lists* PseudoLikelihood::lists_of(const PanelDesign& design, std::size_t block,
+                                        Scratch& scratch) const {
+  if (!design.lists.empty()) return &design.lists[block * design.layers.size()];
+  scratch.lists.clear();
+  for (const Layer& layer : design.layers) {
+    scratch.lists.push_back(list_strips(sample_.rows, layer, block, scratch.unfinished_lists));
+  }
+  return scratch.lists.data();
+}
+
+// From the probabilities in the tiles, into the scratch values.
+void PseudoLikelihood::weigh_variances(Task& task, std::size_t block,
+                                       std::span<float> probabilities, Scratch& scratch) const {
+  const Panel& panel = sample_.panels[task.panel];
+  const std::size_t first_row = block * kTileRows;
+  const float* const weights = &sample_.weights[first_row];
+  for (std::size_t group = 0; group < panel.groups; ++group) {
+    float totals[kGroupLanes] = {};
+    for (std::size_t row = 0; row < kTileRows; ++row) {
+      const std::size_t cell = group * kTileSize + row * kGroupLanes;
+      float chances[kGroupLanes], variances[kGroupLanes];
+      std::copy_n(&scratch.tiles[cell], kGroupLanes, chances);
+      for (std::size_t lane = 0; lane < kGroupLanes; ++lane) {
+        totals[lane] += variances[lane] = weights[row] * chances[lane] * (1 - chances[lane]);
+      }
+      std::copy_n(variances, kGroupLanes, &scratch.values[cell]);
+      if (probabilities.empty()) continue;
+      const std::size_t place = (first_row + row) * sample_.groups + panel.first_group + group;
+      std::copy_n(chances, kGroupLanes, &probabilities[place * kGroupLanes]);
+    }
+    for (std::size_t lane = 0; lane < kGroupLanes; ++lane) {
+      task.slot_variances[group * kGroupLanes + lane] += totals[lane];
+    }
+  }
 }
 
 // Does for one variable of many states what the respond kernel does for eight binary ones.

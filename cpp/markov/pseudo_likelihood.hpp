@@ -43,11 +43,16 @@ class PseudoLikelihood {
   struct Scratch {
     std::vector<float> tiles, values, residuals, variances;
     Vector means, differences, observed;
+    std::vector<Lists> lists;  // by layer, unless the design keeps them
+    Lists unfinished_lists;
   };
 
   void sweep(std::span<const double> weights, const std::vector<bool>& wanted, bool surveys,
              std::span<float> probabilities, Worker worker);
   void run(Task& task, bool surveys, std::span<float> probabilities, Scratch& scratch) const;
+  const Lists* lists_of(const PanelDesign& design, std::size_t block, Scratch& scratch) const;
+  void weigh_variances(Task& task, std::size_t block, std::span<float> probabilities,
+                       Scratch& scratch) const;
   double respond_softmax(const Panel& panel, Node variable, std::size_t block,
                          Scratch& scratch) const;
 

@@ -44,7 +44,7 @@ class Sample:
         probabilities: NDArray[np.float32],
         resources: Resources,
         /,
-    ) -> tuple[float, _Reals, _Reals, int, bool]: ...
+    ) -> tuple[float, _Reals, _Reals]: ...
     def rank(
         self,
         given: _Literals,
@@ -55,11 +55,10 @@ class Sample:
         joinable: NDArray[np.bool_],
         l1: Sequence[float],
         l2: Sequence[float],
-        least_gain: float,
         most: int,
         resources: Resources,
         /,
-    ) -> tuple[_Literals, _Nodes, _Reals]: ...
+    ) -> tuple[_Literals, _Nodes]: ...
     def tree_features(
         self,
         codes: Sequence[NDArray[Any]],

@@ -14,7 +14,14 @@ from pgmkit.data.table import require_columns
 from pgmkit.data.warn import warn
 from pgmkit.errors import TooLarge, nothing_found_yet
 from pgmkit.graph.names import Names, distinct_names
-from pgmkit.independence.tester import Tester, TestOption, checked_alpha, checked_test, p_value_of
+from pgmkit.independence.tester import (
+    Tester,
+    TestOption,
+    blanket_level,
+    checked_alpha,
+    checked_test,
+    p_value_of,
+)
 from pgmkit.options import thread_count
 from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.wording import counted, listing
@@ -156,7 +163,7 @@ def markov_blankets(
         index = {name: number for number, name in enumerate(names)}
         targets = dataset.names if targets is None else distinct_names("targets", targets)
         require_columns(targets, dataset.types)
-        level = min(0.01, 0.05 / max(len(names) - 1, 1)) if alpha is None else checked_alpha(alpha)
+        level = blanket_level(len(names)) if alpha is None else checked_alpha(alpha)
         try:
             tester = Tester(
                 dataset,

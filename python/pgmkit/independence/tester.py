@@ -59,6 +59,11 @@ def checked_alpha(alpha: object) -> float:
     return level
 
 
+def blanket_level(columns: int) -> float:
+    """A level at which a wide table brings a blanket no more false members than a narrow one."""
+    return min(0.01, 0.05 / max(columns - 1, 1))
+
+
 class Tester:
     """Tests among the columns `names`, which it numbers in that order.
 

@@ -1,0 +1,111 @@
+"""Growing a model as its penalty falls: offer features, keep the promising, refit and prune."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from pgmkit.inference.features import FeatureArrays
+from pgmkit.markov.fits import CLOSE, JOINT, ROUGH, Fit, Penalty, Precision, orders
+from pgmkit.markov.trainer import Trainer
+
+Supply = Callable[[Fit, Penalty], Fit]
+"""Adds to a fit some features that would gain under the penalty."""
+
+_RATIO = 0.6
+_MOST_NEW = 4_000  # from one supply in one round
+_MOST_PAIRS_A_STATE = 200
+_MOST_PARENTS = 1_500
+_MOST_ROUNDS = 20
+_SPLIT_PENALTY = 4.0
+_TREES = 1
+
+
+def falling(trainer: Trainer, start: float, end: float | None = None) -> Iterator[float]:
+    """Values of l1, from `start` times the root of the rows, which is how noise in gradients grows.
+
+    They go down to `end`, or else to where a penalty hardly matters.
+    """
+    root = math.sqrt(trainer.total)
+    value = start * root
+    while value * math.sqrt(_RATIO) > max(end or 0.0, 0.002 * root):
+        yield value
+        value *= _RATIO
+    if end is not None:
+        yield end
+
+
+def unfitted(trainer: Trainer, *, separately: bool = False) -> Fit:
+    """The start of a joint path, or of one of separate regressions."""
+    features = trainer.intercepts() if separately else trainer.start()
+    targets = features.variables.astype(np.uint32) if separately else JOINT
+    return trainer.fit(features, Penalty(l2=1), ROUGH, targets)
+
+
+def pairs(trainer: Trainer) -> Supply:
+    seeds = trainer.seeds()
+
+    def supply(fit: Fit, penalty: Penalty) -> Fit:
+        most = max(3 * _MOST_NEW, len(fit.features))
+        return trainer.widened(fit, seeds, penalty, most=most, extensions=_MOST_PAIRS_A_STATE)
+
+    return supply
+
+
+def extensions(trainer: Trainer) -> Supply:
+    """The most significant features, each with the best condition that it lacks."""
+
+    def supply(fit: Fit, penalty: Penalty) -> Fit:
+        significance = np.where(orders(fit.features) > 1, fit.significance(), 0)
+        is_parent = np.zeros(len(significance), bool)
+        is_parent[np.argsort(-significance, kind="stable")[:_MOST_PARENTS]] = True
+        parents = fit.features.take(is_parent & (significance > 0))
+        return trainer.widened(fit, parents, penalty, most=_MOST_NEW // 2, extensions=1)
+
+    return supply
+
+
+def tree_paths(trainer: Trainer, seed: int) -> Supply:
+    """From one tree for each column on all the others, and more on random halves of them."""
+    joinable, random = trainer.rules.joinable, np.random.default_rng(seed)
+    halves = (random.integers(2, size=joinable.shape, dtype=bool) for _ in range(_TREES - 1))
+    found = [trainer.tree_features(_SPLIT_PENALTY, tested) for tested in (joinable, *halves)]
+    pool = FeatureArrays.joined(found)
+    return lambda fit, penalty: trainer.widened(fit, pool, penalty, most=_MOST_NEW)
+
+
+def path(
+    trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalties: Iterable[Penalty]
+) -> Iterator[Fit]:
+    """One round at each penalty, each starting from the last one's weights."""
+    for penalty in penalties:
+        fit = _refitted(trainer, _supplied(fit, supplies, penalty), penalty, ROUGH)
+        yield fit
+
+
+def settled(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
+    """Rounds at one penalty, until they stop gaining."""
+    last = math.inf
+    for _ in range(_MOST_ROUNDS):
+        wider = _supplied(fit, supplies, penalty)
+        if wider.features.starts.size == fit.features.starts.size and last < math.inf:
+            break
+        fit = _refitted(trainer, wider, penalty, CLOSE)
+        if last - (last := penalised_loss(trainer, fit)) < 10 * CLOSE.tolerance * last:
+            break
+    return fit
+
+
+def penalised_loss(trainer: Trainer, fit: Fit) -> float:
+    (l1, l2), sizes = trainer.penalties(fit.features, fit.penalty), np.abs(fit.features.weights)
+    return fit.loss + float(np.sum(sizes * (l1 + l2 * sizes / 2)))
+
+
+def _supplied(fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
+    for supply in supplies:
+        fit = supply(fit, penalty)
+    return fit
+
+
+def _refitted(trainer: Trainer, fit: Fit, penalty: Penalty, precision: Precision) -> Fit:
+    return trainer.pruned(trainer.fit(fit.features, penalty, precision, fit.targets))

@@ -1,0 +1,107 @@
+"""Choosing among fitted models by their pseudo-log-likelihood on validation rows."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pgmkit.data import Dataset
+from pgmkit.data.table import Reals
+from pgmkit.inference.features import FeatureArrays
+from pgmkit.markov.fits import Fit, Penalty
+from pgmkit.markov.pseudo_likelihood import pseudo_log_likelihoods
+from pgmkit.markov.trainer import Trainer
+
+_NEGLIGIBLE_SHARE = 1e-4
+_STEPS_WITHOUT_GAIN = 2
+
+
+class Part(NamedTuple):
+    """A model's weights are the sum of its parts' weights, each times its share."""
+
+    features: FeatureArrays
+    penalty: Penalty
+    share: float = 1.0
+
+
+def blended(parts: Sequence[Part]) -> FeatureArrays:
+    """A feature that is in several parts occurs several times."""
+    return FeatureArrays.joined(
+        [part.features.with_weights(part.share * part.features.weights) for part in parts]
+    )
+
+
+class Verdict(NamedTuple):
+    parts: tuple[Part, ...]
+    by_row: Reals
+    score: float
+
+
+class Judge:
+    """Keeps the best model so far, so that there is one whenever learning is stopped."""
+
+    def __init__(self, trainer: Trainer, validation: Dataset) -> None:
+        self._trainer = trainer
+        self._columns = [validation.codes(name) for name in trainer.names]
+        weights = validation.weights
+        self._weights = np.ones(len(validation)) if weights is None else weights
+        self.best = self.assess(Part(*trainer.latest))
+
+    def assess(self, *parts: Part) -> Verdict:
+        by_row = pseudo_log_likelihoods(
+            self._trainer.sizes, blended(parts), self._columns, threads=self._trainer.threads
+        )
+        return Verdict(parts, by_row, self._mean(by_row))
+
+    def consider(self, *parts: Part) -> Verdict:
+        verdict = self.assess(*parts)
+        if verdict.score > self.best.score:
+            self.choose(verdict)
+        return verdict
+
+    def choose(self, verdict: Verdict) -> None:
+        self.best = verdict
+        self._trainer.score = verdict.score
+
+    def is_clearly_worse(self, verdict: Verdict, other: Verdict) -> bool:
+        """By more than the standard error of the difference."""
+        shortfall = other.score - verdict.score
+        variance = self._mean(np.square(other.by_row - verdict.by_row - shortfall))
+        return shortfall > math.sqrt(variance / self._weights.sum())
+
+    def follow(self, path: Iterable[Fit], blend_with: Fit | None = None) -> Fit:
+        """Consider ever richer fits until they stop gaining, and return the best of them.
+
+        With `blend_with`, each is also tried at weights part of the way to that simpler fit's.
+        """
+        record, chosen, idle = None, None, 0
+        for fit in path:
+            verdict = self._best_blend(fit, blend_with)
+            gain = math.inf if record is None else verdict.score - record.score
+            if record is None or gain > 0:
+                record, chosen = verdict, fit
+            is_plain = self._trainer.is_spared(fit.features).all()
+            idle = 0 if is_plain or gain > -_NEGLIGIBLE_SHARE * record.score else idle + 1
+            if idle == _STEPS_WITHOUT_GAIN or self.is_clearly_worse(verdict, record):
+                break
+        assert chosen is not None
+        return chosen
+
+    def _best_blend(self, fit: Fit, simpler: Fit | None) -> Verdict:
+        best = self.consider(Part(fit.features, fit.penalty))
+        if simpler is None:
+            return best
+        # The score is concave in the share, so the first fall ends the search.
+        for share in (0.7, 0.45, 0.25):
+            verdict = self.consider(
+                Part(simpler.features, simpler.penalty, 1 - share),
+                Part(fit.features, fit.penalty, share),
+            )
+            if verdict.score <= best.score:
+                break
+            best = verdict
+        return best
+
+    def _mean(self, by_row: Reals) -> float:
+        return float(np.average(by_row, weights=self._weights))

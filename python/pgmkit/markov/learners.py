@@ -1,0 +1,163 @@
+"""The structure learners. With a judge they offer it their fits; without, they make just one."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pgmkit.independence.tester import Tester, blanket_level
+from pgmkit.inference.features import FeatureArrays
+from pgmkit.markov import growing
+from pgmkit.markov.fits import CLOSE, ROUGH, Fit, Penalty, distinct, orders
+from pgmkit.markov.growing import Supply, falling, path, settled, unfitted
+from pgmkit.markov.judge import Judge, Part
+from pgmkit.markov.trainer import Trainer
+
+_LIGHT_RIDGE = 0.1
+_LARGE_WEIGHT = 0.6
+_RIDGE = 5
+_DEEP = 0.6
+
+
+@dataclass(frozen=True)
+class Job:
+    trainer: Trainer
+    judge: Judge | None
+    l1: float
+    """Used only without a judge."""
+    l2: float | None
+    seed: int
+
+    @property
+    def ridge(self) -> float:
+        return _LIGHT_RIDGE if self.l2 is None else self.l2
+
+
+def combine(job: Job) -> None:
+    """Pairs first; then deeper features, from trees and by induction, under their own penalty."""
+    trainer, judge = job.trainer, job.judge
+    pairs = [growing.pairs(trainer)]
+    if judge is None:
+        return _grow(job, [*pairs, *_deep_supplies(job)])
+    lassos = (Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8))
+    lasso = pairwise = judge.follow(path(trainer, unfitted(trainer), pairs, lassos))
+    if job.l2 is None:
+        # Many weak effects are better shrunk than selected.
+        l1, score = lasso.penalty.l1, judge.best.score
+        ridges = (
+            Penalty(l1 * share, _RIDGE * l1, large=_LARGE_WEIGHT) for share in (0.6, 0.35, 0.2)
+        )
+        dense = judge.follow(path(trainer, lasso, pairs, ridges))
+        pairwise = dense if judge.best.score > score else lasso
+    deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, _DEEP))
+    deep = judge.follow(path(trainer, pairwise, [*_deep_supplies(job), *pairs], deeper), pairwise)
+    _simplify(job, judge, [deep, lasso])
+
+
+def induce(job: Job) -> None:
+    """Greedy feature induction (Della Pietra, Della Pietra & Lafferty 1997)."""
+    _grow(job, [growing.extensions(job.trainer), growing.pairs(job.trainer)])
+
+
+def from_trees(job: Job) -> None:
+    """Features from each column's decision tree (Lowd & Davis 2014)."""
+    _grow(job, [growing.tree_paths(job.trainer, job.seed)])
+
+
+def from_regressions(job: Job) -> None:
+    """The pairs that either column's L1 regression uses (Ravikumar, Wainwright & Lafferty 2010)."""
+    trainer = job.trainer
+
+    def joint_fits(values: Iterator[float]) -> Iterator[Fit]:
+        for separate in regressions(trainer, values):
+            # Both directions estimate a pair's weight, so their mean is a good start.
+            found = separate.features
+            halved = found.with_weights(found.weights / np.where(orders(found) == 1, 1, 2))
+            features = distinct(
+                FeatureArrays.joined([halved, trainer.pairs(trainer.rules.required)])
+            )
+            yield trainer.fit(features, Penalty(l2=job.ridge), CLOSE)
+
+    if job.judge is None:
+        next(joint_fits(iter([job.l1])))
+    else:
+        job.judge.follow(joint_fits(falling(trainer, 3.0)))
+
+
+def regressions(trainer: Trainer, values: Iterator[float]) -> Iterator[Fit]:
+    """Every column's logistic regression on the others, at each value of l1 in turn."""
+    fit, supplies = unfitted(trainer, separately=True), [growing.pairs(trainer)]
+    for l1 in values:
+        yield (fit := settled(trainer, fit, supplies, Penalty(l1)))
+
+
+def from_blankets(job: Job) -> None:
+    """Pairs within the Markov blankets that tests of independence find."""
+    trainer, count = job.trainer, len(job.trainer.names)
+    tester = Tester(
+        trainer.dataset,
+        trainer.names,
+        "auto",
+        threads=trainer.threads,
+        reporter=trainer.reporter,
+        memory_limit=trainer.memory_limit,
+    )
+    member = np.zeros((count, count), bool)
+    for column, blanket in enumerate(
+        tester.native.neighbourhoods(range(count), None, blanket_level(count), tester.resources())
+    ):
+        member[column, blanket] = True
+    # Tests given a large blanket have little power, so by default one end's word is enough.
+    for joined in [member & member.T, member | member.T][job.judge is None :]:
+        edges = joined & trainer.rules.joinable & ~trainer.rules.required
+        features = FeatureArrays.joined([trainer.start(), trainer.pairs(edges)])
+        if job.judge is None:
+            trainer.fit(features, Penalty(job.l1, job.ridge), CLOSE)
+            continue
+        for l2 in (10, 1, _LIGHT_RIDGE) if job.l2 is None else (job.l2,):
+            fit = trainer.fit(features, Penalty(l2=l2), CLOSE)
+            job.judge.consider(Part(features := fit.features, fit.penalty))
+
+
+def _deep_supplies(job: Job) -> list[Supply]:
+    return [growing.extensions(job.trainer), growing.tree_paths(job.trainer, job.seed)]
+
+
+def _grow(job: Job, supplies: Sequence[Supply]) -> None:
+    trainer, fit = job.trainer, unfitted(job.trainer)
+    if job.judge is None:
+        penalties = [Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8, job.l1)]
+        for fit in path(trainer, fit, supplies, penalties[:-1]):
+            pass
+        settled(trainer, fit, supplies, penalties[-1])
+        return
+    # Twice at each value, since a round adds only one condition to a feature.
+    values = (Penalty(l1, job.ridge, 1.5 * l1) for l1 in falling(trainer, 1.5) for _ in range(2))
+    best = job.judge.follow(itertools.islice(path(trainer, fit, supplies, values), 1, None, 2))
+    _simplify(job, job.judge, [best])
+
+
+def _simplify(job: Job, judge: Judge, fits: Sequence[Fit]) -> None:
+    """Try only the significant features, hardly shrunk.
+
+    The penalty that predicts best lets in many false edges, to spare the true ones. Where the truth
+    is sparse this predicts better still; and unless it is clearly worse, it is chosen.
+    """
+    trainer, rival = job.trainer, judge.best
+    for fit in fits:
+        for least in (2.0, 3.0, 4.0, 4.0):
+            kept = fit.features.take((fit.significance() > least) | trainer.is_spared(fit.features))
+            fit = trainer.fit(kept, Penalty(l2=job.ridge), ROUGH)
+        verdict = judge.assess(Part(fit.features, fit.penalty))
+        if verdict.score > rival.score and not judge.is_clearly_worse(verdict, judge.best):
+            judge.choose(verdict)
+
+
+LEARNERS: dict[str, Callable[[Job], None]] = {
+    "auto": combine,
+    "induction": induce,
+    "l1": from_regressions,
+    "trees": from_trees,
+    "blankets": from_blankets,
+}
