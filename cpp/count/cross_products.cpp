@@ -52,8 +52,17 @@ CrossProducts::CrossProducts(std::span<const LinearTerm> terms, const RowSet& ro
                   [&](std::size_t term, Worker) { scales_[term] = scale_of(terms[term], rows); });
   multiply(terms, rows, worker);
   for (Scale& scale : scales_) scale.squares = 1;
-  normalise();
+  normalise(worker);
 }
+
+CrossProducts::CrossProducts(const CrossProducts& whole, double weight, std::vector<double> removed)
+    : kernels_(whole.kernels_),
+      stride_(whole.stride_),
+      weight_(weight),
+      scales_(whole.scales_),
+      log_squares_(size()),
+      deferred_(std::make_shared<DeferredRows>(whole.matrix_.data(), std::move(removed), size(),
+                                               stride_)) {}
 
 std::size_t CrossProducts::bytes(std::size_t terms) {
   return (terms + kRowPadding) * (terms + kRowPadding + kRowsInBlock) * sizeof(double);
@@ -140,38 +149,56 @@ void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& ro
       });
     });
   }
-  for (std::size_t a = 0; a < size(); ++a) {
-    for (std::size_t b = 0; b < a; ++b) matrix_[a * stride_ + b] = matrix_[b * stride_ + a];
+  // A panel of columns at a time, so that each line of the cache is fetched once.
+  for (std::size_t first = 0; first < size(); first += kPanelWidth) {
+    if (first > 0) worker.checkpoint();
+    const std::size_t end = std::min(first + kPanelWidth, size());
+    for (std::size_t b = 0; b < end; ++b) {
+      for (std::size_t a = std::max(first, b + 1); a < end; ++a) {
+        matrix_[a * stride_ + b] = matrix_[b * stride_ + a];
+      }
+    }
   }
+}
+
+std::vector<double> CrossProducts::diagonal() const {
+  if (deferred_) return deferred_->diagonal();
+  std::vector<double> entries(size());
+  for (std::size_t term = 0; term < size(); ++term) entries[term] = row(term)[term];
+  return entries;
 }
 
 // Moves the diagonal into the scales.
-void CrossProducts::normalise() {
-  std::vector<double> factors(size());
+void CrossProducts::normalise(Worker worker) {
+  std::vector<double> factors = diagonal();
   for (std::size_t term = 0; term < size(); ++term) {
     Scale& scale = scales_[term];
-    scale.squares *= row(term)[term];
+    scale.squares *= factors[term];
     log_squares_[term] = std::log(scale.squares) - 2 * std::log(scale.unit);
-    factors[term] = is_constant(term) ? 0 : 1 / std::sqrt(row(term)[term]);
+    factors[term] = is_constant(term) ? 0 : 1 / std::sqrt(factors[term]);
   }
-  rescale(factors);
+  rescale(factors, worker);
 }
 
-void CrossProducts::rescale(const std::vector<double>& factors) {
+void CrossProducts::rescale(const std::vector<double>& factors, Worker worker) {
+  std::vector<double> ones(size());
+  for (std::size_t term = 0; term < size(); ++term) ones[term] = std::isfinite(log_squares_[term]);
+  if (deferred_) return deferred_->rescale(factors, std::move(ones));
   for (std::size_t a = 0; a < size(); ++a) {
+    if (a % kRowsInBlock == kRowsInBlock - 1) worker.checkpoint();
     for (std::size_t b = 0; b < size(); ++b) matrix_[a * stride_ + b] *= factors[a] * factors[b];
-    matrix_[a * stride_ + a] = std::isfinite(log_squares_[a]);
+    matrix_[a * stride_ + a] = ones[a];
   }
 }
 
-void CrossProducts::add_ridge(double amount) {
+void CrossProducts::add_ridge(double amount, Worker worker) {
   std::vector<double> factors(size());
   for (std::size_t term = 0; term < size(); ++term) {
     const double before = log_squares_[term], added = std::log(amount);
     log_squares_[term] = std::max(before, added) + std::log1p(std::exp(-std::abs(before - added)));
     factors[term] = std::exp((before - log_squares_[term]) / 2);
   }
-  rescale(factors);
+  rescale(factors, worker);
 }
 
 CrossProducts::Part CrossProducts::part_of(std::size_t term, const Scale& theirs) const {
@@ -189,8 +216,52 @@ double CrossProducts::share_of_squares(std::size_t term, const CrossProducts& pa
   return spread * spread + part.weight_ * shift * shift;
 }
 
+std::optional<CrossProducts> CrossProducts::without(std::span<const LinearTerm> terms,
+                                                    const RowSet& rows, Worker worker) const {
+  if (are_few(rows.size, size())) return without_few(terms, rows, worker);
+  return without_many(CrossProducts(terms, rows, *kernels_, worker), worker);
+}
+
+bool CrossProducts::keeps_digits(const std::vector<double>& diagonal) const {
+  for (std::size_t term = 0; term < size(); ++term) {
+    if (!is_constant(term) && diagonal[term] < kLeastShareLeft) return false;
+  }
+  return true;
+}
+
+// Takes off each row's deviations, and then the move of the means as if it were one more row.
+std::optional<CrossProducts> CrossProducts::without_few(std::span<const LinearTerm> terms,
+                                                        const RowSet& rows, Worker worker) const {
+  double left = weight_;
+  std::vector<double> roots, buffer(rows.size), moves(size()), removed((rows.size + 1) * stride_);
+  for (std::size_t index = 0; index < rows.size; ++index) {
+    left -= rows.weight(index);
+    roots.push_back(std::sqrt(rows.weight(index)));
+  }
+  if (left < kLeastShareLeft * weight_) return std::nullopt;
+  for (std::size_t term = 0; term < size(); ++term) {
+    if (is_constant(term)) continue;
+    const Scale& scale = scales_[term];
+    const double* values = rows.read(terms[term], 0, rows.size, buffer.data());
+    const double inverse = 1 / std::sqrt(scale.squares);
+    for (std::size_t index = 0; index < rows.size; ++index) {
+      const double deviation = values[index] * scale.unit - scale.origin - scale.mean;
+      removed[index * stride_ + term] = deviation * roots[index] * inverse;
+      moves[term] += deviation * rows.weight(index);
+    }
+    removed[rows.size * stride_ + term] = moves[term] * inverse / std::sqrt(left);
+  }
+  worker.checkpoint();
+  CrossProducts rest(*this, left, std::move(removed));
+  if (!keeps_digits(rest.diagonal())) return std::nullopt;
+  for (std::size_t term = 0; term < size(); ++term) rest.scales_[term].mean -= moves[term] / left;
+  rest.normalise(worker);
+  return rest;
+}
+
 // The pooling formula of Chan, Golub & LeVeque (1979), solved for one of the two parts.
-std::optional<CrossProducts> CrossProducts::without(const CrossProducts& part) const {
+std::optional<CrossProducts> CrossProducts::without_many(const CrossProducts& part,
+                                                         Worker worker) const {
   if (weight_ - part.weight_ < kLeastShareLeft * weight_) return std::nullopt;
   CrossProducts rest = *this;
   rest.weight_ -= part.weight_;
@@ -206,9 +277,10 @@ std::optional<CrossProducts> CrossProducts::without(const CrossProducts& part) c
       rest.matrix_[a * stride_ + b] -= part.row(a)[b] * (parts[a].spread * parts[b].spread) +
                                        between * (parts[a].shift_of_mean * parts[b].shift_of_mean);
     }
-    if (!is_constant(a) && rest.row(a)[a] < kLeastShareLeft) return std::nullopt;
+    if (a % kRowsInBlock == kRowsInBlock - 1) worker.checkpoint();
   }
-  rest.normalise();
+  if (!keeps_digits(rest.diagonal())) return std::nullopt;
+  rest.normalise(worker);
   return rest;
 }
 

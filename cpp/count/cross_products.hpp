@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "base/run.hpp"
+#include "count/deferred_rows.hpp"
 #include "count/linear_terms.hpp"
 #include "kernels/gaussian_kernels.hpp"
 
@@ -24,11 +26,14 @@ class CrossProducts {
 
   static std::size_t bytes(std::size_t terms);
 
-  // Those of the other rows, given those of some; none if subtracting would cancel many digits.
-  std::optional<CrossProducts> without(const CrossProducts& part) const;
+  // Those of all but some rows; none if subtracting would cancel many digits. If these are few, the
+  // result borrows from this object, which must then stay as it is.
+  std::optional<CrossProducts> without(std::span<const LinearTerm> terms, const RowSet& rows,
+                                       Worker worker) const;
+  static bool are_few(std::size_t rows, std::size_t terms) { return 2 * rows < terms; }
 
   // Adds to each term's sum of squares. No rows may be subtracted afterwards.
-  void add_ridge(double amount);
+  void add_ridge(double amount, Worker worker);
 
   std::size_t size() const { return scales_.size(); }
   const GaussianKernels& kernels() const { return *kernels_; }
@@ -39,7 +44,9 @@ class CrossProducts {
   double log_squares(std::size_t term) const { return log_squares_[term]; }
 
   // The term's correlations, padded with zeros. All of a constant term's are zero.
-  const double* row(std::size_t term) const { return &matrix_[term * stride_]; }
+  const double* row(std::size_t term) const {
+    return deferred_ ? deferred_->row(term) : &matrix_[term * stride_];
+  }
 
   // The weighted sum over the rows of `part` of the term's squared distance from its mean here,
   // as a share of that sum over all rows. The term must not be constant.
@@ -57,19 +64,27 @@ class CrossProducts {
     double spread, shift_of_mean;
   };
 
+  CrossProducts(const CrossProducts& whole, double weight, std::vector<double> removed);
+
+  std::optional<CrossProducts> without_many(const CrossProducts& part, Worker worker) const;
+  std::optional<CrossProducts> without_few(std::span<const LinearTerm> terms, const RowSet& rows,
+                                           Worker worker) const;
+  bool keeps_digits(const std::vector<double>& diagonal) const;
+  std::vector<double> diagonal() const;
   Scale scale_of(const LinearTerm& term, const RowSet& rows) const;
   void pack(std::span<const LinearTerm> terms, std::size_t panel, const RowSet& rows,
             std::size_t first, std::size_t count, double* packed) const;
   void multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker);
   Part part_of(std::size_t term, const Scale& theirs) const;
-  void normalise();
-  void rescale(const std::vector<double>& factors);
+  void normalise(Worker worker);
+  void rescale(const std::vector<double>& factors, Worker worker);
 
   const GaussianKernels* kernels_;
   std::size_t stride_;
   double weight_ = 0;
   std::vector<Scale> scales_;
   std::vector<double> log_squares_, matrix_;
+  std::shared_ptr<DeferredRows> deferred_;  // in place of the matrix
 };
 
 }  // namespace pgmkit

@@ -1,5 +1,7 @@
 #include "graph/pdag_reach.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace pgmkit {
@@ -7,6 +9,15 @@ namespace {
 
 void unite(std::uint64_t* into, PdagReach::Bits from) {
   for (std::size_t word = 0; word < from.size(); ++word) into[word] |= from[word];
+}
+
+template <class Visit>
+void for_each_bit(PdagReach::Bits bits, Visit visit) {
+  for (std::size_t word = 0; word < bits.size(); ++word) {
+    for (std::uint64_t rest = bits[word]; rest != 0; rest &= rest - 1) {
+      visit(word * 64 + std::countr_zero(rest));
+    }
+  }
 }
 
 }  // namespace
@@ -27,6 +38,7 @@ void PdagReach::reset(const Pdag& graph, const std::vector<Node>& order) {
   beyond_.resize(edges * words_);
   component_.assign(graph.node_count(), kNoNode);
   component_reach_.clear();
+  hub_ = kNoNode;
 }
 
 std::size_t PdagReach::component_of(const Pdag& graph, Node node) {
@@ -71,10 +83,40 @@ PdagReach::Bits PdagReach::given(const Pdag& graph, Node node, NodeSpan parents)
   if (std::ranges::none_of(parents, [&](Node x) { return component_[x] == component; })) {
     return {&component_reach_[component * words_], words_};
   }
+  if (neighbours.size() >= kHubEdges) return given_at_hub(graph, node, parents);
   joined_.assign(directed(node).begin(), directed(node).end());
   for (std::size_t index = 0; index < neighbours.size(); ++index) {
     if (!contains(parents, neighbours[index])) unite(joined_.data(), beyond(graph, node, index));
   }
+  return joined_;
+}
+
+// A hub is asked about many small sets in a row, so it counts the edges that lead to each node
+// once, and takes off those of the parents.
+PdagReach::Bits PdagReach::given_at_hub(const Pdag& graph, Node node, NodeSpan parents) {
+  const NodeSet& neighbours = graph.neighbours(node);
+  if (std::exchange(hub_, node) != node) {
+    routes_.assign(graph.node_count(), 0);
+    hub_reach_.assign(words_, 0);
+    for (std::size_t index = 0; index <= neighbours.size(); ++index) {
+      const Bits bits = index < neighbours.size() ? beyond(graph, node, index) : directed(node);
+      unite(hub_reach_.data(), bits);
+      for_each_bit(bits, [&](std::size_t reached) { ++routes_[reached]; });
+    }
+  }
+  const auto for_each_route = [&](auto visit) {
+    for (const Node parent : parents) {
+      const auto place = std::ranges::lower_bound(neighbours, parent);
+      if (place == neighbours.end() || *place != parent) continue;
+      for_each_bit(beyond(graph, node, static_cast<std::size_t>(place - neighbours.begin())),
+                   visit);
+    }
+  };
+  joined_ = hub_reach_;
+  for_each_route([&](std::size_t reached) {
+    if (--routes_[reached] == 0) joined_[reached / 64] ^= std::uint64_t{1} << reached % 64;
+  });
+  for_each_route([&](std::size_t reached) { ++routes_[reached]; });
   return joined_;
 }
 

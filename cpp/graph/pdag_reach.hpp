@@ -10,6 +10,9 @@
 
 namespace pgmkit {
 
+// From so many undecided edges on, a node is worth methods of its own.
+inline constexpr std::size_t kHubEdges = 16;
+
 // Sets of nodes are bits. Every call takes the graph that was last given to `reset`.
 class PdagReach {
  public:
@@ -31,6 +34,7 @@ class PdagReach {
   bool has_detour(const Pdag& graph, Node node, NodeSpan parents, Node child);
 
  private:
+  Bits given_at_hub(const Pdag& graph, Node node, NodeSpan parents);
   Bits beyond(const Pdag& graph, Node node, std::size_t neighbour_index);
   std::size_t component_of(const Pdag& graph, Node node);
 
@@ -40,6 +44,9 @@ class PdagReach {
   std::vector<std::uint8_t> is_known_;
   std::vector<Node> component_;  // of undirected edges, once it is known
   std::vector<std::uint64_t> component_reach_;
+  Node hub_ = kNoNode;                    // the last one asked about
+  std::vector<std::uint32_t> routes_;     // from it to each node
+  std::vector<std::uint64_t> hub_reach_;  // the nodes with any
 };
 
 }  // namespace pgmkit

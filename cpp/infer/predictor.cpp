@@ -33,7 +33,8 @@ void Predictor::evaluate(const Rows& rows, const Axes& family, RowBlock block, s
                          BlockReals& sums) const {
   const double* next = &coefficients_[equation * terms_];
   std::fill_n(sums.begin(), block.size, *next++);
-  std::vector<double> effects;
+  std::array<double, 16> few;  // blocks of gaps are short, and an allocation would show
+  std::vector<double> many;
   for (std::size_t parent = 0; parent < parent_states_.size(); ++parent) {
     if (parent_states_[parent] == 0) {
       const double slope = *next++;
@@ -41,8 +42,10 @@ void Predictor::evaluate(const Rows& rows, const Axes& family, RowBlock block, s
       for (std::size_t row = 0; row < block.size; ++row) sums[row] += slope * numbers[row];
       continue;
     }
-    effects.assign(1, 0.0);
-    effects.insert(effects.end(), next, next + parent_states_[parent] - 1);
+    if (parent_states_[parent] > few.size()) many.resize(parent_states_[parent]);
+    double* const effects = parent_states_[parent] > few.size() ? many.data() : few.data();
+    effects[0] = 0;
+    std::copy_n(next, parent_states_[parent] - 1, effects + 1);
     next += parent_states_[parent] - 1;
     rows.columns[family[parent]].visit([&](const auto* codes) {
       for (std::size_t row = 0; row < block.size; ++row) {

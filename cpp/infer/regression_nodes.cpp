@@ -14,9 +14,12 @@ namespace {
 
 double logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 
+// log1p takes three times as long as log, and is needed only for the digits of a small number.
+double log_one_plus(double small) { return small > 0.01 ? std::log(1 + small) : std::log1p(small); }
+
 // ln(e^a + e^b)
 double log_add(double a, double b) {
-  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+  return std::max(a, b) + log_one_plus(std::exp(-std::abs(a - b)));
 }
 
 struct Bernoulli {
@@ -49,6 +52,28 @@ double draw_offset(const Predictor& predictor, const Rows& rows, std::size_t row
   return offset ? *offset : predictor.group_sd() * variates.normal();
 }
 
+// Without offsets, a row needs one exponential for each equation and a single logarithm.
+void add_log_softmax(const Predictor& predictor, const Rows& rows, const Axes& family,
+                     RowBlock block, const auto* codes, double* totals) {
+  // `rest` sums the odds of all states but the likeliest so far, against that one.
+  BlockReals own, peak, rest, sums;
+  for (BlockReals* reals : {&own, &peak, &rest}) std::fill_n(reals->begin(), block.size, 0);
+  for (std::size_t equation = 0; equation < predictor.equations(); ++equation) {
+    predictor.evaluate(rows, family, block, equation, sums);
+    for (std::size_t row = 0; row < block.size; ++row) {
+      const double sum = sums[row], odds = std::exp(-std::abs(sum - peak[row]));
+      const double is_peak = sum > peak[row];  // as a number, since a branch would be mispredicted
+      rest[row] = odds + rest[row] * (is_peak * odds + (1 - is_peak));
+      peak[row] = std::max(peak[row], sum);
+      const double choices[] = {own[row], sum};
+      own[row] = choices[codes[row] == equation + 1];
+    }
+  }
+  for (std::size_t row = 0; row < block.size; ++row) {
+    totals[row] += own[row] - peak[row] - log_one_plus(rest[row]);
+  }
+}
+
 }  // namespace
 
 NormalNode::Spread::Spread(double spread)
@@ -72,11 +97,17 @@ bool NormalNode::fits(const Rows& rows, const Axes& family) const {
 template <class Use>
 void NormalNode::for_each_row(const Rows& rows, const Axes& family, RowBlock block, Use use) const {
   BlockReals means;
-  std::array<std::uint32_t, kBlockRows> equations{};
+  std::array<std::uint32_t, kBlockRows> equations;
+  std::fill_n(equations.begin(), block.size, 0);
   if (predictor_.is_split()) {
     predictor_.evaluate_split(rows, family, block, equations.data(), means);
   } else {
     predictor_.evaluate(rows, family, block, 0, means);
+  }
+  if (predictor_.group_sd() == 0 && !predictor_.is_split()) {  // a loop that can use vectors
+    const Spread spread = in_known_group_[0];
+    for (std::size_t row = 0; row < block.size; ++row) use(row, means[row], spread);
+    return;
   }
   for (std::size_t row = 0; row < block.size; ++row) {
     const std::optional<double> offset = predictor_.offset(rows, block.first + row);
@@ -120,7 +151,7 @@ template <class See>
 BlockReals SoftmaxNode::log_odds(const Rows& rows, const Axes& family, RowBlock block,
                                  See see) const {
   BlockReals total, sums;
-  total.fill(-std::numeric_limits<double>::infinity());
+  std::fill_n(total.begin(), block.size, -std::numeric_limits<double>::infinity());
   for (std::size_t equation = 0; equation < predictor_.equations(); ++equation) {
     predictor_.evaluate(rows, family, block, equation, sums);
     see(equation + 1, sums);
@@ -158,7 +189,11 @@ void SoftmaxNode::add_log_probabilities(const Rows& rows, const Axes& family, Ro
                                         double* totals) const {
   rows.columns[family.back()].visit([&](const auto* column) {
     const auto* const codes = column + block.first;
-    BlockReals own{};
+    if (predictor_.group_sd() == 0) {
+      return add_log_softmax(predictor_, rows, family, block, codes, totals);
+    }
+    BlockReals own;
+    std::fill_n(own.begin(), block.size, 0);
     const BlockReals odds =
         log_odds(rows, family, block, [&](std::size_t state, const BlockReals& sums) {
           for (std::size_t row = 0; row < block.size; ++row) {

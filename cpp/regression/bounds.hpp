@@ -3,12 +3,15 @@
 
 #include "regression/design.hpp"
 #include "regression/effort.hpp"
+#include "regression/families.hpp"
 
 namespace pgmkit::regression {
 
-// `sample` and `coefficients` are those of a logistic, softmax or Poisson fit without groups.
-// A bound is infinite where the candidate could change the fit too much to tell.
-Vector bound_additions(const Design& design, Node child, Sample sample, const Vector& coefficients,
-                       NodeSpan candidates, Criterion criterion, Effort& effort);
+// `sample` and `fit` are those of a logistic, softmax or Poisson regression. A bound is infinite
+// where the candidate could change the fit too much to tell. Bounds are proved, unless
+// `may_estimate` lets a generous multiple of a small score statistic stand in. With groups, only
+// that can.
+Vector bound_additions(const Design& design, Node child, Sample sample, const GroupedMode& fit,
+                       NodeSpan candidates, Criterion criterion, bool may_estimate, Effort& effort);
 
 }  // namespace pgmkit::regression

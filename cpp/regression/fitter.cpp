@@ -175,7 +175,13 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
   }
   result = best_generalised(sample, variable, criterion_, groups, result.mode, effort);
   // Slopes of zero are allowed, so a mode below that of no parents is not the highest.
-  const Mode alone = fit(child, {}, effort).mode;
+  const Mode alone = alone_
+                         .get({child},
+                              [&] {
+                                Effort uncounted = effort;  // as it depends on which fit came first
+                                return Alone{fit(child, {}, uncounted).mode};
+                              })
+                         ->mode;
   if (alone.converged && (!result.mode.converged || alone.peak > result.mode.peak)) {
     keep_better(result, fit_generalised(sample, variable, criterion_, groups,
                                         with_flat_slopes(alone.point, sample), effort));
@@ -183,16 +189,16 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
   return result;
 }
 
-Vector Fitter::bound_additions(Node child, NodeSpan parents, const Vector& point,
-                               NodeSpan candidates, Effort& effort) {
+Vector Fitter::bound_additions(Node child, NodeSpan parents, const GroupedMode& fit,
+                               NodeSpan candidates, bool may_estimate, Effort& effort) {
   // A normal child's fits cost less than a pass over the rows.
-  if (candidates.empty() || point.empty() || has_groups() ||
-      design_[child].link == Link::identity) {
+  if (candidates.empty() || fit.mode.point.empty() || design_[child].link == Link::identity) {
     return Vector(candidates.size(), std::numeric_limits<double>::infinity());
   }
   const Sample sample =
       with_terms(design_.sample(child, parents), kept_terms(child, parents, effort));
-  return regression::bound_additions(design_, child, sample, point, candidates, criterion_, effort);
+  return regression::bound_additions(design_, child, sample, fit, candidates, criterion_,
+                                     may_estimate, effort);
 }
 
 }  // namespace pgmkit::regression

@@ -32,9 +32,9 @@ class Fitter {
   GroupedMode fit(Node child, NodeSpan parents, Effort& effort);
 
   // For each candidate, a score that the family with it cannot pass; infinite if none is known.
-  // `point` is that of the family's fit.
-  Vector bound_additions(Node child, NodeSpan parents, const Vector& point, NodeSpan candidates,
-                         Effort& effort);
+  // `may_estimate` is as in bounds.hpp.
+  Vector bound_additions(Node child, NodeSpan parents, const GroupedMode& fit, NodeSpan candidates,
+                         bool may_estimate, Effort& effort);
 
   // Among the intercept and the parents' terms, followed by a normal child.
   Matrix products(Node child, NodeSpan parents, Effort& effort);
@@ -42,9 +42,17 @@ class Fitter {
   std::vector<std::size_t> kept_terms(Node child, NodeSpan parents, Effort& effort);
 
  private:
+  struct Alone {
+    Mode mode;
+    std::size_t bytes() const {
+      return sizeof(Mode) + mode.point.size() * (mode.point.size() + 1) * sizeof(double);
+    }
+  };
+
   const Criterion criterion_;
   const Design design_;
   Products products_;
+  Memo<Alone> alone_;  // each child's grouped fit without parents
 };
 
 }  // namespace pgmkit::regression

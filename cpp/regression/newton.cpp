@@ -46,6 +46,7 @@ class Climb {
   // Takes as much of the step as improves the value. Returns false if nothing does.
   bool advance() {
     if (!std::isfinite(reach) || !std::isfinite(here.value)) return false;
+    if (leap_to_no_offsets()) return true;
     // A long step could overshoot to where the curvature has underflowed.
     double share = std::min(1.0, reach_limit_ / reach);
     if (share < 1) reach_limit_ *= 4;
@@ -53,10 +54,7 @@ class Climb {
       Vector trial = moved(share);
       Expansion there = expand(trial);
       if (there.value > here.value - problem_.rounding || share * reach < kSafeReach) {
-        point = std::move(trial);
-        here = std::move(there);
-        plan();
-        return true;
+        return move_to(std::move(trial), std::move(there));
       }
       reach_limit_ = std::max(share * reach / 2, 1.0);
     }
@@ -79,10 +77,7 @@ class Climb {
         }
         Expansion there = expand(trial);
         if (!(there.value > here.value + rounding)) continue;
-        point = std::move(trial);
-        here = std::move(there);
-        plan();
-        return true;
+        return move_to(std::move(trial), std::move(there));
       }
     }
     return false;
@@ -96,6 +91,31 @@ class Climb {
   }
 
  private:
+  // Where offsets are of no use, their log precision rises for ever by steps of one.
+  bool leap_to_no_offsets() {
+    constexpr double kLeap = 8;
+    const bool has_precision =
+        coefficient_precision_ == 0 && point.size() > problem_.extents.size();
+    unit_steps_ = has_precision && std::abs(step_.back() - 1) < 0.1 ? unit_steps_ + 1 : 0;
+    if (unit_steps_ < 2) return false;
+    Vector trial = moved(1);
+    trial.back() += kLeap;
+    Expansion there = expand(trial);
+    // Beyond a mode, the value would be falling.
+    if (!(there.value > here.value && there.gradient.back() > 0)) {
+      unit_steps_ = 0;
+      return false;
+    }
+    return move_to(std::move(trial), std::move(there));
+  }
+
+  bool move_to(Vector trial, Expansion there) {
+    point = std::move(trial);
+    here = std::move(there);
+    plan();
+    return true;
+  }
+
   Expansion expand(const Vector& at) const {
     Expansion expansion = problem_.log_likelihood(at);
     if (coefficient_precision_ > 0) {
@@ -126,6 +146,7 @@ class Climb {
   const double coefficient_precision_;
   double reach_limit_ = kFirstReachLimit;
   Vector step_;
+  int unit_steps_ = 0;
   bool has_negative_curvature_ = false;
 
  public:

@@ -21,15 +21,26 @@ struct Group {
 };
 
 std::vector<Group> group_means(const Sample& sample, GroupStarts starts) {
+  if (starts.empty()) return {};
   std::vector<Term> terms = sample.terms;
   terms.push_back(sample.responses[0]);
+  std::vector<const double*> columns(terms.size());
+  Vector indicators(terms.size() * kRegressionRows);
   std::vector<Group> groups;
   for (std::size_t index = 0; index + 1 < starts.size(); ++index) {
     Vector sums(terms.size());
-    for (std::size_t row = starts[index]; row < starts[index + 1]; ++row) {
+    for (std::size_t first = starts[index]; first < starts[index + 1]; first += kRegressionRows) {
+      const std::size_t rows = std::min(kRegressionRows, starts[index + 1] - first);
       for (std::size_t term = 0; term < terms.size(); ++term) {
-        sums[term] += sample.weights[row] * terms[term].at(row);
+        const Term& own = terms[term];
+        columns[term] =
+            own.values != nullptr ? own.values + first : &indicators[term * kRegressionRows];
+        if (own.values != nullptr) continue;
+        sample.kernels->indicate(own.codes + first, own.state, rows,
+                                 &indicators[term * kRegressionRows]);
       }
+      sample.kernels->add_products(sample.weights + first, columns[0], columns.data(), terms.size(),
+                                   rows, sums.data());
     }
     const double weight = sums[0];
     for (double& sum : sums) sum = weight > 0 ? sum / weight : 0;
@@ -245,7 +256,7 @@ std::vector<Vector> normal_starts(const Sample& sample, const Matrix& products, 
                                   GroupStarts groups, Effort& effort) {
   constexpr double kStep = 0.5, kLastLogRatio = 32;
   const auto size = static_cast<double>(products.size());
-  effort.add(static_cast<double>(sample.rows) * size);
+  effort.add(static_cast<double>(sample.rows) * size / 4);
   std::vector<Group> means = group_means(sample, groups);
   const double heaviest = std::ranges::max(means, {}, &Group::weight).weight;
   const Profile profile(products, std::move(means), criterion);
@@ -273,7 +284,7 @@ std::vector<Vector> normal_starts(const Sample& sample, const Matrix& products, 
 GroupedMode fit_normal(const Sample& sample, const Matrix& products, Criterion criterion,
                        GroupStarts groups, Vector start, Effort& effort) {
   const auto size = static_cast<double>(products.size());
-  if (!groups.empty()) effort.add(static_cast<double>(sample.rows) * size);
+  if (!groups.empty()) effort.add(static_cast<double>(sample.rows) * size / 4);
   const NormalLikelihood likelihood(products, group_means(sample, groups), criterion);
   const auto expand = [&](const Vector& point) {
     effort.add(500 + size * size * size / 3 +

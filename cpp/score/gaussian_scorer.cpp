@@ -1,5 +1,6 @@
 #include "score/gaussian_scorer.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <numeric>
@@ -100,23 +101,24 @@ class GaussianScorer final : public LocalScorer {
     std::iota(nodes.begin(), nodes.end(), 0);
     const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
     std::vector<std::uint32_t> listed;
-    const auto multiply = [&](const Subsample& subsample, bool kept) {
-      const RowSet rows = problem_.rows_of(subsample, kept, listed);
+    const auto multiply = [&](const Subsample& subsample) {
+      const RowSet rows = problem_.rows_of(subsample, true, listed);
       return CrossProducts(terms, rows, *problem_.kernels->gaussian, worker);
     };
-    products_.push_back(multiply(problem_.subsamples[0], true));
+    products_.push_back(multiply(problem_.subsamples[0]));
     // Subtraction rounds differently from a score call, which near-singular fits would magnify.
     const bool may_subtract = !problem_.exact_fits->examine(terms, products_[0], worker);
+    if (may_subtract && problem_.subsamples.size() > 1) whole_ = products_[0];
     for (const Subsample& subsample : std::span(problem_.subsamples).subspan(1)) {
       std::optional<CrossProducts> rest;
-      if (may_subtract) rest = products_[0].without(multiply(subsample, false));
-      products_.push_back(rest ? std::move(*rest) : multiply(subsample, true));
+      if (whole_) rest = whole_->without(terms, problem_.rows_of(subsample, false, listed), worker);
+      products_.push_back(rest ? std::move(*rest) : multiply(subsample));
     }
-    for (CrossProducts& products : products_) add_prior(products);
+    for (CrossProducts& products : products_) add_prior(products, worker);
   }
 
-  void add_prior(CrossProducts& products) const {
-    if (problem_.bge) products.add_ridge(NormalScore::ridge(*problem_.bge));
+  void add_prior(CrossProducts& products, Worker worker) const {
+    if (problem_.bge) products.add_ridge(NormalScore::ridge(*problem_.bge), worker);
   }
 
   const CrossProducts& products_for(Node child) const {
@@ -158,7 +160,7 @@ class GaussianScorer final : public LocalScorer {
     CrossProducts products(terms, problem_.rows_of(subsample_for(child), true, listed),
                            *problem_.kernels->gaussian, worker);
     problem_.exact_fits->examine(terms, products, worker);
-    add_prior(products);
+    add_prior(products, worker);
     const std::size_t last = terms.size() - 1;
     LeastSquares& fit = scratch_[worker.index()].spare;
     fit.reset(products);
@@ -286,6 +288,7 @@ class GaussianScorer final : public LocalScorer {
   std::vector<std::size_t> first_term_;        // by node, and one more
   std::vector<std::atomic<bool>> has_warned_;  // by child
   NodeSet categorical_;
+  std::optional<CrossProducts> whole_;   // without the prior, for subsamples to borrow from
   std::vector<CrossProducts> products_;  // by subsample; only for a search
   std::vector<Scratch> scratch_;
 };
@@ -299,7 +302,20 @@ std::unique_ptr<LocalScorer> make_gaussian_scorer(GaussianProblem problem, Use u
 std::size_t gaussian_scorer_bytes(const GaussianProblem& problem) {
   std::size_t terms = 0;
   for (const MixedColumn& column : problem.columns) terms += column.term_count();
-  return (problem.subsamples.size() + 1) * CrossProducts::bytes(terms);
+  // A child with few rows left out holds those, and the products of the parents that it tries.
+  constexpr std::size_t kUsualParentsTried = 32;
+  std::vector<std::size_t> children(problem.subsamples.size());
+  for (const std::uint32_t subsample : problem.subsample_of) ++children[subsample];
+  std::size_t bytes = (children.size() > 1 ? 3 : 2) * CrossProducts::bytes(terms);
+  for (std::size_t index = 1; index < children.size(); ++index) {
+    const bool* mask = problem.subsamples[index].left_out;
+    const auto left_out = static_cast<std::size_t>(std::count(mask, mask + problem.rows, true));
+    const std::size_t tried = std::min(terms, kUsualParentsTried * children[index]);
+    bytes += CrossProducts::are_few(left_out, terms)
+                 ? (left_out + tried + 10) * terms * sizeof(double)
+                 : CrossProducts::bytes(terms);
+  }
+  return bytes;
 }
 
 }  // namespace pgmkit

@@ -18,10 +18,12 @@ constexpr double kLeastParallelWork = 50'000;
 
 struct Scored {
   double score = kNoScore;
-  double work = 0;  // of fitting it, whether or not that had been done before
-  Vector point;
+  double work = 0;              // of fitting it, whether or not that had been done before
+  regression::GroupedMode fit;  // without its curvature
 
-  std::size_t bytes() const { return sizeof(Scored) + point.size() * sizeof(double); }
+  std::size_t bytes() const {
+    return sizeof(Scored) + (fit.mode.point.size() + fit.offsets.size()) * sizeof(double);
+  }
 };
 
 class RegressionScorer final : public LocalScorer {
@@ -79,9 +81,10 @@ class RegressionScorer final : public LocalScorer {
     return memo_.get(key, [&]() -> Scored {
       if (is_too_large(child, parents)) return fail(child, parents, FitFailure::too_large);
       Effort effort(worker);
-      regression::Mode mode = fitter_.fit(child, parents, effort).mode;
-      if (!mode.converged) return fail(child, parents, FitFailure::not_converged);
-      return {mode.score - penalty(child, parents), effort.nanoseconds(), std::move(mode.point)};
+      regression::GroupedMode fit = fitter_.fit(child, parents, effort);
+      if (!fit.mode.converged) return fail(child, parents, FitFailure::not_converged);
+      fit.mode.curvature = {};
+      return {fit.mode.score - penalty(child, parents), effort.nanoseconds(), std::move(fit)};
     });
   }
 
@@ -90,7 +93,7 @@ class RegressionScorer final : public LocalScorer {
     return {};
   }
 
-  // Those that may be added, less those that provably gain too little.
+  // Those that may be added, less those that gain too little.
   NodeSet promising_additions(const NeighbourRequest& request, const Scored& present,
                               Effort& effort, Worker worker) {
     const Node child = request.child;
@@ -116,8 +119,10 @@ class RegressionScorer final : public LocalScorer {
     const auto can_fall_short = [&](double fit) { return !is_likelihood || fit > present_fit; };
     if (needed == kNoScore || std::ranges::none_of(needed_fits, can_fall_short)) return candidates;
 
-    const Vector bounds =
-        fitter_.bound_additions(child, request.parents, present.point, candidates, effort);
+    // A listing, on which a proof of optimality may rest, never asks for removals. A climb does.
+    const bool may_estimate = request.with_removals;
+    const Vector bounds = fitter_.bound_additions(child, request.parents, present.fit, candidates,
+                                                  may_estimate, effort);
     NodeSet promising;
     for (std::size_t index = 0; index < candidates.size(); ++index) {
       if (!(bounds[index] < needed_fits[index])) promising.push_back(candidates[index]);

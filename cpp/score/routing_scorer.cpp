@@ -142,7 +142,6 @@ class RoutingScorer final : public LocalScorer {
     if (crossing.empty()) return 0;
     Renumbered& fallback = parts_[*route.fallback];
     request.may_add = may_add;
-    request.with_removals = false;
     if (request.least_gain != kNoScore) {
       // The fallback measures gains from its own score of the family.
       const double its_own = fallback.score(request.child, request.parents, worker);

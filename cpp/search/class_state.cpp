@@ -18,6 +18,19 @@ double removal_gain(const Family& family, Node parent) {
   return family.removal_gains[std::ranges::find(family.parents, parent) - family.parents.begin()];
 }
 
+// Those of `among` that come after the node and are joined to it. A hub's leaves have few edges.
+NodeSet later_joined(const Pdag& graph, Node node, const NodeSet& among) {
+  NodeSet found;
+  for (const NodeSet* side :
+       {&graph.parents(node), &graph.children(node), &graph.neighbours(node)}) {
+    for (const Node other : *side) {
+      if (other > node && std::ranges::binary_search(among, other)) found.push_back(other);
+    }
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
 // The node's parent sets in the members, smallest first. Its undirected edges may bring it any
 // clique that closes no directed triangle (Fang & He 2020).
 std::vector<NodeSet> possible_parents(const Pdag& graph, Node child) {
@@ -25,9 +38,10 @@ std::vector<NodeSet> possible_parents(const Pdag& graph, Node child) {
   std::vector<NodeSet> cliques{{}}, sets;
   for (std::size_t next = 0; next < cliques.size(); ++next) {
     const NodeSet clique = cliques[next];
-    for (const Node node : neighbours) {
+    for (const Node node :
+         clique.empty() ? neighbours : later_joined(graph, clique.back(), neighbours)) {
       if (cliques.size() < kMostChoices + neighbours.size() &&
-          (clique.empty() || node > clique.back()) && graph.is_adjacent_to_all(node, clique)) {
+          graph.is_adjacent_to_all(node, clique)) {
         cliques.push_back(toggled(clique, node));
       }
     }
@@ -119,6 +133,13 @@ const Family* ClassState::family_after_turn(const Family& gaining, Node tail) co
 // A turn whose addition does not gain is no better than the deletion alone.
 template <class Consider>
 void ClassState::list_turns(const double& floor, Consider consider) {
+  std::vector<double> best_removal(choices_.size(), kNoScore);
+  for (Node node = 0; node < choices_.size(); ++node) {
+    for (const Family* family : choices_[node]) {
+      for (const double gain : family->removal_gains)
+        best_removal[node] = std::max(best_removal[node], gain);
+    }
+  }
   for (Node child = 0; child < choices_.size(); ++child) {
     for (const Family* gaining : choices_[child]) {
       const auto try_turning = [&](Node tail, bool is_arc) {
@@ -135,7 +156,16 @@ void ClassState::list_turns(const double& floor, Consider consider) {
         }
       };
       for (const Node tail : class_.children(child)) try_turning(tail, true);
-      for (const Node tail : class_.neighbours(child)) try_turning(tail, false);
+      const NodeSet& neighbours = class_.neighbours(child);
+      if (neighbours.size() < kHubEdges) {
+        for (const Node tail : neighbours) try_turning(tail, false);
+        continue;
+      }
+      // A hub has a family for each neighbour, so each of these pairs must cost next to nothing.
+      for (const auto& [tail, gain] : gaining->improving) {
+        if (gain + best_removal[tail] > floor && std::ranges::binary_search(neighbours, tail))
+          try_turning(tail, false);
+      }
     }
   }
 }

@@ -10,7 +10,8 @@ from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
 from pgmkit.parameters.tree import Tree, without_idle_parents
 from pgmkit.progress import Reporter
-from pgmkit.structure import ScoreCache, SearchResult, search
+from pgmkit.structure import ScoreCache, SearchResult
+from pgmkit.structure.searching import only_graphs, search
 
 _ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
 _SHARE_FOR_SEARCH, _LEAST_SECONDS_FOR_EM = 0.8, 0.5  # with gaps, fitting takes time too
@@ -35,7 +36,8 @@ def learn(
     with nothing_found_yet():
         dataset = as_dataset(data, gaps=True)
     options["time_limit"] = clock.seconds_left
-    found, network = search_and_fit(dataset, method, prior, **options)
+    with only_graphs():
+        found, network = search_and_fit(dataset, method, prior, **options)
     if found.stopped == "interrupted":
         raise Interrupted(network)
     return network

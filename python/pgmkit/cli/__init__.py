@@ -1,24 +1,41 @@
 """The pgmkit command."""
 
-import click
+import importlib
 
-from pgmkit.cli.bootstrap import bootstrap
-from pgmkit.cli.compare import compare
-from pgmkit.cli.convert import convert
-from pgmkit.cli.learn import learn
-from pgmkit.cli.posterior import posterior
-from pgmkit.cli.predict import predict
-from pgmkit.cli.query import query
-from pgmkit.cli.sample import sample
-from pgmkit.cli.show import show
+import click
 
 __all__ = ["main"]
 
-
-@click.group(
-    commands=[learn, bootstrap, posterior, show, query, predict, sample, compare, convert],
-    context_settings={"help_option_names": ["-h", "--help"]},
+# Each has a module of its name.
+_COMMANDS = (
+    "bootstrap",
+    "compare",
+    "convert",
+    "learn",
+    "posterior",
+    "predict",
+    "query",
+    "sample",
+    "show",
 )
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(
+            importlib.import_module(f"pgmkit.cli.{cmd_name}"), cmd_name
+        )
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pgmkit", prog_name="pgmkit")
 def main() -> None:
     """Learn probabilistic graphical models from data."""

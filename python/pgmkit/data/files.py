@@ -12,6 +12,7 @@ from pgmkit.data.delimited import read_delimited
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.table import Table
 from pgmkit.errors import DataError
+from pgmkit.memory import require_headroom
 from pgmkit.wording import suggestion
 
 # The magic number, then the first Thrift field, since a CSV header could start with PAR1 too.
@@ -37,6 +38,7 @@ def read_file_in_parts(
     """Consecutive rows, about so many cells at a time, or with None all of them."""
     path = Path(os.path.expanduser(source))
     file = repr(os.fspath(source))
+    require_headroom(f"reading {file}")
     try:
         if path.is_dir():
             raise DataError(f"{file} is a folder. Give the path of one CSV or Parquet file.")
@@ -61,6 +63,8 @@ def read_file_in_parts(
         folder = path.parent
         nearby = os.listdir(folder) if os.access(folder, os.R_OK) else []
         raise DataError(f"There is no file {file}{suggestion(path.name, nearby)}.") from None
+    except MemoryError:  # Arrow's own is also one of the next
+        raise
     except (OSError, pa.ArrowException) as error:
         raise unreadable_file(file, error) from None
 

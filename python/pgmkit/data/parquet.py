@@ -71,6 +71,8 @@ class ParquetSource:
     def _guarded(self) -> Iterator[None]:
         try:
             yield
+        except MemoryError:  # Arrow's own is also one of the next
+            raise
         except (OSError, pa.ArrowException) as error:
             raise unreadable_file(self._file, error) from None
 

@@ -1,5 +1,7 @@
 """The iterations of EM (Dempster, Laird & Rubin 1977), whatever the kind of network."""
 
+import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from statistics import fmean
@@ -15,6 +17,7 @@ Statistics = TypeVar("Statistics")
 
 _ROUNDING = 1e-6  # the most that the objective may fall, for each row, at a fixed point
 _LEVEL = 0.05  # a smaller rise between stretches of a noisy trace is none
+_STEPS_BEFORE_ESTIMATE, _NOISE = 3, 1e-3  # the latter for each row
 _REFINED_STEPS = 4  # they count as one iteration
 
 
@@ -51,6 +54,27 @@ class Steps(ABC, Generic[Point, Statistics]):
 
     def refine(self) -> None:
         """Make the following E-steps less noisy."""
+
+
+def noisy_peak(steps: Steps[Any, Any], point: Any) -> tuple[float, Any]:
+    """The log-likelihood that noisy steps reach, and the statistics that its point came from.
+
+    An estimate costs several steps, so one is made only each time that their number has doubled.
+    """
+    settings, statistics = steps.problem.settings, steps.statistics(point)
+    due, before = _STEPS_BEFORE_ESTIMATE, -math.inf
+    for step in itertools.count(1):
+        settings.report()
+        point, is_last = steps.maximise(statistics), settings.is_time_up
+        if step < due and not is_last:
+            statistics = steps.statistics(point)
+            continue
+        found = steps.expect(point)
+        rise = found.objective - before
+        if is_last or step >= settings.max_iterations or not rise > _NOISE * steps.problem.size:
+            break
+        statistics, due, before = found.statistics, 2 * due, found.objective
+    return found.log_likelihood, statistics
 
 
 class Climb:

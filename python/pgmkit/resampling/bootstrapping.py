@@ -19,7 +19,7 @@ from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.resampling.checkpoint import Checkpoint, Replicate
 from pgmkit.resampling.recipe import Recipe, describe_effort
 from pgmkit.resampling.units import Whole
-from pgmkit.structure import search
+from pgmkit.structure.searching import only_graphs, search
 from pgmkit.wording import counted
 
 MOST_REPLICATES = 1_000_000
@@ -110,7 +110,8 @@ def _replicate(recipe: Recipe, number: int, poll: Poll) -> Replicate:
         sample = recipe.units.replicate(
             random, copies_groups=recipe.settings.model.random_intercept
         )
-        cpdag = search(sample, recipe.method, **recipe.search_options(random, poll)).cpdag
+        with only_graphs():
+            cpdag = search(sample, recipe.method, **recipe.search_options(random, poll)).cpdag
     except Error as error:
         error.add_note(f"This was in bootstrap replicate {number + 1}.")
         raise

@@ -12,7 +12,7 @@ from pgmkit.graph import DAG
 from pgmkit.incomplete import problem as em
 from pgmkit.incomplete.completions import Completions
 from pgmkit.incomplete.estimating import steps_for
-from pgmkit.incomplete.iterating import Climb
+from pgmkit.incomplete.iterating import Climb, noisy_peak
 from pgmkit.incomplete.likelihood import SampledLikelihood
 from pgmkit.models import BayesianNetwork
 from pgmkit.parameters import Conditional
@@ -51,9 +51,14 @@ def observed_score(
         steps = steps_for(em.Problem(dag, data, options))
         given = {node.name: node for node in fitted or ()}
         # Without the polish of a fit, which costs much and moves the likelihood little.
-        climb = Climb(steps, steps.start(np.random.default_rng(0), given))
-        climb.advance(1 if given else options.max_iterations, _TOLERANCE)
-        nodes = steps.nodes(climb.source)
+        start = steps.start(np.random.default_rng(0), given)
+        if steps.is_exact or given:
+            climb = Climb(steps, start)
+            climb.advance(1 if given else options.max_iterations, _TOLERANCE)
+            reached, source = climb.latest.log_likelihood, climb.source
+        else:
+            reached, source = noisy_peak(steps, start)
+        nodes = steps.nodes(source)
     network = BayesianNetwork(nodes)
     completions.redraw(network._compiled, network._order, _SWEEPS)
     completed = completions.dataset(scaled=False)
@@ -70,7 +75,7 @@ def observed_score(
             likelihood = SampledLikelihood(whole).of(options.estimate(whole.parents, completed))
         else:
             likelihood = total(likelihood_only(settings))
-    return climb.latest.log_likelihood + (total(settings) - likelihood)
+    return reached + (total(settings) - likelihood)
 
 
 def likelihood_only(settings: Settings) -> Settings:

@@ -26,44 +26,42 @@ _MOST_FAILURES = 2  # each trial is a run of EM
 
 def improvements(
     dag: DAG,
-    score: float,
     data: Dataset,
     settings: Settings,
     *,
     score_of: Callable[[DAG], float],
     search_again: Callable[[DAG], DAG],
     threads: int,
-) -> Iterator[tuple[DAG, float]]:
-    """Graphs with ever better scores. A spurious arc may have turned others, hence the searches."""
+) -> Iterator[DAG]:
+    """Graphs with ever better scores. A spurious arc may have turned others, hence the searches.
+
+    `score_of` should remember its values. It is not called at all if no arc is suspect.
+    """
     for _ in range(_MOST_SEARCHES):
         before = dag
-        for smaller in _prunings(dag, score, data, settings, score_of, threads):
-            dag, score = smaller
-            yield smaller
+        for dag in _prunings(before, data, settings, score_of, threads):
+            yield dag
         if dag == before or (again := search_again(dag)) == dag:
             return
-        if (value := score_of(again)) <= score:
+        if score_of(again) <= score_of(dag):
             return
-        dag, score = again, value
-        yield dag, score
+        yield (dag := again)
 
 
 def _prunings(
     dag: DAG,
-    score: float,
     data: Dataset,
     settings: Settings,
     score_of: Callable[[DAG], float],
     threads: int,
-) -> Iterator[tuple[DAG, float]]:
+) -> Iterator[DAG]:
     """Each success doubles the arcs tried at once."""
     suspects, batch, failures = _suspects(dag, data, settings, threads), 1, 0
     while suspects and failures < _MOST_FAILURES:
         tried = suspects[:batch]
         smaller = DAG(dag.nodes, [arc for arc in dag.arcs if arc not in tried])
-        if (value := score_of(smaller)) > score:
-            dag, score = smaller, value
-            yield dag, score
+        if score_of(smaller) > score_of(dag):
+            yield (dag := smaller)
             suspects, batch = suspects[batch:], 2 * batch
         elif len(tried) > 1:
             batch = 1

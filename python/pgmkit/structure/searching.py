@@ -1,6 +1,10 @@
 """Searching for the graph with the best score."""
 
+import contextlib
 import functools
+import math
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from pgmkit import methods
@@ -20,6 +24,8 @@ from pgmkit.structure.settings import MaxParents, checked_settings
 from pgmkit.structure.solving import checked_method, solve
 from pgmkit.structure.starts import MOST_STARTS, best_of_starts
 from pgmkit.structure.with_gaps import search_with_gaps
+
+_needs_score = ContextVar("needs_score", default=True)
 
 
 def search(
@@ -83,12 +89,22 @@ def search(
         source = data if isinstance(data, ScoreCache) else as_dataset(data, gaps=True)
     once = functools.partial(_search_once, source, chosen, options, start, threads, memory_limit)
     if starts == 1 and executor is None:
-        result = once(seed, reporter)
+        result = once(seed, reporter, needs_score=_needs_score.get())
     else:
         result = best_of_starts(once, seed, starts, executor, reporter)
     if callable(progress):
-        reporter(result.score, 1.0)
+        reporter(None if math.isnan(result.score) else result.score, 1.0)
     return result
+
+
+@contextlib.contextmanager
+def only_graphs() -> Iterator[None]:
+    """Lets this thread's searches give NaN for a score that would take extra work."""
+    token = _needs_score.set(False)
+    try:
+        yield
+    finally:
+        _needs_score.reset(token)
 
 
 def _search_once(
@@ -100,6 +116,8 @@ def _search_once(
     memory_limit: float | None,
     seed: int,
     reporter: Reporter,
+    *,
+    needs_score: bool = True,
 ) -> SearchResult:
     if isinstance(data, Dataset) and data._parts.gaps:
         with collected() as doubts:  # each round would repeat them
@@ -112,6 +130,7 @@ def _search_once(
                 threads=threads,
                 reporter=reporter,
                 memory_limit=memory_limit,
+                needs_score=needs_score,
             )
         warn(dict.fromkeys(doubts))
     else:

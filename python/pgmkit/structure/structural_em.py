@@ -65,6 +65,7 @@ class StructuralEM:
         shares = np.array([self._share(mask) for mask in self._gaps.values()])
         self._gap_share = float(shares @ shares / shares.sum()) if shares.any() else 0.0
         self._done = 0.0
+        self._had_costly_search = False
         self.rounds = 0
         self.latest: SearchResult | None = None
 
@@ -117,7 +118,19 @@ class StructuralEM:
         goes_on = start is None and method in (methods.Auto(), methods.Order())
         left = self._reporter.seconds_left
         problem = self._problem(self._settings, basis if goes_on else start)
-        return problem, self._search(problem, method, left and 0.9 * left, (1 - self._done) * 0.8)
+        limit, share = left and 0.9 * left, (1 - self._done) * 0.8
+        if goes_on and self._had_costly_search and method == methods.Auto() and limit is None:
+            # The draws have hardly changed, so a short search settles what a long one found.
+            short = methods.Order(restarts=0, max_steps=len(problem.index))
+            found = self._search(problem, short, limit, share)
+            self.latest = replace(found, method=methods.Order(), stopped="converged")
+            return problem, self.latest
+        found = self._search(problem, method, limit, share)
+        is_large = self._completions.rows * len(problem.index) >= _COSTLY_CELLS
+        self._had_costly_search = (
+            found.method == methods.Order() and is_large and self._fits_to_rows()
+        )
+        return problem, found
 
     def _run_quick_rounds(self, method: methods.Method) -> DAG | None:
         """Returns the graph to complete the rows by, unless there was no time to find one."""

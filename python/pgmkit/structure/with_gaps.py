@@ -1,5 +1,7 @@
 """Searching a table with gaps: by structural EM, by tests on the available rows, or by both."""
 
+import functools
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -35,7 +37,10 @@ def search_with_gaps(
     threads: int | None,
     reporter: Reporter,
     memory_limit: float | None,
+    needs_score: bool,
 ) -> SearchResult:
+    """The score on the observed cells takes a run of EM. Unless it is needed, it may be NaN."""
+
     def solve_one(problem: Problem, method: methods.Method, reporter: Reporter) -> SearchResult:
         # Tests see the gaps, as drawn values would pass for evidence.
         return solve(replace(problem, dataset=data), method, seed, reporter, memory_limit)
@@ -80,6 +85,7 @@ def search_with_gaps(
             if em.latest is not None:
                 found = replace(found, dag=em.latest.dag)
 
+        @functools.cache
         def scored(dag: DAG, is_hurried: bool = False) -> float:
             nodes = list(map(em.network(dag).node, data.names)) if is_hurried else None
             return observed_score(
@@ -93,7 +99,10 @@ def search_with_gaps(
             )
 
         try:
-            score = scored(found.dag, found.stopped in ("interrupted", "time_limit"))
+            if found.stopped == "interrupted" or (needs_score and found.stopped == "time_limit"):
+                score = scored(found.dag, True)
+            else:
+                score = scored(found.dag) if needs_score else math.nan
         except KeyboardInterrupt:
             with nothing_found_yet():
                 found, score = replace(found, stopped="interrupted"), scored(found.dag, True)
@@ -101,14 +110,13 @@ def search_with_gaps(
         if em.rounds and found.stopped == "converged" and reporter.seconds_left != 0:
             better = improvements(
                 found.dag,
-                score,
                 data,
                 settings,
                 score_of=scored,
                 search_again=lambda dag: em.search_again(searcher, start, dag),
                 threads=problem.threads,
             )
-            found = _improved(found, better, reporter)
+            found = _improved(found, ((dag, scored(dag)) for dag in better), reporter)
 
     done = [AVAILABLE_ROWS] if _makes_tests(method) else []
     if em.rounds:
