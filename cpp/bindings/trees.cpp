@@ -177,7 +177,7 @@ struct TreeSource final : ScorerSource {
       run.caller().for_each(families.size(), [&](std::size_t index, Worker worker) {
         const auto& [child, parents] = families[index];
         const auto& fitter = made.fitters[sample_of_[child]];
-        trees[index] = fitter ? fitter->fit(child, parents, worker).tree
+        trees[index] = fitter ? fitter->fit(child, parents, Offer::family, worker).tree
                               : DecisionTree::stump(std::vector<double>(states_[child]));
       });
     }

@@ -7,16 +7,22 @@
 
 namespace pgmkit {
 
+enum class Offer {
+  family,    // the choice has the score of all the candidates
+  screened,  // the best of many candidates gains something by chance, so a parent must gain more
+  thorough,  // the same, with a longer look for parents that only pay together
+};
+
 class ParentChooser : public LocalScorer {
  public:
   struct Choice {
     NodeSet parents;
     std::vector<double> worth;  // of each parent: roughly what the score would lose without it
-    double score;               // of these parents, and of all the candidates
+    double score;               // of these parents
     Work work;
   };
 
-  virtual Choice choose(Node child, NodeSpan candidates, Worker worker) = 0;
+  virtual Choice choose(Node child, NodeSpan candidates, Offer offer, Worker worker) = 0;
 
   // A quicker scorer, whose good graphs give good first orders. Null if there is none.
   virtual LocalScorer* guide() = 0;

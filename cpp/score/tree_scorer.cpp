@@ -11,6 +11,11 @@
 namespace pgmkit {
 namespace {
 
+// Enough for the parity of a few parents, whose contingency table is small.
+constexpr double kBriefLookahead = 0.02;
+// A screened test must gain this many times the log of the number on offer.
+constexpr double kScreening = 1.5;
+
 double weight_in(std::span<const double> counts) {
   return std::accumulate(counts.begin(), counts.end(), 0.0);
 }
@@ -43,7 +48,7 @@ class TreeScorer final : public ParentChooser {
   LocalScorer* guide() override { return problem_.guide.get(); }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
-    return choose(child, parents, worker).score;
+    return choose(child, parents, Offer::family, worker).score;
   }
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
@@ -56,21 +61,21 @@ class TreeScorer final : public ParentChooser {
     std::vector<Work> work(changes.size());
     worker.for_each(changes.size(), [&](std::size_t index, Worker member) {
       const Choice changed =
-          choose(request.child, toggled(request.parents, changes[index]), member);
+          choose(request.child, toggled(request.parents, changes[index]), Offer::family, member);
       scores[changes[index]] = changed.score;
       work[index] = changed.work;
     });
-    const Choice own = choose(child, parents, worker);
+    const Choice own = choose(child, parents, Offer::family, worker);
     return {own.score, std::accumulate(work.begin(), work.end(), own.work)};
   }
 
-  Choice choose(Node child, NodeSpan candidates, Worker worker) override {
+  Choice choose(Node child, NodeSpan candidates, Offer offer, Worker worker) override {
     const TreeFitter* const fitter = problem_.fitters[problem_.fitter_of[child]].get();
     if (!fitter) return {{}, {}, 0, 1};
     NodeSet columns;
     for (const Node node : candidates) columns.push_back(problem_.column_of[node]);
     std::ranges::sort(columns);
-    const auto [tree, work] = fitter->fit(problem_.column_of[child], columns, worker);
+    const auto [tree, work] = fitter->fit(problem_.column_of[child], columns, offer, worker);
     const std::vector<double> scores = fitter->scores_as_leaves(tree);
     Choice choice{{}, {}, problem_.gives_likelihood ? tree.log_likelihood() : tree.score, work};
     for (const Node column : tree.parents()) choice.parents.push_back(node_of_[column]);
@@ -107,41 +112,46 @@ TreeFitter::TreeFitter(Table table, TableScore score, Worker worker)
   }
 }
 
-TreeFitter::Fit TreeFitter::fit(Node child, NodeSpan parents, Worker worker) const {
+TreeFitter::Fit TreeFitter::fit(Node child, NodeSpan parents, Offer offer, Worker worker) const {
+  Fit found = grow(child, parents, offer, worker);
   // A parent whose tests were all pruned may still have steered the growth.
-  Fit found = grow(child, parents, worker);
-  for (std::size_t offered = parents.size();;) {
+  for (std::size_t offered = offer == Offer::family ? parents.size() : SIZE_MAX;;) {
     const NodeSet tested = found.tree.parents();
     if (tested.empty() || tested.size() == offered) return found;
     const Work before = found.work;
-    found = grow(child, tested, worker);
+    found = grow(child, tested, Offer::family, worker);
     found.work += before;
     offered = tested.size();
   }
 }
 
-TreeFitter::Fit TreeFitter::grow(Node child, NodeSpan parents, Worker worker) const {
+TreeFitter::Fit TreeFitter::grow(Node child, NodeSpan parents, Offer offer, Worker worker) const {
   worker.checkpoint();
+  const double parameters = states_[child] - 1;
+  double tests = 1;
+  for (const Node parent : parents) tests += states_[parent] == 2 ? 1 : states_[parent];
   GrowthOptions options;
+  options.lookahead = offer == Offer::thorough ? 1 : offer == Offer::family ? kBriefLookahead : 0;
   // A tree has one more leaf than it has splits.
   double offset = options.split_penalty = score_.penalty(1, states_[child]);
   if (score_.kind != TableScore::Kind::likelihood) {
     // The grower takes a gain below its penalty as a sign to look ahead. The leaves refund it.
-    offset = options.split_penalty = states_[child] - 1;
+    offset = options.split_penalty = parameters;
     options.leaf_score = [&](std::span<const double> counts, double share) {
       return score_of_leaf(counts, score_, share) + offset;
     };
+  }
+  if (offer != Offer::family && offset > 0) {  // by as much as BIC falls short
+    const double by_bic = parameters * std::log(std::max(table_.total_weight(), 1.0)) / 2;
+    options.split_penalty += std::max(0.0, kScreening * std::log(tests) - by_bic);
   }
   Fit found{grower_.grow(child, parents, options, worker), 0};
   found.tree.score -= offset;
 
   const DecisionTree& tree = found.tree;
-  double offered = 0, reached = 0;
-  for (const Node parent : parents) offered += states_[parent] - 1;
-  for (const double count : tree.counts) reached += count;
-  const double passes = reached / std::max(weight_in(tree.counts_at(0)), 1e-300);
-  found.work = static_cast<Work>(20'000 + 40 * offered * static_cast<double>(tree.counts.size()) +
-                                 passes * static_cast<double>(table_.rows()) * (4 + offered / 32));
+  const double passes = weight_in(tree.counts) / std::max(weight_in(tree.counts_at(0)), 1e-300);
+  found.work = static_cast<Work>(50'000 + 40 * tests * static_cast<double>(tree.counts.size()) +
+                                 passes * static_cast<double>(table_.rows()) * (2 + tests / 64));
   return found;
 }
 

@@ -25,13 +25,13 @@ class TreeFitter {
   const Table& table() const { return table_; }
 
   // The result is also that for just the parents that it tests. Threads may call this at once.
-  Fit fit(Node child, NodeSpan parents, Worker worker) const;
+  Fit fit(Node child, NodeSpan parents, Offer offer, Worker worker) const;
 
   // Of each vertex, if it were a leaf.
   std::vector<double> scores_as_leaves(const DecisionTree& tree) const;
 
  private:
-  Fit grow(Node child, NodeSpan parents, Worker worker) const;
+  Fit grow(Node child, NodeSpan parents, Offer offer, Worker worker) const;
 
   const Table table_;
   const TableScore score_;

@@ -17,7 +17,7 @@ using Choice = ParentChooser::Choice;
 
 constexpr std::size_t kMostPassed = 8;  // relatives on either side, in one slide
 constexpr std::uint64_t kUsualRestarts = 3, kGuideStepsPerNode = 3;
-constexpr Work kSlidingWork = 3'000'000'000;
+constexpr Work kSlidingWork = 1'000'000'000;
 
 // Holds a chooser to the objective's constraints and prior.
 class Picker {
@@ -26,15 +26,15 @@ class Picker {
       : objective_(objective), chooser_(chooser) {}
 
   // `offered` includes the required parents. The score includes the prior.
-  Choice pick(Node child, NodeSet offered, Worker worker) const {
+  Choice pick(Node child, NodeSet offered, Offer kind, Worker worker) const {
     std::erase_if(offered, [&](Node node) {
       return !objective_.allows(node, child) && !objective_.is_required(node, child);
     });
     std::ranges::sort(offered);
-    Choice best = among(child, offered, worker);
+    Choice best = among(child, offered, kind, worker);
     const std::size_t limit = objective_.constraints().max_parents[child];
     const auto offer = [&](const NodeSet& parents) {
-      Choice other = among(child, parents, worker);
+      Choice other = among(child, parents, Offer::family, worker);
       other.work = best.work += other.work;
       if (other.score <= best.score && best.parents.size() <= limit) return false;
       best = std::move(other);
@@ -60,8 +60,8 @@ class Picker {
 
  private:
   // Parents that are required, or that the prior rewards, stay even if they are idle.
-  Choice among(Node child, const NodeSet& offered, Worker worker) const {
-    Choice choice = chooser_.choose(child, offered, worker);
+  Choice among(Node child, const NodeSet& offered, Offer kind, Worker worker) const {
+    Choice choice = chooser_.choose(child, offered, kind, worker);
     NodeSet kept = choice.parents;
     for (const Node parent : objective_.constraints().required[child]) {
       if (!contains(kept, parent)) kept = toggled(kept, parent);
@@ -73,7 +73,7 @@ class Picker {
       }
     }
     if (kept != choice.parents) {
-      const Choice used = chooser_.choose(child, kept, worker);
+      const Choice used = chooser_.choose(child, kept, Offer::family, worker);
       choice = {kept, std::vector<double>(kept.size()), used.score, choice.work + used.work};
       for (std::size_t index = 0; index < used.parents.size(); ++index) {
         const auto place = std::ranges::find(kept, used.parents[index]) - kept.begin();
@@ -121,17 +121,17 @@ class ChoosingSearch {
   Work work = 0;
 
   // Every node starts from its parents in the graph, and then picks among all its predecessors.
-  void settle_like(const Graph& graph) {
+  void settle_like(const Graph& graph, Offer offer) {
     order_ = topological_order(graph);
     std::vector<Choice> next(nodes_);
     search_.worker.for_each(nodes_, [&](std::size_t node, Worker worker) {
-      next[node] = picker_.pick(static_cast<Node>(node), graph[node], worker);
+      next[node] = picker_.pick(static_cast<Node>(node), graph[node], Offer::family, worker);
     });
     choices_ = std::move(next);
     search_.logbook.offer(view());
     try {
       search_.worker.for_each(nodes_, [&](std::size_t place, Worker worker) {
-        Choice wider = picker_.pick(order_[place], before(place, kNoNode), worker);
+        Choice wider = picker_.pick(order_[place], before(place, kNoNode), offer, worker);
         if (wider.score > choices_[order_[place]].score) choices_[order_[place]] = std::move(wider);
       });
     } catch (...) {
@@ -156,7 +156,8 @@ class ChoosingSearch {
     const auto parents_of = [&](Node node) -> const NodeSet& { return required[node]; };
     order_ = topological_order(random_order(nodes_, random_), parents_of);
     search_.worker.for_each(nodes_, [&](std::size_t place, Worker worker) {
-      choices_[order_[place]] = picker_.pick(order_[place], before(place, kNoNode), worker);
+      choices_[order_[place]] =
+          picker_.pick(order_[place], before(place, kNoNode), Offer::screened, worker);
     });
     for (const Choice& choice : choices_) work += choice.work;
     search_.logbook.begin_run(view());
@@ -215,11 +216,11 @@ class ChoosingSearch {
     search_.worker.for_each(2 * stops.size(), [&](std::size_t index, Worker worker) {
       Stop& stop = stops[index / 2];
       if (index % 2 == 0) {
-        stop.own = picker_.pick(node, before(stop.place, node), worker);
+        stop.own = picker_.pick(node, before(stop.place, node), Offer::screened, worker);
       } else if (stop.passed != kNoNode) {
         NodeSet offered = before(place_of(stop.passed), node);
         if (!stop.is_later) offered.push_back(node);
-        stop.theirs = picker_.pick(stop.passed, std::move(offered), worker);
+        stop.theirs = picker_.pick(stop.passed, std::move(offered), Offer::screened, worker);
       }
     });
     const Stop* best = nullptr;
@@ -308,10 +309,10 @@ void follow_guide(const Search& search, LocalScorer& guide, ChoosingSearch& stat
   Logbook aside(clock, start, scores);
   const Search guided = search.with(rough).with(aside);
   climb_from_best(guided, kNoStepLimit);
-  state.settle_like(aside.best_graph());
+  state.settle_like(aside.best_graph(), Offer::thorough);
   const Graph climbed = aside.best_graph();
   order_search(guided, {0, aside.current_run().steps + kGuideStepsPerNode * start.size()});
-  if (aside.best_graph() != climbed) state.settle_like(aside.best_graph());
+  if (aside.best_graph() != climbed) state.settle_like(aside.best_graph(), Offer::screened);
 }
 
 }  // namespace
@@ -320,7 +321,7 @@ void choosing_search(const Search& search, ParentChooser& chooser, const OrderOp
   constexpr Work kNoLimit = std::numeric_limits<Work>::max();
   ChoosingSearch state(search, chooser);
   const Graph start = search.logbook.best_graph();
-  if (start != search.objective.constraints().required) state.settle_like(start);
+  if (start != search.objective.constraints().required) state.settle_like(start, Offer::screened);
   follow_guide(search, *chooser.guide(), state);
   state.adopt_best();
 

@@ -101,7 +101,7 @@ class Shrinkage(Prior):
     The root has one, spread evenly.
     """
 
-    ess: float = 20.0
+    ess: float = 10.0
 
     def pseudo_counts(self, family: Family) -> Reals:
         raise OptionError(

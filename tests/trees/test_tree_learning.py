@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import pgmkit as pk
 from pgmkit.cli import main
+from trees.made_trees import decision_list
 
 TREE = {"local_model": "tree"}
 # Y follows B only where A is "p". The other two states of A share a leaf.
@@ -70,8 +71,8 @@ def test_priors_and_views_by_hand():
     assert tree.leaves[2] == ({"a": ("q", "r")}, {0: 0, 1: 0, 2: 1}, 80)
     assert "  a != p:  0 0, 1 0, 2 1  (80 rows)" in repr(tree).splitlines()
     root = (LEAVES.sum(axis=0) + 1 / 3) / 161
-    above = (LEAVES[:2].sum(axis=0) + 20 * root) / 100
-    assert np.allclose(fitted().table("y")[0, 0], (LEAVES[0] + 20 * above) / 60)
+    above = (LEAVES[:2].sum(axis=0) + 10 * root) / 90
+    assert np.allclose(fitted().table("y")[0, 0], (LEAVES[0] + 10 * above) / 50)
     assert np.allclose(fitted(prior=pk.priors.BDeu(6)).table("y")[0, 1], (LEAVES[1] + 1 / 3) / 41)
     assert np.allclose(fitted(prior=pk.priors.Dirichlet(1)).table("y")[2, 0], (LEAVES[2] + 1) / 83)
 
@@ -116,12 +117,32 @@ def test_threads_and_the_order_of_the_table_change_nothing(rows):
 
 
 def test_finds_a_context_that_a_table_cannot_afford():
-    random = np.random.default_rng(0)
-    inputs = {f"x{index}": random.integers(2, size=2000) for index in range(8)}
-    chooser = random.integers(8, size=2000)
-    output = np.choose(chooser, list(inputs.values())) ^ (random.random(2000) < 0.05)
-    table = inputs | {"chooser": chooser, "y": output}
-    assert pk.learn(table, **TREE).dag.parents("y") == ("chooser", *inputs)
+    truth = decision_list(12)
+    rows = truth.sample(5000)
+    trees, tables = pk.learn(rows, **TREE), pk.learn(rows)
+    fresh = truth.sample(5000, seed=1)
+    best, own, other = (network.log_likelihood(fresh).mean() for network in (truth, trees, tables))
+    assert best - own < 0.01
+    assert own > other
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_finds_parity_among_noise_and_nothing_else(size):
+    bits = np.random.default_rng(0).integers(2, size=(1000, 25))
+    bits[:, 0] = bits[:, 1 : size + 1].sum(axis=1) % 2
+    dag = pk.search(bits, **TREE).dag
+    family = {str(column) for column in range(size + 1)}
+    assert any({node, *dag.parents(node)} == family for node in family)
+    assert len(dag.arcs) <= size + 6
+
+
+def test_arc_priors_and_starts(rows):
+    arc = pk.search(rows, "hill_climb", **TREE).dag.arcs[0]
+    against = pk.Knowledge(arc_priors={arc: 1e-200, arc[::-1]: 1e-200})
+    found = pk.search(rows, "order", **TREE, knowledge=against)
+    assert not {arc, arc[::-1]} & set(found.dag.arcs)
+    assert found.score == pytest.approx(pk.score(found.dag, rows, **TREE, knowledge=against))
+    assert pk.search(rows, "order", **TREE, start=found.dag).score >= found.score - 1e-9
 
 
 def test_set_rows_are_left_out_of_a_tree(rows):
