@@ -11,7 +11,7 @@ namespace {
 using Profile = std::vector<double>;  // a number for each cell
 
 constexpr std::size_t kProfileSweeps = 24, kMostModes = 12, kFirstSteps = 16;
-constexpr double kSmoothing = 0.004, kLeastEffectiveRuns = 12;
+constexpr double kSmoothing = 0.004, kLeastEffectiveRuns = 12, kSmallWork = 1e9;
 
 struct Route {
   std::vector<Profile> bases;  // of log-probabilities
@@ -170,16 +170,21 @@ Annealed anneal(const Wiring& wiring, std::span<Flock> flocks, double work, Rand
   Route& route = is_plain_better ? plain : fitted;
   const approximate::Finding rival = (is_plain_better ? fitted : plain).last.finding;
   approximate::Finding earlier;
+  const auto is_uneven = [&] {
+    return route.last.finding.effective_samples < std::max(kLeastEffectiveRuns, runs / 10);
+  };
+  // Among many rows a few are hard, and one that fails casts doubt on all. So small jobs may
+  // overrun.
+  const double overrun = std::clamp(kSmallWork / work, 1.0, 30.0);
   do {
     earlier = route.last.finding;
     steps *= 3;
     travel(field, route, flocks, steps, random, worker);
-  } while (static_cast<double>(4 * steps) <= most_steps &&
+  } while (static_cast<double>(4 * steps) <= most_steps * (is_uneven() ? overrun : 1) &&
            (!is_even(route) || is_clearly_higher(rival, route.last.finding)));
 
   approximate::Finding& found = route.last.finding;
-  const bool is_uneven = found.effective_samples < std::max(kLeastEffectiveRuns, runs / 10);
-  if (is_uneven || is_clearly_higher(rival, found) || is_clearly_higher(earlier, found)) {
+  if (is_uneven() || is_clearly_higher(rival, found) || is_clearly_higher(earlier, found)) {
     // The spread of the weights no longer shows the error, but the drift of the estimates may.
     found.outcome = approximate::Outcome::unconverged;
     const double drift = std::max(std::abs(found.log_evidence - earlier.log_evidence),

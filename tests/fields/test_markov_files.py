@@ -98,14 +98,16 @@ def run(*words):
 
 
 @pytest.mark.parametrize(
-    ("name", "node"), [("field.uai", "1"), ("version-1-gaussian-markov.json", "x")]
+    ("name", "node", "apart"),
+    [("field.uai", "1", "02"), ("version-1-gaussian-markov.json", "x", "xz")],
 )
-def test_every_command_takes_them(tmp_path, name, node):
+def test_every_command_takes_them(tmp_path, name, node, apart):
     model, rows = SAVED / name, tmp_path / "rows.csv"
     run("sample", model, "-n", 600, "-o", rows)
     assert len(run("predict", model, rows, node).splitlines()) == 601
     assert json.loads(run("query", model, node, "--json"))["exact"]
     assert "Markov network" in run("show", model)
     run("convert", model, tmp_path / "graph.dot")
-    run("convert", model, learned := tmp_path / "learned.json")
+    learned = tmp_path / "learned.json"
+    run("learn", rows, "--model", "markov", "-o", learned, "--forbidden", *apart)
     assert json.loads(run("compare", learned, model, "--json"))["shd"] == 0

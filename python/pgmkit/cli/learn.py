@@ -7,6 +7,8 @@ import click
 
 from pgmkit import formats, priors
 from pgmkit.cli.choices import Choices
+from pgmkit.cli.contents import summary
+from pgmkit.cli.learn_markov import learn_markov
 from pgmkit.cli.learning import exit_if_interrupted, learning_options, model_option
 from pgmkit.cli.reading import (
     describe_dataset,
@@ -19,14 +21,13 @@ from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import require_different, running_options
 from pgmkit.cli.scheduler import executor_at, scheduler_option
 from pgmkit.cli.searching import search_arguments, search_options
-from pgmkit.cli.show import summary
 from pgmkit.learning import search_and_fit
 
 _PRIORS = Choices("prior", {**priors.BY_NAME, "none": None}, prefix="prior_")
 
 
 # The commands that stand in for this one, by --model.
-_OTHER_MODELS: dict[str, click.Command] = {}
+_OTHER_MODELS: dict[str, click.Command] = {"markov": learn_markov}
 
 
 class _ByModel(Command):
@@ -50,7 +51,10 @@ class _ByModel(Command):
 @click.command(cls=_ByModel)
 @learning_options
 @search_options
-@_PRIORS.options(default="bdeu", help="For the tables; none is maximum likelihood.")
+@_PRIORS.options(
+    default="bdeu",
+    help="For tables and trees; shrinkage by default for trees, and none is maximum likelihood.",
+)
 @reading_options
 @discretising_options
 @running_options
@@ -64,6 +68,9 @@ def learn(data: str, output: str, as_json: bool, **options: Any) -> None:
     # Whatever can be checked without the data comes first, as reading and searching take time.
     require_different(output, data, "data")
     formats.require_writable(output)
+    source = click.get_current_context().get_parameter_source("prior")
+    if options["local_model"] == "tree" and source is click.core.ParameterSource.DEFAULT:
+        options["prior"] = "shrinkage"
     arguments, prior = search_arguments(options), _PRIORS.build(options)
     executor = executor_at(options["scheduler"])
 

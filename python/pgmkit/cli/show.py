@@ -20,8 +20,6 @@ from pgmkit.files import text_files
 from pgmkit.graph.names import known_name
 from pgmkit.loading import load
 
-__all__ = ["show", "summary"]
-
 _PAGES = (".html", ".htm")
 
 
