@@ -106,7 +106,7 @@ py::tuple sample(const Diagram& diagram, const Given& given, std::size_t count, 
   const Node last = diagram.levels.back().variable;
   const double log_weight = with_evidence(
       diagram, given, {&last, 1}, limits, [&](auto& walk, auto& question, Worker worker) {
-        walk.sample(drawn.codes, count, seed, *question.rows_done, worker);
+        walk.sample(drawn.storage, count, seed, *question.rows_done, worker);
       });
   return py::make_tuple(log_weight, drawn.arrays);
 }

@@ -83,7 +83,7 @@ py::tuple sample(const FactorGraph& graph, const Given& given, std::size_t count
   question.log_weights = &log_weight;
   const NewColumns drawn(graph.states, count);
   run_within(limits, question, [&](double bytes, Worker worker) {
-    sample_given(graph, question, drawn.codes, count, seed, bytes, worker);
+    sample_given(graph, question, drawn.storage, count, seed, bytes, worker);
   });
   return py::make_tuple(log_weight, drawn.arrays);
 }

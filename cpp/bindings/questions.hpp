@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/run.hpp"
-#include "bindings/bindings.hpp"
+#include "bindings/network_columns.hpp"
 #include "exact/question.hpp"
 #include "infer/factor_graph.hpp"
 
@@ -64,26 +64,6 @@ auto run_within(const Limits& limits, Question& question, Job job) {
   return job(std::get<1>(limits), run.caller());
 }
 
-inline py::array new_codes(std::uint32_t states, std::size_t rows) {
-  const auto size = static_cast<py::ssize_t>(rows);
-  if (states <= kMaxOneByteStates) return py::array_t<std::uint8_t>(size);
-  return py::array_t<std::uint16_t>(size);
-}
-
-// A column for each variable.
-struct NewColumns {
-  NewColumns(const std::vector<std::uint32_t>& states, std::size_t rows) {
-    for (const std::uint32_t count : states) {
-      py::array column = new_codes(count, rows);
-      codes.push_back(column.mutable_data());
-      arrays.append(column);
-    }
-  }
-
-  py::list arrays;
-  std::vector<void*> codes;
-};
-
 // Each row's log weight, and for each target its posteriors or, if `maximises`, its best states.
 // Points the question at them.
 inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, const NodeSet& targets,
@@ -95,9 +75,9 @@ inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, cons
   if (maximises) {
     question.best.resize(states.size());
     for (const Node target : targets) {
-      py::array codes = new_codes(states.at(target), question.rows);
-      question.best[target] = codes.mutable_data();
-      found.append(codes);
+      const NewColumns made({states.at(target)}, question.rows);
+      question.best[target] = made.storage[0];
+      found.append(made.arrays[0]);
     }
   } else if (!targets.empty()) {
     // One block, which NumPy backs with huge pages: first touches would otherwise take most time.

@@ -84,21 +84,6 @@ class BayesianNetwork(DirectedModel):
         return self._cpdag
 
     @property
-    def types(self) -> dict[str, str]:
-        """Each node's type: "categorical", "continuous" or "count"."""
-        return {name: node.type for name, node in self._nodes.items()}
-
-    @property
-    def states(self) -> dict[str, tuple[State, ...]]:
-        """Each categorical node's states, in the order of the tables' axes."""
-        return {name: node.states for name, node in self._nodes.items() if node.states}
-
-    @property
-    def cut_points(self) -> dict[str, tuple[float, ...]]:
-        """Where the nodes that were discretised are cut."""
-        return dict(self._encoding.cut_points)
-
-    @property
     def group_labels(self) -> tuple[State, ...]:
         """The groups that have random intercepts, in the order of each node's `group_offsets`."""
         return self._encoding.group_labels

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.data import State
 from pgmkit.data.table import Reals, gaps_in
 from pgmkit.graph import DAG, PDAG
 from pgmkit.inference.approximate import network_engine
@@ -28,6 +29,21 @@ _CELLS_BY_DEFAULT, _CELLS_ON_REQUEST = 2**20, 2**24
 class DirectedModel(Model):
     _nodes: dict[str, Conditional]
     _dag: DAG
+
+    @property
+    def types(self) -> dict[str, str]:
+        """Each node's type: "categorical", "continuous" or "count"."""
+        return {name: node.type for name, node in self._nodes.items()}
+
+    @property
+    def states(self) -> dict[str, tuple[State, ...]]:
+        """Each categorical node's states, in the order of the tables' axes."""
+        return {name: node.states for name, node in self._nodes.items() if node.states}
+
+    @property
+    def cut_points(self) -> dict[str, tuple[float, ...]]:
+        """Where the nodes that were discretised are cut."""
+        return dict(self._encoding.cut_points)
 
     @property
     def _order(self) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """Questions about events on many nodes at once: conditional probabilities, and counts."""
 
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from pgmkit.inference.variables import Variables
 from pgmkit.models.model import Model
 from pgmkit.wording import counted, listing
 
-_LISTS = (list, tuple, set, frozenset, range, type({}.keys()))
+_LISTS = (list, tuple, set, frozenset, range, KeysView)
 
 
 def log_conditional(model: Model, rows: Source, given: Any, method: str, call: Call) -> Reals:

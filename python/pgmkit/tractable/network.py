@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from pgmkit import formats
-from pgmkit.data import Source, State
+from pgmkit.data import Source
 from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError
 from pgmkit.formats.json_tractable import CircuitFields, read_tractable_parts, write_tractable
@@ -99,19 +99,6 @@ class TractableNetwork(DirectedModel):
     def learning(self) -> LearningRecord | None:
         """The budget of the search that found it, and why that ended. None if it was compiled."""
         return self._learning
-
-    @property
-    def types(self) -> dict[str, str]:
-        return self._network.types
-
-    @property
-    def states(self) -> dict[str, tuple[State, ...]]:
-        return self._network.states
-
-    @property
-    def cut_points(self) -> dict[str, tuple[float, ...]]:
-        """Where the nodes that were discretised are cut."""
-        return self._network.cut_points
 
     def log_conditional(
         self,

@@ -11,7 +11,7 @@ Parents = Sequence[Sequence[int]]
 def promising_orders(
     sizes: Sequence[int], parents: Parents, listed: Iterable[int], limits: Limits
 ) -> list[list[int]]:
-    """Those of a beam search, of a walk, and of the network's own list of nodes, without repeats."""
+    """A beam search's, a walk's, and that of the network's own list of nodes, without repeats."""
     walk = _after_ancestors(_light_branches_first(parents), parents)
     # The search breaks ties by number, so that with these numbers it follows the walk.
     number = {variable: place for place, variable in enumerate(walk)}
@@ -22,7 +22,7 @@ def promising_orders(
 
 
 def _light_branches_first(parents: Parents) -> list[int]:
-    """Down the forest of each node's last parent. In a tree of n nodes, at most log2 n then wait."""
+    """Down the forest of each node's last parent. In a tree of n nodes, at most log2 n wait."""
     weights = [1] * len(parents)
     branches: dict[int, list[int]] = {}
     for variable in reversed(range(len(parents))):
