@@ -11,7 +11,7 @@ from pgmkit.files import atomic, text_files
 
 def write_folder(path: str | os.PathLike[str], texts: Mapping[str, Iterable[str]]) -> None:
     """The folder is made if need be, though not its parents. Other files in it are left alone."""
-    folder = Path(os.path.realpath(text_files._as_path(path)))
+    folder = Path(os.path.realpath(text_files.as_path(path)))
     exists = folder.exists()
     if exists and not folder.is_dir():
         raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), os.fspath(path))

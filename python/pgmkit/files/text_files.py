@@ -26,7 +26,7 @@ def read(
     memory_limit: float | None,
 ) -> Result:
     """Pass a file's text to its reader. Whatever that rejects is the file's fault."""
-    reader = _handler(_as_path(path), readers, f"read {things}")
+    reader = _handler(as_path(path), readers, f"read {things}")
     return read_raw(
         path, dict.fromkeys(readers, lambda raw: reader(decode(raw))), things, memory_limit
     )
@@ -39,7 +39,7 @@ def read_raw(
     memory_limit: float | None,
 ) -> Result:
     """As `read`, for formats that may name their own encoding."""
-    file = _as_path(path)
+    file = as_path(path)
     reader = _handler(file, readers, f"read {things}")
     raw = _read_bytes(file, memory_limit)
     try:
@@ -62,7 +62,7 @@ def decode(raw: bytes) -> str:
 def write(
     path: str | os.PathLike[str], writers: Mapping[str, Callable[[], Iterator[str]]], things: str
 ) -> None:
-    pieces = _handler(_as_path(path), writers, f"write {things}")()
+    pieces = _handler(as_path(path), writers, f"write {things}")()
     with replacing(path) as stream:
         # A lone surrogate in a name has no UTF-8 form, and becomes an escape that JSON understands.
         stream.writelines(piece.encode("utf-8", "backslashreplace") for piece in pieces)
@@ -71,7 +71,7 @@ def write(
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream that replaces the file once it is complete, gzipped if the name says so."""
-    file = _as_path(path)
+    file = as_path(path)
     with atomic.replacing(file) as stream:
         if _is_gzipped(file):
             # With no name or time in the header, equal models give equal files.
@@ -85,12 +85,12 @@ def require_writable(
     path: str | os.PathLike[str], writers: Mapping[str, object], things: str
 ) -> None:
     """Raise now the errors that a later `write` would raise because of `path`."""
-    file = _as_path(path)
+    file = as_path(path)
     _handler(file, writers, f"write {things}")
     atomic.rehearse(file)
 
 
-def _as_path(path: object) -> Path:
+def as_path(path: object) -> Path:
     if not isinstance(path, (str, os.PathLike)):
         raise OptionError(f"path must be a file's name; got a {type(path).__name__}")
     return Path(os.path.expanduser(path))

@@ -23,7 +23,7 @@ def cut_networks(whole: DirectedModel, regimes: Sequence[list[int]]) -> Iterator
     nodes = {index: whole._nodes[names[index]] for listed in regimes for index in listed}
     draws: list[Column] = []
     if not all(node.states for node in nodes.values()):
-        draws = whole._compiled.sample(whole._sizes, None, _DRAWS_FOR_MOMENTS, 0, 1, lambda _: None)
+        draws = whole._compiled.sample(whole._sizes, None, _DRAWS_FOR_MOMENTS, 0, 1, lambda: None)
     roots = {
         index: _uniform(node) if node.states else _like(node, draws[index])
         for index, node in nodes.items()

@@ -15,7 +15,7 @@ import numpy as np
 from pgmkit.data import Dataset
 from pgmkit.errors import FormatError, OptionError
 from pgmkit.files import atomic
-from pgmkit.files.text_files import _as_path
+from pgmkit.files.text_files import as_path
 from pgmkit.formats import strict_json
 from pgmkit.graph import DAG
 from pgmkit.knowledge import Knowledge
@@ -41,7 +41,7 @@ class Checkpoint:
     def __init__(
         self, path: str | os.PathLike[str], recipe: Recipe, count: int, done: dict[int, Replicate]
     ) -> None:
-        self._file, self._count, self._done = _as_path(path), count, done
+        self._file, self._count, self._done = as_path(path), count, done
         self._columns = len(recipe.units.dataset.names)
         self._origin = _origin(recipe)
         self._rows: dict[int, list[object]] = {}  # as in the file, which may hold more than `count`
