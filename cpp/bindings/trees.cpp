@@ -1,4 +1,7 @@
 // Decision trees as local models. Python holds a tree as its tests, depth first, and its leaves.
+#include <algorithm>
+#include <numeric>
+
 #include "bindings/bindings.hpp"
 #include "bindings/scorer_source.hpp"
 #include "count/merge_rows.hpp"
@@ -161,9 +164,11 @@ struct TreeSource final : ScorerSource {
   }
 
   std::size_t search_bytes(std::size_t threads) const override {
-    std::size_t bits = 0;
-    for (const std::uint32_t states : states_) bits += states;
-    return rows_ * ((bits / 4 + 72) * samples_.size() + 32 * threads) +
+    const std::size_t bits = std::accumulate(states_.begin(), states_.end(), std::size_t{0});
+    const std::size_t widest = std::ranges::max(states_);
+    // A few leaves are open at once, each with a count for every test and state of the child.
+    const std::size_t for_leaves = 4 * sizeof(double) * widest * (bits - widest) * threads;
+    return for_leaves + rows_ * ((bits / 4 + 72) * samples_.size() + 32 * threads) +
            (guide_ ? guide_->search_bytes(threads) : 0);
   }
 

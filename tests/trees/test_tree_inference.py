@@ -64,6 +64,26 @@ def test_a_tree_over_sixty_parents_is_exact():
     assert len(network.impute({"y": [0, 1]})) == 2
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_trees_that_are_cut_into_gates_agree_with_their_tables(seed):
+    """Past 2**20 joint cells, wide subtrees are not written out."""
+    random, states = np.random.default_rng(seed), {f"v{index:02}": (0, 1, 2) for index in range(16)}
+    names = list(states)
+    parents = {"v14": names[:8], "v15": [*names[7:14]]}
+    network = kept_as_trees(
+        pk.BayesianNetwork(
+            random_tree(name, states, parents.get(name, []), random, depth=6) for name in names
+        )
+    )
+    tables = pk.BayesianNetwork.from_tables(states, parents, {x: network.table(x) for x in names})
+    rows, soft = {"v14": [0, None], "v15": [2, 1]}, {"v14": 0, "v15": {0: 0.2, 1: 0.5, 2: 0}}
+    for name, expected in tables.marginals(rows).items():
+        assert np.allclose(network.marginals(rows, targets=[name])[name], expected)
+    assert np.allclose(*(each.query(["v00", "v09"], soft).values for each in (network, tables)))
+    best = [each.log_likelihood(each.impute(rows)) for each in (network, tables)]
+    assert np.allclose(*best)
+
+
 @pytest.mark.parametrize("method", ["likelihood_weighting", "gibbs", "metropolis"])
 def test_samplers_work_on_wide_trees(method):
     network = decision_list(40)

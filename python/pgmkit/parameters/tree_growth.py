@@ -76,7 +76,7 @@ def estimate_trees(
     index = {name: number for number, name in enumerate(names)}
     source = tree_source(data, names, growth_score(score), children=parents)
     job = f"Growing trees on {len(names):,} columns"
-    require_memory(source.bytes(threads), memory_limit, job=job, advice="Use fewer rows")
+    require_memory(source.bytes(threads), memory_limit, job=job, advice="Use fewer rows or states")
     families = [(index[node], [index[name] for name in given]) for node, given in parents.items()]
     grown = zip(parents.items(), source.grow(families, threads), strict=True)
     return {

@@ -56,7 +56,8 @@ def search(
         score: A name, one of `pgmkit.scores`, or a function (child, parents) -> float.
             By default "bic".
         local_model: "auto", the default, gives a node a table if it and its parents are
-            categorical, and otherwise a regression; or "additive" or "conditional_gaussian".
+            categorical, and otherwise a regression; or "additive" or "conditional_gaussian";
+            or "tree", which is "auto" with a decision tree in place of each table.
         random_intercept: Whether each regression has an offset for each of the data's groups.
         max_parents: One limit for all nodes, or a dict with limits for some.
         structure_prior: "uniform" over graphs, the default; "size", for which each number of
