@@ -2,25 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <tuple>
 #include <unordered_set>
+
+#include "markov/slopes.hpp"
 
 namespace pgmkit::markov {
 namespace {
 
 // In nats. A smaller one may be no more than what the last fit left undone.
 constexpr double kLeastGain = 1e-3;
-
-// Of the pseudo-log-likelihood by one weight: the first derivative, and minus the second.
-struct Slope {
-  double residual = 0, variance = 0;
-
-  void operator+=(Slope other) {
-    residual += other.residual;
-    variance += other.variance;
-  }
-};
 
 // The variance that is left once a weight that covers all of `whole` may move too.
 double centred(double variance, double whole) {
@@ -35,32 +26,22 @@ struct Ranked {
 
 class Ranker {
  public:
-  Ranker(const Sample& sample, const Ranking& ranking)
-      : sample_(sample), rows_(sample.rows), ranking_(ranking), totals_(sample.slot_count()) {
+  Ranker(const Sample& sample, const Ranking& ranking, Worker worker)
+      : slopes(sample, ranking.probabilities),
+        sample_(sample),
+        rows_(sample.rows),
+        ranking_(ranking),
+        totals_(slopes.of_extensions(Features(1), false, worker)[0].on_new.variances) {
     for (std::size_t index = 0; index < ranking.present.size(); ++index) {
       const Feature& feature = ranking.present[index];
       present_.insert(is_joint() ? feature : feature + static_cast<State>(ranking.targets[index]));
     }
-    std::vector<float> residuals(totals_.size());
-    for (std::size_t block = 0; block < rows_.block_count(); ++block) {
-      sum_residuals(~RowSet(), block, residuals, totals_);
-    }
   }
 
-  std::vector<Ranked> extensions(const Feature& parent, std::size_t most) const {
-    // The extension's weight acts on the parent's variables where the new condition holds, and on
-    // the new variable where the parent holds.
-    std::vector<float> old_residuals(totals_.size()), old_variances(totals_.size());
-    std::vector<float> new_residuals(totals_.size()), new_variances(totals_.size());
-    Slope own;
-    for (std::size_t block = 0; block < rows_.block_count(); ++block) {
-      sum_residuals(rows_.meeting(parent, block), block, new_residuals, new_variances);
-      if (!is_joint()) continue;
-      const RowSlopes slopes = row_slopes(parent, block);
-      own += slopes.total;
-      sample_.loops.sum_marked(marked(block, slopes.rows, slopes.count), slopes.residuals,
-                               slopes.variances, old_residuals.data(), old_variances.data());
-    }
+  bool is_joint() const { return ranking_.targets.empty(); }
+
+  void add_extensions(const Feature& parent, const ExtensionSlopes& its, std::size_t most,
+                      std::vector<Ranked>& found) const {
     const NodeSet scope = scope_of(parent);
     std::vector<std::pair<double, State>> offers;
     for (Node variable = 0; variable < rows_.variable_count(); ++variable) {
@@ -68,20 +49,20 @@ class Ranker {
       std::pair<double, State> best = {0, 0};
       const bool is_binary = rows_.states_of(variable) == 2;
       const auto offer = [&](State state, double residual, double old_variance, double variance) {
-        const Slope slope = {residual, centred(old_variance, own.variance) + variance};
+        const Slope slope = {residual, centred(old_variance, its.parent.variance) + variance};
         const double gained = gain(slope, scope.size() + 1);
         if (gained > best.first) best = {gained, state};
         if (!is_binary && gained > kLeastGain) offers.emplace_back(-gained, state);
       };
-      Slope rest = own;
+      Slope rest = its.parent;
       double rest_variance = 0;
       for (State state = rows_.first_state(variable); state < rows_.end_state(variable); ++state) {
         const Slot slot = sample_.slots[state];
         if (slot == kNoSlot) continue;
-        const double residual = old_residuals[slot] + new_residuals[slot];
-        const double variance = centred(new_variances[slot], totals_[slot]);
-        offer(state, residual, old_variances[slot], variance);
-        rest += {-residual, -old_variances[slot]};
+        const double residual = its.on_old.residuals[slot] + its.on_new.residuals[slot];
+        const double variance = centred(its.on_new.variances[slot], totals_[slot]);
+        offer(state, residual, its.on_old.variances[slot], variance);
+        rest += {-residual, -its.on_old.variances[slot]};
         rest_variance += variance;
       }
       // In a pair, a binary variable's other state would only shift an intercept.
@@ -91,30 +72,24 @@ class Ranker {
       if (is_binary && best.first > kLeastGain) offers.emplace_back(-best.first, best.second);
     }
     std::ranges::sort(offers);
-    std::vector<Ranked> found;
+    const std::size_t full = found.size() + most;
     for (const auto& [loss, state] : offers) {
-      if (found.size() == most) break;
+      if (found.size() == full) break;
       Feature key = parent;
       key.insert(std::ranges::upper_bound(key, state), state);
       if (!is_joint()) key += static_cast<State>(rows_.variable_of(state));
       if (!present_.contains(key)) found.push_back({-loss, std::move(key)});
     }
-    return found;
   }
 
-  std::vector<Ranked> itself(const Feature& feature) const {
+  void add_itself(const Feature& feature, Slope slope, std::vector<Ranked>& found) const {
     const NodeSet scope = scope_of(feature);
-    for (std::size_t size = 1; size < scope.size(); ++size) {
-      if (!may_join(NodeSpan(scope).first(size), scope[size])) return {};
-    }
-    if (present_.contains(feature)) return {};
-    Slope slope;
-    for (std::size_t block = 0; block < rows_.block_count(); ++block) {
-      slope += row_slopes(feature, block).total;
-    }
     const double gained = gain(slope, scope.size());
-    if (gained <= kLeastGain) return {};
-    return {{gained, feature}};
+    if (gained <= kLeastGain || present_.contains(feature)) return;
+    for (std::size_t size = 1; size < scope.size(); ++size) {
+      if (!may_join(NodeSpan(scope).first(size), scope[size])) return;
+    }
+    found.push_back({gained, feature});
   }
 
   Candidates best_of(std::vector<std::vector<Ranked>> lists) const {
@@ -137,17 +112,9 @@ class Ranker {
     return best;
   }
 
+  const Slopes slopes;
+
  private:
-  // The rows of a block on which a feature bears, and what each adds to its slope.
-  struct RowSlopes {
-    std::size_t count = 0;
-    std::uint32_t rows[kTileRows];
-    float residuals[kTileRows], variances[kTileRows];
-    Slope total;
-  };
-
-  bool is_joint() const { return ranking_.targets.empty(); }
-
   NodeSet scope_of(FeatureView feature) const {
     NodeSet scope;
     rows_.for_each_condition(feature,
@@ -169,83 +136,48 @@ class Ranker {
     return excess * excess / (2 * (slope.variance + ranking_.l2[order]) + excess / 2);
   }
 
-  MarkedRows marked(std::size_t block, const std::uint32_t* rows, std::size_t count) const {
-    return {sample_.marks.data() + block * kTileRows * sample_.groups, sample_.groups, rows, count};
-  }
-
-  const float* probabilities(std::size_t block) const {
-    return ranking_.probabilities.data() + block * kTileRows * sample_.slot_count();
-  }
-
-  void sum_residuals(RowSet set, std::size_t block, std::vector<float>& residuals,
-                     std::vector<float>& variances) const {
-    std::uint32_t rows[kTileRows];
-    std::size_t count = 0;
-    set.for_each([&](std::size_t row) { rows[count++] = static_cast<std::uint32_t>(row); });
-    if (count == 0) return;
-    sample_.loops.sum_residuals(marked(block, rows, count), &sample_.weights[block * kTileRows],
-                                probabilities(block), residuals.data(), variances.data());
-  }
-
-  RowSlopes row_slopes(FeatureView feature, std::size_t block) const {
-    const float* const chances = probabilities(block);
-    const std::size_t stride = sample_.slot_count();
-    float residuals[kTileRows] = {}, variances[kTileRows] = {};
-    RowSet touched;
-    std::vector<Slot> slots;
-    rows_.for_each_context(feature, block, [&](Node variable, FeatureView some, RowSet context) {
-      float sign = 1;
-      slots.clear();
-      sample_.for_each_slot(variable, some, [&](Slot slot, float its_sign) {
-        slots.push_back(slot);
-        sign = its_sign;
-      });
-      const RowSet met = rows_.in_any(some, block), in_slots = sign > 0 ? met : ~met;
-      touched = touched | context;
-      context.for_each([&](std::size_t row) {
-        float chance = 0;
-        for (const Slot slot : slots) chance += chances[row * stride + slot];
-        residuals[row] += sign * (static_cast<float>(in_slots.has(row)) - chance);
-        variances[row] += chance * (1 - chance);
-      });
-    });
-    RowSlopes slopes;
-    touched.for_each([&](std::size_t row) {
-      const float weight = sample_.weights[block * kTileRows + row];
-      const std::size_t index = slopes.count++;
-      slopes.rows[index] = static_cast<std::uint32_t>(row);
-      slopes.total += {slopes.residuals[index] = weight * residuals[row],
-                       slopes.variances[index] = weight * variances[row]};
-    });
-    return slopes;
-  }
-
   const Sample& sample_;
   const StateRows& rows_;
   const Ranking& ranking_;
-  std::unordered_set<Feature> present_;
   std::vector<float> totals_;  // each slot's variance over all rows
+  std::unordered_set<Feature> present_;
 };
+
+template <class Rank>
+std::vector<std::vector<Ranked>> in_batches(std::span<const Feature> features, std::size_t size,
+                                            Worker worker, Rank rank) {
+  std::vector<std::vector<Ranked>> found((features.size() + size - 1) / size);
+  worker.for_each(found.size(), [&](std::size_t batch, Worker own) {
+    const auto rest = features.subspan(batch * size);
+    rank(rest.first(std::min(size, rest.size())), found[batch], own);
+  });
+  return found;
+}
 
 }  // namespace
 
 Candidates best_extensions(const Sample& sample, const Features& parents,
                            std::size_t most_per_parent, const Ranking& ranking, Worker worker) {
-  const Ranker ranker(sample, ranking);
-  std::vector<std::vector<Ranked>> found(parents.size());
-  worker.for_each(parents.size(), [&](std::size_t index, Worker) {
-    found[index] = ranker.extensions(parents[index], most_per_parent);
-  });
-  return ranker.best_of(std::move(found));
+  const Ranker ranker(sample, ranking, worker);
+  const auto rank = [&](std::span<const Feature> batch, std::vector<Ranked>& found, Worker own) {
+    const auto slopes = ranker.slopes.of_extensions(batch, ranker.is_joint(), own);
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      ranker.add_extensions(batch[index], slopes[index], most_per_parent, found);
+    }
+  };
+  return ranker.best_of(in_batches(parents, 25, worker, rank));
 }
 
 Candidates best_among(const Sample& sample, const Features& offered, const Ranking& ranking,
                       Worker worker) {
-  const Ranker ranker(sample, ranking);
-  std::vector<std::vector<Ranked>> found(offered.size());
-  worker.for_each(offered.size(),
-                  [&](std::size_t index, Worker) { found[index] = ranker.itself(offered[index]); });
-  return ranker.best_of(std::move(found));
+  const Ranker ranker(sample, ranking, worker);
+  const auto rank = [&](std::span<const Feature> batch, std::vector<Ranked>& found, Worker own) {
+    const auto slopes = ranker.slopes.of(batch, own);
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      ranker.add_itself(batch[index], slopes[index], found);
+    }
+  };
+  return ranker.best_of(in_batches(offered, 500, worker, rank));
 }
 
 }  // namespace pgmkit::markov

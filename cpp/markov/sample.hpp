@@ -1,6 +1,8 @@
 // Weighted training rows, and the place of each state among the logits.
 #pragma once
 
+#include <algorithm>
+
 #include "markov/state_rows.hpp"
 
 namespace pgmkit::markov {

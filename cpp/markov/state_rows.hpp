@@ -3,6 +3,8 @@
 
 #include <array>
 #include <bit>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +40,7 @@ struct RowSet {
   RowSet operator~() const {
     return combined({}, [](std::uint64_t word, std::uint64_t) { return ~word; });
   }
+  bool is_empty() const { return (words[0] | words[1] | words[2] | words[3]) == 0; }
   bool has(std::size_t row) const { return (words[row / 64] >> row % 64 & 1) != 0; }
 
   template <class Visit>

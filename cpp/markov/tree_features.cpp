@@ -40,20 +40,22 @@ Features features_of(const Sample& sample, const DecisionTree& tree, Node child,
                      std::size_t most_conditions) {
   const StateRows& rows = sample.rows;
   Features paths(tree.size()), features;
-  for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
-    const Feature& path = paths[vertex];
-    if (!tree.is_leaf(vertex)) {
-      const State tested = rows.first_state(tree.variables[vertex]) + tree.states[vertex];
-      paths[tree.branches[vertex]] = narrowed(rows, path, tested, true);
-      paths[tree.branches[vertex] + 1] = narrowed(rows, path, tested, false);
-    }
+  const auto add = [&](const Feature& path) {
     std::size_t conditions = 1;
     rows.for_each_condition(path, [&](Node, FeatureView) { ++conditions; });
-    if (conditions == 1 || conditions > most_conditions) continue;
+    if (conditions > most_conditions) return;
     for (State state = rows.first_state(child); state < rows.end_state(child); ++state) {
       features.push_back(with(path, state));
       if (conditions == 2) avoid_binary_references(sample, features.back());
     }
+  };
+  for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
+    if (tree.is_leaf(vertex)) continue;
+    const State tested = rows.first_state(tree.variables[vertex]) + tree.states[vertex];
+    add(paths[tree.branches[vertex]] = narrowed(rows, paths[vertex], tested, true));
+    add(paths[tree.branches[vertex] + 1] = narrowed(rows, paths[vertex], tested, false));
+    // A tree can only say that effects add up by repeating a test on many paths.
+    add(Feature(1, tested));
   }
   return features;
 }

@@ -6,7 +6,7 @@
 
 namespace pgmkit::markov {
 
-// The path to each vertex, with each state of the tree's variable; each feature once, in order.
+// Each path and each test alone, with each state of the tree's variable; each feature once.
 // The table holds the sample's rows. Paths stop short of making more than `most_conditions`.
 Features tree_features(const Sample& sample, const Table& table, Joinable joinable,
                        double split_penalty, std::size_t most_conditions, Worker worker);

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from pgmkit.inference.features import FeatureArrays
 from pgmkit.markov.fits import CLOSE, JOINT, ROUGH, Fit, Penalty, Precision, orders
 from pgmkit.markov.trainer import Trainer
 
@@ -18,7 +17,6 @@ _MOST_PAIRS_A_STATE = 200
 _MOST_PARENTS = 1_500
 _MOST_ROUNDS = 20
 _SPLIT_PENALTY = 4.0
-_TREES = 1
 
 
 def falling(trainer: Trainer, start: float, end: float | None = None) -> Iterator[float]:
@@ -65,12 +63,8 @@ def extensions(trainer: Trainer) -> Supply:
     return supply
 
 
-def tree_paths(trainer: Trainer, seed: int) -> Supply:
-    """From one tree for each column on all the others, and more on random halves of them."""
-    joinable, random = trainer.rules.joinable, np.random.default_rng(seed)
-    halves = (random.integers(2, size=joinable.shape, dtype=bool) for _ in range(_TREES - 1))
-    found = [trainer.tree_features(_SPLIT_PENALTY, tested) for tested in (joinable, *halves)]
-    pool = FeatureArrays.joined(found)
+def tree_paths(trainer: Trainer) -> Supply:
+    pool = trainer.tree_features(_SPLIT_PENALTY)
     return lambda fit, penalty: trainer.widened(fit, pool, penalty, most=_MOST_NEW)
 
 
@@ -88,7 +82,7 @@ def settled(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalty: Pen
     last = math.inf
     for _ in range(_MOST_ROUNDS):
         wider = _supplied(fit, supplies, penalty)
-        if wider.features.starts.size == fit.features.starts.size and last < math.inf:
+        if len(wider.features) == len(fit.features) and last < math.inf:
             break
         fit = _refitted(trainer, wider, penalty, CLOSE)
         if last - (last := penalised_loss(trainer, fit)) < 10 * CLOSE.tolerance * last:

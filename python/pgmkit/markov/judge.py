@@ -9,11 +9,11 @@ import numpy as np
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.inference.features import FeatureArrays
-from pgmkit.markov.fits import Fit, Penalty
+from pgmkit.markov.fits import Fit, Penalty, orders
 from pgmkit.markov.pseudo_likelihood import pseudo_log_likelihoods
 from pgmkit.markov.trainer import Trainer
 
-_NEGLIGIBLE_SHARE = 1e-4
+_NEGLIGIBLE_SHARE = 2e-4
 _STEPS_WITHOUT_GAIN = 2
 
 
@@ -81,9 +81,17 @@ class Judge:
             gain = math.inf if record is None else verdict.score - record.score
             if record is None or gain > 0:
                 record, chosen = verdict, fit
-            is_plain = self._trainer.is_spared(fit.features).all()
+            # Until the penalty lets in a new kind of feature, nothing has been tried.
+            is_plain = self._trainer.is_spared(fit.features).all() or (
+                blend_with is not None and orders(fit.features).max(initial=0) < 3
+            )
             idle = 0 if is_plain or gain > -_NEGLIGIBLE_SHARE * record.score else idle + 1
-            if idle == _STEPS_WITHOUT_GAIN or self.is_clearly_worse(verdict, record):
+            is_overfitted = verdict.parts[-1].share < 0.5 and not is_plain
+            if (
+                idle == _STEPS_WITHOUT_GAIN
+                or is_overfitted
+                or self.is_clearly_worse(verdict, record)
+            ):
                 break
         assert chosen is not None
         return chosen

@@ -1,5 +1,6 @@
 """The structure learners. With a judge they offer it their fits; without, they make just one."""
 
+import collections
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +28,6 @@ class Job:
     l1: float
     """Used only without a judge."""
     l2: float | None
-    seed: int
 
     @property
     def ridge(self) -> float:
@@ -51,7 +51,7 @@ def combine(job: Job) -> None:
         dense = judge.follow(path(trainer, lasso, pairs, ridges))
         pairwise = dense if judge.best.score > score else lasso
     deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, _DEEP))
-    deep = judge.follow(path(trainer, pairwise, [*_deep_supplies(job), *pairs], deeper), pairwise)
+    deep = judge.follow(path(trainer, pairwise, _deep_supplies(job), deeper), pairwise)
     _simplify(job, judge, [deep, lasso])
 
 
@@ -62,7 +62,7 @@ def induce(job: Job) -> None:
 
 def from_trees(job: Job) -> None:
     """Features from each column's decision tree (Lowd & Davis 2014)."""
-    _grow(job, [growing.tree_paths(job.trainer, job.seed)])
+    _grow(job, [growing.tree_paths(job.trainer)])
 
 
 def from_regressions(job: Job) -> None:
@@ -121,16 +121,15 @@ def from_blankets(job: Job) -> None:
 
 
 def _deep_supplies(job: Job) -> list[Supply]:
-    return [growing.extensions(job.trainer), growing.tree_paths(job.trainer, job.seed)]
+    return [growing.extensions(job.trainer), growing.tree_paths(job.trainer)]
 
 
 def _grow(job: Job, supplies: Sequence[Supply]) -> None:
     trainer, fit = job.trainer, unfitted(job.trainer)
     if job.judge is None:
         penalties = [Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8, job.l1)]
-        for fit in path(trainer, fit, supplies, penalties[:-1]):
-            pass
-        settled(trainer, fit, supplies, penalties[-1])
+        (rough,) = collections.deque(path(trainer, fit, supplies, penalties), maxlen=1)
+        settled(trainer, rough, supplies, rough.penalty)
         return
     # Twice at each value, since a round adds only one condition to a feature.
     values = (Penalty(l1, job.ridge, 1.5 * l1) for l1 in falling(trainer, 1.5) for _ in range(2))

@@ -144,10 +144,9 @@ class Trainer:
         )  # fmt: skip
         return fit.plus(FeatureArrays(*found, np.zeros(len(found[0]) - 1)), targets)
 
-    def tree_features(self, split_penalty: float, tested: Flags) -> FeatureArrays:
-        """The tree of column i may test column j where `tested[i, j]`."""
+    def tree_features(self, split_penalty: float) -> FeatureArrays:
         found = self._native.tree_features(
-            self._codes, self.sizes, self._weights, tested & self.rules.joinable, split_penalty,
+            self._codes, self.sizes, self._weights, self.rules.joinable, split_penalty,
             MOST_CONDITIONS, self._resources(),
         )  # fmt: skip
         return FeatureArrays(*found, np.zeros(len(found[0]) - 1))

@@ -75,7 +75,7 @@ class Training:
         fixed = math.sqrt(trainer.total) / 2 if l1 is None else l1
         chooser = judge if l1 is None else None
         with self._until_stopped():
-            LEARNERS[method](Job(trainer, chooser, fixed, l2, seed))
+            LEARNERS[method](Job(trainer, chooser, fixed, l2))
         parts = (Part(*trainer.latest),) if chooser is None else chooser.best.parts
         score = None
         if rows is not dataset and self._stopped == "converged":
