@@ -11,9 +11,6 @@
 namespace pgmkit {
 namespace {
 
-// Only leaves with this share of the rows look ahead.
-constexpr double kLeastShareToLookAhead = 1.0 / 8;
-constexpr double kLookaheadWork = 4e6, kLookaheadPasses = 64;
 // Smaller gains, for each unit of weight, are rounding errors.
 constexpr double kRounding = 1e-12;
 
@@ -25,8 +22,7 @@ class Growth {
         list_(counter.list_tests(child, allowed)),
         options_(options),
         worker_(worker),
-        total_(counter.table().total_weight()),
-        threshold_(options.split_penalty + kRounding * total_),
+        threshold_(options.split_penalty + kRounding * counter.table().total_weight()),
         rows_(counter.weighty_rows()),
         tree_(DecisionTree::stump(counter.table().state_counts(child))) {}
 
@@ -41,7 +37,10 @@ class Growth {
       const std::uint32_t test = choose_test(leaf);
       if (test != TestList::kNoTest) split(std::move(leaf), test);
     }
-    return pruned();
+    std::vector<double> scores;
+    for (const Vertex& vertex : vertices_) scores.push_back(vertex.score);
+    const double penalty = options_.split_penalty;
+    return {tree_.pruned(scores, penalty, threshold_ - penalty), scores[0]};
   }
 
  private:
@@ -80,13 +79,9 @@ class Growth {
   }
 
   std::vector<std::uint32_t> look_ahead(const Leaf& leaf) const {
-    const double share = leaf.counts.weight() / total_;
-    if (share < kLeastShareToLookAhead || options_.lookahead <= 0) return {};
-    const double passes = kLookaheadPasses * list_.row_cost * static_cast<double>(leaf.rows.size());
-    const double work = options_.lookahead * std::max(kLookaheadWork * share, passes);
-    std::vector<std::uint32_t> tests = find_hidden_tests(counter_, list_, leaf.rows, leaf.counts,
-                                                         options_.split_penalty, work, worker_)
-                                           .tests;
+    std::vector<std::uint32_t> tests =
+        find_hidden_tests(counter_, list_, leaf.rows, leaf.counts, options_.split_penalty,
+                          options_.lookahead, worker_);
     std::reverse(tests.begin(), tests.end());
     return tests;
   }
@@ -134,32 +129,11 @@ class Growth {
                                              : counter_.log_likelihood(counts)});
   }
 
-  // The best subtree, numbered breadth first.
-  GrownTree pruned() {
-    std::vector<bool> is_kept(tree_.size());
-    for (std::size_t vertex = tree_.size(); vertex-- > 0;) {
-      if (tree_.is_leaf(vertex)) continue;
-      const std::uint32_t first = tree_.branches[vertex];
-      const double below = vertices_[first].score + vertices_[first + 1].score;
-      is_kept[vertex] = below - vertices_[vertex].score > threshold_;
-      if (is_kept[vertex]) vertices_[vertex].score = below - options_.split_penalty;
-    }
-    GrownTree result{DecisionTree::stump(tree_.counts_at(0)), vertices_[0].score};
-    std::vector<std::uint32_t> sources = {0};
-    for (std::uint32_t vertex = 0; vertex < sources.size(); ++vertex) {
-      const std::uint32_t source = sources[vertex], first = tree_.branches[source];
-      if (!is_kept[source]) continue;
-      result.split(vertex, {tree_.variables[source], tree_.states[source]}, tree_.counts_at(first));
-      sources.insert(sources.end(), {first, first + 1});
-    }
-    return result;
-  }
-
   const LeafCounter& counter_;
   const TestList list_;
   const GrowthOptions& options_;
   const Worker worker_;
-  const double total_, threshold_;
+  const double threshold_;
   std::vector<std::uint32_t> rows_;
   DecisionTree tree_;
   std::vector<Vertex> vertices_;

@@ -46,6 +46,8 @@ class TreeGrower {
   // cost one pass over the rows, after which the tree grows on their contingency table.
   GrownTree grow(Node child, NodeSpan allowed, const GrowthOptions& options, Worker worker) const;
 
+  const LeafCounter& counter() const { return *counter_; }
+
  private:
   std::unique_ptr<LeafCounter> counter_;
 };

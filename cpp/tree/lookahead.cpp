@@ -7,6 +7,13 @@ namespace pgmkit {
 namespace {
 
 constexpr double kMaxKeptCounts = 1 << 24;
+// The work for a whole tree: the more of so many nanoseconds and so many passes over the rows.
+constexpr double kLookaheadWork = 4e6, kLookaheadPasses = 64;
+
+struct HiddenTests {
+  std::vector<std::uint32_t> tests;
+  double gain = 0;  // of splitting on them all, less the penalties
+};
 
 // Walks the sets of tests depth first. Layer d holds the leaf's rows split by the first d tests.
 class SetWalk {
@@ -99,10 +106,14 @@ class SetWalk {
 
 }  // namespace
 
-HiddenTests find_hidden_tests(const LeafCounter& counter, const TestList& list, RowSpan rows,
-                              const LeafCounts& counts, double split_penalty, double work,
-                              Worker worker) {
+std::vector<std::uint32_t> find_hidden_tests(const LeafCounter& counter, const TestList& list,
+                                             RowSpan rows, const LeafCounts& counts,
+                                             double split_penalty, double effort, Worker worker) {
   const double weight = counts.weight(), most_gain = -counter.log_likelihood(counts.totals);
+  const double share = weight / counter.table().total_weight();
+  if (share < kLeastShareToLookAhead) return {};
+  double work = effort * std::max(kLookaheadWork * share, kLookaheadPasses * list.row_cost *
+                                                              static_cast<double>(rows.size()));
   std::vector<std::uint32_t> open;
   for (std::uint32_t test = 0; test < list.size(); ++test) {
     double passing = 0;
@@ -123,7 +134,7 @@ HiddenTests find_hidden_tests(const LeafCounter& counter, const TestList& list, 
       break;
     }
     HiddenTests found = walk.best(rows, counts, open, size, chance);
-    if (!found.tests.empty()) return found;
+    if (!found.tests.empty()) return found.tests;
   }
   return {};
 }

@@ -8,16 +8,14 @@
 
 namespace pgmkit {
 
-struct HiddenTests {
-  std::vector<std::uint32_t> tests;  // empty if none were found; the last one brings the gain
-  double gain = 0;                   // of splitting on them all, less the penalties
-};
+// Only leaves with this share of the rows look ahead.
+inline constexpr double kLeastShareToLookAhead = 1.0 / 8;
 
-// Tries every pair of tests on a leaf, then every triple and so on, while that takes no more than
-// about `work` nanoseconds by a fixed estimate. A set must gain more than the best of so many would
-// by chance. `counts` are those of `rows`.
-HiddenTests find_hidden_tests(const LeafCounter& counter, const TestList& list, RowSpan rows,
-                              const LeafCounts& counts, double split_penalty, double work,
-                              Worker worker);
+// Tries every pair of tests on a leaf, then every triple and so on, for an estimated amount of work
+// that `effort` scales. Returns the first set that pays, and gains more than the best of so many
+// would by chance, or none. Its last test brings the gain. `counts` are those of `rows`.
+std::vector<std::uint32_t> find_hidden_tests(const LeafCounter& counter, const TestList& list,
+                                             RowSpan rows, const LeafCounts& counts,
+                                             double split_penalty, double effort, Worker worker);
 
 }  // namespace pgmkit

@@ -39,17 +39,42 @@ NodeSet DecisionTree::parents() const {
   return tested;
 }
 
+double DecisionTree::log_likelihood_at(std::size_t vertex) const {
+  const std::span<const double> own = counts_at(vertex);
+  const double total = std::accumulate(own.begin(), own.end(), 0.0);
+  double sum = 0;
+  for (const double count : own) {
+    if (count > 0) sum += count * std::log(count / total);
+  }
+  return sum;
+}
+
 double DecisionTree::log_likelihood() const {
   double sum = 0;
   for (std::size_t vertex = 0; vertex < size(); ++vertex) {
-    if (!is_leaf(vertex)) continue;
-    const std::span<const double> own = counts_at(vertex);
-    const double total = std::accumulate(own.begin(), own.end(), 0.0);
-    for (const double count : own) {
-      if (count > 0) sum += count * std::log(count / total);
-    }
+    if (is_leaf(vertex)) sum += log_likelihood_at(vertex);
   }
   return sum;
+}
+
+DecisionTree DecisionTree::pruned(std::vector<double>& scores, double penalty,
+                                  double tolerance) const {
+  std::vector<bool> is_kept(size());
+  for (std::size_t vertex = size(); vertex-- > 0;) {
+    if (is_leaf(vertex)) continue;
+    const double below = scores[branches[vertex]] + scores[branches[vertex] + 1];
+    is_kept[vertex] = below - scores[vertex] > penalty + tolerance;
+    if (is_kept[vertex]) scores[vertex] = below - penalty;
+  }
+  DecisionTree result = stump(counts_at(0));
+  std::vector<std::uint32_t> sources = {0};
+  for (std::uint32_t vertex = 0; vertex < sources.size(); ++vertex) {
+    const std::uint32_t source = sources[vertex], first = branches[source];
+    if (!is_kept[source]) continue;
+    result.split(vertex, {variables[source], states[source]}, counts_at(first));
+    sources.insert(sources.end(), {first, first + 1});
+  }
+  return result;
 }
 
 std::vector<double> DecisionTree::shrunk_probabilities(double strength) const {

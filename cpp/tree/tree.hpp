@@ -55,8 +55,14 @@ struct DecisionTree {
   // The variables that it tests, sorted.
   NodeSet parents() const;
 
-  // Of the counted rows, with each leaf's frequencies as its probabilities.
+  // Of the rows counted at a vertex, with their frequencies as the probabilities.
+  double log_likelihood_at(std::size_t vertex) const;
+  // The sum of that over the leaves.
   double log_likelihood() const;
+
+  // The subtree whose leaves' scores, less `penalty` for each split, add up to most. It is numbered
+  // breadth first. `scores` has each vertex's as a leaf, and is left with its best subtree's.
+  DecisionTree pruned(std::vector<double>& scores, double penalty, double tolerance = 0) const;
 
   // Laid out as `counts`, and never zero. Each vertex adds `strength` rows that follow its parent's
   // probabilities to its own; the root adds one row, spread evenly.

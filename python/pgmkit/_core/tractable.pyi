@@ -1,0 +1,40 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit._core.listing import Resources, Rules
+
+_CodedRows: TypeAlias = tuple[Sequence[NDArray[Any]], NDArray[np.float64] | None]
+
+def learn(
+    states: Sequence[int],
+    training: _CodedRows,
+    validation: _CodedRows | None,
+    rehearsal: _CodedRows | None,
+    rules: Rules,
+    max_edges: int,
+    restarts: int,
+    seed: int,
+    kernels: str,
+    resources: Resources,
+    /,
+) -> tuple[list[int], list[tuple[NDArray[Any], ...]], str]: ...
+
+class GrowingCircuit:
+    edges: int
+    def __init__(self, states: Sequence[int], order: Sequence[int], /) -> None: ...
+    def split(
+        self,
+        child: int,
+        path: Sequence[tuple[int, int, bool]],
+        variable: int,
+        state: int,
+        first_leaf: int,
+        /,
+    ) -> int: ...
+    def clear(self, child: int, /) -> None: ...
+    def exchange(self, position: int, /) -> None: ...
+    def mark(self) -> None: ...
+    def restore(self) -> None: ...

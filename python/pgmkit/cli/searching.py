@@ -16,6 +16,18 @@ SCORES = Choices("score", scores.BY_NAME)
 
 _ARCS: dict[str, Any] = {"nargs": 2, "multiple": True, "metavar": "PARENT CHILD"}
 
+barring_options = combined(
+    click.option("--forbidden", **_ARCS, help="An arc that must be absent."),
+    click.option("--allowed", **_ARCS, help="One of the only arcs that may be present."),
+    click.option(
+        "--tiers",
+        metavar="LIST",
+        multiple=True,
+        type=split,
+        help="One tier's columns, as a,b,c. Repeat it, earliest tier first.",
+    ),
+)
+
 model_options = combined(
     click.option("--structure-prior", metavar="NAME", help="uniform, the default, or size."),
     click.option(
@@ -29,15 +41,7 @@ model_options = combined(
         "--random-intercept", is_flag=True, help="Give regressions an offset for each group."
     ),
     click.option("--required", **_ARCS, help="An arc that must be present."),
-    click.option("--forbidden", **_ARCS, help="An arc that must be absent."),
-    click.option("--allowed", **_ARCS, help="One of the only arcs that may be present."),
-    click.option(
-        "--tiers",
-        metavar="LIST",
-        multiple=True,
-        type=split,
-        help="One tier's columns, as a,b,c. Repeat it, earliest tier first.",
-    ),
+    barring_options,
     click.option(
         "--covariates",
         metavar="LIST",

@@ -36,7 +36,7 @@ class Problem:
 def on_data(
     dataset: Dataset, settings: Settings, start: DAG | None, seed: int, threads: int | None
 ) -> Problem:
-    objective = settings.objective(dataset, list(_numbered(dataset.names, seed)), threads)
+    objective = settings.objective(dataset, list(numbered(dataset.names, seed)), threads)
     index = objective.index
     graph = constraints.start_graph(start, settings, index)
     scores = objective.score_families(list(enumerate(graph)))
@@ -58,7 +58,7 @@ def on_data(
 
 def on_cache(cache: ScoreCache, start: DAG | None, seed: int, threads: int | None) -> Problem:
     lists, settings, workers = cache._lists, cache._settings, thread_count(threads)
-    index = _numbered(cache.names, seed)
+    index = numbered(cache.names, seed)
     renumbered = [index[name] for name in sorted(index)]
     source = listing.ListedSource(
         lists.counts, lists.scores, lists.sizes, lists.parents, renumbered, cache.pruned, workers
@@ -92,7 +92,7 @@ def on_cache(cache: ScoreCache, start: DAG | None, seed: int, threads: int | Non
     )
 
 
-def _numbered(columns: Iterable[str], seed: int) -> dict[str, int]:
+def numbered(columns: Iterable[str], seed: int) -> dict[str, int]:
     """The core breaks ties by number, so this makes them break by the seed and the name."""
     names = sorted(columns)
     random.Random(seed).shuffle(names)

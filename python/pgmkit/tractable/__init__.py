@@ -1,3 +1,6 @@
 """Tractable networks: the model and its learner."""
 
-__all__: list[str] = []
+from pgmkit.tractable.learning import learn_tractable
+from pgmkit.tractable.network import TractableNetwork
+
+__all__ = ["TractableNetwork", "learn_tractable"]

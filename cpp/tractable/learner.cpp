@@ -1,0 +1,199 @@
+#include "tractable/learner.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "tractable/climb.hpp"
+#include "tractable/first_orders.hpp"
+
+namespace pgmkit::tractable {
+namespace {
+
+constexpr std::size_t kFinalists = 2, kHeatSize = 4, kMostHeats = 6;
+// Work, in rough nanoseconds: for all heats, and for each finalist on the small and full budgets.
+constexpr double kHeatsWork = 1e9, kSmallWork = 0.5e9, kFullWork = 0.7e9;
+// Orders are first compared and improved on a small circuit, where that is quick.
+constexpr std::uint64_t kSmallBudget = 10'000;
+// At first, the edges together are priced at this many nats for each row.
+constexpr double kFirstBudgetPrice = 0.2;
+
+class Learner {
+ public:
+  Learner(const Task& task, BestModel& best, Worker worker)
+      : task_(task),
+        best_(best),
+        sample_(task.training, task.allowed, worker),
+        roots_(sample_, kSearchSplitPrice, worker),
+        pairwise_(pairwise_affinity(roots_)),
+        survey_{Affinity(0), std::vector<NodeSet>(sample_.size())} {
+    const std::span<const std::uint32_t> states = sample_.states();
+    const std::uint64_t least = std::accumulate(states.begin(), states.end(), std::uint64_t{0});
+    small_edges_ = std::min(task.max_edges, std::max(kSmallBudget, 5 * least));
+  }
+
+  void run(Worker worker) {
+    const double price = scout(worker);
+    survey_ = survey(sample_, worker);
+    std::optional<Model> winner;
+    double winning_merit = 0;
+    for (round_ = 0; round_ <= task_.restarts; ++round_) {
+      std::vector<Climb> finalists = race(price, worker);
+      std::vector<Finished> finished(finalists.size());
+      worker.for_each(finalists.size(), [&](std::size_t index, Worker own) {
+        finished[index] = complete(finalists[index], own);
+      });
+      for (Finished& one : finished) {
+        if (winner && one.merit <= winning_merit) continue;
+        winner = std::move(one.model);
+        winning_merit = one.merit;
+        edge_price_ = one.edge_price;
+      }
+    }
+    if (task_.rehearsal != nullptr) winner->smoothing = rehearse(winner->order, worker);
+    best_.settle(std::move(*winner));
+  }
+
+ private:
+  struct Finished {
+    Model model;
+    double merit, edge_price;
+  };
+
+  // Whether or not the step is cut short, the network is then offered as the best so far.
+  template <class Step>
+  void advance(Climb& climb, Step step) {
+    try {
+      step();
+    } catch (...) {
+      best_.offer(climb.network());
+      throw;
+    }
+    best_.offer(climb.network());
+  }
+
+  void report(double share) {
+    best_.share_done =
+        std::max<double>(best_.share_done, (static_cast<double>(round_) + share) /
+                                               (static_cast<double>(task_.restarts) + 1));
+  }
+
+  // Finds the price of an edge on the small budget, and gives an early result on the full one.
+  double scout(Worker worker) {
+    const double guess =
+        kFirstBudgetPrice * task_.training.total_weight() / static_cast<double>(small_edges_);
+    Climb climb(roots_, survey_.partners,
+                obeying_rules(tree_walk(pairwise_, nullptr), pairwise_, sample_),
+                {kSearchSplitPrice, guess, task_.max_edges}, Random(task_.seed));
+    advance(climb, [&] { climb.aim_at(small_edges_, worker); });
+    return climb.prices().edge;
+  }
+
+  std::vector<Node> first_order(std::size_t number, Random& random, Worker worker) const {
+    const Affinity& affinity = number % 2 == 0 ? survey_.affinity : pairwise_;
+    const bool is_plain = round_ == 0 && number < kHeatSize;
+    std::vector<Node> order = tree_walk(affinity, is_plain ? nullptr : &random);
+    if (number % 8 / 2 == 1) order = arranged(std::move(order), survey_.affinity, worker);
+    if (number % 8 == 3) std::reverse(order.begin(), order.end());
+    return obeying_rules(order, affinity, sample_);
+  }
+
+  // Grows and briefly improves networks from many first orders, all at one price.
+  std::vector<Climb> race(double price, Worker worker) {
+    std::vector<Climb> leaders;
+    double work = 0;
+    for (std::size_t heat = 0; heat < kMostHeats && work < kHeatsWork; ++heat) {
+      std::vector<std::optional<Climb>> runners(kHeatSize);
+      worker.for_each(kHeatSize, [&](std::size_t lane, Worker own) {
+        const std::size_t number = heat * kHeatSize + lane;
+        Random random(task_.seed, round_ << 16 | number);
+        const std::vector<Node> order = first_order(number, random, own);
+        Climb& climb =
+            runners[lane].emplace(roots_, survey_.partners, order,
+                                  Prices{kSearchSplitPrice, price, task_.max_edges}, random);
+        advance(climb, [&] {
+          climb.grow(own);
+          climb.move(survey_.affinity, 0, static_cast<double>(climb.work() - roots_.work()) / 2,
+                     own);
+        });
+      });
+      for (std::optional<Climb>& runner : runners) {
+        work += static_cast<double>(runner->work() - roots_.work());
+        leaders.push_back(std::move(*runner));
+      }
+      std::ranges::stable_sort(leaders, std::greater{}, &Climb::score);
+      leaders.erase(leaders.begin() + kFinalists, leaders.end());
+      report(0.3 * std::min(work / kHeatsWork, 1.0));
+    }
+    return leaders;
+  }
+
+  Finished complete(Climb& climb, Worker worker) {
+    advance(climb, [&] { climb.move(survey_.affinity, small_edges_, kSmallWork, worker); });
+    report(0.5);
+    if (small_edges_ < task_.max_edges) {
+      advance(climb, [&] { climb.aim_at(task_.max_edges, worker); });
+    }
+    report(0.6);
+    advance(climb, [&] { climb.move(survey_.affinity, task_.max_edges, kFullWork, worker); });
+    report(0.9);
+    climb.finish(worker);
+    const Network& network = climb.network();
+    Finished result{{network.circuit().order(), network.trees(), {kSearchSplitPrice}},
+                    network.fit(kSearchSplitPrice),
+                    climb.prices().edge};
+    if (task_.validation != nullptr && task_.rehearsal == nullptr) {
+      const Tuned tuned = tune_smoothing(result.model.trees, *task_.validation, worker);
+      result.model.smoothing = tuned.smoothing;
+      result.merit = tuned.log_likelihood;
+    }
+    return result;
+  }
+
+  // Tunes the smoothing on a network that is grown in the same order from only some of the rows.
+  Smoothing rehearse(NodeSpan order, Worker worker) const {
+    const Sample sample(*task_.rehearsal, task_.allowed, worker);
+    Climb climb(LeafCache(sample, kSearchSplitPrice, worker), survey_.partners, order,
+                {kSearchSplitPrice, edge_price_, task_.max_edges}, Random(task_.seed));
+    climb.grow(worker);
+    climb.finish(worker);
+    return tune_smoothing(climb.network().trees(), *task_.validation, worker).smoothing;
+  }
+
+  const Task& task_;
+  BestModel& best_;
+  const Sample sample_;
+  const LeafCache roots_;  // each climb starts with a copy
+  const Affinity pairwise_;
+  Survey survey_;
+  std::uint64_t small_edges_, round_ = 0;
+  double edge_price_ = 0;  // the winner's
+};
+
+}  // namespace
+
+BestModel::BestModel(const Table& table) {
+  for (Node variable = 0; variable < table.column_count(); ++variable) {
+    model_.order.push_back(variable);
+    model_.trees.push_back(DecisionTree::stump(table.state_counts(variable)));
+    score_ = score_ + model_.trees.back().log_likelihood();
+  }
+}
+
+void BestModel::offer(const Network& network) {
+  const double score = network.fit(kSearchSplitPrice);
+  const std::lock_guard lock(mutex_);
+  if (score <= score_) return;
+  model_ = {network.circuit().order(), network.trees(), {}};
+  score_ = score;
+}
+
+void BestModel::settle(Model model) {
+  const std::lock_guard lock(mutex_);
+  model_ = std::move(model);
+}
+
+void learn(const Task& task, BestModel& best, Worker worker) {
+  Learner(task, best, worker).run(worker);
+}
+
+}  // namespace pgmkit::tractable
