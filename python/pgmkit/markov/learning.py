@@ -19,6 +19,7 @@ from pgmkit.markov.network import MarkovNetwork
 from pgmkit.markov.training import Training
 from pgmkit.options import by_name, checked_seed, real_number
 from pgmkit.progress import ProgressOption, Reporter
+from pgmkit.resampling import tuning_rows
 
 
 def learn_markov(
@@ -100,7 +101,7 @@ def fit_markov(
     with nothing_found_yet():
         if isinstance(features, MarkovNetwork):
             arrays, encoding = features._arrays, features._encoding
-            dataset = training_data.encoded_like(data, features.states, encoding)
+            dataset = tuning_rows.encoded_like(data, features.states, encoding)
         else:
             dataset = as_dataset(data, gaps=True)
             encoding = Encoding.of(dataset, dataset.names, grouped=False)
@@ -124,12 +125,12 @@ def _learn_gaussian(
     def named(marks: Flags) -> list[Arc]:
         return [(names[first], names[second]) for first, second in pairs_of(marks).tolist()]
 
-    training_data.require_observed(dataset)
-    training_data.require_no_gaps(dataset)
+    tuning_rows.require_observed(dataset)
+    tuning_rows.require_no_gaps(dataset)
     held = None
     if validation is not None:
         held = Dataset(validation, types="continuous", columns=names)
-        training_data.require_no_gaps(held, "Validation")
+        tuning_rows.require_no_gaps(held, "Validation")
     return learn_gaussian(
         dataset,
         validation=held,

@@ -27,6 +27,7 @@ from pgmkit.markov.training_data import EdgeRules
 from pgmkit.memory import memory_ceiling
 from pgmkit.options import by_name, thread_count
 from pgmkit.progress import Reporter
+from pgmkit.resampling import tuning_rows
 
 _OBJECTIVES = ("pseudo_likelihood", "likelihood")
 
@@ -60,15 +61,15 @@ class Training:
         names, encoding = sorted(dataset.names), Encoding.of(dataset, dataset.names, grouped=False)
         with nothing_found_yet():
             training_data.require_learnable(dataset)
-            training_data.require_no_gaps(dataset)
+            tuning_rows.require_no_gaps(dataset)
             rules = training_data.edge_rules(knowledge, names)
             _require_possible(rules, dataset, names)
             rows, held = dataset, None
             if validation is not None:
-                held = training_data.encoded_like(validation, dataset.states, encoding)
-                training_data.require_no_gaps(held, "Validation")
+                held = tuning_rows.encoded_like(validation, dataset.states, encoding)
+                tuning_rows.require_no_gaps(held, "Validation")
             elif l1 is None:
-                rows, held = training_data.held_out(dataset, seed)
+                rows, held = tuning_rows.held_out(dataset, seed)
             trainer = self._trainer(rows, names, rules)
             judge = None if held is None else Judge(trainer, held)
         # With too few rows to hold any out, only strong dependence counts.
@@ -103,7 +104,7 @@ class Training:
             features = self._fit_exactly(dataset, names, features, *penalty.on(features))
         else:
             with nothing_found_yet():
-                training_data.require_no_gaps(dataset, "Pseudo-likelihood")
+                tuning_rows.require_no_gaps(dataset, "Pseudo-likelihood")
                 trainer = self._trainer(dataset, names, training_data.edge_rules(None, names))
             trainer.latest = features, penalty
             with self._until_stopped():
