@@ -6,11 +6,13 @@
 #include "diagram/narrow_order.hpp"
 
 namespace pgmkit::bindings {
+namespace diagrams {
 namespace {
 
 using Indices = py::array_t<std::uint32_t, py::array::c_style>;
 
-using Model = std::tuple<std::vector<Node>, py::array_t<std::int32_t, py::array::c_style>, Reals>;
+using Model =
+    std::tuple<std::vector<Node>, py::array_t<std::int32_t, py::array::c_style>, RealArray>;
 
 // Past a limit, returns the variable that it reached and whether that limit was the memory.
 py::object compile(const std::vector<std::uint32_t>& states, const NodeSet& order,
@@ -79,7 +81,7 @@ double with_evidence(const Diagram& diagram, const Given& given, NodeSpan wanted
   return log_weight;
 }
 
-double joint(const Diagram& diagram, const Given& given, const NodeSet& targets, Reals zeros,
+double joint(const Diagram& diagram, const Given& given, const NodeSet& targets, RealArray zeros,
              const Limits& limits) {
   double* const cells = zeros.mutable_data();
   return with_evidence(diagram, given, targets, limits, [&](auto& walk, auto&, Worker worker) {
@@ -111,9 +113,7 @@ py::tuple sample(const Diagram& diagram, const Given& given, std::size_t count, 
   return py::make_tuple(log_weight, drawn.arrays);
 }
 
-}  // namespace
-
-void bind_diagram(py::module_ module) {
+void bind(py::module_ module) {
   py::class_<Diagram>(module, "Diagram")
       .def_readonly("nodes", &Diagram::nodes)
       .def_readonly("edges", &Diagram::edges)
@@ -127,5 +127,10 @@ void bind_diagram(py::module_ module) {
   module.def("compile", &compile);
   module.def("narrow_order", &choose_order);
 }
+
+}  // namespace
+}  // namespace diagrams
+
+void bind_diagram(py::module_ module) { diagrams::bind(module); }
 
 }  // namespace pgmkit::bindings

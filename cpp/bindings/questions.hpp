@@ -8,7 +8,7 @@
 
 namespace pgmkit::bindings {
 
-using Reals = py::array_t<double, py::array::c_style>;
+using RealArray = py::array_t<double, py::array::c_style>;
 
 // A question's evidence, with the storage that it views.
 struct Given {
@@ -23,7 +23,7 @@ struct Given {
       column.codes = &codes[variable];
     }
     for (const auto [key, value] : likelihoods) {
-      const auto weights = value.cast<Reals>();
+      const auto weights = value.cast<RealArray>();
       const auto variable = key.cast<Node>();
       if (weights.size() != graph.states.at(variable))
         throw py::value_error("need a weight a state");
@@ -69,7 +69,7 @@ auto run_within(const Limits& limits, Question& question, Job job) {
 inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, const NodeSet& targets,
                                   bool maximises, Question& question) {
   const auto rows = static_cast<py::ssize_t>(question.rows);
-  Reals log_weights(rows);
+  RealArray log_weights(rows);
   question.log_weights = log_weights.mutable_data();
   py::list found;
   if (maximises) {
@@ -83,13 +83,13 @@ inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, cons
     // One block, which NumPy backs with huge pages: first touches would otherwise take most time.
     py::ssize_t cells = 0;
     for (const Node target : targets) cells += states.at(target);
-    Reals block(rows * cells);
+    RealArray block(rows * cells);
     double* next = block.mutable_data();
     question.posteriors.resize(states.size());
     for (const Node target : targets) {
       const py::ssize_t width = states[target];
       question.posteriors[target] = std::exchange(next, next + rows * width);
-      found.append(Reals({rows, width}, question.posteriors[target], block));
+      found.append(RealArray({rows, width}, question.posteriors[target], block));
     }
   }
   return py::make_tuple(log_weights, found);

@@ -113,7 +113,7 @@ class Sweep {
       });
       for (std::uint32_t state = 0; state < level.states; ++state) {
         for (std::size_t lane = 0; lane < Lanes; ++lane) {
-          const int is_allowed = (seen[lane] == state) | (seen[lane] >= level.states);
+          const int is_allowed = int{seen[lane] == state} | int{seen[lane] >= level.states};
           entries[state].lanes[lane] = scale.lanes[lane] * Number(is_allowed);
         }
       }

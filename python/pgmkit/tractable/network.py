@@ -20,6 +20,7 @@ from pgmkit.inference.engine import Engine
 from pgmkit.inference.variables import Given
 from pgmkit.models import BayesianNetwork
 from pgmkit.models.directed import DirectedModel
+from pgmkit.models.summary import describe_network
 from pgmkit.options import whole_number
 from pgmkit.progress import ProgressOption
 from pgmkit.sharing import cached_property
@@ -154,7 +155,8 @@ class TractableNetwork(DirectedModel):
             heading += f", of at most {self._learning.max_edges:,}"
             if self._learning.stopped != "converged":
                 heading += f" (the search was cut short: {self._learning.stopped})"
-        return f"{heading}\n{self._network.describe(most_nodes)}"
+        contents = formats.Contents(tuple(self._nodes.values()), None)  # no direction is causal
+        return f"{heading}\n{describe_network(contents, most_nodes)}"
 
     def __repr__(self) -> str:
         return self.describe(most_nodes=40)

@@ -1,0 +1,183 @@
+"""Conditional queries on tractable networks: their speed beside PySDD, and how good they are."""
+
+import functools
+import importlib.util
+import json
+import multiprocessing
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+import pgmkit as pk
+from tractable import parts
+from workloads import data_option
+
+PUBLIC, GENERATED = ["nltcs", "plants"], ["random30:10000"]
+_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_MOST_ASKED, _BATCH_ROWS, _PYSDD_ROWS = 8, 4000, 12
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Frames with gaps: each row asks for the filled cells of one given those of the other."""
+
+    asked: Any
+    given: Any
+
+    def pairs(self, count: int) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        sides = (frame[:count].to_dict("records") for frame in (self.asked, self.given))
+        return [(_filled(asked), _filled(given)) for asked, given in zip(*sides, strict=True)]
+
+
+def _filled(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: state for name, state in row.items() if pd.notna(state)}
+
+
+def draw_queries(test: Any, share: float) -> Queries:
+    random, columns = np.random.default_rng(0), test.shape[1]
+    rows = test.iloc[random.integers(len(test), size=_BATCH_ROWS)].reset_index(drop=True)
+    ranks = random.random(rows.shape).argsort(axis=1)
+    seen, asked = round(share * columns), min(max(columns // 10, 2), _MOST_ASKED)
+    return Queries(
+        rows.where(ranks >= columns - asked), rows.where(ranks < min(seen, columns - asked))
+    )
+
+
+def timed(job: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        found = job()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), found
+
+
+def pysdd_answers(folder: Path, pairs: list[Any], log_mode: bool) -> tuple[float, Any]:
+    """The seconds a query that PySDD spends in its two counts alone, and each log Pr(X | Y)."""
+    from pysdd.sdd import SddManager, Vtree
+
+    side = json.loads((folder / "weights.json").read_text("utf-8"))
+    manager = SddManager.from_vtree(Vtree.from_file(bytes(folder / "model.vtree")))
+    counter = manager.read_sdd_file(bytes(folder / "model.sdd")).wmc(log_mode=log_mode)
+    with np.errstate(divide="ignore"):
+        weights = np.log(side["weights"]) if log_mode else side["weights"]
+    for variable, (positive, negative) in enumerate(weights, 1):
+        counter.set_literal_weight(variable, positive)
+        counter.set_literal_weight(-variable, negative)
+
+    def count(row: dict[str, Any]) -> tuple[float, float]:
+        for node in side["nodes"]:
+            for state, literal in zip(node["states"], node["literals"], strict=True):
+                is_allowed = row.get(node["name"], state) == state
+                counter.set_literal_weight(
+                    literal, counter.one_weight if is_allowed else counter.zero_weight
+                )
+        return timed(counter.propagate, repeats=1)
+
+    found = np.array([[count(asked | given), count(given)] for asked, given in pairs])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = found[..., 1] if log_mode else np.log(found[..., 1])
+        return float(np.median(found[..., 0].sum(axis=1))), logs[:, 0] - logs[:, 1]
+
+
+def compare_speed(net: pk.TractableNetwork, queries: Queries) -> None:
+    ask = functools.partial(net.log_conditional, queries.asked, queries.given)
+    alone, ours = timed(lambda: ask(threads=1))
+    each, threaded = alone / _BATCH_ROWS, timed(ask)[0] / _BATCH_ROWS
+    print(
+        f"  pgmkit, from frames: {1e6 * each:.2f} µs a query on one thread, {1e6 * threaded:.2f} on all"
+    )
+    if importlib.util.find_spec("pysdd") is None:
+        return
+    # In a process of its own, as PySDD exits on any error.
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    with tempfile.TemporaryDirectory() as folder, pool:
+        net.export_sdd(folder)
+        for log_mode in (False, True):  # the first is faster, but may underflow
+            job = pool.submit(pysdd_answers, Path(folder), queries.pairs(_PYSDD_ROWS), log_mode)
+            seconds, theirs = job.result()
+            if np.isfinite(theirs).all():
+                break
+    print(
+        f"  PySDD: {1e6 * seconds:,.0f} µs, {seconds / each:,.0f} times our one thread; "
+        f"answers differ by {abs(theirs - ours[:_PYSDD_ROWS]).max():.0e}"
+    )
+
+
+def by_gibbs(network: pk.BayesianNetwork, pairs: list[Any], samples: int) -> float:
+    """One more draw, spread evenly, keeps a cell that was never visited from costing -inf."""
+    logs = []
+    for seed, (asked, given) in enumerate(pairs):
+        with warnings.catch_warnings(action="ignore", category=pk.InferenceWarning):
+            answer = network.query(
+                list(asked), given, method="gibbs", samples=samples, seed=seed, threads=1
+            )
+        drawn = answer.samples or samples
+        logs.append(
+            np.log((answer[tuple(asked.values())] * drawn + 1 / answer.values.size) / (drawn + 1))
+        )
+    return float(np.mean(logs))
+
+
+def compare_answers(
+    net: pk.TractableNetwork, train: Any, test: Any, count: int, long_run: int
+) -> None:
+    tree = pk.TractableNetwork.from_network(pk.learn(train, method="chow_liu"))
+    free = pk.learn(train, local_model="tree")
+    print(f"  mean log Pr(X | Y) of {count} queries (µs a query, one thread)")
+    headings = ("tractable", "Chow-Liu", "Gibbs, same time", f"Gibbs, {long_run:,} draws")
+    print(f"  {'evidence':<9}" + "".join(f"{heading:>22}" for heading in headings))
+    for share in _SHARES:
+        queries, cells = draw_queries(test, share), []
+        for model in (net, tree):
+            ask = functools.partial(model.log_conditional, queries.asked, queries.given, threads=1)
+            seconds, logs = timed(ask, repeats=1)
+            cells.append((logs[:count].mean(), seconds / _BATCH_ROWS))
+        # The fewest draws that take at least as long as the circuit.
+        pairs, samples = queries.pairs(count), 1
+        while True:
+            seconds, mean = timed(functools.partial(by_gibbs, free, pairs, samples), repeats=1)
+            if seconds / count >= cells[0][1]:
+                break
+            samples *= 2
+        cells.append((mean, seconds / count))
+        seconds, mean = timed(functools.partial(by_gibbs, free, pairs, long_run), repeats=1)
+        cells.append((mean, seconds / count))
+        shown = (f"{mean:.3f} ({1e6 * each:,.1f})" for mean, each in cells)
+        print(f"  {share:<9.0%}" + "".join(f"{cell:>22}" for cell in shown), flush=True)
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1)
+@data_option
+@click.option("--max-edges", default=100_000, show_default=True)
+@click.option(
+    "--queries",
+    type=click.IntRange(0, _BATCH_ROWS),
+    default=200,
+    show_default=True,
+    help="For the quality of answers; 0 compares only speed.",
+)
+@click.option("--draws", default=1000, show_default=True, help="For the longer Gibbs run.")
+def main(names: list[str], data: Path | None, max_edges: int, queries: int, draws: int) -> None:
+    for name in names or (PUBLIC if data else GENERATED):
+        train, validation, held_out = parts(name, data)
+        test = held_out.to_pandas()
+        net = pk.learn_tractable(train, max_edges=max_edges, validation=validation, progress=False)
+        print(f"{name}: {len(net.order):,} variables, {net.size:,} edges", flush=True)
+        compare_speed(net, draw_queries(test, 0.5))
+        if queries:
+            compare_answers(net, train, test, queries, draws)
+
+
+if __name__ == "__main__":
+    main()
