@@ -24,6 +24,9 @@ class ParentChooser : public LocalScorer {
 
   virtual Choice choose(Node child, NodeSpan candidates, Offer offer, Worker worker) = 0;
 
+  // About what the best of all the nodes adds to a family's score by chance alone.
+  virtual double chance_gain() const = 0;
+
   // A quicker scorer, whose good graphs give good first orders. Null if there is none.
   virtual LocalScorer* guide() = 0;
 };

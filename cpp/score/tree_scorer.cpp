@@ -34,17 +34,28 @@ double score_of_leaf(std::span<const double> counts, const TableScore& score, do
   return sum;
 }
 
+// By how much BIC falls short of what the best of so many tests must gain.
+double screening_margin(double tests, double parameters, double weight) {
+  const double by_bic = parameters * std::log(std::max(weight, 1.0)) / 2;
+  return std::max(0.0, kScreening * std::log(tests) - by_bic);
+}
+
 class TreeScorer final : public ParentChooser {
  public:
   explicit TreeScorer(TreeProblem problem) : problem_(std::move(problem)), node_of_(node_count()) {
     for (Node node = 0; node < node_count(); ++node) node_of_[problem_.column_of[node]] = node;
     for (const auto& fitter : problem_.fitters) {
-      if (fitter) rows_ = fitter->table().rows();
+      if (!fitter) continue;
+      rows_ = fitter->table().rows();
+      weight_ = std::max(weight_, fitter->table().total_weight());
     }
   }
 
   std::size_t node_count() const override { return problem_.column_of.size(); }
   Work work_per_family() const override { return 100'000 + 30 * rows_; }
+  double chance_gain() const override {
+    return screening_margin(static_cast<double>(node_count()), 1, weight_);
+  }
   LocalScorer* guide() override { return problem_.guide.get(); }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
@@ -101,6 +112,7 @@ class TreeScorer final : public ParentChooser {
   TreeProblem problem_;
   std::vector<Node> node_of_;
   std::size_t rows_ = 0;
+  double weight_ = 0;
 };
 
 }  // namespace
@@ -141,9 +153,8 @@ TreeFitter::Fit TreeFitter::grow(Node child, NodeSpan parents, Offer offer, Work
       return score_of_leaf(counts, score_, share) + offset;
     };
   }
-  if (offer != Offer::family && offset > 0) {  // by as much as BIC falls short
-    const double by_bic = parameters * std::log(std::max(table_.total_weight(), 1.0)) / 2;
-    options.split_penalty += std::max(0.0, kScreening * std::log(tests) - by_bic);
+  if (offer != Offer::family && offset > 0) {
+    options.split_penalty += screening_margin(tests, parameters, table_.total_weight());
   }
   Fit found{grower_.grow(child, parents, options, worker), 0};
   found.tree.score -= offset;

@@ -113,6 +113,7 @@ class ChoosingSearch {
       : search_(search),
         picker_(search.objective, chooser),
         nodes_(search.objective.node_count()),
+        chance_gain_(chooser.chance_gain()),
         random_(search.seed) {
     adopt_best();
     search.logbook.begin_run(view());
@@ -209,6 +210,10 @@ class ChoosingSearch {
     return stops;
   }
 
+  static double more_parents(const Choice& next, const Choice& former) {
+    return static_cast<double>(next.parents.size()) - static_cast<double>(former.parents.size());
+  }
+
   // Returns whether the score rose.
   bool slide(Node node) {
     const std::size_t from = place_of(node);
@@ -224,15 +229,19 @@ class ChoosingSearch {
       }
     });
     const Stop* best = nullptr;
-    double most = 1e3 * search_.logbook.tolerance(), by_side[2] = {0, 0};
+    double most = 1e3 * search_.logbook.tolerance(), by_side[2] = {0, 0}, added[2] = {0, 0};
     for (Stop& stop : stops) {
       work += stop.own.work + stop.theirs.work;
       if (stop.passed != kNoNode) {
         const Choice& former = choices_[stop.passed];
         if (!stop.is_later && stop.theirs.score < former.score) stop.theirs = former;
         by_side[stop.is_later] += stop.theirs.score - former.score;
+        added[stop.is_later] += more_parents(stop.theirs, former);
       }
-      const double gain = by_side[stop.is_later] + stop.own.score - choices_[node].score;
+      // Slides offer each node many sets of candidates, so new arcs must beat chance once more.
+      const double arcs = added[stop.is_later] + more_parents(stop.own, choices_[node]);
+      const double gain = by_side[stop.is_later] + stop.own.score - choices_[node].score -
+                          std::max(arcs, 0.0) * chance_gain_;
       if (gain > most) most = gain, best = &stop;
     }
     if (!best) {
@@ -287,6 +296,7 @@ class ChoosingSearch {
   const Search& search_;
   const Picker picker_;
   const std::size_t nodes_;
+  const double chance_gain_;
   Random random_;
   std::vector<Node> order_;
   std::vector<Choice> choices_;  // by node
