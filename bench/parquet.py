@@ -38,12 +38,15 @@ class Layout:
     storage: str
     row_groups: int
     distinct_share: float = 1.0
+    concentration: float = 0.5
+    """Of the generating network. With a small one, a few kinds of row fill the table."""
     gap_share: float = 0.0
     program: str = "pk.learn"
 
     def __str__(self) -> str:
         words = [self.storage, f"row groups: {self.row_groups}"]
         words += [f"{self.distinct_share:.0%} of rows distinct"] * (self.distinct_share < 1)
+        words += ["highly repeated rows"] * (self.concentration < 0.5)
         words += [f"{self.gap_share:.2%} gaps"] * (self.gap_share > 0)
         return f"{', '.join(words)} | {self.program}"
 
@@ -51,7 +54,7 @@ class Layout:
 LAYOUTS = [
     Layout("text", 1),
     Layout("int64", 10, program="pgmkit learn"),
-    Layout("dictionary", 1000, distinct_share=0.01),
+    Layout("dictionary", 1000, concentration=0.03),
     Layout("int8", 80, distinct_share=0.45),
     Layout("dictionary", 10, gap_share=0.0001),
 ]
@@ -95,7 +98,7 @@ def _write(path: Path, layout: Layout, rows: int, columns: int) -> None:
 
 def _row_groups(layout: Layout, rows: int, columns: int) -> Iterator[Any]:
     random, distinct = np.random.default_rng(0), int(rows * layout.distinct_share)
-    data = pk.examples.random_network(columns).sample(distinct)
+    data = pk.examples.random_network(columns, concentration=layout.concentration).sample(distinct)
 
     def column(name: str, chosen: Any) -> Any:
         codes, gaps = data.codes(name)[chosen].view(np.int8), None
@@ -107,7 +110,9 @@ def _row_groups(layout: Layout, rows: int, columns: int) -> Iterator[Any]:
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=gaps), list(data.states[name]))
 
     for group in np.array_split(np.arange(rows), layout.row_groups):
-        chosen = slice(group[0], group[-1] + 1) if distinct == rows else group % distinct
+        chosen = group % distinct
+        if (np.diff(chosen) == 1).all():  # a slice needs no copy
+            chosen = slice(chosen[0], chosen[-1] + 1)
         yield pa.table({name: column(name, chosen) for name in data.names})
 
 

@@ -1,6 +1,13 @@
 #include "search/arc_state.hpp"
 
+#include <limits>
+
 namespace pgmkit {
+namespace {
+
+constexpr double kUnknownCeiling = std::numeric_limits<double>::infinity();
+
+}  // namespace
 
 std::vector<const Family*> families_of(const Graph& graph, FamilyCache& cache, Worker worker) {
   std::vector<const Family*> families(graph.size());
@@ -14,7 +21,14 @@ ArcState::ArcState(FamilyCache& cache, const Graph& graph, Worker worker)
     : cache_(&cache),
       worker_(worker),
       ancestry_(graph),
-      families_(families_of(graph, cache, worker)) {}
+      families_(families_of(graph, cache, worker)),
+      addition_ceilings_(graph.size(), kUnknownCeiling),
+      arc_ceilings_(addition_ceilings_),
+      children_(graph.size()) {
+  for (Node child = 0; child < graph.size(); ++child) {
+    for (const Node parent : graph[child]) children_[parent].push_back(child);
+  }
+}
 
 double ArcState::actual_gain(const ArcMove& move) const {
   const auto gain_of = [&](Node parent, Node child) {
@@ -51,6 +65,13 @@ void ArcState::apply(const ArcMove& move, Worker worker) {
 void ArcState::toggle(Node parent, Node child, Worker worker) {
   families_[child] = cache_->toggle(*families_[child], parent, worker);
   ancestry_.toggle(parent, child);
+  if (std::erase(children_[parent], child) == 0) {
+    children_[parent].push_back(child);
+  } else {  // any addition may have become legal
+    std::ranges::fill(addition_ceilings_, kUnknownCeiling);
+  }
+  addition_ceilings_[child] = arc_ceilings_[child] = kUnknownCeiling;
+  for (const Node below : children_[child]) arc_ceilings_[below] = kUnknownCeiling;
 }
 
 std::optional<ArcMove> ArcState::propose(Random& random) const {

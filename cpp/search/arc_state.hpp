@@ -62,6 +62,10 @@ class ArcState {
   Worker worker_;
   Ancestry ancestry_;
   std::vector<const Family*> families_;
+  // By child, what no legal addition gains more than, and likewise no removal or reversal. They
+  // spare a step in a wide graph from reading the families that it has not touched.
+  mutable std::vector<double> addition_ceilings_, arc_ceilings_;
+  Graph children_;
 };
 
 // A listed gain may have the rounding of an update, enough to make a circle of moves look uphill.
@@ -92,22 +96,38 @@ std::optional<ArcMove> ArcState::most_promising_move(double floor, Accepts accep
       consider({ArcMove::Kind::add, parent, family.child, gain});
     }
   };
-  for (const Family* family : families_) {
-    if (family->best_gain <= floor) continue;
-    for (const Move& move : family->improving) consider_adding(*family, move.parent, move.gain);
+  for (Node child = 0; child < node_count(); ++child) {
+    if (addition_ceilings_[child] <= floor) continue;
+    const Family& family = *families_[child];
+    if (family.best_gain <= floor) {
+      addition_ceilings_[child] = family.best_gain;
+      continue;
+    }
+    double ceiling = kNoScore;
+    for (const auto [parent, gain] : family.improving) {
+      if (gain > floor && (family.has(parent) || !ancestry_.can_add(parent, child))) continue;
+      ceiling = std::max(ceiling, gain);
+      consider_adding(family, parent, gain);
+    }
+    addition_ceilings_[child] = ceiling;
   }
-  for (const Family* family : families_) {
+  for (Node child = 0; child < node_count(); ++child) {
+    if (arc_ceilings_[child] <= floor) continue;
+    const Family* family = families_[child];
+    double ceiling = kNoScore;
     for (std::size_t index = 0; index < family->parents.size(); ++index) {
       const Node parent = family->parents[index];
       const double gain = family->removal_gains[index];
       consider({ArcMove::Kind::remove, parent, family->child, gain});
-      if (gain + families_[parent]->best_gain > floor) {
-        consider(reversal(parent, family->child, gain));
-      }
+      const ArcMove turn = reversal(parent, child, gain);
+      consider(turn);
+      ceiling = std::max({ceiling, gain, turn.gain});
     }
+    arc_ceilings_[child] = ceiling;
   }
   for (const Family* family : families_) {
-    if (floor >= tolerance() || family->best_gain <= floor) continue;
+    if (floor >= tolerance()) break;
+    if (family->best_gain <= floor) continue;
     for (Node parent = 0; parent < node_count(); ++parent) {
       consider_adding(*family, parent, family->gains[parent]);
     }

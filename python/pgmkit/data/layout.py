@@ -13,6 +13,7 @@ from pgmkit.options import whole_number
 
 _SAMPLE_RECORDS = 30
 SAMPLE_LINES = 2 * _SAMPLE_RECORDS
+_MOST_TEXT_WITH_QUOTES = 10_000  # the sniffer takes quadratic time over quotes that never close
 _SEPARATORS = ",;\t|"
 _INNER_SEPARATOR = re.compile(rf"[{_SEPARATORS}] *[^\s{_SEPARATORS}]")
 
@@ -102,6 +103,8 @@ def _sniff_separator(lines: list[str]) -> str:
     # Titles and empty lines have no separator inside, and would only blur the statistics.
     telling = (line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line))
     sample = "\n".join(itertools.islice(telling, _SAMPLE_RECORDS))
+    if len(sample) > _MOST_TEXT_WITH_QUOTES:
+        sample = re.sub(r""""[^"\n]*"|["']""", "x", sample)
     try:
         return csv.Sniffer().sniff(sample, _SEPARATORS).delimiter
     except csv.Error:
