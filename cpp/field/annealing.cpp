@@ -16,7 +16,9 @@ constexpr double kSmoothing = 0.004, kLeastEffectiveRuns = 12, kSmallWork = 1e9;
 struct Route {
   std::vector<Profile> bases;  // of log-probabilities
   std::vector<double> shares;  // of the runs
+  bool covers_modes = true;    // all but a few of those that chains were seen to fall into
   Annealed last{};
+  approximate::Finding earlier{};
 
   double value() const { return last.finding.log_evidence; }
   double variance() const { return last.finding.log_evidence_variance; }
@@ -70,9 +72,10 @@ Route route_from_modes(const Field& field, std::span<Flock> flocks, Worker calle
 
   std::vector<double> distances(chains, -kNever);
   std::vector<std::size_t> modes(chains);
+  const double far = 4 * noise + 0.5;
   std::size_t count = 0;
   for (auto centre = std::ranges::max_element(heights) - heights.begin();
-       count < kMostModes && distances[centre] > 4 * noise + 0.5; ++count) {
+       count < kMostModes && distances[centre] > far; ++count) {
     for (std::size_t chain = 0; chain < chains; ++chain) {
       const double distance = separation(means[chain], means[centre]);
       if (distance >= distances[chain]) continue;
@@ -82,6 +85,8 @@ Route route_from_modes(const Field& field, std::span<Flock> flocks, Worker calle
     centre = std::ranges::max_element(distances) - distances.begin();
   }
   Route route{{}, std::vector(count, 1 / static_cast<double>(count))};
+  const auto strays = std::ranges::count_if(distances, [&](double own) { return own > far; });
+  route.covers_modes = static_cast<std::size_t>(strays) <= chains / 10;
   for (std::size_t mode = 0; mode < count; ++mode) {
     Profile totals(cells);
     for (std::size_t chain = 0; chain < chains; ++chain) {
@@ -153,42 +158,52 @@ Annealed anneal(const Wiring& wiring, std::span<Flock> flocks, double work, Rand
 
   // Both routes get a small part of the work, and the better one goes on with fresh runs.
   std::size_t steps = kFirstSteps;
-  const auto is_even = [&](const Route& route) {
-    const bool was_cheap = static_cast<double>(steps) < most_steps / 100;
+  const auto is_even = [&](const Route& route, std::size_t length) {
+    const bool was_cheap = static_cast<double>(length) < most_steps / 100;
     return route.last.finding.effective_samples >= runs * (was_cheap ? 0.7 : 0.4);
   };
   for (;; steps *= 3) {
     travel(field, fitted, flocks, steps, random, worker);
     travel(field, plain, flocks, steps, random, worker);
-    if (static_cast<double>(3 * steps) > most_steps / 16 || is_even(plain) || is_even(fitted))
-      break;
+    if (static_cast<double>(3 * steps) > most_steps / 16 || is_even(plain, steps)) break;
   }
-  const bool is_plain_better =
-      is_clearly_higher(plain.last.finding, fitted.last.finding) ||
-      (plain.variance() < fitted.variance() && plain.value() > fitted.value() - 1 &&
-       !is_clearly_higher(fitted.last.finding, plain.last.finding));
-  Route& route = is_plain_better ? plain : fitted;
-  const approximate::Finding rival = (is_plain_better ? fitted : plain).last.finding;
-  approximate::Finding earlier;
-  const auto is_uneven = [&] {
+  // Among many rows a few are hard, and one failure casts doubt on all. So small jobs may overrun.
+  const double overrun = std::clamp(kSmallWork / work, 1.0, 30.0);
+  const auto is_uneven = [&](const Route& route) {
     return route.last.finding.effective_samples < std::max(kLeastEffectiveRuns, runs / 10);
   };
-  // Among many rows a few are hard, and one that fails casts doubt on all. So small jobs may
-  // overrun.
-  const double overrun = std::clamp(kSmallWork / work, 1.0, 30.0);
-  do {
-    earlier = route.last.finding;
-    steps *= 3;
-    travel(field, route, flocks, steps, random, worker);
-  } while (static_cast<double>(4 * steps) <= most_steps * (is_uneven() ? overrun : 1) &&
-           (!is_even(route) || is_clearly_higher(rival, route.last.finding)));
+  const auto pursue = [&](Route& route, const Route& rival) {
+    for (std::size_t longer = 3 * steps;; longer *= 3) {
+      route.earlier = route.last.finding;
+      travel(field, route, flocks, longer, random, worker);
+      if (static_cast<double>(4 * longer) > most_steps * (is_uneven(route) ? overrun : 1)) return;
+      if (is_even(route, longer) && !is_clearly_higher(rival.last.finding, route.last.finding))
+        return;
+    }
+  };
+  const auto is_fitted_higher = [&] {
+    return is_clearly_higher(fitted.last.finding, plain.last.finding);
+  };
+  // Where modes are too many to list, the fitted route has even weights whatever it has missed.
+  bool takes_plain = !fitted.covers_modes ||
+                     is_clearly_higher(plain.last.finding, fitted.last.finding) ||
+                     (plain.variance() < fitted.variance() && plain.value() > fitted.value() - 1 &&
+                      !is_fitted_higher());
+  if (takes_plain) {
+    pursue(plain, fitted);
+    takes_plain = !is_fitted_higher();
+  }
+  if (!takes_plain) pursue(fitted, plain);
 
+  Route& route = takes_plain ? plain : fitted;
+  const approximate::Finding& rival = (takes_plain ? fitted : plain).last.finding;
   approximate::Finding& found = route.last.finding;
-  if (is_uneven() || is_clearly_higher(rival, found) || is_clearly_higher(earlier, found)) {
+  if (is_uneven(route) || !route.covers_modes || is_clearly_higher(rival, found) ||
+      is_clearly_higher(route.earlier, found)) {
     // The spread of the weights no longer shows the error, but the drift of the estimates may.
     found.outcome = approximate::Outcome::unconverged;
-    const double drift = std::max(std::abs(found.log_evidence - earlier.log_evidence),
-                                  rival.log_evidence - found.log_evidence);
+    const double drift = std::max({std::abs(found.log_evidence - route.earlier.log_evidence),
+                                   rival.log_evidence - found.log_evidence, 1.0});
     found.log_evidence_variance = 4 * found.log_evidence_variance + drift * drift;
   }
   return std::move(route.last);

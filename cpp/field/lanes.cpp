@@ -86,7 +86,7 @@ Wiring::Wiring(const Field& own, const FieldKernels& loops) : field(own), kernel
 
 double Wiring::sweep_cost() const {
   return static_cast<double>(4 * (partners.items.size() + uses.items.size()) +
-                             200 * field.biases.size() + 20 * field.allowed.items.size());
+                             300 * field.biases.size() + 20 * field.allowed.items.size());
 }
 
 Lanes::Lanes(const Wiring& wiring)

@@ -37,13 +37,34 @@ Doubles exponential(Doubles power) {
   const Doubles bounded = power < kLeast ? Doubles{} + kLeast : power;
   const Doubles biased = bounded * 1.4426950408889634 + kRounder, twos = biased - kRounder;
   const Doubles rest = bounded - twos * 0.6931471803691238 - twos * 1.9082149292705877e-10;
-  Doubles series = Doubles{} + 1;
-#pragma GCC unroll 13
-  for (int term = 13; term > 0; --term) series = 1 + series * (rest * (1.0 / term));
+  // The even and odd terms are summed apart, which halves the chain of dependent steps.
+  constexpr double kFactorials[] = {1,    1,     2,      6,       24,       120,       720,
+                                    5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+  const Doubles square = rest * rest;
+  Doubles even{}, odd{};
+#pragma GCC unroll 7
+  for (int term = 12; term >= 0; term -= 2) {
+    even = even * square + 1 / kFactorials[term];
+    odd = odd * square + 1 / kFactorials[term + 1];
+  }
+  const Doubles series = even + odd * rest;
   return power < kLeast ? Doubles{} : series * (Doubles)((Words)biased << 52);
 }
 
+void softmax_of_two(Doubles* first, Doubles* second) {
+  for (std::size_t v = 0; v < kVectors; ++v) {
+    const Doubles lead = first[v] - second[v], odds = exponential(lead > 0 ? -lead : lead);
+    const Doubles larger = 1 / (1 + odds), smaller = odds * larger;
+    first[v] = lead > 0 ? larger : smaller;
+    second[v] = lead > 0 ? smaller : larger;
+  }
+}
+
 void softmax(double* logs, std::size_t states) {
+  if (states == 2) {
+    return softmax_of_two(reinterpret_cast<Doubles*>(logs),
+                          reinterpret_cast<Doubles*>(logs + kFieldLanes));
+  }
   for (std::size_t v = 0; v < kVectors; ++v) {
     Doubles* const column = reinterpret_cast<Doubles*>(logs) + v;
     const std::size_t end = states * kVectors;

@@ -62,3 +62,18 @@ def test_threads_change_nothing():
     )
     assert np.array_equal(one.values, three.values)
     assert one[0, 1] < 0.05
+
+
+def test_a_spin_glass_is_not_vouched_for_beyond_its_error():
+    random, cells = np.random.default_rng(2), [(a, b) for a in range(8) for b in range(8)]
+    factors = {
+        (str((a, b)), str(other)): np.exp(12 * random.normal() * np.eye(2))
+        for a, b in cells
+        for other in ((a + 1, b), (a, b + 1))
+        if other in cells
+    }
+    factors |= {str(cell): np.exp(random.normal(size=2)) for cell in cells}
+    net = MarkovNetwork.from_factors(dict.fromkeys(map(str, cells), (0, 1)), factors)
+    for seed in range(3):
+        found = net.log_partition(method="gibbs", samples=200, seed=seed)
+        assert abs(found.value - net.log_partition().value) < 4 * found.standard_error

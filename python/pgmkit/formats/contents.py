@@ -32,7 +32,8 @@ class Learning:
     objective: str = "pseudo_likelihood"  # or "likelihood"
     l1: float = 0.0
     l2: float = 0.0
-    validation_score: float | None = None  # the objective's mean over the validation rows
+    validation_score: float | None = None
+    """The validation rows' mean pseudo-log-likelihood; log-likelihood if it is Gaussian."""
     stopped: str = "converged"  # or "time_limit" or "interrupted"
 
     def __str__(self) -> str:

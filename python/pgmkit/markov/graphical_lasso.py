@@ -17,10 +17,12 @@ from pgmkit.data.dataset import require_complete
 from pgmkit.data.table import Reals
 from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, Interrupted
+from pgmkit.extras import require_extra
 from pgmkit.formats.contents import GaussianContents, Learning
 from pgmkit.graph import Arc
 from pgmkit.markov.gaussian import GaussianMarkovNetwork
 from pgmkit.progress import Reporter
+from pgmkit.sharing import ProcessLock
 from pgmkit.wording import listing
 
 Support = NDArray[np.bool_]
@@ -28,6 +30,7 @@ Support = NDArray[np.bool_]
 _PENALTIES, _STEP, _PATIENCE = 16, 0.6, 2
 _HELD_OUT, _FEWEST_ROWS = 0.2, 5
 _RIDGE = 1e-3  # on correlations that are nearly singular, as with copied columns or few rows
+_FILTERS = ProcessLock()  # those of warnings are shared by all threads
 
 
 class _Rows(NamedTuple):
@@ -88,19 +91,18 @@ class _Problem:
         return logs
 
     def _lasso(self, alpha: float) -> Reals:
-        try:
-            from sklearn.covariance import graphical_lasso
-            from sklearn.exceptions import ConvergenceWarning
-        except ImportError as error:
-            raise ImportError(
-                "Gaussian Markov networks are learned with scikit-learn: "
-                "pip install 'pgmkit[sklearn]'"
-            ) from error
+        require_extra("sklearn")
+        from sklearn.covariance import graphical_lasso
+        from sklearn.exceptions import ConvergenceWarning
+
         if alpha >= self.largest_alpha or len(self.mean) == 1:
             return np.diag(1 / self.correlation.diagonal())
         # The solver fails on strongly correlated columns, which a heavier diagonal cures.
         for ridge in (0, alpha / 10, alpha, 1):
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            with (
+                _FILTERS.here(),
+                warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            ):
                 try:
                     correlation = self.correlation + ridge * self._identity
                     precision: Reals = graphical_lasso(correlation, alpha, enet_tol=1e-6)[1]

@@ -23,7 +23,7 @@ _BYTES_PER_LISTED, _BYTES_PER_ELIMINATED = 16, 50
 _MOST_JOINT_MODE = 2**20
 _BYTES_PER_JOINT_CELL = 8 * 1024  # each chain counts its own visits
 # For each of the samples asked for, rough nanoseconds that annealing may take. They are constants.
-_WORK_ALONE, _WORK_IN_BATCH = 5e5, 1e4
+_WORK_ALONE, _WORK_IN_BATCH = 4e5, 1e4
 
 
 class RegionEngine(NativeEngine):
