@@ -30,6 +30,7 @@ class Precision(NamedTuple):
 
 
 ROUGH = Precision(2e-4, 8)  # for a step along a path, since the next one carries on from it
+REFIT = Precision(1e-5, 15)  # on a few more rows than the weights were fitted to
 CLOSE = Precision(1e-5, 60)
 EXACT = Precision(1e-11, 2000)
 
@@ -50,6 +51,8 @@ class Penalty:
 
     Fit after fit, that makes the prior Student's t: firm on noise, and easy on strong effects.
     """
+    is_relaxed: bool = False
+    """Whether l1 only chose the features, and does not shrink their weights."""
 
     def by_order(self) -> tuple[list[float], list[float]]:
         """l1 and l2 by the number of a feature's variables. The last entries serve any more."""
@@ -62,7 +65,8 @@ class Penalty:
     def on(self, features: FeatureArrays) -> tuple[Reals, Reals]:
         """Each feature's l1 and l2, at its present weight."""
         l1, l2 = (np.take(each, orders(features), mode="clip") for each in self.by_order())
-        return l1, np.maximum(l2 / (1 + np.square(features.weights / self.large)), FAINT_RIDGE)
+        eased = l2 / (1 + np.square(features.weights / self.large))
+        return l1 * (not self.is_relaxed), np.maximum(eased, FAINT_RIDGE)
 
 
 @dataclass(frozen=True, eq=False)

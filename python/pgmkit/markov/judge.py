@@ -64,11 +64,11 @@ class Judge:
         self.best = verdict
         self._trainer.score = verdict.score
 
-    def is_clearly_worse(self, verdict: Verdict, other: Verdict) -> bool:
-        """By more than the standard error of the difference."""
+    def is_clearly_worse(self, verdict: Verdict, other: Verdict, errors: float = 1) -> bool:
+        """By more than this many standard errors of the difference."""
         shortfall = other.score - verdict.score
         variance = self._mean(np.square(other.by_row - verdict.by_row - shortfall))
-        return shortfall > math.sqrt(variance / self._weights.sum())
+        return shortfall > errors * math.sqrt(variance / self._weights.sum())
 
     def follow(self, path: Iterable[Fit], blend_with: Fit | None = None) -> Fit:
         """Consider ever richer fits until they stop gaining, and return the best of them.

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,10 +15,10 @@ from pgmkit.markov.growing import Supply, falling, path, settled, unfitted
 from pgmkit.markov.judge import Judge, Part
 from pgmkit.markov.trainer import Trainer
 
+# These and the paths' starts were tuned on the validation rows of eight public sets.
 _LIGHT_RIDGE = 0.1
 _LARGE_WEIGHT = 0.6
-_RIDGE = 5
-_DEEP = 0.6
+_RIDGE_PER_L1 = 5
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,12 @@ def combine(job: Job) -> None:
         # Many weak effects are better shrunk than selected.
         l1, score = lasso.penalty.l1, judge.best.score
         ridges = (
-            Penalty(l1 * share, _RIDGE * l1, large=_LARGE_WEIGHT) for share in (0.6, 0.35, 0.2)
+            Penalty(l1 * share, _RIDGE_PER_L1 * l1, large=_LARGE_WEIGHT)
+            for share in (0.6, 0.35, 0.2)
         )
         dense = judge.follow(path(trainer, lasso, pairs, ridges))
         pairwise = dense if judge.best.score > score else lasso
-    deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, _DEEP))
+    deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, 0.6))
     deep = judge.follow(path(trainer, pairwise, _deep_supplies(job), deeper), pairwise)
     _simplify(job, judge, [deep, lasso])
 
@@ -69,7 +70,7 @@ def from_regressions(job: Job) -> None:
     """The pairs that either column's L1 regression uses (Ravikumar, Wainwright & Lafferty 2010)."""
     trainer = job.trainer
 
-    def joint_fits(values: Iterator[float]) -> Iterator[Fit]:
+    def joint_fits(values: Iterable[float]) -> Iterator[Fit]:
         for separate in regressions(trainer, values):
             # Both directions estimate a pair's weight, so their mean is a good start.
             found = separate.features
@@ -77,15 +78,17 @@ def from_regressions(job: Job) -> None:
             features = distinct(
                 FeatureArrays.joined([halved, trainer.pairs(trainer.rules.required)])
             )
-            yield trainer.fit(features, Penalty(l2=job.ridge), CLOSE)
+            yield trainer.fit(
+                features, Penalty(separate.penalty.l1, job.ridge, is_relaxed=True), CLOSE
+            )
 
     if job.judge is None:
-        next(joint_fits(iter([job.l1])))
+        next(joint_fits([job.l1]))
     else:
         job.judge.follow(joint_fits(falling(trainer, 3.0)))
 
 
-def regressions(trainer: Trainer, values: Iterator[float]) -> Iterator[Fit]:
+def regressions(trainer: Trainer, values: Iterable[float]) -> Iterator[Fit]:
     """Every column's logistic regression on the others, at each value of l1 in turn."""
     fit, supplies = unfitted(trainer, separately=True), [growing.pairs(trainer)]
     for l1 in values:
@@ -117,7 +120,7 @@ def from_blankets(job: Job) -> None:
             continue
         for l2 in (10, 1, _LIGHT_RIDGE) if job.l2 is None else (job.l2,):
             fit = trainer.fit(features, Penalty(l2=l2), CLOSE)
-            job.judge.consider(Part(features := fit.features, fit.penalty))
+            job.judge.consider(Part(fit.features, fit.penalty))
 
 
 def _deep_supplies(job: Job) -> list[Supply]:
@@ -141,16 +144,17 @@ def _simplify(job: Job, judge: Judge, fits: Sequence[Fit]) -> None:
     """Try only the significant features, hardly shrunk.
 
     The penalty that predicts best lets in many false edges, to spare the true ones. Where the truth
-    is sparse this predicts better still; and unless it is clearly worse, it is chosen.
+    is sparse this predicts better still. The smallest that is not clearly worse is chosen.
     """
-    trainer, rival = job.trainer, judge.best
+    trainer, verdicts = job.trainer, []
     for fit in fits:
         for least in (2.0, 3.0, 4.0, 4.0):
             kept = fit.features.take((fit.significance() > least) | trainer.is_spared(fit.features))
-            fit = trainer.fit(kept, Penalty(l2=job.ridge), ROUGH)
-        verdict = judge.assess(Part(fit.features, fit.penalty))
-        if verdict.score > rival.score and not judge.is_clearly_worse(verdict, judge.best):
-            judge.choose(verdict)
+            fit = trainer.fit(kept, Penalty(fit.penalty.l1, job.ridge, is_relaxed=True), ROUGH)
+        verdicts.append(judge.consider(Part(fit.features, fit.penalty)))
+    close = [each for each in verdicts if not judge.is_clearly_worse(each, judge.best, errors=2)]
+    if close:
+        judge.choose(min(close, key=lambda verdict: len(verdict.parts[0].features)))
 
 
 LEARNERS: dict[str, Callable[[Job], None]] = {

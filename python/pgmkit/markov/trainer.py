@@ -38,7 +38,7 @@ class Trainer:
         memory_limit: float | None,
     ) -> None:
         self.dataset = dataset = arranged(dataset)
-        self.names, self.rules = names, rules
+        self.names = names
         self.threads, self.reporter, self.memory_limit = threads, reporter, memory_limit
         self.sizes = [len(dataset.states[name]) for name in names]
         # The probabilities of a few fits, and each thread's block of logits.
@@ -55,10 +55,13 @@ class Trainer:
             self._codes, self.sizes, self._weights, chosen_kernels(), self._resources(timed=False)
         )
         self._counts = self._native.counts()
-        self._firsts = np.cumsum([0, *self.sizes[:-1]])
-        self._variables = np.repeat(np.arange(len(names)), self.sizes)
-        self._states = np.arange(len(self._counts)) - self._firsts[self._variables]
-        self._references = np.lexsort((-self._counts, self._variables))[self._firsts]
+        firsts = np.cumsum([0, *self.sizes[:-1]])
+        self._variables = np.repeat(np.arange(len(names), dtype=np.int32), self.sizes)
+        self._states = np.concatenate([np.arange(size, dtype=np.int32) for size in self.sizes])
+        self._references = np.lexsort((-self._counts, self._variables))[firsts]
+        # A condition that every row meets would only let a feature pass for a deeper one.
+        varies = np.bincount(self._variables, self._counts > 0) > 1
+        self.rules = rules._replace(joinable=rules.joinable & varies & varies[:, None])
         self.latest = self.start(), Penalty()
         """Where the last joint fit ended, even if it was cut short."""
 

@@ -18,7 +18,7 @@ from pgmkit.inference.features import FeatureArrays
 from pgmkit.knowledge import Knowledge
 from pgmkit.markov import training_data
 from pgmkit.markov.exact_fit import fit_exactly
-from pgmkit.markov.fits import CLOSE, EXACT, Penalty, distinct, orders, renumbered
+from pgmkit.markov.fits import EXACT, REFIT, Penalty, distinct, orders, renumbered
 from pgmkit.markov.judge import Judge, Part, blended
 from pgmkit.markov.learners import LEARNERS, Job
 from pgmkit.markov.network import MarkovNetwork
@@ -166,12 +166,12 @@ class Training:
 
 
 def _refitted(trainer: Trainer, part: Part) -> Part:
-    return part._replace(features=trainer.fit(part.features, part.penalty, CLOSE).features)
+    return part._replace(features=trainer.fit(part.features, part.penalty, REFIT).features)
 
 
 def _require_possible(rules: EdgeRules, dataset: Dataset, names: Sequence[str]) -> None:
-    for name, has_required_edge in zip(names, rules.required.any(axis=1), strict=True):
-        if has_required_edge and len(dataset.states[name]) == 1:
+    for name, partners in zip(names, rules.required, strict=True):
+        if partners.any() and len(dataset.states[name]) == 1:
             raise KnowledgeError(
                 f"{name!r} has only one state, so it cannot have the edge that is required. Drop "
                 "the requirement, or declare its other states with Dataset(states=...)."
