@@ -94,6 +94,24 @@ class Case:
         return pk.fit(pk.DAG([name[1:] for name in self.dag.nodes], arcs), self.array)
 
     @cached_property
+    def trees(self) -> pk.BayesianNetwork:
+        return pk.fit(self.dag, self.dataset, local_model="tree")
+
+    @cached_property
+    def markov(self) -> pk.MarkovNetwork:
+        features = [pk.Feature(dict.fromkeys(arc, "s0")) for arc in self.dag.arcs]
+        return pk.fit_markov(features, self._first_rows)
+
+    @cached_property
+    def tractable(self) -> pk.TractableNetwork:
+        return pk.learn_tractable(self._first_rows, max_edges=100 * self.columns)
+
+    @cached_property
+    def _first_rows(self) -> pk.Dataset:
+        """A model should not grow with the rows that it is later asked about."""
+        return pk.Dataset(self.pandas[:1000])
+
+    @cached_property
     def model(self) -> str:
         self.network.save(path := self.path("json"))
         return path

@@ -4,6 +4,7 @@ The figures are milliseconds of CPU time on one thread. The last two sizes have 
 rows and ten times the usual columns. A ! marks where ten times the rows cost over twelve times.
 """
 
+import math
 import os
 import re
 import signal
@@ -69,6 +70,9 @@ def _learning() -> Iterator[Verb]:
     yield _on_table(
         "hill_climb, intercepts", climb, random_intercept=True, source="grouped", kinds=MIXED
     )
+    yield _on_table("learn, trees", pk.learn, local_model="tree", kinds=CATEGORICAL)
+    yield _on_table("learn_markov", pk.learn_markov, kinds=CATEGORICAL + CONTINUOUS)
+    yield _on_table("learn_tractable", pk.learn_tractable, kinds=CATEGORICAL)
     yield _on_table("ScoreCache", pk.ScoreCache, max_parents=2)
     yield _on_table("posterior", pk.posterior, max_parents=2, kinds=CATEGORICAL)
     yield _on_table("bootstrap, 5", pk.bootstrap, "hill_climb", replicates=5)
@@ -97,6 +101,28 @@ def _using() -> Iterator[Verb]:
         yield Verb(f"{verb}, gaps", lambda c, v=verb: partial(getattr(c.network, v), c.gaps))
     yield Verb("save", lambda c: partial(c.network.save, c.path("saved.json")))
     yield Verb("load", lambda c: partial(pk.load, c.model))
+
+
+def _using_other_models() -> Iterator[Verb]:
+    calls: dict[str, Callable[[Any, Case], Callable[[], object]]] = {
+        "query": lambda model, c: partial(model.query, "x0", c.evidence),
+        "predict": lambda model, c: partial(model.predict, c.pandas, "x0"),
+        "log_likelihood, gaps": lambda model, c: partial(model.log_likelihood, c.gaps),
+        "sample": lambda model, c: partial(model.sample, c.rows),
+        "save and load": lambda model, c: partial(_reload, model, c.path("other.json")),
+    }
+    for kind in ("trees", "markov", "tractable"):
+        for name, call in calls.items():
+            yield Verb(
+                f"{kind}: {name}",
+                lambda c, kind=kind, call=call: call(getattr(c, kind), c),
+                CATEGORICAL,
+            )
+
+
+def _reload(model: Any, path: str) -> None:
+    model.save(path)
+    pk.load(path)
 
 
 def _commands() -> Iterator[Verb]:
@@ -156,7 +182,7 @@ def main(pattern: str, rows: int, columns: int, patience: float) -> None:
     print("|---|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         cases = {kind: [Case(kind, *size, Path(folder)) for size in sizes] for kind in KINDS}
-        for verb in (*_reading(), *_learning(), *_using(), *_commands()):
+        for verb in (*_reading(), *_learning(), *_using(), *_using_other_models(), *_commands()):
             for kind in verb.kinds:
                 if re.search(pattern, label := f"{verb.name} | {kind}"):
                     cells = _row(verb, cases[kind], patience)
@@ -164,18 +190,21 @@ def main(pattern: str, rows: int, columns: int, patience: float) -> None:
 
 
 def _row(verb: Verb, cases: list[Case], patience: float) -> list[str]:
-    times: list[float | None] = []
+    times: list[float] = []
     for case in cases:
-        is_hopeless = None in times[1:2]
-        times.append(None if is_hopeless else _seconds(verb.prepare(case), patience))
-    cells = [f"> {1000 * patience:,.0f}" if t is None else _milliseconds(t) for t in times]
-    if times[1] is not None and (times[2] or patience) > 12 * times[1]:
+        try:
+            is_hopeless = math.inf in times[1:2]
+            times.append(math.inf if is_hopeless else _seconds(verb.prepare(case), patience))
+        except pk.TooLarge:
+            times.append(math.nan)
+    cells = [_milliseconds(seconds, patience) for seconds in times]
+    if min(times[2], patience) > 12 * times[1]:
         cells[2] += " !"
     return cells
 
 
-def _seconds(call: Callable[[], Any], patience: float) -> float | None:
-    """The least of a few attempts, or None if one takes too long."""
+def _seconds(call: Callable[[], Any], patience: float) -> float:
+    """The least of a few attempts, or infinity if one takes too long."""
     times: list[float] = []
     # The first call may import something, so it never stands alone unless it is long.
     while len(times) < _MOST_REPEATS and (sum(times[1:]) or sum(times) / 4) < _REPEAT_BELOW_SECONDS:
@@ -188,7 +217,7 @@ def _seconds(call: Callable[[], Any], patience: float) -> float | None:
         except KeyboardInterrupt:
             if signal.setitimer(signal.ITIMER_PROF, 0)[0]:  # a real Ctrl-C
                 raise
-            return None
+            return math.inf
     return min(times)
 
 
@@ -197,7 +226,9 @@ def _cpu_time() -> float:
     return time.process_time() + used.children_user + used.children_system
 
 
-def _milliseconds(seconds: float) -> str:
+def _milliseconds(seconds: float, patience: float) -> str:
+    if not math.isfinite(seconds):
+        return "refused" if math.isnan(seconds) else f"> {1000 * patience:,.0f}"
     return f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
 
 
