@@ -7,7 +7,7 @@ from pgmkit.errors import Error
 _EXTRAS = {
     "cluster": ("A cluster needs Dask", ["distributed"]),
     "plot": ("Pictures need matplotlib and pygraphviz", ["matplotlib", "pygraphviz"]),
-    "sklearn": ("The classifiers need scikit-learn", ["sklearn"]),
+    "sklearn": ("Classifiers and the graphical lasso need scikit-learn", ["sklearn"]),
 }
 
 

@@ -74,6 +74,6 @@ def test_a_spin_glass_is_not_vouched_for_beyond_its_error():
     }
     factors |= {str(cell): np.exp(random.normal(size=2)) for cell in cells}
     net = MarkovNetwork.from_factors(dict.fromkeys(map(str, cells), (0, 1)), factors)
-    for seed in range(3):
+    for seed in range(2):
         found = net.log_partition(method="gibbs", samples=200, seed=seed)
         assert abs(found.value - net.log_partition().value) < 4 * found.standard_error

@@ -115,7 +115,7 @@ def test_zeros_make_evidence_impossible_whatever_is_asked():
 
 def test_moralising_keeps_the_distribution_and_gives_the_moral_graph():
     asia = pk.examples.asia()
-    net = pickle.loads(pickle.dumps(MarkovNetwork.from_bayesian(asia)))
+    net = pickle.loads(pickle.dumps(MarkovNetwork.from_network(asia)))
     assert net.graph == asia.dag.moral()
     assert net.log_partition().value == pytest.approx(0, abs=1e-12)
     rows = asia.sample(50)

@@ -79,6 +79,7 @@ class GaussianMarkovNetwork(UndirectedModel):
 
     @property
     def parameter_count(self) -> int:
+        """The means, the diagonal of the precision, and an entry for each edge."""
         return 2 * len(self._names) + len(self.graph.edges)
 
     def pseudo_log_likelihood(self, rows: Source, **options: Unpack[Options]) -> Reals:

@@ -55,7 +55,7 @@ class MarkovNetwork(NormalisedVerbs):
         return cls._of(MarkovContents(known, features_of_factors(factors, known)))
 
     @classmethod
-    def from_bayesian(cls, network: BayesianNetwork) -> "MarkovNetwork":
+    def from_network(cls, network: BayesianNetwork) -> "MarkovNetwork":
         """The same distribution, on the moral graph."""
         return cls._of(moralised(network))
 

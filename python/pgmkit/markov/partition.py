@@ -7,14 +7,12 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.data import State
 from pgmkit.data.table import Reals, gaps_in
 from pgmkit.data.warn import warn
 from pgmkit.errors import InferenceWarning, TooLarge
 from pgmkit.inference.calls import Call, Options, OutOfTime
 from pgmkit.inference.engine import Batch, Column, Estimate, Evidence, Impossible
 from pgmkit.inference.fields import FieldEngines
-from pgmkit.inference.variables import Given
 from pgmkit.markov.undirected import UndirectedModel
 from pgmkit.sharing import cached_property
 
@@ -51,20 +49,8 @@ class NormalisedVerbs(UndirectedModel):
         with Call(options) as call:
             return self._log_partition(method, call)
 
-    def log_evidence(
-        self,
-        given: Given,
-        do: Given = None,
-        *,
-        method: str = "auto",
-        group: State | None = None,
-        **options: Unpack[Options],
-    ) -> float:
-        """The natural log of the probability of `given`; -inf if it is impossible."""
-        with Call(options, given) as call:
-            evidence = self._evidence(given, do, group, None, call)
-            total = self._log_partition(method, call)
-            part = self._log_total(evidence, method, call)
+    def _log_evidence(self, evidence: Evidence, method: str, call: Call) -> float:
+        total, part = self._log_partition(method, call), self._log_total(evidence, method, call)
         errors = np.array(part.standard_error or 0.0)
         _warn_if_estimated(total, Estimate(errors, errors, part.converged), method)
         found = part.value - total.value

@@ -103,11 +103,9 @@ class QuestionVerbs(ModelBase):
         **options: Unpack[Options],
     ) -> float:
         """The natural log of the probability or density of `given`; -inf if it is impossible."""
-        engine = self._engine(method)
+        self._engine(method)  # to check its name
         with Call(options, given) as call:
-            found = engine.log_evidence(self._evidence(given, do, group, None, call), call.effort)
-        warn_if_rough(engine, method, [found])
-        return float(found.values)
+            return self._log_evidence(self._evidence(given, do, group, None, call), method, call)
 
     def sample(
         self,
@@ -141,6 +139,12 @@ class QuestionVerbs(ModelBase):
         return Dataset._from_parts(parts)
 
     # What a kind of model may do otherwise.
+
+    def _log_evidence(self, evidence: Evidence, method: str, call: Call) -> float:
+        engine = self._engine(method)
+        found = engine.log_evidence(evidence, call.effort)
+        warn_if_rough(engine, method, [found])
+        return float(found.values)
 
     def _fallback(self) -> Engine | None:
         """For a query that nothing exact can answer."""
