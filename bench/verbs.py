@@ -2,6 +2,8 @@
 
 The figures are milliseconds of CPU time on one thread. The last two sizes have ten times the usual
 rows and ten times the usual columns. A ! marks where ten times the rows cost over twelve times.
+Those two sizes are skipped if the usual one takes over a quarter of --patience. PATTERN is a regular
+expression that picks rows, such as "^learn.*mixed".
 """
 
 import math
@@ -26,7 +28,7 @@ from cases import KINDS, Case
 
 CATEGORICAL, CONTINUOUS, MIXED = ((kind,) for kind in KINDS)
 SOURCES = ("pandas", "polars", "array", "csv", "parquet")
-_REPEAT_BELOW_SECONDS, _MOST_REPEATS = 0.1, 4
+_REPEAT_BELOW_SECONDS, _MOST_REPEATS = 0.05, 4
 
 
 @dataclass(frozen=True)
@@ -190,15 +192,17 @@ def main(pattern: str, rows: int, columns: int, patience: float) -> None:
 
 
 def _row(verb: Verb, cases: list[Case], patience: float) -> list[str]:
-    times: list[float] = []
-    for case in cases:
+    def seconds(case: Case) -> float:
         try:
-            is_hopeless = math.inf in times[1:2]
-            times.append(math.inf if is_hopeless else _seconds(verb.prepare(case), patience))
+            return _seconds(verb.prepare(case), patience)
         except pk.TooLarge:
-            times.append(math.nan)
-    cells = [_milliseconds(seconds, patience) for seconds in times]
-    if min(times[2], patience) > 12 * times[1]:
+            return math.nan
+
+    times = list(map(seconds, cases[:2]))
+    if times[1] < patience / 4 or verb.name.startswith("pgmkit"):  # mostly start-up
+        times += map(seconds, cases[2:])
+    cells = [_milliseconds(taken, patience) for taken in times] + ["-"] * (len(cases) - len(times))
+    if len(times) > 2 and min(times[2], patience) > 12 * times[1]:
         cells[2] += " !"
     return cells
 

@@ -77,6 +77,8 @@ class Mover {
       propose_from_parents();
     } else if (table_.states[node] > 0) {
       draw_state(node);
+    } else if (has_normal_blanket(node)) {
+      move_by_parabola(node);
     } else {
       propose_from_parents();
       network_.distribution(node).is_count() ? step_count(node) : propose_from_parabola(node);
@@ -200,17 +202,32 @@ class Mover {
     return found;
   }
 
-  // Metropolis-Hastings, which among linear Gaussian nodes is Gibbs sampling.
-  void propose_from_parabola(std::size_t node) {
-    const Reals kept = values(node);
-    const std::vector<Parabola> out = fit_parabolas(node);
+  // If so, the parabola is exact, and a draw from it is Gibbs sampling.
+  bool has_normal_blanket(std::size_t node) const {
+    const auto is_normal = [&](std::size_t member) {
+      return table_.states[member] == 0 && !network_.distribution(member).is_count();
+    };
+    return source_.spreads[node] > 0 && is_normal(node) &&
+           std::ranges::all_of(move_->children, is_normal);
+  }
+
+  // Returns the parabolas that the new values were drawn from.
+  std::vector<Parabola> move_by_parabola(std::size_t node) {
+    std::vector<Parabola> out = fit_parabolas(node);
     Variates variates(Random(random_.next()));
     Reals& numbers = storage_[node];
     for (std::size_t row = 0; row < block_.size; ++row) {
       const double proposed = out[row].peak + out[row].sd * variates.normal();
       if (std::isfinite(proposed)) numbers[row] = proposed;
     }
-    const std::vector<Parabola> back = fit_parabolas(node);
+    return out;
+  }
+
+  // Metropolis-Hastings.
+  void propose_from_parabola(std::size_t node) {
+    const Reals kept = values(node);
+    const std::vector<Parabola> out = move_by_parabola(node), back = fit_parabolas(node);
+    Reals& numbers = storage_[node];
     for (std::size_t row = 0; row < block_.size; ++row) {
       if (!accepts(back[row].log_here + back[row].log_density(kept[row]) - out[row].log_here -
                    out[row].log_density(numbers[row]))) {

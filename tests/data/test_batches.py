@@ -9,6 +9,7 @@ import pgmkit as pk
 from pgmkit.data import parquet
 from pgmkit.data.files import read_file_in_parts
 from pgmkit.data.layout import FileOptions
+from pgmkit.data.subsets import gap_masks
 from pgmkit.data.table import listed
 
 
@@ -50,3 +51,14 @@ def test_the_parts_of_a_text_file_hold_each_row_once(tmp_path, blank_line):
     parts = list(read_file_in_parts(tmp_path / "rows.csv", FileOptions(keeps_empty_rows=True), 2))
     assert len(parts) > 3
     assert [c for part in parts for c in cells_of(part, "a")] == [f"s{n}" for n in range(5000)]
+
+
+def test_masks_of_gaps_are_made_on_request():
+    data = pk.Dataset({"a": ["x", None, "y"], "b": [0.5, 1.5, None], "c": ["p", "q", "p"]})
+    masks = gap_masks(data, data.names)
+    assert {name: mask.tolist() for name, mask in masks.items()} == {
+        "a": [False, True, False],
+        "b": [False, False, True],
+    }
+    assert masks.in_any(data.names).tolist() == [False, True, True]
+    assert masks.cells_in(["a", "c"]) == 1

@@ -1,6 +1,6 @@
 """Parts of a dataset: the rows with gaps, or any rows or columns that are chosen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +13,45 @@ from pgmkit.data.matching import describe_mask
 from pgmkit.data.table import Reals, gaps_in
 
 
-def gap_masks(dataset: Dataset, names: Iterable[str]) -> dict[str, NDArray[np.bool_]]:
+class GapMasks(Mapping[str, NDArray[np.bool_]]):
+    """Each is made when it is asked for, since together they are as large as the table."""
+
+    def __init__(self, columns: dict[str, NDArray[Any]], rows: int) -> None:
+        self._columns, self._rows = columns, rows
+
+    def __getitem__(self, name: str) -> NDArray[np.bool_]:
+        column = self._columns[name]
+        is_real = column.dtype.kind == "f"
+        return np.asarray(np.isnan(column) if is_real else column == np.iinfo(column.dtype).max)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def in_any(self, names: Iterable[str]) -> NDArray[np.bool_]:
+        """The rows with a gap in any of these columns."""
+        rows = np.zeros(self._rows, np.bool_)
+        for name in filter(self.__contains__, names):
+            rows |= self[name]
+        return rows
+
+    def cells_in(self, names: Iterable[str]) -> int:
+        return sum(int(np.count_nonzero(self[name])) for name in names if name in self)
+
+
+def gap_masks(dataset: Dataset, names: Iterable[str]) -> GapMasks:
     """For those of these columns that have gaps, the rows where they are."""
     parts = dataset._parts
     columns: dict[str, NDArray[Any]] = {**parts.codes, **parts.values}
-    masks = {name: gaps_in(columns[name]) for name in names if name in parts.gaps}
-    return {name: mask for name, mask in masks.items() if mask is not None}
+    marked = (name for name in names if name in parts.gaps)
+    return GapMasks(
+        {n: columns[n] for n in marked if gaps_in(columns[n]) is not None}, len(dataset)
+    )
 
 
 def take_columns(dataset: Dataset, names: set[str]) -> Dataset:

@@ -37,9 +37,7 @@ class Completions:
         columns: dict[str, NDArray[Any]] = dict(sorted({**parts.codes, **parts.values}.items()))
         gaps = gap_masks(data, columns)
         weights = np.ones(len(data)) if data.weights is None else data.weights
-        is_partial = np.zeros(len(data), np.bool_)
-        for mask in gaps.values():
-            is_partial |= mask
+        is_partial = gaps.in_any(gaps)
         extra = float((weights[is_partial] - 1).clip(0).sum())
         self.scale = min(1.0, _MOST_EXTRA_DRAWS / max(extra, 1))
         """What the weights were multiplied by."""
@@ -52,7 +50,7 @@ class Completions:
         self._require_room(1)
         self._whole_weights = weights[self._whole]
         self._drawn_weights = np.repeat(weights[partial] / draws, draws)
-        self._whole_columns = {name: column[self._whole] for name, column in columns.items()}
+        self._whole_columns = {name: column.take(self._whole) for name, column in columns.items()}
         self._columns = {name: column[self._drawn] for name, column in columns.items()}
         self._gaps = {name: mask[self._drawn] for name, mask in gaps.items()}
         self._spreads = dict.fromkeys(columns, 0.0)
@@ -109,7 +107,10 @@ class Completions:
         )
 
     def _column(self, name: str) -> NDArray[Any]:
-        return np.concatenate([self._whole_columns[name], self._columns[name]])
+        column = np.concatenate([self._whole_columns[name], self._columns[name]])
+        # These rows never change, so the latest copy of them is the only one to keep.
+        self._whole_columns[name] = column[: len(self._whole)]
+        return column
 
     def _weights(self) -> NDArray[np.float64]:
         return np.concatenate([self._whole_weights, self._drawn_weights])

@@ -63,9 +63,9 @@ def doubts_about(problem: Problem, record: EMRecord, declared: set[str]) -> list
 
 
 def _never_seen_together(problem: Problem) -> list[tuple[str, str]]:
-    gaps = {name: mask for name, mask in problem.gaps.items() if name not in problem.latent}
+    partial = problem.gaps.keys() - problem.latent
     return [
         (parent, child)
         for parent, child in problem.dag.arcs
-        if parent in gaps and child in gaps and (gaps[parent] | gaps[child]).all()
+        if partial >= {parent, child} and problem.gaps.in_any([parent, child]).all()
     ]

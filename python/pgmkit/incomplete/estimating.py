@@ -72,15 +72,15 @@ def estimate(steps: Steps[Any, Any], start: Iterable[Conditional] = ()) -> Fitte
 def _fitted(steps: Steps[Any, Any], climb: Climb, restarts: int) -> Fitted:
     problem = steps.problem
     nodes = {node.name: widened(problem, node) for node in steps.nodes(climb.source)}
-    gaps = [mask for name, mask in problem.gaps.items() if name not in problem.latent]
+    seen = problem.gaps.keys() - problem.latent
     record = EMRecord(
         method=EXACT if steps.is_exact else MONTE_CARLO,
         trace=tuple(climb.trace),
         log_likelihood=climb.latest.log_likelihood,
         converged=climb.converged,
         rows=len(problem.data),
-        rows_with_gaps=int(np.count_nonzero(np.logical_or.reduce(gaps))) if gaps else 0,
-        gaps=sum(int(np.count_nonzero(mask)) for mask in gaps),
+        rows_with_gaps=int(np.count_nonzero(problem.gaps.in_any(seen))),
+        gaps=problem.gaps.cells_in(seen),
         latent=problem.latent,
         restarts=restarts,
     )

@@ -108,7 +108,7 @@ class Problem:
     @cached_property
     def irrelevant(self) -> dict[str, Mask]:
         """The gaps with nothing observed below them, which say nothing about any parameter."""
-        masks = {name: gaps.copy() for name, gaps in self.gaps.items()}
+        masks = dict(self.gaps)
         for child in reversed(self.order):
             ignores = masks.get(child, False) | ~self.is_free(child)
             for parent in masks.keys() & self.parents[child]:

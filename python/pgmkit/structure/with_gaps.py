@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-
 from pgmkit import methods
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import gap_masks
@@ -178,7 +176,7 @@ def _improved(
 
 
 def _told(data: Dataset, done: list[str]) -> str:
-    masks = list(gap_masks(data, data.names).values())
-    cells, rows = sum(map(np.count_nonzero, masks)), np.logical_or.reduce(masks).sum()
-    where = f"{counted(int(cells), 'gap')} in {rows:,} of {counted(len(data), 'row')}"
+    masks = gap_masks(data, data.names)
+    cells, rows = masks.cells_in(masks), masks.in_any(masks).sum()
+    where = f"{counted(cells, 'gap')} in {rows:,} of {counted(len(data), 'row')}"
     return "; ".join([where, *done])
