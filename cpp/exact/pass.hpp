@@ -147,7 +147,7 @@ class Pass {
       const double weight = likelihood ? likelihood[state] : 1;
       for (std::size_t lane = 0; lane < Lanes; ++lane) {
         entries[state].lanes[lane] =
-            Number(weight * ((seen[lane] == state) | (seen[lane] == kUnobserved)));
+            Number(weight * (int{seen[lane] == state} | int{seen[lane] == kUnobserved}));
       }
     }
   }

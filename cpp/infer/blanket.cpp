@@ -209,7 +209,7 @@ void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* to
   }
   if (has_gaps) {
     for (std::size_t row = 0; row < block.size; ++row) {
-      is_open[row] |= lacks_member[row] & !is_skipped[row];
+      is_open[row] |= lacks_member[row] & int{!is_skipped[row]};
     }
   }
   Axes axes(term.family.size());
