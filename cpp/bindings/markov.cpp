@@ -138,8 +138,8 @@ py::tuple fit_weights(const Sample& sample, const Literals& literals, const Arra
 py::tuple rank(const Sample& sample, const Literals& given,
                std::optional<std::size_t> most_per_parent, const Literals& model,
                const Array<Node>& targets, const Array<float>& probabilities,
-               const Array<bool>& joinable, const Vector& l1, const Vector& l2, std::size_t most,
-               const Resources& resources) {
+               const Array<bool>& joinable, const Vector& l1, const Vector& l2, double least_gain,
+               std::size_t most, const Resources& resources) {
   const Features features = read(sample.rows, given), present = read(sample.rows, model);
   const Ranking ranking{present,
                         view(targets, present.size(), true),
@@ -147,7 +147,7 @@ py::tuple rank(const Sample& sample, const Literals& given,
                         view_joinable(sample, joinable),
                         l1,
                         l2,
-
+                        least_gain,
                         most};
   Candidates best;
   run_job(resources, [&](Worker worker) {

@@ -10,9 +10,6 @@
 namespace pgmkit::markov {
 namespace {
 
-// In nats. A smaller one may be no more than what the last fit left undone.
-constexpr double kLeastGain = 1e-3;
-
 // The variance that is left once a weight that covers all of `whole` may move too.
 double centred(double variance, double whole) {
   return variance < whole ? variance * (1 - variance / whole) : 0;
@@ -52,7 +49,7 @@ class Ranker {
         const Slope slope = {residual, centred(old_variance, its.parent.variance) + variance};
         const double gained = gain(slope, scope.size() + 1);
         if (gained > best.first) best = {gained, state};
-        if (!is_binary && gained > kLeastGain) offers.emplace_back(-gained, state);
+        if (!is_binary && gained > ranking_.least_gain) offers.emplace_back(-gained, state);
       };
       Slope rest = its.parent;
       double rest_variance = 0;
@@ -69,7 +66,8 @@ class Ranker {
       if (is_joint() && rows_.states_of(variable) > (scope.size() == 1 ? 2 : 1)) {
         offer(sample_.references[variable], rest.residual, rest.variance, rest_variance);
       }
-      if (is_binary && best.first > kLeastGain) offers.emplace_back(-best.first, best.second);
+      if (is_binary && best.first > ranking_.least_gain)
+        offers.emplace_back(-best.first, best.second);
     }
     std::ranges::sort(offers);
     const std::size_t full = found.size() + most;
@@ -85,7 +83,7 @@ class Ranker {
   void add_itself(const Feature& feature, Slope slope, std::vector<Ranked>& found) const {
     const NodeSet scope = scope_of(feature);
     const double gained = gain(slope, scope.size());
-    if (gained <= kLeastGain || present_.contains(feature)) return;
+    if (gained <= ranking_.least_gain || present_.contains(feature)) return;
     for (std::size_t size = 1; size < scope.size(); ++size) {
       if (!may_join(NodeSpan(scope).first(size), scope[size])) return;
     }
@@ -139,7 +137,7 @@ class Ranker {
   const Sample& sample_;
   const StateRows& rows_;
   const Ranking& ranking_;
-  std::vector<float> totals_;  // each slot's variance over all rows
+  Groups totals_;  // each slot's variance over all rows
   std::unordered_set<Feature> present_;
 };
 

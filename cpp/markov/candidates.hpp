@@ -18,6 +18,7 @@ struct Ranking {
   Joinable joinable;
   std::vector<double> l1, l2;  // by number of conditions; the last serves any more
 
+  double least_gain;
   std::size_t most;
 };
 

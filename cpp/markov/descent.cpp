@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kRememberedSteps = 10, kStepsToJudge = 5;
 // Values that differ by less than this share of themselves may differ by rounding alone.
 constexpr double kRounding = 1e-6;
-constexpr double kShortestLength = 1e-7;
+constexpr double kShortestLength = 1e-7, kGainMargin = 10;
 
 // In several running sums, which the compiler can keep in vectors.
 double masked_dot(const std::vector<float>& first, const std::vector<float>& second,
@@ -93,6 +93,12 @@ void Descent::choose_direction() {
     direction_[index] = static_cast<float>(-slopes_[index]);
     is_free[index] = static_cast<float>(point_[index] != 0 || slopes_[index] != 0);
     metric[index] = is_free[index] * inverse_curvatures_[index];
+  }
+  // Newton steps on each weight alone would gain half of this. Together they may gain much more.
+  is_done_ = kGainMargin * masked_dot(direction_, direction_, metric) <= tolerance_ * value_;
+  if (is_done_) {
+    trial_ = point_;
+    return;
   }
   std::array<double, kRememberedSteps> products = {}, shares = {};
   bool has_scale = false;

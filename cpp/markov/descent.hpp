@@ -15,7 +15,8 @@ class Descent {
  public:
   using Vector = std::vector<double>;
 
-  // It ends once a few steps in a row have gained less than `tolerance` of the objective in all.
+  // It ends once a few steps in a row have gained less than `tolerance` of the objective in all,
+  // or the slopes promise far less.
   Descent(Vector l1, double tolerance) : l1_(std::move(l1)), tolerance_(tolerance) {}
 
   // Starts or carries on from here, with a new estimate of the Hessian's diagonal. The value and

@@ -7,9 +7,9 @@
 namespace pgmkit::markov {
 namespace {
 
-constexpr std::size_t kLayerStrips = 2000;
+constexpr std::size_t kLayerStrips = 1008;
 // Not a multiple of the cache's way size, or the ends of all the rows' lists would share a set.
-constexpr std::size_t kListRoom = kLayerStrips + 16;
+constexpr std::size_t kListRoom = kLayerStrips + 48;
 
 struct Use {
   std::uint32_t feature;

@@ -14,8 +14,7 @@ std::size_t lane_of(const Panel& panel, Slot slot) {
   return (slot / kGroupLanes - panel.first_group) * kTileSize + slot % kGroupLanes;
 }
 
-void read_terms(const PanelDesign& design, const std::vector<float>& table,
-                std::vector<float>& by_term) {
+void read_terms(const PanelDesign& design, const Groups& table, std::vector<float>& by_term) {
   by_term.resize(design.terms.size());
   std::ranges::transform(design.terms, by_term.begin(),
                          [&](const Term& term) { return table[term.cell]; });
@@ -92,7 +91,7 @@ void PseudoLikelihood::sweep(std::span<const double> weights, const std::vector<
                                         [&](Node variable) { return wanted[variable]; });
     if (!is_due[panel]) continue;
     work += sample_.rows.block_count();
-    std::vector<float>& table = tables_[panel];
+    Groups& table = tables_[panel];
     table.assign(designs_[panel].cells, 0);
     for (const Term& term : designs_[panel].terms) {
       table[term.cell] += term.sign * static_cast<float>(weights[term.feature]);
@@ -131,7 +130,7 @@ void PseudoLikelihood::run(Task& task, bool surveys, std::span<float> probabilit
   }
   for (std::size_t block = task.first_block; block < task.end_block; ++block) {
     const Lists* const lists = lists_of(design, block, scratch);
-    const auto scatter_values = [&](std::vector<float>& table) {
+    const auto scatter_values = [&](Groups& table) {
       for (std::size_t index = 0; const Layer& layer : design.layers) {
         sample_.loops.scatter(lists[index++].data(), &scratch.values[layer.group * kTileSize],
                               &table[layer.first_cell]);

@@ -1,6 +1,7 @@
 // The negative pseudo-log-likelihood (Besag 1975) of a sample, and its derivatives by the weights.
 #pragma once
 
+#include "markov/aligned.hpp"
 #include "markov/design.hpp"
 
 namespace pgmkit::markov {
@@ -41,7 +42,7 @@ class PseudoLikelihood {
     Vector slot_variances;
   };
   struct Scratch {
-    std::vector<float> tiles, values, residuals, variances;
+    Groups tiles, values, residuals, variances;
     Vector means, differences, observed;
     std::vector<Lists> lists;  // by layer, unless the design keeps them
     Lists unfinished_lists;
@@ -58,8 +59,8 @@ class PseudoLikelihood {
 
   const Sample& sample_;
   std::vector<PanelDesign> designs_;
-  std::vector<std::vector<float>> tables_;  // by panel
-  std::vector<const Term*> intercepts_;     // by slot
+  std::vector<Groups> tables_;           // by panel
+  std::vector<const Term*> intercepts_;  // by slot
   std::vector<Task> tasks_;
   std::vector<Scratch> scratch_;
 };

@@ -1,6 +1,7 @@
 // How the pseudo-log-likelihood would respond to weights that a fitted model does not have.
 #pragma once
 
+#include "markov/aligned.hpp"
 #include "markov/sample.hpp"
 
 namespace pgmkit::markov {
@@ -18,7 +19,7 @@ struct Slope {
 struct SlotSlopes {
   explicit SlotSlopes(std::size_t slots) : residuals(slots), variances(slots) {}
 
-  std::vector<float> residuals, variances;
+  Groups residuals, variances;
 };
 
 // For a parent with each slot's state as a further condition. That weight acts on the parent's

@@ -12,14 +12,12 @@ from scipy.special import logsumexp
 import pgmkit as pk
 from pgmkit._core.scoring import supported_kernels
 from pgmkit.inference.features import FeatureArrays
-from pgmkit.markov.fits import EXACT, FAINT_RIDGE, Penalty, Precision, distinct, orders
+from pgmkit.markov.fits import EXACT, FAINT_RIDGE, NO_STEPS, Penalty, Precision, distinct, orders
 from pgmkit.markov.learners import regressions
 from pgmkit.markov.pseudo_likelihood import pseudo_log_likelihoods
 from pgmkit.markov.trainer import Trainer
 from pgmkit.markov.training_data import edge_rules
 from pgmkit.progress import Reporter
-
-NO_STEPS = Precision(0, 0)
 
 
 def dataset_of(rows, sizes, weights=None):

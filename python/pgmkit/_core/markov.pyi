@@ -55,6 +55,7 @@ class Sample:
         joinable: NDArray[np.bool_],
         l1: Sequence[float],
         l2: Sequence[float],
+        least_gain: float,
         most: int,
         resources: Resources,
         /,

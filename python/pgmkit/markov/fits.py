@@ -29,6 +29,7 @@ class Precision(NamedTuple):
     passes: int
 
 
+NO_STEPS = Precision(0, 0)
 ROUGH = Precision(2e-4, 8)  # for a step along a path, since the next one carries on from it
 REFIT = Precision(1e-5, 15)  # on a few more rows than the weights were fitted to
 CLOSE = Precision(1e-5, 60)

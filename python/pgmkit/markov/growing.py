@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from pgmkit.markov.fits import CLOSE, JOINT, ROUGH, Fit, Penalty, Precision, orders
+from pgmkit.markov.fits import CLOSE, JOINT, NO_STEPS, ROUGH, Fit, Penalty, Precision, orders
 from pgmkit.markov.trainer import Trainer
 
 Supply = Callable[[Fit, Penalty], Fit]
@@ -37,7 +37,7 @@ def unfitted(trainer: Trainer, *, separately: bool = False) -> Fit:
     """The start of a joint path, or of one of separate regressions."""
     features = trainer.intercepts() if separately else trainer.start()
     targets = features.variables.astype(np.uint32) if separately else JOINT
-    return trainer.fit(features, Penalty(l2=1), ROUGH, targets)
+    return trainer.fit(features, Penalty(), NO_STEPS, targets)
 
 
 def pairs(trainer: Trainer) -> Supply:

@@ -19,6 +19,8 @@ from pgmkit.progress import Reporter
 
 # Past this the rows' lists of features are made anew in each pass, which gives the same results.
 _MOST_BYTES_OF_LISTS = 2**31
+# A smaller gain may be no more than what the last fit left undone.
+_LEAST_GAIN, _LEAST_SHARE_OF_LOSS = 1e-3, 4e-8
 
 
 class Trainer:
@@ -141,9 +143,11 @@ class Trainer:
         """
         if len(offered) == 0:
             return fit
+        least_gain = max(_LEAST_GAIN, _LEAST_SHARE_OF_LOSS * fit.loss)
         found, targets = self._native.rank(
             literals(offered), extensions, literals(fit.features), fit.targets,
-            fit.probabilities, self.rules.joinable, *penalty.by_order(), most, self._resources(),
+            fit.probabilities, self.rules.joinable, *penalty.by_order(), least_gain, most,
+            self._resources(),
         )  # fmt: skip
         return fit.plus(FeatureArrays(*found, np.zeros(len(found[0]) - 1)), targets)
 
