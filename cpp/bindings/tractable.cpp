@@ -63,9 +63,10 @@ py::tuple learn(const Sizes& states, const CodedRows& training,
   std::string stopped = "converged";
   try {
     const py::gil_scoped_release no_gil;
-    pgmkit::tractable::learn({*all, held_out ? &*held_out : nullptr, rest ? &*rest : nullptr,
-                              constraints.allowed, max_edges, restarts, seed},
-                             best, control->caller());
+    pgmkit::tractable::learn(
+        {*all, held_out ? &*held_out : nullptr, rest ? &*rest : nullptr, constraints.allowed,
+         max_edges, restarts, seed, time_left.has_value()},
+        best, control->caller());
   } catch (const TimeUp&) {
     stopped = "time_limit";
   } catch (py::error_already_set& error) {

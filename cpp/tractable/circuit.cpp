@@ -1,7 +1,7 @@
 #include "tractable/circuit.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "base/random.hpp"
 
@@ -17,14 +17,15 @@ std::uint64_t count_bits(std::uint64_t bits) {
   return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
-// The nodes that both this state and another reach. `excluded` points at the variable's slots.
-std::uint64_t undecided(const std::uint64_t* excluded, std::uint32_t states, std::uint32_t state) {
+// The nodes that several of a variable's states reach. `excluded` points at its slots.
+std::uint64_t undecided(const std::uint64_t* excluded, std::uint32_t states) {
   if (states == 2) return ~(excluded[0] | excluded[1]);
-  std::uint64_t others = 0;
-  for (std::uint32_t other = 0; other < states && ~others != 0; ++other) {
-    if (other != state) others |= ~excluded[other];
+  std::uint64_t some = 0, several = 0;
+  for (std::uint32_t state = 0; state < states; ++state) {
+    several |= some & ~excluded[state];
+    some |= ~excluded[state];
   }
-  return others & ~excluded[state];
+  return several;
 }
 
 void exclude_all_but(Level& level, std::uint32_t node, std::uint32_t first_slot,
@@ -108,16 +109,23 @@ void Circuit::price_level(std::size_t position, std::vector<Offer>& offers) {
   for (std::size_t word = 0; word < level.present.size(); ++word) {
     const std::uint64_t alive = alive_in(level, word);
     if (alive == 0) continue;
-    alive_.emplace_back(level.slots_of_word(word), alive);
+    alive_.push_back({level.slots_of_word(word), alive, 0});
     alive_count += count_bits(alive);
   }
+  const Level::Remembered* last = nullptr;
   for (Offer& offer : offers) {
     std::uint64_t copies = alive_count;
     if (const Level::Remembered* known = slots_[offer.test.variable]) {
+      // The offers of one variable lie together, and share this.
+      if (std::exchange(last, known) != known) {
+        for (AliveWord& word : alive_) {
+          word.open = word.nodes & undecided(word.excluded + known->first_slot, known->states);
+        }
+        work_ += alive_.size() * (known->states / 4);
+      }
       copies = 0;
-      for (const auto& [excluded, alive] : alive_) {
-        copies += count_bits(
-            alive & undecided(excluded + known->first_slot, known->states, offer.test.state));
+      for (const AliveWord& word : alive_) {
+        copies += count_bits(word.open & ~word.excluded[known->first_slot + offer.test.state]);
       }
       work_ += alive_.size();
     }
@@ -180,7 +188,7 @@ void Circuit::split(Node child, Path path, StateTest test, std::uint32_t first_l
         send_failing(node, level.states);
         continue;
       }
-      if (undecided(excluded, states, test.state) >> node % 64 & 1) {
+      if (undecided(excluded, states) >> node % 64 & 1) {
         const std::uint32_t twin = twins_[node] = level.copy_node(node);
         level.exclude(twin, slot + test.state);
         exclude_all_but(level, node, slot, states, test.state);

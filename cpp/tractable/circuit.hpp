@@ -69,6 +69,11 @@ class Circuit {
     std::uint64_t flip;
   };
 
+  struct AliveWord {
+    const std::uint64_t* excluded;
+    std::uint64_t nodes, open;  // where the leaf is alive, and a variable undecided too
+  };
+
   Level& edit(std::size_t position);
   void find_slots(std::size_t position, Path path);
   std::uint64_t alive_in(const Level& level, std::size_t word) const;
@@ -87,7 +92,7 @@ class Circuit {
   std::vector<const Level::Remembered*> slots_;  // by variable, in the level last looked at
   std::vector<Node> slotted_;
   std::vector<Condition> conditions_;
-  std::vector<std::pair<const std::uint64_t*, std::uint64_t>> alive_;
+  std::vector<AliveWord> alive_;
   std::vector<std::uint32_t> twins_, next_twins_, table_;
 };
 

@@ -55,14 +55,12 @@ void Climb::start_again() {
 // kept.
 void Climb::aim_at(std::uint64_t edges, Worker worker) {
   std::optional<Network> best;
-  double best_price = prices_.edge;
   if (network_.circuit().edges() > least_edges_) scale_edge_price(fullness(edges) / kAimedFullness);
   for (int aim = 0; aim < kMostAims; ++aim) {
     start_again();
     network_.grow({prices_.split, prices_.edge, edges}, worker);
     if (!best || network_.fit(prices_.split) > best->fit(prices_.split)) {
       best = network_;
-      best_price = prices_.edge;
     }
     const double full = fullness(edges);
     if (full > 0.75 && full < 0.98) break;
@@ -70,7 +68,6 @@ void Climb::aim_at(std::uint64_t edges, Worker worker) {
       break;
   }
   network_ = std::move(*best);
-  prices_.edge = best_price;
 }
 
 // The next place, or one beside a related variable, however far away.

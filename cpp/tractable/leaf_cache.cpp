@@ -61,6 +61,7 @@ void LeafCache::add(Node child, LeafId parent, Step step, RowSpan rows, Worker w
   if (candidates.size() > kMaxCandidates && parent != leaves_.size()) {
     std::ranges::stable_sort(candidates, std::greater{}, &CachedLeaf::Candidate::gain);
     candidates = {candidates.begin(), candidates.begin() + kMaxCandidates};
+    std::ranges::sort(candidates, {}, &CachedLeaf::Candidate::test);
   }
   leaves_.push_back({child, parent, step, counts_.totals, counter.log_likelihood(counts_.totals),
                      extra, std::move(candidates)});

@@ -1,6 +1,7 @@
 #include "tractable/learner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "tractable/climb.hpp"
@@ -34,23 +35,19 @@ class Learner {
   void run(Worker worker) {
     const double price = scout(worker);
     survey_ = survey(sample_, worker);
-    std::optional<Model> winner;
-    double winning_merit = 0;
+    double winning_merit = -INFINITY;
     for (round_ = 0; round_ <= task_.restarts; ++round_) {
       std::vector<Climb> finalists = race(price, worker);
       std::vector<Finished> finished(finalists.size());
       worker.for_each(finalists.size(), [&](std::size_t index, Worker own) {
         finished[index] = complete(finalists[index], own);
       });
-      for (Finished& one : finished) {
-        if (winner && one.merit <= winning_merit) continue;
-        winner = std::move(one.model);
-        winning_merit = one.merit;
-        edge_price_ = one.edge_price;
-      }
+      Finished& winner = *std::ranges::max_element(finished, {}, &Finished::merit);
+      if (winner.merit <= winning_merit) continue;
+      winning_merit = winner.merit;
+      if (task_.rehearsal != nullptr) winner.model.smoothing = rehearse(winner, worker);
+      best_.settle(std::move(winner.model));
     }
-    if (task_.rehearsal != nullptr) winner->smoothing = rehearse(winner->order, worker);
-    best_.settle(std::move(*winner));
   }
 
  private:
@@ -77,7 +74,8 @@ class Learner {
                                                (static_cast<double>(task_.restarts) + 1));
   }
 
-  // Finds the price of an edge on the small budget, and gives an early result on the full one.
+  // Finds the price of an edge on the small budget. If time may run out, it also leaves an early
+  // result on the full one.
   double scout(Worker worker) {
     const double guess =
         kFirstBudgetPrice * task_.training.total_weight() / static_cast<double>(small_edges_);
@@ -85,7 +83,9 @@ class Learner {
                 obeying_rules(tree_walk(pairwise_, nullptr), pairwise_, sample_),
                 {kSearchSplitPrice, guess, task_.max_edges}, Random(task_.seed));
     advance(climb, [&] { climb.aim_at(small_edges_, worker); });
-    return climb.prices().edge;
+    const double price = climb.prices().edge;
+    if (task_.has_deadline) advance(climb, [&] { climb.aim_at(task_.max_edges, worker); });
+    return price;
   }
 
   std::vector<Node> first_order(std::size_t number, Random& random, Worker worker) const {
@@ -150,10 +150,10 @@ class Learner {
   }
 
   // Tunes the smoothing on a network that is grown in the same order from only some of the rows.
-  Smoothing rehearse(NodeSpan order, Worker worker) const {
+  Smoothing rehearse(const Finished& winner, Worker worker) const {
     const Sample sample(*task_.rehearsal, task_.allowed, worker);
-    Climb climb(LeafCache(sample, kSearchSplitPrice, worker), survey_.partners, order,
-                {kSearchSplitPrice, edge_price_, task_.max_edges}, Random(task_.seed));
+    Climb climb(LeafCache(sample, kSearchSplitPrice, worker), survey_.partners, winner.model.order,
+                {kSearchSplitPrice, winner.edge_price, task_.max_edges}, Random(task_.seed));
     climb.grow(worker);
     climb.finish(worker);
     return tune_smoothing(climb.network().trees(), *task_.validation, worker).smoothing;
@@ -166,7 +166,6 @@ class Learner {
   const Affinity pairwise_;
   Survey survey_;
   std::uint64_t small_edges_, round_ = 0;
-  double edge_price_ = 0;  // the winner's
 };
 
 }  // namespace
@@ -183,13 +182,14 @@ void BestModel::offer(const Network& network) {
   const double score = network.fit(kSearchSplitPrice);
   const std::lock_guard lock(mutex_);
   if (score <= score_) return;
-  model_ = {network.circuit().order(), network.trees(), {}};
+  if (!is_settled_) model_ = {network.circuit().order(), network.trees(), {}};
   score_ = score;
 }
 
 void BestModel::settle(Model model) {
   const std::lock_guard lock(mutex_);
   model_ = std::move(model);
+  is_settled_ = true;
 }
 
 void learn(const Task& task, BestModel& best, Worker worker) {

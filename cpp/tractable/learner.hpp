@@ -28,6 +28,7 @@ class BestModel {
 
   // Keeps the network if it fits the training rows best so far. Any thread may call it.
   void offer(const Network& network);
+  // Keeps a finished model, which no later offer replaces.
   void settle(Model model);
 
   const Model& model() const { return model_; }
@@ -38,6 +39,7 @@ class BestModel {
  private:
   std::mutex mutex_;
   Model model_;
+  bool is_settled_ = false;
   std::atomic<double> score_ = 0;
 };
 
@@ -49,6 +51,7 @@ struct Task {
   std::span<const std::uint8_t> allowed;  // as for Sample
   std::uint64_t max_edges;                // at least the total number of states
   std::uint64_t restarts, seed;
+  bool has_deadline;
 };
 
 void learn(const Task& task, BestModel& best, Worker worker);

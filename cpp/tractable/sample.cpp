@@ -1,5 +1,8 @@
 #include "tractable/sample.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "kernels/bit_kernels.hpp"
 
 namespace pgmkit::tractable {
@@ -57,11 +60,18 @@ void Sample::select_rows(Path path, std::vector<std::uint64_t>& bits,
   for (std::size_t word = 0; word < words; ++word) {
     for_each_bit(bits[word], word, [&](std::uint32_t row) { rows.push_back(row); });
   }
-  for (const Step& step : path) {
-    if (!rows_by_state_[step.test.variable].empty()) continue;
-    table().column(step.test.variable).visit([&](const auto* codes) {
-      std::erase_if(
-          rows, [&](std::uint32_t row) { return (codes[row] == step.test.state) != step.passes; });
+  // A long path often tests one many-state variable again and again.
+  std::map<Node, std::vector<std::uint8_t>> barred;
+  for (const auto& [test, passes] : path) {
+    if (!rows_by_state_[test.variable].empty()) continue;
+    std::vector<std::uint8_t>& states = barred[test.variable];
+    states.resize(states_[test.variable]);
+    if (passes) std::ranges::fill(states, 1);
+    states[test.state] = !passes;
+  }
+  for (const auto& entry : barred) {
+    table().column(entry.first).visit([&](const auto* codes) {
+      std::erase_if(rows, [&](std::uint32_t row) { return entry.second[codes[row]] != 0; });
     });
   }
 }

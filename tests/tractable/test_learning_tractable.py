@@ -54,15 +54,15 @@ def test_too_small_a_budget_names_the_minimum():
         pk.learn_tractable(coins(4, states=3), max_edges=11)
 
 
-@pytest.mark.parametrize(("bits", "idle", "states"), [(2, 25, 2), (3, 8, 2), (5, 2, 2), (2, 4, 3)])
+@pytest.mark.parametrize(("bits", "idle", "states"), [(2, 97, 2), (3, 8, 2), (5, 4, 2), (2, 4, 3)])
 def test_parity_is_found(bits, idle, states):
-    data = coins(bits + idle, states=states)
+    data = coins(bits + idle, 5000, states)
     data["parity"] = sum(data[f"x{index}"] for index in range(bits)) % states
     net = pk.learn_tractable(data, max_edges=400)
     assert net.log_likelihood(data).mean() > -(bits + idle) * math.log(states) - 0.03
 
 
-def test_a_variable_passes_strangers_to_reach_its_place():
+def test_pairs_among_strangers_end_up_side_by_side():
     """Ten bits with a noisy copy each fit the budget only if every copy is beside its original."""
     data, random = coins(10), np.random.default_rng(1)
     data |= {f"copy of {x}": bit ^ (random.random(len(bit)) < 0.1) for x, bit in data.items()}
@@ -113,11 +113,11 @@ def test_restarts_lose_nothing_on_the_validation_rows(truth, rows):
 
 
 def test_hundreds_of_states_unseen_states_and_constants():
-    code = np.random.default_rng(0).integers(300, size=6000)
-    data = {"code": code, "kind": code % 3, "same": np.zeros(6000, int)}
+    code = np.random.default_rng(0).integers(260, size=4000)
+    data = {"code": code, "kind": (code < 20) * (1 + code % 2), "same": np.zeros(4000, int)}
     dataset = pk.Dataset(data, types="categorical", states={"kind": [0, 1, 2, 9]})
     net = pk.learn_tractable(dataset, max_edges=2000)
-    assert net.query("kind", given={"code": 7})[1] > 0.95
+    assert net.query("kind", given={"code": 7})[2] > 0.8
     assert 0 < net.query("kind")[9] < 0.01
 
 

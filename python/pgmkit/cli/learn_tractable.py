@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pgmkit import formats
+from pgmkit.cli.contents import summary
 from pgmkit.cli.learning import exit_if_interrupted, learning_options
 from pgmkit.cli.reading import (
     describe_dataset,
@@ -16,7 +17,6 @@ from pgmkit.cli.reading import (
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import require_different, running_options
 from pgmkit.cli.searching import barring_options
-from pgmkit.cli.show import summary
 from pgmkit.errors import Interrupted
 from pgmkit.knowledge import Knowledge
 from pgmkit.tractable import learn_tractable
