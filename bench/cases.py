@@ -1,7 +1,6 @@
 """A generated table in each form that pgmkit takes, with what its verbs need beside it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 import polars as pl
 
 import pgmkit as pk
+from pgmkit.sharing import cached_property
 
 KINDS = ("categorical", "continuous", "mixed")
 GAP_SHARE, GROUPS = 0.12, 40

@@ -110,7 +110,7 @@ def _row_groups(layout: Layout, rows: int, columns: int) -> Iterator[Any]:
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=gaps), list(data.states[name]))
 
     for group in np.array_split(np.arange(rows), layout.row_groups):
-        chosen = group % distinct
+        chosen: Any = group % distinct
         if (np.diff(chosen) == 1).all():  # a slice needs no copy
             chosen = slice(chosen[0], chosen[-1] + 1)
         yield pa.table({name: column(name, chosen) for name in data.names})

@@ -2,8 +2,8 @@
 
 The figures are milliseconds of CPU time on one thread. The last two sizes have ten times the usual
 rows and ten times the usual columns. A ! marks where ten times the rows cost over twelve times.
-Those two sizes are skipped if the usual one takes over a quarter of --patience. PATTERN is a regular
-expression that picks rows, such as "^learn.*mixed".
+Those two sizes are skipped if the usual one takes over a quarter of --patience. PATTERN is a
+regular expression that picks rows, such as "^learn.*mixed".
 """
 
 import math
@@ -18,6 +18,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +47,11 @@ def _reading() -> Iterator[Verb]:
         return partial(case.network.predict, getattr(case, source), "x0")
 
     for source in SOURCES:
-        yield Verb(f"Dataset, {source}", lambda c, s=source: partial(pk.Dataset, getattr(c, s)))
+        yield _on_table(f"Dataset, {source}", pk.Dataset, source=source)
     for source in SOURCES:
         yield Verb(f"predict, {source}", partial(predict, source=source))
     for target in ("pandas", "polars", "arrow"):
-        yield Verb(f"to_{target}", lambda c, t=target: getattr(c.dataset, f"to_{t}"), MIXED)
+        yield Verb(f"to_{target}", attrgetter(f"dataset.to_{target}"), MIXED)
     for method in ("quantile", "hartemink"):
         yield _on_table(f"discretise, {method}", pk.discretise, method, kinds=CONTINUOUS)
 
@@ -98,9 +99,9 @@ def _using() -> Iterator[Verb]:
     yield Verb("sample", lambda c: partial(c.network.sample, c.rows))
     yield Verb("sample, given", lambda c: partial(c.network.sample, c.rows, c.evidence))
     for verb in ("log_likelihood", "update"):
-        yield Verb(verb, lambda c, v=verb: partial(getattr(c.network, v), c.pandas))
+        yield _on_network(verb, verb, "pandas")
     for verb in ("log_likelihood", "marginals", "impute"):
-        yield Verb(f"{verb}, gaps", lambda c, v=verb: partial(getattr(c.network, v), c.gaps))
+        yield _on_network(f"{verb}, gaps", verb, "gaps")
     yield Verb("save", lambda c: partial(c.network.save, c.path("saved.json")))
     yield Verb("load", lambda c: partial(pk.load, c.model))
 
@@ -113,13 +114,13 @@ def _using_other_models() -> Iterator[Verb]:
         "sample": lambda model, c: partial(model.sample, c.rows),
         "save and load": lambda model, c: partial(_reload, model, c.path("other.json")),
     }
+
+    def prepare(kind: str, name: str, case: Case) -> Callable[[], object]:
+        return calls[name](getattr(case, kind), case)
+
     for kind in ("trees", "markov", "tractable"):
-        for name, call in calls.items():
-            yield Verb(
-                f"{kind}: {name}",
-                lambda c, kind=kind, call=call: call(getattr(c, kind), c),
-                CATEGORICAL,
-            )
+        for name in calls:
+            yield Verb(f"{kind}: {name}", partial(prepare, kind, name), CATEGORICAL)
 
 
 def _reload(model: Any, path: str) -> None:
@@ -136,14 +137,13 @@ def _commands() -> Iterator[Verb]:
         "show": lambda c: [c.model],
         "convert": lambda c: [c.model, c.path("bif")],
     }
-    run = partial(subprocess.run, capture_output=True, check=True)
-    for name, line in lines.items():
-        start = [sys.executable, "-m", "pgmkit.cli", name]
-        yield Verb(
-            f"pgmkit {name}",
-            lambda c, start=start, line=line: partial(run, start + line(c)),
-            CATEGORICAL,
-        )
+
+    def prepare(name: str, case: Case) -> Callable[[], object]:
+        line = [sys.executable, "-m", "pgmkit.cli", name, *lines[name](case)]
+        return partial(subprocess.run, line, capture_output=True, check=True)
+
+    for name in lines:
+        yield Verb(f"pgmkit {name}", partial(prepare, name), CATEGORICAL)
 
 
 def _on_table(
@@ -155,6 +155,10 @@ def _on_table(
     **options: object,
 ) -> Verb:
     return Verb(name, lambda c: partial(verb, getattr(c, source), *arguments, **options), kinds)
+
+
+def _on_network(name: str, verb: str, source: str) -> Verb:
+    return Verb(name, lambda c: partial(getattr(c.network, verb), getattr(c, source)))
 
 
 def _effect(case: Case) -> Callable[[], object]:
@@ -179,6 +183,8 @@ def main(pattern: str, rows: int, columns: int, patience: float) -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # so that threads=None means one
     signal.signal(signal.SIGPROF, signal.default_int_handler)
     warnings.simplefilter("ignore")
+    for name in (*pk.__all__, "sklearn"):  # each is imported on first use
+        getattr(pk, name)
     sizes = [(200, 8), (rows, columns), (10 * rows, columns), (rows, 10 * columns)]
     print("| verb | data | " + " | ".join(f"{r:,} x {c}" for r, c in sizes) + " |")
     print("|---|---|--:|--:|--:|--:|")

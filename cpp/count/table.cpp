@@ -124,14 +124,14 @@ std::vector<double> Table::count_states(const Column& column) const {
     return counts;
   }
   // Rows take turns among several sums, so that none waits for the addition before it.
-  constexpr std::size_t kLanes = 8;
-  std::vector<double> sums(kLanes * column.states);
+  constexpr std::size_t kSums = 8;
+  std::vector<double> sums(kSums * column.states);
   column.visit([&](const auto* codes) {
     for (std::size_t row = 0; row < rows_; ++row) {
-      sums[codes[row] * kLanes + row % kLanes] += weights_.empty() ? 1.0 : weights_[row];
+      sums[codes[row] * kSums + row % kSums] += weights_.empty() ? 1.0 : weights_[row];
     }
   });
-  for (std::size_t index = 0; index < sums.size(); ++index) counts[index / kLanes] += sums[index];
+  for (std::size_t index = 0; index < sums.size(); ++index) counts[index / kSums] += sums[index];
   return counts;
 }
 

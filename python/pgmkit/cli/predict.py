@@ -112,7 +112,9 @@ def _evidence_rows(part: Table, network: Model, target: str, options: Mapping[st
         cast(Any, part),
         columns=types,
         # A column that the model knows in bins may hold those, or numbers.
-        types={name: kind for name, kind in types.items() if name not in network.cut_points},
+        types={
+            name: kind for name, kind in types.items() if name not in network._encoding.cut_points
+        },
         missing=options["missing"],
         decimal=options["decimal"],
         groups=groups,

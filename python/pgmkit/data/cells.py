@@ -61,8 +61,9 @@ def _in_parts(
         nonlocal following, rows
         end = math.inf if cells is None else rows + cells / len(layout.names)
         while following is not None and rows < end:
+            rows += following.num_rows
             yield following
-            following, rows = next(rest, None), rows + following.num_rows
+            following = next(rest, None)
 
     while True:
         columns = _encode(part(), layout)
