@@ -69,6 +69,7 @@ class _Problem:
         if np.linalg.eigvalsh(self.correlation)[0] < _RIDGE**2:
             self.correlation += _RIDGE * self._identity
         self.largest_alpha = max(np.abs(np.triu(self.correlation, 1)).max(), 1e-3)
+        self._fits: dict[bytes, Reals] = {}
         self._has_knowledge = bool(forbidden.any() or required.any())
 
     def choices(self, alpha: float) -> Iterator[_Choice]:
@@ -113,6 +114,12 @@ class _Problem:
         raise DataError("The graphical lasso failed on these columns. Pass a larger l1.")
 
     def _on_graph(self, support: Support) -> Reals:
+        """Most penalties are pruned to the same graph, which is fitted once."""
+        if (key := np.packbits(support).tobytes()) not in self._fits:
+            self._fits[key] = self._fit_on_graph(support)
+        return self._fits[key]
+
+    def _fit_on_graph(self, support: Support) -> Reals:
         """Maximum likelihood with zeros off the graph, one node's block at a time.
 
         Each step is exact and keeps the matrix positive definite (Speed & Kiiveri 1986).
