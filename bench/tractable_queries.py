@@ -6,7 +6,6 @@ import json
 import multiprocessing
 import tempfile
 import time
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +17,8 @@ import numpy as np
 import pandas as pd
 
 import pgmkit as pk
+from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.engine import Batch
 from tractable import parts
 from workloads import data_option
 
@@ -93,9 +94,7 @@ def compare_speed(net: pk.TractableNetwork, queries: Queries) -> None:
     ask = functools.partial(net.log_conditional, queries.asked, queries.given)
     alone, ours = timed(lambda: ask(threads=1))
     each, threaded = alone / _BATCH_ROWS, timed(ask)[0] / _BATCH_ROWS
-    print(
-        f"  pgmkit, from frames: {1e6 * each:.2f} µs a query on one thread, {1e6 * threaded:.2f} on all"
-    )
+    print(f"  pgmkit: {1e6 * each:.2f} µs a query on one thread, {1e6 * threaded:.2f} on all")
     if importlib.util.find_spec("pysdd") is None:
         return
     # In a process of its own, as PySDD exits on any error.
@@ -113,19 +112,43 @@ def compare_speed(net: pk.TractableNetwork, queries: Queries) -> None:
     )
 
 
-def by_gibbs(network: pk.BayesianNetwork, pairs: list[Any], samples: int) -> float:
-    """One more draw, spread evenly, keeps a cell that was never visited from costing -inf."""
-    logs = []
-    for seed, (asked, given) in enumerate(pairs):
-        with warnings.catch_warnings(action="ignore", category=pk.InferenceWarning):
-            answer = network.query(
-                list(asked), given, method="gibbs", samples=samples, seed=seed, threads=1
-            )
-        drawn = answer.samples or samples
-        logs.append(
-            np.log((answer[tuple(asked.values())] * drawn + 1 / answer.values.size) / (drawn + 1))
-        )
-    return float(np.mean(logs))
+def by_gibbs(
+    network: pk.BayesianNetwork, queries: Queries, count: int, sweeps: int
+) -> tuple[float, float]:
+    """The mean log Pr(X | Y), and the seconds a query, with a chain for each query side by side.
+
+    The burn-in of method="gibbs" alone outlasts the circuit, so this calls the native blankets.
+    """
+    names, sizes, random = (
+        network._order,
+        np.array(network._sizes)[:, None],
+        np.random.default_rng(0),
+    )
+    asked, given = (
+        np.array([frame[name].cat.codes[:count] for name in names])
+        for frame in (queries.asked, queries.given)
+    )
+    drawn = network.sample(count)
+    chains = np.where(given < 0, [drawn.codes(name) for name in names], given).astype(np.uint8)
+    hits, burn_in, start = np.zeros(count), sweeps // 10, time.perf_counter()
+    with Call(Options(threads=1, progress=False)) as call:
+        for sweep in range(sweeps):
+            for variable in range(len(names)):
+                rows = np.flatnonzero(given[variable] < 0)
+                if not len(rows):
+                    continue
+                batch = Batch(len(rows), list(chains.take(rows, axis=1)))
+                batch.columns[variable] = None
+                running = network._marginal(variable, batch, call).cumsum(axis=1)
+                chains[variable, rows] = (running[:, :-1] <= random.random((len(rows), 1))).sum(
+                    axis=1
+                )
+            if sweep >= burn_in:
+                hits += ((asked < 0) | (asked == chains)).all(axis=0)
+    seconds = time.perf_counter() - start
+    # One more draw, spread evenly, keeps a cell that was never visited from costing -inf.
+    evenly = 1 / np.where(asked < 0, 1.0, sizes).prod(axis=0)
+    return float(np.log((hits + evenly) / (sweeps - burn_in + 1)).mean()), seconds / count
 
 
 def compare_answers(
@@ -134,26 +157,21 @@ def compare_answers(
     tree = pk.TractableNetwork.from_network(pk.learn(train, method="chow_liu"))
     free = pk.learn(train, local_model="tree")
     print(f"  mean log Pr(X | Y) of {count} queries (µs a query, one thread)")
-    headings = ("tractable", "Chow-Liu", "Gibbs, same time", f"Gibbs, {long_run:,} draws")
-    print(f"  {'evidence':<9}" + "".join(f"{heading:>22}" for heading in headings))
+    headings = ("tractable", "Chow-Liu", "Gibbs, same time", f"Gibbs, {long_run:,} sweeps")
+    print(f"  {'evidence':<9}" + "".join(f"{heading:>24}" for heading in headings))
     for share in _SHARES:
         queries, cells = draw_queries(test, share), []
         for model in (net, tree):
             ask = functools.partial(model.log_conditional, queries.asked, queries.given, threads=1)
             seconds, logs = timed(ask, repeats=1)
             cells.append((logs[:count].mean(), seconds / _BATCH_ROWS))
-        # The fewest draws that take at least as long as the circuit.
-        pairs, samples = queries.pairs(count), 1
-        while True:
-            seconds, mean = timed(functools.partial(by_gibbs, free, pairs, samples), repeats=1)
-            if seconds / count >= cells[0][1]:
-                break
-            samples *= 2
-        cells.append((mean, seconds / count))
-        seconds, mean = timed(functools.partial(by_gibbs, free, pairs, long_run), repeats=1)
-        cells.append((mean, seconds / count))
+        # The fewest sweeps that take at least as long as the circuit.
+        sweeps = 1
+        while (found := by_gibbs(free, queries, count, sweeps))[1] < cells[0][1]:
+            sweeps *= 2
+        cells += [found, by_gibbs(free, queries, count, long_run)]
         shown = (f"{mean:.3f} ({1e6 * each:,.1f})" for mean, each in cells)
-        print(f"  {share:<9.0%}" + "".join(f"{cell:>22}" for cell in shown), flush=True)
+        print(f"  {share:<9.0%}" + "".join(f"{cell:>24}" for cell in shown), flush=True)
 
 
 @click.command(help=__doc__)
@@ -163,12 +181,12 @@ def compare_answers(
 @click.option(
     "--queries",
     type=click.IntRange(0, _BATCH_ROWS),
-    default=200,
+    default=1000,
     show_default=True,
     help="For the quality of answers; 0 compares only speed.",
 )
-@click.option("--draws", default=1000, show_default=True, help="For the longer Gibbs run.")
-def main(names: list[str], data: Path | None, max_edges: int, queries: int, draws: int) -> None:
+@click.option("--sweeps", default=50, show_default=True, help="For the longer Gibbs run.")
+def main(names: list[str], data: Path | None, max_edges: int, queries: int, sweeps: int) -> None:
     for name in names or (PUBLIC if data else GENERATED):
         train, validation, held_out = parts(name, data)
         test = held_out.to_pandas()
@@ -176,7 +194,7 @@ def main(names: list[str], data: Path | None, max_edges: int, queries: int, draw
         print(f"{name}: {len(net.order):,} variables, {net.size:,} edges", flush=True)
         compare_speed(net, draw_queries(test, 0.5))
         if queries:
-            compare_answers(net, train, test, queries, draws)
+            compare_answers(net, train, test, queries, sweeps)
 
 
 if __name__ == "__main__":
