@@ -10,6 +10,7 @@ from .averaging import posterior as posterior
 from .causal import Effect as Effect
 from .data import Dataset as Dataset
 from .data import discretise as discretise
+from .draw import Picture as Picture
 from .errors import DataError as DataError
 from .errors import DataWarning as DataWarning
 from .errors import Error as Error
@@ -21,10 +22,12 @@ from .errors import OptionError as OptionError
 from .errors import TooLarge as TooLarge
 from .graph import DAG as DAG
 from .graph import PDAG as PDAG
+from .graph import Comparison as Comparison
 from .graph import compare as compare
 from .independence import markov_blanket as markov_blanket
 from .independence import markov_blankets as markov_blankets
 from .independence import test_independence as test_independence
+from .independence.questions import IndependenceResult as IndependenceResult
 from .inference import Answer as Answer
 from .inference import InferenceWarning as InferenceWarning
 from .knowledge import Knowledge as Knowledge
@@ -35,9 +38,12 @@ from .markov import GaussianMarkovNetwork as GaussianMarkovNetwork
 from .markov import MarkovNetwork as MarkovNetwork
 from .markov import fit_markov as fit_markov
 from .markov import learn_markov as learn_markov
+from .markov.partition import LogPartition as LogPartition
 from .models import BayesianNetwork as BayesianNetwork
 from .models import fit as fit
 from .models import marginal_likelihood as marginal_likelihood
+from .models.model import Model as Model
+from .parameters.coefficients import Coefficients as Coefficients
 from .progress import Progress as Progress
 from .resampling import Bootstrap as Bootstrap
 from .resampling import CrossValidation as CrossValidation

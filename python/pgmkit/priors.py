@@ -13,7 +13,7 @@ from pgmkit.errors import OptionError
 from pgmkit.options import real_number
 from pgmkit.prior_network import Family, Network, checked_network
 
-__all__ = ["BY_NAME", "BDe", "BDeu", "Dirichlet", "Prior", "Shrinkage"]
+__all__ = ["BDe", "BDeu", "Dirichlet", "Prior", "Shrinkage"]
 
 _MOST_IMAGINARY_ROWS = 1e100  # far from overflow, however many cells are summed
 
@@ -34,7 +34,7 @@ class Prior(ABC):
             object.__setattr__(self, field.name, rows)
 
     @abstractmethod
-    def pseudo_counts(self, family: Family) -> Reals:
+    def _pseudo_counts(self, family: Family) -> Reals:
         """Of each cell of a table, given the states of its parents and then of its node."""
 
     def _prepared(self, data: Dataset, names: Iterable[str]) -> Dataset:
@@ -51,7 +51,7 @@ class BDeu(Prior):
 
     ess: float = 1.0
 
-    def pseudo_counts(self, family: Family) -> Reals:
+    def _pseudo_counts(self, family: Family) -> Reals:
         shape = tuple(map(len, family.values()))
         return np.full(shape, self.ess / math.prod(shape))
 
@@ -62,7 +62,7 @@ class Dirichlet(Prior):
 
     pseudo_count: float = 1.0
 
-    def pseudo_counts(self, family: Family) -> Reals:
+    def _pseudo_counts(self, family: Family) -> Reals:
         return np.full(tuple(map(len, family.values())), self.pseudo_count)
 
 
@@ -81,9 +81,9 @@ class BDe(Prior):
         super().__post_init__()
         object.__setattr__(self, "network", checked_network(self.network))
 
-    def pseudo_counts(self, family: Family) -> Reals:
+    def _pseudo_counts(self, family: Family) -> Reals:
         if self.network is None:
-            return BDeu(self.ess).pseudo_counts(family)
+            return BDeu(self.ess)._pseudo_counts(family)
         return self.ess * self.network._as_prior().joint(family)
 
     def _prepared(self, data: Dataset, names: Iterable[str]) -> Dataset:
@@ -103,7 +103,7 @@ class Shrinkage(Prior):
 
     ess: float = 10.0
 
-    def pseudo_counts(self, family: Family) -> Reals:
+    def _pseudo_counts(self, family: Family) -> Reals:
         raise OptionError(
             "Shrinkage is a prior for trees: fit with local_model='tree', or use priors.BDeu(1)"
         )

@@ -14,7 +14,6 @@ from pgmkit.prior_network import Network, checked_network
 __all__ = [
     "AIC",
     "BIC",
-    "BY_NAME",
     "K2",
     "MDL",
     "BDe",

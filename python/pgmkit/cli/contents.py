@@ -79,7 +79,7 @@ def _node_fields(node: Conditional) -> tuple[str, Any]:
             for leaf in node.leaves
         ]
     assert isinstance(node, HasCoefficients)
-    rows = [row._asdict() for row in node.tabulate()]
+    rows = [row._asdict() for row in node._tabulate()]
     fields: dict[str, Any] = {"kind": node.kind, "coefficients": rows}
     if isinstance(node, Regression):
         fields |= {"residual_sd": node.residual_sd, "group_sd": node.group_sd}

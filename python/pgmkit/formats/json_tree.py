@@ -32,7 +32,7 @@ def read_tree(
     probabilities = read_cells(record, "probabilities", shape)
     tree = Tree(name, states[name], parents, parent_states, tests, probabilities)
     try:
-        tree.compile()
+        tree._compile()
     except ValueError as error:
         raise record.error("tests", f"is damaged: {error}") from None
     counts, prior = read_fit(record, name, shape, networks)

@@ -22,7 +22,7 @@ def compiled(nodes: Sequence[Conditional]) -> _core.models.Network:
     index = {node.name: place for place, node in enumerate(nodes)}
     network = _core.models.Network()
     for node in nodes:
-        network.add(node.compile(), [index[parent] for parent in node.parents])
+        network.add(node._compile(), [index[parent] for parent in node.parents])
     return network
 
 

@@ -52,7 +52,7 @@ class TableSteps(Steps[Reals, Reals]):
         self.pseudo_counts = np.zeros(ends[-1])
         if settings.prior is not None:
             for name, family in self._families.items():
-                self.pseudo_counts[self.cells[name]] = settings.prior.pseudo_counts(family).ravel()
+                self.pseudo_counts[self.cells[name]] = settings.prior._pseudo_counts(family).ravel()
 
         self._native = problem.read(TableExpectation, list(map(problem.column, problem.order)))
         self.is_exact = self._native.is_exact()

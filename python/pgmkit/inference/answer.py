@@ -57,6 +57,7 @@ class Answer(Drawable):
 
     @property
     def sd(self) -> Any:
+        """The standard deviation, shaped like `mean`."""
         return self._moment(1)
 
     def __getitem__(self, state: Any) -> float:
@@ -74,6 +75,7 @@ class Answer(Drawable):
     __iter__ = keys
 
     def items(self) -> Iterator[tuple[Any, float]]:
+        """Each of `keys` with its probability."""
         return zip(self.keys(), map(float, self.values.flat), strict=True)
 
     def __repr__(self) -> str:

@@ -27,7 +27,7 @@ def factors_of(nodes: Sequence[Conditional]) -> Factors:
     index = {node.name: variable for variable, node in enumerate(nodes)}
     scopes = [[index[name] for name in (*node.parents, node.name)] for node in nodes]
     tables: list[Any] = [
-        node.probabilities if isinstance(node, Table) else node.compile() for node in nodes
+        node.probabilities if isinstance(node, Table) else node._compile() for node in nodes
     ]
     kind = Factors if all(isinstance(node, Table) for node in nodes) else _TreeFactors
     return kind([len(node.states) for node in nodes], scopes, tables, True)

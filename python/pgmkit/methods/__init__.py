@@ -8,7 +8,6 @@ from pgmkit.methods.over_graphs import Anneal, ChowLiu, HillClimb, ParentSetClim
 from pgmkit.methods.over_orders import K2, OBS, AntColony, Auto, Exact, Genetic, Order, Swarm
 
 __all__ = [
-    "BY_NAME",
     "GES",
     "K2",
     "MMHC",

@@ -74,6 +74,7 @@ class BayesianNetwork(DirectedModel):
 
     @property
     def dag(self) -> DAG:
+        """The graph that the network computes with."""
         return self._dag
 
     @property
@@ -118,7 +119,7 @@ class BayesianNetwork(DirectedModel):
         node = self.node(name)
         if not isinstance(node, HasCoefficients):
             raise OptionError(f"{name!r} is a {node.kind}, not a regression: ask for its table()")
-        return node.tabulate(checked_level(level))
+        return node._tabulate(checked_level(level))
 
     def update(
         self,

@@ -146,5 +146,5 @@ class DirectedModel(Model):
         column = {name: index for index, name in enumerate(self._order)}
         network = _core.models.Network()
         for node in map(self._nodes.__getitem__, column):
-            network.add(node.compile(), [column[parent] for parent in node.parents])
+            network.add(node._compile(), [column[parent] for parent in node.parents])
         return network

@@ -70,7 +70,7 @@ class _CutNetwork(DirectedModel):
             if (column := batch.columns[index]) is not None:
                 known = slice(None) if (gaps := gaps_in(column)) is None else ~gaps
                 alone, values = _core.models.Network(), column[known]
-                alone.add(root.compile(), [])
+                alone.add(root._compile(), [])
                 sizes, report = [len(root.states)], call.effort.report
                 totals[known] -= alone.log_likelihood([values], sizes, None, len(values), 1, report)
         return totals

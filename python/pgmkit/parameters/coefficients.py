@@ -45,9 +45,11 @@ class Coefficients(Drawable):
         return self.rows[keys.index(key)]
 
     def to_pandas(self) -> Any:
+        """A frame with a row for each coefficient."""
         return optional_library("pandas").DataFrame(self.rows, columns=Coefficient._fields)
 
     def describe(self, most_rows: int | None = None) -> str:
+        """The table as text. Printing shows only its first rows."""
         tail = 50 * (1 - self.level)
         grid = [["", "term", "estimate", "std. error", f"{tail:.4g}%", f"{100 - tail:.4g}%"]]
         for row in self.rows[:most_rows]:

@@ -56,7 +56,7 @@ def fitted_table(family: Family, counts: Reals, prior: Prior | None) -> Table:
     """The table that follows from these counts, which may be flattened."""
     (*parents, name), (*parent_states, states) = family, family.values()
     counts = counts.reshape(tuple(map(len, family.values())))
-    probabilities = estimate(counts, 0.0 if prior is None else prior.pseudo_counts(family))
+    probabilities = estimate(counts, 0.0 if prior is None else prior._pseudo_counts(family))
     return Table(name, states, tuple(parents), tuple(parent_states), probabilities, counts, prior)
 
 

@@ -33,14 +33,14 @@ def term_labels(parents: Sequence[str], states: Sequence[Sequence[State]]) -> tu
 
 class HasCoefficients(Conditional):
     @abstractmethod
-    def tabulate(self, level: float = 0.95) -> Coefficients:
+    def _tabulate(self, level: float = 0.95) -> Coefficients:
         """The coefficients, with central credible intervals of this probability."""
 
     def describe(self, most_rows: int | None = None) -> str:
-        return self.tabulate().describe(most_rows)
+        return self._tabulate().describe(most_rows)
 
     def _scene(self, title: str | None) -> "Scene":
-        return self.tabulate()._scene(title)
+        return self._tabulate()._scene(title)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +74,7 @@ class Regression(HasCoefficients):
     def is_fitted(self) -> bool:
         return self.sample_size is not None
 
-    def compile(self) -> _core.models.Conditional:
+    def _compile(self) -> _core.models.Conditional:
         offsets = [] if self.group_offsets is None else self.group_offsets.tolist()
         sizes, flat = list(map(len, self.parent_states)), self.coefficients.ravel().tolist()
         predictor = _core.models.Predictor(sizes, flat, False, self.group_sd or 0.0, offsets)
@@ -82,7 +82,7 @@ class Regression(HasCoefficients):
             return _core.models.NormalNode(predictor, [self.residual_sd])
         return (_core.models.SoftmaxNode if self.states else _core.models.PoissonNode)(predictor)
 
-    def tabulate(self, level: float = 0.95) -> Coefficients:
+    def _tabulate(self, level: float = 0.95) -> Coefficients:
         equations = [""] * len(self.coefficients)
         meaning = "normal" if self.residual_sd is not None else "Poisson, log of the mean"
         if self.kind == "softmax":
@@ -92,11 +92,13 @@ class Regression(HasCoefficients):
             meaning = f"logistic, log odds of {self.states[-1]!r}"
         pairs = zip(self.parents, self.parent_states, strict=True)
         baselines = ", ".join(f"{parent}={known[0]}" for parent, known in pairs if known)
-        remarks = [self.spreads(), baselines and f"baseline {baselines}"]
+        remarks = [self._spreads(), baselines and f"baseline {baselines}"]
         title = f"{self._heading()}: {meaning}"
-        return Coefficients(self.rows(equations, level), level, title, tuple(filter(None, remarks)))
+        return Coefficients(
+            self._rows(equations, level), level, title, tuple(filter(None, remarks))
+        )
 
-    def rows(self, equations: Sequence[str], level: float) -> tuple[Coefficient, ...]:
+    def _rows(self, equations: Sequence[str], level: float) -> tuple[Coefficient, ...]:
         labels = itertools.product(equations, self.terms)
         estimates = self.coefficients.ravel().tolist()
         if self.covariance is None:
@@ -112,7 +114,7 @@ class Regression(HasCoefficients):
             for label, value, error in zip(labels, estimates, errors, strict=True)
         )
 
-    def spreads(self) -> str:
+    def _spreads(self) -> str:
         """The standard deviations and the sample size, as text."""
         parts = [f"residual sd {self.residual_sd:.5g}"] if self.residual_sd is not None else []
         if self.group_sd is not None:
@@ -144,19 +146,21 @@ class ConditionalGaussian(HasCoefficients):
     def is_fitted(self) -> bool:
         return any(part.is_fitted for part in self._in_use())
 
-    def compile(self) -> _core.models.Conditional:
+    def _compile(self) -> _core.models.Conditional:
         parts = self._in_use()
         flat = np.concatenate([part.coefficients[0] for part in parts]).tolist()
         predictor = _core.models.Predictor(list(map(len, self.parent_states)), flat, True, 0.0, [])
         return _core.models.NormalNode(predictor, [part.residual_sd or math.nan for part in parts])
 
-    def tabulate(self, level: float = 0.95) -> Coefficients:
+    def _tabulate(self, level: float = 0.95) -> Coefficients:
         rows: list[Coefficient] = []
         remarks = []
         labels = configuration_labels(self.parents, self.parent_states)
         for label, own, part in zip(labels, self.components, self._in_use(), strict=True):
-            rows += part.rows([label], level)
-            remarks.append(f"{label}: {'' if own else 'too few rows, so pooled; '}{part.spreads()}")
+            rows += part._rows([label], level)
+            remarks.append(
+                f"{label}: {'' if own else 'too few rows, so pooled; '}{part._spreads()}"
+            )
         title = f"{self._heading()}: conditional Gaussian"
         return Coefficients(tuple(rows), level, title, tuple(remarks))
 

@@ -57,9 +57,9 @@ class Table(Conditional):
         """The prior's imaginary rows in each cell."""
         if self.prior is None:
             return np.zeros(self.probabilities.shape)
-        return self.prior.pseudo_counts(self.family)
+        return self.prior._pseudo_counts(self.family)
 
-    def compile(self) -> _core.models.Conditional:
+    def _compile(self) -> _core.models.Conditional:
         return _core.models.TableNode(self.probabilities)
 
     def _scene(self, title: str | None) -> "Scene":

@@ -80,7 +80,7 @@ class Tree(Conditional):
             waiting += [given | {name: others}, given | {name: (states[state],)}]
         return tuple(leaves)
 
-    def compile(self) -> native.TreeNode:
+    def _compile(self) -> native.TreeNode:
         return native.TreeNode(self.tests, self._parent_sizes, self.probabilities)
 
     def describe(self, most_rows: int | None = None) -> str:
@@ -152,7 +152,7 @@ def as_tables(
 
 
 def _as_table(tree: Tree) -> Table:
-    cells = tree.compile().tabulate().reshape(*tree._parent_sizes, len(tree.states))
+    cells = tree._compile().tabulate().reshape(*tree._parent_sizes, len(tree.states))
     return Table(tree.name, tree.states, tree.parents, tree.parent_states, cells)
 
 

@@ -100,7 +100,7 @@ def updated_tree(tree: Tree, data: Dataset) -> Tree:
                 f"{listing(s for s in states[name] if s not in known)}. Fit all the rows at once, "
                 "or declare the states beforehand with Dataset(states=...)."
             )
-    cells = tree.compile().locate_cells([data.codes(name) for name in family], len(data))
+    cells = tree._compile().locate_cells([data.codes(name) for name in family], len(data))
     weights = weights_of(data, samples_by_name(data, [tree.name])[tree.name])
     added = np.bincount(cells, weights, tree.counts.size).reshape(tree.counts.shape)
     return fitted_tree(tree.name, tree.parents, states, tree.tests, tree.counts + added, tree.prior)
