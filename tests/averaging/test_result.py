@@ -77,6 +77,20 @@ def test_an_intervention_on_numbers_gives_the_moments_of_the_mixture():
     np.testing.assert_allclose(np.diag(both.covariance), both.sd**2)
 
 
+def test_a_query_takes_the_options_of_a_long_call(found):
+    reports = []
+    found.query(A, progress=reports.append)
+    assert 0 == reports[0].fraction < reports[-1].fraction < 1
+    with pytest.raises(pk.TooLarge, match="time_limit"):
+        found.query(A, time_limit=0)
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(pk.Interrupted):
+        found.query(A, progress=interrupt)
+
+
 def test_a_cache_needs_the_data_only_for_queries():
     found = pk.posterior(pk.ScoreCache(TABLE, "bdeu", prune=False))
     with pytest.raises(pk.OptionError, match="data="):

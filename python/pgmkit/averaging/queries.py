@@ -13,6 +13,8 @@ from pgmkit.data.warn import collected, warn, warn_of_some
 from pgmkit.errors import ImpossibleEvidence, InferenceWarning
 from pgmkit.graph import DAG
 from pgmkit.inference import Answer
+from pgmkit.inference.calls import Options
+from pgmkit.inference.engine import Effort
 from pgmkit.models import BayesianNetwork
 
 Values = Mapping[str, Any] | None
@@ -24,7 +26,7 @@ def averaged_answer(
     targets: Sequence[str],
     given: Values,
     do: Values,
-    options: Mapping[str, Any],
+    effort: Effort,
 ) -> Answer:
     """The evidence is one more row of data, so each graph is weighed by how well it predicts it."""
     named = {*targets, *(given or ()), *(do or ())}
@@ -33,7 +35,12 @@ def averaged_answer(
     log_weights: dict[DAG, float] = {}
     doubts: set[str] = set()
     # Only the ancestors matter, and many graphs agree on those.
-    for part in dict.fromkeys(parts[dag] for dag in dags):
+    distinct = dict.fromkeys(parts[dag] for dag in dags)
+    options = Options(
+        seed=effort.seed, threads=effort.threads, memory_limit=effort.memory_limit, progress=False
+    )
+    for done, part in enumerate(distinct):
+        effort.report(done / len(distinct))
         with collected() as about_fit:
             network = fit(part)
         doubts.update(about_fit)

@@ -19,10 +19,12 @@ from pgmkit.graph.arc_probabilities import ArcProbabilities
 from pgmkit.graph.graphs import undirect
 from pgmkit.graph.names import Names, known_name
 from pgmkit.inference import Answer
+from pgmkit.inference.calls import Call, Options
 from pgmkit.memory import require_memory
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR
 from pgmkit.options import checked_seed, thread_count, whole_number
+from pgmkit.progress import ProgressOption
 from pgmkit.sharing import cached_property
 from pgmkit.structure.settings import Settings
 from pgmkit.wording import counted, listing
@@ -109,6 +111,8 @@ class Posterior(ArcProbabilities):
         prior: priors.Prior | None = DEFAULT_PRIOR,
         seed: int = 0,
         threads: int | None = None,
+        time_limit: float | None = None,
+        progress: ProgressOption = None,
         memory_limit: float | None = None,
     ) -> Answer:
         """A network's `query`, averaged over sampled graphs: an estimate with a standard error.
@@ -117,8 +121,9 @@ class Posterior(ArcProbabilities):
             graphs: How many to average over. Each distinct one is fitted to the data.
             data: What to fit them to. It is needed only if the posterior came from a score cache.
             prior: Of the tables, as in `fit`. Under a BDeu score the default has the score's ess.
+            time_limit: Checked between graphs. Past it, the call raises `TooLarge`.
         """
-        graphs, seed = whole_number("graphs", graphs, least=2), checked_seed(seed)
+        graphs = whole_number("graphs", graphs, least=2)
         is_one = isinstance(target, str) or not isinstance(target, Iterable)
         asked: Iterable[Any] = [target] if is_one else target
         if not (targets := [known_name(name, self._known) for name in asked]):
@@ -143,14 +148,17 @@ class Posterior(ArcProbabilities):
                 random_intercept=settings.model.random_intercept,
                 prior=prior,
                 cpdag=undirect(dag, ()),
+                progress=False,
                 **resources,
             )
 
-        if isinstance(self._graphs, ExactSampler):
-            dags = self.sample_dags(graphs, seed=seed, **resources)
-        else:
-            dags = self._graphs.spaced(graphs).dags(self.nodes)
-        return averaged_answer(dags, fitted, targets, given, do, {"seed": seed, **resources})
+        options = Options(seed=seed, threads=threads, memory_limit=memory_limit)
+        with Call(options | {"time_limit": time_limit, "progress": progress}) as call:
+            if isinstance(self._graphs, ExactSampler):
+                dags = self.sample_dags(graphs, seed=seed, **resources)
+            else:
+                dags = self._graphs.spaced(graphs).dags(self.nodes)
+            return averaged_answer(dags, fitted, targets, given, do, call.effort)
 
     @cached_property
     def _draws(self) -> Draws:
