@@ -12,7 +12,16 @@ from scipy.special import logsumexp
 import pgmkit as pk
 from pgmkit._core.scoring import supported_kernels
 from pgmkit.inference.features import FeatureArrays
-from pgmkit.markov.fits import EXACT, FAINT_RIDGE, NO_STEPS, Penalty, Precision, distinct, orders
+from pgmkit.markov.fits import (
+    EXACT,
+    FAINT_RIDGE,
+    NO_STEPS,
+    Penalty,
+    Precision,
+    distinct,
+    orders,
+    shortened,
+)
 from pgmkit.markov.learners import regressions
 from pgmkit.markov.pseudo_likelihood import pseudo_log_likelihoods
 from pgmkit.markov.trainer import Trainer
@@ -184,3 +193,11 @@ def test_fitting_refuses_bad_input():
     with pytest.raises(pk.Error, match="'c'"):
         pk.fit_markov([pk.Feature({"c": 1})], {"a": [0, 1]})
     assert pk.fit_markov([], {"a": [0, 1]}).features == ()
+
+
+def test_shortening_drops_each_whole_condition_in_turn():
+    longer = FeatureArrays.of([[(0, 1), (2, 0), (2, 3)], [(2, 1), (3, 0), (4, 0)]], [1, 1])
+    shorter = shortened(longer)
+    assert shorter.starts.tolist() == [0, 2, 3, 5, 7, 9]
+    assert shorter.variables.tolist() == [2, 2, 0, 3, 4, 2, 4, 2, 3]
+    assert shorter.states.tolist() == [0, 3, 1, 0, 0, 1, 0, 1, 0]

@@ -111,9 +111,22 @@ class Fit:
 
 def orders(features: FeatureArrays) -> Indices:
     """The number of each feature's variables."""
-    opens_condition = np.diff(features.variables, prepend=-1) != 0
-    opens_condition[features.starts[:-1]] = True
-    return np.bincount(features.owners[opens_condition], minlength=len(features))
+    return np.bincount(features.owners[_condition_starts(features)], minlength=len(features))
+
+
+def shortened(features: FeatureArrays) -> FeatureArrays:
+    """Each feature, of two conditions or more, without each of them in turn. Weights are zero."""
+    dropped = _condition_starts(features)
+    sources = features.owners[dropped]
+    lengths = np.diff(features.starts)[sources]
+    owners = np.repeat(np.arange(len(sources)), lengths)
+    places = np.arange(len(owners)) + (features.starts[sources + 1] - lengths.cumsum())[owners]
+    is_kept = features.variables[places] != features.variables[dropped][owners]
+    starts = np.searchsorted(owners[is_kept], np.arange(len(sources) + 1))
+    kept = places[is_kept]
+    return FeatureArrays(
+        starts, features.variables[kept], features.states[kept], np.zeros(len(sources))
+    )
 
 
 def distinct(features: FeatureArrays) -> FeatureArrays:
@@ -133,3 +146,9 @@ def renumbered(features: FeatureArrays, numbers: Indices) -> FeatureArrays:
     return FeatureArrays(
         features.starts, variables[order].astype(np.int32), features.states[order], features.weights
     )
+
+
+def _condition_starts(features: FeatureArrays) -> Indices:
+    opens_condition = np.diff(features.variables, prepend=-1) != 0
+    opens_condition[features.starts[:-1]] = True
+    return np.flatnonzero(opens_condition)

@@ -5,7 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from pgmkit.markov.fits import CLOSE, JOINT, NO_STEPS, ROUGH, Fit, Penalty, Precision, orders
+from pgmkit.inference.features import FeatureArrays
+from pgmkit.markov.fits import (
+    CLOSE,
+    JOINT,
+    NO_STEPS,
+    ROUGH,
+    Fit,
+    Penalty,
+    Precision,
+    orders,
+    shortened,
+)
 from pgmkit.markov.trainer import Trainer
 
 Supply = Callable[[Fit, Penalty], Fit]
@@ -17,6 +28,7 @@ _MOST_PAIRS_A_STATE = 200
 _MOST_PARENTS = 1_500
 _MOST_ROUNDS = 20
 _SPLIT_PENALTY = 4.0
+_SORE_LOSS = 25.0  # in nats: four standard errors, for a feature on three variables
 
 
 def falling(trainer: Trainer, start: float, end: float | None = None) -> Iterator[float]:
@@ -54,11 +66,18 @@ def extensions(trainer: Trainer) -> Supply:
     """The most significant features, each with the best condition that it lacks."""
 
     def supply(fit: Fit, penalty: Penalty) -> Fit:
-        significance = np.where(orders(fit.features) > 1, fit.significance(), 0)
-        is_parent = np.zeros(len(significance), bool)
-        is_parent[np.argsort(-significance, kind="stable")[:_MOST_PARENTS]] = True
-        parents = fit.features.take(is_parent & (significance > 0))
+        parents = _most_significant(fit, least_order=2, count=_MOST_PARENTS)
         return trainer.widened(fit, parents, penalty, most=_MOST_NEW // 2, extensions=1)
+
+    return supply
+
+
+def shortenings(trainer: Trainer) -> Supply:
+    """The most significant deep features with a condition fewer, which may undo a greedy step."""
+
+    def supply(fit: Fit, penalty: Penalty) -> Fit:
+        offered = shortened(_most_significant(fit, least_order=3, count=_MOST_PARENTS // 3))
+        return trainer.widened(fit, offered, penalty, most=_MOST_NEW // 4)
 
     return supply
 
@@ -79,18 +98,35 @@ def path(
 
 def settled(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
     """Rounds at one penalty, until they stop gaining."""
-    last = math.inf
+    fit, last = next(path(trainer, fit, supplies, [penalty])), math.inf
     for _ in range(_MOST_ROUNDS):
         wider = _supplied(fit, supplies, penalty)
         if len(wider.features) == len(fit.features) and last < math.inf:
             break
         fit = _refitted(trainer, wider, penalty, CLOSE)
-        if last - (last := penalised_loss(trainer, fit)) < 10 * CLOSE.tolerance * last:
+        if last - (last := _penalised_loss(trainer, fit)) < 10 * CLOSE.tolerance * last:
             break
     return fit
 
 
-def penalised_loss(trainer: Trainer, fit: Fit) -> float:
+def significant_part(trainer: Trainer, fit: Fit, l2: float) -> Fit:
+    """Drop the features within four standard errors of zero, by stages, and refit without l1."""
+    penalty, all_features = Penalty(fit.penalty.l1, l2, is_relaxed=True), fit.features
+
+    def beyond(fit: Fit, errors: float) -> Fit:
+        is_kept = (fit.significance() > errors) | trainer.is_spared(fit.features)
+        return trainer.fit(fit.features.take(is_kept), penalty, ROUGH)
+
+    for errors in (2, 3, 4, 4):
+        fit = beyond(fit, errors)
+    # A feature that all but rules rows out has a large standard error, yet is sorely missed.
+    wider = trainer.widened(fit, all_features, Penalty(), most=_MOST_NEW, least_gain=_SORE_LOSS)
+    if len(wider.features) == len(fit.features):
+        return fit
+    return beyond(trainer.fit(wider.features, penalty, ROUGH), 1.5)
+
+
+def _penalised_loss(trainer: Trainer, fit: Fit) -> float:
     (l1, l2), sizes = trainer.penalties(fit.features, fit.penalty), np.abs(fit.features.weights)
     return fit.loss + float(np.sum(sizes * (l1 + l2 * sizes / 2)))
 
@@ -103,3 +139,10 @@ def _supplied(fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
 
 def _refitted(trainer: Trainer, fit: Fit, penalty: Penalty, precision: Precision) -> Fit:
     return trainer.pruned(trainer.fit(fit.features, penalty, precision, fit.targets))
+
+
+def _most_significant(fit: Fit, *, least_order: int, count: int) -> FeatureArrays:
+    significance = np.where(orders(fit.features) >= least_order, fit.significance(), 0)
+    is_chosen = np.zeros(len(significance), bool)
+    is_chosen[np.argsort(-significance, kind="stable")[:count]] = True
+    return fit.features.take(is_chosen & (significance > 0))

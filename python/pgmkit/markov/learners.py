@@ -10,7 +10,7 @@ import numpy as np
 from pgmkit.independence.tester import Tester, blanket_level
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.markov import growing
-from pgmkit.markov.fits import CLOSE, ROUGH, Fit, Penalty, distinct, orders
+from pgmkit.markov.fits import CLOSE, Fit, Penalty, distinct, orders
 from pgmkit.markov.growing import Supply, falling, path, settled, unfitted
 from pgmkit.markov.judge import Judge, Part
 from pgmkit.markov.trainer import Trainer
@@ -58,12 +58,19 @@ def combine(job: Job) -> None:
 
 def induce(job: Job) -> None:
     """Greedy feature induction (Della Pietra, Della Pietra & Lafferty 1997)."""
-    _grow(job, [growing.extensions(job.trainer), growing.pairs(job.trainer)])
+    _grow(
+        job,
+        [
+            growing.shortenings(job.trainer),
+            growing.extensions(job.trainer),
+            growing.pairs(job.trainer),
+        ],
+    )
 
 
 def from_trees(job: Job) -> None:
     """Features from each column's decision tree (Lowd & Davis 2014)."""
-    _grow(job, [growing.tree_paths(job.trainer)])
+    _grow(job, [growing.shortenings(job.trainer), growing.tree_paths(job.trainer)])
 
 
 def from_regressions(job: Job) -> None:
@@ -124,7 +131,11 @@ def from_blankets(job: Job) -> None:
 
 
 def _deep_supplies(job: Job) -> list[Supply]:
-    return [growing.extensions(job.trainer), growing.tree_paths(job.trainer)]
+    return [
+        growing.shortenings(job.trainer),
+        growing.extensions(job.trainer),
+        growing.tree_paths(job.trainer),
+    ]
 
 
 def _grow(job: Job, supplies: Sequence[Supply]) -> None:
@@ -146,12 +157,8 @@ def _simplify(job: Job, judge: Judge, fits: Sequence[Fit]) -> None:
     The penalty that predicts best lets in many false edges, to spare the true ones. Where the truth
     is sparse this predicts better still. The smallest that is not clearly worse is chosen.
     """
-    trainer, verdicts = job.trainer, []
-    for fit in fits:
-        for least in (2.0, 3.0, 4.0, 4.0):
-            kept = fit.features.take((fit.significance() > least) | trainer.is_spared(fit.features))
-            fit = trainer.fit(kept, Penalty(fit.penalty.l1, job.ridge, is_relaxed=True), ROUGH)
-        verdicts.append(judge.consider(Part(fit.features, fit.penalty)))
+    sparse = (growing.significant_part(job.trainer, fit, job.ridge) for fit in fits)
+    verdicts = [judge.consider(Part(fit.features, fit.penalty)) for fit in sparse]
     close = [each for each in verdicts if not judge.is_clearly_worse(each, judge.best, errors=2)]
     if close:
         judge.choose(min(close, key=lambda verdict: len(verdict.parts[0].features)))

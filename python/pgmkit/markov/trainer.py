@@ -20,7 +20,7 @@ from pgmkit.progress import Reporter
 # Past this the rows' lists of features are made anew in each pass, which gives the same results.
 _MOST_BYTES_OF_LISTS = 2**31
 # A smaller gain may be no more than what the last fit left undone.
-_LEAST_GAIN, _LEAST_SHARE_OF_LOSS = 1e-3, 4e-8
+_LEAST_SHARE_OF_LOSS = 4e-8
 
 
 class Trainer:
@@ -135,6 +135,7 @@ class Trainer:
         *,
         most: int,
         extensions: int | None = None,
+        least_gain: float = 1e-3,
     ) -> Fit:
         """Add the new features that would gain most under the penalty, with weights of zero.
 
@@ -143,7 +144,7 @@ class Trainer:
         """
         if len(offered) == 0:
             return fit
-        least_gain = max(_LEAST_GAIN, _LEAST_SHARE_OF_LOSS * fit.loss)
+        least_gain = max(least_gain, _LEAST_SHARE_OF_LOSS * fit.loss)
         found, targets = self._native.rank(
             literals(offered), extensions, literals(fit.features), fit.targets,
             fit.probabilities, self.rules.joinable, *penalty.by_order(), least_gain, most,
