@@ -46,8 +46,10 @@ from .models.model import Model as Model
 from .parameters.coefficients import Coefficients as Coefficients
 from .progress import Progress as Progress
 from .resampling import Bootstrap as Bootstrap
+from .resampling import BootstrapEffect as BootstrapEffect
 from .resampling import CrossValidation as CrossValidation
 from .resampling import bootstrap as bootstrap
+from .resampling import bootstrap_effect as bootstrap_effect
 from .resampling import cross_validate as cross_validate
 from .structure import ScoreCache as ScoreCache
 from .structure import SearchResult as SearchResult

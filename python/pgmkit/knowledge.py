@@ -18,6 +18,7 @@ class Knowledge:
         required: Arcs that must be present.
         forbidden: Arcs that must be absent. The reverse of each stays possible.
         allowed: If given, the only arcs that may be present, besides the required ones.
+        allowed_parents: If given, the only columns that may be parents, besides in required arcs.
         tiers: Lists of columns, earliest first. No arc goes from a later tier to an earlier one.
         covariates: Columns that every other node adjusts for: each is a parent of all the others,
             and does not count towards their `max_parents`.
@@ -30,6 +31,7 @@ class Knowledge:
 
     __slots__ = (
         "_allowed",
+        "_allowed_parents",
         "_arc_priors",
         "_covariates",
         "_forbidden",
@@ -44,6 +46,7 @@ class Knowledge:
         required: Iterable[Arc] = (),
         forbidden: Iterable[Arc] = (),
         allowed: Iterable[Arc] | None = None,
+        allowed_parents: Iterable[str] | None = None,
         tiers: Iterable[Iterable[str]] = (),
         covariates: Iterable[str] = (),
         arc_priors: Mapping[Arc, float] | None = None,
@@ -53,6 +56,11 @@ class Knowledge:
         self._required = _arcs("required", required) | {a for a, p in priors.items() if p == 1}
         self._forbidden = _arcs("forbidden", forbidden) | {a for a, p in priors.items() if p == 0}
         self._allowed = None if allowed is None else _arcs("allowed", allowed) | self._required
+        self._allowed_parents = (
+            None
+            if allowed_parents is None
+            else frozenset(_names("allowed_parents", allowed_parents))
+        )
         self._tiers = tuple(_names("each tier", tier) for tier in _items("tiers", tiers))
         self._covariates = _names("covariates", covariates)
         self._tier_of: dict[str, int] = {}
@@ -75,6 +83,10 @@ class Knowledge:
         return self._allowed
 
     @property
+    def allowed_parents(self) -> frozenset[str] | None:
+        return self._allowed_parents
+
+    @property
     def tiers(self) -> tuple[tuple[str, ...], ...]:
         return self._tiers
 
@@ -88,14 +100,17 @@ class Knowledge:
 
     def permits(self, parent: str, child: str) -> bool:
         """Whether a graph may have this arc."""
-        return self.objection(parent, child) is None
+        return self._objection(parent, child) is None
 
-    def objection(self, parent: str, child: str) -> str | None:
+    def _objection(self, parent: str, child: str) -> str | None:
         """Why a graph may not have this arc, if there is a reason."""
         if (parent, child) in self._forbidden:
             return "it is forbidden"
         if self._allowed is not None and (parent, child) not in self._allowed:
             return "it is not among the allowed arcs"
+        may_be_parent = self._allowed_parents is None or parent in self._allowed_parents
+        if not may_be_parent and (parent, child) not in self._required:
+            return f"{parent!r} is not among the allowed parents"
         if self._tier_of.get(parent, -1) > self._tier_of.get(child, len(self._tiers)):
             return "it goes from a later tier to an earlier one"
         return None
@@ -106,7 +121,7 @@ class Knowledge:
 
     def _require_consistency(self) -> None:
         for parent, child in sorted(self._required):
-            if reason := self.objection(parent, child):
+            if reason := self._objection(parent, child):
                 raise KnowledgeError(f"{parent!r} -> {child!r} is required, but {reason}")
         try:
             DAG({name for arc in self._required for name in arc}, self._required)
@@ -117,7 +132,8 @@ class Knowledge:
         """This knowledge, checked against the columns, with its covariates' arcs as required."""
         arcs = (self._required, self._forbidden, self._allowed or (), self._arc_priors)
         named = {name for group in arcs for arc in group for name in arc}
-        require_columns("The knowledge", named.union(self._tier_of, self._covariates), columns)
+        named.update(self._tier_of, self._covariates, self._allowed_parents or ())
+        require_columns("The knowledge", named, columns)
         if not self._covariates:
             return self
         adjusted = set(columns).difference(self._covariates)
@@ -125,6 +141,7 @@ class Knowledge:
             required=self._required.union(itertools.product(self._covariates, adjusted)),
             forbidden=self._forbidden,
             allowed=self._allowed,
+            allowed_parents=self._allowed_parents,
             tiers=self._tiers,
             covariates=self._covariates,
             arc_priors=self._arc_priors,
@@ -132,7 +149,8 @@ class Knowledge:
 
     def _identity(self) -> tuple[Any, ...]:
         priors = tuple(self._arc_priors.items())
-        return self._required, self._forbidden, self._allowed, self._tiers, self._covariates, priors
+        arcs = self._required, self._forbidden, self._allowed
+        return *arcs, self._allowed_parents, self._tiers, self._covariates, priors
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Knowledge) and self._identity() == other._identity()
@@ -151,6 +169,8 @@ class Knowledge:
         sizes = [counted(len(items), noun) for noun, items in parts.items() if items]
         if self._allowed is not None:
             sizes.append(counted(len(self._allowed), "allowed arc"))
+        if self._allowed_parents is not None:
+            sizes.append(counted(len(self._allowed_parents), "allowed parent"))
         return f"<Knowledge: {', '.join(sizes) or 'none'}>"
 
 

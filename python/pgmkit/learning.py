@@ -5,16 +5,25 @@ from typing import Any
 
 from pgmkit import methods, priors
 from pgmkit.data import Dataset, Source, as_dataset
-from pgmkit.errors import Interrupted, OptionError, nothing_found_yet
+from pgmkit.data.warn import warn
+from pgmkit.errors import InferenceWarning, Interrupted, OptionError, nothing_found_yet
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
 from pgmkit.parameters.tree import Tree, without_idle_parents
 from pgmkit.progress import Reporter
 from pgmkit.structure import ScoreCache, SearchResult
 from pgmkit.structure.searching import only_graphs, search
+from pgmkit.wording import counted
 
 _ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
 _SHARE_FOR_SEARCH, _LEAST_SECONDS_FOR_EM = 0.8, 0.5  # with gaps, fitting takes time too
+# About what a fit to complete rows takes, which the clock cannot cut short.
+_SECONDS_PER_NODE, _SECONDS_PER_CODE, _SECONDS_PER_NUMBER = 2e-4, 2e-9, 2e-8
+
+_UNFINISHED = (
+    "time_limit ended the search before its first run was done, so the network has only the {} "
+    "found by then and may lack strong ones. Allow more time."
+)
 
 
 def learn(
@@ -40,6 +49,10 @@ def learn(
         found, network = search_and_fit(dataset, method, prior, **options)
     if found.stopped == "interrupted":
         raise Interrupted(network)
+    # A network has no `stopped`, so it would pass for a finished one.
+    is_unfinished = not found.dag.arcs if found.gaps else len(found.runs) <= 1
+    if found.stopped == "time_limit" and is_unfinished:
+        warn([_UNFINISHED.format(counted(len(found.dag.arcs), "arc"))], InferenceWarning)
     return network
 
 
@@ -48,8 +61,8 @@ def search_and_fit(
 ) -> tuple[SearchResult, BayesianNetwork]:
     """After Ctrl-C this returns the best so far, if there is any, as "interrupted"."""
     clock = Reporter(False, options.get("time_limit"))
-    if dataset._parts.gaps and clock.seconds_left:
-        options["time_limit"] *= _SHARE_FOR_SEARCH
+    if clock.seconds_left:
+        options["time_limit"] = _seconds_for_search(dataset, options["time_limit"])
     try:
         found = search(dataset, method, **options)
     except Interrupted as interruption:
@@ -75,6 +88,14 @@ def search_and_fit(
     contents = network._contents()
     record = contents.em and replace(contents.em, search=found.gaps or "")
     return found, _trimmed(BayesianNetwork(*contents._replace(em=record)), found)
+
+
+def _seconds_for_search(dataset: Dataset, seconds: float) -> float:
+    if dataset._parts.gaps:
+        return _SHARE_FOR_SEARCH * seconds
+    nodes, categorical = len(dataset.names), len(dataset.states)
+    row = _SECONDS_PER_CODE * categorical + _SECONDS_PER_NUMBER * (nodes - categorical)
+    return max(seconds - _SECONDS_PER_NODE * nodes - row * len(dataset), seconds / 2)
 
 
 def _trimmed(network: BayesianNetwork, found: SearchResult) -> BayesianNetwork:

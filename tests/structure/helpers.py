@@ -25,6 +25,7 @@ def knowledge_about(draw, names):
         allowed=draw(
             st.none() | st.none() | st.sets(st.sampled_from(free), min_size=len(free) // 2)
         ),
+        allowed_parents=draw(st.none() | st.none() | st.sets(st.sampled_from(names))),
         tiers=draw(st.sampled_from([(), (), (order[:cut], order[cut + 1 :])])),
         arc_priors=draw(
             st.dictionaries(st.sampled_from(free), st.sampled_from([1e-4, 0.3, 0.9999]), max_size=2)
@@ -45,6 +46,8 @@ def assert_obeys(dag, knowledge, limits):
     assert knowledge.required <= arcs
     assert not knowledge.forbidden & arcs
     assert knowledge.allowed is None or arcs <= knowledge.allowed
+    if knowledge.allowed_parents is not None:
+        assert {parent for parent, _ in arcs - knowledge.required} <= knowledge.allowed_parents
     for earlier, later in itertools.combinations(knowledge.tiers, 2):
         assert not arcs & set(itertools.product(later, earlier))
     assert all(len(dag.parents(node)) <= limit_of(node, limits) for node in dag.nodes)

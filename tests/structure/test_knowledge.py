@@ -17,6 +17,7 @@ CHAIN = {"a": [0, 1] * 50, "b": [0, 1] * 45 + [1, 0] * 5, "c": [0, 1] * 40 + [1,
         ({"required": [("a", "b")], "forbidden": [("a", "b")]}, "required, but it is forbidden"),
         ({"required": [("a", "b")], "arc_priors": {("a", "b"): 0}}, "it is forbidden"),
         ({"required": [("a", "b")], "tiers": [["b"], ["a"]]}, "later tier"),
+        ({"allowed_parents": "a"}, "allowed_parents must be a list"),
         ({"tiers": [["a"], ["a"]]}, "two tiers"),
         ({"tiers": ["a", "b"]}, "each tier must be a list"),
         ({"required": ("a", "b")}, "pairs of names"),
@@ -35,6 +36,7 @@ def test_contradictions_are_refused(given, message):
         {"knowledge": pk.Knowledge(required=[("A", "b")])},
         {"knowledge": pk.Knowledge(forbidden=[("b", "A")])},
         {"knowledge": pk.Knowledge(allowed=[("A", "b")])},
+        {"knowledge": pk.Knowledge(allowed_parents=["A"])},
         {"knowledge": pk.Knowledge(tiers=[["A"]])},
         {"knowledge": pk.Knowledge(arc_priors={("A", "b"): 0.7})},
         {"max_parents": {"A": 1}},
@@ -97,3 +99,20 @@ def test_a_ban_on_parents_decides_directions(covariates):
     knowledge = pk.Knowledge(covariates=covariates)
     assert ("b", "a") in pk.search(data, knowledge=knowledge, max_parents={"b": 0}).cpdag.arcs
     assert ("a", "b") in pk.search(data, knowledge=knowledge, max_parents={"b": 1}).cpdag.edges
+
+
+def test_allowed_parents_are_short_for_all_their_arcs(tmp_path):
+    data = pk.examples.random_network(8, seed=2).sample(1000)
+    parents, required = ["x1", "x4", "x6"], [("x0", "x2")]
+    arcs = [(parent, child) for parent in parents for child in data.names if child != parent]
+    short = pk.Knowledge(allowed_parents=parents, required=required)
+    found = pk.search(data, "exact", knowledge=short)
+    spelt_out = pk.search(data, "exact", knowledge=pk.Knowledge(allowed=arcs, required=required))
+    assert len(found.dag.arcs) > 2
+    assert (found.score, found.cpdag) == (spelt_out.score, spelt_out.cpdag)
+
+    pk.ScoreCache(data, knowledge=short).save(tmp_path / "cache.json")
+    cache = pk.ScoreCache.load(tmp_path / "cache.json")
+    assert pk.search(cache, "exact", knowledge=short).cpdag == found.cpdag
+    with pytest.raises(pk.KnowledgeError, match="allowed_parents"):
+        pk.learn_markov(data, knowledge=short)

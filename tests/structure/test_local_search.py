@@ -190,4 +190,5 @@ def test_ctrl_c_while_reading_is_an_interruption_without_a_result(call, monkeypa
 
 def test_the_time_limit_of_learn_includes_reading(monkeypatch):
     while_reading(monkeypatch, lambda: time.sleep(0.1))
-    assert pk.learn({"a": [0, 1] * 20, "b": [0, 1] * 20}, time_limit=0.05).dag.arcs == ()
+    with pytest.warns(pk.InferenceWarning, match="only the 0 arcs found by then"):
+        assert pk.learn({"a": [0, 1] * 20, "b": [0, 1] * 20}, time_limit=0.05).dag.arcs == ()

@@ -12,6 +12,7 @@ from pgmkit.data.table import Reals
 from pgmkit.data.values import meaning
 from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import OptionError
+from pgmkit.graph import DAG
 from pgmkit.inference.answer import Answer
 from pgmkit.parameters import Conditional
 from pgmkit.wording import listing
@@ -30,6 +31,8 @@ class _Nodes(Protocol):
 
 
 class _Network(_Nodes, Protocol):
+    @property
+    def dag(self) -> DAG: ...
     @property
     def query(self) -> Callable[..., Answer]: ...
 
@@ -65,7 +68,9 @@ class Effect(Drawable):
     def standard_error(self) -> Reals | None:
         """Of each value, from sampling alone. None if the method gives no estimate."""
         first, second = self.control.standard_error, self.treated.standard_error
-        return None if first is None or second is None else np.hypot(first, second)
+        if first is None or second is None:
+            return None
+        return np.zeros_like(first) if self.treated is self.control else np.hypot(first, second)
 
     @property
     def exact(self) -> bool:
@@ -104,7 +109,7 @@ class Effect(Drawable):
         labels = [f"P({state})" for state in self.control.states[0]] or ["mean"]
         errors = None if self.exact else self.standard_error
         for cell, label in enumerate(labels):
-            error = "" if errors is None else f", standard error {errors[cell]:.2g}"
+            error = "" if errors is None else f", sampling error {errors[cell]:.2g}"
             lines.append(
                 f"  {label:{max(map(len, labels))}}  {self.values[cell]:+.4g}  "
                 f"({self.control.values[cell]:.4g} to {self.treated.values[cell]:.4g}{error})"
@@ -118,6 +123,8 @@ def average_effect(
     """Two queries, whose draws are independent as their evidence differs."""
     change = checked_change(network, cause, outcome, values)
     control, treated = (network.query(outcome, do={cause: value}, **options) for value in change)
+    if {outcome, *(options.get("given") or ())}.isdisjoint(network.dag.descendants(cause)):
+        treated = control  # the cause changes nothing, and two samples would only add noise
     return Effect(cause, change, control, treated)
 
 

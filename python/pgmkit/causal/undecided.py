@@ -8,6 +8,8 @@ from pgmkit.errors import InferenceWarning
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.wording import listing
 
+UNDECIDED = "This effect rests on"  # how the warning starts
+
 
 def warn_if_undecided(
     dag: DAG,
@@ -21,7 +23,7 @@ def warn_if_undecided(
     if edges:
         arcs = [(a, b) if a in dag.parents(b) else (b, a) for a, b in edges]
         text = (
-            f"This effect rests on {listing(arcs, show=' -> '.join)}, whose direction the data did "
+            f"{UNDECIDED} {listing(arcs, show=' -> '.join)}, whose direction the data did "
             "not decide: a network that fits equally well may give another answer. If you know "
             "the direction, learn with Knowledge(required=...) or tiers, or fit with "
             "cpdag=dag.cpdag(fixed=...)."

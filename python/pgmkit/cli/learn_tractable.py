@@ -45,7 +45,10 @@ def tractable_command(data: str, output: str, as_json: bool, **options: Any) -> 
         require_different(output, validation, "validation data")
     formats.require_writable(output)
     knowledge = Knowledge(
-        forbidden=options["forbidden"], allowed=options["allowed"] or None, tiers=options["tiers"]
+        forbidden=options["forbidden"],
+        allowed=options["allowed"] or None,
+        allowed_parents=options["allowed_parents"],
+        tiers=options["tiers"],
     )
     passed = ("max_edges", "restarts", "seed", "threads", "time_limit", "memory_limit", "progress")
 

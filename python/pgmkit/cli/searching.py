@@ -20,6 +20,13 @@ barring_options = combined(
     click.option("--forbidden", **_ARCS, help="An arc that must be absent."),
     click.option("--allowed", **_ARCS, help="One of the only arcs that may be present."),
     click.option(
+        "--allowed-parents",
+        metavar="LIST",
+        multiple=True,
+        callback=joined_lists,
+        help="The only columns that may be parents, as a,b,c.",
+    ),
+    click.option(
         "--tiers",
         metavar="LIST",
         multiple=True,
@@ -80,6 +87,7 @@ def common_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
         required=options["required"],
         forbidden=options["forbidden"],
         allowed=options["allowed"] or None,
+        allowed_parents=options["allowed_parents"],
         tiers=options["tiers"],
         covariates=options["covariates"] or (),
         arc_priors={(parent, child): p for parent, child, p in options["arc_priors"]},

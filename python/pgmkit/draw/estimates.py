@@ -13,6 +13,7 @@ from pgmkit.draw.text import figure
 
 Reals = NDArray[np.float64]
 States = Sequence[Sequence[object]]
+Ranged = tuple[str, float, float, float]  # a label, an estimate and the ends of its interval
 
 _SAMPLING = "Whiskers reach two standard errors of the sampling either side."
 
@@ -77,6 +78,18 @@ def effect(
     return framed(panels(charts), title, keys, notes)
 
 
+def effect_intervals(
+    arms: Mapping[str, Sequence[Ranged]], changes: Sequence[Ranged], title: str, notes: list[str]
+) -> Scene:
+    """For each quantity its value under the control and the treatment; then the differences."""
+    parts = {name: _ranged(rows, BLUE) for name, rows in arms.items()}
+    differences = _ranged(changes, VERMILION)
+    indent = label_width([*itertools.chain(*parts.values()), *differences])
+    charts = [estimate_chart(rows, name, indent=indent) for name, rows in parts.items()]
+    charts.append(estimate_chart(differences, "difference", reference=0, indent=indent))
+    return framed(panels(charts), title, notes=notes)
+
+
 def intervals(
     rows: Iterable[tuple[str, float, float | None, float | None]],
     count: int,
@@ -124,6 +137,10 @@ def folds(measures: Mapping[str, tuple[Sequence[float], float, float]], title: s
         cut = f"The first {MOST_ROWS} of {len(values):,} folds." * (len(values) > MOST_ROWS)
     keys = [Key("a fold", "dot", Stroke(BLUE)), Key("the mean over all rows", "dot", Stroke(INK))]
     return framed(panels(charts), title, keys, [cut, "Whiskers reach one standard error."])
+
+
+def _ranged(rows: Sequence[Ranged], colour: str) -> list[Estimate]:
+    return [Estimate(label, value, (lower, upper), colour) for label, value, lower, upper in rows]
 
 
 def _spread(label: str, mean: float, sd: float) -> Estimate:

@@ -30,10 +30,10 @@ class EdgeRules(NamedTuple):
 def edge_rules(knowledge: object, names: Sequence[str]) -> EdgeRules:
     """An edge has no direction, so (a, b) and (b, a) mean the same."""
     known = checked_knowledge(knowledge, names)
-    if known.tiers or known.arc_priors:
+    if known.tiers or known.arc_priors or known.allowed_parents is not None:
         raise KnowledgeError(
-            "A Markov network's edges have no direction and no prior, so it cannot obey tiers or "
-            "arc_priors. Use required, forbidden or allowed."
+            "A Markov network's edges have no direction and no prior, so it cannot obey tiers, "
+            "allowed_parents or arc_priors. Use required, forbidden or allowed."
         )
     number = {name: index for index, name in enumerate(names)}
 

@@ -44,7 +44,8 @@ def posterior_draws(
     prior, latent = tables[0].prior, () if contents.em is None else contents.em.latent
     if len(tables) < len(contents.nodes) or any(table.prior != prior for table in tables):
         raise OptionError(
-            "A posterior from rows needs a network that has only tables, all with one prior"
+            "A posterior from rows needs a network that has only tables, all with one prior. "
+            "For an effect with an interval in any network, use pgmkit.bootstrap_effect."
         )
     observed = {table.name: table for table in tables if table.name not in latent}
     data = read_rows(rows, observed, contents.encoding, adds_states=False)

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgmkit import methods, priors
+from pgmkit.causal.undecided import UNDECIDED
 from pgmkit.cluster import ExecutorOption, Poll
 from pgmkit.data import Dataset, Source
 from pgmkit.data.export import optional_library
-from pgmkit.data.table import Reals, require_columns
+from pgmkit.data.table import Reals
 from pgmkit.data.warn import collected, warn
 from pgmkit.draw import Drawable, checked_title
-from pgmkit.errors import DataError, Error, InferenceWarning, OptionError
+from pgmkit.errors import DataError, Error, InferenceWarning
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_name
-from pgmkit.learning import _ALSO_FOR_FITTING, learn
-from pgmkit.models import fit
-from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
+from pgmkit.models.fitting import DEFAULT_PRIOR
 from pgmkit.options import whole_number
 from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.resampling.held_out import judge
-from pgmkit.resampling.recipe import Recipe, describe_effort
+from pgmkit.resampling.learner import Learner
+from pgmkit.resampling.recipe import describe_effort
 from pgmkit.resampling.units import Share, Whole, weighted_part
 
 if TYPE_CHECKING:
@@ -33,7 +33,6 @@ MOST_FOLDS = 100_000
 
 # The network's own warning differs in each fold, and names options that do not apply here.
 _NO_EXACT_METHOD = "No exact method applies"
-_UNDECIDED = "This effect rests on"  # those directions are what is being judged
 _SAMPLED = f"{_NO_EXACT_METHOD} to some held-out rows, so they were judged by sampling."
 
 
@@ -124,10 +123,8 @@ class CrossValidation(Drawable):
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    recipe: Recipe
+    learner: Learner
     shares: list[Share]
-    dag: DAG | None
-    prior: priors.Prior | None
     target: str | None
 
 
@@ -157,17 +154,11 @@ def cross_validate(
     `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
     """
     reporter = Reporter(progress, time_limit)
-    count, prior = (
-        whole_number("folds", folds, least=2, most=MOST_FOLDS),
-        checked_prior(prior, options.get("local_model")),
-    )
-    dag = method if isinstance(method, DAG) else None
-    for_fitting = {*_ALSO_FOR_FITTING, *(["score"] if options.get("local_model") == "tree" else [])}
-    if dag is not None and (unused := sorted(options.keys() - for_fitting)):
-        raise OptionError(f"A given DAG is only fitted, so leave {unused[0]} out")
-    recipe = Recipe.checked(
+    count = whole_number("folds", folds, least=2, most=MOST_FOLDS)
+    learner = Learner.checked(
         data,
-        method if dag is None else "auto",
+        method,
+        prior,
         options,
         samples=count,
         by=by,
@@ -175,12 +166,9 @@ def cross_validate(
         threads=threads,
         executor=executor,
     )
-    dataset = recipe.units.dataset
-    nodes = dataset.names if dag is None else dag.nodes
-    require_columns(nodes, dataset.names)
-    target = None if target is None else known_name(target, nodes)
-    shares = recipe.units.deal(count, recipe.random())
-    plan = _Plan(recipe, shares, dag, prior, target)
+    recipe, dataset = learner.recipe, learner.recipe.units.dataset
+    target = None if target is None else known_name(target, learner.nodes)
+    plan = _Plan(learner, recipe.units.deal(count, recipe.random()), target)
     done: dict[int, Fold] = {}
 
     def summarise(stopped: str) -> CrossValidation:
@@ -204,18 +192,14 @@ def cross_validate(
 
 
 def _fold(plan: _Plan, number: int, poll: Poll) -> Fold:
-    recipe, units = plan.recipe, plan.recipe.units
+    recipe, units = plan.learner.recipe, plan.learner.recipe.units
     kept, held = units.split(plan.shares[number])
     training, rows = weighted_part(units.dataset, kept), weighted_part(units.dataset, held)
     if units.by == "group":  # they are new to the network
         rows = Dataset._from_parts(replace(rows._parts, groups=None))
     options = recipe.search_options(recipe.random(number), poll)
     try:
-        if plan.dag is None:
-            network = learn(training, recipe.method, prior=plan.prior, **options)
-        else:
-            given = {name: value for name, value in recipe.options.items() if value is not None}
-            network = fit(plan.dag, training, prior=plan.prior, threads=recipe.threads, **given)
+        network = plan.learner.network(training, options)
         shared = {
             name: options.get(name) for name in ("seed", "threads", "progress", "memory_limit")
         }
@@ -225,7 +209,7 @@ def _fold(plan: _Plan, number: int, poll: Poll) -> Fold:
             (
                 _SAMPLED if doubt.startswith(_NO_EXACT_METHOD) else doubt
                 for doubt in doubts
-                if not doubt.startswith(_UNDECIDED)
+                if not doubt.startswith(UNDECIDED)  # those directions are what is being judged
             ),
             InferenceWarning,
         )

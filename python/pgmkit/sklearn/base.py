@@ -1,5 +1,6 @@
 """What the classifiers share: scikit-learn's protocol, on a fitted network."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
@@ -18,7 +19,7 @@ from pgmkit.errors import DataError
 from pgmkit.inference.calls import Call, Options
 from pgmkit.models import BayesianNetwork
 from pgmkit.options import real_number
-from pgmkit.sklearn.inputs import open_features, read_training, renamed
+from pgmkit.sklearn.inputs import as_classes, labelled_rows, open_features, read_training, renamed
 from pgmkit.sklearn.parameters import with_spreads
 from pgmkit.sklearn.single_row import SingleRow
 
@@ -45,16 +46,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise DataError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        if isinstance(X, Dataset):
-            if X.interventions:
-                raise DataError("A classifier takes no interventions. Use pgmkit.learn for them.")
-            sample_weight = X.weights if sample_weight is None else sample_weight
+        sample_weight = _weights(X, sample_weight)
         features, is_named = open_features(X)
         data, target, classes = read_training(features, y, sample_weight, self.types)
         # Collinear terms and the like matter to whoever reads coefficients, not to predictions.
         with collected() as notes:
             network = with_spreads(self._learn(data, target, prior), data)
-        warn(note for note in notes if "EM" in note.split())
+        warn(note for note in notes if {"EM", "time_limit"} & set(note.split()))
         if isinstance(X, Dataset) and X.cut_points:
             encoding = Encoding.of(X, list(network.states), grouped=False)
             network = BayesianNetwork(*network._contents()._replace(encoding=encoding))
@@ -62,12 +60,31 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.network_, self.target_, self.classes_ = network, target, classes
         self.notes_, self.n_features_in_ = tuple(notes), len(features.names)
         self._names = features.names
-        self._single_row = SingleRow(network, features.names)
+        self._single_row = SingleRow(network, features.names, is_named)
         if is_named:
             self.feature_names_in_ = np.array(features.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
+
+    def update(self, X: Any, y: Any) -> Self:
+        """A new classifier on the same graph, which has seen these complete rows too.
+
+        They may bring new states and classes. This one is unchanged, so threads may go on using it.
+        """
+        network = self._fitted_network()
+        if _weights(X, None) is not None:
+            raise DataError("A classifier's update takes no weights. Use network_.update for them.")
+        features = self._aligned(X)
+        used = [name for name in network.types if name != self.target_]
+        rows = labelled_rows(features, used, y, self.target_)
+        updated = copy.copy(self)
+        updated.network_ = network.update(rows, threads=self.threads)
+        updated.classes_ = as_classes(updated.network_.states[self.target_], self.classes_.dtype)
+        updated._single_row = SingleRow(
+            updated.network_, self._names, hasattr(self, "feature_names_in_")
+        )
+        return updated
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's most probable class."""
@@ -92,10 +109,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _options(self) -> Options:
         return {"unseen": self.unseen, "threads": self.threads, "progress": False}
 
-    def _weigh(self, X: Any, *, as_logs: bool) -> Reals:
+    def _fitted_network(self) -> BayesianNetwork:
         if not hasattr(self, "network_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        network = self.network_
+        return self.network_
+
+    def _weigh(self, X: Any, *, as_logs: bool) -> Reals:
+        network = self._fitted_network()
         with Call(self._options()) as call:
             batch = self._single_row.read(X)
             if batch is None:
@@ -116,6 +136,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 f"{self.n_features_in_} features as input."
             )
         return renamed(table, self._names)
+
+
+def _weights(X: Any, sample_weight: Any) -> Any:
+    if not isinstance(X, Dataset):
+        return sample_weight
+    if X.interventions:
+        raise DataError("A classifier takes no interventions. Use pgmkit.learn for them.")
+    return X.weights if sample_weight is None else sample_weight
 
 
 def _prior(alpha: object) -> priors.Prior | None:

@@ -1,22 +1,26 @@
 """The three classifiers, which differ in how they choose their graph."""
 
 from collections import Counter
+from typing import Any
 
 from pgmkit import methods
 from pgmkit.data import Dataset
+from pgmkit.data.warn import collected
 from pgmkit.graph import DAG, Arc
 from pgmkit.knowledge import Knowledge
 from pgmkit.learning import learn
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.priors import Prior
+from pgmkit.progress import Reporter
 from pgmkit.sklearn.base import Alpha, Classifier, Types
 from pgmkit.sklearn.parameters import fit_star, informative
-from pgmkit.sklearn.selections import merged
+from pgmkit.sklearn.selections import merged, thinned
 from pgmkit.structure import search
 from pgmkit.structure.objective import ScoreOption
 from pgmkit.structure.settings import MaxParents
 
 _ROWS_PER_PARENT = 10
+_LONG_TABLE, _PILOT_ROWS = 500_000, 50_000
 
 
 class NaiveBayes(Classifier):
@@ -104,7 +108,8 @@ class NetworkClassifier(Classifier):
     It has the options and attributes of `NaiveBayes`, and those below of `pgmkit.search`, whose
     `score` is `structure_score` here. In `knowledge`, the class has the name of y, or "class".
     If some features are numbers, "auto" is tabu search, and `max_parents` is by default one for
-    every ten distinct rows.
+    every ten distinct rows. If none are, and there are 500,000 rows or more, it searches a sample
+    and then climbs from that graph on all the rows.
     """
 
     def __init__(
@@ -128,22 +133,27 @@ class NetworkClassifier(Classifier):
         self.seed, self.time_limit = seed, time_limit
 
     def _learn(self, data: Dataset, target: str, prior: Prior | None) -> BayesianNetwork:
-        method = self.method
+        method, start, clock = self.method, None, Reporter(False, self.time_limit)
         if len(data.states) < len(data.names):
             # Most of a longer search among regressions goes on arcs that no prediction uses.
             data, method = merged(data), "tabu" if method == "auto" else method
+        options: dict[str, Any] = {
+            "score": self.structure_score,
+            "local_model": self.local_model,
+            "knowledge": self.knowledge,
+            "max_parents": self._parent_limit(data),
+            "seed": self.seed,
+            "threads": self.threads,
+            "progress": False,
+        }
+        if method == "auto" and len(data) >= _LONG_TABLE and self.local_model != "tree":
+            # A sample settles the order of the columns nearly as well as all the rows would.
+            share = None if self.time_limit is None else self.time_limit / 4
+            with collected():  # what matters is said again of all the rows
+                start = search(thinned(data, _PILOT_ROWS), time_limit=share, **options).dag
+            method = "hill_climb" if share is None else method
         return learn(
-            data,
-            method,
-            prior=prior,
-            score=self.structure_score,
-            local_model=self.local_model,
-            knowledge=self.knowledge,
-            max_parents=self._parent_limit(data),
-            seed=self.seed,
-            threads=self.threads,
-            time_limit=self.time_limit,
-            progress=False,
+            data, method, prior=prior, start=start, time_limit=clock.seconds_left, **options
         )
 
     def _parent_limit(self, data: Dataset) -> MaxParents:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from pgmkit.data.design import side_column
 from pgmkit.data.interpret import Spelling, labels
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.matching import describe_gaps
-from pgmkit.data.sources import read_column
+from pgmkit.data.sources import is_column, read_column
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table, Unreadable, listed
 from pgmkit.data.values import is_mixed, plain
 from pgmkit.data.warn import warn
@@ -33,6 +34,9 @@ class Training(NamedTuple):
 
 def open_features(X: Any) -> tuple[Table, bool]:
     """The table, and whether its columns have names of their own."""
+    if (records := as_records(X)) is not None:
+        names = dict.fromkeys(itertools.chain.from_iterable(records))
+        X = {name: [record.get(name) for record in records] for name in names}
     if isinstance(X, Dataset | Mapping) or hasattr(X, "__arrow_c_stream__") or hasattr(X, "iloc"):
         if getattr(X, "ndim", 2) == 1:
             raise DataError("X must have rows and columns. Reshape your data with to_frame().")
@@ -46,6 +50,14 @@ def open_features(X: Any) -> tuple[Table, bool]:
     return table, False
 
 
+def as_records(X: Any) -> Sequence[Mapping[Any, Any]] | None:
+    """The rows, if X is a list of dicts or one dict of cells, as a service gets them from JSON."""
+    if isinstance(X, Mapping):
+        return [X] if X and not any(map(_is_column, X.values())) else None
+    is_listed = isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X)
+    return X if is_listed else None
+
+
 def read_training(features: Table, y: Any, sample_weight: Any, types: Any) -> Training:
     """Rows without weight are dropped first, so that they decide no type, state or class."""
     names, rows = features.names, features.rows
@@ -55,9 +67,8 @@ def read_training(features: Table, y: Any, sample_weight: Any, types: Any) -> Tr
     while target in names:
         target += "_"
     columns = {name: _column(features, name) for name in names}
-    y = y if getattr(y, "ndim", None) == 1 or hasattr(y, "null_count") else _as_vector(y)
-    with side_column("y", y, features) as found:
-        columns[target] = _checked_labels(found)
+    y = _as_vector(y)
+    columns[target] = _classes(y, features)
     weights = _weights(sample_weight, features)
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
@@ -83,14 +94,31 @@ def read_training(features: Table, y: Any, sample_weight: Any, types: Any) -> Tr
         # A variance needs several rows' worth of weight, and boosting's weights sum to one.
         scaled = data.weights / min(1.0, float(data.weights.mean()))
         data = Dataset._from_parts(dataclasses.replace(data._parts, weights=scaled))
-    dtype = getattr(y, "dtype", None)
+    return Training(data, target, as_classes(in_order, getattr(y, "dtype", None)))
+
+
+def labelled_rows(features: Table, names: Sequence[str], y: Any, target: str) -> Any:
+    """Some features and the class as one source, whose types a network will decide."""
+    columns = {name: _column(features, name) for name in names}
+    columns[target] = _classes(_as_vector(y), features)
+    return Table(list(columns), features.rows, list(columns.values()).__getitem__)
+
+
+def as_classes(states: Sequence[Any], dtype: object) -> NDArray[Any]:
+    """In the type of the user's own labels, widened if need be."""
     if not isinstance(dtype, np.dtype) or dtype.kind == "O":
-        dtype = object if isinstance(in_order[0], str) else None
-    return Training(data, target, np.array(in_order, dtype=dtype))
+        return np.array(states, dtype=object if isinstance(states[0], str) else None)
+    natural = np.array(states)
+    is_cut = dtype.kind in "iuU" and natural.astype(dtype).tolist() != natural.tolist()
+    return natural if is_cut else np.array(states, dtype=dtype)
 
 
 def renamed(table: Table, names: Sequence[str]) -> Table:
     return Table(list(names), table.rows, table.reader)
+
+
+def _is_column(value: object) -> bool:
+    return type(value) not in (str, float, int, bool) and is_column(value)  # the first is quicker
 
 
 def _as_matrix(X: Any) -> NDArray[Any]:
@@ -101,7 +129,14 @@ def _as_matrix(X: Any) -> NDArray[Any]:
     return np.array(X, dtype=object) if array.dtype.kind in "SU" else array
 
 
+def _classes(y: Any, features: Table) -> RawColumn:
+    with side_column("y", y, features) as found:
+        return _checked_labels(found)
+
+
 def _as_vector(y: Any) -> Any:
+    if getattr(y, "ndim", None) == 1 or hasattr(y, "null_count"):
+        return y
     if isinstance(y, list | tuple) and y and isinstance(y[0], str):
         return np.array(y, dtype=object)  # so that a gap does not become the text "nan"
     return column_or_1d(y, warn=True)

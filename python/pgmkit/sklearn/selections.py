@@ -13,6 +13,7 @@ from pgmkit.data.parts import Parts
 from pgmkit.data.table import gaps_in
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_ROWS_IN_CACHE = 2**15
 
 
 def where_shown(data: Dataset, name: str, target: str) -> Dataset:
@@ -20,6 +21,12 @@ def where_shown(data: Dataset, name: str, target: str) -> Dataset:
     gaps = gaps_in(_column(data, name))
     assert gaps is not None
     return Dataset._from_parts(_take(data, (name, target), np.flatnonzero(~gaps)))
+
+
+def thinned(data: Dataset, rows: int) -> Dataset:
+    """About so many rows of a categorical table, whatever the order of its rows and columns."""
+    order = _hashes([data.codes(name) for name in sorted(data.names)]).argsort()
+    return Dataset._from_parts(_take(data, data.names, np.sort(order[:: len(data) // rows])))
 
 
 def merged(data: Dataset) -> Dataset:
@@ -30,9 +37,7 @@ def merged(data: Dataset) -> Dataset:
     """
     columns = [_column(data, name) for name in data.names]
     bits = [column.view(f"u{column.itemsize}") for column in columns]
-    hashes = np.zeros(len(data), np.uint64)
-    for column in bits:
-        hashes = (hashes ^ (hashes >> np.uint64(32)) ^ column) * _MULTIPLIER
+    hashes = _hashes(bits)
     order = hashes.argsort()
     repeats = np.flatnonzero(np.diff(hashes[order]) == 0) + 1
     for column in bits:
@@ -44,6 +49,17 @@ def merged(data: Dataset) -> Dataset:
     return Dataset._from_parts(
         dataclasses.replace(parts, weights=None if (weights == 1).all() else weights)
     )
+
+
+def _hashes(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for first in range(0, len(hashes), _ROWS_IN_CACHE):
+        block = hashes[first : first + _ROWS_IN_CACHE]
+        for column in columns:
+            block ^= block >> np.uint64(32)
+            block ^= column[first : first + _ROWS_IN_CACHE]
+            block *= _MULTIPLIER
+    return hashes
 
 
 def _column(data: Dataset, name: str) -> NDArray[Any]:

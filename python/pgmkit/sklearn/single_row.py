@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from pgmkit.data.table import code_type
 from pgmkit.inference.engine import Batch, Column
 from pgmkit.models import BayesianNetwork
 
+_PLAIN = frozenset({str, bool, int, float})
+
 
 class SingleRow:
     """Looks each cell up, where reading a table would list each column's distinct values."""
 
-    def __init__(self, network: BayesianNetwork, features: Sequence[str]) -> None:
+    def __init__(self, network: BayesianNetwork, features: Sequence[str], is_named: bool) -> None:
         index, types, states = network._variables.index, network.types, network.states
-        self._width, self._nodes = len(features), len(index)
+        self._features, self._is_named, self._nodes = features, is_named, len(index)
         self._numbers: list[tuple[int, int]] = []
         self._labels: list[tuple[int, int, StateIndex, Column]] = []
         self._has_counts = "count" in types.values()
@@ -30,10 +33,9 @@ class SingleRow:
                 self._numbers.append((position, index[name]))
 
     def read(self, X: object) -> Batch | None:
-        """None unless X is an array of one row with only known states and finite numbers."""
-        if type(X) is not np.ndarray or X.shape != (1, self._width) or self._has_counts:
+        """None unless X is one row with only known states and finite numbers."""
+        if self._has_counts or (cells := self._cells(X)) is None:
             return None
-        cells = X[0].tolist()
         columns: list[Column | None] = [None] * self._nodes
         for position, variable, index, codes in self._labels:
             if (code := index.find(cells[position])) is None:
@@ -44,3 +46,12 @@ class SingleRow:
                 return None
             columns[variable] = np.array([number])
         return Batch(1, columns)
+
+    def _cells(self, X: object) -> list[Any] | None:
+        if type(X) is np.ndarray:
+            return list(X[0].tolist()) if X.shape == (1, len(self._features)) else None
+        record = X[0] if type(X) is list and len(X) == 1 else X
+        if type(record) is not dict or not self._is_named:
+            return None
+        cells = list(map(record.get, self._features))
+        return cells if _PLAIN.issuperset(map(type, cells)) else None

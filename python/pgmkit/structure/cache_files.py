@@ -46,6 +46,7 @@ def _write_json(lists: ParentLists, settings: Settings, pruned: bool) -> Iterato
     score, knowledge = settings.score, settings.knowledge
     score_names = {kind: name for name, kind in scores.BY_NAME.items()}
     is_ours = isinstance(score, scores.Score)
+    parents = knowledge.allowed_parents
     header = {
         "format": _FORMAT,
         "version": _VERSION,
@@ -61,6 +62,7 @@ def _write_json(lists: ParentLists, settings: Settings, pruned: bool) -> Iterato
         "required": sorted(knowledge.required),
         "forbidden": sorted(knowledge.forbidden),
         "allowed": None if knowledge.allowed is None else sorted(knowledge.allowed),
+        "allowed_parents": None if parents is None else sorted(parents),
         "tiers": knowledge.tiers,
         "covariates": knowledge.covariates,
         "arc_priors": [[*arc, p] for arc, p in knowledge.arc_priors.items()],
@@ -110,6 +112,7 @@ def _read_settings(record: Record, names: tuple[str, ...]) -> Settings:
             for option in ("required", "forbidden", "tiers", "covariates")
         },
         allowed=record.take("allowed", list, type(None)),
+        allowed_parents=record.take("allowed_parents", list, type(None)),
         arc_priors={(parent, child): p for parent, child, p in beliefs},
     )
     model = checked_local_model(

@@ -1,6 +1,6 @@
 """Turns knowledge, parent limits and a start graph into the indices that the core works with."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +63,7 @@ def _checked_arcs(start: DAG, knowledge: Knowledge, index: Index) -> tuple[Arc, 
         raise OptionError(f"start must be a pgmkit.DAG; got {start!r:.60}")
     require_columns("The start graph", start.nodes, index)
     for parent, child in start.arcs:
-        if reason := knowledge.objection(parent, child):
+        if reason := knowledge._objection(parent, child):
             raise KnowledgeError(f"The start graph has {parent!r} -> {child!r}, but {reason}")
     return start.arcs
 
@@ -80,11 +80,19 @@ def allowed_matrix(settings: Settings, index: Index) -> NDArray[np.bool_] | None
         for parents in by_type.values()
         if not settings.model.permits(parents[0], children[0], settings.types)
     ]
-    if knowledge.allowed is None and not (knowledge.forbidden or knowledge.tiers or barred):
+    is_open = knowledge.allowed is None and knowledge.allowed_parents is None
+    if is_open and not (knowledge.forbidden or knowledge.tiers or barred):
         return None
     matrix = np.full((len(index), len(index)), knowledge.allowed is None)
-    for arcs, value in ((knowledge.allowed or (), True), (knowledge.forbidden, False)):
+
+    def mark(arcs: Collection[Arc], value: bool) -> None:
         matrix[[index[child] for _, child in arcs], [index[parent] for parent, _ in arcs]] = value
+
+    mark(knowledge.allowed or (), True)
+    if knowledge.allowed_parents is not None:
+        matrix[:, [index[name] for name in index.keys() - knowledge.allowed_parents]] = False
+        mark(knowledge.required, True)
+    mark(knowledge.forbidden, False)
     for children, parents in barred:
         matrix[np.ix_([index[name] for name in children], [index[name] for name in parents])] = (
             False

@@ -39,7 +39,8 @@ def answer_each(
         if not isinstance(nodes[variable], Table):
             raise OptionError(
                 f"The answer depends on {nodes[variable].name!r}, which is a regression, and the "
-                "posterior covers only tables. The network's coefficients() has its intervals."
+                "posterior covers only tables. The network's coefficients() has its intervals, "
+                "and pgmkit.bootstrap_effect gives one for an effect."
             )
     answers = np.zeros(shape)
     cells = answers[(slice(None), *(known.get(target, slice(None)) for target in targets))]

@@ -1,0 +1,154 @@
+"""A causal effect with a confidence interval, from learning again on resampled rows or groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pgmkit import methods, priors
+from pgmkit.causal import Effect
+from pgmkit.causal.adjustment import require_pair
+from pgmkit.causal.undecided import UNDECIDED
+from pgmkit.cluster import ExecutorOption, Poll
+from pgmkit.data import Source
+from pgmkit.data.warn import collected, warn
+from pgmkit.errors import Error, InferenceWarning, TooLarge
+from pgmkit.graph import DAG
+from pgmkit.inference.variables import Given
+from pgmkit.models.fitting import DEFAULT_PRIOR
+from pgmkit.options import whole_number
+from pgmkit.progress import ProgressOption, Reporter
+from pgmkit.resampling.bootstrapping import MOST_REPLICATES
+from pgmkit.resampling.effect_intervals import BootstrapEffect
+from pgmkit.resampling.learner import Learner
+from pgmkit.uncertainty.posterior import checked_level
+
+# The noise of sampling must be small beside that of the data, which falls as the rows grow.
+_SAMPLES_PER_ROW, _LEAST_SAMPLES, _MOST_SAMPLES = 25, 20_000, 1_000_000
+_MORE_FOR_ESTIMATE = 10
+
+_OFTEN_UNDECIDED = (
+    "In {:.0%} of the replicates the effect rests on a direction that the data did not decide, and "
+    "the interval covers only the one that each search chose. Add tiers or required arcs."
+)
+_SHARE_WORTH_A_WARNING = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    learner: Learner
+    question: dict[str, Any]
+    samples: int
+
+
+def bootstrap_effect(
+    data: Source,
+    cause: str,
+    outcome: str,
+    method: str | methods.Method | DAG = "auto",
+    *,
+    values: Sequence[Any] | None = None,
+    given: Given = None,
+    level: float = 0.95,
+    replicates: int = 200,
+    by: str | None = None,
+    samples: int | None = None,
+    prior: priors.Prior | None = DEFAULT_PRIOR,
+    seed: int = 0,
+    executor: ExecutorOption = None,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: ProgressOption = None,
+    **options: Any,
+) -> BootstrapEffect:
+    """Run `learn`, whose options this takes, and `effect` on the data and on resamples of it.
+
+    Args:
+        method: How to search, so that the interval includes the doubt about the graph; or a DAG
+            that is only to be fitted, with the `cpdag` of `fit`.
+        values, given: As for a network's `effect`.
+        samples: The draws for each replicate's effect, where that is not exact. By default 25 for
+            each row, from 20,000 to a million. The estimate itself gets ten times as many.
+
+    `by`, `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
+    """
+    reporter, level = Reporter(progress, time_limit), checked_level(level)
+    count = 1 + whole_number("replicates", replicates, least=2, most=MOST_REPLICATES)
+    learner = Learner.checked(
+        data,
+        method,
+        prior,
+        options,
+        samples=count,
+        by=by,
+        seed=seed,
+        threads=threads,
+        executor=executor,
+    )
+    units = learner.recipe.units
+    require_pair(cause, outcome, learner.nodes)
+    if samples is None:
+        rows = units.total if units.by == "row" else len(units.dataset)
+        samples = min(max(_SAMPLES_PER_ROW * rows, _LEAST_SAMPLES), _MOST_SAMPLES)
+    question = {"cause": cause, "outcome": outcome, "values": values, "given": given}
+    plan = _Plan(learner, question, whole_number("samples", samples, least=1))
+    done: dict[int, tuple[Effect, bool]] = {}
+
+    def summarise(stopped: str) -> BootstrapEffect | None:
+        effects = [done[number][0] for number in sorted(done)]
+        if 0 not in done or len(effects) < 3:
+            return None
+        return BootstrapEffect(
+            effect=effects[0],
+            draws=np.array([(one.control.values, one.treated.values) for one in effects[1:]]),
+            level=level,
+            by=units.by,
+            units=units.total,
+            stopped=stopped,
+            searched=learner.dag is None,
+        )
+
+    result: BootstrapEffect | None = learner.recipe.repeat(
+        _effect,
+        plan,
+        count,
+        done,
+        noun="replicate",
+        summarise=summarise,
+        executor=executor,
+        reporter=reporter,
+    )
+    if result is None:
+        raise TooLarge(
+            "The estimate and two replicates did not finish within time_limit. Allow more time, "
+            "or pass a DAG as the method, which is only fitted."
+        )
+    share = sum(undecided for _, undecided in done.values()) / len(done)
+    is_news = share >= _SHARE_WORTH_A_WARNING and not done[0][1]
+    warn([_OFTEN_UNDECIDED.format(share)] * is_news + result._doubts(), InferenceWarning)
+    return result
+
+
+def _effect(plan: _Plan, number: int, poll: Poll) -> tuple[Effect, bool]:
+    """The effect, and whether it rests on an undecided arc. Number 0 is the data as it is."""
+    recipe = plan.learner.recipe
+    random, rows, samples = recipe.random(number), recipe.units.dataset, plan.samples
+    options = recipe.search_options(random, poll)
+    if number == 0:
+        options["seed"], samples = recipe.seed, _MORE_FOR_ESTIMATE * samples
+    else:
+        rows = recipe.units.replicate(random, copies_groups=recipe.settings.model.random_intercept)
+    running: dict[str, Any] = {
+        name: options.get(name) for name in ("seed", "threads", "progress", "memory_limit")
+    }
+    try:
+        with collected() as doubts:
+            network = plan.learner.network(rows, options)
+            effect = network.effect(**plan.question, samples=samples, **running)
+    except Error as error:
+        if number:
+            error.add_note(f"This was in bootstrap replicate {number}.")
+        raise
+    warn(doubt for doubt in doubts if number == 0 or not doubt.startswith(UNDECIDED))
+    return effect, any(doubt.startswith(UNDECIDED) for doubt in doubts)
