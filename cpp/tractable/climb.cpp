@@ -13,11 +13,12 @@ double least_edge_price(std::uint64_t max_edges) {
 }
 
 // The rest of the budget leaves room for moves and the weaker splits.
-constexpr double kAimedFullness = 0.9;
+constexpr double kAimedFullness = 0.95;
 // Of the moves, this share go one place.
 constexpr double kPlainSwaps = 0.2;
-// Early moves may lose up to so many nats, which lets a variable drift across level ground.
-constexpr double kMostSlack = 5;
+// Early moves may lose a little, which lets a variable drift across level ground: up to so many
+// nats, and this share of what the edges of an average level cost.
+constexpr double kSlackNats = 5, kSlackShare = 0.15;
 constexpr int kMostAims = 6, kMostIdleSweeps = 4;
 
 }  // namespace
@@ -97,9 +98,12 @@ void Climb::move(const Affinity& affinity, std::uint64_t edges, double effort, W
   const auto left = [&] { return 1 - static_cast<double>(work() - start) / effort; };
   for (int idle = 0; idle < kMostIdleSweeps && left() > 0;) {
     const double before = score();
+    const double most_slack = kSlackNats + kSlackShare * prices_.edge *
+                                               static_cast<double>(network_.circuit().edges()) /
+                                               static_cast<double>(affinity.size());
     for (const Node variable : random_order(affinity.size(), random_)) {
       if (left() <= 0) break;
-      const double slack = kMostSlack * left() * random_.uniform();
+      const double slack = most_slack * left() * random_.uniform();
       past_work_ += 1000 + 20 * affinity.size();
       network_.try_move(variable, choose_position(variable, affinity), prices_, score() - slack,
                         worker);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct CachedLeaf {
   std::vector<double> counts;
   double log_likelihood, surcharge;
   std::vector<Candidate> candidates;  // only tests that gain more than the least penalty
+  std::size_t rows;
+  std::shared_ptr<const LeafCounts> by_test;  // kept only where counting again would cost more
 };
 
 // A variable's number is also that of its tree's root.
@@ -57,7 +60,12 @@ class LeafCache {
   const std::vector<StateTest>& hidden_tests(LeafId leaf, const NodeSet& variables, Worker worker);
 
  private:
-  void add(Node child, LeafId parent, Step step, RowSpan rows, Worker worker);
+  void count(Node child, RowSpan rows, Worker worker);
+  void add(Node child, LeafId parent, Step step, const LeafCounts& counts, std::size_t rows,
+           Worker worker);
+  void add_by_counting(LeafId leaf, StateTest test, Worker worker);
+  void add_by_subtracting(LeafId leaf, StateTest test, Worker worker);
+  void select_rows(Path path);
 
   const Sample* sample_;
   double least_penalty_;
@@ -65,11 +73,12 @@ class LeafCache {
   std::unordered_map<std::uint64_t, LeafId> first_children_;
   std::map<std::pair<LeafId, NodeSet>, std::vector<StateTest>> hidden_;
   std::uint64_t work_ = 0;
+  std::size_t kept_counts_ = 0;
 
   std::vector<Step> path_;
   std::vector<std::uint64_t> bits_;
   std::vector<std::uint32_t> rows_;
-  LeafCounts counts_;
+  LeafCounts counts_, rest_;
 };
 
 }  // namespace pgmkit::tractable

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kFinalists = 2, kHeatSize = 4, kMostHeats = 6;
 // Work, in rough nanoseconds: for all heats, and for each finalist on the small and full budgets.
-constexpr double kHeatsWork = 1e9, kSmallWork = 0.5e9, kFullWork = 0.7e9;
+constexpr double kHeatsWork = 0.8e9, kSmallWork = 0.5e9, kFullWork = 0.7e9;
 // Orders are first compared and improved on a small circuit, where that is quick.
 constexpr std::uint64_t kSmallBudget = 10'000;
 // At first, the edges together are priced at this many nats for each row.
@@ -92,7 +92,7 @@ class Learner {
     const Affinity& affinity = number % 2 == 0 ? survey_.affinity : pairwise_;
     const bool is_plain = round_ == 0 && number < kHeatSize;
     std::vector<Node> order = tree_walk(affinity, is_plain ? nullptr : &random);
-    if (number % 8 / 2 == 1) order = arranged(std::move(order), survey_.affinity, worker);
+    if (number % 4 >= 2) order = arranged(std::move(order), survey_.affinity, worker);
     if (number % 8 == 3) std::reverse(order.begin(), order.end());
     return obeying_rules(order, affinity, sample_);
   }

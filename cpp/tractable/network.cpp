@@ -147,7 +147,11 @@ void Network::grow(NodeSpan variables, const Prices& prices, Worker worker) {
     if (step % 8 == 0) worker.checkpoint();
     const bool is_fresh = !fresh.empty();
     const LeafId leaf = is_fresh ? fresh.back() : queue.top().second;
-    is_fresh ? fresh.pop_back() : queue.pop();
+    if (is_fresh) {
+      fresh.pop_back();
+    } else {
+      queue.pop();
+    }
     const std::optional<Offer> offer = best_offer(leaf, prices);
     if (is_fresh && (!offer || offer->gain < kWeakGain * prices.split)) {
       const std::vector<LeafId> below = split_on_hidden(leaf, prices, worker);
