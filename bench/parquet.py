@@ -47,7 +47,7 @@ class Layout:
         words = [self.storage, f"row groups: {self.row_groups}"]
         words += [f"{self.distinct_share:.0%} of rows distinct"] * (self.distinct_share < 1)
         words += ["highly repeated rows"] * (self.concentration < 0.5)
-        words += [f"{self.gap_share:.2%} gaps"] * (self.gap_share > 0)
+        words += [f"{self.gap_share:.2%} gaps, a tenth of the rows"] * (self.gap_share > 0)
         return f"{', '.join(words)} | {self.program}"
 
 
@@ -62,17 +62,18 @@ LAYOUTS = [
 
 @click.command(help=__doc__)
 @click.argument("pattern", default="")
-@click.option("--rows", default=10_000_000, show_default=True)
+@click.option("--rows", "all_rows", default=10_000_000, show_default=True)
 @click.option("--columns", default=80, show_default=True)
 @click.option("--method", default="hill_climb", show_default=True)
 @click.option("--keep", type=click.Path(file_okay=False), help="A folder to keep the files in.")
-def main(pattern: str, rows: int, columns: int, method: str, keep: str | None) -> None:
+def main(pattern: str, all_rows: int, columns: int, method: str, keep: str | None) -> None:
     print("| file | through | seconds | CPU seconds | peak MB | bytes a cell |")
     print("|---|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for number, layout in enumerate(LAYOUTS):
             if not re.search(pattern, str(layout)):
                 continue
+            rows = all_rows // 10 if layout.gap_share else all_rows  # EM would take minutes
             path = Path(keep or scratch, f"{rows}-{columns}-{number}.parquet")
             if not path.exists():
                 _write(path, layout, rows, columns)

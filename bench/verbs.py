@@ -183,7 +183,7 @@ def main(pattern: str, rows: int, columns: int, patience: float) -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # so that threads=None means one
     signal.signal(signal.SIGPROF, signal.default_int_handler)
     warnings.simplefilter("ignore")
-    for name in (*pk.__all__, "sklearn"):  # each is imported on first use
+    for name in dir(pk):  # each is imported on first use
         getattr(pk, name)
     sizes = [(200, 8), (rows, columns), (10 * rows, columns), (rows, 10 * columns)]
     print("| verb | data | " + " | ".join(f"{r:,} x {c}" for r, c in sizes) + " |")
