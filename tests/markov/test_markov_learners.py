@@ -182,3 +182,9 @@ def test_the_best_published_figure_on_nltcs(shared):
     )
     net = pk.learn_markov(train, validation=valid)
     assert net.pseudo_log_likelihood(test).mean() / 16 >= -0.3075
+
+
+@every_method
+def test_a_few_rows_of_independent_columns_give_hardly_an_edge(method):
+    rows = np.random.default_rng(0).integers(2, size=(15, 30))
+    assert len(edges(pk.learn_markov(rows, method))) <= 2

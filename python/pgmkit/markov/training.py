@@ -72,8 +72,9 @@ class Training:
                 rows, held = tuning_rows.held_out(dataset, seed)
             trainer = self._trainer(rows, names, rules)
             judge = None if held is None else Judge(trainer, held)
-        # With too few rows to hold any out, only strong dependence counts.
-        fixed = math.sqrt(trainer.total) / 2 if l1 is None else l1
+        # With too few rows to hold any out, l1 is the largest gradient that chance would give.
+        unusual_states = max(sum(trainer.sizes) - len(names), 2)
+        fixed = math.sqrt(trainer.total * math.log(unusual_states)) if l1 is None else l1
         chooser = judge if l1 is None else None
         with self._until_stopped():
             LEARNERS[method](Job(trainer, chooser, fixed, l2))
