@@ -33,11 +33,11 @@ from .inference import InferenceWarning as InferenceWarning
 from .knowledge import Knowledge as Knowledge
 from .learning import learn as learn
 from .loading import load as load
-from .markov import Feature as Feature
-from .markov import GaussianMarkovNetwork as GaussianMarkovNetwork
-from .markov import MarkovNetwork as MarkovNetwork
-from .markov import fit_markov as fit_markov
-from .markov import learn_markov as learn_markov
+from .markov.feature import Feature as Feature
+from .markov.gaussian import GaussianMarkovNetwork as GaussianMarkovNetwork
+from .markov.learning import fit_markov as fit_markov
+from .markov.learning import learn_markov as learn_markov
+from .markov.network import MarkovNetwork as MarkovNetwork
 from .markov.partition import LogPartition as LogPartition
 from .models import BayesianNetwork as BayesianNetwork
 from .models import fit as fit
@@ -56,8 +56,8 @@ from .structure import SearchResult as SearchResult
 from .structure import local_score as local_score
 from .structure import score as score
 from .structure import search as search
-from .tractable import TractableNetwork as TractableNetwork
-from .tractable import learn_tractable as learn_tractable
+from .tractable.learning import learn_tractable as learn_tractable
+from .tractable.network import TractableNetwork as TractableNetwork
 from .uncertainty import CredibleIntervals as CredibleIntervals
 from .uncertainty import ParameterPosterior as ParameterPosterior
 from .version import __version__ as __version__

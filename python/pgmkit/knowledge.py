@@ -115,7 +115,7 @@ class Knowledge:
             return "it goes from a later tier to an earlier one"
         return None
 
-    def decides(self, parent: str, child: str) -> bool:
+    def _decides(self, parent: str, child: str) -> bool:
         """Whether a graph with this arc could not have its reverse instead."""
         return (parent, child) in self._required or not self.permits(child, parent)
 

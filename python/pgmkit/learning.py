@@ -12,7 +12,7 @@ from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
 from pgmkit.parameters.tree import Tree, without_idle_parents
 from pgmkit.progress import Reporter
 from pgmkit.structure import ScoreCache, SearchResult
-from pgmkit.structure.searching import only_graphs, search
+from pgmkit.structure.searching import only_graphs, require_search_options, search
 from pgmkit.wording import counted
 
 _ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
@@ -40,6 +40,7 @@ def learn(
     """
     if isinstance(data, ScoreCache):
         raise OptionError("Fitting needs the rows: use fit(search(cache).dag, data)")
+    require_search_options(options)
     prior = checked_prior(prior, options.get("local_model"))
     clock = Reporter(False, options.get("time_limit"))
     with nothing_found_yet():

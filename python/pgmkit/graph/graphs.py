@@ -201,7 +201,7 @@ class DAG(_Graph):
             if not hasattr(knowledge, "_about"):
                 raise OptionError(f"knowledge must be a pgmkit.Knowledge; got {knowledge!r:.60}")
             known = knowledge._about(self._nodes)
-            settled.update(arc for arc in self._arcs if known.decides(*arc))
+            settled.update(arc for arc in self._arcs if known._decides(*arc))
         for names in [interventions] if isinstance(interventions, str) else interventions:
             targets = known_names(names, self._parents)
             settled.update((a, b) for a, b in self._arcs if (a in targets) != (b in targets))

@@ -10,16 +10,17 @@ import numpy as np
 
 from pgmkit import methods
 from pgmkit.cluster import ExecutorOption, checked_executor, spread
-from pgmkit.data import Dataset, Source, as_dataset
+from pgmkit.data import Source, as_dataset
 from pgmkit.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
 from pgmkit.memory import memory_ceiling
 from pgmkit.options import checked_seed, thread_count
 from pgmkit.progress import Reporter
 from pgmkit.resampling.units import Units
-from pgmkit.structure import ScoreCache, search
+from pgmkit.structure import ScoreCache
+from pgmkit.structure.searching import require_search_options
 from pgmkit.structure.settings import Settings, checked_settings
 from pgmkit.structure.solving import checked_method
-from pgmkit.wording import counted, suggestion
+from pgmkit.wording import counted
 
 # What a search holds besides its rows, and how many times over it holds those.
 _SEARCH_BYTES, _COPIES_OF_ROWS = 2**28, 4
@@ -57,11 +58,7 @@ class Recipe:
         threads: object,
         executor: ExecutorOption,
     ) -> Self:
-        known = inspect.signature(search).parameters
-        for name in options.keys() - known.keys():
-            if name in inspect.signature(Dataset).parameters:
-                raise OptionError(f"{name} describes the data: pass Dataset(data, {name}=...)")
-            raise OptionError(f"There is no option {name!r}{suggestion(name, known)}")
+        require_search_options(options)
         if isinstance(data, ScoreCache):
             raise OptionError("Resampling needs the rows, which a ScoreCache does not have")
         chosen, seed = checked_method(method, options.get("start")), checked_seed(seed)

@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,7 +12,7 @@ from pgmkit import methods
 from pgmkit.cluster import ExecutorOption, checked_executor
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.warn import collected, warn
-from pgmkit.errors import Interrupted, nothing_found_yet
+from pgmkit.errors import Interrupted, OptionError, nothing_found_yet
 from pgmkit.graph import DAG
 from pgmkit.knowledge import Knowledge
 from pgmkit.options import checked_seed, whole_number
@@ -24,6 +25,7 @@ from pgmkit.structure.settings import MaxParents, checked_settings
 from pgmkit.structure.solving import checked_method, solve
 from pgmkit.structure.starts import MOST_STARTS, best_of_starts
 from pgmkit.structure.with_gaps import search_with_gaps
+from pgmkit.wording import suggestion
 
 _needs_score = ContextVar("needs_score", default=True)
 
@@ -145,3 +147,16 @@ def _search_once(
     if result.stopped == "interrupted":
         raise Interrupted(result)
     return result
+
+
+_OPTIONS = tuple(inspect.signature(search).parameters)
+
+
+def require_search_options(names: Iterable[str]) -> None:
+    """For the calls that pass their other options on to `search`."""
+    for name in names:
+        if name in _OPTIONS:
+            continue
+        if name in inspect.signature(Dataset).parameters:
+            raise OptionError(f"{name} describes the data: pass Dataset(data, {name}=...)")
+        raise OptionError(f"There is no option {name!r}{suggestion(name, _OPTIONS)}")

@@ -48,7 +48,7 @@ class Settings:
         """Whether more than the graph's shape tells this arc from its reverse."""
         limit = self.parent_limit(parent)
         return (
-            self.knowledge.decides(parent, child)
+            self.knowledge._decides(parent, child)
             or (limit is not None and limit <= self._required_parents[parent])
             or not self.model.permits(child, parent, self.types)
             or self.experiments.get(parent) != self.experiments.get(child)
