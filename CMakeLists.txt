@@ -73,6 +73,6 @@ if(SKBUILD)
     target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0)
   endif()
   # Two halves or so, to keep two cores busy.
-  set_target_properties(_core PROPERTIES UNITY_BUILD ${PGMKIT_UNITY} UNITY_BUILD_BATCH_SIZE 11)
+  set_target_properties(_core PROPERTIES UNITY_BUILD ${PGMKIT_UNITY} UNITY_BUILD_BATCH_SIZE 12)
   install(TARGETS _core DESTINATION pgmkit)
 endif()

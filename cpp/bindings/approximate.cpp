@@ -6,13 +6,12 @@
 #include "approximate/table_model.hpp"
 #include "approximate/verbs.hpp"
 #include "bindings/network_columns.hpp"
+#include "bindings/without_gil.hpp"
 
 namespace pgmkit::approximate {
 namespace {
 
 using namespace bindings;
-using Reals = py::array_t<double, py::array::c_style>;
-using Groups = std::optional<py::array_t<std::uint32_t, py::array::c_style>>;
 
 // One call of a verb. It reads the arguments from the attributes of a Python object.
 class Call {
@@ -47,14 +46,9 @@ class Call {
       shared.likelihoods[variable] = weights;
     }
     for (std::size_t index = 0; index < columns_.size(); ++index) {
-      questions_.rows.columns.push_back(columns_[index]
-                                            ? view_column(*columns_[index], states.at(index), count)
-                                            : Column{nullptr, states.at(index)});
+      questions_.rows.columns.push_back(view_column(columns_[index], states.at(index), count));
     }
-    if (!groups_) return;
-    if (static_cast<std::size_t>(groups_->size()) != count)
-      throw py::value_error("need a group per row");
-    questions_.rows.groups = groups_->data();
+    questions_.rows.groups = view(groups_, count).data();
   }
 
   std::size_t count() const { return questions_.count; }
@@ -63,16 +57,9 @@ class Call {
   template <class Verb>
   Reals run(Verb verb) const {
     std::atomic<std::size_t> done = 0;
-    std::vector<Finding> findings;
-    {
-      const py::gil_scoped_release release;
-      Run run(threads_, std::nullopt, [&] {
-        raise_pending_signal();
-        const py::gil_scoped_acquire gil;
-        report_(static_cast<double>(done) / static_cast<double>(count()));
-      });
-      findings = verb(Job{model_, questions_, seed_, done}, run.caller());
-    }
+    const std::vector<Finding> findings = without_gil(
+        threads_, [&] { report_(static_cast<double>(done) / static_cast<double>(count())); },
+        [&](Worker caller) { return verb(Job{model_, questions_, seed_, done}, caller); });
     Reals result({count(), std::size_t{4}});
     double* next = result.mutable_data();
     for (const Finding& found : findings) {
@@ -145,9 +132,8 @@ std::unique_ptr<Model> gaussian_model(
   for (const auto& [parents, coefficients, sd, group_sd, offsets] : listed) {
     nodes.push_back({parents, coefficients, sd, group_sd, offsets});
   }
-  const py::gil_scoped_release release;
-  Run run(1, std::nullopt, raise_pending_signal);
-  return std::make_unique<GaussianModel>(std::move(nodes), run.caller());
+  return without_gil(
+      1, [&](Worker worker) { return std::make_unique<GaussianModel>(std::move(nodes), worker); });
 }
 
 void bind(py::module_ module) {

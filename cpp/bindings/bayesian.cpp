@@ -1,8 +1,9 @@
 // The BDe score, and queries under draws of a network's tables.
 #include "bayesian/bde_scorer.hpp"
 #include "bayesian/drawn_query.hpp"
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
+#include "bindings/without_gil.hpp"
 #include "exact/propagation.hpp"
 #include "kernels/dispatch.hpp"
 #include "score/table_scorer.hpp"
@@ -10,13 +11,11 @@
 namespace pgmkit::bindings {
 namespace {
 
-using Reals = py::array_t<double, py::array::c_style>;
-
 struct BdeSource final : ScorerSource {
   std::vector<py::array> codes;
   std::vector<std::uint32_t> states;
   std::size_t rows;
-  std::optional<Reals> weights;
+  OptionalArray<double> weights;
   std::shared_ptr<FactorGraph> graph;
   BdeScore score;
   double most_bytes;
@@ -24,7 +23,7 @@ struct BdeSource final : ScorerSource {
 
   std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
     std::vector<Column> columns = view_columns(codes, states, rows);
-    const std::span<const double> by_row(weights ? weights->data() : nullptr, weights ? rows : 0);
+    const std::span<const double> by_row = view(weights, rows);
     const py::gil_scoped_release no_gil;
     return make_bde_scorer(Table(std::move(columns), rows, by_row, kernels_named(kernels), worker),
                            PriorNetwork(*graph, circuit_loops_named(kernels), most_bytes, worker),
@@ -37,7 +36,7 @@ struct BdeSource final : ScorerSource {
 };
 
 BdeSource bde_source(std::vector<py::array> codes, std::vector<std::uint32_t> states,
-                     std::size_t rows, std::optional<Reals> weights,
+                     std::size_t rows, OptionalArray<double> weights,
                      std::shared_ptr<FactorGraph> graph, NodeSet variables, double ess,
                      std::vector<double> constants, double most_bytes, std::string kernels) {
   BdeSource source;
@@ -56,9 +55,9 @@ class DrawnQuery {
  public:
   DrawnQuery(std::shared_ptr<FactorGraph> graph, std::size_t threads, double most_bytes)
       : graph_(std::move(graph)), threads_(threads), most_bytes_(most_bytes) {
-    const py::gil_scoped_release no_gil;
-    Run run(threads, std::nullopt, raise_pending_signal);
-    circuit_.emplace(make_plan(*graph_, {}, true, run.caller()), *graph_, most_bytes, run.caller());
+    without_gil(threads, [&](Worker worker) {
+      circuit_.emplace(make_plan(*graph_, {}, true, worker), *graph_, most_bytes, worker);
+    });
   }
 
   std::size_t terms() const { return circuit_->terms; }
@@ -67,20 +66,14 @@ class DrawnQuery {
     std::vector<const double*> drawn;
     for (const Reals& table : tables) {
       const std::size_t cells = graph_->factors.at(drawn.size()).values.size();
-      if (static_cast<std::size_t>(table.size()) != draws * cells) {
-        throw py::value_error("need a table for each draw");
-      }
-      drawn.push_back(table.data());
+      drawn.push_back(view(table, draws * cells).data());
     }
     Reals log_weights(static_cast<py::ssize_t>(draws));
     Reals joints({draws, graph_->factors.back().values.size()});
     double *const weights = log_weights.mutable_data(), *const cells = joints.mutable_data();
-    {
-      const py::gil_scoped_release no_gil;
-      Run run(threads_, std::nullopt, raise_pending_signal);
-      answer_for_draws(*circuit_, *graph_, drawn, {weights, draws}, cells, most_bytes_,
-                       run.caller());
-    }
+    without_gil(threads_, [&](Worker worker) {
+      answer_for_draws(*circuit_, *graph_, drawn, {weights, draws}, cells, most_bytes_, worker);
+    });
     return py::make_tuple(log_weights, joints);
   }
 

@@ -4,21 +4,13 @@
 #include <optional>
 
 #include "base/random.hpp"
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 #include "count/encode_reals.hpp"
 #include "count/encode_small.hpp"
 #include "count/encoder.hpp"
 
 namespace pgmkit::bindings {
 namespace {
-
-template <class Item>
-using Contiguous = py::array_t<Item, py::array::c_style>;
-
-template <class Item>
-std::span<const Item> span_of(const Contiguous<Item>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
 
 // A one-dimensional array is a matrix of one column.
 StridedMatrix matrix_of(const py::array& array) {
@@ -40,9 +32,9 @@ std::optional<py::array> narrow(const py::array& numbers) {
   return std::nullopt;
 }
 
-py::tuple rank(const Contiguous<std::int8_t>& numbers) {
-  Contiguous<std::uint8_t> codes(numbers.size());
-  return py::make_tuple(codes, rank_bytes(span_of(numbers), codes.mutable_data()));
+py::tuple rank(const Array<std::int8_t>& numbers) {
+  Array<std::uint8_t> codes(numbers.size());
+  return py::make_tuple(codes, rank_bytes(view(numbers), codes.mutable_data()));
 }
 
 py::tuple gather(std::vector<py::array> arrays) {
@@ -54,7 +46,7 @@ py::tuple gather(std::vector<py::array> arrays) {
     if (!single_precision) array = py::array_t<double>(array);  // converts only if it must
     columns.push_back({matrix_of(array), single_precision});
   }
-  Contiguous<double> block({static_cast<py::ssize_t>(arrays.size()), rows});
+  Array<double> block({static_cast<py::ssize_t>(arrays.size()), rows});
   py::list traits;
   for (const auto [finite, whole] :
        gather_reals(columns, static_cast<std::size_t>(rows), block.mutable_data())) {
@@ -64,25 +56,25 @@ py::tuple gather(std::vector<py::array> arrays) {
 }
 
 template <class From>
-py::array recode_array(const Contiguous<From>& codes, const std::vector<std::uint16_t>& table,
+py::array recode_array(const Array<From>& codes, const std::vector<std::uint16_t>& table,
                        std::uint32_t states) {
-  const auto recode_as = [&]<class To>(Contiguous<To> target) -> py::array {
+  const auto recode_as = [&]<class To>(Array<To> target) -> py::array {
     const auto is_unknown = [&](std::uint16_t code) {
       return code >= states && code != std::numeric_limits<To>::max();  // that marks a gap
     };
     if (std::ranges::any_of(table, is_unknown) ||
-        !recode(span_of(codes), table, target.mutable_data())) {
+        !recode(view(codes), table, target.mutable_data())) {
       throw py::value_error("a code has no state");
     }
     return target;
   };
-  if (states <= kMaxOneByteStates) return recode_as(Contiguous<std::uint8_t>(codes.size()));
-  return recode_as(Contiguous<std::uint16_t>(codes.size()));
+  if (states <= kMaxOneByteStates) return recode_as(Array<std::uint8_t>(codes.size()));
+  return recode_as(Array<std::uint16_t>(codes.size()));
 }
 
 // Equal objects of different types, such as 1 and True, get different codes.
 py::tuple encode_objects(const StridedMatrix& items) {
-  Contiguous<std::uint32_t> codes(static_cast<py::ssize_t>(items.rows));
+  Array<std::uint32_t> codes(static_cast<py::ssize_t>(items.rows));
   py::list values;
   const auto add = [&](PyObject* item) {
     values.append(item);

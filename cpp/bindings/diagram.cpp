@@ -9,19 +9,16 @@ namespace pgmkit::bindings {
 namespace diagrams {
 namespace {
 
-using Indices = py::array_t<std::uint32_t, py::array::c_style>;
+using Indices = Array<std::uint32_t>;
 
-using Model =
-    std::tuple<std::vector<Node>, py::array_t<std::int32_t, py::array::c_style>, RealArray>;
+using Model = std::tuple<std::vector<Node>, Array<std::int32_t>, Reals>;
 
 // Past a limit, returns the variable that it reached and whether that limit was the memory.
 py::object compile(const std::vector<std::uint32_t>& states, const NodeSet& order,
                    const std::vector<Model>& listed, std::size_t most_edges, const Limits& limits) {
   std::vector<LocalModel> models;
   for (const auto& [parents, tests, cells] : listed) {
-    models.push_back({parents,
-                      {tests.data(), static_cast<std::size_t>(tests.size())},
-                      {cells.data(), static_cast<std::size_t>(cells.size())}});
+    models.push_back({parents, view(tests), view(cells)});
   }
   Question none;
   try {
@@ -81,7 +78,7 @@ double with_evidence(const Diagram& diagram, const Given& given, NodeSpan wanted
   return log_weight;
 }
 
-double joint(const Diagram& diagram, const Given& given, const NodeSet& targets, RealArray zeros,
+double joint(const Diagram& diagram, const Given& given, const NodeSet& targets, Reals zeros,
              const Limits& limits) {
   double* const cells = zeros.mutable_data();
   return with_evidence(diagram, given, targets, limits, [&](auto& walk, auto&, Worker worker) {

@@ -11,14 +11,14 @@ namespace {
 
 std::shared_ptr<FactorGraph> make_graph(const std::vector<std::uint32_t>& states,
                                         const std::vector<std::vector<Node>>& scopes,
-                                        const std::vector<RealArray>& tables, bool is_directed) {
+                                        const std::vector<Reals>& tables, bool is_directed) {
   auto graph = std::make_shared<FactorGraph>(FactorGraph{states, {}, is_directed});
   for (std::size_t index = 0; index < scopes.size(); ++index) {
-    const RealArray& table = tables.at(index);
+    const Reals& table = tables.at(index);
     py::ssize_t cells = 1;
     for (const Node variable : scopes[index]) cells *= states.at(variable);
     if (table.size() != cells) throw py::value_error("a table does not fit its scope");
-    graph->factors.push_back({scopes[index], {table.data(), table.data() + cells}});
+    graph->factors.push_back({scopes[index], as_vector(table)});
   }
   return graph;
 }
@@ -66,7 +66,7 @@ py::tuple joint(const FactorGraph& graph, const Given& given, const NodeSet& tar
   Question question = given.question;
   std::vector<py::ssize_t> shape;
   for (const Node target : targets) shape.push_back(graph.states.at(target));
-  RealArray result(shape);
+  Reals result(shape);
   double log_weight, *const cells = result.mutable_data();
   *cells = 1;
   question.log_weights = &log_weight;

@@ -1,5 +1,6 @@
 // Expected statistics of rows with gaps.
 #include "bindings/network_columns.hpp"
+#include "bindings/without_gil.hpp"
 #include "expectation/gaussian_expectation.hpp"
 #include "expectation/table_expectation.hpp"
 
@@ -7,42 +8,21 @@ namespace pgmkit::expectation {
 namespace {
 
 using namespace bindings;
-using Reals = py::array_t<double, py::array::c_style>;
-using Marks = py::array_t<bool, py::array::c_style>;
-
-// Threads, the most bytes, and a function that is called now and then and may end the call.
-using Limits = std::tuple<std::size_t, double, py::function>;
 
 template <class Job>
 auto run_within(const Limits& limits, Job job) {
-  const py::gil_scoped_release release;
-  Run run(std::get<0>(limits), std::nullopt, [&] {
-    raise_pending_signal();
-    const py::gil_scoped_acquire gil;
-    std::get<2>(limits)();
-  });
-  return job(run.caller());
-}
-
-template <class Array>
-const auto* checked(const Array& array, std::size_t size) {
-  if (static_cast<std::size_t>(array.size()) != size) throw py::value_error("wrong length");
-  return array.data();
-}
-
-Reals as_array(const std::vector<double>& values) {
-  return Reals(static_cast<py::ssize_t>(values.size()), values.data());
+  return without_gil(std::get<0>(limits), std::get<2>(limits), job);
 }
 
 template <class Expectation>
 Expectation read(const std::vector<py::array>& columns, const std::vector<std::uint32_t>& states,
-                 const std::vector<NodeSet>& scopes, const std::optional<Reals>& weights,
-                 const std::vector<std::optional<Marks>>& was_set, const Limits& limits) {
+                 const std::vector<NodeSet>& scopes, const OptionalArray<double>& weights,
+                 const std::vector<OptionalArray<bool>>& was_set, const Limits& limits) {
   const auto count = static_cast<std::size_t>(columns.at(0).size());
-  GappyRows rows{count, {}, scopes, weights ? checked(*weights, count) : nullptr, {}};
+  GappyRows rows{count, {}, scopes, view(weights, count).data(), {}};
   for (std::size_t index = 0; index < columns.size(); ++index) {
     rows.columns.push_back(view_column(columns[index], states.at(index), count));
-    rows.was_set.push_back(was_set.at(index) ? checked(*was_set[index], count) : nullptr);
+    rows.was_set.push_back(view(was_set.at(index), count).data());
   }
   return run_within(limits,
                     [&](Worker worker) { return Expectation(rows, std::get<1>(limits), worker); });
@@ -50,13 +30,13 @@ Expectation read(const std::vector<py::array>& columns, const std::vector<std::u
 
 Reals table_pass(TableExpectation& self, const Reals& logs, bool draws, std::uint64_t seed,
                  const Limits& limits) {
-  const double* const cells = checked(logs, self.observed_counts.size());
+  const double* const cells = view(logs, self.observed_counts.size()).data();
   return as_array(
       run_within(limits, [&](Worker worker) { return self.pass(cells, draws, seed, worker); }));
 }
 
 Reals gaussian_pass(const GaussianExpectation& self, const Reals& residuals, const Limits& limits) {
-  const double* const terms = checked(residuals, self.term_count());
+  const double* const terms = view(residuals, self.term_count()).data();
   return as_array(run_within(limits, [&](Worker worker) { return self.pass(terms, worker); }));
 }
 

@@ -1,5 +1,6 @@
 // pgmkit._core.field: inference and exact likelihood in Markov networks.
-#include "bindings/bindings.hpp"
+#include "bindings/network_columns.hpp"
+#include "bindings/without_gil.hpp"
 #include "field/field_model.hpp"
 #include "field/likelihood.hpp"
 
@@ -7,42 +8,27 @@ namespace pgmkit::bindings {
 namespace fields {
 namespace {
 
-template <class Item>
-using Array = py::array_t<Item, py::array::c_style>;
 using Columns = std::vector<std::optional<py::array>>;
-
-template <class Item>
-std::span<const Item> items(const Array<Item>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
 
 // Runs a job without the GIL, with the threads and the report of an Effort.
 template <class Job>
 auto with_effort(const py::object& effort, Job job) {
   const auto threads = effort.attr("threads").cast<std::size_t>();
-  const py::gil_scoped_release release;
-  Run run(threads, std::nullopt, [&] {
-    raise_pending_signal();
-    const py::gil_scoped_acquire gil;
-    effort.attr("report")();
-  });
-  return job(run.caller());
+  return without_gil(threads, [&] { effort.attr("report")(); }, job);
 }
 
 struct Compiled {
   Compiled(const field::States& states, const Array<std::int64_t>& starts,
            const Array<std::int32_t>& variables, const Array<std::int32_t>& codes,
-           const Array<double>& weights, const std::string& kernels)
-      : own(field::from_literals(states, items(starts), items(variables), items(codes),
-                                 items(weights))),
+           const Reals& weights, const std::string& kernels)
+      : own(field::from_literals(states, view(starts), view(variables), view(codes),
+                                 view(weights))),
         wiring(own, field::field_kernels_named(kernels)) {}
 
-  std::vector<Column> view(const Columns& columns, std::size_t rows) const {
+  std::vector<Column> columns_of(const Columns& columns, std::size_t rows) const {
     std::vector<Column> views;
     for (const std::uint32_t states : own.states) {
-      const std::optional<py::array>& column = columns.at(views.size());
-      views.push_back(column ? view_columns({*column}, {states}, rows)[0]
-                             : Column{nullptr, states});
+      views.push_back(view_column(columns.at(views.size()), states, rows));
     }
     return views;
   }
@@ -52,12 +38,12 @@ struct Compiled {
 };
 
 // Each row's log weight, or its distribution of the target.
-Array<double> weigh_rows(const Compiled& self, const Columns& columns, std::size_t rows,
-                         std::optional<Node> target, const py::object& effort) {
-  const std::vector<Column> views = self.view(columns, rows);
+Reals weigh_rows(const Compiled& self, const Columns& columns, std::size_t rows,
+                 std::optional<Node> target, const py::object& effort) {
+  const std::vector<Column> views = self.columns_of(columns, rows);
   const std::size_t size = rows * (target ? self.own.states.at(*target) : 1);
-  Array<double> result(static_cast<py::ssize_t>(size));
-  const std::span found(result.mutable_data(), size);
+  Reals result(static_cast<py::ssize_t>(size));
+  const std::span found = writable(result);
   with_effort(effort, [&](Worker worker) {
     if (target) return field::row_conditionals(self.wiring, views, *target, found, worker);
     field::row_log_weights(self.wiring, views, found, worker);
@@ -70,10 +56,6 @@ std::unique_ptr<approximate::Model> model(const Compiled& self, double most_list
                                           std::size_t samples, double work) {
   return std::make_unique<field::FieldModel>(
       self.wiring, field::Policy{most_listed, most_eliminated, most_bytes, samples, work});
-}
-
-Array<double> copied(const std::vector<double>& cells) {
-  return Array<double>(static_cast<py::ssize_t>(cells.size()), cells.data());
 }
 
 py::object tables(const Compiled& self, double most_cells, double most_listed,
@@ -93,7 +75,7 @@ py::object tables(const Compiled& self, double most_cells, double most_listed,
   py::list scopes, cells;
   for (const Factor& factor : found->graph.factors) {
     scopes.append(factor.scope);
-    cells.append(copied(factor.values));
+    cells.append(as_array(factor.values));
   }
   return py::make_tuple(found->graph.states, scopes, cells, found->log_scale);
 }
@@ -112,38 +94,37 @@ py::list log_tables(const Compiled& self, double most_bytes, const py::object& e
     }
   });
   py::list result;
-  for (const auto& [scope, logs] : found) result.append(py::make_tuple(scope, copied(logs)));
+  for (const auto& [scope, logs] : found) result.append(py::make_tuple(scope, as_array(logs)));
   return result;
 }
 
 std::unique_ptr<field::Likelihood> likelihood(const Compiled& self, const Columns& columns,
-                                              const Array<double>& row_weights, double most_terms,
+                                              const Reals& row_weights, double most_terms,
                                               double most_bytes, const py::object& effort) {
-  const auto weights = items(row_weights);
-  const std::vector<Column> views = self.view(columns, weights.size());
+  const auto weights = view(row_weights);
+  const std::vector<Column> views = self.columns_of(columns, weights.size());
   return with_effort(effort, [&](Worker worker) {
     return std::make_unique<field::Likelihood>(self.own, views, weights, most_terms, most_bytes,
                                                worker);
   });
 }
 
-py::tuple evaluate(field::Likelihood& self, const Array<double>& given, const py::object& effort) {
-  const auto weights = items(given);
+py::tuple evaluate(field::Likelihood& self, const Reals& given, const py::object& effort) {
+  const auto weights = view(given);
   std::vector<double> gradient(weights.size());
   const double value =
       with_effort(effort, [&](Worker worker) { return self.evaluate(weights, gradient, worker); });
-  return py::make_tuple(value, copied(gradient));
+  return py::make_tuple(value, as_array(gradient));
 }
 
 }  // namespace
 }  // namespace fields
 
 void bind_field(py::module_ module) {
-  using fields::Array;
   py::class_<field::Likelihood>(module, "Likelihood").def("evaluate", &fields::evaluate);
   py::class_<fields::Compiled>(module, "Field")
       .def(py::init<const field::States&, const Array<std::int64_t>&, const Array<std::int32_t>&,
-                    const Array<std::int32_t>&, const Array<double>&, const std::string&>())
+                    const Array<std::int32_t>&, const Reals&, const std::string&>())
       .def("weigh_rows", &fields::weigh_rows)
       .def("model", &fields::model, py::keep_alive<0, 1>())
       .def("tables", &fields::tables)

@@ -1,5 +1,6 @@
 // Tests of conditional independence, and the batches of them that methods ask for.
-#include "bindings/calls.hpp"
+#include "bindings/arrays.hpp"
+#include "bindings/timed.hpp"
 #include "independence/data_test.hpp"
 #include "independence/neighbourhoods.hpp"
 #include "independence/separation.hpp"
@@ -9,31 +10,6 @@ namespace pgmkit::independence {
 namespace {
 
 using namespace bindings;
-
-template <class Item>
-using Array = py::array_t<Item, py::array::c_style>;
-
-struct OutOfTime : std::exception {};
-
-// Runs `job` without the GIL.
-template <class Job>
-void run_job(const Resources& resources, const Inquiry* inquiry, Job job) {
-  const py::gil_scoped_release no_gil;
-  Run run(resources.threads, resources.time_limit, [&] {
-    resources.poll({}, inquiry != nullptr ? std::optional(inquiry->share_done()) : std::nullopt);
-  });
-  try {
-    job(run.caller());
-  } catch (const TimeUp&) {
-    throw OutOfTime();
-  }
-}
-
-template <class Item>
-const Item* entries(const Array<Item>& array, std::size_t size) {
-  if (static_cast<std::size_t>(array.size()) != size) throw py::value_error("wrong array size");
-  return array.data();
-}
 
 // The rows of an array of nodes.
 template <class Row>
@@ -63,28 +39,28 @@ class FunctionTest final : public Test {
 class Tester {
  public:
   // The link, the codes or values, the number of states, and the rows where it was set.
-  using Given = std::tuple<Link, py::array, std::uint32_t, std::optional<Array<bool>>>;
+  using Given = std::tuple<Link, py::array, std::uint32_t, OptionalArray<bool>>;
 
   Tester(py::function log_p, std::size_t nodes)
       : test_(std::make_unique<FunctionTest>(std::move(log_p), nodes)) {}
 
-  Tester(std::vector<Given> columns, std::size_t rows, std::optional<Array<double>> weights,
+  Tester(std::vector<Given> columns, std::size_t rows, OptionalArray<double> weights,
          TableStatistic for_tables, TestChoice::FisherZ fisher_z, bool shares_work,
          const std::string& kernels, const Resources& resources)
       : columns_(std::move(columns)), weights_(std::move(weights)) {
     Sample sample{{}, rows, {}, &kernels_named(kernels)};
-    if (weights_) sample.weights = {entries(*weights_, rows), rows};
+    sample.weights = view(weights_, rows);
     for (auto& [link, array, states, was_set] : columns_) {
-      Variable variable{{}, link, was_set ? entries(*was_set, rows) : nullptr};
+      Variable variable{{}, link, view(was_set, rows).data()};
       if (link == Link::logit) {
         variable.column.categories = view_columns({array}, {states}, rows)[0];
       } else {
         array = Array<double>(array);
-        variable.column.values = entries<double>(array, rows);
+        variable.column.values = view_as<double>(array, rows).data();
       }
       sample.variables.push_back(variable);
     }
-    run_job(resources, nullptr, [&](Worker worker) {
+    run_timed(resources, [&](Worker worker) {
       test_ = make_data_test(std::move(sample), {for_tables, fisher_z}, shares_work, worker);
     });
   }
@@ -110,8 +86,7 @@ class Tester {
   }
 
   // The possible parents, the skeleton, the marginal log p-values and the non-colliders.
-  using GivenGraph =
-      std::tuple<Array<bool>, std::optional<Array<bool>>, Array<double>, Array<Node>>;
+  using GivenGraph = std::tuple<Array<bool>, OptionalArray<bool>, Array<double>, Array<Node>>;
 
   py::tuple separate(const GivenGraph& given, const Array<Node>& listed, std::size_t order,
                      double alpha, const Resources& resources) {
@@ -134,8 +109,9 @@ class Tester {
     Array<Node> sets({pairs.size(), order});
     Array<bool> has_one(pairs.size());
     inquire(1, resources, [&](Inquiry& inquiry, Worker worker) {
-      independence::find_substitutes(inquiry, conditioning, pairs, order, entries(ranks, nodes()),
-                                     sets.mutable_data(), has_one.mutable_data(), worker);
+      independence::find_substitutes(inquiry, conditioning, pairs, order,
+                                     view(ranks, nodes()).data(), sets.mutable_data(),
+                                     has_one.mutable_data(), worker);
     });
     return py::make_tuple(sets, has_one);
   }
@@ -146,8 +122,8 @@ class Tester {
     const auto triples = rows_of<Triple>(listed);
     const Conditioning conditioning(graph_of(given));
     const auto width = static_cast<std::size_t>(known_sets.shape(1));
-    const Poll poll{entries(max_orders, triples.size()), most_sets,
-                    entries(known_sets, triples.size() * width), width};
+    const Poll poll{view(max_orders, triples.size()).data(), most_sets,
+                    view(known_sets, triples.size() * width).data(), width};
     Array<double> votes({triples.size(), sizeof(Votes) / sizeof(double)});
     inquire(alpha, resources, [&](Inquiry& inquiry, Worker worker) {
       independence::vote(inquiry, conditioning, triples, poll,
@@ -173,20 +149,22 @@ class Tester {
   Conditioning::Graph graph_of(const GivenGraph& given) const {
     const auto& [may_be_parent, skeleton, log_p, non_colliders] = given;
     const std::size_t size = nodes() * nodes();
-    return {nodes(), entries(may_be_parent, size), skeleton ? entries(*skeleton, size) : nullptr,
-            entries(log_p, size), rows_of<Triple>(non_colliders)};
+    return {nodes(), view(may_be_parent, size).data(), view(skeleton, size).data(),
+            view(log_p, size).data(), rows_of<Triple>(non_colliders)};
   }
 
   void inquire(double alpha, const Resources& resources,
                const std::function<void(Inquiry&, Worker)>& job) {
     Inquiry inquiry(*test_, alpha, is_trusting, resources.threads);
-    run_job(resources, &inquiry, [&](Worker worker) { job(inquiry, worker); });
+    run_timed(
+        resources, [&](Worker worker) { job(inquiry, worker); },
+        [&] { return inquiry.share_done(); });
     questions += inquiry.questions();
     has_met_untestable |= inquiry.has_met_untestable();
   }
 
   std::vector<Given> columns_;
-  std::optional<Array<double>> weights_;
+  OptionalArray<double> weights_;
   std::unique_ptr<Test> test_;
 };
 
@@ -204,8 +182,8 @@ void bind(py::module_ module) {
       .value("numeric", TestChoice::FisherZ::numeric);
   py::class_<Tester>(module, "Tester")
       .def(py::init<py::function, std::size_t>())
-      .def(py::init<std::vector<Tester::Given>, std::size_t, std::optional<Array<double>>,
-                    TableStatistic, TestChoice::FisherZ, bool, std::string, const Resources&>())
+      .def(py::init<std::vector<Tester::Given>, std::size_t, OptionalArray<double>, TableStatistic,
+                    TestChoice::FisherZ, bool, std::string, const Resources&>())
       .def_readwrite("questions", &Tester::questions)
       .def_readonly("has_met_untestable", &Tester::has_met_untestable)
       .def_readwrite("is_trusting", &Tester::is_trusting)

@@ -2,7 +2,9 @@
 #include "score/listing.hpp"
 
 #include "base/too_large.hpp"
-#include "bindings/calls.hpp"
+#include "bindings/arrays.hpp"
+#include "bindings/timed.hpp"
+#include "bindings/without_gil.hpp"
 #include "score/listed_scorer.hpp"
 #include "search/listed_graph.hpp"
 
@@ -24,28 +26,16 @@ namespace {
 template <class Item>
 using CastArray = py::array_t<Item, py::array::c_style | py::array::forcecast>;
 
-template <class Item>
-CastArray<Item> as_array(const std::vector<Item>& items) {
-  return CastArray<Item>(static_cast<py::ssize_t>(items.size()), items.data());
-}
-
 // Each child's number of sets; each set's score and size; and all their parents. None if the
 // time ran out.
 py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
-                     const Resources& resources) try {
-  std::optional<double> share;
-  Run run(resources.threads, resources.time_limit, [&] { resources.poll(std::nullopt, share); });
-  const auto scorer = source.make(Use::search, run.caller());
-  const Constraints constraints = rules.constraints();
+                     const Resources& resources) {
   std::vector<std::int64_t> counts;
   std::vector<double> scores;
   std::vector<Node> sizes, parents;
-  {
-    const py::gil_scoped_release no_gil;
-    const Objective objective(*scorer, constraints, rules.prior, run.caller());
+  const auto job = [&](const Objective& objective, const auto& report, Run& run) {
     const ListingPlan plan = plan_listing(objective, prune, resources.max_bytes, run.caller());
-    for (const ParentSetList& list :
-         list_parent_sets(objective, plan, [&](double done) { share = done; }, run.caller())) {
+    for (const ParentSetList& list : list_parent_sets(objective, plan, report, run.caller())) {
       counts.push_back(static_cast<std::int64_t>(list.size()));
       for (std::size_t index = 0; index < list.size(); ++index) {
         scores.push_back(list.score(index));
@@ -53,10 +43,9 @@ py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
         parents.insert(parents.end(), list.parents(index).begin(), list.parents(index).end());
       }
     }
-  }
+  };
+  if (!run_on_objective(source, rules, resources, job)) return py::none();
   return py::make_tuple(as_array(counts), as_array(scores), as_array(sizes), as_array(parents));
-} catch (const TimeUp&) {
-  return py::none();
 }
 
 // Node i of the arrays becomes node renumbered[i].
@@ -75,28 +64,11 @@ ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<
       sets.at(renumbered[child]).add(set, scores.at(next_set));
     }
   }
-  const py::gil_scoped_release no_gil;
-  Run run(threads, std::nullopt, raise_pending_signal);
   ListedSource source;
-  source.sets = ranked(sets, are_pruned, run.caller());
+  source.sets =
+      without_gil(threads, [&](Worker worker) { return ranked(sets, are_pruned, worker); });
   source.are_pruned = are_pruned;
   return source;
-}
-
-// Some DAG of listed sets, or none if they admit no DAG.
-std::optional<Graph> any_graph(const ListedSource& source) {
-  const ParentSets& sets = source.sets;
-  Graph graph(sets.size());
-  std::vector<std::uint8_t> is_placed(sets.size());
-  const std::vector<Node> order = feasible_order(sets, topological_order(graph));
-  if (order.size() < sets.size()) return std::nullopt;
-  for (const Node node : order) {
-    const NodeSpan parents =
-        sets[node].parents(sets[node].first_within([&](Node x) { return is_placed[x]; }));
-    graph[node].assign(parents.begin(), parents.end());
-    is_placed[node] = true;
-  }
-  return graph;
 }
 
 }  // namespace
@@ -108,7 +80,7 @@ void bind_listing(py::module_ module) {
       .def(py::init<std::size_t, std::optional<double>, std::size_t, double, py::function>());
   py::class_<ListedSource, ScorerSource>(module, "ListedSource")
       .def(py::init(&make_source))
-      .def("any_graph", &any_graph);
+      .def("any_graph", [](const ListedSource& source) { return any_graph(source.sets); });
   module.def("list_sets", &list_sets);
 
   static const py::handle refusal = py::exception<TooLarge>(module, "Refusal").release();

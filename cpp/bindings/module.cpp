@@ -24,28 +24,6 @@ void bind_structure(py::module_ module);
 void bind_tractable(py::module_ module);
 void bind_trees(py::module_ module);
 
-std::vector<Column> view_columns(const std::vector<py::array>& codes,
-                                 const std::vector<std::uint32_t>& states, std::size_t rows) {
-  if (codes.size() != states.size()) throw py::value_error("need one state count per column");
-  std::vector<Column> columns;
-  for (std::size_t index = 0; index < codes.size(); ++index) {
-    const py::array& array = codes[index];
-    const py::ssize_t width = states[index] <= kMaxOneByteStates ? 1 : 2;
-    if (array.dtype().kind() != 'u' || array.itemsize() != width || array.ndim() != 1 ||
-        static_cast<std::size_t>(array.size()) != rows || !(array.flags() & py::array::c_style)) {
-      throw py::value_error("codes must be contiguous unsigned arrays, one entry per row");
-    }
-    columns.push_back({array.data(), states[index]});
-  }
-  return columns;
-}
-
-void raise_pending_signal() {
-  halt_if_python_is_ending();
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
 }  // namespace pgmkit::bindings
 
 PYBIND11_MODULE(_core, module) {

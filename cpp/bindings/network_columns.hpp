@@ -1,17 +1,19 @@
 // The columns of a network's rows as arrays: codes, or doubles where there are no states.
 #pragma once
 
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 
 namespace pgmkit::bindings {
 
 inline Column view_column(const py::array& array, std::uint32_t states, std::size_t count) {
   if (states != 0) return view_columns({array}, {states}, count)[0];
-  if (!py::isinstance<py::array_t<double, py::array::c_style>>(array) ||
-      static_cast<std::size_t>(array.size()) != count) {
-    throw py::value_error("numbers must be contiguous doubles, one per row");
-  }
-  return {array.data(), 0};
+  return {view_as<double>(array, count).data(), 0};
+}
+
+// An absent column has null codes.
+inline Column view_column(const std::optional<py::array>& array, std::uint32_t states,
+                          std::size_t count) {
+  return array ? view_column(*array, states, count) : Column{nullptr, states};
 }
 
 struct NewColumns {

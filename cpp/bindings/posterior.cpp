@@ -1,5 +1,7 @@
 // Averages over structures.
-#include "bindings/calls.hpp"
+#include "bindings/arrays.hpp"
+#include "bindings/timed.hpp"
+#include "bindings/without_gil.hpp"
 #include "posterior/chains.hpp"
 #include "posterior/exact_posterior.hpp"
 
@@ -11,40 +13,19 @@ using namespace bindings;
 // Parent sets below this probability are never drawn.
 constexpr double kLeastLikely = 1e-15;
 
-template <class Item>
-py::array_t<Item> copied(const std::vector<Item>& items) {
-  return py::array_t<Item>(static_cast<py::ssize_t>(items.size()), items.data());
-}
-
 py::tuple as_arrays(const Draws& draws) {
-  return py::make_tuple(copied(draws.choices), copied(draws.sizes), copied(draws.parents));
-}
-
-// Calls job(objective, report, run) without the GIL. False if the time ran out.
-template <class Job>
-bool run_job(const ScorerSource& source, const Rules& rules, const Resources& resources,
-             Job job) try {
-  std::optional<double> share;
-  Run run(resources.threads, resources.time_limit, [&] { resources.poll(std::nullopt, share); });
-  const auto scorer = source.make(Use::search, run.caller());
-  const Constraints constraints = rules.constraints();
-  const py::gil_scoped_release no_gil;
-  const Objective objective(*scorer, constraints, rules.prior, run.caller());
-  job(objective, [&](double done) { share = done; }, run);
-  return true;
-} catch (const TimeUp&) {
-  return false;
+  return py::make_tuple(as_array(draws.choices), as_array(draws.sizes), as_array(draws.parents));
 }
 
 py::object sum_graphs(const ScorerSource& source, const Rules& rules, bool order_modular,
                       double most_work, const Resources& resources) {
   std::optional<ExactPosterior> sums;
-  run_job(source, rules, resources,
-          [&](const Objective& objective, const Report& report, Run& run) {
-            if (exact_work(objective, order_modular, run.caller()) > most_work) return;
-            sums = sum_exactly(objective, order_modular, kLeastLikely, resources.max_bytes, report,
-                               run.caller());
-          });
+  run_on_objective(source, rules, resources,
+                   [&](const Objective& objective, const Report& report, Run& run) {
+                     if (exact_work(objective, order_modular, run.caller()) > most_work) return;
+                     sums = sum_exactly(objective, order_modular, kLeastLikely, resources.max_bytes,
+                                        report, run.caller());
+                   });
   if (!sums) return py::none();
   py::list likely;
   for (const std::vector<MaskedSet>& sets : sums->likely_sets) {
@@ -54,9 +35,9 @@ py::object sum_graphs(const ScorerSource& source, const Rules& rules, bool order
       masks.push_back(parents);
       scores.push_back(score);
     }
-    likely.append(py::make_tuple(copied(masks), copied(scores)));
+    likely.append(py::make_tuple(as_array(masks), as_array(scores)));
   }
-  return py::make_tuple(sums->log_total, copied(sums->arcs), likely);
+  return py::make_tuple(sums->log_total, as_array(sums->arcs), likely);
 }
 
 py::tuple draw_graphs(const std::vector<std::pair<py::array_t<Mask>, py::array_t<double>>>& likely,
@@ -69,11 +50,9 @@ py::tuple draw_graphs(const std::vector<std::pair<py::array_t<Mask>, py::array_t
       own.push_back({masks.at(index), scores.at(index)});
     }
   }
-  return as_arrays([&] {
-    const py::gil_scoped_release no_gil;
-    Run run(threads, std::nullopt, raise_pending_signal);
-    return draw_exactly(sets, order_modular, count, seed, run.caller());
-  }());
+  return as_arrays(without_gil(threads, [&](Worker worker) {
+    return draw_exactly(sets, order_modular, count, seed, worker);
+  }));
 }
 
 py::tuple sample_graphs(const ScorerSource& source, const Rules& rules,
@@ -88,7 +67,7 @@ py::tuple sample_graphs(const ScorerSource& source, const Rules& rules,
       run_chains(objective, starts, options, resources.cache_bytes, resources.max_bytes, report,
                  run, draws);
     };
-    stopped = run_job(source, rules, resources, job) ? "finished" : "time_limit";
+    stopped = run_on_objective(source, rules, resources, job) ? "finished" : "time_limit";
   } catch (py::error_already_set& error) {
     if (!error.matches(PyExc_KeyboardInterrupt)) throw;
     stopped = "interrupted";

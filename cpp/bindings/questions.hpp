@@ -1,14 +1,12 @@
-// What the bindings of exact engines share: evidence, limits and room for the answers.
+// What the bindings of exact engines share: evidence, and room for the answers.
 #pragma once
 
-#include "base/run.hpp"
 #include "bindings/network_columns.hpp"
+#include "bindings/without_gil.hpp"
 #include "exact/question.hpp"
 #include "infer/factor_graph.hpp"
 
 namespace pgmkit::bindings {
-
-using RealArray = py::array_t<double, py::array::c_style>;
 
 // A question's evidence, with the storage that it views.
 struct Given {
@@ -23,7 +21,7 @@ struct Given {
       column.codes = &codes[variable];
     }
     for (const auto [key, value] : likelihoods) {
-      const auto weights = value.cast<RealArray>();
+      const auto weights = value.cast<Reals>();
       const auto variable = key.cast<Node>();
       if (weights.size() != graph.states.at(variable))
         throw py::value_error("need a weight a state");
@@ -48,20 +46,14 @@ struct Given {
   std::vector<py::array> arrays;
 };
 
-// Threads, the most bytes, and a function that is told the rows done and may end the call.
-using Limits = std::tuple<std::size_t, double, py::function>;
-
+// The limits' function is told the rows done.
 template <class Job>
 auto run_within(const Limits& limits, Question& question, Job job) {
   std::atomic<std::size_t> rows_done = 0;
   question.rows_done = &rows_done;
-  const py::gil_scoped_release release;
-  Run run(std::get<0>(limits), std::nullopt, [&] {
-    raise_pending_signal();
-    const py::gil_scoped_acquire gil;
-    std::get<2>(limits)(rows_done.load());
-  });
-  return job(std::get<1>(limits), run.caller());
+  return without_gil(
+      std::get<0>(limits), [&] { std::get<2>(limits)(rows_done.load()); },
+      [&](Worker worker) { return job(std::get<1>(limits), worker); });
 }
 
 // Each row's log weight, and for each target its posteriors or, if `maximises`, its best states.
@@ -69,7 +61,7 @@ auto run_within(const Limits& limits, Question& question, Job job) {
 inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, const NodeSet& targets,
                                   bool maximises, Question& question) {
   const auto rows = static_cast<py::ssize_t>(question.rows);
-  RealArray log_weights(rows);
+  Reals log_weights(rows);
   question.log_weights = log_weights.mutable_data();
   py::list found;
   if (maximises) {
@@ -83,13 +75,13 @@ inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, cons
     // One block, which NumPy backs with huge pages: first touches would otherwise take most time.
     py::ssize_t cells = 0;
     for (const Node target : targets) cells += states.at(target);
-    RealArray block(rows * cells);
+    Reals block(rows * cells);
     double* next = block.mutable_data();
     question.posteriors.resize(states.size());
     for (const Node target : targets) {
       const py::ssize_t width = states[target];
       question.posteriors[target] = std::exchange(next, next + rows * width);
-      found.append(RealArray({rows, width}, question.posteriors[target], block));
+      found.append(Reals({rows, width}, question.posteriors[target], block));
     }
   }
   return py::make_tuple(log_weights, found);

@@ -1,6 +1,7 @@
 // Regression nodes: their scores, and single fits.
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
+#include "bindings/without_gil.hpp"
 #include "kernels/dispatch.hpp"
 #include "regression/fitter.hpp"
 #include "score/regression_scorer.hpp"
@@ -9,9 +10,6 @@ namespace pgmkit::bindings {
 namespace {
 
 using regression::Criterion, regression::Matrix, regression::Observations;
-
-template <class Item>
-using OptionalArray = std::optional<py::array_t<Item, py::array::c_style>>;
 
 // Keeps alive the arrays that its observations borrow.
 class RegressionData {
@@ -49,12 +47,8 @@ class RegressionData {
  private:
   template <class Item>
   std::span<const Item> borrow(const OptionalArray<Item>& array) {
-    if (!array) return {};
-    if (static_cast<std::size_t>(array->size()) != observations.rows) {
-      throw py::value_error("need one entry per row");
-    }
-    arrays_.push_back(*array);
-    return {array->data(), observations.rows};
+    if (array) arrays_.push_back(*array);
+    return view(array, observations.rows);
   }
 
   std::vector<py::array> arrays_;
@@ -92,7 +86,7 @@ class RegressionSource final : public ScorerSource {
   py::function on_failure_;
 };
 
-py::array_t<double> to_array(const Matrix& matrix) {
+py::array_t<double> square_array(const Matrix& matrix) {
   const std::size_t size = matrix.size();
   return py::array_t<double>({size, size}, matrix.row(0).data());
 }
@@ -107,11 +101,9 @@ struct Fit {
 };
 
 // Fits the last column on all the others.
-Fit fit_last(const RegressionData& data, Criterion criterion) {
-  const py::gil_scoped_release no_gil;
-  Run run(1, std::nullopt, raise_pending_signal);
-  regression::Fitter fitter(data.observations, criterion, data.kernels, run.caller());
-  regression::Effort effort(run.caller());
+Fit fit_last(const RegressionData& data, Criterion criterion, Worker worker) {
+  regression::Fitter fitter(data.observations, criterion, data.kernels, worker);
+  regression::Effort effort(worker);
   Fit result;
   NodeSet parents;
   for (Node node = 0; node < fitter.design().node_count(); ++node) {
@@ -164,9 +156,12 @@ void bind_regression(py::module_ module) {
       .def_readonly("centres", &Fit::centres)
       .def_readonly("scales", &Fit::scales)
       .def_readonly("kept_terms", &Fit::kept_terms)
-      .def_property_readonly("covariance", [](const Fit& fit) { return to_array(fit.covariance); })
-      .def_property_readonly("products", [](const Fit& fit) { return to_array(fit.products); });
-  module.def("fit_last", &fit_last);
+      .def_property_readonly("covariance",
+                             [](const Fit& fit) { return square_array(fit.covariance); })
+      .def_property_readonly("products", [](const Fit& fit) { return square_array(fit.products); });
+  module.def("fit_last", [](const RegressionData& data, Criterion criterion) {
+    return without_gil(1, [&](Worker worker) { return fit_last(data, criterion, worker); });
+  });
   module.attr("MAX_COEFFICIENTS") = regression::kMaxCoefficients;
 }
 

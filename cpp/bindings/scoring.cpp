@@ -1,5 +1,5 @@
 // Local scores: where they come from, and their values.
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
 #include "score/objective.hpp"
@@ -11,10 +11,8 @@ namespace {
 
 class TableSource final : public ScorerSource {
  public:
-  using Weights = std::optional<py::array_t<double, py::array::c_style>>;
-
   TableSource(std::vector<py::array> codes, std::vector<std::uint32_t> states, std::size_t rows,
-              Weights weights, TableScore score, const std::string& kernels)
+              OptionalArray<double> weights, TableScore score, const std::string& kernels)
       : codes_(std::move(codes)),
         states_(std::move(states)),
         rows_(rows),
@@ -24,8 +22,7 @@ class TableSource final : public ScorerSource {
 
   std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
     std::vector<Column> columns = view_columns(codes_, states_, rows_);
-    std::span<const double> weights;
-    if (weights_) weights = {weights_->data(), rows_};
+    const std::span<const double> weights = view(weights_, rows_);
     const py::gil_scoped_release no_gil;
     return make_table_scorer(Table(std::move(columns), rows_, weights, kernels_, worker), score_,
                              use, worker);
@@ -39,7 +36,7 @@ class TableSource final : public ScorerSource {
   std::vector<py::array> codes_;
   std::vector<std::uint32_t> states_;
   std::size_t rows_;
-  Weights weights_;
+  OptionalArray<double> weights_;
   TableScore score_;
   const Kernels& kernels_;
 };
@@ -160,7 +157,7 @@ void bind_scoring(py::module_ module) {
   py::class_<ScorerSource>(module, "ScorerSource");
   py::class_<TableSource, ScorerSource>(module, "TableSource")
       .def(py::init<std::vector<py::array>, std::vector<std::uint32_t>, std::size_t,
-                    TableSource::Weights, TableScore, std::string>());
+                    OptionalArray<double>, TableScore, std::string>());
   py::class_<FunctionSource, ScorerSource>(module, "FunctionSource")
       .def(py::init<py::function, std::size_t>());
   py::class_<RoutingSource, ScorerSource>(module, "RoutingSource")

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <variant>
 
+#include "bindings/arrays.hpp"
 #include "bindings/calls.hpp"
 #include "search/searches.hpp"
 
@@ -29,8 +30,7 @@ void drop_idle_parents(Outcome& outcome, const ParentSets& sets) {
   const auto tidy = [&](Graph& graph) {
     std::vector<double> scores;
     for (Node child = 0; child < graph.size(); ++child) {
-      const std::size_t index =
-          sets[child].first_within([&](Node x) { return contains(graph[child], x); });
+      const std::size_t index = sets[child].first_subset_of(graph[child]);
       graph[child].assign(sets[child].parents(index).begin(), sets[child].parents(index).end());
       scores.push_back(sets[child].score(index));
     }
@@ -67,7 +67,7 @@ Outcome search(const ScorerSource& source, const Rules& rules, const Graph& star
                       control.caller(),
                       resources.max_bytes,
                       listed ? &listed->sets : nullptr};
-    if (prefers_exact && exact_search_is_cheap(task)) method = ExactOptions{};
+    if (const auto exact = prefers_exact ? cheap_exact_search(task) : std::nullopt) method = *exact;
     std::visit([&](const auto& options) { run(task, options); }, method);
     stopped = logbook->reached_max_steps ? "max_steps" : "converged";
   } catch (const TimeUp&) {
@@ -113,11 +113,9 @@ void bind_methods(py::module_& module) {
   bind_population<SwarmOptions>(module, "SwarmOptions");
   py::class_<EvolutionaryOptions>(module, "EvolutionaryOptions")
       .def(py::init([](Restarts restarts, Count population, Count generations, Count patience,
-                       double most_cutoff, const py::array_t<float, py::array::c_style>& p) {
-        return EvolutionaryOptions{{restarts, population, generations},
-                                   patience,
-                                   most_cutoff,
-                                   {p.data(), p.data() + p.size()}};
+                       double most_cutoff, const Array<float>& p) {
+        return EvolutionaryOptions{
+            {restarts, population, generations}, patience, most_cutoff, as_vector(p)};
       }));
   py::class_<GesOptions>(module, "GesOptions")
       .def(py::init<bool, std::vector<std::uint32_t>, std::function<void(Node, Node)>>());
@@ -142,6 +140,7 @@ void bind_structure(py::module_ module) {
       .def_readonly("scores", &Outcome::scores)
       .def_readonly("improvements", &Outcome::improvements)
       .def_readonly("runs", &Outcome::runs)
+      .def_property_readonly("run_count", [](const Outcome& self) { return self.runs.size(); })
       .def_readonly("stopped", &Outcome::stopped)
       .def_readonly("is_optimal", &Outcome::is_optimal)
       .def_readonly("is_exact", &Outcome::is_exact);

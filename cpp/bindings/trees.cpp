@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "count/merge_rows.hpp"
 #include "infer/factor_graph.hpp"
@@ -14,15 +14,9 @@
 namespace pgmkit::bindings::trees {
 namespace {
 
-using Reals = py::array_t<double, py::array::c_style>;
-using Indices = py::array_t<std::uint32_t, py::array::c_style>;
-using Tests = py::array_t<std::int32_t, py::array::c_style>;  // variable and state; -1 at a leaf
+using Indices = Array<std::uint32_t>;
+using Tests = Array<std::int32_t>;  // variable and state; -1 at a leaf
 using Sizes = std::vector<std::uint32_t>;
-
-template <class Value>
-std::span<const Value> view(const py::array_t<Value, py::array::c_style>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
 
 // `by_vertex` has `width` values for each.
 Reals at_leaves(const DecisionTree& tree, const std::vector<double>& by_vertex, std::size_t width) {
@@ -46,11 +40,9 @@ py::tuple flattened(const DecisionTree& tree) {
 
 py::tuple flatten(const Indices& variables, const Indices& states, const Indices& branches,
                   const Reals& counts) {
-  const auto copy = [](const auto& array) {
-    return std::vector(array.data(), array.data() + array.size());
-  };
   const auto child_states = static_cast<std::uint32_t>(counts.shape(1));
-  return flattened({copy(variables), copy(states), copy(branches), child_states, copy(counts)});
+  return flattened({as_vector(variables), as_vector(states), as_vector(branches), child_states,
+                    as_vector(counts)});
 }
 
 DecisionTree unflattened(const Tests& tests, const Reals& by_leaf) {
@@ -115,15 +107,14 @@ std::shared_ptr<FactorGraph> factor_graph(const Sizes& states, const std::vector
     if (py::isinstance<TreeNode>(nodes[index])) {
       factor.tree = nodes[index].cast<std::shared_ptr<TreeNode>>();
     } else {
-      const auto table = nodes[index].cast<Reals>();
-      factor.values.assign(table.data(), table.data() + table.size());
+      factor.values = as_vector(nodes[index].cast<Reals>());
     }
   }
   return graph;
 }
 
 // The rows of some children: their weights, and their score, which is None if they have no rows.
-using Sample = std::pair<std::optional<Reals>, std::optional<TableScore>>;
+using Sample = std::pair<OptionalArray<double>, std::optional<TableScore>>;
 
 struct TreeSource final : ScorerSource {
   TreeSource(std::vector<py::array> codes, Sizes states, std::size_t rows,
@@ -147,7 +138,7 @@ struct TreeSource final : ScorerSource {
     for (const auto& [weights, score] : samples_) {
       std::unique_ptr<TreeFitter>& fitter = made.fitters.emplace_back();
       if (!score) continue;
-      const std::span<const double> by_row = weights ? view(*weights) : std::span<const double>();
+      const std::span<const double> by_row = view(weights, rows_);
       const py::gil_scoped_release no_gil;
       Table table(columns, rows_, by_row, kernels_, worker);
       fitter = std::make_unique<TreeFitter>(

@@ -2,30 +2,11 @@
 
 #include "diagram/sweep.hpp"
 #include "exact/row_tasks.hpp"
+#include "kernels/variants.hpp"
 
 namespace pgmkit {
 
-namespace portable {
-extern const LevelLoops level_loops;
-}
-namespace avx2 {
-extern const LevelLoops level_loops;
-}
-namespace avx512 {
-extern const LevelLoops level_loops;
-}
-
-namespace {
-
-const LevelLoops& level_loops_named([[maybe_unused]] std::string_view kernels) {
-#ifdef PGMKIT_X86_KERNELS
-  if (kernels == "avx512") return avx512::level_loops;
-  if (kernels == "avx2") return avx2::level_loops;
-#endif
-  return portable::level_loops;
-}
-
-}  // namespace
+PGMKIT_DECLARE_VARIANTS(LevelLoops, level_loops)
 
 std::size_t needed_depth(const Diagram& diagram, const Question& question, NodeSpan others) {
   std::vector<bool> is_named(diagram.states.size());
@@ -53,7 +34,8 @@ void answer_rows(const Diagram& diagram, const Question& question, std::string_v
   tasks.spread(worker, [&](Worker own) {
     const auto wide = [&] { return Sweep<Wide, 1>(diagram, question, plan); };
     if (tasks.lanes() == 1) return tasks.take(Sweep<double, 1>(diagram, question, plan), wide, own);
-    tasks.take(Sweep<double, kCircuitLanes>(diagram, question, plan, level_loops_named(kernels)),
+    tasks.take(Sweep<double, kCircuitLanes>(diagram, question, plan,
+                                            PGMKIT_VARIANT_NAMED(level_loops, kernels)),
                wide, own);
   });
 }

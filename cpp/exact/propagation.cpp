@@ -2,25 +2,14 @@
 
 #include "exact/pass.hpp"
 #include "exact/row_tasks.hpp"
+#include "kernels/variants.hpp"
 
 namespace pgmkit {
 
-namespace portable {
-extern const CircuitLoops circuit_loops;
-}
-namespace avx2 {
-extern const CircuitLoops circuit_loops;
-}
-namespace avx512 {
-extern const CircuitLoops circuit_loops;
-}
+PGMKIT_DECLARE_VARIANTS(CircuitLoops, circuit_loops)
 
-const CircuitLoops& circuit_loops_named([[maybe_unused]] std::string_view kernels) {
-#ifdef PGMKIT_X86_KERNELS
-  if (kernels == "avx512") return avx512::circuit_loops;
-  if (kernels == "avx2") return avx2::circuit_loops;
-#endif
-  return portable::circuit_loops;
+const CircuitLoops& circuit_loops_named(std::string_view kernels) {
+  return PGMKIT_VARIANT_NAMED(circuit_loops, kernels);
 }
 
 void propagate(const Circuit& circuit, const FactorGraph& graph, const Question& question,

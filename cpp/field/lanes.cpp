@@ -2,17 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include "kernels/variants.hpp"
 
 namespace pgmkit {
-namespace portable {
-extern const FieldKernels field_kernels;
-}
-namespace avx2 {
-extern const FieldKernels field_kernels;
-}
-namespace avx512 {
-extern const FieldKernels field_kernels;
-}
+PGMKIT_DECLARE_VARIANTS(FieldKernels, field_kernels)
 }  // namespace pgmkit
 
 namespace pgmkit::field {
@@ -59,12 +52,8 @@ void for_each_block(const Wiring& wiring, std::span<const Column> columns, std::
 
 }  // namespace
 
-const FieldKernels& field_kernels_named([[maybe_unused]] std::string_view name) {
-#ifdef PGMKIT_X86_KERNELS
-  if (name == "avx512") return avx512::field_kernels;
-  if (name == "avx2") return avx2::field_kernels;
-#endif
-  return portable::field_kernels;
+const FieldKernels& field_kernels_named(std::string_view name) {
+  return PGMKIT_VARIANT_NAMED(field_kernels, name);
 }
 
 Wiring::Wiring(const Field& own, const FieldKernels& loops) : field(own), kernels(loops) {

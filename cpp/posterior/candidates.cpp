@@ -1,17 +1,10 @@
 #include "posterior/candidates.hpp"
 
 #include <queue>
+#include "kernels/variants.hpp"
 
 namespace pgmkit {
-namespace portable {
-extern const SumByKind sum_by_kind;
-}
-namespace avx2 {
-extern const SumByKind sum_by_kind;
-}
-namespace avx512 {
-extern const SumByKind sum_by_kind;
-}
+PGMKIT_DECLARE_VARIANTS(SumByKind, sum_by_kind)
 }  // namespace pgmkit
 
 namespace pgmkit::posterior {
@@ -72,12 +65,8 @@ std::vector<Lead> explore(Node child, const ByNodeSet<double>& seeds, Candidates
 
 }  // namespace
 
-SumByKind sum_by_kind_named([[maybe_unused]] std::string_view kernels) {
-#ifdef PGMKIT_X86_KERNELS
-  if (kernels == "avx512") return avx512::sum_by_kind;
-  if (kernels == "avx2") return avx2::sum_by_kind;
-#endif
-  return portable::sum_by_kind;
+SumByKind sum_by_kind_named(std::string_view kernels) {
+  return PGMKIT_VARIANT_NAMED(sum_by_kind, kernels);
 }
 
 Candidates::Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort,

@@ -29,20 +29,10 @@ class GroupedLikelihood {
   Expansion expand(const Vector& point) {
     Expansion total(size_ + 1);
     const double precision = std::exp(point.back());
-    for (std::size_t group = 0; group < offsets_.size(); ++group) {
-      Sweep::Options options{groups_[group], groups_[group + 1]};
-      options.offset = offsets_[group];
-      if (!find_offset(point, precision, options)) {
-        total.value = -std::numeric_limits<double>::infinity();
-        break;
-      }
-      offsets_[group] = options.offset;
-      options.orders = 3;
-      options.intercepts_only = false;
-      sweep_.run(point, options);
-      add_group(total, precision, options.offset);
+    sweep_groups(point, precision, 3, total, [&](double offset) {
+      add_group(total, precision, offset);
       effort_.add(static_cast<double>(500 + 8 * size_ * size_));
-    }
+    });
     return total;
   }
 
@@ -50,21 +40,12 @@ class GroupedLikelihood {
   Expansion expand_within(const Vector& coefficients, double precision) {
     Expansion total(size_);
     most_information_ = 0;
-    for (std::size_t group = 0; group < offsets_.size(); ++group) {
-      Sweep::Options options{groups_[group], groups_[group + 1]};
-      options.offset = offsets_[group];
-      if (!find_offset(coefficients, precision, options)) {
-        total.value = -std::numeric_limits<double>::infinity();
-        break;
-      }
-      offsets_[group] = options.offset;
-      options.intercepts_only = false;
-      sweep_.run(coefficients, options);
+    sweep_groups(coefficients, precision, 1, total, [&](double offset) {
       const Expansion own = sweep_.expansion();
       const Vector pull = own.curvature.times(intercepts_);
       const double information = sweep_.offset_curvature();
       most_information_ = std::max(most_information_, information);
-      total.value += own.value - precision * options.offset * options.offset / 2;
+      total.value += own.value - precision * offset * offset / 2;
       for (std::size_t row = 0; row < size_; ++row) {
         total.gradient[row] += own.gradient[row];
         for (std::size_t column = 0; column < size_; ++column) {
@@ -73,7 +54,7 @@ class GroupedLikelihood {
         }
       }
       effort_.add(static_cast<double>(200 + 2 * size_ * size_));
-    }
+    });
     return total;
   }
 
@@ -81,6 +62,24 @@ class GroupedLikelihood {
   double most_information() const { return most_information_; }
 
  private:
+  // Sweeps each group at its best offset, and calls add(offset). Without one, the total is ruined.
+  template <class Add>
+  void sweep_groups(const Vector& point, double precision, int orders, Expansion& total, Add add) {
+    for (std::size_t group = 0; group < offsets_.size(); ++group) {
+      Sweep::Options options{groups_[group], groups_[group + 1]};
+      options.offset = offsets_[group];
+      if (!find_offset(point, precision, options)) {
+        total.value = -std::numeric_limits<double>::infinity();
+        return;
+      }
+      offsets_[group] = options.offset;
+      options.orders = orders;
+      options.intercepts_only = false;
+      sweep_.run(point, options);
+      add(options.offset);
+    }
+  }
+
   // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
   bool find_offset(const Vector& point, double precision, Sweep::Options& options) {
     constexpr int kMaxModeSteps = 200;

@@ -177,12 +177,16 @@ const Family* FamilyCache::compute(Node child, NodeSpan parents, std::uint64_t k
   return family;
 }
 
-bool FamilyCache::is_full() const { return store_->bytes >= full_at_; }
-
 void FamilyCache::trim(std::span<const Family*> live) {
-  if (!is_full()) return;
+  trim_to([&](const Keep& keep) { keep(live); });
+}
+
+void FamilyCache::trim_to(const std::function<void(const Keep&)>& list_live) {
+  if (store_->bytes < full_at_) return;
   auto fresh = std::make_unique<Store>(objective_.node_count());
-  for (const Family*& family : live) family = fresh->insert(*family).first;
+  list_live([&](std::span<const Family*> live) {
+    for (const Family*& family : live) family = fresh->insert(*family).first;
+  });
   store_ = std::move(fresh);
   // On a very wide table the live families alone may pass the bound.
   full_at_ = std::max(max_bytes_, 2 * store_->bytes);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -33,11 +34,13 @@ class FamilyCache {
   const Family* get(Node child, NodeSpan parents, Worker worker);
   const Family* toggle(const Family& family, Node parent, Worker worker);
 
-  bool is_full() const;
-
   // If the cache is full, forgets all but `live` and updates those pointers. Call it only while
   // no other thread uses the cache.
   void trim(std::span<const Family*> live);
+
+  // The same for live families in several places, each of which `list_live` gives to its argument.
+  using Keep = std::function<void(std::span<const Family*>)>;
+  void trim_to(const std::function<void(const Keep&)>& list_live);
 
   // The effort spent on scoring. It depends on which families were asked for, not on who asked.
   Work work() const { return work_; }

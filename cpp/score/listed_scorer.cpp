@@ -64,8 +64,7 @@ class PrunedListScorer final : public LocalScorer {
   Work work_per_family() const override { return 100; }
 
   double score(Node child, NodeSpan parents, Worker) override {
-    const std::size_t index =
-        sets_[child].first_within([&](Node x) { return contains(parents, x); });
+    const std::size_t index = sets_[child].first_subset_of(parents);
     return index == sets_[child].size() ? kNoScore : standing_for(child, index, parents.size());
   }
 

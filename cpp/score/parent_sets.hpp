@@ -34,6 +34,11 @@ class ParentSetList {
     return start;
   }
 
+  // The best, if the list is ranked; size() if there is none.
+  std::size_t first_subset_of(NodeSpan nodes) const {
+    return first_within([&](Node x) { return contains(nodes, x); });
+  }
+
  private:
   std::vector<double> scores_;
   std::vector<std::size_t> starts_ = {0};

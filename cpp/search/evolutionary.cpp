@@ -173,17 +173,6 @@ void rank_by_tournament(std::vector<Individual>& everyone, Random& random) {
   }
 }
 
-void trim(FamilyCache& cache, std::vector<Individual>& everyone) {
-  if (!cache.is_full()) return;
-  std::vector<const Family*> live;
-  for (const Individual& one : everyone) std::ranges::copy(one.families, std::back_inserter(live));
-  cache.trim(live);
-  auto next = live.begin();
-  for (Individual& one : everyone) {
-    for (const Family*& family : one.families) family = *next++;
-  }
-}
-
 }  // namespace
 
 void run(const Search& search, const EvolutionaryOptions& options) {
@@ -222,7 +211,9 @@ void run(const Search& search, const EvolutionaryOptions& options) {
       ++logbook.current_run().steps;
       idle = logbook.trace(everyone[0].families) > before + cache.tolerance() ? 0 : idle + 1;
       if (idle >= options.patience) return;
-      trim(cache, everyone);
+      cache.trim_to([&](const FamilyCache::Keep& keep) {
+        for (Individual& one : everyone) keep(one.families);
+      });
     }
     logbook.reached_max_steps = true;
   });

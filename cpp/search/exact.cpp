@@ -42,10 +42,15 @@ void refuse_early(const Search& search) {
   require_room(strong_components(possible), search.max_bytes);
 }
 
-double listing_work(const Search& search) {
-  if (search.listed != nullptr) return 0;
-  const ListingPlan plan = plan_listing(search.objective, true, search.max_bytes, search.worker);
-  return plan.families * static_cast<double>(search.objective.scorer().work_per_listed_family());
+// None if the sets are listed already.
+std::optional<ListingPlan> listing_plan(const Search& search) {
+  if (search.listed != nullptr) return std::nullopt;
+  return plan_listing(search.objective, true, search.max_bytes, search.worker);
+}
+
+double listing_work(const Search& search, const std::optional<ListingPlan>& plan) {
+  if (!plan) return 0;
+  return plan->families * static_cast<double>(search.objective.scorer().work_per_listed_family());
 }
 
 void improve_bound(const Search& search, const ParentSets& sets, std::uint64_t restarts) {
@@ -75,26 +80,30 @@ std::vector<MaskList> as_masks(const ParentSets& sets, const NodeSet& component)
 
 }  // namespace
 
-bool exact_search_is_cheap(const Search& search) {
+std::optional<ExactOptions> cheap_exact_search(const Search& search) {
   const std::size_t nodes = search.objective.node_count();
   const double programme_work = std::ldexp(10.0 * static_cast<double>(nodes),
                                            static_cast<int>(std::min<std::size_t>(nodes, 64)));
-  return programme_work <= kCheapWork && subset_programme_bytes(nodes) <= search.max_bytes &&
-         programme_work + listing_work(search) <= kCheapWork;
+  if (programme_work > kCheapWork || subset_programme_bytes(nodes) > search.max_bytes)
+    return std::nullopt;
+  const ExactOptions options{listing_plan(search)};
+  if (programme_work + listing_work(search, options.plan) > kCheapWork) return std::nullopt;
+  return options;
 }
 
-void run(const Search& search, const ExactOptions&) {
+void run(const Search& search, const ExactOptions& options) {
   Logbook& logbook = search.logbook;
   const std::size_t nodes = search.objective.node_count();
   if (nodes > kMaxComponent || subset_programme_bytes(nodes) > search.max_bytes)
     refuse_early(search);
+  const std::optional<ListingPlan> plan = options.plan ? options.plan : listing_plan(search);
   // Whoever stops a long listing should still get a good graph.
-  if (listing_work(search) > 10 * kCheapWork) {
+  if (listing_work(search, plan) > 10 * kCheapWork) {
     order_search(search, {0, kNoStepLimit});
   } else {
     climb_from_best(search, kNoStepLimit);
   }
-  const ParentSets sets = pruned_parent_sets(search, search.objective);
+  const ParentSets sets = pruned_parent_sets(search, search.objective, plan);
   const std::vector<NodeSet> components = strong_components(possible_parents(sets));
   const std::size_t largest = require_room(components, search.max_bytes);
   if (largest > kMaxNodesWithoutBound)
@@ -105,9 +114,7 @@ void run(const Search& search, const ExactOptions&) {
   for (const NodeSet& component : components) {
     double reached = 0;
     for (const Node node : component) {
-      const NodeSet& parents = logbook.best_graph()[node];
-      const std::size_t index =
-          sets[node].first_within([&](Node x) { return contains(parents, x); });
+      const std::size_t index = sets[node].first_subset_of(logbook.best_graph()[node]);
       reached += index < sets[node].size() ? sets[node].score(index) : kNoScore;
     }
     const auto choices = best_choices(as_masks(sets, component), reached, report, search.worker);

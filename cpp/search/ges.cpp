@@ -45,6 +45,15 @@ std::vector<Pair> weakest_first(const ClassState& state) {
   return pairs;
 }
 
+// Inserts only when nothing else gains, so that a wrong edge goes before others build on it.
+std::optional<ClassMove> improve_deletions_first(ClassState& state, Worker worker,
+                                                 Pair banned = {kNoNode, kNoNode}) {
+  for (const Operator kind : {Operator::remove, Operator::turn}) {
+    if (const auto move = state.improve(kind, worker)) return move;
+  }
+  return state.improve(Operator::insert, worker, banned);
+}
+
 class EquivalenceSearch {
  public:
   EquivalenceSearch(const Search& search, const GesOptions& options)
@@ -71,16 +80,12 @@ class EquivalenceSearch {
     }
   }
 
-  // Inserts only when nothing else gains, so that a wrong edge goes before others build on it.
   // It weighs every turn at every step, so it gives up where hubs make that too dear.
   void run_deletions_first(ClassState& state) {
     const Work allowance = kEscapeShare * effort() + kEscapeBonus;
     for (Work spent = 0; spent <= allowance || search_.has_time_limit;
          spent += turning_cost(state)) {
-      if (!step(state, Operator::remove) && !step(state, Operator::turn) &&
-          !step(state, Operator::insert)) {
-        return;
-      }
+      if (!note_step(state, improve_deletions_first(state, search_.worker))) return;
     }
   }
 
@@ -138,7 +143,10 @@ class EquivalenceSearch {
   }
 
   bool step(ClassState& state, Operator kind) {
-    const std::optional<ClassMove> move = state.improve(kind, search_.worker);
+    return note_step(state, state.improve(kind, search_.worker));
+  }
+
+  bool note_step(ClassState& state, const std::optional<ClassMove>& move) {
     if (!move) return false;
     if (options_.refuse && move->gaining) check_reversal(state, move->tail, move->head());
     record(state);
@@ -159,10 +167,7 @@ class EquivalenceSearch {
     if (!trial.apply(*deletion, kNoScore, worker)) return false;
     const auto climb = [&](Pair banned) {
       Work steps = 0;
-      while (trial.improve(Operator::remove, worker) || trial.improve(Operator::turn, worker) ||
-             trial.improve(Operator::insert, worker, banned)) {
-        ++steps;
-      }
+      while (improve_deletions_first(trial, worker, banned)) ++steps;
       step_work_ += (steps + 1) * (step_cost(trial) + turning_cost(trial));
       return steps > 0;
     };

@@ -1,5 +1,6 @@
 #include "search/listed_graph.hpp"
 
+#include "graph/ancestry.hpp"
 #include "score/listing.hpp"
 
 namespace pgmkit {
@@ -19,11 +20,12 @@ void ListedGraph::choose(Node child, std::size_t index) {
   families_[child].score = sets_[child].score(index);
 }
 
-ParentSets pruned_parent_sets(const Search& search, const Objective& objective) {
+ParentSets pruned_parent_sets(const Search& search, const Objective& objective,
+                              std::optional<ListingPlan> plan) {
   if (search.listed != nullptr) return ranked(*search.listed, true, search.worker);
-  const ListingPlan plan = plan_listing(objective, true, search.max_bytes, search.worker);
+  if (!plan) plan = plan_listing(objective, true, search.max_bytes, search.worker);
   const auto report = [&](double share) { search.logbook.share_done = share / 2; };
-  return list_parent_sets(objective, plan, report, search.worker);
+  return list_parent_sets(objective, *plan, report, search.worker);
 }
 
 std::vector<Node> feasible_order(const ParentSets& sets, std::vector<Node> preferred) {
@@ -41,6 +43,20 @@ std::vector<Node> feasible_order(const ParentSets& sets, std::vector<Node> prefe
   while (std::erase_if(preferred, try_placing) > 0) {
   }
   return order;
+}
+
+std::optional<Graph> any_graph(const ParentSets& sets) {
+  Graph graph(sets.size());
+  std::vector<std::uint8_t> is_placed(sets.size());
+  const std::vector<Node> order = feasible_order(sets, topological_order(graph));
+  if (order.size() < sets.size()) return std::nullopt;
+  for (const Node node : order) {
+    const NodeSpan parents =
+        sets[node].parents(sets[node].first_within([&](Node x) { return is_placed[x]; }));
+    graph[node].assign(parents.begin(), parents.end());
+    is_placed[node] = true;
+  }
+  return graph;
 }
 
 Graph possible_parents(const ParentSets& sets) {

@@ -1,6 +1,7 @@
 // A graph in which each node holds one of its listed parent sets.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/random.hpp"
@@ -28,11 +29,15 @@ class ListedGraph {
 };
 
 // The pruned lists of a search: those that it was given, or else all that the objective allows.
-ParentSets pruned_parent_sets(const Search& search, const Objective& objective);
+ParentSets pruned_parent_sets(const Search& search, const Objective& objective,
+                              std::optional<ListingPlan> plan = {});
 
 // An order close to `preferred` in which every node has a listed set among its predecessors.
 // It is short of some nodes if there is none.
 std::vector<Node> feasible_order(const ParentSets& sets, std::vector<Node> preferred);
+
+// Some DAG of listed sets, or none if they admit no DAG.
+std::optional<Graph> any_graph(const ParentSets& sets);
 
 // Each node's possible parents: the union of its sets.
 Graph possible_parents(const ParentSets& sets);

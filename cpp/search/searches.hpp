@@ -77,9 +77,11 @@ inline void run(const Search& search, const OrderOptions& options) {
 }
 
 // Throws TooLarge.
-struct ExactOptions {};
+struct ExactOptions {
+  std::optional<ListingPlan> plan;  // if one was made already
+};
 void run(const Search& search, const ExactOptions& options);
-bool exact_search_is_cheap(const Search& search);
+std::optional<ExactOptions> cheap_exact_search(const Search& search);
 
 // Throws TooLarge.
 struct ParentSetClimbOptions {

@@ -3,9 +3,9 @@
 import itertools
 import numbers
 from collections.abc import Collection, Iterable, Mapping, Set
-from types import MappingProxyType
 from typing import Any
 
+from pgmkit.data.read_only import ReadOnly
 from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.graph import DAG, Arc
 from pgmkit.wording import counted, suggestion
@@ -96,7 +96,7 @@ class Knowledge:
 
     @property
     def arc_priors(self) -> Mapping[Arc, float]:
-        return MappingProxyType(self._arc_priors)
+        return ReadOnly(self._arc_priors)
 
     def permits(self, parent: str, child: str) -> bool:
         """Whether a graph may have this arc."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pgmkit.errors import OptionError
-from pgmkit.wording import listing, suggestion
+from pgmkit.options import one_of
+from pgmkit.wording import listing
 
 Kind = Literal["table", "tree", "normal", "conditional_gaussian", "logistic", "softmax", "poisson"]
 Types = Mapping[str, str]
@@ -75,16 +76,12 @@ DEFAULT_MODEL = LocalModel()
 
 
 def checked_local_model(local_model: object, random_intercept: object = False) -> LocalModel:
-    if not isinstance(local_model, str) or local_model not in NAMES:
-        raise OptionError(
-            f"local_model must be one of {listing(NAMES)}; "
-            f"got {local_model!r:.60}{suggestion(local_model, NAMES)}"
-        )
+    name = one_of("local_model", local_model, NAMES)
     if not isinstance(random_intercept, bool):
         raise OptionError(
             f"random_intercept must be True or False; got {random_intercept!r:.60}. "
             "The groups come from Dataset(groups=...)."
         )
-    if random_intercept and local_model in ("conditional_gaussian", "tree"):
+    if random_intercept and name in ("conditional_gaussian", "tree"):
         raise OptionError("random_intercept needs local_model='additive' or 'auto'")
-    return LocalModel(local_model, random_intercept)
+    return LocalModel(name, random_intercept)

@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import resource
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from pgmkit.errors import OptionError
@@ -56,14 +56,18 @@ def process_cap() -> int:
     return min(space[0] % 2**63, data[0] % 2**63)  # no cap is -1
 
 
-def by_name(option: str, name: object, known: Mapping[str, Choice], *, besides: str) -> Choice:
-    """Look `name` up, or raise an error that lists the names and what is allowed `besides`."""
+def one_of(option: str, name: object, known: Collection[str], *, besides: str = "") -> str:
+    """Return `name`, or raise an error that lists the known ones and what is allowed `besides`."""
     if isinstance(name, str) and name in known:
-        return known[name]
+        return name
+    allowed = ", ".join(map(repr, known)) + (besides and f", or {besides}")
     raise OptionError(
-        f"{option} must be one of {', '.join(map(repr, known))}, or {besides}; "
-        f"got {name!r:.60}{suggestion(name, known)}"
+        f"{option} must be one of {allowed}; got {name!r:.60}{suggestion(name, known)}"
     )
+
+
+def by_name(option: str, name: object, known: Mapping[str, Choice], *, besides: str) -> Choice:
+    return known[one_of(option, name, known, besides=besides)]
 
 
 def true_or_false(option: str, value: object) -> bool:

@@ -106,3 +106,19 @@ def test_mistakes_are_explained():
     for ess in (0, -1, float("nan"), 1e308, "1"):
         with pytest.raises(OptionError, match="ess must be"):
             priors.BDeu(ess)
+
+
+@pytest.mark.parametrize("gap", [False, True])
+def test_interventions_decide_directions(gap):
+    chain = DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+    table = {"a": list("pqqp") * 5, "b": list("xxyy") * 5, "c": list("uvvv") * 5}
+    if gap:
+        table["c"][-1] = None
+    early, late = np.arange(20) < 8, np.arange(20) >= 12
+
+    def undecided(**interventions):
+        return fit(chain, Dataset(table, interventions=interventions)).cpdag.edges
+
+    assert undecided() == undecided(a=np.zeros(20, bool)) == chain.arcs
+    assert undecided(c=early) == undecided(a=early, b=early) == (("a", "b"),)
+    assert undecided(a=early) == undecided(a=early, b=late) == ()

@@ -87,6 +87,7 @@ class Outcome:
     scores: list[float]
     improvements: Trace
     runs: list[RunRecord]
+    run_count: int
     stopped: str
     is_optimal: bool
     is_exact: bool

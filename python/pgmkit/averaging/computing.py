@@ -15,12 +15,11 @@ from pgmkit.data.warn import warn
 from pgmkit.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
 from pgmkit.graph import DAG
 from pgmkit.knowledge import Knowledge
-from pgmkit.options import checked_seed, true_or_false, whole_number
+from pgmkit.options import checked_seed, one_of, true_or_false, whole_number
 from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.structure import ScoreCache
 from pgmkit.structure.objective import ScoreOption, StructurePriorOption
 from pgmkit.structure.settings import MaxParents
-from pgmkit.wording import listing, suggestion
 
 METHODS = ("auto", "exact", "mcmc", "single_arc")
 STARTS = ("search", "random")
@@ -84,7 +83,7 @@ def posterior(
         sweeps=None if sweeps is None else whole_number("sweeps", sweeps, least=1),
         start=start
         if isinstance(start, DAG)
-        else _one_of("start", "search" if start is None else start, STARTS),
+        else one_of("start", "search" if start is None else start, STARTS),
         seed=seed,
         memory_limit=memory_limit,
     )
@@ -124,17 +123,9 @@ def posterior(
     return result
 
 
-def _one_of(option: str, value: object, known: tuple[str, ...]) -> str:
-    if isinstance(value, str) and value in known:
-        return value
-    raise OptionError(
-        f"{option} must be one of {listing(known)}; got {value!r:.60}{suggestion(value, known)}"
-    )
-
-
 def _settled(method: object, order_modular: object, **sampling: object) -> str:
     """The method, which an option that only one kind has may decide."""
-    method = _one_of("method", method, METHODS)
+    method = one_of("method", method, METHODS)
     true_or_false("order_modular", order_modular)
     if order_modular and method not in ("auto", "exact"):
         raise OptionError(f"order_modular needs method='exact', not {method!r}")

@@ -1,7 +1,6 @@
 """The encoded table that every algorithm starts from."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from pgmkit.data.declarations import check_declarations, checked_names, checked_
 from pgmkit.data.design import checked_interventions, read_groups, read_mask
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.parts import Parts
+from pgmkit.data.read_only import ReadOnly
 from pgmkit.data.sources import Source, open_source, require_same_index
 from pgmkit.data.table import (
     Codes,
@@ -162,12 +162,12 @@ class Dataset:
     @property
     def types(self) -> Mapping[str, str]:
         """Each column's type: "categorical", "continuous" or "count"."""
-        return MappingProxyType(self._parts.types)
+        return ReadOnly(self._parts.types)
 
     @property
     def states(self) -> Mapping[str, tuple[State, ...]]:
         """The states of the categorical columns."""
-        return MappingProxyType(self._parts.states)
+        return ReadOnly(self._parts.states)
 
     @property
     def weights(self) -> Reals | None:
@@ -177,7 +177,7 @@ class Dataset:
     @property
     def interventions(self) -> Mapping[str, NDArray[np.bool_]]:
         """For some columns, a mask of the rows where they were set."""
-        return MappingProxyType(self._parts.interventions)
+        return ReadOnly(self._parts.interventions)
 
     @property
     def groups(self) -> NDArray[np.uint32] | None:
@@ -191,7 +191,7 @@ class Dataset:
     @property
     def cut_points(self) -> Mapping[str, tuple[float, ...]]:
         """Where `discretise` cut each column. A value on a cut point is in the lower bin."""
-        return MappingProxyType(self._parts.cut_points)
+        return ReadOnly(self._parts.cut_points)
 
     def codes(self, name: str) -> Codes:
         """Each row's index into `states[name]`: one byte up to 255 states, otherwise two.

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, fields
 
 from pgmkit.errors import DataError, OptionError
-from pgmkit.options import whole_number
+from pgmkit.options import true_or_false, whole_number
 
 _SAMPLE_RECORDS = 30
 SAMPLE_LINES = 2 * _SAMPLE_RECORDS
@@ -29,8 +29,7 @@ class FileOptions:
     keeps_empty_rows: bool = False  # where each row gets an answer, none may go missing
 
     def __post_init__(self) -> None:
-        if not isinstance(self.header, bool):
-            raise OptionError(f"header must be True or False; got {self.header!r}")
+        true_or_false("header", self.header)
         mark = self.separator
         if mark is not None and not (
             isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'

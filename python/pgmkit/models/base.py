@@ -16,8 +16,8 @@ from pgmkit.inference.exact import ExactEngine, JunctionTree
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.variables import Variables
 from pgmkit.memory import require_memory
+from pgmkit.options import one_of
 from pgmkit.sharing import cached_property
-from pgmkit.wording import listing, suggestion
 
 
 class ModelBase(ABC):
@@ -46,11 +46,7 @@ class ModelBase(ABC):
         """None if it is not a product of tables, and so overrides `_make_engine`."""
 
     def _make_engine(self, method: str) -> Engine:
-        if method not in METHODS:
-            raise OptionError(
-                f"method must be one of {listing(METHODS)}; "
-                f"got {method!r:.60}{suggestion(method, METHODS)}"
-            )
+        one_of("method", method, METHODS)
         if method in FACTOR_ENGINES:
             return FACTOR_ENGINES[method](self._tree.factors)
         return ExactEngine(method, self._tree)

@@ -5,9 +5,10 @@ import numpy as np
 from pgmkit import priors, scores
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.rows import Encoding
+from pgmkit.data.samples import samples_by_name
 from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, Interrupted, OptionError
-from pgmkit.graph import DAG, PDAG
+from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
 from pgmkit.incomplete.doubts import doubts_about
 from pgmkit.incomplete.estimating import estimate, steps_for
@@ -62,7 +63,8 @@ def fit(
         tolerance: Exact EM has converged once two iterations gain less than this for each row.
 
     The network records which directions are undecided: by default those that differ within
-    the graph's equivalence class. Pass a search's `cpdag` to keep what its knowledge settled.
+    the graph's equivalence class, given the data's interventions. Pass a search's `cpdag` to keep
+    what its knowledge settled.
     """
     checked_dag(dag)
     if cpdag is not None and not (isinstance(cpdag, PDAG) and cpdag == undirect(dag, cpdag.edges)):
@@ -78,7 +80,7 @@ def fit(
         hidden = checked_latent(latent, dag)
         dataset = fitting_data(dag, data, hidden, settings)
         encoding = Encoding.of(dataset, dag.nodes, grouped=random_intercept)
-        undecided = None if cpdag is None else cpdag.edges
+        undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
         if dataset._parts.gaps.keys().isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}
             return BayesianNetwork(settings.estimate(parents, dataset), undecided, encoding)
@@ -91,6 +93,14 @@ def fit(
             raise Interrupted(so_far) from None
         warn(doubts_about(problem, record, set(hidden)))
         return BayesianNetwork(nodes, undecided, encoding, record)
+
+
+def _undecided(dag: DAG, data: Dataset) -> tuple[Arc, ...] | None:
+    """Ends that were set in different rows decide an arc. None leaves it to the graph's shape."""
+    if not data.interventions:
+        return None
+    samples = samples_by_name(data, dag.nodes)
+    return dag.cpdag(fixed=[(a, b) for a, b in dag.arcs if samples[a] is not samples[b]]).edges
 
 
 def fitting_data(dag: DAG, data: Source, latent: States, settings: Settings) -> Dataset:

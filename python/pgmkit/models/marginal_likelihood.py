@@ -15,8 +15,9 @@ from pgmkit.incomplete.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Probl
 from pgmkit.incomplete.tables import TableSteps
 from pgmkit.local_models import checked_local_model
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_dag, checked_settings, fitting_data
+from pgmkit.options import one_of
 from pgmkit.progress import ProgressOption, Reporter
-from pgmkit.wording import listing, suggestion
+from pgmkit.wording import listing
 
 _FOR_TABLES = {"cheeseman_stutz": marginal.cheeseman_stutz, "laplace": marginal.laplace}
 _METHODS = ("auto", *_FOR_TABLES, "bic")
@@ -49,11 +50,7 @@ def marginal_likelihood(
 
     The other options are those of `fit`.
     """
-    if not isinstance(method, str) or method not in _METHODS:
-        raise OptionError(
-            f"method must be one of {listing(_METHODS)}; "
-            f"got {method!r:.60}{suggestion(method, _METHODS)}"
-        )
+    one_of("method", method, _METHODS)
     with Reporter(progress, time_limit) as reporter, nothing_found_yet():
         model, hidden = checked_local_model(local_model), checked_latent(latent, checked_dag(dag))
         iterating = (max_iterations, tolerance, restarts, seed)

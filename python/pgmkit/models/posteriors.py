@@ -14,6 +14,7 @@ from pgmkit.incomplete.problem import Settings
 from pgmkit.incomplete.record import EMRecord
 from pgmkit.inference.engine import Effort
 from pgmkit.models.training_rows import read_rows
+from pgmkit.options import one_of
 from pgmkit.parameters import Conditional, Table, Tree, estimate_tables
 from pgmkit.uncertainty.dirichlet import DirichletDraws
 from pgmkit.uncertainty.draws import KeptDraws, TableDraws
@@ -30,8 +31,7 @@ _OTHER_ROWS = (
 def posterior_draws(
     contents: Contents, rows: Source | None, method: str, count: int, effort: Effort
 ) -> TableDraws:
-    if not isinstance(method, str) or method not in METHODS:
-        raise OptionError(f"method must be one of {listing(METHODS)}; got {method!r:.60}")
+    one_of("method", method, METHODS)
     tables, may_be_exact = _tables_with_posteriors(contents.nodes), method in METHODS[:2]
     if rows is None:
         if contents.em is None and may_be_exact:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -190,22 +190,6 @@ def _pseudo_counts(
         "The prior of a tree must be Shrinkage, BDeu, Dirichlet or None. A prior network, or a "
         "prior of your own, applies only to tables."
     )
-
-
-def tree_from_arrays(
-    name: str,
-    names: Sequence[str],
-    states: Mapping[str, tuple[State, ...]],
-    arrays: Sequence[NDArray[Any]],
-    prior: priors.Prior | None,
-) -> Tree:
-    """From a native DecisionTree's variables, states, branches and counts.
-
-    The variables index `names`, and those that it tests become the parents.
-    """
-    tests, counts = native.flatten(*arrays)
-    parents = sorted(names[variable] for variable in set(tests[:, 0].tolist()) - {-1})
-    return fitted_tree(name, parents, states, renumbered(tests, names, parents), counts, prior)
 
 
 def renumbered(tests: Tests, names: Sequence[str], parents: Sequence[str]) -> Tests:

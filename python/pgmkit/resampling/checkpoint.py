@@ -7,7 +7,6 @@ import json
 import os
 import time
 from collections.abc import Mapping, Set
-from importlib import metadata
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from pgmkit.knowledge import Knowledge
 from pgmkit.resampling.recipe import Recipe
 from pgmkit.resampling.units import Whole
 from pgmkit.structure import search
+from pgmkit.version import __version__
 
 _OPENING = b'{"format": "pgmkit bootstrap checkpoint", '
 _LEAST_SECONDS_APART = 2.0
@@ -129,7 +129,7 @@ def _origin(recipe: Recipe) -> dict[str, str]:
     given = {name: value for name, value in recipe.options.items() if value != usual[name].default}
     options = given | resolved
     return {
-        "pgmkit version": metadata.version("pgmkit"),
+        "pgmkit version": __version__,
         "data": _data_digest(dataset),
         **{name: _digest(_plain(value)) for name, value in options.items() if value is not None},
     }

@@ -50,8 +50,8 @@ class Run:
 class Runs(Sequence[Run]):
     """Built on first use, so that thousands of runs do not delay the answer to Ctrl-C."""
 
-    def __init__(self, build: Callable[[], Iterable[Run]]) -> None:
-        self._build = build
+    def __init__(self, count: int, build: Callable[[], Iterable[Run]]) -> None:
+        self._count, self._build = count, build
 
     @cached_property
     def _runs(self) -> tuple[Run, ...]:
@@ -61,7 +61,7 @@ class Runs(Sequence[Run]):
         return self._runs[index]
 
     def __len__(self) -> int:
-        return len(self._runs)
+        return self._count
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, (Runs, tuple)) and self._runs == tuple(other)

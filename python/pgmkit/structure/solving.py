@@ -119,7 +119,9 @@ def _by_score(problem: Problem, method: methods.Method, task: Task, seed: int) -
         stopped=outcome.stopped,
         trace=(*improvements.scores[:-1], total),
         seconds=tuple(began + moment for moment in improvements.seconds),
-        runs=Runs(lambda: (_run(record, names, began) for record in outcome.runs)),
+        runs=Runs(
+            outcome.run_count, lambda: (_run(record, names, began) for record in outcome.runs)
+        ),
         method=method._without_functions(),
         _settings=problem.settings.without_functions(),
         tests=tests,

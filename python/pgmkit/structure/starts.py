@@ -91,5 +91,6 @@ def _seed(plan: _Plan, number: int) -> int:
 
 def _best(done: dict[int, SearchResult], stopped: str) -> SearchResult:
     results = [done[number] for number in sorted(done)]
-    runs = Runs(lambda: (run for result in results for run in result.runs))
+    count = sum(len(result.runs) for result in results)
+    runs = Runs(count, lambda: (run for result in results for run in result.runs))
     return replace(max(results, key=lambda result: result.score), runs=runs, stopped=stopped)

@@ -153,10 +153,11 @@ def _shifted(found: SearchResult, score: float) -> SearchResult:
         score=score,
         trace=(*(value + shift for value in found.trace[:-1]), score),
         runs=Runs(
+            len(runs),
             lambda: (
                 replace(run, score=run.score + shift, trace=tuple(t + shift for t in run.trace))
                 for run in runs
-            )
+            ),
         ),
     )
 

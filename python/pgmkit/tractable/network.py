@@ -21,7 +21,7 @@ from pgmkit.inference.variables import Given
 from pgmkit.models import BayesianNetwork
 from pgmkit.models.directed import DirectedModel
 from pgmkit.models.summary import describe_network
-from pgmkit.options import whole_number
+from pgmkit.options import one_of, whole_number
 from pgmkit.progress import ProgressOption
 from pgmkit.sharing import cached_property
 from pgmkit.tractable.circuit import MOST_EDGES, Circuit, TooManyEdges, compile_circuit
@@ -29,7 +29,7 @@ from pgmkit.tractable.engine import CircuitEngine
 from pgmkit.tractable.events import log_conditional, marked_states
 from pgmkit.tractable.record import LearningRecord
 from pgmkit.tractable.sdd import export_sdd
-from pgmkit.wording import counted, listing, suggestion
+from pgmkit.wording import counted
 
 
 class TractableNetwork(DirectedModel):
@@ -174,12 +174,7 @@ class TractableNetwork(DirectedModel):
     def _make_engine(self, method: str) -> Engine:
         if method in ("auto", CircuitEngine.method):
             return self._circuit_engine
-        if method not in METHODS:
-            known = (CircuitEngine.method, *METHODS)
-            raise OptionError(
-                f"method must be one of {listing(known)}; got {method!r:.60}"
-                f"{suggestion(method, known)}"
-            )
+        one_of("method", method, (CircuitEngine.method, *METHODS))
         return self._network._engine(method)
 
 
