@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 
 import pgmkit as pk
-from pgmkit.sharing import cached_property
+from pgmkit.base.sharing import cached_property
 
 KINDS = ("categorical", "continuous", "mixed")
 GAP_SHARE, GROUPS = 0.12, 40

@@ -14,7 +14,7 @@ NATIVE_LAYERS = """
 """.split()  # noqa: SIM905
 
 PYTHON_LAYERS = """
-    _core version wording errors options sharing memory progress kernels extras
+    _core errors base
     files data cluster draw graph knowledge local_models prior_network priors scores
     parameters independence methods inference incomplete formats causal uncertainty models
     examples structure learning averaging resampling markov tractable loading sklearn cli

@@ -7,6 +7,8 @@ from . import sklearn as sklearn
 from .averaging import MixingWarning as MixingWarning
 from .averaging import Posterior as Posterior
 from .averaging import posterior as posterior
+from .base.progress import Progress as Progress
+from .base.version import __version__ as __version__
 from .causal import Effect as Effect
 from .data import Dataset as Dataset
 from .data import discretise as discretise
@@ -44,7 +46,6 @@ from .models import fit as fit
 from .models import marginal_likelihood as marginal_likelihood
 from .models.model import Model as Model
 from .parameters.coefficients import Coefficients as Coefficients
-from .progress import Progress as Progress
 from .resampling import Bootstrap as Bootstrap
 from .resampling import BootstrapEffect as BootstrapEffect
 from .resampling import CrossValidation as CrossValidation
@@ -60,4 +61,3 @@ from .tractable.learning import learn_tractable as learn_tractable
 from .tractable.network import TractableNetwork as TractableNetwork
 from .uncertainty import CredibleIntervals as CredibleIntervals
 from .uncertainty import ParameterPosterior as ParameterPosterior
-from .version import __version__ as __version__

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from pgmkit.base.options import checked_seed, real_number, whole_number
 from pgmkit.data.table import MAX_STATES
 from pgmkit.errors import OptionError
 from pgmkit.models import BayesianNetwork
-from pgmkit.options import checked_seed, real_number, whole_number
 from pgmkit.parameters import Regression
 from pgmkit.parameters.given import shape_of
 from pgmkit.parameters.table import require_room

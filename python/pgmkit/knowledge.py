@@ -5,10 +5,10 @@ import numbers
 from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any
 
-from pgmkit.data.read_only import ReadOnly
+from pgmkit.base.read_only import ReadOnly
+from pgmkit.base.wording import counted, suggestion
 from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.graph import DAG, Arc
-from pgmkit.wording import counted, suggestion
 
 
 class Knowledge:

@@ -4,16 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from pgmkit import methods, priors
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import counted
 from pgmkit.data import Dataset, Source, as_dataset
-from pgmkit.data.warn import warn
 from pgmkit.errors import InferenceWarning, Interrupted, OptionError, nothing_found_yet
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_prior
 from pgmkit.parameters.tree import Tree, without_idle_parents
-from pgmkit.progress import Reporter
 from pgmkit.structure import ScoreCache, SearchResult
 from pgmkit.structure.searching import only_graphs, require_search_options, search
-from pgmkit.wording import counted
 
 _ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
 _SHARE_FOR_SEARCH, _LEAST_SECONDS_FOR_EM = 0.8, 0.5  # with gaps, fitting takes time too

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pgmkit.base.options import one_of
+from pgmkit.base.wording import listing
 from pgmkit.errors import OptionError
-from pgmkit.options import one_of
-from pgmkit.wording import listing
 
 Kind = Literal["table", "tree", "normal", "conditional_gaussian", "logistic", "softmax", "poisson"]
 Types = Mapping[str, str]

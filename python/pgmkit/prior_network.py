@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from pgmkit._core import exact as native
+from pgmkit.base.memory import memory_ceiling
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset, State, StateIndex
 from pgmkit.data.new_states import merged_states
 from pgmkit.data.rows import encode_rows
 from pgmkit.data.table import Reals, gap_code
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, OptionError, TooLarge
-from pgmkit.memory import memory_ceiling
-from pgmkit.sharing import cached_property
-from pgmkit.wording import counted, listing
 
 Family = Mapping[str, tuple[State, ...]]
 """The states of a table's axes by name: the parents, then the node."""

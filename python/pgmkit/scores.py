@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 
 from pgmkit._core.gaussian import WishartPrior
 from pgmkit._core.scoring import TableScore, TableScoreKind
+from pgmkit.base.options import by_name, real_number
 from pgmkit.errors import OptionError
-from pgmkit.options import by_name, real_number
 from pgmkit.prior_network import Network, checked_network
 
 __all__ = [

@@ -12,9 +12,9 @@ import pytest
 from click.testing import CliRunner
 
 import pgmkit as pk
+from pgmkit.base.progress import Reporter
 from pgmkit.cli.bootstrap import bootstrap as command
 from pgmkit.cluster import spread, tasks, timing
-from pgmkit.progress import Reporter
 from resampling.tables import chain, herds
 
 DATA = pk.examples.random_network(10, seed=1).sample(500)

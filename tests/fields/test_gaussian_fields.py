@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 import pgmkit as pk
+from pgmkit.base.progress import Reporter
 from pgmkit.markov.gaussian import GaussianMarkovNetwork
 from pgmkit.markov.graphical_lasso import learn_gaussian
-from pgmkit.progress import Reporter
 
 NAMES, MEAN = list("abcde"), np.arange(5.0)
 RING = np.eye(5) + 0.4 * (np.roll(np.eye(5), 1, 0) + np.roll(np.eye(5), -1, 0))

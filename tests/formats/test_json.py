@@ -78,7 +78,7 @@ def test_a_version_1_file_still_opens():
         ('"version": 1', '"version": ' + "[" * 200_000, "nested far too deeply"),
         ('"version": 1', '"version": 1, "extra": 0', '"extra" is not a field'),
         ('"format": "pgmkit"', '"format": "other"', "not a pgmkit model"),
-        ('"bayesian_network"', '"markov_network"', "'markov_network', but"),
+        ('"bayesian_network"', '"influence_diagram"', "'influence_diagram', but"),
         ('"name": "ok"', '"name": "0"', "'0' appears twice"),
         ('"parents": ["0"]', '"parents": ["okay"]', "node 'ok': .* 'okay', which is not a node"),
         ('"parents": ["größe"]', '"parents": ["ok"]', "cycle: 0 -> ok -> 0"),

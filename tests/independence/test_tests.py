@@ -14,9 +14,9 @@ from scipy import stats
 
 import pgmkit as pk
 from pgmkit._core.scoring import supported_kernels
+from pgmkit.base.progress import Reporter
 from pgmkit.data.parts import Parts
 from pgmkit.independence import tester
-from pgmkit.progress import Reporter
 from scores.naive import random_table, tables
 
 IN_R = {"mi": "g2", "x2": "chi2", "mi-adf": "g2_adjusted", "zf": "fisher_z"}

@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 
 import pgmkit as pk
 from pgmkit._core.scoring import supported_kernels
+from pgmkit.base.progress import Reporter
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.markov.fits import (
     EXACT,
@@ -26,7 +27,6 @@ from pgmkit.markov.learners import regressions
 from pgmkit.markov.pseudo_likelihood import pseudo_log_likelihoods
 from pgmkit.markov.trainer import Trainer
 from pgmkit.markov.training_data import edge_rules
-from pgmkit.progress import Reporter
 
 
 def dataset_of(rows, sizes, weights=None):

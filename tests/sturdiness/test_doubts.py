@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
-from pgmkit.data.warn import collected, warn, warn_of_some
+from pgmkit.base.warn import collected, warn, warn_of_some
 
 
 def test_bins_are_fitted_exactly_by_their_source_column():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
-from pgmkit.memory import group_limits
+from pgmkit.base.memory import group_limits
 from sturdiness.programs import run_program
 
 needs_a_cap = pytest.mark.skipif(
@@ -73,6 +73,7 @@ def test_the_defaults_obey_a_cap_and_running_out_is_an_error(tmp_path):
 
         net = pk.examples.random_network(40)
         rows = net.sample(3000)
+        pk.search, pk.bootstrap  # imported now, since Python cannot load a module without room
 
         def under(cap, job):
             if os.fork() == 0:

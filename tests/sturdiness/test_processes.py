@@ -7,7 +7,7 @@ def test_children_get_the_parents_answers(tmp_path):
     program = """
         import contextlib, io, multiprocessing, signal
         import pgmkit as pk
-        from pgmkit import progress
+        from pgmkit.base import progress
 
         def work(net):
             signal.alarm(60)

@@ -8,13 +8,13 @@ from pgmkit.averaging.draws import Draws
 from pgmkit.averaging.exact import affordable_work
 from pgmkit.averaging.starts import Graph, as_graph, starting_graphs
 from pgmkit.averaging.target import Setup, Target
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import require_memory
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import collected
 from pgmkit.cluster import Allowance, ExecutorOption, Poll, spread
-from pgmkit.data.warn import collected
 from pgmkit.errors import nothing_found_yet
 from pgmkit.graph import DAG
-from pgmkit.kernels import chosen_kernels
-from pgmkit.memory import require_memory
-from pgmkit.progress import Reporter
 from pgmkit.structure.resources import resources
 
 _SWEEPS = 8000

@@ -9,14 +9,14 @@ from pgmkit.averaging.diagnostics import MixingWarning, tally
 from pgmkit.averaging.draws import Draws
 from pgmkit.averaging.result import Posterior
 from pgmkit.averaging.target import Setup, Target
+from pgmkit.base.options import checked_seed, one_of, true_or_false, whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import warn
 from pgmkit.cluster import ExecutorOption, checked_executor
 from pgmkit.data import Source
-from pgmkit.data.warn import warn
 from pgmkit.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
 from pgmkit.graph import DAG
 from pgmkit.knowledge import Knowledge
-from pgmkit.options import checked_seed, one_of, true_or_false, whole_number
-from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.structure import ScoreCache
 from pgmkit.structure.objective import ScoreOption, StructurePriorOption
 from pgmkit.structure.settings import MaxParents

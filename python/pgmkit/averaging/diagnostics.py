@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgmkit.averaging.draws import Draws, Integers
+from pgmkit.base.wording import counted
 from pgmkit.data.table import Reals
 from pgmkit.errors import InferenceWarning
 from pgmkit.graph import Arc
-from pgmkit.wording import counted
 
 _BATCHES, _BATCHES_PER_CHAIN = 20, 10
 _MOST_DISAGREEMENT = 0.2

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.sharing import cached_property
 from pgmkit.graph import DAG
-from pgmkit.sharing import cached_property
 
 Integers = NDArray[np.integer[Any]]
 

@@ -12,10 +12,10 @@ from pgmkit._core import posterior as core
 from pgmkit._core.listing import Refusal
 from pgmkit.averaging.draws import Draws
 from pgmkit.averaging.target import Setup
+from pgmkit.base.memory import describe_bytes, memory_ceiling
+from pgmkit.base.progress import Reporter
 from pgmkit.errors import TooLarge
 from pgmkit.graph import Arc
-from pgmkit.memory import describe_bytes, memory_ceiling
-from pgmkit.progress import Reporter
 from pgmkit.structure.resources import resources
 
 # Past these, the alternating sums take days and lose their digits, and the subsets fill 32 bits.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pgmkit.averaging.diagnostics import variance_of_sum
+from pgmkit.base.warn import collected, warn, warn_of_some
 from pgmkit.data.table import Reals
-from pgmkit.data.warn import collected, warn, warn_of_some
 from pgmkit.errors import ImpossibleEvidence, InferenceWarning
 from pgmkit.graph import DAG
 from pgmkit.inference import Answer

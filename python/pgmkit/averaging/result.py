@@ -12,6 +12,11 @@ from pgmkit.averaging.diagnostics import Diagnostics, variance_of_sum
 from pgmkit.averaging.draws import Draws
 from pgmkit.averaging.exact import ExactSampler
 from pgmkit.averaging.queries import Values, averaged_answer
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import checked_seed, thread_count, whole_number
+from pgmkit.base.progress import ProgressOption
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG
@@ -20,14 +25,9 @@ from pgmkit.graph.graphs import undirect
 from pgmkit.graph.names import Names, known_name
 from pgmkit.inference import Answer
 from pgmkit.inference.calls import Call, Options
-from pgmkit.memory import require_memory
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.models.fitting import DEFAULT_PRIOR
-from pgmkit.options import checked_seed, thread_count, whole_number
-from pgmkit.progress import ProgressOption
-from pgmkit.sharing import cached_property
 from pgmkit.structure.settings import Settings
-from pgmkit.wording import counted, listing
 
 _GRAPHS_FOR_ESTIMATES = 4000
 _BYTES_PER_DRAWN_NODE = 100

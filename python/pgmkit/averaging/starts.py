@@ -4,8 +4,8 @@ import random
 
 from pgmkit import methods
 from pgmkit.averaging.target import Setup, Target
+from pgmkit.base.progress import Reporter
 from pgmkit.graph import DAG
-from pgmkit.progress import Reporter
 from pgmkit.structure import SearchResult, constraints, search
 from pgmkit.structure.problem import Problem
 

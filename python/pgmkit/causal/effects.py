@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from pgmkit.base.wording import listing
 from pgmkit.causal.adjustment import require_pair
 from pgmkit.data import State
 from pgmkit.data.table import Reals
@@ -15,7 +16,6 @@ from pgmkit.errors import OptionError
 from pgmkit.graph import DAG
 from pgmkit.inference.answer import Answer
 from pgmkit.parameters import Conditional
-from pgmkit.wording import listing
 
 if TYPE_CHECKING:
     from pgmkit.draw.scene import Scene

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Set
 
-from pgmkit.data.warn import warn
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.errors import InferenceWarning
 from pgmkit.graph import DAG, PDAG, Arc
-from pgmkit.wording import listing
 
 UNDECIDED = "This effect rests on"  # how the warning starts
 

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from pgmkit import formats
+from pgmkit.base.wording import counted
 from pgmkit.cli.pictures import checked_view, view_options
 from pgmkit.cli.reading import discretised, read_dataset
 from pgmkit.cli.reporting import INTERRUPTED, echo_json, json_option
@@ -23,7 +24,6 @@ from pgmkit.errors import Interrupted, OptionError
 from pgmkit.files import text_files
 from pgmkit.graph.arc_probabilities import ArcProbabilities, ArcRow
 from pgmkit.models import fit
-from pgmkit.wording import counted
 
 arc_options = combined(
     click.option("-o", "--output", metavar="TABLE", help="A .csv file for every arc's figures."),

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pgmkit.base.wording import counted
 from pgmkit.markov.network import MarkovNetwork
 from pgmkit.markov.undirected import UndirectedModel
 from pgmkit.models.directed import DirectedModel
 from pgmkit.parameters import Conditional, Regression, Table, Tree
 from pgmkit.parameters.regression import HasCoefficients
 from pgmkit.tractable.network import TractableNetwork
-from pgmkit.wording import counted
 
 
 def summary(model: Any) -> dict[str, Any]:

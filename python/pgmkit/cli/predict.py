@@ -7,6 +7,8 @@ from typing import Any, cast
 import click
 import numpy as np
 
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import warn
 from pgmkit.cli.evidence import method_arguments, method_options
 from pgmkit.cli.reading import file_options
 from pgmkit.cli.reporting import Command
@@ -16,12 +18,10 @@ from pgmkit.data.export import arrow_categories, arrow_numbers
 from pgmkit.data.layout import FileOptions
 from pgmkit.data.sources import read_column
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, ImpossibleEvidence
 from pgmkit.graph.names import known_name
 from pgmkit.loading import load
 from pgmkit.models.model import Model
-from pgmkit.progress import Reporter
 
 _CELLS_AT_ONCE = 1 << 23
 

@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pgmkit.base.warn import collected
+from pgmkit.base.wording import listing
 from pgmkit.cli.contents import node_describer
-from pgmkit.data.warn import collected
 from pgmkit.draw.graphs import graph_scene
 from pgmkit.draw.links import Diagram
 from pgmkit.draw.neighbourhood import Neighbourhoods, fits
@@ -15,7 +16,6 @@ from pgmkit.errors import TooLarge
 from pgmkit.graph.pictures import ROOM
 from pgmkit.models.directed import DirectedModel
 from pgmkit.models.pictures import ROOM_FOR_BARS
-from pgmkit.wording import listing
 
 _NEIGHBOURS_DRAWN = 12
 _LINES_IF_SMALL, _LINES_IF_LARGE = 500, 40

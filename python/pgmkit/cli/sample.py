@@ -6,6 +6,7 @@ from typing import Any
 import click
 import numpy as np
 
+from pgmkit.base.options import checked_seed
 from pgmkit.cli.evidence import (
     evidence_arguments,
     evidence_options,
@@ -15,7 +16,6 @@ from pgmkit.cli.evidence import (
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.tables import TableOutput, table_options
 from pgmkit.loading import load
-from pgmkit.options import checked_seed
 
 _CELLS_AT_ONCE = 1 << 25
 

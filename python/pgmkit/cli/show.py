@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pgmkit.base.extras import require_extra
 from pgmkit.cli.contents import node_describer, parameters, summary
 from pgmkit.cli.evidence import (
     evidence_arguments,
@@ -15,7 +16,6 @@ from pgmkit.cli.evidence import (
 )
 from pgmkit.cli.pictures import checked_view, tiers_option, view_options
 from pgmkit.cli.reporting import Command, echo_json, json_option
-from pgmkit.extras import require_extra
 from pgmkit.files import text_files
 from pgmkit.graph.names import known_name
 from pgmkit.loading import load

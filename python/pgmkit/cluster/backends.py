@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any, Protocol
 
+from pgmkit.base.extras import require_extra
 from pgmkit.cluster.tasks import Chunk, Job, Parcel, run_chunk, run_parcel
 from pgmkit.errors import Error, OptionError
-from pgmkit.extras import require_extra
 
 
 class DaskClient(Protocol):

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from typing import Any, TypeVar
 
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import warn_of_some
 from pgmkit.cluster.backends import DaskBackend, ExecutorBackend, ExecutorOption
 from pgmkit.cluster.tasks import Abandoned, Job, Poll
 from pgmkit.cluster.threads import Threads
-from pgmkit.data.warn import warn_of_some
 from pgmkit.errors import Error
-from pgmkit.progress import Reporter
 
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pgmkit.data.warn import collected
+from pgmkit.base.warn import collected
 
 Poll = Callable[..., None]
 """Raises an exception once the job is abandoned. It suits `progress=`, as it ignores arguments."""

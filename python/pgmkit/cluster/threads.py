@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any
 
-from pgmkit.memory import require_headroom
+from pgmkit.base.memory import require_headroom
 
 
 class Threads(Executor):

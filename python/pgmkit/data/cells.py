@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pgmkit._core import data as native
+from pgmkit.base.wording import counted
 from pgmkit.data.arrow import add_text
 from pgmkit.data.layout import Layout
 from pgmkit.data.numeric_cells import NumericCells, as_cells
 from pgmkit.data.table import RawColumn
 from pgmkit.errors import DataError
-from pgmkit.wording import counted
 
 Cells: TypeAlias = RawColumn | NumericCells
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from pgmkit.base.wording import listing
 from pgmkit.data import doubts, numeric
 from pgmkit.data.declarations import Declarations
 from pgmkit.data.interpret import (
@@ -29,7 +30,6 @@ from pgmkit.data.table import (
 )
 from pgmkit.data.values import State, as_states, is_mixed
 from pgmkit.errors import DataError
-from pgmkit.wording import listing
 
 TYPE_ADVICE = "To change a type, declare it categorical, continuous or count in types=."
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.data.arrays import read_indices
 from pgmkit.data.cells import Cells, read_cells
 from pgmkit.data.layout import SAMPLE_LINES, FileOptions, Layout, find_layout
@@ -13,7 +14,6 @@ from pgmkit.data.numeric_cells import NumericCells
 from pgmkit.data.table import Numbers, RawColumn, Table, listed
 from pgmkit.data.values import parse_number
 from pgmkit.errors import DataError
-from pgmkit.wording import counted, listing
 
 # Short samples cannot tell the many one-byte encodings apart, so only the commonest is tried.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]

@@ -3,16 +3,16 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
+from pgmkit.base.options import thread_count, whole_number
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing, suggestion
 from pgmkit.data.bins import Distribution, bin_labels
 from pgmkit.data.dataset import Dataset, as_dataset
 from pgmkit.data.hartemink import merge_bins
 from pgmkit.data.rows import cut
 from pgmkit.data.sources import Source
 from pgmkit.data.table import MAX_STATES, require_columns
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, OptionError
-from pgmkit.options import thread_count, whole_number
-from pgmkit.wording import listing, suggestion
 
 METHODS = ("quantile", "uniform", "hartemink")
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.memory import require_memory
 from pgmkit.data.dataset import Dataset
 from pgmkit.data.table import Reals, code_type
-from pgmkit.memory import require_memory
 
 
 def merge_bins(

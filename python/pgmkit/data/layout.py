@@ -8,8 +8,8 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass, fields
 
+from pgmkit.base.options import true_or_false, whole_number
 from pgmkit.errors import DataError, OptionError
-from pgmkit.options import true_or_false, whole_number
 
 _SAMPLE_RECORDS = 30
 SAMPLE_LINES = 2 * _SAMPLE_RECORDS

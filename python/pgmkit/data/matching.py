@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
+from pgmkit.base.wording import counted, listing, suggestion
 from pgmkit.data.interpret import GAP_TOKENS, Spelling, decimal_mark, labels
 from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type, gap_code
 from pgmkit.data.values import State, identity, meaning, plain
-from pgmkit.wording import counted, listing, suggestion
 
 
 class StateIndex:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.data.design import Groups
 from pgmkit.data.table import Codes, Reals
 from pgmkit.data.values import State
-from pgmkit.wording import counted, listing
 
 _MOST_SHOWN = 40
 

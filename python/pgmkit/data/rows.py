@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import numeric
 from pgmkit.data.dataset import Dataset, open_table
 from pgmkit.data.design import side_column
@@ -27,9 +29,7 @@ from pgmkit.data.table import (
     listed,
 )
 from pgmkit.data.values import State
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError
-from pgmkit.wording import listing
 
 NEW_GROUP = 2**32 - 1
 

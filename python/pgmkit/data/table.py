@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.wording import listing, suggestion
 from pgmkit.errors import DataError
-from pgmkit.wording import listing, suggestion
 
 Codes: TypeAlias = NDArray[np.unsignedinteger[Any]]
 Reals: TypeAlias = NDArray[np.float64]

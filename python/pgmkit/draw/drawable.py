@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from pgmkit.base.extras import MissingExtra, require_extra
 from pgmkit.errors import OptionError, TooLarge
-from pgmkit.extras import MissingExtra, require_extra
 from pgmkit.files import text_files
 
 if TYPE_CHECKING:

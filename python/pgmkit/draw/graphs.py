@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from pgmkit.base.wording import counted
 from pgmkit.draw.frame import Key, arrowhead, framed
 from pgmkit.draw.layout import Arranger, Layout
 from pgmkit.draw.links import Diagram, Link, Tiers
@@ -22,7 +23,6 @@ from pgmkit.draw.scene import (
     stacked,
 )
 from pgmkit.draw.text import paragraph
-from pgmkit.wording import counted
 
 OUTLINE = Stroke(SLATE, 0.8)
 DASHED = OUTLINE._replace(dashes=(2.5, 2))

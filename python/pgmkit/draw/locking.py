@@ -1,5 +1,5 @@
 """Graphviz and matplotlib are not safe to use from two threads at once, so they take turns."""
 
-from pgmkit.sharing import ProcessLock
+from pgmkit.base.sharing import ProcessLock
 
 LOCK = ProcessLock()

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.draw.links import Diagram, Link
-from pgmkit.wording import counted, listing
 
 LINKS_PER_NODE = 4
 """The room for links, for each node that there is room for."""

@@ -14,11 +14,11 @@ from matplotlib.path import Path
 from matplotlib.text import Text as TextArtist
 from matplotlib.transforms import Affine2D
 
-from pgmkit.data.warn import warn
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.draw.locking import LOCK
 from pgmkit.draw.scene import WHITE, Box, Line, Scene, Text
 from pgmkit.draw.text import FAMILY
-from pgmkit.wording import listing
 
 _DOTS_PER_INCH = 300
 _MOST_PIXELS, _MOST_PIXELS_A_SIDE = 25e6, 30_000

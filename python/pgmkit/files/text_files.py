@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO, TypeVar, cast
 
+from pgmkit.base.memory import require_memory
 from pgmkit.errors import FormatError, OptionError
 from pgmkit.files import atomic
-from pgmkit.memory import require_memory
 
 Result = TypeVar("Result")
 Handler = TypeVar("Handler")

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.data.table import Reals
 from pgmkit.formats.bif_syntax import WORD, Distribution, Entry, Parser
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.declared import Family, Rows, States, Variable, assemble
 from pgmkit.formats.writing import row_texts, spellable_tables
 from pgmkit.parameters.given import describe_row, shape_of
-from pgmkit.wording import counted, listing
 
 _BARE = re.compile(WORD)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgmkit.data.warn import warn
+from pgmkit.base.warn import warn
 from pgmkit.formats.contents import Contents, MarkovContents
 from pgmkit.formats.declared import Family, Rows, Variable, assemble
 from pgmkit.formats.uai_factors import FIRST_SIZE, Factor, FactorFile, write_factors

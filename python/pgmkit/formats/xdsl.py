@@ -7,6 +7,7 @@ from html import escape
 
 import numpy as np
 
+from pgmkit.base.wording import listing
 from pgmkit.data.table import Reals
 from pgmkit.formats import xml_tree
 from pgmkit.formats.contents import Contents
@@ -15,7 +16,6 @@ from pgmkit.formats.scanner import at_line
 from pgmkit.formats.writing import row_texts, spellable_tables
 from pgmkit.formats.xml_tree import TRIMMED, Element
 from pgmkit.parameters.given import BadRow, given_table
-from pgmkit.wording import listing
 
 _DEFINITIONS = {
     "cpt": ("probabilities",),

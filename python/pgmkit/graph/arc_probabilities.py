@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
+from pgmkit.base.options import real_number
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
 from pgmkit.data.export import optional_library
 from pgmkit.draw import Picture, PicturePath, drawn
 from pgmkit.errors import OptionError
@@ -12,9 +15,6 @@ from pgmkit.graph.consensus import weighted_consensus
 from pgmkit.graph.graphs import DAG, PDAG, undirect
 from pgmkit.graph.names import Arc, known_name, unordered
 from pgmkit.graph.pictures import DrawableGraph, View
-from pgmkit.options import real_number
-from pgmkit.sharing import cached_property
-from pgmkit.wording import counted
 
 if TYPE_CHECKING:
     from pgmkit.draw.links import Diagram

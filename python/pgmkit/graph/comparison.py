@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pgmkit.base.wording import listing
 from pgmkit.errors import OptionError
 from pgmkit.graph.graphs import DAG, PDAG
 from pgmkit.graph.names import Arc, unordered
 from pgmkit.graph.pictures import DrawableGraph
-from pgmkit.wording import listing
 
 if TYPE_CHECKING:
     from pgmkit.draw.links import Diagram

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.errors import OptionError
 from pgmkit.graph import export, networkx_graphs, walks
 from pgmkit.graph.members import MemberCounter, list_members
@@ -19,7 +20,6 @@ from pgmkit.graph.names import (
 )
 from pgmkit.graph.orientation import Orientation, decided_arcs
 from pgmkit.graph.pictures import DrawableGraph
-from pgmkit.wording import counted, listing
 
 if TYPE_CHECKING:
     from pgmkit.draw.links import Diagram

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from pgmkit._core import graphs as core
+from pgmkit.base.wording import listing
 from pgmkit.errors import OptionError
 from pgmkit.graph.names import Arc
-from pgmkit.wording import listing
 
 
 class Orientation:

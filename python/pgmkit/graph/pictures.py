@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
+from pgmkit.base.options import whole_number
+from pgmkit.base.wording import listing
 from pgmkit.draw import Drawable, Picture, PicturePath, checked_title, drawn
 from pgmkit.errors import OptionError
 from pgmkit.graph.names import Names, distinct_names, known_name, known_names
-from pgmkit.options import whole_number
-from pgmkit.wording import listing
 
 if TYPE_CHECKING:
     from pgmkit.draw.links import Diagram, Tiers

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.models import Network
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import thread_count
 from pgmkit.data import Dataset
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import gap_masks
 from pgmkit.errors import DataError
-from pgmkit.memory import require_memory
-from pgmkit.options import thread_count
 
 # A row gets a draw for each unit of its weight, as more would pass for evidence. Where that
 # adds more draws than this, all weights are scaled down instead.

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.errors import DataError, TooLarge
 from pgmkit.incomplete.tables import TableSteps
-from pgmkit.memory import require_memory
 
 MOST_CELLS = 6_000
 _STEP = 1e-6

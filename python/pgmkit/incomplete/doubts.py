@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.incomplete.problem import Problem
 from pgmkit.incomplete.record import EMRecord
 from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table, Tree
-from pgmkit.wording import counted, listing
 
 
 def widened(problem: Problem, node: Conditional) -> Conditional:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.wording import listing
 from pgmkit.errors import DataError, Interrupted
 from pgmkit.incomplete.doubts import widened
 from pgmkit.incomplete.gaussian import GaussianSteps
@@ -14,7 +15,6 @@ from pgmkit.incomplete.problem import Problem
 from pgmkit.incomplete.record import EXACT, MONTE_CARLO, EMRecord
 from pgmkit.incomplete.tables import TableSteps
 from pgmkit.parameters import Conditional
-from pgmkit.wording import listing
 
 Fitted = tuple[list[Conditional], EMRecord]
 

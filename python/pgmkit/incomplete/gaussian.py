@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.expectation import GaussianExpectation
+from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.parts import Parts
 from pgmkit.data.table import Reals
@@ -15,7 +16,6 @@ from pgmkit.errors import DataError
 from pgmkit.incomplete.iterating import Expected, Steps
 from pgmkit.incomplete.problem import Problem
 from pgmkit.parameters import Conditional, Regression
-from pgmkit.sharing import cached_property
 
 _LOG_SD_RANGE = (math.log(1e-6), math.log(1e6))  # an exact fit keeps a finite density
 _COLLINEAR = 1e-11

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmkit.base.options import whole_number
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State
 from pgmkit.data.declarations import checked_states
 from pgmkit.data.table import MAX_STATES, code_type, gap_code
@@ -13,8 +15,6 @@ from pgmkit.errors import OptionError
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_names
 from pgmkit.incomplete.problem import Problem
-from pgmkit.options import whole_number
-from pgmkit.wording import listing
 
 Latent = Mapping[str, int | str | Sequence[State]] | None
 """For each latent node, its number of states, the states themselves, or "continuous"."""

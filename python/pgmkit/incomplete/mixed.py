@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmkit.base.warn import collected
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
-from pgmkit.data.warn import collected
 from pgmkit.errors import DataError
 from pgmkit.incomplete.completions import Completions
 from pgmkit.incomplete.iterating import Expected, Steps
@@ -16,7 +17,6 @@ from pgmkit.incomplete.likelihood import SampledLikelihood, compiled
 from pgmkit.incomplete.problem import Problem
 from pgmkit.parameters import Conditional, Table, Tree
 from pgmkit.parameters.estimation import estimate
-from pgmkit.wording import listing
 
 Nodes = dict[str, Conditional]
 

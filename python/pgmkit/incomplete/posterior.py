@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgmkit.base.memory import require_memory
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.graph import DAG
@@ -14,7 +15,6 @@ from pgmkit.incomplete.estimating import estimate
 from pgmkit.incomplete.latent import with_latent
 from pgmkit.incomplete.problem import Problem, Settings
 from pgmkit.incomplete.tables import TableSteps
-from pgmkit.memory import require_memory
 from pgmkit.parameters import Table
 
 _BURN_IN, _MOST_THINNING, _BATCHES = 200, 10, 50

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.exact import TooDense
+from pgmkit.base.memory import memory_ceiling, require_memory
+from pgmkit.base.progress import Reporter
+from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import gap_masks, take_columns
 from pgmkit.errors import TooLarge
 from pgmkit.graph import DAG
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
-from pgmkit.memory import memory_ceiling, require_memory
 from pgmkit.parameters import Conditional
 from pgmkit.parameters.nodes import estimate_nodes
 from pgmkit.priors import Prior
-from pgmkit.progress import Reporter
-from pgmkit.sharing import cached_property
 
 MAX_ITERATIONS, TOLERANCE, RESTARTS = 1000, 1e-9, 9
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pgmkit.wording import counted, listing
+from pgmkit.base.wording import counted, listing
 
 EXACT, MONTE_CARLO = "em", "monte_carlo_em"
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from pgmkit._core.expectation import TableExpectation
+from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.incomplete.iterating import Expected, Steps
 from pgmkit.incomplete.problem import Problem
-from pgmkit.memory import require_memory
 from pgmkit.parameters import Conditional, Table
 from pgmkit.parameters.estimation import fitted_table
 from pgmkit.parameters.table import require_room

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmkit._core.independence import OutOfTime
+from pgmkit.base.options import thread_count
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import gap_masks
 from pgmkit.data.table import require_columns
-from pgmkit.data.warn import warn
 from pgmkit.errors import TooLarge, nothing_found_yet
 from pgmkit.graph.names import Names, distinct_names
 from pgmkit.independence.tester import (
@@ -22,9 +25,6 @@ from pgmkit.independence.tester import (
     checked_test,
     p_value_of,
 )
-from pgmkit.options import thread_count
-from pgmkit.progress import ProgressOption, Reporter
-from pgmkit.wording import counted, listing
 
 # Past this, one target's tests cost less than the matrices over all pairs of numeric columns.
 _MOST_COLUMNS_TO_PREPARE = 3000

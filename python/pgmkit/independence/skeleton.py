@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pgmkit.base.sharing import cached_property
 from pgmkit.graph import Arc
 from pgmkit.graph.names import unordered
 from pgmkit.independence.tester import NO_TRIPLES, Flags, Nodes, Reals, Tester, pairs_of
-from pgmkit.sharing import cached_property
 
 Level = tuple[Nodes, Nodes]
 """The pairs that sets of one size separated, and those sets."""

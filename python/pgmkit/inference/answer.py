@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgmkit.base.wording import listing, suggestion
 from pgmkit.data import State, StateIndex
 from pgmkit.data.table import Reals
 from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import DataError, OptionError
-from pgmkit.wording import listing, suggestion
 
 if TYPE_CHECKING:
     from pgmkit.draw.scene import Scene

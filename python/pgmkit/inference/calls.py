@@ -5,13 +5,13 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from pgmkit.data.warn import warn
+from pgmkit.base.memory import memory_ceiling
+from pgmkit.base.options import checked_seed, thread_count, whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import counted, listing
 from pgmkit.errors import ImpossibleEvidence, InferenceWarning, Interrupted, OptionError, TooLarge
 from pgmkit.inference.engine import Effort, Engine, Estimate, Impossible
-from pgmkit.memory import memory_ceiling
-from pgmkit.options import checked_seed, thread_count, whole_number
-from pgmkit.progress import ProgressOption, Reporter
-from pgmkit.wording import counted, listing
 
 
 class Options(TypedDict, total=False):

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.progress import Reporter
 from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError
-from pgmkit.progress import Reporter
 
 Column = NDArray[Any]
 """Codes of `code_type(states)`, whose largest value is a gap; or floats, with NaN for a gap."""

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pgmkit._core import exact as native
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import describe_bytes
+from pgmkit.base.sharing import ProcessLock
 from pgmkit.data.table import Reals
 from pgmkit.errors import TooLarge
 from pgmkit.inference.engine import Batch, Column, Effort, Evidence
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.passes import Limits, PassEngine, limits_of
-from pgmkit.kernels import chosen_kernels
-from pgmkit.memory import describe_bytes
-from pgmkit.sharing import ProcessLock
 
 EXACT_METHODS = ("junction_tree", "elimination")
 _ADVICE = "Pass method='likelihood_weighting' for an approximation"

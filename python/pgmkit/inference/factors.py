@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmkit._core import exact as native
+from pgmkit.base.sharing import cached_property
 from pgmkit.data.table import Reals
-from pgmkit.sharing import cached_property
 
 
 @dataclass(frozen=True, eq=False)

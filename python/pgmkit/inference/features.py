@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.field import Field
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.sharing import cached_property
 from pgmkit.data.table import Reals
-from pgmkit.kernels import chosen_kernels
-from pgmkit.sharing import cached_property
 
 Indices = NDArray[np.int64]
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pgmkit._core import exact, trees
+from pgmkit.base.sharing import cached_property
 from pgmkit.inference.exact import ExactEngine, JunctionTree
 from pgmkit.inference.factors import Factors
 from pgmkit.parameters import Conditional, Table
-from pgmkit.sharing import cached_property
 
 
 class _TreeFactors(Factors):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.options import real_number
 from pgmkit.data import State
 from pgmkit.data.rows import Encoding, cut
 from pgmkit.data.table import Reals, Unreadable
@@ -16,7 +17,6 @@ from pgmkit.errors import DataError, ImpossibleEvidence, OptionError
 from pgmkit.graph.names import Names, distinct_names, known_name
 from pgmkit.inference.answer import state_index
 from pgmkit.inference.engine import Evidence
-from pgmkit.options import real_number
 
 Given = Mapping[str, Any] | None
 """For some nodes by name, a state or a number; for soft evidence, a dict of weights by state."""

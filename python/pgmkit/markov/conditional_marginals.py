@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import whole_number
 from pgmkit.data.table import Reals
 from pgmkit.graph.names import Names
 from pgmkit.inference.calls import Call, warn_if_rough
 from pgmkit.inference.engine import Batch, Engine, Estimate
 from pgmkit.inference.variables import Variables
-from pgmkit.memory import require_memory
-from pgmkit.options import whole_number
 
 
 def query_sets(sets: int | Iterable[Names], variables: Variables) -> list[list[int]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pgmkit.base.wording import listing
 from pgmkit.errors import OptionError
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.graph.names import distinct_names, known_name
@@ -12,7 +13,6 @@ from pgmkit.inference.features import FeatureArrays
 from pgmkit.markov.feature import States
 from pgmkit.models import BayesianNetwork
 from pgmkit.parameters import Table
-from pgmkit.wording import listing
 
 Scope = str | Sequence[str]
 GivenFactors = Mapping[Scope, ArrayLike] | Iterable[tuple[Scope, ArrayLike]]

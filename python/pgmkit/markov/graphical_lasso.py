@@ -12,18 +12,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.extras import require_extra
+from pgmkit.base.progress import Reporter
+from pgmkit.base.sharing import ProcessLock
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.dataset import require_complete
 from pgmkit.data.table import Reals
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, Interrupted
-from pgmkit.extras import require_extra
 from pgmkit.formats.contents import GaussianContents, Learning
 from pgmkit.graph import Arc
 from pgmkit.markov.gaussian import GaussianMarkovNetwork
-from pgmkit.progress import Reporter
-from pgmkit.sharing import ProcessLock
-from pgmkit.wording import listing
 
 Support = NDArray[np.bool_]
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.options import by_name, checked_seed, real_number
+from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.rows import Encoding
 from pgmkit.errors import OptionError, nothing_found_yet
@@ -17,8 +19,6 @@ from pgmkit.markov.graphical_lasso import learn_gaussian
 from pgmkit.markov.learners import LEARNERS
 from pgmkit.markov.network import MarkovNetwork
 from pgmkit.markov.training import Training
-from pgmkit.options import by_name, checked_seed, real_number
-from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.resampling import tuning_rows
 
 

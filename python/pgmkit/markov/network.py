@@ -8,6 +8,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from pgmkit._core.field import Field
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
 from pgmkit.data import Source, State
 from pgmkit.data.declarations import checked_states
 from pgmkit.data.rows import NewRows
@@ -27,8 +29,6 @@ from pgmkit.markov.feature import Feature, as_arrays, as_features
 from pgmkit.markov.partition import NormalisedVerbs, rows_with_gaps
 from pgmkit.markov.pseudo_likelihood import pseudo_log_likelihoods
 from pgmkit.models import BayesianNetwork
-from pgmkit.sharing import cached_property
-from pgmkit.wording import counted
 
 GivenStates = Mapping[str, Sequence[State]]
 

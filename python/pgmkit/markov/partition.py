@@ -7,14 +7,14 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.warn import warn
 from pgmkit.data.table import Reals, gaps_in
-from pgmkit.data.warn import warn
 from pgmkit.errors import InferenceWarning, TooLarge
 from pgmkit.inference.calls import Call, Options, OutOfTime
 from pgmkit.inference.engine import Batch, Column, Estimate, Evidence, Impossible
 from pgmkit.inference.fields import FieldEngines
 from pgmkit.markov.undirected import UndirectedModel
-from pgmkit.sharing import cached_property
 
 _ANNEALING = "annealed_importance_sampling"
 

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from pgmkit._core import markov as core
 from pgmkit._core.listing import Resources
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.progress import Reporter
 from pgmkit.data.table import Codes, Reals
 from pgmkit.inference.features import FeatureArrays, Indices
-from pgmkit.kernels import chosen_kernels
-from pgmkit.progress import Reporter
 
 
 def literals(arrays: FeatureArrays) -> tuple[Indices, NDArray[np.int32], NDArray[np.int32]]:

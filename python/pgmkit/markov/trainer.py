@@ -6,16 +6,16 @@ import numpy as np
 
 from pgmkit._core import markov as core
 from pgmkit._core.listing import Resources
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import memory_ceiling, require_memory
+from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.independence.tester import Flags, Nodes
 from pgmkit.inference.features import FeatureArrays, Indices
-from pgmkit.kernels import chosen_kernels
 from pgmkit.markov.fits import FAINT_RIDGE, JOINT, MOST_CONDITIONS, Fit, Penalty, Precision, orders
 from pgmkit.markov.pseudo_likelihood import literals
 from pgmkit.markov.training_data import EdgeRules, arranged
-from pgmkit.memory import memory_ceiling, require_memory
-from pgmkit.progress import Reporter
 
 # Past this the rows' lists of features are made anew in each pass, which gives the same results.
 _MOST_BYTES_OF_LISTS = 2**31

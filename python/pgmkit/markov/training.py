@@ -8,6 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from pgmkit._core.independence import OutOfTime
+from pgmkit.base.memory import memory_ceiling
+from pgmkit.base.options import by_name, thread_count
+from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset, Source
 from pgmkit.data.rows import Encoding
 from pgmkit.data.table import Reals
@@ -24,9 +27,6 @@ from pgmkit.markov.learners import LEARNERS, Job
 from pgmkit.markov.network import MarkovNetwork
 from pgmkit.markov.trainer import Trainer
 from pgmkit.markov.training_data import EdgeRules
-from pgmkit.memory import memory_ceiling
-from pgmkit.options import by_name, thread_count
-from pgmkit.progress import Reporter
 from pgmkit.resampling import tuning_rows
 
 _OBJECTIVES = ("pseudo_likelihood", "likelihood")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import take_rows
@@ -14,7 +15,6 @@ from pgmkit.independence.tester import Flags
 from pgmkit.knowledge import checked_knowledge
 from pgmkit.resampling.tuning_rows import require_observed
 from pgmkit.resampling.units import Units
-from pgmkit.wording import listing
 
 MOST_STATES = 20_000
 """Of all columns together. Time grows with its square."""

@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted, listing
 from pgmkit.errors import OptionError
 from pgmkit.formats.contents import Learning
 from pgmkit.graph import PDAG, Arc, walks
 from pgmkit.graph.names import Names, known_name, known_names
 from pgmkit.models.model import Model
-from pgmkit.sharing import cached_property
-from pgmkit.wording import counted, listing
 
 
 class UndirectedModel(Model):

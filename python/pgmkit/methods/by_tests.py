@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pgmkit.base.options import by_name
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG
 from pgmkit.independence.colliders import RULES
 from pgmkit.independence.tester import Column, Tester, TestOption, checked_alpha, checked_test
 from pgmkit.knowledge import require_columns
 from pgmkit.methods.method import Method, ScoreMethod, Task
-from pgmkit.options import by_name
 
 _SKELETONS = ("mmpc", "pc", "iamb")
 

@@ -8,12 +8,12 @@ from types import NoneType
 from typing import Any, ClassVar, Self, get_args
 
 from pgmkit._core import structure as core
+from pgmkit.base.options import real_number, true_or_false, whole_number
+from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset
 from pgmkit.graph.names import distinct_names
 from pgmkit.knowledge import Knowledge
 from pgmkit.local_models import LocalModel
-from pgmkit.options import real_number, true_or_false, whole_number
-from pgmkit.progress import Reporter
 
 Index = Mapping[str, int]
 

@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import one_of
+from pgmkit.base.sharing import cached_property
 from pgmkit.data import State
 from pgmkit.data.parts import Parts
 from pgmkit.data.rows import Encoding
@@ -15,9 +18,6 @@ from pgmkit.inference.engine import Column, Engine
 from pgmkit.inference.exact import ExactEngine, JunctionTree
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.variables import Variables
-from pgmkit.memory import require_memory
-from pgmkit.options import one_of
-from pgmkit.sharing import cached_property
 
 
 class ModelBase(ABC):

@@ -8,6 +8,9 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from pgmkit import causal, formats
+from pgmkit.base.options import thread_count, whole_number
+from pgmkit.base.progress import ProgressOption
+from pgmkit.base.sharing import cached_property
 from pgmkit.data import Source, State
 from pgmkit.data.rows import Encoding
 from pgmkit.data.table import Reals
@@ -24,15 +27,12 @@ from pgmkit.models.posteriors import posterior_draws
 from pgmkit.models.summary import describe_network
 from pgmkit.models.surgery import cut_networks
 from pgmkit.models.updating import updated_nodes
-from pgmkit.options import thread_count, whole_number
 from pgmkit.parameters import Conditional, Table
 from pgmkit.parameters.coefficients import Coefficients
 from pgmkit.parameters.given import given_tables
 from pgmkit.parameters.regression import HasCoefficients
 from pgmkit.parameters.tree import as_tables
 from pgmkit.prior_network import Belief, PriorNetwork
-from pgmkit.progress import ProgressOption
-from pgmkit.sharing import cached_property
 from pgmkit.uncertainty.posterior import ParameterPosterior, checked_level
 
 

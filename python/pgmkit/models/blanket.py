@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.inference.engine import Batch, Effort, Impossible
-from pgmkit.memory import require_memory
 from pgmkit.parameters import Conditional, Table, Tree
 
 

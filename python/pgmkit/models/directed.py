@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.sharing import cached_property
 from pgmkit.data import State
 from pgmkit.data.table import Reals, gaps_in
 from pgmkit.graph import DAG, PDAG
@@ -20,7 +21,6 @@ from pgmkit.models.blanket import Blankets
 from pgmkit.models.model import Model
 from pgmkit.parameters import Conditional, Table, Tree
 from pgmkit.parameters.tree import as_tables, table_cells
-from pgmkit.sharing import cached_property
 
 # Trees with up to so many cells in all are written out as tables, which every engine can read.
 _CELLS_BY_DEFAULT, _CELLS_ON_REQUEST = 2**20, 2**24

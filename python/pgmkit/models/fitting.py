@@ -3,10 +3,13 @@
 import numpy as np
 
 from pgmkit import priors, scores
+from pgmkit.base.options import checked_seed, real_number, thread_count, whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.rows import Encoding
 from pgmkit.data.samples import samples_by_name
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, Interrupted, OptionError
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
@@ -16,9 +19,6 @@ from pgmkit.incomplete.latent import Latent, States, checked_latent, with_latent
 from pgmkit.incomplete.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem, Settings
 from pgmkit.local_models import LocalModel, checked_local_model
 from pgmkit.models.bayesian_network import BayesianNetwork
-from pgmkit.options import checked_seed, real_number, thread_count, whole_number
-from pgmkit.progress import ProgressOption, Reporter
-from pgmkit.wording import listing
 
 DEFAULT_PRIOR = priors.BDeu(1)
 

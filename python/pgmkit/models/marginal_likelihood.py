@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 from pgmkit import priors
+from pgmkit.base.options import one_of
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Source
-from pgmkit.data.warn import warn
 from pgmkit.errors import OptionError, TooLarge, nothing_found_yet
 from pgmkit.graph import DAG
 from pgmkit.incomplete import marginal
@@ -15,9 +18,6 @@ from pgmkit.incomplete.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Probl
 from pgmkit.incomplete.tables import TableSteps
 from pgmkit.local_models import checked_local_model
 from pgmkit.models.fitting import DEFAULT_PRIOR, checked_dag, checked_settings, fitting_data
-from pgmkit.options import one_of
-from pgmkit.progress import ProgressOption, Reporter
-from pgmkit.wording import listing
 
 _FOR_TABLES = {"cheeseman_stutz": marginal.cheeseman_stutz, "laplace": marginal.laplace}
 _METHODS = ("auto", *_FOR_TABLES, "bic")

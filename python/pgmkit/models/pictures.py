@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
+from pgmkit.base.options import true_or_false
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import collected, warn
 from pgmkit.data import State
-from pgmkit.data.warn import collected, warn
 from pgmkit.draw import Picture, PicturePath, drawn
 from pgmkit.errors import InferenceWarning, OptionError
 from pgmkit.graph import DAG, PDAG, Arc
@@ -13,8 +15,6 @@ from pgmkit.inference import Answer
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.variables import Given
 from pgmkit.models.questions import QuestionVerbs
-from pgmkit.options import true_or_false
-from pgmkit.progress import Reporter
 
 if TYPE_CHECKING:
     from pgmkit.draw.links import Diagram

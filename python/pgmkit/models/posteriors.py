@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pgmkit.base.options import one_of
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source
 from pgmkit.data.subsets import gap_masks
-from pgmkit.data.warn import warn
 from pgmkit.errors import InferenceWarning, OptionError
 from pgmkit.formats import Contents
 from pgmkit.incomplete.posterior import gibbs_draws, laplace_draws
@@ -14,11 +16,9 @@ from pgmkit.incomplete.problem import Settings
 from pgmkit.incomplete.record import EMRecord
 from pgmkit.inference.engine import Effort
 from pgmkit.models.training_rows import read_rows
-from pgmkit.options import one_of
 from pgmkit.parameters import Conditional, Table, Tree, estimate_tables
 from pgmkit.uncertainty.dirichlet import DirichletDraws
 from pgmkit.uncertainty.draws import KeptDraws, TableDraws
-from pgmkit.wording import listing
 
 METHODS = ("auto", "dirichlet", "gibbs", "laplace")
 

@@ -6,9 +6,12 @@ from typing import Unpack
 
 import numpy as np
 
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import whole_number
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State, StateIndex
 from pgmkit.data.design import Groups
-from pgmkit.data.warn import warn
 from pgmkit.errors import InferenceWarning, OptionError, TooLarge
 from pgmkit.graph.names import Names
 from pgmkit.inference import Answer
@@ -16,11 +19,8 @@ from pgmkit.inference.approximate.tables import FallbackEngine
 from pgmkit.inference.calls import Call, Options, OutOfTime, warn_if_rough
 from pgmkit.inference.engine import Column, Engine, Evidence
 from pgmkit.inference.variables import Given
-from pgmkit.memory import require_memory
 from pgmkit.models.base import ModelBase
-from pgmkit.options import whole_number
 from pgmkit.parameters.table import MOST_PARENTS
-from pgmkit.wording import listing
 
 
 class QuestionVerbs(ModelBase):

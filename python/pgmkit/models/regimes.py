@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.data.warn import collected, warn_of_some
+from pgmkit.base.warn import collected, warn_of_some
 from pgmkit.inference.engine import Batch, Impossible
 
 Model = TypeVar("Model")

@@ -1,9 +1,9 @@
 """A network as a few lines of text."""
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.formats import Contents
 from pgmkit.graph.names import unordered
 from pgmkit.parameters import Conditional
-from pgmkit.wording import counted, listing
 
 
 def describe_network(contents: Contents, most_nodes: int | None) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from pgmkit import priors
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Source
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError, InferenceWarning, OptionError
 from pgmkit.formats import Contents
 from pgmkit.models.training_rows import read_rows
@@ -16,7 +17,6 @@ from pgmkit.parameters.estimation import count_families, fitted_table
 from pgmkit.parameters.regression_updater import RegressionUpdater
 from pgmkit.parameters.tree_growth import updated_tree
 from pgmkit.prior_network import PriorNetwork
-from pgmkit.wording import listing
 
 
 def updated_nodes(

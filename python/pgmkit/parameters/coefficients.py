@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.wording import listing
 from pgmkit.data.export import optional_library
 from pgmkit.draw import Drawable, checked_title
-from pgmkit.wording import listing
 
 if TYPE_CHECKING:
     from pgmkit.draw.scene import Scene

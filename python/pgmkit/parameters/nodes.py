@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from pgmkit.base.warn import warn
 from pgmkit.data import Dataset
-from pgmkit.data.warn import warn
 from pgmkit.local_models import LocalModel
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.parameters.estimation import estimate_tables

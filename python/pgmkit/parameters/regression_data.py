@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import regression as core
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.errors import DataError, OptionError, TooLarge
-from pgmkit.kernels import chosen_kernels
-from pgmkit.wording import listing
 
 _LINKS = {"continuous": core.Link.identity, "categorical": core.Link.logit, "count": core.Link.log}
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.memory import require_memory
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State
 from pgmkit.data.table import Reals
 from pgmkit.errors import DataError
 from pgmkit.local_models import Kind
-from pgmkit.memory import require_memory
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.parameters.linear import LinearFit, fit_linear
 from pgmkit.parameters.moments import Moments
@@ -24,7 +25,6 @@ from pgmkit.parameters.regression import (
 )
 from pgmkit.parameters.regression_data import coefficient_count, term_count
 from pgmkit.parameters.regression_fit import fit_regression
-from pgmkit.wording import listing
 
 _BYTES_PER_COMPONENT = 2_000
 

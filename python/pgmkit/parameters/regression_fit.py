@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import regression as core
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
-from pgmkit.data.warn import warn
 from pgmkit.errors import DataError
 from pgmkit.parameters.regression import term_labels
 from pgmkit.parameters.regression_data import (
@@ -21,7 +22,6 @@ from pgmkit.parameters.regression_data import (
     term_count,
     too_large,
 )
-from pgmkit.wording import listing
 
 Kind = Literal["normal", "logistic", "softmax", "poisson"]
 

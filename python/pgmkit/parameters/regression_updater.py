@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State
 from pgmkit.errors import DataError, OptionError
 from pgmkit.parameters.conditional import Conditional
@@ -11,7 +12,6 @@ from pgmkit.parameters.laplace_update import updated_regression
 from pgmkit.parameters.moments import Moments
 from pgmkit.parameters.regression import ConditionalGaussian, Regression
 from pgmkit.parameters.regression_estimator import RegressionEstimator
-from pgmkit.wording import listing
 
 
 class RegressionUpdater(RegressionEstimator):

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.draw import checked_title
 from pgmkit.errors import TooLarge
 from pgmkit.local_models import Kind
-from pgmkit.memory import require_memory
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.prior_network import Family
 from pgmkit.priors import Prior

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from pgmkit import priors
 from pgmkit._core import trees as native
+from pgmkit.base.memory import require_memory
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.draw import checked_title
 from pgmkit.errors import OptionError, TooLarge
 from pgmkit.local_models import Kind
-from pgmkit.memory import require_memory
 from pgmkit.parameters.conditional import Conditional
 from pgmkit.parameters.estimation import estimate
 from pgmkit.parameters.table import BYTES_PER_CELL, MOST_PARENTS, Table

@@ -7,14 +7,14 @@ import numpy as np
 from pgmkit import scores
 from pgmkit._core.scoring import ScorerSource
 from pgmkit._core.trees import TreeSource
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import require_memory
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.samples import samples_by_name, weights_of
 from pgmkit.errors import DataError, OptionError
-from pgmkit.kernels import chosen_kernels
-from pgmkit.memory import require_memory
 from pgmkit.parameters.tree import Tree, fitted_tree, renumbered
 from pgmkit.priors import Prior
-from pgmkit.wording import listing
 
 
 def growth_score(score: object) -> scores.Score:

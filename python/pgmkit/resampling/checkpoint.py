@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pgmkit.base.version import __version__
 from pgmkit.data import Dataset
 from pgmkit.errors import FormatError, OptionError
 from pgmkit.files import atomic
@@ -21,7 +22,6 @@ from pgmkit.knowledge import Knowledge
 from pgmkit.resampling.recipe import Recipe
 from pgmkit.resampling.units import Whole
 from pgmkit.structure import search
-from pgmkit.version import __version__
 
 _OPENING = b'{"format": "pgmkit bootstrap checkpoint", '
 _LEAST_SECONDS_APART = 2.0

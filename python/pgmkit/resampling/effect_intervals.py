@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from pgmkit.base.wording import counted
 from pgmkit.causal import Effect
 from pgmkit.data import State
 from pgmkit.data.export import optional_library
@@ -14,7 +15,6 @@ from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import OptionError
 from pgmkit.inference.answer import state_index
 from pgmkit.resampling.recipe import describe_effort
-from pgmkit.wording import counted
 
 if TYPE_CHECKING:
     from pgmkit.draw.scene import Scene

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from pgmkit import methods, priors
+from pgmkit.base.options import whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import collected, warn
 from pgmkit.causal import Effect
 from pgmkit.causal.adjustment import require_pair
 from pgmkit.causal.undecided import UNDECIDED
 from pgmkit.cluster import ExecutorOption, Poll
 from pgmkit.data import Source
-from pgmkit.data.warn import collected, warn
 from pgmkit.errors import Error, InferenceWarning, TooLarge
 from pgmkit.graph import DAG
 from pgmkit.inference.variables import Given
 from pgmkit.models.fitting import DEFAULT_PRIOR
-from pgmkit.options import whole_number
-from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.resampling.bootstrapping import MOST_REPLICATES
 from pgmkit.resampling.effect_intervals import BootstrapEffect
 from pgmkit.resampling.learner import Learner

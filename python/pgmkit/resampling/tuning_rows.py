@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, State
 from pgmkit.data.dataset import require_complete
 from pgmkit.data.matching import describe_mask
@@ -13,7 +14,6 @@ from pgmkit.data.sample_size import sample_size
 from pgmkit.data.table import gaps_in
 from pgmkit.errors import DataError
 from pgmkit.resampling.units import Units, weighted_part
-from pgmkit.wording import listing
 
 _FEWEST_ROWS_TO_SPLIT = 20
 _ROWS_TO_HOLD_A_TENTH = 5_000

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
 from pgmkit.data import Dataset
 from pgmkit.data.design import Groups
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import take_rows
 from pgmkit.data.table import Reals
 from pgmkit.errors import DataError, OptionError
-from pgmkit.sharing import cached_property
-from pgmkit.wording import counted
 
 Whole = NDArray[np.int64]
 

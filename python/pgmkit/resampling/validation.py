@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgmkit import methods, priors
+from pgmkit.base.options import whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import collected, warn
 from pgmkit.causal.undecided import UNDECIDED
 from pgmkit.cluster import ExecutorOption, Poll
 from pgmkit.data import Dataset, Source
 from pgmkit.data.export import optional_library
 from pgmkit.data.table import Reals
-from pgmkit.data.warn import collected, warn
 from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import DataError, Error, InferenceWarning
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_name
 from pgmkit.models.fitting import DEFAULT_PRIOR
-from pgmkit.options import whole_number
-from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.resampling.held_out import judge
 from pgmkit.resampling.learner import Learner
 from pgmkit.resampling.recipe import describe_effort

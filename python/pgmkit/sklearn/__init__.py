@@ -1,6 +1,6 @@
 """Bayesian network classifiers for scikit-learn."""
 
-from pgmkit.extras import require_extra
+from pgmkit.base.extras import require_extra
 
 require_extra("sklearn")
 

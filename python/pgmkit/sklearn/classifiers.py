@@ -4,14 +4,14 @@ from collections import Counter
 from typing import Any
 
 from pgmkit import methods
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
-from pgmkit.data.warn import collected
 from pgmkit.graph import DAG, Arc
 from pgmkit.knowledge import Knowledge
 from pgmkit.learning import learn
 from pgmkit.models import BayesianNetwork, fit
 from pgmkit.priors import Prior
-from pgmkit.progress import Reporter
 from pgmkit.sklearn.base import Alpha, Classifier, Types
 from pgmkit.sklearn.parameters import fit_star, informative
 from pgmkit.sklearn.selections import merged, thinned

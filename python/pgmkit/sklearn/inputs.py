@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.arrays import read_array, read_indices
 from pgmkit.data.dataset import open_table
@@ -20,10 +22,8 @@ from pgmkit.data.matching import describe_gaps
 from pgmkit.data.sources import is_column, read_column
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table, Unreadable, listed
 from pgmkit.data.values import is_mixed, plain
-from pgmkit.data.warn import warn
 from pgmkit.data.weights import read_weights
 from pgmkit.errors import DataError
-from pgmkit.wording import listing
 
 
 class Training(NamedTuple):
@@ -52,7 +52,7 @@ def open_features(X: Any) -> tuple[Table, bool]:
 
 def as_records(X: Any) -> Sequence[Mapping[Any, Any]] | None:
     """The rows, if X is a list of dicts or one dict of cells, as a service gets them from JSON."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not hasattr(X, "shape"):  # a sparse matrix may be a dict
         return [X] if X and not any(map(_is_column, X.values())) else None
     is_listed = isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X)
     return X if is_listed else None

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from pgmkit import scores
 from pgmkit._core.bayesian import BdeSource
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import memory_ceiling
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
-from pgmkit.kernels import chosen_kernels
-from pgmkit.memory import memory_ceiling
 from pgmkit.prior_network import PriorNetwork
 
 _DOUBT_WITH_GAPS = 0.01

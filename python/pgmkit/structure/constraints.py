@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from pgmkit._core.listing import Rules
 from pgmkit._core.scoring import StructurePrior
+from pgmkit.base.wording import counted
 from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.graph import DAG, Arc
 from pgmkit.knowledge import Knowledge, require_columns
 from pgmkit.structure.settings import Settings
-from pgmkit.wording import counted
 
 Index = Mapping[str, int]
 

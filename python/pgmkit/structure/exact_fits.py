@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pgmkit._core import gaussian as core
-from pgmkit.data.warn import warn
-from pgmkit.wording import listing
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
 
 _TOO_FEW_ROWS: frozenset[str] = frozenset()  # the finding that names no column
 

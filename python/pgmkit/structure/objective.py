@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 
 from pgmkit import scores
 from pgmkit._core import scoring as core
+from pgmkit.base.options import by_name, thread_count
 from pgmkit.data import Dataset
 from pgmkit.data.samples import samples_by_name
 from pgmkit.errors import OptionError, TooLarge
 from pgmkit.knowledge import Knowledge
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
-from pgmkit.options import by_name, thread_count
 from pgmkit.structure.bde_source import refunds
 from pgmkit.structure.sources import Sources
 

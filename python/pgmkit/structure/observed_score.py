@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmkit import scores
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
-from pgmkit.data.warn import collected
 from pgmkit.graph import DAG
 from pgmkit.incomplete import problem as em
 from pgmkit.incomplete.completions import Completions
@@ -16,7 +17,6 @@ from pgmkit.incomplete.iterating import Climb, noisy_peak
 from pgmkit.incomplete.likelihood import SampledLikelihood
 from pgmkit.models import BayesianNetwork
 from pgmkit.parameters import Conditional
-from pgmkit.progress import Reporter
 from pgmkit.structure.constraints import parent_lists
 from pgmkit.structure.settings import Settings
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from pgmkit._core import listing, scoring
+from pgmkit.base.options import thread_count
 from pgmkit.data import Dataset
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG
-from pgmkit.options import thread_count
 from pgmkit.structure import constraints
 from pgmkit.structure.score_cache import ScoreCache
 from pgmkit.structure.settings import Settings

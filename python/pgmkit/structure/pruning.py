@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import scores
+from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import gap_masks, take_columns, take_rows
-from pgmkit.data.warn import collected
 from pgmkit.graph import DAG, Arc
 from pgmkit.local_models import DEFAULT_MODEL
 from pgmkit.structure.observed_score import likelihood_only

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pgmkit import scores
 from pgmkit._core import regression as core
 from pgmkit._core.scoring import ScorerSource
+from pgmkit.base.warn import warn
 from pgmkit.data import Dataset
-from pgmkit.data.warn import warn
 from pgmkit.errors import OptionError
 from pgmkit.parameters.regression_data import (
     fitted_weight,

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pgmkit._core.listing import Refusal, Resources
 from pgmkit._core.scoring import ScorerSource
 from pgmkit._core.structure import search_bytes
+from pgmkit.base.memory import describe_bytes, memory_ceiling, require_memory
+from pgmkit.base.progress import Reporter
 from pgmkit.errors import TooLarge
-from pgmkit.memory import describe_bytes, memory_ceiling, require_memory
-from pgmkit.progress import Reporter
 
 _CACHE_BYTES = 128 * 2**20
 

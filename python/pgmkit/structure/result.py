@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Unpack
 
+from pgmkit.base.options import real_number, true_or_false
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
 from pgmkit.draw import Picture, PicturePath, checked_title, drawn
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG, Arc
@@ -11,10 +14,7 @@ from pgmkit.graph.consensus import consensus
 from pgmkit.graph.pictures import DrawableGraph, View
 from pgmkit.independence.directions import Conflict
 from pgmkit.methods import Method
-from pgmkit.options import real_number, true_or_false
-from pgmkit.sharing import cached_property
 from pgmkit.structure.settings import Settings
-from pgmkit.wording import counted
 
 if TYPE_CHECKING:
     from pgmkit.draw.links import Diagram

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
+from pgmkit.base.options import true_or_false
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.wording import counted
 from pgmkit.cluster import ExecutorOption, checked_executor
 from pgmkit.data import Source, as_dataset
 from pgmkit.data.dataset import require_complete
@@ -12,13 +15,10 @@ from pgmkit.errors import OptionError, TooLarge, nothing_found_yet
 from pgmkit.formats.parent_lists import ParentLists
 from pgmkit.graph.names import known_name
 from pgmkit.knowledge import Knowledge
-from pgmkit.options import true_or_false
-from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.structure import cache_files, constraints
 from pgmkit.structure.objective import ScoreOption, StructurePriorOption
 from pgmkit.structure.settings import MaxParents, Settings, checked_settings
 from pgmkit.structure.shards import Listing
-from pgmkit.wording import counted
 
 
 class ScoreCache:

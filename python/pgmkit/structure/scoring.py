@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from pgmkit import scores
+from pgmkit.base.options import thread_count
 from pgmkit.data import Source, as_dataset
 from pgmkit.data.dataset import require_complete
 from pgmkit.errors import OptionError
@@ -11,7 +12,6 @@ from pgmkit.graph import DAG
 from pgmkit.graph.names import distinct_names
 from pgmkit.knowledge import Knowledge, checked_knowledge
 from pgmkit.local_models import LocalModel, checked_local_model
-from pgmkit.options import thread_count
 from pgmkit.scores import checked_score
 from pgmkit.structure.bde_source import suited_to
 from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption

@@ -9,14 +9,15 @@ from contextvars import ContextVar
 from typing import Any
 
 from pgmkit import methods
+from pgmkit.base.options import checked_seed, whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import collected, warn
+from pgmkit.base.wording import suggestion
 from pgmkit.cluster import ExecutorOption, checked_executor
 from pgmkit.data import Dataset, Source, as_dataset
-from pgmkit.data.warn import collected, warn
 from pgmkit.errors import Interrupted, OptionError, nothing_found_yet
 from pgmkit.graph import DAG
 from pgmkit.knowledge import Knowledge
-from pgmkit.options import checked_seed, whole_number
-from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.structure.objective import ScoreOption, StructurePriorOption
 from pgmkit.structure.problem import on_cache, on_data
 from pgmkit.structure.result import SearchResult
@@ -25,7 +26,6 @@ from pgmkit.structure.settings import MaxParents, checked_settings
 from pgmkit.structure.solving import checked_method, solve
 from pgmkit.structure.starts import MOST_STARTS, best_of_starts
 from pgmkit.structure.with_gaps import search_with_gaps
-from pgmkit.wording import suggestion
 
 _needs_score = ContextVar("needs_score", default=True)
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pgmkit import scores
+from pgmkit.base.options import whole_number
+from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.samples import samples_by_name
 from pgmkit.errors import KnowledgeError, OptionError
 from pgmkit.knowledge import NO_KNOWLEDGE, Knowledge, checked_knowledge, require_columns
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel, checked_local_model
-from pgmkit.options import whole_number
 from pgmkit.scores import checked_score
-from pgmkit.sharing import cached_property
 from pgmkit.structure.bde_source import suited_to
 from pgmkit.structure.objective import Objective, ScoreOption, StructurePriorOption
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from pgmkit import scores
 from pgmkit._core import listing
+from pgmkit.base.memory import require_memory
+from pgmkit.base.progress import Reporter
 from pgmkit.cluster import ExecutorOption, Poll, spread
 from pgmkit.data import Dataset
-from pgmkit.memory import require_memory
-from pgmkit.progress import Reporter
 from pgmkit.structure import constraints
 from pgmkit.structure.resources import resources
 from pgmkit.structure.settings import Settings

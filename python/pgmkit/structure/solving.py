@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pgmkit import methods
 from pgmkit._core import structure as core
+from pgmkit.base.options import by_name
+from pgmkit.base.progress import Reporter
 from pgmkit.errors import OptionError, nothing_found_yet
 from pgmkit.graph import DAG, Arc
 from pgmkit.methods.method import ScoreMethod, Task
-from pgmkit.options import by_name
-from pgmkit.progress import Reporter
 from pgmkit.structure import constraints, from_tests
 from pgmkit.structure.problem import Problem
 from pgmkit.structure.resources import resources

@@ -6,16 +6,16 @@ from typing import NamedTuple
 from pgmkit import scores
 from pgmkit._core import gaussian
 from pgmkit._core import scoring as core
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.samples import Sample, weights_of, whole_sample
 from pgmkit.errors import OptionError
-from pgmkit.kernels import chosen_kernels
 from pgmkit.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.parameters.tree_growth import growth_score, tree_source
 from pgmkit.structure.bde_source import bde_source
 from pgmkit.structure.exact_fits import ExactFits
 from pgmkit.structure.regression_source import regression_source
-from pgmkit.wording import listing
 
 
 class _Part(NamedTuple):

@@ -8,9 +8,9 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from pgmkit.base.progress import Progress, Reporter
 from pgmkit.cluster import Allowance, ExecutorOption, Poll, spread
 from pgmkit.errors import Interrupted
-from pgmkit.progress import Progress, Reporter
 from pgmkit.structure.result import Runs, SearchResult
 
 Search = Callable[[int, Reporter], SearchResult]

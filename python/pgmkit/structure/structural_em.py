@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import methods, scores
+from pgmkit.base.progress import Progress, Reporter
+from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import gap_masks
-from pgmkit.data.warn import collected
 from pgmkit.graph import DAG
 from pgmkit.incomplete.completions import Completions
 from pgmkit.models import BayesianNetwork, fit
-from pgmkit.progress import Progress, Reporter
 from pgmkit.structure.constraints import parent_lists
 from pgmkit.structure.observed_score import likelihood_only
 from pgmkit.structure.problem import Problem, on_data

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pgmkit import methods
+from pgmkit.base.progress import Reporter
+from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import gap_masks
 from pgmkit.errors import DataError, nothing_found_yet
@@ -13,7 +15,6 @@ from pgmkit.graph import DAG, PDAG
 from pgmkit.incomplete.completions import Completions
 from pgmkit.independence.questions import AVAILABLE_ROWS
 from pgmkit.independence.tester import pairs_of
-from pgmkit.progress import Reporter
 from pgmkit.structure import from_tests
 from pgmkit.structure.observed_score import observed_score
 from pgmkit.structure.problem import Problem, on_data
@@ -22,7 +23,6 @@ from pgmkit.structure.result import Runs, SearchResult
 from pgmkit.structure.settings import Settings
 from pgmkit.structure.solving import at_start, search_of, solve, task_for
 from pgmkit.structure.structural_em import StructuralEM
-from pgmkit.wording import counted, listing
 
 
 def search_with_gaps(

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import diagram as native
+from pgmkit.base.memory import describe_bytes
+from pgmkit.base.wording import listing
 from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError, TooLarge
 from pgmkit.graph.names import distinct_names, known_name
 from pgmkit.inference.engine import Effort
 from pgmkit.inference.passes import limits_of
-from pgmkit.memory import describe_bytes
 from pgmkit.models import BayesianNetwork
 from pgmkit.parameters import Conditional, Table, Tree
 from pgmkit.tractable.orders import promising_orders
-from pgmkit.wording import listing
 
 MOST_EDGES = 2**32 - 2  # native code numbers a level's nodes with 32 bits
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pgmkit._core.exact import FactorGraph, Given
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.errors import TooLarge
 from pgmkit.inference.engine import Batch, Column, Effort, Evidence
 from pgmkit.inference.passes import PassEngine, limits_of, require_possible
-from pgmkit.kernels import chosen_kernels
-from pgmkit.memory import require_memory
 from pgmkit.tractable.circuit import Circuit
 
 _MOST_SEARCH_STEPS = 100_000_000

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.wording import counted, listing
 from pgmkit.data import Source
 from pgmkit.data.rows import NewRows
 from pgmkit.data.sources import require_same_index
@@ -16,7 +17,6 @@ from pgmkit.inference.engine import Batch
 from pgmkit.inference.passes import require_possible_rows
 from pgmkit.inference.variables import Variables
 from pgmkit.models.model import Model
-from pgmkit.wording import counted, listing
 
 _LISTS = (list, tuple, set, frozenset, range, KeysView)
 

@@ -10,6 +10,11 @@ from pgmkit._core import tractable as native
 from pgmkit._core.listing import Resources, Rules
 from pgmkit._core.scoring import StructurePrior
 from pgmkit._core.trees import flatten
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import memory_ceiling, require_memory
+from pgmkit.base.options import checked_seed, thread_count, whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, State, as_dataset
 from pgmkit.data.rows import Encoding
 from pgmkit.data.sample_size import sample_size
@@ -22,13 +27,9 @@ from pgmkit.errors import (
     TooLarge,
     nothing_found_yet,
 )
-from pgmkit.kernels import chosen_kernels
 from pgmkit.knowledge import Knowledge, checked_knowledge
-from pgmkit.memory import memory_ceiling, require_memory
 from pgmkit.models import BayesianNetwork
-from pgmkit.options import checked_seed, thread_count, whole_number
 from pgmkit.parameters.tree import Tree, renumbered
-from pgmkit.progress import ProgressOption, Reporter
 from pgmkit.resampling.tuning_rows import encoded_like, held_out, require_no_gaps, require_observed
 from pgmkit.structure.constraints import rules
 from pgmkit.structure.problem import numbered
@@ -36,7 +37,6 @@ from pgmkit.structure.settings import Settings
 from pgmkit.tractable.circuit import MOST_EDGES
 from pgmkit.tractable.network import TractableNetwork
 from pgmkit.tractable.record import LearningRecord
-from pgmkit.wording import listing
 
 _MOST_COLUMNS = 10_000  # time and memory grow with their square
 

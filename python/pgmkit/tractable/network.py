@@ -7,6 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from pgmkit import formats
+from pgmkit.base.options import one_of, whole_number
+from pgmkit.base.progress import ProgressOption
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
 from pgmkit.data import Source
 from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError
@@ -21,15 +25,11 @@ from pgmkit.inference.variables import Given
 from pgmkit.models import BayesianNetwork
 from pgmkit.models.directed import DirectedModel
 from pgmkit.models.summary import describe_network
-from pgmkit.options import one_of, whole_number
-from pgmkit.progress import ProgressOption
-from pgmkit.sharing import cached_property
 from pgmkit.tractable.circuit import MOST_EDGES, Circuit, TooManyEdges, compile_circuit
 from pgmkit.tractable.engine import CircuitEngine
 from pgmkit.tractable.events import log_conditional, marked_states
 from pgmkit.tractable.record import LearningRecord
 from pgmkit.tractable.sdd import export_sdd
-from pgmkit.wording import counted
 
 
 class TractableNetwork(DirectedModel):

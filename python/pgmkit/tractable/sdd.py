@@ -13,11 +13,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.memory import require_memory
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.files.folders import write_folder
 from pgmkit.formats.json_document import spell
-from pgmkit.memory import require_memory
 from pgmkit.tractable.circuit import Circuit
 
 Numbers = NDArray[np.int64]

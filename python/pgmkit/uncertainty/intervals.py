@@ -4,12 +4,12 @@ import itertools
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.wording import listing
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.draw import Drawable, checked_title
 from pgmkit.errors import OptionError
 from pgmkit.inference.answer import state_index
-from pgmkit.wording import listing
 
 if TYPE_CHECKING:
     from pgmkit.draw.scene import Scene

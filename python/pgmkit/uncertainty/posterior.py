@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Unpack
 
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import real_number
+from pgmkit.base.wording import counted
 from pgmkit.causal.effects import checked_change
 from pgmkit.data import State
 from pgmkit.data.table import Reals
@@ -12,13 +15,10 @@ from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Engine, Evidence, Impossible
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.variables import Given, Variables
-from pgmkit.memory import require_memory
-from pgmkit.options import real_number
 from pgmkit.parameters import Conditional, Table
 from pgmkit.uncertainty.draws import Spread, TableDraws
 from pgmkit.uncertainty.intervals import CredibleIntervals
 from pgmkit.uncertainty.queries import answer_each
-from pgmkit.wording import counted
 
 
 class _Network(Protocol):

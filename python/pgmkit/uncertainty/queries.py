@@ -8,10 +8,10 @@ import numpy as np
 
 from pgmkit._core import bayesian
 from pgmkit._core import exact as native
+from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.errors import OptionError, TooLarge
 from pgmkit.inference.engine import Effort, Evidence, Impossible
-from pgmkit.memory import require_memory
 from pgmkit.parameters import Conditional, Table
 from pgmkit.uncertainty.draws import TableDraws
 

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.approximate import Model
+from pgmkit.base.memory import require_memory
+from pgmkit.base.wording import listing
 from pgmkit.data.table import Reals
 from pgmkit.errors import TooLarge
 from pgmkit.inference.calls import warn_if_rough
 from pgmkit.inference.engine import Batch, Column, Effort, Engine, Estimate, Evidence, Impossible
-from pgmkit.memory import require_memory
-from pgmkit.wording import listing
 
 QUERY_SAMPLES = 20_000
 ROW_SAMPLES = 2_000

@@ -8,8 +8,8 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit._core.approximate import Model, network_model
+from pgmkit.base.warn import warn
 from pgmkit.data.table import code_type
-from pgmkit.data.warn import warn
 from pgmkit.errors import InferenceWarning, OptionError
 from pgmkit.inference.approximate.native import (
     ROW_SAMPLES,

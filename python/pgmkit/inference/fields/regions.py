@@ -10,12 +10,12 @@ import numpy as np
 from pgmkit._core.approximate import Model
 from pgmkit._core.exact import TooDense
 from pgmkit._core.field import Field
+from pgmkit.base.memory import describe_bytes, require_memory
+from pgmkit.base.warn import warn
 from pgmkit.data.table import Reals
-from pgmkit.data.warn import warn
 from pgmkit.errors import InferenceWarning, TooLarge
 from pgmkit.inference.approximate.native import Findings, NativeEngine, Request
 from pgmkit.inference.engine import Column, Effort, Estimate, Evidence
-from pgmkit.memory import describe_bytes, require_memory
 
 MOST_LISTED = 2**24  # assignments of one region
 _MOST_ELIMINATED = 1e8  # cells of its junction tree

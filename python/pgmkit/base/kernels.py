@@ -3,7 +3,7 @@
 import os
 
 from pgmkit._core.scoring import supported_kernels
-from pgmkit.options import by_name
+from pgmkit.base.options import by_name
 
 
 def chosen_kernels() -> str:

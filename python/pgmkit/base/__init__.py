@@ -1,0 +1,1 @@
+"""What every layer uses: options, messages, progress, memory and optional dependencies."""
