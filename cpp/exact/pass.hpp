@@ -189,7 +189,8 @@ class Pass {
     if (is_wanted(tensor)) scales_.push_back(largest);
   }
 
-  void multiply(Tensor tensor, const Entry factor) {
+  void multiply(Tensor tensor, const Entry& by) {
+    const Entry factor = by;  // a copy, which no store below can change
     for (Entry& entry : std::span(values(tensor), circuit_.slots[tensor].size)) {
       for (std::size_t lane = 0; lane < Lanes; ++lane) entry.lanes[lane] *= factor.lanes[lane];
     }
