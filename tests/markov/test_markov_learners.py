@@ -188,3 +188,14 @@ def test_the_best_published_figure_on_nltcs(shared):
 def test_a_few_rows_of_independent_columns_give_hardly_an_edge(method):
     rows = np.random.default_rng(0).integers(2, size=(15, 30))
     assert len(edges(pk.learn_markov(rows, method))) <= 2
+
+
+@every_method
+def test_columns_that_are_independent_of_near_copies_get_no_edge(method):
+    rows = {"rain": [1, 0] * 50, "wet": [1, 0] * 50, "odd": [0, 0, 1, 1] * 25}
+    assert edges(pk.learn_markov(rows, method)) == {frozenset(["rain", "wet"])}
+    random = np.random.default_rng(0)
+    rows = {f"noise{index}": random.integers(2 + index % 3, size=100) for index in range(8)}
+    a, b = random.integers(2, size=100), random.integers(3, size=100)
+    rows |= {"a": a, "A": a, "b": b, "B": np.where(random.random(100) < 0.97, b, 0)}
+    assert edges(pk.learn_markov(rows, method)) == {frozenset("aA"), frozenset("bB")}

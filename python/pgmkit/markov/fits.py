@@ -21,6 +21,9 @@ FAINT_RIDGE = 0.01
 MOST_CONDITIONS = 16
 """In a feature from a decision tree."""
 
+# A gain counts once for each of a feature's variables, and deep ones are picked from more.
+_PRICE_OF_DEPTH = 1.7
+
 
 class Precision(NamedTuple):
     """A fit ends when five steps gain less than this share of the loss, or after these passes."""
@@ -54,6 +57,16 @@ class Penalty:
     """
     is_relaxed: bool = False
     """Whether l1 only chose the features, and does not shrink their weights."""
+    price: float = 0.0
+    """If not zero, a pair's l1 is this over its size, and a deeper feature's is more.
+
+    Fit after fit, that makes the penalty logarithmic (Candes, Wakin & Boyd 2008). Small weights
+    fall to zero, large ones are hardly shrunk, and one feature costs less than two with one job.
+    """
+    size: float | None = None
+    """For `price`. By default each feature's is that of the weight which the fit starts from."""
+    least_gain: float = 1e-3
+    """In nats, for a feature to be added."""
 
     def by_order(self) -> tuple[list[float], list[float]]:
         """l1 and l2 by the number of a feature's variables. The last entries serve any more."""
@@ -66,6 +79,10 @@ class Penalty:
     def on(self, features: FeatureArrays) -> tuple[Reals, Reals]:
         """Each feature's l1 and l2, at its present weight."""
         l1, l2 = (np.take(each, orders(features), mode="clip") for each in self.by_order())
+        if self.price:
+            sizes = self.size or np.abs(features.weights) + 1e-9
+            depths = orders(features) / 2
+            l1 = np.where(depths < 1, 0, self.price * depths**_PRICE_OF_DEPTH / sizes)
         eased = l2 / (1 + np.square(features.weights / self.large))
         return l1 * (not self.is_relaxed), np.maximum(eased, FAINT_RIDGE)
 

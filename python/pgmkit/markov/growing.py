@@ -1,5 +1,6 @@
 """Growing a model as its penalty falls: offer features, keep the promising, refit and prune."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -28,7 +29,6 @@ _MOST_PAIRS_A_STATE = 200
 _MOST_PARENTS = 1_500
 _MOST_ROUNDS = 20
 _SPLIT_PENALTY = 4.0
-_SORE_LOSS = 25.0  # in nats: four standard errors, for a feature on three variables
 
 
 def falling(trainer: Trainer, start: float, end: float | None = None) -> Iterator[float]:
@@ -83,7 +83,12 @@ def shortenings(trainer: Trainer) -> Supply:
 
 
 def tree_paths(trainer: Trainer) -> Supply:
-    pool = trainer.tree_features(_SPLIT_PENALTY)
+    """The trees are grown when they are first needed."""
+    pool = functools.cache(lambda: trainer.tree_features(_SPLIT_PENALTY))
+    return lambda fit, penalty: among(trainer, pool())(fit, penalty)
+
+
+def among(trainer: Trainer, pool: FeatureArrays) -> Supply:
     return lambda fit, penalty: trainer.widened(fit, pool, penalty, most=_MOST_NEW)
 
 
@@ -92,7 +97,7 @@ def path(
 ) -> Iterator[Fit]:
     """One round at each penalty, each starting from the last one's weights."""
     for penalty in penalties:
-        fit = _refitted(trainer, _supplied(fit, supplies, penalty), penalty, ROUGH)
+        fit = _refitted(trainer, supplied(fit, supplies, penalty), penalty, ROUGH)
         yield fit
 
 
@@ -100,7 +105,7 @@ def settled(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalty: Pen
     """Rounds at one penalty, until they stop gaining."""
     fit, last = next(path(trainer, fit, supplies, [penalty])), math.inf
     for _ in range(_MOST_ROUNDS):
-        wider = _supplied(fit, supplies, penalty)
+        wider = supplied(fit, supplies, penalty)
         if len(wider.features) == len(fit.features) and last < math.inf:
             break
         fit = _refitted(trainer, wider, penalty, CLOSE)
@@ -109,29 +114,12 @@ def settled(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalty: Pen
     return fit
 
 
-def significant_part(trainer: Trainer, fit: Fit, l2: float) -> Fit:
-    """Drop the features within four standard errors of zero, by stages, and refit without l1."""
-    penalty, all_features = Penalty(fit.penalty.l1, l2, is_relaxed=True), fit.features
-
-    def beyond(fit: Fit, errors: float) -> Fit:
-        is_kept = (fit.significance() > errors) | trainer.is_spared(fit.features)
-        return trainer.fit(fit.features.take(is_kept), penalty, ROUGH)
-
-    for errors in (2, 3, 4, 4):
-        fit = beyond(fit, errors)
-    # A feature that all but rules rows out has a large standard error, yet is sorely missed.
-    wider = trainer.widened(fit, all_features, Penalty(), most=_MOST_NEW, least_gain=_SORE_LOSS)
-    if len(wider.features) == len(fit.features):
-        return fit
-    return beyond(trainer.fit(wider.features, penalty, ROUGH), 1.5)
-
-
 def _penalised_loss(trainer: Trainer, fit: Fit) -> float:
     (l1, l2), sizes = trainer.penalties(fit.features, fit.penalty), np.abs(fit.features.weights)
     return fit.loss + float(np.sum(sizes * (l1 + l2 * sizes / 2)))
 
 
-def _supplied(fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
+def supplied(fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
     for supply in supplies:
         fit = supply(fit, penalty)
     return fit

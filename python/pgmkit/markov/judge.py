@@ -13,8 +13,11 @@ from pgmkit.markov.fits import Fit, Penalty, orders
 from pgmkit.markov.pseudo_likelihood import pseudo_log_likelihoods
 from pgmkit.markov.trainer import Trainer
 
-_NEGLIGIBLE_SHARE = 2e-4
+_NEGLIGIBLE_SHARE, _WIDE_SHARE = 2e-4, 0.01
 _STEPS_WITHOUT_GAIN = 2
+# In nats. Rows that all agree do not show the rare one on which a model would fail.
+_UNSEEN_SURPRISE = 2.0
+_PRICE_OF_EDGE = 0.5  # in nats; one that is significant in training gains several here
 
 
 class Part(NamedTuple):
@@ -64,11 +67,29 @@ class Judge:
         self.best = verdict
         self._trainer.score = verdict.score
 
+    def favour(self, sparse: Sequence[Verdict]) -> None:
+        """Choose the best for its size, unless it is two standard errors worse than the best."""
+
+        def edges(verdict: Verdict) -> int:
+            return len(blended(verdict.parts).edges(len(self._columns)))
+
+        count = self._weights.sum()
+        found = max(sparse, key=lambda each: count * each.score - _PRICE_OF_EDGE * edges(each))
+        is_simpler = edges(found) <= edges(self.best)
+        if is_simpler and not self.is_clearly_worse(found, self.best, errors=2):
+            self.choose(found)
+
+    def is_hopeless(self, verdict: Verdict) -> bool:
+        """Too far behind the best for more work on it to pay."""
+        is_far = verdict.score < (1 + _WIDE_SHARE) * self.best.score
+        return is_far and self.is_clearly_worse(verdict, self.best, errors=4)
+
     def is_clearly_worse(self, verdict: Verdict, other: Verdict, errors: float = 1) -> bool:
         """By more than this many standard errors of the difference."""
         shortfall = other.score - verdict.score
         variance = self._mean(np.square(other.by_row - verdict.by_row - shortfall))
-        return shortfall > errors * math.sqrt(variance / self._weights.sum())
+        count = self._weights.sum()
+        return bool(count * shortfall > errors * math.sqrt(count * variance + _UNSEEN_SURPRISE**2))
 
     def follow(self, path: Iterable[Fit], blend_with: Fit | None = None) -> Fit:
         """Consider ever richer fits until they stop gaining, and return the best of them.

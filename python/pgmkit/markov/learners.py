@@ -10,9 +10,10 @@ import numpy as np
 from pgmkit.independence.tester import Tester, blanket_level
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.markov import growing
-from pgmkit.markov.fits import CLOSE, Fit, Penalty, distinct, orders
+from pgmkit.markov.fits import CLOSE, REFIT, Fit, Penalty, distinct, orders
 from pgmkit.markov.growing import Supply, falling, path, settled, unfitted
-from pgmkit.markov.judge import Judge, Part
+from pgmkit.markov.judge import Judge, Part, Verdict
+from pgmkit.markov.thinning import thinnings
 from pgmkit.markov.trainer import Trainer
 
 # These and the paths' starts were tuned on the validation rows of eight public sets.
@@ -38,8 +39,10 @@ def combine(job: Job) -> None:
     """Pairs first; then deeper features, from trees and by induction, under their own penalty."""
     trainer, judge = job.trainer, job.judge
     pairs = [growing.pairs(trainer)]
+    shorter, trees = growing.shortenings(trainer), growing.tree_paths(trainer)
+    deep_supplies = [shorter, growing.extensions(trainer), trees]
     if judge is None:
-        return _grow(job, [*pairs, *_deep_supplies(job)])
+        return _grow(job, [*pairs, *deep_supplies])
     lassos = (Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8))
     lasso = pairwise = judge.follow(path(trainer, unfitted(trainer), pairs, lassos))
     if job.l2 is None:
@@ -52,8 +55,13 @@ def combine(job: Job) -> None:
         dense = judge.follow(path(trainer, lasso, pairs, ridges))
         pairwise = dense if judge.best.score > score else lasso
     deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, 0.6))
-    deep = judge.follow(path(trainer, pairwise, _deep_supplies(job), deeper), pairwise)
-    _simplify(job, judge, [deep, lasso])
+    deep = judge.follow(path(trainer, pairwise, deep_supplies, deeper), pairwise)
+    sparse = _thinned(job, judge, deep, [*pairs, *deep_supplies])
+    if not judge.is_hopeless(sparse[-1]):
+        # A few strong effects in narrow contexts are hidden by the pairs that stand in for them.
+        grown = _grown(job, judge, [shorter, trees])
+        sparse += _thinned(job, judge, grown, [*pairs, *deep_supplies])
+    judge.favour(sparse)
 
 
 def induce(job: Job) -> None:
@@ -130,38 +138,35 @@ def from_blankets(job: Job) -> None:
             job.judge.consider(Part(fit.features, fit.penalty))
 
 
-def _deep_supplies(job: Job) -> list[Supply]:
-    return [
-        growing.shortenings(job.trainer),
-        growing.extensions(job.trainer),
-        growing.tree_paths(job.trainer),
-    ]
-
-
 def _grow(job: Job, supplies: Sequence[Supply]) -> None:
-    trainer, fit = job.trainer, unfitted(job.trainer)
+    trainer = job.trainer
     if job.judge is None:
         penalties = [Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8, job.l1)]
-        (rough,) = collections.deque(path(trainer, fit, supplies, penalties), maxlen=1)
+        (rough,) = collections.deque(path(trainer, unfitted(trainer), supplies, penalties), 1)
         settled(trainer, rough, supplies, rough.penalty)
         return
+    grown = _grown(job, job.judge, supplies)
+    job.judge.favour(_thinned(job, job.judge, grown, supplies))
+
+
+def _grown(job: Job, judge: Judge, supplies: Sequence[Supply]) -> Fit:
+    trainer = job.trainer
     # Twice at each value, since a round adds only one condition to a feature.
     values = (Penalty(l1, job.ridge, 1.5 * l1) for l1 in falling(trainer, 1.5) for _ in range(2))
-    best = job.judge.follow(itertools.islice(path(trainer, fit, supplies, values), 1, None, 2))
-    _simplify(job, job.judge, [best])
+    fits = path(trainer, unfitted(trainer), supplies, values)
+    return judge.follow(itertools.islice(fits, 1, None, 2))
 
 
-def _simplify(job: Job, judge: Judge, fits: Sequence[Fit]) -> None:
-    """Try only the significant features, hardly shrunk.
-
-    The penalty that predicts best lets in many false edges, to spare the true ones. Where the truth
-    is sparse this predicts better still. The smallest that is not clearly worse is chosen.
-    """
-    sparse = (growing.significant_part(job.trainer, fit, job.ridge) for fit in fits)
-    verdicts = [judge.consider(Part(fit.features, fit.penalty)) for fit in sparse]
-    close = [each for each in verdicts if not judge.is_clearly_worse(each, judge.best, errors=2)]
-    if close:
-        judge.choose(min(close, key=lambda verdict: len(verdict.parts[0].features)))
+def _thinned(job: Job, judge: Judge, fit: Fit, supplies: Sequence[Supply]) -> list[Verdict]:
+    """The penalty that predicts best lets in many false edges, to spare the true ones."""
+    verdicts = []
+    for sparse in thinnings(job.trainer, fit, supplies, job.ridge):
+        verdicts.append(judge.consider(Part(sparse.features, sparse.penalty)))
+        if judge.is_hopeless(verdicts[-1]):
+            return verdicts
+    # The richer model may owe its lead to shrinkage alone.
+    shrunk = job.trainer.pruned(job.trainer.fit(sparse.features, fit.penalty, REFIT))
+    return [judge.consider(Part(shrunk.features, shrunk.penalty)), *verdicts]
 
 
 LEARNERS: dict[str, Callable[[Job], None]] = {

@@ -135,7 +135,6 @@ class Trainer:
         *,
         most: int,
         extensions: int | None = None,
-        least_gain: float = 1e-3,
     ) -> Fit:
         """Add the new features that would gain most under the penalty, with weights of zero.
 
@@ -144,7 +143,7 @@ class Trainer:
         """
         if len(offered) == 0:
             return fit
-        least_gain = max(least_gain, _LEAST_SHARE_OF_LOSS * fit.loss)
+        least_gain = max(penalty.least_gain, _LEAST_SHARE_OF_LOSS * fit.loss)
         found, targets = self._native.rank(
             literals(offered), extensions, literals(fit.features), fit.targets,
             fit.probabilities, self.rules.joinable, *penalty.by_order(), least_gain, most,
