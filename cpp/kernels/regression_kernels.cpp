@@ -91,7 +91,8 @@ void predict(const double* const* columns, const double* coefficients, size_t co
              size_t rows, double* predictors) {
   for (size_t row = 0; row < rows; row += kRealLanes) {
     Reals sums[kRealLanes / kLanes];
-    for (Reals& sum : sums) sum = all(offset);
+    // By index, since a range-for would assume the full alignment of a vector.
+    for (size_t part = 0; part < kRealLanes / kLanes; ++part) sums[part] = all(offset);
     for (size_t term = 0; term < count; ++term) {
       for (size_t part = 0; part < kRealLanes / kLanes; ++part) {
         sums[part] += coefficients[term] * at(columns[term] + row + part * kLanes);
