@@ -19,7 +19,8 @@ class GaussianSource final : public ScorerSource {
  public:
   GaussianSource(std::vector<GivenColumn> columns, std::size_t rows, OptionalArray<double> weights,
                  std::vector<GivenSubsample> subsamples, std::vector<std::uint32_t> subsample_of,
-                 std::optional<WishartPrior> bge, bool is_conditional, const std::string& kernels,
+                 std::vector<bool> may_be_parent, std::optional<WishartPrior> bge,
+                 bool is_conditional, const std::string& kernels,
                  std::shared_ptr<ExactFits> exact_fits, py::function warn)
       : columns_(std::move(columns)),
         weights_(std::move(weights)),
@@ -32,6 +33,7 @@ class GaussianSource final : public ScorerSource {
                  view(weights_, rows).data(),
                  {},
                  std::move(subsample_of),
+                 std::move(may_be_parent),
                  bge,
                  &kernels_named(kernels),
                  exact_fits_.get(),
@@ -39,6 +41,9 @@ class GaussianSource final : public ScorerSource {
                    const py::gil_scoped_acquire gil;
                    warn_();
                  }} {
+    if (problem_.may_be_parent.size() != columns_.size()) {
+      throw py::value_error("need to know of each column whether it may be a parent");
+    }
     for (const auto& [array, states] : columns_) {
       problem_.columns.push_back(
           states ? MixedColumn{nullptr, view_columns({array}, {*states}, rows)[0]}
@@ -129,7 +134,7 @@ void bind_gaussian(py::module_ module) {
       });
   py::class_<GaussianSource, ScorerSource>(module, "GaussianSource")
       .def(py::init<std::vector<GivenColumn>, std::size_t, OptionalArray<double>,
-                    std::vector<GivenSubsample>, std::vector<std::uint32_t>,
+                    std::vector<GivenSubsample>, std::vector<std::uint32_t>, std::vector<bool>,
                     std::optional<WishartPrior>, bool, std::string, std::shared_ptr<ExactFits>,
                     py::function>());
   py::class_<ExaminingSource, ScorerSource>(module, "ExaminingSource")

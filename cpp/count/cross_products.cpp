@@ -37,10 +37,12 @@ void in_lanes(std::size_t count, Visit visit) {
 }  // namespace
 
 CrossProducts::CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
-                             const GaussianKernels& kernels, Worker worker)
+                             const GaussianKernels& kernels, Worker worker,
+                             std::vector<bool> may_predict)
     : kernels_(&kernels),
       stride_(rounded_up(terms.size(), kRowPadding)),
       weight_(rows.weights == nullptr ? static_cast<double>(rows.size) : 0),
+      may_predict_(std::move(may_predict)),
       scales_(terms.size()),
       log_squares_(terms.size()),
       matrix_(rounded_up(terms.size(), kPanelWidth) * stride_) {
@@ -59,6 +61,7 @@ CrossProducts::CrossProducts(const CrossProducts& whole, double weight, std::vec
     : kernels_(whole.kernels_),
       stride_(whole.stride_),
       weight_(weight),
+      may_predict_(whole.may_predict_),
       scales_(whole.scales_),
       log_squares_(size()),
       deferred_(std::make_shared<DeferredRows>(whole.matrix_.data(), std::move(removed), size(),
@@ -99,13 +102,14 @@ CrossProducts::Scale CrossProducts::scale_of(const LinearTerm& term, const RowSe
   return {unit, origin, rows.size == 0 ? 0 : sum / weight_, 0};
 }
 
-void CrossProducts::pack(std::span<const LinearTerm> terms, std::size_t panel, const RowSet& rows,
-                         std::size_t first, std::size_t count, double* packed) const {
-  const std::size_t width = std::min(kPanelWidth, size() - panel * kPanelWidth);
+void CrossProducts::pack(std::span<const LinearTerm> terms, std::span<const std::size_t> panel,
+                         const RowSet& rows, std::size_t first, std::size_t count,
+                         double* packed) const {
+  const std::size_t width = std::min(kPanelWidth, panel.size());
   if (width < kPanelWidth) std::fill_n(packed, count * kPanelWidth, 0.0);
   double buffer[kRowsInBlock];
   for (std::size_t lane = 0; lane < width; ++lane) {
-    const std::size_t term = panel * kPanelWidth + lane;
+    const std::size_t term = panel[lane];
     const double* values = rows.read(terms[term], first, count, buffer);
     const Scale scale = scales_[term];
     for (std::size_t index = 0; index < count; ++index) {
@@ -119,7 +123,11 @@ void CrossProducts::pack(std::span<const LinearTerm> terms, std::size_t panel, c
   }
 }
 
-void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker) {
+// The upper triangle, with the terms in `order`. Panels after the full ones are multiplied only by
+// themselves, and share the next strip of `sums`.
+void CrossProducts::add_products(std::span<const LinearTerm> terms,
+                                 std::span<const std::size_t> order, std::size_t full_panels,
+                                 const RowSet& rows, double* sums, Worker worker) const {
   const std::size_t panels = rounded_up(size(), kPanelWidth) / kPanelWidth;
   if (panels == 0) return;
   const std::size_t blocks = worker.can_fork() ? rounded_up(kPanelsAtOnce, panels) / panels : 1;
@@ -136,20 +144,47 @@ void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& ro
     };
     worker.for_each(panels, [&](std::size_t panel, Worker) {
       for_each_block([&](std::size_t block, std::size_t first, std::size_t count) {
-        pack(terms, panel, rows, first, count, panel_at(panel, block));
+        pack(terms, order.subspan(panel * kPanelWidth), rows, first, count, panel_at(panel, block));
       });
     });
     worker.for_each(panels, [&](std::size_t left, Worker) {
       const std::size_t width = std::min(kPanelWidth, size() - left * kPanelWidth);
+      const std::size_t strip = std::min(left, full_panels);
+      const std::size_t end = left < full_panels ? panels : left + 1;
       for_each_block([&](std::size_t block, std::size_t, std::size_t count) {
-        for (std::size_t right = left; right < panels; ++right) {
+        for (std::size_t right = left; right < end; ++right) {
           kernels_->multiply_panels(panel_at(left, block), panel_at(right, block), width, count,
-                                    &matrix_[(left * stride_ + right) * kPanelWidth], stride_);
+                                    sums + (strip * stride_ + right) * kPanelWidth, stride_);
         }
       });
     });
   }
-  // A panel of columns at a time, so that each line of the cache is fetched once.
+}
+
+void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker) {
+  std::vector<std::size_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  const std::size_t predictors = size() - std::ranges::stable_partition(order, [&](auto term) {
+                                            return may_predict(term);
+                                          }).size();
+  const std::size_t full_rows = rounded_up(predictors, kPanelWidth);
+  if (predictors == size()) {
+    add_products(terms, order, full_rows / kPanelWidth, rows, matrix_.data(), worker);
+    return mirror(worker);
+  }
+  std::vector<double> sums((full_rows + kPanelWidth) * stride_);
+  add_products(terms, order, full_rows / kPanelWidth, rows, sums.data(), worker);
+  for (std::size_t a = 0; a < size(); ++a) {
+    if (a % kRowsInBlock == kRowsInBlock - 1) worker.checkpoint();
+    const double* own = &sums[(a < full_rows ? a : full_rows + a % kPanelWidth) * stride_];
+    for (std::size_t b = a; b < (a < predictors ? size() : a + 1); ++b) {
+      matrix_[order[a] * stride_ + order[b]] = matrix_[order[b] * stride_ + order[a]] = own[b];
+    }
+  }
+}
+
+// A panel of columns at a time, so that each line of the cache is fetched once.
+void CrossProducts::mirror(Worker worker) {
   for (std::size_t first = 0; first < size(); first += kPanelWidth) {
     if (first > 0) worker.checkpoint();
     const std::size_t end = std::min(first + kPanelWidth, size());
@@ -219,7 +254,7 @@ double CrossProducts::share_of_squares(std::size_t term, const CrossProducts& pa
 std::optional<CrossProducts> CrossProducts::without(std::span<const LinearTerm> terms,
                                                     const RowSet& rows, Worker worker) const {
   if (are_few(rows.size, size())) return without_few(terms, rows, worker);
-  return without_many(CrossProducts(terms, rows, *kernels_, worker), worker);
+  return without_many(CrossProducts(terms, rows, *kernels_, worker, may_predict_), worker);
 }
 
 bool CrossProducts::keeps_digits(const std::vector<double>& diagonal) const {

@@ -21,8 +21,9 @@ constexpr std::size_t rounded_up(std::size_t count, std::size_t step) {
 // No entry depends on the other terms, the order of the terms, the kernels or the threads.
 class CrossProducts {
  public:
+  // Unless `may_predict` is empty, the entry of two terms that it does not mark has no meaning.
   CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
-                const GaussianKernels& kernels, Worker worker);
+                const GaussianKernels& kernels, Worker worker, std::vector<bool> may_predict = {});
 
   static std::size_t bytes(std::size_t terms);
 
@@ -38,6 +39,7 @@ class CrossProducts {
   std::size_t size() const { return scales_.size(); }
   const GaussianKernels& kernels() const { return *kernels_; }
   double weight() const { return weight_; }
+  bool may_predict(std::size_t term) const { return may_predict_.empty() || may_predict_[term]; }
   bool is_constant(std::size_t term) const { return scales_[term].squares == 0; }
 
   // The log of the sum of squares about the mean.
@@ -72,9 +74,12 @@ class CrossProducts {
   bool keeps_digits(const std::vector<double>& diagonal) const;
   std::vector<double> diagonal() const;
   Scale scale_of(const LinearTerm& term, const RowSet& rows) const;
-  void pack(std::span<const LinearTerm> terms, std::size_t panel, const RowSet& rows,
-            std::size_t first, std::size_t count, double* packed) const;
+  void pack(std::span<const LinearTerm> terms, std::span<const std::size_t> panel,
+            const RowSet& rows, std::size_t first, std::size_t count, double* packed) const;
+  void add_products(std::span<const LinearTerm> terms, std::span<const std::size_t> order,
+                    std::size_t full_panels, const RowSet& rows, double* sums, Worker worker) const;
   void multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker);
+  void mirror(Worker worker);
   Part part_of(std::size_t term, const Scale& theirs) const;
   void normalise(Worker worker);
   void rescale(const std::vector<double>& factors, Worker worker);
@@ -82,6 +87,7 @@ class CrossProducts {
   const GaussianKernels* kernels_;
   std::size_t stride_;
   double weight_ = 0;
+  std::vector<bool> may_predict_;
   std::vector<Scale> scales_;
   std::vector<double> log_squares_, matrix_;
   std::shared_ptr<DeferredRows> deferred_;  // in place of the matrix

@@ -30,13 +30,17 @@ bool ExactFits::examine(std::span<const LinearTerm> terms, const CrossProducts& 
   std::vector<std::size_t> order(terms.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order, [&](auto term) { return !terms[term].column.is_numeric(); });
+  std::ranges::stable_partition(order, [&](auto term) { return products.may_predict(term); });
   LeastSquares fit;
   fit.reset(products);
   bool is_nearly_singular = false;
+  std::size_t kept = 0;
   for (const std::size_t term : order) {
     worker.checkpoint();
+    fit.truncate(kept);
     const bool is_saturated = static_cast<double>(fit.predictors().size() + 1) >= products.weight();
     const bool is_added = !is_saturated && fit.add(term);
+    kept += !is_saturated && products.may_predict(term);
     is_nearly_singular |= is_added ? fit.last_variance() < 1e-6 : !products.is_constant(term);
     if (is_added || !terms[term].column.is_numeric()) continue;
     const double* correlations = products.row(term);

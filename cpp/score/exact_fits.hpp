@@ -18,7 +18,7 @@ class ExactFits {
     bool has_too_few_rows = false;                 // so that enough terms determine anything
   };
 
-  // Notes each numeric term that the terms before it determine. Returns whether any term is
+  // Notes each numeric term that the predictors before it determine. Returns whether any term is
   // even nearly determined.
   bool examine(std::span<const LinearTerm> terms, const CrossProducts& products, Worker worker,
                bool with_constants = true);

@@ -32,6 +32,7 @@ struct GaussianProblem {
   const double* weights;                    // null if each row weighs 1
   std::vector<Subsample> subsamples;        // the first leaves nothing out
   std::vector<std::uint32_t> subsample_of;  // by child
+  std::vector<bool> may_be_parent;          // by node; others are only slower to score
   std::optional<WishartPrior> bge;          // without it, the score is a penalised likelihood
   const Kernels* kernels;
   ExactFits* exact_fits;

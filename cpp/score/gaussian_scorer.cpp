@@ -22,6 +22,7 @@ class GaussianScorer final : public LocalScorer {
     for (Node node = 0; node < node_count(); ++node) {
       first_term_.push_back(first_term_.back() + problem_.columns[node].term_count());
       if (!problem_.columns[node].is_numeric()) categorical_.push_back(node);
+      if (!problem_.may_be_parent[node]) childless_.push_back(node);
     }
     if (use == Use::search) multiply_all(worker);
   }
@@ -33,12 +34,18 @@ class GaussianScorer final : public LocalScorer {
   Work work_per_listed_family() const override { return 200; }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
-    if (products_.empty()) return score_from_rows(child, parents, worker);
+    if (products_.empty() || !have_products(parents))
+      return score_from_rows(child, parents, worker);
     return refit(child, parents, worker);
   }
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
                            Worker worker) override {
+    std::uint8_t adds_childless = 0;
+    for (const Node node : childless_) adds_childless |= request.may_add[node];
+    if (adds_childless || !have_products(request.parents)) {
+      return score_one_by_one(request, scores, worker);
+    }
     Scratch& own = scratch_[worker.index()];
     const Regression present = regress(request.child, request.parents, own.fit);
     report(request.child, request.parents, present, worker);
@@ -65,6 +72,10 @@ class GaussianScorer final : public LocalScorer {
     bool is_exact;
     Conditioning conditioning;
   };
+
+  bool have_products(NodeSpan parents) const {
+    return std::ranges::all_of(parents, [&](Node node) { return problem_.may_be_parent[node]; });
+  }
 
   // Whether an update is too rough, so that the neighbour needs a fit of its own.
   bool needs_refit(Node child, const Regression& present, Conditioning conditioning,
@@ -101,9 +112,11 @@ class GaussianScorer final : public LocalScorer {
     std::iota(nodes.begin(), nodes.end(), 0);
     const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
     std::vector<std::uint32_t> listed;
+    std::vector<bool> may_predict;
+    for (const LinearTerm& term : terms) may_predict.push_back(problem_.may_be_parent[term.node]);
     const auto multiply = [&](const Subsample& subsample) {
       const RowSet rows = problem_.rows_of(subsample, true, listed);
-      return CrossProducts(terms, rows, *problem_.kernels->gaussian, worker);
+      return CrossProducts(terms, rows, *problem_.kernels->gaussian, worker, may_predict);
     };
     products_.push_back(multiply(problem_.subsamples[0]));
     // Subtraction rounds differently from a score call, which near-singular fits would magnify.
@@ -287,7 +300,7 @@ class GaussianScorer final : public LocalScorer {
   const GaussianProblem problem_;
   std::vector<std::size_t> first_term_;        // by node, and one more
   std::vector<std::atomic<bool>> has_warned_;  // by child
-  NodeSet categorical_;
+  NodeSet categorical_, childless_;
   std::optional<CrossProducts> whole_;   // without the prior, for subsamples to borrow from
   std::vector<CrossProducts> products_;  // by subsample; only for a search
   std::vector<Scratch> scratch_;

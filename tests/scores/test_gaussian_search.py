@@ -123,3 +123,30 @@ def test_a_fit_that_is_exact_only_without_the_set_rows_is_named():
     table["x2"] = np.where(was_set, table["x2"], 2 * table["x0"])
     with pytest.warns(pk.DataWarning, match="'x2' from 'x0'"):
         pk.search(pk.Dataset(table, interventions={"x2": was_set}))
+
+
+@pytest.mark.parametrize("method", ["hill_climb", "order", "ges", "genetic"])
+@pytest.mark.parametrize("score", ["bic", "bge"])
+def test_only_the_products_of_allowed_parents_are_needed(method, score):
+    table = slow.linear_table(27, 400, seed=3, density=0.15)
+    rows = np.arange(400)
+    data = pk.Dataset(table, interventions={"x1": rows < 5, "x20": rows % 3 == 0})
+    parents, required = list(table)[:11], [("x25", "x26")]
+    arcs = [(parent, child) for parent in parents for child in table if child != parent]
+    short, spelt_out = (
+        pk.search(data, method, score=score, knowledge=pk.Knowledge(required=required, **rule))
+        for rule in ({"allowed_parents": parents}, {"allowed": arcs})
+    )
+    assert len(short.dag.arcs) > 10
+    assert (short.dag, short.score) == (spelt_out.dag, spelt_out.score)
+    assert short.score == pytest.approx(pk.score(short.dag, data, score=score), rel=1e-10)
+
+
+def test_only_exact_fits_by_allowed_parents_are_named():
+    table = slow.linear_table(30, 20, seed=1, density=0.05)  # too few rows for all the columns
+    table |= {"sum": table["x0"] + table["x1"], "copy": table["x9"]}
+    with pytest.warns(pk.DataWarning) as caught:
+        pk.search(table, knowledge=pk.Knowledge(allowed_parents=["x0", "x1", "x2"]))
+    (message,) = (str(warning.message) for warning in caught)
+    assert "('sum' from 'x0', 'x1')" in message
+    assert "copy" not in message

@@ -20,6 +20,7 @@ class GaussianSource(ScorerSource):
         weights: NDArray[np.float64] | None,
         subsamples: Sequence[tuple[NDArray[np.bool_] | None, float]],
         subsample_of: Sequence[int],
+        may_be_parent: list[bool],
         bge: WishartPrior | None,
         is_conditional: bool,
         kernels: str,

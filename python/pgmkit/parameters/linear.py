@@ -46,7 +46,8 @@ def fit_linear(given: Moments, *, maximum_likelihood: bool) -> LinearFit:
     units = scales[-1] / scales[:-1]
     slopes = directions @ (inverses * (correlations[-1, :-1] @ directions)) * units
     residuals = np.append(-slopes, 1) @ columns
-    squares, least = float(residuals @ residuals), _SMALLEST_SD * float(scales[-1])
+    # Not a dot product, for which BLAS wakes its threads. On a busy machine that is slow.
+    squares, least = float(np.square(residuals).sum()), _SMALLEST_SD * float(scales[-1])
     freedom = size - 1 - int(settled.sum())
     # With no freedom left the residuals say nothing, and the node's whole spread stands in.
     unbiased = max(math.sqrt(squares / freedom), least) if freedom > 0 else float(scales[-1])

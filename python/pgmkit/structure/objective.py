@@ -44,7 +44,7 @@ class Objective:
         self._sources: Sources | None = None
         self.source: core.ScorerSource
         if isinstance(score, scores.Score):
-            self._sources = Sources(dataset, self._samples, score, model)
+            self._sources = Sources(dataset, self._samples, score, model, _parents(knowledge))
             self.source = self._sources.source
         else:
             model.require_types(names, dataset.types)
@@ -91,6 +91,13 @@ class Objective:
         for (tail, head), term in by_arc.items():
             terms[head].append((tail, term))
         return terms
+
+
+def _parents(knowledge: Knowledge) -> frozenset[str] | None:
+    """The only columns that may be parents, if those are listed."""
+    if knowledge.allowed_parents is None:
+        return None
+    return knowledge.allowed_parents | {parent for parent, _ in knowledge.required}
 
 
 def _per_arc(score: object, columns: int) -> float:

@@ -1,6 +1,6 @@
 """Picks the scorers that a local model needs on some data, and the families that each one gets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pgmkit import scores
@@ -27,7 +27,10 @@ class _Part(NamedTuple):
 
 
 class Sources:
-    """`source` scores every family of the columns in `samples`, which it numbers in that order."""
+    """`source` scores every family of the columns in `samples`, which it numbers in that order.
+
+    A search is prepared only for `parents`, if those are given.
+    """
 
     def __init__(
         self,
@@ -35,7 +38,9 @@ class Sources:
         samples: Mapping[str, Sample],
         score: scores.Score,
         model: LocalModel,
+        parents: Collection[str] | None = None,
     ) -> None:
+        self._parents = samples if parents is None else parents
         self._dataset, self._samples, self._score, self._model = dataset, samples, score, model
         types = dataset.types
         self._types = {name: types[name] for name in samples}
@@ -213,6 +218,7 @@ class Sources:
             dataset.weights,
             [(sample.left_out, penalty(sample)) for sample in subsamples],
             subsample_of,
+            [name in self._parents for name in names],
             score._for_gaussians() if isinstance(score, scores.BGe) else None,
             is_conditional,
             chosen_kernels(),
