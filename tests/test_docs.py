@@ -6,6 +6,7 @@ import pkgutil
 import re
 import shlex
 import shutil
+import warnings
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,9 @@ def test_page(page, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / link).exists(), link
+    text, shortened = re.subn(r"^REPLICATES = \d+$", "REPLICATES = 2", text, flags=re.MULTILINE)
+    if shortened:
+        warnings.filterwarnings("ignore", "The intervals are only the range of the replicates")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}

@@ -60,20 +60,23 @@ Reals logarithm(Reals x) {
   return twos * (kLn2High + kLn2Low) + ratio * series;
 }
 
-// The values are from 1 to 1,024. Where weights are equal, a product needs only one logarithm.
+// The values are from 1 to 1,024. Where weights are equal or zero, a product needs only one
+// logarithm.
 Reals weighted_logarithms(const double* weights, const double* values, size_t rows) {
   constexpr size_t kRun = 32 * kLanes;
   Reals sum = {};
   for (size_t first = 0; first < rows; first += kRun) {
     const size_t end = first + kRun < rows ? first + kRun : rows;
+    const Reals common = at(weights + first);
     Reals product = all(1);
     Bits differences = {};
     for (size_t row = first; row < end; row += kLanes) {
-      product *= at(values + row);
-      differences |= reinterpret_cast<Bits>(at(weights + row) != at(weights + first));
+      const Reals weight = at(weights + row);
+      product *= weight == 0 ? all(1) : at(values + row);
+      differences |= reinterpret_cast<Bits>((weight == 0 ? common : weight) != common);
     }
     if (total(reinterpret_cast<Reals>(differences)) == 0) {
-      sum += at(weights + first) * logarithm(product);
+      sum += common * logarithm(product);
       continue;
     }
     for (size_t row = first; row < end; row += kLanes) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "regression/bounds.hpp"
 #include "regression/cells.hpp"
@@ -75,6 +76,16 @@ GroupedMode best_normal(const Sample& sample, const Matrix& products, Criterion 
   return best;
 }
 
+// Whether the start has much the same offsets as the mode, and coefficients within its uncertainty.
+bool leads_to(const Vector& start, const Mode& mode) {
+  if (!mode.converged || mode.is_at_infinity) return false;
+  Vector gap(start.size());
+  for (std::size_t index = 0; index < gap.size(); ++index)
+    gap[index] = start[index] - mode.point[index];
+  const double in_log_precision = std::exchange(gap.back(), 0);
+  return std::abs(in_log_precision) < 0.5 && dot(gap, mode.curvature.times(gap)) < 1;
+}
+
 GroupedMode best_generalised(const Sample& sample, const Design::Variable& child,
                              Criterion criterion, GroupStarts groups, const Mode& plain,
                              Effort& effort) {
@@ -85,7 +96,7 @@ GroupedMode best_generalised(const Sample& sample, const Design::Variable& child
   // Pooled coefficients may be on their way to infinity, where nothing has any curvature.
   const Vector origin = plain.is_at_infinity ? Vector(plain.point.size()) : plain.point;
   std::optional<Vector> start = within_group_start(sample, groups, origin, effort);
-  if (!start) return best;
+  if (!start || leads_to(*start, best.mode)) return best;
   GroupedMode within = fit_from(std::move(*start));
   if (!is_higher(within.mode, best.mode)) return best;
   // For a rare outcome in small groups, Laplace's method invents a mode with huge offsets.

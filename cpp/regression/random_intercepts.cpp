@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "regression/families.hpp"
 #include "regression/sweep.hpp"
@@ -20,7 +21,8 @@ class GroupedLikelihood {
         effort_(effort),
         size_(sample.coefficient_count()),
         intercepts_(size_),
-        offsets_(groups.size() - 1) {
+        offsets_(groups.size() - 1),
+        drifts_(offsets_.size()) {
     for (std::size_t index = 0; index < size_; index += sample.terms.size()) intercepts_[index] = 1;
   }
 
@@ -29,8 +31,8 @@ class GroupedLikelihood {
   Expansion expand(const Vector& point) {
     Expansion total(size_ + 1);
     const double precision = std::exp(point.back());
-    sweep_groups(point, precision, 3, total, [&](double offset) {
-      add_group(total, precision, offset);
+    sweep_groups(point, precision, 3, total, [&](double offset, Vector& drift) {
+      add_group(total, precision, offset, drift);
       effort_.add(static_cast<double>(500 + 8 * size_ * size_));
     });
     return total;
@@ -40,13 +42,15 @@ class GroupedLikelihood {
   Expansion expand_within(const Vector& coefficients, double precision) {
     Expansion total(size_);
     most_information_ = 0;
-    sweep_groups(coefficients, precision, 1, total, [&](double offset) {
+    sweep_groups(coefficients, precision, 1, total, [&](double offset, Vector& drift) {
       const Expansion own = sweep_.expansion();
       const Vector pull = own.curvature.times(intercepts_);
       const double information = sweep_.offset_curvature();
       most_information_ = std::max(most_information_, information);
       total.value += own.value - precision * offset * offset / 2;
+      drift.resize(size_);
       for (std::size_t row = 0; row < size_; ++row) {
+        drift[row] = -pull[row] / (information + precision);
         total.gradient[row] += own.gradient[row];
         for (std::size_t column = 0; column < size_; ++column) {
           total.curvature(row, column) +=
@@ -62,13 +66,21 @@ class GroupedLikelihood {
   double most_information() const { return most_information_; }
 
  private:
-  // Sweeps each group at its best offset, and calls add(offset). Without one, the total is ruined.
+  // Sweeps each group at its best offset, and calls add(offset, drift), which sets the offset's
+  // derivatives by the point. Without a best offset, the total is ruined.
   template <class Add>
   void sweep_groups(const Vector& point, double precision, int orders, Expansion& total, Add add) {
+    constexpr double kLongestGuess = 1;
+    // Only Laplace's determinant is not stationary in the offset.
+    const double tolerance = orders > 1 ? 1e-6 : 1e-4;
+    Vector move = std::exchange(last_point_, point);
+    for (std::size_t index = 0; index < move.size(); ++index)
+      move[index] = point[index] - move[index];
     for (std::size_t group = 0; group < offsets_.size(); ++group) {
       Sweep::Options options{groups_[group], groups_[group + 1]};
-      options.offset = offsets_[group];
-      if (!find_offset(point, precision, options)) {
+      const double guess = drifts_[group].empty() ? 0 : dot(drifts_[group], move);
+      options.offset = offsets_[group] + (std::abs(guess) < kLongestGuess ? guess : 0);
+      if (!find_offset(point, precision, tolerance, options)) {
         total.value = -std::numeric_limits<double>::infinity();
         return;
       }
@@ -76,12 +88,13 @@ class GroupedLikelihood {
       options.orders = orders;
       options.intercepts_only = false;
       sweep_.run(point, options);
-      add(options.offset);
+      add(options.offset, drifts_[group]);
     }
   }
 
   // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
-  bool find_offset(const Vector& point, double precision, Sweep::Options& options) {
+  bool find_offset(const Vector& point, double precision, double tolerance,
+                   Sweep::Options& options) {
     constexpr int kMaxModeSteps = 200;
     double low = -std::numeric_limits<double>::infinity(), high = -low, longest = 2;
     options.intercepts_only = true;
@@ -96,7 +109,8 @@ class GroupedLikelihood {
         longest *= 2;
       }
       offset += step;
-      if (std::abs(step) < 1e-7 || high - low < 1e-12) return true;
+      // What is left after a step is at most half its square.
+      if (std::abs(step) < tolerance || high - low < 1e-12) return true;
       if (!(low < offset && offset < high)) offset = (low + high) / 2;
     }
     return false;
@@ -104,7 +118,7 @@ class GroupedLikelihood {
 
   // The group adds l(u) - t u^2 / 2 + ln(t / D) / 2, where t is the precision, u the best offset,
   // and D = t - l''(u). Vectors have an entry for each coefficient and then one for ln t.
-  void add_group(Expansion& total, double precision, double offset) const {
+  void add_group(Expansion& total, double precision, double offset, Vector& drift) const {
     const Expansion own = sweep_.expansion();
     const Matrix third = sweep_.curvature(1), fourth = sweep_.curvature(2);
     // An offset acts as a change in every intercept.
@@ -117,7 +131,8 @@ class GroupedLikelihood {
     depth_slope.push_back(precision);
     depth_twist.push_back(0);
 
-    Vector drift(size_ + 1), depth_change(size_ + 1);  // of u and of D, as u follows
+    drift.resize(size_ + 1);
+    Vector depth_change(size_ + 1);  // of D, as u follows
     for (std::size_t index = 0; index <= size_; ++index) {
       drift[index] = -pull[index] / depth;
       depth_change[index] = depth_slope[index] + skew * drift[index];
@@ -154,6 +169,8 @@ class GroupedLikelihood {
   const std::size_t size_;
   Vector intercepts_;  // one at each equation's intercept
   Vector offsets_;     // from the latest expansion, and the start for the next
+  Vector last_point_;
+  std::vector<Vector> drifts_;  // there, of each offset
   double most_information_ = 0;
 };
 
@@ -190,6 +207,8 @@ std::optional<Vector> within_group_start(const Sample& sample, GroupStarts group
 double integration_error(const Sample& sample, GroupStarts groups, const GroupedMode& fit,
                          Effort& effort) {
   constexpr double kStep = 0.2, kLastNode = 16, kNegligibleShare = 1e-8;
+  // The next term of Laplace's series then leaves about a ten-thousandth for each group.
+  constexpr double kLeastDepthForSeries = 12;
   const double precision = std::exp(fit.mode.point.back());
   Sweep sweep(sample, sample.terms.size(), effort);
   double error = 0;
@@ -201,7 +220,14 @@ double integration_error(const Sample& sample, GroupStarts groups, const Grouped
       sweep.run(fit.mode.point, options);
       return sweep.value() - precision * options.offset * options.offset / 2;
     };
-    const double peak = height(0), width = 1 / std::sqrt(sweep.offset_curvature() + precision);
+    options.orders = 3;
+    const double peak = height(0), depth = sweep.offset_curvature() + precision;
+    if (depth > kLeastDepthForSeries) {
+      const double skew = sweep.offset_curvature(1), bend = sweep.offset_curvature(2);
+      error += (5 * skew * skew / (24 * depth) - bend / 8) / (depth * depth);
+      continue;
+    }
+    const double width = 1 / std::sqrt(depth);
     options.orders = 0;
     // Nodes spread out as sinh does, since one side can be a cliff and the other a long tail.
     const double unit = std::min(width, 1.0);

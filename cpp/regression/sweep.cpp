@@ -131,14 +131,14 @@ double Sweep::offset_slope() const {
   return sum;
 }
 
-double Sweep::offset_curvature() const {
+double Sweep::offset_curvature(int order) const {
   double sum = 0;
   for (std::size_t later = 0; later < equations_; ++later) {
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
-      sum += (earlier == later ? 1 : 2) * products_[products_at(0, later, earlier, 0)];
+      sum += (earlier == later ? 1 : 2) * products_[products_at(order, later, earlier, 0)];
     }
   }
-  return std::max(sum, 0.0);
+  return order == 0 ? std::max(sum, 0.0) : sum;
 }
 
 }  // namespace pgmkit::regression

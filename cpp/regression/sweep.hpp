@@ -32,9 +32,9 @@ class Sweep {
   Expansion expansion(std::size_t first_candidate = 0, std::size_t candidates = 0) const;
   Matrix curvature(int order, std::size_t first_candidate = 0, std::size_t candidates = 0) const;
 
-  // The derivative by the offset, and the curvature in it.
+  // The derivative by the offset, and the curvature in it with its own derivatives.
   double offset_slope() const;
-  double offset_curvature() const;
+  double offset_curvature(int order = 0) const;
 
  private:
   void load_block(std::size_t first, std::size_t rows);

@@ -5,6 +5,7 @@ import json
 import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ import pgmkit as pk
 from pgmkit.cli import main
 from pgmkit.data.subsets import take_rows
 from pgmkit.incomplete.completions import Completions
+from pgmkit.structure import pruning
+from pgmkit.structure.settings import Settings
 
 from .helpers import assert_obeys, knowledge_about
 
@@ -117,6 +120,29 @@ def test_gaps_that_crowd_into_some_rows_make_no_arc(seed):
     assert len(found.trace) == len(found.seconds)
     required = pk.Knowledge(required=[("e", "a")])
     assert ("e", "a") in pk.search(frame, knowledge=required).dag.arcs
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_draws_alone_tell_a_weak_arc_from_an_echo(seed):
+    frame = table("mixed", 3000, seed)
+    frame["f"] = 0.2 * frame.b + np.random.default_rng(seed + 9).normal(size=3000)
+    crowded = np.where(frame.e > 0, 0.8, 0.05)[:, None]
+    is_gap = np.random.default_rng(seed + 5).random(frame.shape) < crowded
+    data = pk.Dataset(frame.mask(is_gap).assign(e=frame.e))
+    truth = {*TRUTH.arcs, ("b", "f")}
+    extra = [("e", "a"), ("e", "c"), ("d", "f")]
+    completions = Completions(data, seed, threads=1, memory_limit=None)
+    completions.multiply(8)
+
+    def draws_by(dag):
+        network = pk.fit(dag, data)
+        completions.redraw(network._compiled, network._order, 10)
+        return completions.dataset()
+
+    with mock.patch.object(pruning, "_suspects", return_value=[("b", "f"), *extra]):
+        dag = pk.DAG(data.names, [*truth, *extra])
+        kept = pruning._without_echoes(dag, data, Settings(score=pk.scores.BIC()), draws_by, 1)
+    assert set(kept.arcs) == truth
 
 
 def test_threads_and_the_order_of_rows_and_columns_change_nothing():

@@ -1,5 +1,6 @@
 """Weighted copies of the rows that have gaps, with the gaps drawn from a network."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -73,6 +74,13 @@ class Completions:
         self._drawn_weights = np.tile(self._drawn_weights / copies, copies)
         for arrays in (self._columns, self._gaps):
             arrays.update({name: np.tile(array, copies) for name, array in arrays.items()})
+
+    def branch(self, copies: int) -> "Completions":
+        """Several chains that go on from each of these, and leave them as they are."""
+        other = copy.copy(self)
+        other._columns, other._gaps = dict(self._columns), dict(self._gaps)
+        other.multiply(copies)
+        return other
 
     def redraw(self, network: Network, order: Sequence[str], sweeps: int) -> None:
         """Advance the chains. `order` names the network's nodes."""

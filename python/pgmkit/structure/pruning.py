@@ -2,11 +2,12 @@
 
 Where gaps crowd into some rows, as when they depend on an observed value, the draws there echo the
 graph that they came from. The rows that show a whole family point out such arcs cheaply. They are
-a biased sample, so the score of all the observed cells has the last word.
+a biased sample, so the score of all the observed cells has the last word. Where that score
+can only be sampled, its noise would swamp one arc's share, which is then estimated on its own.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from pgmkit.data import Dataset
 from pgmkit.data.subsets import gap_masks, take_columns, take_rows
 from pgmkit.graph import DAG, Arc
 from pgmkit.local_models import DEFAULT_MODEL
+from pgmkit.structure.constraints import parent_lists
 from pgmkit.structure.observed_score import likelihood_only
 from pgmkit.structure.settings import Settings
 
@@ -59,7 +61,7 @@ def _prunings(
     suspects, batch, failures = _suspects(dag, data, settings, threads), 1, 0
     while suspects and failures < _MOST_FAILURES:
         tried = suspects[:batch]
-        smaller = DAG(dag.nodes, [arc for arc in dag.arcs if arc not in tried])
+        smaller = _without(dag, tried)
         if score_of(smaller) > score_of(dag):
             yield (dag := smaller)
             suspects, batch = suspects[batch:], 2 * batch
@@ -67,6 +69,70 @@ def _prunings(
             batch = 1
         else:
             suspects, failures = suspects[1:], failures + 1
+
+
+def improvements_by_draws(
+    dag: DAG,
+    data: Dataset,
+    settings: Settings,
+    *,
+    draws_by: Callable[[DAG], Dataset],
+    search_again: Callable[[DAG], DAG],
+    threads: int,
+) -> Iterator[DAG]:
+    """The same without any score of a whole graph. `search_again` must return no worse a graph."""
+    for is_last in (False, True):
+        if (smaller := _without_echoes(dag, data, settings, draws_by, threads)) == dag:
+            return
+        yield smaller
+        if is_last or (dag := search_again(smaller)) == smaller:
+            return
+        yield dag
+
+
+def _without_echoes(
+    dag: DAG, data: Dataset, settings: Settings, draws_by: Callable[[DAG], Dataset], threads: int
+) -> DAG:
+    """Without the suspects whose gain on the observed cells is below what the score charges.
+
+    If those cells hold a share f of the information on an arc and gain G by it, then rows completed
+    without the arc gain about G f, and those completed with it G / f. So G is their geometric mean.
+    """
+    if not (suspects := _suspects(dag, data, settings, threads)):
+        return dag
+    echoing, silent = draws_by(dag), draws_by(_without(dag, suspects))
+    likelihood = likelihood_only(settings)
+    while suspects:
+        net = arc_gains(suspects, dag, echoing, settings, threads)
+        high, low = (arc_gains(suspects, dag, d, likelihood, threads) for d in (echoing, silent))
+        worth = np.sqrt(high.clip(min=0) * low.clip(min=0)) - (high - net)
+        # Parents may stand in for each other, so a child loses only its weakest at a time.
+        ranked = sorted(zip(worth.tolist(), suspects, strict=True), reverse=True)
+        weakest = {arc[1]: arc for value, arc in ranked if value <= 0}
+        dag = _without(dag, list(weakest.values()))
+        suspects = [arc for arc in suspects if weakest.get(arc[1], arc) != arc]
+    return dag
+
+
+def _without(dag: DAG, arcs: Sequence[Arc]) -> DAG:
+    return DAG(dag.nodes, set(dag.arcs).difference(arcs))
+
+
+def arc_gains(
+    arcs: Sequence[Arc], dag: DAG, data: Dataset, settings: Settings, threads: int
+) -> NDArray[np.float64]:
+    """What each of these arcs adds to the score of the graph without it, on complete rows."""
+    with collected():
+        objective = settings.objective(data, sorted(dag.nodes), threads)
+        index = objective.index
+        graph = parent_lists(dag.arcs, index)
+        children = sorted({index[child] for _, child in arcs})
+        lesser = [(index[b], [p for p in graph[index[b]] if p != index[a]]) for a, b in arcs]
+        values = objective.score_families([*lesser, *((child, graph[child]) for child in children)])
+    full = dict(zip(children, values[len(arcs) :], strict=True))
+    return np.array(
+        [full[child] - value for (child, _), value in zip(lesser, values, strict=False)]
+    )
 
 
 def _suspects(dag: DAG, data: Dataset, settings: Settings, threads: int) -> list[Arc]:

@@ -23,6 +23,7 @@ from pgmkit.models import BayesianNetwork, fit
 from pgmkit.structure.constraints import parent_lists
 from pgmkit.structure.observed_score import likelihood_only
 from pgmkit.structure.problem import Problem, on_data
+from pgmkit.structure.pruning import arc_gains
 from pgmkit.structure.result import SearchResult
 from pgmkit.structure.settings import Settings
 
@@ -33,6 +34,7 @@ _LIGHTEST_PENALTY = 0.3
 _SWEEPS, _STEPS_PER_NODE = 2, 3
 # Copies lessen the draws' noise, up to a table of so many cells.
 _MOST_COPIES, _CELLS, _COSTLY_CELLS = 8, 400_000, 40_000
+_COPIES_TO_JUDGE, _CELLS_TO_JUDGE = 4, 4_000_000
 _MOST_FULL_ROUNDS, _MOST_COSTLY_ROUNDS = 5, 2
 _SHARE_FOR_QUICK_ROUNDS = 0.4  # of the time limit, and of the progress bar
 _RESTRICTING = (methods.ChowLiu, methods.K2, methods.MMHC)
@@ -42,6 +44,12 @@ _RESTRICTING = (methods.ChowLiu, methods.K2, methods.MMHC)
 class _Round:
     method: methods.Method
     is_lenient: bool
+
+
+def _is_clearly_better(found: SearchResult, basis: DAG, problem: Problem) -> bool:
+    before = math.fsum(problem.score_graph(parent_lists(basis.arcs, problem.index)))
+    # Fresh draws alone move about this much, through arcs that barely pay.
+    return found.score - before > 5 + len(problem.index) / 2
 
 
 class StructuralEM:
@@ -83,9 +91,7 @@ class StructuralEM:
             problem, found = self._full_round(method, start, basis)
             if basis is None or found.stopped == "time_limit":
                 return found
-            before = math.fsum(problem.score_graph(parent_lists(basis.arcs, problem.index)))
-            # Fresh draws alone move about this much, through arcs that barely pay.
-            if found.score - before <= 5 + len(problem.index) / 2:
+            if not _is_clearly_better(found, basis, problem):
                 return found
             basis, former = self._well_founded(found.dag), basis
             if basis == former:
@@ -95,6 +101,19 @@ class StructuralEM:
     def search_again(self, method: methods.Method, start: DAG | None, basis: DAG) -> DAG:
         self._complete_by(basis)  # besides the round's own, so that the draws forget the last graph
         return self._full_round(method, start, basis)[1].dag
+
+    def clear_improvement(self, method: methods.Method, start: DAG | None, basis: DAG) -> DAG:
+        """Another graph only if it wins even on the draws of `basis`, which favour that one."""
+        problem, found = self._full_round(method, start, basis)
+        return found.dag if _is_clearly_better(found, basis, problem) else basis
+
+    def draws_by(self, dag: DAG) -> Dataset:
+        """The rows as EM on this graph completes them, with less noise than a search needs."""
+        self._complete_by(dag)
+        cells, network = self._completions.rows * len(self._data.names), self.network(dag)
+        chains = self._completions.branch(min(max(_CELLS_TO_JUDGE // cells, 1), _COPIES_TO_JUDGE))
+        chains.redraw(network._compiled, network._order, _SWEEPS)
+        return chains.dataset()
 
     def network(self, dag: DAG) -> BayesianNetwork:
         """Fitted to the completions, with a prior, so that no draw is ruled out for good."""
@@ -221,19 +240,11 @@ class StructuralEM:
         """Without the arcs that do not pay once only the rows with both their ends are credited."""
         required = self._settings.knowledge.required
         arcs = [arc for arc in dag.arcs if arc not in required and self._gaps.keys() & arc]
-        completed, names = self._completions.dataset(), sorted(dag.nodes)
-
-        def gains(settings: Settings) -> list[float]:
-            objective = settings.objective(completed, names, self._threads)
-            index = objective.index
-            graph = parent_lists(dag.arcs, index)
-            lesser = [(index[b], [p for p in graph[index[b]] if p != index[a]]) for a, b in arcs]
-            values = objective.score_families([*enumerate(graph), *lesser])
-            pairs = zip(lesser, values[len(graph) :], strict=True)
-            return [values[child] - value for (child, _), value in pairs]
-
-        with collected():
-            in_score, in_likelihood = gains(self._settings), gains(likelihood_only(self._settings))
+        completed = self._completions.dataset()
+        in_score, in_likelihood = (
+            arc_gains(arcs, dag, completed, settings, self._threads)
+            for settings in (self._settings, likelihood_only(self._settings))
+        )
         doubtful = set()
         for arc, gain, evidence in zip(arcs, in_score, in_likelihood, strict=True):
             lacking = np.logical_or.reduce([self._gaps[end] for end in arc if end in self._gaps])

@@ -1,6 +1,7 @@
 """Searching a table with gaps: by structural EM, by tests on the available rows, or by both."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,7 +19,7 @@ from pgmkit.independence.tester import pairs_of
 from pgmkit.structure import from_tests
 from pgmkit.structure.observed_score import observed_score
 from pgmkit.structure.problem import Problem, on_data
-from pgmkit.structure.pruning import improvements
+from pgmkit.structure.pruning import improvements, improvements_by_draws
 from pgmkit.structure.result import Runs, SearchResult
 from pgmkit.structure.settings import Settings
 from pgmkit.structure.solving import at_start, search_of, solve, task_for
@@ -66,6 +67,10 @@ def search_with_gaps(
         reporter=reporter,
         memory_limit=memory_limit,
     )
+
+    def may_prune(found: SearchResult) -> bool:
+        return bool(em.rounds) and found.stopped == "converged" and reporter.seconds_left != 0
+
     searcher, tests = method, 0
     with reporter:
         try:
@@ -82,6 +87,20 @@ def search_with_gaps(
             found = at_start(problem, method, task, stop)
             if em.latest is not None:
                 found = replace(found, dag=em.latest.dag)
+
+        is_sampled = _has_sampled_score(data, settings)
+        if is_sampled and may_prune(found):
+            better = improvements_by_draws(
+                found.dag,
+                data,
+                settings,
+                draws_by=em.draws_by,
+                search_again=lambda dag: em.clear_improvement(searcher, start, dag),
+                threads=problem.threads,
+            )
+            # Only the last of these graphs gets a score, so the trace gains no points.
+            pruned = _improved(found, zip(better, itertools.repeat(math.nan)), reporter)
+            found = replace(found, dag=pruned.dag, stopped=pruned.stopped)
 
         @functools.cache
         def scored(dag: DAG, is_hurried: bool = False) -> float:
@@ -105,7 +124,7 @@ def search_with_gaps(
             with nothing_found_yet():
                 found, score = replace(found, stopped="interrupted"), scored(found.dag, True)
         found = _shifted(found, score)
-        if em.rounds and found.stopped == "converged" and reporter.seconds_left != 0:
+        if not is_sampled and may_prune(found):
             better = improvements(
                 found.dag,
                 data,
@@ -128,6 +147,12 @@ def search_with_gaps(
         method=method._without_functions() if searcher is not method else found.method,
         gaps=_told(data, done),
     )
+
+
+def _has_sampled_score(data: Dataset, settings: Settings) -> bool:
+    model, types = settings.model, set(data.types.values())
+    is_discrete = types == {"categorical"} and model.name != "additive"
+    return model.random_intercept or not (is_discrete or types == {"continuous"})
 
 
 def _makes_tests(method: methods.Method) -> bool:
