@@ -108,6 +108,104 @@ void respond(const uint8_t* marks, size_t stride, const float* weights, float* t
   for (size_t part = 0; part < kParts; ++part) at(losses + part * kLanes) = sums[part];
 }
 
+// ln(1 + x) for any x that is not negative.
+Reals log_of_one_plus_any(Reals x) {
+  constexpr std::uint32_t kOne = 127U << 23, kFraction = (1U << 23) - 1;
+  typedef std::int32_t Wholes __attribute__((vector_size(kBytes)));
+  const Bits bits = reinterpret_cast<Bits>(1 + x);
+  const Reals twos = __builtin_convertvector(reinterpret_cast<Wholes>(bits >> 23) - 127, Reals);
+  const Reals rest = reinterpret_cast<Reals>((bits & kFraction) | kOne) - 1;
+  return twos * 0.693147181F + log_of_one_plus(twos > 0 ? rest : x);
+}
+
+// Both sizes are multiples of four.
+template <size_t Rows, size_t Columns>
+void transpose(const float* from, float* to) {
+  typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
+  for (size_t row = 0; row < Rows; row += 4) {
+    for (size_t column = 0; column < Columns; column += 4) {
+      const auto in = [&](size_t index) -> Four {
+        return *reinterpret_cast<const Four*>(from + (row + index) * Columns + column);
+      };
+      const auto out = [&](size_t index, Four values) {
+        *reinterpret_cast<Four*>(to + (column + index) * Rows + row) = values;
+      };
+      const Four a = in(0), b = in(1), c = in(2), d = in(3);
+      const Four low{a[0], b[0], a[1], b[1]}, high{a[2], b[2], a[3], b[3]};
+      const Four next_low{c[0], d[0], c[1], d[1]}, next_high{c[2], d[2], c[3], d[3]};
+      out(0, Four{low[0], low[1], next_low[0], next_low[1]});
+      out(1, Four{low[2], low[3], next_low[2], next_low[3]});
+      out(2, Four{high[0], high[1], next_high[0], next_high[1]});
+      out(3, Four{high[2], high[3], next_high[2], next_high[3]});
+    }
+  }
+}
+
+// For one variable, with a run of all the rows for each lane. `observed` is all ones or all zeros.
+float softmax(size_t width, const float* weights, const float* observed, float* logits,
+              float* residuals) {
+  const auto odds = [](Reals x) { return exponential(x > -30 ? x : all(-30)); };
+  const size_t end = width * kTileRows;
+  Reals sums[kParts] = {};
+  for (size_t row = 0; row < kTileRows; row += kLanes) {
+    const auto is_seen = [&](size_t cell) { return reinterpret_cast<Bits>(at(observed + cell)); };
+    Reals top = {}, seen_logit = {};
+    Bits is_any_seen = {};
+    for (size_t cell = row; cell < end; cell += kTileRows) {
+      top = at(logits + cell) > top ? at(logits + cell) : top;
+      seen_logit += only(is_seen(cell), at(logits + cell));
+      is_any_seen |= is_seen(cell);
+    }
+    // The unseen states are summed apart, so that a near certainty keeps its precision.
+    const Reals reference = odds(-top);
+    Reals seen = only(~is_any_seen, reference), unseen = only(is_any_seen, reference);
+    for (size_t cell = row; cell < end; cell += kTileRows) {
+      const Reals own = at(logits + cell) = odds(at(logits + cell) - top);
+      seen += only(is_seen(cell), own);
+      unseen += only(~is_seen(cell), own);
+    }
+    const Reals weight = at(weights + row), scale = 1 / (seen + unseen);
+    for (size_t cell = row; cell < end; cell += kTileRows) {
+      const Reals chance = at(logits + cell) *= scale;
+      at(residuals + cell) =
+          weight * (only(is_seen(cell), unseen * scale) - only(~is_seen(cell), chance));
+    }
+    const Reals beyond_top = unseen + (seen - 1);
+    sums[row / kLanes % kParts] +=
+        weight * (top - seen_logit + log_of_one_plus_any(beyond_top > 0 ? beyond_top : Reals{}));
+  }
+  float loss = 0;
+  for (size_t lane = 0; lane < kGroupLanes; ++lane) loss += sums[lane / kLanes][lane % kLanes];
+  return loss;
+}
+
+void respond_many(Spans spans, const uint8_t* marks, size_t stride, const float* weights,
+                  float* tiles, float* residuals, float* losses, float* scratch) {
+  const size_t size = spans.groups * kTileSize;
+  float *const logits = scratch, *const observed = logits + size, *const by_lane = observed + size;
+  for (size_t group = 0; group < spans.groups; ++group) {
+    transpose<kTileRows, kGroupLanes>(tiles + group * kTileSize, logits + group * kTileSize);
+    std::uint32_t bytes[kTileRows];
+    for (size_t row = 0; row < kTileRows; ++row) bytes[row] = marks[row * stride + group];
+    for (unsigned lane = 0; lane < kGroupLanes; ++lane) {
+      for (size_t row = 0; row < kTileRows; row += kLanes) {
+        const Bits bits = *reinterpret_cast<const Bits*>(bytes + row) >> lane & 1U;
+        at(observed + group * kTileSize + lane * kTileRows + row) = reinterpret_cast<Reals>(-bits);
+      }
+    }
+  }
+  size_t first = 0;
+  for (size_t index = 0; index < spans.variables; first += spans.widths[index++] * kTileRows) {
+    losses[index] =
+        softmax(spans.widths[index], weights, observed + first, logits + first, by_lane + first);
+  }
+  for (; first < size; first += kLanes) at(by_lane + first) = Reals{};
+  for (size_t cell = 0; cell < size; cell += kTileSize) {
+    transpose<kGroupLanes, kTileRows>(logits + cell, tiles + cell);
+    transpose<kGroupLanes, kTileRows>(by_lane + cell, residuals + cell);
+  }
+}
+
 // Calls add(index in the list, offset in the marks, part, first sum, second sum), with the sums of
 // `Width` groups at a time held in registers.
 template <size_t Width = 4 / kParts, class Add>
@@ -154,7 +252,8 @@ void sum_residuals(MarkedRows rows, const float* weights, const float* probabili
 
 namespace KERNEL_SET {
 extern const MarkovKernels markov_kernels;
-const MarkovKernels markov_kernels = {gather, scatter, respond, sum_marked, sum_residuals};
+const MarkovKernels markov_kernels = {gather,       scatter,    respond,
+                                      respond_many, sum_marked, sum_residuals};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit

@@ -21,6 +21,12 @@ struct MarkedRows {
   std::size_t count;
 };
 
+// Variables that share some groups. Each has a lane for every state but one, whose logit is zero.
+struct Spans {
+  const std::uint32_t* widths;
+  std::size_t variables, groups;
+};
+
 struct MarkovKernels {
   // Adds to each row of the tile the groups of `table` that its list names.
   void (*gather)(const std::uint16_t* lists, const float* table, float* tile);
@@ -33,6 +39,12 @@ struct MarkovKernels {
   // of marks[row * stride].
   void (*respond)(const std::uint8_t* marks, std::size_t stride, const float* weights, float* tile,
                   float* residuals, float* losses);
+
+  // The same for variables of more states, whose logits lie side by side from the first lane of the
+  // first tile. Writes a loss for each variable. `scratch` is as large as three times the tiles.
+  void (*respond_many)(Spans spans, const std::uint8_t* marks, std::size_t stride,
+                       const float* weights, float* tiles, float* residuals, float* losses,
+                       float* scratch);
 
   // For every lane of every group, adds up the two values of the listed rows that mark it.
   void (*sum_marked)(MarkedRows rows, const float* first, const float* second, float* first_sums,

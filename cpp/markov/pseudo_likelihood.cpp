@@ -5,14 +5,7 @@
 namespace pgmkit::markov {
 namespace {
 
-static_assert(kTileRows == kRegressionRows);
-
 constexpr std::size_t kTaskBlocks = 16;
-
-// The first cell of a slot's lane in its panel's tiles.
-std::size_t lane_of(const Panel& panel, Slot slot) {
-  return (slot / kGroupLanes - panel.first_group) * kTileSize + slot % kGroupLanes;
-}
 
 void read_terms(const PanelDesign& design, const Groups& table, std::vector<float>& by_term) {
   by_term.resize(design.terms.size());
@@ -143,16 +136,20 @@ void PseudoLikelihood::run(Task& task, bool surveys, std::span<float> probabilit
     }
     const std::size_t first_row = block * kTileRows;
     const float* const weights = &sample_.weights[first_row];
-    float binary_losses[kGroupLanes];
+    const std::uint8_t* const marks =
+        &sample_.marks[first_row * sample_.groups + panel.first_group];
+    float block_losses[kGroupLanes];
     if (panel.is_binary) {
-      sample_.loops.respond(&sample_.marks[first_row * sample_.groups + panel.first_group],
-                            sample_.groups, weights, scratch.tiles.data(), scratch.values.data(),
-                            binary_losses);
+      sample_.loops.respond(marks, sample_.groups, weights, scratch.tiles.data(),
+                            scratch.values.data(), block_losses);
+    } else {
+      scratch.by_lane.resize(3 * scratch.tiles.size());
+      sample_.loops.respond_many({panel.widths.data(), panel.widths.size(), panel.groups}, marks,
+                                 sample_.groups, weights, scratch.tiles.data(),
+                                 scratch.values.data(), block_losses, scratch.by_lane.data());
     }
     for (std::size_t index = 0; index < panel.variables.size(); ++index) {
-      task.losses[index] += panel.is_binary
-                                ? binary_losses[index]
-                                : respond_softmax(panel, panel.variables[index], block, scratch);
+      task.losses[index] += block_losses[index];
     }
     scatter_values(scratch.residuals);
     if (!surveys) continue;
@@ -197,43 +194,6 @@ void PseudoLikelihood::weigh_variances(Task& task, std::size_t block,
       task.slot_variances[group * kGroupLanes + lane] += totals[lane];
     }
   }
-}
-
-// Does for one variable of many states what the respond kernel does for eight binary ones.
-double PseudoLikelihood::respond_softmax(const Panel& panel, Node variable, std::size_t block,
-                                         Scratch& scratch) const {
-  const StateRows& rows = sample_.rows;
-  const std::size_t equations = rows.states_of(variable) - 1;
-  scratch.means.resize((equations + 1) * kTileRows);
-  scratch.differences.resize(equations * kTileRows);
-  scratch.observed.assign(equations * kTileRows, 0);
-  std::vector<const double*> observed;
-  std::vector<std::size_t> lanes;
-  for (State state = rows.first_state(variable); state < rows.end_state(variable); ++state) {
-    if (state == sample_.references[variable]) continue;
-    const std::size_t first = lanes.size() * kTileRows, lane = lane_of(panel, sample_.slots[state]);
-    for (std::size_t row = 0; row < kTileRows; ++row) {
-      scratch.means[first + row] = scratch.tiles[lane + row * kGroupLanes];
-    }
-    rows.in_state(state, block).for_each([&](std::size_t row) {
-      scratch.observed[first + row] = 1;
-    });
-    observed.push_back(&scratch.observed[first]);
-    lanes.push_back(lane);
-  }
-  double weights[kTileRows];
-  std::copy_n(&sample_.weights[block * kTileRows], kTileRows, weights);
-  const double log_likelihood = sample_.kernels.regression->respond(
-      {Link::logit, equations, kTileRows, weights, observed.data(), scratch.means.data(),
-       scratch.differences.data()});
-  for (std::size_t equation = 0; equation < equations; ++equation) {
-    for (std::size_t row = 0; row < kTileRows; ++row) {
-      const std::size_t cell = lanes[equation] + row * kGroupLanes;
-      scratch.tiles[cell] = static_cast<float>(scratch.means[equation * kTileRows + row]);
-      scratch.values[cell] = static_cast<float>(scratch.differences[equation * kTileRows + row]);
-    }
-  }
-  return -log_likelihood;
 }
 
 }  // namespace pgmkit::markov

@@ -42,8 +42,7 @@ class PseudoLikelihood {
     Vector slot_variances;
   };
   struct Scratch {
-    Groups tiles, values, residuals, variances;
-    Vector means, differences, observed;
+    Groups tiles, values, residuals, variances, by_lane;
     std::vector<Lists> lists;  // by layer, unless the design keeps them
     Lists unfinished_lists;
   };
@@ -54,8 +53,6 @@ class PseudoLikelihood {
   const Lists* lists_of(const PanelDesign& design, std::size_t block, Scratch& scratch) const;
   void weigh_variances(Task& task, std::size_t block, std::span<float> probabilities,
                        Scratch& scratch) const;
-  double respond_softmax(const Panel& panel, Node variable, std::size_t block,
-                         Scratch& scratch) const;
 
   const Sample& sample_;
   std::vector<PanelDesign> designs_;

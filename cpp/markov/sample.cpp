@@ -14,10 +14,11 @@ void add_panels(Sample& sample, bool are_binary) {
     if (next + width > sample.slot_count()) {
       next = sample.slot_count();
       const std::size_t groups = (width + kGroupLanes - 1) / kGroupLanes;
-      sample.panels.push_back({sample.groups, groups, {}, are_binary});
+      sample.panels.push_back({sample.groups, groups, {}, {}, are_binary});
       sample.groups += groups;
     }
     sample.panels.back().variables.push_back(variable);
+    sample.panels.back().widths.push_back(static_cast<std::uint32_t>(width));
     for (State state = rows.first_state(variable); state < rows.end_state(variable); ++state) {
       if (state != sample.references[variable]) sample.slots[state] = static_cast<Slot>(next++);
     }

@@ -15,6 +15,7 @@ inline constexpr Slot kNoSlot = static_cast<Slot>(-1);
 struct Panel {
   std::size_t first_group, groups;
   NodeSet variables;
+  std::vector<std::uint32_t> widths;  // each variable's slots
   bool is_binary;
 };
 

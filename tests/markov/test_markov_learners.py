@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
+from pgmkit.markov import long_tables
 
 METHODS = ["auto", "induction", "l1", "trees", "blankets"]
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -199,3 +200,16 @@ def test_columns_that_are_independent_of_near_copies_get_no_edge(method):
     a, b = random.integers(2, size=100), random.integers(3, size=100)
     rows |= {"a": a, "A": a, "b": b, "B": np.where(random.random(100) < 0.97, b, 0)}
     assert edges(pk.learn_markov(rows, method)) == {frozenset("aA"), frozenset("bB")}
+
+
+@pytest.mark.parametrize("method", ["auto", "induction", "trees"])
+def test_a_long_table_shows_an_edge_too_weak_for_its_pilot(method, monkeypatch):
+    monkeypatch.setattr(long_tables, "_LONG", 300)
+    monkeypatch.setattr(long_tables, "_PILOT_ROWS", 200)
+    rows = ring(20_000)
+    agrees = np.random.default_rng(1).random(20_000) < 0.54
+    rows = rows | {"g": np.where(agrees, rows["f"], 1 - rows["f"])}
+    net = pk.learn_markov(rows, method, threads=1)
+    assert edges(net) == RING | {frozenset("fg")}
+    backwards = {name: rows[name][::-1] for name in reversed(rows)}
+    assert set(pk.learn_markov(backwards, method, threads=3).features) == set(net.features)

@@ -67,6 +67,12 @@ class Penalty:
     """For `price`. By default each feature's is that of the weight which the fit starts from."""
     least_gain: float = 1e-3
     """In nats, for a feature to be added."""
+    most_new: float = math.inf
+    """From one supply in one round."""
+
+    def scaled(self, factor: float) -> "Penalty":
+        """With each l1 times the factor."""
+        return replace(self, l1=factor * self.l1, deep_l1=self.deep_l1 and factor * self.deep_l1)
 
     def by_order(self) -> tuple[list[float], list[float]]:
         """l1 and l2 by the number of a feature's variables. The last entries serve any more."""

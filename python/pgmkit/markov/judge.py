@@ -45,11 +45,12 @@ class Judge:
     """Keeps the best model so far, so that there is one whenever learning is stopped."""
 
     def __init__(self, trainer: Trainer, validation: Dataset) -> None:
-        self._trainer = trainer
+        self._trainer, self.validation = trainer, validation
         self._columns = [validation.codes(name) for name in trainer.names]
         weights = validation.weights
         self._weights = np.ones(len(validation)) if weights is None else weights
         self.best = self.assess(Part(*trainer.latest))
+        self.has_favoured = False
 
     def assess(self, *parts: Part) -> Verdict:
         by_row = pseudo_log_likelihoods(
@@ -78,6 +79,7 @@ class Judge:
         is_simpler = edges(found) <= edges(self.best)
         if is_simpler and not self.is_clearly_worse(found, self.best, errors=2):
             self.choose(found)
+            self.has_favoured = True
 
     def is_hopeless(self, verdict: Verdict) -> bool:
         """Too far behind the best for more work on it to pay."""

@@ -21,6 +21,17 @@ _LIGHT_RIDGE = 0.1
 _LARGE_WEIGHT = 0.6
 _RIDGE_PER_L1 = 5
 
+GROWERS = {
+    "auto": (growing.pairs, growing.shortenings, growing.extensions, growing.tree_paths),
+    "induction": (growing.shortenings, growing.extensions, growing.pairs),
+    "trees": (growing.shortenings, growing.tree_paths),
+}
+"""The methods that grow deep features, and where they get them."""
+
+
+def supplies_of(method: str, trainer: Trainer) -> list[Supply]:
+    return [make(trainer) for make in GROWERS[method]]
+
 
 @dataclass(frozen=True)
 class Job:
@@ -38,13 +49,11 @@ class Job:
 def combine(job: Job) -> None:
     """Pairs first; then deeper features, from trees and by induction, under their own penalty."""
     trainer, judge = job.trainer, job.judge
-    pairs = [growing.pairs(trainer)]
-    shorter, trees = growing.shortenings(trainer), growing.tree_paths(trainer)
-    deep_supplies = [shorter, growing.extensions(trainer), trees]
+    supplies = pairs, shorter, longer, trees = supplies_of("auto", trainer)
     if judge is None:
-        return _grow(job, [*pairs, *deep_supplies])
+        return _grow(job, supplies)
     lassos = (Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8))
-    lasso = pairwise = judge.follow(path(trainer, unfitted(trainer), pairs, lassos))
+    lasso = pairwise = judge.follow(path(trainer, unfitted(trainer), [pairs], lassos))
     if job.l2 is None:
         # Many weak effects are better shrunk than selected.
         l1, score = lasso.penalty.l1, judge.best.score
@@ -52,33 +61,28 @@ def combine(job: Job) -> None:
             Penalty(l1 * share, _RIDGE_PER_L1 * l1, large=_LARGE_WEIGHT)
             for share in (0.6, 0.35, 0.2)
         )
-        dense = judge.follow(path(trainer, lasso, pairs, ridges))
+        dense = judge.follow(path(trainer, lasso, [pairs], ridges))
         pairwise = dense if judge.best.score > score else lasso
     deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, 0.6))
-    deep = judge.follow(path(trainer, pairwise, deep_supplies, deeper), pairwise)
-    sparse = _thinned(job, judge, deep, [*pairs, *deep_supplies])
-    if not judge.is_hopeless(sparse[-1]):
+    deep = judge.follow(path(trainer, pairwise, [shorter, longer, trees], deeper), pairwise)
+    sparse = thinned(job, judge, deep, supplies)
+    thin = sparse[-1]
+    is_deep = orders(thin.parts[0].features).max(initial=0) > 2
+    if (is_deep or judge.is_clearly_worse(thin, judge.best)) and not judge.is_hopeless(thin):
         # A few strong effects in narrow contexts are hidden by the pairs that stand in for them.
         grown = _grown(job, judge, [shorter, trees])
-        sparse += _thinned(job, judge, grown, [*pairs, *deep_supplies])
+        sparse += thinned(job, judge, grown, supplies)
     judge.favour(sparse)
 
 
 def induce(job: Job) -> None:
     """Greedy feature induction (Della Pietra, Della Pietra & Lafferty 1997)."""
-    _grow(
-        job,
-        [
-            growing.shortenings(job.trainer),
-            growing.extensions(job.trainer),
-            growing.pairs(job.trainer),
-        ],
-    )
+    _grow(job, supplies_of("induction", job.trainer))
 
 
 def from_trees(job: Job) -> None:
     """Features from each column's decision tree (Lowd & Davis 2014)."""
-    _grow(job, [growing.shortenings(job.trainer), growing.tree_paths(job.trainer)])
+    _grow(job, supplies_of("trees", job.trainer))
 
 
 def from_regressions(job: Job) -> None:
@@ -146,7 +150,7 @@ def _grow(job: Job, supplies: Sequence[Supply]) -> None:
         settled(trainer, rough, supplies, rough.penalty)
         return
     grown = _grown(job, job.judge, supplies)
-    job.judge.favour(_thinned(job, job.judge, grown, supplies))
+    job.judge.favour(thinned(job, job.judge, grown, supplies))
 
 
 def _grown(job: Job, judge: Judge, supplies: Sequence[Supply]) -> Fit:
@@ -157,7 +161,7 @@ def _grown(job: Job, judge: Judge, supplies: Sequence[Supply]) -> Fit:
     return judge.follow(itertools.islice(fits, 1, None, 2))
 
 
-def _thinned(job: Job, judge: Judge, fit: Fit, supplies: Sequence[Supply]) -> list[Verdict]:
+def thinned(job: Job, judge: Judge, fit: Fit, supplies: Sequence[Supply]) -> list[Verdict]:
     """The penalty that predicts best lets in many false edges, to spare the true ones."""
     verdicts = []
     for sparse in thinnings(job.trainer, fit, supplies, job.ridge):

@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pgmkit.inference.features import FeatureArrays
-from pgmkit.markov.fits import REFIT, Fit, Penalty, distinct, orders, shortened
+from pgmkit.markov.fits import REFIT, ROUGH, Fit, Penalty, distinct, orders, shortened
 from pgmkit.markov.growing import Supply, among, supplied
 from pgmkit.markov.trainer import Trainer
 
-_ROUNDS, _MOST_STEPS = 3, 6
+_ROUNDS, _MOST_STEPS = 5, 6
 _TYPICAL_SIZE = 2.0
+_NEGLIGIBLE_SHARE = 2e-3
 
 
 def thinnings(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], l2: float) -> Iterator[Fit]:
@@ -27,12 +28,15 @@ def thinnings(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], l2: float)
 
     def priced(features: FeatureArrays, share: float, size: float | None = None) -> FeatureArrays:
         penalty = Penalty(l2=l2, price=share * price, size=size)
-        return trainer.pruned(trainer.fit(features, penalty, REFIT)).features
+        return trainer.pruned(trainer.fit(features, penalty, ROUGH)).features
 
     features = fit.features.take((fit.significance() > 1) | trainer.is_spared(fit.features))
+    last = math.inf
     for round_ in range(_ROUNDS):
         if round_:
-            features = supplied(fit, supplies, Penalty(least_gain=1.2 * price)).features
+            entry = Penalty(least_gain=1.2 * price, most_new=max(len(features) // 2, 50))
+            if len(features := supplied(fit, supplies, entry).features) == len(fit.features):
+                return
         # At first all sizes count as equal, so a feature yields to a shorter one that does its job.
         features = priced(features, 1, _TYPICAL_SIZE)
         if len(shorter := shortened(features.take(orders(features) > 2))):
@@ -46,3 +50,5 @@ def thinnings(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], l2: float)
             if trainer.is_spared(fit.features)[is_fading].all():
                 break
         yield (fit := trainer.fit(features, relaxed, REFIT))
+        if last - (last := fit.loss) < _NEGLIGIBLE_SHARE * last:
+            return

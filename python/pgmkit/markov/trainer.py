@@ -40,7 +40,7 @@ class Trainer:
         memory_limit: float | None,
     ) -> None:
         self.dataset = dataset = arranged(dataset)
-        self.names = names
+        self.names, self._given_rules = names, rules
         self.threads, self.reporter, self.memory_limit = threads, reporter, memory_limit
         self.sizes = [len(dataset.states[name]) for name in names]
         # The probabilities of a few fits, and each thread's block of logits.
@@ -66,6 +66,17 @@ class Trainer:
         self.rules = rules._replace(joinable=rules.joinable & varies & varies[:, None])
         self.latest = self.start(), Penalty()
         """Where the last joint fit ended, even if it was cut short."""
+
+    def on_rows(self, dataset: Dataset) -> "Trainer":
+        """The same columns, rules and limits."""
+        return Trainer(
+            dataset,
+            self.names,
+            self._given_rules,
+            threads=self.threads,
+            reporter=self.reporter,
+            memory_limit=self.memory_limit,
+        )
 
     def intercepts(self) -> FeatureArrays:
         """The model of independent columns: a feature for each state but the most frequent."""
@@ -146,8 +157,8 @@ class Trainer:
         least_gain = max(penalty.least_gain, _LEAST_SHARE_OF_LOSS * fit.loss)
         found, targets = self._native.rank(
             literals(offered), extensions, literals(fit.features), fit.targets,
-            fit.probabilities, self.rules.joinable, *penalty.by_order(), least_gain, most,
-            self._resources(),
+            fit.probabilities, self.rules.joinable, *penalty.by_order(), least_gain,
+            int(min(most, penalty.most_new)), self._resources(),
         )  # fmt: skip
         return fit.plus(FeatureArrays(*found, np.zeros(len(found[0]) - 1)), targets)
 

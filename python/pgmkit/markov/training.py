@@ -23,7 +23,8 @@ from pgmkit.markov import training_data
 from pgmkit.markov.exact_fit import fit_exactly
 from pgmkit.markov.fits import EXACT, REFIT, Penalty, distinct, orders, renumbered
 from pgmkit.markov.judge import Judge, Part, blended
-from pgmkit.markov.learners import LEARNERS, Job
+from pgmkit.markov.learners import Job
+from pgmkit.markov.long_tables import run_learner
 from pgmkit.markov.network import MarkovNetwork
 from pgmkit.markov.trainer import Trainer
 from pgmkit.markov.training_data import EdgeRules
@@ -77,12 +78,12 @@ class Training:
         fixed = math.sqrt(trainer.total * math.log(unusual_states)) if l1 is None else l1
         chooser = judge if l1 is None else None
         with self._until_stopped():
-            LEARNERS[method](Job(trainer, chooser, fixed, l2))
+            run_learner(method, Job(trainer, chooser, fixed, l2), seed)
         parts = (Part(*trainer.latest),) if chooser is None else chooser.best.parts
         score = None
         if rows is not dataset and self._stopped == "converged":
             with self._until_stopped():
-                trainer = self._trainer(dataset, names, rules)
+                trainer = trainer.on_rows(dataset)
                 parts = tuple(_refitted(trainer, part) for part in parts)
         features, penalty = distinct(blended(parts)), parts[-1].penalty
         features = features.take((features.weights != 0) | trainer.is_spared(features))
