@@ -51,14 +51,15 @@ def main(
     threads: int,
     seed: int,
 ) -> None:
-    print("| data | max_edges | edges | test log-likelihood | target | seconds | CPU seconds |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    budgets = sorted(edges)
+    fits = " | ".join(f"{budget:,} edges (target)" for budget in budgets)
+    print(f"| data | Chow-Liu tree | {fits} | edges of the last | its seconds | CPU seconds |")
+    print("|---" + "|--:" * (len(budgets) + 4) + "|")
     for name in names or (TARGETS if data else GENERATED):
         training, held_out, test = parts(name, data)
-        chow_liu = pk.learn(training, "chow_liu").log_likelihood(test).mean()
-        print(f"| {name} | Chow-Liu tree | | {chow_liu:.3f} | | | |")
         targets = dict(zip(TARGET_BUDGETS, TARGETS.get(name, ()), strict=False))
-        for budget in edges:
+        cells = [name, f"{pk.learn(training, 'chow_liu').log_likelihood(test).mean():.2f}"]
+        for budget in budgets:
             start, cpu_start = time.perf_counter(), time.process_time()
             net = pk.learn_tractable(
                 training,
@@ -66,10 +67,12 @@ def main(
                 validation=held_out if validation else None,
                 threads=threads,
                 seed=seed,
+                progress=False,
             )
             times = f"{time.perf_counter() - start:.1f} | {time.process_time() - cpu_start:.1f}"
-            fit = f"{net.log_likelihood(test).mean():.3f} | {targets.get(budget, '')}"
-            print(f"| {name} | {budget:,} | {net.size:,} | {fit} | {times} |", flush=True)
+            target = f" ({targets[budget]:.2f})" if budget in targets else ""
+            cells.append(f"{net.log_likelihood(test).mean():.3f}{target}")
+        print(f"| {' | '.join(cells)} | {net.size:,} | {times} |", flush=True)
 
 
 if __name__ == "__main__":

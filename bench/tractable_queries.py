@@ -6,7 +6,7 @@ import json
 import multiprocessing
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from pgmkit.inference.engine import Batch
 from tractable import parts
 from workloads import data_option
 
-PUBLIC, GENERATED = ["nltcs", "plants"], ["random30:10000"]
+PUBLIC, GENERATED = ["nltcs", "plants", "dna"], ["random30:10000"]
 _SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _MOST_ASKED, _BATCH_ROWS, _PYSDD_ROWS = 8, 4000, 12
 
@@ -90,13 +90,13 @@ def pysdd_answers(folder: Path, pairs: list[Any], log_mode: bool) -> tuple[float
         return float(np.median(found[..., 0].sum(axis=1))), logs[:, 0] - logs[:, 1]
 
 
-def compare_speed(net: pk.TractableNetwork, queries: Queries) -> None:
+def speed_cells(net: pk.TractableNetwork, queries: Queries) -> list[str]:
     ask = functools.partial(net.log_conditional, queries.asked, queries.given)
     alone, ours = timed(lambda: ask(threads=1))
     each, threaded = alone / _BATCH_ROWS, timed(ask)[0] / _BATCH_ROWS
-    print(f"  pgmkit: {1e6 * each:.2f} µs a query on one thread, {1e6 * threaded:.2f} on all")
+    cells = [f"{1e6 * each:.1f}", f"{1e6 * threaded:.1f}"]
     if importlib.util.find_spec("pysdd") is None:
-        return
+        return [*cells, "not installed", "", ""]
     # In a process of its own, as PySDD exits on any error.
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with tempfile.TemporaryDirectory() as folder, pool:
@@ -106,10 +106,8 @@ def compare_speed(net: pk.TractableNetwork, queries: Queries) -> None:
             seconds, theirs = job.result()
             if np.isfinite(theirs).all():
                 break
-    print(
-        f"  PySDD: {1e6 * seconds:,.0f} µs, {seconds / each:,.0f} times our one thread; "
-        f"answers differ by {abs(theirs - ours[:_PYSDD_ROWS]).max():.0e}"
-    )
+    difference = abs(theirs - ours[:_PYSDD_ROWS]).max()
+    return [*cells, f"{1e6 * seconds:,.0f}", f"{seconds / each:,.0f}", f"{difference:.0e}"]
 
 
 def by_gibbs(
@@ -119,11 +117,8 @@ def by_gibbs(
 
     The burn-in of method="gibbs" alone outlasts the circuit, so this calls the native blankets.
     """
-    names, sizes, random = (
-        network._order,
-        np.array(network._sizes)[:, None],
-        np.random.default_rng(0),
-    )
+    names, sizes = network._order, np.array(network._sizes)[:, None]
+    random = np.random.default_rng(0)
     asked, given = (
         np.array([frame[name].cat.codes[:count] for name in names])
         for frame in (queries.asked, queries.given)
@@ -140,9 +135,8 @@ def by_gibbs(
                 batch = Batch(len(rows), list(chains.take(rows, axis=1)))
                 batch.columns[variable] = None
                 running = network._marginal(variable, batch, call).cumsum(axis=1)
-                chains[variable, rows] = (running[:, :-1] <= random.random((len(rows), 1))).sum(
-                    axis=1
-                )
+                is_passed = running[:, :-1] <= random.random((len(rows), 1))
+                chains[variable, rows] = is_passed.sum(axis=1)
             if sweep >= burn_in:
                 hits += ((asked < 0) | (asked == chains)).all(axis=0)
     seconds = time.perf_counter() - start
@@ -151,14 +145,12 @@ def by_gibbs(
     return float(np.log((hits + evenly) / (sweeps - burn_in + 1)).mean()), seconds / count
 
 
-def compare_answers(
+def answer_rows(
     net: pk.TractableNetwork, train: Any, test: Any, count: int, long_run: int
-) -> None:
+) -> Iterator[list[str]]:
+    """For each share of evidence, each model's mean log Pr(X | Y) and its time for a query."""
     tree = pk.TractableNetwork.from_network(pk.learn(train, method="chow_liu"))
-    free = pk.learn(train, local_model="tree")
-    print(f"  mean log Pr(X | Y) of {count} queries (µs a query, one thread)")
-    headings = ("tractable", "Chow-Liu", "Gibbs, same time", f"Gibbs, {long_run:,} sweeps")
-    print(f"  {'evidence':<9}" + "".join(f"{heading:>24}" for heading in headings))
+    free = pk.learn(train, local_model="tree", progress=False)
     for share in _SHARES:
         queries, cells = draw_queries(test, share), []
         for model in (net, tree):
@@ -170,8 +162,16 @@ def compare_answers(
         while (found := by_gibbs(free, queries, count, sweeps))[1] < cells[0][1]:
             sweeps *= 2
         cells += [found, by_gibbs(free, queries, count, long_run)]
-        shown = (f"{mean:.3f} ({1e6 * each:,.1f})" for mean, each in cells)
-        print(f"  {share:<9.0%}" + "".join(f"{cell:>24}" for cell in shown), flush=True)
+        yield [f"{share:.0%}", *(f"{mean:.3f} ({1e6 * each:,.1f})" for mean, each in cells)]
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_headings(*headings: str) -> None:
+    print_row("data", *headings)
+    print("|---" + "|--:" * len(headings) + "|")
 
 
 @click.command(help=__doc__)
@@ -185,16 +185,31 @@ def compare_answers(
     show_default=True,
     help="For the quality of answers; 0 compares only speed.",
 )
-@click.option("--sweeps", default=50, show_default=True, help="For the longer Gibbs run.")
+@click.option("--sweeps", default=200, show_default=True, help="For the longer Gibbs run.")
 def main(names: list[str], data: Path | None, max_edges: int, queries: int, sweeps: int) -> None:
+    print("Microseconds a query, with half of the variables as evidence:\n")
+    print_headings(
+        "edges", "one thread", "all threads", "PySDD", "PySDD / one thread", "answers differ by"
+    )
+    learned = {}
     for name in names or (PUBLIC if data else GENERATED):
         train, validation, held_out = parts(name, data)
         test = held_out.to_pandas()
         net = pk.learn_tractable(train, max_edges=max_edges, validation=validation, progress=False)
-        print(f"{name}: {len(net.order):,} variables, {net.size:,} edges", flush=True)
-        compare_speed(net, draw_queries(test, 0.5))
-        if queries:
-            compare_answers(net, train, test, queries, sweeps)
+        print_row(name, f"{net.size:,}", *speed_cells(net, draw_queries(test, 0.5)))
+        learned[name] = net, train, test
+    if not queries:
+        return
+    print(
+        f"\nMean log Pr(X | Y) of {queries:,} queries, and in brackets the microseconds that "
+        "each takes on one thread. Gibbs sampling runs on a network of trees of any size.\n"
+    )
+    print_headings(
+        "evidence", "tractable", "Chow-Liu tree", "Gibbs, as long", f"Gibbs, {sweeps:,} sweeps"
+    )
+    for name, (net, train, test) in learned.items():
+        for cells in answer_rows(net, train, test, queries, sweeps):
+            print_row(name, *cells)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 #include "approximate/particles.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <unordered_map>
 
 #include "approximate/weighting.hpp"
@@ -85,8 +87,14 @@ void Particles::evaluate(const Term& term, Logs& logs) const {
   logs.start = logs.end;
   if (table_.states[column] == 0) return;
   const double defence = blueprint_.defence, uniform = defence / table_.states[column];
+  // Particles share a few cells of a table or tree, so the last results are worth remembering.
+  std::array<std::pair<double, double>, 256> recent;
+  recent.fill({kNever, std::log(uniform)});
   for (std::size_t index = 0; index < count_; ++index) {
-    logs.start[index] = std::log((1 - defence) * std::exp(logs.end[index]) + uniform);
+    const double own = logs.end[index];
+    auto& [end, start] = recent[std::bit_cast<std::uint64_t>(own) * 0x9e3779b97f4a7c15 >> 56];
+    if (end != own) start = std::log((1 - defence) * std::exp(end = own) + uniform);
+    logs.start[index] = start;
     if (term.log_likelihoods.empty()) continue;
     logs.end[index] += term.log_likelihoods[static_cast<std::size_t>(get(column, index))];
   }

@@ -2,6 +2,7 @@
 #include "bindings/calls.hpp"
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
+#include "tractable/climb.hpp"
 #include "tractable/learner.hpp"
 
 namespace pgmkit::bindings::tractable_learning {
@@ -76,6 +77,21 @@ py::tuple learn(const Sizes& states, const CodedRows& training,
   return py::make_tuple(best.model().order, smoothed_trees(best.model()), stopped);
 }
 
+// What moves alone make of a first order.
+NodeSet moved_order(const Sizes& states, const CodedRows& training, const NodeSet& order,
+                    std::uint64_t max_edges, const std::string& kernels) {
+  using namespace pgmkit::tractable;
+  Run run(1);
+  const Worker worker = run.caller();
+  const Table table = table_of(training, states, kernels_named(kernels), worker);
+  const Sample sample(table, {}, worker);
+  const Survey found = survey(sample, worker);
+  Climb climb(LeafCache(sample, kSearchSplitPrice, worker), found.partners, order,
+              {kSearchSplitPrice, 1, max_edges}, Random(0));
+  climb.move(found.affinity, max_edges, 1e8, worker);
+  return climb.network().circuit().order();
+}
+
 std::vector<Step> path_of(const Steps& steps) {
   std::vector<Step> path;
   for (const auto& [variable, state, passes] : steps) path.push_back({{variable, state}, passes});
@@ -100,7 +116,8 @@ namespace pgmkit::bindings {
 void bind_tractable(py::module_ module) {
   using tractable_learning::Circuit;
   module.def("learn", &tractable_learning::learn);
-  // For tests, which compare the operators with a fresh compile.
+  // The rest is for tests, which start from a bad order, and compare sizes with a fresh compile.
+  module.def("moved_order", &tractable_learning::moved_order);
   py::class_<Circuit>(module, "GrowingCircuit")
       .def(py::init<const tractable_learning::Sizes&, const NodeSet&>())
       .def_property_readonly("edges", &Circuit::edges)

@@ -65,11 +65,20 @@ size_t count_common(const uint64_t* left, const uint64_t* right, size_t words) {
   return common_rows<false>(left, right, words, nullptr);
 }
 
+size_t find_lopsided(const uint64_t* sets, size_t count, const uint64_t* other, unsigned excess) {
+  for (size_t set = 0; set < count; ++set) {
+    const unsigned differing = __builtin_popcountll(sets[2 * set] ^ other[0]) +
+                               __builtin_popcountll(sets[2 * set + 1] ^ other[1]);
+    if (differing + excess <= 64 || differing >= 64 + excess) return set;
+  }
+  return count;
+}
+
 }  // namespace
 
 namespace KERNEL_SET {
 extern const BitKernels bit_kernels;
-const BitKernels bit_kernels = {pack_state, count_common, common_rows<true>};
+const BitKernels bit_kernels = {pack_state, count_common, common_rows<true>, find_lopsided};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit

@@ -18,6 +18,11 @@ struct BitKernels {
   // The same, and writes those rows.
   std::size_t (*intersect)(const std::uint64_t* left, const std::uint64_t* right, std::size_t words,
                            std::uint64_t* common);
+
+  // Of `count` sets of two words, the first whose number of rows that differ from `other` is at
+  // least `excess` away from 64, or else `count`.
+  std::size_t (*find_lopsided)(const std::uint64_t* sets, std::size_t count,
+                               const std::uint64_t* other, unsigned excess);
 };
 
 struct Kernels;

@@ -144,6 +144,7 @@ TreeFitter::Fit TreeFitter::grow(Node child, NodeSpan parents, Offer offer, Work
   for (const Node parent : parents) tests += states_[parent] == 2 ? 1 : states_[parent];
   GrowthOptions options;
   options.lookahead = offer == Offer::thorough ? 1 : offer == Offer::family ? kBriefLookahead : 0;
+  options.scans_parities = offer == Offer::thorough;
   // A tree has one more leaf than it has splits.
   double offset = options.split_penalty = score_.penalty(1, states_[child]);
   if (score_.kind != TableScore::Kind::likelihood) {

@@ -34,8 +34,9 @@ Survey survey(const Sample& sample, Worker worker) {
   };
   worker.for_each(sample.size(), [&](std::size_t index, Worker own) {
     const auto child = static_cast<Node>(index);
-    trees[child] = sample.grower().grow(child, sample.allowed_parents(child),
-                                        {.split_penalty = penalty_of(child), .patience = 0}, own);
+    trees[child] = sample.grower().grow(
+        child, sample.allowed_parents(child),
+        {.split_penalty = penalty_of(child), .patience = 0, .scans_parities = true}, own);
   });
 
   Survey result{Affinity(sample.size()), std::vector<NodeSet>(sample.size())};

@@ -1,7 +1,6 @@
 #include "tractable/leaf_cache.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace pgmkit::tractable {
 namespace {
@@ -66,8 +65,7 @@ void LeafCache::add_by_subtracting(LeafId leaf, StateTest test, Worker worker) {
   // A hidden test, listed among fewer variables, may be of a state too rare for the child's list.
   if (index == tests.size()) return add_by_counting(leaf, test, worker);
   rest_ = *parent.by_test;
-  const std::vector<double> passing = rest_.passing_of(index);
-  const bool few_pass = 2 * std::accumulate(passing.begin(), passing.end(), 0.0) < rest_.weight();
+  const bool few_pass = 2 * rest_.passing_weight(index) < rest_.weight();
   path_to(leaf);
   path_.push_back({test, few_pass});
   select_rows(path_);
@@ -126,8 +124,9 @@ const std::vector<StateTest>& LeafCache::hidden_tests(LeafId leaf, const NodeSet
   select_rows(path_to(leaf));
   counter.count(list, rows_, counts_, worker);
   work_ += 1000 + 20 * list.size() * rows_.size();
-  for (const std::uint32_t test : find_hidden_tests(
-           counter, list, rows_, counts_, least_penalty_ + leaves_[leaf].surcharge, 1, worker)) {
+  for (const std::uint32_t test :
+       find_hidden_tests(counter, list, rows_, counts_, least_penalty_ + leaves_[leaf].surcharge,
+                         {1, true}, worker)) {
     tests.push_back(list.tests[test]);
   }
   return tests;

@@ -11,8 +11,10 @@ namespace pgmkit::tractable {
 namespace {
 
 constexpr std::size_t kFinalists = 2, kHeatSize = 4, kMostHeats = 6;
-// Work, in rough nanoseconds: for all heats, and for each finalist on the small and full budgets.
-constexpr double kHeatsWork = 0.8e9, kSmallWork = 0.5e9, kFullWork = 0.7e9;
+// Work, in rough nanoseconds: for all heats, and for each finalist on the full budget.
+constexpr double kHeatsWork = 0.8e9, kFullWork = 0.7e9;
+// And on the small budget, where moves gain most: so much for each cell, within bounds.
+constexpr double kSmallWorkPerCell = 2000, kLeastSmallWork = 0.5e9, kMostSmallWork = 2.5e9;
 // Orders are first compared and improved on a small circuit, where that is quick.
 constexpr std::uint64_t kSmallBudget = 10'000;
 // At first, the edges together are priced at this many nats for each row.
@@ -128,7 +130,9 @@ class Learner {
   }
 
   Finished complete(Climb& climb, Worker worker) {
-    advance(climb, [&] { climb.move(survey_.affinity, small_edges_, kSmallWork, worker); });
+    const double cells = task_.training.total_weight() * static_cast<double>(sample_.size());
+    const double work = std::clamp(kSmallWorkPerCell * cells, kLeastSmallWork, kMostSmallWork);
+    advance(climb, [&] { climb.move(survey_.affinity, small_edges_, work, worker); });
     report(0.5);
     if (small_edges_ < task_.max_edges) {
       advance(climb, [&] { climb.aim_at(task_.max_edges, worker); });
@@ -149,12 +153,16 @@ class Learner {
     return result;
   }
 
-  // Tunes the smoothing on a network that is grown in the same order from only some of the rows.
+  // Tunes the smoothing on a network that is grown from only some of the rows. It needs an order of
+  // its own: the winner's keeps pairs close that the held-out rows helped to relate by chance.
   Smoothing rehearse(const Finished& winner, Worker worker) const {
     const Sample sample(*task_.rehearsal, task_.allowed, worker);
-    Climb climb(LeafCache(sample, kSearchSplitPrice, worker), survey_.partners, winner.model.order,
+    LeafCache roots(sample, kSearchSplitPrice, worker);
+    const Affinity affinity = pairwise_affinity(roots);
+    Climb climb(std::move(roots), survey_.partners,
+                obeying_rules(tree_walk(affinity, nullptr), affinity, sample),
                 {kSearchSplitPrice, winner.edge_price, task_.max_edges}, Random(task_.seed));
-    climb.grow(worker);
+    climb.aim_at(task_.max_edges, worker);
     climb.finish(worker);
     return tune_smoothing(climb.network().trees(), *task_.validation, worker).smoothing;
   }

@@ -16,8 +16,9 @@ constexpr double kTypicalGain = 4, kTypicalRows = 300;
 constexpr double kLeastPriorRows = 0.05;
 constexpr double kLeastProbability = 1e-100;
 constexpr std::array kPruningPrices = {12.0, 8.0, 6.0, 4.0, 3.0, 0.0};
-// More splits, or a step away from the usual coefficients, must gain this much on held-out rows.
-constexpr double kLeastImprovement = 1;
+// What held-out rows must gain from a step away from the usual coefficients, and from more splits,
+// whose luck varies more and which take up edges.
+constexpr double kLeastImprovement = 1, kLeastForMoreSplits = 3;
 
 double weight_at(const DecisionTree& tree, std::size_t vertex) {
   return std::accumulate(tree.counts_at(vertex).begin(), tree.counts_at(vertex).end(), 0.0);
@@ -158,7 +159,9 @@ Tuned tune_smoothing(std::span<const DecisionTree> trees, const Table& held_out,
     const HeldOutTrees pruned(trees, price, counter, worker);
     for (const Terms& coefficients : {Smoothing{}.coefficients, unpruned.smoothing.coefficients}) {
       const double value = pruned.log_likelihood(coefficients);
-      if (value > best.log_likelihood + kLeastImprovement) best = {{price, coefficients}, value};
+      const double least =
+          price == best.smoothing.split_price ? kLeastImprovement : kLeastForMoreSplits;
+      if (value > best.log_likelihood + least) best = {{price, coefficients}, value};
     }
   }
   if (best.smoothing.split_price > 0) {

@@ -69,8 +69,7 @@ class Growth {
     while (!leaf.forced.empty()) {
       const std::uint32_t test = leaf.forced.back();
       leaf.forced.pop_back();
-      const std::vector<double> passing = leaf.counts.passing_of(test);
-      const double inside = std::accumulate(passing.begin(), passing.end(), 0.0);
+      const double inside = leaf.counts.passing_weight(test);
       const double lighter = std::min(inside, leaf.counts.weight() - inside);
       if (lighter > 0 && lighter >= options_.min_leaf_weight) return test;
     }
@@ -81,7 +80,7 @@ class Growth {
   std::vector<std::uint32_t> look_ahead(const Leaf& leaf) const {
     std::vector<std::uint32_t> tests =
         find_hidden_tests(counter_, list_, leaf.rows, leaf.counts, options_.split_penalty,
-                          options_.lookahead, worker_);
+                          {options_.lookahead, options_.scans_parities}, worker_);
     std::reverse(tests.begin(), tests.end());
     return tests;
   }

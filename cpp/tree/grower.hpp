@@ -24,6 +24,9 @@ struct GrowthOptions {
   // Scales the work spent at large leaves on sets of tests that only pay together, as with parity.
   // At 1 it is at most a few milliseconds or 64 passes over the rows, for a tree; 0 turns it off.
   double lookahead = 1;
+  // Whether it also tries far more sets by their parity in some of the rows. Which rows depends on
+  // all the table's columns, so the tree may then depend on those that it is not allowed.
+  bool scans_parities = false;
   // If set, it stands in for a leaf's log-likelihood in deciding which splits pay. It takes the
   // child's counts, and the leaf's share of the combinations of the other variables' states.
   std::function<double(std::span<const double> counts, double share)> leaf_score = {};

@@ -4,6 +4,8 @@
 #include <functional>
 #include <numeric>
 
+#include "base/random.hpp"
+
 namespace pgmkit {
 namespace {
 
@@ -35,11 +37,18 @@ double LeafCounts::weight() const { return std::accumulate(totals.begin(), total
 
 std::vector<double> LeafCounts::passing_of(std::size_t test) const {
   std::vector<double> counts(totals.size());
-  const std::size_t tests = passing.size() / totals.size();
   for (std::size_t state = 0; state < counts.size(); ++state) {
-    counts[state] = passing[state * tests + test];
+    counts[state] = passing[state * test_count() + test];
   }
   return counts;
+}
+
+double LeafCounts::passing_weight(std::size_t test) const {
+  double sum = 0;
+  for (std::size_t cell = test, tests = test_count(); cell < passing.size(); cell += tests) {
+    sum += passing[cell];
+  }
+  return sum;
 }
 
 void LeafCounts::subtract(const LeafCounts& part) {
@@ -65,6 +74,22 @@ std::vector<std::uint32_t> LeafCounter::weighty_rows() const {
     std::erase_if(rows, [&](std::uint32_t row) { return table_.weights()[row] == 0; });
   }
   return rows;
+}
+
+std::span<const std::uint32_t> LeafCounter::shuffled_rows(Worker worker) const {
+  const std::lock_guard lock(shuffling_);
+  if (!shuffled_.empty()) return shuffled_;
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> hashed(table_.rows());
+  for (std::uint32_t row = 0; row < hashed.size(); ++row) hashed[row].second = row;
+  for (std::size_t column = 0; column < table_.column_count(); ++column) {
+    worker.checkpoint();
+    table_.column(column).visit([&](const auto* codes) {
+      for (auto& [hash, row] : hashed) hash = scramble(hash + codes[row] + 1);
+    });
+  }
+  std::ranges::sort(hashed);
+  for (const auto& [hash, row] : hashed) shuffled_.push_back(row);
+  return shuffled_;
 }
 
 TestList LeafCounter::list_tests(Node child, NodeSpan variables) const {
@@ -238,7 +263,7 @@ double LeafCounter::log_likelihood(std::span<const double> counts) const {
 std::span<const Gain> LeafCounter::gains(const LeafCounts& counts, double floor, double least,
                                          bool best_only, Worker worker) const {
   Scratch& scratch = scratch_[worker.index()];
-  const std::size_t states = counts.totals.size(), tests = counts.passing.size() / states;
+  const std::size_t states = counts.totals.size(), tests = counts.test_count();
   const double total = counts.weight(), before = log_likelihood(counts.totals);
   scratch.gains.clear();
   if (-before <= floor) return {};

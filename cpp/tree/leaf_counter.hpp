@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -43,7 +44,9 @@ struct LeafCounts {
   std::vector<double> passing;  // [state * tests + test]: those of them that pass the test
 
   double weight() const;
+  std::size_t test_count() const { return passing.size() / totals.size(); }
   std::vector<double> passing_of(std::size_t test) const;
+  double passing_weight(std::size_t test) const;
   // Leaves the counts of the rows that are not in `part`.
   void subtract(const LeafCounts& part);
 };
@@ -61,6 +64,8 @@ class LeafCounter {
 
   const Table& table() const { return table_; }
   std::vector<std::uint32_t> weighty_rows() const;
+  // All rows, in an order that looks random but depends only on their cells.
+  std::span<const std::uint32_t> shuffled_rows(Worker worker) const;
 
   // A binary variable has one test, and another has one for each state that occurs. Past four
   // million counts for a leaf, the rarest states have none.
@@ -103,6 +108,8 @@ class LeafCounter {
   std::vector<double> n_log_n_;  // empty unless the counts are whole
   double tabulated_ = 0;
   mutable std::vector<Scratch> scratch_;
+  mutable std::mutex shuffling_;
+  mutable std::vector<std::uint32_t> shuffled_;  // empty until it is first needed
 };
 
 }  // namespace pgmkit

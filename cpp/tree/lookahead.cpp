@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+
+#include "tree/parity_scan.hpp"
 
 namespace pgmkit {
 namespace {
@@ -9,6 +12,8 @@ namespace {
 constexpr double kMaxKeptCounts = 1 << 24;
 // The work for a whole tree: the more of so many nanoseconds and so many passes over the rows.
 constexpr double kLookaheadWork = 4e6, kLookaheadPasses = 64;
+// The same for scanning parities, which is enough for the sets of four among a hundred.
+constexpr double kScanWork = 5e6;
 
 struct HiddenTests {
   std::vector<std::uint32_t> tests;
@@ -104,36 +109,68 @@ class SetWalk {
   HiddenTests best_;
 };
 
+// How many sets of each size there are, from pairs up.
+struct SetSizes {
+  explicit SetSizes(std::size_t count) : tests(count), sets(static_cast<double>(count)) { grow(); }
+
+  void grow() {
+    prefixes = sets;
+    sets *=
+        (static_cast<double>(tests) - static_cast<double>(size)) / static_cast<double>(size + 1);
+    ++size;
+    cells *= 2;
+  }
+  // About what the best of them gains by luck.
+  double chance() const { return std::log(sets) + 2; }
+
+  std::size_t tests, size = 1;
+  double sets, prefixes = 0, cells = 1;  // the last two are before a set's last test
+};
+
 }  // namespace
 
 std::vector<std::uint32_t> find_hidden_tests(const LeafCounter& counter, const TestList& list,
                                              RowSpan rows, const LeafCounts& counts,
-                                             double split_penalty, double effort, Worker worker) {
+                                             double split_penalty, Lookahead lookahead,
+                                             Worker worker) {
   const double weight = counts.weight(), most_gain = -counter.log_likelihood(counts.totals);
   const double share = weight / counter.table().total_weight();
   if (share < kLeastShareToLookAhead) return {};
-  double work = effort * std::max(kLookaheadWork * share, kLookaheadPasses * list.row_cost *
-                                                              static_cast<double>(rows.size()));
+  const auto width = static_cast<double>(counts.passing.size());
+  const auto may_pay = [&](const SetSizes& sizes) {
+    return sizes.size <= sizes.tests && sizes.cells * width <= kMaxKeptCounts &&
+           sizes.cells * split_penalty + sizes.chance() <= most_gain;
+  };
+  SetWalk walk(counter, list, split_penalty, worker);
+
   std::vector<std::uint32_t> open;
   for (std::uint32_t test = 0; test < list.size(); ++test) {
-    double passing = 0;
-    for (std::size_t state = 0; state < list.child_states; ++state) {
-      passing += counts.passing[state * list.size() + test];
-    }
+    const double passing = counts.passing_weight(test);
     if (passing > 0 && passing < weight) open.push_back(test);
   }
-  SetWalk walk(counter, list, split_penalty, worker);
-  const auto width = static_cast<double>(counts.passing.size());
-  const double pass = static_cast<double>(rows.size()) * (1 + list.row_cost / 2);
-  double sets = static_cast<double>(open.size()), cells = 2;
-  for (std::size_t size = 2; size <= open.size(); ++size, cells *= 2) {
-    work -= sets * (pass + cells * (2 * width + 100));
-    sets *= static_cast<double>(open.size() + 1 - size) / static_cast<double>(size);
-    const double chance = std::log(sets) + 2;
-    if (work < 0 || cells * width > kMaxKeptCounts || cells * split_penalty + chance > most_gain) {
-      break;
-    }
-    HiddenTests found = walk.best(rows, counts, open, size, chance);
+  const auto row_count = static_cast<double>(rows.size());
+  double work = lookahead.effort *
+                std::max(kLookaheadWork * share, kLookaheadPasses * list.row_cost * row_count);
+  SetSizes counted(open.size());
+  for (; may_pay(counted); counted.grow()) {
+    work -= counted.prefixes *
+            (row_count * (1 + list.row_cost / 2) + counted.cells * (2 * width + 100));
+    if (work < 0) break;
+    HiddenTests found = walk.best(rows, counts, open, counted.size, counted.chance());
+    if (!found.tests.empty()) return found.tests;
+  }
+  if (!lookahead.scans_parities) return {};
+
+  const std::vector<std::uint32_t> even = ParityScan::even_tests(counts);
+  std::optional<ParityScan> scan;
+  work = lookahead.effort * kScanWork * share;
+  for (SetSizes sizes(even.size()); may_pay(sizes); sizes.grow()) {
+    if (sizes.size < counted.size) continue;
+    if ((work -= sizes.sets * ParityScan::kWorkPerSet) < 0) break;
+    if (!scan) scan.emplace(counter, list, rows, counts, even, worker);
+    const std::vector<std::uint32_t> suggested = scan->best(sizes.size, sizes.sets);
+    if (suggested.empty()) continue;
+    HiddenTests found = walk.best(rows, counts, suggested, sizes.size, sizes.chance());
     if (!found.tests.empty()) return found.tests;
   }
   return {};

@@ -11,11 +11,17 @@ namespace pgmkit {
 // Only leaves with this share of the rows look ahead.
 inline constexpr double kLeastShareToLookAhead = 1.0 / 8;
 
-// Tries every pair of tests on a leaf, then every triple and so on, for an estimated amount of work
-// that `effort` scales. Returns the first set that pays, and gains more than the best of so many
-// would by chance, or none. Its last test brings the gain. `counts` are those of `rows`.
+struct Lookahead {
+  double effort;  // scales the estimated work
+  bool scans_parities;
+};
+
+// Tries every pair of tests on a leaf, then every triple and so on, and then perhaps larger sets
+// that a ParityScan suggests. Returns the first set that pays, and gains more than the best of so
+// many would by chance, or none. Its last test brings the gain. `counts` are those of `rows`.
 std::vector<std::uint32_t> find_hidden_tests(const LeafCounter& counter, const TestList& list,
                                              RowSpan rows, const LeafCounts& counts,
-                                             double split_penalty, double effort, Worker worker);
+                                             double split_penalty, Lookahead lookahead,
+                                             Worker worker);
 
 }  // namespace pgmkit

@@ -54,12 +54,30 @@ def test_too_small_a_budget_names_the_minimum():
         pk.learn_tractable(coins(4, states=3), max_edges=11)
 
 
-@pytest.mark.parametrize(("bits", "idle", "states"), [(2, 97, 2), (3, 8, 2), (5, 4, 2), (2, 4, 3)])
+@pytest.mark.parametrize(
+    ("bits", "idle", "states"),
+    [(2, 97, 2), (3, 8, 2), (3, 27, 2), (4, 75, 2), (5, 4, 2), (5, 24, 2), (2, 4, 3), (3, 20, 3)],
+)
 def test_parity_is_found(bits, idle, states):
     data = coins(bits + idle, 5000, states)
     data["parity"] = sum(data[f"x{index}"] for index in range(bits)) % states
     net = pk.learn_tractable(data, max_edges=400)
     assert net.log_likelihood(data).mean() > -(bits + idle) * math.log(states) - 0.03
+
+
+def test_noisy_parity_is_found_in_many_rows_whatever_their_order():
+    bits = np.random.default_rng(0).integers(2, size=(40_000, 40))
+    bits[:, 0] = (bits[:, 1:4].sum(axis=1) + (np.arange(40_000) % 5 == 0)) % 2
+    net = pk.learn_tractable(bits, max_edges=200)
+    assert net.query("0", given={"1": 1, "2": 1, "3": 1})[1] == pytest.approx(0.8, abs=0.02)
+    assert same(net, pk.learn_tractable(bits[np.argsort(bits[:, 1])], max_edges=200))
+
+
+def test_parity_that_only_the_weights_show_is_found():
+    bits = np.random.default_rng(0).integers(2, size=(5000, 40))
+    weights = np.where(bits[:, :4].sum(axis=1) % 2, 0.15, 1.35)
+    net = pk.learn_tractable(pk.Dataset(bits, weights=weights), max_edges=200)
+    assert net.query("0", given={"1": 1, "2": 1, "3": 1})[1] == pytest.approx(0.9, abs=0.04)
 
 
 def test_pairs_among_strangers_end_up_side_by_side():
@@ -74,6 +92,17 @@ def test_pairs_among_strangers_end_up_side_by_side():
 
 def test_noise_is_pruned():
     assert len(pk.learn_tractable(coins(12)).dag.arcs) <= 1
+
+
+def test_noise_is_pruned_from_a_wide_table():
+    """Here thousands of pairs are related by chance, in the held-out rows too."""
+    assert pk.learn_tractable(coins(250, 200), max_edges=10_000).size < 600
+
+
+def test_the_trees_have_no_counts_to_update(rows, learned):
+    for ess in (None, 10):
+        with pytest.raises(pk.Error, match=r"has no counts.*Fit all the rows"):
+            learned.network.update(rows, ess=ess)
 
 
 def test_neither_threads_nor_the_order_of_rows_and_columns_matter(rows, learned):

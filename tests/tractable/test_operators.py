@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from pgmkit._core.tractable import GrowingCircuit
+from pgmkit._core.tractable import GrowingCircuit, moved_order
+from pgmkit.base.kernels import chosen_kernels
 from pgmkit.parameters import Tree
 
 
@@ -105,3 +106,12 @@ def test_the_kept_size_is_that_of_a_fresh_compile_on_wide_levels():
                 assert circuit.edges == mirror.compiled_edges()
                 largest = max(largest, circuit.edges)
         assert largest > 64 * sum(sizes)  # so some levels take several words
+
+
+def test_moves_pass_neighbours_that_a_variable_has_nothing_to_do_with():
+    """Sixty strangers part three bits from their copies, and the budget spans none of them."""
+    random = np.random.default_rng(0)
+    columns = list(random.integers(2, size=(63, 1000), dtype=np.uint8))
+    columns += [bit ^ (random.random(1000) < 0.1) for bit in columns[:3]]
+    order = moved_order([2] * 66, (columns, None), list(range(66)), 2 * 66 + 6, chosen_kernels())
+    assert [abs(order.index(bit) - order.index(63 + bit)) for bit in range(3)] == [1, 1, 1]

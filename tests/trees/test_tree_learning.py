@@ -126,14 +126,22 @@ def test_finds_a_context_that_a_table_cannot_afford():
     assert own > other
 
 
-@pytest.mark.parametrize("size", [2, 3])
+@pytest.mark.parametrize("size", [2, 3, 4, 5])
 def test_finds_parity_among_noise(size):
     bits = np.random.default_rng(0).integers(2, size=(1000, 25))
     bits[:, 0] = bits[:, 1 : size + 1].sum(axis=1) % 2
     dag = pk.search(bits, **TREE).dag
     family = {str(column) for column in range(size + 1)}
     assert any({node, *dag.parents(node)} == family for node in family)
-    assert len(dag.arcs) <= size + 12  # of 300 pairs
+    # BIC admits a few pairs by chance. Tables see only those, and trees must add no others.
+    assert len(dag.arcs) <= size + len(pk.search(bits).dag.arcs) <= size + 6
+
+
+def test_finds_parity_among_many_columns_and_rows():
+    bits = np.random.default_rng(0).integers(2, size=(20_000, 60))
+    bits[:, 0] = bits[:, 1:4].sum(axis=1) % 2
+    network = pk.learn(bits, **TREE)
+    assert network.log_likelihood(bits).mean() > -59.01 * math.log(2)
 
 
 def test_arc_priors_and_starts(rows):

@@ -21,6 +21,14 @@ def learn(
     resources: Resources,
     /,
 ) -> tuple[list[int], list[tuple[NDArray[Any], ...]], str]: ...
+def moved_order(
+    states: Sequence[int],
+    training: _CodedRows,
+    order: Sequence[int],
+    max_edges: int,
+    kernels: str,
+    /,
+) -> list[int]: ...
 
 class GrowingCircuit:
     edges: int

@@ -19,7 +19,7 @@ from pgmkit.cli.running import require_different, running_options
 from pgmkit.cli.searching import barring_options
 from pgmkit.errors import Interrupted
 from pgmkit.knowledge import Knowledge
-from pgmkit.tractable import learn_tractable
+from pgmkit.tractable.learning import learn_tractable
 
 
 @click.command("learn", cls=Command)

@@ -72,7 +72,8 @@ def _with_counts(
     """A stated table becomes one that has seen no rows, under the network as its prior."""
     stated = [node for node in nodes.values() if isinstance(node, Table) and not node.is_fitted]
     if not stated:
-        if ess is not None:
+        # A tree without counts has its own refusal, which no ess changes.
+        if ess is not None and all(n.is_fitted for n in nodes.values() if isinstance(n, Tree)):
             raise OptionError(
                 "ess is for tables without counts, but this network was fitted and knows what it "
                 "is worth. To weigh it otherwise: fit(net.dag, rows, prior=priors.BDe(net, ess))."
