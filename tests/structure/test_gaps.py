@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -170,6 +171,19 @@ def test_a_heavy_row_is_not_completed_as_one(weight, monkeypatch):
     assert ("scaled the weights" in found.gaps) == (weight > 500)
     expected = 54 * weight * math.log(1 / 2) - 1.5 * math.log(27 * weight)
     assert found.score == pytest.approx(expected)
+
+
+def test_a_search_holds_one_completed_copy_of_the_table():
+    rows, columns = 30_000, 100
+    cells = np.random.default_rng(0).integers(2, size=(rows, columns)).astype(np.float32)
+    cells[np.arange(columns), np.arange(columns)] = np.nan
+    data = pk.Dataset(cells, types="categorical")
+    pk.learn(GAPPY, "hill_climb")  # so that imports are not counted
+    tracemalloc.start()
+    pk.learn(data, "hill_climb")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * rows * columns
 
 
 def test_interventions_settle_a_direction():

@@ -49,15 +49,23 @@ class Completions:
         draws = np.maximum(weights[partial].round(), 1).astype(np.intp)
         self._drawn = np.repeat(partial, draws)
         self._require_room(1)
-        self._whole_weights = weights[self._whole]
+        # On a long table of few states, these bytes are worth saving.
+        self._whole = self._whole.astype(np.min_scalar_type(len(data)))
+        self._whole_weights = (
+            np.broadcast_to(self.scale, len(self._whole))
+            if data.weights is None
+            else weights[self._whole]
+        )
         self._drawn_weights = np.repeat(weights[partial] / draws, draws)
         self._whole_columns = {name: column.take(self._whole) for name, column in columns.items()}
         self._columns = {name: column[self._drawn] for name, column in columns.items()}
         self._gaps = {name: mask[self._drawn] for name, mask in gaps.items()}
+        self._joined: dict[str, NDArray[Any]] = {}  # whole columns, until the draws change
         self._spreads = dict.fromkeys(columns, 0.0)
         for name, mask in gaps.items():
             is_known = ~np.concatenate([mask[self._whole], self._gaps[name]])
             self._start(name, self._column(name)[is_known], self._weights()[is_known])
+            del self._joined[name]
 
     @property
     def rows(self) -> int:
@@ -70,6 +78,7 @@ class Completions:
     def multiply(self, copies: int) -> None:
         """Split each chain into several, which share its weight."""
         self._require_room(copies)
+        self._joined = {}
         self._drawn = np.tile(self._drawn, copies)
         self._drawn_weights = np.tile(self._drawn_weights / copies, copies)
         for arrays in (self._columns, self._gaps):
@@ -84,7 +93,7 @@ class Completions:
 
     def redraw(self, network: Network, order: Sequence[str], sweeps: int) -> None:
         """Advance the chains. `order` names the network's nodes."""
-        parts, rows = self._parts, self._drawn
+        parts, rows, self._joined = self._parts, self._drawn, {}
         network.redraw_gaps(
             [self._columns[name] for name in order],
             [len(parts.states.get(name, ())) for name in order],
@@ -115,10 +124,11 @@ class Completions:
         )
 
     def _column(self, name: str) -> NDArray[Any]:
-        column = np.concatenate([self._whole_columns[name], self._columns[name]])
-        # These rows never change, so the latest copy of them is the only one to keep.
-        self._whole_columns[name] = column[: len(self._whole)]
-        return column
+        if name not in self._joined:
+            self._joined[name] = np.concatenate([self._whole_columns[name], self._columns[name]])
+            # These rows never change, so the latest copy of them is the only one to keep.
+            self._whole_columns[name] = self._joined[name][: len(self._whole)]
+        return self._joined[name]
 
     def _weights(self) -> NDArray[np.float64]:
         return np.concatenate([self._whole_weights, self._drawn_weights])

@@ -59,15 +59,16 @@ class StructuralEM:
         self,
         data: Dataset,
         completions: Completions,
-        problem: Problem,
+        settings: Settings,
         solve: Solve,
         *,
         seed: int,
+        threads: int,
         reporter: Reporter,
         memory_limit: float | None,
     ) -> None:
         self._data, self._completions, self._solve = data, completions, solve
-        self._settings, self._threads = problem.settings, problem.threads
+        self._settings, self._threads = settings, threads
         self._seed, self._reporter, self._memory_limit = seed, reporter, memory_limit
         self._gaps = gap_masks(data, sorted(data.names))
         shares = np.array([self._share(mask) for mask in self._gaps.values()])
@@ -93,6 +94,7 @@ class StructuralEM:
                 return found
             if not _is_clearly_better(found, basis, problem):
                 return found
+            del problem  # it holds a copy of the table
             basis, former = self._well_founded(found.dag), basis
             if basis == former:
                 return found
@@ -160,6 +162,7 @@ class StructuralEM:
         # With no penalty, only the method's own limits would keep the graph small.
         is_unbounded = isinstance(self._settings.score, scores.LogLikelihood)
         strict = lenient if is_unbounded else self._settings
+        share = _SHARE_FOR_QUICK_ROUNDS / len(plan)
         for step in plan:
             if deadline is not None and reporter.seconds >= deadline:
                 break
@@ -170,10 +173,8 @@ class StructuralEM:
             start = basis if goes_on else None
             limit = None if deadline is None else max(0.0, deadline - reporter.seconds)
             with collected():
-                problem = self._problem(lenient if step.is_lenient else strict, start)
-                found = self._search(
-                    problem, step.method, limit, _SHARE_FOR_QUICK_ROUNDS / len(plan)
-                )
+                settings = lenient if step.is_lenient else strict
+                found = self._search(self._problem(settings, start), step.method, limit, share)
             basis = found.dag if step.is_lenient else self._well_founded(found.dag)
         return basis
 

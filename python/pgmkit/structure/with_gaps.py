@@ -51,19 +51,24 @@ def search_with_gaps(
         done.append("the score function was left to deal with them")
         return replace(solve_one(problem, method, reporter), optimal=False, gaps=_told(data, done))
 
+    def as_completed() -> Problem:
+        """It holds a copy of the table, so it is never kept."""
+        with nothing_found_yet():
+            problem = on_data(completions.dataset(), settings, start, seed, threads)
+        return replace(problem, dataset=data)
+
     with nothing_found_yet():
         _require_values(data)
         completions = Completions(data, seed, threads=threads, memory_limit=memory_limit)
-        problem = on_data(completions.dataset(), settings, start, seed, threads)
-        problem = replace(problem, dataset=data)
-    task = task_for(problem, reporter, memory_limit)
+    task = task_for(as_completed(), reporter, memory_limit)
     method._check(task)
     em = StructuralEM(
         data,
         completions,
-        problem,
+        settings,
         solve_one,
         seed=seed,
+        threads=task.threads,
         reporter=reporter,
         memory_limit=memory_limit,
     )
@@ -76,15 +81,15 @@ def search_with_gaps(
         try:
             if isinstance(method, methods.MMHC):
                 within, tests = from_tests.restriction(method, task, settings)
-                names = list(problem.index)
+                names = list(task.index)
                 edges = [(names[a], names[b]) for a, b in pairs_of(within).tolist()]
                 searcher = replace(method, skeleton=PDAG(names, (), edges))
             if isinstance(method, methods.PC):
-                found = solve_one(problem, method, reporter)
+                found = solve_one(as_completed(), method, reporter)
             else:
                 found = replace(em.run(searcher, start), tests=tests)
         except from_tests.STOPS as stop:
-            found = at_start(problem, method, task, stop)
+            found = at_start(as_completed(), method, task, stop)
             if em.latest is not None:
                 found = replace(found, dag=em.latest.dag)
 
@@ -96,7 +101,7 @@ def search_with_gaps(
                 settings,
                 draws_by=em.draws_by,
                 search_again=lambda dag: em.clear_improvement(searcher, start, dag),
-                threads=problem.threads,
+                threads=task.threads,
             )
             # Only the last of these graphs gets a score, so the trace gains no points.
             pruned = _improved(found, zip(better, itertools.repeat(math.nan)), reporter)
@@ -109,7 +114,7 @@ def search_with_gaps(
                 dag,
                 data,
                 settings,
-                threads=problem.threads,
+                threads=task.threads,
                 memory_limit=memory_limit,
                 reporter=None if is_hurried else reporter,
                 fitted=nodes,
@@ -131,7 +136,7 @@ def search_with_gaps(
                 settings,
                 score_of=scored,
                 search_again=lambda dag: em.search_again(searcher, start, dag),
-                threads=problem.threads,
+                threads=task.threads,
             )
             found = _improved(found, ((dag, scored(dag)) for dag in better), reporter)
 
