@@ -20,6 +20,7 @@ from pgmkit.data.subsets import take_rows
 from pgmkit.incomplete.completions import Completions
 from pgmkit.structure import pruning
 from pgmkit.structure.settings import Settings
+from pgmkit.structure.structural_em import StructuralEM
 
 from .helpers import assert_obeys, knowledge_about
 
@@ -225,6 +226,19 @@ def test_starts_can_only_do_better():
         shared = pk.search(GAPPY, "hill_climb", starts=3, executor=executor)
     assert shared == pk.search(GAPPY, "hill_climb", starts=3)
     assert shared.score >= pk.search(GAPPY, "hill_climb").score
+
+
+def test_a_last_round_without_time_keeps_what_the_quick_ones_found(monkeypatch):
+    search = StructuralEM._search
+
+    def hurried(self, problem, method, limit, share):
+        return search(self, problem, method, 0 if method == pk.methods.Tabu() else limit, share)
+
+    monkeypatch.setattr(StructuralEM, "_search", hurried)
+    found = pk.search(GAPPY, "tabu")
+    assert found.stopped == "time_limit"
+    assert skeleton(found.dag) >= skeleton(TRUTH)  # a quick climb may need more arcs
+    assert found.score == pytest.approx(pk.score(found.dag, GAPPY), abs=5)
 
 
 def test_no_time_gives_the_start_graph():

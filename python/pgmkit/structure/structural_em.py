@@ -46,10 +46,13 @@ class _Round:
     is_lenient: bool
 
 
+def _total(dag: DAG, problem: Problem) -> float:
+    return math.fsum(problem.score_graph(parent_lists(dag.arcs, problem.index)))
+
+
 def _is_clearly_better(found: SearchResult, basis: DAG, problem: Problem) -> bool:
-    before = math.fsum(problem.score_graph(parent_lists(basis.arcs, problem.index)))
     # Fresh draws alone move about this much, through arcs that barely pay.
-    return found.score - before > 5 + len(problem.index) / 2
+    return found.score - _total(basis, problem) > 5 + len(problem.index) / 2
 
 
 class StructuralEM:
@@ -90,8 +93,13 @@ class StructuralEM:
         self._completions.multiply(min(max(copies, 1), _MOST_COPIES))
         for _ in range(_MOST_COSTLY_ROUNDS if is_costly else _MOST_FULL_ROUNDS):
             problem, found = self._full_round(method, start, basis)
-            if basis is None or found.stopped == "time_limit":
+            if basis is None:
                 return found
+            if found.stopped == "time_limit":
+                # Cut short, the method may not have caught up with the earlier rounds.
+                is_behind = found.score < _total(basis, problem)
+                may_yield = is_behind and not isinstance(method, _RESTRICTING)
+                return replace(found, dag=basis) if may_yield else found
             if not _is_clearly_better(found, basis, problem):
                 return found
             del problem  # it holds a copy of the table
@@ -220,9 +228,7 @@ class StructuralEM:
         self.rounds += 1
         if found.stopped != "interrupted" or self.latest is None:
             self.latest = found = replace(found, seconds=tuple(began + s for s in found.seconds))
-        elif found.score > math.fsum(
-            problem.score_graph(parent_lists(self.latest.dag.arcs, problem.index))
-        ):
+        elif found.score > _total(self.latest.dag, problem):
             self.latest = found
         if found.stopped == "interrupted":
             raise KeyboardInterrupt
