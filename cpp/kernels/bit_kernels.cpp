@@ -1,14 +1,14 @@
 // Compiled once for each instruction set, like kernels.cpp, and under the same rules.
 #include "kernels/bit_kernels.hpp"
 
-#include <cstring>
+#include "kernels/unaligned.hpp"
 
 namespace pgmkit {
 namespace {
 
 using std::size_t, std::uint8_t, std::uint64_t;
 
-typedef uint64_t Words __attribute__((vector_size(KERNEL_VECTOR_BYTES), aligned(8), may_alias));
+typedef uint64_t Words __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
 constexpr size_t kLanes = sizeof(Words) / sizeof(uint64_t);
 
 void pack_state(const uint8_t* codes, size_t rows, uint8_t state, uint64_t* bits) {
@@ -19,8 +19,7 @@ void pack_state(const uint8_t* codes, size_t rows, uint8_t state, uint64_t* bits
     uint8_t matches[kChunk] = {};
     for (size_t row = 0; row < count; ++row) matches[row] = codes[first + row] == state;
     for (size_t byte = 0; byte < (count + 63) / 64 * 8; ++byte) {
-      uint64_t eight;
-      std::memcpy(&eight, matches + 8 * byte, sizeof eight);
+      const auto eight = load<uint64_t>(matches + 8 * byte);
       // The product gathers the low bits of eight bytes in its top byte.
       bytes[first / 8 + byte] = static_cast<uint8_t>(eight * 0x0102040810204080 >> 56);
     }
@@ -39,9 +38,8 @@ size_t common_rows(const uint64_t* left, const uint64_t* right, size_t words, ui
   Words ones = {}, twos = {}, fours = {};
   size_t total = 0, word = 0;
   const auto next = [&] {
-    const Words both = *reinterpret_cast<const Words*>(left + word) &
-                       *reinterpret_cast<const Words*>(right + word);
-    if constexpr (Writes) *reinterpret_cast<Words*>(common + word) = both;
+    const Words both = load<Words>(left + word) & load<Words>(right + word);
+    if constexpr (Writes) store(common + word, both);
     word += kLanes;
     return both;
   };

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "kernels/unaligned.hpp"
+
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
 namespace pgmkit {
@@ -17,13 +19,6 @@ struct VectorOf {
 };
 
 constexpr size_t at_most(size_t value, size_t limit) { return value < limit ? value : limit; }
-
-template <class Value>
-Value load(const void* source) {
-  Value value;
-  std::memcpy(&value, source, sizeof value);
-  return value;
-}
 
 size_t count_state(ColumnState column, size_t rows) {
   using Bytes = VectorOf<uint8_t, KERNEL_VECTOR_BYTES>::type;

@@ -1,18 +1,20 @@
 // Compiled once for each instruction set, under the same rules as kernels.cpp.
 #include "kernels/markov_kernels.hpp"
 
+#include "kernels/unaligned.hpp"
+
 namespace pgmkit {
 namespace {
 
 using std::size_t, std::uint16_t, std::uint8_t;
 
 constexpr size_t kBytes = KERNEL_VECTOR_BYTES < 32 ? KERNEL_VECTOR_BYTES : 32;
-typedef float Reals __attribute__((vector_size(kBytes), aligned(4), may_alias));
-typedef std::uint32_t Bits __attribute__((vector_size(kBytes), aligned(4), may_alias));
+typedef float Reals __attribute__((vector_size(kBytes)));
+typedef std::uint32_t Bits __attribute__((vector_size(kBytes)));
 constexpr size_t kLanes = kBytes / sizeof(float), kParts = kGroupLanes / kLanes;
 
-const Reals& at(const float* values) { return *reinterpret_cast<const Reals*>(values); }
-Reals& at(float* values) { return *reinterpret_cast<Reals*>(values); }
+Reals at(const float* values) { return load<Reals>(values); }
+void add_to(float* values, Reals more) { store(values, at(values) + more); }
 Reals all(float value) { return value - Reals{}; }
 Reals only(Bits mask, Reals values) {
   return reinterpret_cast<Reals>(mask & reinterpret_cast<Bits>(values));
@@ -30,7 +32,7 @@ constexpr LaneMasks kMasks;
 
 // Part number `part` of a row's marks, where the parts run on through the groups.
 Bits marked(const uint8_t* marks, size_t part) {
-  return *reinterpret_cast<const Bits*>(kMasks.of[marks[part / kParts]] + part % kParts * kLanes);
+  return load<Bits>(kMasks.of[marks[part / kParts]] + part % kParts * kLanes);
 }
 
 void gather(const uint16_t* lists, const float* table, float* tile) {
@@ -45,7 +47,7 @@ void gather(const uint16_t* lists, const float* table, float* tile) {
         sums[part] += (entry(0) + entry(1)) + (entry(2) + entry(3));
       }
     }
-    for (size_t part = 0; part < kParts; ++part) at(tile + part * kLanes) = sums[part];
+    for (size_t part = 0; part < kParts; ++part) store(tile + part * kLanes, sums[part]);
   }
 }
 
@@ -58,7 +60,7 @@ void scatter(const uint16_t* lists, const float* tile, float* table) {
       __builtin_memcpy(&run, lists, sizeof run);
       for (size_t index = 0; index < kListRun; ++index, run >>= 16) {
         float* const group = table + (run & 0xffff) * kGroupLanes;
-        for (size_t part = 0; part < kParts; ++part) at(group + part * kLanes) += values[part];
+        for (size_t part = 0; part < kParts; ++part) add_to(group + part * kLanes, values[part]);
       }
     }
   }
@@ -89,7 +91,7 @@ void respond(const uint8_t* marks, size_t stride, const float* weights, float* t
   // In two loops, each short enough for the processor to overlap several rows.
   for (size_t cell = 0; cell < kTileSize; cell += kLanes) {
     const Reals logit = at(tile + cell), negative = logit < -logit ? logit : -logit;
-    at(residuals + cell) = exponential(negative > -30 ? negative : all(-30));
+    store(residuals + cell, exponential(negative > -30 ? negative : all(-30)));
   }
   Reals sums[kParts] = {};
   for (size_t row = 0; row < kTileRows; ++row, marks += stride) {
@@ -101,11 +103,11 @@ void respond(const uint8_t* marks, size_t stride, const float* weights, float* t
       const Bits is_yes = marked(marks, part);
       const Reals surprise = (logit > 0 ? logit : Reals{}) - only(is_yes, logit);
       sums[part] += weights[row] * (surprise + log_of_one_plus(odds));
-      at(tile + cell) = yes;
-      at(residuals + cell) = weights[row] * (only(is_yes, no) - only(~is_yes, yes));
+      store(tile + cell, yes);
+      store(residuals + cell, weights[row] * (only(is_yes, no) - only(~is_yes, yes)));
     }
   }
-  for (size_t part = 0; part < kParts; ++part) at(losses + part * kLanes) = sums[part];
+  for (size_t part = 0; part < kParts; ++part) store(losses + part * kLanes, sums[part]);
 }
 
 // ln(1 + x) for any x that is not negative.
@@ -121,14 +123,14 @@ Reals log_of_one_plus_any(Reals x) {
 // Both sizes are multiples of four.
 template <size_t Rows, size_t Columns>
 void transpose(const float* from, float* to) {
-  typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
+  typedef float Four __attribute__((vector_size(16)));
   for (size_t row = 0; row < Rows; row += 4) {
     for (size_t column = 0; column < Columns; column += 4) {
       const auto in = [&](size_t index) -> Four {
-        return *reinterpret_cast<const Four*>(from + (row + index) * Columns + column);
+        return load<Four>(from + (row + index) * Columns + column);
       };
       const auto out = [&](size_t index, Four values) {
-        *reinterpret_cast<Four*>(to + (column + index) * Rows + row) = values;
+        store(to + (column + index) * Rows + row, values);
       };
       const Four a = in(0), b = in(1), c = in(2), d = in(3);
       const Four low{a[0], b[0], a[1], b[1]}, high{a[2], b[2], a[3], b[3]};
@@ -160,15 +162,17 @@ float softmax(size_t width, const float* weights, const float* observed, float* 
     const Reals reference = odds(-top);
     Reals seen = only(~is_any_seen, reference), unseen = only(is_any_seen, reference);
     for (size_t cell = row; cell < end; cell += kTileRows) {
-      const Reals own = at(logits + cell) = odds(at(logits + cell) - top);
+      const Reals own = odds(at(logits + cell) - top);
+      store(logits + cell, own);
       seen += only(is_seen(cell), own);
       unseen += only(~is_seen(cell), own);
     }
     const Reals weight = at(weights + row), scale = 1 / (seen + unseen);
     for (size_t cell = row; cell < end; cell += kTileRows) {
-      const Reals chance = at(logits + cell) *= scale;
-      at(residuals + cell) =
-          weight * (only(is_seen(cell), unseen * scale) - only(~is_seen(cell), chance));
+      const Reals chance = at(logits + cell) * scale;
+      store(logits + cell, chance);
+      store(residuals + cell,
+            weight * (only(is_seen(cell), unseen * scale) - only(~is_seen(cell), chance)));
     }
     const Reals beyond_top = unseen + (seen - 1);
     sums[row / kLanes % kParts] +=
@@ -189,8 +193,9 @@ void respond_many(Spans spans, const uint8_t* marks, size_t stride, const float*
     for (size_t row = 0; row < kTileRows; ++row) bytes[row] = marks[row * stride + group];
     for (unsigned lane = 0; lane < kGroupLanes; ++lane) {
       for (size_t row = 0; row < kTileRows; row += kLanes) {
-        const Bits bits = *reinterpret_cast<const Bits*>(bytes + row) >> lane & 1U;
-        at(observed + group * kTileSize + lane * kTileRows + row) = reinterpret_cast<Reals>(-bits);
+        const Bits bits = load<Bits>(bytes + row) >> lane & 1U;
+        store(observed + group * kTileSize + lane * kTileRows + row,
+              reinterpret_cast<Reals>(-bits));
       }
     }
   }
@@ -199,7 +204,7 @@ void respond_many(Spans spans, const uint8_t* marks, size_t stride, const float*
     losses[index] =
         softmax(spans.widths[index], weights, observed + first, logits + first, by_lane + first);
   }
-  for (; first < size; first += kLanes) at(by_lane + first) = Reals{};
+  for (; first < size; first += kLanes) store(by_lane + first, Reals{});
   for (size_t cell = 0; cell < size; cell += kTileSize) {
     transpose<kGroupLanes, kTileRows>(logits + cell, tiles + cell);
     transpose<kGroupLanes, kTileRows>(by_lane + cell, residuals + cell);
@@ -219,8 +224,8 @@ void sum_twice(MarkedRows rows, size_t group, float* first_sums, float* second_s
       }
     }
     for (size_t part = 0; part < Width * kParts; ++part) {
-      at(first_sums + group * kGroupLanes + part * kLanes) += first[part];
-      at(second_sums + group * kGroupLanes + part * kLanes) += second[part];
+      add_to(first_sums + group * kGroupLanes + part * kLanes, first[part]);
+      add_to(second_sums + group * kGroupLanes + part * kLanes, second[part]);
     }
   }
   if constexpr (Width > 1) sum_twice<Width / 2>(rows, group, first_sums, second_sums, add);

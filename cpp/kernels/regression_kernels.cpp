@@ -1,17 +1,18 @@
 // Compiled once for each instruction set, under the same rules as kernels.cpp.
 #include "kernels/regression_kernels.hpp"
 
+#include "kernels/unaligned.hpp"
+
 namespace pgmkit {
 namespace {
 
 using std::size_t;
 
-typedef double Reals __attribute__((vector_size(KERNEL_VECTOR_BYTES), aligned(8), may_alias));
+typedef double Reals __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
 typedef std::uint64_t Bits __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
 constexpr size_t kLanes = sizeof(Reals) / sizeof(double);
 
-const Reals& at(const double* values) { return *reinterpret_cast<const Reals*>(values); }
-Reals& at(double* values) { return *reinterpret_cast<Reals*>(values); }
+Reals at(const double* values) { return load<Reals>(values); }
 Reals all(double value) { return value - Reals{}; }
 Reals larger(Reals first, Reals second) { return first > second ? first : second; }
 Reals smaller(Reals first, Reals second) { return first < second ? first : second; }
@@ -38,8 +39,9 @@ void exponentiate(double* values, size_t rows) {
     const Reals rest = x - twos * kLn2High - twos * kLn2Low, square = rest * rest;
     const Reals even = (665280 + 75600 * square) + (840 + square) * (square * square);
     const Reals odd = rest * (332640 + square * (10080 + 42 * square));
-    at(values + row) = reinterpret_cast<Reals>(reinterpret_cast<Bits>((even + odd) / (even - odd)) +
-                                               (reinterpret_cast<Bits>(rounded) << 52));
+    store(values + row,
+          reinterpret_cast<Reals>(reinterpret_cast<Bits>((even + odd) / (even - odd)) +
+                                  (reinterpret_cast<Bits>(rounded) << 52)));
   }
 }
 
@@ -94,15 +96,14 @@ void predict(const double* const* columns, const double* coefficients, size_t co
              size_t rows, double* predictors) {
   for (size_t row = 0; row < rows; row += kRealLanes) {
     Reals sums[kRealLanes / kLanes];
-    // By index, since a range-for would assume the full alignment of a vector.
-    for (size_t part = 0; part < kRealLanes / kLanes; ++part) sums[part] = all(offset);
+    for (Reals& sum : sums) sum = all(offset);
     for (size_t term = 0; term < count; ++term) {
       for (size_t part = 0; part < kRealLanes / kLanes; ++part) {
         sums[part] += coefficients[term] * at(columns[term] + row + part * kLanes);
       }
     }
     for (size_t part = 0; part < kRealLanes / kLanes; ++part) {
-      at(predictors + row + part * kLanes) = sums[part];
+      store(predictors + row + part * kLanes, sums[part]);
     }
   }
 }
@@ -110,14 +111,14 @@ void predict(const double* const* columns, const double* coefficients, size_t co
 double respond_poisson(const ResponseBlock block) {
   const double* observed = block.observed[0];
   for (size_t row = 0; row < block.rows; row += kLanes) {
-    at(block.residuals + row) = at(observed + row) * at(block.means + row);
+    store(block.residuals + row, at(observed + row) * at(block.means + row));
   }
   exponentiate(block.means, block.rows);
   Reals sum = {};
   for (size_t row = 0; row < block.rows; row += kLanes) {
     const Reals weight = at(block.weights + row), mean = at(block.means + row);
     sum += weight * (at(block.residuals + row) - mean);
-    at(block.residuals + row) = weight * (at(observed + row) - mean);
+    store(block.residuals + row, weight * (at(observed + row) - mean));
   }
   return total(sum);
 }
@@ -130,7 +131,7 @@ double respond_logistic(const ResponseBlock block) {
   Reals sum = {};
   for (size_t row = 0; row < block.rows; row += kLanes) {
     const Reals predictor = at(block.means + row);
-    at(baseline + row) = smaller(predictor, -predictor);
+    store(baseline + row, smaller(predictor, -predictor));
     sum += at(block.weights + row) * (at(observed + row) * predictor - larger(predictor, Reals{}));
   }
   exponentiate(baseline, block.rows);
@@ -139,19 +140,20 @@ double respond_logistic(const ResponseBlock block) {
     const auto is_likely = at(block.means + row) > 0;
     const Reals yes = is_likely ? likelier : rarer, no = is_likely ? rarer : likelier;
     const Reals share = at(observed + row);
-    at(normalisers + row) = 1 + odds;
-    at(block.means + row) = yes;
-    at(baseline + row) = no;
-    at(block.residuals + row) = at(block.weights + row) * (share * no - (1 - share) * yes);
+    store(normalisers + row, 1 + odds);
+    store(block.means + row, yes);
+    store(baseline + row, no);
+    store(block.residuals + row, at(block.weights + row) * (share * no - (1 - share) * yes));
   }
   return total(sum - weighted_logarithms(block.weights, normalisers, block.rows));
 }
 
 double respond_softmax(const ResponseBlock block) {
   const size_t equations = block.equations;
-  const auto mean = [&](size_t state, size_t row) -> Reals& {
-    return at(block.means + state * kRegressionRows + row);
+  const auto place = [&](size_t state, size_t row) {
+    return block.means + state * kRegressionRows + row;
   };
+  const auto mean = [&](size_t state, size_t row) { return at(place(state, row)); };
   double normalisers[kRegressionRows];
   Reals sum = {};
   for (size_t row = 0; row < block.rows; row += kLanes) {
@@ -160,8 +162,10 @@ double respond_softmax(const ResponseBlock block) {
       largest = larger(largest, mean(state, row));
       chosen += at(block.observed[state] + row) * mean(state, row);
     }
-    for (size_t state = 0; state < equations; ++state) mean(state, row) -= largest;
-    mean(equations, row) = -largest;
+    for (size_t state = 0; state < equations; ++state) {
+      store(place(state, row), mean(state, row) - largest);
+    }
+    store(place(equations, row), -largest);
     sum += at(block.weights + row) * (chosen - largest);
   }
   for (size_t state = 0; state <= equations; ++state) {
@@ -170,12 +174,14 @@ double respond_softmax(const ResponseBlock block) {
   for (size_t row = 0; row < block.rows; row += kLanes) {
     Reals normaliser = {};
     for (size_t state = 0; state <= equations; ++state) normaliser += mean(state, row);
-    at(normalisers + row) = normaliser;
+    store(normalisers + row, normaliser);
     const Reals inverse = 1 / normaliser;
-    for (size_t state = 0; state <= equations; ++state) mean(state, row) *= inverse;
+    for (size_t state = 0; state <= equations; ++state) {
+      store(place(state, row), mean(state, row) * inverse);
+    }
     for (size_t state = 0; state < equations; ++state) {
-      at(block.residuals + state * kRegressionRows + row) =
-          at(block.weights + row) * (at(block.observed[state] + row) - mean(state, row));
+      store(block.residuals + state * kRegressionRows + row,
+            at(block.weights + row) * (at(block.observed[state] + row) - mean(state, row)));
     }
   }
   return total(sum - weighted_logarithms(block.weights, normalisers, block.rows));
@@ -193,7 +199,7 @@ void covary(const ResponseBlock& block, size_t first, size_t second, int order,
   const double* baseline = block.means + block.equations * kRegressionRows;
   const auto fill = [=, rows = block.rows](auto factor) {
     for (size_t row = 0; row < rows; row += kLanes) {
-      at(covariances + row) = at(weights + row) * at(one + row) * factor(row);
+      store(covariances + row, at(weights + row) * at(one + row) * factor(row));
     }
   };
   const double same = first == second;
