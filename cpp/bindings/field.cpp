@@ -121,7 +121,9 @@ py::tuple evaluate(field::Likelihood& self, const Reals& given, const py::object
 }  // namespace fields
 
 void bind_field(py::module_ module) {
-  py::class_<field::Likelihood>(module, "Likelihood").def("evaluate", &fields::evaluate);
+  py::class_<field::Likelihood>(module, "Likelihood")
+      .def("evaluate", &fields::evaluate)
+      .def("counts", [](const field::Likelihood& self) { return as_array(self.counts()); });
   py::class_<fields::Compiled>(module, "Field")
       .def(py::init<const field::States&, const Array<std::int64_t>&, const Array<std::int32_t>&,
                     const Array<std::int32_t>&, const Reals&, const std::string&>())

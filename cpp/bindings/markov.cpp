@@ -3,6 +3,7 @@
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
 #include "markov/candidates.hpp"
+#include "markov/descent.hpp"
 #include "markov/fit.hpp"
 #include "markov/tree_features.hpp"
 
@@ -174,6 +175,13 @@ Literals from_trees(const Sample& sample, const std::vector<py::array>& codes, c
 
 void bind(py::module_ module) {
   module.def("pseudo_log_likelihoods", &score_rows);
+  py::class_<Descent>(module, "Descent")
+      .def(py::init<Vector, double>())
+      .def("stand_at", &Descent::stand_at)
+      .def("tell", &Descent::tell)
+      .def("is_done", &Descent::is_done)
+      .def("best", [](const Descent& self) { return as_array(self.best()); })
+      .def("trial", [](const Descent& self) { return as_array(self.trial()); });
   py::class_<Sample>(module, "Sample")
       .def(py::init(&make_sample))
       .def("counts", [](const Sample& self) { return as_array(self.counts); })

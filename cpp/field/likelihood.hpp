@@ -19,6 +19,9 @@ class Likelihood {
   // The weights are finite. Calls must not overlap.
   double evaluate(std::span<const double> weights, std::span<double> gradient, Worker worker);
 
+  // The weight of the complete rows that meet each feature.
+  const std::vector<double>& counts() const { return counts_; }
+
  private:
   // Adds `weight` times each feature's probability given a row, or given nothing if the row is past
   // the last. Returns `weight` times the log of the total of the tables' product.

@@ -65,3 +65,12 @@ def test_copied_and_constant_columns_leave_everything_finite():
 def test_a_bad_precision_is_refused(precision, message):
     with pytest.raises(pk.OptionError, match=message):
         GaussianMarkovNetwork(["x", "y"], [0, 0], precision)
+
+
+def test_few_rows_of_many_columns_give_mostly_true_edges():
+    precision = np.eye(100) + 0.4 * (np.eye(100, k=1) + np.eye(100, k=-1))
+    random = np.random.default_rng(1)
+    net = learned(random.multivariate_normal(np.zeros(100), np.linalg.inv(precision), 60))
+    is_true = [abs(int(first) - int(second)) == 1 for first, second in net.graph.edges]
+    assert sum(is_true) > 50
+    assert np.mean(is_true) > 0.9

@@ -126,6 +126,20 @@ def test_exact_likelihood_matches_the_marginals():
     assert net.query("d").values == pytest.approx(np.bincount(ring()["d"]) / 3000, abs=1e-4)
 
 
+def test_by_default_a_thin_graph_matches_the_marginals_and_a_dense_one_is_left():
+    rows = pk.examples.random_network(12, seed=1).sample(400, seed=1)
+    net = pk.learn_markov(rows)
+    assert net.learning.objective == "likelihood"
+    for name, states in net.states.items():
+        shares = np.bincount(rows.codes(name), minlength=len(states)) / 400
+        assert net.query(name).values == pytest.approx(shares, abs=1e-3)
+    wide = np.random.default_rng(0).integers(2, size=(100, 25))
+    clique = pk.Knowledge(required=list(itertools.combinations(map(str, range(25)), 2)))
+    assert pk.learn_markov(wide, "l1", knowledge=clique).learning.objective == "pseudo_likelihood"
+    with pytest.raises(pk.TooLarge, match="densely"):
+        pk.learn_markov(wide, "l1", knowledge=clique, objective="likelihood")
+
+
 def test_continuous_columns_give_a_gaussian_network():
     steps = np.random.default_rng(0).normal(size=(3, 2000)).cumsum(axis=0)
     rows = dict(zip("abc", steps, strict=True))
@@ -165,6 +179,7 @@ PLAIN = {"a": [0, 1], "b": [0, 1]}
         (PLAIN, {"validation": {"a": [0, 1], "b": [1, None]}}, pk.DataError, "Validation"),
         (PLAIN, {"knowledge": BOTH}, pk.KnowledgeError, "both required and forbidden"),
         (PLAIN, {"knowledge": pk.Knowledge(tiers=[["a"], ["b"]])}, pk.KnowledgeError, "tiers"),
+        (pk.Dataset(PLAIN, weights=[1e40, 1e40]), {}, pk.DataError, "add up to"),
         (PLAIN, {"method": "tree"}, pk.Error, "'trees'"),
         (PLAIN, {"objective": "exact"}, pk.Error, "'likelihood'"),
         (PLAIN, {"l1": -1}, pk.Error, "l1"),

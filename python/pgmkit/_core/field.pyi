@@ -11,6 +11,7 @@ _Columns: TypeAlias = Sequence[NDArray[Any] | None]
 
 class Likelihood:
     def evaluate(self, weights: _Reals, effort: object, /) -> tuple[float, _Reals]: ...
+    def counts(self) -> _Reals: ...
 
 class Field:
     def __init__(

@@ -21,6 +21,7 @@ from pgmkit.formats import markov_files
 from pgmkit.knowledge import Knowledge
 from pgmkit.markov import learning
 from pgmkit.markov.learners import LEARNERS
+from pgmkit.markov.training import OBJECTIVES
 
 _EDGES: dict[str, Any] = {"nargs": 2, "multiple": True, "metavar": "NODE NODE"}
 _PASSED = ("objective", "l1", "l2", "seed", "threads", "time_limit", "memory_limit", "progress")
@@ -40,10 +41,10 @@ _PASSED = ("objective", "l1", "l2", "seed", "threads", "time_limit", "memory_lim
 )
 @click.option(
     "--objective",
-    type=click.Choice(["pseudo_likelihood", "likelihood"]),
-    default="pseudo_likelihood",
+    type=click.Choice(["auto", *OBJECTIVES]),
+    default="auto",
     show_default=True,
-    help="What the weights maximise; likelihood needs a thin graph.",
+    help="What the weights maximise; auto is likelihood if the graph is thin enough.",
 )
 @click.option("--l1", type=float, help="Fixes the penalty on each weight's size.")
 @click.option("--l2", type=float, help="Fixes the penalty on half of each weight's square.")

@@ -5,7 +5,6 @@ again without the penalty, and that fit wins unless the validation rows clearly 
 """
 
 import math
-import warnings
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 
 from pgmkit.base.extras import require_extra
 from pgmkit.base.progress import Reporter
-from pgmkit.base.sharing import ProcessLock
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
@@ -30,7 +28,7 @@ Support = NDArray[np.bool_]
 _PENALTIES, _STEP, _PATIENCE = 16, 0.6, 2
 _HELD_OUT, _FEWEST_ROWS = 0.2, 5
 _RIDGE = 1e-3  # on correlations that are nearly singular, as with copied columns or few rows
-_FILTERS = ProcessLock()  # those of warnings are shared by all threads
+_STRICT, _LENIENT, _SHRUNK = range(3)  # the kinds of estimate, from the sparsest
 
 
 class _Rows(NamedTuple):
@@ -50,7 +48,7 @@ class _Rows(NamedTuple):
 
 class _Choice(NamedTuple):
     alpha: float  # the penalty on each entry, for the mean over rows of twice the log-likelihood
-    is_refitted: bool
+    kind: int
     precision: Reals  # of the standardised columns
 
 
@@ -73,16 +71,17 @@ class _Problem:
         self._has_knowledge = bool(forbidden.any() or required.any())
 
     def choices(self, alpha: float) -> Iterator[_Choice]:
-        """The refitted one, and then the lasso's own, unless that could ignore the knowledge."""
+        """The refitted ones, and then the lasso's own, unless that could ignore the knowledge."""
         lasso = self._lasso(alpha)
         support = ((lasso != 0) | self._required) & ~self._forbidden
         precision = self._on_graph(support)
         partials = precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
-        # An edge must pay its way under an extended BIC (Foygel & Drton 2010).
-        pays = self.count * partials**2 > math.log(max(self.count, 1) * len(support))
-        yield _Choice(alpha, True, self._on_graph(support & (pays | self._required)))
+        # An edge must pay its way under an extended BIC (Foygel & Drton 2010), or the plain one.
+        for kind, factor in (_STRICT, len(support)), (_LENIENT, 1):
+            pays = self.count * partials**2 > math.log(max(self.count, 1) * factor)
+            yield _Choice(alpha, kind, self._on_graph(support & (pays | self._required)))
         if not self._has_knowledge:
-            yield _Choice(alpha, False, lasso)
+            yield _Choice(alpha, _SHRUNK, lasso)
 
     def log_likelihoods(self, precision: Reals, rows: _Rows) -> Reals:
         standard = (rows.values - self.mean) / self.scales
@@ -94,22 +93,20 @@ class _Problem:
     def _lasso(self, alpha: float) -> Reals:
         require_extra("sklearn")
         from sklearn.covariance import graphical_lasso
-        from sklearn.exceptions import ConvergenceWarning
 
         if alpha >= self.largest_alpha or len(self.mean) == 1:
             return np.diag(1 / self.correlation.diagonal())
         # The solver fails on strongly correlated columns, which a heavier diagonal cures.
         for ridge in (0, alpha / 10, alpha, 1):
-            with (
-                _FILTERS.here(),
-                warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-            ):
-                try:
-                    correlation = self.correlation + ridge * self._identity
-                    precision: Reals = graphical_lasso(correlation, alpha, enet_tol=1e-6)[1]
-                    np.linalg.cholesky(precision)
-                except (FloatingPointError, np.linalg.LinAlgError):
-                    continue
+            correlation = self.correlation + ridge * self._identity
+            try:
+                # The gap that `tol` bounds is a sum over the columns.
+                precision: Reals = graphical_lasso(
+                    correlation, alpha, tol=1e-4 * len(correlation), enet_tol=1e-8, max_iter=10_000
+                )[1]
+                np.linalg.cholesky(precision)
+            except (FloatingPointError, np.linalg.LinAlgError):
+                continue
             return precision
         raise DataError("The graphical lasso failed on these columns. Pass a larger l1.")
 
@@ -165,7 +162,8 @@ def learn_gaussian(
         warn([f"These columns are constant, so each is isolated, with sd 1: {listing(constant)}."])
     score, stopped = None, "converged"
     if l1 is not None:
-        *_, best = whole.choices(l1 / whole.count)
+        choices = list(whole.choices(l1 / whole.count))
+        best = choices[-1 if choices[-1].kind == _SHRUNK else 0]
     elif validation is not None:
         best, score, stopped = _tuned(whole, _Rows.of(validation, names), reporter)
     else:
@@ -176,7 +174,7 @@ def learn_gaussian(
         part = _Problem(rows.take(~is_held), *knowledge)
         best, score, stopped = _tuned(part, rows.take(is_held), reporter)
         if stopped == "converged":
-            best = next(c for c in whole.choices(best.alpha) if c.is_refitted == best.is_refitted)
+            best = next(c for c in whole.choices(best.alpha) if c.kind == best.kind)
     learning = Learning(
         method="graphical_lasso",
         objective="likelihood",
@@ -193,15 +191,15 @@ def learn_gaussian(
 
 def _tuned(problem: _Problem, held: _Rows, reporter: Reporter) -> tuple[_Choice, float, str]:
     shares = held.weights / held.weights.sum()
-    best: dict[bool, tuple[float, Reals, _Choice]] = {}  # by whether it is refitted
+    best: dict[int, tuple[float, Reals, _Choice]] = {}  # by kind, in order
     stopped, idle = "converged", 0
     try:
         for step in range(_PENALTIES):
             idle += 1
             for choice in problem.choices(problem.largest_alpha * _STEP**step):
                 logs = problem.log_likelihoods(choice.precision, held)
-                if choice.is_refitted not in best or shares @ logs > best[choice.is_refitted][0]:
-                    best[choice.is_refitted], idle = (float(shares @ logs), logs, choice), 0
+                if choice.kind not in best or shares @ logs > best[choice.kind][0]:
+                    best[choice.kind], idle = (float(shares @ logs), logs, choice), 0
             reporter(max(found[0] for found in best.values()), (step + 1) / _PENALTIES)
             if idle >= _PATIENCE:
                 break
@@ -212,12 +210,14 @@ def _tuned(problem: _Problem, held: _Rows, reporter: Reporter) -> tuple[_Choice,
         if not best:
             raise Interrupted(None) from None
         stopped = "interrupted"
-    score, logs, choice = best[True]
-    if False in best:
-        gains = best[False][1] - logs
+    top = max(best.values(), key=lambda found: found[0])[1]
+
+    def keeps_up(logs: Reals) -> bool:
+        gains = top - logs
         gain = shares @ gains
-        if gain > 3 * math.sqrt(shares @ (gains - gain) ** 2 / held.weights.sum()) + 1e-9:
-            score, _, choice = best[False]
+        return bool(gain <= 3 * math.sqrt(shares @ (gains - gain) ** 2 / held.weights.sum()) + 1e-9)
+
+    score, _, choice = next(found for found in best.values() if keeps_up(found[1]))
     return choice, score, stopped
 
 

@@ -18,7 +18,7 @@ from pgmkit.markov.feature import Feature, as_arrays
 from pgmkit.markov.graphical_lasso import learn_gaussian
 from pgmkit.markov.learners import LEARNERS
 from pgmkit.markov.network import MarkovNetwork
-from pgmkit.markov.training import Training
+from pgmkit.markov.training import OBJECTIVES, Training
 from pgmkit.resampling import tuning_rows
 
 
@@ -28,7 +28,7 @@ def learn_markov(
     *,
     validation: Source | None = None,
     knowledge: Knowledge | None = None,
-    objective: str = "pseudo_likelihood",
+    objective: str = "auto",
     l1: float | None = None,
     l2: float | None = None,
     seed: int = 0,
@@ -46,7 +46,8 @@ def learn_markov(
         validation: Rows on which to choose the penalties; they are not trained on. By default some
             of `data` is held out, and the weights are then fitted again on all of it.
         knowledge: Required, forbidden and allowed edges. Their direction is ignored.
-        objective: "likelihood" refits the weights by exact likelihood, if the graph is thin enough.
+        objective: "likelihood" refits the weights by exact likelihood, which takes a thin graph,
+            and "pseudo_likelihood" does not. "auto" does if that is quick, unless `l1` is given.
         l1, l2: Fix the penalty l1 * |w| + l2 / 2 * w**2, against the total over the rows.
         time_limit: Seconds, after which it returns the best network so far.
 
@@ -55,6 +56,7 @@ def learn_markov(
     [('rain', 'wet')]
     """
     by_name("method", method, LEARNERS, besides="left out")
+    by_name("objective", objective, dict.fromkeys(["auto", *OBJECTIVES]), besides="left out")
     l1 = None if l1 is None else real_number("l1", l1, allow_zero=True)
     l2 = None if l2 is None else real_number("l2", l2, allow_zero=True)
     seed, reporter = checked_seed(seed), Reporter(progress, time_limit)
@@ -96,6 +98,7 @@ def fit_markov(
     >>> round(fit_markov([Feature({"coin": "heads"})], rows).features[0].weight, 2)
     1.1
     """
+    by_name("objective", objective, dict.fromkeys(OBJECTIVES), besides="left out")
     l1, l2 = real_number("l1", l1, allow_zero=True), real_number("l2", l2, allow_zero=True)
     training = Training(objective, threads, Reporter(progress, time_limit), memory_limit)
     with nothing_found_yet():

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgmkit._core.independence import OutOfTime
 from pgmkit.base.memory import memory_ceiling
-from pgmkit.base.options import by_name, thread_count
+from pgmkit.base.options import thread_count
 from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset, Source
 from pgmkit.data.rows import Encoding
@@ -30,7 +30,7 @@ from pgmkit.markov.trainer import Trainer
 from pgmkit.markov.training_data import EdgeRules
 from pgmkit.resampling import tuning_rows
 
-_OBJECTIVES = ("pseudo_likelihood", "likelihood")
+OBJECTIVES = ("pseudo_likelihood", "likelihood")
 
 # A feature of weight zero makes no edge, so a required one that the data ignores gets this.
 _TOKEN_WEIGHT = 1e-12
@@ -42,9 +42,8 @@ class Training:
     def __init__(
         self, objective: str, threads: int | None, reporter: Reporter, memory_limit: float | None
     ) -> None:
-        by_name("objective", objective, dict.fromkeys(_OBJECTIVES), besides="left out")
         self.reporter = reporter
-        self._is_exact, self._objective = objective == "likelihood", "pseudo_likelihood"
+        self._wanted, self._objective = objective, "pseudo_likelihood"
         self._threads, self._memory_limit = thread_count(threads), memory_ceiling(memory_limit)
         self._stopped = "converged"
 
@@ -86,14 +85,15 @@ class Training:
                 trainer = trainer.on_rows(dataset)
                 parts = tuple(_refitted(trainer, part) for part in parts)
         features, penalty = distinct(blended(parts)), parts[-1].penalty
-        features = features.take((features.weights != 0) | trainer.is_spared(features))
-        if self._is_exact and self._stopped == "converged":
+        features = _in_use(trainer, features)
+        is_exact = self._wanted == "likelihood" or (self._wanted == "auto" and l1 is None)
+        if is_exact and self._stopped == "converged":
             penalties = trainer.penalties(features, penalty)
-            features = self._fit_exactly(dataset, names, features, *penalties)
+            features = _in_use(trainer, self._fit_exactly(dataset, names, features, *penalties))
         is_idle = (features.weights == 0) & trainer.is_spared(features) & (orders(features) > 1)
         features = features.with_weights(np.where(is_idle, _TOKEN_WEIGHT, features.weights))
         if judge is not None:
-            score = (judge.best if chooser else judge.assess(Part(features, penalty))).score
+            score = (judge.assess(Part(features, penalty)) if rows is dataset else judge.best).score
         learning = Learning(method=method, l1=penalty.l1, l2=penalty.l2, validation_score=score)
         places = np.array(sorted(range(len(names)), key=dataset.names.__getitem__))
         return self._result(dataset, renumbered(features, places), encoding, learning)
@@ -102,7 +102,7 @@ class Training:
         self, features: FeatureArrays, dataset: Dataset, encoding: Encoding, l1: float, l2: float
     ) -> MarkovNetwork:
         penalty, names = Penalty(l1, l2), dataset.names
-        if self._is_exact:
+        if self._wanted == "likelihood":
             features = self._fit_exactly(dataset, names, features, *penalty.on(features))
         else:
             with nothing_found_yet():
@@ -127,7 +127,7 @@ class Training:
     def _fit_exactly(
         self, dataset: Dataset, names: Sequence[str], features: FeatureArrays, l1: Reals, l2: Reals
     ) -> FeatureArrays:
-        """If it is stopped, the features keep their weights."""
+        """If it is stopped, or optional and slow, the features keep their weights."""
 
         def report(_: object) -> None:
             self.reporter(None, None)
@@ -143,8 +143,10 @@ class Training:
                 l1=l1,
                 l2=l2,
                 effort=Effort(self._threads, self._memory_limit, reporter=Reporter(report, None)),
+                only_if_quick=self._wanted == "auto",
             )
-            features, self._objective = features.with_weights(weights), "likelihood"
+            if weights is not None:
+                features, self._objective = features.with_weights(weights), "likelihood"
         return features
 
     @contextlib.contextmanager
@@ -165,6 +167,10 @@ class Training:
         if self._stopped == "interrupted":
             raise Interrupted(network)
         return network
+
+
+def _in_use(trainer: Trainer, features: FeatureArrays) -> FeatureArrays:
+    return features.take((features.weights != 0) | trainer.is_spared(features))
 
 
 def _refitted(trainer: Trainer, part: Part) -> Part:

@@ -19,6 +19,8 @@ from pgmkit.resampling.units import Units
 MOST_STATES = 20_000
 """Of all columns together. Time grows with its square."""
 
+_MOST_WEIGHT = 1e16  # whose square still fits in single precision
+
 
 class EdgeRules(NamedTuple):
     """Symmetric matrices over the columns."""
@@ -77,6 +79,11 @@ def arranged(dataset: Dataset) -> Dataset:
 
     Neighbouring rows then meet about as many features, which the processor can predict.
     """
+    if (total := sample_size(dataset)) > _MOST_WEIGHT:
+        raise DataError(
+            f"The weights add up to {total:.3g}, and a Markov network can be learned from at most "
+            f"{_MOST_WEIGHT:.0e} rows. If they are not frequencies, pass them as sampling_weights=."
+        )
     if (len(dataset) if dataset.weights is None else np.count_nonzero(dataset.weights)) > 1:
         dataset = Units.of(dataset, "row").merged().dataset
     unusual = np.zeros(len(dataset), np.uint16)
