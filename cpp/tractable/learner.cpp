@@ -17,15 +17,24 @@ constexpr double kHeatsWork = 0.8e9, kFullWork = 0.7e9;
 constexpr double kSmallWorkPerCell = 2000, kLeastSmallWork = 0.5e9, kMostSmallWork = 2.5e9;
 // Orders are first compared and improved on a small circuit, where that is quick.
 constexpr std::uint64_t kSmallBudget = 10'000;
+// A table of over twice so many rows has its order searched on this many, where moves are cheap.
+constexpr std::size_t kSearchedRows = 50'000;
 // At first, the edges together are priced at this many nats for each row.
 constexpr double kFirstBudgetPrice = 0.2;
+
+std::optional<ThinnedTable> thinned_if_long(const Table& table, Worker worker) {
+  if (std::min<double>(table.rows(), table.total_weight()) <= 2 * kSearchedRows)
+    return std::nullopt;
+  return std::make_optional<ThinnedTable>(table, kSearchedRows, worker);
+}
 
 class Learner {
  public:
   Learner(const Task& task, BestModel& best, Worker worker)
       : task_(task),
         best_(best),
-        sample_(task.training, task.allowed, worker),
+        thinned_(thinned_if_long(task.training, worker)),
+        sample_(thinned_ ? thinned_->table() : task.training, task.allowed, worker),
         roots_(sample_, kSearchSplitPrice, worker),
         pairwise_(pairwise_affinity(roots_)),
         survey_{Affinity(0), std::vector<NodeSet>(sample_.size())} {
@@ -37,12 +46,14 @@ class Learner {
   void run(Worker worker) {
     const double price = scout(worker);
     survey_ = survey(sample_, worker);
+    std::optional<Sample> whole;
+    if (thinned_) whole.emplace(task_.training, task_.allowed, worker);
     double winning_merit = -INFINITY;
     for (round_ = 0; round_ <= task_.restarts; ++round_) {
       std::vector<Climb> finalists = race(price, worker);
       std::vector<Finished> finished(finalists.size());
       worker.for_each(finalists.size(), [&](std::size_t index, Worker own) {
-        finished[index] = complete(finalists[index], own);
+        finished[index] = complete(finalists[index], whole, own);
       });
       Finished& winner = *std::ranges::max_element(finished, {}, &Finished::merit);
       if (winner.merit <= winning_merit) continue;
@@ -80,7 +91,7 @@ class Learner {
   // result on the full one.
   double scout(Worker worker) {
     const double guess =
-        kFirstBudgetPrice * task_.training.total_weight() / static_cast<double>(small_edges_);
+        kFirstBudgetPrice * sample_.table().total_weight() / static_cast<double>(small_edges_);
     Climb climb(roots_, survey_.partners,
                 obeying_rules(tree_walk(pairwise_, nullptr), pairwise_, sample_),
                 {kSearchSplitPrice, guess, task_.max_edges}, Random(task_.seed));
@@ -129,8 +140,8 @@ class Learner {
     return leaders;
   }
 
-  Finished complete(Climb& climb, Worker worker) {
-    const double cells = task_.training.total_weight() * static_cast<double>(sample_.size());
+  Finished complete(Climb& climb, const std::optional<Sample>& whole, Worker worker) {
+    const double cells = sample_.table().total_weight() * static_cast<double>(sample_.size());
     const double work = std::clamp(kSmallWorkPerCell * cells, kLeastSmallWork, kMostSmallWork);
     advance(climb, [&] { climb.move(survey_.affinity, small_edges_, work, worker); });
     report(0.5);
@@ -139,6 +150,17 @@ class Learner {
     }
     report(0.6);
     advance(climb, [&] { climb.move(survey_.affinity, task_.max_edges, kFullWork, worker); });
+    if (!whole) return finish(climb, worker);
+    report(0.7);
+    Prices prices = climb.prices();
+    prices.edge *= task_.training.total_weight() / sample_.table().total_weight();
+    Climb regrown(LeafCache(*whole, kSearchSplitPrice, worker), survey_.partners,
+                  climb.network().circuit().order(), prices, Random(task_.seed));
+    advance(regrown, [&] { regrown.aim_at(task_.max_edges, worker); });
+    return finish(regrown, worker);
+  }
+
+  Finished finish(Climb& climb, Worker worker) {
     report(0.9);
     climb.finish(worker);
     const Network& network = climb.network();
@@ -169,7 +191,8 @@ class Learner {
 
   const Task& task_;
   BestModel& best_;
-  const Sample sample_;
+  const std::optional<ThinnedTable> thinned_;
+  const Sample sample_;    // of the rows that are searched
   const LeafCache roots_;  // each climb starts with a copy
   const Affinity pairwise_;
   Survey survey_;
@@ -178,7 +201,7 @@ class Learner {
 
 }  // namespace
 
-BestModel::BestModel(const Table& table) {
+BestModel::BestModel(const Table& table) : weight_(table.total_weight()) {
   for (Node variable = 0; variable < table.column_count(); ++variable) {
     model_.order.push_back(variable);
     model_.trees.push_back(DecisionTree::stump(table.state_counts(variable)));
@@ -187,7 +210,7 @@ BestModel::BestModel(const Table& table) {
 }
 
 void BestModel::offer(const Network& network) {
-  const double score = network.fit(kSearchSplitPrice);
+  const double score = network.fit(kSearchSplitPrice) * (weight_ / network.weight());
   const std::lock_guard lock(mutex_);
   if (score <= score_) return;
   if (!is_settled_) model_ = {network.circuit().order(), network.trees(), {}};

@@ -26,7 +26,8 @@ class BestModel {
   // Starts with independent variables.
   explicit BestModel(const Table& table);
 
-  // Keeps the network if it fits the training rows best so far. Any thread may call it.
+  // Keeps the network if it fits the training rows best so far; one grown on only some of them has
+  // its fit scaled up. Any thread may call it.
   void offer(const Network& network);
   // Keeps a finished model, which no later offer replaces.
   void settle(Model model);
@@ -37,6 +38,7 @@ class BestModel {
   std::atomic<double> share_done = 0;
 
  private:
+  const double weight_;
   std::mutex mutex_;
   Model model_;
   bool is_settled_ = false;

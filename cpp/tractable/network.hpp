@@ -24,6 +24,8 @@ class Network {
   Network(LeafCache& cache, std::span<const NodeSet> partners, NodeSpan order);
 
   const Circuit& circuit() const { return circuit_; }
+  // Of the rows that it is grown on.
+  double weight() const { return cache_->sample().table().total_weight(); }
   // The score before the edges are paid for.
   double fit(double split_price) const;
   double score(const Prices& prices) const {

@@ -3,12 +3,34 @@
 #include <algorithm>
 #include <map>
 
+#include "count/merge_rows.hpp"
 #include "kernels/bit_kernels.hpp"
 
 namespace pgmkit::tractable {
 namespace {
 
 constexpr std::uint32_t kMaxStatesWithBits = 16;
+
+std::vector<std::uint32_t> drawn_rows(const Table& table, std::size_t count, Worker worker) {
+  const LeafCounter counter(table, false, worker);
+  const double step = table.total_weight() / static_cast<double>(count);
+  std::vector<std::uint32_t> drawn;
+  double passed = 0;
+  for (const std::uint32_t row : counter.shuffled_rows(worker)) {
+    passed += table.weights().empty() ? 1 : table.weights()[row];
+    while ((static_cast<double>(drawn.size()) + 0.5) * step < passed) drawn.push_back(row);
+  }
+  std::ranges::sort(drawn);
+  return drawn;
+}
+
+std::vector<Column> columns_of(const Table& table) {
+  std::vector<Column> columns;
+  for (std::size_t index = 0; index < table.column_count(); ++index) {
+    columns.push_back(table.column(index));
+  }
+  return columns;
+}
 
 }  // namespace
 
@@ -75,5 +97,10 @@ void Sample::select_rows(Path path, std::vector<std::uint64_t>& bits,
     });
   }
 }
+
+ThinnedTable::ThinnedTable(const Table& source, std::size_t rows, Worker worker)
+    : cells_(source, {drawn_rows(source, rows, worker)}, worker),
+      table_(merge_rows(Table(columns_of(cells_), cells_.rows(), {}, source.kernels(), worker),
+                        worker)) {}
 
 }  // namespace pgmkit::tractable

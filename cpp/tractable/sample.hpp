@@ -42,4 +42,16 @@ class Sample {
   std::vector<std::vector<std::uint64_t>> rows_by_state_;
 };
 
+// So many rows, drawn in proportion to their weights. The order of the table's rows plays no part.
+class ThinnedTable {
+ public:
+  ThinnedTable(const Table& source, std::size_t rows, Worker worker);
+
+  const Table& table() const { return table_; }
+
+ private:
+  const Table cells_;  // only its columns are right: its totals are still the source's
+  const Table table_;
+};
+
 }  // namespace pgmkit::tractable

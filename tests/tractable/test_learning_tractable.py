@@ -90,6 +90,16 @@ def test_pairs_among_strangers_end_up_side_by_side():
     }
 
 
+def test_a_long_table_is_searched_in_part_but_fitted_whole():
+    data = coins(3, 120_000) | {"wide": np.arange(120_000) % 300}  # so that no rows are merged
+    data["x1"] = data["x0"] ^ (np.random.default_rng(1).random(120_000) < 0.3)
+    net = pk.learn_tractable(pk.Dataset(data, types="categorical"))
+    counted = data["x1"][data["x0"] == 1].mean()
+    assert net.query("x1", given={"x0": 1})[1] == pytest.approx(counted, abs=1e-4)
+    backwards = pk.Dataset({name: cells[::-1] for name, cells in data.items()}, types="categorical")
+    assert same(net, pk.learn_tractable(backwards, threads=1))
+
+
 def test_noise_is_pruned():
     assert len(pk.learn_tractable(coins(12)).dag.arcs) <= 1
 
