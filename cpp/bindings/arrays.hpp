@@ -9,7 +9,7 @@
 namespace pgmkit::bindings {
 
 template <class Item>
-using Array = py::array_t<Item, py::array::c_style>;
+using Array = py::array_t<Item, py::array::c_style | kAligned>;
 template <class Item>
 using OptionalArray = std::optional<Array<Item>>;
 

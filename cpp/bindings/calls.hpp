@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "score/objective.hpp"
 #include "score/parent_sets.hpp"
@@ -11,7 +11,7 @@
 namespace pgmkit::bindings {
 
 struct Rules {
-  std::optional<py::array_t<bool, py::array::c_style>> allowed;
+  OptionalArray<bool> allowed;
   std::vector<NodeSet> required;
   std::vector<std::uint32_t> max_parents;
   StructurePrior prior;

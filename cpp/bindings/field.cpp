@@ -98,22 +98,29 @@ py::list log_tables(const Compiled& self, double most_bytes, const py::object& e
   return result;
 }
 
-std::unique_ptr<field::Likelihood> likelihood(const Compiled& self, const Columns& columns,
-                                              const Reals& row_weights, double most_terms,
-                                              double most_bytes, const py::object& effort) {
+// It keeps the arrays that it views.
+struct Likelihood {
+  Columns columns;
+  Reals row_weights;
+  std::unique_ptr<field::Likelihood> own;
+};
+
+Likelihood likelihood(const Compiled& self, Columns columns, Reals row_weights, double most_terms,
+                      double most_bytes, const py::object& effort) {
   const auto weights = view(row_weights);
   const std::vector<Column> views = self.columns_of(columns, weights.size());
-  return with_effort(effort, [&](Worker worker) {
+  auto own = with_effort(effort, [&](Worker worker) {
     return std::make_unique<field::Likelihood>(self.own, views, weights, most_terms, most_bytes,
                                                worker);
   });
+  return {std::move(columns), std::move(row_weights), std::move(own)};
 }
 
-py::tuple evaluate(field::Likelihood& self, const Reals& given, const py::object& effort) {
+py::tuple evaluate(Likelihood& self, const Reals& given, const py::object& effort) {
   const auto weights = view(given);
   std::vector<double> gradient(weights.size());
-  const double value =
-      with_effort(effort, [&](Worker worker) { return self.evaluate(weights, gradient, worker); });
+  const double value = with_effort(
+      effort, [&](Worker worker) { return self.own->evaluate(weights, gradient, worker); });
   return py::make_tuple(value, as_array(gradient));
 }
 
@@ -121,9 +128,9 @@ py::tuple evaluate(field::Likelihood& self, const Reals& given, const py::object
 }  // namespace fields
 
 void bind_field(py::module_ module) {
-  py::class_<field::Likelihood>(module, "Likelihood")
+  py::class_<fields::Likelihood>(module, "Likelihood")
       .def("evaluate", &fields::evaluate)
-      .def("counts", [](const field::Likelihood& self) { return as_array(self.counts()); });
+      .def("counts", [](const fields::Likelihood& self) { return as_array(self.own->counts()); });
   py::class_<fields::Compiled>(module, "Field")
       .def(py::init<const field::States&, const Array<std::int64_t>&, const Array<std::int32_t>&,
                     const Array<std::int32_t>&, const Reals&, const std::string&>())
@@ -131,7 +138,7 @@ void bind_field(py::module_ module) {
       .def("model", &fields::model, py::keep_alive<0, 1>())
       .def("tables", &fields::tables)
       .def("log_tables", &fields::log_tables)
-      .def("likelihood", &fields::likelihood, py::keep_alive<0, 2>(), py::keep_alive<0, 3>());
+      .def("likelihood", &fields::likelihood);
 }
 
 }  // namespace pgmkit::bindings

@@ -24,7 +24,7 @@ std::size_t ListedSource::search_bytes(std::size_t) const {
 namespace {
 
 template <class Item>
-using CastArray = py::array_t<Item, py::array::c_style | py::array::forcecast>;
+using CastArray = py::array_t<Item, py::array::c_style | py::array::forcecast | kAligned>;
 
 // Each child's number of sets; each set's score and size; and all their parents. None if the
 // time ran out.

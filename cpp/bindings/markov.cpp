@@ -1,5 +1,5 @@
 // Learning Markov networks.
-#include "bindings/calls.hpp"
+#include "bindings/timed.hpp"
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
 #include "markov/candidates.hpp"
@@ -12,35 +12,13 @@ namespace {
 
 using namespace bindings;
 
-template <class Item>
-using Array = py::array_t<Item, py::array::c_style>;
 using Sizes = std::vector<std::uint32_t>;
 // Each feature's start, then its literals' variables and states.
 using Literals = std::tuple<Array<std::int64_t>, Array<std::int32_t>, Array<std::int32_t>>;
 
-// Runs `job` without the GIL.
-void run_job(const Resources& resources, const std::function<void(Worker)>& job) {
-  try {
-    const py::gil_scoped_release no_gil;
-    Run run(resources.threads, resources.time_limit, [&] { resources.poll({}, {}); });
-    job(run.caller());
-  } catch (const TimeUp&) {
-    py::set_error(py::module_::import("pgmkit._core.independence").attr("OutOfTime"), "");
-    throw py::error_already_set();
-  }
-}
-
-// Of `size` entries, or of none if that is allowed.
 template <class Item>
-std::span<const Item> view(const Array<Item>& array, std::size_t size, bool may_be_empty = false) {
-  const auto actual = static_cast<std::size_t>(array.size());
-  if (actual != size && !(may_be_empty && actual == 0)) throw py::value_error("wrong array size");
-  return {array.data(), actual};
-}
-
-template <class Item>
-Array<Item> as_array(const std::vector<Item>& items) {
-  return Array<Item>(static_cast<py::ssize_t>(items.size()), items.data());
+std::span<const Item> view_if_any(const Array<Item>& array, std::size_t size) {
+  return view(array, array.size() == 0 ? 0 : size);
 }
 
 Features read(const StateRows& rows, const Literals& literals) {
@@ -85,30 +63,29 @@ Joinable view_joinable(const Sample& sample, const Array<bool>& joinable) {
 }
 
 std::unique_ptr<Sample> make_sample(const std::vector<py::array>& codes, const Sizes& sizes,
-                                    const Array<double>& weights, const std::string& kernels,
+                                    const Reals& weights, const std::string& kernels,
                                     const Resources& resources) {
   const auto columns = columns_of(codes, sizes);
   const auto count = static_cast<std::size_t>(codes[0].size());
   const auto by_row = view(weights, count);
   std::unique_ptr<Sample> sample;
-  run_job(resources, [&](Worker worker) {
+  run_timed(resources, [&](Worker worker) {
     sample = std::make_unique<Sample>(columns, count, by_row, kernels_named(kernels), worker);
   });
   return sample;
 }
 
-Array<double> score_rows(const std::vector<py::array>& codes, const Sizes& sizes,
-                         const Literals& literals, const Array<double>& weights,
-                         const std::string& kernels, const Resources& resources) {
+Reals score_rows(const std::vector<py::array>& codes, const Sizes& sizes, const Literals& literals,
+                 const Reals& weights, const std::string& kernels, const Resources& resources) {
   const auto columns = columns_of(codes, sizes);
   const auto count = static_cast<std::size_t>(codes[0].size());
   std::optional<StateRows> rows;
-  run_job(resources,
-          [&](Worker worker) { rows.emplace(columns, count, kernels_named(kernels), worker); });
+  run_timed(resources,
+            [&](Worker worker) { rows.emplace(columns, count, kernels_named(kernels), worker); });
   const Features features = read(*rows, literals);
   const auto by_feature = view(weights, features.size());
   Vector scores;
-  run_job(resources, [&](Worker worker) {
+  run_timed(resources, [&](Worker worker) {
     scores = pseudo_log_likelihoods(*rows, features, by_feature, worker);
   });
   return as_array(scores);
@@ -119,19 +96,18 @@ std::size_t probability_count(const Sample& sample) {
 }
 
 py::tuple fit_weights(const Sample& sample, const Literals& literals, const Array<Node>& targets,
-                      const Array<double>& l1, const Array<double>& l2, double tolerance,
-                      std::size_t max_passes, Array<double> weights, Array<float> probabilities,
-                      const Resources& resources) {
+                      const Reals& l1, const Reals& l2, double tolerance, std::size_t max_passes,
+                      Reals weights, Array<float> probabilities, const Resources& resources) {
   const Features features = read(sample.rows, literals);
   const std::size_t size = features.size();
-  const FitOptions options{view(l1, size), view(l2, size), view(targets, size, true),
+  const FitOptions options{view(l1, size), view(l2, size), view_if_any(targets, size),
                            tolerance,      max_passes,     resources.max_bytes};
   const std::span best(weights.mutable_data(), view(weights, size).size());
   const std::span chances(probabilities.mutable_data(),
-                          view(probabilities, probability_count(sample), true).size());
+                          view_if_any(probabilities, probability_count(sample)).size());
   Fit result;
-  run_job(resources,
-          [&](Worker worker) { result = fit(sample, features, options, best, chances, worker); });
+  run_timed(resources,
+            [&](Worker worker) { result = fit(sample, features, options, best, chances, worker); });
   return py::make_tuple(result.loss, as_array(result.gradient), as_array(result.curvatures));
 }
 
@@ -143,7 +119,7 @@ py::tuple rank(const Sample& sample, const Literals& given,
                std::size_t most, const Resources& resources) {
   const Features features = read(sample.rows, given), present = read(sample.rows, model);
   const Ranking ranking{present,
-                        view(targets, present.size(), true),
+                        view_if_any(targets, present.size()),
                         view(probabilities, probability_count(sample)),
                         view_joinable(sample, joinable),
                         l1,
@@ -151,7 +127,7 @@ py::tuple rank(const Sample& sample, const Literals& given,
                         least_gain,
                         most};
   Candidates best;
-  run_job(resources, [&](Worker worker) {
+  run_timed(resources, [&](Worker worker) {
     best = most_per_parent ? best_extensions(sample, features, *most_per_parent, ranking, worker)
                            : best_among(sample, features, ranking, worker);
   });
@@ -159,14 +135,14 @@ py::tuple rank(const Sample& sample, const Literals& given,
 }
 
 Literals from_trees(const Sample& sample, const std::vector<py::array>& codes, const Sizes& sizes,
-                    const Array<double>& weights, const Array<bool>& joinable, double split_penalty,
+                    const Reals& weights, const Array<bool>& joinable, double split_penalty,
                     std::size_t most_conditions, const Resources& resources) {
   const std::size_t count = sample.rows.row_count();
   const auto columns = view_columns(codes, sizes, count);
   const auto by_row = view(weights, count);
   const Joinable pairs = view_joinable(sample, joinable);
   Features features;
-  run_job(resources, [&](Worker worker) {
+  run_timed(resources, [&](Worker worker) {
     const Table table = merge_rows(Table(columns, count, by_row, sample.kernels, worker), worker);
     features = tree_features(sample, table, pairs, split_penalty, most_conditions, worker);
   });

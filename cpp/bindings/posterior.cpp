@@ -40,9 +40,8 @@ py::object sum_graphs(const ScorerSource& source, const Rules& rules, bool order
   return py::make_tuple(sums->log_total, as_array(sums->arcs), likely);
 }
 
-py::tuple draw_graphs(const std::vector<std::pair<py::array_t<Mask>, py::array_t<double>>>& likely,
-                      bool order_modular, std::size_t count, std::uint64_t seed,
-                      std::size_t threads) {
+py::tuple draw_graphs(const std::vector<std::pair<Array<Mask>, Reals>>& likely, bool order_modular,
+                      std::size_t count, std::uint64_t seed, std::size_t threads) {
   MaskedSets sets;
   for (const auto& [masks, scores] : likely) {
     std::vector<MaskedSet>& own = sets.emplace_back();

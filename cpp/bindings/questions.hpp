@@ -36,8 +36,10 @@ struct Given {
     for (const std::uint32_t states : graph.states) {
       const py::object column = columns[question.columns.size()];
       question.columns.push_back(
-          column.is_none() ? Column{nullptr, states}
-                           : view_columns({arrays.emplace_back(column)}, {states}, rows)[0]);
+          column.is_none()
+              ? Column{nullptr, states}
+              : view_columns({arrays.emplace_back(py::array::ensure(column, kAligned))}, {states},
+                             rows)[0]);
     }
   }
 

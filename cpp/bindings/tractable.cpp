@@ -13,8 +13,7 @@ using pgmkit::tractable::Offer, pgmkit::tractable::Step;
 
 using Sizes = std::vector<std::uint32_t>;
 // Columns of codes, and their weights.
-using CodedRows =
-    std::pair<std::vector<py::array>, std::optional<py::array_t<double, py::array::c_style>>>;
+using CodedRows = std::pair<std::vector<py::array>, OptionalArray<double>>;
 // Each step's variable and state, and whether it passes.
 using Steps = std::vector<std::tuple<Node, std::uint32_t, bool>>;
 
