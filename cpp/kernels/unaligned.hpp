@@ -3,7 +3,8 @@
 #pragma once
 
 namespace pgmkit {
-namespace {  // so that each instruction set has copies of its own
+// Unnamed, so that each instruction set has copies of its own.
+namespace {
 
 template <class Value>
 Value load(const void* source) {
