@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pgmkit.base.options import by_name, checked_seed, real_number
+from pgmkit.base.options import checked_seed, one_of, real_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.rows import Encoding
@@ -55,8 +55,8 @@ def learn_markov(
     >>> sorted(learn_markov(rows).graph.edges)
     [('rain', 'wet')]
     """
-    by_name("method", method, LEARNERS, besides="left out")
-    by_name("objective", objective, dict.fromkeys(["auto", *OBJECTIVES]), besides="left out")
+    one_of("method", method, LEARNERS, besides="left out")
+    one_of("objective", objective, ("auto", *OBJECTIVES), besides="left out")
     l1 = None if l1 is None else real_number("l1", l1, allow_zero=True)
     l2 = None if l2 is None else real_number("l2", l2, allow_zero=True)
     seed, reporter = checked_seed(seed), Reporter(progress, time_limit)
@@ -98,7 +98,7 @@ def fit_markov(
     >>> round(fit_markov([Feature({"coin": "heads"})], rows).features[0].weight, 2)
     1.1
     """
-    by_name("objective", objective, dict.fromkeys(OBJECTIVES), besides="left out")
+    one_of("objective", objective, OBJECTIVES, besides="left out")
     l1, l2 = real_number("l1", l1, allow_zero=True), real_number("l2", l2, allow_zero=True)
     training = Training(objective, threads, Reporter(progress, time_limit), memory_limit)
     with nothing_found_yet():

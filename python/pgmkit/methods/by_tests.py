@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pgmkit.base.options import by_name
+from pgmkit.base.options import one_of
 from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG
 from pgmkit.independence.colliders import RULES
@@ -85,7 +85,7 @@ class PC(_BySets):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        by_name("colliders", self.colliders, dict.fromkeys(RULES), besides="left out")
+        one_of("colliders", self.colliders, RULES, besides="left out")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +105,7 @@ class MMHC(_BySets):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.skeleton, (DAG, PDAG)):
-            by_name("skeleton", self.skeleton, dict.fromkeys(_SKELETONS), besides="a DAG or PDAG")
+            one_of("skeleton", self.skeleton, _SKELETONS, besides="a DAG or PDAG")
 
     def _check(self, task: Task) -> None:
         super()._check(task)

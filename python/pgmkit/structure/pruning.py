@@ -151,11 +151,12 @@ def _suspects(dag: DAG, data: Dataset, settings: Settings, threads: int) -> list
         if model.name == "auto" and all(name in data.states for name in family):
             model = DEFAULT_MODEL  # a table, for which a random intercept would be refused
         penalised = Settings(score=scores.BIC(), model=model)
-        with collected():
-            gains = _gains(whole, family, penalised, threads)
-            if min(gains) > 0:
-                continue
-            evidence = _gains(whole, family, likelihood_only(penalised), threads)
+        arcs = [(parent, child) for parent in parents]
+        star = DAG(family, arcs)
+        gains = arc_gains(arcs, star, whole, penalised, threads).tolist()
+        if min(gains) > 0:
+            continue
+        evidence = arc_gains(arcs, star, whole, likelihood_only(penalised), threads).tolist()
         for parent, gain, shown in zip(parents, gains, evidence, strict=True):
             if -math.inf < gain < min(0, shown):
                 paid[parent, child] = shown / (shown - gain)  # the share of its penalty
@@ -169,11 +170,3 @@ def _rows_but(data: Dataset, lacking: NDArray[np.bool_]) -> Dataset | None:
     if (len(rows) if weights is None else weights.sum()) < 2:
         return None
     return take_rows(data, rows, weights, groups and groups._replace(codes=groups.codes[rows]))
-
-
-def _gains(data: Dataset, family: list[str], settings: Settings, threads: int) -> list[float]:
-    """What each parent adds to the others. The child comes first in `family`."""
-    parents = list(range(1, len(family)))
-    lesser = [(0, [other for other in parents if other != parent]) for parent in parents]
-    full, *rest = settings.objective(data, family, threads).score_families([(0, parents), *lesser])
-    return [full - value for value in rest]
