@@ -14,10 +14,10 @@ import numpy as np
 import pgmkit as pk
 from pgmkit.base.options import thread_count
 from pgmkit.base.progress import Reporter
-from pgmkit.markov.fits import orders
-from pgmkit.markov.learners import regressions
-from pgmkit.markov.trainer import Trainer
-from pgmkit.markov.training_data import edge_rules
+from pgmkit.learning.markov.fits import orders
+from pgmkit.learning.markov.learners import regressions
+from pgmkit.learning.markov.trainer import Trainer
+from pgmkit.learning.markov.training_data import edge_rules
 from workloads import data_option
 
 # The best test pseudo-log-likelihood per variable in table 3 of Lowd & Davis (2014).

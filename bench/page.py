@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from pgmkit.files.atomic import replacing
+from pgmkit.base.atomic import replacing
 
 ROOT = Path(__file__).parents[1]
 _MEASURED = re.compile(r"^```sh\n([^`]*)```\n\n<!-- measured -->\n(.*?)<!-- end -->", re.M | re.S)

@@ -16,14 +16,14 @@ def run(code):
 
 def test_heavy_libraries_wait_until_they_are_needed():
     loaded = run("import sys; from pgmkit import *; print(*sys.modules)")
-    assert "pgmkit.markov" in loaded
+    assert "pgmkit.learning.markov" in loaded
     heavy = {"distributed", "matplotlib", "pandas", "pyarrow", "pygraphviz", "scipy", "sklearn"}
     assert heavy.isdisjoint(loaded)
 
 
 def test_a_markov_network_does_not_load_its_learners():
     loaded = run("import sys; from pgmkit import MarkovNetwork; print(*sys.modules)")
-    assert "pgmkit.markov.learners" not in loaded
+    assert "pgmkit.learning.markov.learners" not in loaded
 
 
 def test_threads_may_be_the_first_to_use_a_name():

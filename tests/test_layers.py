@@ -9,15 +9,15 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "python" / "pgmkit"
 
 NATIVE_LAYERS = """
-    base kernels count graph tree regression score search independence posterior
-    infer exact approximate expectation bayesian field markov diagram tractable bindings
+    base math kernels count graph local/tree local/regression model
+    inference/blanket inference/exact inference/approximate inference/markov inference/tractable
+    learn/score learn/search learn/independence learn/averaging learn/em learn/markov
+    learn/tractable bindings
 """.split()  # noqa: SIM905
 
 PYTHON_LAYERS = """
-    _core errors base
-    files data cluster draw graph knowledge local_models prior_network priors scores
-    parameters independence methods inference incomplete formats causal uncertainty models
-    examples structure learning averaging resampling markov tractable loading sklearn cli
+    _core base data parallel plot graph options priors scores distributions independence methods
+    inference em formats causal parameter_posterior models examples learning resampling sklearn cli
 """.split()  # noqa: SIM905
 
 
@@ -27,9 +27,9 @@ def uses_of_later_layers(uses, layers):
 
 def test_native_layers():
     uses = {
-        (path.parent.name, used)
+        (path.parent.relative_to(ROOT / "cpp").as_posix(), used)
         for path in (ROOT / "cpp").rglob("*.[ch]pp")
-        for used in re.findall(r'#include "(\w+)/', path.read_text(encoding="utf-8"))
+        for used in re.findall(r'#include "([\w/]+)/', path.read_text(encoding="utf-8"))
     }
     assert {user for user, _ in uses} == set(NATIVE_LAYERS)
     assert uses_of_later_layers(uses, NATIVE_LAYERS) == set()
@@ -71,6 +71,6 @@ def imports_by_module():
 def test_python_layers_and_no_cycle_of_modules():
     imports = imports_by_module()
     uses = {(user.split(".")[1], used.split(".")[1]) for user in imports for used in imports[user]}
-    assert ("graph", "draw") in uses
+    assert ("graph", "plot") in uses
     assert uses_of_later_layers(uses, PYTHON_LAYERS) == set()
     graphlib.TopologicalSorter(imports).prepare()  # raises an error that lists any cycle

@@ -62,7 +62,7 @@ def test_no_name_is_defined_in_two_files():
 
 def test_the_files_of_a_folder_share_no_local_name():
     clashes = {}
-    for folder in CPP.iterdir():
+    for folder in {path.parent for path in CPP.rglob("*.cpp")}:
         # The kernels are compiled one by one.
         paths = set(folder.glob("*.cpp")) - set(CPP.glob("kernels/*kernels.cpp"))
         clashes |= repeated(files_by_name(paths, local_names))

@@ -1,12 +1,12 @@
 // pgmkit._core.approximate: samplers, variational methods and Gaussian networks.
 #include <map>
 
-#include "approximate/gaussian_model.hpp"
-#include "approximate/network_model.hpp"
-#include "approximate/table_model.hpp"
-#include "approximate/verbs.hpp"
 #include "bindings/network_columns.hpp"
 #include "bindings/without_gil.hpp"
+#include "inference/approximate/gaussian_model.hpp"
+#include "inference/approximate/network_model.hpp"
+#include "inference/approximate/table_model.hpp"
+#include "inference/approximate/verbs.hpp"
 
 namespace pgmkit::approximate {
 namespace {

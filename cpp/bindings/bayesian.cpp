@@ -1,12 +1,12 @@
 // The BDe score, and queries under draws of a network's tables.
-#include "bayesian/bde_scorer.hpp"
-#include "bayesian/drawn_query.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "bindings/without_gil.hpp"
-#include "exact/propagation.hpp"
+#include "inference/exact/drawn_query.hpp"
+#include "inference/exact/propagation.hpp"
 #include "kernels/dispatch.hpp"
-#include "score/table_scorer.hpp"
+#include "learn/score/bde_scorer.hpp"
+#include "learn/score/table_scorer.hpp"
 
 namespace pgmkit::bindings {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
-#include "score/objective.hpp"
-#include "score/parent_sets.hpp"
+#include "learn/score/objective.hpp"
+#include "learn/score/parent_sets.hpp"
 
 namespace pgmkit::bindings {
 

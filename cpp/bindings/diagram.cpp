@@ -1,9 +1,9 @@
 // Compiling and querying a tractable network.
 #include "bindings/questions.hpp"
-#include "diagram/batches.hpp"
-#include "diagram/conditioned.hpp"
-#include "diagram/marginal_map.hpp"
-#include "diagram/narrow_order.hpp"
+#include "inference/tractable/batches.hpp"
+#include "inference/tractable/conditioned.hpp"
+#include "inference/tractable/marginal_map.hpp"
+#include "inference/tractable/narrow_order.hpp"
 
 namespace pgmkit::bindings {
 namespace diagrams {

@@ -2,9 +2,9 @@
 #include <memory>
 
 #include "bindings/questions.hpp"
-#include "exact/elimination.hpp"
-#include "exact/propagation.hpp"
-#include "exact/sampling.hpp"
+#include "inference/exact/elimination.hpp"
+#include "inference/exact/propagation.hpp"
+#include "inference/exact/sampling.hpp"
 
 namespace pgmkit::bindings {
 namespace {

@@ -1,8 +1,8 @@
 // Expected statistics of rows with gaps.
 #include "bindings/network_columns.hpp"
 #include "bindings/without_gil.hpp"
-#include "expectation/gaussian_expectation.hpp"
-#include "expectation/table_expectation.hpp"
+#include "learn/em/gaussian_expectation.hpp"
+#include "learn/em/table_expectation.hpp"
 
 namespace pgmkit::expectation {
 namespace {

@@ -1,8 +1,8 @@
 // pgmkit._core.field: inference and exact likelihood in Markov networks.
 #include "bindings/network_columns.hpp"
 #include "bindings/without_gil.hpp"
-#include "field/field_model.hpp"
-#include "field/likelihood.hpp"
+#include "inference/markov/field_model.hpp"
+#include "inference/markov/likelihood.hpp"
 
 namespace pgmkit::bindings {
 namespace fields {

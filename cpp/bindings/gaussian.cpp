@@ -4,9 +4,9 @@
 #include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
-#include "score/conditional_gaussian_scorer.hpp"
-#include "score/examining_scorer.hpp"
-#include "score/gaussian_scorer.hpp"
+#include "learn/score/conditional_gaussian_scorer.hpp"
+#include "learn/score/examining_scorer.hpp"
+#include "learn/score/gaussian_scorer.hpp"
 
 namespace pgmkit::bindings {
 namespace {

@@ -1,10 +1,10 @@
 // Tests of conditional independence, and the batches of them that methods ask for.
 #include "bindings/arrays.hpp"
 #include "bindings/timed.hpp"
-#include "independence/data_test.hpp"
-#include "independence/neighbourhoods.hpp"
-#include "independence/separation.hpp"
 #include "kernels/dispatch.hpp"
+#include "learn/independence/data_test.hpp"
+#include "learn/independence/neighbourhoods.hpp"
+#include "learn/independence/separation.hpp"
 
 namespace pgmkit::independence {
 namespace {

@@ -1,12 +1,12 @@
 // Lists of parent sets, which Python keeps as four flat arrays.
-#include "score/listing.hpp"
+#include "learn/score/listing.hpp"
 
 #include "base/too_large.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/timed.hpp"
 #include "bindings/without_gil.hpp"
-#include "score/listed_scorer.hpp"
-#include "search/listed_graph.hpp"
+#include "learn/score/listed_scorer.hpp"
+#include "learn/search/listed_graph.hpp"
 
 namespace pgmkit::bindings {
 

@@ -2,10 +2,10 @@
 #include "bindings/timed.hpp"
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
-#include "markov/candidates.hpp"
-#include "markov/descent.hpp"
-#include "markov/fit.hpp"
-#include "markov/tree_features.hpp"
+#include "learn/markov/candidates.hpp"
+#include "learn/markov/descent.hpp"
+#include "learn/markov/fit.hpp"
+#include "learn/markov/tree_features.hpp"
 
 namespace pgmkit::markov {
 namespace {

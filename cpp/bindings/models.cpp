@@ -2,15 +2,15 @@
 #include <memory>
 #include <span>
 
-#include "approximate/gap_sampler.hpp"
 #include "bindings/network_columns.hpp"
 #include "bindings/without_gil.hpp"
 #include "count/dense_table.hpp"
-#include "infer/blanket.hpp"
-#include "infer/gap_sums.hpp"
-#include "infer/network.hpp"
-#include "infer/regression_nodes.hpp"
-#include "infer/table.hpp"
+#include "inference/approximate/gap_sampler.hpp"
+#include "inference/blanket/blanket.hpp"
+#include "inference/blanket/gap_sums.hpp"
+#include "model/network.hpp"
+#include "model/regression_nodes.hpp"
+#include "model/table.hpp"
 
 namespace pgmkit::bindings {
 namespace {

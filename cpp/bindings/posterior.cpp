@@ -2,8 +2,8 @@
 #include "bindings/arrays.hpp"
 #include "bindings/timed.hpp"
 #include "bindings/without_gil.hpp"
-#include "posterior/chains.hpp"
-#include "posterior/exact_posterior.hpp"
+#include "learn/averaging/chains.hpp"
+#include "learn/averaging/exact_posterior.hpp"
 
 namespace pgmkit::posterior {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "bindings/network_columns.hpp"
 #include "bindings/without_gil.hpp"
-#include "exact/question.hpp"
-#include "infer/factor_graph.hpp"
+#include "inference/exact/question.hpp"
+#include "model/factor_graph.hpp"
 
 namespace pgmkit::bindings {
 

@@ -3,8 +3,8 @@
 #include "bindings/scorer_source.hpp"
 #include "bindings/without_gil.hpp"
 #include "kernels/dispatch.hpp"
-#include "regression/fitter.hpp"
-#include "score/regression_scorer.hpp"
+#include "learn/score/regression_scorer.hpp"
+#include "local/regression/fitter.hpp"
 
 namespace pgmkit::bindings {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "score/local_scorer.hpp"
+#include "learn/score/local_scorer.hpp"
 
 namespace pgmkit::bindings {
 

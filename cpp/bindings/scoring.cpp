@@ -2,9 +2,9 @@
 #include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
-#include "score/objective.hpp"
-#include "score/routing_scorer.hpp"
-#include "score/table_scorer.hpp"
+#include "learn/score/objective.hpp"
+#include "learn/score/routing_scorer.hpp"
+#include "learn/score/table_scorer.hpp"
 
 namespace pgmkit::bindings {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/calls.hpp"
-#include "search/searches.hpp"
+#include "learn/search/searches.hpp"
 
 namespace pgmkit::bindings {
 namespace {

@@ -2,8 +2,8 @@
 #include "bindings/calls.hpp"
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
-#include "tractable/climb.hpp"
-#include "tractable/learner.hpp"
+#include "learn/tractable/climb.hpp"
+#include "learn/tractable/learner.hpp"
 
 namespace pgmkit::bindings::tractable_learning {
 namespace {

@@ -5,11 +5,11 @@
 #include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "count/merge_rows.hpp"
-#include "infer/factor_graph.hpp"
-#include "infer/tree_node.hpp"
 #include "kernels/dispatch.hpp"
-#include "score/tree_scorer.hpp"
-#include "score/tree_walks.hpp"
+#include "learn/score/tree_scorer.hpp"
+#include "local/tree/tree_walks.hpp"
+#include "model/factor_graph.hpp"
+#include "model/tree_node.hpp"
 
 namespace pgmkit::bindings::trees {
 namespace {

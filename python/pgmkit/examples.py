@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.options import checked_seed, real_number, whole_number
 from pgmkit.data.table import MAX_STATES
-from pgmkit.errors import OptionError
-from pgmkit.models import BayesianNetwork
-from pgmkit.parameters import Regression
-from pgmkit.parameters.given import shape_of
-from pgmkit.parameters.table import require_room
+from pgmkit.distributions import Regression
+from pgmkit.distributions.given import shape_of
+from pgmkit.distributions.table import require_room
+from pgmkit.models.bayesian import BayesianNetwork
 
 __all__ = ["asia", "random_gaussian_network", "random_network"]
 

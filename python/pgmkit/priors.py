@@ -7,11 +7,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.options import real_number
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
-from pgmkit.errors import OptionError
-from pgmkit.prior_network import Family, Network, checked_network
+from pgmkit.options.prior_network import Family, Network, checked_network
 
 __all__ = ["BDe", "BDeu", "Dirichlet", "Prior", "Shrinkage"]
 

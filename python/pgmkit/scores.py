@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields
 
 from pgmkit._core.gaussian import WishartPrior
 from pgmkit._core.scoring import TableScore, TableScoreKind
+from pgmkit.base.errors import OptionError
 from pgmkit.base.options import by_name, real_number
-from pgmkit.errors import OptionError
-from pgmkit.prior_network import Network, checked_network
+from pgmkit.options.prior_network import Network, checked_network
 
 __all__ = [
     "AIC",

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from approximate.references import coin, normal, posterior
+from inference.approximate.references import coin, normal, posterior
 from pgmkit.causal import adjustment_set
 from pgmkit.causal.undecided import undecided_edges
 

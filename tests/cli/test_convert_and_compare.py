@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pgmkit as pk
-from models.random_models import assert_same
+from models.bayesian.random_models import assert_same
 
 
 def test_a_chain_of_conversions_loses_nothing(run):

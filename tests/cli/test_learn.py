@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pgmkit as pk
-from models.random_models import assert_same
+from models.bayesian.random_models import assert_same
 
 KNOWLEDGE = pk.Knowledge(
     required=[("asia", "tub")],

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import pgmkit as pk
-from models.mixed_models import mixed_frame
+from models.bayesian.mixed_models import mixed_frame
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 
 import pgmkit as pk
 from pgmkit.data import parquet
+from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.files import read_file_in_parts
-from pgmkit.data.layout import FileOptions
 from pgmkit.data.subsets import gap_masks
 from pgmkit.data.table import listed
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from models.random_models import assert_same
-from pgmkit.errors import FormatError, TooLarge
-from pgmkit.loading import load
+from models.bayesian.random_models import assert_same
+from pgmkit.base.errors import FormatError, TooLarge
+from pgmkit.models.loading import load
 
 GARDEN = Path(__file__).with_name("garden.bif")
 

@@ -6,10 +6,10 @@ import os
 
 import pytest
 
-from models.random_models import assert_same
-from pgmkit.errors import FormatError, TooLarge
+from models.bayesian.random_models import assert_same
+from pgmkit.base.errors import FormatError, TooLarge
 from pgmkit.examples import asia, random_network
-from pgmkit.loading import load
+from pgmkit.models.loading import load
 
 
 @pytest.mark.parametrize("name", ["a.json", "A.JSON", "a.b.Json.GZ", "x" * 250 + ".json"], ids=len)

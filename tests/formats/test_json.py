@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formats.mutations import mutations
-from models.random_models import assert_same, networks
+from models.bayesian.random_models import assert_same, networks
 from pgmkit import priors
-from pgmkit.errors import FormatError
+from pgmkit.base.errors import FormatError
 from pgmkit.graph import DAG
-from pgmkit.loading import load
-from pgmkit.models import BayesianNetwork, fit
+from pgmkit.models.bayesian import BayesianNetwork, fit
+from pgmkit.models.loading import load
 
 VERSION_1 = Path(__file__).with_name("version-1.json")
 

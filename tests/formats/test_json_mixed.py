@@ -11,7 +11,7 @@ from scipy import special, stats
 
 import pgmkit as pk
 from formats.mutations import mutations
-from models.mixed_models import KINDS, fitted, mixed_frame
+from models.bayesian.mixed_models import KINDS, fitted, mixed_frame
 
 VERSION_1 = Path(__file__).with_name("version-1-mixed.json")
 

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formats.mutations import mutations
-from models.random_models import assert_same
-from pgmkit.errors import FormatError, TooLarge
-from pgmkit.loading import load
+from models.bayesian.random_models import assert_same
+from pgmkit.base.errors import FormatError, TooLarge
+from pgmkit.models.loading import load
 
 GARDENS = {
     extension: Path(__file__).with_name(f"garden.{extension}").read_text()

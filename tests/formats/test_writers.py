@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from models.random_models import networks
+from models.bayesian.random_models import networks
 
 NAMED = ["bif", "xmlbif", "net", "xdsl"]
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graph.random_graphs import dags
-from pgmkit.errors import OptionError
+from pgmkit.base.errors import OptionError
 from pgmkit.graph import DAG, PDAG
 
 

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graph.random_graphs import dags
-from pgmkit.errors import OptionError
+from pgmkit.base.errors import OptionError
 from pgmkit.graph import DAG, PDAG, compare
-from pgmkit.knowledge import Knowledge
+from pgmkit.graph.knowledge import Knowledge
 
 
 def v_structures(arcs):

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import pgmkit as pk
 from graph.random_graphs import dags
+from learning.structure.helpers import sampled
 from pgmkit.cli import main
 from pgmkit.independence.colliders import RULES
 from pgmkit.methods import MMHC, PC
-from structure.helpers import sampled
 
 
 def blank(names):

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import pgmkit as pk
+from learning.scores.naive import random_table, tables
 from pgmkit._core.scoring import supported_kernels
 from pgmkit.base.progress import Reporter
 from pgmkit.data.parts import Parts
 from pgmkit.independence import tester
-from scores.naive import random_table, tables
 
 IN_R = {"mi": "g2", "x2": "chi2", "mi-adf": "g2_adjusted", "zf": "fisher_z"}
 

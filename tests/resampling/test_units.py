@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from pgmkit.resampling.units import Units
+from pgmkit.data.units import Units
 from resampling.tables import chain, herds
 
 

@@ -1,1 +1,1 @@
-"""What every layer uses: options, messages, progress, memory and optional dependencies."""
+"""What every layer uses: errors, options, messages, progress, memory and files."""

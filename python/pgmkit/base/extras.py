@@ -2,7 +2,7 @@
 
 import importlib
 
-from pgmkit.errors import Error
+from pgmkit.base.errors import Error
 
 _EXTRAS = {
     "cluster": ("A cluster needs Dask", ["distributed"]),

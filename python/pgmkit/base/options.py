@@ -7,8 +7,8 @@ import resource
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import suggestion
-from pgmkit.errors import OptionError
 
 Choice = TypeVar("Choice")
 

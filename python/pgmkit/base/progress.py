@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.options import real_number
-from pgmkit.errors import OptionError
 
 _QUIET_SECONDS = 1.0
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 
-from pgmkit.errors import DataWarning
+from pgmkit.base.errors import DataWarning
 
 _MOST_OF_A_KIND = 5
 _collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)

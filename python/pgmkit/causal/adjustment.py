@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Set
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
 from pgmkit.causal.undecided import warn_if_undecided
-from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG
 from pgmkit.graph.names import Names, known_name, known_names
 from pgmkit.graph.walks import reachable

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
 from pgmkit.causal.adjustment import require_pair
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.data.values import meaning
-from pgmkit.draw import Drawable, checked_title
-from pgmkit.errors import OptionError
+from pgmkit.distributions import Conditional
 from pgmkit.graph import DAG
 from pgmkit.inference.answer import Answer
-from pgmkit.parameters import Conditional
+from pgmkit.plot import Drawable, checked_title
 
 if TYPE_CHECKING:
-    from pgmkit.draw.scene import Scene
+    from pgmkit.plot.scene import Scene
 
 # Published networks list these first, although they are the treatment.
 _AFFIRMATIVES = ("yes", "present", "positive")
@@ -88,7 +88,7 @@ class Effect(Drawable):
         return self.treated[state] - self.control[state]
 
     def _scene(self, title: str | None) -> "Scene":
-        from pgmkit.draw import estimates
+        from pgmkit.plot import estimates
 
         pairs = zip(self.change, (self.control, self.treated), strict=True)
         settings = [(f"{self.cause} set to {value}", answer.values) for value, answer in pairs]

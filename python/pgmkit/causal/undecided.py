@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Set
 
+from pgmkit.base.errors import InferenceWarning
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.errors import InferenceWarning
 from pgmkit.graph import DAG, PDAG, Arc
 
 UNDECIDED = "This effect rests on"  # how the warning starts

@@ -10,6 +10,8 @@ from typing import Any
 import click
 
 from pgmkit import formats
+from pgmkit.base import text_files
+from pgmkit.base.errors import Interrupted, OptionError
 from pgmkit.base.wording import counted
 from pgmkit.cli.pictures import checked_view, view_options
 from pgmkit.cli.reading import discretised, read_dataset
@@ -20,10 +22,8 @@ from pgmkit.cli.searching import SCORES
 from pgmkit.cli.tables import as_text
 from pgmkit.cli.values import combined
 from pgmkit.data import Dataset
-from pgmkit.errors import Interrupted, OptionError
-from pgmkit.files import text_files
 from pgmkit.graph.arc_probabilities import ArcProbabilities, ArcRow
-from pgmkit.models import fit
+from pgmkit.models.bayesian import fit
 
 arc_options = combined(
     click.option("-o", "--output", metavar="TABLE", help="A .csv file for every arc's figures."),

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from pgmkit.cli.values import Function, combined, split
-from pgmkit.loading import load_bayesian
-from pgmkit.prior_network import Network
+from pgmkit.models.loading import load_bayesian
+from pgmkit.options.prior_network import Network
 
 
 class Choices:

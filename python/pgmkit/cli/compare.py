@@ -8,7 +8,7 @@ from pgmkit import graph
 from pgmkit.cli.pictures import checked_view, view_options
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import memory_limit_option
-from pgmkit.loading import load
+from pgmkit.models.loading import load
 
 
 @click.command(cls=Command)

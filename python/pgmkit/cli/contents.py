@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pgmkit.base.wording import counted
-from pgmkit.markov.network import MarkovNetwork
-from pgmkit.markov.undirected import UndirectedModel
-from pgmkit.models.directed import DirectedModel
-from pgmkit.parameters import Conditional, Regression, Table, Tree
-from pgmkit.parameters.regression import HasCoefficients
-from pgmkit.tractable.network import TractableNetwork
+from pgmkit.distributions import Conditional, Regression, Table, Tree
+from pgmkit.distributions.regression import HasCoefficients
+from pgmkit.models.bayesian.directed import DirectedModel
+from pgmkit.models.markov.network import MarkovNetwork
+from pgmkit.models.markov.undirected import UndirectedModel
+from pgmkit.models.tractable.network import TractableNetwork
 
 
 def summary(model: Any) -> dict[str, Any]:

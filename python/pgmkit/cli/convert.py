@@ -6,7 +6,7 @@ from pgmkit import formats
 from pgmkit.cli.contents import summary
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import memory_limit_option, require_different
-from pgmkit.loading import load
+from pgmkit.models.loading import load
 
 
 @click.command(cls=Command)

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from pgmkit.base.errors import OptionError
 from pgmkit.cli.running import running_options
 from pgmkit.cli.values import combined
-from pgmkit.errors import OptionError
 from pgmkit.graph.names import known_name
 from pgmkit.inference import METHODS
 from pgmkit.inference.approximate.gaussian import GaussianEngine
-from pgmkit.tractable.engine import CircuitEngine
+from pgmkit.models.tractable.engine import CircuitEngine
 
 _PAIRS: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True}
 

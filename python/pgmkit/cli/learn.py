@@ -22,7 +22,7 @@ from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import require_different, running_options
 from pgmkit.cli.scheduler import executor_at, scheduler_option
 from pgmkit.cli.searching import search_arguments, search_options
-from pgmkit.learning import search_and_fit
+from pgmkit.learning.bayesian import search_and_fit
 
 _PRIORS = Choices("prior", {**priors.BY_NAME, "none": None}, prefix="prior_")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from pgmkit.base.errors import Interrupted
 from pgmkit.cli.contents import summary
 from pgmkit.cli.learning import exit_if_interrupted, learning_options
 from pgmkit.cli.reading import (
@@ -16,12 +17,11 @@ from pgmkit.cli.reading import (
 )
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import require_different, running_options
-from pgmkit.errors import Interrupted
 from pgmkit.formats import markov_files
-from pgmkit.knowledge import Knowledge
-from pgmkit.markov import learning
-from pgmkit.markov.learners import LEARNERS
-from pgmkit.markov.training import OBJECTIVES
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.learning.markov import learning
+from pgmkit.learning.markov.learners import LEARNERS
+from pgmkit.learning.markov.training import OBJECTIVES
 
 _EDGES: dict[str, Any] = {"nargs": 2, "multiple": True, "metavar": "NODE NODE"}
 _PASSED = ("objective", "l1", "l2", "seed", "threads", "time_limit", "memory_limit", "progress")

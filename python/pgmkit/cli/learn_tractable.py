@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pgmkit import formats
+from pgmkit.base.errors import Interrupted
 from pgmkit.cli.contents import summary
 from pgmkit.cli.learning import exit_if_interrupted, learning_options
 from pgmkit.cli.reading import (
@@ -17,9 +18,8 @@ from pgmkit.cli.reading import (
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.cli.running import require_different, running_options
 from pgmkit.cli.searching import barring_options
-from pgmkit.errors import Interrupted
-from pgmkit.knowledge import Knowledge
-from pgmkit.tractable.learning import learn_tractable
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.learning.tractable.learning import learn_tractable
 
 
 @click.command("learn", cls=Command)

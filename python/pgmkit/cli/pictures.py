@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pgmkit import draw
+from pgmkit import plot
 from pgmkit.cli.values import combined, joined_lists, split
 
 _VIEW = ("around", "steps", "max_nodes", "tiers")
@@ -41,7 +41,7 @@ def checked_view(options: Mapping[str, Any], *, is_wanted: bool = False) -> dict
     """
     view = {name: options[name] for name in _VIEW if options.get(name) is not None}
     if options["draw"] is not None:
-        draw.require_writable(options["draw"])
+        plot.require_writable(options["draw"])
     elif view and not is_wanted:
         raise click.UsageError("the options of a picture need --draw PICTURE")
     return view

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from pgmkit import averaging, scores
-from pgmkit.averaging.computing import METHODS
+from pgmkit import scores
 from pgmkit.cli.arcs import arc_options, find_arcs
 from pgmkit.cli.choices import Choices
 from pgmkit.cli.reading import discretising_options, reading_options
@@ -14,7 +13,9 @@ from pgmkit.cli.reporting import Command
 from pgmkit.cli.running import running_options
 from pgmkit.cli.scheduler import scheduler_option
 from pgmkit.cli.searching import common_arguments, model_options
-from pgmkit.loading import load_bayesian
+from pgmkit.learning import averaging
+from pgmkit.learning.averaging.computing import METHODS
+from pgmkit.models.loading import load_bayesian
 
 _SCORES = Choices("score", {"auto": None, **scores.BY_NAME})
 

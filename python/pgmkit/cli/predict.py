@@ -7,6 +7,7 @@ from typing import Any, cast
 import click
 import numpy as np
 
+from pgmkit.base.errors import DataError, ImpossibleEvidence
 from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import warn
 from pgmkit.cli.evidence import method_arguments, method_options
@@ -14,13 +15,12 @@ from pgmkit.cli.reading import file_options
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.tables import TableOutput, table_options
 from pgmkit.data import Dataset
+from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.export import arrow_categories, arrow_numbers
-from pgmkit.data.layout import FileOptions
 from pgmkit.data.sources import read_column
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table
-from pgmkit.errors import DataError, ImpossibleEvidence
 from pgmkit.graph.names import known_name
-from pgmkit.loading import load
+from pgmkit.models.loading import load
 from pgmkit.models.model import Model
 
 _CELLS_AT_ONCE = 1 << 23

@@ -13,7 +13,7 @@ from pgmkit.cli.evidence import (
 from pgmkit.cli.pictures import checked_view, draw_option
 from pgmkit.cli.reporting import Command, echo_json, json_option
 from pgmkit.inference import Answer
-from pgmkit.loading import load
+from pgmkit.models.loading import load
 
 
 @click.command(cls=Command)

@@ -4,18 +4,18 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pgmkit.base.errors import TooLarge
 from pgmkit.base.warn import collected
 from pgmkit.base.wording import listing
 from pgmkit.cli.contents import node_describer
-from pgmkit.draw.graphs import graph_scene
-from pgmkit.draw.links import Diagram
-from pgmkit.draw.neighbourhood import Neighbourhoods, fits
-from pgmkit.draw.page import Entry, page
-from pgmkit.draw.scene import Scene
-from pgmkit.errors import TooLarge
 from pgmkit.graph.pictures import ROOM
-from pgmkit.models.directed import DirectedModel
+from pgmkit.models.bayesian.directed import DirectedModel
 from pgmkit.models.pictures import ROOM_FOR_BARS
+from pgmkit.plot.graphs import graph_scene
+from pgmkit.plot.links import Diagram
+from pgmkit.plot.neighbourhood import Neighbourhoods, fits
+from pgmkit.plot.page import Entry, page
+from pgmkit.plot.scene import Scene
 
 _NEIGHBOURS_DRAWN = 12
 _LINES_IF_SMALL, _LINES_IF_LARGE = 500, 40

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pgmkit.errors import Error
+from pgmkit.base.errors import Error
 
 INTERRUPTED = 130  # the status that shells give a command ended by Ctrl-C
 

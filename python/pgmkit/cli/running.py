@@ -4,8 +4,8 @@ import os
 
 import click
 
+from pgmkit.base.errors import OptionError
 from pgmkit.cli.values import combined
-from pgmkit.errors import OptionError
 
 memory_limit_option = click.option(
     "--memory-limit", metavar="BYTES", type=float, help="Such as 8e9."

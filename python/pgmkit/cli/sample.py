@@ -15,7 +15,7 @@ from pgmkit.cli.evidence import (
 )
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.tables import TableOutput, table_options
-from pgmkit.loading import load
+from pgmkit.models.loading import load
 
 _CELLS_AT_ONCE = 1 << 25
 

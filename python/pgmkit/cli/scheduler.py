@@ -4,7 +4,7 @@ import logging
 
 import click
 
-from pgmkit.cluster import ExecutorOption, connect
+from pgmkit.parallel import ExecutorOption, connect
 
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at tcp://HOST:PORT."

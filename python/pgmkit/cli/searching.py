@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from pgmkit import local_models, methods, scores
+from pgmkit import methods, scores
 from pgmkit.cli.choices import Choices
 from pgmkit.cli.values import combined, joined_lists, one_or_by_name, split
-from pgmkit.knowledge import Knowledge
-from pgmkit.loading import load_bayesian
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.models.loading import load_bayesian
+from pgmkit.options import local_models
 
 METHODS = Choices("method", methods.BY_NAME)
 SCORES = Choices("score", scores.BY_NAME)

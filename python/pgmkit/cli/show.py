@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pgmkit.base import text_files
 from pgmkit.base.extras import require_extra
 from pgmkit.cli.contents import node_describer, parameters, summary
 from pgmkit.cli.evidence import (
@@ -16,9 +17,8 @@ from pgmkit.cli.evidence import (
 )
 from pgmkit.cli.pictures import checked_view, tiers_option, view_options
 from pgmkit.cli.reporting import Command, echo_json, json_option
-from pgmkit.files import text_files
 from pgmkit.graph.names import known_name
-from pgmkit.loading import load
+from pgmkit.models.loading import load
 
 _PAGES = (".html", ".htm")
 

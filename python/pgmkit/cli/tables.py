@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 import click
 import numpy as np
 
+from pgmkit.base import atomic, text_files
+from pgmkit.base.errors import FormatError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted, listing
 from pgmkit.cli.reporting import echo_json, json_option
@@ -19,8 +21,6 @@ from pgmkit.cli.running import require_different
 from pgmkit.cli.values import combined
 from pgmkit.data.export import arrow_numbers, arrow_texts
 from pgmkit.data.values import parse_number
-from pgmkit.errors import FormatError
-from pgmkit.files import atomic, text_files
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 _CELLS_AT_ONCE = 1 << 18

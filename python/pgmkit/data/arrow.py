@@ -7,9 +7,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
+from pgmkit.base.errors import DataError
 from pgmkit.data.arrays import blanked_indices, read_array, read_categories, with_nulls
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
-from pgmkit.errors import DataError
 
 _OFFSET_BYTES = {pa.string().id: 4, pa.large_string().id: 8, pa.string_view().id: 0}
 _NUMPY_TYPES = {

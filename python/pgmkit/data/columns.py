@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing
 from pgmkit.data import doubts, numeric
 from pgmkit.data.declarations import Declarations
@@ -29,7 +30,6 @@ from pgmkit.data.table import (
     listed,
 )
 from pgmkit.data.values import State, as_states, is_mixed
-from pgmkit.errors import DataError
 
 TYPE_ADVICE = "To change a type, declare it categorical, continuous or count in types=."
 

@@ -6,15 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.read_only import ReadOnly
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import export
 from pgmkit.data.arrays import read_categories, read_fixed
 from pgmkit.data.columns import encode_columns
+from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.declarations import check_declarations, checked_names, checked_states
 from pgmkit.data.design import checked_interventions, read_groups, read_mask
-from pgmkit.data.layout import FileOptions
 from pgmkit.data.parts import Parts
 from pgmkit.data.sources import Source, open_source, require_same_index
 from pgmkit.data.table import (
@@ -29,7 +30,6 @@ from pgmkit.data.table import (
 )
 from pgmkit.data.values import State
 from pgmkit.data.weights import read_weights, scale_to_effective_size
-from pgmkit.errors import DataError, OptionError
 
 
 class Dataset:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing, suggestion
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.table import MAX_STATES, Table, Unreadable
 from pgmkit.data.values import State, as_states, identity, is_mixed, meaning, plain
-from pgmkit.errors import OptionError
 
 _TYPES = ("categorical", "continuous", "count")
 

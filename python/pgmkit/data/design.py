@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.wording import counted
 from pgmkit.data.interpret import Spelling, interpret
 from pgmkit.data.matching import describe_gaps
 from pgmkit.data.sources import is_column, read_column
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable, listed
 from pgmkit.data.values import State, as_states, meaning, plain
-from pgmkit.errors import DataError, OptionError
 
 
 class Groups(NamedTuple):

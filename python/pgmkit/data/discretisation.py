@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
+from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.options import thread_count, whole_number
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing, suggestion
@@ -12,7 +13,6 @@ from pgmkit.data.hartemink import merge_bins
 from pgmkit.data.rows import cut
 from pgmkit.data.sources import Source
 from pgmkit.data.table import MAX_STATES, require_columns
-from pgmkit.errors import DataError, OptionError
 
 METHODS = ("quantile", "uniform", "hartemink")
 

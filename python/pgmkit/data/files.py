@@ -7,13 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from pgmkit.base.errors import DataError
 from pgmkit.base.memory import require_headroom
 from pgmkit.base.wording import suggestion
 from pgmkit.data.arrow import unreadable_file
-from pgmkit.data.delimited import read_delimited
-from pgmkit.data.layout import FileOptions
+from pgmkit.data.csv.delimited import read_delimited
+from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.table import Table
-from pgmkit.errors import DataError
 
 # The magic number, then the first Thrift field, since a CSV header could start with PAR1 too.
 _PARQUET = b"PAR1\x15"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import doubts
@@ -9,7 +10,6 @@ from pgmkit.data.interpret import GAP_TOKENS, Spelling, decimal_mark, labels
 from pgmkit.data.matching import StateIndex
 from pgmkit.data.table import MAX_STATES, Table, Unreadable, listed
 from pgmkit.data.values import State, as_states, meaning
-from pgmkit.errors import DataError
 
 
 def states_with_new(table: Table, name: str, known: Sequence[State]) -> tuple[State, ...]:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import numeric
+from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.dataset import Dataset, open_table
 from pgmkit.data.design import side_column
 from pgmkit.data.interpret import Spelling, labels
-from pgmkit.data.layout import FileOptions
 from pgmkit.data.matching import StateIndex, match_states
 from pgmkit.data.sources import Source, require_same_index
 from pgmkit.data.table import (
@@ -29,7 +30,6 @@ from pgmkit.data.table import (
     listed,
 )
 from pgmkit.data.values import State
-from pgmkit.errors import DataError
 
 NEW_GROUP = 2**32 - 1
 

@@ -1,7 +1,7 @@
 """The number of observations that scores and tests take a table to hold."""
 
+from pgmkit.base.errors import DataError, TooLarge
 from pgmkit.data.dataset import Dataset
-from pgmkit.errors import DataError, TooLarge
 
 MAX_ROWS = 2**31 - 1
 

@@ -8,11 +8,11 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.wording import counted
 from pgmkit.data.arrays import read_array, read_categories, read_indices, read_matrix, read_objects
-from pgmkit.data.layout import FileOptions
+from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
-from pgmkit.errors import DataError, OptionError
 
 
 class _Frame(Protocol):

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing, suggestion
-from pgmkit.errors import DataError
 
 Codes: TypeAlias = NDArray[np.unsignedinteger[Any]]
 Reals: TypeAlias = NDArray[np.float64]

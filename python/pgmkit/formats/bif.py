@@ -10,11 +10,11 @@ import numpy as np
 
 from pgmkit.base.wording import counted, listing
 from pgmkit.data.table import Reals
+from pgmkit.distributions.given import describe_row, shape_of
 from pgmkit.formats.bif_syntax import WORD, Distribution, Entry, Parser
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.declared import Family, Rows, States, Variable, assemble
 from pgmkit.formats.writing import row_texts, spellable_tables
-from pgmkit.parameters.given import describe_row, shape_of
 
 _BARE = re.compile(WORD)
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from pgmkit.data import State
 from pgmkit.data.rows import Encoding
 from pgmkit.data.table import Reals
+from pgmkit.distributions import Conditional
+from pgmkit.em.record import EMRecord
 from pgmkit.graph import DAG, Arc
-from pgmkit.incomplete.record import EMRecord
 from pgmkit.inference.features import FeatureArrays
-from pgmkit.parameters import Conditional
 
 
 class Contents(NamedTuple):

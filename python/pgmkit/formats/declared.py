@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgmkit.base.errors import FormatError, OptionError
 from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
 from pgmkit.data.table import Reals
-from pgmkit.errors import FormatError, OptionError
+from pgmkit.distributions import Table
+from pgmkit.distributions.given import BadRow, given_table, shape_of
+from pgmkit.distributions.table import MOST_PARENTS, require_room
 from pgmkit.formats.contents import Contents
 from pgmkit.graph.names import distinct_names, known_names
-from pgmkit.parameters import Table
-from pgmkit.parameters.given import BadRow, given_table, shape_of
-from pgmkit.parameters.table import MOST_PARENTS, require_room
 
 Fault = Callable[[int, str], FormatError]
 States = Mapping[str, tuple[State, ...]]

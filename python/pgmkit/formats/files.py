@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
-from pgmkit.files import text_files
+from pgmkit.base import text_files
 from pgmkit.formats.bif import read_bif, write_bif
 from pgmkit.formats.contents import Contents, MarkovContents
 from pgmkit.formats.hugin import read_net, write_net

@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pgmkit.data import State
+from pgmkit.distributions import Table
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.declared import Family, Rows, Variable, assemble, parse_numbers
 from pgmkit.formats.scanner import Scanner
 from pgmkit.formats.writing import row_texts, spellable_tables
-from pgmkit.parameters import Table
 
 _OPEN_STRING = r'"(?:[^"\\]++|\\(?s:.))*+'
 _NAME = r'[^\s(){}|,;="]++'  # the language has only C's names, but other writers use more

@@ -7,8 +7,8 @@ sets, and for each set a line with the score, the number of parents and their na
 import re
 from collections.abc import Iterator, Sequence
 
+from pgmkit.base.errors import FormatError
 from pgmkit.base.wording import counted, suggestion
-from pgmkit.errors import FormatError
 from pgmkit.formats.parent_lists import ParentLists, ScoredSets, add_set
 
 

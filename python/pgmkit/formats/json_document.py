@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from pgmkit.errors import FormatError
+from pgmkit.base.errors import FormatError
 from pgmkit.formats.strict_json import Record, parse
 
 VERSION = 1

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from pgmkit.em.record import EMRecord
 from pgmkit.formats.strict_json import Record
-from pgmkit.incomplete.record import EMRecord
 
 
 def read_em(fields: dict[str, Any], names: Collection[str]) -> EMRecord:

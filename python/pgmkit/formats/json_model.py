@@ -7,9 +7,11 @@ from typing import cast, get_args
 import numpy as np
 
 from pgmkit import priors
+from pgmkit.base.errors import FormatError
 from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
-from pgmkit.errors import FormatError
+from pgmkit.distributions import Conditional, ConditionalGaussian, Regression, Table, Tree
+from pgmkit.distributions.estimation import estimate
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.json_document import spell, write_document
 from pgmkit.formats.json_em import read_em
@@ -30,10 +32,8 @@ from pgmkit.formats.json_regression import (
 from pgmkit.formats.json_tree import listed_tests, read_tree
 from pgmkit.formats.strict_json import Record
 from pgmkit.graph.names import distinct_names
-from pgmkit.local_models import Kind
-from pgmkit.parameters import Conditional, ConditionalGaussian, Regression, Table, Tree
-from pgmkit.parameters.estimation import estimate
-from pgmkit.prior_network import PriorNetwork
+from pgmkit.options.local_models import Kind
+from pgmkit.options.prior_network import PriorNetwork
 
 _CATEGORICAL_KINDS = ("table", "tree", "logistic", "softmax")
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from pgmkit import priors
+from pgmkit.base.errors import FormatError
 from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
 from pgmkit.data.table import Reals
-from pgmkit.errors import FormatError
+from pgmkit.distributions import Table
+from pgmkit.distributions.given import given_table, shape_of
+from pgmkit.distributions.table import MOST_PARENTS
 from pgmkit.formats.strict_json import Record
-from pgmkit.parameters import Table
-from pgmkit.parameters.given import given_table, shape_of
-from pgmkit.parameters.table import MOST_PARENTS
-from pgmkit.prior_network import Belief, PriorNetwork
+from pgmkit.options.prior_network import Belief, PriorNetwork
 
 _PRIOR_NAMES = {kind: name for name, kind in priors.BY_NAME.items()}
 

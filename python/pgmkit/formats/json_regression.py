@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from pgmkit.data import State
+from pgmkit.distributions import ConditionalGaussian, Regression
+from pgmkit.distributions.moments import Moments
+from pgmkit.distributions.regression import term_labels
 from pgmkit.formats.strict_json import Record
-from pgmkit.local_models import Kind
-from pgmkit.parameters import ConditionalGaussian, Regression
-from pgmkit.parameters.moments import Moments
-from pgmkit.parameters.regression import term_labels
+from pgmkit.options.local_models import Kind
 
 _Family = tuple[str, tuple[State, ...], tuple[str, ...], tuple[tuple[State, ...], ...]]
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pgmkit.base.errors import OptionError
 from pgmkit.data import State
-from pgmkit.errors import OptionError
+from pgmkit.distributions.tree import Tests, Tree, fitted_tree
 from pgmkit.formats.json_prior import read_cells, read_fit
 from pgmkit.formats.strict_json import Record
-from pgmkit.parameters.tree import Tests, Tree, fitted_tree
-from pgmkit.prior_network import PriorNetwork
+from pgmkit.options.prior_network import PriorNetwork
 
 
 def listed_tests(tree: Tree) -> list[list[int] | None]:

@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 
-from pgmkit.files import text_files
+from pgmkit.base import text_files
 from pgmkit.formats.contents import GaussianContents, MarkovContents
 from pgmkit.formats.json_markov import write_gaussian_json, write_markov_json
 from pgmkit.formats.uai_markov import write_markov_uai

@@ -2,7 +2,7 @@
 
 import re
 
-from pgmkit.errors import FormatError
+from pgmkit.base.errors import FormatError
 
 
 def at_line(line: int, message: str) -> FormatError:

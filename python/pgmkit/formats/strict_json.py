@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.errors import FormatError
 from pgmkit.data.table import Reals
-from pgmkit.errors import FormatError
 
 _TYPE_NAMES = {
     str: "text",

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgmkit.base.errors import FormatError
 from pgmkit.data.table import MAX_STATES, Reals
-from pgmkit.errors import FormatError
+from pgmkit.distributions.table import MOST_PARENTS
 from pgmkit.formats.declared import parse_numbers
 from pgmkit.formats.scanner import Scanner
 from pgmkit.formats.writing import row_texts
-from pgmkit.parameters.table import MOST_PARENTS
 
 KINDS = ("BAYES", "MARKOV")
 FIRST_SIZE = 2  # the position of the first variable's size

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgmkit._core.exact import TooDense
+from pgmkit.base.errors import FormatError, TooLarge
 from pgmkit.base.memory import describe_bytes, require_memory
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.errors import FormatError, TooLarge
+from pgmkit.distributions.table import MOST_PARENTS
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.formats.uai_factors import Factor, FactorFile, write_factors
 from pgmkit.inference.engine import Effort
 from pgmkit.inference.features import FeatureArrays
-from pgmkit.parameters.table import MOST_PARENTS
 
 _MOST_CELLS = 2**24
 _LARGEST_LOG = 700  # whose exponential is an ordinary double

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from pgmkit.base.errors import FormatError
+from pgmkit.base.spelling import require_spellable
 from pgmkit.data.table import Reals
-from pgmkit.errors import FormatError
-from pgmkit.files.spelling import require_spellable
+from pgmkit.distributions import Table
+from pgmkit.distributions.tree import as_tables
 from pgmkit.formats.contents import Contents
-from pgmkit.parameters import Table
-from pgmkit.parameters.tree import as_tables
 
 _CELLS_AT_ONCE = 1 << 16
 _MOST_CELLS = 1 << 24  # of trees that are written out, which makes some hundreds of megabytes

@@ -9,13 +9,13 @@ import numpy as np
 
 from pgmkit.base.wording import listing
 from pgmkit.data.table import Reals
+from pgmkit.distributions.given import BadRow, given_table
 from pgmkit.formats import xml_tree
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.declared import Family, Rows, States, Variable, assemble
 from pgmkit.formats.scanner import at_line
 from pgmkit.formats.writing import row_texts, spellable_tables
 from pgmkit.formats.xml_tree import TRIMMED, Element
-from pgmkit.parameters.given import BadRow, given_table
 
 _DEFINITIONS = {
     "cpt": ("probabilities",),

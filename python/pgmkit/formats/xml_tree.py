@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from xml.parsers import expat
 
+from pgmkit.base.errors import FormatError
 from pgmkit.data.table import Reals
-from pgmkit.errors import FormatError
 from pgmkit.formats.declared import parse_numbers
 from pgmkit.formats.scanner import at_line
 

@@ -5,19 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.options import real_number
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted
 from pgmkit.data.export import optional_library
-from pgmkit.draw import Picture, PicturePath, drawn
-from pgmkit.errors import OptionError
 from pgmkit.graph.consensus import weighted_consensus
 from pgmkit.graph.graphs import DAG, PDAG, undirect
 from pgmkit.graph.names import Arc, known_name, unordered
 from pgmkit.graph.pictures import DrawableGraph, View
+from pgmkit.plot import Picture, PicturePath, drawn
 
 if TYPE_CHECKING:
-    from pgmkit.draw.links import Diagram
+    from pgmkit.plot.links import Diagram
 
 _MOST_SHOWN = 30
 _AGREEMENT = 0.75  # the share of the graphs that makes a direction decided
@@ -99,7 +99,7 @@ class ArcProbabilities(DrawableGraph):
         return drawn(path, lambda: self._viewed(self._diagram(threshold), view))
 
     def _diagram(self, threshold: float | None = None) -> "Diagram":
-        from pgmkit.draw.diagrams import confidence
+        from pgmkit.plot.diagrams import confidence
 
         least = self._least(threshold)
         adjacencies = {

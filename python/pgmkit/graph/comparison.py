@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
-from pgmkit.errors import OptionError
 from pgmkit.graph.graphs import DAG, PDAG
 from pgmkit.graph.names import Arc, unordered
 from pgmkit.graph.pictures import DrawableGraph
 
 if TYPE_CHECKING:
-    from pgmkit.draw.links import Diagram
+    from pgmkit.plot.links import Diagram
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +44,7 @@ class Comparison(DrawableGraph):
         return len(self.correct) / total if total else 1.0
 
     def _diagram(self) -> "Diagram":
-        from pgmkit.draw.diagrams import difference
+        from pgmkit.plot.diagrams import difference
 
         links = _links(self._truth) | _links(self._learned)
         kinds = ("correct", "extra", "missing", "misdirected")

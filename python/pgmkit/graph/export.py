@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from typing import Literal, NamedTuple
 
-from pgmkit.files import text_files
-from pgmkit.files.spelling import require_spellable
+from pgmkit.base import text_files
+from pgmkit.base.spelling import require_spellable
 from pgmkit.graph.names import Arc, unordered
 
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import counted, listing
-from pgmkit.errors import OptionError
 from pgmkit.graph import export, networkx_graphs, walks
 from pgmkit.graph.members import MemberCounter, list_members
 from pgmkit.graph.names import (
@@ -22,8 +22,8 @@ from pgmkit.graph.orientation import Orientation, decided_arcs
 from pgmkit.graph.pictures import DrawableGraph
 
 if TYPE_CHECKING:
-    from pgmkit.draw.links import Diagram
-    from pgmkit.knowledge import Knowledge
+    from pgmkit.graph.knowledge import Knowledge
+    from pgmkit.plot.links import Diagram
 
 
 class Independence(NamedTuple):
@@ -84,7 +84,7 @@ class _Graph(DrawableGraph):
         export.save(path, self._nodes, self._arcs, self._edges)
 
     def _diagram(self) -> "Diagram":
-        from pgmkit.draw.diagrams import plain
+        from pgmkit.plot.diagrams import plain
 
         return plain(self._nodes, self._arcs, self._edges)
 

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
-from pgmkit.errors import TooLarge
+from pgmkit.base.errors import TooLarge
 from pgmkit.graph import walks
 from pgmkit.graph.names import Arc
 from pgmkit.graph.orientation import Orientation

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import suggestion
-from pgmkit.errors import OptionError
 
 Arc = tuple[str, str]
 Names = str | Iterable[str]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pgmkit.errors import OptionError
+from pgmkit.base.errors import OptionError
 from pgmkit.graph.names import Arc
 
 

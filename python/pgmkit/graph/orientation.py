@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from pgmkit._core import graphs as core
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
-from pgmkit.errors import OptionError
 from pgmkit.graph.names import Arc
 
 

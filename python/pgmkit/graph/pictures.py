@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.options import whole_number
 from pgmkit.base.wording import listing
-from pgmkit.draw import Drawable, Picture, PicturePath, checked_title, drawn
-from pgmkit.errors import OptionError
 from pgmkit.graph.names import Names, distinct_names, known_name, known_names
+from pgmkit.plot import Drawable, Picture, PicturePath, checked_title, drawn
 
 if TYPE_CHECKING:
-    from pgmkit.draw.links import Diagram, Tiers
-    from pgmkit.draw.neighbourhood import Part
-    from pgmkit.draw.scene import Scene
+    from pgmkit.plot.links import Diagram, Tiers
+    from pgmkit.plot.neighbourhood import Part
+    from pgmkit.plot.scene import Scene
 
 TiersOption = Iterable[Iterable[str]] | Mapping[str, Iterable[str]]
 
@@ -66,7 +66,7 @@ class DrawableGraph(Drawable):
         return ()
 
     def _viewed(self, diagram: "Diagram", view: View) -> "Scene":
-        from pgmkit.draw.graphs import graph_scene
+        from pgmkit.plot.graphs import graph_scene
 
         part = chosen_part(diagram, view)
         return graph_scene(diagram, part, *self._tiers_and_title(diagram, view))
@@ -80,7 +80,7 @@ class DrawableGraph(Drawable):
     def _fits_inline(self) -> bool:
         if self._node_count() > ROOM.whole:
             return False
-        from pgmkit.draw.neighbourhood import fits
+        from pgmkit.plot.neighbourhood import fits
 
         return fits(self._diagram(), ROOM.whole)
 
@@ -89,7 +89,7 @@ def chosen_part(
     diagram: "Diagram", view: View, room: Room = ROOM, focus: Sequence[str] = ()
 ) -> "Part":
     """If no centre is named, a graph that is too large is cut round `focus` or its busiest node."""
-    from pgmkit.draw.neighbourhood import Neighbourhoods, Part, fits
+    from pgmkit.plot.neighbourhood import Neighbourhoods, Part, fits
 
     if unknown := view.keys() - View.__optional_keys__:
         raise TypeError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 
-from pgmkit.errors import OptionError
+from pgmkit.base.errors import OptionError
 
 Adjacency = Mapping[str, Sequence[str]]
 

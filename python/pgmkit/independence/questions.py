@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmkit._core.independence import OutOfTime
+from pgmkit.base.errors import TooLarge, nothing_found_yet
 from pgmkit.base.options import thread_count
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.warn import warn
@@ -15,7 +16,6 @@ from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import gap_masks
 from pgmkit.data.table import require_columns
-from pgmkit.errors import TooLarge, nothing_found_yet
 from pgmkit.graph.names import Names, distinct_names
 from pgmkit.independence.tester import (
     Tester,

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from pgmkit._core import independence as core
 from pgmkit._core.listing import Resources
 from pgmkit._core.regression import Link
+from pgmkit.base.errors import OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import by_name, real_number
 from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
-from pgmkit.errors import OptionError
-from pgmkit.parameters.regression_data import described_columns
+from pgmkit.distributions.regression_data import described_columns
 
 TestOption = str | Callable[[str, str, tuple[str, ...]], Any]
 Column = tuple[Link, NDArray[Any], int, NDArray[np.bool_] | None]

@@ -1,6 +1,6 @@
 """Answering questions about a model."""
 
-from pgmkit.errors import InferenceWarning
+from pgmkit.base.errors import InferenceWarning
 from pgmkit.inference.answer import Answer
 from pgmkit.inference.approximate import FACTOR_ENGINES
 from pgmkit.inference.exact import EXACT_METHODS

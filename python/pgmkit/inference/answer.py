@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.wording import listing, suggestion
 from pgmkit.data import State, StateIndex
 from pgmkit.data.table import Reals
-from pgmkit.draw import Drawable, checked_title
-from pgmkit.errors import DataError, OptionError
+from pgmkit.plot import Drawable, checked_title
 
 if TYPE_CHECKING:
-    from pgmkit.draw.scene import Scene
+    from pgmkit.plot.scene import Scene
 
 _MOST_SHOWN = 40
 
@@ -85,7 +85,7 @@ class Answer(Drawable):
         return "\n".join([*lines, self._footer()])
 
     def _scene(self, title: str | None) -> "Scene":
-        from pgmkit.draw import estimates
+        from pgmkit.plot import estimates
 
         if not all(self.states):
             return estimates.moments(self.targets, self.values, checked_title(title), self._doubt())

@@ -5,12 +5,18 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
+from pgmkit.base.errors import (
+    ImpossibleEvidence,
+    InferenceWarning,
+    Interrupted,
+    OptionError,
+    TooLarge,
+)
 from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.options import checked_seed, thread_count, whole_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted, listing
-from pgmkit.errors import ImpossibleEvidence, InferenceWarning, Interrupted, OptionError, TooLarge
 from pgmkit.inference.engine import Effort, Engine, Estimate, Impossible
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.progress import Reporter
 from pgmkit.data.table import Reals
-from pgmkit.errors import OptionError
 
 Column = NDArray[Any]
 """Codes of `code_type(states)`, whose largest value is a gap; or floats, with NaN for a gap."""

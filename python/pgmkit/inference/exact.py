@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pgmkit._core import exact as native
+from pgmkit.base.errors import TooLarge
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import describe_bytes
 from pgmkit.base.sharing import ProcessLock
 from pgmkit.data.table import Reals
-from pgmkit.errors import TooLarge
 from pgmkit.inference.engine import Batch, Column, Effort, Evidence
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.passes import Limits, PassEngine, limits_of

@@ -5,9 +5,9 @@ from typing import Any
 
 from pgmkit._core import exact, trees
 from pgmkit.base.sharing import cached_property
+from pgmkit.distributions import Conditional, Table
 from pgmkit.inference.exact import ExactEngine, JunctionTree
 from pgmkit.inference.factors import Factors
-from pgmkit.parameters import Conditional, Table
 
 
 class _TreeFactors(Factors):

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.errors import DataError, ImpossibleEvidence, OptionError
 from pgmkit.base.options import real_number
 from pgmkit.data import State
 from pgmkit.data.rows import Encoding, cut
 from pgmkit.data.table import Reals, Unreadable
 from pgmkit.data.values import meaning, plain
-from pgmkit.errors import DataError, ImpossibleEvidence, OptionError
 from pgmkit.graph.names import Names, distinct_names, known_name
 from pgmkit.inference.answer import state_index
 from pgmkit.inference.engine import Evidence

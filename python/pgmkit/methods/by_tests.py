@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.options import one_of
-from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG
+from pgmkit.graph.knowledge import require_columns
 from pgmkit.independence.colliders import RULES
 from pgmkit.independence.tester import Column, Tester, TestOption, checked_alpha, checked_test
-from pgmkit.knowledge import require_columns
 from pgmkit.methods.method import Method, ScoreMethod, Task
 
 _SKELETONS = ("mmpc", "pc", "iamb")

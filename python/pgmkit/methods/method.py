@@ -11,9 +11,9 @@ from pgmkit._core import structure as core
 from pgmkit.base.options import real_number, true_or_false, whole_number
 from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset
+from pgmkit.graph.knowledge import Knowledge
 from pgmkit.graph.names import distinct_names
-from pgmkit.knowledge import Knowledge
-from pgmkit.local_models import LocalModel
+from pgmkit.options.local_models import LocalModel
 
 Index = Mapping[str, int]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pgmkit import scores
 from pgmkit._core import structure as core
-from pgmkit.errors import OptionError
+from pgmkit.base.errors import OptionError
 from pgmkit.methods.method import ScoreMethod, Task
 
 _NEEDS = "GES needs a score that is the same for equivalent DAGs"

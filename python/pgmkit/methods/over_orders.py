@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from pgmkit._core import structure as core
+from pgmkit.base.errors import KnowledgeError
 from pgmkit.base.options import whole_number
 from pgmkit.base.wording import listing
-from pgmkit.errors import KnowledgeError
-from pgmkit.knowledge import require_columns
+from pgmkit.graph.knowledge import require_columns
 from pgmkit.methods.method import ScoreMethod, Task, or_no_limit
 
 _MOST_INDIVIDUALS = 100_000

@@ -1,7 +1,1 @@
-"""Fitted models: making them and using them."""
-
-from pgmkit.models.bayesian_network import BayesianNetwork
-from pgmkit.models.fitting import fit
-from pgmkit.models.marginal_likelihood import marginal_likelihood
-
-__all__ = ["BayesianNetwork", "fit", "marginal_likelihood"]
+"""The kinds of fitted model, and the queries that they share."""

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import one_of
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import State
 from pgmkit.data.parts import Parts
 from pgmkit.data.rows import Encoding
-from pgmkit.errors import OptionError
 from pgmkit.graph.names import Names
 from pgmkit.inference import METHODS
 from pgmkit.inference.approximate import FACTOR_ENGINES

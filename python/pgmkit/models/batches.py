@@ -7,17 +7,17 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.memory import require_memory
 from pgmkit.base.warn import warn
 from pgmkit.data import Dataset, Source
 from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals
-from pgmkit.errors import DataError, OptionError
 from pgmkit.graph.names import Names, known_name
 from pgmkit.inference.calls import Call, Options, warn_if_rough
 from pgmkit.inference.engine import Batch
 from pgmkit.models.base import ModelBase
-from pgmkit.models.regimes import Answers, answer_each, regimes_of
+from pgmkit.models.bayesian.regimes import Answers, answer_each, regimes_of
 
 RowGroups = str | ArrayLike | None
 

@@ -3,22 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
+from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.options import true_or_false
 from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import collected, warn
 from pgmkit.data import State
-from pgmkit.draw import Picture, PicturePath, drawn
-from pgmkit.errors import InferenceWarning, OptionError
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.pictures import DrawableGraph, Room, View, chosen_part
 from pgmkit.inference import Answer
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.variables import Given
 from pgmkit.models.questions import QuestionVerbs
+from pgmkit.plot import Picture, PicturePath, drawn
 
 if TYPE_CHECKING:
-    from pgmkit.draw.links import Diagram
-    from pgmkit.draw.scene import Scene
+    from pgmkit.plot.links import Diagram
+    from pgmkit.plot.scene import Scene
 
 ROOM_FOR_BARS = Room(whole=40, neighbourhood=16)
 
@@ -63,7 +63,7 @@ class PictureVerbs(QuestionVerbs, DrawableGraph):
         return None
 
     def _diagram(self) -> "Diagram":
-        from pgmkit.draw.diagrams import weighted
+        from pgmkit.plot.diagrams import weighted
 
         if (strengths := self._edge_strengths()) is None:
             return self._pictured_graph()._diagram()
@@ -74,8 +74,8 @@ class PictureVerbs(QuestionVerbs, DrawableGraph):
         return len(self._order)
 
     def _with_bars(self, given: Given, do: Given, view: View, asking: dict[str, Any]) -> "Scene":
-        from pgmkit.draw.diagrams import intervened
-        from pgmkit.draw.marginals import Marginal, marginals_scene
+        from pgmkit.plot.diagrams import intervened
+        from pgmkit.plot.marginals import Marginal, marginals_scene
 
         variables = self._variables
         with Call(Options(unseen=asking.get("unseen", "error"))) as call:

@@ -6,13 +6,14 @@ from typing import Unpack
 
 import numpy as np
 
+from pgmkit.base.errors import InferenceWarning, OptionError, TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import whole_number
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State, StateIndex
 from pgmkit.data.design import Groups
-from pgmkit.errors import InferenceWarning, OptionError, TooLarge
+from pgmkit.distributions.table import MOST_PARENTS
 from pgmkit.graph.names import Names
 from pgmkit.inference import Answer
 from pgmkit.inference.approximate.tables import FallbackEngine
@@ -20,7 +21,6 @@ from pgmkit.inference.calls import Call, Options, OutOfTime, warn_if_rough
 from pgmkit.inference.engine import Column, Engine, Evidence
 from pgmkit.inference.variables import Given
 from pgmkit.models.base import ModelBase
-from pgmkit.parameters.table import MOST_PARENTS
 
 
 class QuestionVerbs(ModelBase):

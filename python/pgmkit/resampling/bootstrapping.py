@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from pgmkit import methods
+from pgmkit.base.errors import Error, nothing_found_yet
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.wording import counted
-from pgmkit.cluster import ExecutorOption, Poll
 from pgmkit.data import Source
-from pgmkit.errors import Error, nothing_found_yet
+from pgmkit.data.units import Whole
 from pgmkit.graph import Arc
 from pgmkit.graph.arc_probabilities import ArcProbabilities
+from pgmkit.learning.structure.searching import only_graphs, search
+from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.resampling.checkpoint import Checkpoint, Replicate
 from pgmkit.resampling.recipe import Recipe, describe_effort
-from pgmkit.resampling.units import Whole
-from pgmkit.structure.searching import only_graphs, search
 
 MOST_REPLICATES = 1_000_000
 

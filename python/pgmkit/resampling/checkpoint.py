@@ -11,17 +11,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pgmkit.base import atomic
+from pgmkit.base.errors import FormatError, OptionError
+from pgmkit.base.text_files import as_path
 from pgmkit.base.version import __version__
 from pgmkit.data import Dataset
-from pgmkit.errors import FormatError, OptionError
-from pgmkit.files import atomic
-from pgmkit.files.text_files import as_path
+from pgmkit.data.units import Whole
 from pgmkit.formats import strict_json
 from pgmkit.graph import DAG
-from pgmkit.knowledge import Knowledge
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.learning.structure import search
 from pgmkit.resampling.recipe import Recipe
-from pgmkit.resampling.units import Whole
-from pgmkit.structure import search
 
 _OPENING = b'{"format": "pgmkit bootstrap checkpoint", '
 _LEAST_SECONDS_APART = 2.0

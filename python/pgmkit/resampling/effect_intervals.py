@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import counted
 from pgmkit.causal import Effect
 from pgmkit.data import State
 from pgmkit.data.export import optional_library
 from pgmkit.data.table import Reals
-from pgmkit.draw import Drawable, checked_title
-from pgmkit.errors import OptionError
 from pgmkit.inference.answer import state_index
+from pgmkit.plot import Drawable, checked_title
 from pgmkit.resampling.recipe import describe_effort
 
 if TYPE_CHECKING:
-    from pgmkit.draw.scene import Scene
+    from pgmkit.plot.scene import Scene
 
 _MOST_SHOWN = 10
 _FEW_UNITS = 10
@@ -168,7 +168,7 @@ class BootstrapEffect(Drawable):
         return {"control": control, "treated": treated}
 
     def _scene(self, title: str | None) -> "Scene":
-        from pgmkit.draw import estimates
+        from pgmkit.plot import estimates
 
         def row(label: str, measure: str, cell: int) -> tuple[str, float, float, float]:
             estimate, _, lower, upper = self._interval(measure, cell)

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from pgmkit import methods, priors
+from pgmkit.base.errors import Error, InferenceWarning, TooLarge
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.warn import collected, warn
 from pgmkit.causal import Effect
 from pgmkit.causal.adjustment import require_pair
 from pgmkit.causal.undecided import UNDECIDED
-from pgmkit.cluster import ExecutorOption, Poll
 from pgmkit.data import Source
-from pgmkit.errors import Error, InferenceWarning, TooLarge
 from pgmkit.graph import DAG
 from pgmkit.inference.variables import Given
-from pgmkit.models.fitting import DEFAULT_PRIOR
+from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
+from pgmkit.parallel import ExecutorOption, Poll
+from pgmkit.parameter_posterior.posterior import checked_level
 from pgmkit.resampling.bootstrapping import MOST_REPLICATES
 from pgmkit.resampling.effect_intervals import BootstrapEffect
 from pgmkit.resampling.learner import Learner
-from pgmkit.uncertainty.posterior import checked_level
 
 # The noise of sampling must be small beside that of the data, which falls as the rows grow.
 _SAMPLES_PER_ROW, _LEAST_SAMPLES, _MOST_SAMPLES = 25, 20_000, 1_000_000

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
-from pgmkit.models import BayesianNetwork
+from pgmkit.models.bayesian import BayesianNetwork
 
 
 def judge(

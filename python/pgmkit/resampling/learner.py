@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pgmkit import priors
+from pgmkit.base.errors import OptionError
 from pgmkit.data import Dataset, Source
 from pgmkit.data.table import require_columns
-from pgmkit.errors import OptionError
 from pgmkit.graph import DAG, PDAG
-from pgmkit.learning import _ALSO_FOR_FITTING, learn
-from pgmkit.models import BayesianNetwork, fit
-from pgmkit.models.fitting import checked_prior
+from pgmkit.learning.bayesian import _ALSO_FOR_FITTING, learn
+from pgmkit.models.bayesian import BayesianNetwork, fit
+from pgmkit.models.bayesian.fitting import checked_prior
 from pgmkit.resampling.recipe import Recipe
 
 

@@ -9,18 +9,18 @@ from typing import Any, Self
 import numpy as np
 
 from pgmkit import methods
+from pgmkit.base.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
 from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.options import checked_seed, thread_count
 from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import counted
-from pgmkit.cluster import ExecutorOption, checked_executor, spread
 from pgmkit.data import Source, as_dataset
-from pgmkit.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
-from pgmkit.resampling.units import Units
-from pgmkit.structure import ScoreCache
-from pgmkit.structure.searching import require_search_options
-from pgmkit.structure.settings import Settings, checked_settings
-from pgmkit.structure.solving import checked_method
+from pgmkit.data.units import Units
+from pgmkit.learning.structure import ScoreCache
+from pgmkit.learning.structure.searching import require_search_options
+from pgmkit.learning.structure.settings import Settings, checked_settings
+from pgmkit.learning.structure.solving import checked_method
+from pgmkit.parallel import ExecutorOption, checked_executor, spread
 
 # What a search holds besides its rows, and how many times over it holds those.
 _SEARCH_BYTES, _COPIES_OF_ROWS = 2**28, 4

@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgmkit import methods, priors
+from pgmkit.base.errors import DataError, Error, InferenceWarning
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.warn import collected, warn
 from pgmkit.causal.undecided import UNDECIDED
-from pgmkit.cluster import ExecutorOption, Poll
 from pgmkit.data import Dataset, Source
 from pgmkit.data.export import optional_library
 from pgmkit.data.table import Reals
-from pgmkit.draw import Drawable, checked_title
-from pgmkit.errors import DataError, Error, InferenceWarning
+from pgmkit.data.units import Share, Whole, weighted_part
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_name
-from pgmkit.models.fitting import DEFAULT_PRIOR
+from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
+from pgmkit.parallel import ExecutorOption, Poll
+from pgmkit.plot import Drawable, checked_title
 from pgmkit.resampling.held_out import judge
 from pgmkit.resampling.learner import Learner
 from pgmkit.resampling.recipe import describe_effort
-from pgmkit.resampling.units import Share, Whole, weighted_part
 
 if TYPE_CHECKING:
-    from pgmkit.draw.scene import Scene
+    from pgmkit.plot.scene import Scene
 
 MOST_FOLDS = 100_000
 
@@ -94,7 +94,7 @@ class CrossValidation(Drawable):
         return pandas.DataFrame(rows, columns=["weight", "arcs", "log_likelihood", "loss"])
 
     def _scene(self, title: str | None) -> "Scene":
-        from pgmkit.draw import estimates
+        from pgmkit.plot import estimates
 
         likelihoods = [fold.log_likelihood for fold in self.folds]
         measures = {

@@ -11,14 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from pgmkit import priors
+from pgmkit.base.errors import DataError
 from pgmkit.base.options import real_number
 from pgmkit.base.warn import collected, warn
 from pgmkit.data import Dataset
 from pgmkit.data.rows import Encoding, NewRows
 from pgmkit.data.table import Reals, Table
-from pgmkit.errors import DataError
 from pgmkit.inference.calls import Call, Options
-from pgmkit.models import BayesianNetwork
+from pgmkit.models.bayesian import BayesianNetwork
 from pgmkit.sklearn.inputs import as_classes, labelled_rows, open_features, read_training, renamed
 from pgmkit.sklearn.parameters import with_spreads
 from pgmkit.sklearn.single_row import SingleRow

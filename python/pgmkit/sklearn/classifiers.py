@@ -8,16 +8,16 @@ from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.graph import DAG, Arc
-from pgmkit.knowledge import Knowledge
-from pgmkit.learning import learn
-from pgmkit.models import BayesianNetwork, fit
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.learning.bayesian import learn
+from pgmkit.learning.structure import search
+from pgmkit.learning.structure.objective import ScoreOption
+from pgmkit.learning.structure.settings import MaxParents
+from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.priors import Prior
 from pgmkit.sklearn.base import Alpha, Classifier, Types
 from pgmkit.sklearn.parameters import fit_star, informative
 from pgmkit.sklearn.selections import merged, thinned
-from pgmkit.structure import search
-from pgmkit.structure.objective import ScoreOption
-from pgmkit.structure.settings import MaxParents
 
 _ROWS_PER_PARENT = 10
 _LONG_TABLE, _PILOT_ROWS = 500_000, 50_000

@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
+from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.arrays import read_array, read_indices
+from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.dataset import open_table
 from pgmkit.data.design import side_column
 from pgmkit.data.interpret import Spelling, labels
-from pgmkit.data.layout import FileOptions
 from pgmkit.data.matching import describe_gaps
 from pgmkit.data.sources import is_column, read_column
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table, Unreadable, listed
 from pgmkit.data.values import is_mixed, plain
 from pgmkit.data.weights import read_weights
-from pgmkit.errors import DataError
 
 
 class Training(NamedTuple):

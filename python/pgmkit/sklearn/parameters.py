@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmkit.data import Dataset
+from pgmkit.distributions import Conditional
+from pgmkit.distributions.linear import _SMALLEST_SD
+from pgmkit.distributions.regression import ConditionalGaussian, Regression
 from pgmkit.graph import DAG
-from pgmkit.models import BayesianNetwork, fit
-from pgmkit.parameters import Conditional
-from pgmkit.parameters.linear import _SMALLEST_SD
-from pgmkit.parameters.regression import ConditionalGaussian, Regression
+from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.priors import Prior
 from pgmkit.sklearn.selections import where_shown
 

@@ -9,7 +9,7 @@ import numpy as np
 from pgmkit.data import StateIndex
 from pgmkit.data.table import code_type
 from pgmkit.inference.engine import Batch, Column
-from pgmkit.models import BayesianNetwork
+from pgmkit.models.bayesian import BayesianNetwork
 
 _PLAIN = frozenset({str, bool, int, float})
 

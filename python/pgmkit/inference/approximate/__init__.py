@@ -4,14 +4,14 @@ import functools
 from collections.abc import Callable, Sequence
 
 from pgmkit import _core
+from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing, suggestion
-from pgmkit.errors import OptionError
+from pgmkit.distributions import Conditional
 from pgmkit.inference.approximate.gaussian import GaussianEngine
 from pgmkit.inference.approximate.networks import NetworkEngine
 from pgmkit.inference.approximate.tables import METHODS, SAMPLERS, TableEngine
 from pgmkit.inference.engine import Engine
 from pgmkit.inference.factors import Factors
-from pgmkit.parameters import Conditional
 
 FACTOR_ENGINES: dict[str, Callable[[Factors], Engine]] = {
     method: functools.partial(TableEngine, method) for method in METHODS

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from pgmkit._core.approximate import Model, gaussian_model
+from pgmkit.distributions import Conditional, Regression
 from pgmkit.inference.approximate.native import NativeEngine, Request
 from pgmkit.inference.engine import Effort, Evidence
-from pgmkit.parameters import Conditional, Regression
 
 
 class GaussianEngine(NativeEngine):

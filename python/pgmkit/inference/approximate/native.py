@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.approximate import Model
+from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.base.wording import listing
 from pgmkit.data.table import Reals
-from pgmkit.errors import TooLarge
 from pgmkit.inference.calls import warn_if_rough
 from pgmkit.inference.engine import Batch, Column, Effort, Engine, Estimate, Evidence, Impossible
 

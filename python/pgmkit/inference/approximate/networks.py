@@ -8,9 +8,11 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit._core.approximate import Model, network_model
+from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.warn import warn
 from pgmkit.data.table import code_type
-from pgmkit.errors import InferenceWarning, OptionError
+from pgmkit.distributions import Conditional, Table, Tree
+from pgmkit.distributions.tree import as_tables, table_cells
 from pgmkit.inference.approximate.native import (
     ROW_SAMPLES,
     Findings,
@@ -21,8 +23,6 @@ from pgmkit.inference.approximate.native import (
 from pgmkit.inference.approximate.tables import TableEngine
 from pgmkit.inference.engine import Batch, Column, Effort, Estimate, Evidence
 from pgmkit.inference.factors import Factors
-from pgmkit.parameters import Conditional, Table, Tree
-from pgmkit.parameters.tree import as_tables, table_cells
 
 _CELLS_TO_SETTLE = 2**16  # the zeros of a wider tree prove nothing impossible
 _ALWAYS_LISTED = 256  # combinations of missing states, however few draws are asked for

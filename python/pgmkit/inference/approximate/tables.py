@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from pgmkit._core.approximate import Model, table_model
+from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import code_type
-from pgmkit.errors import TooLarge
 from pgmkit.inference.approximate.native import Findings, NativeEngine, Outcome, Request
 from pgmkit.inference.engine import Batch, Column, Effort, Estimate, Evidence
 from pgmkit.inference.factors import Factors

@@ -1,0 +1,63 @@
+// What is asked of an approximate engine: evidence, alone or completed by each of many rows.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "base/node.hpp"
+#include "model/conditional.hpp"
+
+namespace pgmkit::approximate {
+
+inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kNever = -std::numeric_limits<double>::infinity();  // the log of zero
+
+using States = std::vector<std::uint32_t>;  // of each variable; zero for a number
+
+// Each vector has an entry for every variable.
+struct Question {
+  std::vector<double> values;                    // a code, a number or kGap
+  std::vector<bool> is_set;                      // from outside, so that its parents do not count
+  std::vector<std::vector<double>> likelihoods;  // soft evidence; empty if there is none
+  std::uint32_t group = kNewGroup;
+
+  bool is_known(std::size_t variable) const { return !std::isnan(values[variable]); }
+  bool is_evidence(std::size_t variable) const {
+    return is_known(variable) ? !is_set[variable] : !likelihoods[variable].empty();
+  }
+};
+
+struct Questions {
+  Question shared;
+  Rows rows;  // a column with null codes leaves the shared value; the largest code is a gap
+  std::size_t count;
+
+  // `question` starts as a copy of `shared`.
+  void read(std::size_t row, Question& question) const;
+};
+
+// Writable columns, laid out as `Rows` are.
+struct Table {
+  States states;
+  std::vector<void*> columns;
+
+  double get(std::size_t column, std::size_t row) const {
+    if (states[column] == 0) return static_cast<const double*>(columns[column])[row];
+    return Column{columns[column], states[column]}.visit(
+        [&](const auto* codes) -> double { return codes[row]; });
+  }
+
+  void set(std::size_t column, std::size_t row, double value) const { fill(column, row, 1, value); }
+
+  void fill(std::size_t column, std::size_t first, std::size_t count, double value) const {
+    const auto fill_as = [&]<class Value>(const Value*) {
+      std::fill_n(static_cast<Value*>(columns[column]) + first, count, static_cast<Value>(value));
+    };
+    if (states[column] == 0) return fill_as(&value);
+    Column{columns[column], states[column]}.visit(fill_as);
+  }
+};
+
+}  // namespace pgmkit::approximate

@@ -1,0 +1,27 @@
+// The approximate engines for a factor graph, whether directed or not.
+#pragma once
+
+#include "inference/approximate/model.hpp"
+#include "model/factor_graph.hpp"
+
+namespace pgmkit::approximate {
+
+enum class Method { likelihood_weighting, gibbs, metropolis, loopy, mean_field };
+
+class TableModel final : public Model {
+ public:
+  // The graph must outlive this. `most_bytes` bounds the tables that guide one part's draws,
+  // but for the smallest, which are about the size of the factors.
+  TableModel(const FactorGraph& graph, Method method, double most_bytes)
+      : graph_(graph), method_(method), most_bytes_(most_bytes) {}
+
+  const States& states() const override { return graph_.states; }
+  Split split(const Question& question, const Interest& interest, Worker worker) const override;
+
+ private:
+  const FactorGraph& graph_;
+  Method method_;
+  double most_bytes_;
+};
+
+}  // namespace pgmkit::approximate

@@ -1,0 +1,124 @@
+#include "inference/approximate/weighting.hpp"
+
+#include <algorithm>
+
+#include "inference/approximate/tally.hpp"
+
+namespace pgmkit::approximate {
+namespace {
+
+constexpr std::size_t kBlockDraws = 1024;
+// With fewer effective draws than this, the estimate of the error is itself unreliable.
+constexpr double kLeastEffective = 100;
+
+// Passes blocks of draws to `use` in a fixed order, until there are `most` or it returns false.
+void stream(const Part& part, std::size_t most, std::size_t block, Random& random, Worker worker,
+            const std::function<bool(const Draws&)>& use) {
+  const std::uint64_t seed = random.next();
+  const std::size_t blocks = (most - 1) / block + 1;
+  std::vector<Draws> wave(worker.can_fork() && block == kBlockDraws ? worker.thread_count() : 1);
+  for (std::size_t first = 0; first < blocks; first += wave.size()) {
+    wave.resize(std::min(wave.size(), blocks - first));
+    worker.forking_if(wave.size() > 1).for_each(wave.size(), [&](std::size_t item, Worker inner) {
+      const std::size_t index = first + item;
+      part.draw(std::min(block, most - index * block), Random(seed, index), wave[item], inner);
+    });
+    if (!std::ranges::all_of(wave, use)) return;
+  }
+}
+
+Outcome judge(const Weights& weights) {
+  if (weights.total() == 0) return Outcome::no_weight;
+  const bool is_enough =
+      weights.effective() >= std::clamp(weights.count() / 50, 9.0, kLeastEffective);
+  return is_enough ? Outcome::sound : Outcome::unconverged;
+}
+
+}  // namespace
+
+double Weights::add(std::span<const double> log_weights) {
+  const double earlier = log_unit_;
+  for (const double log_weight : log_weights) log_unit_ = std::max(log_unit_, log_weight);
+  const double shrinkage = of(earlier);
+  total_ *= shrinkage;
+  squares_ *= shrinkage * shrinkage;
+  for (const double log_weight : log_weights) {
+    const double weight = of(log_weight);
+    total_ += weight;
+    squares_ += weight * weight;
+  }
+  count_ += static_cast<double>(log_weights.size());
+  return shrinkage;
+}
+
+Weights pilot(const Part& part, std::size_t count, Random& random, Worker worker) {
+  Weights weights;
+  stream(part, count, kBlockDraws, random, worker, [&](const Draws& draws) {
+    weights.add(draws.log_weights);
+    return true;
+  });
+  return weights;
+}
+
+Finding weigh(const Part& part, std::span<const Slot> slots, std::size_t samples, Random& random,
+              Worker worker) {
+  Tally tally(slots);
+  stream(part, samples, kBlockDraws, random, worker, [&](const Draws& draws) {
+    tally.add(draws);
+    return true;
+  });
+  const Weights& weights = tally.weights();
+  if (weights.total() == 0) return {Outcome::no_weight};
+  tally.write();
+  const double variance = std::max(0.0, 1 / weights.effective() - 1 / weights.count());
+  return {judge(weights), weights.log_mean(), variance, weights.effective()};
+}
+
+Finding weigh_all(const Draws& draws, std::span<const Slot> slots) {
+  Tally tally(slots);
+  tally.add(draws);
+  const Weights& weights = tally.weights();
+  if (weights.total() == 0) return {Outcome::impossible};
+  tally.write();
+  for (const Slot& slot : slots) std::ranges::fill(slot.errors, 0.0);
+  return {Outcome::sound, weights.log_mean() + std::log(weights.count())};
+}
+
+// Systematic resampling of an endless stream: the draws lie end to end, each as long as its
+// weight, and are picked at even steps. Steps longer than most weights make repeats rare.
+Outcome resample(const Part& part, const Table& table, std::size_t first, std::size_t count,
+                 Random& random, Worker worker) {
+  constexpr double kRunUp = 4;  // steps, after which the start of the stream is forgotten
+  constexpr double kPatience = 20, kLeastTrial = 20, kMostTrials = 50'000;
+  const bool is_even = part.is_exact();
+  Weights trial =
+      pilot(part, is_even ? 1 : std::clamp<std::size_t>(count, 256, 16'384), random, worker);
+  while (!is_even && trial.effective() < kLeastTrial) {
+    if (trial.count() > kMostTrials) return std::max(judge(trial), Outcome::unconverged);
+    trial = pilot(part, 4 * static_cast<std::size_t>(trial.count()), random, worker);
+  }
+  const double step = is_even ? 1 : 3 * trial.squares() / trial.total();
+  double ahead = is_even ? 0 : step * (kRunUp + random.uniform());
+  const double expected =
+      (static_cast<double>(count) * step + ahead) / trial.total() * trial.count();
+
+  std::size_t done = 0, repeats = 0;
+  const auto most = static_cast<std::size_t>(kPatience * expected);
+  const auto block =
+      std::clamp<std::size_t>(static_cast<std::size_t>(expected), is_even ? 1 : 128, kBlockDraws);
+  stream(part, most, block, random, worker, [&](const Draws& draws) {
+    for (std::size_t index = 0; index < draws.size() && done < count; ++index) {
+      ahead -= trial.of(draws.log_weights[index]);
+      for (bool again = false; ahead < 0 && done < count; ahead += step, ++done, again = true) {
+        repeats += again;
+        for (std::size_t position = 0; position < part.variables().size(); ++position) {
+          table.set(part.variables()[position], first + done, draws.of(position)[index]);
+        }
+      }
+    }
+    return done < count;
+  });
+  return done == count && repeats <= 20 + count / 4 ? Outcome::sound : Outcome::unconverged;
+}
+
+}  // namespace pgmkit::approximate

@@ -1,0 +1,46 @@
+// The distribution of one categorical node in rows that show its Markov blanket: a product of its
+// own family and its children's, which needs no inference.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/run.hpp"
+#include "model/network.hpp"
+
+namespace pgmkit {
+
+class Blanket {
+ public:
+  // Borrows the network. `states` is zero for each node that is a number.
+  Blanket(const Network& network, const std::vector<std::uint32_t>& states, std::size_t target);
+
+  std::size_t states() const { return states_; }
+
+  // Writes a weight for each row and state: probabilities, or logs whose largest is zero.
+  // Columns may have gaps, or null codes for a gap in every row. A gap in a childless child sums
+  // to one. Other gaps in the blanket go to `GapSums` if the network is mixed. A row that is
+  // still unsettled, or has no weight for any state, is open: its weights mean nothing.
+  void weigh(const Rows& rows, bool as_logs, std::span<double> weights, std::span<bool> is_open,
+             Worker worker) const;
+
+ private:
+  struct Term {
+    const Conditional* distribution;
+    Axes family;
+    bool is_leaf;
+    // For a table: its logs with the target as the last axis, then a row of zeros.
+    std::vector<double> logs;
+    // For a normal child with no other parent: its distribution given each state, in a new group.
+    std::vector<Moments> normals;
+  };
+
+  void add(const Term& term, const Rows& rows, RowBlock block, double* totals, bool* is_open) const;
+
+  const Network& network_;
+  std::size_t target_, states_;
+  bool is_mixed_ = false;  // otherwise a junction tree sums gaps out faster
+  std::vector<Term> terms_;
+};
+
+}  // namespace pgmkit

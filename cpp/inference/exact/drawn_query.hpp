@@ -1,0 +1,17 @@
+// One query, compiled once and answered under many draws of the tables.
+#pragma once
+
+#include <span>
+
+#include "inference/exact/circuit.hpp"
+
+namespace pgmkit {
+
+// The joint distribution of the last factor's variables. The circuit must have been compiled from
+// `graph` with no zeros. drawn[k] holds draws x cells for factor k; later factors never change.
+// Writes draws x cells to `joints`, and each draw's log weight, which is -inf if it has no answer.
+void answer_for_draws(const Circuit& circuit, const FactorGraph& graph,
+                      std::span<const double* const> drawn, std::span<double> log_weights,
+                      double* joints, double most_bytes, Worker worker);
+
+}  // namespace pgmkit

@@ -1,0 +1,31 @@
+#include "inference/exact/propagation.hpp"
+
+#include "inference/exact/pass.hpp"
+#include "inference/exact/row_tasks.hpp"
+#include "kernels/variants.hpp"
+
+namespace pgmkit {
+
+PGMKIT_DECLARE_VARIANTS(CircuitLoops, circuit_loops)
+
+const CircuitLoops& circuit_loops_named(std::string_view kernels) {
+  return PGMKIT_VARIANT_NAMED(circuit_loops, kernels);
+}
+
+void propagate(const Circuit& circuit, const FactorGraph& graph, const Question& question,
+               const CircuitLoops* loops, double most_bytes, Worker worker) {
+  if (circuit.is_always_zero()) {
+    std::fill_n(question.log_weights, question.rows, -std::numeric_limits<double>::infinity());
+    return;
+  }
+  const double spare_bytes =
+      most_bytes - static_cast<double>(circuit.terms * sizeof(Term) + circuit.numbers * 4);
+  RowTasks tasks(question, circuit.terms, circuit.numbers, spare_bytes, loops != nullptr);
+  tasks.spread(worker, [&](Worker own) {
+    const auto wide = [&] { return Pass<Wide, 1>(circuit, graph, question); };
+    if (tasks.lanes() == 1) return tasks.take(Pass<double, 1>(circuit, graph, question), wide, own);
+    tasks.take(Pass<double, kCircuitLanes>(circuit, graph, question, *loops), wide, own);
+  });
+}
+
+}  // namespace pgmkit

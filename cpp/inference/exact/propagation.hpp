@@ -1,0 +1,18 @@
+// Answers a question for all its rows on one compiled circuit.
+#pragma once
+
+#include <string_view>
+
+#include "inference/exact/circuit.hpp"
+#include "inference/exact/question.hpp"
+
+namespace pgmkit {
+
+const CircuitLoops& circuit_loops_named(std::string_view kernels);
+
+// `graph` gives the values. With `loops`, several rows go at once if `most_bytes` leaves room.
+// Neither that nor the threads change any answer.
+void propagate(const Circuit& circuit, const FactorGraph& graph, const Question& question,
+               const CircuitLoops* loops, double most_bytes, Worker worker);
+
+}  // namespace pgmkit

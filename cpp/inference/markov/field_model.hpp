@@ -1,0 +1,32 @@
+// A field given evidence, with each region answered exactly if it is small or sparse enough.
+#pragma once
+
+#include "inference/markov/lanes.hpp"
+
+namespace pgmkit::field {
+
+struct Policy {
+  double most_listed;      // assignments
+  double most_eliminated;  // cells of a junction tree; zero not to try
+  double most_bytes;
+  std::size_t samples;  // zero to throw TooDense instead of sampling
+  double work;          // for annealing one region
+};
+
+class FieldModel final : public approximate::Model {
+ public:
+  // The wiring must outlive this.
+  FieldModel(const Wiring& wiring, Policy policy) : wiring_(wiring), policy_(policy) {}
+
+  const States& states() const override { return wiring_.field.states; }
+  approximate::Split split(const approximate::Question& question,
+                           const approximate::Interest& interest, Worker worker) const override;
+
+ private:
+  std::unique_ptr<approximate::Part> part_for(Region region, Worker worker) const;
+
+  const Wiring& wiring_;
+  const Policy policy_;
+};
+
+}  // namespace pgmkit::field

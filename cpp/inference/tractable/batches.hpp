@@ -1,0 +1,16 @@
+// Likelihoods, posteriors and best completions of many rows, each by passes over a diagram.
+#pragma once
+
+#include <string_view>
+
+#include "inference/exact/question.hpp"
+#include "inference/tractable/diagram.hpp"
+
+namespace pgmkit {
+
+// Several rows go at once, on several threads, as far as `most_bytes` leaves room. Neither that
+// nor the kernels change any answer.
+void answer_rows(const Diagram& diagram, const Question& question, std::string_view kernels,
+                 double most_bytes, Worker worker);
+
+}  // namespace pgmkit

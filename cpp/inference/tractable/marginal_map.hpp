@@ -1,0 +1,15 @@
+// The most probable states of some variables, with the others summed out.
+#pragma once
+
+#include "inference/exact/question.hpp"
+#include "inference/tractable/diagram.hpp"
+
+namespace pgmkit {
+
+// Fills the question's `best` columns for its one row, and makes its log weight -inf if the
+// evidence is impossible. One pass is enough if no summed variable comes before a target;
+// otherwise this is a search, which returns false once it has followed `most_steps` more edges.
+bool marginal_map(const Diagram& diagram, const Question& question, std::size_t most_steps,
+                  Worker worker);
+
+}  // namespace pgmkit

@@ -1,0 +1,75 @@
+// Once a block's nodes lose their parents, each heads a set of descendants. A parent set for one of
+// them must avoid its own, and makes it descend from the others whose sets it meets. So the new
+// graph is acyclic just if those descents are, and they can be drawn first.
+#include "learn/averaging/walk.hpp"
+
+namespace pgmkit::posterior {
+namespace {
+
+constexpr std::size_t kSize = Walk::kLargestBlock;
+
+// For each member, whether it descends from the next one (1) and from the one after that (2).
+using Descents = std::array<std::uint8_t, kSize>;
+
+constexpr auto kAcyclicDescents = [] {
+  std::array<Descents, 25> all{};
+  std::size_t count = 0;
+  for (std::uint8_t code = 0; code < 64; ++code) {
+    const int a = code & 3, b = code >> 2 & 3, c = code >> 4;
+    const bool has_pair = (a & 1 && b & 2) || (b & 1 && c & 2) || (c & 1 && a & 2);
+    if (has_pair || (a & b & c) != 0) continue;
+    all.at(count++) = {static_cast<std::uint8_t>(a), static_cast<std::uint8_t>(b),
+                       static_cast<std::uint8_t>(c)};
+  }
+  return all;
+}();
+
+}  // namespace
+
+void Walk::redraw_block(NodeSpan block, const Climate& climate) {
+  std::array<Node, kSize> members;
+  std::size_t size = 0;
+  for (const Node node : block) {
+    if (places_[node] && !contains({members.data(), size}, node)) members[size++] = node;
+  }
+  for (std::size_t member = 0; member < size; ++member) {
+    mark_descendants(members[member], static_cast<std::uint8_t>(1 << member),
+                     {members.data(), size});
+  }
+
+  std::array<SetKinds, kSize> splits;
+  std::array<std::array<Scaled, 4>, kSize> sums;
+  sums.fill({Scaled::one(), {}, {}, {}});
+  for (std::size_t member = 0; member < size; ++member) {
+    const Candidates& candidates = climate.candidates[members[member]];
+    std::array<Candidates::Bits, kSize> below{};
+    const NodeSpan parents = candidates.parents();
+    for (std::size_t bit = parents.size(); bit-- > 0;) {
+      const Candidates::Bits mark = marks_[parents[bit]];
+      for (std::size_t head = 0; head < kSize; ++head)
+        below[head] = 2 * below[head] + (mark >> head & 1);
+    }
+    splits[member] = {below[member], below[(member + 1) % kSize], below[(member + 2) % kSize]};
+    sums[member] = climate.sums(members[member], splits[member]);
+  }
+  clear_marks();
+
+  std::array<Scaled, kAcyclicDescents.size()> weights;
+  for (std::size_t index = 0; index < weights.size(); ++index) {
+    const auto [a, b, c] = kAcyclicDescents[index];
+    weights[index] = sums[0][a] * sums[1][b] * sums[2][c];
+  }
+  const Descents& descents =
+      kAcyclicDescents[pick(weights.size(), sum_of(weights), climate.random.uniform(),
+                            [&](std::size_t index) { return weights[index]; })];
+  for (std::size_t member = 0; member < size; ++member) {
+    const Candidates& candidates = climate.candidates[members[member]];
+    const std::size_t kind = descents[member];
+    choose(members[member],
+           candidates.draw(climate.level, splits[member], kind, sums[member][kind],
+                           climate.random.uniform()),
+           candidates);
+  }
+}
+
+}  // namespace pgmkit::posterior

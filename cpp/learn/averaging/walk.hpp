@@ -1,0 +1,76 @@
+// A DAG that moves at random, at one temperature. Each move keeps the tempered posterior invariant.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "learn/averaging/candidates.hpp"
+
+namespace pgmkit::posterior {
+
+// What a move works with. The posterior itself has heat 0; at heat 1 merit counts for nothing.
+struct Climate {
+  std::span<const Candidates> candidates;  // by child
+  std::size_t level;
+  double heat;
+  SumByKind sum_by_kind;
+  Random& random;
+  Worker worker;
+
+  std::array<Scaled, 4> sums(Node child, SetKinds split) const {
+    return candidates[child].sums(level, split, sum_by_kind);
+  }
+};
+
+class Walk {
+ public:
+  static constexpr std::size_t kLargestBlock = 3;
+
+  Walk(const Graph& start, FamilyCache& cache);
+
+  const Graph& graph() const { return parents_; }
+  double merit() const;
+  // How many single-arc moves have led to a set that was not listed, and so may have been scored.
+  std::size_t excursions() const { return excursions_; }
+
+  // Call it first, and whenever the candidates change.
+  void locate(std::span<const Candidates> candidates, Worker worker);
+
+  // Proposes to add, remove or reverse single arcs (Madigan & York 1995; Giudici & Castelo 2003).
+  void move_arcs(std::size_t proposals, const Climate& climate);
+
+  // In the other moves, a node whose parent set is not listed keeps it.
+
+  // Draws the parents of a few nodes afresh, given the rest (Goudie & Mukherjee 2016).
+  void redraw_block(NodeSpan block, const Climate& climate);
+
+  // Moves among the ordered partitions of the nodes into layers, in which each node's deepest
+  // parent is one layer up, and then draws a DAG of the last partition (Kuipers & Moffa 2017).
+  void move_partition(std::size_t proposals, const Climate& climate);
+
+  // Takes a graph that came from a move made elsewhere.
+  void jump_to(const Graph& graph, const Climate& climate);
+
+ private:
+  void set_parents(Node child, const NodeSet& parents);
+  void choose(Node child, std::size_t place, const Candidates& candidates);
+  const Family& family_of(Node child, Worker worker);
+  void try_toggles(Node parent, Node child, bool reverses, const Climate& climate);
+  // Sets this bit in the marks of the node and its descendants, never passing into `closed`.
+  void mark_descendants(Node node, std::uint8_t bit, NodeSpan closed);
+  void clear_marks();
+
+  FamilyCache* cache_;
+  Graph parents_, children_;
+  std::vector<std::optional<std::size_t>> places_;  // in the lists of candidates
+  std::vector<double> merits_;
+  std::size_t excursions_ = 0;
+
+  std::vector<const Family*> families_;  // during move_arcs; null until needed
+  std::vector<std::uint8_t> marks_;
+  std::vector<Node> marked_;
+  NodeSet chosen_;
+};
+
+}  // namespace pgmkit::posterior

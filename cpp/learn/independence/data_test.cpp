@@ -1,0 +1,187 @@
+#include "learn/independence/data_test.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "learn/independence/numeric_tests.hpp"
+#include "learn/independence/screen.hpp"
+#include "learn/independence/table_test.hpp"
+
+namespace pgmkit::independence {
+namespace {
+
+using Rows = std::vector<std::uint32_t>;
+
+enum class Kind { table, correlation, regression };
+
+Kind kind_of(const Variable& variable, TestChoice choice) {
+  using enum TestChoice::FisherZ;
+  if (variable.link == Link::logit) return Kind::table;
+  const bool correlates = choice.fisher_z == numeric ||
+                          (choice.fisher_z == continuous && variable.link == Link::identity);
+  return correlates ? Kind::correlation : Kind::regression;
+}
+
+bool has_any_gap(const MixedColumn& column, std::size_t rows) {
+  if (column.is_numeric()) {
+    return std::any_of(column.values, column.values + rows, [](double v) { return std::isnan(v); });
+  }
+  return column.categories.visit([&]<class Code>(const Code* codes) {
+    Code largest = 0;
+    for (std::size_t row = 0; row < rows; ++row) largest = std::max(largest, codes[row]);
+    return largest >= column.categories.states;
+  });
+}
+
+// A copy of some columns in some rows.
+class Extract {
+ public:
+  Extract(const Sample& whole, NodeSpan nodes, const Rows& rows)
+      : sample{{}, rows.size(), {}, whole.kernels} {
+    if (!whole.weights.empty()) sample.weights = {copy(whole.weights.data(), rows), rows.size()};
+    for (const Node node : nodes) {
+      MixedColumn column = whole.variables[node].column;
+      if (column.is_numeric()) {
+        column.values = copy(column.values, rows);
+      } else {
+        column.categories.visit([&](auto* codes) { column.categories.codes = copy(codes, rows); });
+      }
+      sample.variables.push_back({column, whole.variables[node].link});
+    }
+  }
+
+  Sample sample;
+
+ private:
+  template <class Item>
+  const Item* copy(const Item* items, const Rows& rows) {
+    const std::shared_ptr<Item[]> chosen(new Item[rows.size()]);
+    std::ranges::transform(rows, chosen.get(), [&](std::uint32_t row) { return items[row]; });
+    copies_.emplace_back(chosen, chosen.get());
+    return chosen.get();
+  }
+
+  std::vector<std::shared_ptr<void>> copies_;
+};
+
+class DataTest final : public Test {
+ public:
+  DataTest(Sample sample, TestChoice choice, bool shares_work, Worker worker)
+      : sample_(std::move(sample)), choice_(choice) {
+    for (Variable& variable : sample_.variables) {
+      worker.checkpoint();
+      variable.has_gaps = has_any_gap(variable.column, sample_.rows);
+      kinds_.push_back(kind_of(variable, choice));
+    }
+    if (!shares_work) return;
+    const auto has = [&](Kind kind) { return std::ranges::count(kinds_, kind) > 0; };
+    if (has(Kind::table)) tables_.emplace(sample_, choice.for_tables, true, worker);
+    if (has(Kind::correlation)) correlations_ = make_correlation_test(sample_, worker);
+    if (has(Kind::regression) || (tables_ && correlations_)) {
+      regressions_ = make_regression_test(sample_, worker);
+    }
+  }
+
+  std::size_t node_count() const override { return kinds_.size(); }
+
+  Answer ask(const Question& question, Worker worker) override {
+    const Variable &x = sample_.variables[question.x], &y = sample_.variables[question.y];
+    Kind kind = kinds_[question.x] == kinds_[question.y] ? kinds_[question.x] : Kind::regression;
+    bool has_gaps = x.has_gaps || y.has_gaps;
+    for (const Node node : question.given) {
+      if (kinds_[node] != kind) kind = Kind::regression;
+      has_gaps |= sample_.variables[node].has_gaps;
+    }
+    Test* shared = kind == Kind::regression ? regressions_.get() : correlations_.get();
+    if (kind == Kind::table) shared = tables_ ? &*tables_ : nullptr;
+    const bool can_share =
+        shared != nullptr && x.was_set == nullptr && y.was_set == nullptr &&
+        (!has_gaps || (kind == Kind::table && tables_->counts_bits(question, worker)));
+    return can_share ? shared->ask(question, worker) : ask_by_regime(question, kind, worker);
+  }
+
+  void prepare_screen(Worker worker) override {
+    const auto is_plain = [](const Variable& variable) {
+      return variable.link == Link::logit && !variable.has_gaps && variable.was_set == nullptr;
+    };
+    if (tables_ && std::ranges::all_of(sample_.variables, is_plain))
+      screen_.emplace(sample_, worker);
+  }
+
+  std::vector<float> promise(Node target, NodeSpan given, Worker worker) override {
+    return screen_ ? screen_->promise(target, given, worker) : std::vector<float>();
+  }
+
+ private:
+  Answer ask_by_regime(const Question& question, Kind kind, Worker worker) const {
+    worker.checkpoint();
+    NodeSet nodes{question.x, question.y};
+    nodes.insert(nodes.end(), question.given.begin(), question.given.end());
+    std::vector<Answer> answers;
+    for (const Rows& rows : rows_by_regime(nodes)) {
+      if (rows.empty()) continue;
+      answers.push_back(ask_alone(Extract(sample_, nodes, rows).sample, kind, worker));
+    }
+    if (answers.size() == 1) return answers[0];
+    Answer sum;
+    for (const Answer& answer : answers) {
+      sum.statistic += answer.is_z ? answer.statistic * answer.statistic : answer.statistic;
+      sum.df += answer.df;
+      sum.rows += answer.rows;
+    }
+    sum = chi_square_answer(sum.statistic, sum.df, sum.rows);
+    sum.has_variation = std::ranges::any_of(answers, &Answer::is_testable);
+    return sum;
+  }
+
+  // The usable rows where neither of the first two nodes was set, only the first, only the second.
+  std::array<Rows, 3> rows_by_regime(NodeSpan nodes) const {
+    constexpr std::uint8_t kUnused = 3;
+    std::vector<std::uint8_t> regimes(sample_.rows);
+    for (std::size_t index = 0; index < nodes.size(); ++index) {
+      const Variable& variable = sample_.variables[nodes[index]];
+      if (index < 2 && variable.was_set != nullptr) {
+        for (std::size_t row = 0; row < regimes.size(); ++row) {
+          regimes[row] |= variable.was_set[row] << index;
+        }
+      }
+      for (std::size_t row = 0; variable.has_gaps && row < regimes.size(); ++row) {
+        if (variable.is_gap(row)) regimes[row] = kUnused;
+      }
+    }
+    std::array<Rows, 3> rows;
+    for (std::uint32_t row = 0; row < regimes.size(); ++row) {
+      if (regimes[row] != kUnused && sample_.weight(row) > 0) rows[regimes[row]].push_back(row);
+    }
+    return rows;
+  }
+
+  // Tests the first two columns given the rest.
+  Answer ask_alone(const Sample& sample, Kind kind, Worker worker) const {
+    NodeSet given(sample.variables.size() - 2);
+    std::iota(given.begin(), given.end(), 2);
+    const Question question{0, 1, given};
+    if (kind == Kind::table) {
+      return TableTest(sample, choice_.for_tables, false, worker).ask(question, worker);
+    }
+    const auto make = kind == Kind::correlation ? make_correlation_test : make_regression_test;
+    return make(sample, worker)->ask(question, worker);
+  }
+
+  Sample sample_;
+  const TestChoice choice_;
+  std::vector<Kind> kinds_;
+  std::optional<TableTest> tables_;
+  std::optional<Screen> screen_;
+  std::unique_ptr<Test> correlations_, regressions_;
+};
+
+}  // namespace
+
+std::unique_ptr<Test> make_data_test(Sample sample, TestChoice choice, bool shares_work,
+                                     Worker worker) {
+  return std::make_unique<DataTest>(std::move(sample), choice, shares_work, worker);
+}
+
+}  // namespace pgmkit::independence

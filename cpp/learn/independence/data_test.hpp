@@ -1,0 +1,24 @@
+// Sends each question to the test for its columns' types, on the rows that can answer it.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "learn/independence/sample.hpp"
+#include "learn/independence/tally.hpp"
+
+namespace pgmkit::independence {
+
+// Columns that neither of these takes get the likelihood-ratio test.
+struct TestChoice {
+  TableStatistic for_tables;
+  enum class FisherZ { never, continuous, numeric } fisher_z;
+};
+
+// A question uses the rows without a gap in its columns. Those where only x was set, only y, or
+// neither are tested apart and the statistics added, and those where both were set are left out.
+// With `shares_work`, all columns are prepared at once, which pays if there are many questions.
+std::unique_ptr<Test> make_data_test(Sample sample, TestChoice choice, bool shares_work,
+                                     Worker worker);
+
+}  // namespace pgmkit::independence

@@ -1,0 +1,264 @@
+#include "learn/score/conditional_gaussian_scorer.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "count/partition.hpp"
+#include "learn/score/normal_score.hpp"
+#include "local/regression/least_squares.hpp"
+
+namespace pgmkit {
+namespace {
+
+// Rounded values often tie in a few rows, so an exact fit is believed only if it has this many rows
+// beyond its predictors.
+constexpr double kLeastRowsForExactFit = 10;
+
+// A child's distribution with no parents, against which its cells are measured.
+struct Marginal {
+  const CrossProducts& products;  // of the child alone
+
+  struct Credit {
+    double log_likelihood;
+    bool is_for_exact_fit;
+  };
+
+  // `cell` has the child as its first term.
+  Credit credit(const CrossProducts& cell, std::size_t predictors,
+                const LeastSquares::Settled& fit) const {
+    if (products.is_constant(0)) return {0, false};
+    const double variance = relative_variance(cell, fit.unexplained);
+    const bool is_exact = variance < kLeastUnexplained || fit.is_exact;
+    const double share_of_rows = cell.weight() / products.weight();
+    // So few rows are fitted exactly by necessity or by chance, so the regression gets no credit.
+    if (cell.weight() < static_cast<double>(predictors) + (is_exact ? kLeastRowsForExactFit : 2)) {
+      return {share_of_rows * normal_log_likelihood(products.weight(), products.log_squares(0)) +
+                  (cell.weight() - products.weight() * products.share_of_squares(0, cell, 0)) / 2,
+              false};
+    }
+    const double log_share = std::log(floored(variance) * share_of_rows);
+    return {normal_log_likelihood(cell.weight(), products.log_squares(0) + log_share), is_exact};
+  }
+
+  double relative_variance(const CrossProducts& cell, double left) const {
+    const double share_of_squares = std::exp(cell.log_squares(0) - products.log_squares(0));
+    return left * share_of_squares * products.weight() / cell.weight();
+  }
+};
+
+class ConditionalGaussianScorer final : public LocalScorer {
+ public:
+  ConditionalGaussianScorer(GaussianProblem problem, Use use, Worker worker)
+      : problem_(std::move(problem)),
+        use_(use),
+        has_warned_(node_count()),
+        bare_rows_({}, problem_.rows, {}, *problem_.kernels, worker),
+        marginals_(node_count()),
+        scratch_(worker.thread_count()) {
+    worker.for_each(node_count(), [&](std::size_t index, Worker member) {
+      const auto child = static_cast<Node>(index);
+      if (!is_numeric(child)) return;
+      marginals_[child].emplace(terms_of(problem_.columns, {&child, 1}),
+                                rows_for(child, scratch_[member.index()]),
+                                *problem_.kernels->gaussian, member);
+    });
+  }
+
+  std::size_t node_count() const override { return problem_.columns.size(); }
+
+  Work work_per_family() const override { return 20 * problem_.rows; }
+
+  double score(Node child, NodeSpan parents, Worker worker) override {
+    const Scores scores = score_cells(child, parents, {}, worker);
+    if (scores.present.has_exact_fit) report(child, {parents.begin(), parents.end()}, worker);
+    return scores.present.value;
+  }
+
+  Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
+                           Worker worker) override {
+    Scratch& own = scratch_[worker.index()];
+    own.work = 0;
+    NodeSet numeric;
+    for (Node node = 0; node < node_count(); ++node) {
+      if (!request.may_add[node] && !(request.with_removals && contains(request.parents, node))) {
+        continue;
+      }
+      if (is_numeric(node)) {
+        numeric.push_back(node);
+      } else {
+        const NodeSet parents = toggled(request.parents, node);
+        scores[node] = score(request.child, parents, worker);
+      }
+    }
+    const Scores found = score_cells(request.child, request.parents, numeric, worker);
+    for (std::size_t index = 0; index < numeric.size(); ++index) {
+      scores[numeric[index]] = found.toggled[index].value;
+      if (found.toggled[index].has_exact_fit) {
+        report(request.child, toggled(request.parents, numeric[index]), worker);
+      }
+    }
+    if (found.present.has_exact_fit) {
+      report(request.child, {request.parents.begin(), request.parents.end()}, worker);
+    }
+    return {found.present.value, own.work};
+  }
+
+ private:
+  struct alignas(128) Scratch {
+    Partition partition;
+    std::vector<std::uint32_t> kept, by_cell, ends;
+    LeastSquares fit;
+    Work work = 0;
+  };
+
+  struct Total {
+    double value = 0;
+    bool has_exact_fit = false;
+
+    void add(Marginal::Credit credit) {
+      value += credit.log_likelihood;
+      has_exact_fit |= credit.is_for_exact_fit;
+    }
+  };
+
+  struct Scores {
+    Total present;
+    std::vector<Total> toggled;
+  };
+
+  // Any family that a search scores may end in its graph or its cache, so it warns at once. More
+  // parents mostly repeat an exact fit, so it names only those needed, and each child only once.
+  void report(Node child, NodeSet parents, Worker worker) {
+    if (use_ != Use::search) return problem_.exact_fits->note(child, std::move(parents));
+    if (has_warned_[child]) return;
+    Work& work = scratch_[worker.index()].work;
+    const Work before = work;  // it must not depend on which thread came first
+    const auto fits_exactly = [&](NodeSpan fewer) {
+      const bool is_exact = score_cells(child, fewer, {}, worker).present.has_exact_fit;
+      work = before;
+      return is_exact;
+    };
+    NodeSet numeric = parents;
+    std::erase_if(numeric, [&](Node parent) { return !is_numeric(parent); });
+    // The scorer of plain regressions tells of a fit that holds in all rows.
+    if (fits_exactly(numeric) || has_warned_[child].exchange(true)) return;
+    for (const Node parent : NodeSet(parents)) {
+      if (NodeSet fewer = toggled(parents, parent); fits_exactly(fewer)) parents = std::move(fewer);
+    }
+    problem_.exact_fits->note(child, std::move(parents));
+    problem_.warn();
+  }
+
+  bool is_numeric(Node node) const { return problem_.columns[node].is_numeric(); }
+
+  const Subsample& subsample_for(Node child) const {
+    return problem_.subsamples[problem_.subsample_of[child]];
+  }
+
+  RowSet rows_for(Node child, Scratch& own) const {
+    return problem_.rows_of(subsample_for(child), true, own.kept);
+  }
+
+  // Calls visit(rows) for each configuration of the categorical parents that occurs.
+  template <class Visit>
+  void for_each_cell(Node child, NodeSpan parents, Worker worker, Visit visit) {
+    Scratch& own = scratch_[worker.index()];
+    own.partition.assign(bare_rows_, {}, worker);
+    for (const Node parent : parents) {
+      if (!is_numeric(parent))
+        own.partition.refine(own.partition, problem_.columns[parent].categories);
+    }
+    const std::span<const std::uint32_t> cell_of = own.partition.cell_of_row();
+    const RowSet rows = rows_for(child, own);
+    own.ends.assign(own.partition.cell_count(), 0);
+    for (std::size_t index = 0; index < rows.size; ++index) ++own.ends[cell_of[rows.row(index)]];
+    std::exclusive_scan(own.ends.begin(), own.ends.end(), own.ends.begin(), std::uint32_t{0});
+    own.by_cell.resize(rows.size);
+    for (std::size_t index = 0; index < rows.size; ++index) {
+      const auto row = static_cast<std::uint32_t>(rows.row(index));
+      own.by_cell[own.ends[cell_of[row]]++] = row;
+    }
+    std::uint32_t start = 0;
+    for (const std::uint32_t end : own.ends) {
+      if (end > start) visit(RowSet{end - start, &own.by_cell[start], problem_.weights});
+      start = end;
+    }
+  }
+
+  // Scores the family, and each that differs from it in one of the numeric nodes `changes`.
+  Scores score_cells(Node child, NodeSpan parents, NodeSpan changes, Worker worker) {
+    Scratch& own = scratch_[worker.index()];
+    NodeSet nodes{child};  // then its numeric parents, then the additions
+    double configurations = 1;
+    for (const Node parent : parents) {
+      if (is_numeric(parent)) nodes.push_back(parent);
+      if (!is_numeric(parent)) configurations *= problem_.columns[parent].categories.states;
+    }
+    const std::size_t predictors = nodes.size() - 1;
+    std::vector<std::size_t> changed_terms;
+    for (const Node node : changes) {
+      if (!contains(parents, node)) nodes.push_back(node);
+      changed_terms.push_back(std::ranges::find(nodes, node) - nodes.begin());
+    }
+    const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
+    const Marginal marginal{*marginals_[child]};
+
+    Scores scores{{}, std::vector<Total>(changes.size())};
+    for_each_cell(child, parents, worker, [&](const RowSet& rows) {
+      const CrossProducts cell(terms, rows, *problem_.kernels->gaussian, worker);
+      // Terms from 1 to `predictors` are in the family, unless changed.
+      const auto left_with = [&](std::size_t changed) {
+        own.fit.reset(cell);
+        for (std::size_t term = 1; term <= predictors; ++term) {
+          if (term != changed) own.fit.add(term);
+        }
+        if (changed > predictors) own.fit.add(changed);
+        return own.fit.settle(own.fit.regress(0));
+      };
+      scores.present.add(marginal.credit(cell, predictors, left_with(0)));
+      for (std::size_t index = 0; index < changes.size(); ++index) {
+        const std::size_t term = changed_terms[index];
+        scores.toggled[index].add(marginal.credit(
+            cell, term > predictors ? predictors + 1 : predictors - 1, left_with(term)));
+      }
+      own.work += 1000 + 200 * terms.size();
+    });
+    own.work += problem_.rows * (8 + terms.size() * (4 + terms.size() / 32));
+
+    const double per_parameter = subsample_for(child).penalty_per_parameter;
+    const auto penalty = [&](std::size_t count) {
+      return per_parameter == 0 ? 0
+                                : per_parameter * configurations * static_cast<double>(count + 2);
+    };
+    scores.present.value -= penalty(predictors);
+    for (std::size_t index = 0; index < changes.size(); ++index) {
+      scores.toggled[index].value -=
+          penalty(changed_terms[index] > predictors ? predictors + 1 : predictors - 1);
+    }
+    return scores;
+  }
+
+  const GaussianProblem problem_;
+  const Use use_;
+  std::vector<std::atomic<bool>> has_warned_;  // by child
+  const Table bare_rows_;                      // without columns, for a partition to start from
+  std::vector<std::optional<CrossProducts>> marginals_;  // by numeric node
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem problem, Use use,
+                                                              Worker worker) {
+  return std::make_unique<ConditionalGaussianScorer>(std::move(problem), use, worker);
+}
+
+std::size_t conditional_gaussian_scorer_bytes(const GaussianProblem& problem, std::size_t threads) {
+  const auto numeric = std::ranges::count_if(problem.columns, &MixedColumn::is_numeric);
+  return threads * (CrossProducts::bytes(static_cast<std::size_t>(numeric)) + 64 * problem.rows);
+}
+
+}  // namespace pgmkit

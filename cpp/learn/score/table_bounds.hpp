@@ -1,0 +1,40 @@
+// Upper bounds on the score of a categorical family and of every family with more parents.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "base/node.hpp"
+#include "count/table.hpp"
+#include "learn/score/table_score.hpp"
+
+namespace pgmkit {
+
+class TableBounds {
+ public:
+  TableBounds(const Table& table, TableScore score) : table_(table), score_(score) {}
+
+  // No parents fit better than all columns together, and no marginal likelihood exceeds the best
+  // fit. With the fit taken as zero, this is the BIC bound of de Campos & Ji (2011).
+  double by_size(Node child, double configurations, Worker worker) {
+    return best_fits(worker)[child] - score_.penalty(configurations, table_.column(child).states);
+  }
+
+  // Their bound for Dirichlet scores: a cell's first row is predicted no better than by chance.
+  double by_occupied_cells(Node child, std::size_t occupied) const;
+
+  // The most cells that a family can have and still beat its child without parents.
+  double most_useful_cells(Worker worker);
+
+ private:
+  const std::vector<double>& best_fits(Worker worker);
+
+  const Table& table_;
+  const TableScore score_;
+  std::mutex mutex_;
+  std::atomic<bool> has_best_fits_ = false;
+  std::vector<double> best_fits_;
+};
+
+}  // namespace pgmkit

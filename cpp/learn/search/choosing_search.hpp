@@ -1,0 +1,12 @@
+// The order search for local models that pick their own parents.
+#pragma once
+
+#include "learn/score/parent_chooser.hpp"
+#include "learn/search/searches.hpp"
+
+namespace pgmkit {
+
+// `chooser` is the search's scorer, and has a guide.
+void choosing_search(const Search& search, ParentChooser& chooser, const OrderOptions& options);
+
+}  // namespace pgmkit

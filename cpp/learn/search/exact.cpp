@@ -1,0 +1,128 @@
+// Exact search: list the parent sets, find a good graph to bound the rest, and solve each strongly
+// connected component of the possible parents by itself.
+#include <algorithm>
+#include <cmath>
+
+#include "base/too_large.hpp"
+#include "graph/components.hpp"
+#include "learn/score/listed_scorer.hpp"
+#include "learn/score/listing.hpp"
+#include "learn/search/hill_climb.hpp"
+#include "learn/search/listed_graph.hpp"
+#include "learn/search/subset_programme.hpp"
+
+namespace pgmkit {
+namespace {
+
+constexpr std::size_t kMaxComponent = 48;
+// Up to here, the programme takes less time than finding a better bound for it.
+constexpr std::size_t kMaxNodesWithoutBound = 17;
+// Exact search is the default while it costs no more than the order search usually does.
+constexpr double kCheapWork = 3e8;
+
+// Returns the size of the largest.
+std::size_t require_room(const std::vector<NodeSet>& components, double max_bytes) {
+  const std::size_t largest = std::ranges::max(components, {}, &NodeSet::size).size();
+  const double bytes = subset_programme_bytes(largest);
+  if (largest > kMaxComponent || bytes > max_bytes) {
+    throw TooLarge{TooLarge::Job::subsets, static_cast<double>(largest), bytes};
+  }
+  return largest;
+}
+
+// A parent that improves a node by itself is in its list, so the components are at least this
+// large.
+void refuse_early(const Search& search) {
+  FamilyCache cache(search.objective, FamilyCache::Detail::improving_list,
+                    search.logbook.tolerance(), search.cache_bytes, search.worker);
+  Graph possible = search.objective.constraints().required;
+  for (const Family* family : families_of(possible, cache, search.worker)) {
+    for (const Move& move : family->improving) possible[family->child].push_back(move.parent);
+  }
+  require_room(strong_components(possible), search.max_bytes);
+}
+
+// None if the sets are listed already.
+std::optional<ListingPlan> listing_plan(const Search& search) {
+  if (search.listed != nullptr) return std::nullopt;
+  return plan_listing(search.objective, true, search.max_bytes, search.worker);
+}
+
+double listing_work(const Search& search, const std::optional<ListingPlan>& plan) {
+  if (!plan) return 0;
+  return plan->families * static_cast<double>(search.objective.scorer().work_per_listed_family());
+}
+
+void improve_bound(const Search& search, const ParentSets& sets, std::uint64_t restarts) {
+  const auto scorer = make_listed_scorer(sets, true, search.worker);
+  const Objective objective(*scorer, search.objective.constraints(), {}, search.worker);
+  order_search(search.with(objective), {restarts, kNoStepLimit});
+}
+
+// Parents outside the component can always come first, so they drop out of the masks.
+std::vector<MaskList> as_masks(const ParentSets& sets, const NodeSet& component) {
+  std::vector<Mask> bit_of(sets.size());
+  for (std::size_t place = 0; place < component.size(); ++place)
+    bit_of[component[place]] = bit(place);
+  std::vector<MaskList> lists;
+  for (const Node child : component) {
+    std::vector<ScoredMask> list;
+    for (std::size_t index = 0; index < sets[child].size(); ++index) {
+      Mask mask = 0;
+      for (const Node parent : sets[child].parents(index)) mask |= bit_of[parent];
+      list.push_back({mask, sets[child].score(index)});
+      if (mask == 0) break;
+    }
+    lists.emplace_back(std::move(list), component.size());
+  }
+  return lists;
+}
+
+}  // namespace
+
+std::optional<ExactOptions> cheap_exact_search(const Search& search) {
+  const std::size_t nodes = search.objective.node_count();
+  const double programme_work = std::ldexp(10.0 * static_cast<double>(nodes),
+                                           static_cast<int>(std::min<std::size_t>(nodes, 64)));
+  if (programme_work > kCheapWork || subset_programme_bytes(nodes) > search.max_bytes)
+    return std::nullopt;
+  const ExactOptions options{listing_plan(search)};
+  if (programme_work + listing_work(search, options.plan) > kCheapWork) return std::nullopt;
+  return options;
+}
+
+void run(const Search& search, const ExactOptions& options) {
+  Logbook& logbook = search.logbook;
+  const std::size_t nodes = search.objective.node_count();
+  if (nodes > kMaxComponent || subset_programme_bytes(nodes) > search.max_bytes)
+    refuse_early(search);
+  const std::optional<ListingPlan> plan = options.plan ? options.plan : listing_plan(search);
+  // Whoever stops a long listing should still get a good graph.
+  if (listing_work(search, plan) > 10 * kCheapWork) {
+    order_search(search, {0, kNoStepLimit});
+  } else {
+    climb_from_best(search, kNoStepLimit);
+  }
+  const ParentSets sets = pruned_parent_sets(search, search.objective, plan);
+  const std::vector<NodeSet> components = strong_components(possible_parents(sets));
+  const std::size_t largest = require_room(components, search.max_bytes);
+  if (largest > kMaxNodesWithoutBound)
+    improve_bound(search, sets, 2 * (largest - kMaxNodesWithoutBound));
+
+  ListedGraph graph(sets);
+  const auto report = [&](double share) { logbook.share_done = 0.5 + share / 2; };
+  for (const NodeSet& component : components) {
+    double reached = 0;
+    for (const Node node : component) {
+      const std::size_t index = sets[node].first_subset_of(logbook.best_graph()[node]);
+      reached += index < sets[node].size() ? sets[node].score(index) : kNoScore;
+    }
+    const auto choices = best_choices(as_masks(sets, component), reached, report, search.worker);
+    for (std::size_t place = 0; place < component.size(); ++place)
+      graph.choose(component[place], choices[place]);
+  }
+  logbook.begin_run(graph.families());
+  logbook.is_optimal = true;
+}
+
+}  // namespace pgmkit

@@ -1,0 +1,76 @@
+#include "learn/search/listed_graph.hpp"
+
+#include "graph/ancestry.hpp"
+#include "learn/score/listing.hpp"
+
+namespace pgmkit {
+
+ListedGraph::ListedGraph(const ParentSets& sets)
+    : sets_(sets), choices_(sets.size()), families_(sets.size()) {
+  for (Node child = 0; child < sets.size(); ++child) {
+    families_[child].child = child;
+    pointers_.push_back(&families_[child]);
+    choose(child, sets[child].size() - 1);
+  }
+}
+
+void ListedGraph::choose(Node child, std::size_t index) {
+  choices_[child] = index;
+  families_[child].parents = sets_[child].parents(index);
+  families_[child].score = sets_[child].score(index);
+}
+
+ParentSets pruned_parent_sets(const Search& search, const Objective& objective,
+                              std::optional<ListingPlan> plan) {
+  if (search.listed != nullptr) return ranked(*search.listed, true, search.worker);
+  if (!plan) plan = plan_listing(objective, true, search.max_bytes, search.worker);
+  const auto report = [&](double share) { search.logbook.share_done = share / 2; };
+  return list_parent_sets(objective, *plan, report, search.worker);
+}
+
+std::vector<Node> feasible_order(const ParentSets& sets, std::vector<Node> preferred) {
+  std::vector<Node> order;
+  std::vector<std::uint8_t> is_placed(sets.size());
+  const auto try_placing = [&](Node node) {
+    // The smallest sets tend to come last.
+    for (std::size_t index = sets[node].size(); index-- > 0 && !is_placed[node];) {
+      is_placed[node] =
+          std::ranges::all_of(sets[node].parents(index), [&](Node x) { return is_placed[x]; });
+    }
+    if (is_placed[node]) order.push_back(node);
+    return is_placed[node];
+  };
+  while (std::erase_if(preferred, try_placing) > 0) {
+  }
+  return order;
+}
+
+std::optional<Graph> any_graph(const ParentSets& sets) {
+  Graph graph(sets.size());
+  std::vector<std::uint8_t> is_placed(sets.size());
+  const std::vector<Node> order = feasible_order(sets, topological_order(graph));
+  if (order.size() < sets.size()) return std::nullopt;
+  for (const Node node : order) {
+    const NodeSpan parents =
+        sets[node].parents(sets[node].first_within([&](Node x) { return is_placed[x]; }));
+    graph[node].assign(parents.begin(), parents.end());
+    is_placed[node] = true;
+  }
+  return graph;
+}
+
+Graph possible_parents(const ParentSets& sets) {
+  Graph graph(sets.size());
+  for (Node child = 0; child < sets.size(); ++child) {
+    std::vector<std::uint8_t> occurs(sets.size());
+    for (std::size_t index = 0; index < sets[child].size(); ++index) {
+      for (const Node parent : sets[child].parents(index)) occurs[parent] = true;
+    }
+    for (Node parent = 0; parent < sets.size(); ++parent) {
+      if (occurs[parent]) graph[child].push_back(parent);
+    }
+  }
+  return graph;
+}
+
+}  // namespace pgmkit

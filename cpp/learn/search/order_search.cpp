@@ -1,0 +1,273 @@
+// Iterated local search over orders, after FLOP (Wienöbst, Henckel & Weichwald 2025).
+// Threads share out trials whose number and seeds are fixed, so they never affect the result.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "learn/search/choosing_search.hpp"
+#include "learn/search/hill_climb.hpp"
+#include "learn/search/order_moves.hpp"
+#include "learn/search/searches.hpp"
+
+namespace pgmkit {
+namespace {
+
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+// A run ends after this many trials for each node without a gain.
+constexpr std::size_t kIdleTrialsPerNode = 3;
+constexpr std::uint64_t kMostFruitlessRestarts = 16;
+
+// Whether a family costs too little for its score to need a pass over the rows.
+bool has_cheap_families(const Objective& objective) {
+  return objective.scorer().work_per_family() <= 40;
+}
+
+// The effort after which a search stops: `least`, or more while it keeps gaining, up to `most`.
+struct Budget {
+  double least, most;
+
+  double given(Work until_last_gain) const {
+    return std::clamp(2 * static_cast<double>(until_last_gain), least, most);
+  }
+};
+constexpr Budget kNoBudget{kUnlimited, kUnlimited};
+
+// The nodes that are due to slide, served in random order.
+class Agenda {
+ public:
+  explicit Agenda(std::size_t nodes) : is_listed_(nodes) {}
+
+  bool empty() const { return listed_.empty(); }
+
+  void add(const std::vector<Node>& nodes) {
+    for (const Node node : nodes) {
+      if (!std::exchange(is_listed_[node], true)) listed_.push_back(node);
+    }
+  }
+
+  Node take(Random& random) {
+    std::swap(listed_[random.below(listed_.size())], listed_.back());
+    const Node node = listed_.back();
+    listed_.pop_back();
+    is_listed_[node] = false;
+    return node;
+  }
+
+ private:
+  std::vector<std::uint8_t> is_listed_;
+  std::vector<Node> listed_;
+};
+
+// Turns an arc round, then slides the nodes that this unsettles until all are at rest.
+void run_trial(OrderState& state, Random random, Worker worker) {
+  state.reorder(order_with_an_arc_turned(state, random), worker);
+  if (total_score(state.families()) == kNoScore) return;
+  Agenda agenda(state.order().size());
+  for (agenda.add(state.take_unsettled()); !agenda.empty(); agenda.add(state.take_unsettled())) {
+    worker.checkpoint();
+    state.slide(agenda.take(random), random, worker);
+  }
+}
+
+class OrderSearch {
+ public:
+  OrderSearch(const Search& search, const OrderOptions& options, Budget budget)
+      : logbook_(search.logbook),
+        worker_(search.worker),
+        options_(options),
+        budget_(budget),
+        nodes_(search.objective.node_count()),
+        cache_(search.objective, FamilyCache::Detail::improving_list, logbook_.tolerance(),
+               search.cache_bytes, worker_),
+        random_(search.seed),
+        state_(best_state()) {}
+
+  // Returns whether the run found a better graph than those before it.
+  bool run(bool is_restart) {
+    const double to_beat = logbook_.best_score();
+    const Graph incumbent = logbook_.best_graph();
+    if (is_restart) restart();
+    // A slide also opens moves for nodes that it leaves settled. Sweeps find those sooner than
+    // trials do, but they score many families in vain.
+    for (double before = kNoScore; total_score(state_.families()) > before + least_gain();) {
+      before = total_score(state_.families());
+      climb(is_restart);
+      if (!has_cheap_families(cache_.objective())) break;
+    }
+    iterate();
+    if (is_restart) combine_with(incumbent);
+    return logbook_.best_score() > to_beat + least_gain();
+  }
+
+  // Goes on with a run that the budget cut short.
+  void lift_budget() {
+    budget_ = kNoBudget;
+    logbook_.share_done.reset();
+    iterate();
+  }
+
+  bool has_budget() {
+    const double share = static_cast<double>(work()) / budget_.given(until_last_gain_);
+    if (std::isfinite(budget_.most)) logbook_.share_done = std::min(share, 1.0);
+    return share < 1;
+  }
+
+ private:
+  // Less does not count as progress.
+  double least_gain() const { return 1000 * logbook_.tolerance(); }
+
+  Work work() const { return work_ + cache_.work(); }
+
+  OrderState state_of(const Graph& graph) {
+    return {cache_, families_of(graph, cache_, worker_), topological_order(graph)};
+  }
+  OrderState best_state() { return state_of(logbook_.best_graph()); }
+
+  // Moving a random head of the order to its end turns many arcs, yet keeps most small structures.
+  void restart() {
+    std::vector<Node> order = state_.order();
+    std::rotate(order.begin(), order.begin() + random_.below(nodes_), order.end());
+    if (random_.uniform() < 0.25) random_.shuffle(order);
+    state_.reorder(order, worker_);
+    if (total_score(state_.families()) == kNoScore) state_ = best_state();
+    logbook_.begin_run(state_.families());
+  }
+
+  // Slides every node, and again each one that a slide unsettles. The nodes of a batch first
+  // rehearse in parallel, which fills the cache with most of what their real slides will need.
+  void climb(bool within_budget) {
+    Agenda agenda(nodes_);
+    for (agenda.add(state_.order()); !agenda.empty() && (has_budget() || !within_budget);) {
+      std::vector<Node> batch;
+      while (batch.size() < batch_size() && !agenda.empty()) batch.push_back(agenda.take(random_));
+      worker_.for_each(batch.size(), [&](std::size_t index, Worker member) {
+        Random unused(0);
+        OrderState(state_).slide(batch[index], unused, member);
+      });
+      state_.take_unsettled();
+      for (const Node node : batch) state_.slide(node, random_, worker_);
+      agenda.add(state_.take_unsettled());
+      work_ += 2 * state_.take_work();
+      record();
+    }
+  }
+
+  // Rounds of trials from one state, until a few for each node have brought nothing.
+  void iterate() {
+    const std::size_t patience = std::max<std::size_t>(kIdleTrialsPerNode * nodes_, 32);
+    std::uint64_t& steps = logbook_.current_run().steps;
+    for (std::size_t idle = 0; idle < patience && has_budget();) {
+      const auto count = std::min<std::uint64_t>(batch_size(), options_.max_steps - steps);
+      if (count == 0) {
+        logbook_.reached_max_steps = true;
+        return;
+      }
+      const std::uint64_t seed = random_.next();
+      std::vector<OrderState> trials(count, state_);
+      worker_.for_each(count, [&](std::size_t index, Worker member) {
+        run_trial(trials[index], Random(seed, index), member);
+      });
+      std::vector<std::pair<double, std::size_t>> best_first;
+      for (std::size_t index = 0; index < count; ++index) {
+        best_first.emplace_back(-total_score(trials[index].families()), index);
+      }
+      std::ranges::sort(best_first);
+      Blend blend{state_.families(), state_.order()};
+      for (const auto& [loss, index] : best_first) {
+        work_ += trials[index].take_work() +
+                 blend.adopt(state_.families(), trials[index], logbook_.tolerance());
+      }
+      state_ = settled(std::move(blend));
+      steps += count;
+      idle = record() ? 0 : idle + count;
+    }
+  }
+
+  // A run that ends below the incumbent may still be better in places, and the other way round.
+  void combine_with(const Graph& incumbent) {
+    const OrderState other = state_of(incumbent);
+    const bool is_better = total_score(state_.families()) > total_score(other.families());
+    const OrderState& base = is_better ? state_ : other;
+    Blend blend{base.families(), base.order()};
+    work_ += blend.adopt(base.families(), is_better ? other : state_, logbook_.tolerance());
+    const OrderState combined = settled(std::move(blend));
+    if (total_score(combined.families()) > logbook_.best_score())
+      logbook_.offer(combined.families());
+  }
+
+  // In the blend's order, some nodes may find new parents.
+  OrderState settled(Blend blend) {
+    OrderState state(cache_, std::move(blend.families), blend.order);
+    state.reorder(blend.order, worker_);
+    state.take_unsettled();
+    work_ += state.take_work();
+    return state;
+  }
+
+  // Returns whether the state is the best of its run.
+  bool record() {
+    state_.trim_cache();
+    const double to_beat = logbook_.current_run().best_score + least_gain();
+    const double best_of_all_runs = logbook_.best_score() + least_gain();
+    const double score = logbook_.offer(state_.families());
+    if (score > best_of_all_runs) until_last_gain_ = work();
+    if (score <= to_beat) return false;
+    logbook_.trace(state_.families());
+    return true;
+  }
+
+  // Changes far apart in a large graph seldom conflict, so more can be tried at once.
+  std::size_t batch_size() const { return std::clamp<std::size_t>(nodes_ / 16, 16, 64); }
+
+  Logbook& logbook_;
+  const Worker worker_;
+  const OrderOptions options_;
+  Budget budget_;
+  const std::size_t nodes_;
+  FamilyCache cache_;
+  Random random_;
+  OrderState state_;
+  Work work_ = 0, until_last_gain_ = 0;
+};
+
+// About what a hill climb would cost if it scored each candidate from scratch. Small problems get
+// more, since nobody minds half a second, and large ones less, since minutes add little.
+// That measure says nothing about cheap families, so there the effort follows the gains.
+Budget default_budget(const Search& search, Work first_climb) {
+  const auto nodes = static_cast<double>(search.objective.node_count());
+  double changed_families = nodes;
+  for (const NodeSet& parents : search.logbook.best_graph()) changed_families += 2 * parents.size();
+  const double most = std::max(7e9, 40 * static_cast<double>(first_climb));
+  if (has_cheap_families(search.objective)) {
+    const double least = std::clamp(3000 * nodes * nodes, 3e7, most);
+    return {least, std::min(64 * least, 2 * most)};
+  }
+  const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
+  const double plain = changed_families * nodes * per_family;
+  const double effort = std::clamp(std::min(plain, 0.6e9 + 0.6 * plain), 1.1e9, most);
+  return {effort, effort};
+}
+
+}  // namespace
+
+void order_search(const Search& search, const OrderOptions& options) {
+  auto* const chooser = dynamic_cast<ParentChooser*>(&search.objective.scorer());
+  if (chooser && chooser->guide()) return choosing_search(search, *chooser, options);
+  const Work first_climb = climb_from_best(search, options.max_steps);
+  if (search.logbook.reached_max_steps) return;
+  OrderSearch order(search, options,
+                    options.restarts ? kNoBudget : default_budget(search, first_climb));
+  order.run(false);
+  for (std::uint64_t restarts = 0, fruitless = 0; restarts != options.restarts; ++restarts) {
+    if (!options.restarts && (fruitless == kMostFruitlessRestarts || !order.has_budget())) break;
+    fruitless = order.run(true) ? 0 : fruitless + 1;
+  }
+  if (search.logbook.reached_max_steps && !search.has_time_limit) return;
+  climb_from_best(search, options.max_steps);
+  if (options.restarts || !search.has_time_limit) return;
+  // Up to here a time limit has changed nothing, so more time can only add to that result.
+  for (order.lift_budget();;) order.run(true);
+}
+
+}  // namespace pgmkit

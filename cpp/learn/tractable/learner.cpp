@@ -1,0 +1,230 @@
+#include "learn/tractable/learner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "learn/tractable/climb.hpp"
+#include "learn/tractable/first_orders.hpp"
+
+namespace pgmkit::tractable {
+namespace {
+
+constexpr std::size_t kFinalists = 2, kHeatSize = 4, kMostHeats = 6;
+// Work, in rough nanoseconds: for all heats, and for each finalist on the full budget.
+constexpr double kHeatsWork = 0.8e9, kFullWork = 0.7e9;
+// And on the small budget, where moves gain most: so much for each cell, within bounds.
+constexpr double kSmallWorkPerCell = 2000, kLeastSmallWork = 0.5e9, kMostSmallWork = 2.5e9;
+// Orders are first compared and improved on a small circuit, where that is quick.
+constexpr std::uint64_t kSmallBudget = 10'000;
+// A table of over twice so many rows has its order searched on this many, where moves are cheap.
+constexpr std::size_t kSearchedRows = 50'000;
+// At first, the edges together are priced at this many nats for each row.
+constexpr double kFirstBudgetPrice = 0.2;
+
+std::optional<ThinnedTable> thinned_if_long(const Table& table, Worker worker) {
+  if (std::min<double>(table.rows(), table.total_weight()) <= 2 * kSearchedRows)
+    return std::nullopt;
+  return std::make_optional<ThinnedTable>(table, kSearchedRows, worker);
+}
+
+class Learner {
+ public:
+  Learner(const Task& task, BestModel& best, Worker worker)
+      : task_(task),
+        best_(best),
+        thinned_(thinned_if_long(task.training, worker)),
+        sample_(thinned_ ? thinned_->table() : task.training, task.allowed, worker),
+        roots_(sample_, kSearchSplitPrice, worker),
+        pairwise_(pairwise_affinity(roots_)),
+        survey_{Affinity(0), std::vector<NodeSet>(sample_.size())} {
+    const std::span<const std::uint32_t> states = sample_.states();
+    const std::uint64_t least = std::accumulate(states.begin(), states.end(), std::uint64_t{0});
+    small_edges_ = std::min(task.max_edges, std::max(kSmallBudget, 5 * least));
+  }
+
+  void run(Worker worker) {
+    const double price = scout(worker);
+    survey_ = survey(sample_, worker);
+    std::optional<Sample> whole;
+    if (thinned_) whole.emplace(task_.training, task_.allowed, worker);
+    double winning_merit = -INFINITY;
+    for (round_ = 0; round_ <= task_.restarts; ++round_) {
+      std::vector<Climb> finalists = race(price, worker);
+      std::vector<Finished> finished(finalists.size());
+      worker.for_each(finalists.size(), [&](std::size_t index, Worker own) {
+        finished[index] = complete(finalists[index], whole, own);
+      });
+      Finished& winner = *std::ranges::max_element(finished, {}, &Finished::merit);
+      if (winner.merit <= winning_merit) continue;
+      winning_merit = winner.merit;
+      if (task_.rehearsal != nullptr) winner.model.smoothing = rehearse(winner, worker);
+      best_.settle(std::move(winner.model));
+    }
+  }
+
+ private:
+  struct Finished {
+    Model model;
+    double merit, edge_price;
+  };
+
+  // Whether or not the step is cut short, the network is then offered as the best so far.
+  template <class Step>
+  void advance(Climb& climb, Step step) {
+    try {
+      step();
+    } catch (...) {
+      best_.offer(climb.network());
+      throw;
+    }
+    best_.offer(climb.network());
+  }
+
+  void report(double share) {
+    best_.share_done =
+        std::max<double>(best_.share_done, (static_cast<double>(round_) + share) /
+                                               (static_cast<double>(task_.restarts) + 1));
+  }
+
+  // Finds the price of an edge on the small budget. If time may run out, it also leaves an early
+  // result on the full one.
+  double scout(Worker worker) {
+    const double guess =
+        kFirstBudgetPrice * sample_.table().total_weight() / static_cast<double>(small_edges_);
+    Climb climb(roots_, survey_.partners,
+                obeying_rules(tree_walk(pairwise_, nullptr), pairwise_, sample_),
+                {kSearchSplitPrice, guess, task_.max_edges}, Random(task_.seed));
+    advance(climb, [&] { climb.aim_at(small_edges_, worker); });
+    const double price = climb.prices().edge;
+    if (task_.has_deadline) advance(climb, [&] { climb.aim_at(task_.max_edges, worker); });
+    return price;
+  }
+
+  std::vector<Node> first_order(std::size_t number, Random& random, Worker worker) const {
+    const Affinity& affinity = number % 2 == 0 ? survey_.affinity : pairwise_;
+    const bool is_plain = round_ == 0 && number < kHeatSize;
+    std::vector<Node> order = tree_walk(affinity, is_plain ? nullptr : &random);
+    if (number % 4 >= 2) order = arranged(std::move(order), survey_.affinity, worker);
+    if (number % 8 == 3) std::reverse(order.begin(), order.end());
+    return obeying_rules(order, affinity, sample_);
+  }
+
+  // Grows and briefly improves networks from many first orders, all at one price.
+  std::vector<Climb> race(double price, Worker worker) {
+    std::vector<Climb> leaders;
+    double work = 0;
+    for (std::size_t heat = 0; heat < kMostHeats && work < kHeatsWork; ++heat) {
+      std::vector<std::optional<Climb>> runners(kHeatSize);
+      worker.for_each(kHeatSize, [&](std::size_t lane, Worker own) {
+        const std::size_t number = heat * kHeatSize + lane;
+        Random random(task_.seed, round_ << 16 | number);
+        const std::vector<Node> order = first_order(number, random, own);
+        Climb& climb =
+            runners[lane].emplace(roots_, survey_.partners, order,
+                                  Prices{kSearchSplitPrice, price, task_.max_edges}, random);
+        advance(climb, [&] {
+          climb.grow(own);
+          climb.move(survey_.affinity, 0, static_cast<double>(climb.work() - roots_.work()) / 2,
+                     own);
+        });
+      });
+      for (std::optional<Climb>& runner : runners) {
+        work += static_cast<double>(runner->work() - roots_.work());
+        leaders.push_back(std::move(*runner));
+      }
+      std::ranges::stable_sort(leaders, std::greater{}, &Climb::score);
+      leaders.erase(leaders.begin() + kFinalists, leaders.end());
+      report(0.3 * std::min(work / kHeatsWork, 1.0));
+    }
+    return leaders;
+  }
+
+  Finished complete(Climb& climb, const std::optional<Sample>& whole, Worker worker) {
+    const double cells = sample_.table().total_weight() * static_cast<double>(sample_.size());
+    const double work = std::clamp(kSmallWorkPerCell * cells, kLeastSmallWork, kMostSmallWork);
+    advance(climb, [&] { climb.move(survey_.affinity, small_edges_, work, worker); });
+    report(0.5);
+    if (small_edges_ < task_.max_edges) {
+      advance(climb, [&] { climb.aim_at(task_.max_edges, worker); });
+    }
+    report(0.6);
+    advance(climb, [&] { climb.move(survey_.affinity, task_.max_edges, kFullWork, worker); });
+    if (!whole) return finish(climb, worker);
+    report(0.7);
+    Prices prices = climb.prices();
+    prices.edge *= task_.training.total_weight() / sample_.table().total_weight();
+    Climb regrown(LeafCache(*whole, kSearchSplitPrice, worker), survey_.partners,
+                  climb.network().circuit().order(), prices, Random(task_.seed));
+    advance(regrown, [&] { regrown.aim_at(task_.max_edges, worker); });
+    return finish(regrown, worker);
+  }
+
+  Finished finish(Climb& climb, Worker worker) {
+    report(0.9);
+    climb.finish(worker);
+    const Network& network = climb.network();
+    Finished result{{network.circuit().order(), network.trees(), {kSearchSplitPrice}},
+                    network.fit(kSearchSplitPrice),
+                    climb.prices().edge};
+    if (task_.validation != nullptr && task_.rehearsal == nullptr) {
+      const Tuned tuned = tune_smoothing(result.model.trees, *task_.validation, worker);
+      result.model.smoothing = tuned.smoothing;
+      result.merit = tuned.log_likelihood;
+    }
+    return result;
+  }
+
+  // Tunes the smoothing on a network that is grown from only some of the rows. It needs an order of
+  // its own: the winner's keeps pairs close that the held-out rows helped to relate by chance.
+  Smoothing rehearse(const Finished& winner, Worker worker) const {
+    const Sample sample(*task_.rehearsal, task_.allowed, worker);
+    LeafCache roots(sample, kSearchSplitPrice, worker);
+    const Affinity affinity = pairwise_affinity(roots);
+    Climb climb(std::move(roots), survey_.partners,
+                obeying_rules(tree_walk(affinity, nullptr), affinity, sample),
+                {kSearchSplitPrice, winner.edge_price, task_.max_edges}, Random(task_.seed));
+    climb.aim_at(task_.max_edges, worker);
+    climb.finish(worker);
+    return tune_smoothing(climb.network().trees(), *task_.validation, worker).smoothing;
+  }
+
+  const Task& task_;
+  BestModel& best_;
+  const std::optional<ThinnedTable> thinned_;
+  const Sample sample_;    // of the rows that are searched
+  const LeafCache roots_;  // each climb starts with a copy
+  const Affinity pairwise_;
+  Survey survey_;
+  std::uint64_t small_edges_, round_ = 0;
+};
+
+}  // namespace
+
+BestModel::BestModel(const Table& table) : weight_(table.total_weight()) {
+  for (Node variable = 0; variable < table.column_count(); ++variable) {
+    model_.order.push_back(variable);
+    model_.trees.push_back(DecisionTree::stump(table.state_counts(variable)));
+    score_ = score_ + model_.trees.back().log_likelihood();
+  }
+}
+
+void BestModel::offer(const Network& network) {
+  const double score = network.fit(kSearchSplitPrice) * (weight_ / network.weight());
+  const std::lock_guard lock(mutex_);
+  if (score <= score_) return;
+  if (!is_settled_) model_ = {network.circuit().order(), network.trees(), {}};
+  score_ = score;
+}
+
+void BestModel::settle(Model model) {
+  const std::lock_guard lock(mutex_);
+  model_ = std::move(model);
+  is_settled_ = true;
+}
+
+void learn(const Task& task, BestModel& best, Worker worker) {
+  Learner(task, best, worker).run(worker);
+}
+
+}  // namespace pgmkit::tractable

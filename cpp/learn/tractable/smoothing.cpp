@@ -1,0 +1,173 @@
+#include "learn/tractable/smoothing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "learn/tractable/leaf_cache.hpp"
+
+namespace pgmkit::tractable {
+namespace {
+
+using Terms = std::array<double, 4>;
+
+constexpr double kTypicalGain = 4, kTypicalRows = 300;
+// However sure a split is, its children take this many rows' worth from their parent.
+constexpr double kLeastPriorRows = 0.05;
+constexpr double kLeastProbability = 1e-100;
+constexpr std::array kPruningPrices = {12.0, 8.0, 6.0, 4.0, 3.0, 0.0};
+// What held-out rows must gain from a step away from the usual coefficients, and from more splits,
+// whose luck varies more and which take up edges.
+constexpr double kLeastImprovement = 1, kLeastForMoreSplits = 3;
+
+double weight_at(const DecisionTree& tree, std::size_t vertex) {
+  return std::accumulate(tree.counts_at(vertex).begin(), tree.counts_at(vertex).end(), 0.0);
+}
+
+// What the coefficients multiply, at each split.
+std::vector<Terms> terms_of(const DecisionTree& tree) {
+  std::vector<Terms> terms(tree.size());
+  for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
+    if (tree.is_leaf(vertex)) continue;
+    const std::uint32_t first = tree.branches[vertex];
+    const double own = tree.log_likelihood_at(vertex), rows = weight_at(tree, vertex);
+    const double gain = tree.log_likelihood_at(first) + tree.log_likelihood_at(first + 1) - own;
+    const double extra = surcharge(tree.counts_at(vertex));
+    terms[vertex] = {1, std::log(std::max(gain / (1 + extra / 4), 1.0) / kTypicalGain),
+                     std::log(rows / (1 + extra) / kTypicalRows),
+                     std::log(std::max(-own, 1.0) / rows / std::log(2.0))};
+  }
+  return terms;
+}
+
+std::vector<double> shrink(const DecisionTree& tree, std::span<const Terms> terms,
+                           const Terms& coefficients) {
+  const std::size_t states = tree.child_states;
+  std::vector<double> probabilities(tree.counts.size());
+  for (std::size_t state = 0; state < states; ++state) {
+    probabilities[state] =
+        (tree.counts[state] + 1.0 / tree.child_states) / (weight_at(tree, 0) + 1);
+  }
+  for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
+    if (tree.is_leaf(vertex)) continue;
+    const double doubt = std::exp(
+        -std::inner_product(coefficients.begin(), coefficients.end(), terms[vertex].begin(), 0.0));
+    for (const std::size_t below : {tree.branches[vertex], tree.branches[vertex] + 1}) {
+      const double rows = weight_at(tree, below), prior = doubt * rows + kLeastPriorRows;
+      for (std::size_t state = 0; state < states; ++state) {
+        const double count = tree.counts[below * states + state];
+        probabilities[below * states + state] =
+            std::max((count + prior * probabilities[vertex * states + state]) / (rows + prior),
+                     kLeastProbability);
+      }
+    }
+  }
+  return probabilities;
+}
+
+// Trees with the counts of held-out rows at their leaves.
+class HeldOutTrees {
+ public:
+  HeldOutTrees(std::span<const DecisionTree> trees, double split_price, const LeafCounter& held_out,
+               Worker worker) {
+    for (Node child = 0; child < trees.size(); ++child) {
+      worker.checkpoint();
+      const DecisionTree& tree = trees_.emplace_back(Smoothing{split_price}.pruned(trees[child]));
+      terms_.push_back(terms_of(tree));
+      std::vector<double>& counts = counts_.emplace_back(tree.counts.size());
+      const TestList no_tests = held_out.list_tests(child, {});
+      std::vector<std::uint32_t> all = held_out.weighty_rows();
+      std::vector<RowSpan> rows(tree.size(), all);
+      LeafCounts leaf;
+      for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
+        if (tree.is_leaf(vertex)) {
+          held_out.count(no_tests, rows[vertex], leaf, worker);
+          std::ranges::copy(leaf.totals, &counts[vertex * tree.child_states]);
+          continue;
+        }
+        const std::size_t passed =
+            held_out.partition({tree.variables[vertex], tree.states[vertex]}, rows[vertex], worker);
+        rows[tree.branches[vertex]] = rows[vertex].first(passed);
+        rows[tree.branches[vertex] + 1] = rows[vertex].subspan(passed);
+      }
+    }
+  }
+
+  double log_likelihood(const Terms& coefficients) const {
+    double sum = 0;
+    for (std::size_t child = 0; child < trees_.size(); ++child) {
+      const std::vector<double> probabilities = shrink(trees_[child], terms_[child], coefficients);
+      for (std::size_t index = 0; index < probabilities.size(); ++index) {
+        if (counts_[child][index] > 0)
+          sum += counts_[child][index] * std::log(probabilities[index]);
+      }
+    }
+    return sum;
+  }
+
+  // One coefficient at a time, in ever smaller steps.
+  void tune(Tuned& tuned, Worker worker) const {
+    Terms& best = tuned.smoothing.coefficients;
+    tuned.log_likelihood = log_likelihood(best);
+    for (const double step : {0.4, 0.4, 0.4, 0.2, 0.2}) {
+      for (std::size_t index = 0; index < best.size(); ++index) {
+        for (const double change : {step, -step}) {
+          worker.checkpoint();
+          Terms trial = best;
+          trial[index] += change;
+          const double value = log_likelihood(trial);
+          if (value < tuned.log_likelihood + kLeastImprovement) continue;
+          best = trial;
+          tuned.log_likelihood = value;
+          break;
+        }
+      }
+    }
+  }
+
+ private:
+  std::vector<DecisionTree> trees_;
+  std::vector<std::vector<Terms>> terms_;
+  std::vector<std::vector<double>> counts_;
+};
+
+}  // namespace
+
+DecisionTree Smoothing::pruned(const DecisionTree& tree) const {
+  if (split_price == 0) return tree;
+  // Each vertex's score bears half the surcharges above it, so a split bears its own in full.
+  std::vector<double> scores(tree.size());
+  for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
+    if (!tree.is_leaf(vertex)) {
+      scores[tree.branches[vertex]] = scores[tree.branches[vertex] + 1] =
+          (scores[vertex] - surcharge(tree.counts_at(vertex))) / 2;
+    }
+    scores[vertex] += tree.log_likelihood_at(vertex);
+  }
+  return tree.pruned(scores, split_price);
+}
+
+std::vector<double> Smoothing::probabilities(const DecisionTree& tree) const {
+  return shrink(tree, terms_of(tree), coefficients);
+}
+
+Tuned tune_smoothing(std::span<const DecisionTree> trees, const Table& held_out, Worker worker) {
+  const LeafCounter counter(held_out, false, worker);
+  Tuned best{{}, -INFINITY}, unpruned{};
+  HeldOutTrees(trees, 0, counter, worker).tune(unpruned, worker);
+  for (const double price : kPruningPrices) {
+    const HeldOutTrees pruned(trees, price, counter, worker);
+    for (const Terms& coefficients : {Smoothing{}.coefficients, unpruned.smoothing.coefficients}) {
+      const double value = pruned.log_likelihood(coefficients);
+      const double least =
+          price == best.smoothing.split_price ? kLeastImprovement : kLeastForMoreSplits;
+      if (value > best.log_likelihood + least) best = {{price, coefficients}, value};
+    }
+  }
+  if (best.smoothing.split_price > 0) {
+    HeldOutTrees(trees, best.smoothing.split_price, counter, worker).tune(best, worker);
+  }
+  return best;
+}
+
+}  // namespace pgmkit::tractable

@@ -1,0 +1,33 @@
+// Turns counts into probabilities, pruning and shrinking the trees as far as held-out rows advise.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "count/table.hpp"
+#include "local/tree/tree.hpp"
+
+namespace pgmkit::tractable {
+
+// A split was picked for its gain, so part of that is luck. Both children therefore lie between
+// their own frequencies and their parent's probabilities. The log-odds in favour of their own are
+// linear in the logarithms of the split's gain, its rows, and the uncertainty of the child there.
+struct Smoothing {
+  double split_price = 0;  // splits that pay less are pruned
+  std::array<double, 4> coefficients = {0, 1.2, 0.5, 0.3};
+
+  DecisionTree pruned(const DecisionTree& tree) const;
+  // Laid out as the tree's counts, and never zero.
+  std::vector<double> probabilities(const DecisionTree& tree) const;
+};
+
+struct Tuned {
+  Smoothing smoothing;
+  double log_likelihood;  // of the held-out rows
+};
+
+Tuned tune_smoothing(std::span<const DecisionTree> trees, const Table& held_out, Worker worker);
+
+}  // namespace pgmkit::tractable

@@ -1,0 +1,17 @@
+// Upper bounds on the scores of all one-parent extensions of a fit, from one pass over the rows.
+#pragma once
+
+#include "local/regression/design.hpp"
+#include "local/regression/effort.hpp"
+#include "local/regression/families.hpp"
+
+namespace pgmkit::regression {
+
+// `sample` and `fit` are those of a logistic, softmax or Poisson regression. A bound is infinite
+// where the candidate could change the fit too much to tell. Bounds are proved, unless
+// `may_estimate` lets a generous multiple of a small score statistic stand in. With groups, only
+// that can.
+Vector bound_additions(const Design& design, Node child, Sample sample, const GroupedMode& fit,
+                       NodeSpan candidates, Criterion criterion, bool may_estimate, Effort& effort);
+
+}  // namespace pgmkit::regression

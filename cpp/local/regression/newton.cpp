@@ -1,0 +1,263 @@
+#include "local/regression/newton.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+namespace pgmkit::regression {
+namespace {
+
+constexpr int kMaxSteps = 200;
+constexpr double kFirstReachLimit = 16;
+constexpr double kLogPrecisionExtent = 8;
+// So short a step stays where the expansion holds, and its gain may be lost in rounding.
+constexpr double kSafeReach = 0.01;
+
+// A direction in which the curvature is minus one, from the first negative pivot.
+Vector upward_bend(const Matrix& curvature) {
+  const Cholesky factor = Cholesky::raising(curvature);
+  const Matrix& lower = factor.lower();
+  Vector direction(curvature.size());
+  for (std::size_t last = 0; last < direction.size(); ++last) {
+    const auto earlier = lower.row(last).first(last);
+    if (curvature(last, last) >= dot(earlier, earlier)) continue;
+    direction[last] = 1;
+    for (std::size_t row = last + 1; row-- > 0;) {
+      direction[row] /= lower(row, row);
+      for (std::size_t column = 0; column < row; ++column) {
+        direction[column] -= lower(row, column) * direction[row];
+      }
+    }
+    break;
+  }
+  return direction;
+}
+
+// The position of a climb, and the Newton step from there.
+class Climb {
+ public:
+  Climb(const Problem& problem, double coefficient_precision, Vector start)
+      : problem_(problem), coefficient_precision_(coefficient_precision), point(std::move(start)) {
+    here = expand(point);
+    plan();
+  }
+
+  // Takes as much of the step as improves the value. Returns false if nothing does.
+  bool advance() {
+    if (!std::isfinite(reach) || !std::isfinite(here.value)) return false;
+    if (leap_to_no_offsets()) return true;
+    // A long step could overshoot to where the curvature has underflowed.
+    double share = std::min(1.0, reach_limit_ / reach);
+    if (share < 1) reach_limit_ *= 4;
+    for (;; share /= 2) {
+      Vector trial = moved(share);
+      Expansion there = expand(trial);
+      if (there.value > here.value - problem_.rounding || share * reach < kSafeReach) {
+        return move_to(std::move(trial), std::move(there));
+      }
+      reach_limit_ = std::max(share * reach / 2, 1.0);
+    }
+  }
+
+  // Symmetry can hold a climb at a saddle, where Newton's step is zero although the value rises to
+  // both sides. Returns whether it moved to a higher point.
+  bool leave_saddle() {
+    if (!has_negative_curvature_) return false;
+    const Vector direction = upward_bend(here.curvature);
+    const double length = reach_of(direction), rounding = 1e-10 * (1 + std::abs(here.value));
+    if (!std::isfinite(length)) return false;
+    // The expansion promises a gain of half the share squared.
+    for (double share = std::min(1.0, kFirstReachLimit / length); share * share > rounding;
+         share /= 2) {
+      for (const double signed_share : {share, -share}) {
+        Vector trial = point;
+        for (std::size_t index = 0; index < trial.size(); ++index) {
+          trial[index] += signed_share * direction[index];
+        }
+        Expansion there = expand(trial);
+        if (!(there.value > here.value + rounding)) continue;
+        return move_to(std::move(trial), std::move(there));
+      }
+    }
+    return false;
+  }
+
+  Vector moved(double share) const {
+    Vector result = point;
+    for (std::size_t index = 0; index < step_.size(); ++index)
+      result[index] += share * step_[index];
+    return result;
+  }
+
+ private:
+  // Where offsets are of no use, their log precision rises for ever by steps of one.
+  bool leap_to_no_offsets() {
+    constexpr double kLeap = 8;
+    const bool has_precision =
+        coefficient_precision_ == 0 && point.size() > problem_.extents.size();
+    unit_steps_ = has_precision && std::abs(step_.back() - 1) < 0.1 ? unit_steps_ + 1 : 0;
+    if (unit_steps_ < 2) return false;
+    Vector trial = moved(1);
+    trial.back() += kLeap;
+    Expansion there = expand(trial);
+    // Beyond a mode, the value would be falling.
+    if (!(there.value > here.value && there.gradient.back() > 0)) {
+      unit_steps_ = 0;
+      return false;
+    }
+    return move_to(std::move(trial), std::move(there));
+  }
+
+  bool move_to(Vector trial, Expansion there) {
+    point = std::move(trial);
+    here = std::move(there);
+    plan();
+    return true;
+  }
+
+  Expansion expand(const Vector& at) const {
+    Expansion expansion = problem_.log_likelihood(at);
+    if (coefficient_precision_ > 0) {
+      add_priors(expansion, at, problem_.extents.size(), coefficient_precision_);
+    }
+    return expansion;
+  }
+
+  void plan() {
+    const Cholesky factor = Cholesky::raising(here.curvature);
+    has_negative_curvature_ = factor.had_negative_pivot();
+    step_ = factor.solve(here.gradient);
+    decrement = dot(step_, here.gradient);
+    reach = reach_of(step_);
+  }
+
+  double reach_of(const Vector& step) const {
+    double sum = 0;
+    for (std::size_t index = 0; index < step.size(); ++index) {
+      const bool is_coefficient = index < problem_.extents.size();
+      sum +=
+          std::abs(step[index]) * (is_coefficient ? problem_.extents[index] : kLogPrecisionExtent);
+    }
+    return sum;
+  }
+
+  const Problem& problem_;
+  const double coefficient_precision_;
+  double reach_limit_ = kFirstReachLimit;
+  Vector step_;
+  int unit_steps_ = 0;
+  bool has_negative_curvature_ = false;
+
+ public:
+  Vector point;
+  Expansion here;
+  double decrement = 0;  // twice the gain that the expansion promises
+  double reach = 0;      // the most that the step moves a linear predictor
+};
+
+bool has_converged(const Climb& climb, Criterion criterion, double last_decrement) {
+  const double magnitude = 1 + std::abs(climb.here.value);
+  if (criterion == Criterion::likelihood) {
+    // The promised gain is added to the score, and is right to within a share of about `reach`.
+    // Under separation steps stay long, and the decrement is the distance to the supremum.
+    return climb.decrement * std::min(climb.reach, 1.0) < 1e-12 * magnitude;
+  }
+  // The determinant is not stationary at the mode, so the point itself must be accurate.
+  const bool is_at_rounding =
+      climb.decrement < 1e-15 * magnitude && climb.decrement > last_decrement / 2;
+  return climb.reach < std::min(1e-6, 1e-10 * magnitude) || is_at_rounding;
+}
+
+// When a number separates several states across gaps of a millionth of its range, rounding swamps
+// the curvature just short of the supremum. The steps are then huge, and promise a trifle for ever.
+class StallWatch {
+ public:
+  bool has_stalled(const Climb& climb) {
+    constexpr double kTrifle = 1e-3, kHugeReach = 1e3;
+    constexpr int kPatience = 6;
+    if (climb.decrement < least_decrement_ / 2) {
+      least_decrement_ = climb.decrement;
+      idle_steps_ = 0;
+    }
+    return climb.decrement < kTrifle && climb.reach > kHugeReach && ++idle_steps_ > kPatience;
+  }
+
+ private:
+  double least_decrement_ = std::numeric_limits<double>::infinity();
+  int idle_steps_ = 0;
+};
+
+}  // namespace
+
+void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficients,
+                double coefficient_precision) {
+  for (std::size_t index = 0; index < point.size(); ++index) {
+    const double value = point[index];
+    const bool is_coefficient = index < coefficients;
+    const double slope =
+        is_coefficient ? coefficient_precision * value : kPrecisionRate * std::exp(value);
+    expansion.value -= is_coefficient ? slope * value / 2 : slope;
+    expansion.gradient[index] -= slope;
+    expansion.curvature(index, index) += is_coefficient ? coefficient_precision : slope;
+  }
+}
+
+double laplace_score(double peak, const Cholesky& curvature, const Vector& point,
+                     std::size_t coefficients) {
+  double score = peak - curvature.log_determinant() / 2 +
+                 static_cast<double>(coefficients) * std::log(kCoefficientPrecision) / 2;
+  // The approximation is in each precision itself, so the curvature in its logarithm is rescaled.
+  for (std::size_t index = coefficients; index < point.size(); ++index) {
+    score += std::log(kPrecisionRate * std::sqrt(2 * std::numbers::pi)) + point[index];
+  }
+  return score;
+}
+
+Mode maximise(const Problem& problem, Vector start, double least_start) {
+  const bool has_priors = problem.criterion == Criterion::laplace;
+  Climb climb(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
+  if (!(climb.here.value >= least_start)) return {};
+  double last_decrement = std::numeric_limits<double>::infinity();
+  StallWatch watch;
+  for (int steps = 0;; ++steps) {
+    if (!has_priors && watch.has_stalled(climb)) {
+      const double peak = climb.here.value;
+      return {true, true, peak, peak, std::move(climb.point), std::move(climb.here.curvature)};
+    }
+    const bool is_level = has_converged(climb, problem.criterion, last_decrement);
+    if (is_level && !climb.leave_saddle()) break;
+    last_decrement = is_level ? std::numeric_limits<double>::infinity() : climb.decrement;
+    if (steps == kMaxSteps || (!is_level && !climb.advance())) return {};
+  }
+  const double peak = climb.here.value + climb.decrement / 2;
+  Mode mode{true, climb.reach > 0.9, peak, peak, climb.moved(1), std::move(climb.here.curvature)};
+  if (has_priors) {
+    const Cholesky curvature = Cholesky::raising(mode.curvature);
+    mode.score = laplace_score(peak, curvature, mode.point, problem.extents.size());
+    mode.converged = !curvature.had_negative_pivot();
+  }
+  mode.converged &= std::isfinite(mode.score);
+  return mode;
+}
+
+Vector approach(const Problem& problem, Vector start) {
+  constexpr double kModeratePrecision = 0.02;
+  constexpr int kFewSteps = 12;
+  Climb climb(problem, kModeratePrecision, std::move(start));
+  for (int steps = 0; steps < kFewSteps; ++steps) {
+    if (climb.decrement < 4 && climb.reach < kFirstReachLimit) return climb.moved(1);
+    if (!climb.advance()) break;
+  }
+  return climb.point;
+}
+
+Vector extents_of(const Sample& sample) {
+  Vector extents;
+  for (std::size_t equation = 0; equation < sample.responses.size(); ++equation) {
+    for (const Term& term : sample.terms) extents.push_back(std::max(-term.low, term.high));
+  }
+  return extents;
+}
+
+}  // namespace pgmkit::regression

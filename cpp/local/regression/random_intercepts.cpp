@@ -1,0 +1,261 @@
+// Logistic, softmax and Poisson regressions whose group offsets are integrated out by Laplace's
+// method. The derivatives are exact: they follow each offset as it moves with the parameters.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "local/regression/families.hpp"
+#include "local/regression/sweep.hpp"
+
+namespace pgmkit::regression {
+namespace {
+
+class GroupedLikelihood {
+ public:
+  GroupedLikelihood(const Sample& sample, GroupStarts groups, Effort& effort)
+      : sweep_(sample, sample.terms.size(), effort),
+        groups_(groups),
+        effort_(effort),
+        size_(sample.coefficient_count()),
+        intercepts_(size_),
+        offsets_(groups.size() - 1),
+        drifts_(offsets_.size()) {
+    for (std::size_t index = 0; index < size_; index += sample.terms.size()) intercepts_[index] = 1;
+  }
+
+  const Vector& offsets() const { return offsets_; }
+
+  Expansion expand(const Vector& point) {
+    Expansion total(size_ + 1);
+    const double precision = std::exp(point.back());
+    sweep_groups(point, precision, 3, total, [&](double offset, Vector& drift) {
+      add_group(total, precision, offset, drift);
+      effort_.add(static_cast<double>(500 + 8 * size_ * size_));
+    });
+    return total;
+  }
+
+  // The likelihood at the best offsets under a fixed precision, not their integral. It is concave.
+  Expansion expand_within(const Vector& coefficients, double precision) {
+    Expansion total(size_);
+    most_information_ = 0;
+    sweep_groups(coefficients, precision, 1, total, [&](double offset, Vector& drift) {
+      const Expansion own = sweep_.expansion();
+      const Vector pull = own.curvature.times(intercepts_);
+      const double information = sweep_.offset_curvature();
+      most_information_ = std::max(most_information_, information);
+      total.value += own.value - precision * offset * offset / 2;
+      drift.resize(size_);
+      for (std::size_t row = 0; row < size_; ++row) {
+        drift[row] = -pull[row] / (information + precision);
+        total.gradient[row] += own.gradient[row];
+        for (std::size_t column = 0; column < size_; ++column) {
+          total.curvature(row, column) +=
+              own.curvature(row, column) - pull[row] * pull[column] / (information + precision);
+        }
+      }
+      effort_.add(static_cast<double>(200 + 2 * size_ * size_));
+    });
+    return total;
+  }
+
+  // That any group had about its offset, in the latest expansion within groups.
+  double most_information() const { return most_information_; }
+
+ private:
+  // Sweeps each group at its best offset, and calls add(offset, drift), which sets the offset's
+  // derivatives by the point. Without a best offset, the total is ruined.
+  template <class Add>
+  void sweep_groups(const Vector& point, double precision, int orders, Expansion& total, Add add) {
+    constexpr double kLongestGuess = 1;
+    // Only Laplace's determinant is not stationary in the offset.
+    const double tolerance = orders > 1 ? 1e-6 : 1e-4;
+    Vector move = std::exchange(last_point_, point);
+    for (std::size_t index = 0; index < move.size(); ++index)
+      move[index] = point[index] - move[index];
+    for (std::size_t group = 0; group < offsets_.size(); ++group) {
+      Sweep::Options options{groups_[group], groups_[group + 1]};
+      const double guess = drifts_[group].empty() ? 0 : dot(drifts_[group], move);
+      options.offset = offsets_[group] + (std::abs(guess) < kLongestGuess ? guess : 0);
+      if (!find_offset(point, precision, tolerance, options)) {
+        total.value = -std::numeric_limits<double>::infinity();
+        return;
+      }
+      offsets_[group] = options.offset;
+      options.orders = orders;
+      options.intercepts_only = false;
+      sweep_.run(point, options);
+      add(options.offset, drifts_[group]);
+    }
+  }
+
+  // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
+  bool find_offset(const Vector& point, double precision, double tolerance,
+                   Sweep::Options& options) {
+    constexpr int kMaxModeSteps = 200;
+    double low = -std::numeric_limits<double>::infinity(), high = -low, longest = 2;
+    options.intercepts_only = true;
+    for (int steps = 0; steps < kMaxModeSteps; ++steps) {
+      sweep_.run(point, options);
+      double& offset = options.offset;
+      const double slope = sweep_.offset_slope() - precision * offset;
+      double step = slope / (sweep_.offset_curvature() + precision);
+      (slope > 0 ? low : high) = offset;
+      if (std::abs(step) > longest) {
+        step = std::copysign(longest, step);
+        longest *= 2;
+      }
+      offset += step;
+      // What is left after a step is at most half its square.
+      if (std::abs(step) < tolerance || high - low < 1e-12) return true;
+      if (!(low < offset && offset < high)) offset = (low + high) / 2;
+    }
+    return false;
+  }
+
+  // The group adds l(u) - t u^2 / 2 + ln(t / D) / 2, where t is the precision, u the best offset,
+  // and D = t - l''(u). Vectors have an entry for each coefficient and then one for ln t.
+  void add_group(Expansion& total, double precision, double offset, Vector& drift) const {
+    const Expansion own = sweep_.expansion();
+    const Matrix third = sweep_.curvature(1), fourth = sweep_.curvature(2);
+    // An offset acts as a change in every intercept.
+    Vector pull = own.curvature.times(intercepts_), depth_slope = third.times(intercepts_);
+    Vector depth_twist = fourth.times(intercepts_);
+    const double information = std::max(dot(intercepts_, pull), 0.0);
+    const double depth = information + precision;
+    const double skew = dot(intercepts_, depth_slope), bend = dot(intercepts_, depth_twist);
+    pull.push_back(precision * offset);
+    depth_slope.push_back(precision);
+    depth_twist.push_back(0);
+
+    drift.resize(size_ + 1);
+    Vector depth_change(size_ + 1);  // of D, as u follows
+    for (std::size_t index = 0; index <= size_; ++index) {
+      drift[index] = -pull[index] / depth;
+      depth_change[index] = depth_slope[index] + skew * drift[index];
+    }
+
+    const double shrinkage = precision * offset * offset / 2;
+    total.value += own.value - shrinkage - std::log1p(information / precision) / 2;
+    for (std::size_t row = 0; row <= size_; ++row) {
+      total.gradient[row] +=
+          (row < size_ ? own.gradient[row] : 0.5 - shrinkage) - depth_change[row] / (2 * depth);
+      for (std::size_t column = 0; column <= size_; ++column) {
+        const auto entry = [&](const Matrix& in_coefficients, double in_precision) {
+          if (row < size_ && column < size_) return in_coefficients(row, column);
+          return row == column ? in_precision : 0;
+        };
+        const auto following = [&](const Vector& mixed, double in_offset) {
+          return mixed[row] * drift[column] + drift[row] * mixed[column] +
+                 in_offset * drift[row] * drift[column];
+        };
+        const double drift_change =
+            -(entry(third, precision * offset) + following(depth_slope, skew)) / depth;
+        const double depth_curvature =
+            entry(fourth, precision) + following(depth_twist, bend) + skew * drift_change;
+        total.curvature(row, column) +=
+            entry(own.curvature, shrinkage) + pull[row] * drift[column] +
+            (depth_curvature - depth_change[row] * depth_change[column] / depth) / (2 * depth);
+      }
+    }
+  }
+
+  Sweep sweep_;
+  const GroupStarts groups_;
+  Effort& effort_;
+  const std::size_t size_;
+  Vector intercepts_;  // one at each equation's intercept
+  Vector offsets_;     // from the latest expansion, and the start for the next
+  Vector last_point_;
+  std::vector<Vector> drifts_;  // there, of each offset
+  double most_information_ = 0;
+};
+
+}  // namespace
+
+std::optional<Vector> within_group_start(const Sample& sample, GroupStarts groups,
+                                         Vector coefficients, Effort& effort) {
+  // So weak a prior only keeps the fit finite under separation.
+  constexpr double kWeakPrecision = 1e-4, kLeastInformation = 0.05;
+  GroupedLikelihood likelihood(sample, groups, effort);
+  const auto expand = [&](const Vector& point) {
+    Expansion expansion = likelihood.expand_within(point, kWeakPrecision);
+    add_priors(expansion, point, point.size(), kWeakPrecision);
+    return expansion;
+  };
+  Mode mode =
+      maximise({expand, Criterion::likelihood, extents_of(sample)}, std::move(coefficients));
+  if (!mode.converged || likelihood.most_information() < kLeastInformation) return std::nullopt;
+
+  // A group without rows has an offset of exactly zero.
+  Vector offsets = likelihood.offsets();
+  std::erase(offsets, 0.0);
+  const double count = std::max(static_cast<double>(offsets.size()), 1.0);
+  const double mean = std::accumulate(offsets.begin(), offsets.end(), 0.0) / count;
+  for (double& offset : offsets) offset -= mean;
+  for (std::size_t index = 0; index < mode.point.size(); index += sample.terms.size()) {
+    mode.point[index] += mean;
+  }
+  const double least_variance = 1 / likelihood.most_information();
+  mode.point.push_back(-std::log(std::max(dot(offsets, offsets) / count, least_variance)));
+  return std::move(mode.point);
+}
+
+double integration_error(const Sample& sample, GroupStarts groups, const GroupedMode& fit,
+                         Effort& effort) {
+  constexpr double kStep = 0.2, kLastNode = 16, kNegligibleShare = 1e-8;
+  // The next term of Laplace's series then leaves about a ten-thousandth for each group.
+  constexpr double kLeastDepthForSeries = 12;
+  const double precision = std::exp(fit.mode.point.back());
+  Sweep sweep(sample, sample.terms.size(), effort);
+  double error = 0;
+  for (std::size_t group = 0; group < fit.offsets.size(); ++group) {
+    Sweep::Options options{groups[group], groups[group + 1]};
+    options.intercepts_only = true;
+    const auto height = [&](double distance) {
+      options.offset = fit.offsets[group] + distance;
+      sweep.run(fit.mode.point, options);
+      return sweep.value() - precision * options.offset * options.offset / 2;
+    };
+    options.orders = 3;
+    const double peak = height(0), depth = sweep.offset_curvature() + precision;
+    if (depth > kLeastDepthForSeries) {
+      const double skew = sweep.offset_curvature(1), bend = sweep.offset_curvature(2);
+      error += (5 * skew * skew / (24 * depth) - bend / 8) / (depth * depth);
+      continue;
+    }
+    const double width = 1 / std::sqrt(depth);
+    options.orders = 0;
+    // Nodes spread out as sinh does, since one side can be a cliff and the other a long tail.
+    const double unit = std::min(width, 1.0);
+    double sum = 1;
+    for (const double side : {-unit, unit}) {
+      for (double node = kStep; node < kLastNode; node += kStep) {
+        const double share = std::exp(height(side * std::sinh(node)) - peak) * std::cosh(node);
+        if (!(share > kNegligibleShare)) break;
+        sum += share;
+      }
+    }
+    error += std::log(sum * kStep * unit / (width * std::sqrt(2 * std::numbers::pi)));
+  }
+  return error;
+}
+
+GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
+                            Criterion criterion, GroupStarts groups, Vector start, Effort& effort) {
+  GroupedLikelihood likelihood(sample, groups, effort);
+  const auto expand = [&](const Vector& point) {
+    Expansion expansion = likelihood.expand(point);
+    expansion.value -= child.log_factorials;
+    return expansion;
+  };
+  // With large counts the value is a small difference of large sums.
+  const double rounding = 1e-14 * child.log_factorials;
+  Mode mode = maximise({expand, criterion, extents_of(sample), rounding}, std::move(start));
+  return {std::move(mode), likelihood.offsets()};
+}
+
+}  // namespace pgmkit::regression

@@ -1,0 +1,91 @@
+#include "math/matrix.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace pgmkit::regression {
+
+double dot(std::span<const double> first, std::span<const double> second) {
+  return std::inner_product(first.begin(), first.end(), second.begin(), 0.0);
+}
+
+Vector Matrix::times(std::span<const double> vector) const {
+  Vector product(size_);
+  for (std::size_t index = 0; index < size_; ++index) product[index] = dot(row(index), vector);
+  return product;
+}
+
+Matrix Matrix::restricted(std::span<const std::size_t> kept) const {
+  Matrix part(kept.size());
+  for (std::size_t first = 0; first < kept.size(); ++first) {
+    for (std::size_t second = 0; second < kept.size(); ++second) {
+      part(first, second) = (*this)(kept[first], kept[second]);
+    }
+  }
+  return part;
+}
+
+template <class MendPivot>
+Cholesky::Cholesky(const Matrix& matrix, MendPivot mend) : lower_(matrix.size()) {
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    const auto remainder = [&](std::size_t column) {
+      return matrix(row, column) - dot(lower_.row(row).first(column), lower_.row(column));
+    };
+    for (std::size_t column = 0; column < row; ++column) {
+      if (keeps(column)) lower_(row, column) = remainder(column) / lower_(column, column);
+    }
+    const double pivot = remainder(row);
+    had_negative_pivot_ |= pivot < -1e-9 * std::abs(matrix(row, row));
+    lower_(row, row) = std::sqrt(mend(pivot, row));
+  }
+}
+
+Cholesky Cholesky::raising(const Matrix& matrix) {
+  return {matrix, [&](double pivot, std::size_t row) {
+            return std::max({std::abs(pivot), 1e-14 * std::abs(matrix(row, row)), 1e-100});
+          }};
+}
+
+Cholesky Cholesky::dropping(const Matrix& matrix, const Matrix& scale, double share) {
+  return {matrix, [&](double pivot, std::size_t row) {
+            return pivot <= share * scale(row, row) ? 0 : pivot;
+          }};
+}
+
+Vector Cholesky::solve(Vector right_side) const {
+  const auto divided = [&](double value, std::size_t row) {
+    return keeps(row) ? value / lower_(row, row) : 0;
+  };
+  for (std::size_t row = 0; row < lower_.size(); ++row) {
+    right_side[row] = divided(right_side[row] - dot(lower_.row(row).first(row), right_side), row);
+  }
+  for (std::size_t row = lower_.size(); row-- > 0;) {
+    right_side[row] = divided(right_side[row], row);
+    for (std::size_t column = 0; column < row; ++column) {
+      right_side[column] -= lower_(row, column) * right_side[row];
+    }
+  }
+  return right_side;
+}
+
+Matrix Cholesky::inverse() const {
+  Matrix result(lower_.size());
+  for (std::size_t row = 0; row < result.size(); ++row) {
+    Vector unit(result.size());
+    unit[row] = 1;
+    const Vector solution = solve(std::move(unit));
+    for (std::size_t column = 0; column <= row; ++column) {
+      result.set_both(row, column, solution[column]);
+    }
+  }
+  return result;
+}
+
+double Cholesky::log_determinant() const {
+  double sum = 0;
+  for (std::size_t row = 0; row < lower_.size(); ++row) sum += 2 * std::log(lower_(row, row));
+  return sum;
+}
+
+}  // namespace pgmkit::regression

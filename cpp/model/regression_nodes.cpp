@@ -1,0 +1,251 @@
+#include "model/regression_nodes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "base/log_factorial.hpp"
+#include "math/variates.hpp"
+#include "model/offset_integral.hpp"
+
+namespace pgmkit {
+namespace {
+
+double logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
+
+// log1p takes three times as long as log, and is needed only for the digits of a small number.
+double log_one_plus(double small) { return small > 0.01 ? std::log(1 + small) : std::log1p(small); }
+
+// ln(e^a + e^b)
+double log_add(double a, double b) {
+  return std::max(a, b) + log_one_plus(std::exp(-std::abs(a - b)));
+}
+
+struct Bernoulli {
+  bool success;
+
+  double log_at(double log_odds) const { return -log_add(0, success ? -log_odds : log_odds); }
+  double slope(double log_odds) const { return success - logistic(log_odds); }
+  double curvature(double log_odds) const { return logistic(log_odds) * logistic(-log_odds); }
+};
+
+// Without the term -ln(count!).
+struct PoissonKernel {
+  double count;
+
+  double log_at(double log_mean) const { return count * log_mean - std::exp(log_mean); }
+  double slope(double log_mean) const { return count - std::exp(log_mean); }
+  double curvature(double log_mean) const { return std::exp(log_mean); }
+};
+
+double log_probability(const auto& likelihood, double sum, const Predictor& predictor,
+                       const Rows& rows, std::size_t row) {
+  const std::optional<double> offset = predictor.offset(rows, row);
+  return offset ? likelihood.log_at(sum + *offset)
+                : log_average_over_offset(likelihood, sum, predictor.group_sd());
+}
+
+double draw_offset(const Predictor& predictor, const Rows& rows, std::size_t row,
+                   Variates& variates) {
+  const std::optional<double> offset = predictor.offset(rows, row);
+  return offset ? *offset : predictor.group_sd() * variates.normal();
+}
+
+// Without offsets, a row needs one exponential for each equation and a single logarithm.
+void add_log_softmax(const Predictor& predictor, const Rows& rows, const Axes& family,
+                     RowBlock block, const auto* codes, double* totals) {
+  // `rest` sums the odds of all states but the likeliest so far, against that one.
+  BlockReals own, peak, rest, sums;
+  for (BlockReals* reals : {&own, &peak, &rest}) std::fill_n(reals->begin(), block.size, 0);
+  for (std::size_t equation = 0; equation < predictor.equations(); ++equation) {
+    predictor.evaluate(rows, family, block, equation, sums);
+    for (std::size_t row = 0; row < block.size; ++row) {
+      const double sum = sums[row], odds = std::exp(-std::abs(sum - peak[row]));
+      const double is_peak = sum > peak[row];  // as a number, since a branch would be mispredicted
+      rest[row] = odds + rest[row] * (is_peak * odds + (1 - is_peak));
+      peak[row] = std::max(peak[row], sum);
+      const double choices[] = {own[row], sum};
+      own[row] = choices[codes[row] == equation + 1];
+    }
+  }
+  for (std::size_t row = 0; row < block.size; ++row) {
+    totals[row] += own[row] - peak[row] - log_one_plus(rest[row]);
+  }
+}
+
+}  // namespace
+
+NormalNode::Spread::Spread(double spread)
+    : sd(spread),
+      inverse(1 / spread),
+      log_peak(-std::log(spread) - 0.5 * std::log(2 * std::numbers::pi)) {}
+
+NormalNode::NormalNode(Predictor predictor, std::vector<double> sds)
+    : predictor_(std::move(predictor)) {
+  for (const double sd : sds) {
+    in_known_group_.emplace_back(sd);
+    in_new_group_.emplace_back(std::hypot(sd, predictor_.group_sd()));
+  }
+}
+
+bool NormalNode::fits(const Rows& rows, const Axes& family) const {
+  return predictor_.fits(rows, family) && rows.columns[family.back()].states == 0 &&
+         !in_known_group_.empty() && in_known_group_.size() == predictor_.equations();
+}
+
+template <class Use>
+void NormalNode::for_each_row(const Rows& rows, const Axes& family, RowBlock block, Use use) const {
+  BlockReals means;
+  std::array<std::uint32_t, kBlockRows> equations;
+  std::fill_n(equations.begin(), block.size, 0);
+  if (predictor_.is_split()) {
+    predictor_.evaluate_split(rows, family, block, equations.data(), means);
+  } else {
+    predictor_.evaluate(rows, family, block, 0, means);
+  }
+  if (predictor_.group_sd() == 0 && !predictor_.is_split()) {  // a loop that can use vectors
+    const Spread spread = in_known_group_[0];
+    for (std::size_t row = 0; row < block.size; ++row) use(row, means[row], spread);
+    return;
+  }
+  for (std::size_t row = 0; row < block.size; ++row) {
+    const std::optional<double> offset = predictor_.offset(rows, block.first + row);
+    use(row, means[row] + offset.value_or(0),
+        (offset ? in_known_group_ : in_new_group_)[equations[row]]);
+  }
+}
+
+std::optional<Moments> NormalNode::moments(const Rows& rows, const Axes& family,
+                                           std::size_t row) const {
+  Moments found{};
+  for_each_row(rows, family, {row, 1},
+               [&](std::size_t, double mean, const Spread& spread) { found = {mean, spread.sd}; });
+  return found;
+}
+
+void NormalNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+                      void* values) const {
+  Variates variates(random);
+  double* const numbers = static_cast<double*>(values) + block.first;
+  for_each_row(rows, family, block, [&](std::size_t row, double mean, const Spread& spread) {
+    numbers[row] = mean + spread.sd * variates.normal();
+  });
+}
+
+void NormalNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                                       double* totals) const {
+  const double* const numbers = rows.numbers(family.back(), block);
+  for_each_row(rows, family, block, [&](std::size_t row, double mean, const Spread& spread) {
+    const double distance = (numbers[row] - mean) * spread.inverse;
+    totals[row] += spread.log_peak - distance * distance / 2;
+  });
+}
+
+bool SoftmaxNode::fits(const Rows& rows, const Axes& family) const {
+  return predictor_.fits(rows, family) && !predictor_.is_split() &&
+         rows.columns[family.back()].states == predictor_.equations() + 1;
+}
+
+template <class See>
+BlockReals SoftmaxNode::log_odds(const Rows& rows, const Axes& family, RowBlock block,
+                                 See see) const {
+  BlockReals total, sums;
+  std::fill_n(total.begin(), block.size, -std::numeric_limits<double>::infinity());
+  for (std::size_t equation = 0; equation < predictor_.equations(); ++equation) {
+    predictor_.evaluate(rows, family, block, equation, sums);
+    see(equation + 1, sums);
+    for (std::size_t row = 0; row < block.size; ++row) {
+      total[row] = equation == 0 ? sums[row] : log_add(total[row], sums[row]);
+    }
+  }
+  return total;
+}
+
+void SoftmaxNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+                       void* values) const {
+  Variates variates(random);
+  const BlockReals odds = log_odds(rows, family, block, [](std::size_t, const BlockReals&) {});
+  rows.columns[family.back()].visit([&]<class Code>(const Code*) {
+    Code* const codes = static_cast<Code*>(values) + block.first;
+    BlockReals rest, sums;  // `rest` is uniform again, in the rows that pass the first state
+    for (std::size_t row = 0; row < block.size; ++row) {
+      const double offset = draw_offset(predictor_, rows, block.first + row, variates);
+      rest[row] = variates.uniform() / logistic(odds[row] + offset);
+      codes[row] = rest[row] < 1;
+    }
+    for (std::size_t state = 1; state < predictor_.equations(); ++state) {
+      predictor_.evaluate(rows, family, block, state - 1, sums);
+      for (std::size_t row = 0; row < block.size; ++row) {
+        if (codes[row] != state) continue;
+        rest[row] -= std::exp(sums[row] - odds[row]);
+        if (rest[row] >= 0) ++codes[row];
+      }
+    }
+  });
+}
+
+void SoftmaxNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                                        double* totals) const {
+  rows.columns[family.back()].visit([&](const auto* column) {
+    const auto* const codes = column + block.first;
+    if (predictor_.group_sd() == 0) {
+      return add_log_softmax(predictor_, rows, family, block, codes, totals);
+    }
+    BlockReals own;
+    std::fill_n(own.begin(), block.size, 0);
+    const BlockReals odds =
+        log_odds(rows, family, block, [&](std::size_t state, const BlockReals& sums) {
+          for (std::size_t row = 0; row < block.size; ++row) {
+            own[row] = codes[row] == state ? sums[row] : own[row];
+          }
+        });
+    for (std::size_t row = 0; row < block.size; ++row) {
+      const bool later = codes[row] != 0;
+      totals[row] +=
+          log_probability(Bernoulli{later}, odds[row], predictor_, rows, block.first + row) +
+          (later ? own[row] - odds[row] : 0);
+    }
+  });
+}
+
+bool PoissonNode::fits(const Rows& rows, const Axes& family) const {
+  return predictor_.fits(rows, family) && !predictor_.is_split() &&
+         rows.columns[family.back()].states == 0 && predictor_.equations() == 1;
+}
+
+std::optional<Moments> PoissonNode::moments(const Rows& rows, const Axes& family,
+                                            std::size_t row) const {
+  BlockReals sums;
+  predictor_.evaluate(rows, family, {row, 1}, 0, sums);
+  const std::optional<double> offset = predictor_.offset(rows, row);
+  const double variance = offset ? 0 : predictor_.group_sd() * predictor_.group_sd();
+  const double mean = std::exp(sums[0] + offset.value_or(variance / 2));  // of a log-normal
+  return Moments{mean, std::sqrt(mean * (1 + mean * std::expm1(variance)))};
+}
+
+void PoissonNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+                       void* values) const {
+  Variates variates(random);
+  BlockReals sums;
+  predictor_.evaluate(rows, family, block, 0, sums);
+  double* const counts = static_cast<double*>(values) + block.first;
+  for (std::size_t row = 0; row < block.size; ++row) {
+    const double offset = draw_offset(predictor_, rows, block.first + row, variates);
+    counts[row] = variates.poisson(std::exp(sums[row] + offset));
+  }
+}
+
+void PoissonNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                                        double* totals) const {
+  BlockReals sums;
+  predictor_.evaluate(rows, family, block, 0, sums);
+  const double* const counts = rows.numbers(family.back(), block);
+  for (std::size_t row = 0; row < block.size; ++row) {
+    totals[row] += log_probability(PoissonKernel{counts[row]}, sums[row], predictor_, rows,
+                                   block.first + row) -
+                   log_factorial(counts[row]);
+  }
+}
+
+}  // namespace pgmkit

@@ -1,0 +1,76 @@
+// The conditional distributions that depend on their parents through a linear predictor.
+#pragma once
+
+#include <vector>
+
+#include "model/conditional.hpp"
+#include "model/predictor.hpp"
+
+namespace pgmkit {
+
+// Linear Gaussian, or with a split predictor conditional Gaussian.
+class NormalNode final : public Conditional {
+ public:
+  // One residual sd for each equation.
+  NormalNode(Predictor predictor, std::vector<double> sds);
+
+  std::optional<Moments> moments(const Rows& rows, const Axes& family,
+                                 std::size_t row) const override;
+  bool fits(const Rows& rows, const Axes& family) const override;
+  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+            void* values) const override;
+  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                             double* totals) const override;
+
+ private:
+  struct Spread {
+    explicit Spread(double sd);
+    double sd, inverse, log_peak;
+  };
+
+  // Calls use(row, mean, spread) for each row of the block, in order.
+  template <class Use>
+  void for_each_row(const Rows& rows, const Axes& family, RowBlock block, Use use) const;
+
+  Predictor predictor_;
+  std::vector<Spread> in_known_group_, in_new_group_;  // by equation
+};
+
+// Each state but the first has an equation for its log odds. With two states this is logistic.
+class SoftmaxNode final : public Conditional {
+ public:
+  explicit SoftmaxNode(Predictor predictor) : predictor_(std::move(predictor)) {}
+
+  bool fits(const Rows& rows, const Axes& family) const override;
+  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+            void* values) const override;
+  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                             double* totals) const override;
+
+ private:
+  // The log odds of all later states together against the first. An offset changes only these.
+  // Calls see(state, sums) with each equation on the way.
+  template <class See>
+  BlockReals log_odds(const Rows& rows, const Axes& family, RowBlock block, See see) const;
+
+  Predictor predictor_;
+};
+
+class PoissonNode final : public Conditional {
+ public:
+  explicit PoissonNode(Predictor predictor) : predictor_(std::move(predictor)) {}
+
+  bool is_count() const override { return true; }
+  std::optional<Moments> moments(const Rows& rows, const Axes& family,
+                                 std::size_t row) const override;
+  bool fits(const Rows& rows, const Axes& family) const override;
+  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+            void* values) const override;
+  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+                             double* totals) const override;
+
+ private:
+  Predictor predictor_;
+};
+
+}  // namespace pgmkit

@@ -1,7 +1,0 @@
-"""The posterior over structures."""
-
-from pgmkit.averaging.computing import posterior
-from pgmkit.averaging.diagnostics import MixingWarning
-from pgmkit.averaging.result import Posterior
-
-__all__ = ["MixingWarning", "Posterior", "posterior"]

@@ -1,0 +1,151 @@
+"""Working out how a text file is laid out, from its first lines."""
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, fields
+
+from pgmkit.base.errors import DataError, OptionError
+from pgmkit.base.options import true_or_false, whole_number
+
+_SAMPLE_RECORDS = 30
+SAMPLE_LINES = 2 * _SAMPLE_RECORDS
+_MOST_TEXT_WITH_QUOTES = 10_000  # the sniffer takes quadratic time over quotes that never close
+_SEPARATORS = ",;\t|"
+_INNER_SEPARATOR = re.compile(rf"[{_SEPARATORS}] *[^\s{_SEPARATORS}]")
+
+
+@dataclass(frozen=True, slots=True)
+class FileOptions:
+    """What the user says about a text file. None leaves the matter to be worked out."""
+
+    header: bool = True
+    separator: str | None = None
+    encoding: str | None = None
+    skip_rows: int | None = None
+    keeps_empty_rows: bool = False  # where each row gets an answer, none may go missing
+
+    def __post_init__(self) -> None:
+        true_or_false("header", self.header)
+        mark = self.separator
+        if mark is not None and not (
+            isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'
+        ):
+            raise OptionError(f"separator must be one ASCII character, such as ';'; got {mark!r}")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, TypeError):
+                raise OptionError(
+                    f"encoding must name a text encoding, such as 'cp1252'; got {self.encoding!r}"
+                ) from None
+        if self.skip_rows is not None:
+            whole_number("skip_rows", self.skip_rows)
+
+    def require_unused(self) -> None:
+        """Refuse the options that a source other than a text file would ignore."""
+        for option in fields(self):
+            if option.default is None and getattr(self, option.name) is not None:
+                raise OptionError(f"{option.name} applies only to text files, such as CSV")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    separator: str
+    names: list[str]  # as in the header, so possibly empty or repeated
+    title_lines: int  # lines with text that were passed over without being asked
+    lines_before_data: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    cells: list[str]
+    first_line: int  # counting from 1
+    last_line: int
+
+
+def find_layout(head: str, options: FileOptions, file: str) -> Layout:
+    """`head` is the start of the file; `file` names it in messages."""
+    skipped = options.skip_rows or 0
+    lines = io.StringIO(head, newline="").readlines()[skipped:]
+    separator = options.separator or _sniff_separator(lines)
+    records = _split(lines, separator, skipped, file)
+    if not records:
+        raise DataError(f"{file} is empty{' after the rows skipped' if skipped else ''}.")
+    titles = _count_titles(records) if options.header and options.skip_rows is None else 0
+    first = records[titles]
+    line = lines[first.first_line - skipped - 1].strip()
+    if options.separator is None and _is_separator_doubtful(records[titles:], line):
+        raise DataError(
+            f"Cannot tell what separates the cells of {file}; line {first.first_line} is "
+            f"{line[:80]!r}. Check that all lines have equally many cells, and pass separator=."
+        )
+    if not options.header:
+        names = [str(position) for position in range(len(first.cells))]
+        return Layout(separator, names, 0, first.first_line - 1)
+    return Layout(separator, first.cells, titles, first.last_line)
+
+
+def tidy(cell: str) -> str:
+    """Remove padding, and spell accents in one way."""
+    text = cell.strip()
+    # Padding in front of a quote hides it from the parser.
+    if len(text) >= 2 and text[0] == text[-1] == '"' != cell[0]:
+        text = text[1:-1].replace('""', '"').strip()
+    return unicodedata.normalize("NFC", text)
+
+
+def _sniff_separator(lines: list[str]) -> str:
+    # Titles and empty lines have no separator inside, and would only blur the statistics.
+    telling = (line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line))
+    sample = "\n".join(itertools.islice(telling, _SAMPLE_RECORDS))
+    if len(sample) > _MOST_TEXT_WITH_QUOTES:
+        sample = re.sub(r""""[^"\n]*"|["']""", "x", sample)
+    try:
+        return csv.Sniffer().sniff(sample, _SEPARATORS).delimiter
+    except csv.Error:
+        return ","
+
+
+def _split(lines: list[str], separator: str, skipped: int, file: str) -> list[_Record]:
+    """The first records that are not empty."""
+    reader = csv.reader(lines, delimiter=separator)
+    records: list[_Record] = []
+    last_line = skipped
+    try:
+        for cells in reader:
+            first_line, last_line = last_line + 1, skipped + reader.line_num
+            if any(map(str.strip, cells)):
+                records.append(_Record(list(map(tidy, cells)), first_line, last_line))
+            if len(records) == _SAMPLE_RECORDS:
+                break
+    except csv.Error as error:
+        raise DataError(
+            f"Cannot read line {last_line + 1} of {file} ({error}). Check its quotes."
+        ) from None
+    return records
+
+
+def _count_titles(records: list[_Record]) -> int:
+    """How many records stand above the header: only those that could not be a header."""
+    width = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+    filled = [sum(map(bool, record.cells)) for record in records]
+    titles = 0
+    for index, (record, following) in enumerate(itertools.pairwise(records)):
+        if len(record.cells) == width and (2 * filled[index] > max(filled) or not record.cells[0]):
+            break
+        is_remark = filled[index] == 1 or record.cells[0].startswith("#")
+        if (is_remark and titles == index) or following.first_line > record.last_line + 1:
+            titles = index + 1
+    return titles
+
+
+def _is_separator_doubtful(records: list[_Record], first_line: str) -> bool:
+    """Whether the header stayed in one piece, or another mark would split every row evenly."""
+    if len(records[0].cells) == 1:
+        return not first_line.startswith('"') and any(mark in first_line for mark in _SEPARATORS)
+    counts = ({"".join(record.cells).count(mark) for record in records} for mark in ";\t")
+    return any(len(found) == 1 and 0 not in found for found in counts)

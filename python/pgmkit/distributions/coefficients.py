@@ -1,0 +1,79 @@
+"""The table of a regression node's coefficients, with their uncertainty."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pgmkit.base.wording import listing
+from pgmkit.data.export import optional_library
+from pgmkit.plot import Drawable, checked_title
+
+if TYPE_CHECKING:
+    from pgmkit.plot.scene import Scene
+
+
+class Coefficient(NamedTuple):
+    """The last three are None in a network that was not fitted to data."""
+
+    equation: str  # such as "sex=m" where a node has several; otherwise empty
+    term: str
+    estimate: float
+    standard_error: float | None
+    lower: float | None
+    upper: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Coefficients(Drawable):
+    """Rows that can be iterated, or looked up by `[term]` or `[equation, term]`."""
+
+    rows: tuple[Coefficient, ...]
+    level: float
+    title: str
+    remarks: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[Coefficient]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, key: str | tuple[str, str]) -> Coefficient:
+        keys = [(row.equation, row.term) if row.equation else row.term for row in self.rows]
+        if key not in keys:
+            raise KeyError(f"{key!r} is not one of the coefficients: {listing(keys)}")
+        return self.rows[keys.index(key)]
+
+    def to_pandas(self) -> Any:
+        """A frame with a row for each coefficient."""
+        return optional_library("pandas").DataFrame(self.rows, columns=Coefficient._fields)
+
+    def describe(self, most_rows: int | None = None) -> str:
+        """The table as text. Printing shows only its first rows."""
+        tail = 50 * (1 - self.level)
+        grid = [["", "term", "estimate", "std. error", f"{tail:.4g}%", f"{100 - tail:.4g}%"]]
+        for row in self.rows[:most_rows]:
+            numbers = ["" if number is None else f"{number:.5g}" for number in row[2:]]
+            grid.append([row.equation, row.term, *numbers])
+        columns = [
+            _padded(cells, is_text=position < 2)
+            for position, cells in enumerate(zip(*grid, strict=True))
+            if any(cells[1:])
+        ]
+        lines = ["  ".join(cells) for cells in zip(*columns, strict=True)]
+        if hidden := len(self.rows) - (len(grid) - 1):
+            lines.append(f"and {hidden:,} more")
+        return "\n  ".join([self.title, *lines, *self.remarks[:most_rows]])
+
+    def _scene(self, title: str | None) -> "Scene":
+        from pgmkit.plot.estimates import coefficients
+
+        return coefficients(self.rows, self.level, checked_title(title, self.title), self.remarks)
+
+    def __repr__(self) -> str:
+        return self.describe(most_rows=60)
+
+
+def _padded(cells: Sequence[str], *, is_text: bool) -> list[str]:
+    width = max(map(len, cells))
+    return [cell.ljust(width) if is_text else cell.rjust(width) for cell in cells]

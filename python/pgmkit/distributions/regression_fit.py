@@ -1,0 +1,181 @@
+"""Fitting one node as a regression on its parents."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit._core import regression as core
+from pgmkit.base.errors import DataError
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset
+from pgmkit.distributions.regression import term_labels
+from pgmkit.distributions.regression_data import (
+    coefficient_count,
+    fitted_weight,
+    not_converged,
+    regression_data,
+    term_count,
+    too_large,
+)
+
+Kind = Literal["normal", "logistic", "softmax", "poisson"]
+
+
+# Log precisions, on the scale of the linear predictor or of the standardised child.
+_NEGLIGIBLE_OFFSETS = 5.0
+_NEGLIGIBLE_RESIDUALS = math.log(1e10)
+
+_NOTABLE_LOG_LIKELIHOOD = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionFit:
+    """Estimates and their covariance, in the data's own units."""
+
+    child: str
+    parents: tuple[str, ...]
+    kind: Kind
+    terms: tuple[str, ...]
+    """The intercept, then each parent in order: its name if it is a number, otherwise
+    "name=state" for each state but the first."""
+    coefficients: NDArray[np.float64]
+    """Equations by terms. A categorical child has an equation for each state but the first, which
+    gives its log odds against the first. Other children have one equation."""
+    covariance: NDArray[np.float64]
+    """Of `coefficients.ravel()`."""
+    sample_size: float
+    """The weight of the rows that were fitted: those where the child was not set."""
+    residual_sd: float | None = None
+    """For a normal child."""
+    group_sd: float | None = None
+    """With random intercepts."""
+    group_offsets: NDArray[np.float64] | None = None
+    """With random intercepts: one for each of the data's group labels, added to every equation."""
+
+
+def fit_regression(
+    dataset: Dataset, child: str, parents: Sequence[str], *, random_intercept: bool = False
+) -> RegressionFit:
+    """Fit `child` on `parents`, leaving out the rows where it was set.
+
+    The fit is by maximum likelihood. Where that does not settle the coefficients, it is the mode
+    under the priors of the Laplace score, with a warning.
+    """
+    parents = tuple(parents)
+    if coefficient_count(dataset, child, parents) > core.MAX_COEFFICIENTS:
+        raise too_large(dataset, child, parents)
+    sample_size = fitted_weight(dataset, child)
+    if sample_size == 0:
+        raise DataError(f"{child!r} was set in every row, so no row is left to fit it on.")
+    kind, equations = _kind(dataset, child), term_count(dataset, child)
+    terms = term_labels(parents, [dataset.states.get(parent, ()) for parent in parents])
+    if equations == 0:
+        nothing = np.zeros((0, len(terms)))
+        return RegressionFit(child, parents, kind, terms, nothing, np.zeros((0, 0)), sample_size)
+    names = [*parents, child]
+    data = regression_data(dataset, names, random_intercept=False)
+    fit = core.fit_last(data, core.Criterion.likelihood)
+    doubts = _doubts(child, kind, terms, fit)
+    if random_intercept:
+        data = regression_data(dataset, names, random_intercept=True)
+        if not doubts:
+            fit = core.fit_last(data, core.Criterion.likelihood)
+            # A variance of zero is at infinity too, but leaves the coefficients settled.
+            if kind != "normal" and fit.is_at_infinity and fit.point[-1] < _NEGLIGIBLE_OFFSETS:
+                doubts = [_separation(child)]
+    if not doubts and not fit.converged:
+        doubts = [
+            f"The likelihood of {child!r} could not be maximised, so its coefficients are shrunk "
+            "by a weak prior."
+        ]
+    if doubts or (kind == "normal" and _is_exact(fit, len(terms))):
+        fit = core.fit_last(data, core.Criterion.laplace)
+        if not fit.converged:
+            raise not_converged(child, parents)
+    excess: float = -fit.integration_error
+    if excess > _NOTABLE_LOG_LIKELIHOOD:
+        doubts.append(
+            f"The groups say too little about {child!r} for Laplace's approximation, which "
+            f"overstates its log-likelihood by {excess:.1f}. Its coefficients and "
+            "the sd between groups may be far too large."
+        )
+    warn(doubts)
+
+    # A count is standardised only as a parent.
+    centre, scale = (fit.centres[-1], fit.scales[-1]) if kind == "normal" else (0.0, 1.0)
+    to_units = np.kron(np.eye(equations), scale * _unstandardising(dataset, parents, fit))
+    size = len(to_units)
+    coefficients = (to_units @ fit.point[:size]).reshape(equations, len(terms))
+    coefficients[:, 0] += centre
+    deviations = [scale * math.exp(-log_precision / 2) for log_precision in fit.point[size:]]
+    return RegressionFit(
+        child,
+        parents,
+        kind,
+        terms,
+        coefficients,
+        to_units @ fit.covariance[:size, :size] @ to_units.T,
+        sample_size,
+        residual_sd=deviations[0] if kind == "normal" else None,
+        group_sd=deviations[-1] if random_intercept else None,
+        group_offsets=scale * np.array(fit.offsets) if random_intercept else None,
+    )
+
+
+def _kind(dataset: Dataset, child: str) -> Kind:
+    if child in dataset.states:
+        return "logistic" if len(dataset.states[child]) == 2 else "softmax"
+    return "poisson" if dataset.types[child] == "count" else "normal"
+
+
+def _unstandardising(
+    dataset: Dataset, parents: Sequence[str], fit: core.Fit
+) -> NDArray[np.float64]:
+    """Takes one equation's coefficients from standardised parents to their own units."""
+    widths = [term_count(dataset, parent) for parent in parents]
+    scales = np.repeat(fit.scales[:-1], widths)
+    matrix = np.diag(np.concatenate([[1.0], 1 / scales]))
+    matrix[0, 1:] = -np.repeat(fit.centres[:-1], widths) / scales
+    return matrix
+
+
+def _doubts(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list[str]:
+    """Where the likelihood alone, which `fit` maximises, does not settle the coefficients."""
+    doubts = []
+    kept, products = fit.kept_terms, fit.products
+    spreads = np.sqrt(np.diag(products))
+    for term in sorted(set(range(len(terms))).difference(kept)):
+        shares = np.linalg.solve(products[np.ix_(kept, kept)], products[kept, term]) * spreads[kept]
+        others = [
+            terms[other]
+            for other, share in zip(kept[1:], shares[1:], strict=True)
+            if abs(share) > 1e-4 * spreads[term]
+        ]
+        relation = f"is collinear with {listing(others)}" if others else "is constant"
+        doubts.append(f"{terms[term]!r} {relation}")
+    messages = []
+    if doubts:
+        messages.append(
+            f"In the regression of {child!r}, {listing(doubts, show=str)}. "
+            "Only the prior settles such coefficients, so do not interpret them."
+        )
+    if fit.is_at_infinity and kind != "normal":
+        messages.append(_separation(child))
+    return messages
+
+
+def _separation(child: str) -> str:
+    return (
+        f"The regression of {child!r} shows separation: some of its values never occur, or "
+        "never with certain values of its parents. Only the prior keeps its coefficients finite."
+    )
+
+
+def _is_exact(fit: core.Fit, terms: int) -> bool:
+    """Whether a normal child has no residuals, so that its likelihood has no maximum."""
+    return len(fit.point) == 0 or fit.point[terms] > _NEGLIGIBLE_RESIDUALS

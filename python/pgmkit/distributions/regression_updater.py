@@ -1,0 +1,90 @@
+"""Adding complete rows to regression nodes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgmkit.base.errors import DataError, OptionError
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset, State
+from pgmkit.distributions.conditional import Conditional
+from pgmkit.distributions.laplace_update import updated_regression
+from pgmkit.distributions.moments import Moments
+from pgmkit.distributions.regression import ConditionalGaussian, Regression
+from pgmkit.distributions.regression_estimator import RegressionEstimator
+
+
+class RegressionUpdater(RegressionEstimator):
+    """The data has each node's states and perhaps more."""
+
+    def __init__(self, data: Dataset, *, memory_limit: float | None) -> None:
+        super().__init__(
+            data, random_intercept=False, maximum_likelihood=False, memory_limit=memory_limit
+        )
+        self.approximated: list[str] = []
+
+    def positions(self, name: str, known: Sequence[State]) -> list[int]:
+        """Where a node's old states are among its new ones."""
+        index = {state: position for position, state in enumerate(self._data.states[name])}
+        return [index[state] for state in known]
+
+    def update(self, node: Regression | ConditionalGaussian) -> Conditional:
+        if isinstance(node, Regression) and node.kind != "normal":
+            return self._generalised(node)
+        if node.moments is None:
+            raise _no_memory(node)
+        self._maximum_likelihood = node.maximum_likelihood
+        if isinstance(node, ConditionalGaussian):
+            return self._update_split(node)
+        self._require_room(node.name, node.parents)
+        parts, first = [node.moments], 0
+        for parent, known in zip(node.parents, node.parent_states, strict=True):
+            states = len(self._data.states.get(parent, ()))
+            if states > len(known):
+                parts = [parts[0].with_states(first, self.positions(parent, known), states)]
+            first += states - 1 if known else 1
+        if node.name not in self._always_set:
+            parts.append(self._moments(node.name, node.parents, self._rows(node.name)))
+        return self._linear(node.name, node.parents, Moments.pooled(parts), repr(node.name))
+
+    def _update_split(self, node: ConditionalGaussian) -> ConditionalGaussian:
+        assert node.moments is not None
+        rows = slice(0) if node.name in self._always_set else self._rows(node.name)
+        moments = self._moments_by_configuration(node.name, node.parents, rows)
+        cells = np.zeros(1, np.intp)
+        for parent, known in zip(node.parents, node.parent_states, strict=True):
+            if known:
+                stride = len(self._data.states[parent])
+                cells = (cells[:, None] * stride + self.positions(parent, known)).ravel()
+        for cell, old in zip(cells, node.moments, strict=True):
+            if old is not None:
+                new = moments[cell]
+                moments[cell] = old if new is None else Moments.pooled([old, new])
+        return self._split(node.name, node.parents, moments)
+
+    def _generalised(self, node: Regression) -> Regression:
+        if node.covariance is None or node.sample_size is None:
+            raise _no_memory(node)
+        data = self._data
+        family = zip((*node.parents, node.name), (*node.parent_states, node.states), strict=True)
+        for name, known in family:
+            if new := [state for state in data.states.get(name, ()) if state not in known]:
+                raise DataError(
+                    f"{name!r} has new states, {listing(new)}, for which the {node.kind} "
+                    f"regression of {node.name!r} has no coefficients. Fit all the rows at once."
+                )
+        if node.name in self._always_set or not node.coefficients.size:
+            return node
+        self._require_room(node.name, node.parents)
+        rows, equations = self._rows(node.name), len(node.coefficients)
+        columns = self._columns((*node.parents, node.name), rows)
+        weights = np.ones(columns.shape[1]) if data.weights is None else data.weights[rows]
+        self.approximated.append(node.name)
+        return updated_regression(node, columns[:-equations], columns[-equations:], weights)
+
+
+def _no_memory(node: Conditional) -> OptionError:
+    return OptionError(
+        f"The regression of {node.name!r} keeps no summary of rows in which it was observed, so "
+        "it cannot be updated. Fit all the rows at once."
+    )

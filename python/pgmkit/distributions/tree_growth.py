@@ -1,0 +1,106 @@
+"""Growing trees on complete rows, and adding rows to their leaves."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from pgmkit import scores
+from pgmkit._core.scoring import ScorerSource
+from pgmkit._core.trees import TreeSource
+from pgmkit.base.errors import DataError, OptionError
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import require_memory
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset
+from pgmkit.data.samples import samples_by_name, weights_of
+from pgmkit.distributions.tree import Tree, fitted_tree, renumbered
+from pgmkit.priors import Prior
+
+
+def growth_score(score: object) -> scores.Score:
+    """The score by which trees grow. A function sees no leaves, so BIC stands in for it."""
+    if not isinstance(score, scores.Score):
+        return scores.BIC()
+    has_network = isinstance(score, scores.BDe) and score.network is not None
+    if has_network or isinstance(score, (scores.BDs, scores.BGe)):
+        raise OptionError(
+            f"{type(score).__name__}{' with a prior network' * has_network} does not score trees. "
+            "With local_model='tree', use score='bic', 'aic', 'mdl', 'bdeu' or 'k2'."
+        )
+    return score
+
+
+def tree_source(
+    data: Dataset,
+    names: Sequence[str],
+    score: scores.Score,
+    *,
+    children: Iterable[str],
+    gives_likelihood: bool = False,
+    guide: ScorerSource | None = None,
+) -> TreeSource:
+    """Numbers its nodes as `names` does, but breaks ties by name, so that a fit agrees with it."""
+    columns, states = sorted(names), data.states
+    column_of = {name: column for column, name in enumerate(columns)}
+    samples = samples_by_name(data, sorted(children))
+    numbers = {sample: number for number, sample in enumerate(dict.fromkeys(samples.values()))}
+    return TreeSource(
+        [data.codes(name) for name in columns],
+        [len(states[name]) for name in columns],
+        len(data),
+        [
+            (weights_of(data, sample), score._for_tables(sample.size) if sample.size else None)
+            for sample in numbers
+        ],
+        [numbers[samples[name]] if name in samples else 0 for name in names],
+        [column_of[name] for name in names],
+        gives_likelihood,
+        guide,
+        chosen_kernels(),
+    )
+
+
+def estimate_trees(
+    parents: Mapping[str, tuple[str, ...]],
+    data: Dataset,
+    score: object,
+    prior: Prior | None,
+    *,
+    threads: int,
+    memory_limit: float | None,
+) -> dict[str, Tree]:
+    """A tree for each node in `parents`, from the rows where it was not set."""
+    if not parents:
+        return {}
+    names, states = sorted(set(parents).union(*parents.values())), data.states
+    index = {name: number for number, name in enumerate(names)}
+    source = tree_source(data, names, growth_score(score), children=parents)
+    job = f"Growing trees on {len(names):,} columns"
+    require_memory(source.bytes(threads), memory_limit, job=job, advice="Use fewer rows or states")
+    families = [(index[node], [index[name] for name in given]) for node, given in parents.items()]
+    grown = zip(parents.items(), source.grow(families, threads), strict=True)
+    return {
+        node: fitted_tree(node, given, states, renumbered(tests, names, given), counts, prior)
+        for (node, given), (tests, counts) in grown
+    }
+
+
+def updated_tree(tree: Tree, data: Dataset) -> Tree:
+    """With the same tests, as the counts at its leaves cannot show what others would gain."""
+    if tree.counts is None:
+        raise OptionError(
+            f"The tree of {tree.name!r} has no counts, so nothing says what it is worth against "
+            "new rows. Fit all the rows at once."
+        )
+    family, states = (*tree.parents, tree.name), data.states
+    for name, known in zip(family, (*tree.parent_states, tree.states), strict=True):
+        if states[name] != known:
+            raise DataError(
+                f"The tree of {tree.name!r} has no place for new states of {name!r}: "
+                f"{listing(s for s in states[name] if s not in known)}. Fit all the rows at once, "
+                "or declare the states beforehand with Dataset(states=...)."
+            )
+    cells = tree._compile().locate_cells([data.codes(name) for name in family], len(data))
+    weights = weights_of(data, samples_by_name(data, [tree.name])[tree.name])
+    added = np.bincount(cells, weights, tree.counts.size).reshape(tree.counts.shape)
+    return fitted_tree(tree.name, tree.parents, states, tree.tests, tree.counts + added, tree.prior)

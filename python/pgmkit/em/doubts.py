@@ -1,0 +1,71 @@
+"""What gaps leave uncertain in a fit: wider intervals for coefficients, and warnings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgmkit.base.wording import counted, listing
+from pgmkit.distributions import Conditional, ConditionalGaussian, Regression, Table, Tree
+from pgmkit.em.problem import Problem
+from pgmkit.em.record import EMRecord
+
+
+def widened(problem: Problem, node: Conditional) -> Conditional:
+    """Filled cells are not evidence, so only the rows with a whole family count towards precision.
+
+    The other rows do tell something, so the intervals err on the wide side.
+    """
+    family = problem.family(node.name)
+    if isinstance(node, Table | Tree) or not problem.gaps.keys() & family:
+        return node
+    used = problem.is_free(node.name) & ~problem.irrelevant.get(node.name, np.False_)
+    whole = used & np.logical_and.reduce(list(map(problem.is_known, family)))
+    share = float(problem.weights[whole].sum() / (problem.weights[used].sum() or 1))
+    if isinstance(node, Regression):
+        return _scaled(node, share)
+    assert isinstance(node, ConditionalGaussian)
+    components = tuple(part and _scaled(part, share) for part in node.components)
+    return replace(node, components=components, pooled=node.pooled and _scaled(node.pooled, share))
+
+
+def _scaled(node: Regression, share: float) -> Regression:
+    if node.covariance is None or node.sample_size is None or share == 1:
+        return node
+    freedom = share * node.sample_size - len(node.terms)
+    if freedom < 1:
+        return replace(node, covariance=None, degrees_of_freedom=None)
+    is_student = node.degrees_of_freedom is not None
+    return replace(
+        node, covariance=node.covariance / share, degrees_of_freedom=freedom if is_student else None
+    )
+
+
+def doubts_about(problem: Problem, record: EMRecord, declared: set[str]) -> list[str]:
+    """`declared` are the nodes that the user knows to be latent."""
+    doubts = []
+    if not record.converged:
+        limit = "time_limit" if problem.settings.is_time_up else "max_iterations"
+        doubts.append(
+            f"EM had not converged after {counted(record.iterations, 'iteration')}, so the "
+            f"parameters may be far from the best. Raise {limit}."
+        )
+    if empty := [name for name in problem.latent if name not in declared]:
+        doubts.append(
+            f"These columns have only gaps, so they were fitted as latent nodes, whose states have "
+            f"no fixed meaning: {listing(empty)}."
+        )
+    if arcs := _never_seen_together(problem):
+        doubts.append(
+            "No row has values at both ends of these arcs, so the data may not settle their "
+            f"strength: {listing(arcs, show=' -> '.join)}."
+        )
+    return doubts
+
+
+def _never_seen_together(problem: Problem) -> list[tuple[str, str]]:
+    partial = problem.gaps.keys() - problem.latent
+    return [
+        (parent, child)
+        for parent, child in problem.dag.arcs
+        if partial >= {parent, child} and problem.gaps.in_any([parent, child]).all()
+    ]

@@ -1,0 +1,87 @@
+"""Estimating a network's nodes from a table with gaps, which are taken as missing at random."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from pgmkit.base.errors import DataError, Interrupted
+from pgmkit.base.wording import listing
+from pgmkit.distributions import Conditional
+from pgmkit.em.doubts import widened
+from pgmkit.em.gaussian import GaussianSteps
+from pgmkit.em.iterating import Climb, Steps
+from pgmkit.em.mixed import MixedSteps
+from pgmkit.em.problem import Problem
+from pgmkit.em.record import EXACT, MONTE_CARLO, EMRecord
+from pgmkit.em.tables import TableSteps
+
+Fitted = tuple[list[Conditional], EMRecord]
+
+# Starts are compared before they have quite settled, and only the best goes on.
+_TRIAL_ITERATIONS, _NOISY_TRIAL_ITERATIONS, _TRIAL_TOLERANCE = 60, 10, 1e-6
+
+
+def steps_for(problem: Problem) -> Steps[Any, Any]:
+    kinds = set(problem.kinds.values())
+    if kinds == {"table"}:
+        return TableSteps(problem)
+    if kinds == {"normal"} and not problem.settings.model.random_intercept:
+        return GaussianSteps(problem)
+    if numbers := [name for name in problem.latent if name not in problem.data.states]:
+        raise DataError(
+            f"{listing(numbers)} has no value, and a latent number needs a network whose nodes are "
+            "all continuous. Leave it out, or make it a latent node with states."
+        )
+    return MixedSteps(problem)
+
+
+def estimate(steps: Steps[Any, Any], start: Iterable[Conditional] = ()) -> Fitted:
+    """The nodes in the graph's order. Those of `start` that have the same parents start EM.
+
+    Ctrl-C raises `Interrupted`, with what would be returned if there is anything yet.
+    """
+    problem, settings = steps.problem, steps.problem.settings
+    given = {node.name: node for node in start if problem.parents.get(node.name) == node.parents}
+    restarts = settings.restarts if problem.latent and not given else 0
+    trial = _TRIAL_ITERATIONS if steps.is_exact else _NOISY_TRIAL_ITERATIONS
+    best, attempt = None, 0
+    try:
+        for attempt in range(restarts + 1):
+            random = np.random.default_rng([settings.seed, attempt])
+            climb = Climb(steps, steps.start(random, given))
+            best = best or climb
+            if restarts:
+                tolerance = max(settings.tolerance, _TRIAL_TOLERANCE)
+                climb.advance(min(settings.max_iterations, trial), tolerance)
+            if climb.trace[-1] > best.trace[-1]:
+                best = climb
+            if settings.is_time_up:
+                break
+        assert best is not None
+        best.advance(settings.max_iterations, settings.tolerance)
+        best.polish(settings.max_iterations)
+    except KeyboardInterrupt:
+        if best is None or best.source is None:
+            raise Interrupted(None) from None
+        best.converged = False
+        raise Interrupted(_fitted(steps, best, attempt)) from None
+    return _fitted(steps, best, attempt)
+
+
+def _fitted(steps: Steps[Any, Any], climb: Climb, restarts: int) -> Fitted:
+    problem = steps.problem
+    nodes = {node.name: widened(problem, node) for node in steps.nodes(climb.source)}
+    seen = problem.gaps.keys() - problem.latent
+    record = EMRecord(
+        method=EXACT if steps.is_exact else MONTE_CARLO,
+        trace=tuple(climb.trace),
+        log_likelihood=climb.latest.log_likelihood,
+        converged=climb.converged,
+        rows=len(problem.data),
+        rows_with_gaps=int(np.count_nonzero(problem.gaps.in_any(seen))),
+        gaps=problem.gaps.cells_in(seen),
+        latent=problem.latent,
+        restarts=restarts,
+    )
+    return [nodes[name] for name in problem.dag.nodes], record

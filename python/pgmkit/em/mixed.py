@@ -1,0 +1,118 @@
+"""Monte Carlo EM's steps, for any network: draw the gaps, and fit to the completed rows."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pgmkit.base.errors import DataError
+from pgmkit.base.warn import collected
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset
+from pgmkit.distributions import Conditional, Table, Tree
+from pgmkit.distributions.estimation import estimate
+from pgmkit.em.completions import Completions
+from pgmkit.em.iterating import Expected, Steps
+from pgmkit.em.latent import clustered
+from pgmkit.em.likelihood import SampledLikelihood, compiled
+from pgmkit.em.problem import Problem
+
+Nodes = dict[str, Conditional]
+
+_LEAST_DRAWS, _MOST_COPIES, _REFINED_COPIES = 4_000, 200, 5
+_MOST_REFINED_DRAWS = 1_000_000
+_SWEEPS, _FIRST_SWEEPS = 2, 10
+_SLACK = 1e-3  # rows added to each cell between iterations, so that chance rules nothing out
+
+
+class MixedSteps(Steps[Nodes, Dataset]):
+    """A point is the nodes, and the statistics are completed rows."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, settings = problem, problem.settings
+        counted = problem.weights > 0
+        if empty := [n for n in problem.latent if problem.irrelevant[n][counted].all()]:
+            raise DataError(
+                f"Nothing is observed in or below {listing(empty)}, so nothing can be estimated "
+                "there. Leave those nodes out of the graph."
+            )
+        data = _without_irrelevant_gaps(problem)
+        self._chains = Completions(
+            data, settings.seed, threads=settings.threads, memory_limit=settings.memory_limit
+        )
+        self._chains.multiply(
+            min(_MOST_COPIES, math.ceil(_LEAST_DRAWS / (self._chains.draws or 1)))
+        )
+        self._likelihood = SampledLikelihood(problem)
+        self._moving = [n for n in problem.order if data._parts.gaps.keys() & problem.family(n)]
+        self._fixed = self._fit(
+            set(problem.order).difference(self._moving), self._chains.dataset(scaled=False)
+        )
+        self.is_exact = not self._moving
+        self._latest: Nodes | None = None
+
+    def start(self, random: np.random.Generator, given: Mapping[str, Conditional]) -> Nodes:
+        rest = [name for name in self._moving if name not in given]
+        rows = clustered(self.problem, self._chains.dataset(scaled=False), random)
+        return {**given, **self._fixed, **self._fit(rest, rows)}
+
+    def statistics(self, point: Nodes) -> Dataset:
+        order, sweeps = self.problem.order, _SWEEPS if point is self._latest else _FIRST_SWEEPS
+        self._chains.redraw(compiled([point[name] for name in order]), order, sweeps)
+        return self._chains.dataset(scaled=False)
+
+    def expect(self, point: Nodes) -> Expected:
+        nodes = [point[name] for name in self.problem.order]
+        log_likelihood = self._likelihood.of(nodes)
+        log_prior = sum(
+            float((node.pseudo_counts * np.log(node.probabilities.clip(1e-300))).sum())
+            for node in nodes
+            if isinstance(node, Table) and node.prior is not None
+        )
+        return Expected(log_likelihood + log_prior, log_likelihood, self.statistics(point))
+
+    def maximise(self, statistics: Dataset) -> Nodes:
+        self._latest = self._fixed | self._fit(self._moving, statistics)
+        return self._latest
+
+    def nodes(self, statistics: Dataset) -> list[Conditional]:
+        return self.problem.settings.estimate(self.problem.parents, statistics)
+
+    def refine(self) -> None:
+        copies = _MOST_REFINED_DRAWS // (self._chains.draws or 1)
+        self._chains.multiply(max(1, min(_REFINED_COPIES, copies)))
+
+    def _fit(self, names: Iterable[str], rows: Dataset) -> Nodes:
+        with collected():
+            nodes = self.problem.settings.estimate(
+                {n: self.problem.parents[n] for n in names}, rows
+            )
+        return {node.name: self._loosened(node) for node in nodes}
+
+    def _loosened(self, node: Conditional) -> Conditional:
+        if not isinstance(node, Table | Tree) or node.name not in self._moving:
+            return node
+        if node.prior is not None:
+            return node
+        assert node.counts is not None
+        return replace(node, probabilities=estimate(node.counts, _SLACK))
+
+
+def _without_irrelevant_gaps(problem: Problem) -> Dataset:
+    """Such a gap gets one of its column's values and counts as set, so that no fit reads it."""
+    parts = problem.data._parts
+    codes, values = dict(parts.codes), dict(parts.values)
+    was_set, gaps = dict(parts.interventions), dict(parts.gaps)
+    for name, mask in problem.irrelevant.items():
+        if not mask.any():
+            continue
+        column, known = problem.column(name).copy(), problem.column(name)[problem.is_known(name)]
+        column[mask] = np.resize(known, np.count_nonzero(mask))
+        (codes if name in codes else values)[name] = column
+        was_set[name] = mask | was_set.get(name, False)
+        if (mask == problem.gaps[name]).all():
+            del gaps[name]
+    return Dataset._from_parts(
+        replace(parts, codes=codes, values=values, interventions=was_set, gaps=gaps)
+    )

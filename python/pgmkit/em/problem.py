@@ -1,0 +1,140 @@
+"""A graph and a table with gaps, as every kind of E-step sees them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit._core.exact import TooDense
+from pgmkit.base.errors import TooLarge
+from pgmkit.base.memory import memory_ceiling, require_memory
+from pgmkit.base.progress import Reporter
+from pgmkit.base.sharing import cached_property
+from pgmkit.data import Dataset
+from pgmkit.data.subsets import gap_masks, take_columns
+from pgmkit.distributions import Conditional
+from pgmkit.distributions.nodes import estimate_nodes
+from pgmkit.graph import DAG
+from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
+from pgmkit.priors import Prior
+
+MAX_ITERATIONS, TOLERANCE, RESTARTS = 1000, 1e-9, 9
+
+Mask = NDArray[np.bool_]
+Native = TypeVar("Native")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A fit's checked options."""
+
+    model: LocalModel = DEFAULT_MODEL
+    prior: Prior | None = None
+    max_iterations: int = MAX_ITERATIONS  # one is run in any case
+    tolerance: float = TOLERANCE
+    restarts: int = RESTARTS
+    seed: int = 0
+    threads: int = 1
+    memory_limit: float | None = None
+    reporter: Reporter | None = None
+
+    @property
+    def is_time_up(self) -> bool:
+        return self.reporter is not None and self.reporter.seconds_left == 0
+
+    def report(self, fraction: float | None = None) -> None:
+        if self.reporter is not None:
+            self.reporter(None, fraction)
+
+    def require_time(self, fraction: float) -> None:
+        """For work of which a part is of no use."""
+        self.report(fraction)
+        if self.is_time_up:
+            raise TooLarge("The approximation did not end within time_limit. Raise it.")
+
+    def estimate(self, parents: Mapping[str, tuple[str, ...]], data: Dataset) -> list[Conditional]:
+        """From complete rows."""
+        return estimate_nodes(
+            parents,
+            data,
+            self.model,
+            self.prior,
+            threads=self.threads,
+            memory_limit=self.memory_limit,
+        )
+
+
+class Problem:
+    """The data has a column for each node and no other. A latent node's has only gaps."""
+
+    def __init__(self, dag: DAG, data: Dataset, settings: Settings) -> None:
+        self.dag, self.settings, self.order = dag, settings, dag.topological_order()
+        self.data = take_columns(data, set(self.order))
+        self.parents = {name: dag.parents(name) for name in self.order}
+        self.gaps = gap_masks(data, self.order)
+        self.weights = np.ones(len(data)) if data.weights is None else data.weights
+        self.size = float(self.weights.sum())
+        counted = self.weights > 0
+        self.latent = tuple(name for name, gaps in self.gaps.items() if gaps[counted].all())
+        self.kinds = {
+            name: settings.model.kind_of(name, parents, data.types, data.states)
+            for name, parents in self.parents.items()
+        }
+        self.limits = (settings.threads, memory_ceiling(settings.memory_limit), settings.report)
+
+    def family(self, name: str) -> tuple[str, ...]:
+        return (*self.parents[name], name)
+
+    def column(self, name: str) -> NDArray[Any]:
+        return self.data.codes(name) if name in self.data.states else self.data.values(name)
+
+    def is_known(self, name: str) -> Mask:
+        return ~self.gaps[name] if name in self.gaps else np.ones(len(self.data), np.bool_)
+
+    def is_free(self, name: str) -> Mask:
+        """The rows where the node was not set."""
+        was_set = self.data.interventions.get(name)
+        return np.ones(len(self.data), np.bool_) if was_set is None else ~was_set
+
+    def known_settings(self, name: str) -> Mask:
+        """The rows whose values stand for an unknown one that the node was set to."""
+        known = self.is_known(name) & (self.weights > 0)
+        chosen = known & ~self.is_free(name)
+        return chosen if chosen.any() else known
+
+    @cached_property
+    def irrelevant(self) -> dict[str, Mask]:
+        """The gaps with nothing observed below them, which say nothing about any parameter."""
+        masks = dict(self.gaps)
+        for child in reversed(self.order):
+            ignores = masks.get(child, False) | ~self.is_free(child)
+            for parent in masks.keys() & self.parents[child]:
+                masks[parent] &= ignores
+        return masks
+
+    def read(self, native: Callable[..., Native], columns: list[NDArray[Any]]) -> Native:
+        """A native E-step. Its factors are the nodes, then the values that each was set to."""
+        index, data = {name: place for place, name in enumerate(self.order)}, self.data
+        scopes = [[index[member] for member in self.family(name)] for name in self.order]
+        with self._within_memory():
+            return native(
+                columns,
+                [len(data.states.get(name, ())) for name in self.order],
+                scopes + [[place] for place in index.values()],
+                data.weights,
+                [data.interventions.get(name) for name in self.order],
+                self.limits,
+            )
+
+    @contextmanager
+    def _within_memory(self) -> Iterator[None]:
+        try:
+            yield
+        except TooDense as refusal:
+            needed, job = int(float(str(refusal))) + 1, "Listing the gaps for EM"
+            advice = "Use fewer rows or columns"
+            require_memory(needed, self.settings.memory_limit, job=job, advice=advice)
+            raise

@@ -1,0 +1,130 @@
+"""EM's steps for a network of tables, on one array that holds the cells of them all."""
+
+import functools
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from pgmkit._core.expectation import TableExpectation
+from pgmkit.base.memory import require_memory
+from pgmkit.data.table import Reals
+from pgmkit.distributions import Conditional, Table
+from pgmkit.distributions.estimation import fitted_table
+from pgmkit.distributions.table import require_room
+from pgmkit.em.iterating import Expected, Steps
+from pgmkit.em.problem import Problem
+
+_LEAST_PROBABILITY = 1e-300  # keeps logarithms finite
+_BYTES_PER_CELL = 160  # the arrays of an iteration, and those of the best start
+_REFINED_PASSES = 4
+
+
+class TableSteps(Steps[Reals, Reals]):
+    """A point holds the roots of the probabilities, so that any leap lands on a distribution.
+
+    The objective's prior term is the sum of pseudo-count times log-probability. Its maximum is the
+    posterior mode in log odds, which for complete data is the posterior mean that `fit` gives.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, states, settings = problem, problem.data.states, problem.settings
+        self._families = {
+            name: {member: states[member] for member in problem.family(name)}
+            for name in problem.order
+        }
+        self.shapes = {
+            name: tuple(map(len, family.values())) for name, family in self._families.items()
+        }
+        require_room(self.shapes, settings.memory_limit)
+        sizes = [int(np.prod(shape)) for shape in self.shapes.values()]
+        require_memory(
+            _BYTES_PER_CELL * sum(sizes),
+            settings.memory_limit,
+            job=f"EM on tables of {sum(sizes):,} cells",
+            advice="Give the nodes fewer parents",
+        )
+        ends = np.cumsum(sizes).tolist()
+        self.cells = {n: slice(e - s, e) for n, s, e in zip(self.shapes, sizes, ends, strict=True)}
+        widths = np.array([shape[-1] for shape in self.shapes.values()])
+        self.widths = np.repeat(widths, sizes // widths)
+        """Of each row of each table."""
+        self.row_starts = np.cumsum(self.widths) - self.widths
+        self.pseudo_counts = np.zeros(ends[-1])
+        if settings.prior is not None:
+            for name, family in self._families.items():
+                self.pseudo_counts[self.cells[name]] = settings.prior._pseudo_counts(family).ravel()
+
+        self._native = problem.read(TableExpectation, list(map(problem.column, problem.order)))
+        self.is_exact = self._native.is_exact()
+        self.observed = self._native.observed()[: ends[-1]]
+        """The counts of the families that have no gap."""
+        self._setting_logs = np.concatenate(list(map(self._logs_of_settings, problem.order)))
+        self._random, self._passes = np.random.default_rng(settings.seed), 1
+
+    def start(self, random: np.random.Generator, given: Mapping[str, Conditional]) -> Reals:
+        weights = self.observed + self.pseudo_counts
+        # A cell that the prior rules out stays so, unless the rows leave no other way.
+        is_open = (weights > 0) | (self.problem.settings.prior is None)
+        weights += is_open * np.repeat(1 / self.widths, self.widths)
+        for name, cells in self.cells.items():
+            if isinstance(node := given.get(name), Table):
+                weights[cells] = node.probabilities.ravel()
+            elif not set(self.problem.latent).isdisjoint(self.problem.parents[name]):
+                weights[cells] *= random.gamma(2.0, size=cells.stop - cells.start)
+        return np.sqrt(self.normalised(weights))
+
+    def expect(self, point: Reals) -> Expected:
+        logs = self.logs(self.normalised(np.square(point)))
+        found = functools.reduce(np.add, map(self.fill, [logs] * self._passes)) / self._passes
+        log_likelihood = float(found[-1] + (self.observed * logs).sum())
+        objective = log_likelihood + float((self.pseudo_counts * logs).sum())
+        return Expected(objective, log_likelihood, self.observed + found[: len(logs)])
+
+    def maximise(self, statistics: Reals) -> Reals:
+        return np.sqrt(self.normalised(statistics + self.pseudo_counts))
+
+    def nodes(self, statistics: Reals) -> list[Conditional]:
+        prior = self.problem.settings.prior
+        return [
+            fitted_table(family, statistics[self.cells[name]], prior)
+            for name, family in self._families.items()
+        ]
+
+    def counts_of(self, nodes: Iterable[Conditional]) -> Reals:
+        """The statistics that these nodes were made from."""
+        counts = np.empty_like(self.observed)
+        for node in nodes:
+            assert isinstance(node, Table)
+            counts[self.cells[node.name]] = np.ravel(np.asarray(node.counts))
+        return counts
+
+    def refine(self) -> None:
+        self._passes = _REFINED_PASSES
+
+    def fill(self, logs: Reals, *, draws: bool = False) -> Reals:
+        """The counts of the families with gaps, expected or drawn. Last is their log-likelihood."""
+        seed = self._random.integers(2**63) if draws or not self.is_exact else 0
+        cells = np.concatenate([logs, self._setting_logs])
+        return self._native.run(cells, draws, int(seed), self.problem.limits)
+
+    def row_totals(self, cells: Reals) -> Reals:
+        """Sums along the last axis, for each row of each table."""
+        totals: Reals = np.add.reduceat(cells, self.row_starts, axis=-1)
+        return totals
+
+    def normalised(self, weights: Reals) -> Reals:
+        """Along the last axis. A row without weight is uniform."""
+        totals = np.repeat(self.row_totals(weights), self.widths, axis=-1)
+        return weights / totals if totals.all() else self.normalised(weights + (totals == 0))
+
+    @staticmethod
+    def logs(probabilities: Reals) -> Reals:
+        return np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+
+    def _logs_of_settings(self, name: str) -> Reals:
+        problem, states = self.problem, self.shapes[name][-1]
+        counts = np.full(states, 1 / states)
+        if name in problem.gaps and name in problem.data.interventions:
+            rows = problem.known_settings(name)
+            counts += np.bincount(problem.column(name)[rows], problem.weights[rows], states)
+        return self.logs(counts / counts.sum())

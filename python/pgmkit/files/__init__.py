@@ -1,1 +1,0 @@
-"""What all files share: compression, safe replacement, and checks on the text in them."""

@@ -1,0 +1,148 @@
+"""Which engine answers for a model of features."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pgmkit.base.errors import TooLarge
+from pgmkit.inference.approximate import FACTOR_ENGINES
+from pgmkit.inference.approximate.tables import FallbackEngine
+from pgmkit.inference.calls import OutOfTime
+from pgmkit.inference.engine import Batch, Column, Effort, Engine, Estimate, Evidence
+from pgmkit.inference.exact import EXACT_METHODS, JunctionTree
+from pgmkit.inference.factors import Factors
+from pgmkit.inference.features import FeatureArrays
+from pgmkit.inference.markov.regions import ChainEngine, RegionEngine
+from pgmkit.inference.markov.tabulated import TabulatedEngine, UnnormalisedEngine
+
+_Result = TypeVar("_Result")
+_Job = Callable[[Engine], _Result]
+
+# Cells of a junction tree at the first try: one that beats planning for each row, and one that
+# might still fit once it is improved.
+_SMALL_TREE, _HOPEFUL_TREE = 1e6, 1e11
+_MOST_IN_ONE_TABLE = 2**22
+_LISTED_UNDER_GIBBS = 2**12  # which costs less than the shortest chains
+
+
+class FieldEngines:
+    def __init__(self, features: FeatureArrays, sizes: Sequence[int]) -> None:
+        active = features.take(features.weights != 0)
+        self.sizes, self.field = sizes, active.compile(sizes)
+        forbidding = active.take(np.isinf(active.weights))
+        firsts, lasts = forbidding.starts[:-1], forbidding.starts[1:] - 1
+        # Chains cannot cross the zeros of several variables, but the samplers on tables can.
+        self._chains_work = bool(
+            np.all(forbidding.variables[firsts] == forbidding.variables[lasts])
+        )
+        self.sampler = "gibbs" if self._chains_work else "likelihood_weighting"
+        self._regions = RegionEngine(self.field, sizes, self.sampler)
+        self._tabulated: dict[tuple[str, float], Engine | None] = {}
+
+    def engine(self, method: str) -> Engine:
+        if method == "elimination":
+            return self._regions
+        if method == "gibbs" and self._chains_work:
+            return ChainEngine(self.field, self.sizes, _LISTED_UNDER_GIBBS)
+        if method == "auto":
+            return _Deferred(method, self._exactly)
+        return _Deferred(method, functools.partial(self._on_tables, method))
+
+    def fallback(self, most_listed: float = 2**20, most_eliminated: float = 1e6) -> Engine:
+        """For where nothing exact fits everywhere. Regions within these sizes still are exact."""
+        if self._chains_work:
+            return ChainEngine(self.field, self.sizes, most_listed, most_eliminated)
+        return _Deferred(self.sampler, functools.partial(self._on_tables, "fallback"))
+
+    def small_tree(self, effort: Effort) -> Engine | None:
+        # A tree must be far smaller than a list of all assignments to be the quicker.
+        assignments = math.exp(min(100, sum(map(math.log, self.sizes))))
+        return self._tabulate("auto", min(_SMALL_TREE, assignments / 64 + 1), 0, effort)
+
+    def _exactly(self, job: _Job[_Result], effort: Effort) -> _Result:
+        try:
+            return job(self.small_tree(effort) or self._regions)
+        except OutOfTime:
+            raise
+        except TooLarge as refusal:
+            if (tree := self._tabulate("auto", _HOPEFUL_TREE, 0, effort)) is None:
+                raise
+            try:
+                return job(tree)
+            except OutOfTime:
+                raise
+            except TooLarge:
+                raise refusal from None
+
+    def _on_tables(self, method: str, job: _Job[_Result], effort: Effort) -> _Result:
+        limits = (_HOPEFUL_TREE, _MOST_IN_ONE_TABLE) if method in EXACT_METHODS else (math.inf, 0)
+        if (engine := self._tabulate(method, *limits, effort)) is None:
+            raise TooLarge(
+                "A junction tree needs over 800 GB, as the model is so densely connected. Pass "
+                f"method='elimination' if the evidence leaves little, or else {self.sampler!r}."
+            )
+        return job(engine)
+
+    def _tabulate(
+        self, method: str, most_cells: float, most_listed: float, effort: Effort
+    ) -> Engine | None:
+        if (key := (method, most_cells)) not in self._tabulated:
+            engine = None
+            if found := self.field.tables(most_cells, most_listed, effort):
+                sizes, scopes, tables, log_scale = found
+                factors = Factors(sizes, scopes, tables, False)
+                engine = TabulatedEngine(
+                    _inner(method, factors), factors, len(self.sizes), log_scale
+                )
+            self._tabulated[key] = engine
+        return self._tabulated[key]
+
+
+def _inner(method: str, factors: Factors) -> Engine:
+    if method == "fallback":
+        return FallbackEngine(factors)
+    if method in FACTOR_ENGINES:
+        return FACTOR_ENGINES[method](factors)
+    return UnnormalisedEngine(method, JunctionTree(factors))
+
+
+class _Deferred(Engine):
+    """Tables are made within a call, so that its limits and Ctrl-C apply."""
+
+    def __init__(self, method: str, ask: Callable[[_Job[Any], Effort], Any]) -> None:
+        self.method, self.exact, self._run = method, method not in FACTOR_ENGINES, ask
+
+    def _ask(self, job: _Job[_Result], effort: Effort) -> _Result:
+        found: _Result = self._run(job, effort)
+        return found
+
+    def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
+        return self._ask(lambda own: _named(own, own.query(targets, evidence, effort)), effort)
+
+    def marginals(self, targets: Sequence[int], rows: Batch, effort: Effort) -> list[Estimate]:
+        return self._ask(lambda own: own.marginals(targets, rows, effort), effort)
+
+    def most_probable(
+        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+    ) -> Sequence[Any]:
+        return self._ask(lambda own: own.most_probable(targets, evidence, effort), effort)
+
+    def impute(self, rows: Batch, effort: Effort) -> list[Column]:
+        return self._ask(lambda own: own.impute(rows, effort), effort)
+
+    def log_likelihood(self, rows: Batch, effort: Effort) -> Estimate:
+        return self._ask(lambda own: own.log_likelihood(rows, effort), effort)
+
+    def log_evidence(self, evidence: Evidence, effort: Effort) -> Estimate:
+        return self._ask(lambda own: _named(own, own.log_evidence(evidence, effort)), effort)
+
+    def sample(self, count: int, evidence: Evidence, effort: Effort) -> list[Column]:
+        return self._ask(lambda own: own.sample(count, evidence, effort), effort)
+
+
+def _named(engine: Engine, found: Estimate) -> Estimate:
+    found.method = found.method or ("junction_tree" if engine.method == "auto" else engine.method)
+    return found

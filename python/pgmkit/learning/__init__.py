@@ -1,0 +1,1 @@
+"""The learners: structures, averages over them, Markov networks and tractable networks."""

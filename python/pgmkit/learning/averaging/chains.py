@@ -1,0 +1,157 @@
+"""Running Markov chains over graphs, here or on an executor."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from pgmkit._core import posterior as core
+from pgmkit.base.errors import nothing_found_yet
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import require_memory
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import collected
+from pgmkit.graph import DAG
+from pgmkit.learning.averaging.draws import Draws
+from pgmkit.learning.averaging.exact import affordable_work
+from pgmkit.learning.averaging.starts import Graph, as_graph, starting_graphs
+from pgmkit.learning.averaging.target import Setup, Target
+from pgmkit.learning.structure.resources import resources
+from pgmkit.parallel import Allowance, ExecutorOption, Poll, spread
+
+_SWEEPS = 8000
+_SWEEPS_TIMES_NODES = 500_000  # at most, by default
+_ENDLESS = 2**62
+_PILOTS, _PILOT_SWEEPS, _SHARE_OF_TIME_FOR_PILOTS = 2, 1000, 0.25
+_MOST_WORK_ON_JUMPS = 5e9
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """A call's checked options."""
+
+    is_collective: bool
+    chains: int
+    sweeps: int | None
+    start: str | DAG
+    seed: int
+    memory_limit: float | None
+
+
+class Sampled(NamedTuple):
+    chains: list[Draws]
+    stopped: str
+    pilots: list[Draws]
+    """Short tempered chains, which only check those that move single arcs."""
+
+
+def run_chains(
+    target: Target, setup: Setup, sampling: Sampling, executor: ExecutorOption, reporter: Reporter
+) -> Sampled:
+    """Chains that had no time to draw a graph are left out."""
+    problem, nodes, limit = setup.problem, len(setup.problem.index), sampling.memory_limit
+    require_memory(
+        sampling.chains * _bytes_per_chain(nodes, sampling),
+        limit,
+        job=f"Running {sampling.chains:,} chains on {nodes:,} columns",
+        advice="Use fewer chains or columns",
+    )
+    with nothing_found_yet(), collected():  # the searches would only repeat warnings
+        dags = starting_graphs(
+            target, problem, sampling.start, sampling.chains, sampling.seed, reporter, limit
+        )
+        pilots = [] if sampling.is_collective else _pilots(setup, dags, sampling, reporter)
+    if pilots and sampling.start == "search":  # searches may all end on one of several peaks
+        drawn = Draws.joined(pilots).spaced(len(dags)).dags(problem.columns)
+        dags[: len(drawn)] = drawn
+    starts = [as_graph(dag, setup) for dag in dags]
+    if executor is None:
+        chains, stopped = _sample(setup, dict(enumerate(starts)), sampling, reporter)
+    else:
+        chains, stopped = _on_workers(target, starts, sampling, executor, reporter)
+    return Sampled(list(filter(len, chains)), stopped, pilots)
+
+
+def _pilots(setup: Setup, starts: list[DAG], sampling: Sampling, reporter: Reporter) -> list[Draws]:
+    """Single arcs cannot cross a deep valley, so their chains may agree and yet be wrong."""
+    left = reporter.seconds_left
+    pilots, stopped = _sample(
+        setup,
+        {len(starts) + number: as_graph(starts[number], setup) for number in range(_PILOTS)},
+        replace(sampling, is_collective=True, sweeps=_PILOT_SWEEPS),
+        Reporter(lambda _: reporter(None, None), left and left * _SHARE_OF_TIME_FOR_PILOTS),
+    )
+    if stopped == "interrupted":
+        raise KeyboardInterrupt
+    return list(filter(len, pilots))
+
+
+@dataclass(frozen=True)
+class _Job:
+    target: Target
+    starts: list[Graph]
+    sampling: Sampling
+    allowance: Allowance
+
+
+def _on_workers(
+    target: Target,
+    starts: list[Graph],
+    sampling: Sampling,
+    executor: ExecutorOption,
+    reporter: Reporter,
+) -> tuple[list[Draws], str]:
+    allowance = Allowance.of(reporter.seconds_left, len(starts), executor)
+    waiting = Reporter(lambda progress: reporter(None, progress.fraction), allowance.for_waiting())
+    job = _Job(target, starts, sampling, allowance)
+    done: dict[int, tuple[Draws, str]] = {}
+    try:
+        spread(_run_one, job, len(starts), done, executor=executor, reporter=waiting)
+        finished = sum(why == "finished" for _, why in done.values())
+        stopped = "finished" if finished == len(starts) else "time_limit"
+    except KeyboardInterrupt:
+        stopped = "interrupted"
+    return [done[chain][0] for chain in sorted(done)], stopped
+
+
+def _run_one(job: _Job, chain: int, poll: Poll) -> tuple[Draws, str]:
+    reporter = Reporter(poll, job.allowance.for_item())
+    setup = job.target.set_up(job.sampling.seed, threads=1)
+    (draws,), stopped = _sample(setup, {chain: job.starts[chain]}, job.sampling, reporter)
+    return draws, stopped
+
+
+def _sample(
+    setup: Setup, starts: dict[int, Graph], sampling: Sampling, reporter: Reporter
+) -> tuple[list[Draws], str]:
+    fills_time = sampling.sweeps is None and reporter.seconds_left is not None
+    problem, nodes = setup.problem, len(setup.problem.index)
+    sweeps = sampling.sweeps or _usual_sweeps(nodes, sampling)
+    options = core.ChainOptions(
+        sampling.is_collective,
+        sweeps // 2 if fills_time else sweeps // 4,
+        _ENDLESS if fills_time else sweeps,
+        _most_draws(nodes),
+        sampling.seed,
+        chosen_kernels(),
+        min(_MOST_WORK_ON_JUMPS, affordable_work(reporter) / 2),
+    )
+    limit = sampling.memory_limit
+    with resources(problem.source, nodes, problem.threads, reporter, limit) as granted:
+        chains, stopped = core.sample_graphs(
+            problem.source, setup.rules, list(starts.items()), options, granted
+        )
+    return [Draws.from_core(list(problem.index), arrays) for arrays in chains], stopped
+
+
+def _usual_sweeps(nodes: int, sampling: Sampling) -> int:
+    sweeps = max(1000, min(_SWEEPS, _SWEEPS_TIMES_NODES // nodes))
+    return sweeps if sampling.is_collective else 4 * sweeps
+
+
+def _most_draws(nodes: int) -> int:
+    return 2 * max(512, 2**18 // nodes)
+
+
+def _bytes_per_chain(nodes: int, sampling: Sampling) -> int:
+    """The draws with their copies, and each node's lists at every temperature."""
+    draws = min(_most_draws(nodes), sampling.sweeps or _ENDLESS)
+    return nodes * (16 * draws + 100_000 * sampling.is_collective)

@@ -1,0 +1,81 @@
+"""Summing over all graphs, and drawing independent ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit._core import posterior as core
+from pgmkit._core.listing import Refusal
+from pgmkit.base.errors import TooLarge
+from pgmkit.base.memory import describe_bytes, memory_ceiling
+from pgmkit.base.progress import Reporter
+from pgmkit.graph import Arc
+from pgmkit.learning.averaging.draws import Draws
+from pgmkit.learning.averaging.target import Setup
+from pgmkit.learning.structure.resources import resources
+
+# Past these, the alternating sums take days and lose their digits, and the subsets fill 32 bits.
+MOST_COLUMNS = 25
+_MOST_ORDER_MODULAR_COLUMNS = 30
+_SAFE_WORK_PER_SECOND = 3e8
+
+
+@dataclass(frozen=True, eq=False)
+class ExactSampler:
+    """Keeps only the likely parent sets. The sums take far more room, so each call redoes them."""
+
+    names: tuple[str, ...]
+    likely_sets: Sequence[tuple[NDArray[Any], NDArray[Any]]]
+    order_modular: bool
+
+    def draw(self, count: int, seed: int, threads: int) -> Draws:
+        arrays = core.draw_graphs(self.likely_sets, self.order_modular, count, seed, threads)
+        return Draws.from_core(self.names, arrays)
+
+
+def affordable_work(reporter: Reporter) -> float:
+    """The core's estimate of effort that should fit in the time that is left."""
+    left = reporter.seconds_left
+    return math.inf if left is None else left * _SAFE_WORK_PER_SECOND
+
+
+def sum_graphs(
+    setup: Setup,
+    order_modular: bool,
+    reporter: Reporter,
+    memory_limit: float | None,
+    most_work: float = math.inf,
+) -> tuple[dict[Arc, float], float, ExactSampler] | None:
+    """The arcs' probabilities, the log of the sum and a sampler; or None for lack of time."""
+    problem, names = setup.problem, tuple(setup.problem.index)
+    most = _MOST_ORDER_MODULAR_COLUMNS if order_modular else MOST_COLUMNS
+    if len(names) > most:
+        raise TooLarge(
+            f"An exact posterior sums over all subsets of the columns, so it takes at most {most}, "
+            f"not {len(names):,}. Use method='mcmc'."
+        )
+    with resources(problem.source, len(names), problem.threads, reporter, memory_limit) as granted:
+        try:
+            sums = core.sum_graphs(problem.source, setup.rules, order_modular, most_work, granted)
+        except Refusal as refusal:
+            job, count, size = refusal.args
+            ceiling = describe_bytes(int(memory_ceiling(memory_limit)))
+            need = (
+                f"must score about {count:.0e} parent sets"
+                if job == "listing"
+                else f"needs at least {describe_bytes(int(size))}, but memory_limit is {ceiling}"
+            )
+            raise TooLarge(
+                f"The exact posterior of {len(names)} columns {need}. "
+                "Set max_parents, or use method='mcmc'."
+            ) from None
+    if sums is None:
+        return None
+    log_total, flat, likely_sets = sums
+    matrix = flat.reshape(len(names), len(names))
+    arcs = {(names[a], names[b]): float(matrix[a, b]) for a, b in np.argwhere(matrix > 0).tolist()}
+    return arcs, log_total, ExactSampler(names, likely_sets, order_modular)

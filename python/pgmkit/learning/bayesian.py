@@ -1,0 +1,118 @@
+"""From a table to a fitted network in one call."""
+
+from dataclasses import replace
+from typing import Any
+
+from pgmkit import methods, priors
+from pgmkit.base.errors import InferenceWarning, Interrupted, OptionError, nothing_found_yet
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import counted
+from pgmkit.data import Dataset, Source, as_dataset
+from pgmkit.distributions.tree import Tree, without_idle_parents
+from pgmkit.learning.structure import ScoreCache, SearchResult
+from pgmkit.learning.structure.searching import only_graphs, require_search_options, search
+from pgmkit.models.bayesian import BayesianNetwork, fit
+from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR, checked_prior
+
+_ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
+_SHARE_FOR_SEARCH, _LEAST_SECONDS_FOR_EM = 0.8, 0.5  # with gaps, fitting takes time too
+# About what a fit to complete rows takes, which the clock cannot cut short.
+_SECONDS_PER_NODE, _SECONDS_PER_CODE, _SECONDS_PER_NUMBER = 2e-4, 2e-9, 2e-8
+
+_UNFINISHED = (
+    "time_limit ended the search before its first run was done, so the network has only the {} "
+    "found by then and may lack strong ones. Allow more time."
+)
+
+
+def learn(
+    data: Source,
+    method: str | methods.Method = "auto",
+    *,
+    prior: priors.Prior | None = DEFAULT_PRIOR,
+    **options: Any,
+) -> BayesianNetwork:
+    """Find a graph with `search`, whose options this takes, and `fit` it under `prior`.
+
+    Gaps are handled by EM in both steps, and the network's summary says so.
+    Ctrl-C during the search raises `Interrupted`, whose `.result` is the best network so far.
+    """
+    if isinstance(data, ScoreCache):
+        raise OptionError("Fitting needs the rows: use fit(search(cache).dag, data)")
+    require_search_options(options)
+    prior = checked_prior(prior, options.get("local_model"))
+    clock = Reporter(False, options.get("time_limit"))
+    with nothing_found_yet():
+        dataset = as_dataset(data, gaps=True)
+    options["time_limit"] = clock.seconds_left
+    with only_graphs():
+        found, network = search_and_fit(dataset, method, prior, **options)
+    if found.stopped == "interrupted":
+        raise Interrupted(network)
+    # A network has no `stopped`, so it would pass for a finished one.
+    is_unfinished = not found.dag.arcs if found.gaps else len(found.runs) <= 1
+    if found.stopped == "time_limit" and is_unfinished:
+        warn([_UNFINISHED.format(counted(len(found.dag.arcs), "arc"))], InferenceWarning)
+    return network
+
+
+def search_and_fit(
+    dataset: Dataset, method: str | methods.Method, prior: priors.Prior | None, **options: Any
+) -> tuple[SearchResult, BayesianNetwork]:
+    """After Ctrl-C this returns the best so far, if there is any, as "interrupted"."""
+    clock = Reporter(False, options.get("time_limit"))
+    if clock.seconds_left:
+        options["time_limit"] = _seconds_for_search(dataset, options["time_limit"])
+    try:
+        found = search(dataset, method, **options)
+    except Interrupted as interruption:
+        if (found := interruption.result) is None:
+            raise Interrupted(None) from None
+    shared = {name: options[name] for name in _ALSO_FOR_FITTING if options.get(name) is not None}
+    if options.get("local_model") == "tree":
+        shared["score"] = options.get("score")
+    if found.gaps is None:
+        return found, _trimmed(
+            fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared), found
+        )
+
+    left = 0.0 if found.stopped == "interrupted" else clock.seconds_left
+    shared |= {name: options[name] for name in ("seed", "progress") if name in options}
+    shared["time_limit"] = None if left is None else max(left, _LEAST_SECONDS_FOR_EM)
+    try:
+        network = fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared)
+    except Interrupted as interruption:
+        if (network := interruption.result) is None:
+            raise
+        found = replace(found, stopped="interrupted")
+    contents = network._contents()
+    record = contents.em and replace(contents.em, search=found.gaps or "")
+    return found, _trimmed(BayesianNetwork(*contents._replace(em=record)), found)
+
+
+def _seconds_for_search(dataset: Dataset, seconds: float) -> float:
+    if dataset._parts.gaps:
+        return _SHARE_FOR_SEARCH * seconds
+    nodes, categorical = len(dataset.names), len(dataset.states)
+    row = _SECONDS_PER_CODE * categorical + _SECONDS_PER_NUMBER * (nodes - categorical)
+    return max(seconds - _SECONDS_PER_NODE * nodes - row * len(dataset), seconds / 2)
+
+
+def _trimmed(network: BayesianNetwork, found: SearchResult) -> BayesianNetwork:
+    """Without the arcs that no tree tests and no knowledge asks for, as PC or EM may leave."""
+    settings = found._settings
+    if settings.model.name != "tree":
+        return network
+    knowledge, contents = settings.knowledge, network._contents()
+    kept = knowledge.required | {arc for arc, p in knowledge.arc_priors.items() if p > 0.5}
+    nodes = [
+        without_idle_parents(node, [p for p in node.parents if (p, node.name) in kept])
+        if isinstance(node, Tree)
+        else node
+        for node in contents.nodes
+    ]
+    if (dag := contents._replace(nodes=nodes).dag()) == network.dag:
+        return network
+    cpdag = dag.cpdag(fixed=[arc for arc in dag.arcs if settings.decides(*arc)])
+    return BayesianNetwork(*contents._replace(nodes=nodes, undecided=cpdag.edges))

@@ -1,0 +1,70 @@
+"""Weights by penalised maximum likelihood, for features whose junction tree is small."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgmkit._core.exact import TooDense
+from pgmkit._core.markov import Descent
+from pgmkit.base.errors import TooLarge
+from pgmkit.data.table import Codes, Reals
+from pgmkit.inference.engine import Effort
+from pgmkit.inference.features import FeatureArrays
+
+_MOST_TERMS, _QUICK_TERMS = 2**24, 2**18  # in one of the hundreds of evaluations
+_BYTES_PER_TERM = 32
+_TOLERANCE, _MOST_EVALUATIONS = 1e-11, 5000
+_QUICK_EVALUATIONS = 200  # after which less than a nat is usually left to gain
+
+
+def fit_exactly(
+    sizes: Sequence[int],
+    features: FeatureArrays,
+    columns: Sequence[Codes],
+    row_weights: Reals | None,
+    *,
+    l1: float | Reals,
+    l2: float | Reals,
+    effort: Effort,
+    only_if_quick: bool = False,
+) -> Reals | None:
+    """Maximises the rows' total log-likelihood, gaps summed out, less l1·|w| + l2·w²/2.
+
+    The features' own weights are the start. `effort.report` is called at each step, and may raise.
+    With `only_if_quick`, a large junction tree gives None, whatever the memory limit, and the
+    last digits are not sought.
+    """
+    limits = _MOST_TERMS, effort.memory_limit
+    if only_if_quick:
+        limits = _QUICK_TERMS, _BYTES_PER_TERM * _QUICK_TERMS
+        # A graph of treewidth k has fewer than k edges a node. This saves planning for dense ones.
+        if len(features.edges(len(sizes))) > math.log2(_QUICK_TERMS) * len(sizes):
+            return None
+    frequencies = np.ones(len(columns[0])) if row_weights is None else row_weights
+    try:
+        likelihood = features.compile(sizes).likelihood(list(columns), frequencies, *limits, effort)
+    except TooDense:
+        if only_if_quick:
+            return None
+        raise TooLarge(
+            f"Exact maximum likelihood takes a junction tree of at most {_MOST_TERMS:,} terms, and "
+            "fewer with gaps, but these features are too densely connected. Use pseudo-likelihood, "
+            "or fewer features."
+        ) from None
+
+    def loss(weights: Reals) -> tuple[float, list[float]]:
+        effort.report()
+        value, gradient = likelihood.evaluate(weights, effort)
+        return float(np.sum(l2 * weights**2)) / 2 - value, (l2 * weights - gradient).tolist()
+
+    # At the optimum each feature is met about as often as in the rows, which gives its variance.
+    counts = likelihood.counts()
+    curvatures = counts * (1 - counts / frequencies.sum()) + l2 + 1
+    descent = Descent(np.broadcast_to(l1, len(features)).tolist(), _TOLERANCE)
+    descent.stand_at(features.weights.tolist(), *loss(features.weights), curvatures.tolist())
+    for _ in range(_QUICK_EVALUATIONS if only_if_quick else _MOST_EVALUATIONS):
+        if descent.is_done():
+            break
+        descent.tell(*loss(descent.trial()))
+    return descent.best()

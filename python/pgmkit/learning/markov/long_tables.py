@@ -1,0 +1,66 @@
+"""On a long table, the search runs on a random part of the rows and then carries on with all.
+
+Most of a search is spent on penalties and features that lose, which a part shows as well.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pgmkit.data import Dataset
+from pgmkit.data.sample_size import sample_size
+from pgmkit.data.units import Units, weighted_part
+from pgmkit.learning.markov.fits import REFIT
+from pgmkit.learning.markov.growing import path
+from pgmkit.learning.markov.judge import Judge, Part
+from pgmkit.learning.markov.learners import GROWERS, LEARNERS, Job, supplies_of, thinned
+
+# Distinct rows, since equal ones cost no more than one.
+_LONG, _PILOT_ROWS = 20_000, 8_000
+_FEWEST_VALIDATION_ROWS = 3_000
+_MOST_STEPS = 6
+
+
+def run_learner(method: str, job: Job, seed: int) -> None:
+    trainer, judge = job.trainer, job.judge
+    if judge is None or method not in GROWERS or len(trainer.dataset) <= _LONG:
+        return LEARNERS[method](job)
+    random, share = np.random.default_rng(seed), _pilot_share(trainer.dataset)
+    held_share = max(share, _FEWEST_VALIDATION_ROWS / sample_size(judge.validation))
+    pilot = trainer.on_rows(_drawn(trainer.dataset, share, random))
+    pilot_judge = Judge(pilot, _drawn(judge.validation, held_share, random))
+    try:
+        LEARNERS[method](replace(job, trainer=pilot, judge=pilot_judge))
+    finally:
+        judge.consider(*pilot_judge.best.parts)
+
+    parts = pilot_judge.best.parts
+    fits = [trainer.fit(part.features, part.penalty, REFIT) for part in parts]
+    judge.consider(
+        *(
+            Part(fit.features, fit.penalty, part.share)
+            for fit, part in zip(fits, parts, strict=True)
+        )
+    )
+    fit, supplies = fits[-1], supplies_of(method, trainer)
+    if not pilot_judge.has_favoured:
+        # The noise in gradients, and so the best penalty, grows as the root of the rows.
+        growth = math.sqrt(trainer.total / pilot.total)
+        penalties = [fit.penalty.scaled(growth * 0.65**step) for step in range(_MOST_STEPS)]
+        fit = judge.follow(path(trainer, fit, supplies, penalties), fits[0])
+    judge.favour(thinned(job, judge, fit, supplies))
+
+
+def _pilot_share(dataset: Dataset) -> float:
+    counts, share = Units.of(dataset, "row").counts, 0.5
+    while -np.expm1(counts * math.log1p(-share)).sum() > _PILOT_ROWS:
+        share *= 0.8
+    return share
+
+
+def _drawn(dataset: Dataset, share: float, random: np.random.Generator) -> Dataset:
+    if share >= 1 or len(dataset) <= _FEWEST_VALIDATION_ROWS:
+        return dataset
+    units = Units.of(dataset, "row").merged()
+    return weighted_part(units.dataset, units.weights(random.binomial(units.counts, share)))

@@ -1,0 +1,186 @@
+"""One call's course: splitting rows, running a learner, refitting, and stopping early."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pgmkit._core.independence import OutOfTime
+from pgmkit.base.errors import Interrupted, KnowledgeError, nothing_found_yet
+from pgmkit.base.memory import memory_ceiling
+from pgmkit.base.options import thread_count
+from pgmkit.base.progress import Reporter
+from pgmkit.data import Dataset, Source
+from pgmkit.data.rows import Encoding
+from pgmkit.data.table import Reals
+from pgmkit.formats.contents import Learning, MarkovContents
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.inference.engine import Effort
+from pgmkit.inference.features import FeatureArrays
+from pgmkit.learning import validation_rows
+from pgmkit.learning.markov import training_data
+from pgmkit.learning.markov.exact_fit import fit_exactly
+from pgmkit.learning.markov.fits import EXACT, REFIT, Penalty, distinct, orders, renumbered
+from pgmkit.learning.markov.judge import Judge, Part, blended
+from pgmkit.learning.markov.learners import Job
+from pgmkit.learning.markov.long_tables import run_learner
+from pgmkit.learning.markov.trainer import Trainer
+from pgmkit.learning.markov.training_data import EdgeRules
+from pgmkit.models.markov.network import MarkovNetwork
+
+OBJECTIVES = ("pseudo_likelihood", "likelihood")
+
+# A feature of weight zero makes no edge, so a required one that the data ignores gets this.
+_TOKEN_WEIGHT = 1e-12
+
+
+class Training:
+    """Holds the checked options that learning and fitting share. It serves one call."""
+
+    def __init__(
+        self, objective: str, threads: int | None, reporter: Reporter, memory_limit: float | None
+    ) -> None:
+        self.reporter = reporter
+        self._wanted, self._objective = objective, "pseudo_likelihood"
+        self._threads, self._memory_limit = thread_count(threads), memory_ceiling(memory_limit)
+        self._stopped = "converged"
+
+    def learn(
+        self,
+        dataset: Dataset,
+        method: str,
+        validation: Source | None,
+        knowledge: Knowledge | None,
+        l1: float | None,
+        l2: float | None,
+        seed: int,
+    ) -> MarkovNetwork:
+        # Numbered by name, so that the order of the columns plays no part.
+        names, encoding = sorted(dataset.names), Encoding.of(dataset, dataset.names, grouped=False)
+        with nothing_found_yet():
+            training_data.require_learnable(dataset)
+            validation_rows.require_no_gaps(dataset)
+            rules = training_data.edge_rules(knowledge, names)
+            _require_possible(rules, dataset, names)
+            rows, held = dataset, None
+            if validation is not None:
+                held = validation_rows.encoded_like(validation, dataset.states, encoding)
+                validation_rows.require_no_gaps(held, "Validation")
+            elif l1 is None:
+                rows, held = validation_rows.held_out(dataset, seed)
+            trainer = self._trainer(rows, names, rules)
+            judge = None if held is None else Judge(trainer, held)
+        # With too few rows to hold any out, l1 is the largest gradient that chance would give.
+        unusual_states = max(sum(trainer.sizes) - len(names), 2)
+        fixed = math.sqrt(trainer.total * math.log(unusual_states)) if l1 is None else l1
+        chooser = judge if l1 is None else None
+        with self._until_stopped():
+            run_learner(method, Job(trainer, chooser, fixed, l2), seed)
+        parts = (Part(*trainer.latest),) if chooser is None else chooser.best.parts
+        score = None
+        if rows is not dataset and self._stopped == "converged":
+            with self._until_stopped():
+                trainer = trainer.on_rows(dataset)
+                parts = tuple(_refitted(trainer, part) for part in parts)
+        features, penalty = distinct(blended(parts)), parts[-1].penalty
+        features = _in_use(trainer, features)
+        is_exact = self._wanted == "likelihood" or (self._wanted == "auto" and l1 is None)
+        if is_exact and self._stopped == "converged":
+            penalties = trainer.penalties(features, penalty)
+            features = _in_use(trainer, self._fit_exactly(dataset, names, features, *penalties))
+        is_idle = (features.weights == 0) & trainer.is_spared(features) & (orders(features) > 1)
+        features = features.with_weights(np.where(is_idle, _TOKEN_WEIGHT, features.weights))
+        if judge is not None:
+            score = (judge.assess(Part(features, penalty)) if rows is dataset else judge.best).score
+        learning = Learning(method=method, l1=penalty.l1, l2=penalty.l2, validation_score=score)
+        places = np.array(sorted(range(len(names)), key=dataset.names.__getitem__))
+        return self._result(dataset, renumbered(features, places), encoding, learning)
+
+    def fit(
+        self, features: FeatureArrays, dataset: Dataset, encoding: Encoding, l1: float, l2: float
+    ) -> MarkovNetwork:
+        penalty, names = Penalty(l1, l2), dataset.names
+        if self._wanted == "likelihood":
+            features = self._fit_exactly(dataset, names, features, *penalty.on(features))
+        else:
+            with nothing_found_yet():
+                validation_rows.require_no_gaps(dataset, "Pseudo-likelihood")
+                trainer = self._trainer(dataset, names, training_data.edge_rules(None, names))
+            trainer.latest = features, penalty
+            with self._until_stopped():
+                trainer.fit(features, penalty, EXACT)
+            features = trainer.latest[0]
+        return self._result(dataset, features, encoding, Learning(method="given", l1=l1, l2=l2))
+
+    def _trainer(self, dataset: Dataset, names: Sequence[str], rules: EdgeRules) -> Trainer:
+        return Trainer(
+            dataset,
+            names,
+            rules,
+            threads=self._threads,
+            reporter=self.reporter,
+            memory_limit=self._memory_limit,
+        )
+
+    def _fit_exactly(
+        self, dataset: Dataset, names: Sequence[str], features: FeatureArrays, l1: Reals, l2: Reals
+    ) -> FeatureArrays:
+        """If it is stopped, or optional and slow, the features keep their weights."""
+
+        def report(_: object) -> None:
+            self.reporter(None, None)
+            if self.reporter.seconds_left == 0:
+                raise OutOfTime
+
+        with self._until_stopped():
+            weights = fit_exactly(
+                [len(dataset.states[name]) for name in names],
+                features,
+                [dataset.codes(name) for name in names],
+                dataset.weights,
+                l1=l1,
+                l2=l2,
+                effort=Effort(self._threads, self._memory_limit, reporter=Reporter(report, None)),
+                only_if_quick=self._wanted == "auto",
+            )
+            if weights is not None:
+                features, self._objective = features.with_weights(weights), "likelihood"
+        return features
+
+    @contextlib.contextmanager
+    def _until_stopped(self) -> Iterator[None]:
+        try:
+            yield
+        except OutOfTime:
+            self._stopped = "time_limit"
+        except KeyboardInterrupt:
+            self._stopped = "interrupted"
+
+    def _result(
+        self, dataset: Dataset, features: FeatureArrays, encoding: Encoding, learning: Learning
+    ) -> MarkovNetwork:
+        states = {name: dataset.states[name] for name in dataset.names}
+        learning = replace(learning, objective=self._objective, stopped=self._stopped)
+        network = MarkovNetwork._of(MarkovContents(states, features, encoding, learning))
+        if self._stopped == "interrupted":
+            raise Interrupted(network)
+        return network
+
+
+def _in_use(trainer: Trainer, features: FeatureArrays) -> FeatureArrays:
+    return features.take((features.weights != 0) | trainer.is_spared(features))
+
+
+def _refitted(trainer: Trainer, part: Part) -> Part:
+    return part._replace(features=trainer.fit(part.features, part.penalty, REFIT).features)
+
+
+def _require_possible(rules: EdgeRules, dataset: Dataset, names: Sequence[str]) -> None:
+    for name, partners in zip(names, rules.required, strict=True):
+        if partners.any() and len(dataset.states[name]) == 1:
+            raise KnowledgeError(
+                f"{name!r} has only one state, so it cannot have the edge that is required. Drop "
+                "the requirement, or declare its other states with Dataset(states=...)."
+            )

@@ -1,0 +1,68 @@
+"""Describes the BDe score, and its prior over graphs, to the core."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pgmkit import scores
+from pgmkit._core.bayesian import BdeSource
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import memory_ceiling
+from pgmkit.data import Dataset
+from pgmkit.data.table import Reals
+from pgmkit.options.prior_network import PriorNetwork
+
+_DOUBT_WITH_GAPS = 0.01
+
+
+def bde_source(
+    dataset: Dataset,
+    names: Sequence[str],
+    weights: Reals | None,
+    score: scores.BDe,
+    network: PriorNetwork,
+) -> BdeSource:
+    states = {name: dataset.states[name] for name in names}
+    network.require_tractable()
+    return BdeSource(
+        [dataset.codes(name) for name in names],
+        list(map(len, states.values())),
+        len(dataset),
+        weights,
+        *network.graph_for(states),
+        score.ess,
+        [len(network.parents(name)) * math.log(score.kappa) for name in names],
+        memory_ceiling(None),
+        chosen_kernels(),
+    )
+
+
+def suited_to(
+    dataset: Dataset, names: Sequence[str], score: scores.Score | scores.ScoreFunction
+) -> scores.Score | scores.ScoreFunction:
+    """The score, checked against the user's own rows rather than completed or resampled ones."""
+    if not isinstance(score, scores.BDe) or score.network is None:
+        return score
+    network = score.network._as_prior()
+    network.warn_of_mismatches(dataset, names)
+    if dataset._parts.gaps.keys().isdisjoint(names):
+        return score
+    # One gap that is filled against a certainty would cost the very arcs that state it.
+    return replace(score, network=network.with_doubt(_DOUBT_WITH_GAPS))
+
+
+def refunds(score: scores.BDe, index: Mapping[str, int]) -> dict[tuple[int, int], float]:
+    """By parent and child, what the prior network's arcs add to a graph's log prior.
+
+    Each node starts out paying for all its parents there, and pays for each that it takes. A parent
+    that it has in both graphs earns both payments back.
+    """
+    if score.network is None or score.kappa == 1:
+        return {}
+    network = score.network._as_prior()
+    return {
+        (index[parent], index[child]): -2 * math.log(score.kappa)
+        for child in index
+        for parent in network.parents(child)
+        if parent in index
+    }

@@ -1,0 +1,82 @@
+"""The score of a graph on the observed cells of a table with gaps."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgmkit import scores
+from pgmkit.base.progress import Reporter
+from pgmkit.base.warn import collected
+from pgmkit.data import Dataset
+from pgmkit.distributions import Conditional
+from pgmkit.em import problem as em
+from pgmkit.em.completions import Completions
+from pgmkit.em.estimating import steps_for
+from pgmkit.em.iterating import Climb, noisy_peak
+from pgmkit.em.likelihood import SampledLikelihood
+from pgmkit.graph import DAG
+from pgmkit.learning.structure.constraints import parent_lists
+from pgmkit.learning.structure.settings import Settings
+from pgmkit.models.bayesian import BayesianNetwork
+
+_SWEEPS = 10
+_TOLERANCE = 1e-8  # for each row
+
+
+def observed_score(
+    dag: DAG,
+    data: Dataset,
+    settings: Settings,
+    *,
+    threads: int,
+    memory_limit: float | None = None,
+    reporter: Reporter | None = None,
+    fitted: Sequence[Conditional] | None = None,
+) -> float:
+    """The log-likelihood that EM reaches, less what the score charges on the completed rows.
+
+    That charge is the penalty of BIC or AIC, and for a marginal likelihood the whole is the
+    approximation of Cheeseman & Stutz (1996). Nodes that are already `fitted` get one step of EM.
+    """
+    options = em.Settings(
+        model=settings.model.grown_by(settings.score),
+        prior=None,
+        threads=threads,
+        memory_limit=memory_limit,
+        reporter=reporter,
+    )
+    completions = Completions(data, 0, threads=threads, memory_limit=memory_limit)
+    with collected():  # doubts about parameters are for whoever fits them
+        steps = steps_for(em.Problem(dag, data, options))
+        given = {node.name: node for node in fitted or ()}
+        # Without the polish of a fit, which costs much and moves the likelihood little.
+        start = steps.start(np.random.default_rng(0), given)
+        if steps.is_exact or given:
+            climb = Climb(steps, start)
+            climb.advance(1 if given else options.max_iterations, _TOLERANCE)
+            reached, source = climb.latest.log_likelihood, climb.source
+        else:
+            reached, source = noisy_peak(steps, start)
+        nodes = steps.nodes(source)
+    network = BayesianNetwork(nodes)
+    completions.redraw(network._compiled, network._order, _SWEEPS)
+    completed = completions.dataset(scaled=False)
+
+    def total(chosen: Settings) -> float:
+        objective = chosen.objective(completed, sorted(dag.nodes), threads)
+        graph = parent_lists(dag.arcs, objective.index)
+        return math.fsum(objective.score_families(list(enumerate(graph))))
+
+    with collected():
+        if settings.model.random_intercept:
+            # EM's likelihood is given the groups' offsets, so the charge must cover them too.
+            whole = em.Problem(dag, completed, options)
+            likelihood = SampledLikelihood(whole).of(options.estimate(whole.parents, completed))
+        else:
+            likelihood = total(likelihood_only(settings))
+    return reached + (total(settings) - likelihood)
+
+
+def likelihood_only(settings: Settings) -> Settings:
+    return Settings(score=scores.LogLikelihood(), model=settings.model.grown_by(settings.score))

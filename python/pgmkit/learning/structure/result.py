@@ -1,0 +1,174 @@
+"""What a search returns."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Unpack
+
+from pgmkit.base.errors import OptionError
+from pgmkit.base.options import real_number, true_or_false
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
+from pgmkit.graph import DAG, PDAG, Arc
+from pgmkit.graph.consensus import consensus
+from pgmkit.graph.pictures import DrawableGraph, View
+from pgmkit.independence.directions import Conflict
+from pgmkit.learning.structure.settings import Settings
+from pgmkit.methods import Method
+from pgmkit.plot import Picture, PicturePath, checked_title, drawn
+
+if TYPE_CHECKING:
+    from pgmkit.plot.links import Diagram
+    from pgmkit.plot.scene import Scene
+
+_WHY_IT_STOPPED = {
+    "converged": "stopped by itself",
+    "max_steps": "reached max_steps",
+    "time_limit": "reached the time limit",
+    "interrupted": "was interrupted",
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One start or restart of a search."""
+
+    score: float
+    """The best that it reached."""
+    steps: int
+    arcs: tuple[Arc, ...] = field(repr=False)
+    """Of its best graph."""
+    trace: tuple[float, ...] = field(repr=False)
+    """The score at its start, and then as it went."""
+    seconds: tuple[float, ...] = field(repr=False, compare=False)
+    """When each point of the trace was reached."""
+    temperature: float | None = None
+    """Of annealing, at the start."""
+    acceptance_rate: float | None = None
+    """Of annealing: the share of its legal proposals that it accepted."""
+
+
+class Runs(Sequence[Run]):
+    """Built on first use, so that thousands of runs do not delay the answer to Ctrl-C."""
+
+    def __init__(self, count: int, build: Callable[[], Iterable[Run]]) -> None:
+        self._count, self._build = count, build
+
+    @cached_property
+    def _runs(self) -> tuple[Run, ...]:
+        return tuple(self._build())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._runs[index]
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, (Runs, tuple)) and self._runs == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(self._runs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._runs,)
+
+    def __repr__(self) -> str:
+        return repr(self._runs)
+
+
+@dataclass(frozen=True, repr=False)
+class SearchResult(DrawableGraph):
+    """The best graph that a search found, and how it got there."""
+
+    dag: DAG
+    score: float
+    """Of `dag`, with any structure prior. With gaps, it is that of the observed cells."""
+    optimal: bool
+    """Whether no better graph can exist. Only an exact search that finished can tell."""
+    stopped: str
+    """Why it ended: "converged", "max_steps", "time_limit" or "interrupted"."""
+    trace: tuple[float, ...]
+    """The score of the start graph, and then of each graph that beat all before it."""
+    seconds: tuple[float, ...] = field(compare=False)
+    """When each point of the trace was reached."""
+    runs: Sequence[Run]
+    method: Method
+    _settings: Settings = field(hash=False)
+    tests: int = 0
+    """How many tests of independence PC or MMHC made."""
+    separating_sets: Mapping[Arc, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """Of PC: for each pair that it found independent, the columns that were given."""
+    conflicts: tuple[Conflict, ...] = ()
+    """Of PC: the places where no DAG agrees with all the evidence."""
+    gaps: str | None = None
+    """If the data has gaps: how many, what was done about them, and what that assumes."""
+    _pattern: PDAG | None = None
+
+    @cached_property
+    def cpdag(self) -> PDAG:
+        """The graph without the directions that nothing decides.
+
+        Besides the graph's shape, knowledge, interventions and a ban on parents can decide them.
+        """
+        if self._pattern is not None:
+            return self._pattern
+        return self.dag.cpdag(fixed=[arc for arc in self.dag.arcs if self._settings.decides(*arc)])
+
+    def consensus(self, threshold: float = 0.5) -> DAG:
+        """A DAG that joins the pairs that at least this share of the runs join."""
+        if real_number("threshold", threshold) > 1:
+            raise OptionError(f"threshold is a share of the runs, at most 1; got {threshold}")
+        graphs = [run.arcs for run in self.runs] or [self.dag.arcs]
+        return consensus(self.dag.nodes, graphs, threshold, self._settings.parent_limit)
+
+    def draw(
+        self, path: PicturePath = None, *, trace: bool = False, **view: Unpack[View]
+    ) -> Picture:
+        """Draw `cpdag` in the tiers of the search, or with `trace=True` the score against time.
+
+        The path and the other options are those of `DAG.draw`.
+        """
+        if not true_or_false("trace", trace):
+            return super().draw(path, **view)
+        if unused := view.keys() - {"title"}:
+            raise OptionError(f"{min(unused)} does not apply to a trace")
+        return drawn(path, lambda: self._trace_scene(checked_title(view.get("title"))))
+
+    def _trace_scene(self, title: str) -> "Scene":
+        from pgmkit.plot.charts import trace_scene
+
+        best = list(zip(self.seconds, self.trace, strict=True)) or [(0.0, self.score)]
+        runs = [list(zip(run.seconds, run.trace, strict=True)) for run in self.runs]
+        note = (
+            f"{type(self.method).__name__} {_WHY_IT_STOPPED[self.stopped]}, "
+            f"with a score of {self.score:,.3f}."
+        )
+        return trace_scene(best, runs, title, [note])
+
+    def _diagram(self) -> "Diagram":
+        return self.cpdag._diagram()
+
+    def _node_count(self) -> int:
+        return len(self.dag.nodes)
+
+    def _known_tiers(self) -> Sequence[Sequence[str]]:
+        return self._settings.knowledge.tiers
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(len(self.dag.nodes), 'node')}, {counted(len(self.dag.arcs), 'arc')}"
+        proof = "proven optimal" if self.optimal else "not proven optimal"
+        cells = ", on the observed cells" if self.gaps else ""
+        counts = {"test": self.tests, "run": len(self.runs)}
+        effort = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+        lines = [
+            f"Search result: {sizes} ({len(self.cpdag.edges):,} of undecided direction)",
+            f"  score   {self.score:,.3f}, by {self._settings}{cells}; {proof}",
+            f"  method  {type(self.method).__name__}, which {_WHY_IT_STOPPED[self.stopped]} "
+            f"after {effort or '0 runs'}",
+        ]
+        if self.gaps:
+            lines.append("  gaps    " + self.gaps.replace("; ", ";\n          "))
+        if self.conflicts:
+            count = counted(len(self.conflicts), "conflict")
+            lines.append(f"  doubts  {count} in .conflicts, such as: {self.conflicts[0]}")
+        return "\n".join(lines)

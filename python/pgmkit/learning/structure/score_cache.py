@@ -1,0 +1,148 @@
+"""Every allowed parent set with its score, computed once."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+from pgmkit.base.errors import OptionError, TooLarge, nothing_found_yet
+from pgmkit.base.options import true_or_false
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.wording import counted
+from pgmkit.data import Source, as_dataset
+from pgmkit.data.dataset import require_complete
+from pgmkit.formats.parent_lists import ParentLists
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.graph.names import known_name
+from pgmkit.learning.structure import cache_files, constraints
+from pgmkit.learning.structure.objective import ScoreOption, StructurePriorOption
+from pgmkit.learning.structure.settings import MaxParents, Settings, checked_settings
+from pgmkit.learning.structure.shards import Listing
+from pgmkit.parallel import ExecutorOption, checked_executor
+
+
+class ScoreCache:
+    """The local scores of all allowed parent sets. `search` takes it in place of the data.
+
+    Its options are those of `search`, which inherits them. With `prune`, it keeps only the sets
+    that score better than all their subsets, since no best graph needs the others. An
+    `executor` shares the children out among its workers, and gives the same cache.
+
+    >>> cache = ScoreCache({"a": [0, 1] * 20, "b": [0, 1] * 20, "c": [0, 0, 1, 1] * 10})
+    >>> list(cache.parent_sets("b"))
+    [('a',), ()]
+    """
+
+    __slots__ = ("_lists", "_pruned", "_settings")
+
+    def __init__(
+        self,
+        data: Source,
+        score: ScoreOption = "bic",
+        *,
+        local_model: str = "auto",
+        random_intercept: bool = False,
+        knowledge: Knowledge | None = None,
+        max_parents: MaxParents = None,
+        structure_prior: StructurePriorOption = None,
+        prune: bool = True,
+        executor: ExecutorOption = None,
+        threads: int | None = None,
+        time_limit: float | None = None,
+        progress: ProgressOption = None,
+        memory_limit: float | None = None,
+    ) -> None:
+        reporter = Reporter(progress, time_limit)
+        executor = checked_executor(executor)
+        true_or_false("prune", prune)
+        with nothing_found_yet():
+            dataset = as_dataset(data, gaps=True)
+        advice = "With gaps no family has a score of its own, so pass the data itself to search."
+        require_complete(dataset, dataset.names, "A score cache", advice)
+        settings = checked_settings(
+            dataset,
+            score=score,
+            local_model=local_model,
+            random_intercept=random_intercept,
+            knowledge=knowledge,
+            max_parents=max_parents,
+            structure_prior=structure_prior,
+        )
+        names = sorted(dataset.names)
+        index = {name: position for position, name in enumerate(names)}
+        constraints.start_graph(None, settings, index)  # checks the required arcs
+        job = Listing(dataset, settings, prune, threads, memory_limit)
+        with nothing_found_yet():
+            listed = job.here(reporter) if executor is None else job.on(executor, reporter)
+        if listed is None:
+            raise TooLarge(
+                f"The parent sets were not all scored within time_limit={time_limit}, and part of "
+                "a cache is of no use. Set max_parents, or allow more time."
+            )
+        lists = ParentLists(dataset.names, *listed.arrays)
+        if empty := [name for name, count in zip(names, lists.counts, strict=True) if count == 0]:
+            raise OptionError(f"The score rules out every parent set of {empty[0]!r}")
+        settings = replace(settings, omits_families=listed.omits_families)
+        self.__setstate__((lists, settings, prune))
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        names: Sequence[str] | None = None,
+        memory_limit: float | None = None,
+    ) -> Self:
+        """Read a .json or .jkl file, which may be gzipped.
+
+        `names` replaces the numbers 0, 1, ... of a .jkl file's variables.
+        """
+        cache = cls.__new__(cls)
+        cache.__setstate__(cache_files.read(path, names, memory_limit))
+        return cache
+
+    def save(self, path: str | os.PathLike[str], *, numbered: bool = False) -> None:
+        """Write a .json file, which keeps everything, or the scores alone as a .jkl file.
+
+        With `numbered`, a .jkl file calls the columns 0, 1, ... in the order of `names`.
+        """
+        cache_files.write(path, self.__getstate__(), numbered)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._lists.names
+
+    @property
+    def score(self) -> ScoreOption:
+        return self._settings.score
+
+    @property
+    def knowledge(self) -> Knowledge:
+        return self._settings.knowledge
+
+    @property
+    def max_parents(self) -> MaxParents:
+        limits = self._settings.max_parents
+        return dict(limits) if isinstance(limits, dict) else limits
+
+    @property
+    def pruned(self) -> bool:
+        """Whether allowed sets may be missing, as they may in any imported cache."""
+        return self._pruned
+
+    def parent_sets(self, child: str) -> dict[tuple[str, ...], float]:
+        """The child's parent sets with their scores, structure prior included, best first."""
+        return self._lists.of(known_name(child, self.names))
+
+    def __len__(self) -> int:
+        return len(self._lists.scores)
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(len(self.names), 'column')}, {counted(len(self), 'parent set')}"
+        return f"<ScoreCache of {sizes}, {'' if self._pruned else 'not '}pruned: {self._settings}>"
+
+    def __getstate__(self) -> tuple[ParentLists, Settings, bool]:
+        return self._lists, self._settings.without_functions(), self._pruned
+
+    def __setstate__(self, state: tuple[ParentLists, Settings, bool]) -> None:
+        self._lists, self._settings, self._pruned = state

@@ -1,0 +1,96 @@
+"""The score of a given graph or family."""
+
+import math
+from collections.abc import Iterable
+
+from pgmkit import scores
+from pgmkit.base.errors import OptionError
+from pgmkit.base.options import thread_count
+from pgmkit.data import Source, as_dataset
+from pgmkit.data.dataset import require_complete
+from pgmkit.graph import DAG
+from pgmkit.graph.knowledge import Knowledge, checked_knowledge
+from pgmkit.graph.names import distinct_names
+from pgmkit.learning.structure.bde_source import suited_to
+from pgmkit.learning.structure.objective import Objective, ScoreOption, StructurePriorOption
+from pgmkit.learning.structure.observed_score import observed_score
+from pgmkit.learning.structure.settings import Settings
+from pgmkit.options.local_models import LocalModel, checked_local_model
+from pgmkit.scores import checked_score
+
+
+def score(
+    dag: DAG,
+    data: Source,
+    score: ScoreOption = "bic",
+    *,
+    local_model: str = "auto",
+    random_intercept: bool = False,
+    structure_prior: StructurePriorOption = None,
+    knowledge: Knowledge | None = None,
+    threads: int | None = None,
+) -> float:
+    """The sum of the local scores of the graph's nodes. Of `knowledge`, the arc priors count.
+
+    With gaps, it is the log-likelihood of the observed cells after EM, less the score's penalty.
+    """
+    if not isinstance(dag, DAG):
+        raise OptionError(f"dag must be a DAG, such as a search's .dag; got {dag!r:.60}")
+    families = {node: dag.parents(node) for node in dag.nodes}
+    model = checked_local_model(local_model, random_intercept)
+    return _total(families, data, score, model, structure_prior, knowledge, threads)
+
+
+def local_score(
+    data: Source,
+    child: str,
+    parents: str | Iterable[str] = (),
+    score: ScoreOption = "bic",
+    *,
+    local_model: str = "auto",
+    random_intercept: bool = False,
+    structure_prior: StructurePriorOption = None,
+    knowledge: Knowledge | None = None,
+) -> float:
+    """What `child`, with these parents, adds to a graph's score.
+
+    >>> table = {"a": list("aabb"), "b": list("xxyy"), "y": list("pqrp")}
+    >>> round(local_score(table, "y", ["a", "b"], score="k2"), 6)
+    -4.969813
+    """
+    if isinstance(parents, str) or not isinstance(parents, Iterable):
+        parents = [parents]
+    child, *rest = distinct_names("the child and its parents", [child, *parents])
+    model = checked_local_model(local_model, random_intercept)
+    return _total({child: tuple(rest)}, data, score, model, structure_prior, knowledge, threads=1)
+
+
+def _total(
+    families: dict[str, tuple[str, ...]],
+    data: Source,
+    score: ScoreOption,
+    model: LocalModel,
+    structure_prior: StructurePriorOption,
+    knowledge: Knowledge | None,
+    threads: int | None,
+) -> float:
+    chosen = checked_score(score)
+    names = sorted(set(families).union(*families.values()))
+    if isinstance(chosen, scores.MDL) or structure_prior is not None or knowledge is not None:
+        data = as_dataset(data, gaps=True)  # these depend on what other columns there are
+    dataset = as_dataset(data, columns=names, gaps=True)
+    known = checked_knowledge(knowledge, dataset.types)
+    chosen = suited_to(dataset, names, chosen)
+    if dataset._parts.gaps.keys() & names and not callable(chosen):
+        if len(families) < len(names):
+            advice = "With gaps no family has a score of its own: pass a whole graph to score."
+            require_complete(dataset, names, "A local score", advice)
+        dag = DAG(names, [(parent, child) for child in families for parent in families[child]])
+        settings = Settings(chosen, model, known, structure_prior=structure_prior)
+        return observed_score(dag, dataset, settings, threads=thread_count(threads))
+    objective = Objective(dataset, names, chosen, structure_prior, known, threads, model)
+    index = objective.index
+    numbered = [
+        (index[child], sorted(map(index.__getitem__, families[child]))) for child in families
+    ]
+    return math.fsum(objective.score_families(numbered))

@@ -1,0 +1,162 @@
+"""Searching for the graph with the best score."""
+
+import contextlib
+import functools
+import inspect
+import math
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from pgmkit import methods
+from pgmkit.base.errors import Interrupted, OptionError, nothing_found_yet
+from pgmkit.base.options import checked_seed, whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import collected, warn
+from pgmkit.base.wording import suggestion
+from pgmkit.data import Dataset, Source, as_dataset
+from pgmkit.graph import DAG
+from pgmkit.graph.knowledge import Knowledge
+from pgmkit.learning.structure.objective import ScoreOption, StructurePriorOption
+from pgmkit.learning.structure.problem import on_cache, on_data
+from pgmkit.learning.structure.result import SearchResult
+from pgmkit.learning.structure.score_cache import ScoreCache
+from pgmkit.learning.structure.settings import MaxParents, checked_settings
+from pgmkit.learning.structure.solving import checked_method, solve
+from pgmkit.learning.structure.starts import MOST_STARTS, best_of_starts
+from pgmkit.learning.structure.with_gaps import search_with_gaps
+from pgmkit.parallel import ExecutorOption, checked_executor
+
+_needs_score = ContextVar("needs_score", default=True)
+
+
+def search(
+    data: Source | ScoreCache,
+    method: str | methods.Method = "auto",
+    *,
+    score: ScoreOption | None = None,
+    local_model: str | None = None,
+    random_intercept: bool | None = None,
+    knowledge: Knowledge | None = None,
+    max_parents: MaxParents = None,
+    structure_prior: StructurePriorOption = None,
+    start: DAG | None = None,
+    starts: int = 1,
+    seed: int = 0,
+    executor: ExecutorOption = None,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: ProgressOption = None,
+    memory_limit: float | None = None,
+) -> SearchResult:
+    """Find a graph on the data's columns with a high score.
+
+    Args:
+        data: A table, or a `ScoreCache`, whose options the search inherits.
+        method: A name or one of `pgmkit.methods`. "auto" is exact search where that is about as
+            cheap as the order search, and otherwise that.
+        score: A name, one of `pgmkit.scores`, or a function (child, parents) -> float.
+            By default "bic".
+        local_model: "auto", the default, gives a node a table if it and its parents are
+            categorical, and otherwise a regression; or "additive" or "conditional_gaussian";
+            or "tree", which is "auto" with a decision tree in place of each table.
+        random_intercept: Whether each regression has an offset for each of the data's groups.
+        max_parents: One limit for all nodes, or a dict with limits for some.
+        structure_prior: "uniform" over graphs, the default; "size", for which each number of
+            parents is equally likely; or a function from that number to a node's log prior.
+        start: The graph to start from, in place of the empty one.
+        starts: How many whole searches to run, with different seeds. The best wins.
+        executor: A `concurrent.futures.Executor` or a Dask client, to share the `starts` out.
+            A method's own `restarts` stay on one worker. It never changes the result.
+        time_limit: Seconds. A method whose `restarts` is None uses them all.
+        progress: False, True, or a function that takes a `Progress`. By default a bar appears
+            in a terminal or notebook after a second.
+
+    A table with gaps is searched by structural EM, and the result's `.gaps` says so.
+    Ctrl-C raises `Interrupted`, whose `.result` has the best graph so far.
+    """
+    reporter = Reporter(progress, time_limit)
+    chosen, seed = checked_method(method, start), checked_seed(seed)
+    options: dict[str, Any] = {
+        "score": score,
+        "local_model": local_model,
+        "random_intercept": random_intercept,
+        "knowledge": knowledge,
+        "max_parents": max_parents,
+        "structure_prior": structure_prior,
+    }
+    starts = whole_number("starts", starts, least=1, most=MOST_STARTS)
+    if checked_executor(executor) is not None and threads is None:
+        threads = 1
+    with nothing_found_yet():
+        source = data if isinstance(data, ScoreCache) else as_dataset(data, gaps=True)
+    once = functools.partial(_search_once, source, chosen, options, start, threads, memory_limit)
+    if starts == 1 and executor is None:
+        result = once(seed, reporter, needs_score=_needs_score.get())
+    else:
+        result = best_of_starts(once, seed, starts, executor, reporter)
+    if callable(progress):
+        reporter(None if math.isnan(result.score) else result.score, 1.0)
+    return result
+
+
+@contextlib.contextmanager
+def only_graphs() -> Iterator[None]:
+    """Lets this thread's searches give NaN for a score that would take extra work."""
+    token = _needs_score.set(False)
+    try:
+        yield
+    finally:
+        _needs_score.reset(token)
+
+
+def _search_once(
+    data: Dataset | ScoreCache,
+    method: methods.Method,
+    options: dict[str, Any],
+    start: DAG | None,
+    threads: int | None,
+    memory_limit: float | None,
+    seed: int,
+    reporter: Reporter,
+    *,
+    needs_score: bool = True,
+) -> SearchResult:
+    if isinstance(data, Dataset) and data._parts.gaps:
+        with collected() as doubts:  # each round would repeat them
+            result = search_with_gaps(
+                data,
+                checked_settings(data, **options),
+                method,
+                start,
+                seed=seed,
+                threads=threads,
+                reporter=reporter,
+                memory_limit=memory_limit,
+                needs_score=needs_score,
+            )
+        warn(dict.fromkeys(doubts))
+    else:
+        with nothing_found_yet():
+            if isinstance(data, ScoreCache):
+                data._settings.require_agreement(data.names, **options)
+                problem = on_cache(data, start, seed, threads)
+            else:
+                problem = on_data(data, checked_settings(data, **options), start, seed, threads)
+        result = solve(problem, method, seed, reporter, memory_limit)
+    if result.stopped == "interrupted":
+        raise Interrupted(result)
+    return result
+
+
+_OPTIONS = tuple(inspect.signature(search).parameters)
+
+
+def require_search_options(names: Iterable[str]) -> None:
+    """For the calls that pass their other options on to `search`."""
+    for name in names:
+        if name in _OPTIONS:
+            continue
+        if name in inspect.signature(Dataset).parameters:
+            raise OptionError(f"{name} describes the data: pass Dataset(data, {name}=...)")
+        raise OptionError(f"There is no option {name!r}{suggestion(name, _OPTIONS)}")

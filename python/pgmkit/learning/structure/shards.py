@@ -1,0 +1,93 @@
+"""Listing the parent sets of a score cache: all at once, or some children to each worker."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit import scores
+from pgmkit._core import listing
+from pgmkit.base.memory import require_memory
+from pgmkit.base.progress import Reporter
+from pgmkit.data import Dataset
+from pgmkit.learning.structure import constraints
+from pgmkit.learning.structure.resources import resources
+from pgmkit.learning.structure.settings import Settings
+from pgmkit.parallel import ExecutorOption, Poll, spread
+
+# Each shard prepares the data anew, so more would repeat too much.
+_MOST_SHARDS = 64
+_MOST_COLUMNS_WALKED = 40
+
+
+class Listed(NamedTuple):
+    arrays: tuple[NDArray[Any], ...]
+    """Those of `ParentLists`."""
+    omits_families: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    dataset: Dataset
+    settings: Settings
+    prune: bool
+    threads: int | None
+    memory_limit: float | None
+
+    def here(self, reporter: Reporter) -> Listed | None:
+        """None if the time ran out."""
+        settings, names = self.settings, sorted(self.dataset.names)
+        objective = settings.objective(self.dataset, names, self.threads)
+        rules = constraints.rules(settings, objective.index, objective.prior)
+        source, threads = objective.source, objective.threads
+        with resources(source, len(names), threads, reporter, self.memory_limit) as granted:
+            arrays = listing.list_sets(source, rules, self.prune, granted)
+        return None if arrays is None else Listed(arrays, objective.has_omitted_families())
+
+    def on(self, executor: ExecutorOption, reporter: Reporter) -> Listed | None:
+        """The same as `here`."""
+        count = 1 if self._shares_every_count() else min(len(self.dataset.names), _MOST_SHARDS)
+        done: dict[int, Listed] = {}
+
+        def require_room() -> None:
+            size = sum(array.nbytes for shard in done.values() for array in shard.arrays)
+            job = "Gathering the parent sets"
+            require_memory(2 * size, self.memory_limit, job=job, advice="Set max_parents")
+
+        shared = replace(self, threads=1 if self.threads is None else self.threads), count
+        spread(
+            _shard, shared, count, done, executor=executor, reporter=reporter, watch=require_room
+        )
+        if len(done) < count:
+            return None
+        pieces = zip(*(done[number].arrays for number in range(count)), strict=True)
+        omits_families = any(shard.omits_families for shard in done.values())
+        return Listed(tuple(map(np.concatenate, pieces)), omits_families)
+
+    def _shares_every_count(self) -> bool:
+        """Whether one walk over sets of columns serves all children: shards would repeat it."""
+        names, settings = self.dataset.names, self.settings
+        limits = [settings.parent_limit(name) for name in names]
+        return (
+            isinstance(settings.score, (scores.PenalisedLikelihood, scores.BDeu))
+            and settings.model.name != "additive"
+            and len(self.dataset.states) == len(names) <= _MOST_COLUMNS_WALKED
+            and all(limit is None or 3 * (limit + 1) >= len(names) for limit in limits)
+        )
+
+
+def _shard(shared: tuple[Listing, int], number: int, poll: Poll) -> Listed:
+    whole, count = shared
+    names, given = sorted(whole.dataset.names), whole.settings.max_parents
+    first, end = (len(names) * edge // count for edge in (number, number + 1))
+    # The other children may take no parents, so they cost next to nothing.
+    limits = dict.fromkeys(names[:first] + names[end:], 0)
+    own = dict.fromkeys(names, given) if isinstance(given, int) else dict(given or {})
+    part = replace(whole, settings=replace(whole.settings, max_parents=own | limits))
+    listed = part.here(Reporter(poll, None))
+    assert listed is not None
+    counts, values, sizes, parents = listed.arrays
+    sets = slice(counts[:first].sum(), counts[:end].sum())
+    members = slice(sizes[: sets.start].sum(), sizes[: sets.stop].sum())
+    return listed._replace(arrays=(counts[first:end], values[sets], sizes[sets], parents[members]))

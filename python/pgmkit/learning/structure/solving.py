@@ -1,0 +1,219 @@
+"""Runs one method on one problem, and words its outcome."""
+
+import math
+from dataclasses import replace
+
+from pgmkit import methods
+from pgmkit._core import structure as core
+from pgmkit.base.errors import OptionError, nothing_found_yet
+from pgmkit.base.options import by_name
+from pgmkit.base.progress import Reporter
+from pgmkit.graph import DAG, Arc
+from pgmkit.learning.structure import constraints, from_tests
+from pgmkit.learning.structure.problem import Problem
+from pgmkit.learning.structure.resources import resources
+from pgmkit.learning.structure.result import Run, Runs, SearchResult
+from pgmkit.methods.method import ScoreMethod, Task
+
+
+def checked_method(method: object, start: DAG | None) -> methods.Method:
+    if not isinstance(method, methods.Method):
+        besides = "an object such as pgmkit.methods.Tabu()"
+        method = by_name("method", method, methods.BY_NAME, besides=besides)()
+    if isinstance(method, methods.MMHC):
+        search_of(method, start)
+    elif start is not None and not method._takes_start:
+        raise OptionError(f"{type(method).__name__} builds its graph from nothing; leave start out")
+    return method
+
+
+def search_of(method: methods.Method, start: DAG | None = None) -> ScoreMethod:
+    """The part of the method that goes by scores."""
+    if isinstance(method, methods.MMHC):
+        known = {n: kind for n, kind in methods.BY_NAME.items() if issubclass(kind, ScoreMethod)}
+        given = method.search
+        if not isinstance(given, ScoreMethod):
+            given = by_name("search", given, known, besides="such a method as an object")()
+        method = checked_method(given, start)
+    assert isinstance(method, ScoreMethod)
+    return method
+
+
+def solve(
+    problem: Problem,
+    method: methods.Method,
+    seed: int,
+    reporter: Reporter,
+    memory_limit: float | None,
+) -> SearchResult:
+    task = task_for(problem, reporter, memory_limit)
+    method._check(task)
+    with reporter:
+        if isinstance(method, methods.PC):
+            return _by_pc(problem, method, task)
+        return _by_score(problem, method, task, seed)
+
+
+def _by_pc(problem: Problem, method: methods.PC, task: Task) -> SearchResult:
+    if problem.dataset is None:
+        raise OptionError("PC needs the rows: pass the data, not a score cache")
+    try:
+        pattern = from_tests.run_pc(method, task, problem.settings, problem.columns)
+    except from_tests.STOPS as stop:
+        return at_start(problem, method, task, stop)
+    with nothing_found_yet():
+        scores = problem.score_graph(constraints.parent_lists(pattern.dag.arcs, problem.index))
+    return replace(
+        _without_runs(problem, method, task, pattern.dag, scores, pattern.stopped),
+        tests=pattern.tests,
+        separating_sets=pattern.separating_sets,
+        conflicts=pattern.conflicts,
+        _pattern=pattern.cpdag,
+    )
+
+
+def _by_score(problem: Problem, method: methods.Method, task: Task, seed: int) -> SearchResult:
+    searcher, reporter = search_of(method), task.reporter
+    if not problem.can_start_small and not searcher._takes_start:
+        raise OptionError(
+            f"{type(searcher).__name__} adds parents one at a time, but the cache has no score for "
+            "some node without parents. Use method='exact' or 'obs'."
+        )
+    within, tests = None, 0
+    try:
+        if isinstance(method, methods.MMHC):
+            searcher._check(task)
+            within, tests = from_tests.restriction(method, task, problem.settings)
+            for child, parents in enumerate(problem.start):
+                within[child, parents] = within[parents, child] = True
+        native = searcher._native(task)
+    except from_tests.STOPS as stop:
+        return at_start(problem, method, task, stop)
+    rules = constraints.rules(problem.settings, problem.index, problem.prior, within)
+    nodes = len(problem.index)
+    with resources(problem.source, nodes, problem.threads, reporter, task.memory_limit) as granted:
+        began = reporter.seconds
+        outcome = core.search(
+            problem.source,
+            rules,
+            problem.start,
+            problem.start_scores,
+            native,
+            isinstance(searcher, methods.Auto),
+            seed,
+            granted,
+        )
+    graph, scores = outcome.graph, outcome.scores
+    if problem.settings.model.name == "tree" and not _picks_parents(problem, searcher, outcome):
+        with nothing_found_yet():
+            graph, scores = _without_idle_parents(problem, graph, scores)
+    if isinstance(method, methods.Auto):
+        method = methods.Exact() if outcome.is_exact else methods.Order()
+    names = list(problem.index)  # the runs must not keep the problem, and its data, alive
+    total = math.fsum(scores)
+    improvements = outcome.improvements
+    return SearchResult(
+        dag=DAG(problem.columns, _arcs(graph, names)),
+        score=total,
+        optimal=outcome.is_optimal and within is None and not problem.has_omitted_families(),
+        stopped=outcome.stopped,
+        trace=(*improvements.scores[:-1], total),
+        seconds=tuple(began + moment for moment in improvements.seconds),
+        runs=Runs(
+            outcome.run_count, lambda: (_run(record, names, began) for record in outcome.runs)
+        ),
+        method=method._without_functions(),
+        _settings=problem.settings.without_functions(),
+        tests=tests,
+    )
+
+
+def _picks_parents(problem: Problem, searcher: ScoreMethod, outcome: core.Outcome) -> bool:
+    """Whether each tree picked its own parents, so that none is idle."""
+    is_by_order = isinstance(searcher, (methods.Auto, methods.Order)) and not outcome.is_exact
+    is_categorical = set(problem.settings.types.values()) == {"categorical"}
+    return is_by_order and is_categorical and problem.dataset is not None and not any(problem.start)
+
+
+def _without_idle_parents(
+    problem: Problem, graph: list[list[int]], scores: list[float]
+) -> tuple[list[list[int]], list[float]]:
+    """A parent that a tree does not test costs nothing, so a search may have kept it."""
+    required = constraints.parent_lists(problem.settings.knowledge.required, problem.index)
+    untried = [sorted(set(own) - set(kept)) for own, kept in zip(graph, required, strict=True)]
+    while any(untried):
+        tried = [parents.pop() if parents else None for parents in untried]
+        smaller = [
+            [parent for parent in parents if parent != dropped] if dropped is not None else kept
+            for parents, dropped, kept in zip(graph, tried, required, strict=True)
+        ]
+        for child, score in enumerate(problem.score_graph(smaller)):
+            if tried[child] is not None and score >= scores[child] - 1e-12 * abs(score):
+                graph[child], scores[child] = smaller[child], score
+    return graph, scores
+
+
+def at_start(
+    problem: Problem, method: methods.Method, task: Task, stop: BaseException
+) -> SearchResult:
+    """The result of a call that ended during the tests that come before any graph."""
+    dag = DAG(problem.columns, _arcs(problem.start, list(problem.index)))
+    stopped = from_tests.why_stopped(stop)
+    return _without_runs(problem, method, task, dag, problem.start_scores, stopped)
+
+
+def _without_runs(
+    problem: Problem,
+    method: methods.Method,
+    task: Task,
+    dag: DAG,
+    scores: list[float],
+    stopped: str,
+) -> SearchResult:
+    total = math.fsum(scores)
+    return SearchResult(
+        dag=dag,
+        score=total,
+        optimal=False,
+        stopped=stopped,
+        trace=(total,),
+        seconds=(task.reporter.seconds,),
+        runs=(),
+        method=method._without_functions(),
+        _settings=problem.settings.without_functions(),
+    )
+
+
+def task_for(problem: Problem, reporter: Reporter, memory_limit: float | None) -> Task:
+    settings = problem.settings
+    return Task(
+        index=problem.index,
+        dataset=problem.dataset,
+        is_pruned=problem.is_pruned,
+        score=settings.score,
+        model=settings.model,
+        types=settings.types,
+        experiments=settings.experiments,
+        knowledge=settings.knowledge,
+        threads=problem.threads,
+        reporter=reporter,
+        memory_limit=memory_limit,
+    )
+
+
+def _arcs(graph: list[list[int]], names: list[str]) -> tuple[Arc, ...]:
+    pairs = [(names[p], names[child]) for child, parents in enumerate(graph) for p in parents]
+    return tuple(sorted(pairs))
+
+
+def _run(record: core.RunRecord, names: list[str], began: float) -> Run:
+    trace = record.trace
+    return Run(
+        score=record.best_score,
+        steps=record.steps,
+        arcs=_arcs(record.best_graph, names),
+        trace=tuple(trace.scores),
+        seconds=tuple(began + moment for moment in trace.seconds),
+        temperature=record.temperature,
+        acceptance_rate=record.acceptance_rate,
+    )

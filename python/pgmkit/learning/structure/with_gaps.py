@@ -1,0 +1,213 @@
+"""Searching a table with gaps: by structural EM, by tests on the available rows, or by both."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pgmkit import methods
+from pgmkit.base.errors import DataError, nothing_found_yet
+from pgmkit.base.progress import Reporter
+from pgmkit.base.wording import counted, listing
+from pgmkit.data import Dataset
+from pgmkit.data.subsets import gap_masks
+from pgmkit.em.completions import Completions
+from pgmkit.graph import DAG, PDAG
+from pgmkit.independence.questions import AVAILABLE_ROWS
+from pgmkit.independence.tester import pairs_of
+from pgmkit.learning.structure import from_tests
+from pgmkit.learning.structure.observed_score import observed_score
+from pgmkit.learning.structure.problem import Problem, on_data
+from pgmkit.learning.structure.pruning import improvements, improvements_by_draws
+from pgmkit.learning.structure.result import Runs, SearchResult
+from pgmkit.learning.structure.settings import Settings
+from pgmkit.learning.structure.solving import at_start, search_of, solve, task_for
+from pgmkit.learning.structure.structural_em import StructuralEM
+
+
+def search_with_gaps(
+    data: Dataset,
+    settings: Settings,
+    method: methods.Method,
+    start: DAG | None,
+    *,
+    seed: int,
+    threads: int | None,
+    reporter: Reporter,
+    memory_limit: float | None,
+    needs_score: bool,
+) -> SearchResult:
+    """The score on the observed cells takes a run of EM. Unless it is needed, it may be NaN."""
+
+    def solve_one(problem: Problem, method: methods.Method, reporter: Reporter) -> SearchResult:
+        # Tests see the gaps, as drawn values would pass for evidence.
+        return solve(replace(problem, dataset=data), method, seed, reporter, memory_limit)
+
+    if callable(settings.score):  # it sees no rows, so completing them would change nothing
+        with nothing_found_yet():
+            problem = on_data(data, settings, start, seed, threads)
+        done = [AVAILABLE_ROWS] if _makes_tests(method) else []
+        done.append("the score function was left to deal with them")
+        return replace(solve_one(problem, method, reporter), optimal=False, gaps=_told(data, done))
+
+    def as_completed() -> Problem:
+        """It holds a copy of the table, so it is never kept."""
+        with nothing_found_yet():
+            problem = on_data(completions.dataset(), settings, start, seed, threads)
+        return replace(problem, dataset=data)
+
+    with nothing_found_yet():
+        _require_values(data)
+        completions = Completions(data, seed, threads=threads, memory_limit=memory_limit)
+    task = task_for(as_completed(), reporter, memory_limit)
+    method._check(task)
+    em = StructuralEM(
+        data,
+        completions,
+        settings,
+        solve_one,
+        seed=seed,
+        threads=task.threads,
+        reporter=reporter,
+        memory_limit=memory_limit,
+    )
+
+    def may_prune(found: SearchResult) -> bool:
+        return bool(em.rounds) and found.stopped == "converged" and reporter.seconds_left != 0
+
+    searcher, tests = method, 0
+    with reporter:
+        try:
+            if isinstance(method, methods.MMHC):
+                within, tests = from_tests.restriction(method, task, settings)
+                names = list(task.index)
+                edges = [(names[a], names[b]) for a, b in pairs_of(within).tolist()]
+                searcher = replace(method, skeleton=PDAG(names, (), edges))
+            if isinstance(method, methods.PC):
+                found = solve_one(as_completed(), method, reporter)
+            else:
+                found = replace(em.run(searcher, start), tests=tests)
+        except from_tests.STOPS as stop:
+            found = at_start(as_completed(), method, task, stop)
+            if em.latest is not None:
+                found = replace(found, dag=em.latest.dag)
+
+        is_sampled = _has_sampled_score(data, settings)
+        if is_sampled and may_prune(found):
+            better = improvements_by_draws(
+                found.dag,
+                data,
+                settings,
+                draws_by=em.draws_by,
+                search_again=lambda dag: em.clear_improvement(searcher, start, dag),
+                threads=task.threads,
+            )
+            # Only the last of these graphs gets a score, so the trace gains no points.
+            pruned = _improved(found, zip(better, itertools.repeat(math.nan)), reporter)
+            found = replace(found, dag=pruned.dag, stopped=pruned.stopped)
+
+        @functools.cache
+        def scored(dag: DAG, is_hurried: bool = False) -> float:
+            nodes = list(map(em.network(dag).node, data.names)) if is_hurried else None
+            return observed_score(
+                dag,
+                data,
+                settings,
+                threads=task.threads,
+                memory_limit=memory_limit,
+                reporter=None if is_hurried else reporter,
+                fitted=nodes,
+            )
+
+        try:
+            if found.stopped == "interrupted" or (needs_score and found.stopped == "time_limit"):
+                score = scored(found.dag, True)
+            else:
+                score = scored(found.dag) if needs_score else math.nan
+        except KeyboardInterrupt:
+            with nothing_found_yet():
+                found, score = replace(found, stopped="interrupted"), scored(found.dag, True)
+        found = _shifted(found, score)
+        if not is_sampled and may_prune(found):
+            better = improvements(
+                found.dag,
+                data,
+                settings,
+                score_of=scored,
+                search_again=lambda dag: em.search_again(searcher, start, dag),
+                threads=task.threads,
+            )
+            found = _improved(found, ((dag, scored(dag)) for dag in better), reporter)
+
+    done = [AVAILABLE_ROWS] if _makes_tests(method) else []
+    if em.rounds:
+        rounds = counted(em.rounds, "round")
+        done.append(f"structural EM took {rounds}, and assumes them missing at random")
+        if completions.scale < 1:
+            done.append(f"it scaled the weights down to a total of {completions.size:,.0f}")
+    return replace(
+        found,
+        optimal=False,
+        method=method._without_functions() if searcher is not method else found.method,
+        gaps=_told(data, done),
+    )
+
+
+def _has_sampled_score(data: Dataset, settings: Settings) -> bool:
+    model, types = settings.model, set(data.types.values())
+    is_discrete = types == {"categorical"} and model.name != "additive"
+    return model.random_intercept or not (is_discrete or types == {"continuous"})
+
+
+def _makes_tests(method: methods.Method) -> bool:
+    if isinstance(method, methods.MMHC):
+        return isinstance(method.skeleton, str) or _makes_tests(search_of(method))
+    return isinstance(method, (methods.PC, methods.Evolutionary))
+
+
+def _require_values(data: Dataset) -> None:
+    counts = slice(None) if data.weights is None else data.weights > 0
+    if empty := [name for name, gaps in gap_masks(data, data.names).items() if gaps[counts].all()]:
+        raise DataError(
+            f"These columns have only gaps, so nothing shows their arcs: {listing(empty)}. Leave "
+            "them out with columns=, or give fit a graph and name them in latent=."
+        )
+
+
+def _shifted(found: SearchResult, score: float) -> SearchResult:
+    """Scores on completed rows, moved by the one constant that makes the best of them `score`."""
+    shift, runs = score - found.score, found.runs
+    return replace(
+        found,
+        score=score,
+        trace=(*(value + shift for value in found.trace[:-1]), score),
+        runs=Runs(
+            len(runs),
+            lambda: (
+                replace(run, score=run.score + shift, trace=tuple(t + shift for t in run.trace))
+                for run in runs
+            ),
+        ),
+    )
+
+
+def _improved(
+    found: SearchResult, better: Iterable[tuple[DAG, float]], reporter: Reporter
+) -> SearchResult:
+    try:
+        for dag, score in better:
+            trace, seconds = (*found.trace, score), (*found.seconds, reporter.seconds)
+            found = replace(found, dag=dag, score=score, trace=trace, seconds=seconds)
+            if reporter.seconds_left == 0:
+                break
+    except KeyboardInterrupt:
+        return replace(found, stopped="interrupted")
+    return replace(found, stopped="time_limit") if reporter.seconds_left == 0 else found
+
+
+def _told(data: Dataset, done: list[str]) -> str:
+    masks = gap_masks(data, data.names)
+    cells, rows = masks.cells_in(masks), masks.in_any(masks).sum()
+    where = f"{counted(cells, 'gap')} in {rows:,} of {counted(len(data), 'row')}"
+    return "; ".join([where, *done])

@@ -1,0 +1,65 @@
+"""The complete rows that Markov and tractable networks learn from, and those they are tuned on."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pgmkit.base.errors import DataError
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset, Source, State
+from pgmkit.data.dataset import require_complete
+from pgmkit.data.matching import describe_mask
+from pgmkit.data.parts import Parts
+from pgmkit.data.rows import Encoding, NewRows
+from pgmkit.data.sample_size import sample_size
+from pgmkit.data.table import gaps_in
+from pgmkit.data.units import Units, weighted_part
+
+_FEWEST_ROWS_TO_SPLIT = 20
+_ROWS_TO_HOLD_A_TENTH = 5_000
+_GAP_ADVICE = (
+    "Leave out those rows or columns, make the gap a state of its own, or fill the gaps first "
+    "with pgmkit.learn(data).impute(data)."
+)
+
+
+def require_observed(dataset: Dataset) -> None:
+    if dataset.interventions:
+        raise DataError(
+            "This kind of network has no causal reading, so it cannot use the interventions on "
+            f"{listing(dataset.interventions)}. Leave out those rows, or learn a Bayesian network."
+        )
+
+
+def require_no_gaps(dataset: Dataset, job: str = "Learning this kind of network") -> None:
+    require_complete(dataset, dataset.names, job, _GAP_ADVICE)
+
+
+def encoded_like(
+    source: Source, states: Mapping[str, tuple[State, ...]], encoding: Encoding
+) -> Dataset:
+    """The source's columns of these names, read against these states, with its weights."""
+    types = dict.fromkeys(states, "categorical")
+    codes = NewRows(source).columns(types, states, encoding)
+    masks = {name: gaps_in(column) for name, column in codes.items()}
+    gaps = {name: describe_mask(mask) for name, mask in masks.items() if mask is not None}
+    weights = None
+    if isinstance(source, Dataset):
+        require_observed(source)
+        weights = source.weights
+    dataset = Dataset._from_parts(Parts(types, dict(states), codes, {}, weights, gaps=gaps))
+    sample_size(dataset)
+    return dataset
+
+
+def held_out(dataset: Dataset, seed: int) -> tuple[Dataset, Dataset | None]:
+    """Rows to train on, and to validate on if there are enough. A group stays together."""
+    if sample_size(dataset) < _FEWEST_ROWS_TO_SPLIT or len(dataset) < 2:
+        return dataset, None
+    groups = dataset.groups
+    has_groups = groups is not None and np.count_nonzero(np.bincount(groups, dataset.weights)) > 1
+    units = Units.of(dataset, "group" if has_groups else "row").merged()
+    folds = 10 if sample_size(dataset) >= _ROWS_TO_HOLD_A_TENTH else 5
+    share = units.deal(min(folds, units.total), np.random.default_rng(seed))[0]
+    training, validation = (weighted_part(units.dataset, part) for part in units.split(share))
+    return training, validation

@@ -1,1 +1,0 @@
-"""Markov networks: the model and its learners."""

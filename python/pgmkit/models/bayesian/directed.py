@@ -1,0 +1,150 @@
+"""How a directed model answers the verbs: its engines, and the short cuts round them."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgmkit import _core
+from pgmkit.base.sharing import cached_property
+from pgmkit.data import State
+from pgmkit.data.table import Reals, gaps_in
+from pgmkit.distributions import Conditional, Table, Tree
+from pgmkit.distributions.tree import as_tables, table_cells
+from pgmkit.graph import DAG, PDAG
+from pgmkit.inference.approximate import network_engine
+from pgmkit.inference.approximate.tables import SAMPLERS
+from pgmkit.inference.calls import Call
+from pgmkit.inference.engine import Batch, Column, Engine, Evidence
+from pgmkit.inference.exact import JunctionTree
+from pgmkit.inference.factors import Factors
+from pgmkit.inference.trees import factors_of, tree_engine
+from pgmkit.models.bayesian.blanket import Blankets
+from pgmkit.models.model import Model
+
+# Trees with up to so many cells in all are written out as tables, which every engine can read.
+_CELLS_BY_DEFAULT, _CELLS_ON_REQUEST = 2**20, 2**24
+
+
+class DirectedModel(Model):
+    _nodes: dict[str, Conditional]
+    _dag: DAG
+
+    @property
+    def types(self) -> dict[str, str]:
+        """Each node's type: "categorical", "continuous" or "count"."""
+        return {name: node.type for name, node in self._nodes.items()}
+
+    @property
+    def states(self) -> dict[str, tuple[State, ...]]:
+        """Each categorical node's states, in the order of the tables' axes."""
+        return {name: node.states for name, node in self._nodes.items() if node.states}
+
+    @property
+    def cut_points(self) -> dict[str, tuple[float, ...]]:
+        """Where the nodes that were discretised are cut."""
+        return dict(self._encoding.cut_points)
+
+    @property
+    def _order(self) -> Sequence[str]:
+        return self._dag.topological_order()
+
+    def _pictured_graph(self) -> DAG | PDAG:
+        return self._dag
+
+    def _make_engine(self, method: str) -> Engine:
+        if self._factors is not None:
+            return super()._make_engine(method)
+        nodes = [self._nodes[name] for name in self._order]
+        if not self._is_discrete or method in SAMPLERS:
+            return network_engine(nodes, self._compiled, method)
+        if method in ("auto", "elimination"):
+            return tree_engine(nodes)
+        return super()._make_engine(method)
+
+    def _fallback(self) -> Engine | None:
+        if self._factors is None and self._is_discrete:
+            return self._engine("likelihood_weighting")
+        return super()._fallback()
+
+    @cached_property
+    def _tree(self) -> JunctionTree:
+        advice = "Use method='elimination' or a sampler, which work on the trees themselves"
+        return JunctionTree(self._factors or self._as_factors(_CELLS_ON_REQUEST, advice))
+
+    @cached_property
+    def _is_discrete(self) -> bool:
+        return all(isinstance(node, Table | Tree) for node in self._nodes.values())
+
+    def _as_factors(self, most_cells: int, advice: str = "") -> Factors:
+        nodes = [self._nodes[name] for name in self._order]
+        return factors_of(as_tables(nodes, "This method", advice, most_cells=most_cells))
+
+    def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
+        """Complete rows need no inference."""
+        self._engine(method)  # to check its name
+        columns = [column for column in batch.columns if column is not None]
+        if len(columns) < len(batch.columns):
+            return super()._log_likelihood(batch, method, call)
+        gaps = [mask for column in columns if (mask := gaps_in(column)) is not None]
+        if not gaps:
+            totals = self._compiled.log_likelihood(
+                columns,
+                self._sizes,
+                batch.groups,
+                batch.count,
+                call.effort.threads,
+                call.effort.report,
+            )
+            totals[np.isnan(totals)] = -np.inf  # from a row so far out that its predictor overflows
+            return totals
+        partial, totals = functools.reduce(np.logical_or, gaps), np.empty(batch.count)
+        if partial.all():
+            return super()._log_likelihood(batch, method, call)
+        totals[partial] = super()._log_likelihood(batch.take(partial), method, call)
+        totals[~partial] = self._log_likelihood(batch.take(~partial), method, call)
+        return totals
+
+    def _marginals(self, targets: list[int], batch: Batch, method: str, call: Call) -> list[Reals]:
+        if method == "auto" and len(targets) == 1 and self._blankets.suffice(targets[0], batch):
+            return [self._marginal(targets[0], batch, call)]
+        return super()._marginals(targets, batch, method, call)
+
+    def _marginal(self, target: int, batch: Batch, call: Call, *, as_logs: bool = False) -> Reals:
+        infer = functools.partial(super()._marginals, [target], method="auto", call=call)
+        return self._blankets.marginal(
+            target, batch, lambda rows: infer(rows)[0], call.effort, as_logs=as_logs
+        )
+
+    @cached_property
+    def _blankets(self) -> Blankets:
+        return Blankets([self._nodes[name] for name in self._order], self._compiled)
+
+    def _draw(self, count: int, evidence: Evidence, method: str, call: Call) -> list[Column]:
+        if evidence.observed or evidence.likelihoods or evidence.do:
+            return super()._draw(count, evidence, method, call)
+        self._engine(method)  # to check its name
+        group, effort = evidence.group, call.effort
+        groups = None if group is None else np.full(count, group, dtype=np.uint32)
+        return self._compiled.sample(
+            self._sizes, groups, count, effort.seed, effort.threads, effort.report
+        )
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [len(self._nodes[name].states) for name in self._order]
+
+    @cached_property
+    def _factors(self) -> Factors | None:
+        """The variables are in topological order. None if there is a regression or a wide tree."""
+        cells = sum(table_cells(node) for node in self._nodes.values() if isinstance(node, Tree))
+        is_narrow = self._is_discrete and cells <= _CELLS_BY_DEFAULT
+        return self._as_factors(_CELLS_BY_DEFAULT) if is_narrow else None
+
+    @cached_property
+    def _compiled(self) -> _core.models.Network:
+        column = {name: index for index, name in enumerate(self._order)}
+        network = _core.models.Network()
+        for node in map(self._nodes.__getitem__, column):
+            network.add(node._compile(), [column[parent] for parent in node.parents])
+        return network

@@ -1,0 +1,168 @@
+"""Fitting a network's parameters to data, for a given graph."""
+
+import numpy as np
+
+from pgmkit import priors, scores
+from pgmkit.base.errors import DataError, Interrupted, OptionError
+from pgmkit.base.options import checked_seed, real_number, thread_count, whole_number
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset, Source, as_dataset
+from pgmkit.data.rows import Encoding
+from pgmkit.data.samples import samples_by_name
+from pgmkit.em.doubts import doubts_about
+from pgmkit.em.estimating import estimate, steps_for
+from pgmkit.em.latent import Latent, States, checked_latent, with_latent
+from pgmkit.em.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem, Settings
+from pgmkit.graph import DAG, PDAG, Arc
+from pgmkit.graph.graphs import undirect
+from pgmkit.models.bayesian.network import BayesianNetwork
+from pgmkit.options.local_models import LocalModel, checked_local_model
+
+DEFAULT_PRIOR = priors.BDeu(1)
+
+
+def fit(
+    dag: DAG,
+    data: Source,
+    *,
+    local_model: str = "auto",
+    random_intercept: bool = False,
+    score: str | scores.Score | scores.ScoreFunction | None = None,
+    prior: priors.Prior | None = DEFAULT_PRIOR,
+    cpdag: PDAG | None = None,
+    latent: Latent = None,
+    restarts: int = RESTARTS,
+    max_iterations: int = MAX_ITERATIONS,
+    tolerance: float = TOLERANCE,
+    seed: int = 0,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: ProgressOption = None,
+    memory_limit: float | None = None,
+) -> BayesianNetwork:
+    """Estimate each node's distribution. Other columns of `data` are ignored.
+
+    A row where a node was set is left out of that node's fit alone. Gaps are taken as missing
+    at random and handled by EM, and the network's `em` says how that went.
+
+    Args:
+        local_model: "auto" gives a table to a categorical node whose parents are all categorical,
+            and a regression to any other. "additive" gives every node a regression.
+            "conditional_gaussian" gives a continuous node one for each configuration of its
+            categorical parents. "tree" is "auto" with a decision tree in place of each table.
+        score: What the tests of a tree must raise, as in `search`. By default "bic".
+        random_intercept: Whether each regression has an offset for each of the data's groups.
+        prior: Each table is the posterior mean under it. None is maximum likelihood, for tables
+            and for the sd of normal nodes. For trees the default is `priors.Shrinkage()`.
+        latent: For each node that was never observed, its number of states, a list of them, or
+            "continuous". Any column of that name is ignored.
+        restarts: With latent nodes, the random starts of EM besides the first.
+        max_iterations, time_limit: Either ends EM early, with a warning.
+        tolerance: Exact EM has converged once two iterations gain less than this for each row.
+
+    The network records which directions are undecided: by default those that differ within
+    the graph's equivalence class, given the data's interventions. Pass a search's `cpdag` to keep
+    what its knowledge settled.
+    """
+    checked_dag(dag)
+    if cpdag is not None and not (isinstance(cpdag, PDAG) and cpdag == undirect(dag, cpdag.edges)):
+        raise OptionError("cpdag must be a PDAG that is dag with some directions left undecided")
+    with Reporter(progress, time_limit) as reporter:
+        model = checked_local_model(local_model, random_intercept)
+        if score is not None:
+            if local_model != "tree":
+                raise OptionError("score applies only to local_model='tree', whose trees it grows")
+            model = model.grown_by(scores.checked_score(score))
+        iterating = (max_iterations, tolerance, restarts, seed)
+        settings = checked_settings(model, prior, *iterating, threads, memory_limit, reporter)
+        hidden = checked_latent(latent, dag)
+        dataset = fitting_data(dag, data, hidden, settings)
+        encoding = Encoding.of(dataset, dag.nodes, grouped=random_intercept)
+        undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
+        if dataset._parts.gaps.keys().isdisjoint(dag.nodes):
+            parents = {node: dag.parents(node) for node in dag.nodes}
+            return BayesianNetwork(settings.estimate(parents, dataset), undecided, encoding)
+        try:
+            problem = Problem(dag, dataset, settings)
+            nodes, record = estimate(steps_for(problem))
+        except KeyboardInterrupt as stop:
+            found = stop.result if isinstance(stop, Interrupted) else None
+            so_far = found and BayesianNetwork(found[0], undecided, encoding, found[1])
+            raise Interrupted(so_far) from None
+        warn(doubts_about(problem, record, set(hidden)))
+        return BayesianNetwork(nodes, undecided, encoding, record)
+
+
+def _undecided(dag: DAG, data: Dataset) -> tuple[Arc, ...] | None:
+    """Ends that were set in different rows decide an arc. None leaves it to the graph's shape."""
+    if not data.interventions:
+        return None
+    samples = samples_by_name(data, dag.nodes)
+    return dag.cpdag(fixed=[(a, b) for a, b in dag.arcs if samples[a] is not samples[b]]).edges
+
+
+def fitting_data(dag: DAG, data: Source, latent: States, settings: Settings) -> Dataset:
+    """The data with a column for every node, and with the states that the prior knows."""
+    observed = [node for node in dag.nodes if node not in latent]
+    dataset = with_latent(as_dataset(data, columns=observed, gaps=True), latent)
+    if settings.model.random_intercept and dataset.groups is None:
+        raise OptionError("random_intercept needs the rows' groups: name their column in groups=")
+    if empty := [n for n in observed if n not in dataset.states and _is_empty(dataset, n)]:
+        raise DataError(
+            f"These columns have only gaps: {listing(empty)}. Leave them out of the graph, or "
+            "name them in latent=."
+        )
+    return dataset if settings.prior is None else settings.prior._prepared(dataset, dag.nodes)
+
+
+def _is_empty(data: Dataset, name: str) -> bool:
+    if name not in data._parts.gaps:
+        return False
+    values = data.values(name)
+    return bool(np.isnan(values if data.weights is None else values[data.weights > 0]).all())
+
+
+def checked_dag(dag: object) -> DAG:
+    if not isinstance(dag, DAG):
+        raise OptionError(
+            "dag must be a DAG, such as a search's .dag or a PDAG's .to_dag(); "
+            f"got a {type(dag).__name__}"
+        )
+    return dag
+
+
+def checked_settings(
+    model: LocalModel,
+    prior: object,
+    max_iterations: object,
+    tolerance: object,
+    restarts: object,
+    seed: object,
+    threads: object,
+    memory_limit: float | None,
+    reporter: Reporter,
+) -> Settings:
+    return Settings(
+        model,
+        checked_prior(prior, model.name),
+        whole_number("max_iterations", max_iterations, least=1),
+        real_number("tolerance", tolerance, allow_zero=True),
+        whole_number("restarts", restarts),
+        checked_seed(seed),
+        thread_count(threads),
+        memory_limit,
+        reporter,
+    )
+
+
+def checked_prior(prior: object, local_model: object = "auto") -> priors.Prior | None:
+    if prior is DEFAULT_PRIOR and local_model == "tree":
+        return priors.Shrinkage()
+    if prior is None or isinstance(prior, priors.Prior):
+        return prior
+    raise OptionError(
+        "prior must be one of pgmkit.priors, such as priors.BDeu(1), or None for maximum "
+        f"likelihood; got {prior!r:.60}"
+    )

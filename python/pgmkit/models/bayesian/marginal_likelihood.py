@@ -1,0 +1,92 @@
+"""The marginal likelihood of a graph, given a table with gaps or latent nodes."""
+
+from dataclasses import replace
+
+from pgmkit import priors
+from pgmkit.base.errors import OptionError, TooLarge, nothing_found_yet
+from pgmkit.base.options import one_of
+from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
+from pgmkit.data import Source
+from pgmkit.em import marginal
+from pgmkit.em.doubts import doubts_about
+from pgmkit.em.estimating import estimate, steps_for
+from pgmkit.em.latent import Latent, checked_latent
+from pgmkit.em.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem
+from pgmkit.em.tables import TableSteps
+from pgmkit.graph import DAG
+from pgmkit.models.bayesian.fitting import (
+    DEFAULT_PRIOR,
+    checked_dag,
+    checked_settings,
+    fitting_data,
+)
+from pgmkit.options.local_models import checked_local_model
+
+_FOR_TABLES = {"cheeseman_stutz": marginal.cheeseman_stutz, "laplace": marginal.laplace}
+_METHODS = ("auto", *_FOR_TABLES, "bic")
+
+
+def marginal_likelihood(
+    dag: DAG,
+    data: Source,
+    method: str = "auto",
+    *,
+    latent: Latent = None,
+    local_model: str = "auto",
+    prior: priors.Prior = DEFAULT_PRIOR,
+    restarts: int = RESTARTS,
+    max_iterations: int = MAX_ITERATIONS,
+    tolerance: float = TOLERANCE,
+    seed: int = 0,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: ProgressOption = None,
+    memory_limit: float | None = None,
+) -> float:
+    """Approximate the log-probability of the observed cells, with the parameters integrated out.
+
+    Compare it between graphs, or between numbers of latent states: higher is better.
+
+    Args:
+        method: "cheeseman_stutz" or "laplace" for a network of tables, both exact if there are no
+            gaps; or "bic" for any network, which uses no prior. "auto" is the first that applies.
+
+    The other options are those of `fit`.
+    """
+    one_of("method", method, _METHODS)
+    with Reporter(progress, time_limit) as reporter, nothing_found_yet():
+        model, hidden = checked_local_model(local_model), checked_latent(latent, checked_dag(dag))
+        iterating = (max_iterations, tolerance, restarts, seed)
+        settings = checked_settings(model, prior, *iterating, threads, memory_limit, reporter)
+        problem = Problem(dag, fitting_data(dag, data, hidden, settings), settings)
+        method = _chosen(method, problem)
+        if method == "bic":
+            problem.settings = replace(settings, prior=None)
+        steps = steps_for(problem)
+        if isinstance(steps, TableSteps) and not steps.is_exact:
+            raise TooLarge(
+                "The gaps are too many and too densely connected to sum out, so their likelihood "
+                "is not known well enough to compare. Use fewer arcs or fewer latent nodes."
+            )
+        nodes, record = estimate(steps)
+        warn(doubts_about(problem, record, set(hidden)))
+        if method == "bic":
+            return marginal.bic(problem, nodes, record.log_likelihood)
+        assert isinstance(steps, TableSteps)
+        return _FOR_TABLES[method](steps, steps.counts_of(nodes), record.log_likelihood)
+
+
+def _chosen(method: str, problem: Problem) -> str:
+    others = [name for name, kind in problem.kinds.items() if kind != "table"]
+    if method == "bic" or (method == "auto" and (others or problem.settings.prior is None)):
+        return "bic"
+    if others:
+        raise OptionError(
+            f"method={method!r} needs a network of tables, and these nodes are not: "
+            f"{listing(others)}. Use method='bic'."
+        )
+    if problem.settings.prior is None:
+        raise OptionError(f"method={method!r} needs a prior, such as priors.BDeu(1)")
+    return "cheeseman_stutz" if method == "auto" else method

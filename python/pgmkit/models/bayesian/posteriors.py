@@ -1,0 +1,112 @@
+"""Choosing the method behind a posterior, and refusing the networks that have none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgmkit.base.errors import InferenceWarning, OptionError
+from pgmkit.base.options import one_of
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset, Source
+from pgmkit.data.subsets import gap_masks
+from pgmkit.distributions import Conditional, Table, Tree, estimate_tables
+from pgmkit.em.posterior import gibbs_draws, laplace_draws
+from pgmkit.em.problem import Settings
+from pgmkit.em.record import EMRecord
+from pgmkit.formats import Contents
+from pgmkit.inference.engine import Effort
+from pgmkit.models.bayesian.training_rows import read_rows
+from pgmkit.parameter_posterior.dirichlet import DirichletDraws
+from pgmkit.parameter_posterior.draws import KeptDraws, TableDraws
+
+METHODS = ("auto", "dirichlet", "gibbs", "laplace")
+
+_OTHER_ROWS = (
+    "These do not look like the rows that the network learned from, and the posterior rests on "
+    "them alone. Pass all of its rows, those of any update included."
+)
+
+
+def posterior_draws(
+    contents: Contents, rows: Source | None, method: str, count: int, effort: Effort
+) -> TableDraws:
+    one_of("method", method, METHODS)
+    tables, may_be_exact = _tables_with_posteriors(contents.nodes), method in METHODS[:2]
+    if rows is None:
+        if contents.em is None and may_be_exact:
+            return DirichletDraws(tables, count, effort.seed)
+        reason = f"{method!r} works on rows" if contents.em is None else "EM fitted this network"
+        raise OptionError(
+            f"{reason}, so counts alone do not give its posterior. Pass the rows that it was "
+            "fitted to: parameter_posterior(rows)."
+        )
+    prior, latent = tables[0].prior, () if contents.em is None else contents.em.latent
+    if len(tables) < len(contents.nodes) or any(table.prior != prior for table in tables):
+        raise OptionError(
+            "A posterior from rows needs a network that has only tables, all with one prior. "
+            "For an effect with an interval in any network, use pgmkit.bootstrap_effect."
+        )
+    observed = {table.name: table for table in tables if table.name not in latent}
+    data = read_rows(rows, observed, contents.encoding, adds_states=False)
+    if not _may_be_own_rows(data, tables, contents.em):
+        warn([_OTHER_ROWS])
+    if may_be_exact and not (latent or data._parts.gaps):
+        parents = {table.name: table.parents for table in tables}
+        fitted = estimate_tables(
+            parents, data, prior, threads=effort.threads, memory_limit=effort.memory_limit
+        )
+        return DirichletDraws(fitted.values(), count, effort.seed)
+    if method == "dirichlet":
+        raise OptionError("With gaps the posterior is no Dirichlet. Use 'gibbs' or 'laplace'.")
+    settings = Settings(
+        prior=prior,
+        seed=effort.seed,
+        threads=effort.threads,
+        memory_limit=effort.memory_limit,
+        reporter=effort.reporter,
+    )
+    name, draw = ("laplace", laplace_draws) if method == "laplace" else ("gibbs", gibbs_draws)
+    source = KeptDraws(name, *draw(tables, data, count, settings))
+    if not source.converged:
+        warn([f"The chain mixed poorly. {source.remarks[0]}: ask for more."], InferenceWarning)
+    return source
+
+
+def _may_be_own_rows(data: Dataset, tables: Sequence[Table], em: EMRecord | None) -> bool:
+    gaps = sum(np.count_nonzero(mask) for mask in gap_masks(data, data.names).values())
+    if em is not None:
+        return gaps == em.gaps and (len(data) > em.rows if em.updated else len(data) == em.rows)
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    return not gaps and all(
+        np.isclose(
+            weights[~data.interventions.get(table.name, np.zeros(len(data), bool))].sum(),
+            table.counts.sum(),
+        )
+        for table in tables
+        if table.counts is not None
+    )
+
+
+def _tables_with_posteriors(nodes: Sequence[Conditional]) -> list[Table]:
+    tables = [node for node in nodes if isinstance(node, Table)]
+    if any(isinstance(node, Tree) for node in nodes):
+        raise OptionError(
+            "A network of trees has no parameter posterior: its leaves were chosen from the same "
+            "rows, so the intervals would be too narrow. Fit tables, with local_model='auto'."
+        )
+    if not tables:
+        raise OptionError(
+            "This network has no tables. Its coefficients() has credible intervals for regressions."
+        )
+    if stated := [table.name for table in tables if table.counts is None]:
+        raise OptionError(
+            f"The tables of {listing(stated)} were stated, not fitted, so nothing says how sure "
+            "they are. Weigh them against data with update(rows, ess=...)."
+        )
+    if any(table.prior is None for table in tables):
+        raise OptionError(
+            "A network that was fitted by maximum likelihood has no posterior. Fit it with a "
+            "prior, such as priors.Dirichlet(0.5)."
+        )
+    return tables

@@ -1,0 +1,33 @@
+"""A network as a few lines of text."""
+
+from pgmkit.base.wording import counted, listing
+from pgmkit.distributions import Conditional
+from pgmkit.formats import Contents
+from pgmkit.graph.names import unordered
+
+
+def describe_network(contents: Contents, most_nodes: int | None) -> str:
+    nodes, undecided = contents.nodes, set(contents.undecided or ())
+    lines = [
+        f"Bayesian network of {counted(len(nodes), 'node')}, "
+        f"{counted(sum(len(node.parents) for node in nodes), 'arc')} and "
+        f"{counted(sum(node.parameter_count for node in nodes), 'free parameter')}"
+    ]
+    for node in nodes[:most_nodes]:
+        parents = [p + "?" * (unordered(p, node.name) in undecided) for p in node.parents]
+        given = f" <- {', '.join(parents)}" if parents else ""
+        lines.append(f"  {node.name} ({_about(node)}){given}")
+    if hidden := len(nodes) - (len(lines) - 1):
+        lines.append(f"  and {hidden:,} more")
+    if undecided:
+        lines.append(f"? marks an undecided direction ({counted(len(undecided), 'arc')})")
+    if groups := len(contents.encoding.group_labels):
+        lines.append(f"Regressions have random intercepts for {counted(groups, 'group')}")
+    if contents.em is not None:
+        lines.append(repr(contents.em))
+    return "\n".join(lines)
+
+
+def _about(node: Conditional) -> str:
+    values = listing(node.states, most=6, show=str) or node.type
+    return values if node.kind == "table" else f"{values}; {node.kind.replace('_', ' ')}"

@@ -1,0 +1,76 @@
+"""A directed model in which the nodes that were set have lost their parents."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pgmkit import _core
+from pgmkit.data import State
+from pgmkit.data.table import Reals, gaps_in
+from pgmkit.distributions import Conditional, Table
+from pgmkit.distributions.regression import Regression
+from pgmkit.inference.calls import Call
+from pgmkit.inference.engine import Batch, Column
+from pgmkit.models.bayesian.directed import DirectedModel
+
+_DRAWS_FOR_MOMENTS = 1000
+
+
+def cut_networks(whole: DirectedModel, regimes: Sequence[list[int]]) -> Iterator[DirectedModel]:
+    """For each list of variables, the model in which those were set."""
+    names = whole._order
+    nodes = {index: whole._nodes[names[index]] for listed in regimes for index in listed}
+    draws: list[Column] = []
+    if not all(node.states for node in nodes.values()):
+        draws = whole._compiled.sample(whole._sizes, None, _DRAWS_FOR_MOMENTS, 0, 1, lambda: None)
+    roots = {
+        index: _uniform(node) if node.states else _like(node, draws[index])
+        for index, node in nodes.items()
+    }
+    for listed in regimes:
+        yield _CutNetwork(whole, {index: roots[index] for index in listed}) if listed else whole
+
+
+# The distribution of a node that was set matters only in rows that do not give its value.
+
+
+def _uniform(node: Conditional) -> Conditional:
+    return Table(node.name, node.states, (), (), np.full(len(node.states), 1 / len(node.states)))
+
+
+def _like(node: Conditional, draws: Column) -> Conditional:
+    if node.type == "count":
+        log_mean = math.log(draws.mean() + 1 / len(draws))
+        return Regression(node.name, (), (), (), "poisson", np.array([[log_mean]]))
+    mean, sd = float(draws.mean()), float(draws.std())
+    return Regression(node.name, (), (), (), "normal", np.array([[mean]]), max(sd, math.ulp(mean)))
+
+
+class _CutNetwork(DirectedModel):
+    """It numbers its variables as the whole model does."""
+
+    def __init__(self, whole: DirectedModel, roots: dict[int, Conditional]) -> None:
+        self._whole, self._roots = whole, roots
+        self._dag, self._encoding = whole._dag, whole._encoding
+        self._nodes = whole._nodes | {root.name: root for root in roots.values()}
+        self._variables = whole._variables
+
+    @property
+    def types(self) -> dict[str, str]:
+        return self._whole.types
+
+    @property
+    def states(self) -> dict[str, tuple[State, ...]]:
+        return self._whole.states
+
+    def _scored(self, batch: Batch, method: str, call: Call) -> Reals:
+        totals = self._log_likelihood(batch, method, call)
+        for index, root in self._roots.items():
+            if (column := batch.columns[index]) is not None:
+                known = slice(None) if (gaps := gaps_in(column)) is None else ~gaps
+                alone, values = _core.models.Network(), column[known]
+                alone.add(root._compile(), [])
+                sizes, report = [len(root.states)], call.effort.report
+                totals[known] -= alone.log_likelihood([values], sizes, None, len(values), 1, report)
+        return totals

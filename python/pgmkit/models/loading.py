@@ -1,0 +1,50 @@
+"""Reading a model of any kind from a file."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from pgmkit import formats
+from pgmkit.base.errors import FormatError
+from pgmkit.formats.contents import MarkovContents
+from pgmkit.formats.json_markov import read_gaussian_json, read_markov_json
+from pgmkit.formats.json_model import read_bayesian
+from pgmkit.formats.strict_json import Record
+from pgmkit.models.bayesian import BayesianNetwork
+from pgmkit.models.markov.gaussian import GaussianMarkovNetwork
+from pgmkit.models.markov.network import MarkovNetwork
+from pgmkit.models.tractable.network import TractableNetwork, read_tractable
+
+# For each "kind" in JSON, what makes the model from the other fields, within a memory limit.
+_KINDS: dict[str, Callable[[Record, float | None], Any]] = {
+    "bayesian_network": lambda fields, _: BayesianNetwork(*read_bayesian(fields)),
+    "markov_network": lambda fields, _: MarkovNetwork._of(read_markov_json(fields)),
+    "gaussian_markov_network": lambda *given: GaussianMarkovNetwork._of(read_gaussian_json(*given)),
+    "tractable_network": read_tractable,
+}
+
+
+def load(path: str | os.PathLike[str], *, memory_limit: float | None = None) -> Any:
+    """Read a model from a .json, .bif, .xmlbif, .net, .xdsl or .uai file, gzipped or not.
+
+    The file says whether it is a Bayesian, Markov or tractable network. No code is ever run.
+    """
+    return formats.read(path, _KINDS, _from_foreign, memory_limit)
+
+
+def load_bayesian(path: str | os.PathLike[str]) -> BayesianNetwork:
+    """For the options that need arcs."""
+    model = load(path)
+    if isinstance(model, TractableNetwork):
+        return model.network
+    if not isinstance(model, BayesianNetwork):
+        raise FormatError(
+            f"{os.fspath(path)} holds a {type(model).__name__}, but a Bayesian network is needed"
+        )
+    return model
+
+
+def _from_foreign(contents: formats.Contents | MarkovContents) -> BayesianNetwork | MarkovNetwork:
+    if isinstance(contents, MarkovContents):
+        return MarkovNetwork._of(contents)
+    return BayesianNetwork(*contents)

@@ -1,0 +1,188 @@
+"""Gaussian Markov networks: a normal distribution whose precision matrix is zero off the graph."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgmkit._core.approximate import gaussian_model
+from pgmkit.base.errors import DataError, OptionError
+from pgmkit.data import Source, State
+from pgmkit.data.rows import Encoding, NewRows
+from pgmkit.data.table import Reals
+from pgmkit.formats.contents import GaussianContents
+from pgmkit.formats.markov_files import write_gaussian
+from pgmkit.graph import Arc
+from pgmkit.graph.names import distinct_names, unordered
+from pgmkit.inference.approximate.gaussian import GaussianEngine
+from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.engine import Batch, Engine
+from pgmkit.models.markov.partition import rows_with_gaps
+from pgmkit.models.markov.undirected import UndirectedModel
+
+
+class GaussianMarkovNetwork(UndirectedModel):
+    """An immutable network of continuous nodes. `precision` is the inverse of the covariance.
+
+    >>> net = GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+    >>> round(net.query("x", given={"y": 2}).mean, 3)
+    0.5
+    """
+
+    def __init__(self, nodes: Iterable[str], mean: ArrayLike, precision: ArrayLike) -> None:
+        self._names = distinct_names("nodes", nodes)
+        if not (count := len(self._names)):
+            raise OptionError("a network needs at least one node")
+        self._mean = _numbers("mean", mean, (count,))
+        given = _numbers("precision", precision, (count, count))
+        scales = np.sqrt(np.abs(given.diagonal()))
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not (np.abs(given - given.T) <= 1e-8 * np.outer(scales, scales)).all():
+                raise OptionError("precision must be symmetric")
+        self._precision = np.triu(given) + np.triu(given, 1).T
+        self._precision.flags.writeable = False
+        try:
+            # Upper times lower, so that each row regresses a node on earlier ones.
+            self._root: Reals = (
+                np.linalg.cholesky(self._precision[::-1, ::-1]).T[::-1, ::-1].astype(float)
+            )
+        except np.linalg.LinAlgError:
+            raise OptionError("precision must be positive definite") from None
+        self._encoding, self._learning = Encoding(), None
+
+    @classmethod
+    def _of(cls, contents: GaussianContents) -> "GaussianMarkovNetwork":
+        network = cls(contents.names, contents.mean, contents.precision)
+        network._learning = contents.learning
+        return network
+
+    @property
+    def types(self) -> dict[str, str]:
+        return dict.fromkeys(self._names, "continuous")
+
+    @property
+    def states(self) -> dict[str, tuple[State, ...]]:
+        return {}
+
+    @property
+    def mean(self) -> Reals:
+        """Read-only, in the order of `graph.nodes`."""
+        return self._mean.view()
+
+    @property
+    def precision(self) -> Reals:
+        """Read-only, in the order of `graph.nodes`."""
+        return self._precision.view()
+
+    @property
+    def parameter_count(self) -> int:
+        """The means, the diagonal of the precision, and an entry for each edge."""
+        return 2 * len(self._names) + len(self.graph.edges)
+
+    def pseudo_log_likelihood(self, rows: Source, **options: Unpack[Options]) -> Reals:
+        """For each complete row, the sum over nodes of ln p(its value | all the others)."""
+
+        def score(_: object, batch: Batch) -> list[Reals]:
+            if rows_with_gaps(batch.columns, batch.count).any():
+                raise DataError("Pseudo-likelihood needs complete rows. Use log_likelihood.")
+            scales = np.sqrt(self._precision.diagonal())
+            return [self._log_density(batch, self._precision / scales[:, None])]
+
+        with Call(options) as call:
+            return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the network as .json, or its graph as .dot or .graphml. Add .gz to compress."""
+        write_gaussian(self._contents(), lambda: self.graph, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, (self._contents(),)
+
+    def _contents(self) -> GaussianContents:
+        return GaussianContents(self._names, self._mean, self._precision, self._learning)
+
+    def _heading(self, nodes: str, edges: str) -> str:
+        return f"Gaussian Markov network of {nodes} and {edges}"
+
+    def _pairs(self) -> list[list[int]]:
+        pairs: list[list[int]] = np.argwhere(np.triu(self._precision, 1)).tolist()
+        return pairs
+
+    def _edge_strengths(self) -> dict[Arc, float]:
+        """The sizes of the partial correlations."""
+        names, scales = self._names, np.sqrt(self._precision.diagonal())
+        sizes = np.abs(self._precision) / np.outer(scales, scales)
+        return {unordered(names[a], names[b]): float(sizes[a, b]) for a, b in self._pairs()}
+
+    @property
+    def _order(self) -> Sequence[str]:
+        return self._names
+
+    def _make_engine(self, method: str) -> Engine:
+        if method not in ("auto", "gaussian"):
+            raise OptionError(
+                f"on a Gaussian Markov network, method must be 'auto' or 'gaussian', both of which "
+                f"are exact; got {method!r:.60}"
+            )
+        return _RootEngine(self._mean, self._root)
+
+    def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
+        """Complete rows need no inference."""
+        self._engine(method)  # to check its name
+        partial, logs = rows_with_gaps(batch.columns, batch.count), np.empty(batch.count)
+        if partial.any():
+            logs[partial] = super()._log_likelihood(batch.take(partial), method, call)
+        if not partial.all():
+            logs[~partial] = self._log_density(batch.take(~partial), self._root)
+        return logs
+
+    def _marginals(self, targets: list[int], batch: Batch, method: str, call: Call) -> list[Reals]:
+        """Nor do rows that show a lone target's neighbours."""
+        target = targets[0]
+        if len(targets) > 1 or batch.columns[target] is not None:
+            return super()._marginals(targets, batch, method, call)
+        self._engine(method)
+        row, found = self._precision[target], np.empty((batch.count, 2))
+        found[:] = self._mean[target], row[target] ** -0.5
+        for other in np.flatnonzero(row).tolist():
+            if other != target:
+                values = math.nan if (column := batch.columns[other]) is None else column
+                found[:, 0] -= row[other] / row[target] * (values - self._mean[other])
+        if (is_open := np.isnan(found[:, 0])).any():
+            found[is_open] = super()._marginals(targets, batch.take(is_open), method, call)[0]
+        return [found]
+
+    def _log_density(self, batch: Batch, residuals: Reals) -> Reals:
+        """Each row of `residuals` makes one node's standard normal residual from centred values."""
+        centred = np.array(batch.columns) - self._mean[:, None]
+        constant = np.log(residuals.diagonal() / math.sqrt(2 * math.pi)).sum()
+        with np.errstate(over="ignore", invalid="ignore"):
+            logs: Reals = constant - np.square(residuals @ centred).sum(axis=0) / 2
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+
+class _RootEngine(GaussianEngine):
+    """The engine of linear Gaussian networks, on the regressions that a triangular root holds."""
+
+    def __init__(self, mean: Reals, root: Reals) -> None:
+        self.sizes, nodes = [0] * len(mean), []
+        for node, row in enumerate(root):
+            parents = np.flatnonzero(row[:node])
+            slopes = -row[parents] / row[node]
+            coefficients = [mean[node] - slopes @ mean[parents], *slopes.tolist()]
+            nodes.append((parents.tolist(), coefficients, 1 / row[node], 0.0, ()))
+        self._model = gaussian_model(nodes)
+
+
+def _numbers(option: str, given: ArrayLike, shape: tuple[int, ...]) -> Reals:
+    try:
+        array = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        array = np.array(math.nan)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise OptionError(f"{option} must be an array of finite numbers with shape {shape}")
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,209 @@
+"""Markov networks over categorical variables: log-linear models of weighted features."""
+
+import itertools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from pgmkit._core.field import Field
+from pgmkit.base.errors import DataError, OptionError
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
+from pgmkit.data import Source, State
+from pgmkit.data.declarations import checked_states
+from pgmkit.data.rows import NewRows
+from pgmkit.data.table import Reals, gaps_in
+from pgmkit.formats.contents import MarkovContents
+from pgmkit.formats.markov_files import write_markov
+from pgmkit.graph import Arc
+from pgmkit.graph.names import Names, distinct_names, unordered
+from pgmkit.inference import METHODS
+from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.engine import Batch, Engine
+from pgmkit.inference.markov import FieldEngines
+from pgmkit.models.bayesian import BayesianNetwork
+from pgmkit.models.markov.conditional_marginals import conditional_marginal_logs, query_sets
+from pgmkit.models.markov.factors import GivenFactors, features_of_factors, moralised
+from pgmkit.models.markov.feature import Feature, as_arrays, as_features
+from pgmkit.models.markov.partition import NormalisedVerbs, rows_with_gaps
+from pgmkit.models.markov.pseudo_likelihood import pseudo_log_likelihoods
+
+GivenStates = Mapping[str, Sequence[State]]
+
+
+class MarkovNetwork(NormalisedVerbs):
+    """An immutable network, in which P(row) is proportional to exp(the weights that it meets).
+
+    >>> net = MarkovNetwork({"a": [0, 1], "b": [0, 1]}, [Feature({"a": 1, "b": 1}, 2.0)])
+    >>> round(net.query("a", given={"b": 1})[1], 3)
+    0.881
+    """
+
+    def __init__(self, states: GivenStates, features: Iterable[Feature] = ()) -> None:
+        known = _checked(states)
+        self._hold(MarkovContents(known, as_arrays(features, known)))
+
+    @classmethod
+    def from_factors(cls, states: GivenStates, factors: GivenFactors) -> "MarkovNetwork":
+        """The normalised product of some tables, which may hold zeros.
+
+        `factors` is a dict or a list of pairs: some nodes, and a table with an axis for each.
+        """
+        known = _checked(states)
+        return cls._of(MarkovContents(known, features_of_factors(factors, known)))
+
+    @classmethod
+    def from_network(cls, network: BayesianNetwork) -> "MarkovNetwork":
+        """The same distribution, on the moral graph."""
+        return cls._of(moralised(network))
+
+    @classmethod
+    def _of(cls, contents: MarkovContents) -> "MarkovNetwork":
+        """From parts that need no checking."""
+        network = cls.__new__(cls)
+        network._hold(contents)
+        return network
+
+    def _hold(self, contents: MarkovContents) -> None:
+        self._contents = contents
+        _, self._arrays, self._encoding, self._learning = contents
+        self._sizes = [len(states) for states in contents.states.values()]
+
+    @property
+    def types(self) -> dict[str, str]:
+        return dict.fromkeys(self._contents.states, "categorical")
+
+    @property
+    def states(self) -> dict[str, tuple[State, ...]]:
+        return dict(self._contents.states)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self._features
+
+    @property
+    def parameter_count(self) -> int:
+        """The number of features of non-zero weight."""
+        return int(np.count_nonzero(self._arrays.weights))
+
+    def pseudo_log_likelihood(self, rows: Source, **options: Unpack[Options]) -> Reals:
+        """For each complete row, the sum over nodes of ln P(its state | all the others)."""
+
+        def score(_: object, batch: Batch) -> list[Reals]:
+            columns = []
+            for name, column in zip(self._order, batch.columns, strict=True):
+                if column is None or gaps_in(column) is not None:
+                    raise DataError(
+                        f"Pseudo-likelihood needs complete rows, but {name!r} is missing from "
+                        "some. Use log_likelihood or conditional_marginal_log_likelihood."
+                    )
+                columns.append(column)
+            threads = call.effort.threads
+            return [pseudo_log_likelihoods(self._sizes, self._arrays, columns, threads=threads)]
+
+        with Call(options) as call:
+            return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
+
+    def conditional_marginal_log_likelihood(
+        self,
+        rows: Source,
+        *,
+        sets: int | Iterable[Names] = 4,
+        method: str = "auto",
+        **options: Unpack[Options],
+    ) -> Reals:
+        """For each row, the sum over nodes of ln P(its state | the nodes outside its set).
+
+        `sets` lists the sets of nodes that are hidden in turn, or says into how many equal runs to
+        cut the nodes. A gap adds nothing. If nothing exact is quick, "auto" samples and warns.
+        """
+        hidden, engine = query_sets(sets, self._variables), self._engine(method)
+
+        def score(_: object, batch: Batch) -> list[Reals]:
+            return [conditional_marginal_logs(engine, method, hidden, batch, self._sizes, call)]
+
+        with Call(options) as call:
+            if method == "auto":
+                engine = self._choices.small_tree(call.effort) or self._choices.fallback(2**16, 1e4)
+            return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the network as .json, which loses nothing, or as .uai. Add .gz to compress.
+
+        For the graph alone, write .dot or .graphml.
+        """
+        write_markov(self._contents, lambda: self.graph, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, (self._contents,)
+
+    def _heading(self, nodes: str, edges: str) -> str:
+        return f"Markov network of {nodes}, {edges} and {counted(len(self._arrays), 'feature')}"
+
+    def _pairs(self) -> list[list[int]]:
+        pairs: list[list[int]] = self._arrays.edges(len(self._sizes)).tolist()
+        return pairs
+
+    def _edge_strengths(self) -> dict[Arc, float]:
+        """The largest weight in size, where ruling out counts as the largest of all."""
+        sizes = np.abs(self._arrays.weights)
+        sizes[np.isinf(sizes)] = sizes[np.isfinite(sizes)].max(initial=1)
+        strengths = {}
+        for index in np.argsort(sizes)[np.count_nonzero(sizes == 0) :]:
+            for pair in itertools.combinations(self.features[index].conditions, 2):
+                strengths[unordered(*pair)] = float(sizes[index])
+        return strengths
+
+    @cached_property
+    def _features(self) -> tuple[Feature, ...]:
+        return as_features(self._arrays, self._contents.states)
+
+    @property
+    def _order(self) -> Sequence[str]:
+        return list(self._contents.states)
+
+    @cached_property
+    def _choices(self) -> FieldEngines:
+        return FieldEngines(self._arrays, self._sizes)
+
+    def _make_engine(self, method: str) -> Engine:
+        return self._choices.engine(method) if method in METHODS else super()._make_engine(method)
+
+    def _fallback(self) -> Engine:
+        return self._choices.fallback()
+
+    def _marginals(self, targets: list[int], batch: Batch, method: str, call: Call) -> list[Reals]:
+        """Rows that show a lone target's blanket need no inference, unless zeros matter."""
+        target = targets[0]
+        is_lone = len(targets) == 1 and batch.columns[target] is None
+        if method not in ("auto", "gibbs") or not is_lone or self._forbids:
+            return super()._marginals(targets, batch, method, call)
+        blanket, field = self._blanket(target)
+        columns = [column if blanket[at] else None for at, column in enumerate(batch.columns)]
+        found = field.weigh_rows(columns, batch.count, target, call.effort)
+        found = found.reshape(batch.count, self._sizes[target])
+        is_open = rows_with_gaps(list(itertools.compress(columns, blanket)), batch.count)
+        if is_open.any():
+            found[is_open] = super()._marginals(targets, batch.take(is_open), method, call)[0]
+        return [found]
+
+    @cached_property
+    def _forbids(self) -> bool:
+        return bool(np.isinf(self._arrays.weights).any())
+
+    def _blanket(self, target: int) -> tuple[list[bool], Field]:
+        """Which variables are in it, and the features that have the target."""
+        own = self._arrays.touching(target)
+        own = own.take(own.weights != 0)
+        is_member = np.zeros(len(self._sizes), bool)
+        is_member[own.variables] = True
+        is_member[target] = False
+        return is_member.tolist(), own.compile(self._sizes)
+
+
+def _checked(states: GivenStates) -> dict[str, tuple[State, ...]]:
+    if not isinstance(states, Mapping) or not states:
+        raise OptionError(f"states must be a dict with at least one node; got {states!r:.60}")
+    return {name: checked_states(name, states[name]) for name in distinct_names("states", states)}

@@ -1,0 +1,122 @@
+"""The partition function, and the verbs that need it to normalise their answers."""
+
+import math
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit.base.errors import InferenceWarning, TooLarge
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.warn import warn
+from pgmkit.data.table import Reals, gaps_in
+from pgmkit.inference.calls import Call, Options, OutOfTime
+from pgmkit.inference.engine import Batch, Column, Estimate, Evidence, Impossible
+from pgmkit.inference.markov import FieldEngines
+from pgmkit.models.markov.undirected import UndirectedModel
+
+_ANNEALING = "annealed_importance_sampling"
+
+
+@dataclass(frozen=True)
+class LogPartition:
+    """The natural log of the total, over all rows, of exp(the weights that the row meets)."""
+
+    value: float
+    standard_error: float | None
+    """Zero if it is exact, and None if the method gives no estimate."""
+    exact: bool
+    method: str
+    converged: bool = True
+    """If not, the value is likely to be too low, perhaps by more than its error."""
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        error = f" ± {self.standard_error:.2g}" if self.standard_error else ""
+        doubt = "" if self.converged else ", which did not converge"
+        how = "exact" if self.exact else "estimated"
+        return f"<log Z = {self.value:.10g}{error}, {how} by {self.method}{doubt}>"
+
+
+class NormalisedVerbs(UndirectedModel):
+    _choices: cached_property[FieldEngines]
+
+    def log_partition(self, *, method: str = "auto", **options: Unpack[Options]) -> LogPartition:
+        """The log of the normalising constant: exact if that fits, and otherwise an estimate."""
+        with Call(options) as call:
+            return self._log_partition(method, call)
+
+    def _log_evidence(self, evidence: Evidence, method: str, call: Call) -> float:
+        total, part = self._log_partition(method, call), self._log_total(evidence, method, call)
+        errors = np.array(part.standard_error or 0.0)
+        _warn_if_estimated(total, Estimate(errors, errors, part.converged), method)
+        found = part.value - total.value
+        return found if evidence.likelihoods else min(found, 0.0)
+
+    def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
+        total = self._log_partition(method, call)
+        logs = np.empty(batch.count)
+        partial = rows_with_gaps(batch.columns, batch.count)
+        if not partial.all():
+            logs = self._choices.field.weigh_rows(batch.columns, batch.count, None, call.effort)
+        found = Estimate(logs)
+        if partial.any():
+            is_usual = total.exact or method != "auto"
+            engine = self._engine(method) if is_usual else self._choices.fallback()
+            found = engine.log_likelihood(batch.take(partial), call.effort)
+            logs[partial] = found.values
+        _warn_if_estimated(total, found, method)
+        return np.minimum(logs - total.value, 0.0)
+
+    @cached_property
+    def _partitions(self) -> dict[tuple[object, ...], LogPartition]:
+        return {}
+
+    def _log_partition(self, method: str, call: Call) -> LogPartition:
+        self._engine(method)  # to check its name
+        key = method, call.effort.seed, call.effort.samples, call.effort.memory_limit
+        if key not in self._partitions:
+            self._partitions[key] = self._log_total(Evidence(), method, call)
+        if self._partitions[key].value == -math.inf:
+            raise Impossible
+        return self._partitions[key]
+
+    def _log_total(self, evidence: Evidence, method: str, call: Call) -> LogPartition:
+        engine = self._engine(method)
+        try:
+            found = engine.log_evidence(evidence, call.effort)
+        except TooLarge as refusal:
+            if method != "auto" or isinstance(refusal, OutOfTime):
+                raise
+            engine = self._choices.fallback()
+            found = engine.log_evidence(evidence, call.effort)
+        error = None if found.standard_error is None else float(found.standard_error)
+        name = _ANNEALING if engine.method == "gibbs" else found.method or engine.method
+        error = 0.0 if engine.exact else error
+        return LogPartition(float(found.values), error, engine.exact, name, found.converged)
+
+
+def rows_with_gaps(columns: list[Column | None], count: int) -> NDArray[np.bool_]:
+    partial = np.zeros(count, bool)
+    for column in columns:
+        if (gaps := True if column is None else gaps_in(column)) is not None:
+            partial |= gaps
+    return partial
+
+
+def _warn_if_estimated(total: LogPartition, parts: Estimate, method: str) -> None:
+    converged = total.converged and parts.converged
+    if total.exact or (converged and method != "auto"):
+        return
+    text = f"This is an estimate, as the partition function is found by {total.method!r}"
+    if total.standard_error is not None:
+        worst = 0.0 if parts.standard_error is None else float(np.max(parts.standard_error))
+        text += f", with a standard error of up to {math.hypot(total.standard_error, worst):.2g}"
+    if converged:
+        text += ". Raise samples= to improve it, or name the method= to accept it."
+    else:
+        text += ". It did not converge, so it may be further out than that. Raise samples=."
+    warn([text], InferenceWarning)

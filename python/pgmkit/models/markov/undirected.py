@@ -1,0 +1,88 @@
+"""What categorical and Gaussian Markov networks share: an undirected graph and its reading."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+
+from pgmkit.base.errors import OptionError
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted, listing
+from pgmkit.formats.contents import Learning
+from pgmkit.graph import PDAG, Arc, walks
+from pgmkit.graph.names import Names, known_name, known_names
+from pgmkit.models.model import Model
+
+
+class UndirectedModel(Model):
+    _learning: Learning | None
+
+    @property
+    def learning(self) -> Learning | None:
+        """How it was learned, if it was."""
+        return self._learning
+
+    @property
+    def cut_points(self) -> dict[str, tuple[float, ...]]:
+        """Where the nodes that were discretised are cut."""
+        return dict(self._encoding.cut_points)
+
+    @property
+    def graph(self) -> PDAG:
+        """The nodes that interact directly, joined by undirected edges."""
+        return self._graph
+
+    def markov_blanket(self, node: str) -> tuple[str, ...]:
+        """The node's neighbours, sorted by name. Given those, no other node tells more of it."""
+        return tuple(sorted(self._neighbours[known_name(node, self._neighbours)]))
+
+    def separated(self, x: Names, y: Names, given: Names = ()) -> bool:
+        """Whether `given` blocks every path between `x` and `y`. Each is one name or several."""
+        starts, ends, observed = (known_names(names, self._neighbours) for names in (x, y, given))
+        if shared := (starts & ends) | ((starts | ends) & observed):
+            raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
+        onward: dict[str, list[str]] = self._neighbours | {name: [] for name in observed}
+        return ends.isdisjoint(walks.reachable(starts, onward))
+
+    def describe(self, most_nodes: int | None = None) -> str:
+        """A summary, with a line for each node and its neighbours."""
+        names, states = self._order, self.states
+        lines = [self._heading(counted(len(names), "node"), counted(len(self.graph.edges), "edge"))]
+        for name in names[:most_nodes]:
+            about = listing(states.get(name, ()), most=6, show=str) or "continuous"
+            joined = listing(self.markov_blanket(name), show=str)
+            lines.append(f"  {name} ({about}){f' -- {joined}' if joined else ''}")
+        if hidden := len(names) - (len(lines) - 1):
+            lines.append(f"  and {hidden:,} more")
+        return "\n".join(lines if self.learning is None else [*lines, str(self.learning)])
+
+    def __repr__(self) -> str:
+        return self.describe(most_nodes=40)
+
+    @abstractmethod
+    def _heading(self, nodes: str, edges: str) -> str: ...
+
+    @abstractmethod
+    def _pairs(self) -> Iterable[list[int]]:
+        """The edges, by the nodes' numbers."""
+
+    @abstractmethod
+    def _edge_strengths(self) -> dict[Arc, float]: ...
+
+    @property
+    def _factors(self) -> None:
+        return None
+
+    def _pictured_graph(self) -> PDAG:
+        return self.graph
+
+    @cached_property
+    def _graph(self) -> PDAG:
+        names = self._order
+        return PDAG(names, edges=[(names[first], names[second]) for first, second in self._pairs()])
+
+    @cached_property
+    def _neighbours(self) -> dict[str, list[str]]:
+        neighbours: dict[str, list[str]] = {name: [] for name in self._order}
+        for first, second in self.graph.edges:
+            neighbours[first].append(second)
+            neighbours[second].append(first)
+        return neighbours

@@ -1,0 +1,88 @@
+"""Exact inference by passes over a tractable network's circuit."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pgmkit._core.exact import FactorGraph, Given
+from pgmkit.base.errors import TooLarge
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import require_memory
+from pgmkit.data.table import Reals
+from pgmkit.inference.engine import Batch, Column, Effort, Evidence
+from pgmkit.inference.passes import PassEngine, limits_of, require_possible
+from pgmkit.models.tractable.circuit import Circuit
+
+_MOST_SEARCH_STEPS = 100_000_000
+_BYTES_PER_NODE, _BYTES_PER_EDGE = 48, 16  # for one row, at worst
+
+
+class CircuitEngine(PassEngine):
+    method = "circuit"
+
+    def __init__(self, circuit: Circuit, sizes: Sequence[int]) -> None:
+        self._diagram, self._sizes = circuit.diagram, sizes
+        self._variables = FactorGraph(sizes, [], [], True)
+
+    def at_least(
+        self, least: int, conditions: Mapping[int, list[bool]], evidence: Evidence, effort: Effort
+    ) -> float:
+        """`conditions` marks, by variable, the states in which its condition holds."""
+        undecided = max(min(least, len(conditions) - least + 1), 0)
+        self._require_room(effort, 16 * self._diagram.widest * undecided)
+        log_weight, chance = self._diagram.at_least(
+            self._given(evidence, effort),
+            least,
+            list(conditions),
+            list(conditions.values()),
+            limits_of(effort),
+        )
+        require_possible(log_weight)
+        return chance
+
+    def _one_row(
+        self, targets: Sequence[int], maximises: bool, evidence: Evidence, effort: Effort
+    ) -> tuple[float, list[Column], str]:
+        given, limits = self._given(evidence, effort), limits_of(effort)
+        if not maximises or len({*targets, *evidence.observed}) == len(self._sizes):
+            log_weights, found = self._diagram.answer(
+                given, targets, maximises, chosen_kernels(), limits
+            )
+            return log_weights.item(), found, self.method
+        best = self._diagram.marginal_map(given, targets, _MOST_SEARCH_STEPS, limits)
+        if best is None:
+            raise TooLarge(
+                f"The most probable states of {len(targets):,} targets, with other nodes summed "
+                f"out, were not settled within {_MOST_SEARCH_STEPS:,} steps of search. Name fewer "
+                "targets, leave targets= out to ask about every node, or pass method='elimination'."
+            )
+        return best[0].item(), best[1], self.method
+
+    def _batch(
+        self, targets: Sequence[int], maximises: bool, rows: Batch, effort: Effort
+    ) -> tuple[Reals, list[Column]]:
+        self._require_room(effort)
+        given = Given(self._variables, rows.columns, rows.count)
+        limits = limits_of(effort, rows.count)
+        return self._diagram.answer(given, targets, maximises, chosen_kernels(), limits)
+
+    def _joint(
+        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+    ) -> tuple[float, Reals, str]:
+        cells = np.zeros([self._sizes[target] for target in targets])
+        given = self._given(evidence, effort)
+        return self._diagram.joint(given, targets, cells, limits_of(effort)), cells, self.method
+
+    def _draw(self, count: int, evidence: Evidence, effort: Effort) -> tuple[float, list[Column]]:
+        given = self._given(evidence, effort)
+        return self._diagram.sample(given, count, effort.seed, limits_of(effort, count))
+
+    def _given(self, evidence: Evidence, effort: Effort) -> Given:
+        self._require_room(effort)
+        return Given(self._variables, evidence.observed, evidence.likelihoods)
+
+    def _require_room(self, effort: Effort, besides: int = 0) -> None:
+        diagram = self._diagram
+        needed = _BYTES_PER_NODE * diagram.nodes + _BYTES_PER_EDGE * diagram.edges + besides
+        job = f"this question on a circuit of {diagram.edges:,} edges"
+        require_memory(needed, effort.memory_limit, job=job, advice="Use a smaller circuit")

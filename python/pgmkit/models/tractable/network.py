@@ -1,0 +1,197 @@
+"""Tractable networks: a Bayesian network with a circuit that answers its queries exactly."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from pgmkit import formats
+from pgmkit.base.errors import OptionError
+from pgmkit.base.options import one_of, whole_number
+from pgmkit.base.progress import ProgressOption
+from pgmkit.base.sharing import cached_property
+from pgmkit.base.wording import counted
+from pgmkit.data import Source
+from pgmkit.data.table import Reals
+from pgmkit.formats.json_tractable import CircuitFields, read_tractable_parts, write_tractable
+from pgmkit.formats.strict_json import Record
+from pgmkit.graph import DAG
+from pgmkit.graph.names import Names
+from pgmkit.inference import METHODS
+from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.engine import Engine
+from pgmkit.inference.variables import Given
+from pgmkit.models.bayesian import BayesianNetwork
+from pgmkit.models.bayesian.directed import DirectedModel
+from pgmkit.models.bayesian.summary import describe_network
+from pgmkit.models.tractable.circuit import MOST_EDGES, Circuit, TooManyEdges, compile_circuit
+from pgmkit.models.tractable.engine import CircuitEngine
+from pgmkit.models.tractable.events import log_conditional, marked_states
+from pgmkit.models.tractable.record import LearningRecord
+from pgmkit.models.tractable.sdd import export_sdd
+
+
+class TractableNetwork(DirectedModel):
+    """An immutable network whose queries are exact, and take time in proportion to its `size`.
+
+    Get one from `learn_tractable`, `load` or `from_network`.
+    """
+
+    def __init__(
+        self,
+        network: BayesianNetwork,
+        order: Iterable[str] | Circuit,
+        learning: LearningRecord | None = None,
+    ) -> None:
+        if not isinstance(order, Circuit):
+            with Call(Options(progress=False)) as call:
+                order = compile_circuit(network, order, MOST_EDGES, call.effort)
+        self._network, self._circuit, self._learning = network, order, learning
+        self._nodes, self._dag, self._encoding = network._nodes, network.dag, network._encoding
+
+    @classmethod
+    def from_network(
+        cls,
+        network: BayesianNetwork,
+        *,
+        order: Iterable[str] | None = None,
+        max_edges: int = 1_000_000,
+        threads: int | None = None,
+        time_limit: float | None = None,
+        progress: ProgressOption = None,
+        memory_limit: float | None = None,
+    ) -> "TractableNetwork":
+        """Compile a network of tables or trees, unchanged, or raise `TooLarge` at `max_edges`.
+
+        Args:
+            order: Every node, parents first. By default a search looks for a good one.
+        """
+        if not isinstance(network, BayesianNetwork):
+            raise OptionError(f"network must be a BayesianNetwork; got a {type(network).__name__}")
+        most = min(whole_number("max_edges", max_edges, least=1), MOST_EDGES)
+        options = Options(
+            threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
+        )
+        with Call(options) as call:
+            return cls(network, compile_circuit(network, order, most, call.effort))
+
+    @property
+    def size(self) -> int:
+        """The circuit's edges. Each of its nodes has one for each state of the node's variable."""
+        return self._circuit.diagram.edges
+
+    @property
+    def network(self) -> BayesianNetwork:
+        """The same distribution, without the circuit."""
+        return self._network
+
+    @property
+    def dag(self) -> DAG:
+        """The network's graph, which has no causal reading."""
+        return self._dag
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        """The nodes, as the circuit's levels take them. Parents come first."""
+        return self._circuit.order
+
+    @property
+    def learning(self) -> LearningRecord | None:
+        """The budget of the search that found it, and why that ended. None if it was compiled."""
+        return self._learning
+
+    def log_conditional(
+        self,
+        rows: Source,
+        given: Source | Names,
+        *,
+        method: str = "auto",
+        **options: Unpack[Options],
+    ) -> Reals:
+        """For each row, the natural log of Pr(its filled cells | those of `given`).
+
+        `given` is a table with as many rows, or the names of the columns of `rows` that are the
+        evidence. A row that contradicts its evidence gets -inf.
+        """
+        with Call(options) as call:
+            return log_conditional(self, rows, given, method, call)
+
+    def probability_at_least(
+        self, k: int, conditions: Mapping[str, Any], given: Given = None, **options: Unpack[Options]
+    ) -> float:
+        """The probability that at least `k` of the conditions hold.
+
+        `conditions` has, for some nodes by name, a state, or a list of states of which any will do.
+        """
+        least = whole_number("k", k)
+        marked = marked_states(self._variables, conditions)
+        with Call(options, given) as call:
+            evidence = self._evidence(given, None, None, list(marked), call)
+            return self._circuit_engine.at_least(least, marked, evidence, call.effort)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as .json, or just its `network` in any other format. Add .gz to compress.
+
+        If the save fails, any file already at `path` is left as it was.
+        """
+        learning = None if self._learning is None else dataclasses.asdict(self._learning)
+        as_json = functools.partial(write_tractable, CircuitFields(self.order, self.size, learning))
+        formats.write(self._network._contents(), path, as_json)
+
+    def export_sdd(
+        self, folder: str | os.PathLike[str], *, memory_limit: float | None = None
+    ) -> None:
+        """Write model.sdd and model.vtree, which PySDD reads, and weights.json, all or none.
+
+        A weighted model count is the probability of the evidence. Maxima are not preserved.
+        """
+        export_sdd(self._circuit, self.states, folder, memory_limit)
+
+    def describe(self, most_nodes: int | None = None) -> str:
+        """A summary, with a line for each node."""
+        heading = f"Tractable network with a circuit of {counted(self.size, 'edge')}"
+        if self._learning is not None:
+            heading += f", of at most {self._learning.max_edges:,}"
+            if self._learning.stopped != "converged":
+                heading += f" (the search was cut short: {self._learning.stopped})"
+        contents = formats.Contents(tuple(self._nodes.values()), None)  # no direction is causal
+        return f"{heading}\n{describe_network(contents, most_nodes)}"
+
+    def __repr__(self) -> str:
+        return self.describe(most_nodes=40)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._network, self.order, self._learning)
+
+    def _fallback(self) -> None:
+        """No query is ever approximated unasked."""
+
+    @cached_property
+    def _circuit_engine(self) -> CircuitEngine:
+        return CircuitEngine(self._circuit, self._sizes)
+
+    def _make_engine(self, method: str) -> Engine:
+        if method in ("auto", CircuitEngine.method):
+            return self._circuit_engine
+        one_of("method", method, (CircuitEngine.method, *METHODS))
+        return self._network._engine(method)
+
+
+def read_tractable(fields: Record, memory_limit: float | None) -> TractableNetwork:
+    """The stated size bounds the work, and must be what compiling gives."""
+    (order, size, learning), contents = read_tractable_parts(fields)
+    network = BayesianNetwork(*contents)
+    wrong_size = fields.error(
+        "size", f"is {size:,}, which does not follow from the nodes and order"
+    )
+    try:
+        with Call(Options(progress=False, memory_limit=memory_limit)) as call:
+            circuit = compile_circuit(network, order, min(size, MOST_EDGES), call.effort)
+    except TooManyEdges:
+        raise wrong_size from None
+    if circuit.diagram.edges != size:
+        raise wrong_size
+    return TractableNetwork(
+        network, circuit, None if learning is None else LearningRecord(**learning)
+    )

@@ -1,0 +1,178 @@
+"""How sure a network's tables are, and the answers that follow from them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Unpack
+
+from pgmkit.base.errors import OptionError
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import real_number
+from pgmkit.base.wording import counted
+from pgmkit.causal.effects import checked_change
+from pgmkit.data import State
+from pgmkit.data.table import Reals
+from pgmkit.distributions import Conditional, Table
+from pgmkit.graph.names import Names
+from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.engine import Engine, Evidence, Impossible
+from pgmkit.inference.factors import Factors
+from pgmkit.inference.variables import Given, Variables
+from pgmkit.parameter_posterior.draws import Spread, TableDraws
+from pgmkit.parameter_posterior.intervals import CredibleIntervals
+from pgmkit.parameter_posterior.queries import answer_each
+
+
+class _Network(Protocol):
+    @property
+    def types(self) -> Mapping[str, str]: ...
+    @property
+    def _variables(self) -> Variables: ...
+    @property
+    def _factors(self) -> Factors | None: ...
+    def node(self, name: str) -> Conditional: ...
+    def table(self, name: str) -> Reals: ...
+    def _engine(self, method: str) -> Engine: ...
+    def _evidence(
+        self, given: Given, do: Given, group: State | None, targets: list[int] | None, call: Call
+    ) -> Evidence: ...
+
+
+class ParameterPosterior:
+    """The posterior over a network's tables, given its graph. Get one from `parameter_posterior`.
+
+    All its answers use the same draws, so those of two queries can be combined draw by draw.
+    """
+
+    def __init__(self, network: _Network, source: TableDraws) -> None:
+        self._network, self._source = network, source
+        self._nodes = list(map(network.node, network._variables.names))
+
+    @property
+    def method(self) -> str:
+        """Is "dirichlet", "gibbs" or "laplace"."""
+        return self._source.method
+
+    @property
+    def exact(self) -> bool:
+        """Whether the draws are independent ones from the true posterior."""
+        return self._source.exact
+
+    @property
+    def converged(self) -> bool:
+        return self._source.converged
+
+    def table(self, name: str, *, level: float = 0.95) -> CredibleIntervals:
+        """Intervals for a table's entries. The axes are those of the network's table."""
+        table, level = self._table(name), checked_level(level)
+        title, names = f"P({table._heading()})", tuple(table.family)
+        if (spread := self._source.exact_spread(name, level)) is not None:
+            return self._summary(title, names, level, spread, None)
+        return self._intervals(title, names, level, self.draws(name))
+
+    def draws(self, name: str, *, memory_limit: float | None = None) -> Reals:
+        """A table's draws. The first axis is the draw."""
+        count = self._source.count
+        needed, job = 32 * count * self._table(name).probabilities.size, f"drawing {name!r}"
+        require_memory(needed, memory_limit, job=job, advice="Ask for fewer draws")
+        return next(self._source.blocks(name, count)).copy()
+
+    def query(
+        self,
+        target: Names,
+        given: Given = None,
+        do: Given = None,
+        *,
+        level: float = 0.95,
+        **options: Unpack[Options],
+    ) -> CredibleIntervals:
+        """Intervals for the answer to the network's `query`, found exactly under each draw."""
+        level, variables = checked_level(level), self._network._variables
+        targets = variables.targets(target)
+        answers = self._answers(targets, given, do, options)
+        names = tuple(variables.names[index] for index in targets)
+        return self._intervals(
+            f"P({', '.join(names)}{_conditions(given, do)})", names, level, answers
+        )
+
+    def effect(
+        self,
+        cause: str,
+        outcome: str,
+        *,
+        values: Sequence[Any] | None = None,
+        given: Given = None,
+        level: float = 0.95,
+        **options: Unpack[Options],
+    ) -> CredibleIntervals:
+        """Intervals for the network's `effect`: the change in each probability of `outcome`."""
+        level, change = checked_level(level), checked_change(self._network, cause, outcome, values)
+        targets = self._network._variables.targets(outcome)
+        control, treated = (self._answers(targets, given, {cause: v}, options) for v in change)
+        title = (
+            f"Change in P({outcome}{_conditions(given, None)}) from setting {cause} to "
+            f"{change[1]!r}, not {change[0]!r}"
+        )
+        return self._intervals(title, (outcome,), level, treated - control)
+
+    def __repr__(self) -> str:
+        tables = sum(isinstance(node, Table) for node in self._nodes)
+        kind = "Exact" if self.exact else "Approximate"
+        lines = [
+            f"{kind} posterior over {counted(tables, 'table')}, "
+            f"by {self.method}; queries use {self._source.count:,} draws",
+            *self._source.remarks,
+        ]
+        if others := len(self._nodes) - tables:
+            lines.append(f"It leaves out {counted(others, 'regression')}: see coefficients()")
+        if not self.converged:
+            lines.append("It did not converge: do not rely on it.")
+        return "\n".join(lines)
+
+    def _table(self, name: str) -> Table:
+        self._network.table(name)  # which refuses a regression
+        table = self._network.node(name)
+        assert isinstance(table, Table)
+        return table
+
+    def _answers(self, targets: list[int], given: Given, do: Given, options: Options) -> Reals:
+        if fixed := options.keys() & {"samples", "seed"}:
+            raise OptionError(
+                f"{min(fixed)} does not apply: parameter_posterior(draws=, seed=) fixes the draws"
+            )
+        network = self._network
+        with Call(options, given) as call:
+            evidence = network._evidence(given, do, None, targets, call)
+            answers = answer_each(self._nodes, self._source, targets, evidence, call.effort)
+            # The draws leave out the evidence that is irrelevant, but it may be impossible.
+            if network._factors is not None and not (
+                all(table.all() for table in network._factors.tables)
+                and all(weights.any() for weights in evidence.likelihoods.values())
+            ):
+                found = network._engine("auto").log_evidence(evidence, call.effort)
+                if found.values == -float("inf"):
+                    raise Impossible
+        return answers
+
+    def _intervals(
+        self, title: str, names: tuple[str, ...], level: float, draws: Reals
+    ) -> CredibleIntervals:
+        return self._summary(title, names, level, Spread.of(draws, level), draws)
+
+    def _summary(
+        self, title: str, names: tuple[str, ...], level: float, spread: Spread, draws: Reals | None
+    ) -> CredibleIntervals:
+        states = tuple(self._network.node(name).states for name in names)
+        return CredibleIntervals(
+            title, names, states, *spread, level, self.method, self.converged, draws
+        )
+
+
+def checked_level(level: object) -> float:
+    if (share := real_number("level", level)) >= 1:
+        raise OptionError(f"level must be below 1, such as 0.95; got {level!r}")
+    return share
+
+
+def _conditions(given: Given, do: Given) -> str:
+    told = [f"{name}={value}" for name, value in (() if given is None else given.items())]
+    told += [f"do({name}={value})" for name, value in (() if do is None else do.items())]
+    return f" | {', '.join(told)}" if told else ""

@@ -1,0 +1,99 @@
+"""The `draw` method that all results share, and how they appear in a notebook."""
+
+import html
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pgmkit.base import text_files
+from pgmkit.base.errors import OptionError, TooLarge
+from pgmkit.base.extras import MissingExtra, require_extra
+
+if TYPE_CHECKING:
+    from pgmkit.plot.scene import Scene
+
+PicturePath = str | os.PathLike[str] | None
+
+_FORMATS = dict.fromkeys([".svg", ".png", ".pdf"])
+
+
+class Picture:
+    """What `draw` returns. A notebook shows it."""
+
+    def __init__(self, scene: "Scene") -> None:
+        self._scene = scene
+
+    @property
+    def svg(self) -> str:
+        """The picture as an <svg> element."""
+        from pgmkit.plot.svg import as_svg
+
+        return as_svg(self._scene)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .svg, .png or .pdf file. If that fails, any file at `path` is left as it was."""
+        require_writable(path)
+        kind = os.fspath(path).lower().removesuffix(".gz")[-3:]
+        if kind == "svg":
+            content = self.svg.encode()
+        else:
+            from pgmkit.plot.painting import painted
+
+            content = painted(self._scene, kind)
+        with text_files.replacing(path) as stream:
+            stream.write(content)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return f"<Picture of {self._scene.width:.0f} by {self._scene.height:.0f} points>"
+
+
+def require_writable(path: PicturePath) -> None:
+    """Raise now the errors that drawing to `path` would raise after the work."""
+    if path is not None:
+        text_files.require_writable(path, _FORMATS, "pictures")
+    require_extra("plot")
+
+
+def drawn(path: PicturePath, build: Callable[[], "Scene"]) -> Picture:
+    require_writable(path)
+    picture = Picture(build())
+    if path is not None:
+        picture.save(path)
+    return picture
+
+
+def checked_title(title: object, default: str = "") -> str:
+    if title is not None and not isinstance(title, str):
+        raise OptionError(f"title must be text; got {title!r:.60}")
+    return default if title is None else title
+
+
+class Drawable:
+    """A result with a picture. It supplies `_scene`, and overrides `draw` to take more options."""
+
+    __slots__ = ()
+
+    def draw(self, path: PicturePath = None, *, title: str | None = None) -> Picture:
+        """Draw it to a .svg, .png or .pdf file, or without a path for a notebook."""
+        return drawn(path, lambda: self._scene(title))
+
+    def _scene(self, title: str | None) -> "Scene":
+        raise NotImplementedError
+
+    def _fits_inline(self) -> bool:
+        """Whether the picture is small and quick enough to appear unasked."""
+        return True
+
+    def _repr_svg_(self) -> str | None:
+        try:
+            return self.draw().svg if self._fits_inline() else None
+        except (MissingExtra, TooLarge):
+            return None
+
+    def _repr_html_(self) -> str:
+        """Notebooks prefer this form, which keeps the summary and any doubts in it."""
+        picture = self._repr_svg_() or ""
+        return f'<div style="overflow-x:auto">{picture}</div><pre>{html.escape(repr(self))}</pre>'

@@ -1,0 +1,28 @@
+"""A graph as it is to be drawn: its links, their looks, and the words that explain them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pgmkit.plot.frame import Key
+from pgmkit.plot.scene import Stroke
+
+
+class Link(NamedTuple):
+    tail: str
+    head: str
+    directed: bool = True
+    stroke: Stroke = Stroke()
+    keys: tuple[Key, ...] = ()  # the entries of the legend that apply to it
+    label: str = ""
+    interest: float = 1.0  # where not all fit, the links with more are kept
+
+
+Tiers = Mapping[str, Sequence[str]]
+"""The nodes under each tier's label, earliest first."""
+
+
+class Diagram(NamedTuple):
+    nodes: Sequence[str]
+    links: Sequence[Link]
+    legend: Sequence[Key] = ()  # an entry appears only if a link that is shown has it
+    notes: Sequence[str] = ()

@@ -1,1 +1,0 @@
-"""Tractable networks: the model and its learner."""
