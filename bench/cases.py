@@ -1,4 +1,4 @@
-"""A generated table in each form that pgmkit takes, with what its verbs need beside it."""
+"""A generated table in each form that pgmkit takes, with what its operations need beside it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ import pgmkit as pk
 from pgmkit.base.sharing import cached_property
 
 KINDS = ("categorical", "continuous", "mixed")
-GAP_SHARE, GROUPS = 0.12, 40
+MISSING_SHARE, GROUPS = 0.12, 40
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Case:
         return pk.Dataset(self.pandas)
 
     @cached_property
-    def gaps(self) -> Any:
-        return self.pandas.mask(np.random.default_rng(0).random(self.pandas.shape) < GAP_SHARE)
+    def incomplete(self) -> Any:
+        return self.pandas.mask(np.random.default_rng(0).random(self.pandas.shape) < MISSING_SHARE)
 
     @cached_property
     def grouped(self) -> pk.Dataset:

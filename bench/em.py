@@ -1,4 +1,4 @@
-"""Times EM against pyAgrum on rows with gaps, and alone on other inputs. Prints Markdown."""
+"""Times EM against pyAgrum on incomplete rows, and alone on other inputs. Prints Markdown."""
 
 import importlib.util
 import tempfile
@@ -20,15 +20,15 @@ PEER_ITERATIONS = 3
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
-@click.option("--gaps", default=0.1, help="The share of the cells that are emptied.")
+@click.option("--missing", default=0.1, help="The share of the cells that are emptied.")
 @workloads.data_option
-def main(names: tuple[str, ...], gaps: float, data: Path | None) -> None:
+def main(names: tuple[str, ...], missing: float, data: Path | None) -> None:
     """pyAgrum is slow, so it runs on the first table only."""
     print("| data | contender | seconds | iterations | seconds each | log-likelihood |")
     print("|---|---|--:|--:|--:|--:|")
     for place, name in enumerate(names or (PUBLIC if data else []) + GENERATED):
         workload = workloads.load(name, data, seed=0)
-        frame = workload.frame.mask(np.random.default_rng(0).random(workload.frame.shape) < gaps)
+        frame = workload.frame.mask(np.random.default_rng(0).random(workload.frame.shape) < missing)
         dag = pk.DAG(list(frame.columns), workload.true_arcs or [])
         runs = {"pgmkit": _ours(dag, frame)}
         if place == 0 and importlib.util.find_spec("pyagrum") and not workloads.is_gaussian(frame):

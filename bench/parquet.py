@@ -40,14 +40,16 @@ class Layout:
     distinct_share: float = 1.0
     concentration: float = 0.5
     """Of the generating network. With a small one, a few kinds of row fill the table."""
-    gap_share: float = 0.0
+    missing_share: float = 0.0
     program: str = "pk.learn"
 
     def __str__(self) -> str:
         words = [self.storage, f"row groups: {self.row_groups}"]
         words += [f"{self.distinct_share:.0%} of rows distinct"] * (self.distinct_share < 1)
         words += ["highly repeated rows"] * (self.concentration < 0.5)
-        words += [f"{self.gap_share:.2%} gaps, a tenth of the rows"] * (self.gap_share > 0)
+        words += [f"{self.missing_share:.2%} missing values, a tenth of the rows"] * (
+            self.missing_share > 0
+        )
         return f"{', '.join(words)} | {self.program}"
 
 
@@ -56,7 +58,7 @@ LAYOUTS = [
     Layout("int64", 10, program="pgmkit learn"),
     Layout("dictionary", 1000, concentration=0.03),
     Layout("int8", 80, distinct_share=0.45),
-    Layout("dictionary", 10, gap_share=0.0001),
+    Layout("dictionary", 10, missing_share=0.0001),
 ]
 
 
@@ -73,7 +75,7 @@ def main(pattern: str, all_rows: int, columns: int, method: str, keep: str | Non
         for number, layout in enumerate(LAYOUTS):
             if not re.search(pattern, str(layout)):
                 continue
-            rows = all_rows // 10 if layout.gap_share else all_rows  # EM would take minutes
+            rows = all_rows // 10 if layout.missing_share else all_rows  # EM would take minutes
             path = Path(keep or scratch, f"{rows}-{columns}-{number}.parquet")
             if not path.exists():
                 _write(path, layout, rows, columns)
@@ -102,13 +104,17 @@ def _row_groups(layout: Layout, rows: int, columns: int) -> Iterator[Any]:
     data = pk.examples.random_network(columns, concentration=layout.concentration).sample(distinct)
 
     def column(name: str, chosen: Any) -> Any:
-        codes, gaps = data.codes(name)[chosen].view(np.int8), None
-        if layout.gap_share:
-            gaps = np.zeros(len(codes), np.bool_)
-            gaps[random.choice(len(codes), random.binomial(len(codes), layout.gap_share))] = True
+        codes, missing = data.codes(name)[chosen].view(np.int8), None
+        if layout.missing_share:
+            missing = np.zeros(len(codes), np.bool_)
+            missing[
+                random.choice(len(codes), random.binomial(len(codes), layout.missing_share))
+            ] = True
         if layout.storage.startswith("int"):
-            return pa.array(codes.astype(layout.storage), mask=gaps)
-        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=gaps), list(data.states[name]))
+            return pa.array(codes.astype(layout.storage), mask=missing)
+        return pa.DictionaryArray.from_arrays(
+            pa.array(codes, mask=missing), list(data.states[name])
+        )
 
     for group in np.array_split(np.arange(rows), layout.row_groups):
         chosen: Any = group % distinct

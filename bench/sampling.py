@@ -73,13 +73,13 @@ def _marginals(network: pk.BayesianNetwork) -> list[str]:
         truth = None
     cells = []
     for method in METHODS:
-        with warnings.catch_warnings(record=True, action="always") as doubts:
+        with warnings.catch_warnings(record=True, action="always") as cautions:
             start = timeit.default_timer()
             found = network.marginals(row, method=method, samples=20_000, threads=THREADS)
             cell = f"{timeit.default_timer() - start:.2g}"
         if truth is not None:
             cell += f", {max(np.abs(found[name] - truth[name]).max() for name in truth):.3f}"
-        cells.append(cell + (", not converged" if doubts else ""))
+        cells.append(cell + (", not converged" if cautions else ""))
     return cells
 
 

@@ -1,4 +1,4 @@
-"""Times structural EM against bnlearn's, measures what gaps cost, and prints a Markdown report."""
+"""Times structural EM against bnlearn's, and the cost of missing values. Prints Markdown."""
 
 import subprocess
 import tempfile
@@ -31,15 +31,18 @@ def main(data: Path | None, peer_iterations: int) -> None:
     for name, share in ((first, 0.10), (second, 0.15)):
         frame = workloads.load(f"{name}:{TRAINING_ROWS + TEST_ROWS}", data, seed=0).frame
         full, test = frame[:TRAINING_ROWS], frame[TRAINING_ROWS:]
-        gappy = full.mask(np.random.default_rng(0).random(full.shape) < share)
-        results = {"pgmkit": _ours(gappy, test), "pgmkit, without the gaps": _ours(full, test)}
+        incomplete = full.mask(np.random.default_rng(0).random(full.shape) < share)
+        results = {
+            "pgmkit": _ours(incomplete, test),
+            "pgmkit, without the missing values": _ours(full, test),
+        }
         if name == first and CONTENDERS["bnlearn tabu"].is_installed():
             for impute, iterations in (("bayes-lw", peer_iterations), ("parents", 5)):
                 label = f"bnlearn, impute={impute}, max.iter={iterations}"
-                results[label] = _bnlearn(gappy, test, impute, iterations)
+                results[label] = _bnlearn(incomplete, test, impute, iterations)
         for label, (seconds, likelihood) in results.items():
             figures = f"{seconds:.3g} | {seconds / results['pgmkit'][0]:.3g} | {likelihood:.3f}"
-            print(f"| {name}, {share:.0%} gaps | {label} | {figures} |", flush=True)
+            print(f"| {name}, {share:.0%} missing values | {label} | {figures} |", flush=True)
 
 
 def _ours(training: Any, test: Any) -> tuple[float, float]:

@@ -24,12 +24,12 @@ from workloads import data_option
 
 PUBLIC, GENERATED = ["nltcs", "plants", "dna"], ["random30:10000"]
 _SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
-_MOST_ASKED, _BATCH_ROWS, _PYSDD_ROWS = 8, 4000, 12
+_MAX_ASKED, _BATCH_ROWS, _PYSDD_ROWS = 8, 4000, 12
 
 
 @dataclass(frozen=True)
 class Queries:
-    """Frames with gaps: each row asks for the filled cells of one given those of the other."""
+    """Incomplete frames: each row asks for the filled cells of one given those of the other."""
 
     asked: Any
     given: Any
@@ -47,7 +47,7 @@ def draw_queries(test: Any, share: float) -> Queries:
     random, columns = np.random.default_rng(0), test.shape[1]
     rows = test.iloc[random.integers(len(test), size=_BATCH_ROWS)].reset_index(drop=True)
     ranks = random.random(rows.shape).argsort(axis=1)
-    seen, asked = round(share * columns), min(max(columns // 10, 2), _MOST_ASKED)
+    seen, asked = round(share * columns), min(max(columns // 10, 2), _MAX_ASKED)
     return Queries(
         rows.where(ranks >= columns - asked), rows.where(ranks < min(seen, columns - asked))
     )

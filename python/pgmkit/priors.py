@@ -15,7 +15,7 @@ from pgmkit.options.prior_network import Family, Network, checked_network
 
 __all__ = ["BDe", "BDeu", "Dirichlet", "Prior", "Shrinkage"]
 
-_MOST_IMAGINARY_ROWS = 1e100  # far from overflow, however many cells are summed
+_MAX_PSEUDO_COUNT = 1e100  # far from overflow, however many cells are summed
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,8 @@ class Prior(ABC):
             if field.type is not float:
                 continue
             rows = real_number(field.name, getattr(self, field.name))
-            if rows > _MOST_IMAGINARY_ROWS:
-                raise OptionError(
-                    f"{field.name} must be at most {_MOST_IMAGINARY_ROWS}; got {rows}"
-                )
+            if rows > _MAX_PSEUDO_COUNT:
+                raise OptionError(f"{field.name} must be at most {_MAX_PSEUDO_COUNT}; got {rows}")
             object.__setattr__(self, field.name, rows)
 
     @abstractmethod
@@ -44,7 +42,7 @@ class Prior(ABC):
 
 @dataclass(frozen=True)
 class BDeu(Prior):
-    """`ess` imaginary rows, spread evenly over each table (Buntine 1991).
+    """`ess` pseudo-counts, spread evenly over each table (Buntine 1991).
 
     Equivalent graphs fitted with it give the same joint distribution.
     """
@@ -58,7 +56,7 @@ class BDeu(Prior):
 
 @dataclass(frozen=True)
 class Dirichlet(Prior):
-    """`pseudo_count` imaginary rows in every cell: 1 is Laplace's rule and 0.5 is Jeffreys'."""
+    """`pseudo_count` added in every cell: 1 is Laplace's rule and 0.5 is Jeffreys'."""
 
     pseudo_count: float = 1.0
 
@@ -68,7 +66,7 @@ class Dirichlet(Prior):
 
 @dataclass(frozen=True)
 class BDe(Prior):
-    """`ess` imaginary rows, spread as a prior network expects (Heckerman et al. 1995).
+    """`ess` pseudo-counts, spread as a prior network expects (Heckerman et al. 1995).
 
     Args:
         network: A network of tables, with any graph. Without one, this is BDeu.
@@ -96,7 +94,7 @@ class BDe(Prior):
 
 @dataclass(frozen=True)
 class Shrinkage(Prior):
-    """For trees: each branch has `ess` imaginary rows, spread as the estimate just above it.
+    """For trees: each branch has `ess` pseudo-counts, spread as the estimate just above it.
 
     The root has one, spread evenly.
     """

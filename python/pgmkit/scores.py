@@ -98,7 +98,7 @@ class MDL(BIC):
 
 @dataclass(frozen=True)
 class K2(Score):
-    """The marginal likelihood with one imaginary row in each cell (Cooper & Herskovits 1992)."""
+    """The marginal likelihood with one pseudo-count in each cell (Cooper & Herskovits 1992)."""
 
     def _for_tables(self, sample_size: float) -> TableScore:
         return TableScore(TableScoreKind.k2, 0, 1)
@@ -106,7 +106,7 @@ class K2(Score):
 
 @dataclass(frozen=True)
 class BDeu(Score):
-    """The marginal likelihood with `ess` imaginary rows spread evenly over each table."""
+    """The marginal likelihood with `ess` pseudo-counts spread evenly over each table."""
 
     ess: float = 1.0
 
@@ -116,7 +116,7 @@ class BDeu(Score):
 
 @dataclass(frozen=True)
 class BDe(Score):
-    """The marginal likelihood with `ess` imaginary rows spread as a prior network expects.
+    """The marginal likelihood with `ess` pseudo-counts spread as a prior network expects.
 
     Args:
         network: A network of tables (Heckerman et al. 1995). Without one, this is BDeu.
@@ -156,7 +156,7 @@ class BGe(Score):
     The prior expects unit variances, so the score depends on the columns' units.
 
     Args:
-        mean_ess: The imaginary rows behind the prior on the means, which are those of the data.
+        mean_ess: The equivalent sample size of the prior on the means, which are the data's.
         precision_ess: The Wishart's degrees of freedom beyond the number of columns plus one.
     """
 

@@ -57,7 +57,7 @@ def test_every_kind_of_regression(grouped):
 
 
 @pytest.mark.parametrize("offset", [0, 1e6])
-def test_gaps_in_a_conditional_gaussian_network_are_summed_out_exactly(offset):
+def test_missing_values_in_a_conditional_gaussian_network_are_summed_out_exactly(offset):
     random = np.random.default_rng(0)
     kind = random.integers(3, size=600)
     flag = (random.random(600) < 0.2 + 0.3 * kind).astype(int)
@@ -81,8 +81,8 @@ def test_gaps_in_a_conditional_gaussian_network_are_summed_out_exactly(offset):
             )
         return net.table("kind")[kind] * net.table("flag")[kind, flag] * density
 
-    gaps = np.array(list(itertools.product([False, True], repeat=5)))
-    rows = np.where(gaps, np.nan, np.transpose(list(columns.values()))[:32])
+    missing = np.array(list(itertools.product([False, True], repeat=5)))
+    rows = np.where(missing, np.nan, np.transpose(list(columns.values()))[:32])
     found = net.marginals(dict(zip(columns, rows.T, strict=True)), targets="kind")["kind"]
     by_name = dict(zip(columns, rows.T, strict=True))
     likelihoods = np.exp(net.log_likelihood(by_name))

@@ -57,7 +57,7 @@ def test_naive_bayes_agrees_with_categorical_nb(classes, states):
         np.testing.assert_allclose(model.predict_proba(rows), peer.predict_proba(rows))
 
 
-def test_gaps_and_unseen_states_by_hand():
+def test_missing_values_and_unseen_states_by_hand():
     X = [["a", 1.5], ["a", 2.5], [None, 3.5], ["b", 5.5], ["a", np.nan], ["b", 8.5]]
     model = NaiveBayes().fit(X, [0, 0, 0, 1, 1, 1])
     label, number = np.array([3 / 4, 2 / 5]), norm.pdf(4.5, [2.5, 7], [1, 4.5**0.5])
@@ -100,7 +100,7 @@ def test_mixed_predictions_are_ratios_of_joint_densities(kind):
 
 
 @each_kind
-def test_grid_search_with_gaps_and_a_state_in_one_fold(kind):
+def test_grid_search_with_missing_values_and_a_state_in_one_fold(kind):
     X, y = patients()
     X = X[["cough", "ward", "visits"]].astype(object)
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
@@ -187,12 +187,12 @@ def test_a_discretised_table_cuts_new_rows_alike():
 
 
 @each_kind
-def test_mixed_features_with_gaps(kind):
-    def with_gaps(X, y):
+def test_mixed_features_with_missing_values(kind):
+    def with_missing(X, y):
         return X.mask(np.random.default_rng(0).random(X.shape) < 0.15), y
 
-    model = kind().fit(*with_gaps(*patients()))
-    X, y = with_gaps(*patients(seed=1))
+    model = kind().fit(*with_missing(*patients()))
+    X, y = with_missing(*patients(seed=1))
     assert model.score(X, y) > 0.85
     np.testing.assert_allclose(model.predict_proba(X[::-1])[::-1], model.predict_proba(X))
 

@@ -9,7 +9,7 @@ import pgmkit as pk
 from pgmkit.data import parquet
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.files import read_file_in_parts
-from pgmkit.data.subsets import gap_masks
+from pgmkit.data.subsets import missing_masks
 from pgmkit.data.table import listed
 
 
@@ -23,16 +23,16 @@ def test_parquet_columns_are_joined_from_their_batches(tmp_path, monkeypatch, gr
     monkeypatch.setattr(parquet, "_BATCH_ROWS", 50)
     random = np.random.default_rng(0)
     drifting = np.arange(600)[::-1] // 170 + random.integers(2, size=600)
-    gaps = (random.random(600) < 0.2) & (np.arange(600) > 200)
+    missing = (random.random(600) < 0.2) & (np.arange(600) > 200)
     labels = ["e", "a", "d", "b", "c"]
     table = pa.table(
         {
-            "text": pa.array(np.array(labels)[drifting], mask=gaps),
-            "ordered": pa.DictionaryArray.from_arrays(drifting, labels, mask=gaps, ordered=True),
-            "small": pa.array(drifting, mask=gaps),
+            "text": pa.array(np.array(labels)[drifting], mask=missing),
+            "ordered": pa.DictionaryArray.from_arrays(drifting, labels, mask=missing, ordered=True),
+            "small": pa.array(drifting, mask=missing),
             "grows": np.where(np.arange(600) < 300, drifting, 1000),
             "many": np.char.add("v", (np.arange(600) // 2).astype(str)),
-            "flag": pa.array(drifting > 2, mask=gaps),
+            "flag": pa.array(drifting > 2, mask=missing),
             "real": random.normal(size=600),
         }
     )
@@ -53,9 +53,9 @@ def test_the_parts_of_a_text_file_hold_each_row_once(tmp_path, blank_line):
     assert [c for part in parts for c in cells_of(part, "a")] == [f"s{n}" for n in range(5000)]
 
 
-def test_masks_of_gaps_are_made_on_request():
+def test_masks_of_missing_values_are_made_on_request():
     data = pk.Dataset({"a": ["x", None, "y"], "b": [0.5, 1.5, None], "c": ["p", "q", "p"]})
-    masks = gap_masks(data, data.names)
+    masks = missing_masks(data, data.names)
     assert {name: mask.tolist() for name, mask in masks.items()} == {
         "a": [False, True, False],
         "b": [False, False, True],

@@ -1,4 +1,4 @@
-"""The rules for types, states, gaps and identifiers."""
+"""The rules for types, states, missing values and identifiers."""
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ def read_cells(write):
     return read
 
 
-def test_text_that_other_tools_take_for_gaps(read_cells):
+def test_text_that_other_tools_take_for_missing_values(read_cells):
     labels = ["None", "N/A", "?", "low"]
     with pytest.warns(DataWarning, match=r"'\?' in 'x'") as caught:
         assert read_cells(labels) == Dataset({"x": labels}).states["x"] == tuple(sorted(labels))
@@ -31,15 +31,15 @@ def test_text_that_other_tools_take_for_gaps(read_cells):
 
 @pytest.mark.parametrize("token", ["", "NA", '"NA"', "N/A", "?", "null", ".", "NaN"])
 @pytest.mark.parametrize("cells", [["1", "2"], ["TRUE", "FALSE"]])
-def test_tokens_are_gaps_among_numbers_and_truth_values(token, cells, read_cells):
-    with pytest.raises(DataError, match=r"gaps: 'x' \(1 gap, first in row 3"):
+def test_tokens_are_missing_values_among_numbers_and_truth_values(token, cells, read_cells):
+    with pytest.raises(DataError, match=r"missing values: 'x' \(1 missing value, first in row 3"):
         read_cells([*cells, token])
 
 
-def test_only_a_bare_na_is_a_gap_among_text(read_cells):
+def test_only_a_bare_na_is_a_missing_value_among_text(read_cells):
     for bare in ("NA", " NA"):
         with (
-            pytest.warns(DataWarning, match="NA for a gap among the text of 'x'"),
+            pytest.warns(DataWarning, match="NA for a missing value among the text of 'x'"),
             pytest.raises(DataError, match=r"row 2, written 'NA'.*missing=\[\]"),
         ):
             read_cells(["EU", bare])
@@ -56,20 +56,20 @@ def test_missing_replaces_the_tokens(read_cells):
     assert Dataset({"x": [True, False]}, missing=[0]).states["x"] == (False, True)
 
 
-def test_whole_numbers_that_a_gap_made_floats():
+def test_whole_numbers_that_a_missing_value_made_floats():
     frame = pd.DataFrame({"x": [2, None, 1]})
     assert repr(Dataset(frame).states["x"]) == "(1, 2)"
     assert Dataset(Dataset(frame)).codes("x").tolist() == [1, 255, 0]
 
 
-def test_gaps_take_the_last_code_of_either_width():
-    for count, gap in ((255, 255), (256, 65_535)):
+def test_missing_values_take_the_last_code_of_either_width():
+    for count, missing in ((255, 255), (256, 65_535)):
         data = Dataset({"x": [*range(count), None]}, types="categorical")
-        assert data.codes("x").tolist() == [*range(count), gap]
+        assert data.codes("x").tolist() == [*range(count), missing]
     declared = Dataset({"x": ["low", None], "y": [0.5, None]}, states={"x": LEVELS})
     assert declared.codes("x").tolist() == [0, 255]
-    assert "0.5 to 0.5; 1 gap, first in row 2" in repr(declared)
-    with pytest.raises(DataError, match="gaps: 'x'"):
+    assert "0.5 to 0.5; 1 missing value, first in row 2" in repr(declared)
+    with pytest.raises(DataError, match="missing values: 'x'"):
         as_dataset(declared, columns=["x"])
 
 
@@ -115,8 +115,10 @@ def test_mixed_types(other):
         assert Dataset({"x": [1, other]}, types="categorical").states["x"] == ("1", str(other))
 
 
-def test_one_error_names_every_column_with_gaps():
-    with pytest.raises(DataError, match=r"'sex' \(1 gap.*'dose' \(1 gap") as caught:
+def test_one_error_names_every_column_with_missing_values():
+    with pytest.raises(
+        DataError, match=r"'sex' \(1 missing value.*'dose' \(1 missing value"
+    ) as caught:
         as_dataset({"sex": ["f", None], "dose": [0.5, np.nan], "fine": [1, 2]})
     assert "fine" not in str(caught.value)
 

@@ -89,8 +89,8 @@ def test_whole_numbers_are_guessed_by_how_many_there_are(step, distinct, kind, s
         (-np.inf, "count", "'x' has -inf in row 3"),
         (-1.0, "count", "'x' has -1 in row 3"),
         (2.5, "count", "'x' has 2.5 in row 3"),
-        (None, None, r"'x' \(1 gap, first in row 3"),
-        (None, "count", r"'x' \(1 gap, first in row 3"),
+        (None, None, r"'x' \(1 missing value, first in row 3"),
+        (None, "count", r"'x' \(1 missing value, first in row 3"),
     ],
 )
 def test_values_that_a_type_does_not_allow(value, kind, message, sources):
@@ -117,9 +117,9 @@ def test_formatted_numbers_are_not_taken_for_labels(form, write):
             Dataset(source)
 
 
-def test_declared_gaps_among_measurements(write):
+def test_declared_missing_values_among_measurements(write):
     for source in ({"x": [0.5, -99.0]}, write("x\n0.5\n-99\n")):
-        with pytest.raises(DataError, match="1 gap, first in row 2"):
+        with pytest.raises(DataError, match="1 missing value, first in row 2"):
             as_dataset(Dataset(source, missing=[-99]))
 
 
@@ -168,12 +168,12 @@ def test_groups_and_interventions(write):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"groups": ["a", None]}, "groups has 1 gap, first in row 2"),
+        ({"groups": ["a", None]}, "groups has 1 missing value, first in row 2"),
         ({"groups": ["a"]}, "groups has 1 value"),
         ({"groups": "farm"}, "no column 'farm'"),
         ({"interventions": {"y": [True, False]}}, "no column 'y'"),
         ({"interventions": {"x": [0, 5]}}, "has 5 in row 2.*whether 'x' was set"),
-        ({"interventions": {"x": [True, None]}}, "has a gap in row 2"),
+        ({"interventions": {"x": [True, None]}}, "has a missing value in row 2"),
     ],
 )
 def test_unusable_groups_and_interventions(options, message):

@@ -47,8 +47,8 @@ def test_any_column_survives_any_source(values, decoded):
 
 @pytest.mark.parametrize("source", BUILDERS)
 @pytest.mark.parametrize("value", ["a", 7, 7000, True])
-def test_a_null_is_a_gap_in_any_source(source, value):
-    with pytest.raises(DataError, match=r"'x' \(2 gaps, first in row 3\)"):
+def test_a_null_is_a_missing_value_in_any_source(source, value):
+    with pytest.raises(DataError, match=r"'x' \(2 missing values, first in row 3\)"):
         as_dataset(BUILDERS[source]([value, value, None, value, None]))
 
 
@@ -81,9 +81,9 @@ def test_numbers_close_to_whole_ones_stay_apart():
     assert dataset.states == {"x": tuple(sorted(set(values))), "y": (0.1,)}
 
 
-def test_masked_cells_are_gaps():
+def test_masked_cells_are_missing_values():
     matrix = np.ma.array([[1, 2], [3, 4]], mask=[[0, 0], [0, 1]])
-    with pytest.raises(DataError, match=r"gaps: '1' \(1 gap, first in row 2\)"):
+    with pytest.raises(DataError, match=r"missing values: '1' \(1 missing value, first in row 2\)"):
         as_dataset(matrix)
     assert Dataset(matrix, columns=["0"]).states == {"0": (1, 3)}
 
@@ -103,13 +103,13 @@ def test_masked_cells_are_gaps():
         ["a", " "],
     ],
 )
-def test_other_gaps(column):
-    with pytest.raises(DataError, match="1 gap, first in row 2"):
+def test_other_missing_values(column):
+    with pytest.raises(DataError, match="1 missing value, first in row 2"):
         as_dataset({"x": column})
 
 
 def test_a_column_of_nulls_alone():
-    with pytest.raises(DataError, match="2 gaps"):
+    with pytest.raises(DataError, match="2 missing values"):
         Dataset(pa.table({"x": [None, None]}))
 
 

@@ -22,7 +22,7 @@ def kept_as_trees(network):
 
 @settings(max_examples=30)
 @given(st.integers(0, 10**6), st.lists(st.integers(1, 4), min_size=5, max_size=6), st.booleans())
-def test_verbs_equal_enumeration(seed, sizes, is_wide):
+def test_queries_equal_enumeration(seed, sizes, is_wide):
     network = random_network(seed, sizes, zeros=True)
     network = kept_as_trees(network) if is_wide else network
     whole, cut = joint(network), joint(network, do={"v01": 0})

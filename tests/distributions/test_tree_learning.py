@@ -174,7 +174,7 @@ def test_update_adds_to_the_leaves():
         network.update({"a": ["s"], "b": ["u"], "y": [0]})
 
 
-def test_gaps(rows):
+def test_missing_values(rows):
     frame = rows.to_pandas().iloc[:, :5]
     holed = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
     network = pk.learn(holed, **TREE)

@@ -1,4 +1,4 @@
-"""Slow answers for tables with gaps, by listing every completion."""
+"""Slow answers for data with missing values, by listing every completion."""
 
 import itertools
 import math
@@ -14,7 +14,7 @@ def punched(frame, share, seed=0):
 
 
 def completions(row, states):
-    """A row is a dict of states' indices, with None for a gap."""
+    """A row is a dict of states' indices, with None for a missing value."""
     choices = [range(len(states[name])) if row[name] is None else [row[name]] for name in states]
     return [dict(zip(states, values, strict=True)) for values in itertools.product(*choices)]
 
@@ -24,7 +24,7 @@ def cell(dag, name, row):
 
 
 def expectation(network, rows, weights, was_set):
-    """The log-likelihood, and the expected counts with every gap filled."""
+    """The log-likelihood, and the expected counts with every missing value filled."""
     dag, total = network.dag, 0.0
     counts = {name: np.zeros(network.table(name).shape) for name in dag.nodes}
     for index, (row, weight) in enumerate(zip(rows, weights, strict=True)):

@@ -1,4 +1,4 @@
-"""The posterior and the marginal likelihood of rows with gaps, against the exact mixture."""
+"""The posterior and the marginal likelihood of incomplete rows, against the exact mixture."""
 
 import warnings
 
@@ -85,7 +85,7 @@ def test_intervals_cover_at_their_rate(method, trials):
     assert np.mean(covered) == pytest.approx(0.8, abs=3 * np.sqrt(0.16 / len(covered)))
 
 
-def test_without_gaps_the_marginal_likelihoods_are_the_scores():
+def test_without_missing_values_the_marginal_likelihoods_are_the_scores():
     data = dataset(WHOLE, STATES)
     for method, score in (("laplace", "bdeu"), ("cheeseman_stutz", "bdeu"), ("bic", "bic")):
         expected = pk.score(CHAIN, data, score=score)

@@ -127,7 +127,7 @@ def test_monte_carlo_em_agrees_with_direct_maximisation():
     assert pk.fit(PAIR, data, prior=None, threads=2).em == network.em
 
 
-def test_monte_carlo_em_is_consistent_when_gaps_depend_on_a_child():
+def test_monte_carlo_em_is_consistent_when_missing_values_depend_on_a_child():
     random = np.random.default_rng(0)
     x = random.normal(size=3000)
     sick, visits = random.random(3000) < expit(2 * x), random.poisson(np.exp(x / 2))
@@ -141,7 +141,7 @@ def test_monte_carlo_em_is_consistent_when_gaps_depend_on_a_child():
     assert slopes(network, "visits") == pytest.approx([0, 0.5], abs=0.06)
 
 
-def test_gaps_with_nothing_below_them_need_no_draws():
+def test_missing_values_with_nothing_below_them_need_no_draws():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"x": random.choice(["u", "v"], 100), "y": random.normal(size=100)})
     frame.loc[:30, "y"] = np.nan
@@ -187,9 +187,9 @@ def test_the_sampled_likelihood_is_not_biased():
     assert network.em.log_likelihood == pytest.approx(whole + np.log(summed).sum(), abs=6)
 
 
-def test_gaps_only_in_rows_of_no_weight_change_nothing():
+def test_missing_values_only_in_rows_of_no_weight_change_nothing():
     x = np.random.default_rng(0).normal(size=40)
     whole = pd.DataFrame({"x": x, "y": np.where(x + np.resize([2, -2, 0], 40) > 0, "u", "v")})
-    gappy = whole.assign(x=[np.nan, *x[1:]])
-    network = pk.fit(PAIR, pk.Dataset(gappy, weights=np.sign(np.arange(40))))
+    incomplete = whole.assign(x=[np.nan, *x[1:]])
+    network = pk.fit(PAIR, pk.Dataset(incomplete, weights=np.sign(np.arange(40))))
     assert slopes(network, "y") == pytest.approx(slopes(pk.fit(PAIR, whole[1:]), "y"), rel=1e-5)

@@ -24,7 +24,7 @@ def test_no_row_is_dropped(tmp_path):
     assert network.table("A").tolist() == [0.5, 0.5]
     assert network.em.converged
     assert network.em.log_likelihood == pytest.approx(14 * np.log(0.5))
-    assert "2 gaps in 2 of 8 rows taken as missing at random" in repr(network)
+    assert "2 missing values in 2 of 8 rows taken as missing at random" in repr(network)
     network.save(tmp_path / "model.json")
     assert pk.load(tmp_path / "model.json").em == network.em
     assert pickle.loads(pickle.dumps(network)).em == network.em
@@ -58,7 +58,7 @@ def test_it_ends_at_a_fixed_point_of_brute_force_em(seed):
         assert network.table(name) == pytest.approx(again, abs=1e-5)
 
 
-def test_gaps_that_depend_on_observed_values_leave_no_bias():
+def test_missing_values_that_depend_on_observed_values_leave_no_bias():
     random = np.random.default_rng(0)
     cause = random.random(60_000) < 0.3
     effect = random.random(60_000) < np.where(cause, 0.8, 0.1)
@@ -70,7 +70,7 @@ def test_gaps_that_depend_on_observed_values_leave_no_bias():
     assert network.table("B")[:, 1] == pytest.approx([0.1, 0.8], abs=0.015)
 
 
-def test_gaps_in_every_row_and_empty_rows():
+def test_missing_values_in_every_row_and_empty_rows():
     truth = pk.examples.random_network(25, seed=1)
     frame = punched(truth.sample(600).to_pandas(), 0.4)
     assert frame.isna().any(axis=1).all()
@@ -87,7 +87,7 @@ def test_an_empty_column():
     columns = {"A": list("aab"), "B": [None] * 3}
     with pytest.raises(pk.DataError, match="'B' has no value"):
         pk.fit(PAIR, columns)
-    with pytest.warns(pk.DataWarning, match="only gaps.*'B'"):
+    with pytest.warns(pk.DataWarning, match="only missing values.*'B'"):
         network = pk.fit(PAIR, pk.Dataset(columns, states={"B": ["x", "y"]}), prior=None)
     assert network.table("A") == pytest.approx([2 / 3, 1 / 3])
     assert (network.table("B") == 0.5).all()

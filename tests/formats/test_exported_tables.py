@@ -1,11 +1,11 @@
-"""A Dataset's gaps become each library's nulls."""
+"""A Dataset's missing values become each library's nulls."""
 
 import pgmkit as pk
 
 COLUMNS = {"a": ["x", None, "y"], "b": [True, False, None], "c": [1.5, None, 2], "d": [1, None, 3]}
 
 
-def test_gaps_become_nulls():
+def test_missing_values_become_nulls():
     data = pk.Dataset(COLUMNS, types={"d": "count"})
     assert data.to_arrow().to_pydict() == COLUMNS
     assert data.to_polars().to_dict(as_series=False) == COLUMNS

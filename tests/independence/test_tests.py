@@ -180,17 +180,17 @@ def test_weights_are_frequencies(x, y, others):
 
 
 @pytest.mark.parametrize(("x", "y", "others"), QUESTIONS)
-def test_each_test_uses_the_rows_without_gaps_in_its_columns(x, y, others):
+def test_each_test_uses_the_rows_without_missing_values_in_its_columns(x, y, others):
     table, types = mixed()
     data, random = pk.Dataset(table, types=types), np.random.default_rng(2)
-    gaps = {name: random.random(400) < 0.1 * (name not in ("u", "w")) for name in table}
-    codes = {n: np.where(gaps[n], np.uint8(255), data.codes(n)) for n in data.states}
-    values = {n: np.where(gaps[n], np.nan, data.values(n)) for n in table if n not in codes}
-    with_gaps = pk.Dataset._from_parts(Parts(dict(data.types), dict(data.states), codes, values))
-    kept = ~np.any([gaps[name] for name in (x, y, *others)], axis=0)
+    missing = {name: random.random(400) < 0.1 * (name not in ("u", "w")) for name in table}
+    codes = {n: np.where(missing[n], np.uint8(255), data.codes(n)) for n in data.states}
+    values = {n: np.where(missing[n], np.nan, data.values(n)) for n in table if n not in codes}
+    with_missing = pk.Dataset._from_parts(Parts(dict(data.types), dict(data.states), codes, values))
+    kept = ~np.any([missing[name] for name in (x, y, *others)], axis=0)
     complete = pk.Dataset({name: column[kept] for name, column in table.items()}, types=types)
     expected = ask(prepared(complete), x, y, others)
-    assert ask(prepared(with_gaps), x, y, others) == pytest.approx(expected, 1e-6)
+    assert ask(prepared(with_missing), x, y, others) == pytest.approx(expected, 1e-6)
 
 
 def test_columns_that_were_set_together_are_not_taken_for_dependent():

@@ -69,9 +69,13 @@ def test_single_questions(seed, method):
         joint = joint_table(net, names, seen, do)
         assert np.exp(net.log_evidence(seen, do, method=method)) == pytest.approx(joint.sum())
         if not joint.any():
-            for verb, first in ((net.query, [targets]), (net.most_probable, []), (net.sample, [3])):
+            for query, first in (
+                (net.query, [targets]),
+                (net.most_probable, []),
+                (net.sample, [3]),
+            ):
                 with pytest.raises(pk.ImpossibleEvidence):
-                    verb(*first, seen, do, method=method)
+                    query(*first, seen, do, method=method)
             continue
         part = summed(joint, names, targets)
         answer = net.query(targets, seen, do, method=method)

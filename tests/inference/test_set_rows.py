@@ -1,4 +1,4 @@
-"""The batch verbs, on rows in which some nodes were set from outside."""
+"""The batch queries, on rows in which some nodes were set from outside."""
 
 import numpy as np
 import pytest

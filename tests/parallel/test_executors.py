@@ -126,11 +126,11 @@ class Strangers(Executor):
 
 
 @pytest.mark.parametrize(("count", "most_sent"), [(1, 1), (4, 16), (10**4, 300)])
-def test_data_goes_to_each_worker_a_few_times_and_work_goes_in_chunks(count, most_sent):
+def test_data_goes_to_each_worker_a_few_times_and_work_goes_in_chunks(count, max_sent):
     pool, table = Strangers(count), chain(4000)
     found = pk.bootstrap(table, "hill_climb", replicates=300, executor=pool)
     assert found == pk.bootstrap(table, "hill_climb", replicates=300)
-    assert sum(size > 4000 for size in pool.sizes) <= most_sent
+    assert sum(size > 4000 for size in pool.sizes) <= max_sent
     assert count > 4 or len(pool.sizes) < 250
 
 

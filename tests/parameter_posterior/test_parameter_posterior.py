@@ -100,7 +100,7 @@ def test_an_undecided_direction_is_warned_of():
 
 
 @pytest.mark.parametrize("method", ["auto", "laplace"])
-def test_gaps_do_not_count_as_rows(method):
+def test_missing_values_do_not_count_as_rows(method):
     rows = {"a": ["x"] * 30 + ["y"] * 10 + [None] * 160, "b": ["u", "v"] * 100}
     net = pk.fit(pk.DAG(["a", "b"], []), rows, prior=pk.priors.Dirichlet(1))
     for refused in ({}, {"rows": rows, "method": "dirichlet"}):

@@ -149,7 +149,7 @@ def test_what_the_network_does_not_expect_is_told(rows, message):
     assert math.isfinite(found.score)
 
 
-def test_filled_gaps_are_not_blamed_on_the_rows():
+def test_filled_missing_values_are_not_blamed_on_the_rows():
     frame = COIN.sample(200).to_pandas()
     frame.loc[::2, "b"] = None
     net = pk.learn(frame, score=pk.scores.BDe(COIN, 10), prior=pk.priors.BDe(COIN, 10))

@@ -142,8 +142,8 @@ def test_raw_numbers_fall_into_the_old_bins():
     [
         ("grouped", lambda rows: rows, "Random intercepts cannot be updated"),
         ("auto", lambda rows: rows.assign(diet="grass"), "new states, 'grass'"),
-        ("auto", lambda rows: rows.assign(age=np.nan), "gaps in 'age'"),
-        ("auto", lambda rows: rows.assign(sex=None), "gaps in 'sex'"),
+        ("auto", lambda rows: rows.assign(age=np.nan), "missing values in 'age'"),
+        ("auto", lambda rows: rows.assign(sex=None), "missing values in 'sex'"),
         ("auto", lambda rows: rows.drop(columns="sex"), "no column 'sex'"),
     ],
 )

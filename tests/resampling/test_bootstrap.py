@@ -66,7 +66,7 @@ def test_interventions_decide_a_direction():
     assert pk.bootstrap(data, **QUICK).probability("cause", "effect") == 1
 
 
-def test_groups_show_the_doubt_that_rows_hide():
+def test_groups_show_the_uncertainty_that_rows_hide():
     table = {"x": [0, 0, 1, 1] * 250, "y": [0, 0, 1, 1] * 50 + [0, 1, 0, 1] * 200}
     data = pk.Dataset(table, groups=np.arange(1000) // 200)  # only the first links x and y
     assert pk.bootstrap(data, **QUICK, by="row").adjacency("x", "y") == 1

@@ -65,7 +65,7 @@ def test_searching_again_counts_the_graphs_without_the_effect():
     assert np.array_equal(again.draws, found.draws)
 
 
-def test_doubts_are_raised_once():
+def test_warnings_are_raised_once():
     data = pk.Dataset(clustered(groups=4), groups="group")
     with pytest.warns(pk.InferenceWarning) as caught:
         found = pk.bootstrap_effect(data, "x", "y", ARC, replicates=10)

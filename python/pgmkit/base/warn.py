@@ -9,7 +9,7 @@ from contextvars import ContextVar
 
 from pgmkit.base.errors import DataWarning
 
-_MOST_OF_A_KIND = 5
+_MAX_OF_A_KIND = 5
 _collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
@@ -37,8 +37,8 @@ def warn_of_some(collected_messages: Iterable[str]) -> None:
     notes = [_as_note(message, DataWarning) for message in sorted(set(collected_messages))]
     for category in dict.fromkeys(note.category for note in notes):
         alike = [note for note in notes if note.category is category]
-        warn(alike[:_MOST_OF_A_KIND])
-        if (more := len(alike) - _MOST_OF_A_KIND) > 0:
+        warn(alike[:_MAX_OF_A_KIND])
+        if (more := len(alike) - _MAX_OF_A_KIND) > 0:
             warn([f"Further warnings of this category are not shown: {more:,} of them."], category)
 
 

@@ -101,8 +101,8 @@ class Effect(Drawable):
         return f"Effect on {self.outcome} of setting {self.cause} to {after!r}, not {before!r}"
 
     def _source(self) -> str:
-        doubt = "" if self.converged else " It did not converge: do not rely on it."
-        return f"{'Exact' if self.exact else 'Approximate'}, by {self.method}.{doubt}"
+        caution = "" if self.converged else " It did not converge: do not rely on it."
+        return f"{'Exact' if self.exact else 'Approximate'}, by {self.method}.{caution}"
 
     def __repr__(self) -> str:
         lines = [f"{self._heading()}:"]

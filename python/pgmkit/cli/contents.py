@@ -46,17 +46,17 @@ def parameters(model: Any, names: Sequence[str]) -> dict[str, Any]:
     return found
 
 
-def node_describer(model: Any, most_lines: int | None = None) -> Callable[[str], str]:
+def node_describer(model: Any, max_lines: int | None = None) -> Callable[[str], str]:
     """What gives a node's parameters as text."""
     if isinstance(model, DirectedModel):
-        return lambda name: model._nodes[name].describe(most_lines)
+        return lambda name: model._nodes[name].describe(max_lines)
     if isinstance(model, MarkovNetwork):
         touching: dict[str, list[object]] = {name: [] for name in model.types}
         for feature in sorted(model.features, key=lambda feature: -abs(feature.weight)):
             for name in feature.conditions:
                 touching[name].append(feature)
         return lambda name: _listed(
-            f"{name}: {counted(len(touching[name]), 'feature')}", touching[name], most_lines
+            f"{name}: {counted(len(touching[name]), 'feature')}", touching[name], max_lines
         )
     row = _gaussian_rows(model)
 
@@ -64,7 +64,7 @@ def node_describer(model: Any, most_lines: int | None = None) -> Callable[[str],
         mean, precisions = row(name)
         lines = [f"{value:+10.5g}  {other}" for other, value in precisions.items()]
         return _listed(
-            f"{name}: mean {mean:.5g}; its row of the precision matrix", lines, most_lines
+            f"{name}: mean {mean:.5g}; its row of the precision matrix", lines, max_lines
         )
 
     return describe

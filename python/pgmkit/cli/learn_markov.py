@@ -44,7 +44,7 @@ _PASSED = ("objective", "l1", "l2", "seed", "threads", "time_limit", "memory_lim
     type=click.Choice(["auto", *OBJECTIVES]),
     default="auto",
     show_default=True,
-    help="What the weights maximise; auto is likelihood if the graph is thin enough.",
+    help="What the weights maximise; auto is likelihood if the graph's treewidth is low enough.",
 )
 @click.option("--l1", type=float, help="Fixes the penalty on each weight's size.")
 @click.option("--l2", type=float, help="Fixes the penalty on half of each weight's square.")

@@ -45,7 +45,7 @@ file_options = combined(
         metavar="LIST",
         multiple=True,
         callback=joined_lists,
-        help="The values that mark gaps, in place of the usual ones; '' for none.",
+        help="The values that mark missing values, in place of the usual ones; '' for none.",
     ),
     click.option("--header/--no-header", default=True, help="Whether there is a line of names."),
     click.option("--separator", callback=_separator, help="Between cells, such as ';' or tab."),

@@ -26,7 +26,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 _CELLS_AT_ONCE = 1 << 18
 # A spreadsheet runs text that starts so. Plain words, such as -, ++ and +ve, call nothing.
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![+-]*\w*\Z))")
-# Readers take a bare NA or an empty cell for a gap, and may trim spaces.
+# Readers take a bare NA or an empty cell for a missing value, and may trim spaces.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A(?:NA)?\Z|\A\s|\s\Z')
 
 table_options = combined(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing
-from pgmkit.data import doubts, numeric
+from pgmkit.data import data_warnings, numeric
 from pgmkit.data.declarations import Declarations
 from pgmkit.data.interpret import (
     MAX_GUESSED_STATES,
@@ -17,7 +17,7 @@ from pgmkit.data.interpret import (
     labels,
     looks_continuous,
 )
-from pgmkit.data.matching import apply_table, describe_gaps, describe_mask, match_states
+from pgmkit.data.matching import apply_table, describe_mask, describe_missing, match_states
 from pgmkit.data.table import (
     MAX_STATES,
     Codes,
@@ -26,8 +26,8 @@ from pgmkit.data.table import (
     Reals,
     Table,
     Unreadable,
-    gaps_in,
     listed,
+    missing_mask,
 )
 from pgmkit.data.values import State, as_states, is_mixed
 
@@ -43,12 +43,16 @@ class EncodedColumns:
     borrowed: dict[str, NDArray[Any]] = field(default_factory=dict)  # not yet copied to `values`
     guessed: dict[str, str] = field(default_factory=dict)  # the types given to numbers
     left_out: list[str] = field(default_factory=list)
-    gap_like: list[str] = field(default_factory=list)  # labels that may be meant as gaps
+    missing_like: list[str] = field(
+        default_factory=list
+    )  # labels that may be meant as missing values
     alike: list[str] = field(default_factory=list)  # pairs of labels that may be meant as one
     made_text: list[str] = field(default_factory=list)  # what kept columns from being numbers
     made_numbers: list[str] = field(default_factory=list)  # columns that were stored as text
-    with_gaps: dict[str, str] = field(default_factory=dict)  # their number and first place
-    bare_na: list[str] = field(default_factory=list)  # text columns where NA was taken for a gap
+    with_missing: dict[str, str] = field(default_factory=dict)  # their number and first place
+    bare_na: list[str] = field(
+        default_factory=list
+    )  # text columns where NA was taken for a missing value
 
     def add_numbers(self, name: str, kind: str, numbers: NDArray[Any]) -> None:
         self.types[name], self.borrowed[name] = kind, numbers
@@ -74,15 +78,15 @@ class EncodedColumns:
                 f"Left out {listing(self.left_out)}: values that differ in nearly every row are "
                 "identifiers or free text. To keep such a column, name it in types=."
             )
-        if self.gap_like:
+        if self.missing_like:
             messages.append(
-                f"Kept as labels: {listing(self.gap_like, show=str)}. List those that mark gaps "
-                "in missing=, or pass missing=[] if none does."
+                f"Kept as labels: {listing(self.missing_like, show=str)}. List those that mark "
+                "missing values in missing=, or pass missing=[] if none does."
             )
         if self.bare_na:
             messages.append(
-                f"Took NA for a gap among the text of {listing(self.bare_na)}. If it is a state, "
-                "pass missing=[]."
+                f"Took NA for a missing value among the text of {listing(self.bare_na)}. If it is "
+                "a state, pass missing=[]."
             )
         if self.alike:
             messages.append(
@@ -109,8 +113,8 @@ def encode_columns(table: Table, names: list[str], declarations: Declarations) -
             _encode(name, table.column(name), declarations, result)
         except Unreadable as problem:
             raise problem.about(name) from None
-    result.values, whole, with_gaps = numeric.gather(result.borrowed, result.types)
-    result.with_gaps |= with_gaps
+    result.values, whole, with_missing = numeric.gather(result.borrowed, result.types)
+    result.with_missing |= with_missing
     for name in result.values.keys() - whole:
         result.guessed.pop(name, None)  # fractions leave no doubt
     if not result.types:
@@ -126,11 +130,11 @@ def _encode(
     if name in declarations.states:
         states = declarations.states[name]
         codes = match_states(listed(found), states, spelling)
-        if (gaps := gaps_in(codes)) is not None:
-            result.with_gaps[name] = describe_mask(gaps)
+        if (missing := missing_mask(codes)) is not None:
+            result.with_missing[name] = describe_mask(missing)
         return result.add_codes(name, states, codes)
     found = numeric.as_spelt(found, spelling)
-    if isinstance(found, Numbers) and not doubts.is_index_name(name):
+    if isinstance(found, Numbers) and not data_warnings.is_index_name(name):
         kind = kind or found.type
         if kind is None and numeric.is_varied(found):
             kind = result.guessed[name] = "continuous"
@@ -138,8 +142,8 @@ def _encode(
             return result.add_numbers(name, str(kind), found.array)
     column = listed(found)
     if kind is None:
-        doubts.refuse_formatted_numbers(column)
-    if not named and doubts.is_identifier(name, column):
+        data_warnings.refuse_formatted_numbers(column)
+    if not named and data_warnings.is_identifier(name, column):
         result.left_out.append(name)
     elif kind in ("continuous", "count"):
         result.add_numbers(name, kind, numeric.read_numbers(column, spelling))
@@ -157,16 +161,20 @@ def _encode_values(
         raise _too_many_states(len(column.values))
     values = interpret(column, spelling, declared=declared)
     if None in values:
-        result.with_gaps[name] = describe_gaps(column, [value is None for value in values])
+        result.with_missing[name] = describe_missing(column, [value is None for value in values])
     present = [value for value in values if value is not None]
     if not present:
         raise Unreadable(
-            f"has no value, only {result.with_gaps[name]}. Leave it out with columns=, or declare "
-            "it in states= or types="
+            f"has no value, only {result.with_missing[name]}. Leave it out with columns=, or "
+            "declare it in states= or types="
         )
     if not declared and type(present[0]) in (int, float):
         result.guessed[name] = "continuous" if looks_continuous(present) else "categorical"
-    elif not declared and len(present) > MAX_GUESSED_STATES and doubts.spell_measurements(present):
+    elif (
+        not declared
+        and len(present) > MAX_GUESSED_STATES
+        and data_warnings.spell_measurements(present)
+    ):
         result.guessed[name] = "continuous"
         result.made_numbers.append(name)
     if result.guessed.get(name) == "continuous":
@@ -186,18 +194,20 @@ def _encode_values(
     )
     result.add_codes(name, as_states(ordered), codes)
     if not column.categorical and isinstance(ordered[0], str):
-        _note_doubts(name, column, declarations, result)
+        _note_warnings(name, column, declarations, result)
 
 
-def _note_doubts(
+def _note_warnings(
     name: str, column: RawColumn, declarations: Declarations, result: EncodedColumns
 ) -> None:
     states = result.states[name]
     if declarations.spelling.missing is None:
         if column.separator is not None and None in column.values:
             result.bare_na.append(name)
-        result.gap_like += [f"{label!r} in {name!r}" for label in doubts.gap_like_labels(states)]
-    if name not in declarations.types and (pair := doubts.alike_labels(map(str, states))):
+        result.missing_like += [
+            f"{label!r} in {name!r}" for label in data_warnings.missing_like_labels(states)
+        ]
+    if name not in declarations.types and (pair := data_warnings.alike_labels(map(str, states))):
         result.alike.append(f"{pair[0]!r} and {pair[1]!r} in {name!r}")
     if declarations.type_of(name) is not None:
         try:
@@ -205,7 +215,7 @@ def _note_doubts(
         except StrayText as stray:
             result.made_text.append(f"{name!r} {stray.finding}")
         except Unreadable:
-            pass  # a doubt about decimal marks, which labels do not have
+            pass  # a warning about decimal marks, which labels do not have
 
 
 def _declared_order(column: RawColumn, present: list[State], spelling: Spelling) -> list[State]:

@@ -25,7 +25,7 @@ from pgmkit.data.table import (
     Reals,
     Table,
     code_type,
-    gap_code,
+    missing_code,
     require_columns,
 )
 from pgmkit.data.values import State
@@ -41,7 +41,7 @@ class Dataset:
     Args:
         types: "categorical", "continuous" or "count" for all columns, or a dict by name.
         states: The states of some columns by name, in order, unseen ones included.
-        missing: The values that mark gaps, in place of the usual tokens.
+        missing: The values that mark missing values, in place of the usual tokens.
         header: Whether a text file has a line of names.
         weights: A column's name, or a number for each row: how often the row occurred.
         sampling_weights: Survey weights, which are scaled to their effective sample size.
@@ -111,7 +111,7 @@ class Dataset:
         try:
             encoded = encode_columns(table, names, declarations)
         except DataError as error:
-            # A doubt about the file may be the real cause.
+            # A warning about the file may be the real cause.
             raise DataError("\n".join([str(error), *table.warnings])) from None
         parts = Parts(
             encoded.types,
@@ -131,7 +131,7 @@ class Dataset:
                 if encoded.states.get(name) == inherited.states[name]
             },
             (*table.notes, *encoded.notes()),
-            {name: encoded.with_gaps[name] for name in names if name in encoded.with_gaps},
+            {name: encoded.with_missing[name] for name in names if name in encoded.with_missing},
         )
         self.__setstate__(parts)
         warn(table.warnings + encoded.warnings())
@@ -196,14 +196,14 @@ class Dataset:
     def codes(self, name: str) -> Codes:
         """Each row's index into `states[name]`: one byte up to 255 states, otherwise two.
 
-        The largest value of that type, 255 or 65,535, marks a gap.
+        The largest value of that type, 255 or 65,535, marks a missing value.
         """
         if name not in self._parts.codes:
             raise self._wrong_type(name, "values")
         return self._parts.codes[name]
 
     def values(self, name: str) -> Reals:
-        """A continuous or count column, as contiguous read-only floats. NaN marks a gap."""
+        """A continuous or count column, as contiguous read-only floats; NaN where missing."""
         if name not in self._parts.values:
             raise self._wrong_type(name, "codes")
         return self._parts.values[name]
@@ -239,22 +239,22 @@ class Dataset:
 
 
 def as_dataset(
-    source: Source, *, columns: Iterable[str] | None = None, gaps: bool = False
+    source: Source, *, columns: Iterable[str] | None = None, allow_missing: bool = False
 ) -> Dataset:
-    """Return a Dataset as it is, or build one. Without `gaps`, `columns` must be complete."""
+    """A Dataset as it is, or a new one. Without `allow_missing`, `columns` must be complete."""
     dataset = source if isinstance(source, Dataset) else Dataset(source, columns=columns)
     names = (checked_names(columns) if dataset is source else None) or dataset.names
     require_columns(names, dataset.types)
-    if not gaps:
+    if not allow_missing:
         require_complete(dataset, names, "This", "Leave out those rows or columns.")
     return dataset
 
 
 def require_complete(dataset: Dataset, names: Sequence[str], job: str, advice: str) -> None:
-    gaps = dataset._parts.gaps
-    if places := [f"{name!r} ({gaps[name]})" for name in names if name in gaps]:
+    missing = dataset._parts.missing
+    if places := [f"{name!r} ({missing[name]})" for name in names if name in missing]:
         raise DataError(
-            f"{job} needs complete rows, and these columns have gaps: "
+            f"{job} needs complete rows, and these columns have missing values: "
             f"{listing(places, show=str)}. {advice} If text such as NA is a real state, pass "
             "missing=[]."
         )
@@ -272,8 +272,8 @@ def open_table(source: Source | Table, options: FileOptions) -> Table:
         name = names[position]
         if name in source.states:
             codes, states = source.codes(name), list(source.states[name])
-            if name in source._parts.gaps:
-                codes = np.where(codes == gap_code(len(states)), np.int32(-1), codes)
+            if name in source._parts.missing:
+                codes = np.where(codes == missing_code(len(states)), np.int32(-1), codes)
             return read_categories(codes, states)
         values = source.values(name)
         return Numbers(values, lambda: read_fixed(values), type=source.types[name])

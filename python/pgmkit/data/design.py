@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.wording import counted
 from pgmkit.data.interpret import Spelling, interpret
-from pgmkit.data.matching import describe_gaps
+from pgmkit.data.matching import describe_missing
 from pgmkit.data.sources import is_column, read_column
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable, listed
 from pgmkit.data.values import State, as_states, meaning, plain
@@ -50,8 +50,8 @@ def read_groups(given: Any, table: Table, spelling: Spelling) -> Groups:
         values = interpret(column, spelling, declared=True)
         present = [value for value in values if value is not None]
         if len(present) < len(values):
-            gaps = describe_gaps(column, [value is None for value in values])
-            raise Unreadable(f"has {gaps}, but every row needs a group")
+            missing = describe_missing(column, [value is None for value in values])
+            raise Unreadable(f"has {missing}, but every row needs a group")
     labels = sorted(set(present))
     index = {label: position for position, label in enumerate(labels)}
     codes = np.array([index[value] for value in present], dtype=np.uint32)[column.codes]
@@ -75,7 +75,7 @@ def read_mask(name: str, given: Any, table: Table) -> NDArray[np.bool_]:
         values = [meaning(v) if isinstance(v, str) else v for v in map(plain, column.values)]
         if wrong := [value for value in values if value not in (0, 1)]:
             row, index = column.first_of([value in wrong for value in values])
-            shown = "a gap" if values[index] in (None, "") else repr(values[index])
+            shown = "a missing value" if values[index] in (None, "") else repr(values[index])
             raise Unreadable(
                 f"has {shown} in row {row:,}, but must say with true or false, or 1 or 0, "
                 f"whether {name!r} was set"

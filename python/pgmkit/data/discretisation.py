@@ -28,7 +28,7 @@ def discretise(
 ) -> Dataset:
     """Make numeric columns categorical. A network fitted to the result cuts new rows alike.
 
-    Gaps stay gaps.
+    Missing values stay missing.
 
     Args:
         method: "quantile" gives bins equal weights and "uniform" equal widths. "hartemink" merges
@@ -47,7 +47,7 @@ def discretise(
     if initial_bins is not None and method != "hartemink":
         raise OptionError("initial_bins applies only to the method 'hartemink'")
     threads = thread_count(threads)
-    dataset = as_dataset(data, gaps=True)
+    dataset = as_dataset(data, allow_missing=True)
     wanted = _wanted_bins(bins, dataset)
     points = {}
     for name, count in wanted.items():
@@ -56,7 +56,9 @@ def discretise(
             count = whole_number("initial_bins", first, least=count, most=MAX_STATES)
         column = Distribution(dataset.values(name), dataset.weights)
         if not len(column.values):
-            raise DataError(f"Column {name!r} has only gaps, so it has no bins. Leave it out.")
+            raise DataError(
+                f"Column {name!r} has only missing values, so it has no bins. Leave it out."
+            )
         points[name] = (column.uniform_points if method == "uniform" else column.quantile_points)(
             count
         )

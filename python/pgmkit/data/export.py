@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pgmkit.data.parts import Parts
 from pgmkit.data.values import State
 
-Gaps = NDArray[np.bool_] | None  # None if there are none
+MissingMask = NDArray[np.bool_] | None  # None if there are none
 
 
 def to_pandas(parts: Parts) -> Any:
@@ -18,12 +18,12 @@ def to_pandas(parts: Parts) -> Any:
 
     def column(name: str) -> Any:
         if name in parts.values:
-            numbers, gaps = _numbers(parts, name)
-            if gaps is None:
+            numbers, missing = _numbers(parts, name)
+            if missing is None:
                 return numbers
             if parts.types[name] == "count":
-                return pandas.arrays.IntegerArray(numbers, gaps)
-            return np.where(gaps, np.nan, numbers)
+                return pandas.arrays.IntegerArray(numbers, missing)
+            return np.where(missing, np.nan, numbers)
         indices, _ = _indices(parts, name)
         return pandas.Categorical.from_codes(indices, list(parts.states[name]))
 
@@ -33,17 +33,17 @@ def to_pandas(parts: Parts) -> Any:
 def to_polars(parts: Parts) -> Any:
     polars = optional_library("polars")
 
-    def with_nulls(name: str, array: NDArray[Any], gaps: Gaps) -> Any:
+    def with_nulls(name: str, array: NDArray[Any], missing: MissingMask) -> Any:
         whole = polars.Series(name, array)
-        return whole if gaps is None else whole.scatter(np.flatnonzero(gaps), None)
+        return whole if missing is None else whole.scatter(np.flatnonzero(missing), None)
 
     def series(name: str) -> Any:
         if name in parts.values:
             return with_nulls(name, *_numbers(parts, name))
         listed = list(parts.states[name])
         kind = polars.Enum(listed) if isinstance(listed[0], str) else None
-        indices, gaps = _indices(parts, name)
-        chosen = with_nulls(name, indices.astype(np.uint32), gaps)
+        indices, missing = _indices(parts, name)
+        chosen = with_nulls(name, indices.astype(np.uint32), missing)
         return polars.Series(name, listed, dtype=kind).gather(chosen)
 
     return polars.DataFrame({name: series(name) for name in parts.types})
@@ -60,7 +60,7 @@ def to_arrow(parts: Parts) -> Any:
     return pa.table({name: array(name) for name in parts.types})
 
 
-def arrow_numbers(array: NDArray[Any], gaps: Gaps = None) -> Any:
+def arrow_numbers(array: NDArray[Any], missing: MissingMask = None) -> Any:
     """Built from buffers, as `pyarrow.array` would import pandas, which takes half a second."""
     import pyarrow as pa
 
@@ -68,7 +68,7 @@ def arrow_numbers(array: NDArray[Any], gaps: Gaps = None) -> Any:
         return pa.py_buffer(np.packbits(mask, bitorder="little"))
 
     data = bits(array) if array.dtype == bool else pa.py_buffer(np.ascontiguousarray(array))
-    buffers = [None if gaps is None else bits(~gaps), data]
+    buffers = [None if missing is None else bits(~missing), data]
     return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), buffers)
 
 
@@ -81,30 +81,32 @@ def arrow_texts(texts: Iterable[str]) -> Any:
     return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
 
 
-def arrow_categories(states: Sequence[State], indices: NDArray[Any], gaps: Gaps = None) -> Any:
+def arrow_categories(
+    states: Sequence[State], indices: NDArray[Any], missing: MissingMask = None
+) -> Any:
     import pyarrow as pa
 
     # Arrow has no integers beyond 64 bits.
     as_text = any(type(x) is str or (type(x) is int and abs(x) >= 2**63) for x in states)
     dictionary = arrow_texts(map(str, states)) if as_text else arrow_numbers(np.array(states))
-    return pa.DictionaryArray.from_arrays(arrow_numbers(indices, gaps), dictionary, ordered=True)
+    return pa.DictionaryArray.from_arrays(arrow_numbers(indices, missing), dictionary, ordered=True)
 
 
-def _numbers(parts: Parts, name: str) -> tuple[NDArray[Any], Gaps]:
-    gaps = np.isnan(parts.values[name])
-    numbers = np.where(gaps, 0.0, parts.values[name])
+def _numbers(parts: Parts, name: str) -> tuple[NDArray[Any], MissingMask]:
+    missing = np.isnan(parts.values[name])
+    numbers = np.where(missing, 0.0, parts.values[name])
     kind = np.int64 if parts.types[name] == "count" else np.float64
-    return numbers.astype(kind, copy=False), gaps if gaps.any() else None
+    return numbers.astype(kind, copy=False), missing if missing.any() else None
 
 
-def _indices(parts: Parts, name: str) -> tuple[NDArray[Any], Gaps]:
-    """Signed, as every library accepts those, and -1 in the gaps."""
+def _indices(parts: Parts, name: str) -> tuple[NDArray[Any], MissingMask]:
+    """Signed, as every library accepts those, and -1 in the missing values."""
     codes, states = parts.codes[name], len(parts.states[name])
-    indices, gaps = codes.astype(np.min_scalar_type(-states)), codes >= states
-    if not gaps.any():
+    indices, missing = codes.astype(np.min_scalar_type(-states)), codes >= states
+    if not missing.any():
         return indices, None
-    indices[gaps] = -1
-    return indices, gaps
+    indices[missing] = -1
+    return indices, missing
 
 
 def optional_library(library: str) -> Any:

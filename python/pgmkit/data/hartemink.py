@@ -52,8 +52,8 @@ def _joint_counts(
 ) -> Reals:
     """The weight of the rows with each pair of states, over all columns' states."""
     sizes = [len(data.states[name]) for name in names]
-    # Gaps are counted as one more state, and then dropped.
-    padded = [size + (name in data._parts.gaps) for name, size in zip(names, sizes, strict=True)]
+    # Missing values are counted as one more state, and then dropped.
+    padded = [size + (name in data._parts.missing) for name, size in zip(names, sizes, strict=True)]
     codes = [
         np.minimum(data.codes(name), size).astype(code_type(room))
         for name, size, room in zip(names, sizes, padded, strict=True)

@@ -1,4 +1,4 @@
-"""Giving a column's values one type, and finding its gaps."""
+"""Giving a column's values one type, and finding its missing values."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from pgmkit.data.table import RawColumn, Unreadable
 from pgmkit.data.values import State, identity, is_mixed, meaning, parse_number, parse_truth, plain
 
 MAX_GUESSED_STATES = 20
-GAP_TOKENS = frozenset(["NA", "N/A", "n/a", "#N/A", "?", "null", "NULL", ".", "NaN", "nan"])
+MISSING_TOKENS = frozenset(["NA", "N/A", "n/a", "#N/A", "?", "null", "NULL", ".", "NaN", "nan"])
 
 _CODE = re.compile(r"[+-]?[0-9]+")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -35,7 +35,7 @@ class StrayText(Unreadable):
 
 
 def interpret(column: RawColumn, spelling: Spelling, *, declared: bool) -> list[State | None]:
-    """One entry for each of `column.values`: None for a gap, and otherwise all of one kind.
+    """One entry for each of `column.values`: None if missing, and otherwise all of one kind.
 
     A column `declared` categorical may mix text and numbers; they all become text.
     """
@@ -52,7 +52,7 @@ def interpret(column: RawColumn, spelling: Spelling, *, declared: bool) -> list[
 
 
 def labels(column: RawColumn, values: Sequence[Any], spelling: Spelling) -> list[State | None]:
-    """Plain values, with None for those that are gaps in a column of any type."""
+    """Plain values, with None for those that are missing values in a column of any type."""
     if column.separator is not None and spelling.missing is not None:
         values = ["NA" if value is None else value for value in values]
     kinds = set(map(type, values))
@@ -103,7 +103,7 @@ def looks_continuous(numbers: Sequence[State | None]) -> bool:
 def _parse_cells(
     column: RawColumn, cells: list[Any], spelling: Spelling, declared: bool
 ) -> list[State | None]:
-    tokens = GAP_TOKENS if spelling.missing is None else frozenset()
+    tokens = MISSING_TOKENS if spelling.missing is None else frozenset()
     filled = [None if cell in tokens else cell for cell in cells]
     truths: list[State | None] = [cell and parse_truth(cell) for cell in filled]
     if truths.count(None) == filled.count(None) < len(filled):

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pgmkit._core import data as native
 from pgmkit.base.wording import counted, listing, suggestion
-from pgmkit.data.interpret import GAP_TOKENS, Spelling, decimal_mark, labels
-from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type, gap_code
+from pgmkit.data.interpret import MISSING_TOKENS, Spelling, decimal_mark, labels
+from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type, missing_code
 from pgmkit.data.values import State, identity, meaning, plain
 
 
@@ -49,7 +49,7 @@ class StateIndex:
 def match_states(
     column: RawColumn, states: Sequence[State], spelling: Spelling, *, skips_unseen: bool = False
 ) -> Codes:
-    """Gaps get the gap's code, and with `skips_unseen` so do values that are not states."""
+    """With `skips_unseen`, values that are not states get the code of a missing value."""
     index = StateIndex(states)
     values = column.values
     if column.separator is not None:
@@ -65,15 +65,15 @@ def match_states(
 
 
 def apply_table(column: RawColumn, indices: Sequence[int | None], states: int) -> Codes:
-    """The final codes, given the state's index, or None for a gap, for each of `column.values`."""
-    table = [gap_code(states) if index is None else index for index in indices]
+    """The final codes, given the state's index (None if missing) for each of `column.values`."""
+    table = [missing_code(states) if index is None else index for index in indices]
     if column.codes.dtype == code_type(states) and table == list(range(len(table))):
         return column.codes
     return native.recode(column.codes, table, states)
 
 
-def describe_gaps(column: RawColumn, gaps: list[bool]) -> str:
-    rows = column.rows_with(gaps)
+def describe_missing(column: RawColumn, missing: list[bool]) -> str:
+    rows = column.rows_with(missing)
     value = column.values[column.codes[rows.argmax()]]
     if value is None and column.separator is not None:
         value = "NA"
@@ -81,8 +81,9 @@ def describe_gaps(column: RawColumn, gaps: list[bool]) -> str:
     return describe_mask(rows) + written
 
 
-def describe_mask(gaps: NDArray[np.bool_]) -> str:
-    return f"{counted(int(np.count_nonzero(gaps)), 'gap')}, first in row {gaps.argmax() + 1:,}"
+def describe_mask(missing: NDArray[np.bool_]) -> str:
+    count = counted(int(np.count_nonzero(missing)), "missing value")
+    return f"{count}, first in row {missing.argmax() + 1:,}"
 
 
 def _refuse_unseen(
@@ -90,7 +91,7 @@ def _refuse_unseen(
 ) -> None:
     values = labels(column, column.values, spelling)
     numeric_cells = column.separator is not None and not isinstance(states[0], str)
-    tokens = GAP_TOKENS if numeric_cells and spelling.missing is None else frozenset()
+    tokens = MISSING_TOKENS if numeric_cells and spelling.missing is None else frozenset()
     unseen = [
         code is None and value is not None and value not in tokens
         for value, code in zip(values, found, strict=True)
@@ -102,5 +103,5 @@ def _refuse_unseen(
     raise Unreadable(
         f"has {values[index]!r} in row {row:,}{hint}, which is not one of its known states: "
         f"{listing(states)}. Correct the value, or add the state with states=. "
-        "A model takes it for a gap with unseen='missing'"
+        "A model takes it for a missing value with unseen='missing'"
     )

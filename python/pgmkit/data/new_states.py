@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.data import doubts
-from pgmkit.data.interpret import GAP_TOKENS, Spelling, decimal_mark, labels
+from pgmkit.data import data_warnings
+from pgmkit.data.interpret import MISSING_TOKENS, Spelling, decimal_mark, labels
 from pgmkit.data.matching import StateIndex
 from pgmkit.data.table import MAX_STATES, Table, Unreadable, listed
 from pgmkit.data.values import State, as_states, meaning
@@ -21,16 +21,16 @@ def states_with_new(table: Table, name: str, known: Sequence[State]) -> tuple[St
         values = labels(column, column.order or column.values, Spelling())
     except Unreadable as problem:
         raise problem.about(name) from None
-    gaps = GAP_TOKENS if column.separator is not None and not is_text else frozenset()
+    missing = MISSING_TOKENS if column.separator is not None and not is_text else frozenset()
     new = [
         value if is_text else meaning(value, mark)
         for value in values
-        if value is not None and value not in gaps and index.find(value, mark) is None
+        if value is not None and value not in missing and index.find(value, mark) is None
     ]
     if not new:
         return tuple(known)
     states = merged_states(name, known, new)
-    if is_text and (pair := doubts.alike_labels(map(str, states))) and set(pair) & set(new):
+    if is_text and (pair := data_warnings.alike_labels(map(str, states))) and set(pair) & set(new):
         warn([f"Kept as different states: {pair[0]!r} and {pair[1]!r} in {name!r}."])
     return states
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
-from pgmkit.data.interpret import GAP_TOKENS, MAX_GUESSED_STATES, Spelling, decimal_mark, labels
+from pgmkit.data.interpret import MAX_GUESSED_STATES, MISSING_TOKENS, Spelling, decimal_mark, labels
 from pgmkit.data.matching import describe_mask
 from pgmkit.data.table import Numbers, RawColumn, Reals, Unreadable
 from pgmkit.data.values import State, parse_number
@@ -20,7 +20,7 @@ _DIGITS = re.compile(r"[+-]?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?")
 class Gathered(NamedTuple):
     values: dict[str, Reals]
     whole: list[str]  # the columns without a fraction
-    with_gaps: dict[str, str]  # each with a description
+    with_missing: dict[str, str]  # each with a description
 
 
 def is_varied(column: Numbers) -> bool:
@@ -49,12 +49,12 @@ def as_spelt(column: RawColumn | Numbers, spelling: Spelling) -> RawColumn | Num
 
 
 def read_numbers(column: RawColumn | Numbers, spelling: Spelling) -> NDArray[Any]:
-    """A column that must be numbers, with NaN for a gap. It may share the source's memory."""
+    """A column that must be numbers, with NaN where missing. It may share the source's memory."""
     column = as_spelt(column, spelling)
     if isinstance(column, Numbers):
         return column.array
     mark = decimal_mark(column, spelling)
-    tokens = GAP_TOKENS if column.separator and spelling.missing is None else frozenset()
+    tokens = MISSING_TOKENS if column.separator and spelling.missing is None else frozenset()
     values = labels(column, column.values, spelling)
     numbers = [np.nan if v is None or v in tokens else _as_number(v, mark) for v in values]
     if None in numbers:
@@ -75,7 +75,7 @@ def gather(columns: Mapping[str, NDArray[Any]], types: Mapping[str, str]) -> Gat
         filled = values
         if not finite:
             _refuse(name, values, np.isinf(values), "numbers must be finite")
-            result.with_gaps[name] = describe_mask(np.isnan(values))
+            result.with_missing[name] = describe_mask(np.isnan(values))
             filled = np.nan_to_num(values)
             whole = bool((filled == np.trunc(filled)).all())
         if whole:

@@ -10,7 +10,7 @@ from pgmkit.data.design import Groups
 from pgmkit.data.table import Codes, Reals
 from pgmkit.data.values import State
 
-_MOST_SHOWN = 40
+_MAX_SHOWN = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,9 @@ class Parts:
     interventions: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     cut_points: dict[str, tuple[float, ...]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    gaps: dict[str, str] = field(default_factory=dict)  # of the columns with some: how many, where
+    missing: dict[str, str] = field(
+        default_factory=dict
+    )  # of the columns with some: how many, where
 
     @property
     def rows(self) -> int:
@@ -45,12 +47,12 @@ class Parts:
             title += f", total weight {self.weights.sum():,.10g}"
         if self.groups is not None:
             title += f", {counted(len(self.groups.labels), 'group')}"
-        shown = list(self.types)[:_MOST_SHOWN]
+        shown = list(self.types)[:_MAX_SHOWN]
         width = max(map(len, shown))
         lines = [
             f"  {name:<{width}}  {self.types[name]:<11}  {self._about(name)}" for name in shown
         ]
-        if hidden := list(self.types.values())[_MOST_SHOWN:]:
+        if hidden := list(self.types.values())[_MAX_SHOWN:]:
             kinds = ", ".join(f"{hidden.count(kind):,} {kind}" for kind in dict.fromkeys(hidden))
             lines.append(f"  and {len(hidden):,} more: {kinds}")
         return "\n".join([title, *lines, *self.notes])
@@ -61,8 +63,8 @@ class Parts:
         else:
             ends = (end.reduce(self.values[name], initial=np.nan) for end in (np.fmin, np.fmax))
             text = " to ".join(f"{end:.6g}" for end in ends)
-        if name in self.gaps:
-            text += f"; {self.gaps[name]}"
+        if name in self.missing:
+            text += f"; {self.missing[name]}"
         if name in self.interventions:
             text += f"; set in {counted(int(self.interventions[name].sum()), 'row')}"
         return text

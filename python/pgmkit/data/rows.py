@@ -26,8 +26,8 @@ from pgmkit.data.table import (
     Table,
     Unreadable,
     code_type,
-    gap_code,
     listed,
+    missing_code,
 )
 from pgmkit.data.values import State
 
@@ -60,7 +60,7 @@ class NewRows:
         self.count, self.names = self._table.rows, self._table.names
 
     def among(self, nodes: Collection[str]) -> list[str]:
-        """The nodes that have a column. The others are gaps, unless that looks like a mistake."""
+        """The nodes that have a column. The others are missing, unless that seems a mistake."""
         present = set(self.names)
         found = [name for name in nodes if name in present]
         if not found:
@@ -86,7 +86,7 @@ class NewRows:
         *,
         skips_unseen: bool = False,
     ) -> dict[str, NDArray[Any]]:
-        """Codes or floats for each column in `types`, in the order of the rows, gaps included."""
+        """Codes or floats for each column in `types`, in the order of the rows, missing or not."""
         self._table.require(list(types))
         result: dict[str, NDArray[Any]] = {}
         borrowed = {}
@@ -131,7 +131,7 @@ def encode_rows(source: Source, states: Mapping[str, Sequence[State]]) -> dict[s
 def cut(values: Reals, points: Sequence[float]) -> Codes:
     """Each value's bin. A value on a cut point is in the lower one."""
     codes: Codes = np.searchsorted(points, values).astype(code_type(len(points) + 1))
-    codes[np.isnan(values)] = gap_code(len(points) + 1)
+    codes[np.isnan(values)] = missing_code(len(points) + 1)
     return codes
 
 

@@ -1,4 +1,4 @@
-"""Parts of a dataset: the rows with gaps, or any rows or columns that are chosen."""
+"""Parts of a dataset: the incomplete rows, or any rows or columns that are chosen."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pgmkit.data.dataset import Dataset
 from pgmkit.data.design import Groups
 from pgmkit.data.matching import describe_mask
-from pgmkit.data.table import Reals, gaps_in
+from pgmkit.data.table import Reals, missing_mask
 
 
-class GapMasks(Mapping[str, NDArray[np.bool_]]):
+class MissingMasks(Mapping[str, NDArray[np.bool_]]):
     """Each is made when it is asked for, since together they are as large as the table."""
 
     def __init__(self, columns: dict[str, NDArray[Any]], rows: int) -> None:
@@ -34,7 +34,7 @@ class GapMasks(Mapping[str, NDArray[np.bool_]]):
         return len(self._columns)
 
     def in_any(self, names: Iterable[str]) -> NDArray[np.bool_]:
-        """The rows with a gap in any of these columns."""
+        """The rows with a missing value in any of these columns."""
         rows = np.zeros(self._rows, np.bool_)
         for name in filter(self.__contains__, names):
             rows |= self[name]
@@ -44,19 +44,19 @@ class GapMasks(Mapping[str, NDArray[np.bool_]]):
         return sum(int(np.count_nonzero(self[name])) for name in names if name in self)
 
 
-def gap_masks(dataset: Dataset, names: Iterable[str]) -> GapMasks:
-    """For those of these columns that have gaps, the rows where they are."""
+def missing_masks(dataset: Dataset, names: Iterable[str]) -> MissingMasks:
+    """For those of these columns that have missing values, the rows where they are."""
     parts = dataset._parts
     columns: dict[str, NDArray[Any]] = {**parts.codes, **parts.values}
-    marked = (name for name in names if name in parts.gaps)
-    return GapMasks(
-        {n: columns[n] for n in marked if gaps_in(columns[n]) is not None}, len(dataset)
+    marked = (name for name in names if name in parts.missing)
+    return MissingMasks(
+        {n: columns[n] for n in marked if missing_mask(columns[n]) is not None}, len(dataset)
     )
 
 
 def take_columns(dataset: Dataset, names: set[str]) -> Dataset:
     parts = dataset._parts
-    fields = ("types", "states", "codes", "values", "interventions", "gaps")
+    fields = ("types", "states", "codes", "values", "interventions", "missing")
     kept: dict[str, Any] = {
         field: {name: item for name, item in getattr(parts, field).items() if name in names}
         for field in fields
@@ -67,14 +67,16 @@ def take_columns(dataset: Dataset, names: set[str]) -> Dataset:
 def take_rows(
     dataset: Dataset, rows: NDArray[np.int64], weights: Reals | None, groups: Groups | None
 ) -> Dataset:
-    """These rows, gaps and interventions included, with the same types and states."""
+    """These rows, missing values and interventions included, with the same types and states."""
 
     def taken(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         return {name: column.take(rows) for name, column in columns.items()}
 
     parts = dataset._parts
     codes, values = taken(parts.codes), taken(parts.values)
-    masks = {name: gaps_in(codes[name] if name in codes else values[name]) for name in parts.gaps}
+    masks = {
+        name: missing_mask(codes[name] if name in codes else values[name]) for name in parts.missing
+    }
     return Dataset._from_parts(
         replace(
             parts,
@@ -83,6 +85,6 @@ def take_rows(
             interventions=taken(parts.interventions),
             weights=weights,
             groups=groups,
-            gaps={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
+            missing={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
         )
     )

@@ -18,16 +18,16 @@ MAX_STATES = 65_535
 
 
 def code_type(states: int) -> type[np.uint8 | np.uint16]:
-    """As in the native `Column`: the largest code of either type stays free to mark a gap."""
+    """As in the native `Column`: the largest code of either type marks a missing value."""
     return np.uint8 if states <= 255 else np.uint16
 
 
-def gap_code(states: int) -> int:
+def missing_code(states: int) -> int:
     return 255 if states <= 255 else MAX_STATES
 
 
-def gaps_in(column: Codes | Reals) -> NDArray[np.bool_] | None:
-    """Mark the gaps among codes or numbers. None if there is none, which is quick to tell."""
+def missing_mask(column: Codes | Reals) -> NDArray[np.bool_] | None:
+    """Mark the missing values among codes or numbers. None, quickly, if there is none."""
     largest = column.max(initial=0)
     if column.dtype.kind == "f":
         return np.isnan(column) if np.isnan(largest) else None
@@ -64,7 +64,7 @@ class RawColumn:
 class Numbers:
     """A column of numbers, whose distinct values are sought only if they prove to be states."""
 
-    array: NDArray[Any]  # may be the source's own memory; NaN is a gap
+    array: NDArray[Any]  # may be the source's own memory; NaN is missing
     listed: Callable[[], RawColumn]
     decimal: str | None = None  # the mark, if they were parsed from text
     type: str | None = None  # if the source is a Dataset

@@ -18,7 +18,7 @@ from pgmkit.data.table import Reals
 
 Whole = NDArray[np.int64]
 
-_MOST_TO_DEAL_EVENLY = 10**9  # the limit of NumPy's hypergeometric draws
+_MAX_TO_DEAL_EVENLY = 10**9  # the limit of NumPy's hypergeometric draws
 _UNITS_WORTH_A_BINOMIAL = 8  # in the time that they take to draw
 
 
@@ -114,7 +114,7 @@ class Units:
             return [Share(np.sort(part), self.counts[part]) for part in parts]
         shares, left = [], self.counts
         for remaining in range(folds, 0, -1):
-            if (total := int(left.sum())) < _MOST_TO_DEAL_EVENLY:
+            if (total := int(left.sum())) < _MAX_TO_DEAL_EVENLY:
                 taken = random.multivariate_hypergeometric(left, total // remaining)
             else:
                 taken = random.binomial(left, 1 / remaining)
@@ -165,7 +165,7 @@ def _kinds_of_rows(dataset: Dataset) -> Whole:
     digits = [(dataset.codes(name), len(states[name])) for name in sorted(states)]
     digits += [(masks[name].view(np.uint8), 1) for name in sorted(masks)]
     keys, bound = np.zeros(len(dataset), np.int64), 1
-    for codes, most in digits:  # a gap takes the digit after the last state
+    for codes, most in digits:  # a missing value takes the digit after the last state
         if bound * (most + 1) >= 2**63:
             distinct, keys = np.unique(keys, return_inverse=True)
             if (bound := len(distinct)) == len(keys):

@@ -1,4 +1,4 @@
-"""What a single value means: a label, a number, a truth value or a gap."""
+"""What a single value means: a label, a number, a truth value or a missing value."""
 
 import datetime
 import decimal

@@ -29,7 +29,7 @@ def _require_valid(weights: NDArray[np.float64]) -> None:
     valid = np.isfinite(weights) & (weights >= 0)
     if not valid.all():
         row = int(valid.argmin())
-        shown = "a gap" if np.isnan(weights[row]) else weights[row]
+        shown = "a missing value" if np.isnan(weights[row]) else weights[row]
         raise Unreadable(
             f"has {shown} in row {row + 1:,}, but weights must be finite and not negative"
         )

@@ -48,11 +48,11 @@ class Coefficients(Drawable):
         """A frame with a row for each coefficient."""
         return optional_library("pandas").DataFrame(self.rows, columns=Coefficient._fields)
 
-    def describe(self, most_rows: int | None = None) -> str:
+    def describe(self, max_rows: int | None = None) -> str:
         """The table as text. Printing shows only its first rows."""
         tail = 50 * (1 - self.level)
         grid = [["", "term", "estimate", "std. error", f"{tail:.4g}%", f"{100 - tail:.4g}%"]]
-        for row in self.rows[:most_rows]:
+        for row in self.rows[:max_rows]:
             numbers = ["" if number is None else f"{number:.5g}" for number in row[2:]]
             grid.append([row.equation, row.term, *numbers])
         columns = [
@@ -63,7 +63,7 @@ class Coefficients(Drawable):
         lines = ["  ".join(cells) for cells in zip(*columns, strict=True)]
         if hidden := len(self.rows) - (len(grid) - 1):
             lines.append(f"and {hidden:,} more")
-        return "\n  ".join([self.title, *lines, *self.remarks[:most_rows]])
+        return "\n  ".join([self.title, *lines, *self.remarks[:max_rows]])
 
     def _scene(self, title: str | None) -> "Scene":
         from pgmkit.plot.estimates import coefficients
@@ -71,7 +71,7 @@ class Coefficients(Drawable):
         return coefficients(self.rows, self.level, checked_title(title, self.title), self.remarks)
 
     def __repr__(self) -> str:
-        return self.describe(most_rows=60)
+        return self.describe(max_rows=60)
 
 
 def _padded(cells: Sequence[str], *, is_text: bool) -> list[str]:

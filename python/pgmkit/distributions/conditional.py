@@ -58,11 +58,11 @@ class Conditional(Drawable, ABC):
         """The native form, which samples and scores blocks of rows."""
 
     @abstractmethod
-    def describe(self, most_rows: int | None = None) -> str:
+    def describe(self, max_rows: int | None = None) -> str:
         """The distribution as text, for people."""
 
     def __repr__(self) -> str:
-        return self.describe(most_rows=30)
+        return self.describe(max_rows=30)
 
     def _heading(self) -> str:
         return f"{self.name} | {', '.join(self.parents)}" if self.parents else self.name

@@ -12,7 +12,7 @@ from pgmkit.data.table import Reals
 from pgmkit.distributions.regression import Regression
 from pgmkit.distributions.regression_data import not_converged
 
-_MOST_STEPS, _MOST_HALVINGS = 200, 60
+_MAX_STEPS, _MAX_HALVINGS = 200, 60
 _SETTLED = 1e-10  # the log posterior that a further step would gain
 
 
@@ -47,7 +47,7 @@ def updated_regression(
 
     point = np.zeros(len(root))
     value, means = evaluate(point)
-    for _ in range(_MOST_STEPS if np.isfinite(value) else 0):
+    for _ in range(_MAX_STEPS if np.isfinite(value) else 0):
         gradient = root.T @ ((outcomes - means) * weights @ design.T).ravel() - point
         information = _information(design, means, weights, is_categorical=bool(node.states))
         inverse = np.linalg.inv(np.eye(len(root)) + root.T @ information @ root)
@@ -60,7 +60,7 @@ def updated_regression(
                 covariance=(covariance + covariance.T) / 2,
                 sample_size=node.sample_size + float(weights.sum()),
             )
-        for _ in range(_MOST_HALVINGS):
+        for _ in range(_MAX_HALVINGS):
             if (trial := evaluate(point + step))[0] >= value:
                 point, (value, means) = point + step, trial
                 break

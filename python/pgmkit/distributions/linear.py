@@ -14,7 +14,7 @@ from pgmkit.distributions.moments import Moments
 
 # These three are in standardised units.
 _COLLINEAR = 1e-11  # a mix of terms with less variance than this has none
-_UNSETTLED_VARIANCE = 1000.0  # of such a mix's coefficient, on which the data is silent
+_ALIASED_VARIANCE = 1000.0  # of such a mix's coefficient, on which the data is silent
 _SMALLEST_SD = 1e-6  # keeps the density finite when the fit is exact
 
 
@@ -25,7 +25,7 @@ class LinearFit:
     residual_sd: float
     sample_size: float
     degrees_of_freedom: float
-    unsettled: list[int]  # the terms, counting the intercept, that are constant or collinear
+    aliased: list[int]  # the terms, counting the intercept, that are constant or collinear
     exact: bool
     moments: Moments  # with a square root
 
@@ -53,7 +53,7 @@ def fit_linear(given: Moments, *, maximum_likelihood: bool) -> LinearFit:
     unbiased = max(math.sqrt(squares / freedom), least) if freedom > 0 else float(scales[-1])
     likeliest = max(math.sqrt(squares / size), least)
 
-    spreads = np.where(settled, inverses * (unbiased / scales[-1]) ** 2 / size, _UNSETTLED_VARIANCE)
+    spreads = np.where(settled, inverses * (unbiased / scales[-1]) ** 2 / size, _ALIASED_VARIANCE)
     roots = directions * np.sqrt(spreads) * units[:, None]
     roots = np.vstack([-means[:-1] @ roots, roots])
     covariance = roots @ roots.T
@@ -70,7 +70,7 @@ def fit_linear(given: Moments, *, maximum_likelihood: bool) -> LinearFit:
         residual_sd=likeliest if maximum_likelihood else unbiased,
         sample_size=float(size),
         degrees_of_freedom=float(max(freedom, 1)),
-        unsettled=[1 + int(t) for t in np.flatnonzero((directions**2) @ ~settled > 1e-6)],
+        aliased=[1 + int(t) for t in np.flatnonzero((directions**2) @ ~settled > 1e-6)],
         exact=likeliest == least or freedom <= 0,
         moments=Moments(size, means, root),
     )

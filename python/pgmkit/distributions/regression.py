@@ -36,8 +36,8 @@ class HasCoefficients(Conditional):
     def _tabulate(self, level: float = 0.95) -> Coefficients:
         """The coefficients, with central credible intervals of this probability."""
 
-    def describe(self, most_rows: int | None = None) -> str:
-        return self._tabulate().describe(most_rows)
+    def describe(self, max_rows: int | None = None) -> str:
+        return self._tabulate().describe(max_rows)
 
     def _scene(self, title: str | None) -> "Scene":
         return self._tabulate()._scene(title)

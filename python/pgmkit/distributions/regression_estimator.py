@@ -31,13 +31,13 @@ _BYTES_PER_COMPONENT = 2_000
 _Rows = slice | NDArray[np.intp]
 
 _ALWAYS_SET = "These were set in every row, so their distributions describe the values chosen"
-_UNSETTLED = "Terms that are constant or collinear share their effect, with wide intervals"
+_ALIASED = "Terms that are constant or collinear share their effect, with wide intervals"
 _EXACT = "These are constant, or fitted exactly by their parents, so their sd is only nominal"
 _POOLED = "Configurations with too few rows use a regression fitted to all of the node's rows"
 
 
 class RegressionEstimator:
-    """Fits nodes one by one, and gathers its doubts so that each kind is one warning."""
+    """Fits nodes one by one, and gathers its warnings so that each kind is one warning."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class RegressionEstimator:
         self._random_intercept = random_intercept
         self._maximum_likelihood = maximum_likelihood
         self._memory_limit = memory_limit
-        self._doubts: dict[str, list[str]] = {}
+        self._warnings: dict[str, list[str]] = {}
         self._groups: list[NDArray[np.intp]] = []
         self._grouped_rows: _Rows | None = None
         self._grouped_by: tuple[str, ...] = ()
@@ -62,12 +62,14 @@ class RegressionEstimator:
         self._data = Dataset._from_parts(dataclasses.replace(data._parts, interventions=masks))
 
     def warnings(self) -> list[str]:
-        return [f"{doubt}: {listing(where, show=str)}." for doubt, where in self._doubts.items()]
+        return [
+            f"{caution}: {listing(where, show=str)}." for caution, where in self._warnings.items()
+        ]
 
     def estimate(self, child: str, parents: tuple[str, ...], kind: Kind) -> Conditional:
         if child not in self._always_set:
             return self._estimate(child, parents, kind)
-        self._doubt(_ALWAYS_SET, repr(child))
+        self._note_warning(_ALWAYS_SET, repr(child))
         node = self._estimate(child, parents, kind)
         return dataclasses.replace(node, moments=None, maximum_likelihood=False)
 
@@ -130,11 +132,11 @@ class RegressionEstimator:
         self, child: str, parents: tuple[str, ...], moments: Moments, where: str
     ) -> Regression:
         fit, states = self._solve(child, parents, moments), self._states(parents)
-        if fit.unsettled:
+        if fit.aliased:
             terms = term_labels(parents, states)
-            self._doubt(_UNSETTLED, f"{listing(terms[t] for t in fit.unsettled)} for {where}")
+            self._note_warning(_ALIASED, f"{listing(terms[t] for t in fit.aliased)} for {where}")
         if fit.exact:
-            self._doubt(_EXACT, f"{where} given {listing(parents)}" if parents else where)
+            self._note_warning(_EXACT, f"{where} given {listing(parents)}" if parents else where)
         return Regression(
             child,
             (),
@@ -191,7 +193,7 @@ class RegressionEstimator:
             else:
                 components.append(None)
                 kept.append(own and self._solve(child, numeric, own).moments)
-                self._doubt(_POOLED, where)
+                self._note_warning(_POOLED, where)
         pooled = None
         if not all(components):
             everything = Moments.pooled(list(filter(None, kept)))
@@ -210,8 +212,8 @@ class RegressionEstimator:
     def _states(self, parents: Sequence[str]) -> tuple[tuple[State, ...], ...]:
         return tuple(self._data.states.get(parent, ()) for parent in parents)
 
-    def _doubt(self, doubt: str, where: str) -> None:
-        self._doubts.setdefault(doubt, []).append(where)
+    def _note_warning(self, caution: str, where: str) -> None:
+        self._warnings.setdefault(caution, []).append(where)
 
     def _require_room(self, child: str, parents: Sequence[str], components: int = 1) -> None:
         coefficients = coefficient_count(self._data, child, parents)

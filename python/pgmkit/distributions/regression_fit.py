@@ -80,31 +80,31 @@ def fit_regression(
     names = [*parents, child]
     data = regression_data(dataset, names, random_intercept=False)
     fit = core.fit_last(data, core.Criterion.likelihood)
-    doubts = _doubts(child, kind, terms, fit)
+    cautions = _warnings(child, kind, terms, fit)
     if random_intercept:
         data = regression_data(dataset, names, random_intercept=True)
-        if not doubts:
+        if not cautions:
             fit = core.fit_last(data, core.Criterion.likelihood)
             # A variance of zero is at infinity too, but leaves the coefficients settled.
             if kind != "normal" and fit.is_at_infinity and fit.point[-1] < _NEGLIGIBLE_OFFSETS:
-                doubts = [_separation(child)]
-    if not doubts and not fit.converged:
-        doubts = [
+                cautions = [_separation(child)]
+    if not cautions and not fit.converged:
+        cautions = [
             f"The likelihood of {child!r} could not be maximised, so its coefficients are shrunk "
             "by a weak prior."
         ]
-    if doubts or (kind == "normal" and _is_exact(fit, len(terms))):
+    if cautions or (kind == "normal" and _is_exact(fit, len(terms))):
         fit = core.fit_last(data, core.Criterion.laplace)
         if not fit.converged:
             raise not_converged(child, parents)
     excess: float = -fit.integration_error
     if excess > _NOTABLE_LOG_LIKELIHOOD:
-        doubts.append(
+        cautions.append(
             f"The groups say too little about {child!r} for Laplace's approximation, which "
             f"overstates its log-likelihood by {excess:.1f}. Its coefficients and "
             "the sd between groups may be far too large."
         )
-    warn(doubts)
+    warn(cautions)
 
     # A count is standardised only as a parent.
     centre, scale = (fit.centres[-1], fit.scales[-1]) if kind == "normal" else (0.0, 1.0)
@@ -144,9 +144,9 @@ def _unstandardising(
     return matrix
 
 
-def _doubts(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list[str]:
+def _warnings(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list[str]:
     """Where the likelihood alone, which `fit` maximises, does not settle the coefficients."""
-    doubts = []
+    cautions = []
     kept, products = fit.kept_terms, fit.products
     spreads = np.sqrt(np.diag(products))
     for term in sorted(set(range(len(terms))).difference(kept)):
@@ -157,11 +157,11 @@ def _doubts(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list
             if abs(share) > 1e-4 * spreads[term]
         ]
         relation = f"is collinear with {listing(others)}" if others else "is constant"
-        doubts.append(f"{terms[term]!r} {relation}")
+        cautions.append(f"{terms[term]!r} {relation}")
     messages = []
-    if doubts:
+    if cautions:
         messages.append(
-            f"In the regression of {child!r}, {listing(doubts, show=str)}. "
+            f"In the regression of {child!r}, {listing(cautions, show=str)}. "
             "Only the prior settles such coefficients, so do not interpret them."
         )
     if fit.is_at_infinity and kind != "normal":

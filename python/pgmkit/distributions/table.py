@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
 BYTES_PER_CELL = 32  # a count and a probability, then a running sum and a logarithm once in use
-_MOST_CELLS = 2**32 - 1  # native code numbers cells with 32 bits
-MOST_PARENTS = 31  # an array has at most 32 axes in NumPy 1
+_MAX_CELLS = 2**32 - 1  # native code numbers cells with 32 bits
+MAX_PARENTS = 31  # an array has at most 32 axes in NumPy 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +54,7 @@ class Table(Conditional):
 
     @property
     def pseudo_counts(self) -> Reals:
-        """The prior's imaginary rows in each cell."""
+        """The prior's pseudo-counts in each cell."""
         if self.prior is None:
             return np.zeros(self.probabilities.shape)
         return self.prior._pseudo_counts(self.family)
@@ -68,10 +68,10 @@ class Table(Conditional):
         title = checked_title(title, f"P({self._heading()})")
         return table_scene(list(self.family.items()), self.probabilities, title)
 
-    def describe(self, most_rows: int | None = None) -> str:
+    def describe(self, max_rows: int | None = None) -> str:
         """The table as text, with a line for each configuration of the parents."""
         rows = self.probabilities.reshape(-1, len(self.states))
-        shown = zip(itertools.product(*self.parent_states), rows[:most_rows], strict=False)
+        shown = zip(itertools.product(*self.parent_states), rows[:max_rows], strict=False)
         grid = [[*self.parents, *map(str, self.states)]]
         grid += [[*map(str, labels), *(f"{p:.4g}" for p in row)] for labels, row in shown]
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
@@ -100,8 +100,8 @@ def require_room(shapes: Mapping[str, Sequence[int]], memory_limit: float | None
         advice=advice,
     )
     for name, shape in shapes.items():
-        if cells[name] > _MOST_CELLS or len(shape) - 1 > MOST_PARENTS:
+        if cells[name] > _MAX_CELLS or len(shape) - 1 > MAX_PARENTS:
             raise TooLarge(
                 f"the table of {name!r} given {len(shape) - 1} parents passes the limit of "
-                f"{MOST_PARENTS} parents and {_MOST_CELLS:,} cells. {advice}."
+                f"{MAX_PARENTS} parents and {_MAX_CELLS:,} cells. {advice}."
             )

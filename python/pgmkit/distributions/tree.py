@@ -16,7 +16,7 @@ from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.distributions.conditional import Conditional
 from pgmkit.distributions.estimation import estimate
-from pgmkit.distributions.table import BYTES_PER_CELL, MOST_PARENTS, Table
+from pgmkit.distributions.table import BYTES_PER_CELL, MAX_PARENTS, Table
 from pgmkit.options.local_models import Kind
 from pgmkit.plot import checked_title
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Tests = NDArray[np.int32]
 
-_MOST_CELLS = 2**28  # of a table, which takes some seconds to fill
+_MAX_CELLS = 2**28  # of a table, which takes some seconds to fill
 
 
 class Leaf(NamedTuple):
@@ -83,12 +83,12 @@ class Tree(Conditional):
     def _compile(self) -> native.TreeNode:
         return native.TreeNode(self.tests, self._parent_sizes, self.probabilities)
 
-    def describe(self, most_rows: int | None = None) -> str:
+    def describe(self, max_rows: int | None = None) -> str:
         """The tree as nested conditions, with a line for each branch."""
         count = f"{len(self.probabilities):,} leaves" if len(self.tests) > 1 else "one leaf"
         lines = [f"P({self._heading()}), a tree with {count}"]
         for index, line in enumerate(self._lines()):
-            if index == most_rows:
+            if index == max_rows:
                 lines.append(f"  and {len(self.tests) - 1 - index:,} more lines")
                 break
             lines.append(line)
@@ -129,22 +129,22 @@ class Tree(Conditional):
 
 def table_cells(node: Conditional) -> float:
     """How many cells a categorical node's table would have; infinite with too many parents."""
-    if len(node.parents) > MOST_PARENTS:
+    if len(node.parents) > MAX_PARENTS:
         return math.inf
     return math.prod(map(len, node.parent_states)) * len(node.states)
 
 
 def as_tables(
-    nodes: Sequence[Conditional], purpose: str, advice: str, *, most_cells: int = _MOST_CELLS
+    nodes: Sequence[Conditional], purpose: str, advice: str, *, max_cells: int = _MAX_CELLS
 ) -> list[Conditional]:
     """The nodes with each tree written out as a table, or `TooLarge` before any is."""
     if not (trees := [node for node in nodes if isinstance(node, Tree)]):
         return list(nodes)
     cells, widest = sum(map(table_cells, trees)), max(trees, key=table_cells)
     job = f"{purpose}, with the tree of {widest.name!r} over {len(widest.parents):,} parents,"
-    if cells > most_cells:
+    if cells > max_cells:
         raise TooLarge(
-            f"{job} passes the limit of {most_cells:,} cells in all and {MOST_PARENTS} parents "
+            f"{job} passes the limit of {max_cells:,} cells in all and {MAX_PARENTS} parents "
             f"for trees that are written out as tables. {advice}."
         )
     require_memory(int(cells) * BYTES_PER_CELL, None, job=job, advice=advice)

@@ -1,1 +1,1 @@
-"""Learning from tables with gaps. Models build on this package, so it imports none here."""
+"""Learning from data with missing values. Models build on this package, so it imports none here."""

@@ -1,4 +1,4 @@
-"""Weighted copies of the rows that have gaps, with the gaps drawn from a network."""
+"""Weighted copies of the incomplete rows, with their missing values drawn from a network."""
 
 import copy
 from collections.abc import Sequence
@@ -14,16 +14,16 @@ from pgmkit.base.memory import require_memory
 from pgmkit.base.options import thread_count
 from pgmkit.data import Dataset
 from pgmkit.data.sample_size import sample_size
-from pgmkit.data.subsets import gap_masks
+from pgmkit.data.subsets import missing_masks
 
 # A row gets a draw for each unit of its weight, as more would pass for evidence. Where that
 # adds more draws than this, all weights are scaled down instead.
-_MOST_EXTRA_DRAWS = 1_000_000
+_MAX_EXTRA_DRAWS = 1_000_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Completions:
-    """A Markov chain for each draw of a row. A gap starts as one of its column's known values.
+    """A Markov chain for each draw of a row. Each starts from the columns' observed values.
 
     Counts over `dataset()` estimate the expected counts under the network of the last `redraw`.
     They depend on the seed, and not on the threads or the order of the rows and columns.
@@ -36,11 +36,11 @@ class Completions:
         self._parts, self._threads, self._memory_limit = parts, thread_count(threads), memory_limit
         self._random = np.random.default_rng(seed)
         columns: dict[str, NDArray[Any]] = dict(sorted({**parts.codes, **parts.values}.items()))
-        gaps = gap_masks(data, columns)
+        missing = missing_masks(data, columns)
         weights = np.ones(len(data)) if data.weights is None else data.weights
-        is_partial = gaps.in_any(gaps)
+        is_partial = missing.in_any(missing)
         extra = float((weights[is_partial] - 1).clip(0).sum())
-        self.scale = min(1.0, _MOST_EXTRA_DRAWS / max(extra, 1))
+        self.scale = min(1.0, _MAX_EXTRA_DRAWS / max(extra, 1))
         """What the weights were multiplied by."""
         self.size, weights = size * self.scale, weights * self.scale
         order = _in_order_of_contents(data, list(columns.values()))
@@ -59,11 +59,11 @@ class Completions:
         self._drawn_weights = np.repeat(weights[partial] / draws, draws)
         self._whole_columns = {name: column.take(self._whole) for name, column in columns.items()}
         self._columns = {name: column[self._drawn] for name, column in columns.items()}
-        self._gaps = {name: mask[self._drawn] for name, mask in gaps.items()}
+        self._missing = {name: mask[self._drawn] for name, mask in missing.items()}
         self._joined: dict[str, NDArray[Any]] = {}  # whole columns, until the draws change
         self._spreads = dict.fromkeys(columns, 0.0)
-        for name, mask in gaps.items():
-            is_known = ~np.concatenate([mask[self._whole], self._gaps[name]])
+        for name, mask in missing.items():
+            is_known = ~np.concatenate([mask[self._whole], self._missing[name]])
             self._start(name, self._column(name)[is_known], self._weights()[is_known])
             del self._joined[name]
 
@@ -81,13 +81,13 @@ class Completions:
         self._joined = {}
         self._drawn = np.tile(self._drawn, copies)
         self._drawn_weights = np.tile(self._drawn_weights / copies, copies)
-        for arrays in (self._columns, self._gaps):
+        for arrays in (self._columns, self._missing):
             arrays.update({name: np.tile(array, copies) for name, array in arrays.items()})
 
     def branch(self, copies: int) -> "Completions":
         """Several chains that go on from each of these, and leave them as they are."""
         other = copy.copy(self)
-        other._columns, other._gaps = dict(self._columns), dict(self._gaps)
+        other._columns, other._missing = dict(self._columns), dict(self._missing)
         other.multiply(copies)
         return other
 
@@ -99,7 +99,7 @@ class Completions:
             [len(parts.states.get(name, ())) for name in order],
             None if parts.groups is None else parts.groups.codes[rows],
             len(rows),
-            [self._gaps.get(name) for name in order],
+            [self._missing.get(name) for name in order],
             [parts.interventions[n][rows] if n in parts.interventions else None for n in order],
             [self._spreads[name] for name in order],
             sweeps,
@@ -119,7 +119,7 @@ class Completions:
                 weights=None if (weights == 1).all() else weights,
                 groups=groups and groups._replace(codes=groups.codes[rows]),
                 interventions={name: mask[rows] for name, mask in parts.interventions.items()},
-                gaps={},
+                missing={},
             )
         )
 
@@ -136,10 +136,15 @@ class Completions:
     def _start(self, name: str, known: NDArray[Any], weights: NDArray[np.float64]) -> None:
         if not len(known):
             if name not in self._parts.states:
-                raise DataError(f"Column {name!r} has only gaps. Leave it out with columns=.")
+                raise DataError(
+                    f"Column {name!r} has only missing values. Leave it out with columns=."
+                )
             known = np.arange(len(self._parts.states[name]))
             weights = np.ones(len(known))
-        mask, shares = self._gaps[name], None if np.ptp(weights) == 0 else weights / weights.sum()
+        mask, shares = (
+            self._missing[name],
+            None if np.ptp(weights) == 0 else weights / weights.sum(),
+        )
         self._columns[name][mask] = self._random.choice(known, np.count_nonzero(mask), p=shares)
         if name in self._parts.values:
             self._spreads[name] = float(np.abs(known - known.mean()).mean())
@@ -150,7 +155,7 @@ class Completions:
         require_memory(
             row_bytes * (len(self._whole) + copies * self.draws),
             self._memory_limit,
-            job="Completing the rows that have gaps",
+            job="Completing the rows that have missing values",
             advice="Use fewer rows or columns",
         )
 

@@ -1,4 +1,4 @@
-"""Estimating a network's nodes from a table with gaps, which are taken as missing at random."""
+"""Estimating a network's nodes from incomplete data, taken as missing at random."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,13 +8,13 @@ import numpy as np
 from pgmkit.base.errors import DataError, Interrupted
 from pgmkit.base.wording import listing
 from pgmkit.distributions import Conditional
-from pgmkit.em.doubts import widened
 from pgmkit.em.gaussian import GaussianSteps
-from pgmkit.em.iterating import Climb, Steps
+from pgmkit.em.iterating import Squarem, Steps
 from pgmkit.em.mixed import MixedSteps
 from pgmkit.em.problem import Problem
 from pgmkit.em.record import EXACT, MONTE_CARLO, EMRecord
 from pgmkit.em.tables import TableSteps
+from pgmkit.em.uncertainty import widened
 
 Fitted = tuple[list[Conditional], EMRecord]
 
@@ -49,7 +49,7 @@ def estimate(steps: Steps[Any, Any], start: Iterable[Conditional] = ()) -> Fitte
     try:
         for attempt in range(restarts + 1):
             random = np.random.default_rng([settings.seed, attempt])
-            climb = Climb(steps, steps.start(random, given))
+            climb = Squarem(steps, steps.start(random, given))
             best = best or climb
             if restarts:
                 tolerance = max(settings.tolerance, _TRIAL_TOLERANCE)
@@ -69,18 +69,18 @@ def estimate(steps: Steps[Any, Any], start: Iterable[Conditional] = ()) -> Fitte
     return _fitted(steps, best, attempt)
 
 
-def _fitted(steps: Steps[Any, Any], climb: Climb, restarts: int) -> Fitted:
+def _fitted(steps: Steps[Any, Any], climb: Squarem, restarts: int) -> Fitted:
     problem = steps.problem
     nodes = {node.name: widened(problem, node) for node in steps.nodes(climb.source)}
-    seen = problem.gaps.keys() - problem.latent
+    seen = problem.missing.keys() - problem.latent
     record = EMRecord(
         method=EXACT if steps.is_exact else MONTE_CARLO,
         trace=tuple(climb.trace),
         log_likelihood=climb.latest.log_likelihood,
         converged=climb.converged,
         rows=len(problem.data),
-        rows_with_gaps=int(np.count_nonzero(problem.gaps.in_any(seen))),
-        gaps=problem.gaps.cells_in(seen),
+        rows_with_gaps=int(np.count_nonzero(problem.missing.in_any(seen))),
+        gaps=problem.missing.cells_in(seen),
         latent=problem.latent,
         restarts=restarts,
     )

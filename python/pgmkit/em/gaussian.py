@@ -52,7 +52,7 @@ class GaussianSteps(Steps[Reals, Reals]):
         self._settings = self._block(np.arange(len(order), len(widths)), 2)
         self._neutral = np.zeros(self._ends[-1])
         for name, terms in zip(order, self._settings.terms, strict=True):
-            if name in problem.gaps and name in problem.data.interventions:
+            if name in problem.missing and name in problem.data.interventions:
                 centre, sd = self._centre_and_sd(name, problem.known_settings(name))
                 self._neutral[terms] = self._standardised(name, (), np.array([centre]), sd)
 

@@ -77,14 +77,14 @@ def noisy_peak(steps: Steps[Any, Any], point: Any) -> tuple[float, Any]:
     return found.log_likelihood, statistics
 
 
-class Climb:
+class Squarem:
     """The iterations from one start. `source` is what the latest point was maximised from."""
 
     def __init__(self, steps: Steps[Any, Any], start: Any) -> None:
         self._steps, self._problem = steps, steps.problem
         self._point, self.latest = start, steps.expect(start)
         self._earlier: Any = None
-        self._longest_leap = 4.0
+        self._max_step_length = 4.0
         self.source: Any = None
         self.trace = [self.latest.objective]
         self.converged = False
@@ -132,30 +132,32 @@ class Climb:
         self.trace.append(found.objective)
 
     def _accelerated_step(self) -> float:
-        """Every other step starts from a leap. Returns the fall, if rounding would cause one."""
+        """Every other step is extrapolated. Returns the fall, if rounding would cause one."""
         source, point = self.latest, self._steps.maximise(self.latest.statistics)
         earlier, self._earlier = self._earlier, self._point if self._earlier is None else None
-        if earlier is not None and (leap := self._leap(earlier, self._point, point)):
-            source, point = leap, self._steps.maximise(leap.statistics)
+        if earlier is not None and (extrapolated := self._extrapolate(earlier, self._point, point)):
+            source, point = extrapolated, self._steps.maximise(extrapolated.statistics)
         found = self._steps.expect(point)
         if found.objective < self.trace[-1] and self.source is not None:
             return self.trace[-1] - found.objective
         self._accept(source, point, found)
         return 0.0
 
-    def _leap(self, first: Any, second: Any, third: Any) -> Expected | None:
+    def _extrapolate(self, first: Any, second: Any, third: Any) -> Expected | None:
         """Squared extrapolation (Varadhan & Roland 2008), kept only if it is no worse."""
-        step, bend = second - first, third - 2 * second + first
-        ratio = float(np.sqrt(np.square(step).sum() / max(np.square(bend).sum(), 1e-200)))
-        length = min(ratio, self._longest_leap)
+        step, second_difference = second - first, third - 2 * second + first
+        ratio = float(
+            np.sqrt(np.square(step).sum() / max(np.square(second_difference).sum(), 1e-200))
+        )
+        length = min(ratio, self._max_step_length)
         if length <= 1.01:
             return None
-        found = self._steps.expect(first + 2 * length * step + length**2 * bend)
+        found = self._steps.expect(first + 2 * length * step + length**2 * second_difference)
         if not found.objective >= self.trace[-1]:
-            self._longest_leap = max(2.0, length / 2)
+            self._max_step_length = max(2.0, length / 2)
             return None
-        if length == self._longest_leap:
-            self._longest_leap *= 4
+        if length == self._max_step_length:
+            self._max_step_length *= 4
         return found
 
     def _is_level(self) -> bool:

@@ -1,4 +1,4 @@
-"""Latent nodes: columns that hold only gaps, and first guesses at their values."""
+"""Latent nodes: columns that hold only missing values, and first guesses at their values."""
 
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ from pgmkit.base.options import whole_number
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State
 from pgmkit.data.declarations import checked_states
-from pgmkit.data.table import MAX_STATES, code_type, gap_code
+from pgmkit.data.table import MAX_STATES, code_type, missing_code
 from pgmkit.em.problem import Problem
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_names
@@ -55,21 +55,21 @@ def _states(name: str, given: object) -> tuple[State, ...]:
 
 
 def with_latent(data: Dataset, latent: States) -> Dataset:
-    """The data with a column of gaps for each, in place of any column of that name."""
+    """The data with a column of missing values for each, in place of any column of that name."""
     parts, rows = data._parts, len(data)
-    types, states, gaps = dict(parts.types), dict(parts.states), dict(parts.gaps)
+    types, states, missing = dict(parts.types), dict(parts.states), dict(parts.missing)
     codes, values, was_set = dict(parts.codes), dict(parts.values), dict(parts.interventions)
     for name, known in latent.items():
         for columns in (states, codes, values, was_set):
             columns.pop(name, None)
-        types[name], gaps[name] = "categorical" if known else "continuous", "latent"
+        types[name], missing[name] = "categorical" if known else "continuous", "latent"
         if known:
             states[name] = known
-            codes[name] = np.full(rows, gap_code(len(known)), code_type(len(known)))
+            codes[name] = np.full(rows, missing_code(len(known)), code_type(len(known)))
         else:
             values[name] = np.full(rows, np.nan)
     changed = replace(parts, types=types, states=states, codes=codes, values=values)
-    return Dataset._from_parts(replace(changed, interventions=was_set, gaps=gaps))
+    return Dataset._from_parts(replace(changed, interventions=was_set, missing=missing))
 
 
 def clustered(problem: Problem, rows: Dataset, random: np.random.Generator) -> Dataset:

@@ -13,8 +13,8 @@ from pgmkit.em.problem import Problem
 from pgmkit.inference.approximate.networks import NetworkEngine
 from pgmkit.inference.engine import Batch, Effort
 
-# For each group of gaps. More are drawn if their weights are uneven.
-_SAMPLES, _LEAST_DRAWS = (32, 256), 10_000
+# For each group of missing values. More are drawn if their weights are uneven.
+_SAMPLES, _MIN_DRAWS = (32, 256), 10_000
 
 
 def compiled(nodes: Sequence[Conditional]) -> _core.models.Network:
@@ -37,8 +37,8 @@ class SampledLikelihood:
         # Equal rows get equal draws, so they are merged, and the draws saved go to the rest.
         firsts, places = _distinct([*marks, *columns, *([] if groups is None else [groups])])
         weights = np.bincount(places, problem.weights)
-        partial = np.logical_or.reduce([np.zeros(len(data), np.bool_), *problem.gaps.values()])
-        draws = max(_LEAST_DRAWS, _SAMPLES[0] * int(partial.sum()))
+        partial = np.logical_or.reduce([np.zeros(len(data), np.bool_), *problem.missing.values()])
+        draws = max(_MIN_DRAWS, _SAMPLES[0] * int(partial.sum()))
         self._samples = int(np.clip(draws / max(1, int(partial[firsts].sum())), *_SAMPLES))
 
         merged = [column[firsts] for column in columns]

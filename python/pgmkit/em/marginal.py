@@ -1,4 +1,4 @@
-"""Approximations to the marginal likelihood of rows with gaps (Chickering & Heckerman 1997)."""
+"""Approximations to the marginal likelihood of incomplete rows (Chickering & Heckerman 1997)."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional
-from pgmkit.em.curvature import curvature
+from pgmkit.em.hessian import hessian
 from pgmkit.em.problem import Problem
 from pgmkit.em.tables import TableSteps
 
@@ -23,7 +23,7 @@ def bic(problem: Problem, nodes: Sequence[Conditional], log_likelihood: float) -
 
 
 def cheeseman_stutz(steps: TableSteps, counts: Reals, log_likelihood: float) -> float:
-    """The exact marginal likelihood of the expected counts, less what filling the gaps added."""
+    """The exact marginal likelihood of the expected counts, less what imputation added."""
     from scipy.special import gammaln
 
     prior = np.maximum(steps.pseudo_counts, 1e-300)
@@ -39,9 +39,9 @@ def laplace(steps: TableSteps, counts: Reals, log_likelihood: float) -> float:
     """Laplace's approximation, less the error that it makes on the expected counts.
 
     That error is known, and would be large for cells with few rows. What is left is Cheeseman and
-    Stutz's value, and the ratio of the peaks' widths with and without the gaps.
+    Stutz's value, and the ratio of the peaks' widths with and without the missing values.
     """
-    root = curvature(steps, counts, "cheeseman_stutz").root
+    root = hessian(steps, counts, "cheeseman_stutz").root
     return cheeseman_stutz(steps, counts, log_likelihood) - float(np.log(root.diagonal()).sum())
 
 

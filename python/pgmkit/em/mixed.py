@@ -1,4 +1,4 @@
-"""Monte Carlo EM's steps, for any network: draw the gaps, and fit to the completed rows."""
+"""Monte Carlo EM's steps, for any network: impute by sampling, and fit to the completed rows."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -20,8 +20,8 @@ from pgmkit.em.problem import Problem
 
 Nodes = dict[str, Conditional]
 
-_LEAST_DRAWS, _MOST_COPIES, _REFINED_COPIES = 4_000, 200, 5
-_MOST_REFINED_DRAWS = 1_000_000
+_MIN_DRAWS, _MAX_COPIES, _REFINED_COPIES = 4_000, 200, 5
+_MAX_REFINED_DRAWS = 1_000_000
 _SWEEPS, _FIRST_SWEEPS = 2, 10
 _SLACK = 1e-3  # rows added to each cell between iterations, so that chance rules nothing out
 
@@ -37,15 +37,13 @@ class MixedSteps(Steps[Nodes, Dataset]):
                 f"Nothing is observed in or below {listing(empty)}, so nothing can be estimated "
                 "there. Leave those nodes out of the graph."
             )
-        data = _without_irrelevant_gaps(problem)
+        data = _without_irrelevant_missing(problem)
         self._chains = Completions(
             data, settings.seed, threads=settings.threads, memory_limit=settings.memory_limit
         )
-        self._chains.multiply(
-            min(_MOST_COPIES, math.ceil(_LEAST_DRAWS / (self._chains.draws or 1)))
-        )
+        self._chains.multiply(min(_MAX_COPIES, math.ceil(_MIN_DRAWS / (self._chains.draws or 1))))
         self._likelihood = SampledLikelihood(problem)
-        self._moving = [n for n in problem.order if data._parts.gaps.keys() & problem.family(n)]
+        self._moving = [n for n in problem.order if data._parts.missing.keys() & problem.family(n)]
         self._fixed = self._fit(
             set(problem.order).difference(self._moving), self._chains.dataset(scaled=False)
         )
@@ -80,7 +78,7 @@ class MixedSteps(Steps[Nodes, Dataset]):
         return self.problem.settings.estimate(self.problem.parents, statistics)
 
     def refine(self) -> None:
-        copies = _MOST_REFINED_DRAWS // (self._chains.draws or 1)
+        copies = _MAX_REFINED_DRAWS // (self._chains.draws or 1)
         self._chains.multiply(max(1, min(_REFINED_COPIES, copies)))
 
     def _fit(self, names: Iterable[str], rows: Dataset) -> Nodes:
@@ -99,11 +97,11 @@ class MixedSteps(Steps[Nodes, Dataset]):
         return replace(node, probabilities=estimate(node.counts, _SLACK))
 
 
-def _without_irrelevant_gaps(problem: Problem) -> Dataset:
-    """Such a gap gets one of its column's values and counts as set, so that no fit reads it."""
+def _without_irrelevant_missing(problem: Problem) -> Dataset:
+    """Such a cell gets one of its column's values and counts as set, so that no fit reads it."""
     parts = problem.data._parts
     codes, values = dict(parts.codes), dict(parts.values)
-    was_set, gaps = dict(parts.interventions), dict(parts.gaps)
+    was_set, missing = dict(parts.interventions), dict(parts.missing)
     for name, mask in problem.irrelevant.items():
         if not mask.any():
             continue
@@ -111,8 +109,8 @@ def _without_irrelevant_gaps(problem: Problem) -> Dataset:
         column[mask] = np.resize(known, np.count_nonzero(mask))
         (codes if name in codes else values)[name] = column
         was_set[name] = mask | was_set.get(name, False)
-        if (mask == problem.gaps[name]).all():
-            del gaps[name]
+        if (mask == problem.missing[name]).all():
+            del missing[name]
     return Dataset._from_parts(
-        replace(parts, codes=codes, values=values, interventions=was_set, gaps=gaps)
+        replace(parts, codes=codes, values=values, interventions=was_set, missing=missing)
     )

@@ -1,4 +1,4 @@
-"""Draws from the posterior over the tables, given rows with gaps."""
+"""Draws from the posterior over the tables, given incomplete rows."""
 
 import math
 from collections.abc import Sequence
@@ -10,17 +10,17 @@ from pgmkit.base.memory import require_memory
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Table
-from pgmkit.em.curvature import curvature
 from pgmkit.em.estimating import estimate
+from pgmkit.em.hessian import hessian
 from pgmkit.em.latent import with_latent
 from pgmkit.em.problem import Problem, Settings
 from pgmkit.em.tables import TableSteps
 from pgmkit.graph import DAG
 
-_BURN_IN, _MOST_THINNING, _BATCHES = 200, 10, 50
-_LEAST_RANKED = 1_000  # fewer draws than this would lose some of their correlation
+_BURN_IN, _MAX_THINNING, _BATCHES = 200, 10, 50
+_MIN_RANKED = 1_000  # fewer draws than this would lose some of their correlation
 _RARE = 0.01  # the draws of a rarer entry are too skewed to show how well a chain mixes
-_LEAST_SHAPE = 1e-300
+_MIN_SHAPE = 1e-300
 
 
 class Draws(NamedTuple):
@@ -29,7 +29,7 @@ class Draws(NamedTuple):
 
 
 def gibbs_draws(tables: Sequence[Table], data: Dataset, count: int, settings: Settings) -> Draws:
-    """Data augmentation (Tanner & Wong 1987): draw the gaps, then the tables, and so on.
+    """Data augmentation (Tanner & Wong 1987): draw the missing values, then the tables, and so on.
 
     `data` has the tables' states, and no column for a latent node. `settings` has their prior.
     """
@@ -55,11 +55,12 @@ def laplace_draws(tables: Sequence[Table], data: Dataset, count: int, settings: 
 
     A Gaussian in log odds is far too wide for a cell with few rows. So each cell's weight is drawn
     from the gamma distribution with the Gaussian's variance, in the order of the Gaussian's draws
-    (Iman & Conover 1982). With many rows that is the Gaussian, and with no gap the Dirichlet.
+    (Iman & Conover 1982). With many rows that is the Gaussian, and with complete ones the
+    Dirichlet.
     """
-    ranked = max(count, _LEAST_RANKED)
+    ranked = max(count, _MIN_RANKED)
     steps, counts = _at_mode(tables, data, ranked, settings)
-    cells, root = curvature(steps, counts, "gibbs")
+    cells, root = hessian(steps, counts, "gibbs")
     random, spread = np.random.default_rng([settings.seed, 1]), np.linalg.inv(root)
     inflation = np.ones(len(counts))
     inflation[cells] = np.square(spread).sum(axis=0)
@@ -88,7 +89,7 @@ def _at_mode(
 def _log_gammas(shapes: Reals, count: int, random: np.random.Generator) -> Reals:
     """Gamma(a) is Gamma(a + 1) times U ** (1 / a), which would underflow if a is small."""
     size = (count, len(shapes))
-    powers = random.standard_exponential(size) / np.maximum(shapes, _LEAST_SHAPE)
+    powers = random.standard_exponential(size) / np.maximum(shapes, _MIN_SHAPE)
     return np.log(random.standard_gamma(shapes + 1, size)) - powers
 
 
@@ -98,7 +99,7 @@ def _normalised(steps: TableSteps, logs: Reals) -> Reals:
 
 
 def _by_table(steps: TableSteps, draws: Reals, effective_samples: float) -> Draws:
-    np.maximum(draws, (steps.pseudo_counts > 0) * _LEAST_SHAPE, out=draws)
+    np.maximum(draws, (steps.pseudo_counts > 0) * _MIN_SHAPE, out=draws)
     tables = {
         name: np.ascontiguousarray(draws[:, cells]).reshape(-1, *steps.shapes[name])
         for name, cells in steps.cells.items()
@@ -120,7 +121,7 @@ def _thinning(pilot: Reals) -> int:
     if not entries.size:
         return 1
     memory = min(float(np.quantile((entries[1:] * entries[:-1]).mean(axis=0), 0.9)), 0.99)
-    return min(_MOST_THINNING, max(1, round((1 + memory) / (1 - memory) / 2)))
+    return min(_MAX_THINNING, max(1, round((1 + memory) / (1 - memory) / 2)))
 
 
 def _effective_samples(draws: Reals) -> float:

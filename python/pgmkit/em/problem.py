@@ -1,4 +1,4 @@
-"""A graph and a table with gaps, as every kind of E-step sees them."""
+"""A graph and a data set with missing values, as every kind of E-step sees them."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from pgmkit.base.memory import memory_ceiling, require_memory
 from pgmkit.base.progress import Reporter
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
-from pgmkit.data.subsets import gap_masks, take_columns
+from pgmkit.data.subsets import missing_masks, take_columns
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.nodes import estimate_nodes
 from pgmkit.graph import DAG
@@ -68,17 +68,19 @@ class Settings:
 
 
 class Problem:
-    """The data has a column for each node and no other. A latent node's has only gaps."""
+    """The data has a column for each node and no other. A latent node's has only missing values."""
 
     def __init__(self, dag: DAG, data: Dataset, settings: Settings) -> None:
         self.dag, self.settings, self.order = dag, settings, dag.topological_order()
         self.data = take_columns(data, set(self.order))
         self.parents = {name: dag.parents(name) for name in self.order}
-        self.gaps = gap_masks(data, self.order)
+        self.missing = missing_masks(data, self.order)
         self.weights = np.ones(len(data)) if data.weights is None else data.weights
         self.size = float(self.weights.sum())
         counted = self.weights > 0
-        self.latent = tuple(name for name, gaps in self.gaps.items() if gaps[counted].all())
+        self.latent = tuple(
+            name for name, missing in self.missing.items() if missing[counted].all()
+        )
         self.kinds = {
             name: settings.model.kind_of(name, parents, data.types, data.states)
             for name, parents in self.parents.items()
@@ -92,7 +94,7 @@ class Problem:
         return self.data.codes(name) if name in self.data.states else self.data.values(name)
 
     def is_known(self, name: str) -> Mask:
-        return ~self.gaps[name] if name in self.gaps else np.ones(len(self.data), np.bool_)
+        return ~self.missing[name] if name in self.missing else np.ones(len(self.data), np.bool_)
 
     def is_free(self, name: str) -> Mask:
         """The rows where the node was not set."""
@@ -107,8 +109,8 @@ class Problem:
 
     @cached_property
     def irrelevant(self) -> dict[str, Mask]:
-        """The gaps with nothing observed below them, which say nothing about any parameter."""
-        masks = dict(self.gaps)
+        """The missing values with no observed descendant, which inform no parameter."""
+        masks = dict(self.missing)
         for child in reversed(self.order):
             ignores = masks.get(child, False) | ~self.is_free(child)
             for parent in masks.keys() & self.parents[child]:
@@ -134,7 +136,7 @@ class Problem:
         try:
             yield
         except TooDense as refusal:
-            needed, job = int(float(str(refusal))) + 1, "Listing the gaps for EM"
+            needed, job = int(float(str(refusal))) + 1, "Listing the missing values for EM"
             advice = "Use fewer rows or columns"
             require_memory(needed, self.settings.memory_limit, job=job, advice=advice)
             raise

@@ -1,4 +1,4 @@
-"""What a network remembers of having been fitted to a table with gaps."""
+"""What a network remembers of having been fitted to a data set with missing values."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class EMRecord:
     """How expectation-maximisation went."""
 
     method: str
-    """Is "em", or "monte_carlo_em" if some gaps were sampled rather than summed out."""
+    """Is "em", or "monte_carlo_em" if some missing values were sampled rather than summed out."""
     trace: tuple[float, ...]
     """The objective at the start and after each iteration: log-likelihood plus log prior."""
     log_likelihood: float
@@ -26,7 +26,7 @@ class EMRecord:
     restarts: int = 0
     """Further starts that were tried. The trace is of the best."""
     search: str = ""
-    """What the search for the graph did about the gaps, if `learn` made the network."""
+    """What the search for the graph did about the missing values, if `learn` made the network."""
     updated: bool = False
     """Whether `update` has added rows since. The other fields leave those out."""
 
@@ -48,7 +48,7 @@ class EMRecord:
         ]
         if self.gaps:
             lines.append(
-                f"{counted(self.gaps, 'gap')} in {self.rows_with_gaps:,} of "
+                f"{counted(self.gaps, 'missing value')} in {self.rows_with_gaps:,} of "
                 f"{counted(self.rows, 'row')} taken as missing at random; no row was dropped"
             )
         if self.latent:

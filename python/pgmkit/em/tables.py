@@ -14,13 +14,13 @@ from pgmkit.distributions.table import require_room
 from pgmkit.em.iterating import Expected, Steps
 from pgmkit.em.problem import Problem
 
-_LEAST_PROBABILITY = 1e-300  # keeps logarithms finite
+_MIN_PROBABILITY = 1e-300  # keeps logarithms finite
 _BYTES_PER_CELL = 160  # the arrays of an iteration, and those of the best start
 _REFINED_PASSES = 4
 
 
 class TableSteps(Steps[Reals, Reals]):
-    """A point holds the roots of the probabilities, so that any leap lands on a distribution.
+    """A point holds the roots of the probabilities, so any extrapolation is a distribution.
 
     The objective's prior term is the sum of pseudo-count times log-probability. Its maximum is the
     posterior mode in log odds, which for complete data is the posterior mean that `fit` gives.
@@ -57,7 +57,7 @@ class TableSteps(Steps[Reals, Reals]):
         self._native = problem.read(TableExpectation, list(map(problem.column, problem.order)))
         self.is_exact = self._native.is_exact()
         self.observed = self._native.observed()[: ends[-1]]
-        """The counts of the families that have no gap."""
+        """The counts of the families that have no missing value."""
         self._setting_logs = np.concatenate(list(map(self._logs_of_settings, problem.order)))
         self._random, self._passes = np.random.default_rng(settings.seed), 1
 
@@ -102,7 +102,7 @@ class TableSteps(Steps[Reals, Reals]):
         self._passes = _REFINED_PASSES
 
     def fill(self, logs: Reals, *, draws: bool = False) -> Reals:
-        """The counts of the families with gaps, expected or drawn. Last is their log-likelihood."""
+        """The counts of the incomplete families, expected or drawn, then their log-likelihood."""
         seed = self._random.integers(2**63) if draws or not self.is_exact else 0
         cells = np.concatenate([logs, self._setting_logs])
         return self._native.run(cells, draws, int(seed), self.problem.limits)
@@ -119,12 +119,12 @@ class TableSteps(Steps[Reals, Reals]):
 
     @staticmethod
     def logs(probabilities: Reals) -> Reals:
-        return np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+        return np.log(np.maximum(probabilities, _MIN_PROBABILITY))
 
     def _logs_of_settings(self, name: str) -> Reals:
         problem, states = self.problem, self.shapes[name][-1]
         counts = np.full(states, 1 / states)
-        if name in problem.gaps and name in problem.data.interventions:
+        if name in problem.missing and name in problem.data.interventions:
             rows = problem.known_settings(name)
             counts += np.bincount(problem.column(name)[rows], problem.weights[rows], states)
         return self.logs(counts / counts.sum())

@@ -16,24 +16,24 @@ _QUOTED = r'"[^"\r\n]*+"'
 _SLASH = r"/(?![/*])"
 # The format allows fewer characters, but published networks have states like <7.5 and Asy/Patch.
 WORD = rf'(?:[^\s,|(){{}};"/]++|{_SLASH})++'
-_GAP = rf"(?:[\s,|]++|{_COMMENT})*+"  # commas and bars count as spaces
+_PAD = rf"(?:[\s,|]++|{_COMMENT})*+"  # commas and bars count as spaces
 _NAME = rf"(?:{_QUOTED}|{WORD})"
 _LIST = rf'(?:[^(){{}};"/]++|{_SLASH}|{_QUOTED}|{_COMMENT})*+'
 
-_SKIP_GAP = re.compile(_GAP)
+_SKIP_PAD = re.compile(_PAD)
 _ITEM = re.compile(rf"{_COMMENT}|({_NAME})")
-_PROSE = re.compile(rf'(?:{_NAME}|[();"]){_GAP}')
+_PROSE = re.compile(rf'(?:{_NAME}|[();"]){_PAD}')
 _BLOCK = re.compile(
-    rf"(?:network\b(?:{_GAP}(?!variable\b){_NAME}){{0,8}}+"
-    rf"|variable\b{_GAP}(?P<variable>{_NAME}(?: (?!variable\b){WORD}){{0,16}}+)"
-    rf"|probability{_GAP}\((?P<family>{_LIST})\)){_GAP}\{{{_GAP}"
+    rf"(?:network\b(?:{_PAD}(?!variable\b){_NAME}){{0,8}}+"
+    rf"|variable\b{_PAD}(?P<variable>{_NAME}(?: (?!variable\b){WORD}){{0,16}}+)"
+    rf"|probability{_PAD}\((?P<family>{_LIST})\)){_PAD}\{{{_PAD}"
 )
-_PROPERTY = re.compile(rf'property\b(?:{_QUOTED}|[^;"]++|")*+;{_GAP}')
+_PROPERTY = re.compile(rf'property\b(?:{_QUOTED}|[^;"]++|")*+;{_PAD}')
 _TYPE = re.compile(
-    rf"type\b{_GAP}discrete{_GAP}\[{_GAP}([0-9]{{1,9}}){_GAP}\]{_GAP}\{{({_LIST})\}}{_GAP};{_GAP}"
+    rf"type\b{_PAD}discrete{_PAD}\[{_PAD}([0-9]{{1,9}}){_PAD}\]{_PAD}\{{({_LIST})\}}{_PAD};{_PAD}"
 )
 _PLAIN_BODY = re.compile(rf'(?:[^{{}}"/]++|{_SLASH})*+\}}')  # no brace in it can be hidden
-_ENTRY = re.compile(rf"(?:\(({_LIST})\)|(table|default)\b)({_LIST});{_GAP}")
+_ENTRY = re.compile(rf"(?:\(({_LIST})\)|(table|default)\b)({_LIST});{_PAD}")
 
 
 class Entry(NamedTuple):
@@ -74,7 +74,7 @@ class Parser(Scanner):
 
     def _next_header(self) -> re.Match[str] | None:
         """The format allows any text between blocks. Text with a brace is a damaged block."""
-        self.take(_SKIP_GAP)
+        self.take(_SKIP_PAD)
         start = self.position
         while not (header := self.take(_BLOCK)) and self.take(_PROSE):
             pass

@@ -17,7 +17,7 @@ from pgmkit.data.declarations import checked_states
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Table
 from pgmkit.distributions.given import BadRow, given_table, shape_of
-from pgmkit.distributions.table import MOST_PARENTS, require_room
+from pgmkit.distributions.table import MAX_PARENTS, require_room
 from pgmkit.formats.contents import Contents
 from pgmkit.graph.names import distinct_names, known_names
 
@@ -117,8 +117,8 @@ def _by_name(
 
 
 def _require_size(name: str, position: int, found: int, shape: Sequence[int], fault: Fault) -> None:
-    if len(shape) - 1 > MOST_PARENTS:
-        raise fault(position, f"{name!r} has more parents than the limit of {MOST_PARENTS}")
+    if len(shape) - 1 > MAX_PARENTS:
+        raise fault(position, f"{name!r} has more parents than the limit of {MAX_PARENTS}")
     if found != (needed := math.prod(shape)):
         raise fault(position, f"expected {needed:,} probabilities for {name!r} but found {found:,}")
 

@@ -14,7 +14,7 @@ from pgmkit.formats.json_document import spell, write_document
 from pgmkit.formats.json_encoding import encoding_fields, read_encoding
 from pgmkit.formats.strict_json import Record
 from pgmkit.graph.names import distinct_names
-from pgmkit.inference.features import MOST_WEIGHT, FeatureArrays
+from pgmkit.inference.features import MAX_WEIGHT, FeatureArrays
 
 
 def write_markov_json(contents: MarkovContents) -> Iterator[str]:
@@ -43,10 +43,10 @@ def read_markov_json(model: Record) -> MarkovContents:
         record = Record(fields, f"feature {number}")
         if (weight := record.take("weight", float, int, type(None))) is None:
             weights.append(-math.inf)
-        elif abs(weight) <= MOST_WEIGHT:
+        elif abs(weight) <= MAX_WEIGHT:
             weights.append(weight)
         else:
-            raise record.error("weight", f"must be between ±{MOST_WEIGHT:,}, or null")
+            raise record.error("weight", f"must be between ±{MAX_WEIGHT:,}, or null")
         literals.append(_read_conditions(record, places))
         record.finish()
     if "groups" in model:

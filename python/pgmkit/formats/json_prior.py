@@ -13,7 +13,7 @@ from pgmkit.data.declarations import checked_states
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Table
 from pgmkit.distributions.given import given_table, shape_of
-from pgmkit.distributions.table import MOST_PARENTS
+from pgmkit.distributions.table import MAX_PARENTS
 from pgmkit.formats.strict_json import Record
 from pgmkit.options.prior_network import Belief, PriorNetwork
 
@@ -94,8 +94,8 @@ def read_network(listed: object) -> PriorNetwork:
 def read_probabilities(
     record: Record, name: str, parents: tuple[str, ...], states: Mapping[str, tuple[State, ...]]
 ) -> Table:
-    if len(parents) > MOST_PARENTS:
-        raise record.error("parents", f"must hold at most {MOST_PARENTS} names")
+    if len(parents) > MAX_PARENTS:
+        raise record.error("parents", f"must hold at most {MAX_PARENTS} names")
     probabilities = read_cells(record, "probabilities", shape_of(name, parents, states))
     table = given_table(name, parents, states, probabilities)
     # We write every digit, so a row that needed scaling was altered, not rounded.

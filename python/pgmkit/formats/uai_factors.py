@@ -10,7 +10,7 @@ import numpy as np
 
 from pgmkit.base.errors import FormatError
 from pgmkit.data.table import MAX_STATES, Reals
-from pgmkit.distributions.table import MOST_PARENTS
+from pgmkit.distributions.table import MAX_PARENTS
 from pgmkit.formats.declared import parse_numbers
 from pgmkit.formats.scanner import Scanner
 from pgmkit.formats.writing import row_texts
@@ -73,7 +73,7 @@ class FactorFile:
 
     def _scope(self) -> list[int]:
         self.scope_positions.append(self._next)
-        length = self._whole("the size of a scope", 0, MOST_PARENTS + 1)
+        length = self._whole("the size of a scope", 0, MAX_PARENTS + 1)
         scope = [self._whole("a variable's number", 0, len(self.sizes) - 1) for _ in range(length)]
         if len(set(scope)) < length:
             raise self.error(self.scope_positions[-1], "this scope has a variable twice")

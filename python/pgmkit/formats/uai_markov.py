@@ -10,13 +10,13 @@ from pgmkit.base.errors import FormatError, TooLarge
 from pgmkit.base.memory import describe_bytes, require_memory
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.distributions.table import MOST_PARENTS
+from pgmkit.distributions.table import MAX_PARENTS
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.formats.uai_factors import Factor, FactorFile, write_factors
 from pgmkit.inference.engine import Effort
 from pgmkit.inference.features import FeatureArrays
 
-_MOST_CELLS = 2**24
+_MAX_CELLS = 2**24
 _LARGEST_LOG = 700  # whose exponential is an ordinary double
 
 _AGRUM = re.compile(r"MARKOV\s++\d++ # nbr Nodes\s")
@@ -27,18 +27,18 @@ def write_markov_uai(contents: MarkovContents) -> Iterator[str]:
     names, sizes = list(contents.states), list(map(len, contents.states.values()))
     features = contents.features.take(contents.features.weights != 0)
     try:
-        tables = features.compile(sizes).log_tables(8 * _MOST_CELLS, Effort(1, 8 * _MOST_CELLS))
+        tables = features.compile(sizes).log_tables(8 * _MAX_CELLS, Effort(1, 8 * _MAX_CELLS))
     except TooDense as refusal:
         raise TooLarge(
             "UAI holds a full table for each feature's nodes, and these features are so long that "
             f"those need {describe_bytes(int(float(str(refusal))))}, over the limit of "
-            f"{_MOST_CELLS:,} cells. Save the network as .json."
+            f"{_MAX_CELLS:,} cells. Save the network as .json."
         ) from None
     factors = []
     for scope, logs in tables:
         if (
             np.abs(logs[np.isfinite(logs)]).max(initial=0) > _LARGEST_LOG
-            or len(scope) > MOST_PARENTS
+            or len(scope) > MAX_PARENTS
         ):
             raise FormatError(
                 f"The table over {listing(names[variable] for variable in scope)} has numbers too "

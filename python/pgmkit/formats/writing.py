@@ -10,12 +10,12 @@ from pgmkit.distributions.tree import as_tables
 from pgmkit.formats.contents import Contents
 
 _CELLS_AT_ONCE = 1 << 16
-_MOST_CELLS = 1 << 24  # of trees that are written out, which makes some hundreds of megabytes
+_MAX_CELLS = 1 << 24  # of trees that are written out, which makes some hundreds of megabytes
 
 
 def only_tables(contents: Contents, format_name: str) -> list[Table]:
     tables = []
-    for node in as_tables(contents.nodes, format_name, "Save it as .json", most_cells=_MOST_CELLS):
+    for node in as_tables(contents.nodes, format_name, "Save it as .json", max_cells=_MAX_CELLS):
         if not isinstance(node, Table):
             raise FormatError(
                 f"{format_name} holds only tables, but {node.name!r} is a {node.kind} node. "

@@ -11,7 +11,7 @@ from pgmkit.formats.scanner import at_line
 TRIMMED = r"\S(?:.*\S)?"  # what survives the stripping of an element's text
 
 # The parser's work on each element grows with these, and the formats declare two at most.
-_MOST_DECLARED_ATTRIBUTES = 100
+_MAX_DECLARED_ATTRIBUTES = 100
 
 
 class Element:
@@ -79,7 +79,7 @@ def parse(raw: bytes, root: str) -> Element:
 
     def count_attribute(*_: object) -> None:
         nonlocal declared_attributes
-        if (declared_attributes := declared_attributes + 1) > _MOST_DECLARED_ATTRIBUTES:
+        if (declared_attributes := declared_attributes + 1) > _MAX_DECLARED_ATTRIBUTES:
             raise at_line(parser.CurrentLineNumber, "the DOCTYPE declares too many attributes")
 
     parser.buffer_text = True

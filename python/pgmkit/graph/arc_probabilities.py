@@ -19,7 +19,7 @@ from pgmkit.plot import Picture, PicturePath, drawn
 if TYPE_CHECKING:
     from pgmkit.plot.links import Diagram
 
-_MOST_SHOWN = 30
+_MAX_SHOWN = 30
 _AGREEMENT = 0.75  # the share of the graphs that makes a direction decided
 
 
@@ -110,12 +110,12 @@ class ArcProbabilities(DrawableGraph):
         note = (
             f"A number is the probability of a link in either direction, if at least {least:.2f}."
         )
-        return confidence(self.nodes, adjacencies, [note, *self._doubts()])
+        return confidence(self.nodes, adjacencies, [note, *self._warnings()])
 
     def _node_count(self) -> int:
         return len(self.nodes)
 
-    def _doubts(self) -> list[str]:
+    def _warnings(self) -> list[str]:
         """What a reader of the figures must know."""
         return []
 
@@ -173,8 +173,8 @@ class ArcProbabilities(DrawableGraph):
             lines.append("  adjacency  direction")
         lines += [
             f"  {row.adjacency:9.2f}  {row.direction:9.2f}  {row.parent} -> {row.child}"
-            for row in likely[:_MOST_SHOWN]
+            for row in likely[:_MAX_SHOWN]
         ]
-        if len(likely) > _MOST_SHOWN:
-            lines.append(f"  and {len(likely) - _MOST_SHOWN:,} more with at least 0.10")
+        if len(likely) > _MAX_SHOWN:
+            lines.append(f"  and {len(likely) - _MAX_SHOWN:,} more with at least 0.10")
         return "\n".join(lines)

@@ -28,10 +28,10 @@ def weighted_consensus(
     nodes: Collection[str],
     directed: Mapping[Arc, float],
     undecided: Mapping[Arc, float],
-    least_weight: float,
+    min_weight: float,
     parent_limit: ParentLimit,
 ) -> DAG:
-    """Join the pairs whose two arcs and undirected edge weigh at least `least_weight` together.
+    """Join the pairs whose two arcs and undirected edge weigh at least `min_weight` together.
 
     Arcs are placed from the heaviest down, skipping any that would close a cycle or pass a node's
     limit. So a pair gets its usual direction if it can, and otherwise its rarer one. Pairs that
@@ -42,7 +42,7 @@ def weighted_consensus(
     for a, b in {unordered(*arc) for arc in (*directed, *undecided)}:
         forward, backward = directed.get((a, b), 0), directed.get((b, a), 0)
         neither = undecided.get((a, b), 0)
-        if forward + backward + neither >= least_weight * (1 - _ROUNDING):
+        if forward + backward + neither >= min_weight * (1 - _ROUNDING):
             weights[a, b], weights[b, a] = forward + neither / 2, backward + neither / 2
             if neither >= max(forward, backward):
                 loose |= {(a, b), (b, a)}

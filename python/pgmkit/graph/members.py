@@ -11,7 +11,7 @@ from pgmkit.graph.orientation import Orientation
 
 Nodes = frozenset[str]
 
-_MOST_PARTIAL_ORDERS = 200_000
+_MAX_PARTIAL_ORDERS = 200_000
 
 
 def list_members(nodes: Sequence[str], closed: Orientation) -> Iterator[list[Arc]]:
@@ -90,7 +90,7 @@ class MemberCounter:
     def _count_connected_orders(self, nodes: Nodes) -> int:
         if nodes in self._orders:
             return self._orders[nodes]
-        if len(self._orders) > _MOST_PARTIAL_ORDERS:
+        if len(self._orders) > _MAX_PARTIAL_ORDERS:
             raise TooLarge(
                 "Too many directions are known within one clique of undecided edges to count the "
                 "DAGs exactly. Count the class without those directions, which is an upper bound."

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 TiersOption = Iterable[Iterable[str]] | Mapping[str, Iterable[str]]
 
-MOST_NODES = 500
+MAX_NODES = 500
 
 
 class View(TypedDict, total=False):
@@ -98,7 +98,7 @@ def chosen_part(
         )
     steps, around = whole_number("steps", view.get("steps", 2)), view.get("around")
     if (limit := view.get("max_nodes")) is not None:
-        room = Room(*[whole_number("max_nodes", limit, least=1, most=MOST_NODES)] * 2)
+        room = Room(*[whole_number("max_nodes", limit, least=1, most=MAX_NODES)] * 2)
     if around is None and fits(diagram, room.whole):
         return Part(diagram.nodes, diagram.links)
     finder = Neighbourhoods(diagram)
@@ -106,7 +106,7 @@ def chosen_part(
         centres = list(focus[: max(1, room.neighbourhood // 2)]) or finder.busiest()[:1]
     else:
         centres = sorted(known_names(around, set(diagram.nodes)))
-    most = MOST_NODES if limit is None else room.neighbourhood
+    most = MAX_NODES if limit is None else room.neighbourhood
     if not 1 <= len(centres) <= most:
         raise OptionError(f"around must name from 1 to {most} nodes; got {len(centres):,}")
     return finder.around(centres, steps, max(room.neighbourhood, len(centres)))

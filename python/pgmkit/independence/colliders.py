@@ -12,12 +12,12 @@ RULES = ("contrast", "majority", "conservative", "standard")
 # Sets that are larger than the one that separated a pair by more than this have no vote.
 _EXTRA_ORDERS = 1
 # Of each size, at each end. Those that are likeliest to separate come first.
-_MOST_SETS = 100
+_MAX_SETS = 100
 # Of two log p-values: one must be about seven times the other.
-_LEAST_CONTRAST = 2
+_MIN_CONTRAST = 2
 
 
-class Verdicts(NamedTuple):
+class TripleClasses(NamedTuple):
     """Each holds rows (x, middle, y)."""
 
     colliders: Nodes
@@ -26,9 +26,9 @@ class Verdicts(NamedTuple):
     ambiguous: Nodes
 
 
-def judge_triples(
+def classify_triples(
     skeleton: Skeleton, adjacent: Flags, rule: str, max_order: int | None
-) -> Verdicts:
+) -> TripleClasses:
     """By the set that separated the ends, or for other rules by all the sets that do."""
     triples = _unshielded(adjacent)
     x, middle, y = triples.T
@@ -41,14 +41,14 @@ def judge_triples(
     if rule != "standard":
         with_middle, without, taken, added = _poll(skeleton, triples, max_order).T
         polled = {
-            "contrast": (taken - added) * (np.abs(taken - added) > _LEAST_CONTRAST),
+            "contrast": (taken - added) * (np.abs(taken - added) > _MIN_CONTRAST),
             "majority": without - with_middle,
             "conservative": np.sign(without) - np.sign(with_middle),
         }
         verdict, support = np.where(with_middle + without > 0, polled[rule], verdict), -added
     ranking = np.argsort(-support, kind="stable")
     colliders = triples[ranking[verdict[ranking] > 0]]
-    return Verdicts(colliders, triples[verdict < 0], triples[verdict == 0])
+    return TripleClasses(colliders, triples[verdict < 0], triples[verdict == 0])
 
 
 def _poll(skeleton: Skeleton, triples: Nodes, max_order: int | None) -> Reals:
@@ -60,7 +60,7 @@ def _poll(skeleton: Skeleton, triples: Nodes, max_order: int | None) -> Reals:
         limits = np.minimum(limits, min(max_order, len(skeleton.dependent)))
     tester, graph = skeleton.tester, skeleton.graph(follows_paths=False)
     return tester.native.vote(
-        graph, triples, limits, _MOST_SETS, known, skeleton.alpha, tester.resources()
+        graph, triples, limits, _MAX_SETS, known, skeleton.alpha, tester.resources()
     )
 
 

@@ -11,7 +11,7 @@ from pgmkit.data.table import code_type
 from pgmkit.independence.skeleton import Skeleton
 from pgmkit.independence.tester import NO_TRIPLES, Column, Flags, Tester
 
-_MOST_ORDER = 3
+_MAX_ORDER = 3
 # That nothing changed counts only if an arc would have given a log p-value of this or less.
 _CLEAR_LOG_P = -10
 
@@ -46,7 +46,7 @@ def revealed_arcs(
     no_ranks, neighbours = np.zeros((size, size)), np.zeros((size, size), bool)
     neighbours[: len(names), : len(names)] = adjacent & skeleton.allowed
     probes = np.array([(len(names) + set_nodes.index(x), x, y) for x, y in edges], np.uint32)
-    orders = np.full(len(edges), _MOST_ORDER, np.uint32)
+    orders = np.full(len(edges), _MAX_ORDER, np.uint32)
     graph, no_sets = (neighbours, None, no_ranks, NO_TRIPLES), np.empty((len(edges), 0), np.uint32)
     poll = tester.native.vote(
         graph, probes, orders, sys.maxsize, no_sets, skeleton.alpha, tester.resources()

@@ -14,7 +14,7 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.sample_size import sample_size
-from pgmkit.data.subsets import gap_masks
+from pgmkit.data.subsets import missing_masks
 from pgmkit.data.table import require_columns
 from pgmkit.graph.names import Names, distinct_names
 from pgmkit.independence.tester import (
@@ -27,10 +27,11 @@ from pgmkit.independence.tester import (
 )
 
 # Past this, one target's tests cost less than the matrices over all pairs of numeric columns.
-_MOST_COLUMNS_TO_PREPARE = 3000
+_MAX_COLUMNS_TO_PREPARE = 3000
 
 AVAILABLE_ROWS = (
-    "each test used the rows that have all its columns, which assumes gaps completely at random"
+    "each test used the rows that have all its columns, "
+    "which assumes values missing completely at random"
 )
 
 
@@ -55,7 +56,7 @@ class IndependenceResult:
         shown = ", ".join(f"{k} {value:.4g}" for k, value in figures.items() if value is not None)
         if self.rows_with_gaps:
             left_out = counted(self.rows_with_gaps, "row")
-            shown += f"; without {left_out}, which assumes gaps completely at random"
+            shown += f"; without {left_out}, which assumes values missing completely at random"
         return f"<Independence of {self.x} and {self.y}{given}: {shown}>"
 
 
@@ -68,7 +69,7 @@ def test_independence(
 ) -> IndependenceResult:
     """Test whether the columns `x` and `y` are independent, given one or more others.
 
-    Rows with a gap in one of these columns are left out, and the result counts them.
+    Rows with a missing value in one of these columns are left out, and the result counts them.
 
     Args:
         test: "g2", "chi2", either with "_adjusted", or "g2_calibrated" for categorical columns;
@@ -85,7 +86,7 @@ def test_independence(
     )
     names = distinct_names("x, y and given", (x, y, *others))
     dataset, given = (
-        _checked_data(as_dataset(data, columns=names, gaps=True)),
+        _checked_data(as_dataset(data, columns=names, allow_missing=True)),
         tuple(sorted(names[2:])),
     )
     if callable(test):
@@ -102,7 +103,7 @@ def test_independence(
                 "constant or follows from the given columns, or the rows are too few for the model."
             ]
         )
-    masks = list(gap_masks(dataset, names).values())
+    masks = list(missing_masks(dataset, names).values())
     left_out = int(np.logical_or.reduce(masks).sum())
     df = None if is_z and df else df
     return IndependenceResult(x, y, given, statistic, df, math.exp(log_p), left_out)
@@ -156,9 +157,9 @@ def markov_blankets(
     """The `markov_blanket` of each target, by default of every column, with the work shared."""
     reporter, test = Reporter(progress, time_limit), checked_test(test)
     with nothing_found_yet(), reporter:
-        dataset = _checked_data(as_dataset(data, gaps=True))
-        if dataset._parts.gaps:
-            warn([f"The data has gaps: {AVAILABLE_ROWS}."])
+        dataset = _checked_data(as_dataset(data, allow_missing=True))
+        if dataset._parts.missing:
+            warn([f"The data has missing values: {AVAILABLE_ROWS}."])
         names = sorted(dataset.names)
         index = {name: number for number, name in enumerate(names)}
         targets = dataset.names if targets is None else distinct_names("targets", targets)
@@ -172,7 +173,7 @@ def markov_blankets(
                 threads=thread_count(threads),
                 reporter=reporter,
                 memory_limit=memory_limit,
-                shares_work=len(names) <= _MOST_COLUMNS_TO_PREPARE * len(targets),
+                shares_work=len(names) <= _MAX_COLUMNS_TO_PREPARE * len(targets),
             )
             numbers = [index[name] for name in targets]
             found = tester.native.neighbourhoods(numbers, None, level, tester.resources())

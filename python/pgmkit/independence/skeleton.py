@@ -16,7 +16,7 @@ Level = tuple[Nodes, Nodes]
 
 NO_NODE = 2**32 - 1
 
-_MOST_SUBSTITUTES = 3
+_MAX_SUBSTITUTES = 3
 
 
 class Skeleton:
@@ -98,7 +98,7 @@ class Skeleton:
         No test separates such a pair. Copies stand in for each other, so edges go one at a time,
         and in an order that leaves them all with the copy whose name comes first.
         """
-        if not (0 < order <= _MOST_SUBSTITUTES and self.tester.native.has_met_untestable):
+        if not (0 < order <= _MAX_SUBSTITUTES and self.tester.native.has_met_untestable):
             return
         while self._remove_substituted(order):
             pass  # a removal can spoil the set that was found for another pair

@@ -16,7 +16,7 @@ from pgmkit.plot import Drawable, checked_title
 if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
-_MOST_SHOWN = 40
+_MAX_SHOWN = 40
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,12 +88,14 @@ class Answer(Drawable):
         from pgmkit.plot import estimates
 
         if not all(self.states):
-            return estimates.moments(self.targets, self.values, checked_title(title), self._doubt())
+            return estimates.moments(
+                self.targets, self.values, checked_title(title), self._caution()
+            )
         title = checked_title(title, ", ".join(self.targets))
         errors = self.standard_error
-        return estimates.probabilities(self.states, self.values, errors, title, self._doubt())
+        return estimates.probabilities(self.states, self.values, errors, title, self._caution())
 
-    def _doubt(self) -> str:
+    def _caution(self) -> str:
         return "" if self.exact and self.converged else self._source()
 
     def _grid(self) -> list[list[str]]:
@@ -105,14 +107,14 @@ class Answer(Drawable):
             labels = itertools.product(self.targets, ("mean", "sd"))
         errors = None if self.exact else self.standard_error
         grid = [heading + ["standard error"] * (errors is not None)]
-        for cell, label in enumerate(itertools.islice(labels, _MOST_SHOWN)):
+        for cell, label in enumerate(itertools.islice(labels, _MAX_SHOWN)):
             grid.append([*map(str, label), f"{self.values.flat[cell]:.6g}"])
             if errors is not None:
                 grid[-1].append(f"{errors.flat[cell]:.2g}")
         return grid
 
     def _footer(self) -> str:
-        hidden = self.values.size - _MOST_SHOWN
+        hidden = self.values.size - _MAX_SHOWN
         return (f"and {hidden:,} more\n" if hidden > 0 else "") + self._source()
 
     def _source(self) -> str:

@@ -1,4 +1,4 @@
-"""What the calls of all verbs share: their options, errors and warnings."""
+"""What the calls of all queries share: their options, errors and warnings."""
 
 from collections.abc import Iterable
 from typing import Any, Self, TypedDict
@@ -21,13 +21,13 @@ from pgmkit.inference.engine import Effort, Engine, Estimate, Impossible
 
 
 class Options(TypedDict, total=False):
-    """The options that every verb takes, besides `method`."""
+    """The options that every query takes, besides `method`."""
 
     samples: int | None
     """For a sampler; for each row, in a batch."""
     seed: int
     unseen: str
-    """What a state that the model does not know is: an "error", or "missing" like a gap."""
+    """What a state that the model does not know is: an "error", or "missing"."""
     threads: int | None
     time_limit: float | None
     progress: ProgressOption
@@ -58,7 +58,7 @@ class Call:
     def __init__(self, options: Options, given: Any = None) -> None:
         if options and (unknown := options.keys() - Options.__optional_keys__):
             raise TypeError(
-                f"there is no option {listing(sorted(unknown))}; the options of every verb are "
+                f"there is no option {listing(sorted(unknown))}; the options of every query are "
                 f"'method', {listing(Options.__annotations__)}"
             )
         unseen, samples = options.get("unseen", "error"), options.get("samples")

@@ -1,4 +1,4 @@
-"""What the verbs of a model ask of an engine. Variables and states are indices here."""
+"""What the queries of a model ask of an engine. Variables and states are indices here."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from pgmkit.base.progress import Reporter
 from pgmkit.data.table import Reals
 
 Column = NDArray[Any]
-"""Codes of `code_type(states)`, whose largest value is a gap; or floats, with NaN for a gap."""
+"""Codes of `code_type(states)`, whose largest value is missing; or floats, with NaN for that."""
 
 
 @dataclass(slots=True)
@@ -28,10 +28,10 @@ class Evidence:
 
 @dataclass(slots=True)
 class Batch:
-    """Rows of evidence, each with its own gaps."""
+    """Rows of evidence, each with its own missing values."""
 
     count: int
-    columns: list[Column | None]  # by variable; None is a gap in every row
+    columns: list[Column | None]  # by variable; None is missing in every row
     groups: NDArray[np.uint32] | None = None  # for random intercepts
 
     def take(self, chosen: NDArray[np.bool_]) -> "Batch":
@@ -69,7 +69,7 @@ class Estimate:
 
 
 class Impossible(Exception):
-    """The evidence has probability zero. The verb words it, as `ImpossibleEvidence`."""
+    """The evidence has probability zero. The query words it, as `ImpossibleEvidence`."""
 
     def __init__(self, rows: Sequence[int] = ()) -> None:
         self.rows = rows  # of a batch, from zero
@@ -78,7 +78,7 @@ class Impossible(Exception):
 class Engine(ABC):
     """One method, bound to one model. It is kept, and threads may share it.
 
-    An engine may raise `Impossible` or `TooLarge`. The verbs warn of what is approximate.
+    An engine may raise `Impossible` or `TooLarge`. The queries warn of what is approximate.
     """
 
     method: str
@@ -99,11 +99,11 @@ class Engine(ABC):
         raise self._cannot("the most probable values")
 
     def impute(self, rows: Batch, effort: Effort) -> list[Column]:
-        """Every variable's column, with the gaps filled."""
+        """Every variable's column, with the missing values filled."""
         raise self._cannot("imputed rows")
 
     def log_likelihood(self, rows: Batch, effort: Effort) -> Estimate:
-        """Each row's log-probability with its gaps summed out; -inf if it is impossible."""
+        """Each row's log-probability with its missing values summed out; -inf if impossible."""
         raise self._cannot("likelihoods")
 
     def log_evidence(self, evidence: Evidence, effort: Effort) -> Estimate:

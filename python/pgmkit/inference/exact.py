@@ -36,10 +36,10 @@ class JunctionTree:
 
     def is_small(self, limits: Limits) -> bool:
         """Whether a pass costs less than to plan for one row. A large tree is slow to plan."""
-        most_terms = 3 * len(self.factors.sizes) * _TO_PLAN_STEP / _TO_RUN_TERM
+        max_terms = 3 * len(self.factors.sizes) * _TO_PLAN_STEP / _TO_RUN_TERM
         if self._is_small is None:
-            self._is_small = native.has_small_cliques(self.factors.graph, most_terms, limits)
-        return self._is_small and self.terms(limits) <= most_terms
+            self._is_small = native.has_small_cliques(self.factors.graph, max_terms, limits)
+        return self._is_small and self.terms(limits) <= max_terms
 
     def terms(self, limits: Limits) -> float:
         """The products in one pass; infinite if the tree does not fit."""
@@ -140,7 +140,7 @@ class ExactEngine(PassEngine):
     def _tree_pays(
         self, given: native.Given, targets: Sequence[int], count: int, limits: Limits
     ) -> bool:
-        """Rows with few gaps leave little to eliminate, however dense the model is."""
+        """Rows with few missing values leave little to eliminate, however dense the model is."""
         to_fix = count * len(self._factors.scopes) * _TO_FIX_FACTOR
 
         def by_tree() -> float:

@@ -15,7 +15,7 @@ from pgmkit.data.table import Reals
 
 Indices = NDArray[np.int64]
 
-MOST_WEIGHT = 10_000  # far beyond the log of any double
+MAX_WEIGHT = 10_000  # far beyond the log of any double
 
 
 @dataclass(frozen=True, eq=False)

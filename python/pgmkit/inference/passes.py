@@ -1,4 +1,4 @@
-"""What the exact engines share: every verb follows from four kinds of native pass."""
+"""What the exact engines share: every query follows from four kinds of native pass."""
 
 import math
 from abc import abstractmethod

@@ -59,7 +59,7 @@ class Variables:
             elif skips_unseen and states[variable]:
                 with contextlib.suppress(DataError):
                     observed[variable] = self._parse(variable, value)
-            elif not _is_gap(value):
+            elif not _is_missing(value):
                 observed[variable] = self._parse(variable, value)
         for name, value in _items("do", do):
             variable = index[known_name(name, index)]
@@ -120,7 +120,7 @@ def _items(option: str, values: Any) -> Iterable[tuple[Any, Any]]:
     return items
 
 
-def _is_gap(value: object) -> bool:
+def _is_missing(value: object) -> bool:
     try:
         return plain(value) is None
     except Unreadable:

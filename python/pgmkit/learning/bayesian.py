@@ -16,7 +16,7 @@ from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR, checked_prior
 
 _ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
-_SHARE_FOR_SEARCH, _LEAST_SECONDS_FOR_EM = 0.8, 0.5  # with gaps, fitting takes time too
+_SHARE_FOR_SEARCH, _MIN_SECONDS_FOR_EM = 0.8, 0.5  # with missing values, fitting takes time too
 # About what a fit to complete rows takes, which the clock cannot cut short.
 _SECONDS_PER_NODE, _SECONDS_PER_CODE, _SECONDS_PER_NUMBER = 2e-4, 2e-9, 2e-8
 
@@ -35,7 +35,7 @@ def learn(
 ) -> BayesianNetwork:
     """Find a graph with `search`, whose options this takes, and `fit` it under `prior`.
 
-    Gaps are handled by EM in both steps, and the network's summary says so.
+    Missing values are handled by EM in both steps, and the network's summary says so.
     Ctrl-C during the search raises `Interrupted`, whose `.result` is the best network so far.
     """
     if isinstance(data, ScoreCache):
@@ -44,7 +44,7 @@ def learn(
     prior = checked_prior(prior, options.get("local_model"))
     clock = Reporter(False, options.get("time_limit"))
     with nothing_found_yet():
-        dataset = as_dataset(data, gaps=True)
+        dataset = as_dataset(data, allow_missing=True)
     options["time_limit"] = clock.seconds_left
     with only_graphs():
         found, network = search_and_fit(dataset, method, prior, **options)
@@ -79,7 +79,7 @@ def search_and_fit(
 
     left = 0.0 if found.stopped == "interrupted" else clock.seconds_left
     shared |= {name: options[name] for name in ("seed", "progress") if name in options}
-    shared["time_limit"] = None if left is None else max(left, _LEAST_SECONDS_FOR_EM)
+    shared["time_limit"] = None if left is None else max(left, _MIN_SECONDS_FOR_EM)
     try:
         network = fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared)
     except Interrupted as interruption:
@@ -92,7 +92,7 @@ def search_and_fit(
 
 
 def _seconds_for_search(dataset: Dataset, seconds: float) -> float:
-    if dataset._parts.gaps:
+    if dataset._parts.missing:
         return _SHARE_FOR_SEARCH * seconds
     nodes, categorical = len(dataset.names), len(dataset.states)
     row = _SECONDS_PER_CODE * categorical + _SECONDS_PER_NUMBER * (nodes - categorical)

@@ -12,13 +12,13 @@ from pgmkit.data.matching import describe_mask
 from pgmkit.data.parts import Parts
 from pgmkit.data.rows import Encoding, NewRows
 from pgmkit.data.sample_size import sample_size
-from pgmkit.data.table import gaps_in
+from pgmkit.data.table import missing_mask
 from pgmkit.data.units import Units, weighted_part
 
 _FEWEST_ROWS_TO_SPLIT = 20
 _ROWS_TO_HOLD_A_TENTH = 5_000
-_GAP_ADVICE = (
-    "Leave out those rows or columns, make the gap a state of its own, or fill the gaps first "
+_MISSING_ADVICE = (
+    "Leave out those rows or columns, make missing a state of its own, or impute first "
     "with pgmkit.learn(data).impute(data)."
 )
 
@@ -31,8 +31,8 @@ def require_observed(dataset: Dataset) -> None:
         )
 
 
-def require_no_gaps(dataset: Dataset, job: str = "Learning this kind of network") -> None:
-    require_complete(dataset, dataset.names, job, _GAP_ADVICE)
+def require_complete_rows(dataset: Dataset, job: str = "Learning this kind of network") -> None:
+    require_complete(dataset, dataset.names, job, _MISSING_ADVICE)
 
 
 def encoded_like(
@@ -41,13 +41,13 @@ def encoded_like(
     """The source's columns of these names, read against these states, with its weights."""
     types = dict.fromkeys(states, "categorical")
     codes = NewRows(source).columns(types, states, encoding)
-    masks = {name: gaps_in(column) for name, column in codes.items()}
-    gaps = {name: describe_mask(mask) for name, mask in masks.items() if mask is not None}
+    masks = {name: missing_mask(column) for name, column in codes.items()}
+    missing = {name: describe_mask(mask) for name, mask in masks.items() if mask is not None}
     weights = None
     if isinstance(source, Dataset):
         require_observed(source)
         weights = source.weights
-    dataset = Dataset._from_parts(Parts(types, dict(states), codes, {}, weights, gaps=gaps))
+    dataset = Dataset._from_parts(Parts(types, dict(states), codes, {}, weights, missing=missing))
     sample_size(dataset)
     return dataset
 

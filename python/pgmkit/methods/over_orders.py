@@ -10,7 +10,7 @@ from pgmkit.base.wording import listing
 from pgmkit.graph.knowledge import require_columns
 from pgmkit.methods.method import ScoreMethod, Task, or_no_limit
 
-_MOST_INDIVIDUALS = 100_000
+_MAX_INDIVIDUALS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +110,7 @@ class Population(ScoreMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole_number("population", self.population, least=1, most=_MOST_INDIVIDUALS)
+        whole_number("population", self.population, least=1, most=_MAX_INDIVIDUALS)
         whole_number("generations", self.generations, least=1)
 
     def _native(self, task: Task) -> "core.Options":

@@ -1,4 +1,4 @@
-"""What a kind of model supplies to the verbs, and the engines that it keeps."""
+"""What a kind of model supplies to the queries, and the engines that it keeps."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -51,7 +51,7 @@ class ModelBase(ABC):
             return FACTOR_ENGINES[method](self._tree.factors)
         return ExactEngine(method, self._tree)
 
-    # The steps that the verbs share.
+    # The steps that the queries share.
 
     @cached_property
     def _variables(self) -> Variables:

@@ -1,4 +1,4 @@
-"""The verbs that take rows, each with its own evidence."""
+"""The queries that take rows, each with its own evidence."""
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable
@@ -22,7 +22,7 @@ from pgmkit.models.bayesian.regimes import Answers, answer_each, regimes_of
 RowGroups = str | ArrayLike | None
 
 
-class BatchVerbs(ModelBase):
+class BatchQueries(ModelBase):
     def marginals(
         self,
         rows: Source,
@@ -109,7 +109,7 @@ class BatchVerbs(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> Reals:
-        """The natural log of each row's probability or density, with its gaps summed out.
+        """The natural log of each row's probability or density, with its missing values summed out.
 
         It is -inf for an impossible row. With random intercepts, a row from a known group gets
         that group's offsets, and any other is averaged over those that a new group might have.
@@ -127,7 +127,7 @@ class BatchVerbs(ModelBase):
         rows: Source,
         batch: Batch,
         targets: list[int],
-        answer: Callable[["BatchVerbs", Batch], Answers],
+        answer: Callable[["BatchQueries", Batch], Answers],
     ) -> Answers:
         """A node that a Dataset says was set is cut from its parents, in those rows."""
         index = self._variables.index
@@ -141,7 +141,7 @@ class BatchVerbs(ModelBase):
 
     def _cut(
         self, regimes: list[list[int]], targets: list[int], batch: Batch
-    ) -> Iterable["BatchVerbs"]:
+    ) -> Iterable["BatchQueries"]:
         """For each list of variables, the model in which those were set."""
         raise DataError(
             f"Rows with interventions need a causal graph, which a {type(self).__name__} does not "
@@ -191,6 +191,6 @@ def _warn_if_column_short(rows: NewRows, nodes: Collection[str], target: str | N
     if is_unnamed and target in rows.names and len(rows.names) == len(nodes) - 1:
         text = (
             f"The array is one column short, and its column {target} is taken to be the target. "
-            "If the target was left out, put a column of gaps in its place."
+            "If the target was left out, put a column of missing values in its place."
         )
         warn([text])

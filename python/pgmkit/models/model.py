@@ -1,13 +1,13 @@
-"""The verbs that all kinds of model share."""
+"""The queries that all kinds of model share."""
 
-from pgmkit.models.batches import BatchVerbs
-from pgmkit.models.pictures import PictureVerbs
+from pgmkit.models.batches import BatchQueries
+from pgmkit.models.pictures import PictureMethods
 
 
-class Model(PictureVerbs, BatchVerbs):
+class Model(PictureMethods, BatchQueries):
     """A distribution over named variables that answers questions.
 
-    Every verb takes a `method`, and the options `samples`, `seed`, `unseen`, `threads`,
+    Every query takes a `method`, and the options `samples`, `seed`, `unseen`, `threads`,
     `time_limit`, `progress` and `memory_limit`. A network with random intercepts also takes the
     `group` that a question is about, or the `groups` of its rows.
     """

@@ -13,7 +13,7 @@ from pgmkit.graph.pictures import DrawableGraph, Room, View, chosen_part
 from pgmkit.inference import Answer
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.variables import Given
-from pgmkit.models.questions import QuestionVerbs
+from pgmkit.models.questions import SingleQueries
 from pgmkit.plot import Picture, PicturePath, drawn
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class ModelView(View, Options, total=False):
     group: State | None
 
 
-class PictureVerbs(QuestionVerbs, DrawableGraph):
+class PictureMethods(SingleQueries, DrawableGraph):
     def draw(
         self,
         path: PicturePath = None,
@@ -109,7 +109,7 @@ class PictureVerbs(QuestionVerbs, DrawableGraph):
     def _answers(
         self, nodes: Sequence[str], questions: Sequence[tuple[Given, Given]], asking: dict[str, Any]
     ) -> list[dict[str, Answer]]:
-        """One time limit covers all the queries, and of their many similar doubts a few warn."""
+        """One time limit covers all the queries, and of their many similar warnings a few warn."""
         clock = Reporter(False, asking.get("time_limit"))
 
         def ask(node: str, given: Given, do: Given) -> Answer:
@@ -117,9 +117,9 @@ class PictureVerbs(QuestionVerbs, DrawableGraph):
             limit: dict[str, Any] = {"time_limit": None if left is None else max(left, 1e-9)}
             return self.query(node, given, do, **asking | limit)
 
-        with collected() as doubts:
+        with collected() as cautions:
             found = [{node: ask(node, *question) for node in nodes} for question in questions]
-        warn(list(dict.fromkeys(doubts))[:3], InferenceWarning)
+        warn(list(dict.fromkeys(cautions))[:3], InferenceWarning)
         return found
 
 

@@ -1,4 +1,4 @@
-"""The verbs that take one set of evidence."""
+"""The queries that take one set of evidence."""
 
 import dataclasses
 import math
@@ -13,7 +13,7 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State, StateIndex
 from pgmkit.data.design import Groups
-from pgmkit.distributions.table import MOST_PARENTS
+from pgmkit.distributions.table import MAX_PARENTS
 from pgmkit.graph.names import Names
 from pgmkit.inference import Answer
 from pgmkit.inference.approximate.tables import FallbackEngine
@@ -23,7 +23,7 @@ from pgmkit.inference.variables import Given
 from pgmkit.models.base import ModelBase
 
 
-class QuestionVerbs(ModelBase):
+class SingleQueries(ModelBase):
     def query(
         self,
         target: Names,
@@ -160,7 +160,7 @@ class QuestionVerbs(ModelBase):
             warn_if_rough(engine, method, ())
         return columns
 
-    # The steps that these verbs share.
+    # The steps that these queries share.
 
     def _evidence(
         self, given: Given, do: Given, group: State | None, targets: list[int] | None, call: Call
@@ -188,5 +188,5 @@ class QuestionVerbs(ModelBase):
         job = f"the joint distribution of {len(targets)} targets"
         advice = "Ask for fewer, or for their marginals or most_probable values"
         require_memory(32 * math.prod(sizes), call.effort.memory_limit, job=job, advice=advice)
-        if any(sizes) and len(sizes) > MOST_PARENTS + 1:
-            raise TooLarge(f"{job} passes the limit of {MOST_PARENTS + 1} axes. {advice}.")
+        if any(sizes) and len(sizes) > MAX_PARENTS + 1:
+            raise TooLarge(f"{job} passes the limit of {MAX_PARENTS + 1} axes. {advice}.")

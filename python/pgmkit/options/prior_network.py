@@ -17,7 +17,7 @@ from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset, State, StateIndex
 from pgmkit.data.new_states import merged_states
 from pgmkit.data.rows import encode_rows
-from pgmkit.data.table import Reals, gap_code
+from pgmkit.data.table import Reals, missing_code
 
 Family = Mapping[str, tuple[State, ...]]
 """The states of a table's axes by name: the parents, then the node."""
@@ -52,7 +52,7 @@ class PriorNetwork:
                 "score needs. Use one with fewer arcs."
             )
 
-    def with_doubt(self, share: float) -> "PriorNetwork":
+    def smoothed(self, share: float) -> "PriorNetwork":
         """With each entry at least about `share` of what a uniform row has."""
         nodes = dict(self.nodes)
         for name, node in self.nodes.items():
@@ -109,9 +109,9 @@ class PriorNetwork:
         """Tell of the columns, states and rows among `names` that the network does not expect."""
         names = sorted(name for name in names if name in data.states)
         positions = {n: self._positions(n, data.states[n]) for n in names if n in self.nodes}
-        doubts = []
+        cautions = []
         if strangers := [name for name in names if name not in positions]:
-            doubts.append(
+            cautions.append(
                 f"The prior network has no node {listing(strangers)}, so such columns count as "
                 "uniform and independent in it."
             )
@@ -122,16 +122,16 @@ class PriorNetwork:
             if position < 0
         ]
         if unknown:
-            doubts.append(
+            cautions.append(
                 f"The prior network gives no weight to states that it lacks: "
                 f"{listing(unknown, show=str)}. If they are spelt otherwise there, rename them."
             )
         if refuted := [name for name in positions if self._is_refuted(name, data, positions)]:
-            doubts.append(
+            cautions.append(
                 f"Some rows have probability zero in the prior network, at {listing(refuted)}. "
                 "Such certainty sways scores heavily: replace its zeros with small numbers."
             )
-        warn(doubts)
+        warn(cautions)
 
     def _is_refuted(self, name: str, data: Dataset, positions: Mapping[str, list[int]]) -> bool:
         node = self.nodes[name]
@@ -142,7 +142,7 @@ class PriorNetwork:
         for axis, member in enumerate(family):
             found, codes = positions[member], data.codes(member)
             is_zero = _rearranged(is_zero, axis, [*found, -1])
-            cells.append(np.where(codes == gap_code(len(found)), len(found), codes))
+            cells.append(np.where(codes == missing_code(len(found)), len(found), codes))
         rows = is_zero[tuple(cells)]
         return bool((rows if data.weights is None else rows * data.weights).any())
 

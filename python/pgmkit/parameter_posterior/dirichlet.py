@@ -8,8 +8,8 @@ from pgmkit.data.table import Reals
 from pgmkit.distributions import Table
 from pgmkit.parameter_posterior.draws import Spread, TableDraws
 
-_LEAST_WEIGHT = 1e-9  # of a row; any less is no different, as all its mass is on one state
-_LEAST_PROBABILITY = 1e-300
+_MIN_WEIGHT = 1e-9  # of a row; any less is no different, as all its mass is on one state
+_MIN_PROBABILITY = 1e-300
 
 
 class DirichletDraws(TableDraws):
@@ -24,7 +24,7 @@ class DirichletDraws(TableDraws):
     def blocks(self, name: str, size: int) -> Iterator[Reals]:
         weights = self._weights(name)
         is_possible = weights > 0
-        weights = np.where(is_possible, np.maximum(weights, _LEAST_PROBABILITY), 1)
+        weights = np.where(is_possible, np.maximum(weights, _MIN_PROBABILITY), 1)
         streams = np.random.SeedSequence(self._seed, spawn_key=tuple(map(ord, name))).spawn(2)
         gammas, exponentials = map(np.random.default_rng, streams)
         for first in range(0, self.count, size):
@@ -38,7 +38,7 @@ class DirichletDraws(TableDraws):
                 powers -= powers.max(axis=-1, keepdims=True)
                 draws = gammas.standard_gamma(weights + 1, shape) * np.exp(powers)
             draws /= (draws @ np.ones(shape[-1]))[..., None]
-            yield np.maximum(draws, is_possible * _LEAST_PROBABILITY, out=draws)
+            yield np.maximum(draws, is_possible * _MIN_PROBABILITY, out=draws)
 
     def exact_spread(self, name: str, level: float) -> Spread:
         """Each entry follows a beta distribution."""
@@ -57,4 +57,4 @@ class DirichletDraws(TableDraws):
         table = self._tables[name]
         assert table.counts is not None
         totals: Reals = (table.counts + table.pseudo_counts).sum(axis=-1, keepdims=True)
-        return table.probabilities * np.maximum(totals, _LEAST_WEIGHT)
+        return table.probabilities * np.maximum(totals, _MIN_WEIGHT)

@@ -14,7 +14,7 @@ from pgmkit.plot import Drawable, checked_title
 if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
-_MOST_SHOWN = 40
+_MAX_SHOWN = 40
 
 
 class Interval(NamedTuple):
@@ -83,17 +83,17 @@ class CredibleIntervals(Drawable):
         return self.mean, self.sd, self.lower, self.upper
 
     def _grid(self) -> list[list[str]]:
-        labels = itertools.islice(itertools.product(*self.states), _MOST_SHOWN)
+        labels = itertools.islice(itertools.product(*self.states), _MAX_SHOWN)
         return [[*self.names, *Interval._fields]] + [
             [*map(str, label), *(f"{array.flat[cell]:.4g}" for array in self._arrays())]
             for cell, label in enumerate(labels)
         ]
 
     def _footer(self) -> str:
-        hidden = self.mean.size - _MOST_SHOWN
+        hidden = self.mean.size - _MAX_SHOWN
         return (f"  and {hidden:,} more\n" if hidden > 0 else "") + self._source()
 
     def _source(self) -> str:
         source = "exact" if self.draws is None else f"from {len(self.draws):,} draws"
-        doubt = "" if self.converged else " It did not converge: do not rely on it."
-        return f"{100 * self.level:g}% credible intervals, {source}, by {self.method}.{doubt}"
+        caution = "" if self.converged else " It did not converge: do not rely on it."
+        return f"{100 * self.level:g}% credible intervals, {source}, by {self.method}.{caution}"

@@ -19,7 +19,7 @@ from pgmkit.plot.scene import (
 )
 from pgmkit.plot.text import figure, one_line, percentage, width_of
 
-_MOST_STATES, _TRACK, _ROW = 8, 48, 12
+_MAX_STATES, _TRACK, _ROW = 8, 48, 12
 
 
 def state_bars(
@@ -31,9 +31,9 @@ def state_bars(
     """`earlier` shares are thin grey bars above the others. Rare states may share a row."""
     series = [list(shares)] if earlier is None else [list(earlier), list(shares)]
     names = [one_line(state, SMALL, 110) for state in states]
-    if len(names) > _MOST_STATES:
+    if len(names) > _MAX_STATES:
         likeliest = sorted(range(len(names)), key=lambda state: -max(s[state] for s in series))
-        kept, rest = sorted(likeliest[: _MOST_STATES - 1]), likeliest[_MOST_STATES - 1 :]
+        kept, rest = sorted(likeliest[: _MAX_STATES - 1]), likeliest[_MAX_STATES - 1 :]
         names = [*(names[state] for state in kept), f"({len(rest):,} others)"]
         series = [[*(s[state] for state in kept), sum(s[state] for state in rest)] for s in series]
     left = max(width_of(name, SMALL) for name in names) + 4

@@ -25,10 +25,10 @@ from pgmkit.plot.scene import (
 )
 from pgmkit.plot.text import figure, one_line, paragraph, width_of
 
-MOST_ROWS = 40
+MAX_ROWS = 40
 
 _ROW, _LABEL_SIZE, _GRID = 17, 9, Stroke(RULE, 0.6)
-_MOST_POINTS, _MOST_RUNS = 400, 30
+_MAX_POINTS, _MAX_RUNS = 400, 30
 
 
 class Estimate(NamedTuple):
@@ -95,7 +95,7 @@ def trace_scene(
     best: Sequence[Point], runs: Sequence[Sequence[Point]], title: str, notes: Sequence[str]
 ) -> Scene:
     """Scores against seconds. The gains that matter come late, so a second chart enlarges them."""
-    shown = [_thinned(run) for run in runs[:: len(runs) // _MOST_RUNS + 1]] if len(runs) > 1 else []
+    shown = [_thinned(run) for run in runs[:: len(runs) // _MAX_RUNS + 1]] if len(runs) > 1 else []
     end = max((curve[-1][0] for curve in (best, *runs) if curve), default=0.0)
     leader = [*_thinned(best), (end, best[-1][1])]
     strokes = Stroke(GREY, 0.7), Stroke(BLUE, 1.8)
@@ -141,7 +141,7 @@ def _visible_steps(points: Sequence[Point], bottom: float) -> list[list[Point]]:
 
 
 def _thinned(curve: Sequence[Point]) -> list[Point]:
-    return [*curve[: -1 : len(curve) // _MOST_POINTS + 1], *curve[-1:]]
+    return [*curve[: -1 : len(curve) // _MAX_POINTS + 1], *curve[-1:]]
 
 
 def _add_scale(
@@ -151,7 +151,7 @@ def _add_scale(
         chart.add(Line([(left + place, top), (left + place, bottom + 3)], _GRID))
         chart.add(Text(left + place, bottom + 10, label, SMALL, "middle", SLATE))
     chart.add(Line([(left, bottom), (left + axis.length, bottom)], Stroke(SLATE, 0.8)))
-    words = paragraph(name, axis.length, size=_LABEL_SIZE, anchor="middle", most_lines=3)
+    words = paragraph(name, axis.length, size=_LABEL_SIZE, anchor="middle", max_lines=3)
     start = max(0, left + (axis.length - words.width) / 2)
     chart.place(words, start, bottom + 18)
     chart.width, chart.height = max(chart.width, start + words.width), bottom + 18 + words.height

@@ -94,6 +94,6 @@ class Drawable:
             return None
 
     def _repr_html_(self) -> str:
-        """Notebooks prefer this form, which keeps the summary and any doubts in it."""
+        """Notebooks prefer this form, which keeps the summary and any warnings in it."""
         picture = self._repr_svg_() or ""
         return f'<div style="overflow-x:auto">{picture}</div><pre>{html.escape(repr(self))}</pre>'

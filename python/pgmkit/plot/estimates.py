@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.plot.charts import MOST_ROWS, Estimate, around, estimate_chart, label_width, panels
+from pgmkit.plot.charts import MAX_ROWS, Estimate, around, estimate_chart, label_width, panels
 from pgmkit.plot.frame import Key, framed
 from pgmkit.plot.scene import BLUE, GREY, INK, VERMILION, Scene, Stroke
 from pgmkit.plot.text import figure
@@ -33,7 +33,7 @@ def probabilities(
 
 def moments(names: Sequence[str], values: Reals, title: str, note: str) -> Scene:
     """Each number has a scale of its own, as their units may differ."""
-    most, pairs = MOST_ROWS // 4, values.reshape(-1, 2).tolist()
+    most, pairs = MAX_ROWS // 4, values.reshape(-1, 2).tolist()
     charts = [
         estimate_chart([_spread("mean ± sd", mean, sd)], name)
         for name, (mean, sd) in zip(names[:most], pairs, strict=False)
@@ -54,7 +54,7 @@ def effect(
     change, colours = settings[1][1] - settings[0][1], (GREY, BLUE)
     sides = list(zip(settings, colours, strict=True))
     if states:
-        cells, cut = _largest([states], change, MOST_ROWS // 3)
+        cells, cut = _largest([states], change, MAX_ROWS // 3)
         rows = [
             Estimate(label * (colour == GREY), values[cell], colour=colour)
             for cell, label in cells.items()
@@ -101,9 +101,9 @@ def intervals(
     """Each of the `count` rows is a label, an estimate and the ends of its interval, if any."""
     shown = [
         Estimate(label, value, None if lower is None or upper is None else (lower, upper))
-        for label, value, lower, upper in itertools.islice(rows, MOST_ROWS)
+        for label, value, lower, upper in itertools.islice(rows, MAX_ROWS)
     ]
-    cut = f"The first {MOST_ROWS} of {count:,} rows." * (count > MOST_ROWS)
+    cut = f"The first {MAX_ROWS} of {count:,} rows." * (count > MAX_ROWS)
     return framed(estimate_chart(shown, quantity, reference=reference), title, notes=[cut, *notes])
 
 
@@ -130,11 +130,11 @@ def folds(measures: Mapping[str, tuple[Sequence[float], float, float]], title: s
     """For each measure: its value in each fold, its mean, and that mean's standard error."""
     charts, cut = [], ""
     for name, (values, mean, error) in measures.items():
-        rows = [Estimate(f"fold {n}", value) for n, value in enumerate(values[:MOST_ROWS], 1)]
+        rows = [Estimate(f"fold {n}", value) for n, value in enumerate(values[:MAX_ROWS], 1)]
         rows.append(Estimate("mean", mean, around(mean, error), INK))
         rows = [row._replace(text=figure(row.value, 5)) for row in rows]
         charts.append(estimate_chart(rows, name, reference=mean))
-        cut = f"The first {MOST_ROWS} of {len(values):,} folds." * (len(values) > MOST_ROWS)
+        cut = f"The first {MAX_ROWS} of {len(values):,} folds." * (len(values) > MAX_ROWS)
     keys = [Key("a fold", "dot", Stroke(BLUE)), Key("the mean over all rows", "dot", Stroke(INK))]
     return framed(panels(charts), title, keys, [cut, "Whiskers reach one standard error."])
 
@@ -154,7 +154,7 @@ def _whisker(
 
 
 def _largest(
-    states: States, values: Reals, most: int = MOST_ROWS
+    states: States, values: Reals, most: int = MAX_ROWS
 ) -> tuple[dict[tuple[int, ...], str], str]:
     """The labels of the cells to show, in their own order, and a note if some are left out."""
     kept = np.arange(values.size)

@@ -19,7 +19,7 @@ from pgmkit.plot.scene import (
 )
 from pgmkit.plot.text import paragraph
 
-_MARGIN, _LEAST_TEXT_WIDTH = 10, 260
+_MARGIN, _MIN_TEXT_WIDTH = 10, 260
 
 
 class Key(NamedTuple):
@@ -32,7 +32,7 @@ class Key(NamedTuple):
 
 
 def framed(body: Scene, title: str, keys: Iterable[Key] = (), notes: Sequence[str] = ()) -> Scene:
-    width = max(body.width, _LEAST_TEXT_WIDTH)
+    width = max(body.width, _MIN_TEXT_WIDTH)
     heading = paragraph(title, width, size=11, bold=True)
     legend = flowed(map(_entry, keys), width, (14, 4))
     remarks = stacked([paragraph(note, width, size=SMALL, colour=SLATE) for note in notes], 1)
@@ -61,7 +61,7 @@ def _entry(key: Key) -> Scene:
         "dot": (6, [dot(3, 5, stroke.colour)]),
     }
     width, shapes = symbols[key.symbol]
-    words = paragraph(key.text, _LEAST_TEXT_WIDTH, size=SMALL)
+    words = paragraph(key.text, _MIN_TEXT_WIDTH, size=SMALL)
     entry = Scene(width + 5 + words.width, words.height, [*shapes])
     entry.place(words, width + 5, 0)
     return entry

@@ -60,7 +60,7 @@ def graph_scene(
 
 
 def name_of(node: str, *, bold: bool = False) -> Scene:
-    return paragraph(node or " ", 150, anchor="middle", bold=bold, most_lines=4)
+    return paragraph(node or " ", 150, anchor="middle", bold=bold, max_lines=4)
 
 
 def boxed(content: Scene, fill: str, outline: Stroke | None, tooltip: str = "") -> Scene:
@@ -71,7 +71,7 @@ def boxed(content: Scene, fill: str, outline: Stroke | None, tooltip: str = "") 
 
 
 def labels_of(links: Sequence[Link]) -> list[Scene]:
-    return [paragraph(link.label, 90, size=SMALL, anchor="middle", most_lines=4) for link in links]
+    return [paragraph(link.label, 90, size=SMALL, anchor="middle", max_lines=4) for link in links]
 
 
 def joined(
@@ -118,7 +118,7 @@ def _banded(
     labels = labels_of(links)
     layout = Arranger(boxes, links, labels).in_layers(tier_of)
     headings = {
-        tier: paragraph(names[tier], 80, size=9, colour=INK, bold=True, most_lines=2)
+        tier: paragraph(names[tier], 80, size=9, colour=INK, bold=True, max_lines=2)
         for tier in sorted(set(tier_of.values()))
     }
     left, margin = max(heading.width for heading in headings.values()) + 20, 8

@@ -16,8 +16,8 @@ from pgmkit.plot.scene import Point, Scene
 ARROW_LENGTH = 7.0
 
 # Graphviz cannot be interrupted, so its work is bounded beforehand. Other links are straight.
-_MOST_ROWS_CROSSED = 1500
-_MOST_ROUTED_AMONG_SPRINGS = 100
+_MAX_ROWS_CROSSED = 1500
+_MAX_ROUTED_AMONG_SPRINGS = 100
 _PAGE_WIDTH = 620
 
 
@@ -52,7 +52,7 @@ class Arranger:
         spans = [abs(row[link.tail] - row[link.head]) for link in self._links]
         for index in sorted(range(len(spans)), key=spans.__getitem__):
             crossed += spans[index] * (2 if self._labels[index].items else 1)
-            if crossed <= _MOST_ROWS_CROSSED:
+            if crossed <= _MAX_ROWS_CROSSED:
                 edges[index] = row[self._links[index].tail] > row[self._links[index].head]
         gap = 0.25 if any(label.items for label in self._labels) else 0.42
         settings = [f"nodesep=0.2 ranksep={gap} nslimit=8 mclimit=2 {'ordering=out' * keep_order}"]
@@ -68,7 +68,7 @@ class Arranger:
 
     def by_springs(self) -> Layout:
         """For a graph without directions."""
-        is_routed = len(self._links) <= _MOST_ROUTED_AMONG_SPRINGS
+        is_routed = len(self._links) <= _MAX_ROUTED_AMONG_SPRINGS
         length = sum(box.width for box in self._boxes.values()) / len(self._boxes) + 36
         # Crowded nodes need longer springs, or their neighbours would pile up.
         crowding = max(Counter(end for link in self._links for end in link[:2]).values()) / 6

@@ -20,8 +20,8 @@ class Part(NamedTuple):
     note: str = ""
 
 
-def fits(diagram: Diagram, most_nodes: int) -> bool:
-    return len(diagram.nodes) <= most_nodes and len(diagram.links) <= LINKS_PER_NODE * most_nodes
+def fits(diagram: Diagram, max_nodes: int) -> bool:
+    return len(diagram.nodes) <= max_nodes and len(diagram.links) <= LINKS_PER_NODE * max_nodes
 
 
 class Neighbourhoods:
@@ -46,8 +46,8 @@ class Neighbourhoods:
         """The nodes, starting with those whose links are of most interest."""
         return sorted(self._links, key=lambda node: (-self._interest[node], node))
 
-    def around(self, centres: Sequence[str], steps: int, most_nodes: int) -> Part:
-        distance, is_whole = self._reach(centres, steps, most_nodes)
+    def around(self, centres: Sequence[str], steps: int, max_nodes: int) -> Part:
+        distance, is_whole = self._reach(centres, steps, max_nodes)
         among = [
             link
             for node in distance
@@ -58,7 +58,7 @@ class Neighbourhoods:
         among.sort(
             key=lambda link: (distance[link.tail] == distance[link.head], -link.interest),
         )
-        links = among[: LINKS_PER_NODE * most_nodes]
+        links = among[: LINKS_PER_NODE * max_nodes]
         hidden = Counter({node: len(self._links[node]) for node in distance})
         hidden -= Counter(end for link in links for end in (link.tail, link.head))
         reach = counted(max(1, *distance.values()) if not is_whole else steps, "step")

@@ -25,7 +25,7 @@ summary span, dt { color: #555 }
 dl { display: grid; grid-template-columns: max-content auto; gap: .1em 1em; margin: 0 }
 dd { margin: 0 }
 """
-_MOST_LINKS = 200
+_MAX_LINKS = 200
 
 
 class Entry(NamedTuple):
@@ -67,8 +67,8 @@ def _details(entry: Entry, numbers: Mapping[str, int], *, is_open: bool) -> str:
     """A browser opens closed details when a link leads to something inside them."""
 
     def links(names: Sequence[str]) -> str:
-        shown = (f'<a href="#n{numbers[name]}">{_text(name)}</a>' for name in names[:_MOST_LINKS])
-        hidden = len(names) - _MOST_LINKS
+        shown = (f'<a href="#n{numbers[name]}">{_text(name)}</a>' for name in names[:_MAX_LINKS])
+        hidden = len(names) - _MAX_LINKS
         return ", ".join(shown) + f" and {hidden:,} more" * (hidden > 0)
 
     relatives = "".join(

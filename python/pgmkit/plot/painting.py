@@ -21,7 +21,7 @@ from pgmkit.plot.scene import WHITE, Box, Line, Scene, Text
 from pgmkit.plot.text import FAMILY
 
 _DOTS_PER_INCH = 300
-_MOST_PIXELS, _MOST_PIXELS_A_SIDE = 25e6, 30_000
+_MAX_PIXELS, _MAX_PIXELS_A_SIDE = 25e6, 30_000
 _ALIGNMENTS: dict[str, Any] = {"start": "left", "middle": "center", "end": "right"}
 
 
@@ -29,8 +29,8 @@ def painted(scene: Scene, kind: str) -> bytes:
     inches, shapes, stream = (scene.width / 72, scene.height / 72), [*scene.shapes()], io.BytesIO()
     dpi = min(
         _DOTS_PER_INCH,
-        math.sqrt(_MOST_PIXELS / math.prod(inches)),
-        _MOST_PIXELS_A_SIDE / max(inches),
+        math.sqrt(_MAX_PIXELS / math.prod(inches)),
+        _MAX_PIXELS_A_SIDE / max(inches),
     )
     with LOCK.here():
         letters = {c for _, _, shape in shapes if isinstance(shape, Text) for c in shape.text}

@@ -15,7 +15,7 @@ LINE_HEIGHT = 1.25
 _UNSHOWABLE = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_MOST_CHARACTERS = 2000
+_MAX_CHARACTERS = 2000
 
 
 def showable(text: object) -> str:
@@ -30,7 +30,7 @@ def width_of(text: str, size: float = SIZE, bold: bool = False) -> float:
 def one_line(text: object, size: float = SIZE, most: float = 220, bold: bool = False) -> str:
     """Shortened in the middle if need be, as similar names tend to differ at an end."""
     whole = showable(text).replace("\n", "↵")
-    if width_of(whole[:_MOST_CHARACTERS], size, bold) <= most:
+    if width_of(whole[:_MAX_CHARACTERS], size, bold) <= most:
         return whole
     kept = min(len(whole) // 2, int(most / size * 2))
     while width_of(short := f"{whole[:kept]}…{whole[-kept:]}", size, bold) > most and kept > 1:
@@ -46,19 +46,19 @@ def paragraph(
     anchor: Anchor = "start",
     colour: str = INK,
     bold: bool = False,
-    most_lines: int = 12,
+    max_lines: int = 12,
 ) -> Scene:
     """Text that is broken at spaces to about the width `most`. A single word may be wider."""
     lines = []
-    for part in showable(text)[:_MOST_CHARACTERS].split("\n") if text != "" else ():
+    for part in showable(text)[:_MAX_CHARACTERS].split("\n") if text != "" else ():
         needed = width_of(part, size, bold)
         if needed <= most:
             lines.append(part)
         else:
             columns = max(1, int(len(part) * most / needed))
             lines += textwrap.wrap(part, columns, break_long_words=False, break_on_hyphens=False)
-    if len(lines) > most_lines:
-        lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])]
+    if len(lines) > max_lines:
+        lines[max_lines - 1 :] = [" ".join(lines[max_lines - 1 :])]
     lines = [one_line(line, size, max(1.1 * most, 240), bold) for line in lines]
     width, step = max((width_of(line, size, bold) for line in lines), default=0), LINE_HEIGHT * size
     x = {"start": 0, "middle": width / 2, "end": width}[anchor]

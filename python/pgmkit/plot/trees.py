@@ -15,7 +15,7 @@ from pgmkit.plot.links import Link
 from pgmkit.plot.scene import PALE_BLUE, SLATE, SMALL, WHITE, Scene, stacked
 from pgmkit.plot.text import figure, one_line, paragraph
 
-MOST_ENDS = 16
+MAX_ENDS = 16
 
 
 class DecisionTree(NamedTuple):
@@ -47,7 +47,7 @@ def tree_scene(tree: DecisionTree, title: str) -> Scene:
     while ends:
         _, vertex, failed = heapq.heappop(ends)
         parent, state = tree.tests[vertex]
-        if parent < 0 or len(links) // 2 + 1 >= MOST_ENDS:
+        if parent < 0 or len(links) // 2 + 1 >= MAX_ENDS:
             boxes[vertex] = _end(tree, subtrees[vertex])
             continue
         name, states = tree.parents[parent], tree.parent_states[parent]

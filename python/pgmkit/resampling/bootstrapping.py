@@ -22,7 +22,7 @@ from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.resampling.checkpoint import Checkpoint, Replicate
 from pgmkit.resampling.recipe import Recipe, describe_effort
 
-MOST_REPLICATES = 1_000_000
+MAX_REPLICATES = 1_000_000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -80,7 +80,7 @@ def bootstrap(
     (1.0, 0.5)
     """
     reporter = Reporter(progress, time_limit)
-    count = whole_number("replicates", replicates, least=1, most=MOST_REPLICATES)
+    count = whole_number("replicates", replicates, least=1, most=MAX_REPLICATES)
     recipe = Recipe.checked(
         data, method, options, samples=count, by=by, seed=seed, threads=threads, executor=executor
     )

@@ -24,7 +24,7 @@ from pgmkit.learning.structure import search
 from pgmkit.resampling.recipe import Recipe
 
 _OPENING = b'{"format": "pgmkit bootstrap checkpoint", '
-_LEAST_SECONDS_APART = 2.0
+_MIN_SECONDS_APART = 2.0
 _WORK_TO_WRITING = 50
 
 
@@ -45,7 +45,7 @@ class Checkpoint:
         self._columns = len(recipe.units.dataset.names)
         self._origin = _origin(recipe)
         self._rows: dict[int, list[object]] = {}  # as in the file, which may hold more than `count`
-        self._due = time.monotonic() + _LEAST_SECONDS_APART
+        self._due = time.monotonic() + _MIN_SECONDS_APART
 
     def __enter__(self) -> Self:
         atomic.rehearse(self._file)
@@ -63,7 +63,7 @@ class Checkpoint:
         if (began := time.monotonic()) >= self._due:
             self._save()
             now = time.monotonic()
-            self._due = now + max(_LEAST_SECONDS_APART, _WORK_TO_WRITING * (now - began))
+            self._due = now + max(_MIN_SECONDS_APART, _WORK_TO_WRITING * (now - began))
 
     def _save(self) -> None:
         if not (new := self._done.keys() - self._rows.keys()):

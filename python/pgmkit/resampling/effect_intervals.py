@@ -19,7 +19,7 @@ from pgmkit.resampling.recipe import describe_effort
 if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 _FEW_UNITS = 10
 
 
@@ -136,7 +136,7 @@ class BootstrapEffect(Drawable):
 
         return float(ndtr(self._widening * stdtrit(self.units - 1, (1 - self.level) / 2)))
 
-    def _doubts(self) -> list[str]:
+    def _warnings(self) -> list[str]:
         if (self.replicates + 1) * self._tail >= 1:
             return []
         if self.units < _FEW_UNITS:
@@ -150,18 +150,18 @@ class BootstrapEffect(Drawable):
         graph = "each with its own search" if self.searched else "with the graph taken as known"
         sampling = [] if self.effect.exact and self.effect.converged else [self.effect._source()]
         source = f"{100 * self.level:g}% confidence intervals from {effort}, {graph}."
-        return [source, *sampling, *self._doubts()]
+        return [source, *sampling, *self._warnings()]
 
     def _labels(self) -> dict[int, str]:
         """Of the cells to show. Of two states, the second says it all."""
         name = self.effect.outcome
         labels = [f"P({name} = {state})" for state in self._states] or [f"mean of {name}"]
-        cells = [1] if len(labels) == 2 else range(len(labels))[:_MOST_SHOWN]
+        cells = [1] if len(labels) == 2 else range(len(labels))[:_MAX_SHOWN]
         return {cell: labels[cell] for cell in cells}
 
     def _left_out(self) -> list[str]:
         count = len(self._states)
-        return [f"The first {_MOST_SHOWN} of {count:,} states."] * (count > _MOST_SHOWN)
+        return [f"The first {_MAX_SHOWN} of {count:,} states."] * (count > _MAX_SHOWN)
 
     def _names(self) -> dict[str, str]:
         control, treated = (f"{self.effect.cause} set to {value}" for value in self.effect.change)

@@ -20,12 +20,12 @@ from pgmkit.inference.variables import Given
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
 from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.parameter_posterior.posterior import checked_level
-from pgmkit.resampling.bootstrapping import MOST_REPLICATES
+from pgmkit.resampling.bootstrapping import MAX_REPLICATES
 from pgmkit.resampling.effect_intervals import BootstrapEffect
 from pgmkit.resampling.learner import Learner
 
 # The noise of sampling must be small beside that of the data, which falls as the rows grow.
-_SAMPLES_PER_ROW, _LEAST_SAMPLES, _MOST_SAMPLES = 25, 20_000, 1_000_000
+_SAMPLES_PER_ROW, _MIN_SAMPLES, _MAX_SAMPLES = 25, 20_000, 1_000_000
 _MORE_FOR_ESTIMATE = 10
 
 _OFTEN_UNDECIDED = (
@@ -65,8 +65,8 @@ def bootstrap_effect(
     """Run `learn`, whose options this takes, and `effect` on the data and on resamples of it.
 
     Args:
-        method: How to search, so that the interval includes the doubt about the graph; or a DAG
-            that is only to be fitted, with the `cpdag` of `fit`.
+        method: How to search, so that the interval includes the uncertainty about the graph; or a
+            DAG that is only to be fitted, with the `cpdag` of `fit`.
         values, given: As for a network's `effect`.
         samples: The draws for each replicate's effect, where that is not exact. By default 25 for
             each row, from 20,000 to a million. The estimate itself gets ten times as many.
@@ -74,7 +74,7 @@ def bootstrap_effect(
     `by`, `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
     """
     reporter, level = Reporter(progress, time_limit), checked_level(level)
-    count = 1 + whole_number("replicates", replicates, least=2, most=MOST_REPLICATES)
+    count = 1 + whole_number("replicates", replicates, least=2, most=MAX_REPLICATES)
     learner = Learner.checked(
         data,
         method,
@@ -90,7 +90,7 @@ def bootstrap_effect(
     require_pair(cause, outcome, learner.nodes)
     if samples is None:
         rows = units.total if units.by == "row" else len(units.dataset)
-        samples = min(max(_SAMPLES_PER_ROW * rows, _LEAST_SAMPLES), _MOST_SAMPLES)
+        samples = min(max(_SAMPLES_PER_ROW * rows, _MIN_SAMPLES), _MAX_SAMPLES)
     question = {"cause": cause, "outcome": outcome, "values": values, "given": given}
     plan = _Plan(learner, question, whole_number("samples", samples, least=1))
     done: dict[int, tuple[Effect, bool]] = {}
@@ -126,7 +126,7 @@ def bootstrap_effect(
         )
     share = sum(undecided for _, undecided in done.values()) / len(done)
     is_news = share >= _SHARE_WORTH_A_WARNING and not done[0][1]
-    warn([_OFTEN_UNDECIDED.format(share)] * is_news + result._doubts(), InferenceWarning)
+    warn([_OFTEN_UNDECIDED.format(share)] * is_news + result._warnings(), InferenceWarning)
     return result
 
 
@@ -143,12 +143,12 @@ def _effect(plan: _Plan, number: int, poll: Poll) -> tuple[Effect, bool]:
         name: options.get(name) for name in ("seed", "threads", "progress", "memory_limit")
     }
     try:
-        with collected() as doubts:
+        with collected() as cautions:
             network = plan.learner.network(rows, options)
             effect = network.effect(**plan.question, samples=samples, **running)
     except Error as error:
         if number:
             error.add_note(f"This was in bootstrap replicate {number}.")
         raise
-    warn(doubt for doubt in doubts if number == 0 or not doubt.startswith(UNDECIDED))
-    return effect, any(doubt.startswith(UNDECIDED) for doubt in doubts)
+    warn(caution for caution in cautions if number == 0 or not caution.startswith(UNDECIDED))
+    return effect, any(caution.startswith(UNDECIDED) for caution in cautions)

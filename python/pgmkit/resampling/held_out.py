@@ -10,12 +10,12 @@ from pgmkit.data.table import Reals
 from pgmkit.models.bayesian import BayesianNetwork
 
 
-def judge(
+def evaluate_fold(
     network: BayesianNetwork, rows: Dataset, target: str | None, **options: Any
 ) -> tuple[Reals, Reals]:
     """Each row's log-likelihood, and its loss, which is NaN if it has no target to predict.
 
-    A value that was set is neither scored nor predicted. `options` go to the network's verbs.
+    A value that was set is neither scored nor predicted. `options` go to the network's queries.
     """
     likelihoods = network.log_likelihood(rows, threads=options["threads"])
     if target is None:

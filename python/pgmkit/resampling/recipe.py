@@ -65,7 +65,7 @@ class Recipe:
         checked_executor(executor)
         cores = thread_count(1 if executor is not None and threads is None else threads)
         with nothing_found_yet():
-            dataset = as_dataset(data, gaps=True)
+            dataset = as_dataset(data, allow_missing=True)
         names = inspect.signature(checked_settings).parameters.keys() - {"dataset"}
         settings = checked_settings(dataset, **{name: options.get(name) for name in names})
         if any(map(callable, (settings.score, *dataclasses.astuple(chosen)))):

@@ -22,14 +22,14 @@ from pgmkit.graph.names import known_name
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
 from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.plot import Drawable, checked_title
-from pgmkit.resampling.held_out import judge
+from pgmkit.resampling.held_out import evaluate_fold
 from pgmkit.resampling.learner import Learner
 from pgmkit.resampling.recipe import describe_effort
 
 if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
-MOST_FOLDS = 100_000
+MAX_FOLDS = 100_000
 
 # The network's own warning differs in each fold, and names options that do not apply here.
 _NO_EXACT_METHOD = "No exact method applies"
@@ -154,7 +154,7 @@ def cross_validate(
     `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
     """
     reporter = Reporter(progress, time_limit)
-    count = whole_number("folds", folds, least=2, most=MOST_FOLDS)
+    count = whole_number("folds", folds, least=2, most=MAX_FOLDS)
     learner = Learner.checked(
         data,
         method,
@@ -203,13 +203,13 @@ def _fold(plan: _Plan, number: int, poll: Poll) -> Fold:
         shared = {
             name: options.get(name) for name in ("seed", "threads", "progress", "memory_limit")
         }
-        with collected() as doubts:
-            likelihoods, losses = judge(network, rows, plan.target, **shared)
+        with collected() as cautions:
+            likelihoods, losses = evaluate_fold(network, rows, plan.target, **shared)
         warn(
             (
-                _SAMPLED if doubt.startswith(_NO_EXACT_METHOD) else doubt
-                for doubt in doubts
-                if not doubt.startswith(UNDECIDED)  # those directions are what is being judged
+                _SAMPLED if caution.startswith(_NO_EXACT_METHOD) else caution
+                for caution in cautions
+                if not caution.startswith(UNDECIDED)  # those directions are what is being judged
             ),
             InferenceWarning,
         )

@@ -39,7 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _learn(self, data: Dataset, target: str, prior: priors.Prior | None) -> BayesianNetwork: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame or array, which may have gaps. Weights are frequencies."""
+        """Learn from a frame or array, which may have missing values. Weights are frequencies."""
         prior = _prior(self.alpha)
         Call(self._options())  # to check them
         if y is None:
@@ -92,7 +92,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return np.asarray(self.classes_.take(best))
 
     def predict_proba(self, X: Any) -> Reals:
-        """Each row's probability of each of `classes_`, with its gaps summed out."""
+        """Each row's probability of each of `classes_`, with its missing values summed out."""
         return self._weigh(X, as_logs=False)
 
     def predict_log_proba(self, X: Any) -> Reals:

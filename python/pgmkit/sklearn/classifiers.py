@@ -34,7 +34,7 @@ class NaiveBayes(Classifier):
             `pgmkit.priors`. Zero is maximum likelihood.
         types: As for a `Dataset`: one type for all features, or a dict by name or, for an array,
             by position.
-        unseen: What a state that training never saw is: "missing" like a gap, or an "error".
+        unseen: What a state that training never saw is: "missing", or an "error".
 
     Attributes:
         network_: The fitted `BayesianNetwork`.

@@ -19,7 +19,7 @@ from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.dataset import open_table
 from pgmkit.data.design import side_column
 from pgmkit.data.interpret import Spelling, labels
-from pgmkit.data.matching import describe_gaps
+from pgmkit.data.matching import describe_missing
 from pgmkit.data.sources import is_column, read_column
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table, Unreadable, listed
 from pgmkit.data.values import is_mixed, plain
@@ -77,7 +77,7 @@ def read_training(features: Table, y: Any, sample_weight: Any, types: Any) -> Tr
 
     empty = [name for name in names if _is_empty(columns[name])]
     if empty == names:
-        raise DataError("X has only gaps, so there is nothing to learn from.")
+        raise DataError("X has only missing values, so there is nothing to learn from.")
     if empty:
         warn([f"Left out {listing(empty)}, as no training row has a value there."])
     if isinstance(types, Mapping):
@@ -138,7 +138,7 @@ def _as_vector(y: Any) -> Any:
     if getattr(y, "ndim", None) == 1 or hasattr(y, "null_count"):
         return y
     if isinstance(y, list | tuple) and y and isinstance(y[0], str):
-        return np.array(y, dtype=object)  # so that a gap does not become the text "nan"
+        return np.array(y, dtype=object)  # so that a missing value does not become the text "nan"
     return column_or_1d(y, warn=True)
 
 
@@ -164,8 +164,8 @@ def _checked_labels(found: RawColumn | Numbers) -> RawColumn:
     column = listed(found)
     values = labels(column, column.values, Spelling())
     if None in values:
-        gaps = describe_gaps(column, [value is None for value in values])
-        raise Unreadable(f"has {gaps}, but every row needs a class. Drop those rows")
+        missing = describe_missing(column, [value is None for value in values])
+        raise Unreadable(f"has {missing}, but every row needs a class. Drop those rows")
     if fractions := [value for value in values if type(value) is float]:
         raise Unreadable(f"is continuous, with values such as {fractions[0]}, but must be classes")
     if is_mixed(values):

@@ -21,7 +21,7 @@ def fit_star(
 ) -> BayesianNetwork:
     """Fit features whose only parent is the class.
 
-    A gap in a childless node sums to one, so the rows that show a feature give its exact
+    A missing value in a childless node sums to one, so the rows that show a feature give its exact
     posterior, with no EM.
     """
 
@@ -30,11 +30,11 @@ def fit_star(
         model = "auto" if names and data.types[names[0]] == "count" else "conditional_gaussian"
         return fit(dag, rows, local_model=model, prior=prior, threads=threads)
 
-    gaps = data._parts.gaps
+    missing = data._parts.missing
     apart = {
-        name: fitted([name], where_shown(data, name, target) if name in gaps else data)
+        name: fitted([name], where_shown(data, name, target) if name in missing else data)
         for name in features
-        if name in gaps or data.types[name] == "count"
+        if name in missing or data.types[name] == "count"
     }
     together = fitted([name for name in features if name not in apart], data)
     return BayesianNetwork(apart.get(name, together).node(name) for name in (*features, target))
@@ -47,7 +47,7 @@ def informative(data: Dataset, target: str) -> list[str]:
 
 
 def with_spreads(network: BayesianNetwork, data: Dataset) -> BayesianNetwork:
-    """Give each exact fit the variance of one imaginary row with the feature's whole spread.
+    """Give each exact fit the variance of one pseudo-observation with the feature's whole spread.
 
     Otherwise a feature that happens to be constant in a class would overrule all the others.
     """

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 from pgmkit.data import Dataset
 from pgmkit.data.matching import describe_mask
 from pgmkit.data.parts import Parts
-from pgmkit.data.table import gaps_in
+from pgmkit.data.table import missing_mask
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_IN_CACHE = 2**15
 
 
 def where_shown(data: Dataset, name: str, target: str) -> Dataset:
-    """A feature with gaps and the class, in the rows where it has none."""
-    gaps = gaps_in(_column(data, name))
-    assert gaps is not None
-    return Dataset._from_parts(_take(data, (name, target), np.flatnonzero(~gaps)))
+    """A feature with missing values and the class, in the rows where it has none."""
+    missing = missing_mask(_column(data, name))
+    assert missing is not None
+    return Dataset._from_parts(_take(data, (name, target), np.flatnonzero(~missing)))
 
 
 def thinned(data: Dataset, rows: int) -> Dataset:
@@ -68,12 +68,12 @@ def _column(data: Dataset, name: str) -> NDArray[Any]:
 
 def _take(data: Dataset, names: Sequence[str], rows: NDArray[np.intp]) -> Parts:
     columns = {name: _column(data, name).take(rows) for name in names}
-    masks = {name: gaps_in(column) for name, column in columns.items()}
+    masks = {name: missing_mask(column) for name, column in columns.items()}
     return Parts(
         {name: data.types[name] for name in names},
         {name: data.states[name] for name in names if name in data.states},
         {name: columns[name] for name in names if name in data.states},
         {name: columns[name] for name in names if name not in data.states},
         None if data.weights is None else data.weights.take(rows),
-        gaps={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
+        missing={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
     )

@@ -49,7 +49,7 @@ def test_a_joint_query(seed):
     )
 
 
-def test_rows_with_their_own_gaps():
+def test_rows_with_their_own_missing_values():
     net = pk.examples.random_gaussian_network(30, 1, mean_parents=2.5)
     rows = net.sample(12).to_pandas()
     rows = rows.mask(np.random.default_rng(0).random(rows.shape) < np.linspace(0, 1, 12)[:, None])

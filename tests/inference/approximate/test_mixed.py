@@ -91,7 +91,7 @@ def test_a_rare_state_that_explains_the_evidence_is_found():
     assert_near(net.query("D", {"m": 6.0}), np.array([1, odds]) / (1 + odds))
 
 
-def test_rows_with_their_own_gaps():
+def test_rows_with_their_own_missing_values():
     rows = pd.DataFrame({"C": [None, 1, None], "x": [None, None, 0.5], "y": [1.5, 1.5, None]})
     joint = (
         np.array([0.7, 0.3]) * np.exp(-((1.5 - np.array([0, 2])) ** 2) / 2.5) / (2.5 * np.pi) ** 0.5

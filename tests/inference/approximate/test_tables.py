@@ -29,7 +29,7 @@ SYMPTOMS = {"xray": "yes", "dysp": "yes"}
 
 @pytest.fixture
 def crude(monkeypatch):
-    """Leaves only the smallest guide, so that small networks are as hard as large ones."""
+    """Leaves only the smallest proposal, so that small networks are as hard as large ones."""
     monkeypatch.setattr(tables, "_GUIDE_BYTES", (0, 0))
 
 
@@ -175,7 +175,7 @@ def test_only_the_seed_changes_a_result(method, crude):
     assert one.tolist() == three.tolist() != other.tolist()
 
 
-def test_the_other_verbs_by_weighting(crude):
+def test_the_other_queries_by_weighting(crude):
     net, known = all_pairs(11, [[0.7, 0.3], [0.3, 0.72]])
     method = {"method": "likelihood_weighting"}
     drawn = net.sample(4000, known, **method).to_pandas()

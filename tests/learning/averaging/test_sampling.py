@@ -28,7 +28,7 @@ ignore_mixing = pytest.mark.filterwarnings("ignore::pgmkit.MixingWarning")
 @pytest.fixture
 def no_jumps(monkeypatch):
     """Leaves small tables only the moves that large ones have."""
-    monkeypatch.setattr(chains, "_MOST_WORK_ON_JUMPS", 0)
+    monkeypatch.setattr(chains, "_MAX_WORK_ON_JUMPS", 0)
 
 
 @pytest.fixture(params=["mcmc", "mcmc without jumps", "single_arc"])

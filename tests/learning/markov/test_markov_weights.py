@@ -188,7 +188,7 @@ def test_fitting_refuses_bad_input():
     net = pk.MarkovNetwork({"a": [0, 1]}, [pk.Feature({"a": 1})])
     with pytest.raises(pk.DataError, match="known states"):
         pk.fit_markov(net, {"a": [0, 1, 2]})
-    with pytest.raises(pk.DataError, match="gaps"):
+    with pytest.raises(pk.DataError, match="missing values"):
         pk.fit_markov(net, {"a": [0, 1, None]})
     with pytest.raises(pk.Error, match="'c'"):
         pk.fit_markov([pk.Feature({"c": 1})], {"a": [0, 1]})

@@ -111,7 +111,7 @@ def best_total(names, local_score):
     )
 
 
-def neighbour_scores(data, child, parents, score, model="auto", least_gain=-math.inf):
+def neighbour_scores(data, child, parents, score, model="auto", min_gain=-math.inf):
     """What a search sees: the family's score, and by name the score with that parent toggled."""
     data = pk.Dataset(data)
     objective = Objective(
@@ -119,6 +119,6 @@ def neighbour_scores(data, child, parents, score, model="auto", least_gain=-math
     )
     numbered = sorted(objective.index[parent] for parent in parents)
     present, others = scoring.score_neighbours(
-        objective.source, objective.index[child], numbered, least_gain, 1
+        objective.source, objective.index[child], numbered, min_gain, 1
     )
     return present, {n: value for n, value in zip(data.names, others, strict=True) if n != child}

@@ -113,20 +113,20 @@ def differences(function, point, step=1e-3):
     """The gradient, and minus the Hessian."""
     moves = step * np.eye(len(point))
     gradient = [(function(point + a / 20) - function(point - a / 20)) * 10 / step for a in moves]
-    curvature = np.zeros_like(moves)
+    hessian = np.zeros_like(moves)
     for i, j in zip(*np.tril_indices(len(point)), strict=True):
         along, across = moves[i] + moves[j], moves[i] - moves[j]
         twice = function(point + across) + function(point - across)
         twice -= function(point + along) + function(point - along)
-        curvature[i, j] = curvature[j, i] = twice / (4 * step**2)
-    return np.array(gradient), curvature
+        hessian[i, j] = hessian[j, i] = twice / (4 * step**2)
+    return np.array(gradient), hessian
 
 
 def maximiser(function, size):
     point = np.zeros(size)
     for _ in range(100):
-        gradient, curvature = differences(function, point)
-        values, vectors = np.linalg.eigh(curvature)
+        gradient, hessian = differences(function, point)
+        values, vectors = np.linalg.eigh(hessian)
         step = vectors @ (gradient @ vectors / abs(values))
         step /= max(1, abs(step).max())
         while function(point + step) < function(point) - 1e-9:
@@ -155,6 +155,6 @@ def slow_score(data, child, parents, score, groups=None):
     def in_precisions(shares):
         return joint(np.concatenate([shares[:size], mode[size:] + np.log(shares[size:])]))
 
-    curvature = differences(in_precisions, np.concatenate([mode[:size], np.ones(precisions)]))[1]
-    log_determinant = np.linalg.slogdet(curvature / np.outer(units, units))[1]
+    hessian = differences(in_precisions, np.concatenate([mode[:size], np.ones(precisions)]))[1]
+    log_determinant = np.linalg.slogdet(hessian / np.outer(units, units))[1]
     return joint(mode) + (len(mode) * LOG_2PI - log_determinant) / 2

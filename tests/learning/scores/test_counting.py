@@ -17,12 +17,12 @@ TABLE_SCORES = ["loglik", "bic", "k2", "bdeu", "bds"]
 WEIGHTS = (None, "whole", "large", "real")
 
 
-def neighbours(data, child, parents, score, kernels, *, least_gain=-math.inf, threads=1):
+def neighbours(data, child, parents, score, kernels, *, min_gain=-math.inf, threads=1):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PGMKIT_KERNELS", kernels)
         chosen = pk.scores.BY_NAME[score]()
         objective = Objective(data, data.names, chosen, None, NO_KNOWLEDGE, threads)
-    return scoring.score_neighbours(objective.source, child, sorted(parents), least_gain, threads)
+    return scoring.score_neighbours(objective.source, child, sorted(parents), min_gain, threads)
 
 
 def check(data, child, parents, score, reference):
@@ -81,12 +81,12 @@ def test_long_and_wide_tables(rows, states, parents, weights):
     st.sampled_from(KERNELS),
     st.sampled_from([0.0, -2.0]),
 )
-def test_screening_never_hides_a_gain(family, kernels, least_gain):
+def test_screening_never_hides_a_gain(family, kernels, min_gain):
     data, child, parents = family
     own, scores = neighbours(data, child, parents[:3], "bic", kernels)
-    _, screened = neighbours(data, child, parents[:3], "bic", kernels, least_gain=least_gain)
+    _, screened = neighbours(data, child, parents[:3], "bic", kernels, min_gain=min_gain)
     for full, kept in zip(scores, screened, strict=True):
-        assert kept == full or (kept == -math.inf and full - own <= least_gain)
+        assert kept == full or (kept == -math.inf and full - own <= min_gain)
 
 
 def test_an_unknown_kernel_is_refused(monkeypatch):

@@ -67,7 +67,7 @@ def test_updates_give_the_neighbours_own_scores(seed, family, score):
     assert present == pk.local_score(data, child, parents, score)
     for name, value in others.items():
         assert value == close(pk.local_score(data, child, set(parents) ^ {name}, score))
-    for name, value in slow.neighbour_scores(data, child, parents, score, least_gain=0)[1].items():
+    for name, value in slow.neighbour_scores(data, child, parents, score, min_gain=0)[1].items():
         assert value == others[name] or (name not in parents and others[name] < present)
 
 

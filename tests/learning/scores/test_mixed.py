@@ -98,7 +98,7 @@ def test_neighbours_that_change_their_kind_get_their_own_scores(seed, family, mo
     data = pk.Dataset(slow.mixed_table(400, seed), interventions=masks)
     present, others = slow.neighbour_scores(data, child, parents, "bic", model)
     assert present == close(score_or_none(data, child, parents, model))
-    screened = slow.neighbour_scores(data, child, parents, "bic", model, least_gain=0)[1]
+    screened = slow.neighbour_scores(data, child, parents, "bic", model, min_gain=0)[1]
     for name, value in others.items():
         assert value == close(score_or_none(data, child, set(parents) ^ {name}, model))
         assert screened[name] == close(value) or (name not in parents and value < present)

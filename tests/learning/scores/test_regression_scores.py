@@ -133,11 +133,11 @@ def test_neighbours_are_exact_and_only_small_gains_are_left_out(
         source, [(child, parents), *families], core.StructurePrior([], []), 1
     )
     # Just below one addition's gain, where a bound that is too low would show.
-    for least_gain in (-math.inf, singly[-1] - present - 1e-6, margin):
-        own, scores = core.score_neighbours(source, child, parents, least_gain, 2)
+    for min_gain in (-math.inf, singly[-1] - present - 1e-6, margin):
+        own, scores = core.score_neighbours(source, child, parents, min_gain, 2)
         assert own == present
         for node, expected in zip(nodes[1:], singly, strict=True):
-            may_skip = node not in parents and expected - present < least_gain
+            may_skip = node not in parents and expected - present < min_gain
             assert scores[node] == expected or (may_skip and scores[node] == -math.inf)
 
 

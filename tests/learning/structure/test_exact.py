@@ -57,7 +57,7 @@ def test_equals_enumeration(score, data, prior, draws):
         assert pk.search(pk.ScoreCache(data, prune=prune, **options), "exact").score == best
 
 
-def best_by_plain_programme(cache):
+def best_by_subset_dp(cache):
     bits = {name: 1 << index for index, name in enumerate(cache.names)}
     subsets = np.arange(1 << len(bits))
     best_parents = {}
@@ -81,7 +81,7 @@ def best_by_plain_programme(cache):
 def test_bounds_and_blocks_lose_nothing(nodes, seed):
     data = random_table(seed, 400, [2, 3, 2] * 6).to_pandas().iloc[:, :nodes]
     cache = pk.ScoreCache(data, max_parents=3)
-    assert pk.search(cache, "exact").score == pytest.approx(best_by_plain_programme(cache), 1e-12)
+    assert pk.search(cache, "exact").score == pytest.approx(best_by_subset_dp(cache), 1e-12)
 
 
 @pytest.mark.parametrize("seed", range(3))

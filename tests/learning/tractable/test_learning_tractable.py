@@ -138,9 +138,9 @@ def test_validation_rows_prune_but_are_not_fitted():
     data = coins(2)
     data["x1"] = data["x0"] ^ (np.arange(3000) % 100 < 44)
     contrary = {"x0": data["x0"], "x1": 1 - data["x1"]}
-    trusted, doubted = (pk.learn_tractable(data, validation=held) for held in (data, contrary))
+    trusted, smoothed = (pk.learn_tractable(data, validation=held) for held in (data, contrary))
     assert trusted.query("x1", given={"x0": 1})[1] == pytest.approx(0.56, abs=0.02)
-    assert 0.48 < doubted.query("x1", given={"x0": 1})[1] < 0.53
+    assert 0.48 < smoothed.query("x1", given={"x0": 1})[1] < 0.53
 
 
 def test_restarts_lose_nothing_on_the_validation_rows(truth, rows):
@@ -197,8 +197,13 @@ def test_a_time_limit_and_ctrl_c_leave_a_network():
     ("data", "options", "error", "words"),
     [
         ({"a": [0.5, 1.5], "b": [0, 1]}, {}, pk.DataError, "'a'.*discretise"),
-        ({"a": [0, None, 1]}, {}, pk.DataError, "gaps.*impute"),
-        ({"a": [0, 1]}, {"validation": {"a": [0, None]}}, pk.DataError, "Validation.*gaps"),
+        ({"a": [0, None, 1]}, {}, pk.DataError, "missing values.*impute"),
+        (
+            {"a": [0, 1]},
+            {"validation": {"a": [0, None]}},
+            pk.DataError,
+            "Validation.*missing values",
+        ),
         ({"a": [0, 1]}, {"validation": {"a": [2]}}, pk.DataError, "'a'"),
         ({"a": [0, 1]}, {"validation": {"b": [0]}}, pk.DataError, "'a'"),
         ({"a": [0, 1]}, {"max_edges": 2.5}, pk.Error, "max_edges"),

@@ -108,11 +108,11 @@ def test_mistakes_are_explained():
             priors.BDeu(ess)
 
 
-@pytest.mark.parametrize("gap", [False, True])
-def test_interventions_decide_directions(gap):
+@pytest.mark.parametrize("missing", [False, True])
+def test_interventions_decide_directions(missing):
     chain = DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
     table = {"a": list("pqqp") * 5, "b": list("xxyy") * 5, "c": list("uvvv") * 5}
-    if gap:
+    if missing:
         table["c"][-1] = None
     early, late = np.arange(20) < 8, np.arange(20) >= 12
 

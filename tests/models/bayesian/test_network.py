@@ -42,8 +42,8 @@ def test_likelihoods_come_back_in_the_order_given():
     assert net.log_likelihood(rows) == pytest.approx([math.log(0.08), -math.inf, math.log(0.72)])
     with pytest.raises(DataError, match=r"'wet'.*'damp'.*'no', 'yes'"):
         net.log_likelihood({"rain": ["no"], "wet": ["damp"]})
-    with_gap = net.log_likelihood({"rain": ["no", "no"], "wet": ["no", None]})
-    assert with_gap == pytest.approx([math.log(0.72), math.log(0.8)])
+    with_missing = net.log_likelihood({"rain": ["no", "no"], "wet": ["no", None]})
+    assert with_missing == pytest.approx([math.log(0.72), math.log(0.8)])
 
 
 def test_many_unlikely_children_do_not_underflow():

@@ -9,9 +9,9 @@ from pgmkit.models.markov.feature import Feature
 from pgmkit.models.markov.network import MarkovNetwork
 
 
-def random_network(seed, *, nodes=6, features=14, longest=6, zeros=0, most_states=3):
+def random_network(seed, *, nodes=6, features=14, longest=6, zeros=0, max_states=3):
     random = np.random.default_rng(seed)
-    states = {f"x{at}": list(range(random.integers(2, most_states + 1))) for at in range(nodes)}
+    states = {f"x{at}": list(range(random.integers(2, max_states + 1))) for at in range(nodes)}
     listed = []
     for index in range(features):
         conditions = {}

@@ -23,7 +23,7 @@ def asia():
     return TractableNetwork.from_network(pk.examples.asia())
 
 
-def with_gaps(drawn, random, share=0.5):
+def with_missing(drawn, random, share=0.5):
     return {
         name: [int(code) if random.random() > share else None for code in drawn.codes(name)]
         for name in drawn.names
@@ -40,7 +40,7 @@ def test_single_questions(seed):
         joint = joint_table(tables, names, seen)
         assert np.exp(net.log_evidence(seen)) == pytest.approx(joint.sum(), rel=1e-10, abs=0)
         if not joint.any():
-            for verb, first in (
+            for query, first in (
                 (net.query, [targets]),
                 (net.most_probable, []),
                 (lambda seen, chosen=targets: net.most_probable(seen, targets=chosen), []),
@@ -48,7 +48,7 @@ def test_single_questions(seed):
                 (net.probability_at_least, [0, {}]),
             ):
                 with pytest.raises(pk.ImpossibleEvidence):
-                    verb(*first, seen)
+                    query(*first, seen)
             continue
         part, answer = summed(joint, names, targets), net.query(targets, seen)
         np.testing.assert_allclose(answer.values, part / part.sum(), rtol=1e-10)
@@ -70,8 +70,8 @@ def test_single_questions(seed):
 def test_batches(seed):
     random = np.random.default_rng(seed)
     net, tables, names = random_model(random)
-    rows = with_gaps(tables.sample(11, seed=seed), random, random.choice([0.1, 0.6]))
-    asked = with_gaps(tables.sample(11, seed=seed + 1), random, 0.7)
+    rows = with_missing(tables.sample(11, seed=seed), random, random.choice([0.1, 0.6]))
+    asked = with_missing(tables.sample(11, seed=seed + 1), random, 0.7)
     marginals, filled, logs = net.marginals(rows), net.impute(rows), net.log_likelihood(rows)
     conditional, predicted = net.log_conditional(asked, rows), net.predict(rows, names[0])
     for row in range(11):
@@ -162,7 +162,7 @@ def test_best_states_of_every_other_link_in_a_chain(monkeypatch):
     )
     net = TractableNetwork.from_network(chain)
     assert net.most_probable(targets=names[::2]) == chain.most_probable(targets=names[::2])
-    monkeypatch.setattr(engine, "_MOST_SEARCH_STEPS", 0)
+    monkeypatch.setattr(engine, "_MAX_SEARCH_STEPS", 0)
     hidden_class = naive_bayes(
         np.full(40, 1 / 40), np.random.default_rng(0).dirichlet([300, 300], (60, 40))
     )

@@ -118,7 +118,7 @@ def _options(layout: Layout, encoding: str, head_bytes: int) -> dict[str, Any]:
         "convert_options": pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(positions, pa.string()),
             check_utf8=False,  # each distinct value is checked once, when it is decoded
-            # R writes a gap as NA and the label as "NA"; only the parser sees the quotes.
+            # R writes a missing value as NA and the label as "NA"; only the parser sees the quotes.
             null_values=["NA"],
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,

@@ -36,7 +36,7 @@ def read_delimited(
         layout = find_layout(text.removeprefix("\ufeff"), options, file)
         if is_whole and len(text.encode().splitlines()) <= layout.lines_before_data:
             raise DataError(f"{file} has a header but no rows. If it is a row, pass header=False.")
-        # A row of gaps has its separators, unless there is only one column.
+        # A row of missing values has its separators, unless there is only one column.
         skips = options.keeps_empty_rows and len(layout.names) > 1
         parts = read_cells(
             open_stream, layout, encoding, len(head), file, skips_blank_lines=skips, cells=cells
@@ -55,7 +55,7 @@ def read_delimited(
 def _first_table(
     columns: list[Cells], layout: Layout, options: FileOptions, encoding: str, file: str
 ) -> tuple[Table, list[int]]:
-    """With the positions of its columns in the file. These rows settle names and doubts for all."""
+    """With its columns' positions in the file. These rows settle names and warnings for all."""
     notes = []
     if layout.title_lines:
         notes.append(f"Skipped {counted(layout.title_lines, 'title line')} above the header.")
@@ -173,14 +173,14 @@ def _check_header(table: Table, columns: list[Cells], layout: Layout, file: str)
         return  # as pandas writes an array
     recurring = sum(map(_is_like_a_cell, names, columns))
     is_like_rows = 2 * recurring > len(names)
-    doubt = f"The header of {file} looks like a row of data: {listing(names)}."
+    caution = f"The header of {file} looks like a row of data: {listing(names)}."
     if layout.title_lines and (is_like_rows or None not in map(parse_number, names)):
         raise DataError(
-            f"{doubt} The line above it has fewer cells, and was taken for a title. "
+            f"{caution} The line above it has fewer cells, and was taken for a title. "
             "Correct that line, or say where the table starts with skip_rows= and header=."
         )
     if is_like_rows:
         table.warnings.append(
-            f"{doubt} If the file has no header, pass header=False; "
+            f"{caution} If the file has no header, pass header=False; "
             "if the header is repeated further down, remove it there."
         )

@@ -13,7 +13,7 @@ from pgmkit.base.options import true_or_false, whole_number
 
 _SAMPLE_RECORDS = 30
 SAMPLE_LINES = 2 * _SAMPLE_RECORDS
-_MOST_TEXT_WITH_QUOTES = 10_000  # the sniffer takes quadratic time over quotes that never close
+_MAX_TEXT_WITH_QUOTES = 10_000  # the sniffer takes quadratic time over quotes that never close
 _SEPARATORS = ",;\t|"
 _INNER_SEPARATOR = re.compile(rf"[{_SEPARATORS}] *[^\s{_SEPARATORS}]")
 
@@ -78,7 +78,7 @@ def find_layout(head: str, options: FileOptions, file: str) -> Layout:
     titles = _count_titles(records) if options.header and options.skip_rows is None else 0
     first = records[titles]
     line = lines[first.first_line - skipped - 1].strip()
-    if options.separator is None and _is_separator_doubtful(records[titles:], line):
+    if options.separator is None and _is_separator_ambiguous(records[titles:], line):
         raise DataError(
             f"Cannot tell what separates the cells of {file}; line {first.first_line} is "
             f"{line[:80]!r}. Check that all lines have equally many cells, and pass separator=."
@@ -102,7 +102,7 @@ def _sniff_separator(lines: list[str]) -> str:
     # Titles and empty lines have no separator inside, and would only blur the statistics.
     telling = (line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line))
     sample = "\n".join(itertools.islice(telling, _SAMPLE_RECORDS))
-    if len(sample) > _MOST_TEXT_WITH_QUOTES:
+    if len(sample) > _MAX_TEXT_WITH_QUOTES:
         sample = re.sub(r""""[^"\n]*"|["']""", "x", sample)
     try:
         return csv.Sniffer().sniff(sample, _SEPARATORS).delimiter
@@ -143,7 +143,7 @@ def _count_titles(records: list[_Record]) -> int:
     return titles
 
 
-def _is_separator_doubtful(records: list[_Record], first_line: str) -> bool:
+def _is_separator_ambiguous(records: list[_Record], first_line: str) -> bool:
     """Whether the header stayed in one piece, or another mark would split every row evenly."""
     if len(records[0].cells) == 1:
         return not first_line.startswith('"') and any(mark in first_line for mark in _SEPARATORS)

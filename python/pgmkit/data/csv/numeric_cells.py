@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from pgmkit.data.arrow import arrow_floats, read_text
 from pgmkit.data.csv.layout import tidy
-from pgmkit.data.interpret import GAP_TOKENS, MAX_GUESSED_STATES, could_be_thousands
+from pgmkit.data.interpret import MAX_GUESSED_STATES, MISSING_TOKENS, could_be_thousands
 from pgmkit.data.table import Numbers, RawColumn
 from pgmkit.data.values import parse_number
 
 _SAMPLE_CELLS = 64
-_GAP = f"^(|{'|'.join(map(re.escape, sorted(GAP_TOKENS)))})$"
+_MISSING = f"^(|{'|'.join(map(re.escape, sorted(MISSING_TOKENS)))})$"
 _CODE = r"^\s*[+-]?(0[0-9]|[0-9]{19})"
 
 
@@ -34,7 +34,7 @@ class NumericCells:
         for cell in (cell.strip() for cell in sample if cell):
             mark = "," if "," in cell else "."
             number = parse_number(cell, mark)
-            if number is None and cell and cell not in GAP_TOKENS:
+            if number is None and cell and cell not in MISSING_TOKENS:
                 return None
             if type(number) is float and not could_be_thousands(cell, mark, separator):
                 return cls([], separator, mark)
@@ -88,7 +88,7 @@ class NumericCells:
         try:
             return _floats(text)
         except pa.ArrowInvalid:
-            text = pc.replace_substring_regex(pc.ascii_trim_whitespace(text), _GAP, "nan")
+            text = pc.replace_substring_regex(pc.ascii_trim_whitespace(text), _MISSING, "nan")
         try:
             return _floats(text)
         except pa.ArrowInvalid:

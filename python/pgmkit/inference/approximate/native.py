@@ -1,4 +1,4 @@
-"""The verbs of an engine, in terms of a native model that is split into parts by the evidence."""
+"""The queries of an engine, in terms of a native model that is split into parts by the evidence."""
 
 import enum
 import math

@@ -45,7 +45,7 @@ class NetworkEngine(NativeEngine):
         return self._for_rows if request.is_batch else self._for_one
 
     def log_likelihood(self, rows: Batch, effort: Effort) -> Estimate:
-        """By default, only the rows whose gaps have no closed form are sampled."""
+        """By default, only the rows whose missing values have no closed form are sampled."""
         if not self._is_default:
             return super().log_likelihood(rows, effort)
         most = max(effort.samples or ROW_SAMPLES, _ALWAYS_LISTED)
@@ -60,12 +60,16 @@ class NetworkEngine(NativeEngine):
         return replace(found, values=values, standard_error=errors)
 
     def impute(self, rows: Batch, effort: Effort) -> list[Column]:
-        """Each gap gets its own most probable state, or its mean, which for a count is rounded."""
+        """Each missing value gets its own most probable state, or its mean (rounded if a count)."""
         columns: list[Any] = list(rows.columns)
-        gappy = [index for index, column in enumerate(columns) if self._has_gaps(index, column)]
-        estimates = self.marginals(gappy or [0], rows, effort)  # rows may be impossible even so
+        incomplete = [
+            index for index, column in enumerate(columns) if self._has_missing(index, column)
+        ]
+        estimates = self.marginals(
+            incomplete or [0], rows, effort
+        )  # rows may be impossible even so
         worst = (0.0, "")
-        for index, found in zip(gappy, estimates, strict=False):
+        for index, found in zip(incomplete, estimates, strict=False):
             node, errors = self._nodes[index], np.asarray(found.standard_error)
             if node.states:
                 columns[index] = found.values.argmax(axis=1).astype(code_type(len(node.states)))
@@ -74,12 +78,12 @@ class NetworkEngine(NativeEngine):
                 columns[index] = means.round() if node.type == "count" else means
             worst = max(worst, (float(errors.max(initial=0)), node.name))
         if worst[0] > 0 and (self._is_default or not estimates[0].converged):
-            doubt = (
+            caution = (
                 "" if estimates[0].converged else " In some rows a few draws held all the weight."
             )
-            text = f"the largest standard error is {worst[0]:.2g}, for {worst[1]!r}.{doubt}"
+            text = f"the largest standard error is {worst[0]:.2g}, for {worst[1]!r}.{caution}"
             warn(
-                [f"The gaps were filled by {self.method}, which is approximate: {text}"],
+                [f"The missing values were imputed by {self.method}, which is approximate: {text}"],
                 InferenceWarning,
             )
         return columns
@@ -110,7 +114,7 @@ class NetworkEngine(NativeEngine):
         outcomes = Findings(*model.estimate(reduced, [], 1)[0].T).outcomes
         findings.outcomes[outcomes == Outcome.IMPOSSIBLE] = Outcome.IMPOSSIBLE
 
-    def _has_gaps(self, variable: int, column: Column | None) -> bool:
+    def _has_missing(self, variable: int, column: Column | None) -> bool:
         if column is None:
             return True
         size = self.sizes[variable]

@@ -30,8 +30,8 @@ class TableEngine(NativeEngine):
         self.sizes, self._factors = factors.sizes, factors
 
     def model(self, request: Request, effort: Effort) -> Model:
-        most_bytes = float(np.clip(effort.memory_limit, *_GUIDE_BYTES))
-        return table_model(self._factors.graph, METHODS.index(self.method), most_bytes)
+        max_bytes = float(np.clip(effort.memory_limit, *_GUIDE_BYTES))
+        return table_model(self._factors.graph, METHODS.index(self.method), max_bytes)
 
     def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
         if self.is_sampled or len(targets) == 1:

@@ -3,6 +3,6 @@
 Their likelihoods and evidence are not normalised: the model subtracts its partition function.
 """
 
-from pgmkit.inference.markov.choice import FieldEngines
+from pgmkit.inference.markov.choice import MarkovEngines
 
-__all__ = ["FieldEngines"]
+__all__ = ["MarkovEngines"]

@@ -24,11 +24,11 @@ _Job = Callable[[Engine], _Result]
 # Cells of a junction tree at the first try: one that beats planning for each row, and one that
 # might still fit once it is improved.
 _SMALL_TREE, _HOPEFUL_TREE = 1e6, 1e11
-_MOST_IN_ONE_TABLE = 2**22
+_MAX_IN_ONE_TABLE = 2**22
 _LISTED_UNDER_GIBBS = 2**12  # which costs less than the shortest chains
 
 
-class FieldEngines:
+class MarkovEngines:
     def __init__(self, features: FeatureArrays, sizes: Sequence[int]) -> None:
         active = features.take(features.weights != 0)
         self.sizes, self.field = sizes, active.compile(sizes)
@@ -51,10 +51,10 @@ class FieldEngines:
             return _Deferred(method, self._exactly)
         return _Deferred(method, functools.partial(self._on_tables, method))
 
-    def fallback(self, most_listed: float = 2**20, most_eliminated: float = 1e6) -> Engine:
+    def fallback(self, max_listed: float = 2**20, max_eliminated: float = 1e6) -> Engine:
         """For where nothing exact fits everywhere. Regions within these sizes still are exact."""
         if self._chains_work:
-            return ChainEngine(self.field, self.sizes, most_listed, most_eliminated)
+            return ChainEngine(self.field, self.sizes, max_listed, max_eliminated)
         return _Deferred(self.sampler, functools.partial(self._on_tables, "fallback"))
 
     def small_tree(self, effort: Effort) -> Engine | None:
@@ -78,7 +78,7 @@ class FieldEngines:
                 raise refusal from None
 
     def _on_tables(self, method: str, job: _Job[_Result], effort: Effort) -> _Result:
-        limits = (_HOPEFUL_TREE, _MOST_IN_ONE_TABLE) if method in EXACT_METHODS else (math.inf, 0)
+        limits = (_HOPEFUL_TREE, _MAX_IN_ONE_TABLE) if method in EXACT_METHODS else (math.inf, 0)
         if (engine := self._tabulate(method, *limits, effort)) is None:
             raise TooLarge(
                 "A junction tree needs over 800 GB, as the model is so densely connected. Pass "
@@ -87,11 +87,11 @@ class FieldEngines:
         return job(engine)
 
     def _tabulate(
-        self, method: str, most_cells: float, most_listed: float, effort: Effort
+        self, method: str, max_cells: float, max_listed: float, effort: Effort
     ) -> Engine | None:
-        if (key := (method, most_cells)) not in self._tabulated:
+        if (key := (method, max_cells)) not in self._tabulated:
             engine = None
-            if found := self.field.tables(most_cells, most_listed, effort):
+            if found := self.field.tables(max_cells, max_listed, effort):
                 sizes, scopes, tables, log_scale = found
                 factors = Factors(sizes, scopes, tables, False)
                 engine = TabulatedEngine(

@@ -17,10 +17,10 @@ from pgmkit.data.table import Reals
 from pgmkit.inference.approximate.native import Findings, NativeEngine, Request
 from pgmkit.inference.engine import Column, Effort, Estimate, Evidence
 
-MOST_LISTED = 2**24  # assignments of one region
-_MOST_ELIMINATED = 1e8  # cells of its junction tree
+MAX_LISTED = 2**24  # assignments of one region
+_MAX_ELIMINATED = 1e8  # cells of its junction tree
 _BYTES_PER_LISTED, _BYTES_PER_ELIMINATED = 16, 50
-_MOST_JOINT_MODE = 2**20
+_MAX_JOINT_MODE = 2**20
 _BYTES_PER_JOINT_CELL = 8 * 1024  # each chain counts its own visits
 # For each of the samples asked for, rough nanoseconds that annealing may take. They are constants.
 _WORK_ALONE, _WORK_IN_BATCH = 4e5, 1e4
@@ -38,7 +38,7 @@ class RegionEngine(NativeEngine):
         self.advice = f"Pass method={approximation!r} for an approximation"
 
     def model(self, request: Request, effort: Effort) -> Model:
-        return self._model(MOST_LISTED, _MOST_ELIMINATED, 0, 0, effort)
+        return self._model(MAX_LISTED, _MAX_ELIMINATED, 0, 0, effort)
 
     def _model(
         self, listed: float, eliminated: float, samples: int, work: float, effort: Effort
@@ -70,7 +70,7 @@ class RegionEngine(NativeEngine):
         if not self.exact:
             return super()._marginal_mode(targets, evidence, effort)
         free = [target for target in targets if target not in evidence.observed] or targets[:1]
-        if (cells := math.prod(self.sizes[target] for target in free)) > _MOST_JOINT_MODE:
+        if (cells := math.prod(self.sizes[target] for target in free)) > _MAX_JOINT_MODE:
             raise TooLarge(
                 f"The exact mode of {len(free)} nodes with others summed out needs "
                 f"{describe_bytes(8 * cells)}. {self.advice}, or name fewer targets."
@@ -99,10 +99,10 @@ class ChainEngine(RegionEngine):
     is_sampled = True
 
     def __init__(
-        self, field: Field, sizes: Sequence[int], most_listed: float, most_eliminated: float = 0
+        self, field: Field, sizes: Sequence[int], max_listed: float, max_eliminated: float = 0
     ) -> None:
         super().__init__(field, sizes, "likelihood_weighting")
-        self._most = most_listed, most_eliminated
+        self._most = max_listed, max_eliminated
 
     def model(self, request: Request, effort: Effort) -> Model:
         samples = self._samples(request, effort)

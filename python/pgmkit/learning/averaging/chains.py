@@ -21,7 +21,7 @@ _SWEEPS = 8000
 _SWEEPS_TIMES_NODES = 500_000  # at most, by default
 _ENDLESS = 2**62
 _PILOTS, _PILOT_SWEEPS, _SHARE_OF_TIME_FOR_PILOTS = 2, 1000, 0.25
-_MOST_WORK_ON_JUMPS = 5e9
+_MAX_WORK_ON_JUMPS = 5e9
 
 
 @dataclass(frozen=True)
@@ -129,10 +129,10 @@ def _sample(
         sampling.is_collective,
         sweeps // 2 if fills_time else sweeps // 4,
         _ENDLESS if fills_time else sweeps,
-        _most_draws(nodes),
+        _max_draws(nodes),
         sampling.seed,
         chosen_kernels(),
-        min(_MOST_WORK_ON_JUMPS, affordable_work(reporter) / 2),
+        min(_MAX_WORK_ON_JUMPS, affordable_work(reporter) / 2),
     )
     limit = sampling.memory_limit
     with resources(problem.source, nodes, problem.threads, reporter, limit) as granted:
@@ -147,11 +147,11 @@ def _usual_sweeps(nodes: int, sampling: Sampling) -> int:
     return sweeps if sampling.is_collective else 4 * sweeps
 
 
-def _most_draws(nodes: int) -> int:
+def _max_draws(nodes: int) -> int:
     return 2 * max(512, 2**18 // nodes)
 
 
 def _bytes_per_chain(nodes: int, sampling: Sampling) -> int:
     """The draws with their copies, and each node's lists at every temperature."""
-    draws = min(_most_draws(nodes), sampling.sweeps or _ENDLESS)
+    draws = min(_max_draws(nodes), sampling.sweeps or _ENDLESS)
     return nodes * (16 * draws + 100_000 * sampling.is_collective)

@@ -25,7 +25,7 @@ METHODS = ("auto", "exact", "mcmc", "single_arc")
 STARTS = ("search", "random")
 
 _CHAINS = 4
-_MOST_AUTOMATIC_WORK = 3e10  # about 20 columns of tables with no limit on parents
+_MAX_AUTOMATIC_WORK = 3e10  # about 20 columns of tables with no limit on parents
 
 
 def posterior(
@@ -54,7 +54,7 @@ def posterior(
     The options not listed here are those of `search`.
 
     Args:
-        data: A table without gaps, or a `ScoreCache` that is not pruned.
+        data: A table without missing values, or a `ScoreCache` that is not pruned.
         method: "exact" sums over all graphs, for up to about 20 columns. "mcmc" samples them, and
             "single_arc" is a simpler sampler that mixes worse. "auto" is exact where that is cheap.
         score: By default BDeu for categorical data, BGe for continuous and Laplace for mixed.
@@ -152,8 +152,8 @@ def _summed(
                 "The exact sums were not done within time_limit, and part of them is of no use. "
                 "Allow more time, set max_parents, or use method='mcmc'."
             )
-    elif method == "auto" and len(setup.problem.index) <= exact.MOST_COLUMNS:
-        work = min(_MOST_AUTOMATIC_WORK, exact.affordable_work(reporter))
+    elif method == "auto" and len(setup.problem.index) <= exact.MAX_COLUMNS:
+        work = min(_MAX_AUTOMATIC_WORK, exact.affordable_work(reporter))
         # The user's limit may decide the method, but the machine's memory must not.
         with contextlib.suppress(*([] if memory_limit is None else [TooLarge])):
             sums = exact.sum_graphs(setup, False, reporter, memory_limit, work)

@@ -13,10 +13,10 @@ from pgmkit.graph import Arc
 from pgmkit.learning.averaging.draws import Draws, Integers
 
 _BATCHES, _BATCHES_PER_CHAIN = 20, 10
-_MOST_DISAGREEMENT = 0.2
-_LEAST_EFFECTIVE_SAMPLES = 200
+_MAX_DISAGREEMENT = 0.2
+_MIN_EFFECTIVE_SAMPLES = 200
 # A rarer arc's error is small anyway, and its estimate of that error is too noisy to use.
-_LEAST_DOUBT = 0.02
+_MIN_VARIANCE = 0.02
 # A gap from the pilots counts if it passes this many standard errors by this much.
 _ERRORS_OF_CHANCE, _PILOT_MARGIN = 3, 0.03
 
@@ -45,8 +45,8 @@ class Diagnostics:
     def converged(self) -> bool:
         return (
             self.chains > 1
-            and self.disagreement <= _MOST_DISAGREEMENT
-            and self.effective_samples >= _LEAST_EFFECTIVE_SAMPLES
+            and self.disagreement <= _MAX_DISAGREEMENT
+            and self.effective_samples >= _MIN_EFFECTIVE_SAMPLES
             and not self.pilot_gap
         )
 
@@ -74,9 +74,9 @@ def tally(chains: Sequence[Draws], pilots: Sequence[Draws]) -> tuple[dict[Arc, f
     codes, shares, variances, gaps = found = _frequencies(chains)
     names, samples = chains[0].names, sum(map(len, chains))
     arcs = [(names[code // len(names)], names[code % len(names)]) for code in codes.tolist()]
-    doubts = shares * (1 - shares)
-    is_doubtful = doubts > _LEAST_DOUBT
-    slowdown = np.max(samples * variances[is_doubtful] / doubts[is_doubtful], initial=1)
+    arc_variances = shares * (1 - shares)
+    is_uncertain = arc_variances > _MIN_VARIANCE
+    slowdown = np.max(samples * variances[is_uncertain] / arc_variances[is_uncertain], initial=1)
     diagnostics = Diagnostics(
         chains=len(chains),
         samples=samples,

@@ -19,8 +19,8 @@ from pgmkit.learning.averaging.target import Setup
 from pgmkit.learning.structure.resources import resources
 
 # Past these, the alternating sums take days and lose their digits, and the subsets fill 32 bits.
-MOST_COLUMNS = 25
-_MOST_ORDER_MODULAR_COLUMNS = 30
+MAX_COLUMNS = 25
+_MAX_ORDER_MODULAR_COLUMNS = 30
 _SAFE_WORK_PER_SECOND = 3e8
 
 
@@ -48,11 +48,11 @@ def sum_graphs(
     order_modular: bool,
     reporter: Reporter,
     memory_limit: float | None,
-    most_work: float = math.inf,
+    max_work: float = math.inf,
 ) -> tuple[dict[Arc, float], float, ExactSampler] | None:
     """The arcs' probabilities, the log of the sum and a sampler; or None for lack of time."""
     problem, names = setup.problem, tuple(setup.problem.index)
-    most = _MOST_ORDER_MODULAR_COLUMNS if order_modular else MOST_COLUMNS
+    most = _MAX_ORDER_MODULAR_COLUMNS if order_modular else MAX_COLUMNS
     if len(names) > most:
         raise TooLarge(
             f"An exact posterior sums over all subsets of the columns, so it takes at most {most}, "
@@ -60,7 +60,7 @@ def sum_graphs(
         )
     with resources(problem.source, len(names), problem.threads, reporter, memory_limit) as granted:
         try:
-            sums = core.sum_graphs(problem.source, setup.rules, order_modular, most_work, granted)
+            sums = core.sum_graphs(problem.source, setup.rules, order_modular, max_work, granted)
         except Refusal as refusal:
             job, count, size = refusal.args
             ceiling = describe_bytes(int(memory_ceiling(memory_limit)))

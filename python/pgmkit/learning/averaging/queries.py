@@ -33,7 +33,7 @@ def averaged_answer(
     parts = {dag: dag.ancestral(named) for dag in set(dags)}
     answers: dict[DAG, Answer] = {}
     log_weights: dict[DAG, float] = {}
-    doubts: set[str] = set()
+    cautions: set[str] = set()
     # Only the ancestors matter, and many graphs agree on those.
     distinct = dict.fromkeys(parts[dag] for dag in dags)
     options = Options(
@@ -43,12 +43,12 @@ def averaged_answer(
         effort.report(done / len(distinct))
         with collected() as about_fit:
             network = fit(part)
-        doubts.update(about_fit)
+        cautions.update(about_fit)
         with collected():  # the average states its own error
             log_weights[part] = network.log_evidence(given, do, **options) if given else 0.0
             if log_weights[part] > -math.inf:
                 answers[part] = network.query(targets, given, do, **options)
-    warn_of_some(doubts)
+    warn_of_some(cautions)
     if not answers:
         raise ImpossibleEvidence(
             f"The evidence {given!r:.200} is impossible in every sampled graph"

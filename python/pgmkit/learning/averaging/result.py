@@ -169,7 +169,7 @@ class Posterior(ArcProbabilities):
     def _known_tiers(self) -> Sequence[Sequence[str]]:
         return self._settings.knowledge.tiers
 
-    def _doubts(self) -> list[str]:
+    def _warnings(self) -> list[str]:
         if self.diagnostics is None or self.diagnostics.converged:
             return []
         return ["The chains mixed poorly: do not rely on these figures."]
@@ -187,7 +187,7 @@ class Posterior(ArcProbabilities):
                 f"Posterior over graphs on {size}, sampled by {self.method}: {self._settings}",
                 f"  {self.diagnostics}",
             ]
-        lines += [f"  {doubt}" for doubt in self._doubts()]
+        lines += [f"  {caution}" for caution in self._warnings()]
         if self._constants:
             lines.append(f"  constant, and so kept isolated: {listing(self._constants)}")
         if self._omits_families:

@@ -78,8 +78,8 @@ class Target:
 
 
 def _complete(data: Source) -> Dataset:
-    dataset = as_dataset(data, gaps=True)
-    advice = "Judge the arcs by bootstrap instead, which learns from rows with gaps."
+    dataset = as_dataset(data, allow_missing=True)
+    advice = "Judge the arcs by bootstrap instead, which learns from incomplete rows."
     require_complete(dataset, dataset.names, "A posterior", advice)
     return dataset
 

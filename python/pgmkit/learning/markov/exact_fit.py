@@ -12,9 +12,9 @@ from pgmkit.data.table import Codes, Reals
 from pgmkit.inference.engine import Effort
 from pgmkit.inference.features import FeatureArrays
 
-_MOST_TERMS, _QUICK_TERMS = 2**24, 2**18  # in one of the hundreds of evaluations
+_MAX_TERMS, _QUICK_TERMS = 2**24, 2**18  # in one of the hundreds of evaluations
 _BYTES_PER_TERM = 32
-_TOLERANCE, _MOST_EVALUATIONS = 1e-11, 5000
+_TOLERANCE, _MAX_EVALUATIONS = 1e-11, 5000
 _QUICK_EVALUATIONS = 200  # after which less than a nat is usually left to gain
 
 
@@ -29,13 +29,13 @@ def fit_exactly(
     effort: Effort,
     only_if_quick: bool = False,
 ) -> Reals | None:
-    """Maximises the rows' total log-likelihood, gaps summed out, less l1·|w| + l2·w²/2.
+    """Maximises the rows' total log-likelihood, missing values summed out, less l1·|w| + l2·w²/2.
 
     The features' own weights are the start. `effort.report` is called at each step, and may raise.
     With `only_if_quick`, a large junction tree gives None, whatever the memory limit, and the
     last digits are not sought.
     """
-    limits = _MOST_TERMS, effort.memory_limit
+    limits = _MAX_TERMS, effort.memory_limit
     if only_if_quick:
         limits = _QUICK_TERMS, _BYTES_PER_TERM * _QUICK_TERMS
         # A graph of treewidth k has fewer than k edges a node. This saves planning for dense ones.
@@ -48,9 +48,9 @@ def fit_exactly(
         if only_if_quick:
             return None
         raise TooLarge(
-            f"Exact maximum likelihood takes a junction tree of at most {_MOST_TERMS:,} terms, and "
-            "fewer with gaps, but these features are too densely connected. Use pseudo-likelihood, "
-            "or fewer features."
+            f"Exact maximum likelihood takes a junction tree of at most {_MAX_TERMS:,} terms, and "
+            "fewer with missing values, but these features are too densely connected. Use "
+            "pseudo-likelihood, or fewer features."
         ) from None
 
     def loss(weights: Reals) -> tuple[float, list[float]]:
@@ -60,10 +60,10 @@ def fit_exactly(
 
     # At the optimum each feature is met about as often as in the rows, which gives its variance.
     counts = likelihood.counts()
-    curvatures = counts * (1 - counts / frequencies.sum()) + l2 + 1
+    hessian_diagonal = counts * (1 - counts / frequencies.sum()) + l2 + 1
     descent = Descent(np.broadcast_to(l1, len(features)).tolist(), _TOLERANCE)
-    descent.stand_at(features.weights.tolist(), *loss(features.weights), curvatures.tolist())
-    for _ in range(_QUICK_EVALUATIONS if only_if_quick else _MOST_EVALUATIONS):
+    descent.stand_at(features.weights.tolist(), *loss(features.weights), hessian_diagonal.tolist())
+    for _ in range(_QUICK_EVALUATIONS if only_if_quick else _MAX_EVALUATIONS):
         if descent.is_done():
             break
         descent.tell(*loss(descent.trial()))

@@ -18,7 +18,7 @@ JOINT: Nodes = np.empty(0, np.uint32)
 FAINT_RIDGE = 0.01
 """The least l2. It keeps weights finite where a state never occurs or a column copies another."""
 
-MOST_CONDITIONS = 16
+MAX_CONDITIONS = 16
 """In a feature from a decision tree."""
 
 # A gain counts once for each of a feature's variables, and deep ones are picked from more.
@@ -57,18 +57,18 @@ class Penalty:
     """
     is_relaxed: bool = False
     """Whether l1 only chose the features, and does not shrink their weights."""
-    price: float = 0.0
+    order_penalty: float = 0.0
     """If not zero, a pair's l1 is this over its size, and a deeper feature's is more.
 
     Fit after fit, that makes the penalty logarithmic (Candes, Wakin & Boyd 2008). Small weights
     fall to zero, large ones are hardly shrunk, and one feature costs less than two with one job.
     """
     size: float | None = None
-    """For `price`. By default each feature's is that of the weight which the fit starts from."""
-    least_gain: float = 1e-3
+    """For `order_penalty`. By default, that of each feature's starting weight."""
+    min_gain: float = 1e-3
     """In nats, for a feature to be added."""
-    most_new: float = math.inf
-    """From one supply in one round."""
+    max_new: float = math.inf
+    """From one generator in one round."""
 
     def scaled(self, factor: float) -> "Penalty":
         """With each l1 times the factor."""
@@ -78,17 +78,17 @@ class Penalty:
         """l1 and l2 by the number of a feature's variables. The last entries serve any more."""
         deep = [
             self.l1 if self.deep_l1 is None else self.deep_l1 * math.sqrt(order / 3)
-            for order in range(3, MOST_CONDITIONS + 1)
+            for order in range(3, MAX_CONDITIONS + 1)
         ]
         return [0, 0, self.l1, *deep], [0, 0, *[max(self.l2, FAINT_RIDGE)] * (1 + len(deep))]
 
     def on(self, features: FeatureArrays) -> tuple[Reals, Reals]:
         """Each feature's l1 and l2, at its present weight."""
         l1, l2 = (np.take(each, orders(features), mode="clip") for each in self.by_order())
-        if self.price:
+        if self.order_penalty:
             sizes = self.size or np.abs(features.weights) + 1e-9
             depths = orders(features) / 2
-            l1 = np.where(depths < 1, 0, self.price * depths**_PRICE_OF_DEPTH / sizes)
+            l1 = np.where(depths < 1, 0, self.order_penalty * depths**_PRICE_OF_DEPTH / sizes)
         eased = l2 / (1 + np.square(features.weights / self.large))
         return l1 * (not self.is_relaxed), np.maximum(eased, FAINT_RIDGE)
 
@@ -103,7 +103,7 @@ class Fit:
     """In separate regressions, the one variable that each feature predicts."""
     loss: float
     gradient: Reals
-    curvatures: Reals
+    hessian_diagonal: Reals
     """The loss's second derivative by each weight, as the intercepts follow it."""
     probabilities: NDArray[np.float32]
     """Of each state in each training row, given the rest of the row."""
@@ -114,7 +114,7 @@ class Fit:
             features=self.features.take(chosen),
             targets=self.targets[chosen] if len(self.targets) else JOINT,
             gradient=self.gradient[chosen],
-            curvatures=self.curvatures[chosen],
+            hessian_diagonal=self.hessian_diagonal[chosen],
         )
 
     def plus(self, unweighted: FeatureArrays, targets: Nodes) -> "Fit":
@@ -124,12 +124,14 @@ class Fit:
             features=FeatureArrays.joined([self.features, unweighted]),
             targets=np.concatenate([self.targets, targets]),
             gradient=np.pad(self.gradient, (0, len(unweighted))),
-            curvatures=np.pad(self.curvatures, (0, len(unweighted))),
+            hessian_diagonal=np.pad(self.hessian_diagonal, (0, len(unweighted))),
         )
 
     def significance(self) -> Reals:
         """Each weight over a rough standard error. Each of its variables sees the same rows."""
-        return np.abs(self.features.weights) * np.sqrt(self.curvatures / orders(self.features))
+        return np.abs(self.features.weights) * np.sqrt(
+            self.hessian_diagonal / orders(self.features)
+        )
 
 
 def orders(features: FeatureArrays) -> Indices:

@@ -20,14 +20,14 @@ from pgmkit.learning.markov.fits import (
 )
 from pgmkit.learning.markov.trainer import Trainer
 
-Supply = Callable[[Fit, Penalty], Fit]
+CandidateGenerator = Callable[[Fit, Penalty], Fit]
 """Adds to a fit some features that would gain under the penalty."""
 
 _RATIO = 0.6
-_MOST_NEW = 4_000  # from one supply in one round
-_MOST_PAIRS_A_STATE = 200
-_MOST_PARENTS = 1_500
-_MOST_ROUNDS = 20
+_MAX_NEW = 4_000  # from one generator in one round
+_MAX_PAIRS_A_STATE = 200
+_MAX_PARENTS = 1_500
+_MAX_ROUNDS = 20
 _SPLIT_PENALTY = 4.0
 
 
@@ -52,60 +52,65 @@ def unfitted(trainer: Trainer, *, separately: bool = False) -> Fit:
     return trainer.fit(features, Penalty(), NO_STEPS, targets)
 
 
-def pairs(trainer: Trainer) -> Supply:
+def pairs(trainer: Trainer) -> CandidateGenerator:
     seeds = trainer.seeds()
 
-    def supply(fit: Fit, penalty: Penalty) -> Fit:
-        most = max(3 * _MOST_NEW, len(fit.features))
-        return trainer.widened(fit, seeds, penalty, most=most, extensions=_MOST_PAIRS_A_STATE)
+    def generate(fit: Fit, penalty: Penalty) -> Fit:
+        most = max(3 * _MAX_NEW, len(fit.features))
+        return trainer.widened(fit, seeds, penalty, most=most, extensions=_MAX_PAIRS_A_STATE)
 
-    return supply
+    return generate
 
 
-def extensions(trainer: Trainer) -> Supply:
+def extensions(trainer: Trainer) -> CandidateGenerator:
     """The most significant features, each with the best condition that it lacks."""
 
-    def supply(fit: Fit, penalty: Penalty) -> Fit:
-        parents = _most_significant(fit, least_order=2, count=_MOST_PARENTS)
-        return trainer.widened(fit, parents, penalty, most=_MOST_NEW // 2, extensions=1)
+    def generate(fit: Fit, penalty: Penalty) -> Fit:
+        parents = _most_significant(fit, min_order=2, count=_MAX_PARENTS)
+        return trainer.widened(fit, parents, penalty, most=_MAX_NEW // 2, extensions=1)
 
-    return supply
+    return generate
 
 
-def shortenings(trainer: Trainer) -> Supply:
+def shortenings(trainer: Trainer) -> CandidateGenerator:
     """The most significant deep features with a condition fewer, which may undo a greedy step."""
 
-    def supply(fit: Fit, penalty: Penalty) -> Fit:
-        offered = shortened(_most_significant(fit, least_order=3, count=_MOST_PARENTS // 3))
-        return trainer.widened(fit, offered, penalty, most=_MOST_NEW // 4)
+    def generate(fit: Fit, penalty: Penalty) -> Fit:
+        offered = shortened(_most_significant(fit, min_order=3, count=_MAX_PARENTS // 3))
+        return trainer.widened(fit, offered, penalty, most=_MAX_NEW // 4)
 
-    return supply
+    return generate
 
 
-def tree_paths(trainer: Trainer) -> Supply:
+def tree_paths(trainer: Trainer) -> CandidateGenerator:
     """The trees are grown when they are first needed."""
     pool = functools.cache(lambda: trainer.tree_features(_SPLIT_PENALTY))
     return lambda fit, penalty: among(trainer, pool())(fit, penalty)
 
 
-def among(trainer: Trainer, pool: FeatureArrays) -> Supply:
-    return lambda fit, penalty: trainer.widened(fit, pool, penalty, most=_MOST_NEW)
+def among(trainer: Trainer, pool: FeatureArrays) -> CandidateGenerator:
+    return lambda fit, penalty: trainer.widened(fit, pool, penalty, most=_MAX_NEW)
 
 
 def path(
-    trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalties: Iterable[Penalty]
+    trainer: Trainer,
+    fit: Fit,
+    generators: Sequence[CandidateGenerator],
+    penalties: Iterable[Penalty],
 ) -> Iterator[Fit]:
     """One round at each penalty, each starting from the last one's weights."""
     for penalty in penalties:
-        fit = _refitted(trainer, supplied(fit, supplies, penalty), penalty, ROUGH)
+        fit = _refitted(trainer, with_candidates(fit, generators, penalty), penalty, ROUGH)
         yield fit
 
 
-def settled(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
+def settled(
+    trainer: Trainer, fit: Fit, generators: Sequence[CandidateGenerator], penalty: Penalty
+) -> Fit:
     """Rounds at one penalty, until they stop gaining."""
-    fit, last = next(path(trainer, fit, supplies, [penalty])), math.inf
-    for _ in range(_MOST_ROUNDS):
-        wider = supplied(fit, supplies, penalty)
+    fit, last = next(path(trainer, fit, generators, [penalty])), math.inf
+    for _ in range(_MAX_ROUNDS):
+        wider = with_candidates(fit, generators, penalty)
         if len(wider.features) == len(fit.features) and last < math.inf:
             break
         fit = _refitted(trainer, wider, penalty, CLOSE)
@@ -119,9 +124,9 @@ def _penalised_loss(trainer: Trainer, fit: Fit) -> float:
     return fit.loss + float(np.sum(sizes * (l1 + l2 * sizes / 2)))
 
 
-def supplied(fit: Fit, supplies: Sequence[Supply], penalty: Penalty) -> Fit:
-    for supply in supplies:
-        fit = supply(fit, penalty)
+def with_candidates(fit: Fit, generators: Sequence[CandidateGenerator], penalty: Penalty) -> Fit:
+    for generate in generators:
+        fit = generate(fit, penalty)
     return fit
 
 
@@ -129,8 +134,8 @@ def _refitted(trainer: Trainer, fit: Fit, penalty: Penalty, precision: Precision
     return trainer.pruned(trainer.fit(fit.features, penalty, precision, fit.targets))
 
 
-def _most_significant(fit: Fit, *, least_order: int, count: int) -> FeatureArrays:
-    significance = np.where(orders(fit.features) >= least_order, fit.significance(), 0)
+def _most_significant(fit: Fit, *, min_order: int, count: int) -> FeatureArrays:
+    significance = np.where(orders(fit.features) >= min_order, fit.significance(), 0)
     is_chosen = np.zeros(len(significance), bool)
     is_chosen[np.argsort(-significance, kind="stable")[:count]] = True
     return fit.features.take(is_chosen & (significance > 0))

@@ -1,4 +1,4 @@
-"""The structure learners. With a judge they offer it their fits; without, they make just one."""
+"""The structure learners. With a selector they offer it their fits; without, they make just one."""
 
 import collections
 import itertools
@@ -11,9 +11,9 @@ from pgmkit.independence.tester import Tester, blanket_level
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.learning.markov import growing
 from pgmkit.learning.markov.fits import CLOSE, REFIT, Fit, Penalty, distinct, orders
-from pgmkit.learning.markov.growing import Supply, falling, path, settled, unfitted
-from pgmkit.learning.markov.judge import Judge, Part, Verdict
-from pgmkit.learning.markov.thinning import thinnings
+from pgmkit.learning.markov.growing import CandidateGenerator, falling, path, settled, unfitted
+from pgmkit.learning.markov.selection import Assessment, ModelSelector, Part
+from pgmkit.learning.markov.sparsification import sparsifications
 from pgmkit.learning.markov.trainer import Trainer
 
 # These and the paths' starts were tuned on the validation rows of eight public sets.
@@ -29,16 +29,16 @@ GROWERS = {
 """The methods that grow deep features, and where they get them."""
 
 
-def supplies_of(method: str, trainer: Trainer) -> list[Supply]:
+def generators_of(method: str, trainer: Trainer) -> list[CandidateGenerator]:
     return [make(trainer) for make in GROWERS[method]]
 
 
 @dataclass(frozen=True)
 class Job:
     trainer: Trainer
-    judge: Judge | None
+    selector: ModelSelector | None
     l1: float
-    """Used only without a judge."""
+    """Used only without a selector."""
     l2: float | None
 
     @property
@@ -48,41 +48,43 @@ class Job:
 
 def combine(job: Job) -> None:
     """Pairs first; then deeper features, from trees and by induction, under their own penalty."""
-    trainer, judge = job.trainer, job.judge
-    supplies = pairs, shorter, longer, trees = supplies_of("auto", trainer)
-    if judge is None:
-        return _grow(job, supplies)
+    trainer, selector = job.trainer, job.selector
+    generators = pairs, shorter, longer, trees = generators_of("auto", trainer)
+    if selector is None:
+        return _grow(job, generators)
     lassos = (Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8))
-    lasso = pairwise = judge.follow(path(trainer, unfitted(trainer), [pairs], lassos))
+    lasso = pairwise = selector.follow(path(trainer, unfitted(trainer), [pairs], lassos))
     if job.l2 is None:
         # Many weak effects are better shrunk than selected.
-        l1, score = lasso.penalty.l1, judge.best.score
+        l1, score = lasso.penalty.l1, selector.best.score
         ridges = (
             Penalty(l1 * share, _RIDGE_PER_L1 * l1, large=_LARGE_WEIGHT)
             for share in (0.6, 0.35, 0.2)
         )
-        dense = judge.follow(path(trainer, lasso, [pairs], ridges))
-        pairwise = dense if judge.best.score > score else lasso
+        dense = selector.follow(path(trainer, lasso, [pairs], ridges))
+        pairwise = dense if selector.best.score > score else lasso
     deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, 0.6))
-    deep = judge.follow(path(trainer, pairwise, [shorter, longer, trees], deeper), pairwise)
-    sparse = thinned(job, judge, deep, supplies)
-    thin = sparse[-1]
-    is_deep = orders(thin.parts[0].features).max(initial=0) > 2
-    if (is_deep or judge.is_clearly_worse(thin, judge.best)) and not judge.is_hopeless(thin):
+    deep = selector.follow(path(trainer, pairwise, [shorter, longer, trees], deeper), pairwise)
+    sparse = sparsified(job, selector, deep, generators)
+    sparsest = sparse[-1]
+    is_deep = orders(sparsest.parts[0].features).max(initial=0) > 2
+    if (is_deep or selector.is_clearly_worse(sparsest, selector.best)) and not selector.is_hopeless(
+        sparsest
+    ):
         # A few strong effects in narrow contexts are hidden by the pairs that stand in for them.
-        grown = _grown(job, judge, [shorter, trees])
-        sparse += thinned(job, judge, grown, supplies)
-    judge.favour(sparse)
+        grown = _grown(job, selector, [shorter, trees])
+        sparse += sparsified(job, selector, grown, generators)
+    selector.favour(sparse)
 
 
 def induce(job: Job) -> None:
     """Greedy feature induction (Della Pietra, Della Pietra & Lafferty 1997)."""
-    _grow(job, supplies_of("induction", job.trainer))
+    _grow(job, generators_of("induction", job.trainer))
 
 
 def from_trees(job: Job) -> None:
     """Features from each column's decision tree (Lowd & Davis 2014)."""
-    _grow(job, supplies_of("trees", job.trainer))
+    _grow(job, generators_of("trees", job.trainer))
 
 
 def from_regressions(job: Job) -> None:
@@ -101,17 +103,17 @@ def from_regressions(job: Job) -> None:
                 features, Penalty(separate.penalty.l1, job.ridge, is_relaxed=True), CLOSE
             )
 
-    if job.judge is None:
+    if job.selector is None:
         next(joint_fits([job.l1]))
     else:
-        job.judge.follow(joint_fits(falling(trainer, 3.0)))
+        job.selector.follow(joint_fits(falling(trainer, 3.0)))
 
 
 def regressions(trainer: Trainer, values: Iterable[float]) -> Iterator[Fit]:
     """Every column's logistic regression on the others, at each value of l1 in turn."""
-    fit, supplies = unfitted(trainer, separately=True), [growing.pairs(trainer)]
+    fit, generators = unfitted(trainer, separately=True), [growing.pairs(trainer)]
     for l1 in values:
-        yield (fit := settled(trainer, fit, supplies, Penalty(l1)))
+        yield (fit := settled(trainer, fit, generators, Penalty(l1)))
 
 
 def from_blankets(job: Job) -> None:
@@ -131,46 +133,48 @@ def from_blankets(job: Job) -> None:
     ):
         member[column, blanket] = True
     # Tests given a large blanket have little power, so by default one end's word is enough.
-    for joined in [member & member.T, member | member.T][job.judge is None :]:
+    for joined in [member & member.T, member | member.T][job.selector is None :]:
         edges = joined & trainer.rules.joinable & ~trainer.rules.required
         features = FeatureArrays.joined([trainer.start(), trainer.pairs(edges)])
-        if job.judge is None:
+        if job.selector is None:
             trainer.fit(features, Penalty(job.l1, job.ridge), CLOSE)
             continue
         for l2 in (10, 1, _LIGHT_RIDGE) if job.l2 is None else (job.l2,):
             fit = trainer.fit(features, Penalty(l2=l2), CLOSE)
-            job.judge.consider(Part(fit.features, fit.penalty))
+            job.selector.consider(Part(fit.features, fit.penalty))
 
 
-def _grow(job: Job, supplies: Sequence[Supply]) -> None:
+def _grow(job: Job, generators: Sequence[CandidateGenerator]) -> None:
     trainer = job.trainer
-    if job.judge is None:
+    if job.selector is None:
         penalties = [Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8, job.l1)]
-        (rough,) = collections.deque(path(trainer, unfitted(trainer), supplies, penalties), 1)
-        settled(trainer, rough, supplies, rough.penalty)
+        (rough,) = collections.deque(path(trainer, unfitted(trainer), generators, penalties), 1)
+        settled(trainer, rough, generators, rough.penalty)
         return
-    grown = _grown(job, job.judge, supplies)
-    job.judge.favour(thinned(job, job.judge, grown, supplies))
+    grown = _grown(job, job.selector, generators)
+    job.selector.favour(sparsified(job, job.selector, grown, generators))
 
 
-def _grown(job: Job, judge: Judge, supplies: Sequence[Supply]) -> Fit:
+def _grown(job: Job, selector: ModelSelector, generators: Sequence[CandidateGenerator]) -> Fit:
     trainer = job.trainer
     # Twice at each value, since a round adds only one condition to a feature.
     values = (Penalty(l1, job.ridge, 1.5 * l1) for l1 in falling(trainer, 1.5) for _ in range(2))
-    fits = path(trainer, unfitted(trainer), supplies, values)
-    return judge.follow(itertools.islice(fits, 1, None, 2))
+    fits = path(trainer, unfitted(trainer), generators, values)
+    return selector.follow(itertools.islice(fits, 1, None, 2))
 
 
-def thinned(job: Job, judge: Judge, fit: Fit, supplies: Sequence[Supply]) -> list[Verdict]:
+def sparsified(
+    job: Job, selector: ModelSelector, fit: Fit, generators: Sequence[CandidateGenerator]
+) -> list[Assessment]:
     """The penalty that predicts best lets in many false edges, to spare the true ones."""
-    verdicts = []
-    for sparse in thinnings(job.trainer, fit, supplies, job.ridge):
-        verdicts.append(judge.consider(Part(sparse.features, sparse.penalty)))
-        if judge.is_hopeless(verdicts[-1]):
-            return verdicts
+    assessments = []
+    for sparse in sparsifications(job.trainer, fit, generators, job.ridge):
+        assessments.append(selector.consider(Part(sparse.features, sparse.penalty)))
+        if selector.is_hopeless(assessments[-1]):
+            return assessments
     # The richer model may owe its lead to shrinkage alone.
     shrunk = job.trainer.pruned(job.trainer.fit(sparse.features, fit.penalty, REFIT))
-    return [judge.consider(Part(shrunk.features, shrunk.penalty)), *verdicts]
+    return [selector.consider(Part(shrunk.features, shrunk.penalty)), *assessments]
 
 
 LEARNERS: dict[str, Callable[[Job], None]] = {

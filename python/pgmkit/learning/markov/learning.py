@@ -46,8 +46,9 @@ def learn_markov(
         validation: Rows on which to choose the penalties; they are not trained on. By default some
             of `data` is held out, and the weights are then fitted again on all of it.
         knowledge: Required, forbidden and allowed edges. Their direction is ignored.
-        objective: "likelihood" refits the weights by exact likelihood, which takes a thin graph,
-            and "pseudo_likelihood" does not. "auto" does if that is quick, unless `l1` is given.
+        objective: "likelihood" refits the weights by exact likelihood, which takes a graph of low
+            treewidth, and "pseudo_likelihood" does not. "auto" does if that is quick, unless `l1`
+            is given.
         l1, l2: Fix the penalty l1 * |w| + l2 / 2 * w**2, against the total over the rows.
         time_limit: Seconds, after which it returns the best network so far.
 
@@ -62,7 +63,7 @@ def learn_markov(
     seed, reporter = checked_seed(seed), Reporter(progress, time_limit)
     training = Training(objective, threads, reporter, memory_limit)
     with nothing_found_yet():
-        dataset = as_dataset(data, gaps=True)
+        dataset = as_dataset(data, allow_missing=True)
     with reporter:
         if dataset.states:
             return training.learn(dataset, method, validation, knowledge, l1, l2, seed)
@@ -89,8 +90,8 @@ def fit_markov(
     """Fit the weights of just these features, or of a network's. Their own weights are ignored.
 
     Args:
-        objective: "pseudo_likelihood", or "likelihood", which is exact, needs a thin graph and
-            allows gaps.
+        objective: "pseudo_likelihood", or "likelihood", which is exact, needs a graph of low
+            treewidth and allows missing values.
         l1, l2: The penalty l1 * |w| + l2 / 2 * w**2, against the total over the rows. It spares
             features of one variable. Every weight has an l2 of at least 0.01, to keep it finite.
 
@@ -106,7 +107,7 @@ def fit_markov(
             arrays, encoding = features._arrays, features._encoding
             dataset = validation_rows.encoded_like(data, features.states, encoding)
         else:
-            dataset = as_dataset(data, gaps=True)
+            dataset = as_dataset(data, allow_missing=True)
             encoding = Encoding.of(dataset, dataset.names, grouped=False)
             training_data.require_learnable(dataset)
             arrays = as_arrays(features, {name: dataset.states[name] for name in dataset.names})
@@ -129,11 +130,11 @@ def _learn_gaussian(
         return [(names[first], names[second]) for first, second in pairs_of(marks).tolist()]
 
     validation_rows.require_observed(dataset)
-    validation_rows.require_no_gaps(dataset)
+    validation_rows.require_complete_rows(dataset)
     held = None
     if validation is not None:
         held = Dataset(validation, types="continuous", columns=names)
-        validation_rows.require_no_gaps(held, "Validation")
+        validation_rows.require_complete_rows(held, "Validation")
     return learn_gaussian(
         dataset,
         validation=held,

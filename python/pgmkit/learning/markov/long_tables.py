@@ -13,43 +13,43 @@ from pgmkit.data.sample_size import sample_size
 from pgmkit.data.units import Units, weighted_part
 from pgmkit.learning.markov.fits import REFIT
 from pgmkit.learning.markov.growing import path
-from pgmkit.learning.markov.judge import Judge, Part
-from pgmkit.learning.markov.learners import GROWERS, LEARNERS, Job, supplies_of, thinned
+from pgmkit.learning.markov.learners import GROWERS, LEARNERS, Job, generators_of, sparsified
+from pgmkit.learning.markov.selection import ModelSelector, Part
 
 # Distinct rows, since equal ones cost no more than one.
 _LONG, _PILOT_ROWS = 20_000, 8_000
 _FEWEST_VALIDATION_ROWS = 3_000
-_MOST_STEPS = 6
+_MAX_STEPS = 6
 
 
 def run_learner(method: str, job: Job, seed: int) -> None:
-    trainer, judge = job.trainer, job.judge
-    if judge is None or method not in GROWERS or len(trainer.dataset) <= _LONG:
+    trainer, selector = job.trainer, job.selector
+    if selector is None or method not in GROWERS or len(trainer.dataset) <= _LONG:
         return LEARNERS[method](job)
     random, share = np.random.default_rng(seed), _pilot_share(trainer.dataset)
-    held_share = max(share, _FEWEST_VALIDATION_ROWS / sample_size(judge.validation))
+    held_share = max(share, _FEWEST_VALIDATION_ROWS / sample_size(selector.validation))
     pilot = trainer.on_rows(_drawn(trainer.dataset, share, random))
-    pilot_judge = Judge(pilot, _drawn(judge.validation, held_share, random))
+    pilot_selector = ModelSelector(pilot, _drawn(selector.validation, held_share, random))
     try:
-        LEARNERS[method](replace(job, trainer=pilot, judge=pilot_judge))
+        LEARNERS[method](replace(job, trainer=pilot, selector=pilot_selector))
     finally:
-        judge.consider(*pilot_judge.best.parts)
+        selector.consider(*pilot_selector.best.parts)
 
-    parts = pilot_judge.best.parts
+    parts = pilot_selector.best.parts
     fits = [trainer.fit(part.features, part.penalty, REFIT) for part in parts]
-    judge.consider(
+    selector.consider(
         *(
             Part(fit.features, fit.penalty, part.share)
             for fit, part in zip(fits, parts, strict=True)
         )
     )
-    fit, supplies = fits[-1], supplies_of(method, trainer)
-    if not pilot_judge.has_favoured:
+    fit, generators = fits[-1], generators_of(method, trainer)
+    if not pilot_selector.has_favoured:
         # The noise in gradients, and so the best penalty, grows as the root of the rows.
         growth = math.sqrt(trainer.total / pilot.total)
-        penalties = [fit.penalty.scaled(growth * 0.65**step) for step in range(_MOST_STEPS)]
-        fit = judge.follow(path(trainer, fit, supplies, penalties), fits[0])
-    judge.favour(thinned(job, judge, fit, supplies))
+        penalties = [fit.penalty.scaled(growth * 0.65**step) for step in range(_MAX_STEPS)]
+        fit = selector.follow(path(trainer, fit, generators, penalties), fits[0])
+    selector.favour(sparsified(job, selector, fit, generators))
 
 
 def _pilot_share(dataset: Dataset) -> float:

@@ -16,7 +16,7 @@ from pgmkit.inference.features import FeatureArrays, Indices
 from pgmkit.learning.markov.fits import (
     FAINT_RIDGE,
     JOINT,
-    MOST_CONDITIONS,
+    MAX_CONDITIONS,
     Fit,
     Penalty,
     Precision,
@@ -26,9 +26,9 @@ from pgmkit.learning.markov.training_data import EdgeRules, arranged
 from pgmkit.models.markov.pseudo_likelihood import literals
 
 # Past this the rows' lists of features are made anew in each pass, which gives the same results.
-_MOST_BYTES_OF_LISTS = 2**31
+_MAX_BYTES_OF_LISTS = 2**31
 # A smaller gain may be no more than what the last fit left undone.
-_LEAST_SHARE_OF_LOSS = 4e-8
+_MIN_SHARE_OF_LOSS = 4e-8
 
 
 class Trainer:
@@ -55,7 +55,7 @@ class Trainer:
         needed = (sum(self.sizes) - len(names) + 8) * (20 * len(dataset) + 8192 * threads)
         job = f"Learning from {len(dataset):,} distinct rows with {sum(self.sizes):,} states in all"
         require_memory(needed, memory_limit, job=job, advice="Use fewer rows, columns or states")
-        self._list_bytes = min((memory_ceiling(memory_limit) - needed) / 2, _MOST_BYTES_OF_LISTS)
+        self._list_bytes = min((memory_ceiling(memory_limit) - needed) / 2, _MAX_BYTES_OF_LISTS)
         self._codes = [dataset.codes(name) for name in names]
         self._weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
         self.total = float(self._weights.sum())
@@ -133,7 +133,7 @@ class Trainer:
         probabilities = np.empty(self._native.probability_count(), np.float32)
         l1, l2 = self.penalties(features, penalty)
         try:
-            loss, gradient, curvatures = self._native.fit(
+            loss, gradient, hessian_diagonal = self._native.fit(
                 literals(features), targets, l1, l2, *precision, weights, probabilities,
                 self._resources(),
             )  # fmt: skip
@@ -141,7 +141,7 @@ class Trainer:
             features = features.with_weights(weights)
             if len(targets) == 0:
                 self.latest = features, penalty
-        return Fit(features, penalty, targets, loss, gradient, curvatures, probabilities)
+        return Fit(features, penalty, targets, loss, gradient, hessian_diagonal, probabilities)
 
     def pruned(self, fit: Fit) -> Fit:
         return fit.take((fit.features.weights != 0) | self.is_spared(fit.features))
@@ -162,18 +162,18 @@ class Trainer:
         """
         if len(offered) == 0:
             return fit
-        least_gain = max(penalty.least_gain, _LEAST_SHARE_OF_LOSS * fit.loss)
+        min_gain = max(penalty.min_gain, _MIN_SHARE_OF_LOSS * fit.loss)
         found, targets = self._native.rank(
             literals(offered), extensions, literals(fit.features), fit.targets,
-            fit.probabilities, self.rules.joinable, *penalty.by_order(), least_gain,
-            int(min(most, penalty.most_new)), self._resources(),
+            fit.probabilities, self.rules.joinable, *penalty.by_order(), min_gain,
+            int(min(most, penalty.max_new)), self._resources(),
         )  # fmt: skip
         return fit.plus(FeatureArrays(*found, np.zeros(len(found[0]) - 1)), targets)
 
     def tree_features(self, split_penalty: float) -> FeatureArrays:
         found = self._native.tree_features(
             self._codes, self.sizes, self._weights, self.rules.joinable, split_penalty,
-            MOST_CONDITIONS, self._resources(),
+            MAX_CONDITIONS, self._resources(),
         )  # fmt: skip
         return FeatureArrays(*found, np.zeros(len(found[0]) - 1))
 

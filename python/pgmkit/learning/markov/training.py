@@ -23,9 +23,9 @@ from pgmkit.learning import validation_rows
 from pgmkit.learning.markov import training_data
 from pgmkit.learning.markov.exact_fit import fit_exactly
 from pgmkit.learning.markov.fits import EXACT, REFIT, Penalty, distinct, orders, renumbered
-from pgmkit.learning.markov.judge import Judge, Part, blended
 from pgmkit.learning.markov.learners import Job
 from pgmkit.learning.markov.long_tables import run_learner
+from pgmkit.learning.markov.selection import ModelSelector, Part, blended
 from pgmkit.learning.markov.trainer import Trainer
 from pgmkit.learning.markov.training_data import EdgeRules
 from pgmkit.models.markov.network import MarkovNetwork
@@ -61,21 +61,21 @@ class Training:
         names, encoding = sorted(dataset.names), Encoding.of(dataset, dataset.names, grouped=False)
         with nothing_found_yet():
             training_data.require_learnable(dataset)
-            validation_rows.require_no_gaps(dataset)
+            validation_rows.require_complete_rows(dataset)
             rules = training_data.edge_rules(knowledge, names)
             _require_possible(rules, dataset, names)
             rows, held = dataset, None
             if validation is not None:
                 held = validation_rows.encoded_like(validation, dataset.states, encoding)
-                validation_rows.require_no_gaps(held, "Validation")
+                validation_rows.require_complete_rows(held, "Validation")
             elif l1 is None:
                 rows, held = validation_rows.held_out(dataset, seed)
             trainer = self._trainer(rows, names, rules)
-            judge = None if held is None else Judge(trainer, held)
+            selector = None if held is None else ModelSelector(trainer, held)
         # With too few rows to hold any out, l1 is the largest gradient that chance would give.
         unusual_states = max(sum(trainer.sizes) - len(names), 2)
         fixed = math.sqrt(trainer.total * math.log(unusual_states)) if l1 is None else l1
-        chooser = judge if l1 is None else None
+        chooser = selector if l1 is None else None
         with self._until_stopped():
             run_learner(method, Job(trainer, chooser, fixed, l2), seed)
         parts = (Part(*trainer.latest),) if chooser is None else chooser.best.parts
@@ -92,8 +92,10 @@ class Training:
             features = _in_use(trainer, self._fit_exactly(dataset, names, features, *penalties))
         is_idle = (features.weights == 0) & trainer.is_spared(features) & (orders(features) > 1)
         features = features.with_weights(np.where(is_idle, _TOKEN_WEIGHT, features.weights))
-        if judge is not None:
-            score = (judge.assess(Part(features, penalty)) if rows is dataset else judge.best).score
+        if selector is not None:
+            score = (
+                selector.assess(Part(features, penalty)) if rows is dataset else selector.best
+            ).score
         learning = Learning(method=method, l1=penalty.l1, l2=penalty.l2, validation_score=score)
         places = np.array(sorted(range(len(names)), key=dataset.names.__getitem__))
         return self._result(dataset, renumbered(features, places), encoding, learning)
@@ -106,7 +108,7 @@ class Training:
             features = self._fit_exactly(dataset, names, features, *penalty.on(features))
         else:
             with nothing_found_yet():
-                validation_rows.require_no_gaps(dataset, "Pseudo-likelihood")
+                validation_rows.require_complete_rows(dataset, "Pseudo-likelihood")
                 trainer = self._trainer(dataset, names, training_data.edge_rules(None, names))
             trainer.latest = features, penalty
             with self._until_stopped():

@@ -16,10 +16,10 @@ from pgmkit.graph.knowledge import checked_knowledge
 from pgmkit.independence.tester import Flags
 from pgmkit.learning.validation_rows import require_observed
 
-MOST_STATES = 20_000
+MAX_STATES = 20_000
 """Of all columns together. Time grows with its square."""
 
-_MOST_WEIGHT = 1e16  # whose square still fits in single precision
+_MAX_WEIGHT = 1e16  # whose square still fits in single precision
 
 
 class EdgeRules(NamedTuple):
@@ -66,11 +66,11 @@ def require_learnable(dataset: Dataset) -> None:
             "change their types with Dataset(types=...), or learn a Bayesian network."
         )
     require_observed(dataset)
-    if (total := sum(map(len, dataset.states.values()))) > MOST_STATES:
+    if (total := sum(map(len, dataset.states.values()))) > MAX_STATES:
         widest = max(dataset.states, key=lambda name: len(dataset.states[name]))
         raise TooLarge(
             f"The columns have {total:,} states in all, and a Markov network can be learned for "
-            f"at most {MOST_STATES:,}. Leave out columns or merge rare states; {widest!r} has most."
+            f"at most {MAX_STATES:,}. Leave out columns or merge rare states; {widest!r} has most."
         )
 
 
@@ -79,10 +79,10 @@ def arranged(dataset: Dataset) -> Dataset:
 
     Neighbouring rows then meet about as many features, which the processor can predict.
     """
-    if (total := sample_size(dataset)) > _MOST_WEIGHT:
+    if (total := sample_size(dataset)) > _MAX_WEIGHT:
         raise DataError(
             f"The weights add up to {total:.3g}, and a Markov network can be learned from at most "
-            f"{_MOST_WEIGHT:.0e} rows. If they are not frequencies, pass them as sampling_weights=."
+            f"{_MAX_WEIGHT:.0e} rows. If they are not frequencies, pass them as sampling_weights=."
         )
     if (len(dataset) if dataset.weights is None else np.count_nonzero(dataset.weights)) > 1:
         dataset = Units.of(dataset, "row").merged().dataset

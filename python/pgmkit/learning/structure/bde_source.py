@@ -12,7 +12,7 @@ from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.options.prior_network import PriorNetwork
 
-_DOUBT_WITH_GAPS = 0.01
+_SMOOTHING_WITH_MISSING = 0.01
 
 
 def bde_source(
@@ -45,10 +45,10 @@ def suited_to(
         return score
     network = score.network._as_prior()
     network.warn_of_mismatches(dataset, names)
-    if dataset._parts.gaps.keys().isdisjoint(names):
+    if dataset._parts.missing.keys().isdisjoint(names):
         return score
-    # One gap that is filled against a certainty would cost the very arcs that state it.
-    return replace(score, network=network.with_doubt(_DOUBT_WITH_GAPS))
+    # One missing value that is filled against a certainty would cost the very arcs that state it.
+    return replace(score, network=network.smoothed(_SMOOTHING_WITH_MISSING))
 
 
 def refunds(score: scores.BDe, index: Mapping[str, int]) -> dict[tuple[int, int], float]:

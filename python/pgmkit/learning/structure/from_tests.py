@@ -8,7 +8,7 @@ import numpy as np
 
 from pgmkit._core.independence import OutOfTime
 from pgmkit.graph import DAG, PDAG, Arc
-from pgmkit.independence.colliders import judge_triples
+from pgmkit.independence.colliders import classify_triples
 from pgmkit.independence.directions import Conflict, Directions
 from pgmkit.independence.experiments import revealed_arcs, share_set
 from pgmkit.independence.skeleton import SeparatingSets, Skeleton
@@ -46,14 +46,14 @@ def run_pc(method: PC, task: Task, settings: Settings, columns: tuple[str, ...])
     try:
         skeleton.thin(method.max_order)
         adjacent = skeleton.adjacent
-        verdicts = judge_triples(skeleton, adjacent, method.colliders, method.max_order)
+        verdicts = classify_triples(skeleton, adjacent, method.colliders, method.max_order)
         if task.dataset is not None and not callable(method.test):
             tester_with = functools.partial(tester_for, task, method.test)
             revealed = revealed_arcs(task.dataset, skeleton, tester_with)
     except STOPS as stop:
         stopped = why_stopped(stop)
         adjacent = _strongest_edges(skeleton) if adjacent is None else adjacent
-        verdicts = judge_triples(skeleton, adjacent, "standard", None)
+        verdicts = classify_triples(skeleton, adjacent, "standard", None)
 
     def named(rows: Nodes) -> list[Any]:
         return list(map(tuple, names[rows].tolist()))

@@ -63,7 +63,7 @@ class Objective:
         return self._sources is not None and bool(self._sources.omitted)
 
     def score_families(self, families: list[tuple[int, list[int]]]) -> list[float]:
-        """The local score of each child with its sorted parents. Warns of exact fits."""
+        """The local score of each child with its sorted parents. Warns of collinearity."""
         values = core.score_families(self.source, families, self.prior, self.threads)
         if self._sources is not None:
             self._sources.warn()

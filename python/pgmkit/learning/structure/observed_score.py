@@ -1,4 +1,4 @@
-"""The score of a graph on the observed cells of a table with gaps."""
+"""The score of a graph on the observed cells of a data set with missing values."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from pgmkit.distributions import Conditional
 from pgmkit.em import problem as em
 from pgmkit.em.completions import Completions
 from pgmkit.em.estimating import steps_for
-from pgmkit.em.iterating import Climb, noisy_peak
+from pgmkit.em.iterating import Squarem, noisy_peak
 from pgmkit.em.likelihood import SampledLikelihood
 from pgmkit.graph import DAG
 from pgmkit.learning.structure.constraints import parent_lists
@@ -47,13 +47,13 @@ def observed_score(
         reporter=reporter,
     )
     completions = Completions(data, 0, threads=threads, memory_limit=memory_limit)
-    with collected():  # doubts about parameters are for whoever fits them
+    with collected():  # warnings about parameters are for whoever fits them
         steps = steps_for(em.Problem(dag, data, options))
         given = {node.name: node for node in fitted or ()}
         # Without the polish of a fit, which costs much and moves the likelihood little.
         start = steps.start(np.random.default_rng(0), given)
         if steps.is_exact or given:
-            climb = Climb(steps, start)
+            climb = Squarem(steps, start)
             climb.advance(1 if given else options.max_iterations, _TOLERANCE)
             reached, source = climb.latest.log_likelihood, climb.source
         else:

@@ -1,8 +1,8 @@
 """Taking out the arcs that only structural EM's own draws support.
 
-Where gaps crowd into some rows, as when they depend on an observed value, the draws there echo the
-graph that they came from. The rows that show a whole family point out such arcs cheaply. They are
-a biased sample, so the score of all the observed cells has the last word. Where that score
+Where missing values crowd into some rows, as when they depend on an observed value, the draws there
+echo the graph that they came from. The rows that show a whole family point out such arcs cheaply.
+They are a biased sample, so the score of all the observed cells has the last word. Where that score
 can only be sampled, its noise would swamp one arc's share, which is then estimated on its own.
 """
 
@@ -15,15 +15,15 @@ from numpy.typing import NDArray
 from pgmkit import scores
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
-from pgmkit.data.subsets import gap_masks, take_columns, take_rows
+from pgmkit.data.subsets import missing_masks, take_columns, take_rows
 from pgmkit.graph import DAG, Arc
 from pgmkit.learning.structure.constraints import parent_lists
 from pgmkit.learning.structure.observed_score import likelihood_only
 from pgmkit.learning.structure.settings import Settings
 from pgmkit.options.local_models import DEFAULT_MODEL
 
-_MOST_SEARCHES = 2
-_MOST_FAILURES = 2  # each trial is a run of EM
+_MAX_SEARCHES = 2
+_MAX_FAILURES = 2  # each trial is a run of EM
 
 
 def improvements(
@@ -39,7 +39,7 @@ def improvements(
 
     `score_of` should remember its values. It is not called at all if no arc is suspect.
     """
-    for _ in range(_MOST_SEARCHES):
+    for _ in range(_MAX_SEARCHES):
         before = dag
         for dag in _prunings(before, data, settings, score_of, threads):
             yield dag
@@ -59,7 +59,7 @@ def _prunings(
 ) -> Iterator[DAG]:
     """Each success doubles the arcs tried at once."""
     suspects, batch, failures = _suspects(dag, data, settings, threads), 1, 0
-    while suspects and failures < _MOST_FAILURES:
+    while suspects and failures < _MAX_FAILURES:
         tried = suspects[:batch]
         smaller = _without(dag, tried)
         if score_of(smaller) > score_of(dag):
@@ -139,12 +139,12 @@ def _suspects(dag: DAG, data: Dataset, settings: Settings, threads: int) -> list
     """The arcs that BIC rejects on the rows with their whole family, the weakest first."""
     if isinstance(settings.score, scores.LogLikelihood):
         return []
-    gaps, paid = gap_masks(data, data.names), {}
+    missing, paid = missing_masks(data, data.names), {}
     for child in dag.nodes:
         parents = dag.parents(child)
-        if not parents or gaps.keys().isdisjoint(family := [child, *parents]):
+        if not parents or missing.keys().isdisjoint(family := [child, *parents]):
             continue
-        lacking = np.logical_or.reduce([gaps[name] for name in family if name in gaps])
+        lacking = np.logical_or.reduce([missing[name] for name in family if name in missing])
         if (whole := _rows_but(take_columns(data, set(family)), lacking)) is None:
             continue
         model = settings.model

@@ -82,7 +82,7 @@ class SearchResult(DrawableGraph):
 
     dag: DAG
     score: float
-    """Of `dag`, with any structure prior. With gaps, it is that of the observed cells."""
+    """Of `dag`, with any structure prior. With missing values, it is that of the observed cells."""
     optimal: bool
     """Whether no better graph can exist. Only an exact search that finished can tell."""
     stopped: str
@@ -101,7 +101,7 @@ class SearchResult(DrawableGraph):
     conflicts: tuple[Conflict, ...] = ()
     """Of PC: the places where no DAG agrees with all the evidence."""
     gaps: str | None = None
-    """If the data has gaps: how many, what was done about them, and what that assumes."""
+    """If the data has missing values: how many, what was done about them, and what that assumes."""
     _pattern: PDAG | None = None
 
     @cached_property
@@ -167,8 +167,8 @@ class SearchResult(DrawableGraph):
             f"after {effort or '0 runs'}",
         ]
         if self.gaps:
-            lines.append("  gaps    " + self.gaps.replace("; ", ";\n          "))
+            lines.append("  missing " + self.gaps.replace("; ", ";\n          "))
         if self.conflicts:
             count = counted(len(self.conflicts), "conflict")
-            lines.append(f"  doubts  {count} in .conflicts, such as: {self.conflicts[0]}")
+            lines.append(f"  unsure  {count} in .conflicts, such as: {self.conflicts[0]}")
         return "\n".join(lines)

@@ -56,8 +56,8 @@ class ScoreCache:
         executor = checked_executor(executor)
         true_or_false("prune", prune)
         with nothing_found_yet():
-            dataset = as_dataset(data, gaps=True)
-        advice = "With gaps no family has a score of its own, so pass the data itself to search."
+            dataset = as_dataset(data, allow_missing=True)
+        advice = "With missing values no family has its own score: pass the data itself to search."
         require_complete(dataset, dataset.names, "A score cache", advice)
         settings = checked_settings(
             dataset,

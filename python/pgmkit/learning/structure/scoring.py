@@ -32,7 +32,7 @@ def score(
 ) -> float:
     """The sum of the local scores of the graph's nodes. Of `knowledge`, the arc priors count.
 
-    With gaps, it is the log-likelihood of the observed cells after EM, less the score's penalty.
+    With missing values, it is the observed-data log-likelihood after EM, less the penalty.
     """
     if not isinstance(dag, DAG):
         raise OptionError(f"dag must be a DAG, such as a search's .dag; got {dag!r:.60}")
@@ -77,13 +77,15 @@ def _total(
     chosen = checked_score(score)
     names = sorted(set(families).union(*families.values()))
     if isinstance(chosen, scores.MDL) or structure_prior is not None or knowledge is not None:
-        data = as_dataset(data, gaps=True)  # these depend on what other columns there are
-    dataset = as_dataset(data, columns=names, gaps=True)
+        data = as_dataset(data, allow_missing=True)  # these depend on what other columns there are
+    dataset = as_dataset(data, columns=names, allow_missing=True)
     known = checked_knowledge(knowledge, dataset.types)
     chosen = suited_to(dataset, names, chosen)
-    if dataset._parts.gaps.keys() & names and not callable(chosen):
+    if dataset._parts.missing.keys() & names and not callable(chosen):
         if len(families) < len(names):
-            advice = "With gaps no family has a score of its own: pass a whole graph to score."
+            advice = (
+                "With missing values no family has a score of its own: pass a whole graph to score."
+            )
             require_complete(dataset, names, "A local score", advice)
         dag = DAG(names, [(parent, child) for child in families for parent in families[child]])
         settings = Settings(chosen, model, known, structure_prior=structure_prior)

@@ -17,14 +17,14 @@ from pgmkit.base.wording import suggestion
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.graph import DAG
 from pgmkit.graph.knowledge import Knowledge
+from pgmkit.learning.structure.incomplete_data import search_incomplete_data
 from pgmkit.learning.structure.objective import ScoreOption, StructurePriorOption
 from pgmkit.learning.structure.problem import on_cache, on_data
 from pgmkit.learning.structure.result import SearchResult
 from pgmkit.learning.structure.score_cache import ScoreCache
 from pgmkit.learning.structure.settings import MaxParents, checked_settings
 from pgmkit.learning.structure.solving import checked_method, solve
-from pgmkit.learning.structure.starts import MOST_STARTS, best_of_starts
-from pgmkit.learning.structure.with_gaps import search_with_gaps
+from pgmkit.learning.structure.starts import MAX_STARTS, best_of_starts
 from pgmkit.parallel import ExecutorOption, checked_executor
 
 _needs_score = ContextVar("needs_score", default=True)
@@ -72,7 +72,7 @@ def search(
         progress: False, True, or a function that takes a `Progress`. By default a bar appears
             in a terminal or notebook after a second.
 
-    A table with gaps is searched by structural EM, and the result's `.gaps` says so.
+    A data set with missing values is searched by structural EM, and the result's `.gaps` says so.
     Ctrl-C raises `Interrupted`, whose `.result` has the best graph so far.
     """
     reporter = Reporter(progress, time_limit)
@@ -85,11 +85,11 @@ def search(
         "max_parents": max_parents,
         "structure_prior": structure_prior,
     }
-    starts = whole_number("starts", starts, least=1, most=MOST_STARTS)
+    starts = whole_number("starts", starts, least=1, most=MAX_STARTS)
     if checked_executor(executor) is not None and threads is None:
         threads = 1
     with nothing_found_yet():
-        source = data if isinstance(data, ScoreCache) else as_dataset(data, gaps=True)
+        source = data if isinstance(data, ScoreCache) else as_dataset(data, allow_missing=True)
     once = functools.partial(_search_once, source, chosen, options, start, threads, memory_limit)
     if starts == 1 and executor is None:
         result = once(seed, reporter, needs_score=_needs_score.get())
@@ -122,9 +122,9 @@ def _search_once(
     *,
     needs_score: bool = True,
 ) -> SearchResult:
-    if isinstance(data, Dataset) and data._parts.gaps:
-        with collected() as doubts:  # each round would repeat them
-            result = search_with_gaps(
+    if isinstance(data, Dataset) and data._parts.missing:
+        with collected() as cautions:  # each round would repeat them
+            result = search_incomplete_data(
                 data,
                 checked_settings(data, **options),
                 method,
@@ -135,7 +135,7 @@ def _search_once(
                 memory_limit=memory_limit,
                 needs_score=needs_score,
             )
-        warn(dict.fromkeys(doubts))
+        warn(dict.fromkeys(cautions))
     else:
         with nothing_found_yet():
             if isinstance(data, ScoreCache):

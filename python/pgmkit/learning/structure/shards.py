@@ -17,8 +17,8 @@ from pgmkit.learning.structure.settings import Settings
 from pgmkit.parallel import ExecutorOption, Poll, spread
 
 # Each shard prepares the data anew, so more would repeat too much.
-_MOST_SHARDS = 64
-_MOST_COLUMNS_WALKED = 40
+_MAX_SHARDS = 64
+_MAX_COLUMNS_WALKED = 40
 
 
 class Listed(NamedTuple):
@@ -47,7 +47,7 @@ class Listing:
 
     def on(self, executor: ExecutorOption, reporter: Reporter) -> Listed | None:
         """The same as `here`."""
-        count = 1 if self._shares_every_count() else min(len(self.dataset.names), _MOST_SHARDS)
+        count = 1 if self._shares_every_count() else min(len(self.dataset.names), _MAX_SHARDS)
         done: dict[int, Listed] = {}
 
         def require_room() -> None:
@@ -72,7 +72,7 @@ class Listing:
         return (
             isinstance(settings.score, (scores.PenalisedLikelihood, scores.BDeu))
             and settings.model.name != "additive"
-            and len(self.dataset.states) == len(names) <= _MOST_COLUMNS_WALKED
+            and len(self.dataset.states) == len(names) <= _MAX_COLUMNS_WALKED
             and all(limit is None or 3 * (limit + 1) >= len(names) for limit in limits)
         )
 

@@ -13,7 +13,7 @@ from pgmkit.data import Dataset
 from pgmkit.data.samples import Sample, weights_of, whole_sample
 from pgmkit.distributions.tree_growth import growth_score, tree_source
 from pgmkit.learning.structure.bde_source import bde_source
-from pgmkit.learning.structure.exact_fits import ExactFits
+from pgmkit.learning.structure.collinearity import Collinearity
 from pgmkit.learning.structure.regression_source import regression_source
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 
@@ -64,7 +64,7 @@ class Sources:
             )
 
     def warn(self) -> None:
-        """Tell of the exact fits among the families scored so far."""
+        """Tell of collinearity among the families scored so far."""
         for warn in self._warnings:
             warn()
 
@@ -195,10 +195,10 @@ class Sources:
             is_used = has_own and sample.size > 0
             subsample_of.append(subsamples.setdefault(sample, len(subsamples)) if is_used else 0)
         is_likelihood = isinstance(score, scores.PenalisedLikelihood)
-        exact_fits = ExactFits(
+        collinearity = Collinearity(
             names, self._told, is_likelihood=is_likelihood, is_conditional=is_conditional
         )
-        self._warnings.append(exact_fits.warn)
+        self._warnings.append(collinearity.warn)
 
         def penalty(sample: Sample) -> float:
             return (
@@ -222,6 +222,6 @@ class Sources:
             score._for_gaussians() if isinstance(score, scores.BGe) else None,
             is_conditional,
             chosen_kernels(),
-            exact_fits.found,
-            exact_fits.warn,
+            collinearity.found,
+            collinearity.warn,
         )

@@ -16,7 +16,7 @@ from pgmkit.parallel import Allowance, ExecutorOption, Poll, spread
 Search = Callable[[int, Reporter], SearchResult]
 """Takes a seed."""
 
-MOST_STARTS = 100_000
+MAX_STARTS = 100_000
 
 _STOPS = ("converged", "max_steps", "time_limit")
 

@@ -16,7 +16,7 @@ from pgmkit import methods, scores
 from pgmkit.base.progress import Progress, Reporter
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
-from pgmkit.data.subsets import gap_masks
+from pgmkit.data.subsets import missing_masks
 from pgmkit.em.completions import Completions
 from pgmkit.graph import DAG
 from pgmkit.learning.structure.constraints import parent_lists
@@ -29,13 +29,13 @@ from pgmkit.models.bayesian import BayesianNetwork, fit
 
 Solve = Callable[[Problem, methods.Method, Reporter], SearchResult]
 
-_FEW_GAPS, _MANY_GAPS = 0.02, 0.35  # as shares of a column
+_FEW_MISSING, _MANY_MISSING = 0.02, 0.35  # as shares of a column
 _LIGHTEST_PENALTY = 0.3
 _SWEEPS, _STEPS_PER_NODE = 2, 3
 # Copies lessen the draws' noise, up to a table of so many cells.
-_MOST_COPIES, _CELLS, _COSTLY_CELLS = 8, 400_000, 40_000
-_COPIES_TO_JUDGE, _CELLS_TO_JUDGE = 4, 4_000_000
-_MOST_FULL_ROUNDS, _MOST_COSTLY_ROUNDS = 5, 2
+_MAX_COPIES, _CELLS, _COSTLY_CELLS = 8, 400_000, 40_000
+_COPIES_TO_SCORE, _CELLS_TO_SCORE = 4, 4_000_000
+_MAX_FULL_ROUNDS, _MAX_COSTLY_ROUNDS = 5, 2
 _SHARE_FOR_QUICK_ROUNDS = 0.4  # of the time limit, and of the progress bar
 _RESTRICTING = (methods.ChowLiu, methods.K2, methods.MMHC)
 
@@ -73,9 +73,9 @@ class StructuralEM:
         self._data, self._completions, self._solve = data, completions, solve
         self._settings, self._threads = settings, threads
         self._seed, self._reporter, self._memory_limit = seed, reporter, memory_limit
-        self._gaps = gap_masks(data, sorted(data.names))
-        shares = np.array([self._share(mask) for mask in self._gaps.values()])
-        self._gap_share = float(shares @ shares / shares.sum()) if shares.any() else 0.0
+        self._missing = missing_masks(data, sorted(data.names))
+        shares = np.array([self._share(mask) for mask in self._missing.values()])
+        self._missing_share = float(shares @ shares / shares.sum()) if shares.any() else 0.0
         self._done = 0.0
         self._had_costly_search = False
         self.rounds = 0
@@ -90,8 +90,8 @@ class StructuralEM:
                 self.latest = None
         is_costly, cells = self._fits_to_rows(), self._completions.rows * len(self._data.names)
         copies = (_COSTLY_CELLS if is_costly else _CELLS) // cells
-        self._completions.multiply(min(max(copies, 1), _MOST_COPIES))
-        for _ in range(_MOST_COSTLY_ROUNDS if is_costly else _MOST_FULL_ROUNDS):
+        self._completions.multiply(min(max(copies, 1), _MAX_COPIES))
+        for _ in range(_MAX_COSTLY_ROUNDS if is_costly else _MAX_FULL_ROUNDS):
             problem, found = self._full_round(method, start, basis)
             if basis is None:
                 return found
@@ -121,7 +121,7 @@ class StructuralEM:
         """The rows as EM on this graph completes them, with less noise than a search needs."""
         self._complete_by(dag)
         cells, network = self._completions.rows * len(self._data.names), self.network(dag)
-        chains = self._completions.branch(min(max(_CELLS_TO_JUDGE // cells, 1), _COPIES_TO_JUDGE))
+        chains = self._completions.branch(min(max(_CELLS_TO_SCORE // cells, 1), _COPIES_TO_SCORE))
         chains.redraw(network._compiled, network._order, _SWEEPS)
         return chains.dataset()
 
@@ -190,7 +190,7 @@ class StructuralEM:
         climb: methods.Method = methods.HillClimb()
         if self._settings.model.name == "tree" and len(self._data.states) == len(self._data.names):
             climb = methods.Order(restarts=0, max_steps=0)  # far quicker for trees than single arcs
-        if self._gap_share < _FEW_GAPS:
+        if self._missing_share < _FEW_MISSING:
             return [_Round(climb, False)]
         steps = _STEPS_PER_NODE * len(self._data.names)
         is_greedy = isinstance(method, (methods.HillClimb, methods.ChowLiu, methods.MMHC))
@@ -211,7 +211,7 @@ class StructuralEM:
     def _light_penalty(self) -> float:
         """About the share of its evidence that a missing arc shows, yet enough to bar noise."""
         against_noise = math.log(len(self._data.names)) / math.log(max(self._completions.size, 2))
-        return min(1.0, max((1 - self._gap_share) ** 4, _LIGHTEST_PENALTY, against_noise))
+        return min(1.0, max((1 - self._missing_share) ** 4, _LIGHTEST_PENALTY, against_noise))
 
     def _problem(self, settings: Settings, start: DAG | None) -> Problem:
         return on_data(self._completions.dataset(), settings, start, self._seed, self._threads)
@@ -236,7 +236,7 @@ class StructuralEM:
 
     def _complete_by(self, dag: DAG) -> None:
         """A few steps of stochastic EM on the parameters."""
-        for _ in range(2 if self._gap_share < _MANY_GAPS else 5):
+        for _ in range(2 if self._missing_share < _MANY_MISSING else 5):
             if self._reporter.seconds_left == 0:
                 return
             network = self.network(dag)
@@ -246,7 +246,7 @@ class StructuralEM:
     def _well_founded(self, dag: DAG) -> DAG:
         """Without the arcs that do not pay once only the rows with both their ends are credited."""
         required = self._settings.knowledge.required
-        arcs = [arc for arc in dag.arcs if arc not in required and self._gaps.keys() & arc]
+        arcs = [arc for arc in dag.arcs if arc not in required and self._missing.keys() & arc]
         completed = self._completions.dataset()
         in_score, in_likelihood = (
             arc_gains(arcs, dag, completed, settings, self._threads)
@@ -254,7 +254,9 @@ class StructuralEM:
         )
         doubtful = set()
         for arc, gain, evidence in zip(arcs, in_score, in_likelihood, strict=True):
-            lacking = np.logical_or.reduce([self._gaps[end] for end in arc if end in self._gaps])
+            lacking = np.logical_or.reduce(
+                [self._missing[end] for end in arc if end in self._missing]
+            )
             if gain <= self._share(lacking) * evidence:
                 doubtful.add(arc)
         return DAG(dag.nodes, [arc for arc in dag.arcs if arc not in doubtful])

@@ -35,15 +35,15 @@ from pgmkit.learning.structure.settings import Settings
 from pgmkit.learning.validation_rows import (
     encoded_like,
     held_out,
-    require_no_gaps,
+    require_complete_rows,
     require_observed,
 )
 from pgmkit.models.bayesian import BayesianNetwork
-from pgmkit.models.tractable.circuit import MOST_EDGES
+from pgmkit.models.tractable.circuit import MAX_EDGES
 from pgmkit.models.tractable.network import TractableNetwork
 from pgmkit.models.tractable.record import LearningRecord
 
-_MOST_COLUMNS = 10_000  # time and memory grow with their square
+_MAX_COLUMNS = 10_000  # time and memory grow with their square
 
 
 def learn_tractable(
@@ -62,7 +62,7 @@ def learn_tractable(
     """Learn a network of decision trees whose every query is exact and takes bounded time.
 
     Args:
-        data: Categorical columns without gaps.
+        data: Categorical columns without missing values.
         max_edges: The most edges that the circuit may have. A query's time is in proportion.
         validation: Other rows, which choose among the last networks and tune their pruning and
             smoothing, but are not fitted. By default a rehearsal on part of `data` does the tuning.
@@ -78,7 +78,7 @@ def learn_tractable(
     restarts, threads = whole_number("restarts", restarts, most=2**32), thread_count(threads)
     reporter = Reporter(progress, time_limit)
     with nothing_found_yet(), reporter:
-        dataset = as_dataset(data, gaps=True)
+        dataset = as_dataset(data, allow_missing=True)
         _require_learnable(dataset)
         index = numbered(dataset.names, seed)
         names = list(index)
@@ -120,12 +120,12 @@ def _require_learnable(dataset: Dataset) -> None:
             "with Dataset(types=...), or use pgmkit.learn."
         )
     require_observed(dataset)
-    if len(dataset.names) > _MOST_COLUMNS:
+    if len(dataset.names) > _MAX_COLUMNS:
         raise TooLarge(
             f"The data has {len(dataset.names):,} columns, and a tractable network can be learned "
-            f"for at most {_MOST_COLUMNS:,}. Leave some out."
+            f"for at most {_MAX_COLUMNS:,}. Leave some out."
         )
-    require_no_gaps(dataset)
+    require_complete_rows(dataset)
 
 
 def _usable_budget(max_edges: int, sizes: Sequence[int]) -> int:
@@ -135,7 +135,7 @@ def _usable_budget(max_edges: int, sizes: Sequence[int]) -> int:
             f"of their states. The minimum for this data is {sum(sizes)}."
         )
     # No circuit is larger than the tree of all rows, which has fewer edges than this.
-    return min(max_edges, MOST_EDGES, len(sizes) * math.prod(sizes) + sum(sizes))
+    return min(max_edges, MAX_EDGES, len(sizes) * math.prod(sizes) + sum(sizes))
 
 
 def _arc_rules(knowledge: Knowledge | None, dataset: Dataset, index: Mapping[str, int]) -> Rules:
@@ -165,7 +165,7 @@ def _tuning_rows(
         rehearsal, tuning = held_out(dataset, seed)
         return None if tuning is None else rehearsal, tuning
     tuning = encoded_like(validation, dataset.states, encoding)
-    require_no_gaps(tuning, "Validation")
+    require_complete_rows(tuning, "Validation")
     return None, tuning
 
 

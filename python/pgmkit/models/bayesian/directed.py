@@ -1,4 +1,4 @@
-"""How a directed model answers the verbs: its engines, and the short cuts round them."""
+"""How a directed model answers the queries: its engines, and the short cuts round them."""
 
 import functools
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from pgmkit import _core
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import State
-from pgmkit.data.table import Reals, gaps_in
+from pgmkit.data.table import Reals, missing_mask
 from pgmkit.distributions import Conditional, Table, Tree
 from pgmkit.distributions.tree import as_tables, table_cells
 from pgmkit.graph import DAG, PDAG
@@ -76,9 +76,9 @@ class DirectedModel(Model):
     def _is_discrete(self) -> bool:
         return all(isinstance(node, Table | Tree) for node in self._nodes.values())
 
-    def _as_factors(self, most_cells: int, advice: str = "") -> Factors:
+    def _as_factors(self, max_cells: int, advice: str = "") -> Factors:
         nodes = [self._nodes[name] for name in self._order]
-        return factors_of(as_tables(nodes, "This method", advice, most_cells=most_cells))
+        return factors_of(as_tables(nodes, "This method", advice, max_cells=max_cells))
 
     def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
         """Complete rows need no inference."""
@@ -86,8 +86,8 @@ class DirectedModel(Model):
         columns = [column for column in batch.columns if column is not None]
         if len(columns) < len(batch.columns):
             return super()._log_likelihood(batch, method, call)
-        gaps = [mask for column in columns if (mask := gaps_in(column)) is not None]
-        if not gaps:
+        missing = [mask for column in columns if (mask := missing_mask(column)) is not None]
+        if not missing:
             totals = self._compiled.log_likelihood(
                 columns,
                 self._sizes,
@@ -98,7 +98,7 @@ class DirectedModel(Model):
             )
             totals[np.isnan(totals)] = -np.inf  # from a row so far out that its predictor overflows
             return totals
-        partial, totals = functools.reduce(np.logical_or, gaps), np.empty(batch.count)
+        partial, totals = functools.reduce(np.logical_or, missing), np.empty(batch.count)
         if partial.all():
             return super()._log_likelihood(batch, method, call)
         totals[partial] = super()._log_likelihood(batch.take(partial), method, call)

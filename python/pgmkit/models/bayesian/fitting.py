@@ -11,10 +11,10 @@ from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.rows import Encoding
 from pgmkit.data.samples import samples_by_name
-from pgmkit.em.doubts import doubts_about
 from pgmkit.em.estimating import estimate, steps_for
 from pgmkit.em.latent import Latent, States, checked_latent, with_latent
 from pgmkit.em.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem, Settings
+from pgmkit.em.uncertainty import fit_warnings
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
 from pgmkit.models.bayesian.network import BayesianNetwork
@@ -44,7 +44,7 @@ def fit(
 ) -> BayesianNetwork:
     """Estimate each node's distribution. Other columns of `data` are ignored.
 
-    A row where a node was set is left out of that node's fit alone. Gaps are taken as missing
+    A row where a node was set is left out of that node's fit alone. Values are taken as missing
     at random and handled by EM, and the network's `em` says how that went.
 
     Args:
@@ -81,7 +81,7 @@ def fit(
         dataset = fitting_data(dag, data, hidden, settings)
         encoding = Encoding.of(dataset, dag.nodes, grouped=random_intercept)
         undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
-        if dataset._parts.gaps.keys().isdisjoint(dag.nodes):
+        if dataset._parts.missing.keys().isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}
             return BayesianNetwork(settings.estimate(parents, dataset), undecided, encoding)
         try:
@@ -91,7 +91,7 @@ def fit(
             found = stop.result if isinstance(stop, Interrupted) else None
             so_far = found and BayesianNetwork(found[0], undecided, encoding, found[1])
             raise Interrupted(so_far) from None
-        warn(doubts_about(problem, record, set(hidden)))
+        warn(fit_warnings(problem, record, set(hidden)))
         return BayesianNetwork(nodes, undecided, encoding, record)
 
 
@@ -106,19 +106,19 @@ def _undecided(dag: DAG, data: Dataset) -> tuple[Arc, ...] | None:
 def fitting_data(dag: DAG, data: Source, latent: States, settings: Settings) -> Dataset:
     """The data with a column for every node, and with the states that the prior knows."""
     observed = [node for node in dag.nodes if node not in latent]
-    dataset = with_latent(as_dataset(data, columns=observed, gaps=True), latent)
+    dataset = with_latent(as_dataset(data, columns=observed, allow_missing=True), latent)
     if settings.model.random_intercept and dataset.groups is None:
         raise OptionError("random_intercept needs the rows' groups: name their column in groups=")
     if empty := [n for n in observed if n not in dataset.states and _is_empty(dataset, n)]:
         raise DataError(
-            f"These columns have only gaps: {listing(empty)}. Leave them out of the graph, or "
-            "name them in latent=."
+            f"These columns have only missing values: {listing(empty)}. Leave them out of the "
+            "graph, or name them in latent=."
         )
     return dataset if settings.prior is None else settings.prior._prepared(dataset, dag.nodes)
 
 
 def _is_empty(data: Dataset, name: str) -> bool:
-    if name not in data._parts.gaps:
+    if name not in data._parts.missing:
         return False
     values = data.values(name)
     return bool(np.isnan(values if data.weights is None else values[data.weights > 0]).all())

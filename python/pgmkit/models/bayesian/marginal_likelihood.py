@@ -1,4 +1,4 @@
-"""The marginal likelihood of a graph, given a table with gaps or latent nodes."""
+"""The marginal likelihood of a graph, given a data set with missing values or latent nodes."""
 
 from dataclasses import replace
 
@@ -10,11 +10,11 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Source
 from pgmkit.em import marginal
-from pgmkit.em.doubts import doubts_about
 from pgmkit.em.estimating import estimate, steps_for
 from pgmkit.em.latent import Latent, checked_latent
 from pgmkit.em.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem
 from pgmkit.em.tables import TableSteps
+from pgmkit.em.uncertainty import fit_warnings
 from pgmkit.graph import DAG
 from pgmkit.models.bayesian.fitting import (
     DEFAULT_PRIOR,
@@ -51,7 +51,8 @@ def marginal_likelihood(
 
     Args:
         method: "cheeseman_stutz" or "laplace" for a network of tables, both exact if there are no
-            gaps; or "bic" for any network, which uses no prior. "auto" is the first that applies.
+            missing values; or "bic" for any network, which uses no prior. "auto" is the first that
+            applies.
 
     The other options are those of `fit`.
     """
@@ -67,11 +68,12 @@ def marginal_likelihood(
         steps = steps_for(problem)
         if isinstance(steps, TableSteps) and not steps.is_exact:
             raise TooLarge(
-                "The gaps are too many and too densely connected to sum out, so their likelihood "
-                "is not known well enough to compare. Use fewer arcs or fewer latent nodes."
+                "The missing values are too many and too densely connected to sum out, so their "
+                "likelihood is not known well enough to compare. Use fewer arcs or fewer latent "
+                "nodes."
             )
         nodes, record = estimate(steps)
-        warn(doubts_about(problem, record, set(hidden)))
+        warn(fit_warnings(problem, record, set(hidden)))
         if method == "bic":
             return marginal.bic(problem, nodes, record.log_likelihood)
         assert isinstance(steps, TableSteps)

@@ -91,7 +91,7 @@ class BayesianNetwork(DirectedModel):
 
     @property
     def em(self) -> EMRecord | None:
-        """How EM went, if the data had gaps. The tables' counts are then expected ones."""
+        """How EM went, if values were missing. The tables' counts are then expected ones."""
         return self._em
 
     @property
@@ -165,7 +165,7 @@ class BayesianNetwork(DirectedModel):
         """The posterior over the tables, with credible intervals for them and for queries.
 
         Args:
-            rows: All the rows that the network was fitted to. They are needed if they had gaps.
+            rows: All the rows that the network was fitted to. They are needed if incomplete.
             method: "dirichlet", which is exact, for complete rows; "gibbs" or "laplace" for any.
                 "auto" is "dirichlet" where it applies, and otherwise "gibbs".
         """
@@ -253,9 +253,9 @@ class BayesianNetwork(DirectedModel):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self._contents())
 
-    def describe(self, most_nodes: int | None = None) -> str:
+    def describe(self, max_nodes: int | None = None) -> str:
         """A summary, with a line for each node. A ? marks a parent that might be a child."""
-        return describe_network(self._contents(), most_nodes)
+        return describe_network(self._contents(), max_nodes)
 
     def __repr__(self) -> str:
-        return self.describe(most_nodes=40)
+        return self.describe(max_nodes=40)

@@ -9,7 +9,7 @@ from pgmkit.base.options import one_of
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source
-from pgmkit.data.subsets import gap_masks
+from pgmkit.data.subsets import missing_masks
 from pgmkit.distributions import Conditional, Table, Tree, estimate_tables
 from pgmkit.em.posterior import gibbs_draws, laplace_draws
 from pgmkit.em.problem import Settings
@@ -51,14 +51,16 @@ def posterior_draws(
     data = read_rows(rows, observed, contents.encoding, adds_states=False)
     if not _may_be_own_rows(data, tables, contents.em):
         warn([_OTHER_ROWS])
-    if may_be_exact and not (latent or data._parts.gaps):
+    if may_be_exact and not (latent or data._parts.missing):
         parents = {table.name: table.parents for table in tables}
         fitted = estimate_tables(
             parents, data, prior, threads=effort.threads, memory_limit=effort.memory_limit
         )
         return DirichletDraws(fitted.values(), count, effort.seed)
     if method == "dirichlet":
-        raise OptionError("With gaps the posterior is no Dirichlet. Use 'gibbs' or 'laplace'.")
+        raise OptionError(
+            "With missing values the posterior is no Dirichlet. Use 'gibbs' or 'laplace'."
+        )
     settings = Settings(
         prior=prior,
         seed=effort.seed,
@@ -74,11 +76,11 @@ def posterior_draws(
 
 
 def _may_be_own_rows(data: Dataset, tables: Sequence[Table], em: EMRecord | None) -> bool:
-    gaps = sum(np.count_nonzero(mask) for mask in gap_masks(data, data.names).values())
+    missing = sum(np.count_nonzero(mask) for mask in missing_masks(data, data.names).values())
     if em is not None:
-        return gaps == em.gaps and (len(data) > em.rows if em.updated else len(data) == em.rows)
+        return missing == em.gaps and (len(data) > em.rows if em.updated else len(data) == em.rows)
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    return not gaps and all(
+    return not missing and all(
         np.isclose(
             weights[~data.interventions.get(table.name, np.zeros(len(data), bool))].sum(),
             table.counts.sum(),

@@ -38,7 +38,7 @@ def answer_each(
     """Ask each regime's model about its rows, and put the answers back in the rows' order."""
     whole: Answers = []
     impossible: list[int] = []
-    with collected() as doubts:
+    with collected() as cautions:
         for (_, rows), model in zip(regimes, models, strict=True):
             columns = [None if column is None else column[rows] for column in batch.columns]
             groups = None if batch.groups is None else batch.groups[rows]
@@ -54,5 +54,5 @@ def answer_each(
                 array[rows] = part
     if impossible:
         raise Impossible(sorted(impossible))
-    warn_of_some(doubts)
+    warn_of_some(cautions)
     return whole

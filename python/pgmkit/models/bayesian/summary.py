@@ -6,14 +6,14 @@ from pgmkit.formats import Contents
 from pgmkit.graph.names import unordered
 
 
-def describe_network(contents: Contents, most_nodes: int | None) -> str:
+def describe_network(contents: Contents, max_nodes: int | None) -> str:
     nodes, undecided = contents.nodes, set(contents.undecided or ())
     lines = [
         f"Bayesian network of {counted(len(nodes), 'node')}, "
         f"{counted(sum(len(node.parents) for node in nodes), 'arc')} and "
         f"{counted(sum(node.parameter_count for node in nodes), 'free parameter')}"
     ]
-    for node in nodes[:most_nodes]:
+    for node in nodes[:max_nodes]:
         parents = [p + "?" * (unordered(p, node.name) in undecided) for p in node.parents]
         given = f" <- {', '.join(parents)}" if parents else ""
         lines.append(f"  {node.name} ({_about(node)}){given}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit.data import State
-from pgmkit.data.table import Reals, gaps_in
+from pgmkit.data.table import Reals, missing_mask
 from pgmkit.distributions import Conditional, Table
 from pgmkit.distributions.regression import Regression
 from pgmkit.inference.calls import Call
@@ -68,7 +68,7 @@ class _CutNetwork(DirectedModel):
         totals = self._log_likelihood(batch, method, call)
         for index, root in self._roots.items():
             if (column := batch.columns[index]) is not None:
-                known = slice(None) if (gaps := gaps_in(column)) is None else ~gaps
+                known = slice(None) if (missing := missing_mask(column)) is None else ~missing
                 alone, values = _core.models.Network(), column[known]
                 alone.add(root._compile(), [])
                 sizes, report = [len(root.states)], call.effort.report

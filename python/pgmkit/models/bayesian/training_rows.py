@@ -8,7 +8,7 @@ from pgmkit.data.matching import describe_mask
 from pgmkit.data.new_states import states_with_new
 from pgmkit.data.parts import Parts
 from pgmkit.data.rows import Encoding, NewRows
-from pgmkit.data.table import gaps_in
+from pgmkit.data.table import missing_mask
 from pgmkit.distributions import Conditional
 
 
@@ -25,7 +25,7 @@ def read_rows(
         if adds_states and name not in encoding.cut_points:
             states[name] = states_with_new(opened._table, name, states[name])
     columns = opened.columns(types, states, encoding)
-    masks = {name: gaps_in(column) for name, column in columns.items()}
+    masks = {name: missing_mask(column) for name, column in columns.items()}
     design = rows._parts if isinstance(rows, Dataset) else Parts({}, {}, {}, {})
     return Dataset._from_parts(
         Parts(
@@ -35,6 +35,6 @@ def read_rows(
             {name: column for name, column in columns.items() if name not in states},
             design.weights,
             interventions={n: mask for n, mask in design.interventions.items() if n in nodes},
-            gaps={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
+            missing={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
         )
     )

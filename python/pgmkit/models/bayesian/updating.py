@@ -35,10 +35,10 @@ def updated_nodes(
         )
     nodes = _with_counts({node.name: node for node in contents.nodes}, ess, as_prior)
     data = read_rows(rows, nodes, contents.encoding, adds_states=True)
-    if gaps := data._parts.gaps:
+    if missing := data._parts.missing:
         raise DataError(
-            f"update needs complete rows, but there are gaps in {listing(gaps)}. Fit all the rows "
-            "at once, or take a network of tables as a prior that is worth N rows: "
+            f"update needs complete rows, but there are missing values in {listing(missing)}. Fit "
+            "all the rows at once, or take a network of tables as a prior that is worth N rows: "
             "fit(net.dag, rows, prior=priors.BDe(net, ess=N))."
         )
     tables = {name: node for name, node in nodes.items() if isinstance(node, Table)}
@@ -95,7 +95,7 @@ def _with_counts(
 
 
 def _without_errors(node: Conditional) -> Conditional:
-    """Moments take filled gaps for data, so the errors that follow from them would be too small."""
+    """Moments take imputed values for data, so their standard errors would be too small."""
 
     def plain(part: Regression) -> Regression:
         return dataclasses.replace(part, covariance=None, degrees_of_freedom=None)
@@ -111,9 +111,9 @@ def _approximations(contents: Contents, approximated: list[str]) -> list[str]:
     messages = []
     if contents.em is not None:
         messages.append(
-            "This update is approximate: the earlier rows' gaps keep the expected values that EM "
-            "gave them, and any normal nodes lose their standard errors. To avoid that, fit all "
-            "the rows at once."
+            "This update is approximate: the earlier rows' missing values keep the expected values "
+            "that EM gave them, and any normal nodes lose their standard errors. To avoid that, "
+            "fit all the rows at once."
         )
     if approximated:
         messages.append(

@@ -9,7 +9,7 @@ from pgmkit.base.errors import OptionError
 from pgmkit.data import State
 from pgmkit.graph.names import distinct_names, known_name
 from pgmkit.inference.answer import state_index
-from pgmkit.inference.features import MOST_WEIGHT, FeatureArrays
+from pgmkit.inference.features import MAX_WEIGHT, FeatureArrays
 
 States = Mapping[str, tuple[State, ...]]
 
@@ -121,9 +121,9 @@ def _alternatives(name: str, given: Any) -> tuple[State, ...]:
 
 def _checked_weight(weight: Any) -> float:
     is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
-    if not (is_number and (abs(weight) <= MOST_WEIGHT or weight == -math.inf)):
+    if not (is_number and (abs(weight) <= MAX_WEIGHT or weight == -math.inf)):
         raise OptionError(
-            f"a feature's weight must be a number between ±{MOST_WEIGHT:,}, or -inf to rule rows "
+            f"a feature's weight must be a number between ±{MAX_WEIGHT:,}, or -inf to rule rows "
             f"out; got {weight!r:.60}"
         )
     return float(weight)

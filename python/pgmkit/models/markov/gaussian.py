@@ -20,7 +20,7 @@ from pgmkit.graph.names import distinct_names, unordered
 from pgmkit.inference.approximate.gaussian import GaussianEngine
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Batch, Engine
-from pgmkit.models.markov.partition import rows_with_gaps
+from pgmkit.models.markov.partition import incomplete_rows
 from pgmkit.models.markov.undirected import UndirectedModel
 
 
@@ -86,7 +86,7 @@ class GaussianMarkovNetwork(UndirectedModel):
         """For each complete row, the sum over nodes of ln p(its value | all the others)."""
 
         def score(_: object, batch: Batch) -> list[Reals]:
-            if rows_with_gaps(batch.columns, batch.count).any():
+            if incomplete_rows(batch.columns, batch.count).any():
                 raise DataError("Pseudo-likelihood needs complete rows. Use log_likelihood.")
             scales = np.sqrt(self._precision.diagonal())
             return [self._log_density(batch, self._precision / scales[:, None])]
@@ -132,7 +132,7 @@ class GaussianMarkovNetwork(UndirectedModel):
     def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
         """Complete rows need no inference."""
         self._engine(method)  # to check its name
-        partial, logs = rows_with_gaps(batch.columns, batch.count), np.empty(batch.count)
+        partial, logs = incomplete_rows(batch.columns, batch.count), np.empty(batch.count)
         if partial.any():
             logs[partial] = super()._log_likelihood(batch.take(partial), method, call)
         if not partial.all():

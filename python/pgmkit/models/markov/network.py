@@ -14,7 +14,7 @@ from pgmkit.base.wording import counted
 from pgmkit.data import Source, State
 from pgmkit.data.declarations import checked_states
 from pgmkit.data.rows import NewRows
-from pgmkit.data.table import Reals, gaps_in
+from pgmkit.data.table import Reals, missing_mask
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.formats.markov_files import write_markov
 from pgmkit.graph import Arc
@@ -22,18 +22,18 @@ from pgmkit.graph.names import Names, distinct_names, unordered
 from pgmkit.inference import METHODS
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Batch, Engine
-from pgmkit.inference.markov import FieldEngines
+from pgmkit.inference.markov import MarkovEngines
 from pgmkit.models.bayesian import BayesianNetwork
 from pgmkit.models.markov.conditional_marginals import conditional_marginal_logs, query_sets
 from pgmkit.models.markov.factors import GivenFactors, features_of_factors, moralised
 from pgmkit.models.markov.feature import Feature, as_arrays, as_features
-from pgmkit.models.markov.partition import NormalisedVerbs, rows_with_gaps
+from pgmkit.models.markov.partition import NormalisedQueries, incomplete_rows
 from pgmkit.models.markov.pseudo_likelihood import pseudo_log_likelihoods
 
 GivenStates = Mapping[str, Sequence[State]]
 
 
-class MarkovNetwork(NormalisedVerbs):
+class MarkovNetwork(NormalisedQueries):
     """An immutable network, in which P(row) is proportional to exp(the weights that it meets).
 
     >>> net = MarkovNetwork({"a": [0, 1], "b": [0, 1]}, [Feature({"a": 1, "b": 1}, 2.0)])
@@ -94,7 +94,7 @@ class MarkovNetwork(NormalisedVerbs):
         def score(_: object, batch: Batch) -> list[Reals]:
             columns = []
             for name, column in zip(self._order, batch.columns, strict=True):
-                if column is None or gaps_in(column) is not None:
+                if column is None or missing_mask(column) is not None:
                     raise DataError(
                         f"Pseudo-likelihood needs complete rows, but {name!r} is missing from "
                         "some. Use log_likelihood or conditional_marginal_log_likelihood."
@@ -117,7 +117,8 @@ class MarkovNetwork(NormalisedVerbs):
         """For each row, the sum over nodes of ln P(its state | the nodes outside its set).
 
         `sets` lists the sets of nodes that are hidden in turn, or says into how many equal runs to
-        cut the nodes. A gap adds nothing. If nothing exact is quick, "auto" samples and warns.
+        cut the nodes. Missing values add nothing. If nothing exact is quick, "auto" warns and
+        samples.
         """
         hidden, engine = query_sets(sets, self._variables), self._engine(method)
 
@@ -165,8 +166,8 @@ class MarkovNetwork(NormalisedVerbs):
         return list(self._contents.states)
 
     @cached_property
-    def _choices(self) -> FieldEngines:
-        return FieldEngines(self._arrays, self._sizes)
+    def _choices(self) -> MarkovEngines:
+        return MarkovEngines(self._arrays, self._sizes)
 
     def _make_engine(self, method: str) -> Engine:
         return self._choices.engine(method) if method in METHODS else super()._make_engine(method)
@@ -184,7 +185,7 @@ class MarkovNetwork(NormalisedVerbs):
         columns = [column if blanket[at] else None for at, column in enumerate(batch.columns)]
         found = field.weigh_rows(columns, batch.count, target, call.effort)
         found = found.reshape(batch.count, self._sizes[target])
-        is_open = rows_with_gaps(list(itertools.compress(columns, blanket)), batch.count)
+        is_open = incomplete_rows(list(itertools.compress(columns, blanket)), batch.count)
         if is_open.any():
             found[is_open] = super()._marginals(targets, batch.take(is_open), method, call)[0]
         return [found]

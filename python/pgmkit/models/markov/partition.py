@@ -1,4 +1,4 @@
-"""The partition function, and the verbs that need it to normalise their answers."""
+"""The partition function, and the queries that need it to normalise their answers."""
 
 import math
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pgmkit.base.errors import InferenceWarning, TooLarge
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.warn import warn
-from pgmkit.data.table import Reals, gaps_in
+from pgmkit.data.table import Reals, missing_mask
 from pgmkit.inference.calls import Call, Options, OutOfTime
 from pgmkit.inference.engine import Batch, Column, Estimate, Evidence, Impossible
-from pgmkit.inference.markov import FieldEngines
+from pgmkit.inference.markov import MarkovEngines
 from pgmkit.models.markov.undirected import UndirectedModel
 
 _ANNEALING = "annealed_importance_sampling"
@@ -36,13 +36,13 @@ class LogPartition:
 
     def __repr__(self) -> str:
         error = f" ± {self.standard_error:.2g}" if self.standard_error else ""
-        doubt = "" if self.converged else ", which did not converge"
+        caution = "" if self.converged else ", which did not converge"
         how = "exact" if self.exact else "estimated"
-        return f"<log Z = {self.value:.10g}{error}, {how} by {self.method}{doubt}>"
+        return f"<log Z = {self.value:.10g}{error}, {how} by {self.method}{caution}>"
 
 
-class NormalisedVerbs(UndirectedModel):
-    _choices: cached_property[FieldEngines]
+class NormalisedQueries(UndirectedModel):
+    _choices: cached_property[MarkovEngines]
 
     def log_partition(self, *, method: str = "auto", **options: Unpack[Options]) -> LogPartition:
         """The log of the normalising constant: exact if that fits, and otherwise an estimate."""
@@ -59,7 +59,7 @@ class NormalisedVerbs(UndirectedModel):
     def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
         total = self._log_partition(method, call)
         logs = np.empty(batch.count)
-        partial = rows_with_gaps(batch.columns, batch.count)
+        partial = incomplete_rows(batch.columns, batch.count)
         if not partial.all():
             logs = self._choices.field.weigh_rows(batch.columns, batch.count, None, call.effort)
         found = Estimate(logs)
@@ -99,11 +99,11 @@ class NormalisedVerbs(UndirectedModel):
         return LogPartition(float(found.values), error, engine.exact, name, found.converged)
 
 
-def rows_with_gaps(columns: list[Column | None], count: int) -> NDArray[np.bool_]:
+def incomplete_rows(columns: list[Column | None], count: int) -> NDArray[np.bool_]:
     partial = np.zeros(count, bool)
     for column in columns:
-        if (gaps := True if column is None else gaps_in(column)) is not None:
-            partial |= gaps
+        if (missing := True if column is None else missing_mask(column)) is not None:
+            partial |= missing
     return partial
 
 

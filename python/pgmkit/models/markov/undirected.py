@@ -42,11 +42,11 @@ class UndirectedModel(Model):
         onward: dict[str, list[str]] = self._neighbours | {name: [] for name in observed}
         return ends.isdisjoint(walks.reachable(starts, onward))
 
-    def describe(self, most_nodes: int | None = None) -> str:
+    def describe(self, max_nodes: int | None = None) -> str:
         """A summary, with a line for each node and its neighbours."""
         names, states = self._order, self.states
         lines = [self._heading(counted(len(names), "node"), counted(len(self.graph.edges), "edge"))]
-        for name in names[:most_nodes]:
+        for name in names[:max_nodes]:
             about = listing(states.get(name, ()), most=6, show=str) or "continuous"
             joined = listing(self.markov_blanket(name), show=str)
             lines.append(f"  {name} ({about}){f' -- {joined}' if joined else ''}")
@@ -55,7 +55,7 @@ class UndirectedModel(Model):
         return "\n".join(lines if self.learning is None else [*lines, str(self.learning)])
 
     def __repr__(self) -> str:
-        return self.describe(most_nodes=40)
+        return self.describe(max_nodes=40)
 
     @abstractmethod
     def _heading(self, nodes: str, edges: str) -> str: ...

@@ -18,7 +18,7 @@ from pgmkit.inference.passes import limits_of
 from pgmkit.models.bayesian import BayesianNetwork
 from pgmkit.models.tractable.orders import promising_orders
 
-MOST_EDGES = 2**32 - 2  # native code numbers a level's nodes with 32 bits
+MAX_EDGES = 2**32 - 2  # native code numbers a level's nodes with 32 bits
 
 
 class TooManyEdges(TooLarge):

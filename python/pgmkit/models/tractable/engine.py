@@ -13,7 +13,7 @@ from pgmkit.inference.engine import Batch, Column, Effort, Evidence
 from pgmkit.inference.passes import PassEngine, limits_of, require_possible
 from pgmkit.models.tractable.circuit import Circuit
 
-_MOST_SEARCH_STEPS = 100_000_000
+_MAX_SEARCH_STEPS = 100_000_000
 _BYTES_PER_NODE, _BYTES_PER_EDGE = 48, 16  # for one row, at worst
 
 
@@ -49,11 +49,11 @@ class CircuitEngine(PassEngine):
                 given, targets, maximises, chosen_kernels(), limits
             )
             return log_weights.item(), found, self.method
-        best = self._diagram.marginal_map(given, targets, _MOST_SEARCH_STEPS, limits)
+        best = self._diagram.marginal_map(given, targets, _MAX_SEARCH_STEPS, limits)
         if best is None:
             raise TooLarge(
                 f"The most probable states of {len(targets):,} targets, with other nodes summed "
-                f"out, were not settled within {_MOST_SEARCH_STEPS:,} steps of search. Name fewer "
+                f"out, were not settled within {_MAX_SEARCH_STEPS:,} steps of search. Name fewer "
                 "targets, leave targets= out to ask about every node, or pass method='elimination'."
             )
         return best[0].item(), best[1], self.method

@@ -10,7 +10,7 @@ from pgmkit.base.wording import counted, listing
 from pgmkit.data import Source
 from pgmkit.data.rows import NewRows
 from pgmkit.data.sources import require_same_index
-from pgmkit.data.table import Reals, gap_code
+from pgmkit.data.table import Reals, missing_code
 from pgmkit.graph.names import known_name, known_names
 from pgmkit.inference.calls import Call
 from pgmkit.inference.engine import Batch
@@ -43,10 +43,10 @@ def log_conditional(model: Model, rows: Source, given: Any, method: str, call: C
             if asked is None or seen is None:
                 both.columns[variable] = seen if asked is None else asked
                 continue
-            # A gap is the largest code.
+            # A missing value is the largest code.
             both.columns[variable] = np.minimum(asked, seen)
-            gap = gap_code(len(variables.states[variable]))
-            contradicts |= (asked != seen) & (np.maximum(asked, seen) != gap)
+            missing = missing_code(len(variables.states[variable]))
+            contradicts |= (asked != seen) & (np.maximum(asked, seen) != missing)
 
     log_evidence = model._log_likelihood(evidence, method, call)
     require_possible_rows(log_evidence)

@@ -25,7 +25,7 @@ from pgmkit.inference.variables import Given
 from pgmkit.models.bayesian import BayesianNetwork
 from pgmkit.models.bayesian.directed import DirectedModel
 from pgmkit.models.bayesian.summary import describe_network
-from pgmkit.models.tractable.circuit import MOST_EDGES, Circuit, TooManyEdges, compile_circuit
+from pgmkit.models.tractable.circuit import MAX_EDGES, Circuit, TooManyEdges, compile_circuit
 from pgmkit.models.tractable.engine import CircuitEngine
 from pgmkit.models.tractable.events import log_conditional, marked_states
 from pgmkit.models.tractable.record import LearningRecord
@@ -46,7 +46,7 @@ class TractableNetwork(DirectedModel):
     ) -> None:
         if not isinstance(order, Circuit):
             with Call(Options(progress=False)) as call:
-                order = compile_circuit(network, order, MOST_EDGES, call.effort)
+                order = compile_circuit(network, order, MAX_EDGES, call.effort)
         self._network, self._circuit, self._learning = network, order, learning
         self._nodes, self._dag, self._encoding = network._nodes, network.dag, network._encoding
 
@@ -69,7 +69,7 @@ class TractableNetwork(DirectedModel):
         """
         if not isinstance(network, BayesianNetwork):
             raise OptionError(f"network must be a BayesianNetwork; got a {type(network).__name__}")
-        most = min(whole_number("max_edges", max_edges, least=1), MOST_EDGES)
+        most = min(whole_number("max_edges", max_edges, least=1), MAX_EDGES)
         options = Options(
             threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
         )
@@ -148,7 +148,7 @@ class TractableNetwork(DirectedModel):
         """
         export_sdd(self._circuit, self.states, folder, memory_limit)
 
-    def describe(self, most_nodes: int | None = None) -> str:
+    def describe(self, max_nodes: int | None = None) -> str:
         """A summary, with a line for each node."""
         heading = f"Tractable network with a circuit of {counted(self.size, 'edge')}"
         if self._learning is not None:
@@ -156,10 +156,10 @@ class TractableNetwork(DirectedModel):
             if self._learning.stopped != "converged":
                 heading += f" (the search was cut short: {self._learning.stopped})"
         contents = formats.Contents(tuple(self._nodes.values()), None)  # no direction is causal
-        return f"{heading}\n{describe_network(contents, most_nodes)}"
+        return f"{heading}\n{describe_network(contents, max_nodes)}"
 
     def __repr__(self) -> str:
-        return self.describe(most_nodes=40)
+        return self.describe(max_nodes=40)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._network, self.order, self._learning)
@@ -187,7 +187,7 @@ def read_tractable(fields: Record, memory_limit: float | None) -> TractableNetwo
     )
     try:
         with Call(Options(progress=False, memory_limit=memory_limit)) as call:
-            circuit = compile_circuit(network, order, min(size, MOST_EDGES), call.effort)
+            circuit = compile_circuit(network, order, min(size, MAX_EDGES), call.effort)
     except TooManyEdges:
         raise wrong_size from None
     if circuit.diagram.edges != size:

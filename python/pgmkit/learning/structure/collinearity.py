@@ -9,7 +9,7 @@ from pgmkit.base.wording import listing
 _TOO_FEW_ROWS: frozenset[str] = frozenset()  # the finding that names no column
 
 
-class ExactFits:
+class Collinearity:
     """Words what scorers on the columns `names` find, each finding once.
 
     Those that share `told` do not repeat each other.

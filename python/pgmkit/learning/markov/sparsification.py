@@ -11,40 +11,48 @@ import numpy as np
 
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.learning.markov.fits import REFIT, ROUGH, Fit, Penalty, distinct, orders, shortened
-from pgmkit.learning.markov.growing import Supply, among, supplied
+from pgmkit.learning.markov.growing import CandidateGenerator, among, with_candidates
 from pgmkit.learning.markov.trainer import Trainer
 
-_ROUNDS, _MOST_STEPS = 5, 6
+_ROUNDS, _MAX_STEPS = 5, 6
 _TYPICAL_SIZE = 2.0
 _NEGLIGIBLE_SHARE = 2e-3
 
 
-def thinnings(trainer: Trainer, fit: Fit, supplies: Sequence[Supply], l2: float) -> Iterator[Fit]:
+def sparsifications(
+    trainer: Trainer, fit: Fit, generators: Sequence[CandidateGenerator], l2: float
+) -> Iterator[Fit]:
     """One fit for each round. Later rounds first add the features that are missed."""
     relaxed = Penalty(fit.penalty.l1, l2, is_relaxed=True)
-    # A lone pair stays if its squared z-score is twice the price. More pairs give luckier ones.
-    price = 3 + 0.7 * math.log1p(len(trainer.seeds()) ** 2 / 2)
-    supplies = [among(trainer, fit.features), *supplies]
+    # A lone pair stays if its squared z-score is twice the penalty. More pairs give luckier ones.
+    order_penalty = 3 + 0.7 * math.log1p(len(trainer.seeds()) ** 2 / 2)
+    generators = [among(trainer, fit.features), *generators]
 
-    def priced(features: FeatureArrays, share: float, size: float | None = None) -> FeatureArrays:
-        penalty = Penalty(l2=l2, price=share * price, size=size)
+    def penalised(
+        features: FeatureArrays, share: float, size: float | None = None
+    ) -> FeatureArrays:
+        penalty = Penalty(l2=l2, order_penalty=share * order_penalty, size=size)
         return trainer.pruned(trainer.fit(features, penalty, ROUGH)).features
 
     features = fit.features.take((fit.significance() > 1) | trainer.is_spared(fit.features))
     last = math.inf
     for round_ in range(_ROUNDS):
         if round_:
-            entry = Penalty(least_gain=1.2 * price, most_new=max(len(features) // 2, 50))
-            if len(features := supplied(fit, supplies, entry).features) == len(fit.features):
+            entry = Penalty(min_gain=1.2 * order_penalty, max_new=max(len(features) // 2, 50))
+            if len(features := with_candidates(fit, generators, entry).features) == len(
+                fit.features
+            ):
                 return
         # At first all sizes count as equal, so a feature yields to a shorter one that does its job.
-        features = priced(features, 1, _TYPICAL_SIZE)
+        features = penalised(features, 1, _TYPICAL_SIZE)
         if len(shorter := shortened(features.take(orders(features) > 2))):
-            features = priced(distinct(FeatureArrays.joined([features, shorter])), 1, _TYPICAL_SIZE)
-        features = priced(features, 0.5)
-        for _ in range(_MOST_STEPS):
+            features = penalised(
+                distinct(FeatureArrays.joined([features, shorter])), 1, _TYPICAL_SIZE
+            )
+        features = penalised(features, 0.5)
+        for _ in range(_MAX_STEPS):
             sizes = np.abs(features.weights)
-            fit = trainer.fit(features, Penalty(l2=l2, price=price), REFIT)
+            fit = trainer.fit(features, Penalty(l2=l2, order_penalty=order_penalty), REFIT)
             is_fading = np.abs(fit.features.weights) < 0.9 * sizes
             features = trainer.pruned(fit).features
             if trainer.is_spared(fit.features)[is_fading].all():

@@ -20,7 +20,7 @@ def learned(data, **given):
     return learn_gaussian(pk.Dataset(data), **options | given, reporter=Reporter(False, None))
 
 
-def test_verbs_follow_from_the_covariance():
+def test_queries_follow_from_the_covariance():
     covariance = np.linalg.inv(PRECISION)
     slope = covariance[0, 2] / covariance[2, 2]
     answer = NET.query("a", {"c": 3.0})

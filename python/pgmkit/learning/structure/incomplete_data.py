@@ -1,4 +1,4 @@
-"""Searching a table with gaps: by structural EM, by tests on the available rows, or by both."""
+"""Searching incomplete data: by structural EM, by tests on the available rows, or by both."""
 
 import functools
 import itertools
@@ -11,7 +11,7 @@ from pgmkit.base.errors import DataError, nothing_found_yet
 from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset
-from pgmkit.data.subsets import gap_masks
+from pgmkit.data.subsets import missing_masks
 from pgmkit.em.completions import Completions
 from pgmkit.graph import DAG, PDAG
 from pgmkit.independence.questions import AVAILABLE_ROWS
@@ -26,7 +26,7 @@ from pgmkit.learning.structure.solving import at_start, search_of, solve, task_f
 from pgmkit.learning.structure.structural_em import StructuralEM
 
 
-def search_with_gaps(
+def search_incomplete_data(
     data: Dataset,
     settings: Settings,
     method: methods.Method,
@@ -41,7 +41,7 @@ def search_with_gaps(
     """The score on the observed cells takes a run of EM. Unless it is needed, it may be NaN."""
 
     def solve_one(problem: Problem, method: methods.Method, reporter: Reporter) -> SearchResult:
-        # Tests see the gaps, as drawn values would pass for evidence.
+        # Tests see the missing values, as drawn values would pass for evidence.
         return solve(replace(problem, dataset=data), method, seed, reporter, memory_limit)
 
     if callable(settings.score):  # it sees no rows, so completing them would change nothing
@@ -168,10 +168,13 @@ def _makes_tests(method: methods.Method) -> bool:
 
 def _require_values(data: Dataset) -> None:
     counts = slice(None) if data.weights is None else data.weights > 0
-    if empty := [name for name, gaps in gap_masks(data, data.names).items() if gaps[counts].all()]:
+    if empty := [
+        name for name, missing in missing_masks(data, data.names).items() if missing[counts].all()
+    ]:
         raise DataError(
-            f"These columns have only gaps, so nothing shows their arcs: {listing(empty)}. Leave "
-            "them out with columns=, or give fit a graph and name them in latent=."
+            f"These columns have only missing values, so nothing shows their arcs: "
+            f"{listing(empty)}. Leave them out with columns=, or give fit a graph and name them in "
+            "latent=."
         )
 
 
@@ -207,7 +210,7 @@ def _improved(
 
 
 def _told(data: Dataset, done: list[str]) -> str:
-    masks = gap_masks(data, data.names)
+    masks = missing_masks(data, data.names)
     cells, rows = masks.cells_in(masks), masks.in_any(masks).sum()
-    where = f"{counted(cells, 'gap')} in {rows:,} of {counted(len(data), 'row')}"
+    where = f"{counted(cells, 'missing value')} in {rows:,} of {counted(len(data), 'row')}"
     return "; ".join([where, *done])

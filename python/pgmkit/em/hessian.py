@@ -1,8 +1,9 @@
 """How much less the observed cells say about the tables than complete rows would.
 
 Give each cell an independent gamma weight, and let a table's row be its weights over their sum.
-In the logs of the weights, complete data has the curvature diag(counts + pseudo-counts). Gaps take
-from it the variance of the score (Louis 1982), which is the slope of the expected counts.
+In the logs of the weights, complete data has the Hessian diag(counts + pseudo-counts). Missing
+values take from it the variance of the score (Louis 1982), which is the slope of the expected
+counts.
 """
 
 from typing import NamedTuple
@@ -15,25 +16,25 @@ from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.em.tables import TableSteps
 
-MOST_CELLS = 6_000
+MAX_CELLS = 6_000
 _STEP = 1e-6
 _NO_WEIGHT = 1e-12
 
 
-class Curvature(NamedTuple):
+class Hessian(NamedTuple):
     """Of the log posterior at its mode, scaled so that complete data gives the identity."""
 
-    cells: NDArray[np.intp]  # those that gaps bear on
+    cells: NDArray[np.intp]  # those that missing values bear on
     root: Reals  # its lower Cholesky factor
 
 
-def curvature(steps: TableSteps, counts: Reals, instead: str) -> Curvature:
+def hessian(steps: TableSteps, counts: Reals, instead: str) -> Hessian:
     """`counts` are those expected at the mode. Errors advise the method `instead`."""
     settings, weights = steps.problem.settings, counts + steps.pseudo_counts
     if not steps.is_exact:
         raise TooLarge(
-            "The Laplace approximation needs exact EM, and these gaps are too many and too densely "
-            f"connected to sum out. Use method={instead!r}."
+            "The Laplace approximation needs exact EM, and these missing values are too many and "
+            f"too densely connected to sum out. Use method={instead!r}."
         )
     probabilities = steps.normalised(weights)
     logs = steps.logs(probabilities)
@@ -41,8 +42,8 @@ def curvature(steps: TableSteps, counts: Reals, instead: str) -> Curvature:
     is_touched = np.repeat(steps.row_totals(filled) > 0, steps.widths)
     cells = np.flatnonzero(is_touched & (weights > _NO_WEIGHT))
     job = f"The Laplace approximation over {len(cells):,} cells"
-    if len(cells) > MOST_CELLS:
-        raise TooLarge(f"{job} passes the limit of {MOST_CELLS:,}. Use method={instead!r}.")
+    if len(cells) > MAX_CELLS:
+        raise TooLarge(f"{job} passes the limit of {MAX_CELLS:,}. Use method={instead!r}.")
     advice = f"Use method={instead!r}"
     require_memory(40 * len(cells) ** 2, settings.memory_limit, job=job, advice=advice)
 
@@ -64,7 +65,7 @@ def curvature(steps: TableSteps, counts: Reals, instead: str) -> Curvature:
     except np.linalg.LinAlgError:
         raise DataError(
             "The posterior has no clear peak where EM ended, so the Laplace approximation does not "
-            f"apply: the data leaves some tables unsettled. Use method={instead!r}, a stronger "
+            f"apply: the data leaves some tables unidentified. Use method={instead!r}, a stronger "
             "prior, or fewer latent states."
         ) from None
-    return Curvature(cells, np.asarray(root, np.float64))
+    return Hessian(cells, np.asarray(root, np.float64))

@@ -35,13 +35,13 @@ def blended(parts: Sequence[Part]) -> FeatureArrays:
     )
 
 
-class Verdict(NamedTuple):
+class Assessment(NamedTuple):
     parts: tuple[Part, ...]
     by_row: Reals
     score: float
 
 
-class Judge:
+class ModelSelector:
     """Keeps the best model so far, so that there is one whenever learning is stopped."""
 
     def __init__(self, trainer: Trainer, validation: Dataset) -> None:
@@ -52,27 +52,27 @@ class Judge:
         self.best = self.assess(Part(*trainer.latest))
         self.has_favoured = False
 
-    def assess(self, *parts: Part) -> Verdict:
+    def assess(self, *parts: Part) -> Assessment:
         by_row = pseudo_log_likelihoods(
             self._trainer.sizes, blended(parts), self._columns, threads=self._trainer.threads
         )
-        return Verdict(parts, by_row, self._mean(by_row))
+        return Assessment(parts, by_row, self._mean(by_row))
 
-    def consider(self, *parts: Part) -> Verdict:
-        verdict = self.assess(*parts)
-        if verdict.score > self.best.score:
-            self.choose(verdict)
-        return verdict
+    def consider(self, *parts: Part) -> Assessment:
+        assessment = self.assess(*parts)
+        if assessment.score > self.best.score:
+            self.choose(assessment)
+        return assessment
 
-    def choose(self, verdict: Verdict) -> None:
-        self.best = verdict
-        self._trainer.score = verdict.score
+    def choose(self, assessment: Assessment) -> None:
+        self.best = assessment
+        self._trainer.score = assessment.score
 
-    def favour(self, sparse: Sequence[Verdict]) -> None:
+    def favour(self, sparse: Sequence[Assessment]) -> None:
         """Choose the best for its size, unless it is two standard errors worse than the best."""
 
-        def edges(verdict: Verdict) -> int:
-            return len(blended(verdict.parts).edges(len(self._columns)))
+        def edges(assessment: Assessment) -> int:
+            return len(blended(assessment.parts).edges(len(self._columns)))
 
         count = self._weights.sum()
         found = max(sparse, key=lambda each: count * each.score - _PRICE_OF_EDGE * edges(each))
@@ -81,15 +81,17 @@ class Judge:
             self.choose(found)
             self.has_favoured = True
 
-    def is_hopeless(self, verdict: Verdict) -> bool:
+    def is_hopeless(self, assessment: Assessment) -> bool:
         """Too far behind the best for more work on it to pay."""
-        is_far = verdict.score < (1 + _WIDE_SHARE) * self.best.score
-        return is_far and self.is_clearly_worse(verdict, self.best, errors=4)
+        is_far = assessment.score < (1 + _WIDE_SHARE) * self.best.score
+        return is_far and self.is_clearly_worse(assessment, self.best, errors=4)
 
-    def is_clearly_worse(self, verdict: Verdict, other: Verdict, errors: float = 1) -> bool:
+    def is_clearly_worse(
+        self, assessment: Assessment, other: Assessment, errors: float = 1
+    ) -> bool:
         """By more than this many standard errors of the difference."""
-        shortfall = other.score - verdict.score
-        variance = self._mean(np.square(other.by_row - verdict.by_row - shortfall))
+        shortfall = other.score - assessment.score
+        variance = self._mean(np.square(other.by_row - assessment.by_row - shortfall))
         count = self._weights.sum()
         return bool(count * shortfall > errors * math.sqrt(count * variance + _UNSEEN_SURPRISE**2))
 
@@ -100,38 +102,38 @@ class Judge:
         """
         record, chosen, idle = None, None, 0
         for fit in path:
-            verdict = self._best_blend(fit, blend_with)
-            gain = math.inf if record is None else verdict.score - record.score
+            assessment = self._best_blend(fit, blend_with)
+            gain = math.inf if record is None else assessment.score - record.score
             if record is None or gain > 0:
-                record, chosen = verdict, fit
+                record, chosen = assessment, fit
             # Until the penalty lets in a new kind of feature, nothing has been tried.
             is_plain = self._trainer.is_spared(fit.features).all() or (
                 blend_with is not None and orders(fit.features).max(initial=0) < 3
             )
             idle = 0 if is_plain or gain > -_NEGLIGIBLE_SHARE * record.score else idle + 1
-            is_overfitted = verdict.parts[-1].share < 0.5 and not is_plain
+            is_overfitted = assessment.parts[-1].share < 0.5 and not is_plain
             if (
                 idle == _STEPS_WITHOUT_GAIN
                 or is_overfitted
-                or self.is_clearly_worse(verdict, record)
+                or self.is_clearly_worse(assessment, record)
             ):
                 break
         assert chosen is not None
         return chosen
 
-    def _best_blend(self, fit: Fit, simpler: Fit | None) -> Verdict:
+    def _best_blend(self, fit: Fit, simpler: Fit | None) -> Assessment:
         best = self.consider(Part(fit.features, fit.penalty))
         if simpler is None:
             return best
         # The score is concave in the share, so the first fall ends the search.
         for share in (0.7, 0.45, 0.25):
-            verdict = self.consider(
+            assessment = self.consider(
                 Part(simpler.features, simpler.penalty, 1 - share),
                 Part(fit.features, fit.penalty, share),
             )
-            if verdict.score <= best.score:
+            if assessment.score <= best.score:
                 break
-            best = verdict
+            best = assessment
         return best
 
     def _mean(self, by_row: Reals) -> float:

@@ -18,7 +18,7 @@ from pgmkit.models.markov.network import MarkovNetwork
 EXACT = ["auto", "junction_tree", "elimination"]
 
 
-def gappy_rows(net, count, seed, share=0.4):
+def incomplete_rows(net, count, seed, share=0.4):
     rows = net.sample(count, seed=seed).to_pandas().astype(float).to_numpy(copy=True)
     rows[np.random.default_rng(seed).random(rows.shape) < share] = np.nan
     return rows
@@ -26,10 +26,10 @@ def gappy_rows(net, count, seed, share=0.4):
 
 @settings(max_examples=25)
 @given(st.integers(0, 1000), st.sampled_from(EXACT), st.integers(0, 2))
-def test_verbs_equal_enumeration(seed, method, zeros):
+def test_queries_equal_enumeration(seed, method, zeros):
     net = random_network(seed, nodes=7, longest=7, zeros=zeros)
     assume(np.isfinite(log_weights(net)).any())
-    table, rows = joint(net), gappy_rows(net, 8, seed)
+    table, rows = joint(net), incomplete_rows(net, 8, seed)
     assert net.log_partition(method=method).value == pytest.approx(logsumexp(log_weights(net)))
     data = columns(net, rows)
     logs, marginals = net.log_likelihood(data, method=method), net.marginals(data, method=method)
@@ -52,7 +52,7 @@ def test_verbs_equal_enumeration(seed, method, zeros):
 @pytest.mark.parametrize("seed", range(3))
 def test_scores_of_rows_equal_enumeration(seed):
     net = random_network(seed)
-    table, rows = joint(net), gappy_rows(net, 70, seed, share=0)
+    table, rows = joint(net), incomplete_rows(net, 70, seed, share=0)
     data, pseudo, conditional = columns(net, rows), np.zeros(70), np.zeros(70)
     for axis, name in enumerate(net.states):
         found = net.marginals({k: v for k, v in data.items() if k != name}, targets=name)[name]
@@ -153,7 +153,7 @@ def test_mistakes_are_named(build, message):
 @pytest.mark.parametrize(("longest", "share"), [(2, 0), (2, 0.3), (6, 0), (6, 0.3)])
 def test_the_exact_fit_is_an_optimum_of_the_enumerated_likelihood(longest, share):
     net = random_network(3, nodes=7, features=7, longest=longest)
-    rows, sizes = gappy_rows(net, 40, 1, share), net._sizes
+    rows, sizes = incomplete_rows(net, 40, 1, share), net._sizes
     codes = list(np.nan_to_num(rows.T, nan=255).astype(np.uint8, order="C"))
     counts = np.arange(40) % 3 + 0.5
     start = net._arrays.with_weights(np.zeros(7))

@@ -81,7 +81,7 @@ def spell_measurements(values: Iterable[State]) -> bool:
     return float in kinds and type(None) not in kinds
 
 
-def gap_like_labels(labels: Container[State]) -> list[str]:
+def missing_like_labels(labels: Container[State]) -> list[str]:
     return [label for label in ("?", "NaN", "nan") if label in labels]
 
 

@@ -1,4 +1,4 @@
-"""Times every public verb on generated tables of four sizes, and prints a Markdown table.
+"""Times every public operation on generated tables of four sizes, and prints a Markdown table.
 
 The figures are milliseconds of CPU time on one thread. The last two sizes have ten times the usual
 rows and ten times the usual columns. A ! marks where ten times the rows cost over twelve times.
@@ -29,18 +29,18 @@ from cases import KINDS, Case
 
 CATEGORICAL, CONTINUOUS, MIXED = ((kind,) for kind in KINDS)
 SOURCES = ("pandas", "polars", "array", "csv", "parquet")
-_REPEAT_BELOW_SECONDS, _MOST_REPEATS = 0.05, 4
+_REPEAT_BELOW_SECONDS, _MAX_REPEATS = 0.05, 4
 
 
 @dataclass(frozen=True)
-class Verb:
+class Operation:
     name: str
     prepare: Callable[[Case], Callable[[], object]]
     """Does what is not to be timed, and returns the call."""
     kinds: tuple[str, ...] = KINDS
 
 
-def _reading() -> Iterator[Verb]:
+def _reading() -> Iterator[Operation]:
     def predict(case: Case, source: str) -> Callable[[], object]:
         if source == "array":
             return partial(case.numbered_network.predict, case.array, "0")
@@ -49,16 +49,16 @@ def _reading() -> Iterator[Verb]:
     for source in SOURCES:
         yield _on_table(f"Dataset, {source}", pk.Dataset, source=source)
     for source in SOURCES:
-        yield Verb(f"predict, {source}", partial(predict, source=source))
+        yield Operation(f"predict, {source}", partial(predict, source=source))
     for target in ("pandas", "polars", "arrow"):
-        yield Verb(f"to_{target}", attrgetter(f"dataset.to_{target}"), MIXED)
+        yield Operation(f"to_{target}", attrgetter(f"dataset.to_{target}"), MIXED)
     for method in ("quantile", "hartemink"):
         yield _on_table(f"discretise, {method}", pk.discretise, method, kinds=CONTINUOUS)
 
 
-def _learning() -> Iterator[Verb]:
+def _learning() -> Iterator[Operation]:
     yield _on_table("learn", pk.learn)
-    yield _on_table("learn, gaps", pk.learn, source="gaps")
+    yield _on_table("learn, incomplete", pk.learn, source="incomplete")
     for method in ("hill_climb", "tabu", "pc", "mmhc"):
         yield _on_table(f"search, {method}", pk.search, method)
     for method in ("ges", "chow_liu"):
@@ -79,38 +79,40 @@ def _learning() -> Iterator[Verb]:
     yield _on_table("ScoreCache", pk.ScoreCache, max_parents=2)
     yield _on_table("posterior", pk.posterior, max_parents=2, kinds=CATEGORICAL)
     yield _on_table("bootstrap, 5", pk.bootstrap, "hill_climb", replicates=5)
-    yield _on_table("bootstrap, 2, gaps", pk.bootstrap, "hill_climb", replicates=2, source="gaps")
+    yield _on_table(
+        "bootstrap, 2, incomplete", pk.bootstrap, "hill_climb", replicates=2, source="incomplete"
+    )
     yield _on_table("cross_validate, 3", pk.cross_validate, "hill_climb", folds=3)
     yield _on_table("local_score", pk.local_score, "x0", ["x1", "x2"])
     yield _on_table("test_independence", pk.test_independence, "x0", "x1", ["x2", "x3"])
     yield _on_table("markov_blankets", pk.markov_blankets)
-    yield Verb("score", lambda c: partial(pk.score, c.dag, c.pandas))
-    yield Verb("fit", lambda c: partial(pk.fit, c.dag, c.pandas))
-    yield Verb("fit, gaps", lambda c: partial(pk.fit, c.dag, c.gaps))
-    yield Verb("compare", lambda c: partial(pk.compare, c.dag, c.dag), CATEGORICAL)
+    yield Operation("score", lambda c: partial(pk.score, c.dag, c.pandas))
+    yield Operation("fit", lambda c: partial(pk.fit, c.dag, c.pandas))
+    yield Operation("fit, incomplete", lambda c: partial(pk.fit, c.dag, c.incomplete))
+    yield Operation("compare", lambda c: partial(pk.compare, c.dag, c.dag), CATEGORICAL)
     for name in ("NaiveBayes", "TAN", "NetworkClassifier"):
-        yield Verb(f"{name}.fit", partial(_classifier, name=name), CATEGORICAL)
+        yield Operation(f"{name}.fit", partial(_classifier, name=name), CATEGORICAL)
 
 
-def _using() -> Iterator[Verb]:
-    yield Verb("query", lambda c: partial(c.network.query, "x0", c.evidence))
-    yield Verb("most_probable", lambda c: partial(c.network.most_probable, c.evidence))
-    yield Verb("effect", _effect)
-    yield Verb("sample", lambda c: partial(c.network.sample, c.rows))
-    yield Verb("sample, given", lambda c: partial(c.network.sample, c.rows, c.evidence))
-    for verb in ("log_likelihood", "update"):
-        yield _on_network(verb, verb, "pandas")
-    for verb in ("log_likelihood", "marginals", "impute"):
-        yield _on_network(f"{verb}, gaps", verb, "gaps")
-    yield Verb("save", lambda c: partial(c.network.save, c.path("saved.json")))
-    yield Verb("load", lambda c: partial(pk.load, c.model))
+def _using() -> Iterator[Operation]:
+    yield Operation("query", lambda c: partial(c.network.query, "x0", c.evidence))
+    yield Operation("most_probable", lambda c: partial(c.network.most_probable, c.evidence))
+    yield Operation("effect", _effect)
+    yield Operation("sample", lambda c: partial(c.network.sample, c.rows))
+    yield Operation("sample, given", lambda c: partial(c.network.sample, c.rows, c.evidence))
+    for operation in ("log_likelihood", "update"):
+        yield _on_network(operation, operation, "pandas")
+    for operation in ("log_likelihood", "marginals", "impute"):
+        yield _on_network(f"{operation}, incomplete", operation, "incomplete")
+    yield Operation("save", lambda c: partial(c.network.save, c.path("saved.json")))
+    yield Operation("load", lambda c: partial(pk.load, c.model))
 
 
-def _using_other_models() -> Iterator[Verb]:
+def _using_other_models() -> Iterator[Operation]:
     calls: dict[str, Callable[[Any, Case], Callable[[], object]]] = {
         "query": lambda model, c: partial(model.query, "x0", c.evidence),
         "predict": lambda model, c: partial(model.predict, c.pandas, "x0"),
-        "log_likelihood, gaps": lambda model, c: partial(model.log_likelihood, c.gaps),
+        "log_likelihood, incomplete": lambda model, c: partial(model.log_likelihood, c.incomplete),
         "sample": lambda model, c: partial(model.sample, c.rows),
         "save and load": lambda model, c: partial(_reload, model, c.path("other.json")),
     }
@@ -120,7 +122,7 @@ def _using_other_models() -> Iterator[Verb]:
 
     for kind in ("trees", "markov", "tractable"):
         for name in calls:
-            yield Verb(f"{kind}: {name}", partial(prepare, kind, name), CATEGORICAL)
+            yield Operation(f"{kind}: {name}", partial(prepare, kind, name), CATEGORICAL)
 
 
 def _reload(model: Any, path: str) -> None:
@@ -128,7 +130,7 @@ def _reload(model: Any, path: str) -> None:
     pk.load(path)
 
 
-def _commands() -> Iterator[Verb]:
+def _commands() -> Iterator[Operation]:
     lines: dict[str, Callable[[Case], list[str]]] = {
         "learn": lambda c: [c.csv, "--method", "hill_climb", "-o", c.path("learned.json")],
         "predict": lambda c: [c.model, c.parquet, "x0", "--probabilities"],
@@ -143,22 +145,24 @@ def _commands() -> Iterator[Verb]:
         return partial(subprocess.run, line, capture_output=True, check=True)
 
     for name in lines:
-        yield Verb(f"pgmkit {name}", partial(prepare, name), CATEGORICAL)
+        yield Operation(f"pgmkit {name}", partial(prepare, name), CATEGORICAL)
 
 
 def _on_table(
     name: str,
-    verb: Callable[..., object],
+    operation: Callable[..., object],
     *arguments: object,
     source: str = "pandas",
     kinds: tuple[str, ...] = KINDS,
     **options: object,
-) -> Verb:
-    return Verb(name, lambda c: partial(verb, getattr(c, source), *arguments, **options), kinds)
+) -> Operation:
+    return Operation(
+        name, lambda c: partial(operation, getattr(c, source), *arguments, **options), kinds
+    )
 
 
-def _on_network(name: str, verb: str, source: str) -> Verb:
-    return Verb(name, lambda c: partial(getattr(c.network, verb), getattr(c, source)))
+def _on_network(name: str, operation: str, source: str) -> Operation:
+    return Operation(name, lambda c: partial(getattr(c.network, operation), getattr(c, source)))
 
 
 def _effect(case: Case) -> Callable[[], object]:
@@ -186,26 +190,32 @@ def main(pattern: str, rows: int, columns: int, patience: float) -> None:
     for name in dir(pk):  # each is imported on first use
         getattr(pk, name)
     sizes = [(200, 8), (rows, columns), (10 * rows, columns), (rows, 10 * columns)]
-    print("| verb | data | " + " | ".join(f"{r:,} x {c}" for r, c in sizes) + " |")
+    print("| operation | data | " + " | ".join(f"{r:,} x {c}" for r, c in sizes) + " |")
     print("|---|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         cases = {kind: [Case(kind, *size, Path(folder)) for size in sizes] for kind in KINDS}
-        for verb in (*_reading(), *_learning(), *_using(), *_using_other_models(), *_commands()):
-            for kind in verb.kinds:
-                if re.search(pattern, label := f"{verb.name} | {kind}"):
-                    cells = _row(verb, cases[kind], patience)
+        for operation in (
+            *_reading(),
+            *_learning(),
+            *_using(),
+            *_using_other_models(),
+            *_commands(),
+        ):
+            for kind in operation.kinds:
+                if re.search(pattern, label := f"{operation.name} | {kind}"):
+                    cells = _row(operation, cases[kind], patience)
                     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
-def _row(verb: Verb, cases: list[Case], patience: float) -> list[str]:
+def _row(operation: Operation, cases: list[Case], patience: float) -> list[str]:
     def seconds(case: Case) -> float:
         try:
-            return _seconds(verb.prepare(case), patience)
+            return _seconds(operation.prepare(case), patience)
         except pk.TooLarge:
             return math.nan
 
     times = list(map(seconds, cases[:2]))
-    if times[1] < patience / 4 or verb.name.startswith("pgmkit"):  # mostly start-up
+    if times[1] < patience / 4 or operation.name.startswith("pgmkit"):  # mostly start-up
         times += map(seconds, cases[2:])
     cells = [_milliseconds(taken, patience) for taken in times] + ["-"] * (len(cases) - len(times))
     if len(times) > 2 and min(times[2], patience) > 12 * times[1]:
@@ -217,7 +227,7 @@ def _seconds(call: Callable[[], Any], patience: float) -> float:
     """The least of a few attempts, or infinity if one takes too long."""
     times: list[float] = []
     # The first call may import something, so it never stands alone unless it is long.
-    while len(times) < _MOST_REPEATS and (sum(times[1:]) or sum(times) / 4) < _REPEAT_BELOW_SECONDS:
+    while len(times) < _MAX_REPEATS and (sum(times[1:]) or sum(times) / 4) < _REPEAT_BELOW_SECONDS:
         try:
             signal.setitimer(signal.ITIMER_PROF, patience)
             start = _cpu_time()

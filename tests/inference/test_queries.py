@@ -54,9 +54,9 @@ def test_impossible_evidence_about_any_node(method):
         with pytest.raises(pk.ImpossibleEvidence, match="A = 0, B = 1"):
             net.query(target, {"A": 0, "B": 1}, method=method)
     rows = {"A": [0, 0, 1, 1], "B": [0, 1, None, 0]}
-    for verb, more in ((net.marginals, []), (net.impute, []), (net.predict, ["apart"])):
+    for query, more in ((net.marginals, []), (net.impute, []), (net.predict, ["apart"])):
         with pytest.raises(pk.ImpossibleEvidence, match="rows 2, 4"):
-            verb(rows, *more, method=method)
+            query(rows, *more, method=method)
 
 
 def test_do_with_evidence():
@@ -204,7 +204,7 @@ def test_public_networks_against_pyagrum(name, shared):
 
 
 @pytest.mark.parametrize("text", ["smoke,age\nyes,1\n,\n\nno,2\n,\n\n", "smoke\nyes\n\nno\n\n"])
-def test_a_row_of_gaps_in_a_file_keeps_its_place(text, tmp_path):
+def test_a_row_of_missing_values_in_a_file_keeps_its_place(text, tmp_path):
     (tmp_path / "rows.csv").write_text(text)
     assert ASIA.marginals(tmp_path / "rows.csv")["smoke"][:, 0] == pytest.approx([1, 0.5, 0, 0.5])
 

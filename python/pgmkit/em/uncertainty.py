@@ -1,4 +1,4 @@
-"""What gaps leave uncertain in a fit: wider intervals for coefficients, and warnings."""
+"""What missing values leave uncertain in a fit: wider intervals for coefficients, and warnings."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ def widened(problem: Problem, node: Conditional) -> Conditional:
     The other rows do tell something, so the intervals err on the wide side.
     """
     family = problem.family(node.name)
-    if isinstance(node, Table | Tree) or not problem.gaps.keys() & family:
+    if isinstance(node, Table | Tree) or not problem.missing.keys() & family:
         return node
     used = problem.is_free(node.name) & ~problem.irrelevant.get(node.name, np.False_)
     whole = used & np.logical_and.reduce(list(map(problem.is_known, family)))
@@ -40,32 +40,32 @@ def _scaled(node: Regression, share: float) -> Regression:
     )
 
 
-def doubts_about(problem: Problem, record: EMRecord, declared: set[str]) -> list[str]:
+def fit_warnings(problem: Problem, record: EMRecord, declared: set[str]) -> list[str]:
     """`declared` are the nodes that the user knows to be latent."""
-    doubts = []
+    cautions = []
     if not record.converged:
         limit = "time_limit" if problem.settings.is_time_up else "max_iterations"
-        doubts.append(
+        cautions.append(
             f"EM had not converged after {counted(record.iterations, 'iteration')}, so the "
             f"parameters may be far from the best. Raise {limit}."
         )
     if empty := [name for name in problem.latent if name not in declared]:
-        doubts.append(
-            f"These columns have only gaps, so they were fitted as latent nodes, whose states have "
-            f"no fixed meaning: {listing(empty)}."
+        cautions.append(
+            f"These columns have only missing values, so they were fitted as latent nodes, whose "
+            f"states have no fixed meaning: {listing(empty)}."
         )
     if arcs := _never_seen_together(problem):
-        doubts.append(
+        cautions.append(
             "No row has values at both ends of these arcs, so the data may not settle their "
             f"strength: {listing(arcs, show=' -> '.join)}."
         )
-    return doubts
+    return cautions
 
 
 def _never_seen_together(problem: Problem) -> list[tuple[str, str]]:
-    partial = problem.gaps.keys() - problem.latent
+    partial = problem.missing.keys() - problem.latent
     return [
         (parent, child)
         for parent, child in problem.dag.arcs
-        if partial >= {parent, child} and problem.gaps.in_any([parent, child]).all()
+        if partial >= {parent, child} and problem.missing.in_any([parent, child]).all()
     ]
