@@ -5,15 +5,15 @@
 #include "bindings/without_gil.hpp"
 #include "inference/approximate/gaussian_model.hpp"
 #include "inference/approximate/network_model.hpp"
+#include "inference/approximate/queries.hpp"
 #include "inference/approximate/table_model.hpp"
-#include "inference/approximate/verbs.hpp"
 
 namespace pgmkit::approximate {
 namespace {
 
 using namespace bindings;
 
-// One call of a verb. It reads the arguments from the attributes of a Python object.
+// One call of a query. It reads the arguments from the attributes of a Python object.
 class Call {
  public:
   Call(const Model& model, const py::object& request)
@@ -26,7 +26,7 @@ class Call {
     const States& states = model.states();
     const std::size_t count = questions_.count = request.attr("count").cast<std::size_t>();
     Question& shared = questions_.shared;
-    shared.values.assign(states.size(), kGap);
+    shared.values.assign(states.size(), kMissing);
     shared.is_set.resize(states.size());
     shared.likelihoods.resize(states.size());
     shared.group = request.attr("group").cast<std::optional<std::uint32_t>>().value_or(kNewGroup);
@@ -53,13 +53,13 @@ class Call {
 
   std::size_t count() const { return questions_.count; }
 
-  // Runs the verb without the GIL. Returns a row of four numbers for each finding.
-  template <class Verb>
-  Reals run(Verb verb) const {
+  // Runs the query without the GIL. Returns a row of four numbers for each finding.
+  template <class Query>
+  Reals run(Query query) const {
     std::atomic<std::size_t> done = 0;
     const std::vector<Finding> findings = without_gil(
         threads_, [&] { report_(static_cast<double>(done) / static_cast<double>(count())); },
-        [&](Worker caller) { return verb(Job{model_, questions_, seed_, done}, caller); });
+        [&](Worker caller) { return query(Job{model_, questions_, seed_, done}, caller); });
     Reals result({count(), std::size_t{4}});
     double* next = result.mutable_data();
     for (const Finding& found : findings) {
@@ -115,8 +115,8 @@ py::tuple fill_rows(const Model& model, const py::object& request,
   return py::make_tuple(findings, filled.arrays);
 }
 
-std::unique_ptr<Model> table_model(const FactorGraph& graph, int method, double most_bytes) {
-  return std::make_unique<TableModel>(graph, static_cast<Method>(method), most_bytes);
+std::unique_ptr<Model> table_model(const FactorGraph& graph, int method, double max_bytes) {
+  return std::make_unique<TableModel>(graph, static_cast<Method>(method), max_bytes);
 }
 
 std::unique_ptr<Model> network_model(const Network& network, States states, bool always_moves,

@@ -18,7 +18,7 @@ struct BdeSource final : ScorerSource {
   OptionalArray<double> weights;
   std::shared_ptr<FactorGraph> graph;
   BdeScore score;
-  double most_bytes;
+  double max_bytes;
   std::string kernels;
 
   std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
@@ -26,7 +26,7 @@ struct BdeSource final : ScorerSource {
     const std::span<const double> by_row = view(weights, rows);
     const py::gil_scoped_release no_gil;
     return make_bde_scorer(Table(std::move(columns), rows, by_row, kernels_named(kernels), worker),
-                           PriorNetwork(*graph, circuit_loops_named(kernels), most_bytes, worker),
+                           PriorNetwork(*graph, circuit_loops_named(kernels), max_bytes, worker),
                            score, use, worker);
   }
 
@@ -38,7 +38,7 @@ struct BdeSource final : ScorerSource {
 BdeSource bde_source(std::vector<py::array> codes, std::vector<std::uint32_t> states,
                      std::size_t rows, OptionalArray<double> weights,
                      std::shared_ptr<FactorGraph> graph, NodeSet variables, double ess,
-                     std::vector<double> constants, double most_bytes, std::string kernels) {
+                     std::vector<double> constants, double max_bytes, std::string kernels) {
   BdeSource source;
   source.codes = std::move(codes);
   source.states = std::move(states);
@@ -46,17 +46,17 @@ BdeSource bde_source(std::vector<py::array> codes, std::vector<std::uint32_t> st
   source.weights = std::move(weights);
   source.graph = std::move(graph);
   source.score = {std::move(variables), ess, std::move(constants)};
-  source.most_bytes = most_bytes;
+  source.max_bytes = max_bytes;
   source.kernels = std::move(kernels);
   return source;
 }
 
 class DrawnQuery {
  public:
-  DrawnQuery(std::shared_ptr<FactorGraph> graph, std::size_t threads, double most_bytes)
-      : graph_(std::move(graph)), threads_(threads), most_bytes_(most_bytes) {
+  DrawnQuery(std::shared_ptr<FactorGraph> graph, std::size_t threads, double max_bytes)
+      : graph_(std::move(graph)), threads_(threads), max_bytes_(max_bytes) {
     without_gil(threads, [&](Worker worker) {
-      circuit_.emplace(make_plan(*graph_, {}, true, worker), *graph_, most_bytes, worker);
+      circuit_.emplace(make_plan(*graph_, {}, true, worker), *graph_, max_bytes, worker);
     });
   }
 
@@ -72,7 +72,7 @@ class DrawnQuery {
     Reals joints({draws, graph_->factors.back().values.size()});
     double *const weights = log_weights.mutable_data(), *const cells = joints.mutable_data();
     without_gil(threads_, [&](Worker worker) {
-      answer_for_draws(*circuit_, *graph_, drawn, {weights, draws}, cells, most_bytes_, worker);
+      answer_for_draws(*circuit_, *graph_, drawn, {weights, draws}, cells, max_bytes_, worker);
     });
     return py::make_tuple(log_weights, joints);
   }
@@ -80,7 +80,7 @@ class DrawnQuery {
  private:
   std::shared_ptr<FactorGraph> graph_;
   std::size_t threads_;
-  double most_bytes_;
+  double max_bytes_;
   std::optional<Circuit> circuit_;
 };
 

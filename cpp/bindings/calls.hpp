@@ -1,4 +1,4 @@
-// What the bindings of listings and searches share.
+// What the bindings of enumerations and searches share.
 #pragma once
 
 #include <optional>

@@ -35,10 +35,10 @@ Plan plan(const FactorGraph& graph, const Limits& limits) {
                     [&](double, Worker worker) { return make_plan(graph, {}, true, worker); });
 }
 
-bool is_sparse(const FactorGraph& graph, double most_cells, const Limits& limits) {
+bool is_sparse(const FactorGraph& graph, double max_cells, const Limits& limits) {
   Question none;
   return run_within(limits, none, [&](double, Worker worker) {
-    return has_small_cliques(graph, most_cells, worker);
+    return has_small_cliques(graph, max_cells, worker);
   });
 }
 

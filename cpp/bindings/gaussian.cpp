@@ -4,8 +4,8 @@
 #include "bindings/arrays.hpp"
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
+#include "learn/score/collinearity_scorer.hpp"
 #include "learn/score/conditional_gaussian_scorer.hpp"
-#include "learn/score/examining_scorer.hpp"
 #include "learn/score/gaussian_scorer.hpp"
 
 namespace pgmkit::bindings {
@@ -21,12 +21,12 @@ class GaussianSource final : public ScorerSource {
                  std::vector<GivenSubsample> subsamples, std::vector<std::uint32_t> subsample_of,
                  std::vector<bool> may_be_parent, std::optional<WishartPrior> bge,
                  bool is_conditional, const std::string& kernels,
-                 std::shared_ptr<ExactFits> exact_fits, py::function warn)
+                 std::shared_ptr<Collinearity> collinearity, py::function warn)
       : columns_(std::move(columns)),
         weights_(std::move(weights)),
         subsamples_(std::move(subsamples)),
         is_conditional_(is_conditional),
-        exact_fits_(std::move(exact_fits)),
+        collinearity_(std::move(collinearity)),
         warn_(std::move(warn)),
         problem_{{},
                  rows,
@@ -36,7 +36,7 @@ class GaussianSource final : public ScorerSource {
                  std::move(may_be_parent),
                  bge,
                  &kernels_named(kernels),
-                 exact_fits_.get(),
+                 collinearity_.get(),
                  [this] {
                    const py::gil_scoped_acquire gil;
                    warn_();
@@ -77,16 +77,16 @@ class GaussianSource final : public ScorerSource {
   OptionalArray<double> weights_;
   std::vector<GivenSubsample> subsamples_;
   bool is_conditional_;
-  std::shared_ptr<ExactFits> exact_fits_;
+  std::shared_ptr<Collinearity> collinearity_;
   py::function warn_;
   GaussianProblem problem_;
 };
 
 // Gives another source's scores, and looks for the constant and collinear columns that it does not.
-class ExaminingSource final : public ScorerSource {
+class CollinearitySource final : public ScorerSource {
  public:
-  ExaminingSource(py::object source, py::object gaussians, NodeSet continuous,
-                  bool examines_searches)
+  CollinearitySource(py::object source, py::object gaussians, NodeSet continuous,
+                     bool examines_searches)
       : owners_(source, gaussians),
         source_(source.cast<const ScorerSource&>()),
         problem_(gaussians.cast<const GaussianSource&>().problem()),
@@ -99,7 +99,7 @@ class ExaminingSource final : public ScorerSource {
 
   std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
     if (use != Use::search) {
-      return make_examining_scorer(source_.make(use, worker), problem_, continuous_);
+      return make_collinearity_scorer(source_.make(use, worker), problem_, continuous_);
     }
     {
       const py::gil_scoped_release no_gil;
@@ -126,18 +126,18 @@ class ExaminingSource final : public ScorerSource {
 
 void bind_gaussian(py::module_ module) {
   py::class_<WishartPrior>(module, "WishartPrior").def(py::init<double, double>());
-  py::class_<ExactFits, std::shared_ptr<ExactFits>>(module, "ExactFits")
+  py::class_<Collinearity, std::shared_ptr<Collinearity>>(module, "ExactFits")
       .def(py::init<>())
-      .def("take", [](ExactFits& fits) {
+      .def("take", [](Collinearity& fits) {
         const auto [functions, has_too_few_rows] = fits.take();
         return std::pair(std::vector(functions.begin(), functions.end()), has_too_few_rows);
       });
   py::class_<GaussianSource, ScorerSource>(module, "GaussianSource")
       .def(py::init<std::vector<GivenColumn>, std::size_t, OptionalArray<double>,
                     std::vector<GivenSubsample>, std::vector<std::uint32_t>, std::vector<bool>,
-                    std::optional<WishartPrior>, bool, std::string, std::shared_ptr<ExactFits>,
+                    std::optional<WishartPrior>, bool, std::string, std::shared_ptr<Collinearity>,
                     py::function>());
-  py::class_<ExaminingSource, ScorerSource>(module, "ExaminingSource")
+  py::class_<CollinearitySource, ScorerSource>(module, "ExaminingSource")
       .def(py::init<py::object, py::object, NodeSet, bool>());
 }
 

@@ -67,20 +67,20 @@ class Tester {
 
   std::uint64_t questions = 0;
   bool has_met_untestable = false;
-  bool is_trusting = false;
+  bool skips_power_rule = false;
 
   py::tuple ask(Node x, Node y, const NodeSet& given, const Resources& resources) {
     Answer answer;
-    inquire(1, resources,
-            [&](Inquiry& inquiry, Worker worker) { answer = inquiry.ask({x, y, given}, worker); });
+    run_tests(1, resources,
+              [&](CiTester& tester, Worker worker) { answer = tester.ask({x, y, given}, worker); });
     return py::make_tuple(answer.statistic, answer.df, answer.log_p, answer.is_z);
   }
 
   Array<double> test_pairs(const Resources& resources) {
     Array<double> log_p({nodes(), nodes()});
     double* out = log_p.mutable_data();
-    inquire(1, resources, [&](Inquiry& inquiry, Worker worker) {
-      independence::test_pairs(inquiry, out, worker);
+    run_tests(1, resources, [&](CiTester& tester, Worker worker) {
+      independence::test_pairs(tester, out, worker);
     });
     return log_p;
   }
@@ -95,8 +95,8 @@ class Tester {
     Array<double> log_p(pairs.size());
     Array<Node> sets({pairs.size(), order});
     Array<bool> is_open(pairs.size());
-    inquire(alpha, resources, [&](Inquiry& inquiry, Worker worker) {
-      independence::separate(inquiry, conditioning, pairs, order, log_p.mutable_data(),
+    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
+      independence::separate(tester, conditioning, pairs, order, log_p.mutable_data(),
                              sets.mutable_data(), is_open.mutable_data(), worker);
     });
     return py::make_tuple(log_p, sets, is_open);
@@ -108,8 +108,8 @@ class Tester {
     const Conditioning conditioning(graph_of(given));
     Array<Node> sets({pairs.size(), order});
     Array<bool> has_one(pairs.size());
-    inquire(1, resources, [&](Inquiry& inquiry, Worker worker) {
-      independence::find_substitutes(inquiry, conditioning, pairs, order,
+    run_tests(1, resources, [&](CiTester& tester, Worker worker) {
+      independence::find_substitutes(tester, conditioning, pairs, order,
                                      view(ranks, nodes()).data(), sets.mutable_data(),
                                      has_one.mutable_data(), worker);
     });
@@ -117,16 +117,16 @@ class Tester {
   }
 
   Array<double> vote(const GivenGraph& given, const Array<Node>& listed,
-                     const Array<std::uint32_t>& max_orders, std::size_t most_sets,
+                     const Array<std::uint32_t>& max_orders, std::size_t max_sets,
                      const Array<Node>& known_sets, double alpha, const Resources& resources) {
     const auto triples = rows_of<Triple>(listed);
     const Conditioning conditioning(graph_of(given));
     const auto width = static_cast<std::size_t>(known_sets.shape(1));
-    const Poll poll{view(max_orders, triples.size()).data(), most_sets,
-                    view(known_sets, triples.size() * width).data(), width};
+    const VoteOptions vote_options{view(max_orders, triples.size()).data(), max_sets,
+                                   view(known_sets, triples.size() * width).data(), width};
     Array<double> votes({triples.size(), sizeof(Votes) / sizeof(double)});
-    inquire(alpha, resources, [&](Inquiry& inquiry, Worker worker) {
-      independence::vote(inquiry, conditioning, triples, poll,
+    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
+      independence::vote(tester, conditioning, triples, vote_options,
                          reinterpret_cast<Votes*>(votes.mutable_data()), worker);
     });
     return votes;
@@ -136,9 +136,9 @@ class Tester {
   std::vector<NodeSet> neighbourhoods(const NodeSet& targets, std::optional<std::size_t> max_order,
                                       double alpha, const Resources& resources) {
     std::vector<NodeSet> found;
-    inquire(alpha, resources, [&](Inquiry& inquiry, Worker worker) {
-      found = max_order ? parents_and_children(inquiry, targets, *max_order, worker)
-                        : markov_blankets(inquiry, targets, worker);
+    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
+      found = max_order ? parents_and_children(tester, targets, *max_order, worker)
+                        : markov_blankets(tester, targets, worker);
     });
     return found;
   }
@@ -153,14 +153,14 @@ class Tester {
             view(log_p, size).data(), rows_of<Triple>(non_colliders)};
   }
 
-  void inquire(double alpha, const Resources& resources,
-               const std::function<void(Inquiry&, Worker)>& job) {
-    Inquiry inquiry(*test_, alpha, is_trusting, resources.threads);
+  void run_tests(double alpha, const Resources& resources,
+                 const std::function<void(CiTester&, Worker)>& job) {
+    CiTester tester(*test_, alpha, skips_power_rule, resources.threads);
     run_timed(
-        resources, [&](Worker worker) { job(inquiry, worker); },
-        [&] { return inquiry.share_done(); });
-    questions += inquiry.questions();
-    has_met_untestable |= inquiry.has_met_untestable();
+        resources, [&](Worker worker) { job(tester, worker); },
+        [&] { return tester.share_done(); });
+    questions += tester.questions();
+    has_met_untestable |= tester.has_met_untestable();
   }
 
   std::vector<Given> columns_;
@@ -186,7 +186,7 @@ void bind(py::module_ module) {
                     TestChoice::FisherZ, bool, std::string, const Resources&>())
       .def_readwrite("questions", &Tester::questions)
       .def_readonly("has_met_untestable", &Tester::has_met_untestable)
-      .def_readwrite("is_trusting", &Tester::is_trusting)
+      .def_readwrite("is_trusting", &Tester::skips_power_rule)
       .def("ask", &Tester::ask)
       .def("test_pairs", &Tester::test_pairs)
       .def("separate", &Tester::separate)

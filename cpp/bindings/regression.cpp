@@ -127,7 +127,7 @@ Fit fit_last(const RegressionData& data, Criterion criterion, Worker worker) {
   result.is_at_infinity = mode.is_at_infinity;
   result.point = std::move(mode.point);
   result.offsets = std::move(offsets);
-  result.covariance = regression::Cholesky::raising(mode.curvature).inverse();
+  result.covariance = regression::Cholesky::raising(mode.hessian).inverse();
   result.products = fitter.products(child, parents, effort);
   return result;
 }

@@ -5,7 +5,8 @@
 
 namespace pgmkit {
 
-// Columns with more states take two bytes a row. Either way one code stays free to mark a gap.
+// Columns with more states take two bytes a row. Either way one code stays free to mark a missing
+// value.
 inline constexpr std::uint32_t kMaxOneByteStates = 255;
 
 struct Column {

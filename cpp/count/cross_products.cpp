@@ -19,7 +19,7 @@ struct alignas(64) Panel {
 constexpr std::size_t kPanelsAtOnce = 48;
 constexpr std::size_t kMinProductsToFork = 4'000'000;
 // A subtraction must leave this share of every sum of squares.
-constexpr double kLeastShareLeft = 1.0 / 16;
+constexpr double kMinShareLeft = 1.0 / 16;
 
 // Calls visit(lane, index) for each index, so that the lanes' running results can be vectors.
 constexpr std::size_t kLanes = 8;
@@ -259,7 +259,7 @@ std::optional<CrossProducts> CrossProducts::without(std::span<const LinearTerm> 
 
 bool CrossProducts::keeps_digits(const std::vector<double>& diagonal) const {
   for (std::size_t term = 0; term < size(); ++term) {
-    if (!is_constant(term) && diagonal[term] < kLeastShareLeft) return false;
+    if (!is_constant(term) && diagonal[term] < kMinShareLeft) return false;
   }
   return true;
 }
@@ -273,7 +273,7 @@ std::optional<CrossProducts> CrossProducts::without_few(std::span<const LinearTe
     left -= rows.weight(index);
     roots.push_back(std::sqrt(rows.weight(index)));
   }
-  if (left < kLeastShareLeft * weight_) return std::nullopt;
+  if (left < kMinShareLeft * weight_) return std::nullopt;
   for (std::size_t term = 0; term < size(); ++term) {
     if (is_constant(term)) continue;
     const Scale& scale = scales_[term];
@@ -297,7 +297,7 @@ std::optional<CrossProducts> CrossProducts::without_few(std::span<const LinearTe
 // The pooling formula of Chan, Golub & LeVeque (1979), solved for one of the two parts.
 std::optional<CrossProducts> CrossProducts::without_many(const CrossProducts& part,
                                                          Worker worker) const {
-  if (weight_ - part.weight_ < kLeastShareLeft * weight_) return std::nullopt;
+  if (weight_ - part.weight_ < kMinShareLeft * weight_) return std::nullopt;
   CrossProducts rest = *this;
   rest.weight_ -= part.weight_;
   const double between = weight_ * part.weight_ / rest.weight_;

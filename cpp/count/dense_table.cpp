@@ -10,7 +10,7 @@ namespace {
 // Neighbouring rows often share a cell, and each addition to it would wait for the last. So a
 // small table is kept in several interleaved copies, which take rows in turn.
 constexpr std::size_t kCopies = 4;
-constexpr std::size_t kMostCellsToCopy = 1024;
+constexpr std::size_t kMaxCellsToCopy = 1024;
 
 template <class Cell>
 void combine_codes(std::span<const Column> columns, std::span<const std::size_t> axes,
@@ -69,7 +69,7 @@ void locate_cells(std::span<const Column> columns, std::span<const std::size_t> 
 void count_dense_table(std::span<const Column> columns, const Axes& axes, std::size_t rows,
                        const double* weights, std::span<double> counts, Worker worker) {
   std::ranges::fill(counts, 0.0);
-  if (counts.size() > kMostCellsToCopy) {
+  if (counts.size() > kMaxCellsToCopy) {
     return tally<1>(columns, axes, rows, weights, counts.data(), worker);
   }
   std::vector<double> copies(counts.size() * kCopies);

@@ -65,8 +65,8 @@ bool ExtensionCounter<Count>::count_on_grid(Node child, NodeSpan parents, Worker
     if (!packed_.has(column)) return false;
     cells *= table_.column(column).states;
   }
-  const double most_worth_scanning = 4.0 * static_cast<double>(table_.rows()) + 1024;
-  if (pairs_.empty() || !fits(cells) || cells > most_worth_scanning) return false;
+  const double max_worth_scanning = 4.0 * static_cast<double>(table_.rows()) + 1024;
+  if (pairs_.empty() || !fits(cells) || cells > max_worth_scanning) return false;
 
   FamilyCounts<Count>& family = scratch_[worker.index()].family;
   family.joint.reset(static_cast<std::size_t>(cells), width_);

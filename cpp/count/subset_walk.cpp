@@ -168,20 +168,20 @@ std::vector<Node> varying_columns_by_states(const Table& table) {
 }  // namespace
 
 double count_sets(const Table& table, SetLimits limits) {
-  std::map<std::pair<std::size_t, double>, double> by_shape = {{{0, 1}, 1}};
+  std::map<std::pair<std::size_t, double>, double> by_pattern = {{{0, 1}, 1}};
   for (const Node column : varying_columns_by_states(table)) {
     // A shape feeds only later ones, so going backwards counts no column twice.
-    for (auto shape = by_shape.end(); shape != by_shape.begin();) {
+    for (auto shape = by_pattern.end(); shape != by_pattern.begin();) {
       const auto [size, cells] = (--shape)->first;
       const double more_cells = cells * table.column(column).states;
       if (size < limits.columns && more_cells <= limits.cells) {
         // Only a limit tells products apart, and without one they would be many.
-        by_shape[{size + 1, limits.cells < 1e300 ? more_cells : 1}] += shape->second;
+        by_pattern[{size + 1, limits.cells < 1e300 ? more_cells : 1}] += shape->second;
       }
     }
   }
   double total = 0;
-  for (const auto& [shape, count] : by_shape) total += count;
+  for (const auto& [shape, count] : by_pattern) total += count;
   return total;
 }
 

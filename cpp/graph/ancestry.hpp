@@ -1,4 +1,4 @@
-// A DAG that knows every node's ancestors, so that a check for cycles takes one look-up.
+// A DAG with its transitive closure, so that a check for cycles takes one look-up.
 #pragma once
 
 #include <cstddef>

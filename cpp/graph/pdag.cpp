@@ -39,7 +39,7 @@ void Pdag::orient(Node tail, Node head) {
   }
 }
 
-void Pdag::apply_meek_rules(const Doubts& doubts) {
+void Pdag::apply_meek_rules(const Ambiguities& ambiguities) {
   std::vector<Node> pending;
   std::vector<std::uint8_t> is_pending(node_count());
   const auto revisit = [&](Node node) {
@@ -48,8 +48,8 @@ void Pdag::apply_meek_rules(const Doubts& doubts) {
     }
   };
   const auto consider = [&](Node tail, Node head) {
-    if (!is_compelled(tail, head, doubts)) return false;
-    if (doubts.avoids_cycles && has_directed_path(head, tail)) return false;
+    if (!is_compelled(tail, head, ambiguities)) return false;
+    if (ambiguities.avoids_cycles && has_directed_path(head, tail)) return false;
     orient(tail, head);
     revisit(tail);
     revisit(head);
@@ -72,9 +72,10 @@ void Pdag::apply_meek_rules(const Doubts& doubts) {
 }
 
 // The four rules of Meek (1995).
-bool Pdag::is_compelled(Node tail, Node head, const Doubts& doubts) const {
+bool Pdag::is_compelled(Node tail, Node head, const Ambiguities& ambiguities) const {
   const auto must_not_collide = [&](Node a, Node b) {
-    return !are_adjacent(a, b) && !doubts.triples.contains({tail, std::min(a, b), std::max(a, b)});
+    return !are_adjacent(a, b) &&
+           !ambiguities.triples.contains({tail, std::min(a, b), std::max(a, b)});
   };
   // 1: other -> tail, with other and head not adjacent.
   for (const Node other : parents(tail)) {

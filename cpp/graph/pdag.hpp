@@ -12,7 +12,7 @@
 namespace pgmkit {
 
 // For a graph that came from fallible tests, which no DAG may fit.
-struct Doubts {
+struct Ambiguities {
   // Unshielded triples that may be colliders: the middle node, and then the ends in order.
   std::set<std::array<Node, 3>> triples;
   bool avoids_cycles = false;  // which the rules could otherwise close
@@ -47,7 +47,7 @@ class Pdag {
   void assign_class(const Graph& dag, IsPinned is_pinned);
 
   // Directs each edge whose other direction would force a cycle or a new v-structure.
-  void apply_meek_rules(const Doubts& doubts = {});
+  void apply_meek_rules(const Ambiguities& ambiguities = {});
 
   // Sets the parents of `nodes` in `dag` so as to direct their edges without a new v-structure or a
   // cycle among them (Dor & Tarsi 1992). Free arcs run towards the nodes listed first.
@@ -60,7 +60,7 @@ class Pdag {
     NodeSet parents, children, neighbours;
   };
 
-  bool is_compelled(Node tail, Node head, const Doubts& doubts) const;
+  bool is_compelled(Node tail, Node head, const Ambiguities& ambiguities) const;
   bool has_directed_path(Node from, Node to) const;
 
   std::vector<Links> links_;

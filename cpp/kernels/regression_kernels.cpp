@@ -28,13 +28,12 @@ constexpr double kLn2High = 0x1.62e42feep-1, kLn2Low = 0x1.a39ef35793c76p-33;
 // Adding this rounds to a whole number, and leaves it in the lowest bits.
 constexpr double kRounder = 0x1.8p52;
 // Beyond this a mean is as good as zero or infinite, yet products with it stay normal numbers.
-constexpr double kLargestExponent = 300;
+constexpr double kMaxExponent = 300;
 
 // By the (6, 6) Padé approximant, which is exact to rounding within ln(2) / 2 of zero.
 void exponentiate(double* values, size_t rows) {
   for (size_t row = 0; row < rows; row += kLanes) {
-    const Reals x =
-        smaller(larger(at(values + row), all(-kLargestExponent)), all(kLargestExponent));
+    const Reals x = smaller(larger(at(values + row), all(-kMaxExponent)), all(kMaxExponent));
     const Reals rounded = x * 1.4426950408889634 + kRounder, twos = rounded - kRounder;
     const Reals rest = x - twos * kLn2High - twos * kLn2Low, square = rest * rest;
     const Reals even = (665280 + 75600 * square) + (840 + square) * (square * square);

@@ -33,7 +33,7 @@ void Predictor::evaluate(const Rows& rows, const Axes& family, RowBlock block, s
                          BlockReals& sums) const {
   const double* next = &coefficients_[equation * terms_];
   std::fill_n(sums.begin(), block.size, *next++);
-  std::array<double, 16> few;  // blocks of gaps are short, and an allocation would show
+  std::array<double, 16> few;  // blocks of missing values are short, and an allocation would show
   std::vector<double> many;
   for (std::size_t parent = 0; parent < parent_states_.size(); ++parent) {
     if (parent_states_[parent] == 0) {

@@ -26,7 +26,7 @@ struct Bernoulli {
   bool success;
 
   double log_at(double log_odds) const { return -log_add(0, success ? -log_odds : log_odds); }
-  double slope(double log_odds) const { return success - logistic(log_odds); }
+  double derivative(double log_odds) const { return success - logistic(log_odds); }
   double curvature(double log_odds) const { return logistic(log_odds) * logistic(-log_odds); }
 };
 
@@ -35,7 +35,7 @@ struct PoissonKernel {
   double count;
 
   double log_at(double log_mean) const { return count * log_mean - std::exp(log_mean); }
-  double slope(double log_mean) const { return count - std::exp(log_mean); }
+  double derivative(double log_mean) const { return count - std::exp(log_mean); }
   double curvature(double log_mean) const { return std::exp(log_mean); }
 };
 

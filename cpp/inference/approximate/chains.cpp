@@ -9,7 +9,7 @@ namespace {
 
 // Enough for the spread between chains to give the standard error to within an eighth.
 constexpr std::size_t kChains = 32;
-constexpr std::size_t kLeastBurnIn = 20, kTriesToStart = 1000;
+constexpr std::size_t kMinBurnIn = 20, kTriesToStart = 1000;
 
 struct Record {
   std::vector<std::vector<std::size_t>> visits;  // by slot and cell
@@ -19,28 +19,28 @@ struct Record {
 
 class Chain {
  public:
-  Chain(const Component& component, const Guide& guide, const std::vector<Section>& neighbourhoods,
-        Random random)
+  Chain(const Component& component, const DefensiveMixture& mixture,
+        const std::vector<Section>& neighbourhoods, Random random)
       : component_(component),
-        guide_(guide),
+        mixture_(mixture),
         neighbourhoods_(neighbourhoods),
         random_(random),
         current_(component.states.size()),
         offered_(current_),
-        scratch_(component.most_states()) {}
+        scratch_(component.max_states()) {}
 
   bool start(const Assignment& witness, Worker worker) {
     for (std::size_t attempt = 0; attempt < kTriesToStart; ++attempt) {
-      if (guide_.draw(random_, current_, scratch_) > kNever) return true;
+      if (mixture_.draw(random_, current_, scratch_) > kNever) return true;
       worker.checkpoint();
     }
     current_ = witness;
     return false;
   }
 
-  bool jump() {
-    const double offer = guide_.draw(random_, offered_, scratch_);
-    if (offer == kNever || !accepts(offer - guide_.log_weight(current_, scratch_))) return false;
+  bool independence_move() {
+    const double offer = mixture_.draw(random_, offered_, scratch_);
+    if (offer == kNever || !accepts(offer - mixture_.log_weight(current_, scratch_))) return false;
     std::swap(current_, offered_);
     return true;
   }
@@ -61,7 +61,7 @@ class Chain {
   }
 
   void count(std::span<const Slot> slots, Record& record) {
-    guide_.draw_barren(random_, current_);
+    mixture_.draw_barren(random_, current_);
     for (std::size_t index = 0; index < slots.size(); ++index) {
       std::size_t cell = slots[index].first_cell;
       for (const auto& [position, stride] : slots[index].members) {
@@ -77,7 +77,7 @@ class Chain {
   }
 
   const Component& component_;
-  const Guide& guide_;
+  const DefensiveMixture& mixture_;
   const std::vector<Section>& neighbourhoods_;
   Random random_;
   Assignment current_, offered_;
@@ -116,14 +116,16 @@ Finding compare(const std::vector<Record>& records, std::span<const Slot> slots,
       }
     }
   }
-  // Chains that agree prove little if zeros may hold them all in one place, and they never jump.
+  // Chains that agree prove little if zeros may hold them all in one place, and no independence
+  // proposal is accepted.
   const bool may_be_trapped =
       has_zeros && (!are_spread || jumps < kCount * std::min(2.0, length / 10));
   const bool has_mixed = !may_be_trapped && longest_memory <= std::max(4.0, length / 10);
   const double effective = has_mixed ? kCount * length / longest_memory : 1;
   for (const Slot& slot : slots) {
     for (std::size_t cell = 0; cell < slot.values.size(); ++cell) {
-      // Only jumps and starts are sure to have had a chance of finding a state never visited.
+      // Only independence proposals and starts are sure to have had a chance of finding a state
+      // never visited.
       const bool is_constant = slot.values[cell] == 0 || slot.values[cell] == 1;
       const double draws = is_constant ? std::min(effective, kCount + jumps) : effective;
       slot.errors[cell] = std::min(0.5, std::hypot(slot.errors[cell], unseen_error(draws)));
@@ -134,25 +136,25 @@ Finding compare(const std::vector<Record>& records, std::span<const Slot> slots,
 
 }  // namespace
 
-Finding run_chains(const Component& component, const Guide& guide, const Assignment& witness,
-                   Update update, std::span<const Slot> slots, std::size_t samples, Random& random,
-                   Worker caller) {
+Finding run_chains(const Component& component, const DefensiveMixture& mixture,
+                   const Assignment& witness, Update update, std::span<const Slot> slots,
+                   std::size_t samples, Random& random, Worker caller) {
   const std::size_t length = (samples - 1) / kChains + 1;
-  const std::size_t burn_in = std::max(kLeastBurnIn, length / 4);
+  const std::size_t burn_in = std::max(kMinBurnIn, length / 4);
   const std::vector<Section> neighbourhoods = component.neighbourhoods();
   const std::uint64_t seed = random.next();
   std::vector<Record> records(kChains);
   caller.for_each(kChains, [&](std::size_t index, Worker worker) {
     Record& record = records[index];
     for (const Slot& slot : slots) record.visits.emplace_back(slot.values.size());
-    Chain chain(component, guide, neighbourhoods, Random(seed, index));
+    Chain chain(component, mixture, neighbourhoods, Random(seed, index));
     record.has_own_start = chain.start(witness, worker);
     for (std::size_t step = 0; step < burn_in + length; ++step) {
       if (step % 32 == 0) worker.checkpoint();
-      const bool has_jumped = chain.jump();
+      const bool has_moved_independently = chain.independence_move();
       chain.sweep(update);
       if (step < burn_in) continue;
-      record.jumps += has_jumped;
+      record.jumps += has_moved_independently;
       chain.count(slots, record);
     }
   });

@@ -20,7 +20,7 @@ struct Component {
   double log_product(const Assignment& assignment) const;
   // For each variable of the core, the factors that have it.
   std::vector<Section> neighbourhoods() const;
-  std::size_t most_states() const { return std::ranges::max(states); }
+  std::size_t max_states() const { return std::ranges::max(states); }
 };
 
 struct Reduction {

@@ -7,7 +7,7 @@
 
 #include "inference/approximate/minimum_degree.hpp"
 #include "inference/approximate/relevance.hpp"
-#include "inference/approximate/square_root.hpp"
+#include "inference/approximate/sparse_qr.hpp"
 #include "math/variates.hpp"
 
 namespace pgmkit::approximate {
@@ -60,11 +60,11 @@ class GaussianPart final : public Part {
   }
 
   std::vector<double> mode(Random&, Worker worker) override {
-    return mean_of(SquareRoot(variables_.size(), forms_, worker));
+    return mean_of(SparseQr(variables_.size(), forms_, worker));
   }
 
  private:
-  std::vector<double> mean_of(const SquareRoot& root) const {
+  std::vector<double> mean_of(const SparseQr& root) const {
     std::vector<double> means(variables_.size());
     root.colour(means);
     return means;
@@ -89,7 +89,7 @@ class GaussianPart final : public Part {
 
   NodeSet variables_;
   std::vector<LinearForm> forms_;
-  std::optional<SquareRoot> root_;
+  std::optional<SparseQr> root_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Closed-form answers for a linear Gaussian network, through the samplers' own verbs.
+// Closed-form answers for a linear Gaussian network, through the samplers' own queries.
 #pragma once
 
 #include "inference/approximate/model.hpp"

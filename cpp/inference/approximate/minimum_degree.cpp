@@ -5,7 +5,7 @@
 namespace pgmkit::approximate {
 
 NodeSet minimum_degree_order(std::size_t variables, std::span<const NodeSet> scopes,
-                             std::size_t most_joined, Worker worker) {
+                             std::size_t max_joined, Worker worker) {
   std::vector<NodeSet> near(variables);  // a variable counts as its own neighbour
   for (const NodeSet& scope : scopes) {
     for (const Node variable : scope)
@@ -27,7 +27,7 @@ NodeSet minimum_degree_order(std::size_t variables, std::span<const NodeSet> sco
       if (other == chosen) continue;
       NodeSet& own = near[other];
       queue.erase({own.size(), other});
-      if (clique.size() <= most_joined) {
+      if (clique.size() <= max_joined) {
         merged.clear();
         std::ranges::set_union(own, clique, std::back_inserter(merged));
         own.swap(merged);

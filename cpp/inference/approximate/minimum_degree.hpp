@@ -1,4 +1,4 @@
-// An order of elimination for graphs so dense that a junction tree is out of the question.
+// The minimum-degree order of elimination, for graphs too dense for a junction tree.
 #pragma once
 
 #include <span>
@@ -8,8 +8,8 @@
 
 namespace pgmkit::approximate {
 
-// Takes the variable with the fewest neighbours, and joins those unless they pass `most_joined`.
+// Takes the variable with the fewest neighbours, and joins those unless they pass `max_joined`.
 NodeSet minimum_degree_order(std::size_t variables, std::span<const NodeSet> scopes,
-                             std::size_t most_joined, Worker worker);
+                             std::size_t max_joined, Worker worker);
 
 }  // namespace pgmkit::approximate

@@ -11,19 +11,19 @@ namespace {
 
 // Ever slower annealing, after none at all.
 constexpr std::array kPaces{0.0, 0.3, 0.1, 0.03};
-constexpr std::size_t kPilotDraws = 512, kMostEnumerated = 1024;
+constexpr std::size_t kPilotDraws = 512, kMaxEnumerated = 1024;
 
 class NetworkPart final : public Part {
  public:
-  NetworkPart(Blueprint blueprint, NetworkModel::Options options)
-      : blueprint_(std::move(blueprint)), options_(options) {}
+  NetworkPart(ParticlePlan particle_plan, NetworkModel::Options options)
+      : particle_plan_(std::move(particle_plan)), options_(options) {}
 
-  const NodeSet& variables() const override { return blueprint_.variables; }
+  const NodeSet& variables() const override { return particle_plan_.variables; }
 
   Outcome prepare(bool thorough, Random& random, Worker worker) override {
     constexpr double kEvenEnough = 0.3;
     constexpr std::size_t kLastResortDraws = 100'000;
-    if (blueprint_.core_terms == 0) return Outcome::sound;
+    if (particle_plan_.core_terms == 0) return Outcome::sound;
     if (thorough && options_.always_moves) pace_ = 1;
     Weights weights = pilot(*this, thorough ? kPilotDraws : 16, random, worker);
     if (weights.total() == 0) {  // annealing is no help against the zeros of tables
@@ -45,10 +45,10 @@ class NetworkPart final : public Part {
     return Outcome::sound;
   }
 
-  bool is_exact() const override { return blueprint_.core_terms == 0; }
+  bool is_exact() const override { return particle_plan_.core_terms == 0; }
 
   void draw(std::size_t count, Random random, Draws& draws, Worker worker) const override {
-    Particles particles(blueprint_, count, random);
+    Particles particles(particle_plan_, count, random);
     draws.log_weights =
         pace_ == 0 ? particles.draw_core() : particles.anneal_core(kPaces[pace_], worker);
     particles.draw_barren();
@@ -57,8 +57,10 @@ class NetworkPart final : public Part {
 
   Finding estimate(std::span<const Slot> slots, std::size_t samples, Random& random,
                    Worker worker) override {
-    if (options_.may_be_exact && blueprint_.core_terms == 0 && blueprint_.terms.size() == 1) {
-      if (const auto moments = Particles(blueprint_, 1, random).moments(blueprint_.terms[0])) {
+    if (options_.may_be_exact && particle_plan_.core_terms == 0 &&
+        particle_plan_.terms.size() == 1) {
+      if (const auto moments =
+              Particles(particle_plan_, 1, random).moments(particle_plan_.terms[0])) {
         for (const Slot& slot : slots) {
           slot.values[2 * slot.members[0].stride] = moments->mean;
           slot.values[2 * slot.members[0].stride + 1] = moments->sd;
@@ -67,7 +69,7 @@ class NetworkPart final : public Part {
       }
     }
     if (const std::size_t count = configurations(); options_.may_be_exact && count > 0) {
-      Particles particles(blueprint_, count, random);
+      Particles particles(particle_plan_, count, random);
       particles.enumerate();
       Draws draws{particles.log_densities(), {}};
       collect(particles, draws);
@@ -87,7 +89,7 @@ class NetworkPart final : public Part {
 
   std::vector<double> mode(Random& random, Worker worker) override {
     const std::size_t count = configurations();
-    Particles particles(blueprint_, count > 0 ? count : kPilotDraws, Random(random.next()));
+    Particles particles(particle_plan_, count > 0 ? count : kPilotDraws, Random(random.next()));
     if (count > 0) {
       particles.enumerate();
     } else {
@@ -107,14 +109,14 @@ class NetworkPart final : public Part {
   // A likelihood from few draws does not deserve a full pilot. The draws that count are fresh
   // ones, since those chosen for their even weights would overestimate it.
   std::optional<Finding> weigh_briefly(std::size_t samples, Random& random, Worker worker) {
-    constexpr std::size_t kFewestDraws = 16;
+    constexpr std::size_t kMinDraws = 16;
     bool has_weight = false;
-    for (std::size_t count = kFewestDraws; count <= 2 * kPilotDraws; count *= 4) {
+    for (std::size_t count = kMinDraws; count <= 2 * kPilotDraws; count *= 4) {
       const Weights weights = pilot(*this, count, random, worker);
       has_weight = weights.total() > 0;
-      if (!has_weight || weights.effective() < kFewestDraws / 2) continue;
-      const Finding found = weigh(*this, {}, samples * (count / kFewestDraws), random, worker);
-      if (found.effective_samples >= kFewestDraws / 4) return found;
+      if (!has_weight || weights.effective() < kMinDraws / 2) continue;
+      const Finding found = weigh(*this, {}, samples * (count / kMinDraws), random, worker);
+      if (found.effective_samples >= kMinDraws / 4) return found;
     }
     if (!has_weight) return std::nullopt;
     pace_ = 1;
@@ -133,8 +135,8 @@ class NetworkPart final : public Part {
   // Zero if there are too many to list.
   std::size_t configurations() const {
     std::size_t count = 1;
-    for (const std::uint32_t states : std::span(blueprint_.states).first(variables().size())) {
-      if ((count *= states) > kMostEnumerated) return 0;
+    for (const std::uint32_t states : std::span(particle_plan_.states).first(variables().size())) {
+      if ((count *= states) > kMaxEnumerated) return 0;
     }
     return count;
   }
@@ -148,7 +150,7 @@ class NetworkPart final : public Part {
     }
   }
 
-  const Blueprint blueprint_;
+  const ParticlePlan particle_plan_;
   const NetworkModel::Options options_;
   std::size_t pace_ = 0;     // among kPaces
   std::size_t surplus_ = 1;  // draws for each that is asked for
@@ -169,11 +171,11 @@ NetworkModel::NetworkModel(const Network& network, States states, Options option
 Split NetworkModel::split(const Question& question, const Interest& interest, Worker) const {
   Split result{question.values, 0, {}};
   for (const Piece& piece : find_pieces(families_, question, interest)) {
-    Blueprint blueprint(network_, states_, piece, question);
+    ParticlePlan particle_plan(network_, states_, piece, question);
     if (piece.variables.empty()) {
-      result.log_constant = Particles(blueprint, 1, Random(0)).log_densities()[0];
+      result.log_constant = Particles(particle_plan, 1, Random(0)).log_densities()[0];
     } else {
-      result.parts.push_back(std::make_unique<NetworkPart>(std::move(blueprint), options_));
+      result.parts.push_back(std::make_unique<NetworkPart>(std::move(particle_plan), options_));
     }
   }
   return result;

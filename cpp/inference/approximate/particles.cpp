@@ -28,8 +28,8 @@ double weighted_sd(const std::vector<double>& values, const std::vector<double>&
 
 }  // namespace
 
-Blueprint::Blueprint(const Network& network, const States& all_states, const Piece& piece,
-                     const Question& question)
+ParticlePlan::ParticlePlan(const Network& network, const States& all_states, const Piece& piece,
+                           const Question& question)
     : variables(piece.variables), core_terms(piece.core_nodes), group(question.group) {
   std::unordered_map<std::size_t, std::size_t> columns;
   const auto column_of = [&](std::size_t variable) {
@@ -53,20 +53,20 @@ Blueprint::Blueprint(const Network& network, const States& all_states, const Pie
   defence = 0.3 / (1 + categorical);
 }
 
-Particles::Particles(const Blueprint& blueprint, std::size_t count, Random random)
-    : blueprint_(blueprint),
+Particles::Particles(const ParticlePlan& particle_plan, std::size_t count, Random random)
+    : particle_plan_(particle_plan),
       count_(count),
       random_(random),
-      groups_(count, blueprint.group),
-      table_{blueprint.states, {}},
+      groups_(count, particle_plan.group),
+      table_{particle_plan.states, {}},
       rows_{{}, groups_.data()} {
-  for (const std::uint32_t states : blueprint.states) {
+  for (const std::uint32_t states : particle_plan.states) {
     const std::size_t width = states == 0 ? sizeof(double) : sizeof(std::uint16_t);
     table_.columns.push_back(storage_.emplace_back(count * width).data());
     rows_.columns.push_back({table_.columns.back(), states});
   }
-  for (std::size_t index = 0; index < blueprint.known.size(); ++index) {
-    table_.fill(blueprint.variables.size() + index, 0, count, blueprint.known[index]);
+  for (std::size_t index = 0; index < particle_plan.known.size(); ++index) {
+    table_.fill(particle_plan.variables.size() + index, 0, count, particle_plan.known[index]);
   }
 }
 
@@ -83,10 +83,10 @@ void Particles::evaluate(const Term& term, Logs& logs) const {
   logs.end.assign(count_, 0.0);
   add_logs(term, logs.end);
   const std::size_t column = term.family.back();
-  if (!blueprint_.is_drawn(term)) return logs.start.assign(count_, 0.0);
+  if (!particle_plan_.is_drawn(term)) return logs.start.assign(count_, 0.0);
   logs.start = logs.end;
   if (table_.states[column] == 0) return;
-  const double defence = blueprint_.defence, uniform = defence / table_.states[column];
+  const double defence = particle_plan_.defence, uniform = defence / table_.states[column];
   // Particles share a few cells of a table or tree, so the last results are worth remembering.
   std::array<std::pair<double, double>, 256> recent;
   recent.fill({kNever, std::log(uniform)});
@@ -103,13 +103,13 @@ void Particles::evaluate(const Term& term, Logs& logs) const {
 std::vector<double> Particles::draw_core() {
   std::vector<double> log_weights(count_);
   Logs logs;
-  for (const Term& term : std::span(blueprint_.terms).first(blueprint_.core_terms)) {
-    if (blueprint_.is_drawn(term)) {
+  for (const Term& term : std::span(particle_plan_.terms).first(particle_plan_.core_terms)) {
+    if (particle_plan_.is_drawn(term)) {
       draw(term);
       const std::uint32_t states = table_.states[term.family.back()];
       if (states == 0) continue;
       for (std::size_t index = 0; index < count_; ++index) {
-        if (random_.uniform() >= blueprint_.defence) continue;
+        if (random_.uniform() >= particle_plan_.defence) continue;
         table_.set(term.family.back(), index, static_cast<double>(random_.below(states)));
       }
     }
@@ -122,12 +122,13 @@ std::vector<double> Particles::draw_core() {
 }
 
 void Particles::draw_barren() {
-  for (const Term& term : std::span(blueprint_.terms).subspan(blueprint_.core_terms)) draw(term);
+  for (const Term& term : std::span(particle_plan_.terms).subspan(particle_plan_.core_terms))
+    draw(term);
 }
 
 void Particles::enumerate() {
   std::size_t stride = 1;
-  for (std::size_t column = 0; column < blueprint_.variables.size(); ++column) {
+  for (std::size_t column = 0; column < particle_plan_.variables.size(); ++column) {
     for (std::size_t index = 0; index < count_; ++index) {
       table_.set(column, index, static_cast<double>(index / stride % table_.states[column]));
     }
@@ -137,7 +138,7 @@ void Particles::enumerate() {
 
 std::vector<double> Particles::log_densities() const {
   std::vector<double> totals(count_);
-  for (const Term& term : blueprint_.terms) {
+  for (const Term& term : particle_plan_.terms) {
     add_logs(term, totals);
     for (std::size_t index = 0; index < count_ && !term.log_likelihoods.empty(); ++index) {
       totals[index] +=
@@ -149,13 +150,13 @@ std::vector<double> Particles::log_densities() const {
 }
 
 std::vector<double> Particles::anneal_core(double pace, Worker worker) {
-  constexpr std::size_t kMostSteps = 2000;
+  constexpr std::size_t kMaxSteps = 2000;
   draw_core();
-  logs_.resize(blueprint_.core_terms);
-  touching_.resize(blueprint_.variables.size());
+  logs_.resize(particle_plan_.core_terms);
+  touching_.resize(particle_plan_.variables.size());
   for (std::size_t index = 0; index < logs_.size(); ++index) {
-    evaluate(blueprint_.terms[index], logs_[index]);
-    for (const std::size_t column : blueprint_.terms[index].family) {
+    evaluate(particle_plan_.terms[index], logs_[index]);
+    for (const std::size_t column : particle_plan_.terms[index].family) {
       if (column < touching_.size()) touching_[column].push_back(index);
     }
   }
@@ -170,7 +171,7 @@ std::vector<double> Particles::anneal_core(double pace, Worker worker) {
       }
     }
     const double next =
-        step == kMostSteps ? 1 : std::min(1.0, coldness + pace / weighted_sd(gains, log_weights));
+        step == kMaxSteps ? 1 : std::min(1.0, coldness + pace / weighted_sd(gains, log_weights));
     for (std::size_t index = 0; index < count_; ++index) {
       log_weights[index] += or_never((next - coldness) * gains[index]);
     }
@@ -214,7 +215,7 @@ void Particles::propose(std::span<const std::size_t> columns, const std::vector<
     for (std::size_t place = 0; place < columns.size(); ++place) {
       const double* const values = &before[place * count_];
       double step = scale * (values[to] - values[from]);
-      const bool is_count = blueprint_.is_count[columns[place]];
+      const bool is_count = particle_plan_.is_count[columns[place]];
       if (is_count) step = std::round(step);
       if (is_count && step == 0 && columns.size() == 1) step = random_.below(2) ? 1 : -1;
       const double offer = values[index] + step;
@@ -243,7 +244,7 @@ void Particles::move(std::span<const std::size_t> columns, double coldness) {
   std::vector<double> gains(count_);
   const double warmth = std::max(0.0, 1 - coldness);
   for (std::size_t place = 0; place < terms.size(); ++place) {
-    evaluate(blueprint_.terms[terms[place]], offered[place]);
+    evaluate(particle_plan_.terms[terms[place]], offered[place]);
     const Logs &old = logs_[terms[place]], &fresh = offered[place];
     for (std::size_t index = 0; index < count_; ++index) {
       gains[index] += warmth * (fresh.start[index] - old.start[index]) +

@@ -7,9 +7,9 @@
 namespace pgmkit::approximate {
 
 // A piece, with columns of its own: its unknown variables, and then the known ones that it reads.
-struct Blueprint {
-  Blueprint(const Network& network, const States& all_states, const Piece& piece,
-            const Question& question);
+struct ParticlePlan {
+  ParticlePlan(const Network& network, const States& all_states, const Piece& piece,
+               const Question& question);
 
   struct Term {
     const Conditional* distribution;
@@ -34,7 +34,7 @@ struct Blueprint {
 class Particles {
  public:
   // There are at most kBlockRows. The blueprint must outlive them.
-  Particles(const Blueprint& blueprint, std::size_t count, Random random);
+  Particles(const ParticlePlan& particle_plan, std::size_t count, Random random);
   Particles(const Particles&) = delete;
 
   // Draws the core from its parents, as likelihood weighting does, and returns the log weights.
@@ -51,7 +51,7 @@ class Particles {
   // The log-probability or log-density of each particle, under every term.
   std::vector<double> log_densities() const;
   // Of a term's node in the first particle, given its parents.
-  std::optional<Moments> moments(const Blueprint::Term& term) const {
+  std::optional<Moments> moments(const ParticlePlan::Term& term) const {
     return term.distribution->moments(rows_, term.family, 0);
   }
   double get(std::size_t column, std::size_t particle) const {
@@ -59,7 +59,7 @@ class Particles {
   }
 
  private:
-  using Term = Blueprint::Term;
+  using Term = ParticlePlan::Term;
   // A term's logs under the distribution that draws start from, and under the one wanted.
   struct Logs {
     std::vector<double> start, end;
@@ -73,7 +73,7 @@ class Particles {
   void propose(std::span<const std::size_t> columns, const std::vector<double>& before,
                double coldness);
 
-  const Blueprint& blueprint_;
+  const ParticlePlan& particle_plan_;
   const std::size_t count_;
   Random random_;
   std::vector<std::vector<std::byte>> storage_;

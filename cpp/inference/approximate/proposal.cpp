@@ -32,7 +32,7 @@ void match_margins(std::vector<std::vector<double>>& tables, std::size_t width, 
 
 }  // namespace
 
-Proposal::Proposal(const Component& component, const NodeSet& order, double most_cells,
+Proposal::Proposal(const Component& component, const NodeSet& order, double max_cells,
                    bool is_centred)
     : component_(component), is_centred_(is_centred) {
   std::vector<std::size_t> turns(order.size());
@@ -50,7 +50,7 @@ Proposal::Proposal(const Component& component, const NodeSet& order, double most
     Bucket& bucket = buckets_.emplace_back();
     bucket.variable = variable;
     bucket.tables = std::move(waiting[variable]);
-    partition(bucket, most_cells);
+    partition(bucket, max_cells);
     is_exact_ &= bucket.parts.size() == 1;
     double cells = 0;
     for (const MiniBucket& part : bucket.parts) {
@@ -66,7 +66,7 @@ Proposal::Proposal(const Component& component, const NodeSet& order, double most
 
 // Each table, from the largest, joins the mini-bucket that it enlarges least. When centred, those
 // over the variable alone, which come last, join them all.
-void Proposal::partition(Bucket& bucket, double most_cells) {
+void Proposal::partition(Bucket& bucket, double max_cells) {
   std::vector<const LogTable*>& tables = bucket.tables;
   const States& states = component_.states;
   std::ranges::stable_sort(tables, std::greater(),
@@ -81,7 +81,7 @@ void Proposal::partition(Bucket& bucket, double most_cells) {
       continue;
     }
     MiniBucket* chosen = nullptr;
-    double least_growth = std::numeric_limits<double>::infinity();
+    double min_growth = std::numeric_limits<double>::infinity();
     for (MiniBucket& part : bucket.parts) {
       const NodeSet& scope = part.message->scope;
       double growth = 1;
@@ -89,9 +89,9 @@ void Proposal::partition(Bucket& bucket, double most_cells) {
         if (variable != bucket.variable && !contains(scope, variable)) growth *= states[variable];
       }
       const double cells = growth * cells_of(scope, states) * states[bucket.variable];
-      if (growth < least_growth && (growth == 1 || cells <= most_cells)) {
+      if (growth < min_growth && (growth == 1 || cells <= max_cells)) {
         chosen = &part;
-        least_growth = growth;
+        min_growth = growth;
       }
     }
     if (chosen == nullptr) chosen = open();

@@ -2,9 +2,9 @@
 //
 // It is variable elimination in which a bucket too large for the bound is split into mini-buckets
 // (Dechter & Rish 2003). No possible assignment is ever ruled out, and if no bucket is split, draws
-// are exact. A wary proposal joins mini-buckets by Hölder's inequality and moment matching (Liu &
-// Ihler 2011), which overestimates every sum. A centred one, for a recentred component, sums each
-// against the variable's beliefs, so that a split loses no more than belief propagation does.
+// are exact. A defensive proposal joins mini-buckets by Hölder's inequality and moment matching
+// (Liu & Ihler 2011), which overestimates every sum. A centred one, for a recentred component, sums
+// each against the variable's beliefs, so that a split loses no more than belief propagation does.
 #pragma once
 
 #include <deque>
@@ -16,7 +16,7 @@ namespace pgmkit::approximate {
 class Proposal {
  public:
   // Only plans the tables. `order` lists the core. The component must outlive this.
-  Proposal(const Component& component, const NodeSet& order, double most_cells, bool is_centred);
+  Proposal(const Component& component, const NodeSet& order, double max_cells, bool is_centred);
   Proposal(const Proposal&) = delete;
 
   bool is_exact() const { return is_exact_; }
@@ -49,7 +49,7 @@ class Proposal {
     Section section;
   };
 
-  void partition(Bucket& bucket, double most_cells);
+  void partition(Bucket& bucket, double max_cells);
   std::vector<double> sum_inputs(const MiniBucket& part, Node variable) const;
   template <class Choose>
   double descend(Assignment& assignment, std::span<double> scratch, Choose choose) const;

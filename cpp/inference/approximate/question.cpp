@@ -9,7 +9,7 @@ void Questions::read(std::size_t row, Question& question) const {
     question.values[variable] = column.states == 0
                                     ? *rows.numbers(variable, {row, 1})
                                     : column.visit([&](const auto* codes) -> double {
-                                        return codes[row] < column.states ? codes[row] : kGap;
+                                        return codes[row] < column.states ? codes[row] : kMissing;
                                       });
   }
   if (rows.groups != nullptr) question.group = rows.groups[row];

@@ -11,14 +11,14 @@
 
 namespace pgmkit::approximate {
 
-inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double kNever = -std::numeric_limits<double>::infinity();  // the log of zero
 
 using States = std::vector<std::uint32_t>;  // of each variable; zero for a number
 
 // Each vector has an entry for every variable.
 struct Question {
-  std::vector<double> values;                    // a code, a number or kGap
+  std::vector<double> values;                    // a code, a number or kMissing
   std::vector<bool> is_set;                      // from outside, so that its parents do not count
   std::vector<std::vector<double>> likelihoods;  // soft evidence; empty if there is none
   std::uint32_t group = kNewGroup;
@@ -31,7 +31,8 @@ struct Question {
 
 struct Questions {
   Question shared;
-  Rows rows;  // a column with null codes leaves the shared value; the largest code is a gap
+  Rows rows;  // a column with null codes leaves the shared value; the largest code is a missing
+              // value
   std::size_t count;
 
   // `question` starts as a copy of `shared`.

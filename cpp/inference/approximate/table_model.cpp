@@ -13,11 +13,11 @@ namespace pgmkit::approximate {
 namespace {
 
 // The bound on a mini-bucket's cells starts here, and grows while the draws are poor.
-constexpr double kFirstBound = 256, kGrowth = 8, kMostWork = 1e8;
+constexpr double kFirstBound = 256, kGrowth = 8, kMaxWork = 1e8;
 constexpr std::size_t kTrialDraws = 256, kLastResortDraws = 20'000;
 
 NodeSet find_order(const Component& component, Worker worker) {
-  constexpr std::size_t kWidestMiniBucket = 24;
+  constexpr std::size_t kMaxMiniBucketWidth = 24;
   FactorGraph shape{component.states, {}};
   shape.states.resize(component.core);
   std::vector<NodeSet> scopes;
@@ -27,7 +27,7 @@ NodeSet find_order(const Component& component, Worker worker) {
   try {
     return elimination_order(shape, {}, false, worker);
   } catch (const TooDense&) {
-    return minimum_degree_order(component.core, scopes, kWidestMiniBucket, worker);
+    return minimum_degree_order(component.core, scopes, kMaxMiniBucketWidth, worker);
   }
 }
 
@@ -48,8 +48,8 @@ void climb(const Component& component, const std::vector<Section>& neighbourhood
 
 class TablePart final : public Part {
  public:
-  TablePart(Component component, Method method, double most_bytes)
-      : component_(std::move(component)), method_(method), most_bytes_(most_bytes) {}
+  TablePart(Component component, Method method, double max_bytes)
+      : component_(std::move(component)), method_(method), max_bytes_(max_bytes) {}
 
   const NodeSet& variables() const override { return component_.variables; }
 
@@ -57,30 +57,30 @@ class TablePart final : public Part {
     if (!thorough && !component_.has_zeros) return Outcome::sound;
     const NodeSet order = find_order(component_, worker);
     for (double bound = kFirstBound;; bound *= kGrowth) {
-      auto next = plan(order, bound, kMostWork);
+      auto next = plan(order, bound, kMaxWork);
       if (!next) break;
-      guide_ = std::move(next);
-      guide_->fill(false, recentred_, worker);
-      if (guide_->log_total() == kNever) return Outcome::impossible;
+      mixture_ = std::move(next);
+      mixture_->fill(false, recentred_, worker);
+      if (mixture_->log_total() == kNever) return Outcome::impossible;
       find_witness(kTrialDraws, random, worker);
-      if (guide_->is_exact() || (thorough ? is_good(random, worker) : !witness_.empty())) break;
+      if (mixture_->is_exact() || (thorough ? is_good(random, worker) : !witness_.empty())) break;
     }
     find_witness(kLastResortDraws, random, worker);
     return witness_.empty() ? Outcome::no_weight : Outcome::sound;
   }
 
-  bool is_exact() const override { return guide_->is_exact(); }
+  bool is_exact() const override { return mixture_->is_exact(); }
 
   void draw(std::size_t count, Random random, Draws& draws, Worker worker) const override {
     Assignment assignment(component_.states.size());
-    std::vector<double> scratch(component_.most_states());
+    std::vector<double> scratch(component_.max_states());
     draws.log_weights.resize(count);
     draws.values.resize(count * assignment.size());
     for (std::size_t index = 0; index < count; ++index) {
       if (index % 128 == 127) worker.checkpoint();
-      draws.log_weights[index] = guide_->draw(random, assignment, scratch);
+      draws.log_weights[index] = mixture_->draw(random, assignment, scratch);
       if (draws.log_weights[index] == kNever) continue;
-      guide_->draw_barren(random, assignment);
+      mixture_->draw_barren(random, assignment);
       for (std::size_t variable = 0; variable < assignment.size(); ++variable) {
         draws.values[variable * count + index] = component_.codes[variable][assignment[variable]];
       }
@@ -99,15 +99,15 @@ class TablePart final : public Part {
       return fit_mean_field(component_, start, slots, worker);
     }
     if (method_ == Method::likelihood_weighting) {
-      if (slots.empty() && guide_->is_exact()) return {Outcome::sound, guide_->log_total()};
+      if (slots.empty() && mixture_->is_exact()) return {Outcome::sound, mixture_->log_total()};
       return weigh(*this, slots, samples, random, worker);
     }
     const Update update = method_ == Method::gibbs ? Update::gibbs : Update::metropolis;
-    return run_chains(component_, *guide_, witness_, update, slots, samples, random, worker);
+    return run_chains(component_, *mixture_, witness_, update, slots, samples, random, worker);
   }
 
   std::vector<double> mode(Random& random, Worker worker) override {
-    const Assignment best = search(kMostWork / 4, random, worker);
+    const Assignment best = search(kMaxWork / 4, random, worker);
     std::vector<double> values;
     for (std::size_t variable = 0; variable < best.size(); ++variable) {
       values.push_back(component_.codes[variable][best[variable]]);
@@ -117,18 +117,19 @@ class TablePart final : public Part {
 
  private:
   // Null if it would take too much.
-  std::unique_ptr<Guide> plan(const NodeSet& order, double bound, double most_work) const {
-    auto guide = std::make_unique<Guide>(component_, order, bound);
-    const bool fits = guide->bytes() <= most_bytes_ && guide->work() <= most_work;
-    return fits || bound == kFirstBound ? std::move(guide) : nullptr;
+  std::unique_ptr<DefensiveMixture> plan(const NodeSet& order, double bound,
+                                         double max_work) const {
+    auto mixture = std::make_unique<DefensiveMixture>(component_, order, bound);
+    const bool fits = mixture->bytes() <= max_bytes_ && mixture->work() <= max_work;
+    return fits || bound == kFirstBound ? std::move(mixture) : nullptr;
   }
 
   void find_witness(std::size_t tries, Random& random, Worker worker) {
     Assignment assignment(component_.states.size());
-    std::vector<double> scratch(component_.most_states());
+    std::vector<double> scratch(component_.max_states());
     for (std::size_t attempt = 0; attempt < tries && witness_.empty(); ++attempt) {
       worker.checkpoint();
-      if (guide_->draw(random, assignment, scratch) > kNever) witness_ = assignment;
+      if (mixture_->draw(random, assignment, scratch) > kNever) witness_ = assignment;
     }
   }
 
@@ -136,23 +137,23 @@ class TablePart final : public Part {
   // step that is cheap is taken anyway.
   bool is_good(Random& random, Worker worker) const {
     constexpr double kCheapWork = 3e6;
-    return guide_->work() > kCheapWork &&
+    return mixture_->work() > kCheapWork &&
            pilot(*this, kTrialDraws, random, worker).evenness() > 0.25;
   }
 
   // The best assignment that climbing finds, from the witness and from draws aimed at the mode.
-  Assignment search(double most_work, Random& random, Worker worker) {
+  Assignment search(double max_work, Random& random, Worker worker) {
     const NodeSet order = find_order(component_, worker);
-    std::unique_ptr<Guide> aim;
+    std::unique_ptr<DefensiveMixture> aim;
     for (double bound = kFirstBound; !aim || !aim->is_exact(); bound *= kGrowth) {
-      auto next = plan(order, bound, most_work);
+      auto next = plan(order, bound, max_work);
       if (!next) break;
       aim = std::move(next);
     }
     aim->fill(true, recentred_, worker);
 
     const std::vector<Section> neighbourhoods = component_.neighbourhoods();
-    std::vector<double> scratch(component_.most_states());
+    std::vector<double> scratch(component_.max_states());
     Assignment best, trial(component_.states.size());
     double best_log = kNever;
     const auto consider = [&](Assignment start) {
@@ -173,9 +174,9 @@ class TablePart final : public Part {
 
   const Component component_;
   const Method method_;
-  const double most_bytes_;
-  std::optional<Component> recentred_;  // once a guide is not exact
-  std::unique_ptr<Guide> guide_;
+  const double max_bytes_;
+  std::optional<Component> recentred_;  // once a proposal is not exact
+  std::unique_ptr<DefensiveMixture> mixture_;
   Assignment witness_;  // has weight, unless it is empty
 };
 
@@ -185,7 +186,7 @@ Split TableModel::split(const Question& question, const Interest& interest, Work
   Reduction reduction = reduce(graph_, question, interest, worker);
   Split result{std::move(reduction.known), reduction.log_constant, {}};
   for (Component& component : reduction.components) {
-    result.parts.push_back(std::make_unique<TablePart>(std::move(component), method_, most_bytes_));
+    result.parts.push_back(std::make_unique<TablePart>(std::move(component), method_, max_bytes_));
   }
   return result;
 }

@@ -10,10 +10,10 @@ enum class Method { likelihood_weighting, gibbs, metropolis, loopy, mean_field }
 
 class TableModel final : public Model {
  public:
-  // The graph must outlive this. `most_bytes` bounds the tables that guide one part's draws,
+  // The graph must outlive this. `max_bytes` bounds the tables that guide one part's draws,
   // but for the smallest, which are about the size of the factors.
-  TableModel(const FactorGraph& graph, Method method, double most_bytes)
-      : graph_(graph), method_(method), most_bytes_(most_bytes) {}
+  TableModel(const FactorGraph& graph, Method method, double max_bytes)
+      : graph_(graph), method_(method), max_bytes_(max_bytes) {}
 
   const States& states() const override { return graph_.states; }
   Split split(const Question& question, const Interest& interest, Worker worker) const override;
@@ -21,7 +21,7 @@ class TableModel final : public Model {
  private:
   const FactorGraph& graph_;
   Method method_;
-  double most_bytes_;
+  double max_bytes_;
 };
 
 }  // namespace pgmkit::approximate

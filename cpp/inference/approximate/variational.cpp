@@ -8,10 +8,10 @@ namespace {
 
 using Vectors = std::vector<std::vector<double>>;  // a number for each state of some variables
 
-constexpr std::size_t kMostSweeps = 1000;
+constexpr std::size_t kMaxSweeps = 1000;
 constexpr double kTolerance = 1e-9;  // on a probability's change in a sweep
 // Mean field can settle on one of several explanations, which belief propagation seldom does.
-constexpr double kMostDistance = 0.15;
+constexpr double kMaxDistance = 0.15;
 
 Vectors zeros_for(NodeSpan scope, const States& states) {
   Vectors vectors;
@@ -188,7 +188,7 @@ class Messages {
 // Repeats `sweep`, which returns its largest change, until that is negligible.
 template <class Sweep>
 Outcome iterate(Worker worker, Sweep sweep) {
-  for (std::size_t count = 0; count < kMostSweeps; ++count) {
+  for (std::size_t count = 0; count < kMaxSweeps; ++count) {
     worker.checkpoint();
     if (sweep(count) < kTolerance) return Outcome::sound;
   }
@@ -297,7 +297,7 @@ Finding fit_mean_field(const Component& component, const Assignment& start,
   }
   write_beliefs(component, beliefs, slots);
   const bool is_stuck =
-      !slots.empty() && distance_to_loopy(component, slots, worker) > kMostDistance;
+      !slots.empty() && distance_to_loopy(component, slots, worker) > kMaxDistance;
   return {is_stuck ? Outcome::unconverged : outcome, bound};
 }
 

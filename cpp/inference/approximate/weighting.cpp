@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kBlockDraws = 1024;
 // With fewer effective draws than this, the estimate of the error is itself unreliable.
-constexpr double kLeastEffective = 100;
+constexpr double kMinEffective = 100;
 
 // Passes blocks of draws to `use` in a fixed order, until there are `most` or it returns false.
 void stream(const Part& part, std::size_t most, std::size_t block, Random& random, Worker worker,
@@ -27,10 +27,10 @@ void stream(const Part& part, std::size_t most, std::size_t block, Random& rando
   }
 }
 
-Outcome judge(const Weights& weights) {
+Outcome diagnose(const Weights& weights) {
   if (weights.total() == 0) return Outcome::no_weight;
   const bool is_enough =
-      weights.effective() >= std::clamp(weights.count() / 50, 9.0, kLeastEffective);
+      weights.effective() >= std::clamp(weights.count() / 50, 9.0, kMinEffective);
   return is_enough ? Outcome::sound : Outcome::unconverged;
 }
 
@@ -71,7 +71,7 @@ Finding weigh(const Part& part, std::span<const Slot> slots, std::size_t samples
   if (weights.total() == 0) return {Outcome::no_weight};
   tally.write();
   const double variance = std::max(0.0, 1 / weights.effective() - 1 / weights.count());
-  return {judge(weights), weights.log_mean(), variance, weights.effective()};
+  return {diagnose(weights), weights.log_mean(), variance, weights.effective()};
 }
 
 Finding weigh_all(const Draws& draws, std::span<const Slot> slots) {
@@ -89,12 +89,12 @@ Finding weigh_all(const Draws& draws, std::span<const Slot> slots) {
 Outcome resample(const Part& part, const Table& table, std::size_t first, std::size_t count,
                  Random& random, Worker worker) {
   constexpr double kRunUp = 4;  // steps, after which the start of the stream is forgotten
-  constexpr double kPatience = 20, kLeastTrial = 20, kMostTrials = 50'000;
+  constexpr double kPatience = 20, kMinTrial = 20, kMaxTrials = 50'000;
   const bool is_even = part.is_exact();
   Weights trial =
       pilot(part, is_even ? 1 : std::clamp<std::size_t>(count, 256, 16'384), random, worker);
-  while (!is_even && trial.effective() < kLeastTrial) {
-    if (trial.count() > kMostTrials) return std::max(judge(trial), Outcome::unconverged);
+  while (!is_even && trial.effective() < kMinTrial) {
+    if (trial.count() > kMaxTrials) return std::max(diagnose(trial), Outcome::unconverged);
     trial = pilot(part, 4 * static_cast<std::size_t>(trial.count()), random, worker);
   }
   const double step = is_even ? 1 : 3 * trial.squares() / trial.total();

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "inference/blanket/gap_sums.hpp"
+#include "inference/blanket/marginaliser.hpp"
 #include "model/regression_nodes.hpp"
 #include "model/table.hpp"
 
@@ -18,24 +18,25 @@ namespace {
 
 constexpr std::size_t kBlockWeights = 4096;  // so that a block's totals stay in the first cache
 constexpr std::size_t kWeightsWorthThreads = 200'000;
-constexpr std::size_t kMostListings = 4096;
+constexpr std::size_t kMaxAssignments = 4096;
 
-// One block of a family's columns, numbered from zero, with every gap replaced by a valid value.
+// One block of a family's columns, numbered from zero, with every missing value replaced by a valid
+// value.
 class FilledBlock {
  public:
   explicit FilledBlock(RowBlock block) : block_(block) {}
 
   Rows rows;
 
-  // Returns whether the column has gaps, and marks their rows.
+  // Returns whether the column has missing values, and marks their rows.
   bool append(Column column, bool* marks) {
     if (column.states == 0) {
-      const auto is_gap = [](double number) { return std::isnan(number); };
-      return append(static_cast<const double*>(column.codes), 0, is_gap, marks);
+      const auto is_missing = [](double number) { return std::isnan(number); };
+      return append(static_cast<const double*>(column.codes), 0, is_missing, marks);
     }
     return column.visit([&]<class Code>(const Code* codes) {
-      const auto is_gap = [states = Code(column.states)](Code code) { return code >= states; };
-      return append(codes, column.states, is_gap, marks);
+      const auto is_missing = [states = Code(column.states)](Code code) { return code >= states; };
+      return append(codes, column.states, is_missing, marks);
     });
   }
 
@@ -48,7 +49,7 @@ class FilledBlock {
 
  private:
   template <class Value>
-  bool append(const Value* column, std::uint32_t states, auto is_gap, bool* marks) {
+  bool append(const Value* column, std::uint32_t states, auto is_missing, bool* marks) {
     const std::size_t size = block_.size;
     if (column == nullptr) {
       append_blank(states);
@@ -56,17 +57,17 @@ class FilledBlock {
       return true;
     }
     const Value* const values = column + block_.first;
-    std::uint8_t has_gaps = 0;
-    for (std::size_t row = 0; row < size; ++row) has_gaps |= is_gap(values[row]);
-    if (!has_gaps) {
+    std::uint8_t has_missing = 0;
+    for (std::size_t row = 0; row < size; ++row) has_missing |= is_missing(values[row]);
+    if (!has_missing) {
       rows.columns.push_back({values, states});
       return false;
     }
     Value* const filled = static_cast<Value*>(append_blank(states));
     for (std::size_t row = 0; row < size; ++row) {
-      const bool gap = is_gap(values[row]);
-      marks[row] |= gap;
-      filled[row] = gap ? Value{} : values[row];
+      const bool missing = is_missing(values[row]);
+      marks[row] |= missing;
+      filled[row] = missing ? Value{} : values[row];
     }
     return true;
   }
@@ -176,11 +177,11 @@ void Blanket::weigh(const Rows& rows, bool as_logs, std::span<double> weights,
         std::ranges::fill(totals, 0.0);
         std::fill_n(open, block.size, false);
         for (const Term& term : terms_) add(term, rows, block, totals.data(), open);
-        std::optional<GapSums> sums;
+        std::optional<Marginaliser> sums;
         for (std::size_t row = 0; row < block.size; ++row) {
           const std::span logs = totals.subspan(row * states_, states_);
           if (open[row] && is_mixed_) {
-            if (!sums) sums.emplace(network_, rows, target_, kMostListings);
+            if (!sums) sums.emplace(network_, rows, target_, kMaxAssignments);
             inner.checkpoint();
             open[row] = !sums->weigh(block.first + row, logs, inner);
           }
@@ -196,18 +197,18 @@ void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* to
   std::array<bool, kBlockRows> is_skipped, lacks_member;
   std::fill_n(is_skipped.begin(), block.size, false);
   std::fill_n(lacks_member.begin(), block.size, false);
-  bool has_gaps = false;
+  bool has_missing = false;
   void* target_codes = nullptr;
   for (const std::size_t member : term.family) {
     if (member == target_) {
       target_codes = filled.append_blank(static_cast<std::uint32_t>(states_));
     } else {
       const bool sums_out = term.is_leaf && member > target_ && member == term.family.back();
-      has_gaps |=
+      has_missing |=
           filled.append(rows.columns[member], (sums_out ? is_skipped : lacks_member).data());
     }
   }
-  if (has_gaps) {
+  if (has_missing) {
     for (std::size_t row = 0; row < block.size; ++row) {
       is_open[row] |= lacks_member[row] & int{!is_skipped[row]};
     }
@@ -219,7 +220,7 @@ void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* to
   if (!term.logs.empty()) {
     std::array<std::uint32_t, kBlockRows> cells;
     locate_cells(filled.rows.columns, axes, whole, cells.data());
-    if (has_gaps) {
+    if (has_missing) {
       const auto zeros = static_cast<std::uint32_t>(term.logs.size() / states_ - 1);
       for (std::size_t row = 0; row < block.size; ++row) {
         cells[row] = std::max(cells[row], zeros * is_skipped[row]);
@@ -239,7 +240,7 @@ void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* to
       std::fill_n(logs.begin(), block.size, 0.0);
       term.distribution->add_log_probabilities(filled.rows, axes, whole, logs.data());
     }
-    if (has_gaps) {
+    if (has_missing) {
       for (std::size_t row = 0; row < block.size; ++row)
         logs[row] = is_skipped[row] ? 0 : logs[row];
     }

@@ -18,9 +18,10 @@ class Blanket {
   std::size_t states() const { return states_; }
 
   // Writes a weight for each row and state: probabilities, or logs whose largest is zero.
-  // Columns may have gaps, or null codes for a gap in every row. A gap in a childless child sums
-  // to one. Other gaps in the blanket go to `GapSums` if the network is mixed. A row that is
-  // still unsettled, or has no weight for any state, is open: its weights mean nothing.
+  // Columns may have missing values, or null codes for a missing value in every row. A missing
+  // value in a childless child sums to one. Other missing values in the blanket go to
+  // `Marginaliser` if the network is mixed. A row that is still unsettled, or has no weight for any
+  // state, is open: its weights mean nothing.
   void weigh(const Rows& rows, bool as_logs, std::span<double> weights, std::span<bool> is_open,
              Worker worker) const;
 
@@ -39,7 +40,7 @@ class Blanket {
 
   const Network& network_;
   std::size_t target_, states_;
-  bool is_mixed_ = false;  // otherwise a junction tree sums gaps out faster
+  bool is_mixed_ = false;  // otherwise a junction tree sums missing values out faster
   std::vector<Term> terms_;
 };
 

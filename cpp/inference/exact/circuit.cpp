@@ -16,9 +16,9 @@ constexpr std::size_t kTermsPerCheckpoint = 1 << 20;
 using Entries = std::vector<std::uint32_t>;
 
 // Lists the terms of each step whose two entries can both be above zero.
-class TermLister {
+class TermEnumerator {
  public:
-  TermLister(const Plan& plan, const FactorGraph& graph, Worker worker)
+  TermEnumerator(const Plan& plan, const FactorGraph& graph, Worker worker)
       : plan_(plan),
         graph_(graph),
         worker_(worker),
@@ -139,16 +139,16 @@ void keep_entries(Circuit::Step& step, const Entries& renumbered) {
 
 }  // namespace
 
-Circuit::Circuit(const Plan& plan, const FactorGraph& graph, double most_bytes, Worker worker)
+Circuit::Circuit(const Plan& plan, const FactorGraph& graph, double max_bytes, Worker worker)
     : variables(static_cast<Tensor>(graph.states.size())),
       first_step(static_cast<Tensor>(variables + graph.factors.size() + 1)) {
-  if (plan.bytes > most_bytes || std::isinf(plan.terms)) throw TooDense{plan.bytes};
-  TermLister lister(plan, graph, worker);
+  if (plan.bytes > max_bytes || std::isinf(plan.terms)) throw TooDense{plan.bytes};
+  TermEnumerator enumerator(plan, graph, worker);
   steps.reserve(plan.steps.size());
   for (const Plan::Step& planned : plan.steps) {
     Step step{planned.left, planned.right, {}, {}, planned.always_sums, false};
     if (is_table(step.right)) std::swap(step.left, step.right);
-    lister.list(steps.size(), step);
+    enumerator.list(steps.size(), step);
     steps.push_back(std::move(step));
   }
   drop_unused_entries(worker);

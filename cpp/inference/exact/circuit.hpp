@@ -28,8 +28,8 @@ class Circuit {
     std::size_t size, values, flows;
   };
 
-  // Throws TooDense if the plan needs more than `most_bytes`.
-  Circuit(const Plan& plan, const FactorGraph& graph, double most_bytes, Worker worker);
+  // Throws TooDense if the plan needs more than `max_bytes`.
+  Circuit(const Plan& plan, const FactorGraph& graph, double max_bytes, Worker worker);
 
   std::vector<Step> steps;
   std::vector<Slot> slots;  // by tensor

@@ -8,11 +8,11 @@ namespace pgmkit {
 
 void answer_for_draws(const Circuit& circuit, const FactorGraph& graph,
                       std::span<const double* const> drawn, std::span<double> log_weights,
-                      double* joints, double most_bytes, Worker worker) {
+                      double* joints, double max_bytes, Worker worker) {
   const std::size_t draws = log_weights.size(), cells = graph.factors.back().values.size();
   constexpr std::size_t kTermsWorthThreads = 2'000'000, kTermsPerPass = 500;
   const bool is_long = draws * (circuit.terms + kTermsPerPass) > kTermsWorthThreads;
-  const double room = most_bytes / static_cast<double>(32 * (circuit.numbers + circuit.terms));
+  const double room = max_bytes / static_cast<double>(32 * (circuit.numbers + circuit.terms));
   const std::size_t tasks = static_cast<std::size_t>(
       std::clamp(room, 1.0, is_long ? static_cast<double>(worker.thread_count()) : 1.0));
   worker.forking_if(is_long).for_each(tasks, [&](std::size_t task, Worker own) {
@@ -27,7 +27,7 @@ void answer_for_draws(const Circuit& circuit, const FactorGraph& graph,
       }
       question.log_weights = &log_weights[draw];
       question.posteriors.back() = joints + draw * cells;
-      propagate(circuit, current, question, nullptr, most_bytes, own.forking_if(false));
+      propagate(circuit, current, question, nullptr, max_bytes, own.forking_if(false));
     }
   });
 }

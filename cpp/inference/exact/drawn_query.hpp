@@ -12,6 +12,6 @@ namespace pgmkit {
 // Writes draws x cells to `joints`, and each draw's log weight, which is -inf if it has no answer.
 void answer_for_draws(const Circuit& circuit, const FactorGraph& graph,
                       std::span<const double* const> drawn, std::span<double> log_weights,
-                      double* joints, double most_bytes, Worker worker);
+                      double* joints, double max_bytes, Worker worker);
 
 }  // namespace pgmkit

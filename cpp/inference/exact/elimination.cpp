@@ -44,7 +44,7 @@ void place_answers(const Reduction& part, const Question& question, std::size_t 
 }
 
 void answer_row(const FactorGraph& graph, const Question& question, std::size_t row,
-                NodeSpan targets, double* joint, double most_bytes, Worker worker) {
+                NodeSpan targets, double* joint, double max_bytes, Worker worker) {
   const Reduction part(graph, question, row, targets);
   Question own = part.restricted(question);
   place_answers(part, question, row, own);
@@ -56,8 +56,8 @@ void answer_row(const FactorGraph& graph, const Question& question, std::size_t 
   double log_weight = 0;
   own.log_weights = &log_weight;
   if (!part.originals.empty() && std::isfinite(log_constant)) {
-    const Circuit circuit(plan_for(part, question, worker), part.graph, most_bytes, worker);
-    propagate(circuit, part.graph, own, nullptr, most_bytes, worker);
+    const Circuit circuit(plan_for(part, question, worker), part.graph, max_bytes, worker);
+    propagate(circuit, part.graph, own, nullptr, max_bytes, worker);
   }
   question.log_weights[row] = log_constant + log_weight;
   if (question.rows_done) ++*question.rows_done;
@@ -65,30 +65,30 @@ void answer_row(const FactorGraph& graph, const Question& question, std::size_t 
 
 }  // namespace
 
-void eliminate(const FactorGraph& graph, const Question& question, double most_bytes,
+void eliminate(const FactorGraph& graph, const Question& question, double max_bytes,
                Worker worker) {
   // A row that needs more than a thread's share of the memory waits until it can have it all.
   const double share =
-      most_bytes / static_cast<double>(std::min(worker.thread_count(), question.rows));
+      max_bytes / static_cast<double>(std::min(worker.thread_count(), question.rows));
   std::vector<std::size_t> waiting;
   std::mutex mutex;
   worker.for_each(question.rows, [&](std::size_t row, Worker own) {
     try {
       answer_row(graph, question, row, {}, nullptr, share, own);
     } catch (const TooDense& refusal) {
-      if (refusal.bytes > most_bytes) throw;
+      if (refusal.bytes > max_bytes) throw;
       const std::lock_guard lock(mutex);
       waiting.push_back(row);
     }
   });
   for (const std::size_t row : waiting) {
-    answer_row(graph, question, row, {}, nullptr, most_bytes, worker);
+    answer_row(graph, question, row, {}, nullptr, max_bytes, worker);
   }
 }
 
 void eliminate_for_joint(const FactorGraph& graph, const Question& question, NodeSpan targets,
-                         double* joint, double most_bytes, Worker worker) {
-  answer_row(graph, question, 0, targets, joint, most_bytes, worker);
+                         double* joint, double max_bytes, Worker worker) {
+  answer_row(graph, question, 0, targets, joint, max_bytes, worker);
 }
 
 PlanSize typical_plan(const FactorGraph& graph, const Question& question, Worker worker) {

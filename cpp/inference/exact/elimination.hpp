@@ -1,5 +1,5 @@
 // Variable elimination: each row gets a plan of its own, for just the part that matters to it.
-// All throw TooDense if a row needs more than `most_bytes`.
+// All throw TooDense if a row needs more than `max_bytes`.
 #pragma once
 
 #include "inference/exact/elimination_order.hpp"
@@ -8,12 +8,11 @@
 namespace pgmkit {
 
 // Variables without a place in `question.best` are summed out. Posteriors are of variables only.
-void eliminate(const FactorGraph& graph, const Question& question, double most_bytes,
-               Worker worker);
+void eliminate(const FactorGraph& graph, const Question& question, double max_bytes, Worker worker);
 
 // The joint distribution of some unobserved variables, for a question of one row.
 void eliminate_for_joint(const FactorGraph& graph, const Question& question, NodeSpan targets,
-                         double* joint, double most_bytes, Worker worker);
+                         double* joint, double max_bytes, Worker worker);
 
 // The mean size of the plans for a few rows, spread over the question's.
 struct PlanSize {

@@ -13,7 +13,7 @@ namespace pgmkit {
 namespace {
 
 constexpr double kHopelessCells = 1e14;
-constexpr std::size_t kMostTries = 200;
+constexpr std::size_t kMaxTries = 200;
 
 enum class Rule { fill, weighted_fill, size };
 constexpr Rule kRules[] = {Rule::weighted_fill, Rule::fill, Rule::size};
@@ -48,14 +48,14 @@ class Eliminator {
     touched_.clear();
   }
 
-  // Gives up once the cliques have more than `most_cells`.
-  void eliminate_rest(Rule rule, double noise, Random random, double most_cells, Worker worker) {
+  // Gives up once the cliques have more than `max_cells`.
+  void eliminate_rest(Rule rule, double noise, Random random, double max_cells, Worker worker) {
     using Entry = std::tuple<bool, double, Node, std::uint32_t>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
     for (Node node = 0; node < vertices_.size(); ++node) {
       if (!vertices_[node].is_gone) touch(node);
     }
-    while (!is_done() && cells <= most_cells) {
+    while (!is_done() && cells <= max_cells) {
       for (const Node node : touched_) {
         Vertex& vertex = vertices_[node];
         vertex.is_touched = false;
@@ -166,21 +166,21 @@ std::vector<Node> elimination_order(const FactorGraph& graph, const std::vector<
   if (start.is_done()) return std::move(start.order);
 
   // A visit to a vertex takes about as long as compiling ten cells.
-  const double work_per_cell = for_reuse ? 0.4 : 0.02, most_work = 3e6;
+  const double work_per_cell = for_reuse ? 0.4 : 0.02, max_work = 3e6;
   std::vector<Node> best;
-  double least_cells = kHopelessCells, work = 0;
-  for (std::size_t attempt = 0; attempt < kMostTries; ++attempt) {
+  double min_cells = kHopelessCells, work = 0;
+  for (std::size_t attempt = 0; attempt < kMaxTries; ++attempt) {
     const bool is_noisy = attempt >= std::size(kRules);
-    if (is_noisy && (best.empty() || work > most_work)) break;
-    if (work > work_per_cell * least_cells) break;
+    if (is_noisy && (best.empty() || work > max_work)) break;
+    if (work > work_per_cell * min_cells) break;
     worker.checkpoint();
     Eliminator trial = start;
     trial.eliminate_rest(kRules[attempt % std::size(kRules)],
-                         is_noisy ? 0.1 * (1 + attempt % 8) : 0, Random(attempt), least_cells,
+                         is_noisy ? 0.1 * (1 + attempt % 8) : 0, Random(attempt), min_cells,
                          worker);
     work += trial.work - start.work + static_cast<double>(graph.states.size());
-    if (trial.is_done() && trial.cells < least_cells) {
-      least_cells = trial.cells;
+    if (trial.is_done() && trial.cells < min_cells) {
+      min_cells = trial.cells;
       best = std::move(trial.order);
     }
   }
@@ -188,12 +188,12 @@ std::vector<Node> elimination_order(const FactorGraph& graph, const std::vector<
   return best;
 }
 
-bool has_small_cliques(const FactorGraph& graph, double most_cells, Worker worker) {
+bool has_small_cliques(const FactorGraph& graph, double max_cells, Worker worker) {
   const std::vector<bool> none_last;
   Eliminator trial(graph, none_last);
   trial.eliminate_simplicial();
-  trial.eliminate_rest(kRules[0], 0, Random(0), most_cells, worker);
-  return trial.is_done() && trial.cells <= most_cells;
+  trial.eliminate_rest(kRules[0], 0, Random(0), max_cells, worker);
+  return trial.is_done() && trial.cells <= max_cells;
 }
 
 }  // namespace pgmkit

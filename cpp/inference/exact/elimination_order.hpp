@@ -22,6 +22,6 @@ std::vector<Node> elimination_order(const FactorGraph& graph, const std::vector<
                                     bool for_reuse, Worker worker);
 
 // Whether one greedy try gives cliques with at most so many cells in all. It gives up early.
-bool has_small_cliques(const FactorGraph& graph, double most_cells, Worker worker);
+bool has_small_cliques(const FactorGraph& graph, double max_cells, Worker worker);
 
 }  // namespace pgmkit

@@ -135,7 +135,7 @@ double JoinTree::rotate(Index top, bool from_left, bool takes_left, double toler
 
 // Annealing over rotations (Kalachev, Panteleev & Yung 2021), for a time in proportion to the cost.
 void JoinTree::improve(bool for_reuse, Worker worker) {
-  constexpr double kMostMoves = 1e6, kWarmest = 0.25;
+  constexpr double kMaxMoves = 1e6, kWarmest = 0.25;
   constexpr std::size_t kRounds = 16;
   const auto first = static_cast<Index>(joints_.size() / 2 + 1);
   double total = 0;
@@ -153,7 +153,7 @@ void JoinTree::improve(bool for_reuse, Worker worker) {
       if (cost(joints_[index]) * 20 * first > total) costly.push_back(index);
     }
     const double warmth = kWarmest * static_cast<double>(kRounds - round) / kRounds;
-    const double moves = std::min(kMostMoves, least * moves_per_cost) / kRounds;
+    const double moves = std::min(kMaxMoves, least * moves_per_cost) / kRounds;
     for (double move = 0; move < moves; ++move) {
       const std::uint64_t bits = random.next();
       const double chance = random.uniform();

@@ -67,8 +67,8 @@ class Planner {
       }
     }
     // Each term has its indices and a running sum to draw from; each entry a value and a flow.
-    plan_.bytes = 16 * plan_.terms + 8 * most_terms_ + 40 * entries_;
-    if (most_terms_ > UINT32_MAX) plan_.terms = std::numeric_limits<double>::infinity();
+    plan_.bytes = 16 * plan_.terms + 8 * max_terms_ + 40 * entries_;
+    if (max_terms_ > UINT32_MAX) plan_.terms = std::numeric_limits<double>::infinity();
     return std::move(plan_);
   }
 
@@ -119,7 +119,7 @@ class Planner {
     }
     plan_.terms += terms;
     entries_ += entries;
-    most_terms_ = std::max(most_terms_, terms);
+    max_terms_ = std::max(max_terms_, terms);
     left.tensor = static_cast<Tensor>(first_step_ + plan_.steps.size());
     left.scope = kept;
     plan_.steps.push_back(std::move(step));
@@ -133,7 +133,7 @@ class Planner {
   std::vector<Tensor> leaf_tensors_;
   NodeSet all_;
   Plan plan_;
-  double entries_ = 0, most_terms_ = 0;
+  double entries_ = 0, max_terms_ = 0;
 };
 
 }  // namespace

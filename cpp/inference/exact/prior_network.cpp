@@ -10,18 +10,18 @@
 namespace pgmkit {
 namespace {
 
-constexpr double kMostTreeTerms = 2e6;
-constexpr double kMostJointCells = 1 << 18;
+constexpr double kMaxTreeTerms = 2e6;
+constexpr double kMaxJointCells = 1 << 18;
 constexpr double kTimeToEliminate = 1e5, kTimePerJointCell = 60, kTimePerTerm = 0.5;
 
 }  // namespace
 
-PriorNetwork::PriorNetwork(const FactorGraph& graph, const CircuitLoops& loops, double most_bytes,
+PriorNetwork::PriorNetwork(const FactorGraph& graph, const CircuitLoops& loops, double max_bytes,
                            Worker worker)
-    : graph_(graph), loops_(loops), most_bytes_(most_bytes) {
+    : graph_(graph), loops_(loops), max_bytes_(max_bytes) {
   try {
     const Plan plan = make_plan(graph, {}, true, worker);
-    if (plan.terms <= kMostTreeTerms) tree_.emplace(plan, graph, most_bytes, worker);
+    if (plan.terms <= kMaxTreeTerms) tree_.emplace(plan, graph, max_bytes, worker);
   } catch (const TooDense&) {
     // The ancestors of a few variables may still be easy.
   }
@@ -41,7 +41,7 @@ std::vector<double> PriorNetwork::probabilities(const Cells& cells, Worker worke
   double size = 1;
   for (const Node variable : cells.variables) size *= states(variable);
   const double by_tree = time_for_conditionals(static_cast<double>(cells.count)) / 3;
-  if (size <= kMostJointCells && kTimeToEliminate + kTimePerJointCell * size < by_tree) {
+  if (size <= kMaxJointCells && kTimeToEliminate + kTimePerJointCell * size < by_tree) {
     try {
       return from_joint(cells, static_cast<std::size_t>(size), worker);
     } catch (const TooDense&) {
@@ -69,9 +69,9 @@ std::vector<double> PriorNetwork::conditionals(const Cells& cells, std::vector<d
   question.log_weights = result.data();
   question.posteriors = std::move(posteriors);
   if (tree_) {
-    propagate(*tree_, graph_, question, &loops_, most_bytes_, worker);
+    propagate(*tree_, graph_, question, &loops_, max_bytes_, worker);
   } else {
-    eliminate(graph_, question, most_bytes_, worker);
+    eliminate(graph_, question, max_bytes_, worker);
   }
   for (double& weight : result) weight = std::exp(weight);
   return result;
@@ -90,7 +90,7 @@ std::vector<double> PriorNetwork::from_joint(const Cells& cells, std::size_t siz
   double log_weight;
   Question question = nothing_observed();
   question.log_weights = &log_weight;
-  eliminate_for_joint(graph_, question, cells.variables, joint.data(), most_bytes_, worker);
+  eliminate_for_joint(graph_, question, cells.variables, joint.data(), max_bytes_, worker);
   const std::uint32_t* state = cells.states.data();
   for (double& probability : result) {
     std::size_t index = 0;

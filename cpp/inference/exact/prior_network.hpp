@@ -21,7 +21,7 @@ struct Cells {
 class PriorNetwork {
  public:
   // The graph must outlive it. It compiles a junction tree where that is small.
-  PriorNetwork(const FactorGraph& graph, const CircuitLoops& loops, double most_bytes,
+  PriorNetwork(const FactorGraph& graph, const CircuitLoops& loops, double max_bytes,
                Worker worker);
 
   std::size_t variable_count() const { return graph_.states.size(); }
@@ -43,7 +43,7 @@ class PriorNetwork {
 
   const FactorGraph& graph_;
   const CircuitLoops& loops_;
-  double most_bytes_;
+  double max_bytes_;
   std::optional<Circuit> tree_;
 };
 

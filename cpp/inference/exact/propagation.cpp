@@ -13,13 +13,13 @@ const CircuitLoops& circuit_loops_named(std::string_view kernels) {
 }
 
 void propagate(const Circuit& circuit, const FactorGraph& graph, const Question& question,
-               const CircuitLoops* loops, double most_bytes, Worker worker) {
+               const CircuitLoops* loops, double max_bytes, Worker worker) {
   if (circuit.is_always_zero()) {
     std::fill_n(question.log_weights, question.rows, -std::numeric_limits<double>::infinity());
     return;
   }
   const double spare_bytes =
-      most_bytes - static_cast<double>(circuit.terms * sizeof(Term) + circuit.numbers * 4);
+      max_bytes - static_cast<double>(circuit.terms * sizeof(Term) + circuit.numbers * 4);
   RowTasks tasks(question, circuit.terms, circuit.numbers, spare_bytes, loops != nullptr);
   tasks.spread(worker, [&](Worker own) {
     const auto wide = [&] { return Pass<Wide, 1>(circuit, graph, question); };

@@ -10,9 +10,9 @@ namespace pgmkit {
 
 const CircuitLoops& circuit_loops_named(std::string_view kernels);
 
-// `graph` gives the values. With `loops`, several rows go at once if `most_bytes` leaves room.
+// `graph` gives the values. With `loops`, several rows go at once if `max_bytes` leaves room.
 // Neither that nor the threads change any answer.
 void propagate(const Circuit& circuit, const FactorGraph& graph, const Question& question,
-               const CircuitLoops* loops, double most_bytes, Worker worker);
+               const CircuitLoops* loops, double max_bytes, Worker worker);
 
 }  // namespace pgmkit

@@ -15,7 +15,8 @@ inline constexpr std::uint32_t kUnobserved = UINT32_MAX;
 
 struct Question {
   std::size_t rows = 1;
-  // By variable. A code that is not a state is a gap, and so is every row of a null column.
+  // By variable. A code that is not a state is a missing value, and so is every row of a null
+  // column.
   std::vector<Column> columns;
   // Soft evidence for all rows: empty, or by variable null or a weight for each state.
   std::vector<const double*> likelihoods;

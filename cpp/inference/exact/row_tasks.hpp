@@ -23,7 +23,7 @@ class RowTasks {
     };
     lanes_ = has_vectors && question.rows > 2 && room_for(kCircuitLanes) >= 1 ? kCircuitLanes : 1;
     task_rows_ = lanes_ * (1 + kTermsPerTask / (terms * lanes_));
-    most_passes_ = std::max(room_for(lanes_), 1.0);
+    max_passes_ = std::max(room_for(lanes_), 1.0);
   }
 
   // The rows that a pass must take at once: one, or kCircuitLanes.
@@ -34,7 +34,7 @@ class RowTasks {
   void spread(Worker worker, Job job) const {
     const std::size_t tasks = (question_.rows + task_rows_ - 1) / task_rows_;
     const auto threads = static_cast<double>(std::min(tasks, worker.thread_count()));
-    worker.for_each(static_cast<std::size_t>(std::min(most_passes_, threads)),
+    worker.for_each(static_cast<std::size_t>(std::min(max_passes_, threads)),
                     [&](std::size_t, Worker own) { job(own); });
   }
 
@@ -60,7 +60,7 @@ class RowTasks {
 
   const Question& question_;
   std::size_t lanes_, task_rows_;
-  double most_passes_;
+  double max_passes_;
   std::atomic<std::size_t> next_ = 0;
 };
 

@@ -12,8 +12,8 @@ namespace {
 
 class CircuitSampler {
  public:
-  CircuitSampler(const FactorGraph& graph, Question question, double most_bytes, Worker worker)
-      : circuit_(make_plan(graph, {}, false, worker), graph, most_bytes, worker) {
+  CircuitSampler(const FactorGraph& graph, Question question, double max_bytes, Worker worker)
+      : circuit_(make_plan(graph, {}, false, worker), graph, max_bytes, worker) {
     if (circuit_.is_always_zero()) return;
     question.log_weights = &log_weight;
     Pass<Wide, 1> pass(circuit_, graph, question);
@@ -52,13 +52,13 @@ class CircuitSampler {
 
 void sample_given(const FactorGraph& graph, const Question& question,
                   std::span<void* const> columns, std::size_t count, std::uint64_t seed,
-                  double most_bytes, Worker worker) {
+                  double max_bytes, Worker worker) {
   const Reduction part(graph, question, 0, {});
   double& log_weight = *question.log_weights = part.constant.log();
   std::optional<CircuitSampler> sampler;
   if (!part.originals.empty() && std::isfinite(log_weight)) {
     log_weight +=
-        sampler.emplace(part.graph, part.restricted(question), most_bytes, worker).log_weight;
+        sampler.emplace(part.graph, part.restricted(question), max_bytes, worker).log_weight;
   }
   if (std::isinf(log_weight)) return;
 

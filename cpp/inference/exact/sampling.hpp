@@ -13,6 +13,6 @@ namespace pgmkit {
 // evidence's log weight. A row depends only on the seed and its own position. Throws TooDense.
 void sample_given(const FactorGraph& graph, const Question& question,
                   std::span<void* const> columns, std::size_t count, std::uint64_t seed,
-                  double most_bytes, Worker worker);
+                  double max_bytes, Worker worker);
 
 }  // namespace pgmkit

@@ -40,13 +40,13 @@ std::uint32_t RestrictedTree::first_open(std::uint32_t vertex) const {
   return vertex;
 }
 
-// Those tested from the vertex down, and their configurations. Stops once they pass `most_cells`.
-NodeSet RestrictedTree::free_parents(std::uint32_t vertex, double most_cells, double& cells) const {
+// Those tested from the vertex down, and their configurations. Stops once they pass `max_cells`.
+NodeSet RestrictedTree::free_parents(std::uint32_t vertex, double max_cells, double& cells) const {
   const DecisionTree& tree = factor_.tree->tree();
   NodeSet free;
   cells = 1;
   if (tree.is_leaf(vertex = first_open(vertex))) return free;
-  for (std::vector<std::uint32_t> waiting{vertex}; !waiting.empty() && cells <= most_cells;) {
+  for (std::vector<std::uint32_t> waiting{vertex}; !waiting.empty() && cells <= max_cells;) {
     const std::uint32_t open = first_open(waiting.back());
     waiting.pop_back();
     if (tree.is_leaf(open)) continue;
@@ -65,7 +65,7 @@ void RestrictedTree::mark_tested(std::vector<std::uint8_t>& marks) const {
 }
 
 double RestrictedTree::add_to(FactorGraph& graph, const std::vector<Node>& renumbered,
-                              double most_cells) const {
+                              double max_cells) const {
   const DecisionTree& tree = factor_.tree->tree();
   const auto own = [&](std::size_t place) { return renumbered[factor_.scope[place]]; };
   const std::uint32_t seen = given_.back();
@@ -75,8 +75,8 @@ double RestrictedTree::add_to(FactorGraph& graph, const std::vector<Node>& renum
     const Node gate = waiting.back().second;
     waiting.pop_back();
     double cells;
-    const NodeSet free = free_parents(vertex, most_cells, cells);
-    if (cells > most_cells) {
+    const NodeSet free = free_parents(vertex, max_cells, cells);
+    if (cells > max_cells) {
       const StateTest test{own(tree.variables[vertex]), tree.states[vertex]};
       waiting.emplace_back(tree.branches[vertex], add_gate(graph, gate, test, true));
       waiting.emplace_back(tree.branches[vertex] + 1, add_gate(graph, gate, test, false));

@@ -17,14 +17,14 @@ class RestrictedTree {
   void mark_tested(std::vector<std::uint8_t>& marks) const;
 
   // Adds factors whose product is the tree's to a graph in which variables are `renumbered`.
-  // A subtree with more than `most_cells` gets a gate for each branch: a new variable, which is 1
+  // A subtree with more than `max_cells` gets a gate for each branch: a new variable, which is 1
   // just if the branch is reached. Gates follow from the rest, so they change no sum or maximum.
   // Returns the tree's value if that is a constant, and otherwise one.
-  double add_to(FactorGraph& graph, const std::vector<Node>& renumbered, double most_cells) const;
+  double add_to(FactorGraph& graph, const std::vector<Node>& renumbered, double max_cells) const;
 
  private:
   std::uint32_t first_open(std::uint32_t vertex) const;
-  NodeSet free_parents(std::uint32_t vertex, double most_cells, double& cells) const;
+  NodeSet free_parents(std::uint32_t vertex, double max_cells, double& cells) const;
 
   const Factor& factor_;
   std::vector<std::uint32_t> given_;  // by place in the factor's scope

@@ -10,8 +10,8 @@ namespace {
 
 using Profile = std::vector<double>;  // a number for each cell
 
-constexpr std::size_t kProfileSweeps = 24, kMostModes = 12, kFirstSteps = 16;
-constexpr double kSmoothing = 0.004, kLeastEffectiveRuns = 12, kSmallWork = 1e9;
+constexpr std::size_t kProfileSweeps = 24, kMaxModes = 12, kFirstSteps = 16;
+constexpr double kSmoothing = 0.004, kMinEffectiveRuns = 12, kSmallWork = 1e9;
 
 struct Route {
   std::vector<Profile> bases;  // of log-probabilities
@@ -25,13 +25,14 @@ struct Route {
 };
 
 // Log-probabilities in proportion to the totals, with a little for every state that is possible.
-Profile as_base(const Field& field, Profile totals, double count) {
+Profile as_base(const MarkovNetwork& network, Profile totals, double count) {
   for (std::size_t cell = 0; cell < totals.size(); ++cell) {
     totals[cell] =
-        field.biases[cell] == kNever ? kNever : std::log(totals[cell] + kSmoothing * count);
+        network.biases[cell] == kNever ? kNever : std::log(totals[cell] + kSmoothing * count);
   }
-  for (Node variable = 0; variable < field.size(); ++variable) {
-    const auto logs = std::span(totals).subspan(field.first_cell[variable], field.states[variable]);
+  for (Node variable = 0; variable < network.size(); ++variable) {
+    const auto logs =
+        std::span(totals).subspan(network.first_cell[variable], network.states[variable]);
     const double total = approximate::soft_maximum(logs);
     for (double& log : logs) log -= total;
   }
@@ -47,21 +48,22 @@ double separation(const Profile& first, const Profile& second) {
 }
 
 // Clusters the chains' marginals round the farthest, while those differ by more than noise.
-Route route_from_modes(const Field& field, std::span<Flock> flocks, Worker caller) {
-  const std::size_t chains = flocks.size() * kLanes, cells = field.biases.size();
+Route route_from_modes(const MarkovNetwork& network, std::span<BitParallelGibbs> samplers,
+                       Worker caller) {
+  const std::size_t chains = samplers.size() * kLanes, cells = network.biases.size();
   std::vector<Profile> halves(2 * chains, Profile(cells)), means(chains, Profile(cells));
   std::vector<double> heights(chains);
-  caller.for_each(flocks.size(), [&](std::size_t index, Worker worker) {
+  caller.for_each(samplers.size(), [&](std::size_t index, Worker worker) {
     for (std::size_t step = 0; step < kProfileSweeps; ++step) {
       worker.checkpoint();
-      flocks[index].sweep([&](Node variable, const double* probabilities) {
-        for (std::size_t at = 0; at < field.states[variable] * kLanes; ++at) {
+      samplers[index].sweep([&](Node variable, const double* probabilities) {
+        for (std::size_t at = 0; at < network.states[variable] * kLanes; ++at) {
           Profile& half = halves[2 * (index * kLanes + at % kLanes) + 2 * step / kProfileSweeps];
-          half[field.first_cell[variable] + at / kLanes] += probabilities[at] / kProfileSweeps;
+          half[network.first_cell[variable] + at / kLanes] += probabilities[at] / kProfileSweeps;
         }
       });
     }
-    std::ranges::copy(flocks[index].log_weights(), &heights[index * kLanes]);
+    std::ranges::copy(samplers[index].log_weights(), &heights[index * kLanes]);
   });
   double noise = 0;
   for (std::size_t chain = 0; chain < chains; ++chain) {
@@ -75,7 +77,7 @@ Route route_from_modes(const Field& field, std::span<Flock> flocks, Worker calle
   const double far = 4 * noise + 0.5;
   std::size_t count = 0;
   for (auto centre = std::ranges::max_element(heights) - heights.begin();
-       count < kMostModes && distances[centre] > far; ++count) {
+       count < kMaxModes && distances[centre] > far; ++count) {
     for (std::size_t chain = 0; chain < chains; ++chain) {
       const double distance = separation(means[chain], means[centre]);
       if (distance >= distances[chain]) continue;
@@ -94,38 +96,38 @@ Route route_from_modes(const Field& field, std::span<Flock> flocks, Worker calle
       std::ranges::transform(totals, means[chain], totals.begin(), std::plus());
     }
     route.bases.push_back(
-        as_base(field, totals, static_cast<double>(std::ranges::count(modes, mode))));
+        as_base(network, totals, static_cast<double>(std::ranges::count(modes, mode))));
   }
   return route;
 }
 
 // The log of the share of a lane's assignment that one base answers for.
-double log_responsibility(const Field& field, const Route& route, std::size_t own,
+double log_responsibility(const MarkovNetwork& network, const Route& route, std::size_t own,
                           const Lanes& lanes, std::size_t lane) {
   std::vector<double> logs(route.bases.size());
   for (std::size_t base = 0; base < logs.size(); ++base) {
-    for (Node variable = 0; variable < field.size(); ++variable) {
-      logs[base] += route.bases[base][field.first_cell[variable] + lanes.codes(variable)[lane]];
+    for (Node variable = 0; variable < network.size(); ++variable) {
+      logs[base] += route.bases[base][network.first_cell[variable] + lanes.codes(variable)[lane]];
     }
   }
   return logs[own] - approximate::soft_maximum(logs);
 }
 
-void travel(const Field& field, Route& route, std::span<Flock> flocks, std::size_t steps,
-            Random& random, Worker caller) {
-  const std::size_t runs = flocks.size() * kLanes;
+void travel(const MarkovNetwork& network, Route& route, std::span<BitParallelGibbs> samplers,
+            std::size_t steps, Random& random, Worker caller) {
+  const std::size_t runs = samplers.size() * kLanes;
   std::vector<std::size_t> chosen(runs);
   for (std::size_t& base : chosen) base = approximate::pick(route.shares, random.uniform());
   std::vector<double>& log_weights = route.last.log_weights = std::vector<double>(runs);
-  caller.for_each(flocks.size(), [&](std::size_t index, Worker worker) {
+  caller.for_each(samplers.size(), [&](std::size_t index, Worker worker) {
     const std::size_t* const own = &chosen[index * kLanes];
     std::array<const double*, kLanes> bases;
     for (std::size_t lane = 0; lane < kLanes; ++lane) bases[lane] = route.bases[own[lane]].data();
-    const LaneNumbers found = flocks[index].anneal(bases, steps, worker);
+    const LaneNumbers found = samplers[index].anneal(bases, steps, worker);
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
       log_weights[index * kLanes + lane] =
           found[lane] - std::log(route.shares[own[lane]]) +
-          log_responsibility(field, route, own[lane], flocks[index].lanes, lane);
+          log_responsibility(network, route, own[lane], samplers[index].lanes, lane);
     }
   });
   approximate::Weights weights;
@@ -148,35 +150,35 @@ bool is_clearly_higher(const approximate::Finding& first, const approximate::Fin
 
 }  // namespace
 
-Annealed anneal(const Wiring& wiring, std::span<Flock> flocks, double work, Random& random,
-                Worker worker) {
-  const Field& field = wiring.field;
-  const auto runs = static_cast<double>(flocks.size() * kLanes);
-  const double most_steps = work / (wiring.sweep_cost() * static_cast<double>(flocks.size()));
-  Route fitted = route_from_modes(field, flocks, worker);
-  Route plain{{as_base(field, Profile(field.biases.size()), 1)}, {1}};
+Annealed anneal(const Wiring& wiring, std::span<BitParallelGibbs> samplers, double work,
+                Random& random, Worker worker) {
+  const MarkovNetwork& network = wiring.network;
+  const auto runs = static_cast<double>(samplers.size() * kLanes);
+  const double max_steps = work / (wiring.sweep_cost() * static_cast<double>(samplers.size()));
+  Route fitted = route_from_modes(network, samplers, worker);
+  Route plain{{as_base(network, Profile(network.biases.size()), 1)}, {1}};
 
   // Both routes get a small part of the work, and the better one goes on with fresh runs.
   std::size_t steps = kFirstSteps;
   const auto is_even = [&](const Route& route, std::size_t length) {
-    const bool was_cheap = static_cast<double>(length) < most_steps / 100;
+    const bool was_cheap = static_cast<double>(length) < max_steps / 100;
     return route.last.finding.effective_samples >= runs * (was_cheap ? 0.7 : 0.4);
   };
   for (;; steps *= 3) {
-    travel(field, fitted, flocks, steps, random, worker);
-    travel(field, plain, flocks, steps, random, worker);
-    if (static_cast<double>(3 * steps) > most_steps / 16 || is_even(plain, steps)) break;
+    travel(network, fitted, samplers, steps, random, worker);
+    travel(network, plain, samplers, steps, random, worker);
+    if (static_cast<double>(3 * steps) > max_steps / 16 || is_even(plain, steps)) break;
   }
   // Among many rows a few are hard, and one failure casts doubt on all. So small jobs may overrun.
   const double overrun = std::clamp(kSmallWork / work, 1.0, 30.0);
   const auto is_uneven = [&](const Route& route) {
-    return route.last.finding.effective_samples < std::max(kLeastEffectiveRuns, runs / 10);
+    return route.last.finding.effective_samples < std::max(kMinEffectiveRuns, runs / 10);
   };
   const auto pursue = [&](Route& route, const Route& rival) {
     for (std::size_t longer = 3 * steps;; longer *= 3) {
       route.earlier = route.last.finding;
-      travel(field, route, flocks, longer, random, worker);
-      if (static_cast<double>(4 * longer) > most_steps * (is_uneven(route) ? overrun : 1)) return;
+      travel(network, route, samplers, longer, random, worker);
+      if (static_cast<double>(4 * longer) > max_steps * (is_uneven(route) ? overrun : 1)) return;
       if (is_even(route, longer) && !is_clearly_higher(rival.last.finding, route.last.finding))
         return;
     }

@@ -5,18 +5,19 @@
 // fall into. Each of those answers for the assignments that it fits best, so none counts twice.
 #pragma once
 
-#include "inference/markov/flock.hpp"
+#include "inference/markov/bit_parallel_gibbs.hpp"
 
 namespace pgmkit::field {
 
 struct Annealed {
-  std::vector<double> log_weights;  // by flock and lane
+  std::vector<double> log_weights;  // by sampler and lane
   approximate::Finding finding;
 };
 
-// The flocks have been scattered and run for a while, and end as the weighted draws. Runs lengthen
-// until their weights are even, or the next would pass `work`, in the units of `sweep_cost`.
-Annealed anneal(const Wiring& wiring, std::span<Flock> flocks, double work, Random& random,
-                Worker worker);
+// The samplers have been scattered and run for a while, and end as the weighted draws. Runs
+// lengthen until their weights are even, or the next would pass `work`, in the units of
+// `sweep_cost`.
+Annealed anneal(const Wiring& wiring, std::span<BitParallelGibbs> samplers, double work,
+                Random& random, Worker worker);
 
 }  // namespace pgmkit::field

@@ -1,4 +1,4 @@
-// Exact answers for a region, by listing its assignments or by eliminating its variables.
+// Exact answers for a region, by enumerating its assignments or by eliminating its variables.
 #include <algorithm>
 #include <numeric>
 
@@ -18,13 +18,13 @@ using approximate::Slot;
 // It keeps a table only to draw from, so that a row's regions do not hold theirs all at once.
 class ListedPart final : public approximate::Part {
  public:
-  explicit ListedPart(Region region) : region_(std::move(region)), field_(region_.field) {}
+  explicit ListedPart(Region region) : region_(std::move(region)), network_(region_.network) {}
 
   const NodeSet& variables() const override { return region_.variables; }
   bool is_exact() const override { return true; }
 
   Outcome prepare(bool thorough, Random&, Worker worker) override {
-    if (!thorough && !field_.has_forbidding_feature()) return Outcome::sound;
+    if (!thorough && !network_.has_forbidding_feature()) return Outcome::sound;
     std::vector<double> cells = logs(worker);
     if (approximate::normalise(cells) == kNever) return Outcome::impossible;
     std::partial_sum(cells.begin(), cells.end(), cells.begin());
@@ -34,7 +34,7 @@ class ListedPart final : public approximate::Part {
 
   void draw(std::size_t count, Random random, Draws& draws, Worker) const override {
     draws.log_weights.assign(count, 0.0);
-    draws.values.resize(count * field_.size());
+    draws.values.resize(count * network_.size());
     for (std::size_t index = 0; index < count; ++index) {
       const double point = (1 - random.uniform()) * running_totals_.back();
       const auto cell = std::ranges::lower_bound(running_totals_, point) - running_totals_.begin();
@@ -51,17 +51,17 @@ class ListedPart final : public approximate::Part {
     }
     // Summing out the slowest variable leaves a table of the rest.
     std::size_t size = cells.size();
-    for (Node variable = 0; variable < field_.size() && !slots.empty(); ++variable) {
-      size /= field_.states[variable];
+    for (Node variable = 0; variable < network_.size() && !slots.empty(); ++variable) {
+      size /= network_.states[variable];
       for (const Slot& slot : slots) {
         if (slot.members.size() > 1 || slot.members[0].position != variable) continue;
-        for (std::size_t state = 0; state < field_.states[variable]; ++state) {
+        for (std::size_t state = 0; state < network_.states[variable]; ++state) {
           const double* const first = &cells[state * size];
           slot.values[slot.first_cell + state * slot.members[0].stride] =
               std::min(1.0, std::accumulate(first, first + size, 0.0));
         }
       }
-      for (std::size_t state = 1; state < field_.states[variable]; ++state) {
+      for (std::size_t state = 1; state < network_.states[variable]; ++state) {
         for (std::size_t cell = 0; cell < size; ++cell) cells[cell] += cells[state * size + cell];
       }
     }
@@ -70,7 +70,7 @@ class ListedPart final : public approximate::Part {
 
   std::vector<double> mode(Random&, Worker worker) override {
     const std::vector<double> cells = logs(worker);
-    std::vector<double> codes(field_.size());
+    std::vector<double> codes(network_.size());
     spell(static_cast<std::size_t>(std::ranges::max_element(cells) - cells.begin()), codes.data(),
           1);
     return codes;
@@ -78,48 +78,49 @@ class ListedPart final : public approximate::Part {
 
  private:
   std::vector<double> logs(Worker worker) const {
-    return field_.size() == 1 ? field_.biases : log_table(field_, everything(field_), worker);
+    return network_.size() == 1 ? network_.biases
+                                : log_table(network_, everything(network_), worker);
   }
 
   void spell(std::size_t cell, double* codes, std::size_t stride) const {
-    for (Node variable = field_.size(); variable-- > 0; cell /= field_.states[variable]) {
-      codes[variable * stride] = static_cast<double>(cell % field_.states[variable]);
+    for (Node variable = network_.size(); variable-- > 0; cell /= network_.states[variable]) {
+      codes[variable * stride] = static_cast<double>(cell % network_.states[variable]);
     }
   }
 
   void write_joint(const Slot& slot, const std::vector<double>& cells) const {
-    const NodeSet scope = everything(field_).scope;
-    approximate::Assignment codes(field_.size());
+    const NodeSet scope = everything(network_).scope;
+    approximate::Assignment codes(network_.size());
     for (const double probability : cells) {
       std::size_t cell = slot.first_cell;
       for (const auto& [position, stride] : slot.members) cell += stride * codes[position];
       slot.values[cell] += probability;
-      approximate::advance(codes, scope, field_.states);
+      approximate::advance(codes, scope, network_.states);
     }
   }
 
   const Region region_;
-  const Field& field_;
+  const MarkovNetwork& network_;
   std::vector<double> running_totals_;
 };
 
 class EliminatedPart final : public approximate::Part {
  public:
-  EliminatedPart(Region region, Tables tables, double most_bytes)
-      : region_(std::move(region)), tables_(std::move(tables)), most_bytes_(most_bytes) {}
+  EliminatedPart(Region region, Tables tables, double max_bytes)
+      : region_(std::move(region)), tables_(std::move(tables)), max_bytes_(max_bytes) {}
 
   const NodeSet& variables() const override { return region_.variables; }
   bool is_exact() const override { return true; }
 
   Outcome prepare(bool, Random& random, Worker worker) override {
-    if (!region_.field.has_forbidding_feature()) return Outcome::sound;
+    if (!region_.network.has_forbidding_feature()) return Outcome::sound;
     return estimate({}, 0, random, worker).outcome;
   }
 
   void draw(std::size_t count, Random random, Draws& draws, Worker worker) const override {
     double log_total;
     Codes codes(states().size(), count);
-    sample_given(tables_.graph, blank(log_total), codes.columns, count, random.next(), most_bytes_,
+    sample_given(tables_.graph, blank(log_total), codes.columns, count, random.next(), max_bytes_,
                  worker);
     draws.log_weights.assign(count, 0.0);
     draws.values = read(codes, count);
@@ -133,17 +134,17 @@ class EliminatedPart final : public approximate::Part {
     for (const Slot& slot : slots) {
       NodeSet targets;
       for (const auto& member : slot.members) targets.push_back(static_cast<Node>(member.position));
-      found.emplace_back(static_cast<std::size_t>(cell_count(region_.field, targets)));
+      found.emplace_back(static_cast<std::size_t>(cell_count(region_.network, targets)));
       if (targets.size() > 1) {
         eliminate_for_joint(tables_.graph, blank(log_total), targets, found.back().data(),
-                            most_bytes_, worker);
+                            max_bytes_, worker);
         continue;
       }
       needs_pass = true;
       question.posteriors.resize(states().size());
       question.posteriors[targets[0]] = found.back().data();
     }
-    if (needs_pass) eliminate(tables_.graph, question, most_bytes_, worker);
+    if (needs_pass) eliminate(tables_.graph, question, max_bytes_, worker);
     if (log_total == kNever) return {Outcome::impossible};
     for (std::size_t index = 0; index < slots.size(); ++index) write(slots[index], found[index]);
     return {Outcome::sound, log_total + tables_.log_scale};
@@ -154,7 +155,7 @@ class EliminatedPart final : public approximate::Part {
     Question question = blank(log_weight);
     Codes codes(states().size(), 1);
     question.best = codes.columns;
-    eliminate(tables_.graph, question, most_bytes_, worker);
+    eliminate(tables_.graph, question, max_bytes_, worker);
     return read(codes, 1);
   }
 
@@ -200,15 +201,15 @@ class EliminatedPart final : public approximate::Part {
 
   const Region region_;
   const Tables tables_;
-  const double most_bytes_;
+  const double max_bytes_;
 };
 
 }  // namespace
 
 PartPointer listed_part(Region region) { return std::make_unique<ListedPart>(std::move(region)); }
 
-PartPointer eliminated_part(Region region, Tables tables, double most_bytes) {
-  return std::make_unique<EliminatedPart>(std::move(region), std::move(tables), most_bytes);
+PartPointer eliminated_part(Region region, Tables tables, double max_bytes) {
+  return std::make_unique<EliminatedPart>(std::move(region), std::move(tables), max_bytes);
 }
 
 }  // namespace pgmkit::field

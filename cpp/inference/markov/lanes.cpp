@@ -5,7 +5,7 @@
 #include "kernels/variants.hpp"
 
 namespace pgmkit {
-PGMKIT_DECLARE_VARIANTS(FieldKernels, field_kernels)
+PGMKIT_DECLARE_VARIANTS(GibbsKernels, gibbs_kernels)
 }  // namespace pgmkit
 
 namespace pgmkit::field {
@@ -52,15 +52,15 @@ void for_each_block(const Wiring& wiring, std::span<const Column> columns, std::
 
 }  // namespace
 
-const FieldKernels& field_kernels_named(std::string_view name) {
-  return PGMKIT_VARIANT_NAMED(field_kernels, name);
+const GibbsKernels& gibbs_kernels_named(std::string_view name) {
+  return PGMKIT_VARIANT_NAMED(gibbs_kernels, name);
 }
 
-Wiring::Wiring(const Field& own, const FieldKernels& loops) : field(own), kernels(loops) {
-  std::vector<Weighted> pairs(field.allowed.size()), others(pairs.size());
-  for (std::size_t feature = 0; feature < field.weights.size(); ++feature) {
-    const auto conditions = field.features[feature];
-    const double weight = field.weights[feature];
+Wiring::Wiring(const MarkovNetwork& own, const GibbsKernels& loops) : network(own), kernels(loops) {
+  std::vector<Weighted> pairs(network.allowed.size()), others(pairs.size());
+  for (std::size_t feature = 0; feature < network.weights.size(); ++feature) {
+    const auto conditions = network.features[feature];
+    const double weight = network.weights[feature];
     if (conditions.size() == 2) {
       pairs[conditions[0]].emplace_back(conditions[1], weight);
       pairs[conditions[1]].emplace_back(conditions[0], weight);
@@ -75,40 +75,40 @@ Wiring::Wiring(const Field& own, const FieldKernels& loops) : field(own), kernel
 
 double Wiring::sweep_cost() const {
   return static_cast<double>(4 * (partners.items.size() + uses.items.size()) +
-                             300 * field.biases.size() + 20 * field.allowed.items.size());
+                             300 * network.biases.size() + 20 * network.allowed.items.size());
 }
 
 Lanes::Lanes(const Wiring& wiring)
     : wiring_(wiring),
-      field_(wiring.field),
-      codes_(field_.size()),
-      met_(field_.allowed.size()),
+      network_(wiring.network),
+      codes_(network_.size()),
+      met_(network_.allowed.size()),
       passed_(wiring.longer_features),
       ahead_(wiring.uses.items.size()),
-      by_state_(std::ranges::max(field_.states)),
-      masks_(field_.weights.size() + 1),
+      by_state_(std::ranges::max(network_.states)),
+      masks_(network_.weights.size() + 1),
       weights_(masks_.size()),
       logs_(by_state_.size() * kLanes) {
   for (Index condition = 0; condition < met_.size(); ++condition) {
-    met_[condition] = field_.allowed[condition][0] == 0 ? ~Mask{0} : 0;
+    met_[condition] = network_.allowed[condition][0] == 0 ? ~Mask{0} : 0;
   }
 }
 
 void Lanes::set(Node variable, const LaneCodes& codes) {
   codes_[variable] = codes;
-  if (field_.states[variable] == 2) {
+  if (network_.states[variable] == 2) {
     Mask ones = 0;
     for (std::size_t lane = 0; lane < kLanes; ++lane) ones |= Mask{codes[lane]} << lane;
     by_state_[0] = ~ones;
     by_state_[1] = ones;
   } else {
-    std::fill_n(by_state_.begin(), field_.states[variable], 0);
+    std::fill_n(by_state_.begin(), network_.states[variable], 0);
     for (std::size_t lane = 0; lane < kLanes; ++lane) by_state_[codes[lane]] |= Mask{1} << lane;
   }
-  for (Index condition = field_.first_condition[variable];
-       condition < field_.first_condition[variable + 1]; ++condition) {
+  for (Index condition = network_.first_condition[variable];
+       condition < network_.first_condition[variable + 1]; ++condition) {
     met_[condition] = 0;
-    for (const Index state : field_.allowed[condition]) met_[condition] |= by_state_[state];
+    for (const Index state : network_.allowed[condition]) met_[condition] |= by_state_[state];
   }
 }
 
@@ -126,13 +126,13 @@ void Lanes::sweep(const Visit& visit, Node only) {
     }
   }
   std::ranges::fill(passed_, ~Mask{0});
-  for (Node variable = 0; variable < field_.size() && variable <= only; ++variable) {
+  for (Node variable = 0; variable < network_.size() && variable <= only; ++variable) {
     if (only == kNoNode || variable == only) {
       weigh(variable);
       visit(variable, logs_.data());
     }
-    for (Index condition = field_.first_condition[variable];
-         condition < field_.first_condition[variable + 1]; ++condition) {
+    for (Index condition = network_.first_condition[variable];
+         condition < network_.first_condition[variable + 1]; ++condition) {
       const Mask met = met_[condition];
       for (const Index feature : uses[condition]) passed_[feature] &= met;
     }
@@ -140,9 +140,9 @@ void Lanes::sweep(const Visit& visit, Node only) {
 }
 
 void Lanes::weigh(Node variable) {
-  std::fill_n(logs_.begin(), field_.states[variable] * kLanes, 0.0);
-  for (Index condition = field_.first_condition[variable];
-       condition < field_.first_condition[variable + 1]; ++condition) {
+  std::fill_n(logs_.begin(), network_.states[variable] * kLanes, 0.0);
+  for (Index condition = network_.first_condition[variable];
+       condition < network_.first_condition[variable + 1]; ++condition) {
     std::size_t count = 0;
     const auto offer = [&](Mask mask, double weight) {
       masks_[count] = mask;
@@ -159,7 +159,7 @@ void Lanes::weigh(Node variable) {
     if (count == 0) continue;
     LaneNumbers sums{};
     wiring_.kernels.add_where(masks_.data(), weights_.data(), count, sums.data());
-    for (const Index state : field_.allowed[condition]) {
+    for (const Index state : network_.allowed[condition]) {
       for (std::size_t lane = 0; lane < kLanes; ++lane) logs_[state * kLanes + lane] += sums[lane];
     }
   }
@@ -167,11 +167,11 @@ void Lanes::weigh(Node variable) {
 
 LaneNumbers Lanes::log_weights() {
   std::size_t count = 0;
-  for (std::size_t feature = 0; feature < field_.weights.size(); ++feature) {
+  for (std::size_t feature = 0; feature < network_.weights.size(); ++feature) {
     Mask mask = ~Mask{0};
-    for (const Index condition : field_.features[feature]) mask &= met_[condition];
+    for (const Index condition : network_.features[feature]) mask &= met_[condition];
     masks_[count] = mask;
-    weights_[count] = field_.weights[feature];
+    weights_[count] = network_.weights[feature];
     count += mask != 0;
   }
   LaneNumbers sums{};
@@ -189,7 +189,7 @@ void row_log_weights(const Wiring& wiring, std::span<const Column> columns, std:
 
 void row_conditionals(const Wiring& wiring, std::span<const Column> columns, Node target,
                       std::span<double> found, Worker worker) {
-  const std::size_t states = wiring.field.states[target];
+  const std::size_t states = wiring.network.states[target];
   const auto use = [&](Lanes& lanes, std::size_t first, std::size_t count) {
     const auto write = [&](Node, double* logs) {
       wiring.kernels.softmax(logs, states);

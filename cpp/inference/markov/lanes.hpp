@@ -1,4 +1,4 @@
-// Sixty-four assignments of a field side by side: chains, or rows of a table. A condition is a
+// Sixty-four assignments of a network side by side: chains, or rows of a table. A condition is a
 // word with a bit for each, so one AND advances a conjunction for them all.
 #pragma once
 
@@ -6,27 +6,27 @@
 #include <functional>
 #include <string_view>
 
-#include "inference/markov/field.hpp"
-#include "kernels/field_kernels.hpp"
+#include "inference/markov/network.hpp"
+#include "kernels/gibbs_kernels.hpp"
 
 namespace pgmkit::field {
 
-inline constexpr std::size_t kLanes = kFieldLanes;
+inline constexpr std::size_t kLanes = kGibbsLanes;
 using Mask = std::uint64_t;
 using LaneCodes = std::array<std::uint16_t, kLanes>;
 using LaneNumbers = std::array<double, kLanes>;
 
-const FieldKernels& field_kernels_named(std::string_view name);
+const GibbsKernels& gibbs_kernels_named(std::string_view name);
 
-// The features that use each condition. The field must outlive this.
+// The features that use each condition. The network must outlive this.
 struct Wiring {
-  Wiring(const Field& own, const FieldKernels& loops);
+  Wiring(const MarkovNetwork& own, const GibbsKernels& loops);
 
   // Rough nanoseconds for a sweep. They are constants, so no choice depends on the machine.
   double sweep_cost() const;
 
-  const Field& field;
-  const FieldKernels& kernels;
+  const MarkovNetwork& network;
+  const GibbsKernels& kernels;
   Lists partners;  // by condition: the other conditions of its pair features
   Lists uses;      // by condition: its other features, numbered among those that are not pairs
   std::vector<double> partner_weights, use_weights;  // in the order of the lists' items
@@ -51,7 +51,7 @@ class Lanes {
   void weigh(Node variable);
 
   const Wiring& wiring_;
-  const Field& field_;
+  const MarkovNetwork& network_;
   std::vector<LaneCodes> codes_;
   std::vector<Mask> met_;     // by condition
   std::vector<Mask> passed_;  // by longer feature: where its conditions so far are met
@@ -60,7 +60,7 @@ class Lanes {
   std::vector<double> weights_, logs_;
 };
 
-// These take rows that have no gap; a null column is in its first state.
+// These take rows that have no missing value; a null column is in its first state.
 void row_log_weights(const Wiring& wiring, std::span<const Column> columns, std::span<double> found,
                      Worker worker);
 // Rows by states. No feature may forbid anything.

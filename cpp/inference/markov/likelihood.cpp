@@ -8,25 +8,25 @@
 
 namespace pgmkit::field {
 
-Likelihood::Likelihood(Field field, std::vector<Column> columns,
-                       std::span<const double> row_weights, double most_terms, double most_bytes,
+Likelihood::Likelihood(MarkovNetwork network, std::vector<Column> columns,
+                       std::span<const double> row_weights, double max_terms, double max_bytes,
                        Worker worker)
-    : field_(std::move(field)),
+    : network_(std::move(network)),
       columns_(std::move(columns)),
       row_weights_(row_weights),
-      most_bytes_(most_bytes),
-      bundles_(Layout(field_, false, worker).bundles),
-      counts_(field_.weights.size()),
-      graph_{field_.states, {}} {
+      max_bytes_(max_bytes),
+      bundles_(Layout(network_, false, worker).bundles),
+      counts_(network_.weights.size()),
+      graph_{network_.states, {}} {
   double cells = 0;
   for (const Bundle& bundle : bundles_) {
     graph_.factors.push_back({bundle.scope, {}});
-    cells += cell_count(field_, bundle.scope);
+    cells += cell_count(network_, bundle.scope);
   }
   const Plan plan = make_plan(graph_, {}, true, worker);
-  const bool is_one_table = field_.assignments() <= std::max(plan.terms, cells);
+  const bool is_one_table = network_.assignments() <= std::max(plan.terms, cells);
   if (is_one_table) {
-    bundles_ = {everything(field_)};
+    bundles_ = {everything(network_)};
     graph_.factors = {{bundles_[0].scope, {}}};
   }
   Question rows;
@@ -34,39 +34,39 @@ Likelihood::Likelihood(Field field, std::vector<Column> columns,
   std::vector<std::size_t> complete_rows;
   for (std::size_t row = 0; row < row_weights_.size(); ++row) {
     Node variable = 0;
-    while (variable < field_.size() && rows.state(variable, row) != kUnobserved) ++variable;
-    (variable < field_.size() ? gappy_rows_ : complete_rows).push_back(row);
+    while (variable < network_.size() && rows.state(variable, row) != kUnobserved) ++variable;
+    (variable < network_.size() ? incomplete_rows_ : complete_rows).push_back(row);
     total_weight_ += row_weights_[row];
   }
-  const double terms = is_one_table ? field_.assignments() : plan.terms + cells;
-  const double work = terms * static_cast<double>(1 + gappy_rows_.size() / 16);
-  if (work > most_terms || 32 * terms > most_bytes) throw TooDense(32 * work);
+  const double terms = is_one_table ? network_.assignments() : plan.terms + cells;
+  const double work = terms * static_cast<double>(1 + incomplete_rows_.size() / 16);
+  if (work > max_terms || 32 * terms > max_bytes) throw TooDense(32 * work);
 
   for (std::size_t index = 0; index < bundles_.size(); ++index) {
     worker.checkpoint();
     const Bundle& bundle = bundles_[index];
-    std::vector<double> seen(static_cast<std::size_t>(cell_count(field_, bundle.scope)));
+    std::vector<double> seen(static_cast<std::size_t>(cell_count(network_, bundle.scope)));
     graph_.factors[index].values.assign(seen.size(), 1);
     for (const std::size_t row : complete_rows) {
       std::size_t cell = 0;
-      for (const Node own : bundle.scope) cell = cell * field_.states[own] + rows.state(own, row);
+      for (const Node own : bundle.scope) cell = cell * network_.states[own] + rows.state(own, row);
       seen[cell] += row_weights_[row];
     }
-    add_feature_totals(field_, bundle, seen, 1, counts_);
+    add_feature_totals(network_, bundle, seen, 1, counts_);
   }
-  if (!is_one_table) circuit_.emplace(plan, graph_, most_bytes, worker);
+  if (!is_one_table) circuit_.emplace(plan, graph_, max_bytes, worker);
 }
 
 double Likelihood::evaluate(std::span<const double> weights, std::span<double> gradient,
                             Worker caller) {
   if (weights.size() != counts_.size()) throw std::invalid_argument("need a weight a feature");
-  std::ranges::copy(weights, field_.weights.begin());
+  std::ranges::copy(weights, network_.weights.begin());
   double log_scale = 0;
   for (std::size_t index = 0; index < bundles_.size(); ++index) {
     std::vector<double>& cells = graph_.factors[index].values;
-    cells = log_table(field_, bundles_[index], caller);
+    cells = log_table(network_, bundles_[index], caller);
     log_scale += approximate::normalise(cells);
-    // No cell may be zero, as a row with gaps could then be impossible.
+    // No cell may be zero, as a row with missing values could then be impossible.
     for (double& cell : cells) cell = std::max(cell, 1e-300);
   }
   std::ranges::copy(counts_, gradient.begin());
@@ -74,14 +74,14 @@ double Likelihood::evaluate(std::span<const double> weights, std::span<double> g
                  add_expected(row_weights_.size(), -total_weight_, gradient, caller) -
                  total_weight_ * log_scale;
 
-  const std::size_t tasks = std::min<std::size_t>(16, gappy_rows_.size());
+  const std::size_t tasks = std::min<std::size_t>(16, incomplete_rows_.size());
   std::vector totals(tasks, std::vector<double>(weights.size() + 1));
   caller.for_each(tasks, [&](std::size_t task, Worker worker) {
-    for (std::size_t at = task; at < gappy_rows_.size(); at += tasks) {
+    for (std::size_t at = task; at < incomplete_rows_.size(); at += tasks) {
       worker.checkpoint();
-      const double weight = row_weights_[gappy_rows_[at]];
+      const double weight = row_weights_[incomplete_rows_[at]];
       totals[task].back() +=
-          add_expected(gappy_rows_[at], weight, totals[task], worker) + weight * log_scale;
+          add_expected(incomplete_rows_[at], weight, totals[task], worker) + weight * log_scale;
     }
   });
   for (const std::vector<double>& own : totals) {
@@ -99,22 +99,22 @@ double Likelihood::add_expected(std::size_t row, double weight, std::span<double
     question.columns.push_back({row < row_weights_.size() ? code : nullptr, column.states});
   }
   std::vector<std::vector<double>> posteriors;
-  question.posteriors.resize(field_.size());
+  question.posteriors.resize(network_.size());
   for (const Factor& factor : graph_.factors) {
     question.posteriors.push_back(posteriors.emplace_back(factor.values).data());
   }
   double log_total = 0;
   question.log_weights = &log_total;
   if (circuit_) {
-    propagate(*circuit_, graph_, question, nullptr, most_bytes_, worker);
+    propagate(*circuit_, graph_, question, nullptr, max_bytes_, worker);
   } else {
     std::vector<double>& cells = posteriors[0];
     std::size_t run = cells.size();
-    for (Node variable = 0; variable < field_.size(); ++variable) {
-      run /= field_.states[variable];
+    for (Node variable = 0; variable < network_.size(); ++variable) {
+      run /= network_.states[variable];
       const std::uint32_t seen = question.state(variable, 0);
       for (std::size_t index = 0; seen != kUnobserved && index * run < cells.size(); ++index) {
-        if (index % field_.states[variable] != seen) std::fill_n(&cells[index * run], run, 0.0);
+        if (index % network_.states[variable] != seen) std::fill_n(&cells[index * run], run, 0.0);
       }
     }
     const double total = std::accumulate(cells.begin(), cells.end(), 0.0);
@@ -122,7 +122,7 @@ double Likelihood::add_expected(std::size_t row, double weight, std::span<double
     log_total = std::log(total);
   }
   for (std::size_t index = 0; index < bundles_.size(); ++index) {
-    add_feature_totals(field_, bundles_[index], posteriors[index], weight, totals);
+    add_feature_totals(network_, bundles_[index], posteriors[index], weight, totals);
   }
   return weight * log_total;
 }

@@ -12,9 +12,10 @@ namespace pgmkit::field {
 class Likelihood {
  public:
   // The columns and weights must outlive this. Throws TooDense if one evaluation would take more
-  // than `most_terms` products, or more than `most_bytes`.
-  Likelihood(Field field, std::vector<Column> columns, std::span<const double> row_weights,
-             double most_terms, double most_bytes, Worker worker);
+  // than `max_terms` products, or more than `max_bytes`.
+  Likelihood(MarkovNetwork network, std::vector<Column> columns,
+             std::span<const double> row_weights, double max_terms, double max_bytes,
+             Worker worker);
 
   // The weights are finite. Calls must not overlap.
   double evaluate(std::span<const double> weights, std::span<double> gradient, Worker worker);
@@ -28,12 +29,12 @@ class Likelihood {
   double add_expected(std::size_t row, double weight, std::span<double> totals,
                       Worker worker) const;
 
-  Field field_;
+  MarkovNetwork network_;
   std::vector<Column> columns_;
   std::span<const double> row_weights_;
-  double most_bytes_, total_weight_ = 0;
+  double max_bytes_, total_weight_ = 0;
   std::vector<Bundle> bundles_;
-  std::vector<std::size_t> gappy_rows_;
+  std::vector<std::size_t> incomplete_rows_;
   std::vector<double> counts_;  // of each feature, in the complete rows
   FactorGraph graph_;
   std::optional<Circuit> circuit_;  // none if one table has every variable

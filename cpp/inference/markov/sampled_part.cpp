@@ -12,8 +12,8 @@
 namespace pgmkit::field {
 namespace {
 
-constexpr std::size_t kSamplesPerFlock = 5000, kMostFlocks = 16, kLeastSweeps = 32;
-constexpr double kLongestGap = 50;  // in sweeps, between the draws of one chain
+constexpr std::size_t kSamplesPerSampler = 5000, kMaxSamplers = 16, kMinSweeps = 32;
+constexpr double kMaxThinning = 50;  // in sweeps, between the draws of one chain
 
 class SampledPart final : public approximate::Part {
   using Finding = approximate::Finding;
@@ -21,12 +21,12 @@ class SampledPart final : public approximate::Part {
   using Slot = approximate::Slot;
 
  public:
-  SampledPart(Region region, const FieldKernels& kernels, std::size_t samples, double work)
+  SampledPart(Region region, const GibbsKernels& kernels, std::size_t samples, double work)
       : region_(std::move(region)),
-        field_(region_.field),
-        wiring_(field_, kernels),
-        flock_count_(std::clamp<std::size_t>(samples / kSamplesPerFlock, 1, kMostFlocks)),
-        length_(std::max(kLeastSweeps, samples / (flock_count_ * kLanes))),
+        network_(region_.network),
+        wiring_(network_, kernels),
+        sampler_count_(std::clamp<std::size_t>(samples / kSamplesPerSampler, 1, kMaxSamplers)),
+        length_(std::max(kMinSweeps, samples / (sampler_count_ * kLanes))),
         work_(work) {}
 
   const NodeSet& variables() const override { return region_.variables; }
@@ -43,7 +43,7 @@ class SampledPart final : public approximate::Part {
   // Fresh chains go on from the prepared ones, picked by weight.
   void draw(std::size_t count, Random random, approximate::Draws& draws,
             Worker worker) const override {
-    Flock flock(wiring_, Random(random.next()));
+    BitParallelGibbs sampler(wiring_, Random(random.next()));
     std::vector<std::size_t> parents;
     double ahead = random.uniform();
     for (std::size_t chain = 0; chain < shares_.size(); ++chain) {
@@ -51,20 +51,20 @@ class SampledPart final : public approximate::Part {
     }
     parents.resize(kLanes, parents.back());
     random.shuffle(parents);
-    for (Node variable = 0; variable < field_.size(); ++variable) {
+    for (Node variable = 0; variable < network_.size(); ++variable) {
       LaneCodes codes;
       std::ranges::transform(parents, codes.begin(), [&](std::size_t chain) {
-        return flocks_[chain / kLanes].lanes.codes(variable)[chain % kLanes];
+        return samplers_[chain / kLanes].lanes.codes(variable)[chain % kLanes];
       });
-      flock.lanes.set(variable, codes);
+      sampler.lanes.set(variable, codes);
     }
     draws.log_weights.assign(count, 0.0);
-    draws.values.resize(count * field_.size());
-    const auto gap = static_cast<std::size_t>(std::min(kLongestGap, 3 + 3 * memory_));
+    draws.values.resize(count * network_.size());
+    const auto thinning = static_cast<std::size_t>(std::min(kMaxThinning, 3 + 3 * memory_));
     for (std::size_t first = 0; first < count; first += kLanes) {
-      run(flock, gap, worker);
-      for (Node variable = 0; variable < field_.size(); ++variable) {
-        std::copy_n(flock.lanes.codes(variable).begin(), std::min(kLanes, count - first),
+      run(sampler, thinning, worker);
+      for (Node variable = 0; variable < network_.size(); ++variable) {
+        std::copy_n(sampler.lanes.codes(variable).begin(), std::min(kLanes, count - first),
                     &draws.values[variable * count + first]);
       }
     }
@@ -74,13 +74,13 @@ class SampledPart final : public approximate::Part {
                    Worker worker) override {
     if (slots.empty()) {
       start(random, worker);
-      return anneal(wiring_, flocks_, work_, random, worker).finding;
+      return anneal(wiring_, samplers_, work_, random, worker).finding;
     }
     Finding found = settle(slots, random, worker);
     const double weighted =
         1 / std::inner_product(shares_.begin(), shares_.end(), shares_.begin(), 0.0);
     found.effective_samples = weighted * std::max(1.0, static_cast<double>(length_) / memory_);
-    std::size_t joint = field_.biases.size();
+    std::size_t joint = network_.biases.size();
     for (const Slot& slot : slots) {
       if (slot.members.size() > 1) {
         for (std::size_t cell = 0; cell < slot.values.size(); ++cell)
@@ -88,8 +88,8 @@ class SampledPart final : public approximate::Part {
         continue;
       }
       const auto [variable, stride] = slot.members[0];
-      for (std::size_t state = 0; state < field_.states[variable]; ++state) {
-        write(slot, slot.first_cell + state * stride, field_.first_cell[variable] + state, found);
+      for (std::size_t state = 0; state < network_.states[variable]; ++state) {
+        write(slot, slot.first_cell + state * stride, network_.first_cell[variable] + state, found);
       }
     }
     return found;
@@ -99,21 +99,21 @@ class SampledPart final : public approximate::Part {
   std::vector<double> mode(Random& random, Worker caller) override {
     constexpr double kSharpest = 12, kClimbing = 1e12;
     start(random, caller);
-    std::vector<double> heights(flock_count_ * kLanes);
-    caller.for_each(flock_count_, [&](std::size_t index, Worker worker) {
-      Flock& flock = flocks_[index];
+    std::vector<double> heights(sampler_count_ * kLanes);
+    caller.for_each(sampler_count_, [&](std::size_t index, Worker worker) {
+      BitParallelGibbs& sampler = samplers_[index];
       // Some keep to the modes that they started in, and others are melted first.
       const double mildest = index % 2 == 0 ? 1 : 0.1;
-      const std::size_t steps = length_ * flock_count_;
+      const std::size_t steps = length_ * sampler_count_;
       for (std::size_t step = 0; step < steps; ++step) {
         worker.checkpoint();
         const double share = static_cast<double>(step) / static_cast<double>(steps);
-        flock.sweep({}, mildest * std::pow(kSharpest / mildest, share));
+        sampler.sweep({}, mildest * std::pow(kSharpest / mildest, share));
       }
       for (double best = kNever; true;) {
         worker.checkpoint();
-        flock.sweep({}, kClimbing);
-        const LaneNumbers found = flock.log_weights();
+        sampler.sweep({}, kClimbing);
+        const LaneNumbers found = sampler.log_weights();
         std::ranges::copy(found, &heights[index * kLanes]);
         const double total = std::accumulate(found.begin(), found.end(), 0.0);
         if (total <= std::exchange(best, total) + 1e-9) break;
@@ -122,27 +122,28 @@ class SampledPart final : public approximate::Part {
     const auto chain =
         static_cast<std::size_t>(std::ranges::max_element(heights) - heights.begin());
     std::vector<double> codes;
-    for (Node variable = 0; variable < field_.size(); ++variable) {
-      codes.push_back(flocks_[chain / kLanes].lanes.codes(variable)[chain % kLanes]);
+    for (Node variable = 0; variable < network_.size(); ++variable) {
+      codes.push_back(samplers_[chain / kLanes].lanes.codes(variable)[chain % kLanes]);
     }
     return codes;
   }
 
  private:
-  static void run(Flock& flock, std::size_t sweeps, Worker worker) {
+  static void run(BitParallelGibbs& sampler, std::size_t sweeps, Worker worker) {
     for (std::size_t step = 0; step < sweeps; ++step) {
       worker.checkpoint();
-      flock.sweep();
+      sampler.sweep();
     }
   }
 
   void start(Random& random, Worker caller) {
-    while (flocks_.size() < flock_count_) flocks_.emplace_back(wiring_, Random(random.next()));
-    caller.for_each(flock_count_, [&](std::size_t index, Worker worker) {
-      flocks_[index].scatter(worker);
-      run(flocks_[index], length_ / 2, worker);
+    while (samplers_.size() < sampler_count_)
+      samplers_.emplace_back(wiring_, Random(random.next()));
+    caller.for_each(sampler_count_, [&](std::size_t index, Worker worker) {
+      samplers_[index].scatter(worker);
+      run(samplers_[index], length_ / 2, worker);
     });
-    shares_.assign(flock_count_ * kLanes, 1 / static_cast<double>(flock_count_ * kLanes));
+    shares_.assign(sampler_count_ * kLanes, 1 / static_cast<double>(sampler_count_ * kLanes));
   }
 
   // Whether each chain is worth eight independent draws.
@@ -156,7 +157,7 @@ class SampledPart final : public approximate::Part {
       record(slots, worker);
     }
     if (has_mixed()) return {};
-    const Annealed annealed = anneal(wiring_, flocks_, work_, random, worker);
+    const Annealed annealed = anneal(wiring_, samplers_, work_, random, worker);
     shares_ = annealed.log_weights;
     approximate::normalise(shares_);
     const double memory = memory_;
@@ -168,25 +169,25 @@ class SampledPart final : public approximate::Part {
   // Each chain's mean of every cell's conditional probability, and then of each joint cell's
   // visits. The spread between chains tells for how many sweeps they remember.
   void record(std::span<const Slot> slots, Worker caller) {
-    std::size_t entries = field_.biases.size();
+    std::size_t entries = network_.biases.size();
     for (const Slot& slot : slots) entries += slot.members.size() > 1 ? slot.values.size() : 0;
-    means_.assign(flock_count_, std::vector<double>(entries * kLanes));
+    means_.assign(sampler_count_, std::vector<double>(entries * kLanes));
     const double unit = 1 / static_cast<double>(length_);
-    caller.for_each(flock_count_, [&](std::size_t index, Worker worker) {
+    caller.for_each(sampler_count_, [&](std::size_t index, Worker worker) {
       std::vector<double>& means = means_[index];
       const Observer add = [&](Node variable, const double* probabilities) {
-        double* const own = &means[field_.first_cell[variable] * kLanes];
-        const std::size_t count = field_.states[variable] * kLanes;
+        double* const own = &means[network_.first_cell[variable] * kLanes];
+        const std::size_t count = network_.states[variable] * kLanes;
         for (std::size_t at = 0; at < count; ++at) own[at] += unit * probabilities[at];
       };
       for (std::size_t step = 0; step < length_; ++step) {
         worker.checkpoint();
-        flocks_[index].sweep(add);
-        count_visits(slots, flocks_[index].lanes, unit, means);
+        samplers_[index].sweep(add);
+        count_visits(slots, samplers_[index].lanes, unit, means);
       }
     });
     memory_ = 1;
-    for (std::size_t cell = 0; cell < field_.biases.size(); ++cell) {
+    for (std::size_t cell = 0; cell < network_.biases.size(); ++cell) {
       const auto [mean, variance] = pooled(cell);
       // A state too rare to matter could otherwise condemn the chains by one visit.
       const double spread = mean * (1 - mean) + 0.002;
@@ -197,7 +198,7 @@ class SampledPart final : public approximate::Part {
 
   void count_visits(std::span<const Slot> slots, const Lanes& lanes, double unit,
                     std::vector<double>& means) const {
-    std::size_t first = field_.biases.size();
+    std::size_t first = network_.biases.size();
     for (const Slot& slot : slots) {
       if (slot.members.size() == 1) continue;
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
@@ -233,20 +234,20 @@ class SampledPart final : public approximate::Part {
   }
 
   const Region region_;
-  const Field& field_;
+  const MarkovNetwork& network_;
   const Wiring wiring_;
-  const std::size_t flock_count_;
+  const std::size_t sampler_count_;
   std::size_t length_;  // of each chain's record, in sweeps
   const double work_;
-  std::vector<Flock> flocks_;
+  std::vector<BitParallelGibbs> samplers_;
   std::vector<double> shares_;              // by chain
-  std::vector<std::vector<double>> means_;  // by flock, then by entry and lane
+  std::vector<std::vector<double>> means_;  // by sampler, then by entry and lane
   double memory_ = 1, independent_draws_ = -kNever;
 };
 
 }  // namespace
 
-PartPointer sampled_part(Region region, const FieldKernels& kernels, std::size_t samples,
+PartPointer sampled_part(Region region, const GibbsKernels& kernels, std::size_t samples,
                          double work) {
   return std::make_unique<SampledPart>(std::move(region), kernels, samples, work);
 }

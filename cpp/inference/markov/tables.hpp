@@ -1,9 +1,9 @@
-// A field as a product of tables, for the engines that work on those.
+// A network as a product of tables, for the engines that work on those.
 #pragma once
 
 #include <optional>
 
-#include "inference/markov/field.hpp"
+#include "inference/markov/network.hpp"
 #include "model/factor_graph.hpp"
 
 namespace pgmkit::field {
@@ -15,28 +15,29 @@ struct Bundle {
   bool has_biases = false;
 };
 
-double cell_count(const Field& field, NodeSpan scope);
+double cell_count(const MarkovNetwork& network, NodeSpan scope);
 
-Bundle everything(const Field& field);
+Bundle everything(const MarkovNetwork& network);
 
 // Each feature is in one bundle, and no scope is within another. With `leaves_long_ones`, a
 // feature whose table would be far larger than itself is in `long_ones` instead.
 struct Layout {
-  Layout(const Field& field, bool leaves_long_ones, Worker worker);
+  Layout(const MarkovNetwork& network, bool leaves_long_ones, Worker worker);
 
   std::vector<Bundle> bundles;
   std::vector<Index> long_ones;
 };
 
 // The log weight in each cell; the scope's last variable varies fastest.
-std::vector<double> log_table(const Field& field, const Bundle& bundle, Worker worker);
+std::vector<double> log_table(const MarkovNetwork& network, const Bundle& bundle, Worker worker);
 
 // The reverse: adds to each feature's total the cells that meet it. Spoils the cells.
-void add_feature_totals(const Field& field, const Bundle& bundle, std::span<double> cells,
+void add_feature_totals(const MarkovNetwork& network, const Bundle& bundle, std::span<double> cells,
                         double weight, std::span<double> totals);
 
-// A long feature is a chain of further binary variables, after the field's own, each of which says
-// whether all conditions so far are met. They are determined, so sums and maxima are unchanged.
+// A long feature is a chain of further binary variables, after the network's own, each of which
+// says whether all conditions so far are met. They are determined, so sums and maxima are
+// unchanged.
 struct Tables {
   FactorGraph graph;
   double log_scale = 0;  // by which the product of the tables is too small
@@ -45,7 +46,7 @@ struct Tables {
   void add(const NodeSet& scope, std::vector<double> logs);
 };
 
-// Nothing if one try at a junction tree gives more than `most_cells`, which may be infinite.
-std::optional<Tables> sparse_tables(const Field& field, double most_cells, Worker worker);
+// Nothing if one try at a junction tree gives more than `max_cells`, which may be infinite.
+std::optional<Tables> sparse_tables(const MarkovNetwork& network, double max_cells, Worker worker);
 
 }  // namespace pgmkit::field

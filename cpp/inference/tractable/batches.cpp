@@ -8,7 +8,8 @@ namespace pgmkit {
 
 PGMKIT_DECLARE_VARIANTS(LevelLoops, level_loops)
 
-std::size_t needed_depth(const Diagram& diagram, const Question& question, NodeSpan others) {
+std::size_t needed_depth(const DecisionDiagram& diagram, const Question& question,
+                         NodeSpan others) {
   std::vector<bool> is_named(diagram.states.size());
   for (const Node variable : others) is_named[variable] = true;
   std::size_t depth = diagram.levels.size();
@@ -22,15 +23,15 @@ std::size_t needed_depth(const Diagram& diagram, const Question& question, NodeS
   return depth;
 }
 
-void answer_rows(const Diagram& diagram, const Question& question, std::string_view kernels,
-                 double most_bytes, Worker worker) {
+void answer_rows(const DecisionDiagram& diagram, const Question& question, std::string_view kernels,
+                 double max_bytes, Worker worker) {
   const bool maximises = !question.best.empty();
   const SweepPlan plan{needed_depth(diagram, question),
                        std::vector<bool>(diagram.states.size(), maximises),
                        maximises || !question.posteriors.empty()};
   std::size_t numbers = Sweep<double, 1>::entries_for_values(diagram, plan) + 2 * diagram.widest;
   for (const std::uint32_t states : diagram.states) numbers += states;
-  RowTasks tasks(question, diagram.edges, numbers, most_bytes, true);
+  RowTasks tasks(question, diagram.edges, numbers, max_bytes, true);
   tasks.spread(worker, [&](Worker own) {
     const auto wide = [&] { return Sweep<Wide, 1>(diagram, question, plan); };
     if (tasks.lanes() == 1) return tasks.take(Sweep<double, 1>(diagram, question, plan), wide, own);

@@ -4,13 +4,13 @@
 #include <string_view>
 
 #include "inference/exact/question.hpp"
-#include "inference/tractable/diagram.hpp"
+#include "inference/tractable/decision_diagram.hpp"
 
 namespace pgmkit {
 
-// Several rows go at once, on several threads, as far as `most_bytes` leaves room. Neither that
+// Several rows go at once, on several threads, as far as `max_bytes` leaves room. Neither that
 // nor the kernels change any answer.
-void answer_rows(const Diagram& diagram, const Question& question, std::string_view kernels,
-                 double most_bytes, Worker worker);
+void answer_rows(const DecisionDiagram& diagram, const Question& question, std::string_view kernels,
+                 double max_bytes, Worker worker);
 
 }  // namespace pgmkit

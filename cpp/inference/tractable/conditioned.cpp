@@ -9,7 +9,7 @@
 
 namespace pgmkit {
 
-Conditioned::Conditioned(const Diagram& diagram, const Question& question, NodeSpan wanted,
+Conditioned::Conditioned(const DecisionDiagram& diagram, const Question& question, NodeSpan wanted,
                          Worker worker)
     : diagram_(diagram) {
   const std::size_t depth = needed_depth(diagram, question, wanted);

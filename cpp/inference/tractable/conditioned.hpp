@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "inference/exact/question.hpp"
-#include "inference/tractable/diagram.hpp"
+#include "inference/tractable/decision_diagram.hpp"
 
 namespace pgmkit {
 
@@ -20,7 +20,8 @@ class Conditioned {
  public:
   // Writes the question's log weight; if that is -inf, nothing else may be asked. Later questions
   // must keep to the `wanted` variables. The diagram must outlive it.
-  Conditioned(const Diagram& diagram, const Question& question, NodeSpan wanted, Worker worker);
+  Conditioned(const DecisionDiagram& diagram, const Question& question, NodeSpan wanted,
+              Worker worker);
 
   // `cells` has an axis for each of the distinct targets, and starts as zeros.
   void joint(NodeSpan targets, double* cells, Worker worker) const;
@@ -36,7 +37,7 @@ class Conditioned {
   template <class Number>
   bool condition(const Question& question, std::size_t depth, Worker worker);
 
-  const Diagram& diagram_;
+  const DecisionDiagram& diagram_;
   std::vector<std::vector<double>> chances_;  // by level, then as its children
 };
 

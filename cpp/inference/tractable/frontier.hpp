@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "inference/tractable/diagram.hpp"
+#include "inference/tractable/decision_diagram.hpp"
 
 namespace pgmkit {
 
@@ -21,7 +21,7 @@ class FrontierMover {
  public:
   static constexpr std::uint32_t kAnyState = UINT32_MAX;
 
-  FrontierMover(const Diagram& diagram, Worker worker)
+  FrontierMover(const DecisionDiagram& diagram, Worker worker)
       : diagram_(diagram), worker_(worker), places_(diagram.widest) {}
 
   // Follows the edges of one state or of any, each of which has weigh(level, node, state).
@@ -62,7 +62,7 @@ class FrontierMover {
  private:
   static constexpr std::size_t kStepsPerMove = 8, kStepsPerCheckpoint = 1 << 18;
 
-  const Diagram& diagram_;
+  const DecisionDiagram& diagram_;
   Worker worker_;
   std::vector<std::uint32_t> places_;  // by node, where it is in the frontier being built
   std::size_t steps_ = 0, next_checkpoint_ = kStepsPerCheckpoint;

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "inference/tractable/diagram.hpp"
+#include "inference/tractable/decision_diagram.hpp"
 #include "inference/tractable/list_numbering.hpp"
 
 namespace pgmkit {

@@ -24,7 +24,7 @@ struct Branching {
 
 }  // namespace
 
-bool marginal_map(const Diagram& diagram, const Question& question, std::size_t most_steps,
+bool marginal_map(const DecisionDiagram& diagram, const Question& question, std::size_t max_steps,
                   Worker worker) {
   Question evidence = question;
   evidence.best.clear();
@@ -70,7 +70,7 @@ bool marginal_map(const Diagram& diagram, const Question& question, std::size_t 
   Wide to_beat(0.0);
   std::vector<std::uint32_t> chosen(targets.size());
   for (branch({{0, Wide(1.0)}}, 0); !path.empty();) {
-    if (mover.steps() > most_steps + 16 * diagram.edges) return false;
+    if (mover.steps() > max_steps + 16 * diagram.edges) return false;
     auto& [index, frontier, choices] = path.back();
     if (choices.empty() || !(to_beat < choices.back().bound)) {
       path.pop_back();

@@ -11,8 +11,8 @@
 namespace pgmkit {
 namespace {
 
-constexpr double kBeamWork = 2e7, kWidestBeam = 1000, kUnitsPerNat = 1 << 20;
-constexpr std::size_t kMostTried = 256;
+constexpr double kBeamWork = 2e7, kMaxBeamWidth = 1000, kUnitsPerNat = 1 << 20;
+constexpr std::size_t kMaxTried = 256;
 
 struct Suffix {
   std::vector<Node> reversed;
@@ -37,7 +37,7 @@ std::vector<Node> narrow_order(const std::vector<std::uint32_t>& states,
                                const std::vector<std::vector<Node>>& parents, Worker worker) {
   const std::size_t count = states.size();
   const auto beam_size = static_cast<std::size_t>(
-      std::clamp(kBeamWork / std::pow(static_cast<double>(count), 2), 1.0, kWidestBeam));
+      std::clamp(kBeamWork / std::pow(static_cast<double>(count), 2), 1.0, kMaxBeamWidth));
   std::vector<std::uint32_t> children(count, 0);
   std::vector<std::int64_t> log_states;
   for (Node variable = 0; variable < count; ++variable) {
@@ -57,7 +57,7 @@ std::vector<Node> narrow_order(const std::vector<std::uint32_t>& states,
     extensions.clear();
     for (std::size_t index = 0; index < beam.size(); ++index) {
       const Suffix& suffix = beam[index];
-      for (std::size_t age = 0; age < std::min(suffix.ready.size(), kMostTried); ++age) {
+      for (std::size_t age = 0; age < std::min(suffix.ready.size(), kMaxTried); ++age) {
         const Node variable = suffix.ready.rbegin()[static_cast<std::ptrdiff_t>(age)];
         std::int64_t log_width = suffix.log_width - (children[variable] ? log_states[variable] : 0);
         for (const Node parent : parents[variable]) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inference/exact/pass.hpp"
-#include "inference/tractable/diagram.hpp"
+#include "inference/tractable/decision_diagram.hpp"
 #include "kernels/level_loops.hpp"
 
 namespace pgmkit {
@@ -18,7 +18,8 @@ struct SweepPlan {
 };
 
 // Down to the last level that has evidence, a wanted answer or one of the `others`.
-std::size_t needed_depth(const Diagram& diagram, const Question& question, NodeSpan others = {});
+std::size_t needed_depth(const DecisionDiagram& diagram, const Question& question,
+                         NodeSpan others = {});
 
 // Number is double or Wide. A node's value is `Lanes` of them, one for each row. Doubles are scaled
 // level by level, by powers of two that ride on the next level's evidence, so they round as Wide
@@ -26,20 +27,20 @@ std::size_t needed_depth(const Diagram& diagram, const Question& question, NodeS
 template <class Number, std::size_t Lanes>
 class Sweep {
  public:
-  Sweep(const Diagram& diagram, const Question& question, const SweepPlan& plan,
+  Sweep(const DecisionDiagram& diagram, const Question& question, const SweepPlan& plan,
         const LevelLoops& loops = LevelLoopsOver<ScalarArithmetic<Number>>::kLoops)
       : diagram_(diagram), question_(question), plan_(plan), loops_(loops) {
-    std::size_t entries = entries_for_values(diagram, plan), most_states = 0;
+    std::size_t entries = entries_for_values(diagram, plan), max_states = 0;
     for (const Level& level : std::span(diagram.levels).first(plan.depth)) {
       evidence_at_.push_back(std::exchange(entries, entries + level.states));
-      most_states = std::max<std::size_t>(most_states, level.states);
+      max_states = std::max<std::size_t>(max_states, level.states);
     }
     scratch_at_ = entries;
-    if (!question.posteriors.empty()) entries += 2 * diagram.widest + most_states;
+    if (!question.posteriors.empty()) entries += 2 * diagram.widest + max_states;
     memory_.reset(new Entry[entries]);
   }
 
-  static std::size_t entries_for_values(const Diagram& diagram, const SweepPlan& plan) {
+  static std::size_t entries_for_values(const DecisionDiagram& diagram, const SweepPlan& plan) {
     return plan.keeps_values ? diagram.nodes_above(plan.depth + 1) + 1 : 2 * diagram.widest;
   }
 
@@ -188,7 +189,7 @@ class Sweep {
     }
   }
 
-  const Diagram& diagram_;
+  const DecisionDiagram& diagram_;
   const Question& question_;
   const SweepPlan& plan_;
   const LevelLoops& loops_;

@@ -1,18 +1,18 @@
 // Once a block's nodes lose their parents, each heads a set of descendants. A parent set for one of
 // them must avoid its own, and makes it descend from the others whose sets it meets. So the new
-// graph is acyclic just if those descents are, and they can be drawn first.
+// graph is acyclic just if those reachabilities are, and they can be drawn first.
 #include "learn/averaging/walk.hpp"
 
 namespace pgmkit::posterior {
 namespace {
 
-constexpr std::size_t kSize = Walk::kLargestBlock;
+constexpr std::size_t kSize = Walk::kMaxBlock;
 
 // For each member, whether it descends from the next one (1) and from the one after that (2).
-using Descents = std::array<std::uint8_t, kSize>;
+using Reachability = std::array<std::uint8_t, kSize>;
 
-constexpr auto kAcyclicDescents = [] {
-  std::array<Descents, 25> all{};
+constexpr auto kAcyclicReachabilities = [] {
+  std::array<Reachability, 25> all{};
   std::size_t count = 0;
   for (std::uint8_t code = 0; code < 64; ++code) {
     const int a = code & 3, b = code >> 2 & 3, c = code >> 4;
@@ -26,7 +26,7 @@ constexpr auto kAcyclicDescents = [] {
 
 }  // namespace
 
-void Walk::redraw_block(NodeSpan block, const Climate& climate) {
+void Walk::redraw_block(NodeSpan block, const MoveContext& move_context) {
   std::array<Node, kSize> members;
   std::size_t size = 0;
   for (const Node node : block) {
@@ -41,7 +41,7 @@ void Walk::redraw_block(NodeSpan block, const Climate& climate) {
   std::array<std::array<Scaled, 4>, kSize> sums;
   sums.fill({Scaled::one(), {}, {}, {}});
   for (std::size_t member = 0; member < size; ++member) {
-    const Candidates& candidates = climate.candidates[members[member]];
+    const Candidates& candidates = move_context.candidates[members[member]];
     std::array<Candidates::Bits, kSize> below{};
     const NodeSpan parents = candidates.parents();
     for (std::size_t bit = parents.size(); bit-- > 0;) {
@@ -50,24 +50,24 @@ void Walk::redraw_block(NodeSpan block, const Climate& climate) {
         below[head] = 2 * below[head] + (mark >> head & 1);
     }
     splits[member] = {below[member], below[(member + 1) % kSize], below[(member + 2) % kSize]};
-    sums[member] = climate.sums(members[member], splits[member]);
+    sums[member] = move_context.sums(members[member], splits[member]);
   }
   clear_marks();
 
-  std::array<Scaled, kAcyclicDescents.size()> weights;
+  std::array<Scaled, kAcyclicReachabilities.size()> weights;
   for (std::size_t index = 0; index < weights.size(); ++index) {
-    const auto [a, b, c] = kAcyclicDescents[index];
+    const auto [a, b, c] = kAcyclicReachabilities[index];
     weights[index] = sums[0][a] * sums[1][b] * sums[2][c];
   }
-  const Descents& descents =
-      kAcyclicDescents[pick(weights.size(), sum_of(weights), climate.random.uniform(),
-                            [&](std::size_t index) { return weights[index]; })];
+  const Reachability& reachability =
+      kAcyclicReachabilities[pick(weights.size(), sum_of(weights), move_context.random.uniform(),
+                                  [&](std::size_t index) { return weights[index]; })];
   for (std::size_t member = 0; member < size; ++member) {
-    const Candidates& candidates = climate.candidates[members[member]];
-    const std::size_t kind = descents[member];
+    const Candidates& candidates = move_context.candidates[members[member]];
+    const std::size_t kind = reachability[member];
     choose(members[member],
-           candidates.draw(climate.level, splits[member], kind, sums[member][kind],
-                           climate.random.uniform()),
+           candidates.draw(move_context.level, splits[member], kind, sums[member][kind],
+                           move_context.random.uniform()),
            candidates);
   }
 }

@@ -13,10 +13,10 @@ namespace {
 // A neighbour's importance is its odds, up to 1, times this share of its origin's.
 constexpr double kInherited = 0.2;
 // A subset fits more graphs than its origin, so it is worth having whatever its odds.
-constexpr double kLeastOddsOfSubset = 0.1;
-constexpr double kLeastImportance = 2e-5, kLeastToExpand = 2e-3;
+constexpr double kMinOddsOfSubset = 0.1;
+constexpr double kMinImportance = 2e-5, kMinToExpand = 2e-3;
 // A set that loses this much to a subset is unlikely in every graph and at every temperature.
-constexpr double kMostLossToSubset = 12;
+constexpr double kMaxLossToSubset = 12;
 
 struct Lead {
   double importance;
@@ -44,15 +44,15 @@ std::vector<Lead> explore(Node child, const ByNodeSet<double>& seeds, Candidates
     std::ranges::set_union(used, lead.parents, std::back_inserter(joined));
     if (joined.size() > 64) continue;
     used = joined;
-    if (found.size() < effort.expansions && lead.importance >= kLeastToExpand) {
+    if (found.size() < effort.expansions && lead.importance >= kMinToExpand) {
       const Family& family = *cache.get(child, lead.parents, worker);
       lead.score = family.score;
       for (Node node = 0; node < family.gains.size(); ++node) {
         const double gain = family.gains[node];
         const double odds =
-            std::max(std::exp(std::min(gain, 0.0)), family.has(node) ? kLeastOddsOfSubset : 0);
+            std::max(std::exp(std::min(gain, 0.0)), family.has(node) ? kMinOddsOfSubset : 0);
         const double importance = lead.importance * kInherited * odds;
-        if (gain == kNoScore || importance < kLeastImportance) continue;
+        if (gain == kNoScore || importance < kMinImportance) continue;
         leads.push({importance, toggled(lead.parents, node), lead.score + gain});
       }
     } else if (std::isnan(lead.score)) {
@@ -76,7 +76,7 @@ Candidates::Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort
   for (const Lead& lead : found) {
     const Bits set = bits_of(lead.parents).first;
     const double merit = std::max(lead.score, best_score_within(set));
-    if (merit - lead.score > kMostLossToSubset) continue;
+    if (merit - lead.score > kMaxLossToSubset) continue;
     places_[set] = sets_.size();
     sets_.push_back(set);
     scores_.push_back(lead.score);
@@ -84,14 +84,14 @@ Candidates::Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort
   }
 }
 
-void Candidates::temper(std::span<const double> heats) {
+void Candidates::temper(std::span<const double> schedule) {
   levels_.clear();
-  for (const double heat : heats) {
+  for (const double tempering : schedule) {
     Level& level = levels_.emplace_back();
     double log_unit = 0;
     for (std::size_t index = 0; index < sets_.size(); ++index) {
       const double log_weight =
-          (scores_[index] - merits_[index]) + (1 - heat) * (merits_[index] - scores_[0]);
+          (scores_[index] - merits_[index]) + (1 - tempering) * (merits_[index] - scores_[0]);
       if (index == 0 || std::abs(log_weight - log_unit) > 500) {
         level.bands.push_back({index, index, Scaled::exp(log_unit = log_weight)});
       }

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "kernels/posterior_kernels.hpp"
+#include "kernels/averaging_kernels.hpp"
 #include "learn/averaging/draws.hpp"
 #include "learn/score/family_cache.hpp"
 #include "math/scaled.hpp"
@@ -34,14 +34,14 @@ class Candidates {
   Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort, FamilyCache& cache,
              Worker worker);
 
-  // Weighs the sets for each level of a ladder.
-  void temper(std::span<const double> heats);
+  // Weighs the sets for each level of a tempering schedule.
+  void temper(std::span<const double> schedule);
 
   NodeSpan parents() const { return parents_; }
   std::optional<std::size_t> find(NodeSpan set) const;
   void copy_set(std::size_t index, NodeSet& set) const;
 
-  // Heat discounts a set's merit, the best score of it and its listed subsets, but not what it
+  // Tempering discounts a set's merit, the best score of it and its listed subsets, but not what it
   // loses against that. So hot chains drop strong arcs without filling up with idle ones.
   double merit(std::size_t index) const { return merits_[index]; }
   double merit(NodeSpan set, double score) const;

@@ -1,13 +1,13 @@
 #include "learn/averaging/chains.hpp"
 
-#include "learn/averaging/ladder.hpp"
+#include "learn/averaging/parallel_tempering.hpp"
 
 namespace pgmkit::posterior {
 namespace {
 
 constexpr std::size_t kWarmUpStages = 8;
 constexpr double kWarmUpShareOfTime = 0.3;
-constexpr double kMostWorkOnHiddenSets = 1e9;
+constexpr double kMaxWorkOnHiddenSets = 1e9;
 
 // A search may ignore an addition that changes nothing, but a posterior must weigh it.
 class ThoroughScorer final : public LocalScorer {
@@ -68,19 +68,21 @@ std::vector<NodeSet> hidden_pairs(const Objective& objective, Node child, Worker
   return pairs;
 }
 
-Terrain survey(const Objective& objective, FamilyCache& cache, const ChainOptions& options,
-               double max_bytes, Worker worker) {
+ChainContext survey(const Objective& objective, FamilyCache& cache, const ChainOptions& options,
+                    double max_bytes, Worker worker) {
   const std::size_t nodes = objective.node_count();
-  Terrain terrain{cache, sum_by_kind_named(options.kernels), usual_work(objective, worker), {}, {}};
-  terrain.hidden_sets.resize(nodes);
-  if (!options.is_collective) return terrain;
-  terrain.jumps = Jumps::make(objective, options.most_work_on_jumps, max_bytes, worker);
-  const double work = static_cast<double>(nodes * nodes) * terrain.work_per_family;
-  if (terrain.jumps || work > kMostWorkOnHiddenSets) return terrain;
+  ChainContext context{
+      cache, sum_by_kind_named(options.kernels), usual_work(objective, worker), {}, {}};
+  context.hidden_sets.resize(nodes);
+  if (!options.is_collective) return context;
+  context.independence_sampler =
+      IndependenceSampler::make(objective, options.max_independence_work, max_bytes, worker);
+  const double work = static_cast<double>(nodes * nodes) * context.work_per_family;
+  if (context.independence_sampler || work > kMaxWorkOnHiddenSets) return context;
   worker.for_each(nodes, [&](std::size_t child, Worker member) {
-    terrain.hidden_sets[child] = hidden_pairs(objective, static_cast<Node>(child), member);
+    context.hidden_sets[child] = hidden_pairs(objective, static_cast<Node>(child), member);
   });
-  return terrain;
+  return context;
 }
 
 }  // namespace
@@ -93,15 +95,15 @@ void run_chains(const Objective& objective, const std::vector<ChainStart>& start
   ThoroughScorer scorer(objective.scorer());
   const Objective thorough(scorer, objective.constraints(), objective.prior(), worker);
   FamilyCache cache(thorough, FamilyCache::Detail::everything, HUGE_VAL, cache_bytes, worker);
-  const Terrain terrain = survey(objective, cache, options, max_bytes, worker);
-  std::vector<Ladder> ladders;
+  const ChainContext context = survey(objective, cache, options, max_bytes, worker);
+  std::vector<ParallelTempering> samplers;
   for (const auto& [number, graph] : starts) {
-    ladders.emplace_back(terrain, graph, options.is_collective, Random(options.seed, number));
+    samplers.emplace_back(context, graph, options.is_collective, Random(options.seed, number));
   }
 
   // Chains advance in short rounds. So all get their turn, and the cache can be trimmed between.
   const auto for_each_chain = [&](const Worker::Task& task) {
-    worker.for_each(ladders.size(), task);
+    worker.for_each(samplers.size(), task);
     cache.trim({});
   };
   const std::uint64_t round = std::max<std::size_t>(1, 2048 / nodes);
@@ -118,7 +120,7 @@ void run_chains(const Objective& objective, const std::vector<ChainStart>& start
              (static_cast<double>(options.warm_up_sweeps) + static_cast<double>(options.sweeps)));
     }
   };
-  const auto adapt = [&](std::size_t chain, Worker member) { ladders[chain].adapt(member); };
+  const auto adapt = [&](std::size_t chain, Worker member) { samplers[chain].adapt(member); };
 
   for_each_chain(adapt);
   for (std::size_t stage = 1; stage <= kWarmUpStages; ++stage) {
@@ -127,21 +129,21 @@ void run_chains(const Objective& objective, const std::vector<ChainStart>& start
     const double before = done;
     advance(options.warm_up_sweeps / kWarmUpStages, until,
             [&](std::size_t chain, std::uint64_t, Worker member) {
-              ladders[chain].sweep(true, member);
+              samplers[chain].sweep(true, member);
             });
     if (done > before) for_each_chain(adapt);
   }
 
-  std::vector<std::uint64_t> spacing(ladders.size(), 1);
+  std::vector<std::uint64_t> spacing(samplers.size(), 1);
   advance(options.sweeps, std::nullopt,
           [&](std::size_t chain, std::uint64_t number, Worker member) {
-            ladders[chain].sweep(false, member);
+            samplers[chain].sweep(false, member);
             if (number % spacing[chain] != 0) return;
-            if (draws[chain].size() == options.most_draws) {
+            if (draws[chain].size() == options.max_draws) {
               draws[chain].thin();
               spacing[chain] *= 2;
             } else {
-              draws[chain].add(ladders[chain].graph());
+              draws[chain].add(samplers[chain].graph());
             }
           });
 }

@@ -18,10 +18,10 @@ struct ChainStart {
 struct ChainOptions {
   bool is_collective;  // if false, chains only move single arcs
   std::uint64_t warm_up_sweeps, sweeps;
-  std::size_t most_draws;  // even; a chain that has this many drops every other one
+  std::size_t max_draws;  // even; a chain that has this many drops every other one
   std::uint64_t seed;
   std::string kernels;
-  double most_work_on_jumps;
+  double max_independence_work;
 };
 
 // Fills in each chain's draws, which stay valid if it throws. With a time limit, warming up ends

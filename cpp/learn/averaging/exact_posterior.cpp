@@ -2,12 +2,12 @@
 
 #include "base/too_large.hpp"
 #include "learn/averaging/dag_sums.hpp"
-#include "learn/score/listing.hpp"
+#include "learn/score/enumeration.hpp"
 
 namespace pgmkit::posterior {
 namespace {
 
-MaskedSets list_sets(const Objective& objective, const ListingPlan& plan, const Report& report,
+MaskedSets list_sets(const Objective& objective, const EnumerationPlan& plan, const Report& report,
                      Worker worker) {
   MaskedSets sets(objective.node_count());
   const auto keep = [&](Node child, const ParentSetList& found) {
@@ -57,7 +57,7 @@ std::vector<FamilyWeights> weigh(const MaskedSets& sets, Worker worker) {
 
 ExactPosterior sum_exactly(const Objective& objective, bool order_modular, double least_likely,
                            double max_bytes, const Report& report, Worker worker) {
-  const ListingPlan plan = plan_listing(objective, false, max_bytes, worker);
+  const EnumerationPlan plan = plan_enumeration(objective, false, max_bytes, worker);
   const auto nodes = static_cast<double>(objective.node_count());
   const double set_bytes = plan.families * FamilyWeights::kBytesPerSet;
   const double bytes =
@@ -101,7 +101,7 @@ Draws draw_exactly(const MaskedSets& sets, bool order_modular, std::size_t count
 }
 
 double exact_work(const Objective& objective, bool order_modular, Worker worker) {
-  const double families = plan_listing(objective, false, HUGE_VAL, worker).families;
+  const double families = plan_enumeration(objective, false, HUGE_VAL, worker).families;
   const auto nodes = static_cast<double>(objective.node_count());
   return families * static_cast<double>(objective.scorer().work_per_listed_family()) +
          (order_modular ? 15 * nodes * std::exp2(nodes) : 4 * std::pow(3, nodes));

@@ -26,7 +26,7 @@ FamilyWeights::FamilyWeights(std::span<const MaskedSet> sets, SubsetBlocks block
     : sets_(sets), blocks_(blocks), credits_(sets.size()) {
   for (const auto& [parents, score] : sets) {
     best_score_ = std::max(best_score_, score);
-    most_parents_ = std::max(most_parents_, std::popcount(blocks.low(parents)));
+    max_parents_ = std::max(max_parents_, std::popcount(blocks.low(parents)));
   }
   weights_.reserve(sets.size());
   for (const auto& [parents, score] : sets) {
@@ -71,7 +71,7 @@ void FamilyWeights::sum_within_block(Mask block, std::vector<Scaled>& sums) cons
   for_each_in_block(block, [&](std::size_t index, Mask parents) {
     sums[blocks_.low(parents)] += weights_[index];
   });
-  sum_over_subsets(sums.data(), sums.size(), most_parents_);
+  sum_over_subsets(sums.data(), sums.size(), max_parents_);
 }
 
 std::optional<Mask> FamilyWeights::draw(Mask allowed, std::optional<Mask> excluded,
@@ -99,7 +99,7 @@ std::optional<Mask> FamilyWeights::draw(Mask allowed, std::optional<Mask> exclud
 }
 
 void FamilyWeights::credit_block(Mask block, std::vector<Scaled>& rates) {
-  sum_over_supersets(rates.data(), rates.size(), most_parents_);
+  sum_over_supersets(rates.data(), rates.size(), max_parents_);
   for_each_in_block(block, [&](std::size_t index, Mask parents) {
     const double share = (weights_[index] * rates[blocks_.low(parents)]).to_double();
     const auto credit = static_cast<std::int64_t>(share * kCreditsInOne);

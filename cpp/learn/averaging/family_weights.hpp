@@ -57,7 +57,7 @@ class FamilyWeights {
   std::span<const MaskedSet> sets_;
   SubsetBlocks blocks_;
   double best_score_ = -HUGE_VAL;
-  int most_parents_ = 0;
+  int max_parents_ = 0;
   std::vector<Scaled> weights_, table_;
   std::vector<Group> groups_;
   std::vector<std::atomic<std::int64_t>> credits_;

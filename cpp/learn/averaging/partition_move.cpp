@@ -66,8 +66,8 @@ struct Fit {
   std::size_t kind = 2;  // at first, one that no layer asks for
   Scaled sum = Scaled::one();
 
-  void update(Node node, const Layers& layers, const Climate& climate) {
-    const Candidates& candidates = climate.candidates[node];
+  void update(Node node, const Layers& layers, const MoveContext& move_context) {
+    const Candidates& candidates = move_context.candidates[node];
     const NodeSpan parents = candidates.parents();
     SetKinds now{};
     for (std::size_t bit = parents.size(); bit-- > 0;) {
@@ -76,7 +76,7 @@ struct Fit {
     }
     const std::size_t wanted = layers[node] > 0;
     if (now.barred != split.barred || now.first != split.first || wanted != kind)
-      *this = {now, wanted, climate.sums(node, now)[wanted]};
+      *this = {now, wanted, move_context.sums(node, now)[wanted]};
   }
 };
 
@@ -88,7 +88,7 @@ bool is_in_its_layer(Node node, NodeSpan parents, const Layers& layers) {
 
 }  // namespace
 
-void Walk::move_partition(std::size_t proposals, const Climate& climate) {
+void Walk::move_partition(std::size_t proposals, const MoveContext& move_context) {
   const std::size_t nodes = parents_.size();
   // Updates the fits, and returns the log of the factor by which their product grew.
   const auto refit = [&](std::vector<Fit>& fits, const Layers& layers) {
@@ -96,7 +96,7 @@ void Walk::move_partition(std::size_t proposals, const Climate& climate) {
     for (Node node = 0; node < nodes; ++node) {
       const Scaled before = fits[node].sum;
       if (places_[node]) {
-        fits[node].update(node, layers, climate);
+        fits[node].update(node, layers, move_context);
       } else if (!is_in_its_layer(node, parents_[node], layers)) {
         return kNoScore;
       }
@@ -110,18 +110,19 @@ void Walk::move_partition(std::size_t proposals, const Climate& climate) {
   std::vector<Fit> fits(nodes), new_fits;
   refit(fits, layers);
   for (; proposals > 0; --proposals) {
-    const double log_odds = propose(new_layers = layers, climate.random);
+    const double log_odds = propose(new_layers = layers, move_context.random);
     if (log_odds == kNoScore) continue;
     const double gain = refit(new_fits = fits, new_layers);
-    if (climate.random.uniform() >= std::exp(gain + log_odds)) continue;
+    if (move_context.random.uniform() >= std::exp(gain + log_odds)) continue;
     layers.swap(new_layers);
     fits.swap(new_fits);
   }
   for (Node node = 0; node < nodes; ++node) {
     if (!places_[node]) continue;
-    const Candidates& candidates = climate.candidates[node];
+    const Candidates& candidates = move_context.candidates[node];
     const auto& [split, kind, sum] = fits[node];
-    choose(node, candidates.draw(climate.level, split, kind, sum, climate.random.uniform()),
+    choose(node,
+           candidates.draw(move_context.level, split, kind, sum, move_context.random.uniform()),
            candidates);
   }
 }

@@ -26,9 +26,9 @@ void Walk::locate(std::span<const Candidates> candidates, Worker worker) {
   }
 }
 
-void Walk::jump_to(const Graph& graph, const Climate& climate) {
+void Walk::move_to(const Graph& graph, const MoveContext& move_context) {
   for (Node child = 0; child < graph.size(); ++child) set_parents(child, graph[child]);
-  locate(climate.candidates, climate.worker);
+  locate(move_context.candidates, move_context.worker);
 }
 
 void Walk::set_parents(Node child, const NodeSet& parents) {
@@ -71,25 +71,25 @@ const Family& Walk::family_of(Node child, Worker worker) {
 }
 
 // Proposals are symmetric: a pair and a coin, which says whether to toggle the arc or reverse it.
-void Walk::move_arcs(std::size_t proposals, const Climate& climate) {
+void Walk::move_arcs(std::size_t proposals, const MoveContext& move_context) {
   const std::size_t nodes = parents_.size();
   families_.assign(nodes, nullptr);
   for (; proposals > 0; --proposals) {
-    const auto child = static_cast<Node>(climate.random.below(nodes));
-    const std::size_t choice = climate.random.below(2 * nodes);
+    const auto child = static_cast<Node>(move_context.random.below(nodes));
+    const std::size_t choice = move_context.random.below(2 * nodes);
     const auto parent = static_cast<Node>(choice / 2);
     const bool reverses = choice % 2 == 1;
     if (reverses && !contains(parents_[child], parent)) continue;
-    double gain = family_of(child, climate.worker).gains[parent];
-    if (reverses) gain += family_of(parent, climate.worker).gains[child];
-    if (gain >= 0 || (gain > -40 && climate.random.uniform() < std::exp(gain))) {
-      try_toggles(parent, child, reverses, climate);
+    double gain = family_of(child, move_context.worker).gains[parent];
+    if (reverses) gain += family_of(parent, move_context.worker).gains[child];
+    if (gain >= 0 || (gain > -40 && move_context.random.uniform() < std::exp(gain))) {
+      try_toggles(parent, child, reverses, move_context);
     }
   }
 }
 
-// The move has passed the cold test. Heat is a second one (delayed acceptance).
-void Walk::try_toggles(Node parent, Node child, bool reverses, const Climate& climate) {
+// The move has passed the cold test. Tempering is a second one (delayed acceptance).
+void Walk::try_toggles(Node parent, Node child, bool reverses, const MoveContext& move_context) {
   bool is_cyclic = false;
   if (reverses) {
     mark_descendants(parent, 1, {&child, 1});
@@ -112,7 +112,7 @@ void Walk::try_toggles(Node parent, Node child, bool reverses, const Climate& cl
   double added_merit = 0;
   for (Change& change : changes) {
     const Family& family = *families_[change.child];
-    const Candidates& candidates = climate.candidates[change.child];
+    const Candidates& candidates = move_context.candidates[change.child];
     change.parents = toggled(family.parents, change.toggles);
     change.place = candidates.find(change.parents);
     change.merit = change.place ? candidates.merit(*change.place)
@@ -120,7 +120,9 @@ void Walk::try_toggles(Node parent, Node child, bool reverses, const Climate& cl
                                                    family.score + family.gains[change.toggles]);
     added_merit += change.merit - merits_[change.child];
   }
-  if (climate.heat > 0 && climate.random.uniform() >= std::exp(-climate.heat * added_merit)) return;
+  if (move_context.tempering > 0 &&
+      move_context.random.uniform() >= std::exp(-move_context.tempering * added_merit))
+    return;
   for (const Change& change : changes) {
     set_parents(change.child, change.parents);
     places_[change.child] = change.place;

@@ -9,11 +9,12 @@
 
 namespace pgmkit::posterior {
 
-// What a move works with. The posterior itself has heat 0; at heat 1 merit counts for nothing.
-struct Climate {
+// What a move works with. The posterior itself has tempering 0; at tempering 1 merit counts for
+// nothing.
+struct MoveContext {
   std::span<const Candidates> candidates;  // by child
   std::size_t level;
-  double heat;
+  double tempering;
   SumByKind sum_by_kind;
   Random& random;
   Worker worker;
@@ -25,7 +26,7 @@ struct Climate {
 
 class Walk {
  public:
-  static constexpr std::size_t kLargestBlock = 3;
+  static constexpr std::size_t kMaxBlock = 3;
 
   Walk(const Graph& start, FamilyCache& cache);
 
@@ -38,25 +39,25 @@ class Walk {
   void locate(std::span<const Candidates> candidates, Worker worker);
 
   // Proposes to add, remove or reverse single arcs (Madigan & York 1995; Giudici & Castelo 2003).
-  void move_arcs(std::size_t proposals, const Climate& climate);
+  void move_arcs(std::size_t proposals, const MoveContext& move_context);
 
   // In the other moves, a node whose parent set is not listed keeps it.
 
   // Draws the parents of a few nodes afresh, given the rest (Goudie & Mukherjee 2016).
-  void redraw_block(NodeSpan block, const Climate& climate);
+  void redraw_block(NodeSpan block, const MoveContext& move_context);
 
   // Moves among the ordered partitions of the nodes into layers, in which each node's deepest
   // parent is one layer up, and then draws a DAG of the last partition (Kuipers & Moffa 2017).
-  void move_partition(std::size_t proposals, const Climate& climate);
+  void move_partition(std::size_t proposals, const MoveContext& move_context);
 
   // Takes a graph that came from a move made elsewhere.
-  void jump_to(const Graph& graph, const Climate& climate);
+  void move_to(const Graph& graph, const MoveContext& move_context);
 
  private:
   void set_parents(Node child, const NodeSet& parents);
   void choose(Node child, std::size_t place, const Candidates& candidates);
   const Family& family_of(Node child, Worker worker);
-  void try_toggles(Node parent, Node child, bool reverses, const Climate& climate);
+  void try_toggles(Node parent, Node child, bool reverses, const MoveContext& move_context);
   // Sets this bit in the marks of the node and its descendants, never passing into `closed`.
   void mark_descendants(Node node, std::uint8_t bit, NodeSpan closed);
   void clear_marks();

@@ -16,15 +16,16 @@ constexpr double kCellsInOneBucket = 16;
 constexpr double kTermsPerExponential = 6;
 
 // The unknowns in the order of their elimination; empty if there is no hope.
-NodeSet order_of(const Ties& ties, Worker worker) {
-  NodeSet order(ties.states.size());
+NodeSet order_of(const Strides& strides, Worker worker) {
+  NodeSet order(strides.states.size());
   std::iota(order.begin(), order.end(), 0);
   if (order.size() <= 2) return order;
-  FactorGraph graph{ties.states, {}};
-  for (std::size_t factor = 0; factor < ties.factors(); ++factor) {
-    if (ties.of(factor).size() < 2) continue;
+  FactorGraph graph{strides.states, {}};
+  for (std::size_t factor = 0; factor < strides.factors(); ++factor) {
+    if (strides.of(factor).size() < 2) continue;
     NodeSet& scope = graph.factors.emplace_back().scope;
-    for (const Ties::Tie& tie : ties.of(factor)) scope.push_back(tie.unknown);
+    for (const Strides::AxisStride& axis_stride : strides.of(factor))
+      scope.push_back(axis_stride.unknown);
   }
   try {
     return elimination_order(graph, {}, false, worker);
@@ -35,54 +36,55 @@ NodeSet order_of(const Ties& ties, Worker worker) {
 
 }  // namespace
 
-void Ties::read(const Shape& shape, const GappyRows& rows) {
+void Strides::read(const Pattern& pattern, const IncompleteRows& rows) {
   states.clear();
-  ties.clear();
+  strides.clear();
   starts.assign(1, 0);
-  for (const Node variable : shape.unknowns) states.push_back(rows.columns[variable].states);
-  for (const Node factor : shape.factors) {
+  for (const Node variable : pattern.unknowns) states.push_back(rows.columns[variable].states);
+  for (const Node factor : pattern.factors) {
     const NodeSet& scope = rows.scopes[factor];
     std::uint32_t stride = 1;
     for (std::size_t axis = scope.size(); axis-- > 0;) {
-      if (const Node place = shape.place_of(scope[axis]); place != kNoNode) {
-        ties.push_back({place, stride});
+      if (const Node place = pattern.place_of(scope[axis]); place != kNoNode) {
+        strides.push_back({place, stride});
       }
       stride *= rows.columns[scope[axis]].states;
     }
-    starts.push_back(static_cast<std::uint32_t>(ties.size()));
+    starts.push_back(static_cast<std::uint32_t>(strides.size()));
   }
 }
 
-BucketPlan::BucketPlan(const Ties& ties, double most_terms, Worker worker) {
-  const auto count = static_cast<Node>(ties.states.size());
+BucketPlan::BucketPlan(const Strides& strides, double max_terms, Worker worker) {
+  const auto count = static_cast<Node>(strides.states.size());
   double joint = 1;
-  for (const std::uint32_t states : ties.states) joint *= states;
+  for (const std::uint32_t states : strides.states) joint *= states;
   const bool is_small = joint <= kCellsInOneBucket;
   NodeSet turn_of(count);
   if (!is_small) {
-    const NodeSet order = order_of(ties, worker);
+    const NodeSet order = order_of(strides, worker);
     if (order.empty()) terms = std::numeric_limits<double>::infinity();
     for (Node turn = 0; turn < order.size(); ++turn) turn_of[order[turn]] = turn;
   }
 
   // Messages join the factors, and each waits for the earliest turn among its unknowns.
-  Ties sources = ties;
+  Strides sources = strides;
   NodeSet waiting(count, kNoNode), next;
   const auto enlist = [&](std::size_t source) {
     Node turn = count;
-    for (const Ties::Tie& tie : sources.of(source)) turn = std::min(turn, turn_of[tie.unknown]);
+    for (const Strides::AxisStride& axis_stride : sources.of(source))
+      turn = std::min(turn, turn_of[axis_stride.unknown]);
     next.push_back(turn < count ? std::exchange(waiting[turn], source) : kNoNode);
   };
-  for (std::size_t factor = 0; factor < ties.factors(); ++factor) enlist(factor);
+  for (std::size_t factor = 0; factor < strides.factors(); ++factor) enlist(factor);
 
   NodeSet axes, axis_of(count);
-  for (Node turn = 0; turn < count && terms <= most_terms; ++turn) {
+  for (Node turn = 0; turn < count && terms <= max_terms; ++turn) {
     if (waiting[turn] == kNoNode) continue;
     axes.clear();
     Node inputs = 0;
     for (Node source = waiting[turn]; source != kNoNode; source = next[source], ++inputs) {
-      for (const Ties::Tie& tie : sources.of(source)) {
-        if (!contains(axes, tie.unknown)) axes.push_back(tie.unknown);
+      for (const Strides::AxisStride& axis_stride : sources.of(source)) {
+        if (!contains(axes, axis_stride.unknown)) axes.push_back(axis_stride.unknown);
       }
     }
     std::ranges::sort(axes, std::greater<>(), [&](Node at) { return std::pair(turn_of[at], at); });
@@ -92,7 +94,7 @@ BucketPlan::BucketPlan(const Ties& ties, double most_terms, Worker worker) {
     double cells = 1;
     for (Node axis = 0; axis < axes.size(); ++axis) {
       axis_of[axes[axis]] = axis;
-      words_.push_back(ties.states[axes[axis]]);
+      words_.push_back(strides.states[axes[axis]]);
       cells *= words_.back();
     }
     terms += cells * (inputs + kTermsPerExponential);
@@ -100,17 +102,17 @@ BucketPlan::BucketPlan(const Ties& ties, double most_terms, Worker worker) {
       words_.push_back(source);
       const std::size_t first = words_.size();
       words_.resize(first + axes.size());
-      for (const Ties::Tie& tie : sources.of(source)) {
-        words_[first + axis_of[tie.unknown]] = tie.stride;
+      for (const Strides::AxisStride& axis_stride : sources.of(source)) {
+        words_[first + axis_of[axis_stride.unknown]] = axis_stride.stride;
       }
     }
-    for (std::uint32_t axis = kept, stride = 1; axis-- > 0; stride *= ties.states[axes[axis]]) {
-      sources.ties.push_back({axes[axis], stride});
+    for (std::uint32_t axis = kept, stride = 1; axis-- > 0; stride *= strides.states[axes[axis]]) {
+      sources.strides.push_back({axes[axis], stride});
     }
-    sources.starts.push_back(static_cast<std::uint32_t>(sources.ties.size()));
+    sources.starts.push_back(static_cast<std::uint32_t>(sources.strides.size()));
     enlist(sources.factors() - 1);
   }
-  if (terms > most_terms) {
+  if (terms > max_terms) {
     terms = std::numeric_limits<double>::infinity();
     words_.clear();
   }

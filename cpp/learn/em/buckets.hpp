@@ -1,37 +1,37 @@
-// Exact inference on one group of categorical gaps, by bucket elimination (Dechter 1999).
+// Exact inference on one group of categorical missing values, by bucket elimination (Dechter 1999).
 // It works on logarithms, so that a node may have thousands of observed children.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
-#include "learn/em/gaps.hpp"
+#include "learn/em/patterns.hpp"
 #include "math/variates.hpp"
 
 namespace pgmkit::expectation {
 
-// A shape's unknowns by their places, and how each moves through the cells of each factor.
-struct Ties {
-  struct Tie {
+// A pattern's unknowns by their places, and how each moves through the cells of each factor.
+struct Strides {
+  struct AxisStride {
     Node unknown;
     std::uint32_t stride;
   };
 
-  void read(const Shape& shape, const GappyRows& rows);
+  void read(const Pattern& pattern, const IncompleteRows& rows);
   std::size_t factors() const { return starts.size() - 1; }
-  std::span<const Tie> of(std::size_t factor) const {
-    return {ties.data() + starts[factor], ties.data() + starts[factor + 1]};
+  std::span<const AxisStride> of(std::size_t factor) const {
+    return {strides.data() + starts[factor], strides.data() + starts[factor + 1]};
   }
 
   std::vector<std::uint32_t> states, starts;
-  std::vector<Tie> ties;
+  std::vector<AxisStride> strides;
 };
 
 // It holds strides, not cells, so it is small however large its buckets are.
 class BucketPlan {
  public:
-  // Gives up, with infinite terms, rather than pass `most_terms`.
-  BucketPlan(const Ties& ties, double most_terms, Worker worker);
+  // Gives up, with infinite terms, rather than pass `max_terms`.
+  BucketPlan(const Strides& strides, double max_terms, Worker worker);
 
   double terms = 0;  // the numbers that one pass reads
   double bytes() const { return 64.0 + 4.0 * static_cast<double>(words_.size()); }

@@ -14,7 +14,7 @@ using regression::Cholesky;
 using regression::Matrix;
 using regression::Vector;
 
-constexpr std::size_t kWidestRotated = 64;
+constexpr std::size_t kMaxRotatedWidth = 64;
 
 void add_products(const Vector& terms, double weight, double* moments) {
   for (std::size_t first = 0; first < terms.size(); ++first, moments += terms.size()) {
@@ -28,7 +28,7 @@ void add_products(const Vector& terms, double weight, double* moments) {
 // Givens rotations keep the rows triangular, so there are never more of them than columns.
 void take_row(Vector& row, Vector& rows) {
   const std::size_t width = row.size(), count = rows.size() / width;
-  for (std::size_t pivot = 0; width <= kWidestRotated && pivot < count; ++pivot) {
+  for (std::size_t pivot = 0; width <= kMaxRotatedWidth && pivot < count; ++pivot) {
     double* const kept = &rows[pivot * width];
     const double length = std::sqrt(kept[pivot] * kept[pivot] + row[pivot] * row[pivot]);
     if (length == 0) continue;
@@ -39,12 +39,13 @@ void take_row(Vector& row, Vector& rows) {
       row[column] = cosine * row[column] - sine * old;
     }
   }
-  if (width > kWidestRotated || count < width) rows.insert(rows.end(), row.begin(), row.end());
+  if (width > kMaxRotatedWidth || count < width) rows.insert(rows.end(), row.begin(), row.end());
 }
 
 }  // namespace
 
-GaussianExpectation::GaussianExpectation(const GappyRows& rows, double most_bytes, Worker worker) {
+GaussianExpectation::GaussianExpectation(const IncompleteRows& rows, double max_bytes,
+                                         Worker worker) {
   for (const NodeSet& scope : rows.scopes) {
     first_terms_.push_back(first_terms_.back() + scope.size() + 1);
     first_moments_.push_back(first_moments_.back() + (scope.size() + 1) * (scope.size() + 1));
@@ -65,52 +66,54 @@ GaussianExpectation::GaussianExpectation(const GappyRows& rows, double most_byte
     if (row % 64 == 0) worker.checkpoint();
     const double weight = rows.weight(row);
     if (weight == 0) continue;
-    splitter.split(row, shapes_);
+    splitter.split(row, patterns_);
     for (const Node factor : splitter.observed) {
       gather(rows.scopes[factor], 1);
       add_products(terms, weight, &observed_moments[first_moments_[factor]]);
     }
-    for (const Node shape : splitter.groups) {
-      if (shape == groups_.size()) {
-        words += groups_.emplace_back(open_group(Shape(shapes_[shape]), rows)).places.size() + 16;
+    for (const Node pattern : splitter.groups) {
+      if (pattern == groups_.size()) {
+        words +=
+            groups_.emplace_back(open_group(Pattern(patterns_[pattern]), rows)).places.size() + 16;
       }
-      Group& group = groups_[shape];
+      Group& group = groups_[pattern];
       gather(group.known, std::sqrt(weight));
       words -= group.rows.capacity();
       take_row(terms, group.rows);
       words += group.rows.capacity();
       group.weight += weight;
     }
-    if (const double bytes = 8 * static_cast<double>(words) + shapes_.bytes(); bytes > most_bytes) {
+    if (const double bytes = 8 * static_cast<double>(words) + patterns_.bytes();
+        bytes > max_bytes) {
       throw TooDense(bytes * static_cast<double>(rows.count) / static_cast<double>(row + 1));
     }
   }
   double cost = 0;
   for (std::size_t index = 0; index < groups_.size(); ++index) {
     const Group& group = groups_[index];
-    const auto unknowns = static_cast<double>(Shape(shapes_[index]).unknowns.size());
+    const auto unknowns = static_cast<double>(Pattern(patterns_[index]).unknowns.size());
     const auto count = static_cast<double>(group.rows.size() / (group.known.size() + 1));
     const auto places = static_cast<double>(group.places.size());
     ends_.push_back(cost += 200 + (count + unknowns) * unknowns * unknowns + 4 * count * places);
   }
 }
 
-GaussianExpectation::Group GaussianExpectation::open_group(const Shape& shape,
-                                                           const GappyRows& rows) const {
+GaussianExpectation::Group GaussianExpectation::open_group(const Pattern& pattern,
+                                                           const IncompleteRows& rows) const {
   Group group;
-  for (const Node factor : shape.factors) {
+  for (const Node factor : pattern.factors) {
     for (const Node variable : rows.scopes[factor]) {
-      if (shape.place_of(variable) == kNoNode) group.known.push_back(variable);
+      if (pattern.place_of(variable) == kNoNode) group.known.push_back(variable);
     }
   }
   std::ranges::sort(group.known);
   group.known.erase(std::unique(group.known.begin(), group.known.end()), group.known.end());
   const auto place_of = [&](Node variable) {
-    if (const Node place = shape.place_of(variable); place != kNoNode) return place;
+    if (const Node place = pattern.place_of(variable); place != kNoNode) return place;
     const auto earlier = std::ranges::lower_bound(group.known, variable) - group.known.begin();
-    return static_cast<Node>(shape.unknowns.size() + static_cast<std::size_t>(earlier));
+    return static_cast<Node>(pattern.unknowns.size() + static_cast<std::size_t>(earlier));
   };
-  for (const Node factor : shape.factors) {
+  for (const Node factor : pattern.factors) {
     for (const Node variable : rows.scopes[factor]) group.places.push_back(place_of(variable));
     group.places.push_back(place_of(kNoNode));  // the constant sorts last
   }
@@ -120,12 +123,12 @@ GaussianExpectation::Group GaussianExpectation::open_group(const Shape& shape,
 // Returns the entropy.
 double GaussianExpectation::add_group(std::size_t index, const double* residuals,
                                       double* moments) const {
-  const Shape shape(shapes_[index]);
+  const Pattern pattern(patterns_[index]);
   const Group& group = groups_[index];
-  const std::size_t unknowns = shape.unknowns.size(), width = group.known.size() + 1;
+  const std::size_t unknowns = pattern.unknowns.size(), width = group.known.size() + 1;
   const auto for_each_factor = [&](auto visit) {
     const Node* places = group.places.data();
-    for (const Node factor : shape.factors) {
+    for (const Node factor : pattern.factors) {
       visit(NodeSpan(places, terms_of(factor)), residuals + first_terms_[factor],
             moments + first_moments_[factor]);
       places += terms_of(factor);

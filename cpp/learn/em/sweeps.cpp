@@ -4,14 +4,14 @@
 
 namespace pgmkit::expectation {
 
-void Sweeper::load(const Ties& ties) {
-  states_ = ties.states;
+void Sweeper::load(const Strides& strides) {
+  states_ = strides.states;
   if (links_.size() < states_.size()) links_.resize(states_.size());
   for (std::size_t unknown = 0; unknown < states_.size(); ++unknown) links_[unknown].clear();
-  for (std::uint32_t factor = 0; factor < ties.factors(); ++factor) {
-    const double share = 1 / static_cast<double>(ties.of(factor).size());
-    for (const Ties::Tie& tie : ties.of(factor)) {
-      links_[tie.unknown].push_back({factor, tie.stride, share});
+  for (std::uint32_t factor = 0; factor < strides.factors(); ++factor) {
+    const double share = 1 / static_cast<double>(strides.of(factor).size());
+    for (const Strides::AxisStride& axis_stride : strides.of(factor)) {
+      links_[axis_stride.unknown].push_back({factor, axis_stride.stride, share});
     }
   }
 }

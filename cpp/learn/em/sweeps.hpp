@@ -1,4 +1,4 @@
-// Gibbs sampling of one group of categorical gaps that is too dense to sum out.
+// Gibbs sampling of one group of categorical missing values that is too dense to sum out.
 #pragma once
 
 #include "learn/em/buckets.hpp"
@@ -8,7 +8,7 @@ namespace pgmkit::expectation {
 // One thread's working memory. The chains' states are the caller's, and outlive each call.
 class Sweeper {
  public:
-  void load(const Ties& ties);
+  void load(const Strides& strides);
 
   // Redraws each unknown once.
   void sweep(const double* logs, NodeSpan first_cells, std::uint16_t* chain, Variates& variates,

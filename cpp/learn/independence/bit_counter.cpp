@@ -6,12 +6,12 @@
 namespace pgmkit::independence {
 namespace {
 
-constexpr std::uint32_t kMostStates = 32;
+constexpr std::uint32_t kMaxStates = 32;
 // An intersection takes about a five-hundredth of the time of a pass over the codes, and many of
 // a large table's cells are empty.
-constexpr std::size_t kMostCells = 1500;
-constexpr std::size_t kMostWordsInLevel = 2'000'000;
-constexpr double kMostMeanWeight = 16;
+constexpr std::size_t kMaxCells = 1500;
+constexpr std::size_t kMaxWordsInLevel = 2'000'000;
+constexpr double kMaxMeanWeight = 16;
 constexpr std::size_t kMinCodesToFork = 2'000'000;
 
 // Each row as often as its weight says; none if the weights do not allow that.
@@ -21,7 +21,7 @@ std::vector<std::uint32_t> repeat_rows(std::span<const double> weights) {
     if (weight != std::floor(weight)) return {};
     total += weight;
   }
-  if (total > kMostMeanWeight * static_cast<double>(weights.size())) return {};
+  if (total > kMaxMeanWeight * static_cast<double>(weights.size())) return {};
   std::vector<std::uint32_t> rows;
   for (std::uint32_t row = 0; row < weights.size(); ++row) {
     rows.insert(rows.end(), static_cast<std::size_t>(weights[row]), row);
@@ -46,7 +46,7 @@ BitCounter::BitCounter(const Sample& sample, Worker worker)
 
 void BitCounter::pack(Node node, std::span<const std::uint32_t> repeated_rows) {
   const Column& column = sample_.categories(node);
-  if (sample_.variables[node].column.is_numeric() || column.states > kMostStates) return;
+  if (sample_.variables[node].column.is_numeric() || column.states > kMaxStates) return;
   std::span codes(static_cast<const std::uint8_t*>(column.codes), sample_.rows);
   std::vector<std::uint8_t> copy(repeated_rows.size());
   std::ranges::transform(repeated_rows, copy.begin(), [&](auto row) { return codes[row]; });
@@ -66,9 +66,9 @@ bool BitCounter::suits(NodeSpan axes) const {
   std::size_t cells = 1;
   for (const Node axis : axes) {
     if (columns_[axis].storage.empty()) return false;
-    if (cells * words_ > kMostWordsInLevel && axes.size() > 2) return false;
+    if (cells * words_ > kMaxWordsInLevel && axes.size() > 2) return false;
     cells *= sample_.categories(axis).states;
-    if (cells > kMostCells) return false;
+    if (cells > kMaxCells) return false;
   }
   return true;
 }
@@ -106,8 +106,8 @@ std::span<const double> BitCounter::count(NodeSpan axes, Worker worker) {
   }
   const std::vector<Cell>& states = columns_[axes.back()].cells;
   const std::size_t width = sample_.categories(axes.back()).states;
-  // Without gaps, the last state has the rows that the others leave.
-  const Cell* inferred = sample_.variables[axes.back()].has_gaps ? nullptr : &states.back();
+  // Without missing values, the last state has the rows that the others leave.
+  const Cell* inferred = sample_.variables[axes.back()].has_missing ? nullptr : &states.back();
   counts.assign(cells * width, 0);
   for (const Cell& cell : levels[depth - 1].cells) {
     std::size_t left = cell.size;

@@ -12,7 +12,7 @@
 
 namespace pgmkit::independence {
 
-// A gap is in no set, so each table has the rows that are complete in its own columns.
+// A missing value is in no set, so each table has the rows that are complete in its own columns.
 // A row of whole weight w takes w bits. Other weights, and large ones, leave every table unsuited.
 class BitCounter {
  public:

@@ -66,7 +66,7 @@ bool Conditioning::is_between(Node node, Node child, Node other) const {
   return node != other && (block_.empty() || block_of(child, node) == block_of(child, other));
 }
 
-NodeSet Conditioning::pool(Node child, Node other, std::size_t most_ranked) const {
+NodeSet Conditioning::pool(Node child, Node other, std::size_t max_ranked) const {
   const double* of_child = graph_.marginal_log_p + child * graph_.nodes;
   const double* of_other = graph_.marginal_log_p + other * graph_.nodes;
   const NodeSet& candidates = families_[child].candidates;
@@ -78,7 +78,7 @@ NodeSet Conditioning::pool(Node child, Node other, std::size_t most_ranked) cons
       ranked.emplace_back(std::max(of_child[node], of_other[node]), place);
   }
   // One of the first few nearly always separates a pair, and a hub has hundreds.
-  const auto few = ranked.begin() + std::min(ranked.size(), most_ranked);
+  const auto few = ranked.begin() + std::min(ranked.size(), max_ranked);
   for (auto next = ranked.begin(); next != few; ++next) {
     std::iter_swap(next, std::ranges::min_element(next, ranked.end(), {},
                                                   [](const auto& entry) { return entry.first; }));
@@ -124,7 +124,7 @@ void Conditioning::for_each_set(Pair pair, Sizes sizes, Worker worker,
     const NodeSet places =
         pool(child, child == pair.x ? pair.y : pair.x, kRankedPerMember * sizes.most);
     for (std::size_t size = sizes.least; size <= std::min(sizes.most, places.size()); ++size) {
-      sets_left = sizes.most_sets;
+      sets_left = sizes.max_sets;
       for_each_subset(places, size, chosen, admits, use);
       if (!goes_on) return;
     }

@@ -37,7 +37,7 @@ class Conditioning {
 
   struct Sizes {
     std::size_t least, most;
-    std::size_t most_sets = SIZE_MAX;  // of each size, at each end
+    std::size_t max_sets = SIZE_MAX;  // of each size, at each end
   };
 
   // Visits each set of these sizes for the pair once, until `visit` returns false. Members that
@@ -63,7 +63,7 @@ class Conditioning {
   Node place_of(Node child, Node parent) const;
   bool is_between(Node node, Node child, Node other) const;
   // The places of the child's candidates that may separate it from the other.
-  NodeSet pool(Node child, Node other, std::size_t most_ranked) const;
+  NodeSet pool(Node child, Node other, std::size_t max_ranked) const;
 
   const Graph graph_;
   std::vector<Family> families_;

@@ -10,7 +10,7 @@ namespace pgmkit::independence {
 namespace {
 
 // A column is determined if others leave no more than this share of its variance.
-constexpr double kLeastVariance = 1e-11;
+constexpr double kMinVariance = 1e-11;
 
 class CorrelationTest final : public Test {
  public:
@@ -20,7 +20,7 @@ class CorrelationTest final : public Test {
     for (Node node = 0; node < term_of_.size(); ++node) {
       const Variable& variable = sample.variables[node];
       term_of_[node] = terms.size();
-      if (variable.column.is_numeric() && !variable.has_gaps) {
+      if (variable.column.is_numeric() && !variable.has_missing) {
         terms.push_back({node, variable.column, 1});
       }
     }
@@ -41,16 +41,16 @@ class CorrelationTest final : public Test {
     const auto [x_variance, y_variance, covariance] = residuals(question, factors_[worker.index()]);
     const double rows = products_->weight();
     const double spare_rows = rows - static_cast<double>(question.given.size()) - 3;
-    if (std::min(x_variance, y_variance) <= kLeastVariance || spare_rows <= 0) {
+    if (std::min(x_variance, y_variance) <= kMinVariance || spare_rows <= 0) {
       return {.rows = rows, .is_z = true};
     }
     // The log p-value is below -z² / 2, and |z| is above |r| in the same units.
     const double r_squared = covariance * covariance / (x_variance * y_variance);
     const double bound = -0.5 * spare_rows * r_squared;
-    if (bound < question.least_log_p) return {0, 1, bound, rows, true};
+    if (bound < question.min_log_p) return {0, 1, bound, rows, true};
     // atanh(r) is half the log of (1 + r)² / (1 - r²).
     const double root = 1 + std::sqrt(r_squared);
-    const double ratio = root * root / std::max(1 - r_squared, kLeastVariance);
+    const double ratio = root * root / std::max(1 - r_squared, kMinVariance);
     const double z = std::copysign(std::sqrt(spare_rows) * std::log(ratio) / 2, covariance);
     return {z, 1, chi_square_answer(z * z, 1, rows).log_p, rows, true};
   }
@@ -89,7 +89,7 @@ class CorrelationTest final : public Test {
     eliminate(first_x, first_y, 1);
     if (given.size() == 1) return left;
     const double overlap = between(given[0], given[1]), variance = 1 - overlap * overlap;
-    if (variance > kLeastVariance) {
+    if (variance > kMinVariance) {
       eliminate(between(x, given[1]) - overlap * first_x, between(y, given[1]) - overlap * first_y,
                 1 / variance);
     }
@@ -124,7 +124,7 @@ class CorrelationTest final : public Test {
       row.entries[earlier] = entry *= other.inverse_diagonal;
       row.variance -= entry * entry;
     }
-    row.inverse_diagonal = row.variance > kLeastVariance ? 1 / std::sqrt(row.variance) : 0;
+    row.inverse_diagonal = row.variance > kMinVariance ? 1 / std::sqrt(row.variance) : 0;
     return row;
   }
 

@@ -23,7 +23,7 @@ Kind kind_of(const Variable& variable, TestChoice choice) {
   return correlates ? Kind::correlation : Kind::regression;
 }
 
-bool has_any_gap(const MixedColumn& column, std::size_t rows) {
+bool has_any_missing(const MixedColumn& column, std::size_t rows) {
   if (column.is_numeric()) {
     return std::any_of(column.values, column.values + rows, [](double v) { return std::isnan(v); });
   }
@@ -71,7 +71,7 @@ class DataTest final : public Test {
       : sample_(std::move(sample)), choice_(choice) {
     for (Variable& variable : sample_.variables) {
       worker.checkpoint();
-      variable.has_gaps = has_any_gap(variable.column, sample_.rows);
+      variable.has_missing = has_any_missing(variable.column, sample_.rows);
       kinds_.push_back(kind_of(variable, choice));
     }
     if (!shares_work) return;
@@ -88,22 +88,22 @@ class DataTest final : public Test {
   Answer ask(const Question& question, Worker worker) override {
     const Variable &x = sample_.variables[question.x], &y = sample_.variables[question.y];
     Kind kind = kinds_[question.x] == kinds_[question.y] ? kinds_[question.x] : Kind::regression;
-    bool has_gaps = x.has_gaps || y.has_gaps;
+    bool has_missing = x.has_missing || y.has_missing;
     for (const Node node : question.given) {
       if (kinds_[node] != kind) kind = Kind::regression;
-      has_gaps |= sample_.variables[node].has_gaps;
+      has_missing |= sample_.variables[node].has_missing;
     }
     Test* shared = kind == Kind::regression ? regressions_.get() : correlations_.get();
     if (kind == Kind::table) shared = tables_ ? &*tables_ : nullptr;
     const bool can_share =
         shared != nullptr && x.was_set == nullptr && y.was_set == nullptr &&
-        (!has_gaps || (kind == Kind::table && tables_->counts_bits(question, worker)));
+        (!has_missing || (kind == Kind::table && tables_->counts_bits(question, worker)));
     return can_share ? shared->ask(question, worker) : ask_by_regime(question, kind, worker);
   }
 
   void prepare_screen(Worker worker) override {
     const auto is_plain = [](const Variable& variable) {
-      return variable.link == Link::logit && !variable.has_gaps && variable.was_set == nullptr;
+      return variable.link == Link::logit && !variable.has_missing && variable.was_set == nullptr;
     };
     if (tables_ && std::ranges::all_of(sample_.variables, is_plain))
       screen_.emplace(sample_, worker);
@@ -146,8 +146,8 @@ class DataTest final : public Test {
           regimes[row] |= variable.was_set[row] << index;
         }
       }
-      for (std::size_t row = 0; variable.has_gaps && row < regimes.size(); ++row) {
-        if (variable.is_gap(row)) regimes[row] = kUnused;
+      for (std::size_t row = 0; variable.has_missing && row < regimes.size(); ++row) {
+        if (variable.is_missing(row)) regimes[row] = kUnused;
       }
     }
     std::array<Rows, 3> rows;

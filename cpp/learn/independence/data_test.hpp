@@ -15,9 +15,10 @@ struct TestChoice {
   enum class FisherZ { never, continuous, numeric } fisher_z;
 };
 
-// A question uses the rows without a gap in its columns. Those where only x was set, only y, or
-// neither are tested apart and the statistics added, and those where both were set are left out.
-// With `shares_work`, all columns are prepared at once, which pays if there are many questions.
+// A question uses the rows without a missing value in its columns. Those where only x was set, only
+// y, or neither are tested apart and the statistics added, and those where both were set are left
+// out. With `shares_work`, all columns are prepared at once, which pays if there are many
+// questions.
 std::unique_ptr<Test> make_data_test(Sample sample, TestChoice choice, bool shares_work,
                                      Worker worker);
 

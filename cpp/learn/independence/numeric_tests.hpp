@@ -1,4 +1,4 @@
-// The tests that take numeric columns. Neither may be asked about a column with gaps.
+// The tests that take numeric columns. Neither may be asked about a column with missing values.
 #pragma once
 
 #include <memory>

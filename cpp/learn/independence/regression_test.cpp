@@ -18,7 +18,7 @@ class RegressionTest final : public Test {
     regression::Observations observations{{}, sample.rows, sample.weights, {}};
     for (const Variable& variable : sample.variables) {
       number_of_.push_back(static_cast<Node>(observations.variables.size()));
-      if (variable.has_gaps) continue;
+      if (variable.has_missing) continue;
       is_categorical_.push_back(variable.link == Link::logit);
       const auto [values, categories] = variable.column;
       observations.variables.push_back(
@@ -84,7 +84,7 @@ class RegressionTest final : public Test {
     });
   }
 
-  NodeSet number_of_;                 // among the columns without gaps
+  NodeSet number_of_;                 // among the columns without missing values
   std::vector<bool> is_categorical_;  // by those numbers
   std::optional<regression::Fitter> fitter_;
   regression::Memo<Fit> fits_;

@@ -16,10 +16,10 @@ struct Variable {
   MixedColumn column;
   Link link;
   const bool* was_set = nullptr;  // by row; null if it never was
-  bool has_gaps = false;
+  bool has_missing = false;
 
-  // A gap is NaN, or a code past the states.
-  bool is_gap(std::size_t row) const {
+  // A missing value is NaN, or a code past the states.
+  bool is_missing(std::size_t row) const {
     if (column.is_numeric()) return std::isnan(column.values[row]);
     return column.categories.visit(
         [&](const auto* codes) { return codes[row] >= column.categories.states; });

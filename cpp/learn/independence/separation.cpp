@@ -11,13 +11,13 @@ struct Separator {
 };
 
 // The smallest first, and among those the best.
-std::vector<Separator> all_separators(Inquiry& inquiry, const Conditioning& conditioning, Pair pair,
+std::vector<Separator> all_separators(CiTester& tester, const Conditioning& conditioning, Pair pair,
                                       Conditioning::Sizes sizes, NodeSpan known, Worker worker) {
   std::vector<Separator> found;
   const auto consider = [&](NodeSpan set) {
     const std::optional<double> log_p =
-        inquiry.evidence({pair.x, pair.y, set, false, inquiry.log_alpha()}, worker);
-    if (log_p && !inquiry.is_dependent(*log_p)) found.push_back({{set.begin(), set.end()}, *log_p});
+        tester.evidence({pair.x, pair.y, set, false, tester.log_alpha()}, worker);
+    if (log_p && !tester.is_dependent(*log_p)) found.push_back({{set.begin(), set.end()}, *log_p});
     return true;
   };
   conditioning.for_each_set(pair, sizes, worker, consider);
@@ -28,7 +28,7 @@ std::vector<Separator> all_separators(Inquiry& inquiry, const Conditioning& cond
   return found;
 }
 
-Votes count_votes(Inquiry& inquiry, Triple triple, std::span<const Separator> separators,
+Votes count_votes(CiTester& tester, Triple triple, std::span<const Separator> separators,
                   Worker worker) {
   Votes votes;
   for (const Separator& separator : separators) {
@@ -38,19 +38,19 @@ Votes count_votes(Inquiry& inquiry, Triple triple, std::span<const Separator> se
     NodeSet changed = members;
     if (std::erase(changed, triple.middle) == 0) changed.push_back(triple.middle);
     (has_middle ? votes.taken : votes.added) =
-        inquiry.ask({triple.x, triple.y, changed}, worker).log_p;
+        tester.ask({triple.x, triple.y, changed}, worker).log_p;
   }
   return votes;
 }
 
 }  // namespace
 
-void test_pairs(Inquiry& inquiry, double* log_p, Worker worker) {
-  const std::size_t nodes = inquiry.node_count();
-  inquiry.for_each(nodes, worker, [&](std::size_t x, Worker own) {
+void test_pairs(CiTester& tester, double* log_p, Worker worker) {
+  const std::size_t nodes = tester.node_count();
+  tester.for_each(nodes, worker, [&](std::size_t x, Worker own) {
     log_p[x * nodes + x] = 0;
     for (auto y = static_cast<Node>(x + 1); y < nodes; ++y) {
-      log_p[x * nodes + y] = inquiry.ask({static_cast<Node>(x), y, {}, true}, own).log_p;
+      log_p[x * nodes + y] = tester.ask({static_cast<Node>(x), y, {}, true}, own).log_p;
     }
   });
   for (std::size_t x = 0; x < nodes; ++x) {
@@ -58,15 +58,15 @@ void test_pairs(Inquiry& inquiry, double* log_p, Worker worker) {
   }
 }
 
-void separate(Inquiry& inquiry, const Conditioning& conditioning, std::span<const Pair> pairs,
+void separate(CiTester& tester, const Conditioning& conditioning, std::span<const Pair> pairs,
               std::size_t order, double* log_p, Node* sets, bool* is_open, Worker worker) {
-  inquiry.for_each(pairs.size(), worker, [&](std::size_t index, Worker own) {
+  tester.for_each(pairs.size(), worker, [&](std::size_t index, Worker own) {
     const Pair pair = pairs[index];
     std::optional<double> largest;
     conditioning.for_each_set(pair, {order, order}, own, [&](NodeSpan set) {
       const Question question{pair.x, pair.y, set, false, largest.value_or(kUntested)};
-      largest = std::max(largest, inquiry.evidence(question, own));
-      if (!largest || inquiry.is_dependent(*largest)) return true;
+      largest = std::max(largest, tester.evidence(question, own));
+      if (!largest || tester.is_dependent(*largest)) return true;
       std::ranges::copy(set, sets + index * order);
       return false;
     });
@@ -75,10 +75,10 @@ void separate(Inquiry& inquiry, const Conditioning& conditioning, std::span<cons
   });
 }
 
-void find_substitutes(Inquiry& inquiry, const Conditioning& conditioning,
+void find_substitutes(CiTester& tester, const Conditioning& conditioning,
                       std::span<const Pair> pairs, std::size_t order, const Node* ranks, Node* sets,
                       bool* has_one, Worker worker) {
-  inquiry.for_each(pairs.size(), worker, [&](std::size_t index, Worker own) {
+  tester.for_each(pairs.size(), worker, [&](std::size_t index, Worker own) {
     const Pair pair = pairs[index];
     const auto is_common = [&](Node node) {
       return conditioning.may_be_joined(node, pair.x) && conditioning.may_be_joined(node, pair.y);
@@ -89,7 +89,7 @@ void find_substitutes(Inquiry& inquiry, const Conditioning& conditioning,
       if (!std::ranges::all_of(set, is_common)) return true;
       std::size_t rank = 0;
       for (const Node node : set) rank += ranks[node];
-      if (rank >= least || inquiry.ask({pair.x, pair.y, set}, own).is_testable()) return true;
+      if (rank >= least || tester.ask({pair.x, pair.y, set}, own).is_testable()) return true;
       least = rank;
       std::ranges::copy(set, sets + index * order);
       return has_one[index] = true;
@@ -97,8 +97,8 @@ void find_substitutes(Inquiry& inquiry, const Conditioning& conditioning,
   });
 }
 
-void vote(Inquiry& inquiry, const Conditioning& conditioning, std::span<const Triple> triples,
-          const Poll& poll, Votes* votes, Worker worker) {
+void vote(CiTester& tester, const Conditioning& conditioning, std::span<const Triple> triples,
+          const VoteOptions& vote_options, Votes* votes, Worker worker) {
   std::vector<std::size_t> starts;
   for (std::size_t index = 0; index < triples.size(); ++index) {
     const Triple& triple = triples[index];
@@ -107,14 +107,15 @@ void vote(Inquiry& inquiry, const Conditioning& conditioning, std::span<const Tr
     }
   }
   starts.push_back(triples.size());
-  inquiry.for_each(starts.size() - 1, worker, [&](std::size_t group, Worker own) {
+  tester.for_each(starts.size() - 1, worker, [&](std::size_t group, Worker own) {
     const Pair pair{triples[starts[group]].x, triples[starts[group]].y};
-    const Node* known = poll.known_sets + starts[group] * poll.width;
-    const auto separators = all_separators(
-        inquiry, conditioning, pair, {0, poll.max_orders[starts[group]], poll.most_sets},
-        {known, std::find(known, known + poll.width, kNoNode)}, own);
+    const Node* known = vote_options.known_sets + starts[group] * vote_options.width;
+    const auto separators =
+        all_separators(tester, conditioning, pair,
+                       {0, vote_options.max_orders[starts[group]], vote_options.max_sets},
+                       {known, std::find(known, known + vote_options.width, kNoNode)}, own);
     for (std::size_t index = starts[group]; index < starts[group + 1]; ++index) {
-      votes[index] = count_votes(inquiry, triples[index], separators, own);
+      votes[index] = count_votes(tester, triples[index], separators, own);
     }
   });
 }

@@ -10,7 +10,7 @@
 
 namespace pgmkit::independence {
 
-// Takes columns with gaps only where counts_bits holds.
+// Takes columns with missing values only where counts_bits holds.
 class TableTest final : public Test {
  public:
   // The sample must outlive the test. Packing its rows as bits pays from a few questions on.

@@ -8,11 +8,11 @@ namespace pgmkit::independence {
 namespace {
 
 // From this mean on, a series gives a cell's share to within a percent.
-constexpr double kLeastMeanForSeries = 5;
-constexpr std::size_t kMostSummed = 48;
+constexpr double kMinMeanForSeries = 5;
+constexpr std::size_t kMaxSummed = 48;
 
 const auto kCountLogCount = [] {
-  std::array<double, kMostSummed> terms{};
+  std::array<double, kMaxSummed> terms{};
   for (std::size_t n = 2; n < terms.size(); ++n) {
     terms[n] = static_cast<double>(n) * std::log(static_cast<double>(n));
   }
@@ -22,12 +22,12 @@ const auto kCountLogCount = [] {
 // The mean of 2 n ln(n / mean) for a cell's count n, which given its margins is hypergeometric.
 double mean_of_cell(double row, double column, double total) {
   const double mean = row * column / total;
-  if (mean >= kLeastMeanForSeries) {
+  if (mean >= kMinMeanForSeries) {
     const double p = row / total, q = column / total;
     const double dispersion = (1 - p) * (1 - q) * total / (total - 1);
     return dispersion * (1 + (dispersion / 2 - (1 - 2 * p) * (1 - 2 * q) / 3) / mean);
   }
-  const double rest = total - row - column, most = std::min({row, column, kMostSummed - 1.0});
+  const double rest = total - row - column, most = std::min({row, column, kMaxSummed - 1.0});
   double chance = 1, chances = 0, sum = 0;
   for (double n = std::max(0.0, -rest); n <= most && chance > 1e-6 * chances; ++n) {
     chances += chance;

@@ -18,7 +18,7 @@ struct Question {
   // Work on the rest is kept.
   bool y_varies = false;
   // An answer below this may give any log p-value that is, and no statistic.
-  double least_log_p = -HUGE_VAL;
+  double min_log_p = -HUGE_VAL;
 };
 
 // By default, that of a test that cannot be made, which shows no dependence.

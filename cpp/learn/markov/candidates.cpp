@@ -5,7 +5,7 @@
 #include <tuple>
 #include <unordered_set>
 
-#include "learn/markov/slopes.hpp"
+#include "learn/markov/derivatives.hpp"
 
 namespace pgmkit::markov {
 namespace {
@@ -24,11 +24,11 @@ struct Ranked {
 class Ranker {
  public:
   Ranker(const Sample& sample, const Ranking& ranking, Worker worker)
-      : slopes(sample, ranking.probabilities),
+      : derivatives(sample, ranking.probabilities),
         sample_(sample),
         rows_(sample.rows),
         ranking_(ranking),
-        totals_(slopes.of_extensions(Features(1), false, worker)[0].on_new.variances) {
+        totals_(derivatives.of_extensions(Features(1), false, worker)[0].on_new.variances) {
     for (std::size_t index = 0; index < ranking.present.size(); ++index) {
       const Feature& feature = ranking.present[index];
       present_.insert(is_joint() ? feature : feature + static_cast<State>(ranking.targets[index]));
@@ -37,7 +37,7 @@ class Ranker {
 
   bool is_joint() const { return ranking_.targets.empty(); }
 
-  void add_extensions(const Feature& parent, const ExtensionSlopes& its, std::size_t most,
+  void add_extensions(const Feature& parent, const ExtensionDerivatives& its, std::size_t most,
                       std::vector<Ranked>& found) const {
     const NodeSet scope = scope_of(parent);
     std::vector<std::pair<double, State>> offers;
@@ -46,12 +46,13 @@ class Ranker {
       std::pair<double, State> best = {0, 0};
       const bool is_binary = rows_.states_of(variable) == 2;
       const auto offer = [&](State state, double residual, double old_variance, double variance) {
-        const Slope slope = {residual, centred(old_variance, its.parent.variance) + variance};
-        const double gained = gain(slope, scope.size() + 1);
+        const Derivatives derivative = {residual,
+                                        centred(old_variance, its.parent.variance) + variance};
+        const double gained = gain(derivative, scope.size() + 1);
         if (gained > best.first) best = {gained, state};
-        if (!is_binary && gained > ranking_.least_gain) offers.emplace_back(-gained, state);
+        if (!is_binary && gained > ranking_.min_gain) offers.emplace_back(-gained, state);
       };
-      Slope rest = its.parent;
+      Derivatives rest = its.parent;
       double rest_variance = 0;
       for (State state = rows_.first_state(variable); state < rows_.end_state(variable); ++state) {
         const Slot slot = sample_.slots[state];
@@ -66,7 +67,7 @@ class Ranker {
       if (is_joint() && rows_.states_of(variable) > (scope.size() == 1 ? 2 : 1)) {
         offer(sample_.references[variable], rest.residual, rest.variance, rest_variance);
       }
-      if (is_binary && best.first > ranking_.least_gain)
+      if (is_binary && best.first > ranking_.min_gain)
         offers.emplace_back(-best.first, best.second);
     }
     std::ranges::sort(offers);
@@ -80,10 +81,11 @@ class Ranker {
     }
   }
 
-  void add_itself(const Feature& feature, Slope slope, std::vector<Ranked>& found) const {
+  void add_itself(const Feature& feature, Derivatives derivative,
+                  std::vector<Ranked>& found) const {
     const NodeSet scope = scope_of(feature);
-    const double gained = gain(slope, scope.size());
-    if (gained <= ranking_.least_gain || present_.contains(feature)) return;
+    const double gained = gain(derivative, scope.size());
+    if (gained <= ranking_.min_gain || present_.contains(feature)) return;
     for (std::size_t size = 1; size < scope.size(); ++size) {
       if (!may_join(NodeSpan(scope).first(size), scope[size])) return;
     }
@@ -110,7 +112,7 @@ class Ranker {
     return best;
   }
 
-  const Slopes slopes;
+  const FeatureDerivatives derivatives;
 
  private:
   NodeSet scope_of(FeatureView feature) const {
@@ -126,12 +128,12 @@ class Ranker {
     });
   }
 
-  double gain(Slope slope, std::size_t conditions) const {
+  double gain(Derivatives derivative, std::size_t conditions) const {
     const std::size_t order = std::min(conditions, ranking_.l1.size() - 1);
-    const double excess = std::abs(slope.residual) - ranking_.l1[order];
+    const double excess = std::abs(derivative.residual) - ranking_.l1[order];
     if (excess <= 0) return 0;
-    // Damped like a descent's first step, since the loss is far from quadratic where it is flat.
-    return excess * excess / (2 * (slope.variance + ranking_.l2[order]) + excess / 2);
+    // Damped like an optimiser's first step, since the loss is far from quadratic where it is flat.
+    return excess * excess / (2 * (derivative.variance + ranking_.l2[order]) + excess / 2);
   }
 
   const Sample& sample_;
@@ -155,12 +157,12 @@ std::vector<std::vector<Ranked>> in_batches(std::span<const Feature> features, s
 }  // namespace
 
 Candidates best_extensions(const Sample& sample, const Features& parents,
-                           std::size_t most_per_parent, const Ranking& ranking, Worker worker) {
+                           std::size_t max_per_parent, const Ranking& ranking, Worker worker) {
   const Ranker ranker(sample, ranking, worker);
   const auto rank = [&](std::span<const Feature> batch, std::vector<Ranked>& found, Worker own) {
-    const auto slopes = ranker.slopes.of_extensions(batch, ranker.is_joint(), own);
+    const auto derivatives = ranker.derivatives.of_extensions(batch, ranker.is_joint(), own);
     for (std::size_t index = 0; index < batch.size(); ++index) {
-      ranker.add_extensions(batch[index], slopes[index], most_per_parent, found);
+      ranker.add_extensions(batch[index], derivatives[index], max_per_parent, found);
     }
   };
   return ranker.best_of(in_batches(parents, 25, worker, rank));
@@ -170,9 +172,9 @@ Candidates best_among(const Sample& sample, const Features& offered, const Ranki
                       Worker worker) {
   const Ranker ranker(sample, ranking, worker);
   const auto rank = [&](std::span<const Feature> batch, std::vector<Ranked>& found, Worker own) {
-    const auto slopes = ranker.slopes.of(batch, own);
+    const auto derivatives = ranker.derivatives.of(batch, own);
     for (std::size_t index = 0; index < batch.size(); ++index) {
-      ranker.add_itself(batch[index], slopes[index], found);
+      ranker.add_itself(batch[index], derivatives[index], found);
     }
   };
   return ranker.best_of(in_batches(offered, 500, worker, rank));

@@ -18,15 +18,15 @@ struct Ranking {
   Joinable joinable;
   std::vector<double> l1, l2;  // by number of conditions; the last serves any more
 
-  double least_gain;
+  double min_gain;
   std::size_t most;
 };
 
 // Each parent with one more condition, of one state (Della Pietra, Della Pietra & Lafferty 1997).
-// One pass over a parent's rows prices all its extensions. In separate regressions, the new
+// One pass over a parent's rows penalises all its extensions. In separate regressions, the new
 // condition's variable is the target.
 Candidates best_extensions(const Sample& sample, const Features& parents,
-                           std::size_t most_per_parent, const Ranking& ranking, Worker worker);
+                           std::size_t max_per_parent, const Ranking& ranking, Worker worker);
 
 Candidates best_among(const Sample& sample, const Features& offered, const Ranking& ranking,
                       Worker worker);

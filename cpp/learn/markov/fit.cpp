@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "learn/markov/descent.hpp"
+#include "learn/markov/projected_lbfgs.hpp"
 
 namespace pgmkit::markov {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t kPassesToFirstSurvey = 8;
 struct Part {
   Node target;
   std::vector<std::uint32_t> features;
-  Descent descent;
+  ProjectedLbfgs optimiser;
 
   Vector own(std::span<const double> by_feature) const {
     Vector values(features.size());
@@ -23,7 +23,7 @@ struct Part {
   }
 };
 
-// The descents see each intercept as it would be if all contexts were centred. Intercepts have no
+// The optimisers see each intercept as it would be if all contexts were centred. Intercepts have no
 // L1 penalty, so that change of variables leaves the penalty as it is.
 class Fitter {
  public:
@@ -36,49 +36,49 @@ class Fitter {
     }
     for (Node target = 0; target < members.size(); ++target) {
       Part part{is_joint ? kNoNode : target, std::move(members[target]), {{}, 0}};
-      part.descent = Descent(part.own(options.l1), options.tolerance);
+      part.optimiser = ProjectedLbfgs(part.own(options.l1), options.tolerance);
       parts_.push_back(std::move(part));
     }
   }
 
   // After a survey at these weights.
-  void stand_at(std::span<const double> weights) {
-    Vector centred(weights.begin(), weights.end()), curvatures = objective_.curvatures;
+  void restart_at(std::span<const double> weights) {
+    Vector centred(weights.begin(), weights.end()), hessian_diagonal = objective_.hessian_diagonal;
     for (const Coupling& coupling : objective_.couplings) {
       centred[coupling.intercept] += coupling.mean * weights[coupling.feature];
     }
-    std::ranges::transform(curvatures, options_.l2, curvatures.begin(), std::plus());
+    std::ranges::transform(hessian_diagonal, options_.l2, hessian_diagonal.begin(), std::plus());
     const Vector gradient = centred_gradient(weights);
     for (Part& part : parts_) {
-      part.descent.stand_at(part.own(centred), value(part, weights), part.own(gradient),
-                            part.own(curvatures));
+      part.optimiser.restart_at(part.own(centred), value(part, weights), part.own(gradient),
+                                part.own(hessian_diagonal));
     }
   }
 
   bool is_done() const {
-    return std::ranges::all_of(parts_, [](const Part& part) { return part.descent.is_done(); });
+    return std::ranges::all_of(parts_, [](const Part& part) { return part.optimiser.is_done(); });
   }
 
   // Leaves the best so far in `weights`.
   void step(std::span<double> weights, Worker worker) {
     Vector trial(weights.size());
-    collect(&Descent::trial, trial);
+    collect(&ProjectedLbfgs::trial, trial);
     for (const Part& part : parts_) {
-      if (part.target != kNoNode) wanted_[part.target] = !part.descent.is_done();
+      if (part.target != kNoNode) wanted_[part.target] = !part.optimiser.is_done();
     }
     objective_.evaluate(trial, wanted_, worker);
     const Vector gradient = centred_gradient(trial);
     worker.for_each(parts_.size(), [&](std::size_t index, Worker) {
       Part& part = parts_[index];
-      if (!part.descent.is_done()) part.descent.tell(value(part, trial), part.own(gradient));
+      if (!part.optimiser.is_done()) part.optimiser.update(value(part, trial), part.own(gradient));
     });
-    collect(&Descent::best, weights);
+    collect(&ProjectedLbfgs::best, weights);
   }
 
  private:
-  void collect(const Vector& (Descent::*point)() const, std::span<double> weights) const {
+  void collect(const Vector& (ProjectedLbfgs::*point)() const, std::span<double> weights) const {
     for (const Part& part : parts_) {
-      const Vector& values = (part.descent.*point)();
+      const Vector& values = (part.optimiser.*point)();
       for (std::size_t index = 0; index < values.size(); ++index) {
         weights[part.features[index]] = values[index];
       }
@@ -125,17 +125,17 @@ Fit fit(const Sample& sample, const Features& features, const FitOptions& option
                              worker);
   Fitter fitter(objective, options, sample.rows.variable_count());
   std::size_t passes = 0;
-  // Curvatures change most at first, so each survey waits twice as long as the last.
+  // Second derivatives change most at first, so each survey waits twice as long as the last.
   for (std::size_t wait = kPassesToFirstSurvey; passes < options.max_passes && !fitter.is_done();
        wait *= 2) {
     objective.survey(weights, {}, worker);
-    fitter.stand_at(weights);
+    fitter.restart_at(weights);
     const std::size_t end = std::min(passes + wait, options.max_passes);
     for (; passes < end && !fitter.is_done(); ++passes) fitter.step(weights, worker);
   }
   objective.survey(weights, probabilities, worker);
   return {std::accumulate(objective.losses.begin(), objective.losses.end(), 0.0),
-          std::move(objective.gradient), std::move(objective.curvatures)};
+          std::move(objective.gradient), std::move(objective.hessian_diagonal)};
 }
 
 }  // namespace pgmkit::markov

@@ -8,7 +8,7 @@ namespace pgmkit::markov {
 struct FitOptions {
   std::span<const double> l1, l2;  // by feature
   NodeSpan targets;                // as for compile()
-  double tolerance;                // as for Descent
+  double tolerance;                // as for Optimiser
   std::size_t max_passes;
   double max_bytes;  // as for compile()
 };
@@ -16,7 +16,7 @@ struct FitOptions {
 // At the final weights, and without the penalties.
 struct Fit {
   double loss;
-  Vector gradient, curvatures;
+  Vector gradient, hessian_diagonal;
 };
 
 // Starts from `weights`, which hold the best so far even if a checkpoint throws. `probabilities` is

@@ -50,7 +50,7 @@ void PseudoLikelihood::survey(std::span<const double> weights, std::span<float> 
                               Worker worker) {
   sweep(weights, std::vector(sample_.rows.variable_count(), true), true, probabilities, worker);
   couplings.clear();
-  curvatures.assign(weights.size(), 0);
+  hessian_diagonal.assign(weights.size(), 0);
   Vector totals(sample_.slot_count());
   auto task = tasks_.begin();
   for (std::size_t panel = 0; panel < designs_.size(); ++panel) {
@@ -70,7 +70,7 @@ void PseudoLikelihood::survey(std::span<const double> weights, std::span<float> 
         mean = std::min(variances[index] / totals[term.slot], 1.0);
         couplings.push_back({term.feature, intercept->feature, mean * term.sign * intercept->sign});
       }
-      curvatures[term.feature] += variances[index] * (1 - mean);
+      hessian_diagonal[term.feature] += variances[index] * (1 - mean);
     }
   }
 }

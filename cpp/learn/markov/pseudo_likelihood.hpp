@@ -31,7 +31,7 @@ class PseudoLikelihood {
   Vector losses;  // by variable
   Vector gradient;
   std::vector<Coupling> couplings;
-  Vector curvatures;  // along each weight, as its intercepts follow it
+  Vector hessian_diagonal;  // along each weight, as its intercepts follow it
 
  private:
   // One panel over a run of blocks.

@@ -9,7 +9,7 @@ namespace pgmkit::markov {
 namespace {
 
 // Beyond this, one visit to each row beats a vector pass for each state.
-constexpr std::uint32_t kMostStatesToPack = 8;
+constexpr std::uint32_t kMaxStatesToPack = 8;
 
 // `logits` points at the first of `states` entries, a block's length apart.
 double log_softmax(const double* logits, std::size_t states, double observed) {
@@ -42,7 +42,7 @@ StateRows::StateRows(const std::vector<Column>& columns, std::size_t rows, const
     for (Node variable = 0; variable < columns.size(); ++variable) {
       const Column& column = columns[variable];
       RowSet* const sets = &sets_[block * state_count() + first_state(variable)];
-      if (column.states <= kMostStatesToPack) {
+      if (column.states <= kMaxStatesToPack) {
         const auto* codes = static_cast<const std::uint8_t*>(column.codes) + first;
         for (std::uint8_t state = 0; state < column.states; ++state) {
           pack_state(codes, count, state, sets[state].words.data());

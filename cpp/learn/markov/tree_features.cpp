@@ -64,20 +64,21 @@ Feature states_moved(const Sample& sample, const Feature& one, const Feature& ot
   Feature moved;
   for (State state = 0; state < these.size(); ++state) {
     const double share = (these[state] + those[state]) / (here + there);
-    const double gap = these[state] / here - those[state] / there;
-    if (gap * gap > luck * share * (1 - share) * (1 / here + 1 / there)) moved += first + state;
+    const double difference = these[state] / here - those[state] / there;
+    if (difference * difference > luck * share * (1 - share) * (1 / here + 1 / there))
+      moved += first + state;
   }
   return moved;
 }
 
 Features features_of(const Sample& sample, const DecisionTree& tree, Node child,
-                     std::size_t most_conditions) {
+                     std::size_t max_conditions) {
   const StateRows& rows = sample.rows;
   Features paths(tree.size()), features;
   const auto add = [&](const Feature& path, const Feature& states) {
     std::size_t conditions = 1;
     rows.for_each_condition(path, [&](Node, FeatureView) { ++conditions; });
-    if (conditions > most_conditions) return;
+    if (conditions > max_conditions) return;
     for (const State state : states) {
       features.push_back(with(path, state));
       if (conditions == 2) avoid_binary_references(sample, features.back());
@@ -102,7 +103,7 @@ Features features_of(const Sample& sample, const DecisionTree& tree, Node child,
 }  // namespace
 
 Features tree_features(const Sample& sample, const Table& table, Joinable joinable,
-                       double split_penalty, std::size_t most_conditions, Worker worker) {
+                       double split_penalty, std::size_t max_conditions, Worker worker) {
   const std::size_t variables = sample.rows.variable_count();
   const TreeGrower grower(table, worker);
   std::vector<Features> by_child(variables);
@@ -117,7 +118,7 @@ Features tree_features(const Sample& sample, const Table& table, Joinable joinab
     options.split_penalty = split_penalty + static_cast<double>(sample.rows.states_of(child)) - 2;
     if (sample.rows.states_of(child) < 2) return;
     const DecisionTree tree = grower.grow(child, allowed, options, own);
-    by_child[child] = features_of(sample, tree, child, most_conditions);
+    by_child[child] = features_of(sample, tree, child, max_conditions);
   });
   Features all;
   for (Features& some : by_child) std::ranges::move(some, std::back_inserter(all));

@@ -7,8 +7,8 @@
 namespace pgmkit::markov {
 
 // Each path and each test alone, with each state of the tree's variable; each feature once.
-// The table holds the sample's rows. Paths stop short of making more than `most_conditions`.
+// The table holds the sample's rows. Paths stop short of making more than `max_conditions`.
 Features tree_features(const Sample& sample, const Table& table, Joinable joinable,
-                       double split_penalty, std::size_t most_conditions, Worker worker);
+                       double split_penalty, std::size_t max_conditions, Worker worker);
 
 }  // namespace pgmkit::markov

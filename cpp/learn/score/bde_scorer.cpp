@@ -15,8 +15,8 @@ namespace {
 
 // This share of the prior is uniform, so that rows which the network rules out have a finite score.
 constexpr double kUniformShare = 1e-18;
-constexpr double kSmallestPrior = 1e-280;
-constexpr double kMostConditionals = 4e6, kTypicalCells = 200;
+constexpr double kMinPrior = 1e-280;
+constexpr double kMaxConditionals = 4e6, kTypicalCells = 200;
 constexpr Work kWorkPerTerm = 40;
 
 // Values of a pure function of sets, so forgetting them changes nothing.
@@ -67,7 +67,7 @@ class BdeScorer final : public LocalScorer {
   Work work_per_family() const override { return work_for(kTypicalCells, 4); }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
-    if (prior_floor(parents) / states(child) < kSmallestPrior) return kNoScore;
+    if (prior_floor(parents) / states(child) < kMinPrior) return kNoScore;
     return assemble(child, sum(toggled(parents, child), worker), sum(parents, worker));
   }
 
@@ -186,7 +186,7 @@ class BdeScorer final : public LocalScorer {
   Extensions compute_extensions(NodeSpan columns, Worker worker) {
     const auto is_packed = [&](Node column) { return counter_->packed().has(column); };
     if (!std::ranges::all_of(columns, is_packed) ||
-        prior_floor(columns) / kMaxOneByteStates < kSmallestPrior) {
+        prior_floor(columns) / kMaxOneByteStates < kMinPrior) {
       return {};
     }
     const auto* counts = counter_->count(columns.back(), columns.first(columns.size() - 1), worker);
@@ -202,7 +202,7 @@ class BdeScorer final : public LocalScorer {
     const auto cell_count = static_cast<double>(cells.count);
     const double time = network_.time_for_conditionals(cell_count);
     if (time > static_cast<double>(node_count() * work_for(columns)) ||
-        cell_count * static_cast<double>(starts_.back()) > kMostConditionals) {
+        cell_count * static_cast<double>(starts_.back()) > kMaxConditionals) {
       return {};
     }
 

@@ -13,9 +13,9 @@
 namespace pgmkit {
 namespace {
 
-// Rounded values often tie in a few rows, so an exact fit is believed only if it has this many rows
-// beyond its predictors.
-constexpr double kLeastRowsForExactFit = 10;
+// Rounded values often tie in a few rows, so a collinear fit is believed only if it has this many
+// rows beyond its predictors.
+constexpr double kMinRowsForCollinearity = 10;
 
 // A child's distribution with no parents, against which its cells are measured.
 struct Marginal {
@@ -23,18 +23,19 @@ struct Marginal {
 
   struct Credit {
     double log_likelihood;
-    bool is_for_exact_fit;
+    bool is_for_collinearity;
   };
 
   // `cell` has the child as its first term.
   Credit credit(const CrossProducts& cell, std::size_t predictors,
-                const LeastSquares::Settled& fit) const {
+                const LeastSquares::StableFit& fit) const {
     if (products.is_constant(0)) return {0, false};
     const double variance = relative_variance(cell, fit.unexplained);
-    const bool is_exact = variance < kLeastUnexplained || fit.is_exact;
+    const bool is_exact = variance < kMinUnexplained || fit.is_exact;
     const double share_of_rows = cell.weight() / products.weight();
     // So few rows are fitted exactly by necessity or by chance, so the regression gets no credit.
-    if (cell.weight() < static_cast<double>(predictors) + (is_exact ? kLeastRowsForExactFit : 2)) {
+    if (cell.weight() <
+        static_cast<double>(predictors) + (is_exact ? kMinRowsForCollinearity : 2)) {
       return {share_of_rows * normal_log_likelihood(products.weight(), products.log_squares(0)) +
                   (cell.weight() - products.weight() * products.share_of_squares(0, cell, 0)) / 2,
               false};
@@ -73,7 +74,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     const Scores scores = score_cells(child, parents, {}, worker);
-    if (scores.present.has_exact_fit) report(child, {parents.begin(), parents.end()}, worker);
+    if (scores.present.has_collinearity) report(child, {parents.begin(), parents.end()}, worker);
     return scores.present.value;
   }
 
@@ -96,11 +97,11 @@ class ConditionalGaussianScorer final : public LocalScorer {
     const Scores found = score_cells(request.child, request.parents, numeric, worker);
     for (std::size_t index = 0; index < numeric.size(); ++index) {
       scores[numeric[index]] = found.toggled[index].value;
-      if (found.toggled[index].has_exact_fit) {
+      if (found.toggled[index].has_collinearity) {
         report(request.child, toggled(request.parents, numeric[index]), worker);
       }
     }
-    if (found.present.has_exact_fit) {
+    if (found.present.has_collinearity) {
       report(request.child, {request.parents.begin(), request.parents.end()}, worker);
     }
     return {found.present.value, own.work};
@@ -116,11 +117,11 @@ class ConditionalGaussianScorer final : public LocalScorer {
 
   struct Total {
     double value = 0;
-    bool has_exact_fit = false;
+    bool has_collinearity = false;
 
     void add(Marginal::Credit credit) {
       value += credit.log_likelihood;
-      has_exact_fit |= credit.is_for_exact_fit;
+      has_collinearity |= credit.is_for_collinearity;
     }
   };
 
@@ -130,14 +131,14 @@ class ConditionalGaussianScorer final : public LocalScorer {
   };
 
   // Any family that a search scores may end in its graph or its cache, so it warns at once. More
-  // parents mostly repeat an exact fit, so it names only those needed, and each child only once.
+  // parents mostly repeat a collinear fit, so it names only those needed, and each child only once.
   void report(Node child, NodeSet parents, Worker worker) {
-    if (use_ != Use::search) return problem_.exact_fits->note(child, std::move(parents));
+    if (use_ != Use::search) return problem_.collinearity->note(child, std::move(parents));
     if (has_warned_[child]) return;
     Work& work = scratch_[worker.index()].work;
     const Work before = work;  // it must not depend on which thread came first
     const auto fits_exactly = [&](NodeSpan fewer) {
-      const bool is_exact = score_cells(child, fewer, {}, worker).present.has_exact_fit;
+      const bool is_exact = score_cells(child, fewer, {}, worker).present.has_collinearity;
       work = before;
       return is_exact;
     };
@@ -148,7 +149,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
     for (const Node parent : NodeSet(parents)) {
       if (NodeSet fewer = toggled(parents, parent); fits_exactly(fewer)) parents = std::move(fewer);
     }
-    problem_.exact_fits->note(child, std::move(parents));
+    problem_.collinearity->note(child, std::move(parents));
     problem_.warn();
   }
 
@@ -216,7 +217,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
           if (term != changed) own.fit.add(term);
         }
         if (changed > predictors) own.fit.add(changed);
-        return own.fit.settle(own.fit.regress(0));
+        return own.fit.stabilise(own.fit.regress(0));
       };
       scores.present.add(marginal.credit(cell, predictors, left_with(0)));
       for (std::size_t index = 0; index < changes.size(); ++index) {

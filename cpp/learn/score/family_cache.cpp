@@ -146,8 +146,8 @@ const Family* FamilyCache::compute(Node child, NodeSpan parents, std::uint64_t k
   const std::size_t node_count = objective_.node_count();
   Scratch& own = scratch_[worker.index()];
   own.gains.resize(node_count);
-  const double least_gain = detail_ == Detail::everything ? kNoScore : 0;
-  const auto [score, work] = objective_.score_moves(child, parents, least_gain, own.gains, worker);
+  const double min_gain = detail_ == Detail::everything ? kNoScore : 0;
+  const auto [score, work] = objective_.score_moves(child, parents, min_gain, own.gains, worker);
 
   own.improving.clear();
   own.improving_bits.assign((node_count + 63) / 64, 0);

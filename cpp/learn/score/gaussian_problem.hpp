@@ -9,11 +9,11 @@
 
 #include "count/linear_terms.hpp"
 #include "kernels/kernels.hpp"
-#include "learn/score/exact_fits.hpp"
+#include "learn/score/collinearity.hpp"
 
 namespace pgmkit {
 
-// The imaginary rows behind BGe's prior on the means, and on the precision matrix. The latter has
+// The pseudo-counts behind BGe's prior on the means, and on the precision matrix. The latter has
 // that many degrees of freedom beyond the number of columns plus one.
 struct WishartPrior {
   double mean_weight, precision_weight;
@@ -35,8 +35,8 @@ struct GaussianProblem {
   std::vector<bool> may_be_parent;          // by node; others are only slower to score
   std::optional<WishartPrior> bge;          // without it, the score is a penalised likelihood
   const Kernels* kernels;
-  ExactFits* exact_fits;
-  std::function<void()> warn;  // of the exact fits noted so far; any thread may call it
+  Collinearity* collinearity;
+  std::function<void()> warn;  // of the collinear fits noted so far; any thread may call it
 
   // The rows with any weight that the subsample keeps, or else leaves out. They may be listed in
   // `storage`.

@@ -80,13 +80,14 @@ class GaussianScorer final : public LocalScorer {
   // Whether an update is too rough, so that the neighbour needs a fit of its own.
   bool needs_refit(Node child, const Regression& present, Conditioning conditioning,
                    double unexplained) const {
-    return !problem_.bge && conditioning.is_delicate(unexplained, update_margin(child, present));
+    return !problem_.bge &&
+           conditioning.is_ill_conditioned(unexplained, update_margin(child, present));
   }
 
   // Large families are costly to refit and too many to list, so their updates need only rank well.
   double update_margin(Node child, const Regression& present) const {
-    constexpr std::size_t kMostTermsListed = 12;
-    return present.terms > kMostTermsListed ? 1e-13 : 1e-12 * products_for(child).weight();
+    constexpr std::size_t kMaxTermsListed = 12;
+    return present.terms > kMaxTermsListed ? 1e-13 : 1e-12 * products_for(child).weight();
   }
 
   double refit(Node child, NodeSpan parents, Worker worker) {
@@ -120,7 +121,7 @@ class GaussianScorer final : public LocalScorer {
     };
     products_.push_back(multiply(problem_.subsamples[0]));
     // Subtraction rounds differently from a score call, which near-singular fits would magnify.
-    const bool may_subtract = !problem_.exact_fits->examine(terms, products_[0], worker);
+    const bool may_subtract = !problem_.collinearity->examine(terms, products_[0], worker);
     if (may_subtract && problem_.subsamples.size() > 1) whole_ = products_[0];
     for (const Subsample& subsample : std::span(problem_.subsamples).subspan(1)) {
       std::optional<CrossProducts> rest;
@@ -160,8 +161,8 @@ class GaussianScorer final : public LocalScorer {
       const double log_determinant = fit.log_determinant();
       return {terms, unexplained, log_determinant, score(unexplained, log_determinant), false, {}};
     }
-    const auto [settled, is_exact, conditioning] = fit.settle(unexplained);
-    return {terms, settled, 0, score(settled, 0), is_exact, conditioning};
+    const auto [stable, is_exact, conditioning] = fit.stabilise(unexplained);
+    return {terms, stable, 0, score(stable, 0), is_exact, conditioning};
   }
 
   // Multiplies only the family's own columns, with the very same result.
@@ -172,7 +173,7 @@ class GaussianScorer final : public LocalScorer {
     std::vector<std::uint32_t> listed;
     CrossProducts products(terms, problem_.rows_of(subsample_for(child), true, listed),
                            *problem_.kernels->gaussian, worker);
-    problem_.exact_fits->examine(terms, products, worker);
+    problem_.collinearity->examine(terms, products, worker);
     add_prior(products, worker);
     const std::size_t last = terms.size() - 1;
     LeastSquares& fit = scratch_[worker.index()].spare;
@@ -201,11 +202,11 @@ class GaussianScorer final : public LocalScorer {
     Scratch& own = scratch_[worker.index()];
     const CrossProducts& products = products_for(request.child);
     const NormalScore score = formula(request.child, present.terms + 1);
-    const double most_unexplained = score.most_unexplained(present.score + request.least_gain);
-    if (most_unexplained < kLeastUnexplained) return;  // not even an exact fit gains enough
-    const double least_explained = std::max(0.0, present.unexplained - most_unexplained);
+    const double max_unexplained = score.max_unexplained(present.score + request.min_gain);
+    if (max_unexplained < kMinUnexplained) return;  // not even a collinear fit gains enough
+    const double min_explained = std::max(0.0, present.unexplained - max_unexplained);
     // Rounding hides what a nearly redundant candidate explains, so it is never screened out.
-    const double least_screened = 10 * kLeastUnexplained / present.conditioning.least_variance;
+    const double min_screened = 10 * kMinUnexplained / present.conditioning.min_variance;
     const auto asked = static_cast<std::size_t>(std::ranges::count(request.may_add, 1));
     const bool takes_all = categorical_.empty() && 2 * asked > node_count();
     own.candidates.resize(node_count());
@@ -216,8 +217,8 @@ class GaussianScorer final : public LocalScorer {
       for (Node node = 0; node < node_count(); ++node) {
         const double variance = partials.variances[node], covariance = partials.covariances[node];
         own.candidates[count] = node;
-        count += request.may_add[node] & ((covariance * covariance >= least_explained * variance) |
-                                          (variance < least_screened));
+        count += request.may_add[node] & ((covariance * covariance >= min_explained * variance) |
+                                          (variance < min_screened));
       }
     } else {
       own.candidate_terms.clear();
@@ -234,7 +235,7 @@ class GaussianScorer final : public LocalScorer {
       const double variance = partials.variances[takes_all ? node : index];
       const double covariance = partials.covariances[takes_all ? node : index];
       double unexplained = present.unexplained, log_determinant = present.log_determinant;
-      if (variance >= kLeastUnexplained) {
+      if (variance >= kMinUnexplained) {
         unexplained -= covariance * covariance / variance;
         if (score.needs_determinant()) {
           log_determinant += std::log(variance) + products.log_squares(first_term_[node]);

@@ -57,7 +57,7 @@ class PrunedListScorer final : public LocalScorer {
     // Well above what searches take for rounding, and well below any gain that matters.
     std::vector<double> lowest;
     for (const ParentSetList& list : sets) lowest.push_back(list.score(list.size() - 1));
-    trifle_ = 1e-10 * typical_magnitude(lowest);
+    negligible_gain_ = 1e-10 * typical_magnitude(lowest);
   }
 
   std::size_t node_count() const override { return sets_.size(); }
@@ -76,7 +76,7 @@ class PrunedListScorer final : public LocalScorer {
     std::vector<std::uint8_t> is_parent(node_count()),
         is_open(request.may_add.begin(), request.may_add.end());
     for (const Node parent : request.parents) is_parent[parent] = is_open[parent] = true;
-    const auto settle = [&](Node node, std::size_t index) {
+    const auto stabilise = [&](Node node, std::size_t index) {
       if (!std::exchange(is_open[node], false)) return;
       scores[node] = standing_for(request.child, index, is_parent[node] ? size - 1 : size + 1);
     };
@@ -88,15 +88,15 @@ class PrunedListScorer final : public LocalScorer {
         outsiders += !is_parent[node];
         outsider = is_parent[node] ? outsider : node;
       }
-      if (outsiders == 1) settle(outsider, index);
+      if (outsiders == 1) stabilise(outsider, index);
       if (outsiders > 0) continue;
       for (const Node parent : request.parents) {
-        if (!contains(list.parents(index), parent)) settle(parent, index);
+        if (!contains(list.parents(index), parent)) stabilise(parent, index);
       }
       if (outcome.score != kNoScore) continue;
       outcome.score = standing_for(request.child, index, size);
       for (Node node = 0; node < node_count(); ++node) {
-        if (!is_parent[node]) settle(node, index);
+        if (!is_parent[node]) stabilise(node, index);
       }
     }
     return outcome;
@@ -105,11 +105,11 @@ class PrunedListScorer final : public LocalScorer {
  private:
   double standing_for(Node child, std::size_t index, std::size_t size) const {
     const auto idle = static_cast<double>(size - sets_[child].parents(index).size());
-    return sets_[child].score(index) - trifle_ * idle;
+    return sets_[child].score(index) - negligible_gain_ * idle;
   }
 
   const ParentSets& sets_;
-  double trifle_;
+  double negligible_gain_;
 };
 
 }  // namespace

@@ -9,8 +9,8 @@
 namespace pgmkit {
 
 // With complete lists, a set that is missing has no score. With pruned ones it stands for its best
-// listed subset, less a trifle for each idle parent: a search can pass through it, and then drops
-// those parents. The lists must outlive the scorer.
+// listed subset, less a negligible gain for each idle parent: a search can pass through it, and
+// then drops those parents. The lists must outlive the scorer.
 std::unique_ptr<LocalScorer> make_listed_scorer(const ParentSets& sets, bool are_pruned,
                                                 Worker worker);
 

@@ -25,12 +25,12 @@ struct NeighbourRequest {
   Node child;
   NodeSpan parents;
   std::span<const std::uint8_t> may_add;  // by node; false for the child and its parents
-  double least_gain;                      // additions that gain less may be left out
+  double min_gain;                        // additions that gain less may be left out
   bool with_removals = true;              // if false, the entries of the parents may be left out
 };
 
 // The size of a job that scores every allowed family.
-struct ListingPlan {
+struct EnumerationPlan {
   double families;
   std::size_t max_parents;
   bool prunes;  // whether it skips the families that bound_supersets rules out
@@ -64,7 +64,9 @@ class LocalScorer {
   virtual double bound_supersets(Node, NodeSpan, Worker) { return -kNoScore; }
 
   // A scorer with the same scores that is quicker at this job, or null. It may borrow this one.
-  virtual std::unique_ptr<LocalScorer> for_listing(const ListingPlan&, Worker) { return nullptr; }
+  virtual std::unique_ptr<LocalScorer> for_enumeration(const EnumerationPlan&, Worker) {
+    return nullptr;
+  }
   virtual Work work_per_listed_family() const { return work_per_family(); }
 
  protected:

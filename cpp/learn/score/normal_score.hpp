@@ -59,7 +59,7 @@ struct NormalScore {
   }
 
   // An unexplained share above this surely scores below `wanted`.
-  double most_unexplained(double wanted) const {
+  double max_unexplained(double wanted) const {
     if (needs_determinant() || per_log_unexplained == 0) return HUGE_VAL;
     return std::exp((wanted - constant) / per_log_unexplained) * (1 + 1e-9);
   }

@@ -13,18 +13,18 @@ Objective::Objective(LocalScorer& scorer, Constraints constraints, StructurePrio
       may_add_(worker.thread_count()) {
   prior_.by_arc.resize(node_count_);
   for (const auto& terms : prior_.by_arc) {
-    most_by_arc_.push_back(0);
-    for (const auto& [parent, term] : terms) most_by_arc_.back() += std::max(term, 0.0);
+    max_by_arc_.push_back(0);
+    for (const auto& [parent, term] : terms) max_by_arc_.back() += std::max(term, 0.0);
   }
-  most_by_size_.assign(node_count_ + 1, kNoScore);
+  max_by_size_.assign(node_count_ + 1, kNoScore);
   for (std::size_t count = node_count_; count-- > 0;) {
-    size_can_reward_ |= most_by_size_[count + 1] > size_prior(count);
-    most_by_size_[count] = std::max(most_by_size_[count + 1], size_prior(count));
+    size_can_reward_ |= max_by_size_[count + 1] > size_prior(count);
+    max_by_size_[count] = std::max(max_by_size_[count + 1], size_prior(count));
   }
 }
 
-double Objective::most_log_prior(Node child, std::size_t parent_count) const {
-  return most_by_size_[parent_count] + most_by_arc_[child];
+double Objective::max_log_prior(Node child, std::size_t parent_count) const {
+  return max_by_size_[parent_count] + max_by_arc_[child];
 }
 
 double Objective::score(Node child, NodeSpan parents, Worker worker) const {
@@ -39,7 +39,7 @@ double Objective::log_prior(Node child, NodeSpan parents) const {
   return sum;
 }
 
-LocalScorer::Outcome Objective::score_moves(Node child, NodeSpan parents, double least_gain,
+LocalScorer::Outcome Objective::score_moves(Node child, NodeSpan parents, double min_gain,
                                             std::span<double> gains, Worker worker) const {
   std::vector<std::uint8_t>& may_add = may_add_[worker.index()];
   may_add.assign(node_count_, has_room(child, parents));
@@ -56,7 +56,7 @@ LocalScorer::Outcome Objective::score_moves(Node child, NodeSpan parents, double
   }
   std::fill(gains.begin(), gains.end(), kNoScore);
   LocalScorer::Outcome outcome = scorer_.score_neighbours(
-      {child, parents, may_add, least_gain - for_one_more - best_arc_term}, gains, worker);
+      {child, parents, may_add, min_gain - for_one_more - best_arc_term}, gains, worker);
   if (outcome.score == kNoScore) {
     std::fill(gains.begin(), gains.end(), kNoScore);
     return outcome;

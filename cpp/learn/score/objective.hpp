@@ -45,16 +45,16 @@ class Objective {
   double score(Node child, NodeSpan parents, Worker worker) const;
 
   // Scores the family, and sets gains[x] to the change from removing or adding the parent x.
-  // It is kNoScore for a move that is not allowed, and may be for an addition below least_gain.
-  LocalScorer::Outcome score_moves(Node child, NodeSpan parents, double least_gain,
+  // It is kNoScore for a move that is not allowed, and may be for an addition below min_gain.
+  LocalScorer::Outcome score_moves(Node child, NodeSpan parents, double min_gain,
                                    std::span<double> gains, Worker worker) const;
 
   const StructurePrior& prior() const { return prior_; }
   double log_prior(Node child, NodeSpan parents) const;
   // At least the log prior of any of the child's parent sets that have this many parents or more.
-  double most_log_prior(Node child, std::size_t parent_count) const;
+  double max_log_prior(Node child, std::size_t parent_count) const;
   // Whether some parent raises the prior.
-  bool prior_can_reward(Node child) const { return size_can_reward_ || most_by_arc_[child] > 0; }
+  bool prior_can_reward(Node child) const { return size_can_reward_ || max_by_arc_[child] > 0; }
 
  private:
   double size_prior(std::size_t parent_count) const {
@@ -65,7 +65,7 @@ class Objective {
   std::size_t node_count_;
   Constraints constraints_;
   StructurePrior prior_;
-  std::vector<double> most_by_size_, most_by_arc_;
+  std::vector<double> max_by_size_, max_by_arc_;
   bool size_can_reward_ = false;
   mutable std::vector<std::vector<std::uint8_t>> may_add_;  // by worker
 };

@@ -28,7 +28,7 @@ class ParentChooser : public LocalScorer {
   virtual double chance_gain() const = 0;
 
   // A quicker scorer, whose good graphs give good first orders. Null if there is none.
-  virtual LocalScorer* guide() = 0;
+  virtual LocalScorer* surrogate() = 0;
 };
 
 }  // namespace pgmkit

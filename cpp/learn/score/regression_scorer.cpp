@@ -14,12 +14,12 @@ namespace {
 using regression::Effort, regression::Vector;
 
 // Less work than this is not worth waking other threads for.
-constexpr double kLeastParallelWork = 50'000;
+constexpr double kMinParallelWork = 50'000;
 
 struct Scored {
   double score = kNoScore;
   double work = 0;              // of fitting it, whether or not that had been done before
-  regression::GroupedMode fit;  // without its curvature
+  regression::GroupedMode fit;  // without its Hessian
 
   std::size_t bytes() const {
     return sizeof(Scored) + (fit.mode.point.size() + fit.offsets.size()) * sizeof(double);
@@ -53,7 +53,7 @@ class RegressionScorer final : public LocalScorer {
     }
     Vector works(changes.size());
     const bool is_worth_sharing =
-        present->work * static_cast<double>(changes.size()) > kLeastParallelWork;
+        present->work * static_cast<double>(changes.size()) > kMinParallelWork;
     worker.forking_if(is_worth_sharing)
         .for_each(changes.size(), [&](std::size_t index, Worker own) {
           const auto changed = scored(request.child, toggled(request.parents, changes[index]), own);
@@ -83,7 +83,7 @@ class RegressionScorer final : public LocalScorer {
       Effort effort(worker);
       regression::GroupedMode fit = fitter_.fit(child, parents, effort);
       if (!fit.mode.converged) return fail(child, parents, FitFailure::not_converged);
-      fit.mode.curvature = {};
+      fit.mode.hessian = {};
       return {fit.mode.score - penalty(child, parents), effort.nanoseconds(), std::move(fit)};
     });
   }
@@ -97,7 +97,7 @@ class RegressionScorer final : public LocalScorer {
   NodeSet promising_additions(const NeighbourRequest& request, const Scored& present,
                               Effort& effort, Worker worker) {
     const Node child = request.child;
-    const double needed = present.score + request.least_gain - 1e-9 * (1 + std::abs(present.score));
+    const double needed = present.score + request.min_gain - 1e-9 * (1 + std::abs(present.score));
     const bool is_discrete = fitter_.design()[child].link != Link::identity;
     NodeSet candidates;
     Vector needed_fits;
@@ -119,7 +119,8 @@ class RegressionScorer final : public LocalScorer {
     const auto can_fall_short = [&](double fit) { return !is_likelihood || fit > present_fit; };
     if (needed == kNoScore || std::ranges::none_of(needed_fits, can_fall_short)) return candidates;
 
-    // A listing, on which a proof of optimality may rest, never asks for removals. A climb does.
+    // An enumeration, on which a proof of optimality may rest, never asks for removals. A climb
+    // does.
     const bool may_estimate = request.with_removals;
     const Vector bounds = fitter_.bound_additions(child, request.parents, present.fit, candidates,
                                                   may_estimate, effort);

@@ -142,10 +142,10 @@ class RoutingScorer final : public LocalScorer {
     if (crossing.empty()) return 0;
     Renumbered& fallback = parts_[*route.fallback];
     request.may_add = may_add;
-    if (request.least_gain != kNoScore) {
+    if (request.min_gain != kNoScore) {
       // The fallback measures gains from its own score of the family.
       const double its_own = fallback.score(request.child, request.parents, worker);
-      request.least_gain = its_own == kNoScore ? kNoScore : request.least_gain + present - its_own;
+      request.min_gain = its_own == kNoScore ? kNoScore : request.min_gain + present - its_own;
     }
     std::vector<double> crossed(scores.begin(), scores.end());
     const Work work = fallback.score_neighbours(request, crossed, worker).work;

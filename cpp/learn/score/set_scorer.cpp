@@ -109,7 +109,7 @@ class SetScorer final : public LocalScorer {
     return shape;
   }
 
-  // Where every set has a slot of its own, neighbours in the listing share cache lines.
+  // Where every set has a slot of its own, neighbours in the enumeration share cache lines.
   std::size_t home_of(ColumnMask set) const {
     return slots_.size() >> node_count() != 0 ? set : scramble(set) & (slots_.size() - 1);
   }
@@ -142,14 +142,14 @@ class SetScorer final : public LocalScorer {
 
 std::unique_ptr<LocalScorer> make_set_scorer(const Table& table, TableScore score,
                                              TableBounds& bounds, LocalScorer& fallback,
-                                             const ListingPlan& plan, Worker worker) {
+                                             const EnumerationPlan& plan, Worker worker) {
   if (!score.is_difference_of_sets() || table.column_count() > kMaxColumns) return nullptr;
   for (Node column = 0; column < table.column_count(); ++column) {
     if (static_cast<double>(table.rows()) * table.column(column).states > kMaxRowsTimesStates)
       return nullptr;
   }
   const SetLimits limits{plan.max_parents + 1,
-                         plan.prunes ? bounds.most_useful_cells(worker) : HUGE_VAL};
+                         plan.prunes ? bounds.max_useful_cells(worker) : HUGE_VAL};
   const double sets = count_sets(table, limits);
   const std::size_t capacity = std::bit_ceil(static_cast<std::size_t>(1.5 * sets) + 1);
   if (sets > 3 * plan.families + 1000 || capacity * sizeof(SetScorer::Slot) > plan.max_bytes / 2) {

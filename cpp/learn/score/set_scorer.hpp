@@ -13,6 +13,6 @@ namespace pgmkit {
 // or if the sets outnumber the families. Families beyond the plan go to `fallback`.
 std::unique_ptr<LocalScorer> make_set_scorer(const Table& table, TableScore score,
                                              TableBounds& bounds, LocalScorer& fallback,
-                                             const ListingPlan& plan, Worker worker);
+                                             const EnumerationPlan& plan, Worker worker);
 
 }  // namespace pgmkit

@@ -51,7 +51,7 @@ double TableBounds::by_occupied_cells(Node child, std::size_t occupied) const {
   return -static_cast<double>(occupied) * std::log(table_.column(child).states) * (1 - 1e-9);
 }
 
-double TableBounds::most_useful_cells(Worker worker) {
+double TableBounds::max_useful_cells(Worker worker) {
   if (score_.penalty_per_parameter == 0) return kUnbounded;
   const double total = table_.total_weight();
   double most = 1;

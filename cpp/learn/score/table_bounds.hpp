@@ -25,7 +25,7 @@ class TableBounds {
   double by_occupied_cells(Node child, std::size_t occupied) const;
 
   // The most cells that a family can have and still beat its child without parents.
-  double most_useful_cells(Worker worker);
+  double max_useful_cells(Worker worker);
 
  private:
   const std::vector<double>& best_fits(Worker worker);

@@ -71,7 +71,8 @@ class TableScorer final : public LocalScorer {
     return bounds_.by_size(child, configurations(parents), worker);
   }
 
-  std::unique_ptr<LocalScorer> for_listing(const ListingPlan& plan, Worker worker) override {
+  std::unique_ptr<LocalScorer> for_enumeration(const EnumerationPlan& plan,
+                                               Worker worker) override {
     return make_set_scorer(table_, score_, bounds_, *this, plan, worker);
   }
 
@@ -173,7 +174,7 @@ class TableScorer final : public LocalScorer {
                            std::uint32_t added_states) const {
     if (score_.kind != TableScore::Kind::likelihood) return 0;
     return score_.penalty(configurations * (added_states - 1), states(request.child)) +
-           request.least_gain;
+           request.min_gain;
   }
 
   void score_packed_additions(const NeighbourRequest& request, const FamilyCounts<Count>& counts,
@@ -188,9 +189,9 @@ class TableScorer final : public LocalScorer {
     for (const PackedRows::Group& group : packed.groups()) {
       // Off the grid, cells are in the order of the rows, which could tip the bound's rounding.
       const double needed = counts.is_grid ? likelihood_needed(request, before, group.states) : 0;
-      const float least_chi_square = bound_gains(group, needed, own);
+      const float min_chi_square = bound_gains(group, needed, own);
       for (std::size_t index = 0; index < group.columns.size(); ++index) {
-        if (own.chi_square[index] < least_chi_square) continue;
+        if (own.chi_square[index] < min_chi_square) continue;
         const Node node = group.columns[index];
         if (!may_add(request, node)) continue;
         const auto sum_over = [&](const std::vector<const Count*>& occupied) {
@@ -223,12 +224,12 @@ class TableScorer final : public LocalScorer {
     Scratch& own = scratch_[worker.index()];
     const double before = configurations(request.parents);
     // The likelihood cannot rise above zero.
-    const double most_gain = -(present + score_.penalty(before, states(request.child)));
+    const double max_gain = -(present + score_.penalty(before, states(request.child)));
     bool is_partitioned = false;
     for (Node node = 0; node < node_count(); ++node) {
       if (!may_add(request, node) || (packed_are_done && counter_->packed().has(node))) continue;
       const double needed = likelihood_needed(request, before, states(node));
-      if (needed > 0 && most_gain < needed) continue;
+      if (needed > 0 && max_gain < needed) continue;
       worker.checkpoint();
       if (!std::exchange(is_partitioned, true)) own.parents.assign(table_, request.parents, worker);
       own.extended.refine(own.parents, table_.column(node));

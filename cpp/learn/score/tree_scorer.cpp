@@ -22,9 +22,9 @@ double weight_in(std::span<const double> counts) {
 
 // `share` is the leaf's part of all the parents' configurations.
 double score_of_leaf(std::span<const double> counts, const TableScore& score, double share) {
-  constexpr double kLeastShare = 1e-250;  // so that no prior underflows
+  constexpr double kMinShare = 1e-250;  // so that no prior underflows
   const double total = weight_in(counts), states = static_cast<double>(counts.size());
-  const double prior = score.joint_prior(1 / std::max(share, kLeastShare), states);
+  const double prior = score.joint_prior(1 / std::max(share, kMinShare), states);
   double sum =
       prior == 0 ? -score.penalty(1, states) : -log_rising_factorial(prior * states, total);
   for (const double count : counts) {
@@ -56,7 +56,7 @@ class TreeScorer final : public ParentChooser {
   double chance_gain() const override {
     return screening_margin(static_cast<double>(node_count()), 1, weight_);
   }
-  LocalScorer* guide() override { return problem_.guide.get(); }
+  LocalScorer* surrogate() override { return problem_.surrogate.get(); }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     return choose(child, parents, Offer::family, worker).score;
@@ -64,7 +64,7 @@ class TreeScorer final : public ParentChooser {
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
                            Worker worker) override {
-    const auto& [child, parents, may_add, least_gain, with_removals] = request;
+    const auto& [child, parents, may_add, min_gain, with_removals] = request;
     NodeSet changes;
     for (Node node = 0; node < node_count(); ++node) {
       if (may_add[node] || (with_removals && contains(parents, node))) changes.push_back(node);

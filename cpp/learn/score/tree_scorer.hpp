@@ -45,7 +45,7 @@ struct TreeProblem {
   std::vector<std::size_t> fitter_of;                // by node
   std::vector<Node> column_of;                       // by node
   bool gives_likelihood = false;                     // of the same trees, in place of their score
-  std::unique_ptr<LocalScorer> guide;
+  std::unique_ptr<LocalScorer> surrogate;
 };
 
 std::unique_ptr<ParentChooser> make_tree_scorer(TreeProblem problem);

@@ -12,7 +12,7 @@ constexpr std::uint64_t kStages = 100;
 constexpr std::uint64_t kStepsPerNode = 1000;
 constexpr double kLastTemperatureShare = 0.05;
 
-// Restarts vary the heat, since no one level suits every local optimum.
+// Restarts vary the temperature, since no one level suits every local optimum.
 double default_acceptance_rate(std::uint64_t run, Random& random) {
   return run == 0 ? 0.3 : 0.1 + 0.5 * random.uniform();
 }
@@ -39,7 +39,7 @@ double temperature_for(double acceptance_rate, const ArcState& state, Random& ra
 // Cools geometrically, and adds a point to the trace after each stage.
 void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random& random,
           const Search& search, bool is_only_run) {
-  RunRecord& run = search.logbook.current_run();
+  RunRecord& run = search.incumbent.current_run();
   run.temperature = first_temperature;
   const double last_temperature = first_temperature * kLastTemperatureShare;
   const std::uint64_t stages = std::min(kStages, steps);
@@ -48,7 +48,7 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
     const double share = static_cast<double>(stage) / static_cast<double>(stages);
     const double temperature =
         first_temperature * std::pow(last_temperature / first_temperature, share);
-    if (is_only_run) search.logbook.share_done = share;
+    if (is_only_run) search.incumbent.share_done = share;
     for (std::uint64_t left = (steps - run.steps) / (stages - stage); left > 0; --left) {
       if (++run.steps % 256 == 0) search.worker.checkpoint();
       const auto move = state.propose(random);
@@ -58,39 +58,39 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
                               random.uniform() < std::exp(move->gain / temperature))) {
         state.apply(*move, search.worker);
         ++accepted;
-        if (move->gain > state.tolerance()) search.logbook.offer(state.families());
+        if (move->gain > state.tolerance()) search.incumbent.offer(state.families());
       }
       run.acceptance_rate = static_cast<double>(accepted) / static_cast<double>(proposed);
     }
-    search.logbook.trace(state.families());
+    search.incumbent.trace(state.families());
   }
 }
 
 }  // namespace
 
 void run(const Search& search, const AnnealOptions& options) {
-  Logbook& logbook = search.logbook;
-  FamilyCache cache(search.objective, FamilyCache::Detail::everything, logbook.tolerance(),
+  Incumbent& incumbent = search.incumbent;
+  FamilyCache cache(search.objective, FamilyCache::Detail::everything, incumbent.tolerance(),
                     search.cache_bytes, search.worker);
   const std::uint64_t nodes = search.objective.node_count();
   const std::uint64_t steps = options.max_steps.value_or(kStepsPerNode * nodes);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t index) {
-    ArcState state(cache, logbook.best_graph(), search.worker);
-    logbook.begin_run(state.families());
-    hill_climb(state, logbook, search.worker);
-    logbook.current_run().steps = 0;  // here, steps are proposals
+    ArcState state(cache, incumbent.best_graph(), search.worker);
+    incumbent.begin_run(state.families());
+    hill_climb(state, incumbent, search.worker);
+    incumbent.current_run().steps = 0;  // here, steps are proposals
     const double rate = options.acceptance_rate.value_or(default_acceptance_rate(index, random));
     const double temperature =
         options.temperature ? *options.temperature : temperature_for(rate, state, random);
     cool(state, temperature, steps, random, search,
          !search.has_time_limit && options.restarts.value_or(0) == 0);
-    hill_climb(state, logbook, search.worker);
-    logbook.current_run().steps = steps;
+    hill_climb(state, incumbent, search.worker);
+    incumbent.current_run().steps = steps;
   });
-  ArcState best(cache, logbook.best_graph(), search.worker);
-  hill_climb(best, logbook, search.worker);
-  logbook.current_run().steps = steps;
+  ArcState best(cache, incumbent.best_graph(), search.worker);
+  hill_climb(best, incumbent, search.worker);
+  incumbent.current_run().steps = steps;
 }
 
 }  // namespace pgmkit

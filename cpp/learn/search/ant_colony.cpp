@@ -11,7 +11,7 @@
 namespace pgmkit {
 namespace {
 
-constexpr double kEvaporation = 0.3, kLeastAppeal = 0.1;
+constexpr double kEvaporation = 0.3, kMinDesirability = 0.1;
 constexpr std::size_t kAntsPerOrder = 2;
 
 class Colony {
@@ -30,7 +30,7 @@ class Colony {
     for (std::vector<Link>& row : links_) {
       worker_.checkpoint();
       const double best = std::ranges::max(row, {}, &Link::gain).gain;
-      for (Link& to : row) to.appeal = kLeastAppeal + (best > 0 ? to.gain / best : 0);
+      for (Link& to : row) to.desirability = kMinDesirability + (best > 0 ? to.gain / best : 0);
     }
   }
 
@@ -51,7 +51,7 @@ class Colony {
         const Node to = order[place];
         const Link& next = link(from, to);
         if (next.parent_trail > 0) readiness[to] = readiness_at(held_back[to] -= next.parent_trail);
-        cumulative[place] = sum += (1 + next.chain_trail) * next.appeal * readiness[to];
+        cumulative[place] = sum += (1 + next.chain_trail) * next.desirability * readiness[to];
       }
       const auto chosen =
           std::upper_bound(cumulative.begin() + step, cumulative.end() - 1, random.uniform() * sum);
@@ -83,7 +83,7 @@ class Colony {
 
  private:
   struct Link {
-    double gain = 0, appeal = 0, chain_trail = 0, parent_trail = 0;
+    double gain = 0, desirability = 0, chain_trail = 0, parent_trail = 0;
   };
 
   // The links from `nodes_` leave the nest, where every walk starts.
@@ -131,7 +131,7 @@ void run(const Search& search, const AntColonyOptions& options) {
       for (std::size_t ant = 0; ant * kAntsPerOrder < walks.size(); ++ant)
         orders.push_back(walks[ant].second);
       const double score = std::ranges::max(evaluator.evaluate(orders, generation == 0));
-      if (score >= best_score - search.logbook.tolerance()) {
+      if (score >= best_score - search.incumbent.tolerance()) {
         best_score = score;
         best_graph = evaluator.latest_best();
       }

@@ -1,5 +1,5 @@
 // Given an order, each node picks its parents from all its predecessors in one go. First orders
-// come from searches with the guide's quick scores, and then nodes slide past their children or
+// come from searches with the surrogate's quick scores, and then nodes slide past their children or
 // parents.
 #include "learn/search/choosing_search.hpp"
 
@@ -16,8 +16,8 @@ namespace {
 
 using Choice = ParentChooser::Choice;
 
-constexpr std::size_t kMostPassed = 8;  // relatives on either side, in one slide
-constexpr std::uint64_t kUsualRestarts = 3, kGuideStepsPerNode = 3;
+constexpr std::size_t kMaxPassed = 8;  // relatives on either side, in one slide
+constexpr std::uint64_t kUsualRestarts = 3, kSurrogateStepsPerNode = 3;
 constexpr Work kSlidingWork = 1'000'000'000;
 
 class ChoosingSearch {
@@ -29,7 +29,7 @@ class ChoosingSearch {
         chance_gain_(chooser.chance_gain()),
         random_(search.seed) {
     adopt_best();
-    search.logbook.begin_run(view());
+    search.incumbent.begin_run(view());
   }
 
   Work work = 0;
@@ -42,25 +42,25 @@ class ChoosingSearch {
       next[node] = picker_.pick(static_cast<Node>(node), graph[node], Offer::family, worker);
     });
     choices_ = std::move(next);
-    search_.logbook.offer(view());
+    search_.incumbent.offer(view());
     try {
       search_.worker.for_each(nodes_, [&](std::size_t place, Worker worker) {
         Choice wider = picker_.pick(order_[place], before(place, kNoNode), offer, worker);
         if (wider.score > choices_[order_[place]].score) choices_[order_[place]] = std::move(wider);
       });
     } catch (...) {
-      search_.logbook.offer(view());
+      search_.incumbent.offer(view());
       throw;
     }
-    search_.logbook.trace(view());
+    search_.incumbent.trace(view());
   }
 
   void adopt_best() {
-    const Logbook& logbook = search_.logbook;
-    order_ = topological_order(logbook.best_graph());
+    const Incumbent& incumbent = search_.incumbent;
+    order_ = topological_order(incumbent.best_graph());
     choices_.clear();
     for (Node node = 0; node < nodes_; ++node) {
-      choices_.push_back({logbook.best_graph()[node], {}, logbook.best_scores()[node], 0});
+      choices_.push_back({incumbent.best_graph()[node], {}, incumbent.best_scores()[node], 0});
     }
   }
 
@@ -74,22 +74,22 @@ class ChoosingSearch {
           picker_.pick(order_[place], before(place, kNoNode), Offer::screened, worker);
     });
     for (const Choice& choice : choices_) work += choice.work;
-    search_.logbook.begin_run(view());
+    search_.incumbent.begin_run(view());
   }
 
   // Until two sweeps in a row bring nothing, as nodes that do not gain still drift.
-  void climb(std::uint64_t max_steps, Work most_work) {
-    Logbook& logbook = search_.logbook;
+  void climb(std::uint64_t max_steps, Work max_work) {
+    Incumbent& incumbent = search_.incumbent;
     for (std::size_t idle = 0; idle < 2 * nodes_;) {
       for (const Node node : random_order(nodes_, random_)) {
-        if (work >= most_work) return;
-        if (logbook.current_run().steps >= max_steps) {
-          logbook.reached_max_steps = true;
+        if (work >= max_work) return;
+        if (incumbent.current_run().steps >= max_steps) {
+          incumbent.reached_max_steps = true;
           return;
         }
-        ++logbook.current_run().steps;
+        ++incumbent.current_run().steps;
         idle = slide(node) ? 0 : idle + 1;
-        if (idle == 0) logbook.trace(view());
+        if (idle == 0) incumbent.trace(view());
       }
     }
   }
@@ -110,10 +110,10 @@ class ChoosingSearch {
       const Node other = order_[place];
       if (!contains(choices_[other].parents, node)) continue;
       stops.back().place = place;
-      if (stops.size() > kMostPassed || objective.is_required(node, other)) break;
+      if (stops.size() > kMaxPassed || objective.is_required(node, other)) break;
       stops.push_back({nodes_, other, true});
     }
-    for (std::size_t place = from, passed = 0; place-- > 0 && passed < kMostPassed;) {
+    for (std::size_t place = from, passed = 0; place-- > 0 && passed < kMaxPassed;) {
       const Node other = order_[place];
       if (!contains(choices_[node].parents, other)) continue;
       if (objective.is_required(other, node)) break;
@@ -142,7 +142,7 @@ class ChoosingSearch {
       }
     });
     const Stop* best = nullptr;
-    double most = 1e3 * search_.logbook.tolerance(), by_side[2] = {0, 0}, added[2] = {0, 0};
+    double most = 1e3 * search_.incumbent.tolerance(), by_side[2] = {0, 0}, added[2] = {0, 0};
     for (Stop& stop : stops) {
       work += stop.own.work + stop.theirs.work;
       if (stop.passed != kNoNode) {
@@ -192,7 +192,7 @@ class ChoosingSearch {
     return nodes;
   }
 
-  // For the logbook, which reads only these fields.
+  // For the incumbent, which reads only these fields.
   std::span<const Family* const> view() {
     families_.resize(nodes_);
     pointers_.clear();
@@ -217,11 +217,11 @@ class ChoosingSearch {
   std::vector<const Family*> pointers_;
 };
 
-// The graphs that a hill climb and then a short order search find with the guide's scores.
-void follow_guide(const Search& search, LocalScorer& guide, ChoosingSearch& state) {
+// The graphs that a hill climb and then a short order search find with the surrogate's scores.
+void follow_guide(const Search& search, LocalScorer& surrogate, ChoosingSearch& state) {
   const Objective& objective = search.objective;
-  const Objective rough(guide, objective.constraints(), objective.prior(), search.worker);
-  // The guide may have no score for the many parents that a start graph can have.
+  const Objective rough(surrogate, objective.constraints(), objective.prior(), search.worker);
+  // The surrogate may have no score for the many parents that a start graph can have.
   const Graph& start = objective.constraints().required;
   std::vector<double> scores;
   for (Node child = 0; child < start.size(); ++child) {
@@ -229,12 +229,13 @@ void follow_guide(const Search& search, LocalScorer& guide, ChoosingSearch& stat
     if (scores.back() == kNoScore) return;
   }
   const Run clock(1);
-  Logbook aside(clock, start, scores);
-  const Search guided = search.with(rough).with(aside);
-  climb_from_best(guided, kNoStepLimit);
+  Incumbent aside(clock, start, scores);
+  const Search by_surrogate = search.with(rough).with(aside);
+  climb_from_best(by_surrogate, kNoStepLimit);
   state.settle_like(aside.best_graph(), Offer::thorough);
   const Graph climbed = aside.best_graph();
-  order_search(guided, {0, aside.current_run().steps + kGuideStepsPerNode * start.size()});
+  order_search(by_surrogate,
+               {0, aside.current_run().steps + kSurrogateStepsPerNode * start.size()});
   if (aside.best_graph() != climbed) state.settle_like(aside.best_graph(), Offer::screened);
 }
 
@@ -243,17 +244,17 @@ void follow_guide(const Search& search, LocalScorer& guide, ChoosingSearch& stat
 void choosing_search(const Search& search, ParentChooser& chooser, const OrderOptions& options) {
   constexpr Work kNoLimit = std::numeric_limits<Work>::max();
   ChoosingSearch state(search, chooser);
-  const Graph start = search.logbook.best_graph();
+  const Graph start = search.incumbent.best_graph();
   if (start != search.objective.constraints().required) state.settle_like(start, Offer::screened);
-  follow_guide(search, *chooser.guide(), state);
+  follow_guide(search, *chooser.surrogate(), state);
   state.adopt_best();
 
-  const Work most_work = options.restarts ? kNoLimit : kSlidingWork;
-  state.climb(options.max_steps, most_work);
+  const Work max_work = options.restarts ? kNoLimit : kSlidingWork;
+  state.climb(options.max_steps, max_work);
   for (std::uint64_t run = 0; run < options.restarts.value_or(kUsualRestarts); ++run) {
-    if (state.work >= most_work / 2) break;
+    if (state.work >= max_work / 2) break;
     state.restart();
-    state.climb(options.max_steps, most_work);
+    state.climb(options.max_steps, max_work);
   }
   if (options.restarts || !search.has_time_limit) return;
   // Up to here a time limit has changed nothing, so more time can only add to that result.

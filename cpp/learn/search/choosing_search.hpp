@@ -6,7 +6,7 @@
 
 namespace pgmkit {
 
-// `chooser` is the search's scorer, and has a guide.
+// `chooser` is the search's scorer, and has a surrogate.
 void choosing_search(const Search& search, ParentChooser& chooser, const OrderOptions& options);
 
 }  // namespace pgmkit

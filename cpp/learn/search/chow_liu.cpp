@@ -11,7 +11,7 @@ namespace pgmkit {
 void run(const Search& search, const ChowLiuOptions& options) {
   const Graph& required = search.objective.constraints().required;
   const std::size_t nodes = required.size();
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving, search.logbook.tolerance(),
+  FamilyCache cache(search.objective, FamilyCache::Detail::improving, search.incumbent.tolerance(),
                     search.cache_bytes, search.worker);
   const std::vector<const Family*> smallest = families_of(required, cache, search.worker);
 
@@ -40,7 +40,7 @@ void run(const Search& search, const ChowLiuOptions& options) {
       ancestry.toggle(parent, child);
     }
   }
-  search.logbook.begin_run(families_of(ancestry.graph(), cache, search.worker));
+  search.incumbent.begin_run(families_of(ancestry.graph(), cache, search.worker));
 }
 
 }  // namespace pgmkit

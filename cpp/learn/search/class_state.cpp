@@ -11,7 +11,7 @@ namespace {
 
 // A node in a clique of k undecided edges has 2^k families. Past this many, the largest are left
 // out, bar the one that it has.
-constexpr std::size_t kMostChoices = 256;
+constexpr std::size_t kMaxChoices = 256;
 constexpr Work kWorthThreads = 20'000;
 
 // Those of `among` that come after the node and are joined to it. A hub's leaves have few edges.
@@ -36,7 +36,7 @@ std::vector<NodeSet> possible_parents(const Pdag& graph, Node child) {
     const NodeSet clique = cliques[next];
     for (const Node node :
          clique.empty() ? neighbours : later_joined(graph, clique.back(), neighbours)) {
-      if (cliques.size() < kMostChoices + neighbours.size() &&
+      if (cliques.size() < kMaxChoices + neighbours.size() &&
           graph.is_adjacent_to_all(node, clique)) {
         cliques.push_back(toggled(clique, node));
       }
@@ -149,15 +149,15 @@ void ClassState::adopt(const std::vector<Node>& order, std::pair<Node, Node> cha
   std::vector<Node> stale;
   for (Node node = 0; node < dag_.size(); ++node) {
     const NodeSet& neighbours = class_.neighbours(node);
-    const auto is_unsettled = [&](Node other) {
+    const auto is_dirty = [&](Node other) {
       return other == changed.first || other == changed.second ||
              class_.parents(other) != spare_.parents(other);
     };
     const auto& choices = choices_[node];
     if (neighbours.empty()) {
       if (choices.size() != 1 || choices[0] != families_[node]) choices_[node] = {families_[node]};
-    } else if (neighbours != spare_.neighbours(node) || is_unsettled(node) ||
-               std::ranges::any_of(neighbours, is_unsettled) ||
+    } else if (neighbours != spare_.neighbours(node) || is_dirty(node) ||
+               std::ranges::any_of(neighbours, is_dirty) ||
                std::ranges::find(choices, families_[node]) == choices.end()) {
       stale.push_back(node);
     }

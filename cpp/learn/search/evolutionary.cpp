@@ -86,8 +86,8 @@ class Mutator {
   }
 
   void mutate() {
-    graph_.cutoff += (2 * random_.uniform() - 1) * std::min(kCutoffStep, options_.most_cutoff);
-    graph_.cutoff = std::clamp(graph_.cutoff, 0.0, options_.most_cutoff);
+    graph_.cutoff += (2 * random_.uniform() - 1) * std::min(kCutoffStep, options_.max_cutoff);
+    graph_.cutoff = std::clamp(graph_.cutoff, 0.0, options_.max_cutoff);
     for (Node child = 0; child < node_count(); ++child) {
       for (const Node parent : family(child).parents) {
         if (!passes(parent, child)) remove(parent, child);
@@ -177,16 +177,16 @@ void rank_by_tournament(std::vector<Individual>& everyone, Random& random) {
 
 void run(const Search& search, const EvolutionaryOptions& options) {
   require_room_for(search, options);
-  Logbook& logbook = search.logbook;
+  Incumbent& incumbent = search.incumbent;
   const std::size_t size = options.population;
-  const Graph start = logbook.best_graph();
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving_list, logbook.tolerance(),
+  const Graph start = incumbent.best_graph();
+  FamilyCache cache(search.objective, FamilyCache::Detail::improving_list, incumbent.tolerance(),
                     search.cache_bytes, search.worker);
   Random chance(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
     // The living, and then those that the last selection dropped, which are the donors.
     std::vector<Individual> everyone(2 * size, {families_of(start, cache, search.worker)});
-    logbook.begin_run(everyone[0].families);
+    incumbent.begin_run(everyone[0].families);
     std::uint64_t idle = 0;
     for (std::uint64_t generation = 0; generation < options.generations; ++generation) {
       std::vector<Individual> offspring(size);
@@ -196,7 +196,7 @@ void run(const Search& search, const EvolutionaryOptions& options) {
         Individual& child = offspring[index] = everyone[index];
         Mutator mutator(child, cache, options, random, worker);
         if (generation == 0) {
-          child.cutoff = random.uniform() * options.most_cutoff;
+          child.cutoff = random.uniform() * options.max_cutoff;
           mutator.add_random_arcs();
         } else if (random.below(2) == 0 ||
                    !merge(child, everyone[size + random.below(size)], cache.tolerance(), worker)) {
@@ -207,15 +207,15 @@ void run(const Search& search, const EvolutionaryOptions& options) {
       if (generation == 0) std::ranges::copy(offspring, everyone.begin());
       std::ranges::move(offspring, everyone.begin() + static_cast<std::ptrdiff_t>(size));
       rank_by_tournament(everyone, chance);
-      const double before = logbook.current_run().best_score;
-      ++logbook.current_run().steps;
-      idle = logbook.trace(everyone[0].families) > before + cache.tolerance() ? 0 : idle + 1;
+      const double before = incumbent.current_run().best_score;
+      ++incumbent.current_run().steps;
+      idle = incumbent.trace(everyone[0].families) > before + cache.tolerance() ? 0 : idle + 1;
       if (idle >= options.patience) return;
       cache.trim_to([&](const FamilyCache::Keep& keep) {
         for (Individual& one : everyone) keep(one.families);
       });
     }
-    logbook.reached_max_steps = true;
+    incumbent.reached_max_steps = true;
   });
 }
 

@@ -5,17 +5,17 @@
 
 #include "base/too_large.hpp"
 #include "graph/components.hpp"
+#include "learn/score/enumeration.hpp"
 #include "learn/score/listed_scorer.hpp"
-#include "learn/score/listing.hpp"
 #include "learn/search/hill_climb.hpp"
 #include "learn/search/listed_graph.hpp"
-#include "learn/search/subset_programme.hpp"
+#include "learn/search/subset_dp.hpp"
 
 namespace pgmkit {
 namespace {
 
 constexpr std::size_t kMaxComponent = 48;
-// Up to here, the programme takes less time than finding a better bound for it.
+// Up to here, the subset DP takes less time than finding a better bound for it.
 constexpr std::size_t kMaxNodesWithoutBound = 17;
 // Exact search is the default while it costs no more than the order search usually does.
 constexpr double kCheapWork = 3e8;
@@ -23,7 +23,7 @@ constexpr double kCheapWork = 3e8;
 // Returns the size of the largest.
 std::size_t require_room(const std::vector<NodeSet>& components, double max_bytes) {
   const std::size_t largest = std::ranges::max(components, {}, &NodeSet::size).size();
-  const double bytes = subset_programme_bytes(largest);
+  const double bytes = subset_dp_bytes(largest);
   if (largest > kMaxComponent || bytes > max_bytes) {
     throw TooLarge{TooLarge::Job::subsets, static_cast<double>(largest), bytes};
   }
@@ -34,7 +34,7 @@ std::size_t require_room(const std::vector<NodeSet>& components, double max_byte
 // large.
 void refuse_early(const Search& search) {
   FamilyCache cache(search.objective, FamilyCache::Detail::improving_list,
-                    search.logbook.tolerance(), search.cache_bytes, search.worker);
+                    search.incumbent.tolerance(), search.cache_bytes, search.worker);
   Graph possible = search.objective.constraints().required;
   for (const Family* family : families_of(possible, cache, search.worker)) {
     for (const Move& move : family->improving) possible[family->child].push_back(move.parent);
@@ -43,12 +43,12 @@ void refuse_early(const Search& search) {
 }
 
 // None if the sets are listed already.
-std::optional<ListingPlan> listing_plan(const Search& search) {
+std::optional<EnumerationPlan> enumeration_plan(const Search& search) {
   if (search.listed != nullptr) return std::nullopt;
-  return plan_listing(search.objective, true, search.max_bytes, search.worker);
+  return plan_enumeration(search.objective, true, search.max_bytes, search.worker);
 }
 
-double listing_work(const Search& search, const std::optional<ListingPlan>& plan) {
+double enumeration_work(const Search& search, const std::optional<EnumerationPlan>& plan) {
   if (!plan) return 0;
   return plan->families * static_cast<double>(search.objective.scorer().work_per_listed_family());
 }
@@ -82,23 +82,22 @@ std::vector<MaskList> as_masks(const ParentSets& sets, const NodeSet& component)
 
 std::optional<ExactOptions> cheap_exact_search(const Search& search) {
   const std::size_t nodes = search.objective.node_count();
-  const double programme_work = std::ldexp(10.0 * static_cast<double>(nodes),
+  const double subset_dp_work = std::ldexp(10.0 * static_cast<double>(nodes),
                                            static_cast<int>(std::min<std::size_t>(nodes, 64)));
-  if (programme_work > kCheapWork || subset_programme_bytes(nodes) > search.max_bytes)
-    return std::nullopt;
-  const ExactOptions options{listing_plan(search)};
-  if (programme_work + listing_work(search, options.plan) > kCheapWork) return std::nullopt;
+  if (subset_dp_work > kCheapWork || subset_dp_bytes(nodes) > search.max_bytes) return std::nullopt;
+  const ExactOptions options{enumeration_plan(search)};
+  if (subset_dp_work + enumeration_work(search, options.plan) > kCheapWork) return std::nullopt;
   return options;
 }
 
 void run(const Search& search, const ExactOptions& options) {
-  Logbook& logbook = search.logbook;
+  Incumbent& incumbent = search.incumbent;
   const std::size_t nodes = search.objective.node_count();
-  if (nodes > kMaxComponent || subset_programme_bytes(nodes) > search.max_bytes)
-    refuse_early(search);
-  const std::optional<ListingPlan> plan = options.plan ? options.plan : listing_plan(search);
-  // Whoever stops a long listing should still get a good graph.
-  if (listing_work(search, plan) > 10 * kCheapWork) {
+  if (nodes > kMaxComponent || subset_dp_bytes(nodes) > search.max_bytes) refuse_early(search);
+  const std::optional<EnumerationPlan> plan =
+      options.plan ? options.plan : enumeration_plan(search);
+  // Whoever stops a long enumeration should still get a good graph.
+  if (enumeration_work(search, plan) > 10 * kCheapWork) {
     order_search(search, {0, kNoStepLimit});
   } else {
     climb_from_best(search, kNoStepLimit);
@@ -110,19 +109,19 @@ void run(const Search& search, const ExactOptions& options) {
     improve_bound(search, sets, 2 * (largest - kMaxNodesWithoutBound));
 
   ListedGraph graph(sets);
-  const auto report = [&](double share) { logbook.share_done = 0.5 + share / 2; };
+  const auto report = [&](double share) { incumbent.share_done = 0.5 + share / 2; };
   for (const NodeSet& component : components) {
     double reached = 0;
     for (const Node node : component) {
-      const std::size_t index = sets[node].first_subset_of(logbook.best_graph()[node]);
+      const std::size_t index = sets[node].first_subset_of(incumbent.best_graph()[node]);
       reached += index < sets[node].size() ? sets[node].score(index) : kNoScore;
     }
     const auto choices = best_choices(as_masks(sets, component), reached, report, search.worker);
     for (std::size_t place = 0; place < component.size(); ++place)
       graph.choose(component[place], choices[place]);
   }
-  logbook.begin_run(graph.families());
-  logbook.is_optimal = true;
+  incumbent.begin_run(graph.families());
+  incumbent.is_optimal = true;
 }
 
 }  // namespace pgmkit

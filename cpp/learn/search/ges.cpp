@@ -59,12 +59,12 @@ class EquivalenceSearch {
   EquivalenceSearch(const Search& search, const GesOptions& options)
       : search_(search),
         options_(options),
-        cache_(search.objective, FamilyCache::Detail::improving_list, search.logbook.tolerance(),
+        cache_(search.objective, FamilyCache::Detail::improving_list, search.incumbent.tolerance(),
                search.cache_bytes, search.worker) {}
 
   ClassState begin_run(const Graph& dag) {
     ClassState state(cache_, options_.experiments, dag, search_.worker);
-    search_.logbook.begin_run(state.families());
+    search_.incumbent.begin_run(state.families());
     return state;
   }
 
@@ -155,8 +155,8 @@ class EquivalenceSearch {
 
   void record(ClassState& state) {
     step_work_ += step_cost(state);
-    ++search_.logbook.current_run().steps;
-    search_.logbook.trace(state.families());
+    ++search_.incumbent.current_run().steps;
+    search_.incumbent.trace(state.families());
     state.trim_cache();
   }
 
@@ -202,13 +202,13 @@ class EquivalenceSearch {
 
 void run(const Search& search, const GesOptions& options) {
   EquivalenceSearch ges(search, options);
-  const Graph start = search.logbook.best_graph();
+  const Graph start = search.incumbent.best_graph();
   ClassState state = ges.begin_run(start);
   ges.run_phases(state);
   if (!options.escapes) return;
   state = ges.begin_run(start);
   ges.run_deletions_first(state);
-  state = ges.begin_run(search.logbook.best_graph());
+  state = ges.begin_run(search.incumbent.best_graph());
   ges.run_phases(state);  // in case the best is from a run that gave up
   ges.escape(state);
 }

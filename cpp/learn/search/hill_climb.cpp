@@ -2,38 +2,38 @@
 
 namespace pgmkit {
 
-bool take_step(const ArcMove& move, ArcState& state, Logbook& logbook, std::uint64_t max_steps,
+bool take_step(const ArcMove& move, ArcState& state, Incumbent& incumbent, std::uint64_t max_steps,
                Worker worker) {
-  if (logbook.current_run().steps >= max_steps) {
-    logbook.reached_max_steps = true;
+  if (incumbent.current_run().steps >= max_steps) {
+    incumbent.reached_max_steps = true;
     return false;
   }
   worker.checkpoint();
   state.apply(move, worker);
-  ++logbook.current_run().steps;
-  logbook.trace(state.families());
+  ++incumbent.current_run().steps;
+  incumbent.trace(state.families());
   return true;
 }
 
-void hill_climb(ArcState& state, Logbook& logbook, Worker worker, std::uint64_t max_steps) {
+void hill_climb(ArcState& state, Incumbent& incumbent, Worker worker, std::uint64_t max_steps) {
   while (const auto move =
              state.best_move(state.tolerance(), [](const ArcMove&) { return true; })) {
-    if (!take_step(state.oriented(*move, worker), state, logbook, max_steps, worker)) return;
+    if (!take_step(state.oriented(*move, worker), state, incumbent, max_steps, worker)) return;
   }
 }
 
 Work climb_from_best(const Search& search, std::uint64_t max_steps) {
-  Logbook& logbook = search.logbook;
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving, logbook.tolerance(),
+  Incumbent& incumbent = search.incumbent;
+  FamilyCache cache(search.objective, FamilyCache::Detail::improving, incumbent.tolerance(),
                     search.cache_bytes, search.worker);
-  ArcState state(cache, logbook.best_graph(), search.worker);
-  if (logbook.runs().empty()) logbook.begin_run(state.families());
-  hill_climb(state, logbook, search.worker, max_steps);
+  ArcState state(cache, incumbent.best_graph(), search.worker);
+  if (incumbent.runs().empty()) incumbent.begin_run(state.families());
+  hill_climb(state, incumbent, search.worker, max_steps);
   return cache.work();
 }
 
 void with_fallback(const Search& search, const std::function<void(const Graph&)>& job) {
-  Logbook aside = search.logbook;
+  Incumbent aside = search.incumbent;
   try {
     climb_from_best(search.with(aside), kNoStepLimit);
     job(aside.best_graph());
@@ -46,7 +46,7 @@ void with_fallback(const Search& search, const std::function<void(const Graph&)>
       families[child].score = aside.best_scores()[child];
       graph.push_back(&families[child]);
     }
-    search.logbook.begin_run(graph);
+    search.incumbent.begin_run(graph);
     throw;
   }
 }

@@ -1,7 +1,7 @@
 #include "learn/search/listed_graph.hpp"
 
 #include "graph/ancestry.hpp"
-#include "learn/score/listing.hpp"
+#include "learn/score/enumeration.hpp"
 
 namespace pgmkit {
 
@@ -21,10 +21,10 @@ void ListedGraph::choose(Node child, std::size_t index) {
 }
 
 ParentSets pruned_parent_sets(const Search& search, const Objective& objective,
-                              std::optional<ListingPlan> plan) {
+                              std::optional<EnumerationPlan> plan) {
   if (search.listed != nullptr) return ranked(*search.listed, true, search.worker);
-  if (!plan) plan = plan_listing(objective, true, search.max_bytes, search.worker);
-  const auto report = [&](double share) { search.logbook.share_done = share / 2; };
+  if (!plan) plan = plan_enumeration(objective, true, search.max_bytes, search.worker);
+  const auto report = [&](double share) { search.incumbent.share_done = share / 2; };
   return list_parent_sets(objective, *plan, report, search.worker);
 }
 

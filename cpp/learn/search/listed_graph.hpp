@@ -18,7 +18,7 @@ class ListedGraph {
   void choose(Node child, std::size_t index);
   std::size_t choice(Node child) const { return choices_[child]; }
 
-  // For the logbook. These families know their parents and score, but not their moves.
+  // For the incumbent. These families know their parents and score, but not their moves.
   std::span<const Family* const> families() const { return pointers_; }
 
  private:
@@ -30,7 +30,7 @@ class ListedGraph {
 
 // The pruned lists of a search: those that it was given, or else all that the objective allows.
 ParentSets pruned_parent_sets(const Search& search, const Objective& objective,
-                              std::optional<ListingPlan> plan = {});
+                              std::optional<EnumerationPlan> plan = {});
 
 // An order close to `preferred` in which every node has a listed set among its predecessors.
 // It is short of some nodes if there is none.

@@ -16,9 +16,9 @@ ParentSets sparse_parent_sets(const Search& search, const ObsOptions& options) {
   const std::size_t nodes = objective.node_count();
   std::vector<std::vector<std::uint8_t>> closeness(nodes, std::vector<std::uint8_t>(nodes));
   for (Node child = 0; child < nodes; ++child) {
-    for (const Node parent : search.logbook.best_graph()[child]) {
+    for (const Node parent : search.incumbent.best_graph()[child]) {
       closeness[child][parent] = closeness[parent][child] = 2;
-      for (const Node spouse : search.logbook.best_graph()[child]) {
+      for (const Node spouse : search.incumbent.best_graph()[child]) {
         closeness[parent][spouse] = std::max<std::uint8_t>(closeness[parent][spouse], 1);
       }
     }
@@ -42,7 +42,7 @@ ParentSets sparse_parent_sets(const Search& search, const ObsOptions& options) {
     for (const Node node : ranking) allowed[child * nodes + node] = true;
     std::uint32_t& limit = constraints.max_parents[child];
     const std::size_t usual =
-        std::max(required.size() + 4, search.logbook.best_graph()[child].size() + 1);
+        std::max(required.size() + 4, search.incumbent.best_graph()[child].size() + 1);
     if (limit >= nodes) limit = static_cast<std::uint32_t>(usual);
   });
   constraints.allowed = allowed;
@@ -72,10 +72,10 @@ class SwapSearch {
 
   void run(std::vector<Node> order, std::uint64_t memory, std::uint64_t patience, Random& random) {
     start_from(std::move(order));
-    Logbook& logbook = search_.logbook;
-    logbook.begin_run(graph_.families());
+    Incumbent& incumbent = search_.incumbent;
+    incumbent.begin_run(graph_.families());
     std::unordered_map<std::uint64_t, std::uint64_t> last_swapped;
-    std::uint64_t& step = logbook.current_run().steps;
+    std::uint64_t& step = incumbent.current_run().steps;
     double below_best = 0;
     for (std::uint64_t idle = 0; idle <= patience; ++step) {
       search_.worker.checkpoint();
@@ -83,21 +83,21 @@ class SwapSearch {
       std::size_t ties = 0;
       for (std::size_t slot = 0; slot < swaps_.size(); ++slot) {
         const Swap& swap = refreshed(slot);
-        if (swap.gain == kNoScore || (best && swap.gain < best->gain - logbook.tolerance()))
+        if (swap.gain == kNoScore || (best && swap.gain < best->gain - incumbent.tolerance()))
           continue;
         const auto swapped = last_swapped.find(swap.pair());
         const bool is_tabu = swapped != last_swapped.end() && step - swapped->second <= memory;
-        if (is_tabu && swap.gain <= below_best + logbook.tolerance()) continue;
-        if (best && swap.gain > best->gain + logbook.tolerance()) ties = 0;
+        if (is_tabu && swap.gain <= below_best + incumbent.tolerance()) continue;
+        if (best && swap.gain > best->gain + incumbent.tolerance()) ties = 0;
         if (random.below(++ties) == 0) best = &swap;
       }
       if (best == nullptr) return;
       last_swapped[best->pair()] = step;
-      const bool sets_record = best->gain > below_best + logbook.tolerance();
+      const bool sets_record = best->gain > below_best + incumbent.tolerance();
       below_best = sets_record ? 0 : below_best - best->gain;
       idle = sets_record ? 0 : idle + 1;
       apply(*best, static_cast<std::size_t>(best - swaps_.data()) % 2 == 0);
-      if (sets_record) logbook.trace(graph_.families());
+      if (sets_record) incumbent.trace(graph_.families());
     }
   }
 
@@ -184,7 +184,7 @@ void run(const Search& search, const ObsOptions& options) {
   const std::uint64_t nodes = sets.size();
   for_each_run(search, options.restarts, 9, [&](std::uint64_t index) {
     swaps.run(
-        index == 0 ? topological_order(search.logbook.best_graph()) : random_order(nodes, random),
+        index == 0 ? topological_order(search.incumbent.best_graph()) : random_order(nodes, random),
         options.memory.value_or(2 * nodes), options.patience.value_or(10 * nodes), random);
   });
 }

@@ -9,7 +9,7 @@ namespace pgmkit {
 
 OrderEvaluator::OrderEvaluator(const Search& search)
     : search_(search),
-      cache_(search.objective, FamilyCache::Detail::improving_list, search.logbook.tolerance(),
+      cache_(search.objective, FamilyCache::Detail::improving_list, search.incumbent.tolerance(),
              search.cache_bytes, search.worker) {}
 
 std::vector<const Family*> OrderEvaluator::smallest_families() {
@@ -51,7 +51,7 @@ std::vector<const Family*> OrderEvaluator::graph_of(const Order& wanted, Worker 
 // In batches, so that the cache stays bounded and a search that is stopped has a graph to show.
 std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, bool begins_run) {
   constexpr std::size_t kBatch = 64;
-  Logbook& logbook = search_.logbook;
+  Incumbent& incumbent = search_.incumbent;
   std::vector<double> scores;
   double best_score = kNoScore;
   while (scores.size() < orders.size()) {
@@ -69,12 +69,12 @@ std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, b
     if (best != nullptr) {
       copy_parents(*best, latest_best_);
       if (is_first) {
-        logbook.begin_run(*best);
+        incumbent.begin_run(*best);
       } else {
-        logbook.trace(*best);
+        incumbent.trace(*best);
       }
     }
-    logbook.current_run().steps += graphs.size();
+    incumbent.current_run().steps += graphs.size();
     cache_.trim({});
   }
   return scores;

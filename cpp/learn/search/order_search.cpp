@@ -16,7 +16,7 @@ namespace {
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 // A run ends after this many trials for each node without a gain.
 constexpr std::size_t kIdleTrialsPerNode = 3;
-constexpr std::uint64_t kMostFruitlessRestarts = 16;
+constexpr std::uint64_t kMaxFruitlessRestarts = 16;
 
 // Whether a family costs too little for its score to need a pass over the rows.
 bool has_cheap_families(const Objective& objective) {
@@ -64,7 +64,7 @@ void run_trial(OrderState& state, Random random, Worker worker) {
   state.reorder(order_with_an_arc_turned(state, random), worker);
   if (total_score(state.families()) == kNoScore) return;
   Agenda agenda(state.order().size());
-  for (agenda.add(state.take_unsettled()); !agenda.empty(); agenda.add(state.take_unsettled())) {
+  for (agenda.add(state.take_dirty()); !agenda.empty(); agenda.add(state.take_dirty())) {
     worker.checkpoint();
     state.slide(agenda.take(random), random, worker);
   }
@@ -73,56 +73,56 @@ void run_trial(OrderState& state, Random random, Worker worker) {
 class OrderSearch {
  public:
   OrderSearch(const Search& search, const OrderOptions& options, Budget budget)
-      : logbook_(search.logbook),
+      : incumbent_(search.incumbent),
         worker_(search.worker),
         options_(options),
         budget_(budget),
         nodes_(search.objective.node_count()),
-        cache_(search.objective, FamilyCache::Detail::improving_list, logbook_.tolerance(),
+        cache_(search.objective, FamilyCache::Detail::improving_list, incumbent_.tolerance(),
                search.cache_bytes, worker_),
         random_(search.seed),
         state_(best_state()) {}
 
   // Returns whether the run found a better graph than those before it.
   bool run(bool is_restart) {
-    const double to_beat = logbook_.best_score();
-    const Graph incumbent = logbook_.best_graph();
+    const double to_beat = incumbent_.best_score();
+    const Graph current = incumbent_.best_graph();
     if (is_restart) restart();
     // A slide also opens moves for nodes that it leaves settled. Sweeps find those sooner than
     // trials do, but they score many families in vain.
-    for (double before = kNoScore; total_score(state_.families()) > before + least_gain();) {
+    for (double before = kNoScore; total_score(state_.families()) > before + min_gain();) {
       before = total_score(state_.families());
       climb(is_restart);
       if (!has_cheap_families(cache_.objective())) break;
     }
     iterate();
-    if (is_restart) combine_with(incumbent);
-    return logbook_.best_score() > to_beat + least_gain();
+    if (is_restart) combine_with(current);
+    return incumbent_.best_score() > to_beat + min_gain();
   }
 
   // Goes on with a run that the budget cut short.
   void lift_budget() {
     budget_ = kNoBudget;
-    logbook_.share_done.reset();
+    incumbent_.share_done.reset();
     iterate();
   }
 
   bool has_budget() {
     const double share = static_cast<double>(work()) / budget_.given(until_last_gain_);
-    if (std::isfinite(budget_.most)) logbook_.share_done = std::min(share, 1.0);
+    if (std::isfinite(budget_.most)) incumbent_.share_done = std::min(share, 1.0);
     return share < 1;
   }
 
  private:
   // Less does not count as progress.
-  double least_gain() const { return 1000 * logbook_.tolerance(); }
+  double min_gain() const { return 1000 * incumbent_.tolerance(); }
 
   Work work() const { return work_ + cache_.work(); }
 
   OrderState state_of(const Graph& graph) {
     return {cache_, families_of(graph, cache_, worker_), topological_order(graph)};
   }
-  OrderState best_state() { return state_of(logbook_.best_graph()); }
+  OrderState best_state() { return state_of(incumbent_.best_graph()); }
 
   // Moving a random head of the order to its end turns many arcs, yet keeps most small structures.
   void restart() {
@@ -131,7 +131,7 @@ class OrderSearch {
     if (random_.uniform() < 0.25) random_.shuffle(order);
     state_.reorder(order, worker_);
     if (total_score(state_.families()) == kNoScore) state_ = best_state();
-    logbook_.begin_run(state_.families());
+    incumbent_.begin_run(state_.families());
   }
 
   // Slides every node, and again each one that a slide unsettles. The nodes of a batch first
@@ -145,9 +145,9 @@ class OrderSearch {
         Random unused(0);
         OrderState(state_).slide(batch[index], unused, member);
       });
-      state_.take_unsettled();
+      state_.take_dirty();
       for (const Node node : batch) state_.slide(node, random_, worker_);
-      agenda.add(state_.take_unsettled());
+      agenda.add(state_.take_dirty());
       work_ += 2 * state_.take_work();
       record();
     }
@@ -156,11 +156,11 @@ class OrderSearch {
   // Rounds of trials from one state, until a few for each node have brought nothing.
   void iterate() {
     const std::size_t patience = std::max<std::size_t>(kIdleTrialsPerNode * nodes_, 32);
-    std::uint64_t& steps = logbook_.current_run().steps;
+    std::uint64_t& steps = incumbent_.current_run().steps;
     for (std::size_t idle = 0; idle < patience && has_budget();) {
       const auto count = std::min<std::uint64_t>(batch_size(), options_.max_steps - steps);
       if (count == 0) {
-        logbook_.reached_max_steps = true;
+        incumbent_.reached_max_steps = true;
         return;
       }
       const std::uint64_t seed = random_.next();
@@ -176,7 +176,7 @@ class OrderSearch {
       Blend blend{state_.families(), state_.order()};
       for (const auto& [loss, index] : best_first) {
         work_ += trials[index].take_work() +
-                 blend.adopt(state_.families(), trials[index], logbook_.tolerance());
+                 blend.adopt(state_.families(), trials[index], incumbent_.tolerance());
       }
       state_ = settled(std::move(blend));
       steps += count;
@@ -185,22 +185,22 @@ class OrderSearch {
   }
 
   // A run that ends below the incumbent may still be better in places, and the other way round.
-  void combine_with(const Graph& incumbent) {
-    const OrderState other = state_of(incumbent);
+  void combine_with(const Graph& current) {
+    const OrderState other = state_of(current);
     const bool is_better = total_score(state_.families()) > total_score(other.families());
     const OrderState& base = is_better ? state_ : other;
     Blend blend{base.families(), base.order()};
-    work_ += blend.adopt(base.families(), is_better ? other : state_, logbook_.tolerance());
+    work_ += blend.adopt(base.families(), is_better ? other : state_, incumbent_.tolerance());
     const OrderState combined = settled(std::move(blend));
-    if (total_score(combined.families()) > logbook_.best_score())
-      logbook_.offer(combined.families());
+    if (total_score(combined.families()) > incumbent_.best_score())
+      incumbent_.offer(combined.families());
   }
 
   // In the blend's order, some nodes may find new parents.
   OrderState settled(Blend blend) {
     OrderState state(cache_, std::move(blend.families), blend.order);
     state.reorder(blend.order, worker_);
-    state.take_unsettled();
+    state.take_dirty();
     work_ += state.take_work();
     return state;
   }
@@ -208,19 +208,19 @@ class OrderSearch {
   // Returns whether the state is the best of its run.
   bool record() {
     state_.trim_cache();
-    const double to_beat = logbook_.current_run().best_score + least_gain();
-    const double best_of_all_runs = logbook_.best_score() + least_gain();
-    const double score = logbook_.offer(state_.families());
+    const double to_beat = incumbent_.current_run().best_score + min_gain();
+    const double best_of_all_runs = incumbent_.best_score() + min_gain();
+    const double score = incumbent_.offer(state_.families());
     if (score > best_of_all_runs) until_last_gain_ = work();
     if (score <= to_beat) return false;
-    logbook_.trace(state_.families());
+    incumbent_.trace(state_.families());
     return true;
   }
 
   // Changes far apart in a large graph seldom conflict, so more can be tried at once.
   std::size_t batch_size() const { return std::clamp<std::size_t>(nodes_ / 16, 16, 64); }
 
-  Logbook& logbook_;
+  Incumbent& incumbent_;
   const Worker worker_;
   const OrderOptions options_;
   Budget budget_;
@@ -237,7 +237,8 @@ class OrderSearch {
 Budget default_budget(const Search& search, Work first_climb) {
   const auto nodes = static_cast<double>(search.objective.node_count());
   double changed_families = nodes;
-  for (const NodeSet& parents : search.logbook.best_graph()) changed_families += 2 * parents.size();
+  for (const NodeSet& parents : search.incumbent.best_graph())
+    changed_families += 2 * parents.size();
   const double most = std::max(7e9, 40 * static_cast<double>(first_climb));
   if (has_cheap_families(search.objective)) {
     const double least = std::clamp(3000 * nodes * nodes, 3e7, most);
@@ -253,17 +254,17 @@ Budget default_budget(const Search& search, Work first_climb) {
 
 void order_search(const Search& search, const OrderOptions& options) {
   auto* const chooser = dynamic_cast<ParentChooser*>(&search.objective.scorer());
-  if (chooser && chooser->guide()) return choosing_search(search, *chooser, options);
+  if (chooser && chooser->surrogate()) return choosing_search(search, *chooser, options);
   const Work first_climb = climb_from_best(search, options.max_steps);
-  if (search.logbook.reached_max_steps) return;
+  if (search.incumbent.reached_max_steps) return;
   OrderSearch order(search, options,
                     options.restarts ? kNoBudget : default_budget(search, first_climb));
   order.run(false);
   for (std::uint64_t restarts = 0, fruitless = 0; restarts != options.restarts; ++restarts) {
-    if (!options.restarts && (fruitless == kMostFruitlessRestarts || !order.has_budget())) break;
+    if (!options.restarts && (fruitless == kMaxFruitlessRestarts || !order.has_budget())) break;
     fruitless = order.run(true) ? 0 : fruitless + 1;
   }
-  if (search.logbook.reached_max_steps && !search.has_time_limit) return;
+  if (search.incumbent.reached_max_steps && !search.has_time_limit) return;
   climb_from_best(search, options.max_steps);
   if (options.restarts || !search.has_time_limit) return;
   // Up to here a time limit has changed nothing, so more time can only add to that result.

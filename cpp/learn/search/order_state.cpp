@@ -10,7 +10,7 @@ namespace {
 
 // A slide gives up after turning more arcs than this in a row at a loss. Positions further on are
 // seldom better, and each costs families that no other move needs.
-constexpr int kMostLosingTurns = 1;
+constexpr int kMaxLosingTurns = 1;
 
 }  // namespace
 
@@ -91,7 +91,7 @@ void OrderState::explore(Node node, std::vector<Stop>& stops, Worker worker) {
   const Family* own = families_[node];
   double others_gain = 0;
   stops.assign(1, {place, place, 0, own, nullptr});
-  for (int losing_turns = 0; place != end && losing_turns <= kMostLosingTurns;) {
+  for (int losing_turns = 0; place != end && losing_turns <= kMaxLosingTurns;) {
     place += Rightwards ? 1 : -1;
     const Node other = order_[place];
     const Family* passed = families_[other];
@@ -135,13 +135,13 @@ void OrderState::slide(Node node, Random& random, Worker worker) {
     }
   }
 
-  const std::size_t unsettled_before = unsettled_.size();
+  const std::size_t dirty_before = dirty_.size();
   for (const Stop& stop : path.subspan(1)) replace(stop.passed);
   replace(path.back().own);
   const auto [low, high] = std::minmax(path.back().nearest, path.back().farthest);
   shift(node, low + random.below(high - low + 1));
   // Following up on ties would never end.
-  if (path.back().gain <= cache_->tolerance()) unsettled_.resize(unsettled_before);
+  if (path.back().gain <= cache_->tolerance()) dirty_.resize(dirty_before);
 }
 
 void OrderState::shift(Node node, std::size_t target) {
@@ -156,9 +156,8 @@ void OrderState::shift(Node node, std::size_t target) {
 void OrderState::replace(const Family* family) {
   const Family* old = std::exchange(families_[family->child], family);
   if (old == family) return;
-  unsettled_.push_back(family->child);
-  std::ranges::set_symmetric_difference(old->parents, family->parents,
-                                        std::back_inserter(unsettled_));
+  dirty_.push_back(family->child);
+  std::ranges::set_symmetric_difference(old->parents, family->parents, std::back_inserter(dirty_));
 }
 
 }  // namespace pgmkit

@@ -30,7 +30,7 @@ class OrderState {
   void slide(Node node, Random& random, Worker worker);
 
   // The nodes whose best position may have changed since the last call, some more than once.
-  std::vector<Node> take_unsettled() { return std::exchange(unsettled_, {}); }
+  std::vector<Node> take_dirty() { return std::exchange(dirty_, {}); }
 
   // The effort spent since the last call, besides that of scoring.
   Work take_work() { return std::exchange(work_, 0); }
@@ -63,7 +63,7 @@ class OrderState {
   Families families_;
   std::vector<Node> order_;
   std::vector<std::uint32_t> position_;
-  std::vector<Node> unsettled_;
+  std::vector<Node> dirty_;
   std::vector<Stop> left_, right_;
   Work work_ = 0;
 };

@@ -25,7 +25,7 @@ void climb(ListedGraph& graph, const ParentSets& sets, const Search& search) {
   Graph start;
   copy_parents(graph.families(), start);
   Ancestry ancestry(std::move(start));
-  for (;; ++search.logbook.current_run().steps) {
+  for (;; ++search.incumbent.current_run().steps) {
     search.worker.checkpoint();
     double best_gain = 0;
     Node best_child = kNoNode;
@@ -35,7 +35,7 @@ void climb(ListedGraph& graph, const ParentSets& sets, const Search& search) {
       if (sets[child].score(0) - now <= best_gain) continue;
       const std::size_t index =
           sets[child].first_within([&](Node x) { return ancestry.can_add(x, child); });
-      if (sets[child].score(index) - now <= best_gain + search.logbook.tolerance()) continue;
+      if (sets[child].score(index) - now <= best_gain + search.incumbent.tolerance()) continue;
       best_gain = sets[child].score(index) - now;
       best_child = child;
       best_index = index;
@@ -47,7 +47,7 @@ void climb(ListedGraph& graph, const ParentSets& sets, const Search& search) {
                                           std::back_inserter(changed));
     for (const Node parent : changed) ancestry.toggle(parent, best_child);
     graph.choose(best_child, best_index);
-    search.logbook.trace(graph.families());
+    search.incumbent.trace(graph.families());
   }
 }
 
@@ -60,7 +60,7 @@ void run(const Search& search, const ParentSetClimbOptions& options) {
   Random random(search.seed);
   for_each_run(search, options.restarts, 99, [&](std::uint64_t) {
     randomise(graph, sets, random);
-    search.logbook.begin_run(graph.families());
+    search.incumbent.begin_run(graph.families());
     climb(graph, sets, search);
   });
 }

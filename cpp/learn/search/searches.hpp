@@ -1,4 +1,4 @@
-// The searches over DAGs. Each starts from the logbook's best graph and records its finds there.
+// The searches over DAGs. Each starts from the incumbent's best graph and records its finds there.
 #pragma once
 
 #include <cstddef>
@@ -8,13 +8,13 @@
 
 #include "learn/score/objective.hpp"
 #include "learn/score/parent_sets.hpp"
-#include "learn/search/logbook.hpp"
+#include "learn/search/incumbent.hpp"
 
 namespace pgmkit {
 
 struct Search {
   const Objective& objective;
-  Logbook& logbook;
+  Incumbent& incumbent;
   std::uint64_t seed;
   std::size_t cache_bytes;
   bool has_time_limit;
@@ -23,9 +23,9 @@ struct Search {
   const ParentSets* listed;  // what the objective's scores are read from, if they are
 
   Search with(const Objective& other) const {
-    return {other, logbook, seed, cache_bytes, has_time_limit, worker, max_bytes, listed};
+    return {other, incumbent, seed, cache_bytes, has_time_limit, worker, max_bytes, listed};
   }
-  Search with(Logbook& other) const {
+  Search with(Incumbent& other) const {
     return {objective, other, seed, cache_bytes, has_time_limit, worker, max_bytes, listed};
   }
 };
@@ -38,12 +38,12 @@ template <class OneRun>
 void for_each_run(const Search& search, Restarts restarts, std::uint64_t usual_restarts,
                   OneRun run) {
   const bool until_time_is_up = search.has_time_limit && !restarts;
-  search.logbook.share_done.reset();
+  search.incumbent.share_done.reset();
   const std::uint64_t last = restarts.value_or(usual_restarts);
   for (std::uint64_t index = 0; until_time_is_up || index <= last; ++index) {
     search.worker.checkpoint();
     if (!until_time_is_up && last > 0) {
-      search.logbook.share_done = static_cast<double>(index) / (static_cast<double>(last) + 1);
+      search.incumbent.share_done = static_cast<double>(index) / (static_cast<double>(last) + 1);
     }
     run(index);
   }
@@ -78,7 +78,7 @@ inline void run(const Search& search, const OrderOptions& options) {
 
 // Throws TooLarge.
 struct ExactOptions {
-  std::optional<ListingPlan> plan;  // if one was made already
+  std::optional<EnumerationPlan> plan;  // if one was made already
 };
 void run(const Search& search, const ExactOptions& options);
 std::optional<ExactOptions> cheap_exact_search(const Search& search);
@@ -123,7 +123,7 @@ void run(const Search& search, const SwarmOptions& options);
 
 struct EvolutionaryOptions : PopulationOptions {
   std::uint64_t patience;
-  double most_cutoff;
+  double max_cutoff;
   std::vector<float> p_values;  // [child * nodes + parent]
 };
 void run(const Search& search, const EvolutionaryOptions& options);

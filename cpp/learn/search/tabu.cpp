@@ -29,7 +29,7 @@ void walk(ArcState& state, const Search& search, const TabuOptions& options) {
     if (!move) return;
     idle_steps = sets_record(*move) ? 0 : idle_steps + 1;
     if (idle_steps > options.patience) return;
-    if (!take_step(*move, state, search.logbook, options.max_steps, search.worker)) return;
+    if (!take_step(*move, state, search.incumbent, options.max_steps, search.worker)) return;
     below_best = idle_steps == 0 ? 0 : below_best - move->gain;
     last_touched[pair_of(*move)] = step;
   }
@@ -53,18 +53,18 @@ void perturb(ArcState& state, std::uint64_t moves, Random& random, Worker worker
 }  // namespace
 
 void run(const Search& search, const TabuOptions& options) {
-  Logbook& logbook = search.logbook;
+  Incumbent& incumbent = search.incumbent;
   const bool goes_downhill = options.patience > 0;
   const auto detail = goes_downhill || options.restarts > 0 ? FamilyCache::Detail::everything
                                                             : FamilyCache::Detail::improving;
-  FamilyCache cache(search.objective, detail, logbook.tolerance(), search.cache_bytes,
+  FamilyCache cache(search.objective, detail, incumbent.tolerance(), search.cache_bytes,
                     search.worker);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t index) {
-    ArcState state(cache, logbook.best_graph(), search.worker);
+    ArcState state(cache, incumbent.best_graph(), search.worker);
     if (index > 0) perturb(state, options.perturbations, random, search.worker);
-    logbook.begin_run(state.families());
-    hill_climb(state, logbook, search.worker, options.max_steps);
+    incumbent.begin_run(state.families());
+    hill_climb(state, incumbent, search.worker, options.max_steps);
     if (goes_downhill) walk(state, search, options);
   });
 }

@@ -102,7 +102,7 @@ std::uint64_t Circuit::alive_in(const Level& level, std::size_t word) const {
 }
 
 // A split copies each node between the two variables where the leaf is alive and the test is open.
-void Circuit::price_level(std::size_t position, std::vector<Offer>& offers) {
+void Circuit::penalty_level(std::size_t position, std::vector<Offer>& offers) {
   const Level& level = levels_[position];
   std::uint64_t alive_count = 0;
   alive_.clear();
@@ -136,15 +136,15 @@ void Circuit::price_level(std::size_t position, std::vector<Offer>& offers) {
 
 // Walks up from the child's level. An offer drops out once it is fully priced or cannot win.
 std::optional<Offer> Circuit::best_offer(Node child, Path path, std::vector<Offer>& offers,
-                                         double edge_price, std::uint64_t room) {
+                                         double edge_penalty, std::uint64_t room) {
   std::optional<Offer> best;
   double best_net = 0;
   for (std::size_t position = positions_[child]; !offers.empty(); --position) {
     find_slots(position, path);
-    price_level(position, offers);
+    penalty_level(position, offers);
     const Node above = levels_[position - 1].variable;
     std::erase_if(offers, [&](const Offer& offer) {
-      const double net = offer.gain - edge_price * static_cast<double>(offer.edges);
+      const double net = offer.gain - edge_penalty * static_cast<double>(offer.edges);
       if (net <= best_net || offer.edges > room) return true;
       if (offer.test.variable != above) return false;
       best = offer;

@@ -40,10 +40,10 @@ class Circuit {
   // Grows with the time spent so far, in rough nanoseconds.
   std::uint64_t work() const { return work_; }
 
-  // Of the offers, which test earlier variables, the one that gains most at this price of an edge.
-  // It must gain something and add at most `room` edges. Uses up `offers`.
+  // Of the offers, which test earlier variables, the one that gains most at this penalty of an
+  // edge. It must gain something and add at most `room` edges. Uses up `offers`.
   std::optional<Offer> best_offer(Node child, Path path, std::vector<Offer>& offers,
-                                  double edge_price, std::uint64_t room);
+                                  double edge_penalty, std::uint64_t room);
 
   // The rows that pass go to `first_leaf`, and the others to the next.
   void split(Node child, Path path, StateTest test, std::uint32_t first_leaf);
@@ -77,7 +77,7 @@ class Circuit {
   Level& edit(std::size_t position);
   void find_slots(std::size_t position, Path path);
   std::uint64_t alive_in(const Level& level, std::size_t word) const;
-  void price_level(std::size_t position, std::vector<Offer>& offers);
+  void penalty_level(std::size_t position, std::vector<Offer>& offers);
   bool merge_twins(Level& level);
 
   std::vector<Level> levels_;

@@ -8,7 +8,7 @@ namespace pgmkit::tractable {
 namespace {
 
 // However much room there is, an edge costs something, so that none is spent idly.
-double least_edge_price(std::uint64_t max_edges) {
+double min_edge_penalty(std::uint64_t max_edges) {
   return 10 / std::max(static_cast<double>(max_edges), 1e4);
 }
 
@@ -19,32 +19,32 @@ constexpr double kPlainSwaps = 0.2;
 // Early moves may lose a little, which lets a variable drift across level ground: up to so many
 // nats, and this share of what the edges of an average level cost.
 constexpr double kSlackNats = 5, kSlackShare = 0.15;
-constexpr int kMostAims = 6, kMostIdleSweeps = 4;
+constexpr int kMaxAims = 6, kMaxIdleSweeps = 4;
 
 }  // namespace
 
-Climb::Climb(LeafCache cache, std::span<const NodeSet> partners, NodeSpan order, Prices prices,
-             Random random)
+Climb::Climb(LeafCache cache, std::span<const NodeSet> partners, NodeSpan order,
+             Penalties penalties, Random random)
     : cache_(std::make_unique<LeafCache>(std::move(cache))),
       partners_(partners),
       network_(*cache_, partners, order),
-      prices_(prices),
+      penalties_(penalties),
       random_(random),
-      least_edges_(network_.circuit().edges()) {
-  scale_edge_price(1);
+      min_edges_(network_.circuit().edges()) {
+  scale_edge_penalty(1);
 }
 
 // Of the edges beyond those that independent variables need.
 double Climb::fullness(std::uint64_t edges) const {
-  return static_cast<double>(network_.circuit().edges() - least_edges_ + 1) /
-         static_cast<double>(edges - least_edges_ + 1);
+  return static_cast<double>(network_.circuit().edges() - min_edges_ + 1) /
+         static_cast<double>(edges - min_edges_ + 1);
 }
 
-// Says whether the price changed.
-bool Climb::scale_edge_price(double factor) {
-  const double before = prices_.edge;
-  prices_.edge = std::max(before * factor, least_edge_price(prices_.max_edges));
-  return prices_.edge != before;
+// Says whether the penalty changed.
+bool Climb::scale_edge_penalty(double factor) {
+  const double before = penalties_.edge;
+  penalties_.edge = std::max(before * factor, min_edge_penalty(penalties_.max_edges));
+  return penalties_.edge != before;
 }
 
 void Climb::start_again() {
@@ -52,20 +52,20 @@ void Climb::start_again() {
   network_ = Network(*cache_, partners_, network_.circuit().order());
 }
 
-// Edges are roughly in inverse proportion to their price, but not steadily, so the best try is
+// Edges are roughly in inverse proportion to their penalty, but not steadily, so the best try is
 // kept.
 void Climb::aim_at(std::uint64_t edges, Worker worker) {
   std::optional<Network> best;
-  if (network_.circuit().edges() > least_edges_) scale_edge_price(fullness(edges) / kAimedFullness);
-  for (int aim = 0; aim < kMostAims; ++aim) {
+  if (network_.circuit().edges() > min_edges_) scale_edge_penalty(fullness(edges) / kAimedFullness);
+  for (int aim = 0; aim < kMaxAims; ++aim) {
     start_again();
-    network_.grow({prices_.split, prices_.edge, edges}, worker);
-    if (!best || network_.fit(prices_.split) > best->fit(prices_.split)) {
+    network_.grow({penalties_.split, penalties_.edge, edges}, worker);
+    if (!best || network_.fit(penalties_.split) > best->fit(penalties_.split)) {
       best = network_;
     }
     const double full = fullness(edges);
     if (full > 0.75 && full < 0.98) break;
-    if (!scale_edge_price(full >= 0.98 ? 1.3 + 0.4 * aim : std::max(full / kAimedFullness, 0.05)))
+    if (!scale_edge_penalty(full >= 0.98 ? 1.3 + 0.4 * aim : std::max(full / kAimedFullness, 0.05)))
       break;
   }
   network_ = std::move(*best);
@@ -96,36 +96,36 @@ std::size_t Climb::choose_position(Node variable, const Affinity& affinity) {
 void Climb::move(const Affinity& affinity, std::uint64_t edges, double effort, Worker worker) {
   const std::uint64_t start = work();
   const auto left = [&] { return 1 - static_cast<double>(work() - start) / effort; };
-  for (int idle = 0; idle < kMostIdleSweeps && left() > 0;) {
+  for (int idle = 0; idle < kMaxIdleSweeps && left() > 0;) {
     const double before = score();
-    const double most_slack = kSlackNats + kSlackShare * prices_.edge *
-                                               static_cast<double>(network_.circuit().edges()) /
-                                               static_cast<double>(affinity.size());
+    const double max_slack = kSlackNats + kSlackShare * penalties_.edge *
+                                              static_cast<double>(network_.circuit().edges()) /
+                                              static_cast<double>(affinity.size());
     for (const Node variable : random_order(affinity.size(), random_)) {
       if (left() <= 0) break;
-      const double slack = most_slack * left() * random_.uniform();
+      const double slack = max_slack * left() * random_.uniform();
       past_work_ += 1000 + 20 * affinity.size();
-      network_.try_move(variable, choose_position(variable, affinity), prices_, score() - slack,
+      network_.try_move(variable, choose_position(variable, affinity), penalties_, score() - slack,
                         worker);
     }
-    network_.grow(network_.circuit().order(), prices_, worker);
+    network_.grow(network_.circuit().order(), penalties_, worker);
     idle = score() > before + 1 ? 0 : idle + 1;
-    if (edges > 0) scale_edge_price(std::clamp(fullness(edges) / kAimedFullness, 0.8, 1.2));
+    if (edges > 0) scale_edge_penalty(std::clamp(fullness(edges) / kAimedFullness, 0.8, 1.2));
   }
 }
 
 void Climb::finish(Worker worker) {
-  auto cache = std::make_unique<LeafCache>(cache_->sample(), kFinalSplitPrice, worker);
+  auto cache = std::make_unique<LeafCache>(cache_->sample(), kFinalSplitPenalty, worker);
   Network network(*cache, partners_, network_.circuit().order());
   network.plant(network_.trees(), worker);
   network_ = std::move(network);
   cache_ = std::move(cache);
-  Prices last = prices_;
-  last.split = kFinalSplitPrice;
+  Penalties last = penalties_;
+  last.split = kFinalSplitPenalty;
   do {
     network_.grow(last, worker);
     last.edge *= 0.6;
-  } while (fullness(last.max_edges) < 0.995 && last.edge > least_edge_price(last.max_edges));
+  } while (fullness(last.max_edges) < 0.995 && last.edge > min_edge_penalty(last.max_edges));
 }
 
 }  // namespace pgmkit::tractable

@@ -1,4 +1,5 @@
-// One run of the search: a network, the price of an edge that makes it fill its budget, and moves.
+// One run of the search: a network, the penalty of an edge that makes it fill its budget, and
+// moves.
 #pragma once
 
 #include <cstdint>
@@ -11,28 +12,28 @@
 
 namespace pgmkit::tractable {
 
-// Searching prices a split above what luck gains. Once the order is settled, weaker splits that
+// Searching penalises a split above what luck gains. Once the order is settled, weaker splits that
 // need few edges are worth having too, as they will be shrunk.
-inline constexpr double kSearchSplitPrice = 4, kFinalSplitPrice = 2;
+inline constexpr double kSearchSplitPenalty = 4, kFinalSplitPenalty = 2;
 
 class Climb {
  public:
   // Starts with independent variables. `partners` must outlive it.
-  Climb(LeafCache cache, std::span<const NodeSet> partners, NodeSpan order, Prices prices,
+  Climb(LeafCache cache, std::span<const NodeSet> partners, NodeSpan order, Penalties penalties,
         Random random);
 
   const Network& network() const { return network_; }
-  const Prices& prices() const { return prices_; }
-  double score() const { return network_.score(prices_); }
+  const Penalties& penalties() const { return penalties_; }
+  double score() const { return network_.score(penalties_); }
   std::uint64_t work() const { return past_work_ + cache_->work() + network_.circuit().work(); }
 
-  void grow(Worker worker) { network_.grow(prices_, worker); }
+  void grow(Worker worker) { network_.grow(penalties_, worker); }
 
-  // Grows the trees afresh at several prices of an edge, until they nearly take up `edges`.
+  // Grows the trees afresh at several penalises of an edge, until they nearly take up `edges`.
   void aim_at(std::uint64_t edges, Worker worker);
 
   // Moves each variable in turn, for about this much work or until that stops gaining. Unless
-  // `edges` is zero, the price of an edge is steered so as to stay near them.
+  // `edges` is zero, the penalty of an edge is steered so as to stay near them.
   void move(const Affinity& affinity, std::uint64_t edges, double work, Worker worker);
 
   // Adds the weaker splits, and spends what is left of the budget.
@@ -41,15 +42,15 @@ class Climb {
  private:
   std::size_t choose_position(Node variable, const Affinity& affinity);
   double fullness(std::uint64_t edges) const;
-  bool scale_edge_price(double factor);
+  bool scale_edge_penalty(double factor);
   void start_again();
 
   std::unique_ptr<LeafCache> cache_;
   std::span<const NodeSet> partners_;
   Network network_;
-  Prices prices_;
+  Penalties penalties_;
   Random random_;
-  std::uint64_t least_edges_, past_work_ = 0;
+  std::uint64_t min_edges_, past_work_ = 0;
 };
 
 }  // namespace pgmkit::tractable

@@ -16,8 +16,8 @@ double surcharge(std::span<const double> counts) {
   return std::max(static_cast<double>(seen) - 2, 0.0);
 }
 
-LeafCache::LeafCache(const Sample& sample, double least_penalty, Worker worker)
-    : sample_(&sample), least_penalty_(least_penalty) {
+LeafCache::LeafCache(const Sample& sample, double min_penalty, Worker worker)
+    : sample_(&sample), min_penalty_(min_penalty) {
   rows_ = sample.counter().weighty_rows();
   for (Node child = 0; child < sample.size(); ++child) {
     worker.checkpoint();
@@ -95,8 +95,7 @@ void LeafCache::add(Node child, LeafId parent, Step step, const LeafCounts& coun
   const std::size_t size = counts.passing.size();
   work_ += 500 + 3 * size;
   const double extra = surcharge(counts.totals);
-  const std::span<const Gain> gains =
-      counter.gains(counts, least_penalty_ + extra, 0, false, worker);
+  const std::span<const Gain> gains = counter.gains(counts, min_penalty_ + extra, 0, false, worker);
   std::vector<CachedLeaf::Candidate> candidates(gains.size());
   std::ranges::transform(gains, candidates.begin(), [&](const Gain& gain) {
     return CachedLeaf::Candidate{gain.test, static_cast<float>(gain.nats - extra)};
@@ -125,7 +124,7 @@ const std::vector<StateTest>& LeafCache::hidden_tests(LeafId leaf, const NodeSet
   counter.count(list, rows_, counts_, worker);
   work_ += 1000 + 20 * list.size() * rows_.size();
   for (const std::uint32_t test :
-       find_hidden_tests(counter, list, rows_, counts_, least_penalty_ + leaves_[leaf].surcharge,
+       find_hidden_tests(counter, list, rows_, counts_, min_penalty_ + leaves_[leaf].surcharge,
                          {1, true}, worker)) {
     tests.push_back(list.tests[test]);
   }

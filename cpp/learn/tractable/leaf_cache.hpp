@@ -15,7 +15,7 @@ namespace pgmkit::tractable {
 
 using LeafId = std::uint32_t;
 
-// What splitting a leaf costs on top of a split's price, as it has more than two states to fit.
+// What splitting a leaf costs on top of a split's penalty, as it has more than two states to fit.
 double surcharge(std::span<const double> counts);
 
 struct CachedLeaf {
@@ -37,7 +37,7 @@ struct CachedLeaf {
 // A variable's number is also that of its tree's root.
 class LeafCache {
  public:
-  LeafCache(const Sample& sample, double least_penalty, Worker worker);
+  LeafCache(const Sample& sample, double min_penalty, Worker worker);
 
   const Sample& sample() const { return *sample_; }
   const CachedLeaf& operator[](LeafId leaf) const { return leaves_[leaf]; }
@@ -68,7 +68,7 @@ class LeafCache {
   void select_rows(Path path);
 
   const Sample* sample_;
-  double least_penalty_;
+  double min_penalty_;
   std::deque<CachedLeaf> leaves_;
   std::unordered_map<std::uint64_t, LeafId> first_children_;
   std::map<std::pair<LeafId, NodeSet>, std::vector<StateTest>> hidden_;

@@ -33,7 +33,7 @@ class BestModel {
   void settle(Model model);
 
   const Model& model() const { return model_; }
-  // The log-likelihood less the price of the splits.
+  // The log-likelihood less the penalty of the splits.
   double score() const { return score_; }
   std::atomic<double> share_done = 0;
 
@@ -41,7 +41,7 @@ class BestModel {
   const double weight_;
   std::mutex mutex_;
   Model model_;
-  bool is_settled_ = false;
+  bool is_final_ = false;
   std::atomic<double> score_ = 0;
 };
 

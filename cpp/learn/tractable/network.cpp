@@ -9,12 +9,12 @@ namespace pgmkit::tractable {
 
 namespace {
 
-// A leaf whose best split gains less than so many split prices looks for hidden ones.
+// A leaf whose best split gains less than so many split penalises looks for hidden ones.
 constexpr double kWeakGain = 3;
 // A split is made at once if it still gains this share of what the next in the queue promises.
 constexpr double kNearlyBest = 0.8;
 // On the way, a move may take up so many times the budget.
-constexpr std::uint64_t kMostSwell = 16;
+constexpr std::uint64_t kMaxSizeRatio = 16;
 
 }  // namespace
 
@@ -23,11 +23,11 @@ Network::Network(LeafCache& cache, std::span<const NodeSet> partners, NodeSpan o
   for (Node variable = 0; variable < order.size(); ++variable) trees_.push_back({{}, {variable}});
 }
 
-double Network::fit(double split_price) const {
+double Network::fit(double split_penalty) const {
   double sum = 0;
   for (Node variable = 0; variable < trees_.size(); ++variable) {
     sum += (*cache_)[variable].log_likelihood + trees_[variable].gain -
-           split_price * static_cast<double>(trees_[variable].splits.size());
+           split_penalty * static_cast<double>(trees_[variable].splits.size());
   }
   return sum;
 }
@@ -64,19 +64,19 @@ void Network::plant(std::span<const DecisionTree> trees, Worker worker) {
   }
 }
 
-std::optional<Offer> Network::best_offer(LeafId leaf, const Prices& prices) {
+std::optional<Offer> Network::best_offer(LeafId leaf, const Penalties& penalties) {
   const CachedLeaf& own = (*cache_)[leaf];
   const std::vector<StateTest>& tests = cache_->sample().tests(own.child).tests;
   const std::size_t position = circuit_.position(own.child);
   offers_.clear();
   for (const auto& [test, gain] : own.candidates) {
-    if (gain > prices.split && circuit_.position(tests[test].variable) < position) {
-      offers_.push_back({tests[test], gain - prices.split});
+    if (gain > penalties.split && circuit_.position(tests[test].variable) < position) {
+      offers_.push_back({tests[test], gain - penalties.split});
     }
   }
   if (offers_.empty()) return std::nullopt;
-  return circuit_.best_offer(own.child, cache_->path_to(leaf), offers_, prices.edge,
-                             prices.max_edges - circuit_.edges());
+  return circuit_.best_offer(own.child, cache_->path_to(leaf), offers_, penalties.edge,
+                             penalties.max_edges - circuit_.edges());
 }
 
 void Network::apply(LeafId first) {
@@ -90,54 +90,55 @@ void Network::apply(LeafId first) {
 }
 
 // Makes a split whatever it gains, if it fits the budget.
-bool Network::force(LeafId first, const Prices& prices) {
+bool Network::force(LeafId first, const Penalties& penalties) {
   const CachedLeaf& passing = (*cache_)[first];
   offers_ = {{passing.step.test, 1}};
   const bool fits = circuit_
                         .best_offer(passing.child, cache_->path_to(passing.parent), offers_, 0,
-                                    prices.max_edges - circuit_.edges())
+                                    penalties.max_edges - circuit_.edges())
                         .has_value();
   if (fits) apply(first);
   return fits;
 }
 
 // Splits on a whole set of tests if together they pay, and returns the new leaves.
-std::vector<LeafId> Network::split_on_hidden(LeafId leaf, const Prices& prices, Worker worker) {
+std::vector<LeafId> Network::split_on_hidden(LeafId leaf, const Penalties& penalties,
+                                             Worker worker) {
   const LeafCache& cache = *cache_;
   const Node child = cache[leaf].child;
   NodeSet earlier = partners_[child];
   std::erase_if(earlier,
                 [&](Node other) { return circuit_.position(other) > circuit_.position(child); });
   const double weight = std::accumulate(cache[leaf].counts.begin(), cache[leaf].counts.end(), 0.0);
-  if (earlier.size() < 2 || weight < kLeastShareToLookAhead * cache.sample().table().total_weight())
+  if (earlier.size() < 2 || weight < kMinShareToLookAhead * cache.sample().table().total_weight())
     return {};
   const std::vector<StateTest>& hidden = cache_->hidden_tests(leaf, earlier, worker);
   if (hidden.empty()) return {};
 
-  const double before = score(prices);
+  const double before = score(penalties);
   std::vector<LeafId> old_splits = trees_[child].splits, leaves = {leaf};
   const auto is_empty = [&](LeafId part) { return std::ranges::max(cache[part].counts) == 0; };
   for (const StateTest& test : hidden) {
     for (std::size_t index = leaves.size(); index-- > 0;) {
       const LeafId first = cache_->split(leaves[index], test, worker);
       if (is_empty(first) || is_empty(first + 1)) continue;
-      if (&test == &hidden.back() && cache.gain(first) <= prices.split) continue;
-      if (!force(first, prices)) continue;
+      if (&test == &hidden.back() && cache.gain(first) <= penalties.split) continue;
+      if (!force(first, penalties)) continue;
       leaves[index] = first;
       leaves.push_back(first + 1);
     }
   }
-  if (score(prices) > before) return leaves;
+  if (score(penalties) > before) return leaves;
   clear(child);
   for (const LeafId first : old_splits) apply(first);
   return {};
 }
 
-// Prices mostly rise, so a leaf is priced again only when it comes to the front of the queue.
-void Network::grow(NodeSpan variables, const Prices& prices, Worker worker) {
+// Penalises mostly rise, so a leaf is priced again only when it comes to the front of the queue.
+void Network::grow(NodeSpan variables, const Penalties& penalties, Worker worker) {
   std::priority_queue<std::pair<double, LeafId>> queue;
   const auto net = [&](const Offer& offer) {
-    return offer.gain - prices.edge * static_cast<double>(offer.edges);
+    return offer.gain - penalties.edge * static_cast<double>(offer.edges);
   };
   std::vector<LeafId> fresh;
   for (const Node variable : variables) {
@@ -152,9 +153,9 @@ void Network::grow(NodeSpan variables, const Prices& prices, Worker worker) {
     } else {
       queue.pop();
     }
-    const std::optional<Offer> offer = best_offer(leaf, prices);
-    if (is_fresh && (!offer || offer->gain < kWeakGain * prices.split)) {
-      const std::vector<LeafId> below = split_on_hidden(leaf, prices, worker);
+    const std::optional<Offer> offer = best_offer(leaf, penalties);
+    if (is_fresh && (!offer || offer->gain < kWeakGain * penalties.split)) {
+      const std::vector<LeafId> below = split_on_hidden(leaf, penalties, worker);
       fresh.insert(fresh.end(), below.begin(), below.end());
       if (!below.empty()) continue;
     }
@@ -169,10 +170,10 @@ void Network::grow(NodeSpan variables, const Prices& prices, Worker worker) {
   }
 }
 
-void Network::grow(const Prices& prices, Worker worker) {
+void Network::grow(const Penalties& penalties, Worker worker) {
   const std::vector<Node> all = circuit_.order();
-  grow(all, prices, worker);
-  grow(all, prices, worker);
+  grow(all, penalties, worker);
+  grow(all, penalties, worker);
 }
 
 bool Network::tests(Node child, Node parent) const {
@@ -186,8 +187,8 @@ void Network::clear(Node variable) {
   trees_[variable] = {{}, {variable}};
 }
 
-void Network::try_move(Node variable, std::size_t position, const Prices& prices, double to_beat,
-                       Worker worker) {
+void Network::try_move(Node variable, std::size_t position, const Penalties& penalties,
+                       double to_beat, Worker worker) {
   const std::size_t from = circuit_.position(variable);
   const std::size_t low = std::min(from, position), high = std::max(from, position);
   NodeSet regrown;
@@ -212,16 +213,16 @@ void Network::try_move(Node variable, std::size_t position, const Prices& prices
     for (std::size_t step = 0; step < high - low; ++step) {
       if (step % 8 == 0) worker.checkpoint();
       const std::size_t upper = from < position ? low + step : high - 1 - step;
-      if (circuit_.edges_to_exchange(upper) > kMostSwell * prices.max_edges) return undo();
+      if (circuit_.edges_to_exchange(upper) > kMaxSizeRatio * penalties.max_edges) return undo();
       circuit_.exchange(upper);
     }
-    if (circuit_.edges() > prices.max_edges) return undo();
-    grow(regrown, prices, worker);
+    if (circuit_.edges() > penalties.max_edges) return undo();
+    grow(regrown, penalties, worker);
   } catch (...) {
     undo();
     throw;
   }
-  if (score(prices) <= to_beat) undo();
+  if (score(penalties) <= to_beat) undo();
 }
 
 }  // namespace pgmkit::tractable

@@ -12,7 +12,7 @@
 namespace pgmkit::tractable {
 
 // The score is log-likelihood - split * splits - edge * edges.
-struct Prices {
+struct Penalties {
   double split, edge;
   std::uint64_t max_edges;
 };
@@ -27,9 +27,9 @@ class Network {
   // Of the rows that it is grown on.
   double weight() const { return cache_->sample().table().total_weight(); }
   // The score before the edges are paid for.
-  double fit(double split_price) const;
-  double score(const Prices& prices) const {
-    return fit(prices.split) - prices.edge * static_cast<double>(circuit_.edges());
+  double fit(double split_penalty) const;
+  double score(const Penalties& penalties) const {
+    return fit(penalties.split) - penalties.edge * static_cast<double>(circuit_.edges());
   }
   std::vector<DecisionTree> trees() const;
 
@@ -38,13 +38,13 @@ class Network {
 
   // Split: makes the best split of these variables' trees until none pays. If the run ends
   // meanwhile, the network is still whole and within the budget.
-  void grow(NodeSpan variables, const Prices& prices, Worker worker);
+  void grow(NodeSpan variables, const Penalties& penalties, Worker worker);
   // The same for all variables, and again for the splits that this has made cheaper.
-  void grow(const Prices& prices, Worker worker);
+  void grow(const Penalties& penalties, Worker worker);
 
   // Swap, repeated: takes the variable to a position, and regrows its tree and those of the
   // neighbours that it passes. Undoes it all unless the score then exceeds `to_beat`.
-  void try_move(Node variable, std::size_t position, const Prices& prices, double to_beat,
+  void try_move(Node variable, std::size_t position, const Penalties& penalties, double to_beat,
                 Worker worker);
 
  private:
@@ -54,10 +54,10 @@ class Network {
     double gain = 0;
   };
 
-  std::optional<Offer> best_offer(LeafId leaf, const Prices& prices);
+  std::optional<Offer> best_offer(LeafId leaf, const Penalties& penalties);
   void apply(LeafId first);
-  std::vector<LeafId> split_on_hidden(LeafId leaf, const Prices& prices, Worker worker);
-  bool force(LeafId first, const Prices& prices);
+  std::vector<LeafId> split_on_hidden(LeafId leaf, const Penalties& penalties, Worker worker);
+  bool force(LeafId first, const Penalties& penalties);
   bool tests(Node child, Node parent) const;
   void clear(Node variable);
 

@@ -98,7 +98,7 @@ void Sample::select_rows(Path path, std::vector<std::uint64_t>& bits,
   }
 }
 
-ThinnedTable::ThinnedTable(const Table& source, std::size_t rows, Worker worker)
+SubsampledTable::SubsampledTable(const Table& source, std::size_t rows, Worker worker)
     : cells_(source, {drawn_rows(source, rows, worker)}, worker),
       table_(merge_rows(Table(columns_of(cells_), cells_.rows(), {}, source.kernels(), worker),
                         worker)) {}

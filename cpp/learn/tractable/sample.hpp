@@ -43,9 +43,9 @@ class Sample {
 };
 
 // So many rows, drawn in proportion to their weights. The order of the table's rows plays no part.
-class ThinnedTable {
+class SubsampledTable {
  public:
-  ThinnedTable(const Table& source, std::size_t rows, Worker worker);
+  SubsampledTable(const Table& source, std::size_t rows, Worker worker);
 
   const Table& table() const { return table_; }
 

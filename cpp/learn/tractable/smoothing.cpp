@@ -13,12 +13,12 @@ using Terms = std::array<double, 4>;
 
 constexpr double kTypicalGain = 4, kTypicalRows = 300;
 // However sure a split is, its children take this many rows' worth from their parent.
-constexpr double kLeastPriorRows = 0.05;
-constexpr double kLeastProbability = 1e-100;
-constexpr std::array kPruningPrices = {12.0, 8.0, 6.0, 4.0, 3.0, 0.0};
+constexpr double kMinPriorRows = 0.05;
+constexpr double kMinProbability = 1e-100;
+constexpr std::array kPruningPenalties = {12.0, 8.0, 6.0, 4.0, 3.0, 0.0};
 // What held-out rows must gain from a step away from the usual coefficients, and from more splits,
 // whose luck varies more and which take up edges.
-constexpr double kLeastImprovement = 1, kLeastForMoreSplits = 3;
+constexpr double kMinImprovement = 1, kMinForMoreSplits = 3;
 
 double weight_at(const DecisionTree& tree, std::size_t vertex) {
   return std::accumulate(tree.counts_at(vertex).begin(), tree.counts_at(vertex).end(), 0.0);
@@ -53,12 +53,12 @@ std::vector<double> shrink(const DecisionTree& tree, std::span<const Terms> term
     const double doubt = std::exp(
         -std::inner_product(coefficients.begin(), coefficients.end(), terms[vertex].begin(), 0.0));
     for (const std::size_t below : {tree.branches[vertex], tree.branches[vertex] + 1}) {
-      const double rows = weight_at(tree, below), prior = doubt * rows + kLeastPriorRows;
+      const double rows = weight_at(tree, below), prior = doubt * rows + kMinPriorRows;
       for (std::size_t state = 0; state < states; ++state) {
         const double count = tree.counts[below * states + state];
         probabilities[below * states + state] =
             std::max((count + prior * probabilities[vertex * states + state]) / (rows + prior),
-                     kLeastProbability);
+                     kMinProbability);
       }
     }
   }
@@ -68,11 +68,11 @@ std::vector<double> shrink(const DecisionTree& tree, std::span<const Terms> term
 // Trees with the counts of held-out rows at their leaves.
 class HeldOutTrees {
  public:
-  HeldOutTrees(std::span<const DecisionTree> trees, double split_price, const LeafCounter& held_out,
-               Worker worker) {
+  HeldOutTrees(std::span<const DecisionTree> trees, double split_penalty,
+               const LeafCounter& held_out, Worker worker) {
     for (Node child = 0; child < trees.size(); ++child) {
       worker.checkpoint();
-      const DecisionTree& tree = trees_.emplace_back(Smoothing{split_price}.pruned(trees[child]));
+      const DecisionTree& tree = trees_.emplace_back(Smoothing{split_penalty}.pruned(trees[child]));
       terms_.push_back(terms_of(tree));
       std::vector<double>& counts = counts_.emplace_back(tree.counts.size());
       const TestList no_tests = held_out.list_tests(child, {});
@@ -116,7 +116,7 @@ class HeldOutTrees {
           Terms trial = best;
           trial[index] += change;
           const double value = log_likelihood(trial);
-          if (value < tuned.log_likelihood + kLeastImprovement) continue;
+          if (value < tuned.log_likelihood + kMinImprovement) continue;
           best = trial;
           tuned.log_likelihood = value;
           break;
@@ -134,7 +134,7 @@ class HeldOutTrees {
 }  // namespace
 
 DecisionTree Smoothing::pruned(const DecisionTree& tree) const {
-  if (split_price == 0) return tree;
+  if (split_penalty == 0) return tree;
   // Each vertex's score bears half the surcharges above it, so a split bears its own in full.
   std::vector<double> scores(tree.size());
   for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
@@ -144,7 +144,7 @@ DecisionTree Smoothing::pruned(const DecisionTree& tree) const {
     }
     scores[vertex] += tree.log_likelihood_at(vertex);
   }
-  return tree.pruned(scores, split_price);
+  return tree.pruned(scores, split_penalty);
 }
 
 std::vector<double> Smoothing::probabilities(const DecisionTree& tree) const {
@@ -155,17 +155,17 @@ Tuned tune_smoothing(std::span<const DecisionTree> trees, const Table& held_out,
   const LeafCounter counter(held_out, false, worker);
   Tuned best{{}, -INFINITY}, unpruned{};
   HeldOutTrees(trees, 0, counter, worker).tune(unpruned, worker);
-  for (const double price : kPruningPrices) {
-    const HeldOutTrees pruned(trees, price, counter, worker);
+  for (const double penalty : kPruningPenalties) {
+    const HeldOutTrees pruned(trees, penalty, counter, worker);
     for (const Terms& coefficients : {Smoothing{}.coefficients, unpruned.smoothing.coefficients}) {
       const double value = pruned.log_likelihood(coefficients);
       const double least =
-          price == best.smoothing.split_price ? kLeastImprovement : kLeastForMoreSplits;
-      if (value > best.log_likelihood + least) best = {{price, coefficients}, value};
+          penalty == best.smoothing.split_penalty ? kMinImprovement : kMinForMoreSplits;
+      if (value > best.log_likelihood + least) best = {{penalty, coefficients}, value};
     }
   }
-  if (best.smoothing.split_price > 0) {
-    HeldOutTrees(trees, best.smoothing.split_price, counter, worker).tune(best, worker);
+  if (best.smoothing.split_penalty > 0) {
+    HeldOutTrees(trees, best.smoothing.split_penalty, counter, worker).tune(best, worker);
   }
   return best;
 }

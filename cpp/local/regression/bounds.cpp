@@ -1,4 +1,4 @@
-// Where linear predictors, or differences between them, move by at most r, the curvature shrinks by
+// Where linear predictors, or differences between them, move by at most r, the Hessian shrinks by
 // at most exp(-r). So a Newton step that moves them little bounds the gain that is left.
 #include "local/regression/bounds.hpp"
 
@@ -22,11 +22,11 @@ double generous_gain(double statistic, double log_likelihood) {
 
 // An outlier can hide a term's effect from the statistic, by swelling its variance.
 bool is_free_of_outliers(const Design::Variable& variable, Criterion criterion) {
-  constexpr double kMostDeviations = 6;
+  constexpr double kMaxDeviations = 6;
   // Under the priors, a count keeps its own units.
   if (variable.link == Link::log && criterion == Criterion::laplace) return false;
   return std::ranges::all_of(variable.terms, [](const Term& term) {
-    return std::max(-term.low, term.high) < kMostDeviations;
+    return std::max(-term.low, term.high) < kMaxDeviations;
   });
 }
 
@@ -55,7 +55,7 @@ double reach_of_step(const Sample& sample, const Vector& step) {
   return reach;
 }
 
-// The same for any step of unit length, as the curvature measures length.
+// The same for any step of unit length, as the Hessian measures length.
 double reach_of_unit_step(const Sample& sample, const Matrix& covariance) {
   const Vector extents = extents_of(sample);
   const std::size_t terms = sample.terms.size();
@@ -76,13 +76,13 @@ double bound(const Sample& sample, const Vector& point, Expansion here, Criterio
              bool may_estimate) {
   const bool has_priors = criterion == Criterion::laplace;
   if (has_priors) add_priors(here, point, point.size());
-  const Cholesky curvature = Cholesky::raising(here.curvature);
-  const Vector step = curvature.solve(here.gradient);
+  const Cholesky hessian = Cholesky::raising(here.hessian);
+  const Vector step = hessian.solve(here.gradient);
   const double decrement = dot(step, here.gradient);
   // The means after a linearised step are a point of the dual problem, if they stay positive, and
   // that bounds the likelihood. The determinant needs a bound on the distance to the mode as well.
   const double reach = has_priors
-                           ? std::sqrt(decrement) * reach_of_unit_step(sample, curvature.inverse())
+                           ? std::sqrt(decrement) * reach_of_unit_step(sample, hessian.inverse())
                            : reach_of_step(sample, step);
   if (!(reach < 1)) {
     return may_estimate && !has_priors ? here.value + generous_gain(decrement, here.value)
@@ -91,7 +91,7 @@ double bound(const Sample& sample, const Vector& point, Expansion here, Criterio
   // The factor is at least (r + (1 - r) ln(1 - r)) / r^2.
   const double peak = here.value + decrement * (1 + reach * (1 + 2 * reach) / 3) / 2;
   if (!has_priors) return peak;
-  return laplace_score(peak, curvature, point, point.size()) -
+  return laplace_score(peak, hessian, point, point.size()) -
          static_cast<double>(point.size()) * std::log1p(-reach) / 2;
 }
 
@@ -100,15 +100,15 @@ class FollowedOffsets {
  public:
   FollowedOffsets(std::size_t size, double precision) : total_(size), precision_(precision) {}
 
-  // `pull` is the curvature between each coefficient and the offset.
+  // `pull` is the Hessian between each coefficient and the offset.
   void add(const Expansion& own, const Vector& pull, const Sweep& sweep, double offset) {
-    const double depth = sweep.offset_curvature() + precision_;
-    const double slope = sweep.offset_slope() - precision_ * offset;
+    const double depth = sweep.offset_hessian() + precision_;
+    const double derivative = sweep.offset_gradient() - precision_ * offset;
     for (std::size_t row = 0; row < pull.size(); ++row) {
       const double share = pull[row] / depth;
-      total_.gradient[row] += own.gradient[row] - share * slope;
+      total_.gradient[row] += own.gradient[row] - share * derivative;
       for (std::size_t column = 0; column < pull.size(); ++column) {
-        total_.curvature(row, column) += own.curvature(row, column) - share * pull[column];
+        total_.hessian(row, column) += own.hessian(row, column) - share * pull[column];
       }
     }
   }
@@ -118,11 +118,11 @@ class FollowedOffsets {
   };
 
   Summary summarise() const {
-    Matrix curvature = total_.curvature;
-    for (std::size_t row = 0; row < curvature.size(); ++row) {
-      curvature(row, row) += kCoefficientPrecision;
+    Matrix hessian = total_.hessian;
+    for (std::size_t row = 0; row < hessian.size(); ++row) {
+      hessian(row, row) += kCoefficientPrecision;
     }
-    const Cholesky factor = Cholesky::raising(curvature);
+    const Cholesky factor = Cholesky::raising(hessian);
     return {dot(factor.solve(total_.gradient), total_.gradient), factor.log_determinant()};
   }
 
@@ -160,12 +160,12 @@ Vector estimate_with_groups(const Design& design, Node child, const Sample& wide
     options.offset = fit.offsets[group];
     sweep.run(fit.mode.point, options);
     log_likelihood += sweep.value();
-    groups += sweep.offset_curvature() > 0;
+    groups += sweep.offset_hessian() > 0;
     for (Extension& extension : extensions) {
       const Expansion own = sweep.expansion(extension.first, extension.added);
       Vector pull(own.gradient.size());
       for (std::size_t first = 0; first < pull.size(); first += fitted + extension.added) {
-        for (std::size_t row = 0; row < pull.size(); ++row) pull[row] += own.curvature(first, row);
+        for (std::size_t row = 0; row < pull.size(); ++row) pull[row] += own.hessian(first, row);
       }
       extension.as_fitted.add(own, pull, sweep, options.offset);
       extension.free.add(own, pull, sweep, options.offset);

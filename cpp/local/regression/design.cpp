@@ -12,7 +12,7 @@ namespace pgmkit::regression {
 namespace {
 
 // Parents that are counts up to this size can be tabulated like categories.
-constexpr double kLargestTabulatedCount = 1000;
+constexpr double kMaxTabulatedCount = 1000;
 
 // The mean and the standard deviation, which for a constant is given as one.
 std::pair<double, double> centre_and_scale(const Vector& values, const Vector& weights) {
@@ -102,7 +102,7 @@ void Design::add_numbers(Variable& variable, std::span<const double> values,
   if (variable.link == Link::log) {
     variable.counts = variable.values;
     const double largest = std::ranges::max(values);
-    if (largest <= kLargestTabulatedCount) {
+    if (largest <= kMaxTabulatedCount) {
       variable.codes = placed<std::uint16_t>([&](std::size_t row) { return values[row]; });
       variable.levels = static_cast<std::size_t>(largest) + 1;
     }

@@ -79,11 +79,11 @@ GroupedMode best_normal(const Sample& sample, const Matrix& products, Criterion 
 // Whether the start has much the same offsets as the mode, and coefficients within its uncertainty.
 bool leads_to(const Vector& start, const Mode& mode) {
   if (!mode.converged || mode.is_at_infinity) return false;
-  Vector gap(start.size());
-  for (std::size_t index = 0; index < gap.size(); ++index)
-    gap[index] = start[index] - mode.point[index];
-  const double in_log_precision = std::exchange(gap.back(), 0);
-  return std::abs(in_log_precision) < 0.5 && dot(gap, mode.curvature.times(gap)) < 1;
+  Vector difference(start.size());
+  for (std::size_t index = 0; index < difference.size(); ++index)
+    difference[index] = start[index] - mode.point[index];
+  const double in_log_precision = std::exchange(difference.back(), 0);
+  return std::abs(in_log_precision) < 0.5 && dot(difference, mode.hessian.times(difference)) < 1;
 }
 
 GroupedMode best_generalised(const Sample& sample, const Design::Variable& child,
@@ -93,7 +93,7 @@ GroupedMode best_generalised(const Sample& sample, const Design::Variable& child
     return fit_generalised(sample, child, criterion, groups, std::move(start), effort);
   };
   GroupedMode best = from_pooled(plain, criterion, fit_from);
-  // Pooled coefficients may be on their way to infinity, where nothing has any curvature.
+  // Pooled coefficients may be on their way to infinity, where nothing has any Hessian.
   const Vector origin = plain.is_at_infinity ? Vector(plain.point.size()) : plain.point;
   std::optional<Vector> start = within_group_start(sample, groups, origin, effort);
   if (!start || leads_to(*start, best.mode)) return best;

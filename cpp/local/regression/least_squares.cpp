@@ -67,17 +67,17 @@ double LeastSquares::regress(std::size_t response) {
 bool LeastSquares::add(std::size_t term) {
   added_.push_back(term);
   const double unexplained = regress(term);
-  if (unexplained < kLeastUnexplained) return false;
+  if (unexplained < kMinUnexplained) return false;
   predictors_.push_back(term);
   lower_[predictors_.size() * (predictors_.size() + 1) / 2 - 1] = 1 / std::sqrt(unexplained);
   return true;
 }
 
-LeastSquares::Settled LeastSquares::settle(double unexplained) {
+LeastSquares::StableFit LeastSquares::stabilise(double unexplained) {
   if (products_->is_constant(response_)) return {0, true, {}};
   const double margin = kMarginPerRow * std::max(products_->weight(), 1.0);
   const Conditioning found = conditioning(unexplained, margin);
-  if (found.is_delicate(unexplained, margin)) return refit_with_pivoting(found);
+  if (found.is_ill_conditioned(unexplained, margin)) return refit_with_pivoting(found);
   return {unexplained, false, found};
 }
 
@@ -92,10 +92,10 @@ Conditioning LeastSquares::conditioning(double unexplained, double margin) {
   for (std::size_t i = 0; i < predictors_.size(); ++i) root *= lower(i)[i];
   const double inverse = std::numbers::e * root * root;
   const Conditioning bound{1 / inverse, 1 + inverse};
-  if (!bound.is_delicate(unexplained, 10 * margin)) return bound;
+  if (!bound.is_ill_conditioned(unexplained, 10 * margin)) return bound;
   Conditioning found;
   for (const auto [coefficient, variance] : examine_predictors()) {
-    found.least_variance = std::min(found.least_variance, variance);
+    found.min_variance = std::min(found.min_variance, variance);
     found.amplification += coefficient * coefficient;
   }
   return found;
@@ -103,7 +103,7 @@ Conditioning LeastSquares::conditioning(double unexplained, double margin) {
 
 // Always takes the predictor with the most variance left, which finds the rank reliably. The data
 // alone decide the order, so even the rounding is the same however the terms are numbered.
-LeastSquares::Settled LeastSquares::refit_with_pivoting(Conditioning conditioning) {
+LeastSquares::StableFit LeastSquares::refit_with_pivoting(Conditioning conditioning) {
   const double* with_response = products_->row(response_);
   pivots_ = added_;
   std::ranges::sort(pivots_, std::ranges::greater(), [&](std::size_t term) {
@@ -117,7 +117,7 @@ LeastSquares::Settled LeastSquares::refit_with_pivoting(Conditioning conditionin
   std::size_t rank = 0;
   for (; rank < size; ++rank) {
     const auto best = static_cast<std::size_t>(std::max_element(left + rank, left + size) - left);
-    if (left[best] < kLeastUnexplained) break;
+    if (left[best] < kMinUnexplained) break;
     if (best != rank) {
       std::swap(pivots_[rank], pivots_[best]);
       std::swap(left[rank], left[best]);

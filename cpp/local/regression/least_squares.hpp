@@ -12,26 +12,26 @@
 namespace pgmkit {
 
 // A smaller share of a term's variance cannot be told from rounding. A predictor that brings less
-// is redundant, and a response is never credited with less, so that exact fits score finitely.
-inline constexpr double kLeastUnexplained = 1e-11;
+// is redundant, and a response is never credited with less, so that collinear fits score finitely.
+inline constexpr double kMinUnexplained = 1e-11;
 
-inline double floored(double unexplained) { return std::max(unexplained, kLeastUnexplained); }
+inline double floored(double unexplained) { return std::max(unexplained, kMinUnexplained); }
 
 // How far rounding can reach in one regression. Both figures err on the cautious side.
 struct Conditioning {
-  double least_variance = 1;  // the least share of a predictor's own that the others leave
-  double amplification = 1;   // of rounding in the unexplained share: 1 + the squared coefficients
+  double min_variance = 1;   // the least share of a predictor's own that the others leave
+  double amplification = 1;  // of rounding in the unexplained share: 1 + the squared coefficients
 
   // After a predictor with this variance of its own comes or goes, and explains this share.
   Conditioning changed(double variance, double explained) const {
-    const double least = least_variance * variance;
+    const double least = min_variance * variance;
     return {least, amplification + explained / least};
   }
 
   // Whether the order of the predictors could decide which of them are redundant, or change the
   // unexplained share by more than about 1e-16 / margin of itself.
-  bool is_delicate(double unexplained, double margin) const {
-    return !(least_variance >= 10 * kLeastUnexplained && unexplained >= margin * amplification);
+  bool is_ill_conditioned(double unexplained, double margin) const {
+    return !(min_variance >= 10 * kMinUnexplained && unexplained >= margin * amplification);
   }
 };
 
@@ -62,14 +62,14 @@ class LeastSquares {
 
   // What follows is about the last response, and needs the predictors to be as they were then.
 
-  struct Settled {
+  struct StableFit {
     double unexplained;  // not floored
     bool is_exact;
     Conditioning conditioning;
   };
   // Makes the share that `regress` returned independent of the order of the predictors, and no less
-  // than rounding could have left. Only a delicate fit takes any time.
-  Settled settle(double unexplained);
+  // than rounding could have left. Only an ill-conditioned fit takes any time.
+  StableFit stabilise(double unexplained);
 
   struct Predictor {
     double coefficient;  // for standardised terms
@@ -90,7 +90,7 @@ class LeastSquares {
   const double* lower(std::size_t row) const { return lower_.data() + row * (row + 1) / 2; }
   Partials partial_out_rows(std::size_t count);
   Conditioning conditioning(double unexplained, double margin);
-  Settled refit_with_pivoting(Conditioning conditioning);
+  StableFit refit_with_pivoting(Conditioning conditioning);
 
   const CrossProducts* products_ = nullptr;
   std::size_t response_ = 0;

@@ -14,14 +14,14 @@ constexpr double kLogPrecisionExtent = 8;
 // So short a step stays where the expansion holds, and its gain may be lost in rounding.
 constexpr double kSafeReach = 0.01;
 
-// A direction in which the curvature is minus one, from the first negative pivot.
-Vector upward_bend(const Matrix& curvature) {
-  const Cholesky factor = Cholesky::raising(curvature);
+// A direction in which the Hessian is minus one, from the first negative pivot.
+Vector negative_curvature_direction(const Matrix& hessian) {
+  const Cholesky factor = Cholesky::raising(hessian);
   const Matrix& lower = factor.lower();
-  Vector direction(curvature.size());
+  Vector direction(hessian.size());
   for (std::size_t last = 0; last < direction.size(); ++last) {
     const auto earlier = lower.row(last).first(last);
-    if (curvature(last, last) >= dot(earlier, earlier)) continue;
+    if (hessian(last, last) >= dot(earlier, earlier)) continue;
     direction[last] = 1;
     for (std::size_t row = last + 1; row-- > 0;) {
       direction[row] /= lower(row, row);
@@ -46,8 +46,8 @@ class Climb {
   // Takes as much of the step as improves the value. Returns false if nothing does.
   bool advance() {
     if (!std::isfinite(reach) || !std::isfinite(here.value)) return false;
-    if (leap_to_no_offsets()) return true;
-    // A long step could overshoot to where the curvature has underflowed.
+    if (step_to_no_offsets()) return true;
+    // A long step could overshoot to where the Hessian has underflowed.
     double share = std::min(1.0, reach_limit_ / reach);
     if (share < 1) reach_limit_ *= 4;
     for (;; share /= 2) {
@@ -63,8 +63,8 @@ class Climb {
   // Symmetry can hold a climb at a saddle, where Newton's step is zero although the value rises to
   // both sides. Returns whether it moved to a higher point.
   bool leave_saddle() {
-    if (!has_negative_curvature_) return false;
-    const Vector direction = upward_bend(here.curvature);
+    if (!is_indefinite_) return false;
+    const Vector direction = negative_curvature_direction(here.hessian);
     const double length = reach_of(direction), rounding = 1e-10 * (1 + std::abs(here.value));
     if (!std::isfinite(length)) return false;
     // The expansion promises a gain of half the share squared.
@@ -92,14 +92,14 @@ class Climb {
 
  private:
   // Where offsets are of no use, their log precision rises for ever by steps of one.
-  bool leap_to_no_offsets() {
-    constexpr double kLeap = 8;
+  bool step_to_no_offsets() {
+    constexpr double kLongStep = 8;
     const bool has_precision =
         coefficient_precision_ == 0 && point.size() > problem_.extents.size();
     unit_steps_ = has_precision && std::abs(step_.back() - 1) < 0.1 ? unit_steps_ + 1 : 0;
     if (unit_steps_ < 2) return false;
     Vector trial = moved(1);
-    trial.back() += kLeap;
+    trial.back() += kLongStep;
     Expansion there = expand(trial);
     // Beyond a mode, the value would be falling.
     if (!(there.value > here.value && there.gradient.back() > 0)) {
@@ -125,8 +125,8 @@ class Climb {
   }
 
   void plan() {
-    const Cholesky factor = Cholesky::raising(here.curvature);
-    has_negative_curvature_ = factor.had_negative_pivot();
+    const Cholesky factor = Cholesky::raising(here.hessian);
+    is_indefinite_ = factor.had_negative_pivot();
     step_ = factor.solve(here.gradient);
     decrement = dot(step_, here.gradient);
     reach = reach_of(step_);
@@ -147,7 +147,7 @@ class Climb {
   double reach_limit_ = kFirstReachLimit;
   Vector step_;
   int unit_steps_ = 0;
-  bool has_negative_curvature_ = false;
+  bool is_indefinite_ = false;
 
  public:
   Vector point;
@@ -169,22 +169,24 @@ bool has_converged(const Climb& climb, Criterion criterion, double last_decremen
   return climb.reach < std::min(1e-6, 1e-10 * magnitude) || is_at_rounding;
 }
 
-// When a number separates several states across gaps of a millionth of its range, rounding swamps
-// the curvature just short of the supremum. The steps are then huge, and promise a trifle for ever.
+// When a number separates several states across intervals of a millionth of its range, rounding
+// swamps the Hessian just short of the supremum. The steps are then huge, and promise a negligible
+// gain for ever.
 class StallWatch {
  public:
   bool has_stalled(const Climb& climb) {
-    constexpr double kTrifle = 1e-3, kHugeReach = 1e3;
+    constexpr double kNegligibleGain = 1e-3, kHugeReach = 1e3;
     constexpr int kPatience = 6;
-    if (climb.decrement < least_decrement_ / 2) {
-      least_decrement_ = climb.decrement;
+    if (climb.decrement < min_decrement_ / 2) {
+      min_decrement_ = climb.decrement;
       idle_steps_ = 0;
     }
-    return climb.decrement < kTrifle && climb.reach > kHugeReach && ++idle_steps_ > kPatience;
+    return climb.decrement < kNegligibleGain && climb.reach > kHugeReach &&
+           ++idle_steps_ > kPatience;
   }
 
  private:
-  double least_decrement_ = std::numeric_limits<double>::infinity();
+  double min_decrement_ = std::numeric_limits<double>::infinity();
   int idle_steps_ = 0;
 };
 
@@ -199,31 +201,31 @@ void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficie
         is_coefficient ? coefficient_precision * value : kPrecisionRate * std::exp(value);
     expansion.value -= is_coefficient ? slope * value / 2 : slope;
     expansion.gradient[index] -= slope;
-    expansion.curvature(index, index) += is_coefficient ? coefficient_precision : slope;
+    expansion.hessian(index, index) += is_coefficient ? coefficient_precision : slope;
   }
 }
 
-double laplace_score(double peak, const Cholesky& curvature, const Vector& point,
+double laplace_score(double peak, const Cholesky& hessian, const Vector& point,
                      std::size_t coefficients) {
-  double score = peak - curvature.log_determinant() / 2 +
+  double score = peak - hessian.log_determinant() / 2 +
                  static_cast<double>(coefficients) * std::log(kCoefficientPrecision) / 2;
-  // The approximation is in each precision itself, so the curvature in its logarithm is rescaled.
+  // The approximation is in each precision itself, so the Hessian in its logarithm is rescaled.
   for (std::size_t index = coefficients; index < point.size(); ++index) {
     score += std::log(kPrecisionRate * std::sqrt(2 * std::numbers::pi)) + point[index];
   }
   return score;
 }
 
-Mode maximise(const Problem& problem, Vector start, double least_start) {
+Mode maximise(const Problem& problem, Vector start, double min_start) {
   const bool has_priors = problem.criterion == Criterion::laplace;
   Climb climb(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
-  if (!(climb.here.value >= least_start)) return {};
+  if (!(climb.here.value >= min_start)) return {};
   double last_decrement = std::numeric_limits<double>::infinity();
   StallWatch watch;
   for (int steps = 0;; ++steps) {
     if (!has_priors && watch.has_stalled(climb)) {
       const double peak = climb.here.value;
-      return {true, true, peak, peak, std::move(climb.point), std::move(climb.here.curvature)};
+      return {true, true, peak, peak, std::move(climb.point), std::move(climb.here.hessian)};
     }
     const bool is_level = has_converged(climb, problem.criterion, last_decrement);
     if (is_level && !climb.leave_saddle()) break;
@@ -231,11 +233,11 @@ Mode maximise(const Problem& problem, Vector start, double least_start) {
     if (steps == kMaxSteps || (!is_level && !climb.advance())) return {};
   }
   const double peak = climb.here.value + climb.decrement / 2;
-  Mode mode{true, climb.reach > 0.9, peak, peak, climb.moved(1), std::move(climb.here.curvature)};
+  Mode mode{true, climb.reach > 0.9, peak, peak, climb.moved(1), std::move(climb.here.hessian)};
   if (has_priors) {
-    const Cholesky curvature = Cholesky::raising(mode.curvature);
-    mode.score = laplace_score(peak, curvature, mode.point, problem.extents.size());
-    mode.converged = !curvature.had_negative_pivot();
+    const Cholesky hessian = Cholesky::raising(mode.hessian);
+    mode.score = laplace_score(peak, hessian, mode.point, problem.extents.size());
+    mode.converged = !hessian.had_negative_pivot();
   }
   mode.converged &= std::isfinite(mode.score);
   return mode;

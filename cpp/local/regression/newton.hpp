@@ -15,11 +15,11 @@ inline constexpr double kPrecisionRate = 5e-5;         // of a Gamma prior with 
 
 // A function near one point.
 struct Expansion {
-  explicit Expansion(std::size_t size = 0) : gradient(size), curvature(size) {}
+  explicit Expansion(std::size_t size = 0) : gradient(size), hessian(size) {}
 
   double value = 0;
   Vector gradient;
-  Matrix curvature;  // minus the Hessian
+  Matrix hessian;  // minus the Hessian
 };
 
 // A point is a list of coefficients, followed by the logarithms of any precisions.
@@ -37,7 +37,7 @@ struct Mode {
   double peak = 0;              // with the priors but without their constants
   double score = 0;             // the log-likelihood, or the log marginal likelihood
   Vector point;
-  Matrix curvature;
+  Matrix hessian;
 };
 
 // Adds the logarithm of the priors, without constants.
@@ -45,12 +45,12 @@ void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficie
                 double coefficient_precision = kCoefficientPrecision);
 
 // The log marginal likelihood, if the point is the mode.
-double laplace_score(double peak, const Cholesky& curvature, const Vector& point,
+double laplace_score(double peak, const Cholesky& hessian, const Vector& point,
                      std::size_t coefficients);
 
-// Gives up at once if the start is worth less than `least_start`.
+// Gives up at once if the start is worth less than `min_start`.
 Mode maximise(const Problem& problem, Vector start,
-              double least_start = -std::numeric_limits<double>::infinity());
+              double min_start = -std::numeric_limits<double>::infinity());
 
 // A start for a more exact search: near the mode under a prior that keeps it moderate.
 Vector approach(const Problem& problem, Vector start);

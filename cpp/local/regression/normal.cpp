@@ -12,7 +12,7 @@ namespace pgmkit::regression {
 namespace {
 
 // Rounding hides any smaller residual variance, as a share of the child's own.
-constexpr double kLeastVariance = 1e-11;
+constexpr double kMinVariance = 1e-11;
 constexpr double kRoundingShare = 1e-13;
 
 struct Group {
@@ -65,7 +65,7 @@ class NormalLikelihood {
   NormalLikelihood(const Matrix& products, std::vector<Group> groups, Criterion criterion)
       : size_(products.size() - 1),
         weight_(products(0, 0)),
-        least_squares_(criterion == Criterion::likelihood ? kLeastVariance * weight_ : 0),
+        least_squares_(criterion == Criterion::likelihood ? kMinVariance * weight_ : 0),
         groups_(std::move(groups)),
         root_(Cholesky::dropping(within_groups(products, groups_), products, kRoundingShare)) {}
 
@@ -90,7 +90,7 @@ class NormalLikelihood {
     }
     for (std::size_t row = 0; row < point.size(); ++row) {
       for (std::size_t column = 0; column < row; ++column) {
-        total.curvature(column, row) = total.curvature(row, column);
+        total.hessian(column, row) = total.hessian(row, column);
       }
     }
     return total;
@@ -130,12 +130,12 @@ class NormalLikelihood {
     const double misfit = precision * std::max(dot(residuals, residuals), least_squares_) / 2;
     total.value = weight_ * (point[size_] - std::log(2 * std::numbers::pi)) / 2 - misfit;
     total.gradient[size_] = weight_ / 2 - misfit;
-    total.curvature(size_, size_) = misfit;
+    total.hessian(size_, size_) = misfit;
     for (std::size_t row = 0; row < size_; ++row) {
       total.gradient[row] = precision * dot(residuals, lower.row(row));
-      total.curvature(size_, row) = -total.gradient[row];
+      total.hessian(size_, row) = -total.gradient[row];
       for (std::size_t column = 0; column <= row; ++column) {
-        total.curvature(row, column) =
+        total.hessian(row, column) =
             precision * dot(lower.row(column).first(column + 1), lower.row(row));
       }
     }
@@ -149,21 +149,21 @@ class NormalLikelihood {
     total.value -= (misfit + std::log1p(parts[1] / parts[0])) / 2;
     total.gradient[size_] -= 0.5;
     for (std::size_t row = 0; row < size_; ++row) {
-      const double slope = residual * group.means[row] / variance;
-      total.gradient[row] += slope;
+      const double derivative = residual * group.means[row] / variance;
+      total.gradient[row] += derivative;
       for (std::size_t column = 0; column <= row; ++column) {
-        total.curvature(row, column) += group.means[row] * group.means[column] / variance;
+        total.hessian(row, column) += group.means[row] * group.means[column] / variance;
       }
       for (std::size_t part = 0; part < 2; ++part) {
-        total.curvature(size_ + part, row) -= slope * parts[part] / variance;
+        total.hessian(size_ + part, row) -= derivative * parts[part] / variance;
       }
     }
     for (std::size_t part = 0; part < 2; ++part) {
-      const double share = parts[part] / variance, slope = share * (1 - misfit) / 2;
-      total.gradient[size_ + part] += slope;
-      total.curvature(size_ + part, size_ + part) += slope;
+      const double share = parts[part] / variance, derivative = share * (1 - misfit) / 2;
+      total.gradient[size_ + part] += derivative;
+      total.hessian(size_ + part, size_ + part) += derivative;
       for (std::size_t other = 0; other <= part; ++other) {
-        total.curvature(size_ + part, size_ + other) +=
+        total.hessian(size_ + part, size_ + other) +=
             (misfit - 0.5) * share * parts[other] / variance;
       }
     }
@@ -191,7 +191,7 @@ class Profile {
         groups_(std::move(groups)),
         within_(within_groups(products, groups_)) {
     const double root = factor(within_).lower()(size_, size_);
-    least_squares_ = std::max(root * root, kLeastVariance * products(0, 0));
+    least_squares_ = std::max(root * root, kMinVariance * products(0, 0));
     within_(size_, size_) += least_squares_ - root * root;
   }
 

@@ -41,20 +41,20 @@ class GroupedLikelihood {
   // The likelihood at the best offsets under a fixed precision, not their integral. It is concave.
   Expansion expand_within(const Vector& coefficients, double precision) {
     Expansion total(size_);
-    most_information_ = 0;
+    max_information_ = 0;
     sweep_groups(coefficients, precision, 1, total, [&](double offset, Vector& drift) {
       const Expansion own = sweep_.expansion();
-      const Vector pull = own.curvature.times(intercepts_);
-      const double information = sweep_.offset_curvature();
-      most_information_ = std::max(most_information_, information);
+      const Vector pull = own.hessian.times(intercepts_);
+      const double information = sweep_.offset_hessian();
+      max_information_ = std::max(max_information_, information);
       total.value += own.value - precision * offset * offset / 2;
       drift.resize(size_);
       for (std::size_t row = 0; row < size_; ++row) {
         drift[row] = -pull[row] / (information + precision);
         total.gradient[row] += own.gradient[row];
         for (std::size_t column = 0; column < size_; ++column) {
-          total.curvature(row, column) +=
-              own.curvature(row, column) - pull[row] * pull[column] / (information + precision);
+          total.hessian(row, column) +=
+              own.hessian(row, column) - pull[row] * pull[column] / (information + precision);
         }
       }
       effort_.add(static_cast<double>(200 + 2 * size_ * size_));
@@ -63,14 +63,14 @@ class GroupedLikelihood {
   }
 
   // That any group had about its offset, in the latest expansion within groups.
-  double most_information() const { return most_information_; }
+  double max_information() const { return max_information_; }
 
  private:
   // Sweeps each group at its best offset, and calls add(offset, drift), which sets the offset's
   // derivatives by the point. Without a best offset, the total is ruined.
   template <class Add>
   void sweep_groups(const Vector& point, double precision, int orders, Expansion& total, Add add) {
-    constexpr double kLongestGuess = 1;
+    constexpr double kMaxGuessLength = 1;
     // Only Laplace's determinant is not stationary in the offset.
     const double tolerance = orders > 1 ? 1e-6 : 1e-4;
     Vector move = std::exchange(last_point_, point);
@@ -79,7 +79,7 @@ class GroupedLikelihood {
     for (std::size_t group = 0; group < offsets_.size(); ++group) {
       Sweep::Options options{groups_[group], groups_[group + 1]};
       const double guess = drifts_[group].empty() ? 0 : dot(drifts_[group], move);
-      options.offset = offsets_[group] + (std::abs(guess) < kLongestGuess ? guess : 0);
+      options.offset = offsets_[group] + (std::abs(guess) < kMaxGuessLength ? guess : 0);
       if (!find_offset(point, precision, tolerance, options)) {
         total.value = -std::numeric_limits<double>::infinity();
         return;
@@ -101,9 +101,9 @@ class GroupedLikelihood {
     for (int steps = 0; steps < kMaxModeSteps; ++steps) {
       sweep_.run(point, options);
       double& offset = options.offset;
-      const double slope = sweep_.offset_slope() - precision * offset;
-      double step = slope / (sweep_.offset_curvature() + precision);
-      (slope > 0 ? low : high) = offset;
+      const double derivative = sweep_.offset_gradient() - precision * offset;
+      double step = derivative / (sweep_.offset_hessian() + precision);
+      (derivative > 0 ? low : high) = offset;
       if (std::abs(step) > longest) {
         step = std::copysign(longest, step);
         longest *= 2;
@@ -120,22 +120,22 @@ class GroupedLikelihood {
   // and D = t - l''(u). Vectors have an entry for each coefficient and then one for ln t.
   void add_group(Expansion& total, double precision, double offset, Vector& drift) const {
     const Expansion own = sweep_.expansion();
-    const Matrix third = sweep_.curvature(1), fourth = sweep_.curvature(2);
+    const Matrix third = sweep_.hessian(1), fourth = sweep_.hessian(2);
     // An offset acts as a change in every intercept.
-    Vector pull = own.curvature.times(intercepts_), depth_slope = third.times(intercepts_);
+    Vector pull = own.hessian.times(intercepts_), depth_gradient = third.times(intercepts_);
     Vector depth_twist = fourth.times(intercepts_);
     const double information = std::max(dot(intercepts_, pull), 0.0);
     const double depth = information + precision;
-    const double skew = dot(intercepts_, depth_slope), bend = dot(intercepts_, depth_twist);
+    const double skew = dot(intercepts_, depth_gradient), bend = dot(intercepts_, depth_twist);
     pull.push_back(precision * offset);
-    depth_slope.push_back(precision);
+    depth_gradient.push_back(precision);
     depth_twist.push_back(0);
 
     drift.resize(size_ + 1);
     Vector depth_change(size_ + 1);  // of D, as u follows
     for (std::size_t index = 0; index <= size_; ++index) {
       drift[index] = -pull[index] / depth;
-      depth_change[index] = depth_slope[index] + skew * drift[index];
+      depth_change[index] = depth_gradient[index] + skew * drift[index];
     }
 
     const double shrinkage = precision * offset * offset / 2;
@@ -153,12 +153,12 @@ class GroupedLikelihood {
                  in_offset * drift[row] * drift[column];
         };
         const double drift_change =
-            -(entry(third, precision * offset) + following(depth_slope, skew)) / depth;
-        const double depth_curvature =
+            -(entry(third, precision * offset) + following(depth_gradient, skew)) / depth;
+        const double depth_hessian =
             entry(fourth, precision) + following(depth_twist, bend) + skew * drift_change;
-        total.curvature(row, column) +=
-            entry(own.curvature, shrinkage) + pull[row] * drift[column] +
-            (depth_curvature - depth_change[row] * depth_change[column] / depth) / (2 * depth);
+        total.hessian(row, column) +=
+            entry(own.hessian, shrinkage) + pull[row] * drift[column] +
+            (depth_hessian - depth_change[row] * depth_change[column] / depth) / (2 * depth);
       }
     }
   }
@@ -171,7 +171,7 @@ class GroupedLikelihood {
   Vector offsets_;     // from the latest expansion, and the start for the next
   Vector last_point_;
   std::vector<Vector> drifts_;  // there, of each offset
-  double most_information_ = 0;
+  double max_information_ = 0;
 };
 
 }  // namespace
@@ -179,7 +179,7 @@ class GroupedLikelihood {
 std::optional<Vector> within_group_start(const Sample& sample, GroupStarts groups,
                                          Vector coefficients, Effort& effort) {
   // So weak a prior only keeps the fit finite under separation.
-  constexpr double kWeakPrecision = 1e-4, kLeastInformation = 0.05;
+  constexpr double kWeakPrecision = 1e-4, kMinInformation = 0.05;
   GroupedLikelihood likelihood(sample, groups, effort);
   const auto expand = [&](const Vector& point) {
     Expansion expansion = likelihood.expand_within(point, kWeakPrecision);
@@ -188,7 +188,7 @@ std::optional<Vector> within_group_start(const Sample& sample, GroupStarts group
   };
   Mode mode =
       maximise({expand, Criterion::likelihood, extents_of(sample)}, std::move(coefficients));
-  if (!mode.converged || likelihood.most_information() < kLeastInformation) return std::nullopt;
+  if (!mode.converged || likelihood.max_information() < kMinInformation) return std::nullopt;
 
   // A group without rows has an offset of exactly zero.
   Vector offsets = likelihood.offsets();
@@ -199,8 +199,8 @@ std::optional<Vector> within_group_start(const Sample& sample, GroupStarts group
   for (std::size_t index = 0; index < mode.point.size(); index += sample.terms.size()) {
     mode.point[index] += mean;
   }
-  const double least_variance = 1 / likelihood.most_information();
-  mode.point.push_back(-std::log(std::max(dot(offsets, offsets) / count, least_variance)));
+  const double min_variance = 1 / likelihood.max_information();
+  mode.point.push_back(-std::log(std::max(dot(offsets, offsets) / count, min_variance)));
   return std::move(mode.point);
 }
 
@@ -208,7 +208,7 @@ double integration_error(const Sample& sample, GroupStarts groups, const Grouped
                          Effort& effort) {
   constexpr double kStep = 0.2, kLastNode = 16, kNegligibleShare = 1e-8;
   // The next term of Laplace's series then leaves about a ten-thousandth for each group.
-  constexpr double kLeastDepthForSeries = 12;
+  constexpr double kMinDepthForSeries = 12;
   const double precision = std::exp(fit.mode.point.back());
   Sweep sweep(sample, sample.terms.size(), effort);
   double error = 0;
@@ -221,9 +221,9 @@ double integration_error(const Sample& sample, GroupStarts groups, const Grouped
       return sweep.value() - precision * options.offset * options.offset / 2;
     };
     options.orders = 3;
-    const double peak = height(0), depth = sweep.offset_curvature() + precision;
-    if (depth > kLeastDepthForSeries) {
-      const double skew = sweep.offset_curvature(1), bend = sweep.offset_curvature(2);
+    const double peak = height(0), depth = sweep.offset_hessian() + precision;
+    if (depth > kMinDepthForSeries) {
+      const double skew = sweep.offset_hessian(1), bend = sweep.offset_hessian(2);
       error += (5 * skew * skew / (24 * depth) - bend / 8) / (depth * depth);
       continue;
     }

@@ -88,7 +88,7 @@ std::size_t Sweep::products_at(int order, std::size_t later, std::size_t earlier
   return (pair * terms_ + term) * (fitted_ + 1);
 }
 
-Matrix Sweep::curvature(int order, std::size_t first_candidate, std::size_t candidates) const {
+Matrix Sweep::hessian(int order, std::size_t first_candidate, std::size_t candidates) const {
   const std::size_t width = fitted_ + candidates;
   Matrix matrix(equations_ * width);
   for (std::size_t later = 0; later < equations_; ++later) {
@@ -112,8 +112,8 @@ Matrix Sweep::curvature(int order, std::size_t first_candidate, std::size_t cand
 Expansion Sweep::expansion(std::size_t first_candidate, std::size_t candidates) const {
   Expansion result;
   result.value = value_;
-  result.curvature = curvature(0, first_candidate, candidates);
-  result.gradient.reserve(result.curvature.size());
+  result.hessian = hessian(0, first_candidate, candidates);
+  result.gradient.reserve(result.hessian.size());
   for (std::size_t equation = 0; equation < equations_; ++equation) {
     const double* own = &gradient_[equation * terms_];
     result.gradient.insert(result.gradient.end(), own, own + fitted_);
@@ -123,7 +123,7 @@ Expansion Sweep::expansion(std::size_t first_candidate, std::size_t candidates) 
   return result;
 }
 
-double Sweep::offset_slope() const {
+double Sweep::offset_gradient() const {
   double sum = 0;
   for (std::size_t equation = 0; equation < equations_; ++equation) {
     sum += gradient_[equation * terms_];
@@ -131,7 +131,7 @@ double Sweep::offset_slope() const {
   return sum;
 }
 
-double Sweep::offset_curvature(int order) const {
+double Sweep::offset_hessian(int order) const {
   double sum = 0;
   for (std::size_t later = 0; later < equations_; ++later) {
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {

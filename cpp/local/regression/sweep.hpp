@@ -18,7 +18,7 @@ class Sweep {
     std::size_t first_row, end_row;
     std::size_t stride = 1;        // reads one block of rows in this many
     double offset = 0;             // added to every equation
-    int orders = 1;                // up to 3: the curvature, and its derivatives by the offset
+    int orders = 1;                // up to 3: the Hessian, and its derivatives by the offset
     bool intercepts_only = false;  // leaves the derivatives by other coefficients at zero
   };
 
@@ -30,11 +30,11 @@ class Sweep {
   double value() const { return value_; }
   // In the fitted terms and the given range of candidates, which must belong to one variable.
   Expansion expansion(std::size_t first_candidate = 0, std::size_t candidates = 0) const;
-  Matrix curvature(int order, std::size_t first_candidate = 0, std::size_t candidates = 0) const;
+  Matrix hessian(int order, std::size_t first_candidate = 0, std::size_t candidates = 0) const;
 
-  // The derivative by the offset, and the curvature in it with its own derivatives.
-  double offset_slope() const;
-  double offset_curvature(int order = 0) const;
+  // The derivative by the offset, and the Hessian in it with its own derivatives.
+  double offset_gradient() const;
+  double offset_hessian(int order = 0) const;
 
  private:
   void load_block(std::size_t first, std::size_t rows);

@@ -133,13 +133,13 @@ std::vector<std::uint32_t> find_hidden_tests(const LeafCounter& counter, const T
                                              RowSpan rows, const LeafCounts& counts,
                                              double split_penalty, Lookahead lookahead,
                                              Worker worker) {
-  const double weight = counts.weight(), most_gain = -counter.log_likelihood(counts.totals);
+  const double weight = counts.weight(), max_gain = -counter.log_likelihood(counts.totals);
   const double share = weight / counter.table().total_weight();
-  if (share < kLeastShareToLookAhead) return {};
+  if (share < kMinShareToLookAhead) return {};
   const auto width = static_cast<double>(counts.passing.size());
   const auto may_pay = [&](const SetSizes& sizes) {
     return sizes.size <= sizes.tests && sizes.cells * width <= kMaxKeptCounts &&
-           sizes.cells * split_penalty + sizes.chance() <= most_gain;
+           sizes.cells * split_penalty + sizes.chance() <= max_gain;
   };
   SetWalk walk(counter, list, split_penalty, worker);
 

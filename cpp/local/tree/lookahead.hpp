@@ -9,7 +9,7 @@
 namespace pgmkit {
 
 // Only leaves with this share of the rows look ahead.
-inline constexpr double kLeastShareToLookAhead = 1.0 / 8;
+inline constexpr double kMinShareToLookAhead = 1.0 / 8;
 
 struct Lookahead {
   double effort;  // scales the estimated work

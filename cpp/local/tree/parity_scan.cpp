@@ -10,10 +10,10 @@ namespace pgmkit {
 namespace {
 
 constexpr std::size_t kSampledRows = 512;
-constexpr double kLeastEvenShare = 0.25;
+constexpr double kMinEvenShare = 0.25;
 // Of 128 rows. One set in 300 gets this far from a half by chance, and a parity with 30% of noise
 // nearly always does.
-constexpr unsigned kLeastHeadExcess = 17;
+constexpr unsigned kMinHeadExcess = 17;
 
 // Rows at equal steps of weight: half with the child in this state, and half without. Row i of the
 // result belongs in bit i % 64 of word i / 64.
@@ -50,7 +50,7 @@ std::vector<std::uint32_t> ParityScan::even_tests(const LeafCounts& counts) {
   const double weight = counts.weight();
   for (std::uint32_t test = 0; test < counts.test_count(); ++test) {
     const double share = counts.passing_weight(test) / weight;
-    if (std::min(share, 1 - share) >= kLeastEvenShare) tests.push_back(test);
+    if (std::min(share, 1 - share) >= kMinEvenShare) tests.push_back(test);
   }
   return tests;
 }
@@ -88,7 +88,7 @@ void ParityScan::descend(const Bits& parity, std::size_t first, std::size_t more
   for (std::size_t next = first; next + more <= count; ++next) {
     if (more == 1) {
       next += bit_kernels_of(kernels_).find_lopsided(&heads_[2 * next], count - next, parity.data(),
-                                                     kLeastHeadExcess);
+                                                     kMinHeadExcess);
       if (next == count) return;
     }
     Bits longer;

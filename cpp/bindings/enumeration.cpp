@@ -1,0 +1,99 @@
+// Lists of parent sets, which Python keeps as four flat arrays.
+#include "learn/score/enumeration.hpp"
+
+#include "base/too_large.hpp"
+#include "bindings/arrays.hpp"
+#include "bindings/timed.hpp"
+#include "bindings/without_gil.hpp"
+#include "learn/score/listed_scorer.hpp"
+#include "learn/search/listed_graph.hpp"
+
+namespace pgmkit::bindings {
+
+std::unique_ptr<LocalScorer> ListedSource::make(Use, Worker worker) const {
+  const py::gil_scoped_release no_gil;
+  return make_listed_scorer(sets, are_pruned, worker);
+}
+
+std::size_t ListedSource::search_bytes(std::size_t) const {
+  std::size_t count = 0;
+  for (const ParentSetList& list : sets) count += list.size();
+  return count * 64;
+}
+
+namespace {
+
+template <class Item>
+using CastArray = py::array_t<Item, py::array::c_style | py::array::forcecast | kAligned>;
+
+// Each child's number of sets; each set's score and size; and all their parents. None if the
+// time ran out.
+py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
+                     const Resources& resources) {
+  std::vector<std::int64_t> counts;
+  std::vector<double> scores;
+  std::vector<Node> sizes, parents;
+  const auto job = [&](const Objective& objective, const auto& report, Run& run) {
+    const EnumerationPlan plan =
+        plan_enumeration(objective, prune, resources.max_bytes, run.caller());
+    for (const ParentSetList& list : list_parent_sets(objective, plan, report, run.caller())) {
+      counts.push_back(static_cast<std::int64_t>(list.size()));
+      for (std::size_t index = 0; index < list.size(); ++index) {
+        scores.push_back(list.score(index));
+        sizes.push_back(static_cast<Node>(list.parents(index).size()));
+        parents.insert(parents.end(), list.parents(index).begin(), list.parents(index).end());
+      }
+    }
+  };
+  if (!run_on_objective(source, rules, resources, job)) return py::none();
+  return py::make_tuple(as_array(counts), as_array(scores), as_array(sizes), as_array(parents));
+}
+
+// Node i of the arrays becomes node renumbered[i].
+ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<double>& scores,
+                         const CastArray<Node>& sizes, const CastArray<Node>& parents,
+                         const std::vector<Node>& renumbered, bool are_pruned,
+                         std::size_t threads) {
+  ParentSets sets(renumbered.size());
+  py::ssize_t next_set = 0, next_parent = 0;
+  NodeSet set;
+  for (Node child = 0; child < sets.size(); ++child) {
+    for (std::int64_t left = counts.at(child); left > 0; --left, ++next_set) {
+      set.resize(sizes.at(next_set));
+      for (Node& node : set) node = renumbered.at(parents.at(next_parent++));
+      std::ranges::sort(set);
+      sets.at(renumbered[child]).add(set, scores.at(next_set));
+    }
+  }
+  ListedSource source;
+  source.sets =
+      without_gil(threads, [&](Worker worker) { return ranked(sets, are_pruned, worker); });
+  source.are_pruned = are_pruned;
+  return source;
+}
+
+}  // namespace
+
+void bind_enumeration(py::module_ module) {
+  py::class_<Rules>(module, "Rules")
+      .def(py::init<decltype(Rules::allowed), Graph, std::vector<std::uint32_t>, StructurePrior>());
+  py::class_<Resources>(module, "Resources")
+      .def(py::init<std::size_t, std::optional<double>, std::size_t, double, py::function>());
+  py::class_<ListedSource, ScorerSource>(module, "ListedSource")
+      .def(py::init(&make_source))
+      .def("any_graph", [](const ListedSource& source) { return any_graph(source.sets); });
+  module.def("list_sets", &list_sets);
+
+  static const py::handle refusal = py::exception<TooLarge>(module, "Refusal").release();
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const TooLarge& error) {
+      constexpr const char* kJobs[] = {"listing", "keeping", "subsets", "population"};
+      py::set_error(refusal,
+                    py::make_tuple(kJobs[static_cast<int>(error.job)], error.count, error.bytes));
+    }
+  });
+}
+
+}  // namespace pgmkit::bindings

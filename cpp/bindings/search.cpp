@@ -1,0 +1,154 @@
+// The searches over DAGs.
+#include <pybind11/functional.h>
+
+#include <numeric>
+#include <variant>
+
+#include "bindings/arrays.hpp"
+#include "bindings/calls.hpp"
+#include "learn/search/searches.hpp"
+
+namespace pgmkit::bindings {
+namespace {
+
+struct Outcome {
+  Graph graph;
+  std::vector<double> scores;
+  Trace improvements;
+  std::vector<RunRecord> runs;
+  std::string stopped;
+  bool is_optimal, is_exact;
+};
+
+using Method =
+    std::variant<TabuOptions, AnnealOptions, OrderOptions, ExactOptions, ParentSetClimbOptions,
+                 ObsOptions, K2Options, ChowLiuOptions, GeneticOptions, AntColonyOptions,
+                 SwarmOptions, EvolutionaryOptions, GesOptions>;
+
+// In pruned lists, a set stands for its best listed subset.
+void drop_idle_parents(Outcome& outcome, const ParentSets& sets) {
+  const auto tidy = [&](Graph& graph) {
+    std::vector<double> scores;
+    for (Node child = 0; child < graph.size(); ++child) {
+      const std::size_t index = sets[child].first_subset_of(graph[child]);
+      graph[child].assign(sets[child].parents(index).begin(), sets[child].parents(index).end());
+      scores.push_back(sets[child].score(index));
+    }
+    return scores;
+  };
+  outcome.scores = tidy(outcome.graph);
+  for (RunRecord& run : outcome.runs) {
+    if (run.best_graph.empty()) continue;
+    const std::vector<double> scores = tidy(run.best_graph);
+    run.best_score = std::accumulate(scores.begin(), scores.end(), 0.0);
+  }
+}
+
+// With `prefers_exact`, the method runs only if exact search is not cheap.
+Outcome search(const ScorerSource& source, const Rules& rules, const Graph& start,
+               const std::vector<double>& start_scores, Method method, bool prefers_exact,
+               std::uint64_t seed, const Resources& resources) {
+  std::optional<Incumbent> incumbent;
+  Run control(resources.threads, resources.time_limit,
+              [&] { resources.poll(incumbent->best_score(), incumbent->share_done); });
+  incumbent.emplace(control, start, start_scores);
+  const Constraints constraints = rules.constraints();
+  const auto* listed = dynamic_cast<const ListedSource*>(&source);
+  std::string stopped;
+  try {
+    const auto scorer = source.make(Use::search, control.caller());
+    const py::gil_scoped_release no_gil;
+    const Objective objective(*scorer, constraints, rules.prior, control.caller());
+    const Search task{objective,
+                      *incumbent,
+                      seed,
+                      resources.cache_bytes,
+                      resources.time_limit.has_value(),
+                      control.caller(),
+                      resources.max_bytes,
+                      listed ? &listed->sets : nullptr};
+    if (const auto exact = prefers_exact ? cheap_exact_search(task) : std::nullopt) method = *exact;
+    std::visit([&](const auto& options) { run(task, options); }, method);
+    stopped = incumbent->reached_max_steps ? "max_steps" : "converged";
+  } catch (const TimeUp&) {
+    stopped = "time_limit";
+  } catch (py::error_already_set& error) {
+    if (!error.matches(PyExc_KeyboardInterrupt)) throw;
+    stopped = "interrupted";
+  }
+  Outcome outcome{incumbent->best_graph(),
+                  incumbent->best_scores(),
+                  incumbent->improvements(),
+                  incumbent->runs(),
+                  stopped,
+                  incumbent->is_optimal,
+                  std::holds_alternative<ExactOptions>(method)};
+  if (listed != nullptr && listed->are_pruned) drop_idle_parents(outcome, listed->sets);
+  return outcome;
+}
+
+template <class Options>
+void bind_population(py::module_& module, const char* name) {
+  py::class_<Options>(module, name)
+      .def(py::init([](Restarts restarts, std::uint64_t population, std::uint64_t generations) {
+        return Options{{restarts, population, generations}};
+      }));
+}
+
+void bind_methods(py::module_& module) {
+  using Count = std::uint64_t;
+  using std::optional;
+  py::class_<TabuOptions>(module, "TabuOptions").def(py::init<Count, Count, Count, Count, Count>());
+  py::class_<AnnealOptions>(module, "AnnealOptions")
+      .def(py::init<Restarts, optional<Count>, optional<double>, optional<double>>());
+  py::class_<OrderOptions>(module, "OrderOptions").def(py::init<Restarts, Count>());
+  py::class_<ExactOptions>(module, "ExactOptions").def(py::init<>());
+  py::class_<ParentSetClimbOptions>(module, "ParentSetClimbOptions").def(py::init<Restarts>());
+  py::class_<ObsOptions>(module, "ObsOptions")
+      .def(py::init<Restarts, Count, optional<Count>, optional<Count>>());
+  py::class_<K2Options>(module, "K2Options").def(py::init<std::vector<Node>>());
+  py::class_<ChowLiuOptions>(module, "ChowLiuOptions").def(py::init<NodeSet>());
+  bind_population<GeneticOptions>(module, "GeneticOptions");
+  bind_population<AntColonyOptions>(module, "AntColonyOptions");
+  bind_population<SwarmOptions>(module, "SwarmOptions");
+  py::class_<EvolutionaryOptions>(module, "EvolutionaryOptions")
+      .def(py::init([](Restarts restarts, Count population, Count generations, Count patience,
+                       double max_cutoff, const Array<float>& p) {
+        return EvolutionaryOptions{
+            {restarts, population, generations}, patience, max_cutoff, as_vector(p)};
+      }));
+  py::class_<GesOptions>(module, "GesOptions")
+      .def(py::init<bool, std::vector<std::uint32_t>, std::function<void(Node, Node)>>());
+}
+
+}  // namespace
+
+void bind_structure(py::module_ module) {
+  bind_methods(module);
+  py::class_<Trace>(module, "Trace")
+      .def_readonly("scores", &Trace::scores)
+      .def_readonly("seconds", &Trace::seconds);
+  py::class_<RunRecord>(module, "RunRecord")
+      .def_readonly("trace", &RunRecord::trace)
+      .def_readonly("best_graph", &RunRecord::best_graph)
+      .def_readonly("best_score", &RunRecord::best_score)
+      .def_readonly("steps", &RunRecord::steps)
+      .def_readonly("temperature", &RunRecord::temperature)
+      .def_readonly("acceptance_rate", &RunRecord::acceptance_rate);
+  py::class_<Outcome>(module, "Outcome")
+      .def_readonly("graph", &Outcome::graph)
+      .def_readonly("scores", &Outcome::scores)
+      .def_readonly("improvements", &Outcome::improvements)
+      .def_readonly("runs", &Outcome::runs)
+      .def_property_readonly("run_count", [](const Outcome& self) { return self.runs.size(); })
+      .def_readonly("stopped", &Outcome::stopped)
+      .def_readonly("is_optimal", &Outcome::is_optimal)
+      .def_readonly("is_exact", &Outcome::is_exact);
+  module.def("search", &search);
+  module.def("search_bytes",
+             [](const ScorerSource& source, std::size_t nodes, std::size_t threads) {
+               return source.search_bytes(threads) + search_bytes(nodes);
+             });
+}
+
+}  // namespace pgmkit::bindings

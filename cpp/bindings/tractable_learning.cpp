@@ -1,0 +1,130 @@
+// Learning tractable networks.
+#include "bindings/calls.hpp"
+#include "count/merge_rows.hpp"
+#include "kernels/dispatch.hpp"
+#include "learn/tractable/climb.hpp"
+#include "learn/tractable/learner.hpp"
+
+namespace pgmkit::bindings::tractable_learning {
+namespace {
+
+using pgmkit::tractable::BestModel, pgmkit::tractable::Circuit, pgmkit::tractable::Model;
+using pgmkit::tractable::Offer, pgmkit::tractable::Step;
+
+using Sizes = std::vector<std::uint32_t>;
+// Columns of codes, and their weights.
+using CodedRows = std::pair<std::vector<py::array>, OptionalArray<double>>;
+// Each step's variable and state, and whether it passes.
+using Steps = std::vector<std::tuple<Node, std::uint32_t, bool>>;
+
+Table table_of(const CodedRows& coded, const Sizes& states, const Kernels& kernels, Worker worker) {
+  const auto& [codes, weights] = coded;
+  const auto rows = static_cast<std::size_t>(codes.at(0).size());
+  std::vector<Column> columns = view_columns(codes, states, rows);
+  const std::span<const double> by_row(weights ? weights->data() : nullptr, weights ? rows : 0);
+  const py::gil_scoped_release no_gil;
+  return merge_rows(Table(std::move(columns), rows, by_row, kernels, worker), worker);
+}
+
+// Each tree's arrays, with probabilities in place of counts.
+py::list smoothed_trees(const Model& model) {
+  const auto array = [](const auto& values) {
+    return py::array(std::ssize(values), values.data());
+  };
+  py::list trees;
+  for (const DecisionTree& grown : model.trees) {
+    const DecisionTree tree = model.smoothing.pruned(grown);
+    trees.append(py::make_tuple(array(tree.variables), array(tree.states), array(tree.branches),
+                                array(model.smoothing.probabilities(tree))
+                                    .reshape({tree.size(), std::size_t{tree.child_states}})));
+  }
+  return trees;
+}
+
+py::tuple learn(const Sizes& states, const CodedRows& training,
+                const std::optional<CodedRows>& validation,
+                const std::optional<CodedRows>& rehearsal, const Rules& rules,
+                std::uint64_t max_edges, std::uint64_t restarts, std::uint64_t seed,
+                const std::string& kernels, const Resources& resources) {
+  // Even a run with no time at all returns independent variables, so the deadline waits for these.
+  std::optional<Run> control(std::in_place, resources.threads, std::nullopt, raise_pending_signal);
+  const auto read = [&](const std::optional<CodedRows>& rows) -> std::optional<Table> {
+    if (!rows) return std::nullopt;
+    return table_of(*rows, states, kernels_named(kernels), control->caller());
+  };
+  const std::optional<Table> all = read(training), held_out = read(validation),
+                             rest = read(rehearsal);
+  BestModel best(*all);
+  std::optional<double> time_left = resources.time_limit;
+  if (time_left) time_left = std::max(*time_left - control->elapsed_seconds(), 0.0);
+  control.emplace(resources.threads, time_left,
+                  [&] { resources.poll(best.score(), best.share_done.load()); });
+  const Constraints constraints = rules.constraints();
+  std::string stopped = "converged";
+  try {
+    const py::gil_scoped_release no_gil;
+    pgmkit::tractable::learn(
+        {*all, held_out ? &*held_out : nullptr, rest ? &*rest : nullptr, constraints.allowed,
+         max_edges, restarts, seed, time_left.has_value()},
+        best, control->caller());
+  } catch (const TimeUp&) {
+    stopped = "time_limit";
+  } catch (py::error_already_set& error) {
+    if (!error.matches(PyExc_KeyboardInterrupt)) throw;
+    stopped = "interrupted";
+  }
+  return py::make_tuple(best.model().order, smoothed_trees(best.model()), stopped);
+}
+
+// What moves alone make of a first order.
+NodeSet moved_order(const Sizes& states, const CodedRows& training, const NodeSet& order,
+                    std::uint64_t max_edges, const std::string& kernels) {
+  using namespace pgmkit::tractable;
+  Run run(1);
+  const Worker worker = run.caller();
+  const Table table = table_of(training, states, kernels_named(kernels), worker);
+  const Sample sample(table, {}, worker);
+  const Survey found = survey(sample, worker);
+  Climb climb(LeafCache(sample, kSearchSplitPenalty, worker), found.partners, order,
+              {kSearchSplitPenalty, 1, max_edges}, Random(0));
+  climb.move(found.affinity, max_edges, 1e8, worker);
+  return climb.network().circuit().order();
+}
+
+std::vector<Step> path_of(const Steps& steps) {
+  std::vector<Step> path;
+  for (const auto& [variable, state, passes] : steps) path.push_back({{variable, state}, passes});
+  return path;
+}
+
+// Returns the penalty that was quoted beforehand.
+std::uint64_t split(Circuit& circuit, Node child, const Steps& steps, Node variable,
+                    std::uint32_t state, std::uint32_t first_leaf) {
+  std::vector<Offer> offers = {{{variable, state}, 1}};
+  const std::uint64_t penalty =
+      circuit.best_offer(child, path_of(steps), offers, 0, UINT64_MAX)->edges;
+  circuit.split(child, path_of(steps), {variable, state}, first_leaf);
+  return penalty;
+}
+
+}  // namespace
+}  // namespace pgmkit::bindings::tractable_learning
+
+namespace pgmkit::bindings {
+
+void bind_tractable(py::module_ module) {
+  using tractable_learning::Circuit;
+  module.def("learn", &tractable_learning::learn);
+  // The rest is for tests, which start from a bad order, and compare sizes with a fresh compile.
+  module.def("moved_order", &tractable_learning::moved_order);
+  py::class_<Circuit>(module, "GrowingCircuit")
+      .def(py::init<const tractable_learning::Sizes&, const NodeSet&>())
+      .def_property_readonly("edges", &Circuit::edges)
+      .def("split", &tractable_learning::split)
+      .def("clear", &Circuit::clear)
+      .def("exchange", &Circuit::exchange)
+      .def("mark", &Circuit::mark)
+      .def("restore", &Circuit::restore);
+}
+
+}  // namespace pgmkit::bindings

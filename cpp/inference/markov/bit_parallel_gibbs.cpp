@@ -1,0 +1,146 @@
+#include "inference/markov/bit_parallel_gibbs.hpp"
+
+#include <algorithm>
+
+namespace pgmkit::field {
+namespace {
+
+constexpr std::size_t kUniformLanes = 16, kPlantedLanes = 16, kWarmingSweeps = 8;
+
+// Rises from zero to one. A heavy weight matters from the start, so then the first steps are short.
+double temperature_power(std::size_t step, std::size_t steps, double heaviest) {
+  const double share = static_cast<double>(step) / static_cast<double>(steps);
+  const double bend = std::log1p(heaviest / 4);
+  return bend < 1e-6 ? share : std::expm1(bend * share) / std::expm1(bend);
+}
+
+}  // namespace
+
+void BitParallelGibbs::draw(Node variable, double* logs) {
+  const std::size_t states = wiring_.network.states[variable];
+  wiring_.kernels.softmax(logs, states);
+  // Above zero and short of any rounded total, so that no state without probability is picked.
+  LaneNumbers left, below{};
+  for (double& point : left) point = random_.uniform() * (1 - 1e-11) + 1e-300;
+  for (std::size_t state = 0; state + 1 < states; ++state) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      left[lane] -= logs[state * kLanes + lane];
+      below[lane] += left[lane] > 0 ? 1.0 : 0.0;
+    }
+  }
+  LaneCodes codes;
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    codes[lane] = static_cast<std::uint16_t>(below[lane]);
+  }
+  lanes.set(variable, codes);
+}
+
+void BitParallelGibbs::scatter(Worker worker) {
+  const MarkovNetwork& network = wiring_.network;
+  for (std::size_t step = 0; step < kWarmingSweeps; ++step) {
+    worker.checkpoint();
+    sweep({}, (static_cast<double>(step) + 1e-6) / kWarmingSweeps);
+  }
+  std::vector<LaneCodes> starts(network.size());
+  for (Node variable = 0; variable < network.size(); ++variable) {
+    starts[variable] = lanes.codes(variable);
+    for (std::size_t lane = 0; lane < kUniformLanes; ++lane) {
+      starts[variable][lane] = static_cast<std::uint16_t>(lane % network.states[variable]);
+    }
+  }
+  // The long ones, since chance would soon meet the others.
+  std::vector<Index> heaviest;
+  for (Index feature = 0; feature < network.weights.size(); ++feature) {
+    if (network.features[feature].size() > 2 && network.weights[feature] > 0)
+      heaviest.push_back(feature);
+  }
+  const std::size_t planted = std::min(kPlantedLanes, heaviest.size());
+  std::ranges::partial_sort(heaviest, heaviest.begin() + static_cast<std::ptrdiff_t>(planted), {},
+                            [&](Index own) { return std::pair(-network.weights[own], own); });
+  for (std::size_t rank = 0; rank < planted; ++rank) {
+    for (const Index condition : network.features[heaviest[rank]]) {
+      starts[network.subjects[condition]][kUniformLanes + rank] =
+          static_cast<std::uint16_t>(network.allowed[condition][0]);
+    }
+  }
+  for (Node variable = 0; variable < network.size(); ++variable)
+    lanes.set(variable, starts[variable]);
+}
+
+void BitParallelGibbs::sweep(const Observer& observe, double sharpness) {
+  const MarkovNetwork& network = wiring_.network;
+  lanes.sweep([&](Node variable, double* logs) {
+    for (std::size_t state = 0; state < network.states[variable]; ++state) {
+      const double bias = network.biases[network.first_cell[variable] + state];
+      for (double& log : std::span(logs + state * kLanes, kLanes)) log = (log + bias) * sharpness;
+    }
+    draw(variable, logs);
+    if (observe) observe(variable, logs);
+  });
+}
+
+LaneNumbers BitParallelGibbs::log_weights() {
+  const MarkovNetwork& network = wiring_.network;
+  LaneNumbers totals = lanes.log_weights();
+  for (Node variable = 0; variable < network.size(); ++variable) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      totals[lane] += network.biases[network.first_cell[variable] + lanes.codes(variable)[lane]];
+    }
+  }
+  return totals;
+}
+
+LaneNumbers BitParallelGibbs::anneal(const std::array<const double*, kLanes>& bases,
+                                     std::size_t steps, Worker worker) {
+  const MarkovNetwork& network = wiring_.network;
+  std::vector<double> base_logs(network.biases.size() * kLanes);
+  for (std::size_t at = 0; at < base_logs.size(); ++at) {
+    base_logs[at] = bases[at % kLanes][at / kLanes];
+  }
+  std::vector<double> excesses(std::ranges::max(network.states) * kLanes);
+  LaneNumbers excess{}, log_ratios{};  // the first is of the network's log weight over the base's
+  double power = 0, heaviest = 0;
+  for (const double weight : network.weights) heaviest = std::max(heaviest, std::abs(weight));
+
+  const Lanes::Visit move = [&](Node variable, double* logs) {
+    const double* const base = &base_logs[network.first_cell[variable] * kLanes];
+    for (std::size_t state = 0; state < network.states[variable]; ++state) {
+      const double bias = network.biases[network.first_cell[variable] + state];
+      const std::size_t first = state * kLanes;
+      if (bias == kNever) {
+        std::fill_n(logs + first, kLanes, kNever);
+        continue;
+      }
+      for (std::size_t at = first; at < first + kLanes; ++at) {
+        excesses[at] = logs[at] + bias - base[at];
+        logs[at] = base[at] + power * excesses[at];
+      }
+    }
+    const LaneCodes before = lanes.codes(variable);
+    draw(variable, logs);
+    const LaneCodes& after = lanes.codes(variable);
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      excess[lane] +=
+          excesses[after[lane] * kLanes + lane] - excesses[before[lane] * kLanes + lane];
+    }
+  };
+  lanes.sweep(move);
+  excess = log_weights();
+  for (Node variable = 0; variable < network.size(); ++variable) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      excess[lane] -= bases[lane][network.first_cell[variable] + lanes.codes(variable)[lane]];
+    }
+  }
+  for (std::size_t step = 1; step <= steps; ++step) {
+    worker.checkpoint();
+    const double next = temperature_power(step, steps, heaviest);
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      log_ratios[lane] += (next - power) * excess[lane];
+    }
+    power = next;
+    lanes.sweep(move);
+  }
+  return log_ratios;
+}
+
+}  // namespace pgmkit::field

@@ -1,0 +1,19 @@
+// The loops over 64 assignments of a Markov network at once. Each has one bit of a mask.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pgmkit {
+
+inline constexpr std::size_t kGibbsLanes = 64;
+
+struct GibbsKernels {
+  // Adds each weight to the sums of the lanes in its mask.
+  void (*add_where)(const std::uint64_t* masks, const double* weights, std::size_t count,
+                    double* sums);
+  // Turns logs, by state and then by lane, into each lane's probabilities. One must be finite.
+  void (*softmax)(double* logs, std::size_t states);
+};
+
+}  // namespace pgmkit

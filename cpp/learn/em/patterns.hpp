@@ -1,0 +1,83 @@
+// What a row's missing values leave to infer: groups of unknown variables that are independent
+// given the rest.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/node.hpp"
+#include "base/run.hpp"
+#include "count/column.hpp"
+
+namespace pgmkit::expectation {
+
+// Of n variables, factor v is the distribution of v given its parents. Factor n + v is that of the
+// values that v was set to, and stands in for it where such a value is unknown.
+struct IncompleteRows {
+  std::size_t count;
+  std::vector<Column> columns;       // of doubles where there are no states
+  std::vector<NodeSet> scopes;       // by factor; a child is last, and numbered after its parents
+  const double* weights;             // or null
+  std::vector<const bool*> was_set;  // by variable: null, or a mark for each row
+
+  double weight(std::size_t row) const { return weights ? weights[row] : 1; }
+};
+
+// Numbers the distinct sequences of words in the order of their arrival.
+class Catalogue {
+ public:
+  std::uint32_t number(NodeSpan words);
+  NodeSpan operator[](std::size_t entry) const {
+    return {words_.data() + starts_[entry], words_.data() + starts_[entry + 1]};
+  }
+  std::size_t size() const { return starts_.size() - 1; }
+  double bytes() const { return 8.0 * static_cast<double>(words_.size() + 8 * size()); }
+
+ private:
+  std::uint32_t& slot_for(NodeSpan words);
+
+  std::vector<std::uint32_t> words_, slots_ = std::vector<std::uint32_t>(16, kNoNode);
+  std::vector<std::size_t> starts_ = {0};
+};
+
+// Unknown variables, and the factors that tie them together. Many rows share one.
+struct Pattern {
+  explicit Pattern(NodeSpan words)
+      : unknowns(words.subspan(1, words[0])), factors(words.subspan(1 + words[0])) {}
+
+  // Among the unknowns, or kNoNode.
+  Node place_of(Node variable) const;
+
+  NodeSpan unknowns, factors;  // both in order of their variables
+};
+
+// A missing value with nothing observed below it sums to one and is left out. Filling it would not
+// change where EM ends, and would slow it down.
+class RowSplitter {
+ public:
+  explicit RowSplitter(const IncompleteRows& rows);
+
+  void split(std::size_t row, Catalogue& patterns);
+
+  std::vector<double> values;  // by variable; zero for a missing value
+  NodeSet observed;            // the factors without a missing value
+  NodeSet groups;              // by their numbers among the patterns
+
+ private:
+  Node root(Node variable);
+
+  const IncompleteRows& rows_;
+  std::vector<std::uint8_t> is_missing_;
+  NodeSet leaders_, group_of_, unknowns_;
+  std::vector<std::pair<Node, Node>> open_factors_;  // each with one of its unknowns
+  std::vector<NodeSet> words_;
+};
+
+// Runs add(first, end, sums, worker) on ranges of items whose costs add up to `ends`. Each range
+// has its own sums, which are added in order, so that threads change no result.
+using AddRange = std::function<void(std::size_t, std::size_t, double*, Worker)>;
+void add_in_ranges(std::span<const double> ends, std::span<double> sums, const AddRange& add,
+                   Worker worker);
+
+}  // namespace pgmkit::expectation

@@ -1,0 +1,103 @@
+#include "learn/markov/derivatives.hpp"
+
+namespace pgmkit::markov {
+
+template <class Add>
+void FeatureDerivatives::for_each_effect(FeatureView feature, std::size_t block,
+                                         std::vector<Slot>& slots, Add add) const {
+  const StateRows& rows = sample_.rows;
+  const float* const weights = &sample_.weights[block * kTileRows];
+  const std::size_t stride = sample_.slot_count();
+  rows.for_each_context(feature, block, [&](Node variable, FeatureView some, RowSet context) {
+    if (context.is_empty()) return;
+    float sign = 1;
+    slots.clear();
+    sample_.for_each_slot(variable, some, [&](Slot slot, float its_sign) {
+      slots.push_back(slot);
+      sign = its_sign;
+    });
+    const RowSet met = rows.in_any(some, block), in_slots = sign > 0 ? met : ~met;
+    const auto add_all = [&](auto chance_at) {
+      context.for_each([&](std::size_t row) {
+        const float chance = chance_at(chances(block) + row * stride), weight = weights[row];
+        const auto observed = static_cast<float>(static_cast<int>(in_slots.has(row)));
+        add(row, sign * weight * (observed - chance), weight * chance * (1 - chance));
+      });
+    };
+    if (slots.size() == 1)
+      return add_all([slot = slots[0]](const float* row) { return row[slot]; });
+    add_all([&](const float* row) {
+      float chance = 0;
+      for (const Slot slot : slots) chance += row[slot];
+      return chance;
+    });
+  });
+}
+
+std::vector<Derivatives> FeatureDerivatives::of(std::span<const Feature> features,
+                                                Worker worker) const {
+  std::vector<Derivatives> derivatives(features.size());
+  std::vector<Slot> slots;
+  for (std::size_t block = 0; block < sample_.rows.block_count(); ++block) {
+    worker.checkpoint();
+    for (std::size_t index = 0; index < features.size(); ++index) {
+      float residuals = 0, variances = 0;
+      for_each_effect(features[index], block, slots,
+                      [&](std::size_t, float residual, float variance) {
+                        residuals += residual;
+                        variances += variance;
+                      });
+      derivatives[index] += {residuals, variances};
+    }
+  }
+  return derivatives;
+}
+
+std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
+    std::span<const Feature> parents, bool is_joint, Worker worker) const {
+  const SlotDerivatives zeros(sample_.slot_count());
+  std::vector<ExtensionDerivatives> all(parents.size(), {{}, zeros, zeros});
+  std::vector<Slot> slots;
+  std::uint32_t listed[kTileRows];
+  for (std::size_t block = 0; block < sample_.rows.block_count(); ++block) {
+    worker.checkpoint();
+    const std::size_t first = block * kTileRows;
+    MarkedRows marked{sample_.marks.data() + first * sample_.groups, sample_.groups, listed, 0};
+    for (std::size_t index = 0; index < parents.size(); ++index) {
+      ExtensionDerivatives& derivatives = all[index];
+      marked.count = 0;
+      sample_.rows.meeting(parents[index], block).for_each([&](std::size_t row) {
+        listed[marked.count++] = static_cast<std::uint32_t>(row);
+      });
+      if (marked.count > 0) {
+        sample_.loops.sum_residuals(marked, &sample_.weights[first], chances(block),
+                                    derivatives.on_new.residuals.data(),
+                                    derivatives.on_new.variances.data());
+      }
+      if (!is_joint) continue;
+      float residuals[kTileRows] = {}, variances[kTileRows] = {};
+      for_each_effect(parents[index], block, slots,
+                      [&](std::size_t row, float residual, float variance) {
+                        residuals[row] += residual;
+                        variances[row] += variance;
+                      });
+      // Moves the rows that count to the front, without a branch.
+      std::size_t count = 0;
+      for (std::uint32_t row = 0; row < kTileRows; ++row) {
+        const float residual = residuals[row];
+        listed[count] = row;
+        residuals[count] = residual;
+        variances[count] = variances[row];
+        count += static_cast<std::size_t>(residual != 0);
+      }
+      if ((marked.count = count) == 0) continue;
+      for (std::size_t row = 0; row < count; ++row)
+        derivatives.parent += {residuals[row], variances[row]};
+      sample_.loops.sum_marked(marked, residuals, variances, derivatives.on_old.residuals.data(),
+                               derivatives.on_old.variances.data());
+    }
+  }
+  return all;
+}
+
+}  // namespace pgmkit::markov

@@ -1,0 +1,20 @@
+// The best DAG by dynamic programming over subsets (Koivisto & Sood 2004; Silander & Myllymäki
+// 2006), leaving out the subsets that cannot lead to a known score.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "learn/search/completion_bound.hpp"
+
+namespace pgmkit {
+
+// The most memory that the subset DP takes for this many nodes.
+double subset_dp_bytes(std::size_t nodes);
+
+// Returns the index of each node's set in a best DAG, whose score must be at least `reached`.
+std::vector<std::size_t> best_choices(const std::vector<MaskList>& lists, double reached,
+                                      const std::function<void(double)>& report, Worker worker);
+
+}  // namespace pgmkit
