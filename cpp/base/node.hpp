@@ -11,6 +11,7 @@ namespace pgmkit {
 using Node = std::uint32_t;
 using NodeSet = std::vector<Node>;
 using NodeSpan = std::span<const Node>;
+using Graph = std::vector<NodeSet>;  // each node's parents
 
 inline constexpr Node kNoNode = static_cast<Node>(-1);
 

@@ -8,7 +8,7 @@
 #include "inference/approximate/queries.hpp"
 #include "inference/approximate/table_model.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 using namespace bindings;
@@ -29,7 +29,8 @@ class Call {
     shared.values.assign(states.size(), kMissing);
     shared.is_set.resize(states.size());
     shared.likelihoods.resize(states.size());
-    shared.group = request.attr("group").cast<std::optional<std::uint32_t>>().value_or(kNewGroup);
+    shared.group =
+        request.attr("group").cast<std::optional<std::uint32_t>>().value_or(model::kNewGroup);
     for (const bool is_set : {false, true}) {
       const py::object known = request.attr(is_set ? "do" : "observed");
       for (const auto& [variable, value] : known.cast<std::map<Node, double>>()) {
@@ -108,19 +109,19 @@ py::tuple fill_rows(const Model& model, const py::object& request,
                     std::optional<std::size_t> copies) {
   const Call call(model, request);
   const NewColumns filled(model.states(), call.count() * copies.value_or(1));
-  const approximate::Table table{model.states(), filled.storage};
+  const inference::approximate::Table table{model.states(), filled.storage};
   const Reals findings = call.run([&](const Job& job, Worker caller) {
     return copies ? complete(job, *copies, table, caller) : find_modes(job, table, caller);
   });
   return py::make_tuple(findings, filled.arrays);
 }
 
-std::unique_ptr<Model> table_model(const FactorGraph& graph, int method, double max_bytes) {
+std::unique_ptr<Model> table_model(const model::FactorGraph& graph, int method, double max_bytes) {
   return std::make_unique<TableModel>(graph, static_cast<Method>(method), max_bytes);
 }
 
-std::unique_ptr<Model> network_model(const Network& network, States states, bool always_moves,
-                                     bool may_be_exact) {
+std::unique_ptr<Model> network_model(const model::Network& network, States states,
+                                     bool always_moves, bool may_be_exact) {
   return std::make_unique<NetworkModel>(network, std::move(states),
                                         NetworkModel::Options{always_moves, may_be_exact});
 }
@@ -144,10 +145,10 @@ void bind(py::module_ module) {
 }
 
 }  // namespace
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate
 
 namespace pgmkit::bindings {
 
-void bind_approximate(py::module_ module) { approximate::bind(module); }
+void bind_approximate(py::module_ module) { inference::approximate::bind(module); }
 
 }  // namespace pgmkit::bindings

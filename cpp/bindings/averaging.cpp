@@ -5,7 +5,7 @@
 #include "learn/averaging/chains.hpp"
 #include "learn/averaging/exact_posterior.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 using namespace bindings;
@@ -21,7 +21,7 @@ py::object sum_graphs(const ScorerSource& source, const Rules& rules, bool order
                       double max_work, const Resources& resources) {
   std::optional<ExactPosterior> sums;
   run_on_objective(source, rules, resources,
-                   [&](const Objective& objective, const Report& report, Run& run) {
+                   [&](const learn::score::Objective& objective, const Report& report, Run& run) {
                      if (exact_work(objective, order_modular, run.caller()) > max_work) return;
                      sums = sum_exactly(objective, order_modular, kMinLikelihood,
                                         resources.max_bytes, report, run.caller());
@@ -62,7 +62,7 @@ py::tuple sample_graphs(const ScorerSource& source, const Rules& rules,
   std::vector<Draws> draws(starts.size(), Draws(rules.required.size()));
   std::string stopped;
   try {
-    const auto job = [&](const Objective& objective, const Report& report, Run& run) {
+    const auto job = [&](const learn::score::Objective& objective, const Report& report, Run& run) {
       run_chains(objective, starts, options, resources.cache_bytes, resources.max_bytes, report,
                  run, draws);
     };
@@ -86,10 +86,10 @@ void bind(py::module_ module) {
 }
 
 }  // namespace
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging
 
 namespace pgmkit::bindings {
 
-void bind_averaging(py::module_ module) { posterior::bind(module); }
+void bind_averaging(py::module_ module) { learn::averaging::bind(module); }
 
 }  // namespace pgmkit::bindings

@@ -16,28 +16,32 @@ struct BdeSource final : ScorerSource {
   std::vector<std::uint32_t> states;
   std::size_t rows;
   OptionalArray<double> weights;
-  std::shared_ptr<FactorGraph> graph;
-  BdeScore score;
+  std::shared_ptr<model::FactorGraph> graph;
+  learn::score::BdeScore score;
   double max_bytes;
   std::string kernels;
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
-    std::vector<Column> columns = view_columns(codes, states, rows);
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    std::vector<count::Column> columns = view_columns(codes, states, rows);
     const std::span<const double> by_row = view(weights, rows);
     const py::gil_scoped_release no_gil;
-    return make_bde_scorer(Table(std::move(columns), rows, by_row, kernels_named(kernels), worker),
-                           PriorNetwork(*graph, circuit_loops_named(kernels), max_bytes, worker),
-                           score, use, worker);
+    return learn::score::make_bde_scorer(
+        count::Table(std::move(columns), rows, by_row, kernels::kernels_named(kernels), worker),
+        inference::exact::PriorNetwork(*graph, inference::exact::circuit_loops_named(kernels),
+                                       max_bytes, worker),
+        score, use, worker);
   }
 
   std::size_t search_bytes(std::size_t threads) const override {
-    return table_scorer_bytes(states, rows, weights.has_value(), threads) + kBdeMemoBytes;
+    return learn::score::table_scorer_bytes(states, rows, weights.has_value(), threads) +
+           learn::score::kBdeMemoBytes;
   }
 };
 
 BdeSource bde_source(std::vector<py::array> codes, std::vector<std::uint32_t> states,
                      std::size_t rows, OptionalArray<double> weights,
-                     std::shared_ptr<FactorGraph> graph, NodeSet variables, double ess,
+                     std::shared_ptr<model::FactorGraph> graph, NodeSet variables, double ess,
                      std::vector<double> constants, double max_bytes, std::string kernels) {
   BdeSource source;
   source.codes = std::move(codes);
@@ -53,10 +57,11 @@ BdeSource bde_source(std::vector<py::array> codes, std::vector<std::uint32_t> st
 
 class DrawnQuery {
  public:
-  DrawnQuery(std::shared_ptr<FactorGraph> graph, std::size_t threads, double max_bytes)
+  DrawnQuery(std::shared_ptr<model::FactorGraph> graph, std::size_t threads, double max_bytes)
       : graph_(std::move(graph)), threads_(threads), max_bytes_(max_bytes) {
     without_gil(threads, [&](Worker worker) {
-      circuit_.emplace(make_plan(*graph_, {}, true, worker), *graph_, max_bytes, worker);
+      circuit_.emplace(inference::exact::make_plan(*graph_, {}, true, worker), *graph_, max_bytes,
+                       worker);
     });
   }
 
@@ -72,16 +77,17 @@ class DrawnQuery {
     Reals joints({draws, graph_->factors.back().values.size()});
     double *const weights = log_weights.mutable_data(), *const cells = joints.mutable_data();
     without_gil(threads_, [&](Worker worker) {
-      answer_for_draws(*circuit_, *graph_, drawn, {weights, draws}, cells, max_bytes_, worker);
+      inference::exact::answer_for_draws(*circuit_, *graph_, drawn, {weights, draws}, cells,
+                                         max_bytes_, worker);
     });
     return py::make_tuple(log_weights, joints);
   }
 
  private:
-  std::shared_ptr<FactorGraph> graph_;
+  std::shared_ptr<model::FactorGraph> graph_;
   std::size_t threads_;
   double max_bytes_;
-  std::optional<Circuit> circuit_;
+  std::optional<inference::exact::Circuit> circuit_;
 };
 
 }  // namespace
@@ -89,7 +95,7 @@ class DrawnQuery {
 void bind_bayesian(py::module_ module) {
   py::class_<BdeSource, ScorerSource>(module, "BdeSource").def(py::init(&bde_source));
   py::class_<DrawnQuery>(module, "DrawnQuery")
-      .def(py::init<std::shared_ptr<FactorGraph>, std::size_t, double>())
+      .def(py::init<std::shared_ptr<model::FactorGraph>, std::size_t, double>())
       .def_property_readonly("terms", &DrawnQuery::terms)
       .def("answer", &DrawnQuery::answer);
 }

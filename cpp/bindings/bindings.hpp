@@ -18,8 +18,8 @@ namespace py = pybind11;
 inline constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
 
 // Views of code arrays that the caller keeps alive. Checks each one's type, length and layout.
-std::vector<Column> view_columns(const std::vector<py::array>& codes,
-                                 const std::vector<std::uint32_t>& states, std::size_t rows);
+std::vector<count::Column> view_columns(const std::vector<py::array>& codes,
+                                        const std::vector<std::uint32_t>& states, std::size_t rows);
 
 // A poll for Run that lets Ctrl-C through. Call it with the GIL released.
 void raise_pending_signal();

@@ -14,10 +14,10 @@ struct Rules {
   OptionalArray<bool> allowed;
   std::vector<NodeSet> required;
   std::vector<std::uint32_t> max_parents;
-  StructurePrior prior;
+  learn::score::StructurePrior prior;
 
-  Constraints constraints() const {
-    Constraints result{{}, required, max_parents};
+  learn::score::Constraints constraints() const {
+    learn::score::Constraints result{{}, required, max_parents};
     if (allowed) {
       result.allowed = {reinterpret_cast<const std::uint8_t*>(allowed->data()),
                         static_cast<std::size_t>(allowed->size())};
@@ -44,10 +44,11 @@ struct Resources {
 // Scores that were listed earlier.
 class ListedSource final : public ScorerSource {
  public:
-  ParentSets sets;
+  learn::score::ParentSets sets;
   bool are_pruned;
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override;
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override;
   std::size_t search_bytes(std::size_t threads) const override;
 };
 

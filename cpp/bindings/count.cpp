@@ -13,7 +13,7 @@ namespace pgmkit::bindings {
 namespace {
 
 // A one-dimensional array is a matrix of one column.
-StridedMatrix matrix_of(const py::array& array) {
+count::StridedMatrix matrix_of(const py::array& array) {
   const bool flat = array.ndim() == 1;
   return {static_cast<const char*>(array.data()), static_cast<std::size_t>(array.shape(0)),
           flat ? 1 : static_cast<std::size_t>(array.shape(1)), array.strides(0),
@@ -25,7 +25,7 @@ std::optional<py::array> narrow(const py::array& numbers) {
   if (py::isinstance<py::array_t<Number>>(numbers)) {
     py::array_t<std::int8_t, py::array::f_style> bytes(
         std::vector(numbers.shape(), numbers.shape() + numbers.ndim()));
-    if (narrow_to_bytes<Number>(matrix_of(numbers), bytes.mutable_data())) return bytes;
+    if (count::narrow_to_bytes<Number>(matrix_of(numbers), bytes.mutable_data())) return bytes;
   } else if constexpr (sizeof...(Others) > 0) {
     return narrow<Others...>(numbers);
   }
@@ -34,12 +34,12 @@ std::optional<py::array> narrow(const py::array& numbers) {
 
 py::tuple rank(const Array<std::int8_t>& numbers) {
   Array<std::uint8_t> codes(numbers.size());
-  return py::make_tuple(codes, rank_bytes(view(numbers), codes.mutable_data()));
+  return py::make_tuple(codes, count::rank_bytes(view(numbers), codes.mutable_data()));
 }
 
 py::tuple gather(std::vector<py::array> arrays) {
   const py::ssize_t rows = arrays.empty() ? 0 : arrays[0].size();
-  std::vector<RealColumn> columns;
+  std::vector<count::RealColumn> columns;
   for (py::array& array : arrays) {
     if (array.ndim() != 1 || array.size() != rows) throw py::value_error("need equal columns");
     const bool single_precision = py::isinstance<py::array_t<float>>(array);
@@ -49,7 +49,7 @@ py::tuple gather(std::vector<py::array> arrays) {
   Array<double> block({static_cast<py::ssize_t>(arrays.size()), rows});
   py::list traits;
   for (const auto [finite, whole] :
-       gather_reals(columns, static_cast<std::size_t>(rows), block.mutable_data())) {
+       count::gather_reals(columns, static_cast<std::size_t>(rows), block.mutable_data())) {
     traits.append(py::make_tuple(finite, whole));
   }
   return py::make_tuple(block, traits);
@@ -64,24 +64,24 @@ py::array recode_array(const Array<From>& codes, const std::vector<std::uint16_t
              code != std::numeric_limits<To>::max();  // that marks a missing value
     };
     if (std::ranges::any_of(table, is_unknown) ||
-        !recode(view(codes), table, target.mutable_data())) {
+        !count::recode(view(codes), table, target.mutable_data())) {
       throw py::value_error("a code has no state");
     }
     return target;
   };
-  if (states <= kMaxOneByteStates) return recode_as(Array<std::uint8_t>(codes.size()));
+  if (states <= count::kMaxOneByteStates) return recode_as(Array<std::uint8_t>(codes.size()));
   return recode_as(Array<std::uint16_t>(codes.size()));
 }
 
 // Equal objects of different types, such as 1 and True, get different codes.
-py::tuple encode_objects(const StridedMatrix& items) {
+py::tuple encode_objects(const count::StridedMatrix& items) {
   Array<std::uint32_t> codes(static_cast<py::ssize_t>(items.rows));
   py::list values;
   const auto add = [&](PyObject* item) {
     values.append(item);
     return static_cast<std::uint32_t>(values.size() - 1);
   };
-  Encoder texts;
+  count::Encoder texts;
   std::vector<std::uint32_t> code_by_text;
   py::dict code_by_key;
   const auto look_up = [&](PyObject* item) {
@@ -105,7 +105,7 @@ py::tuple encode_objects(const StridedMatrix& items) {
   std::array<std::pair<PyObject*, std::uint32_t>, 1024> recent{};
   std::uint32_t* target = codes.mutable_data();
   for (std::size_t row = 0; row < items.rows; ++row) {
-    PyObject* item = load_unaligned<PyObject*>(items.at(row, 0));
+    PyObject* item = count::load_unaligned<PyObject*>(items.at(row, 0));
     if (item == nullptr) item = Py_None;
     auto& entry = recent[scramble(reinterpret_cast<std::uintptr_t>(item)) % recent.size()];
     if (entry.first != item) entry = {item, look_up(item)};
@@ -125,7 +125,7 @@ py::tuple encode_tuple(const py::tuple& objects) {
 }
 
 // `buffers` are those of an Arrow array; `offset_bytes` is 0 for string views, which have none.
-void add_text(Encoder& encoder, const std::vector<std::optional<py::buffer>>& buffers,
+void add_text(count::Encoder& encoder, const std::vector<std::optional<py::buffer>>& buffers,
               std::size_t first, std::size_t count, int offset_bytes) {
   std::vector<py::buffer_info> held;
   std::vector<std::string_view> bytes(std::max<std::size_t>(buffers.size(), 3));
@@ -135,18 +135,18 @@ void add_text(Encoder& encoder, const std::vector<std::optional<py::buffer>>& bu
     bytes[index] = {static_cast<const char*>(info.ptr),
                     static_cast<std::size_t>(info.size * info.itemsize)};
   }
-  const ArrowRows rows{first, count, bytes[0]};
+  const count::ArrowRows rows{first, count, bytes[0]};
   const py::gil_scoped_release release;
   if (offset_bytes == 4) return encoder.add_strings<std::uint32_t>(rows, bytes[1], bytes[2]);
   if (offset_bytes == 8) return encoder.add_strings<std::uint64_t>(rows, bytes[1], bytes[2]);
   encoder.add_views(rows, bytes[1], std::span(bytes).subspan(2));
 }
 
-void add_fixed(Encoder& encoder, const py::array& items) {
+void add_fixed(count::Encoder& encoder, const py::array& items) {
   encoder.add_fixed(matrix_of(items), static_cast<std::size_t>(items.itemsize()));
 }
 
-py::array codes_of(const Encoder& encoder) {
+py::array codes_of(const count::Encoder& encoder) {
   return std::visit(
       [](const auto& codes) {
         return py::array(static_cast<py::ssize_t>(codes.size()), codes.data());
@@ -154,7 +154,7 @@ py::array codes_of(const Encoder& encoder) {
       encoder.codes());
 }
 
-py::list texts_of(const Encoder& encoder) {
+py::list texts_of(const count::Encoder& encoder) {
   py::list texts;
   for (std::size_t code = 0; code < encoder.value_count(); ++code) {
     const auto text = encoder.value(code);
@@ -174,13 +174,14 @@ void bind_data(py::module_ module) {
   module.def("recode", recode_array<std::uint32_t>);
   module.def("encode_objects", encode_tuple);
   module.def("encode_objects", encode_object_array);
-  py::class_<Encoder>(module, "Encoder")
+  py::class_<count::Encoder>(module, "Encoder")
       .def(py::init())
       .def("add_fixed", add_fixed)
       .def("add_text", add_text)
       .def("codes", codes_of)
       .def("texts", texts_of)
-      .def("packed", [](const Encoder& encoder) { return py::bytes(encoder.packed_values()); });
+      .def("packed",
+           [](const count::Encoder& encoder) { return py::bytes(encoder.packed_values()); });
 }
 
 }  // namespace pgmkit::bindings

@@ -4,7 +4,7 @@
 #include "learn/em/gaussian_expectation.hpp"
 #include "learn/em/table_expectation.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 namespace {
 
 using namespace bindings;
@@ -54,10 +54,10 @@ void bind(py::module_ module) {
 }
 
 }  // namespace
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em
 
 namespace pgmkit::bindings {
 
-void bind_em(py::module_ module) { expectation::bind(module); }
+void bind_em(py::module_ module) { learn::em::bind(module); }
 
 }  // namespace pgmkit::bindings

@@ -10,14 +10,15 @@
 
 namespace pgmkit::bindings {
 
-std::unique_ptr<LocalScorer> ListedSource::make(Use, Worker worker) const {
+std::unique_ptr<learn::score::LocalScorer> ListedSource::make(learn::score::Use,
+                                                              Worker worker) const {
   const py::gil_scoped_release no_gil;
-  return make_listed_scorer(sets, are_pruned, worker);
+  return learn::score::make_listed_scorer(sets, are_pruned, worker);
 }
 
 std::size_t ListedSource::search_bytes(std::size_t) const {
   std::size_t count = 0;
-  for (const ParentSetList& list : sets) count += list.size();
+  for (const learn::score::ParentSetList& list : sets) count += list.size();
   return count * 64;
 }
 
@@ -33,10 +34,11 @@ py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
   std::vector<std::int64_t> counts;
   std::vector<double> scores;
   std::vector<Node> sizes, parents;
-  const auto job = [&](const Objective& objective, const auto& report, Run& run) {
-    const EnumerationPlan plan =
-        plan_enumeration(objective, prune, resources.max_bytes, run.caller());
-    for (const ParentSetList& list : list_parent_sets(objective, plan, report, run.caller())) {
+  const auto job = [&](const learn::score::Objective& objective, const auto& report, Run& run) {
+    const learn::score::EnumerationPlan plan =
+        learn::score::plan_enumeration(objective, prune, resources.max_bytes, run.caller());
+    for (const learn::score::ParentSetList& list :
+         learn::score::list_parent_sets(objective, plan, report, run.caller())) {
       counts.push_back(static_cast<std::int64_t>(list.size()));
       for (std::size_t index = 0; index < list.size(); ++index) {
         scores.push_back(list.score(index));
@@ -54,7 +56,7 @@ ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<
                          const CastArray<Node>& sizes, const CastArray<Node>& parents,
                          const std::vector<Node>& renumbered, bool are_pruned,
                          std::size_t threads) {
-  ParentSets sets(renumbered.size());
+  learn::score::ParentSets sets(renumbered.size());
   py::ssize_t next_set = 0, next_parent = 0;
   NodeSet set;
   for (Node child = 0; child < sets.size(); ++child) {
@@ -66,8 +68,8 @@ ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<
     }
   }
   ListedSource source;
-  source.sets =
-      without_gil(threads, [&](Worker worker) { return ranked(sets, are_pruned, worker); });
+  source.sets = without_gil(
+      threads, [&](Worker worker) { return learn::score::ranked(sets, are_pruned, worker); });
   source.are_pruned = are_pruned;
   return source;
 }
@@ -76,12 +78,14 @@ ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<
 
 void bind_enumeration(py::module_ module) {
   py::class_<Rules>(module, "Rules")
-      .def(py::init<decltype(Rules::allowed), Graph, std::vector<std::uint32_t>, StructurePrior>());
+      .def(py::init<decltype(Rules::allowed), Graph, std::vector<std::uint32_t>,
+                    learn::score::StructurePrior>());
   py::class_<Resources>(module, "Resources")
       .def(py::init<std::size_t, std::optional<double>, std::size_t, double, py::function>());
   py::class_<ListedSource, ScorerSource>(module, "ListedSource")
       .def(py::init(&make_source))
-      .def("any_graph", [](const ListedSource& source) { return any_graph(source.sets); });
+      .def("any_graph",
+           [](const ListedSource& source) { return learn::search::any_graph(source.sets); });
   module.def("list_sets", &list_sets);
 
   static const py::handle refusal = py::exception<TooLarge>(module, "Refusal").release();

@@ -9,10 +9,10 @@
 namespace pgmkit::bindings {
 namespace {
 
-std::shared_ptr<FactorGraph> make_graph(const std::vector<std::uint32_t>& states,
-                                        const std::vector<std::vector<Node>>& scopes,
-                                        const std::vector<Reals>& tables, bool is_directed) {
-  auto graph = std::make_shared<FactorGraph>(FactorGraph{states, {}, is_directed});
+std::shared_ptr<model::FactorGraph> make_graph(const std::vector<std::uint32_t>& states,
+                                               const std::vector<std::vector<Node>>& scopes,
+                                               const std::vector<Reals>& tables, bool is_directed) {
+  auto graph = std::make_shared<model::FactorGraph>(model::FactorGraph{states, {}, is_directed});
   for (std::size_t index = 0; index < scopes.size(); ++index) {
     const Reals& table = tables.at(index);
     py::ssize_t cells = 1;
@@ -25,45 +25,47 @@ std::shared_ptr<FactorGraph> make_graph(const std::vector<std::uint32_t>& states
 
 // A circuit, with the loops that run it.
 struct Compiled {
-  Circuit circuit;
-  const CircuitLoops* loops;
+  inference::exact::Circuit circuit;
+  const kernels::CircuitLoops* loops;
 };
 
-Plan plan(const FactorGraph& graph, const Limits& limits) {
-  Question none;
-  return run_within(limits, none,
-                    [&](double, Worker worker) { return make_plan(graph, {}, true, worker); });
-}
-
-bool is_sparse(const FactorGraph& graph, double max_cells, const Limits& limits) {
-  Question none;
+inference::exact::Plan plan(const model::FactorGraph& graph, const Limits& limits) {
+  inference::exact::Question none;
   return run_within(limits, none, [&](double, Worker worker) {
-    return has_small_cliques(graph, max_cells, worker);
+    return inference::exact::make_plan(graph, {}, true, worker);
   });
 }
 
-Compiled compile(const Plan& planned, const FactorGraph& graph, const std::string& kernels,
-                 const Limits& limits) {
-  Question none;
+bool is_sparse(const model::FactorGraph& graph, double max_cells, const Limits& limits) {
+  inference::exact::Question none;
+  return run_within(limits, none, [&](double, Worker worker) {
+    return inference::exact::has_small_cliques(graph, max_cells, worker);
+  });
+}
+
+Compiled compile(const inference::exact::Plan& planned, const model::FactorGraph& graph,
+                 const std::string& kernels, const Limits& limits) {
+  inference::exact::Question none;
   return run_within(limits, none, [&](double bytes, Worker worker) {
-    return Compiled{{planned, graph, bytes, worker}, &circuit_loops_named(kernels)};
+    return Compiled{{planned, graph, bytes, worker},
+                    &inference::exact::circuit_loops_named(kernels)};
   });
 }
 
-py::tuple answer(const FactorGraph& graph, const Compiled* compiled, const Given& given,
+py::tuple answer(const model::FactorGraph& graph, const Compiled* compiled, const Given& given,
                  const NodeSet& targets, bool maximises, const Limits& limits) {
-  Question question = given.question;
+  inference::exact::Question question = given.question;
   const py::tuple answers = room_for_answers(graph.states, targets, maximises, question);
   run_within(limits, question, [&](double bytes, Worker worker) {
-    if (!compiled) return eliminate(graph, question, bytes, worker);
-    propagate(compiled->circuit, graph, question, compiled->loops, bytes, worker);
+    if (!compiled) return inference::exact::eliminate(graph, question, bytes, worker);
+    inference::exact::propagate(compiled->circuit, graph, question, compiled->loops, bytes, worker);
   });
   return answers;
 }
 
-py::tuple joint(const FactorGraph& graph, const Given& given, const NodeSet& targets,
+py::tuple joint(const model::FactorGraph& graph, const Given& given, const NodeSet& targets,
                 const Limits& limits) {
-  Question question = given.question;
+  inference::exact::Question question = given.question;
   std::vector<py::ssize_t> shape;
   for (const Node target : targets) shape.push_back(graph.states.at(target));
   Reals result(shape);
@@ -71,31 +73,31 @@ py::tuple joint(const FactorGraph& graph, const Given& given, const NodeSet& tar
   *cells = 1;
   question.log_weights = &log_weight;
   run_within(limits, question, [&](double bytes, Worker worker) {
-    eliminate_for_joint(graph, question, targets, cells, bytes, worker);
+    inference::exact::eliminate_for_joint(graph, question, targets, cells, bytes, worker);
   });
   return py::make_tuple(log_weight, result);
 }
 
-py::tuple sample(const FactorGraph& graph, const Given& given, std::size_t count,
+py::tuple sample(const model::FactorGraph& graph, const Given& given, std::size_t count,
                  std::uint64_t seed, const Limits& limits) {
-  Question question = given.question;
+  inference::exact::Question question = given.question;
   double log_weight;
   question.log_weights = &log_weight;
   const NewColumns drawn(graph.states, count);
   run_within(limits, question, [&](double bytes, Worker worker) {
-    sample_given(graph, question, drawn.storage, count, seed, bytes, worker);
+    inference::exact::sample_given(graph, question, drawn.storage, count, seed, bytes, worker);
   });
   return py::make_tuple(log_weight, drawn.arrays);
 }
 
-py::tuple probe(const FactorGraph& graph, const Given& given, const NodeSet& targets,
+py::tuple probe(const model::FactorGraph& graph, const Given& given, const NodeSet& targets,
                 const Limits& limits) {
-  Question question = given.question;
+  inference::exact::Question question = given.question;
   double unused;
   question.posteriors.resize(graph.states.size());
   for (const Node target : targets) question.posteriors.at(target) = &unused;
-  const PlanSize size = run_within(limits, question, [&](double, Worker worker) {
-    return typical_plan(graph, question, worker);
+  const inference::exact::PlanSize size = run_within(limits, question, [&](double, Worker worker) {
+    return inference::exact::typical_plan(graph, question, worker);
   });
   return py::make_tuple(size.steps, size.terms);
 }
@@ -103,16 +105,16 @@ py::tuple probe(const FactorGraph& graph, const Given& given, const NodeSet& tar
 }  // namespace
 
 void bind_exact(py::module_ module) {
-  py::register_exception<TooDense>(module, "TooDense");
-  py::class_<FactorGraph, std::shared_ptr<FactorGraph>>(module, "FactorGraph")
+  py::register_exception<inference::exact::TooDense>(module, "TooDense");
+  py::class_<model::FactorGraph, std::shared_ptr<model::FactorGraph>>(module, "FactorGraph")
       .def(py::init(&make_graph));
   py::class_<Given>(module, "Given")
-      .def(py::init<const FactorGraph&, const py::dict&, const py::dict&>())
-      .def(py::init<const FactorGraph&, const py::list&, std::size_t>());
-  py::class_<Plan>(module, "Plan")
+      .def(py::init<const model::FactorGraph&, const py::dict&, const py::dict&>())
+      .def(py::init<const model::FactorGraph&, const py::list&, std::size_t>());
+  py::class_<inference::exact::Plan>(module, "Plan")
       .def(py::init(&plan))
-      .def_readonly("terms", &Plan::terms)
-      .def_readonly("bytes", &Plan::bytes);
+      .def_readonly("terms", &inference::exact::Plan::terms)
+      .def_readonly("bytes", &inference::exact::Plan::bytes);
   py::class_<Compiled>(module, "Circuit").def(py::init(&compile));
   module.def("has_small_cliques", &is_sparse);
   module.def("answer", &answer);

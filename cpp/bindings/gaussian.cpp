@@ -19,9 +19,9 @@ class GaussianSource final : public ScorerSource {
  public:
   GaussianSource(std::vector<GivenColumn> columns, std::size_t rows, OptionalArray<double> weights,
                  std::vector<GivenSubsample> subsamples, std::vector<std::uint32_t> subsample_of,
-                 std::vector<bool> may_be_parent, std::optional<WishartPrior> bge,
+                 std::vector<bool> may_be_parent, std::optional<learn::score::WishartPrior> bge,
                  bool is_conditional, const std::string& kernels,
-                 std::shared_ptr<Collinearity> collinearity, py::function warn)
+                 std::shared_ptr<learn::score::Collinearity> collinearity, py::function warn)
       : columns_(std::move(columns)),
         weights_(std::move(weights)),
         subsamples_(std::move(subsamples)),
@@ -35,7 +35,7 @@ class GaussianSource final : public ScorerSource {
                  std::move(subsample_of),
                  std::move(may_be_parent),
                  bge,
-                 &kernels_named(kernels),
+                 &kernels::kernels_named(kernels),
                  collinearity_.get(),
                  [this] {
                    const py::gil_scoped_acquire gil;
@@ -46,40 +46,42 @@ class GaussianSource final : public ScorerSource {
     }
     for (const auto& [array, states] : columns_) {
       problem_.columns.push_back(
-          states ? MixedColumn{nullptr, view_columns({array}, {*states}, rows)[0]}
-                 : MixedColumn{view_as<double>(array, rows).data(), {}});
+          states ? count::MixedColumn{nullptr, view_columns({array}, {*states}, rows)[0]}
+                 : count::MixedColumn{view_as<double>(array, rows).data(), {}});
     }
     for (const auto& [mask, penalty] : subsamples_) {
       problem_.subsamples.push_back({view(mask, rows).data(), penalty});
     }
   }
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
-    std::unique_ptr<LocalScorer> scorer;
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    std::unique_ptr<learn::score::LocalScorer> scorer;
     {
       const py::gil_scoped_release no_gil;
-      scorer = is_conditional_ ? make_conditional_gaussian_scorer(problem_, use, worker)
-                               : make_gaussian_scorer(problem_, use, worker);
+      scorer = is_conditional_
+                   ? learn::score::make_conditional_gaussian_scorer(problem_, use, worker)
+                   : learn::score::make_gaussian_scorer(problem_, use, worker);
     }
-    if (use == Use::search) warn_();
+    if (use == learn::score::Use::search) warn_();
     return scorer;
   }
 
   std::size_t search_bytes(std::size_t threads) const override {
-    return is_conditional_ ? conditional_gaussian_scorer_bytes(problem_, threads)
-                           : gaussian_scorer_bytes(problem_);
+    return is_conditional_ ? learn::score::conditional_gaussian_scorer_bytes(problem_, threads)
+                           : learn::score::gaussian_scorer_bytes(problem_);
   }
 
-  const GaussianProblem& problem() const { return problem_; }
+  const learn::score::GaussianProblem& problem() const { return problem_; }
 
  private:
   std::vector<GivenColumn> columns_;
   OptionalArray<double> weights_;
   std::vector<GivenSubsample> subsamples_;
   bool is_conditional_;
-  std::shared_ptr<Collinearity> collinearity_;
+  std::shared_ptr<learn::score::Collinearity> collinearity_;
   py::function warn_;
-  GaussianProblem problem_;
+  learn::score::GaussianProblem problem_;
 };
 
 // Gives another source's scores, and looks for the constant and collinear columns that it does not.
@@ -94,16 +96,18 @@ class CollinearitySource final : public ScorerSource {
     if (!examines_searches) return;
     NodeSet nodes(problem_.columns.size());
     std::iota(nodes.begin(), nodes.end(), 0);
-    search_terms_ = examined_terms(problem_, std::move(nodes));
+    search_terms_ = learn::score::examined_terms(problem_, std::move(nodes));
   }
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
-    if (use != Use::search) {
-      return make_collinearity_scorer(source_.make(use, worker), problem_, continuous_);
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    if (use != learn::score::Use::search) {
+      return learn::score::make_collinearity_scorer(source_.make(use, worker), problem_,
+                                                    continuous_);
     }
     {
       const py::gil_scoped_release no_gil;
-      examine(problem_, search_terms_, problem_.subsamples[0], true, worker);
+      learn::score::examine(problem_, search_terms_, problem_.subsamples[0], true, worker);
     }
     problem_.warn();
     return source_.make(use, worker);
@@ -111,32 +115,34 @@ class CollinearitySource final : public ScorerSource {
 
   // The products are freed before the scorer is made.
   std::size_t search_bytes(std::size_t threads) const override {
-    return std::max(source_.search_bytes(threads), 2 * CrossProducts::bytes(search_terms_.size()));
+    return std::max(source_.search_bytes(threads),
+                    2 * count::CrossProducts::bytes(search_terms_.size()));
   }
 
  private:
   std::pair<py::object, py::object> owners_;
   const ScorerSource& source_;
-  const GaussianProblem& problem_;
+  const learn::score::GaussianProblem& problem_;
   NodeSet continuous_;
-  std::vector<LinearTerm> search_terms_;
+  std::vector<count::LinearTerm> search_terms_;
 };
 
 }  // namespace
 
 void bind_gaussian(py::module_ module) {
-  py::class_<WishartPrior>(module, "WishartPrior").def(py::init<double, double>());
-  py::class_<Collinearity, std::shared_ptr<Collinearity>>(module, "ExactFits")
+  py::class_<learn::score::WishartPrior>(module, "WishartPrior").def(py::init<double, double>());
+  py::class_<learn::score::Collinearity, std::shared_ptr<learn::score::Collinearity>>(module,
+                                                                                      "ExactFits")
       .def(py::init<>())
-      .def("take", [](Collinearity& fits) {
+      .def("take", [](learn::score::Collinearity& fits) {
         const auto [functions, has_too_few_rows] = fits.take();
         return std::pair(std::vector(functions.begin(), functions.end()), has_too_few_rows);
       });
   py::class_<GaussianSource, ScorerSource>(module, "GaussianSource")
       .def(py::init<std::vector<GivenColumn>, std::size_t, OptionalArray<double>,
                     std::vector<GivenSubsample>, std::vector<std::uint32_t>, std::vector<bool>,
-                    std::optional<WishartPrior>, bool, std::string, std::shared_ptr<Collinearity>,
-                    py::function>());
+                    std::optional<learn::score::WishartPrior>, bool, std::string,
+                    std::shared_ptr<learn::score::Collinearity>, py::function>());
   py::class_<CollinearitySource, ScorerSource>(module, "ExaminingSource")
       .def(py::init<py::object, py::object, NodeSet, bool>());
 }

@@ -10,15 +10,15 @@ namespace {
 
 using Pairs = std::vector<std::pair<Node, Node>>;
 
-Pdag assemble(std::size_t node_count, const Pairs& arcs, const Pairs& edges) {
-  Pdag graph(node_count);
+graph::Pdag assemble(std::size_t node_count, const Pairs& arcs, const Pairs& edges) {
+  graph::Pdag graph(node_count);
   for (const auto& [tail, head] : arcs) graph.add_arc(tail, head);
   for (const auto& [a, b] : edges) graph.add_edge(a, b);
   return graph;
 }
 
 // The edges that the graph has directed, each in its direction.
-Pairs directed_among(const Pairs& edges, const Pdag& graph) {
+Pairs directed_among(const Pairs& edges, const graph::Pdag& graph) {
   Pairs arcs;
   for (const auto& [a, b] : edges) {
     if (std::ranges::binary_search(graph.parents(b), a)) arcs.emplace_back(a, b);
@@ -29,13 +29,13 @@ Pairs directed_among(const Pairs& edges, const Pdag& graph) {
 
 Pairs compelled(std::size_t node_count, const Pairs& arcs, const Pairs& edges,
                 std::set<std::array<Node, 3>> ambiguous, bool avoids_cycles) {
-  Pdag graph = assemble(node_count, arcs, edges);
+  graph::Pdag graph = assemble(node_count, arcs, edges);
   graph.apply_meek_rules({std::move(ambiguous), avoids_cycles});
   return directed_among(edges, graph);
 }
 
 Graph decided_parents(const Graph& dag, const Graph& pinned) {
-  Pdag graph(dag.size());
+  graph::Pdag graph(dag.size());
   graph.assign_class(dag, [&](Node parent, Node child) {
     return std::ranges::binary_search(pinned[child], parent);
   });

@@ -6,7 +6,7 @@
 #include "learn/independence/neighbourhoods.hpp"
 #include "learn/independence/separation.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 using namespace bindings;
@@ -39,7 +39,7 @@ class FunctionTest final : public Test {
 class Tester {
  public:
   // The link, the codes or values, the number of states, and the rows where it was set.
-  using Given = std::tuple<Link, py::array, std::uint32_t, OptionalArray<bool>>;
+  using Given = std::tuple<kernels::Link, py::array, std::uint32_t, OptionalArray<bool>>;
 
   Tester(py::function log_p, std::size_t nodes)
       : test_(std::make_unique<FunctionTest>(std::move(log_p), nodes)) {}
@@ -48,11 +48,11 @@ class Tester {
          TableStatistic for_tables, TestChoice::FisherZ fisher_z, bool shares_work,
          const std::string& kernels, const Resources& resources)
       : columns_(std::move(columns)), weights_(std::move(weights)) {
-    Sample sample{{}, rows, {}, &kernels_named(kernels)};
+    Sample sample{{}, rows, {}, &kernels::kernels_named(kernels)};
     sample.weights = view(weights_, rows);
     for (auto& [link, array, states, was_set] : columns_) {
       Variable variable{{}, link, view(was_set, rows).data()};
-      if (link == Link::logit) {
+      if (link == kernels::Link::logit) {
         variable.column.categories = view_columns({array}, {states}, rows)[0];
       } else {
         array = Array<double>(array);
@@ -80,7 +80,7 @@ class Tester {
     Array<double> log_p({nodes(), nodes()});
     double* out = log_p.mutable_data();
     run_tests(1, resources, [&](CiTester& tester, Worker worker) {
-      independence::test_pairs(tester, out, worker);
+      learn::independence::test_pairs(tester, out, worker);
     });
     return log_p;
   }
@@ -96,8 +96,8 @@ class Tester {
     Array<Node> sets({pairs.size(), order});
     Array<bool> is_open(pairs.size());
     run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
-      independence::separate(tester, conditioning, pairs, order, log_p.mutable_data(),
-                             sets.mutable_data(), is_open.mutable_data(), worker);
+      learn::independence::separate(tester, conditioning, pairs, order, log_p.mutable_data(),
+                                    sets.mutable_data(), is_open.mutable_data(), worker);
     });
     return py::make_tuple(log_p, sets, is_open);
   }
@@ -109,9 +109,9 @@ class Tester {
     Array<Node> sets({pairs.size(), order});
     Array<bool> has_one(pairs.size());
     run_tests(1, resources, [&](CiTester& tester, Worker worker) {
-      independence::find_substitutes(tester, conditioning, pairs, order,
-                                     view(ranks, nodes()).data(), sets.mutable_data(),
-                                     has_one.mutable_data(), worker);
+      learn::independence::find_substitutes(tester, conditioning, pairs, order,
+                                            view(ranks, nodes()).data(), sets.mutable_data(),
+                                            has_one.mutable_data(), worker);
     });
     return py::make_tuple(sets, has_one);
   }
@@ -126,8 +126,8 @@ class Tester {
                                    view(known_sets, triples.size() * width).data(), width};
     Array<double> votes({triples.size(), sizeof(Votes) / sizeof(double)});
     run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
-      independence::vote(tester, conditioning, triples, vote_options,
-                         reinterpret_cast<Votes*>(votes.mutable_data()), worker);
+      learn::independence::vote(tester, conditioning, triples, vote_options,
+                                reinterpret_cast<Votes*>(votes.mutable_data()), worker);
     });
     return votes;
   }
@@ -196,10 +196,10 @@ void bind(py::module_ module) {
 }
 
 }  // namespace
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence
 
 namespace pgmkit::bindings {
 
-void bind_independence(py::module_ module) { independence::bind(module); }
+void bind_independence(py::module_ module) { learn::independence::bind(module); }
 
 }  // namespace pgmkit::bindings

@@ -18,44 +18,45 @@ auto with_effort(const py::object& effort, Job job) {
 }
 
 struct Compiled {
-  Compiled(const field::States& states, const Array<std::int64_t>& starts,
+  Compiled(const inference::markov::States& states, const Array<std::int64_t>& starts,
            const Array<std::int32_t>& variables, const Array<std::int32_t>& codes,
            const Reals& weights, const std::string& kernels)
-      : own(field::from_literals(states, view(starts), view(variables), view(codes),
-                                 view(weights))),
-        wiring(own, field::gibbs_kernels_named(kernels)) {}
+      : own(inference::markov::from_literals(states, view(starts), view(variables), view(codes),
+                                             view(weights))),
+        wiring(own, inference::markov::gibbs_kernels_named(kernels)) {}
 
-  std::vector<Column> columns_of(const Columns& columns, std::size_t rows) const {
-    std::vector<Column> views;
+  std::vector<count::Column> columns_of(const Columns& columns, std::size_t rows) const {
+    std::vector<count::Column> views;
     for (const std::uint32_t states : own.states) {
       views.push_back(view_column(columns.at(views.size()), states, rows));
     }
     return views;
   }
 
-  const field::MarkovNetwork own;
-  const field::Wiring wiring;
+  const inference::markov::MarkovNetwork own;
+  const inference::markov::Wiring wiring;
 };
 
 // Each row's log weight, or its distribution of the target.
 Reals weigh_rows(const Compiled& self, const Columns& columns, std::size_t rows,
                  std::optional<Node> target, const py::object& effort) {
-  const std::vector<Column> views = self.columns_of(columns, rows);
+  const std::vector<count::Column> views = self.columns_of(columns, rows);
   const std::size_t size = rows * (target ? self.own.states.at(*target) : 1);
   Reals result(static_cast<py::ssize_t>(size));
   const std::span found = writable(result);
   with_effort(effort, [&](Worker worker) {
-    if (target) return field::row_conditionals(self.wiring, views, *target, found, worker);
-    field::row_log_weights(self.wiring, views, found, worker);
+    if (target)
+      return inference::markov::row_conditionals(self.wiring, views, *target, found, worker);
+    inference::markov::row_log_weights(self.wiring, views, found, worker);
   });
   return result;
 }
 
-std::unique_ptr<approximate::Model> model(const Compiled& self, double max_listed,
-                                          double max_eliminated, double max_bytes,
-                                          std::size_t samples, double work) {
-  return std::make_unique<field::ConditionedNetwork>(
-      self.wiring, field::Policy{max_listed, max_eliminated, max_bytes, samples, work});
+std::unique_ptr<inference::approximate::Model> model(const Compiled& self, double max_listed,
+                                                     double max_eliminated, double max_bytes,
+                                                     std::size_t samples, double work) {
+  return std::make_unique<inference::markov::ConditionedNetwork>(
+      self.wiring, inference::markov::Policy{max_listed, max_eliminated, max_bytes, samples, work});
 }
 
 py::object tables(const Compiled& self, double max_cells, double max_listed,
@@ -63,17 +64,18 @@ py::object tables(const Compiled& self, double max_cells, double max_listed,
   const auto found = with_effort(effort, [&](Worker worker) {
     const double assignments = self.own.assignments();
     const bool can_list = assignments <= max_listed;
-    auto made = field::sparse_tables(self.own, can_list ? assignments : max_cells, worker);
+    auto made =
+        inference::markov::sparse_tables(self.own, can_list ? assignments : max_cells, worker);
     if (!made && can_list) {
-      const field::Bundle all = field::everything(self.own);
-      made = field::Tables{{self.own.states, {}}};
-      made->add(all.scope, field::log_table(self.own, all, worker));
+      const inference::markov::Bundle all = inference::markov::everything(self.own);
+      made = inference::markov::Tables{{self.own.states, {}}};
+      made->add(all.scope, inference::markov::log_table(self.own, all, worker));
     }
     return made;
   });
   if (!found) return py::none();
   py::list scopes, cells;
-  for (const Factor& factor : found->graph.factors) {
+  for (const model::Factor& factor : found->graph.factors) {
     scopes.append(factor.scope);
     cells.append(as_array(factor.values));
   }
@@ -83,14 +85,14 @@ py::object tables(const Compiled& self, double max_cells, double max_listed,
 py::list log_tables(const Compiled& self, double max_bytes, const py::object& effort) {
   std::vector<std::pair<NodeSet, std::vector<double>>> found;
   with_effort(effort, [&](Worker worker) {
-    const field::Layout layout(self.own, false, worker);
+    const inference::markov::Layout layout(self.own, false, worker);
     double bytes = 0;
-    for (const field::Bundle& bundle : layout.bundles) {
-      bytes += sizeof(double) * field::cell_count(self.own, bundle.scope);
+    for (const inference::markov::Bundle& bundle : layout.bundles) {
+      bytes += sizeof(double) * inference::markov::cell_count(self.own, bundle.scope);
     }
-    if (bytes > max_bytes) throw TooDense(std::min(bytes, 1e300));
-    for (const field::Bundle& bundle : layout.bundles) {
-      found.emplace_back(bundle.scope, field::log_table(self.own, bundle, worker));
+    if (bytes > max_bytes) throw inference::exact::TooDense(std::min(bytes, 1e300));
+    for (const inference::markov::Bundle& bundle : layout.bundles) {
+      found.emplace_back(bundle.scope, inference::markov::log_table(self.own, bundle, worker));
     }
   });
   py::list result;
@@ -102,16 +104,16 @@ py::list log_tables(const Compiled& self, double max_bytes, const py::object& ef
 struct Likelihood {
   Columns columns;
   Reals row_weights;
-  std::unique_ptr<field::Likelihood> own;
+  std::unique_ptr<inference::markov::Likelihood> own;
 };
 
 Likelihood likelihood(const Compiled& self, Columns columns, Reals row_weights, double max_terms,
                       double max_bytes, const py::object& effort) {
   const auto weights = view(row_weights);
-  const std::vector<Column> views = self.columns_of(columns, weights.size());
+  const std::vector<count::Column> views = self.columns_of(columns, weights.size());
   auto own = with_effort(effort, [&](Worker worker) {
-    return std::make_unique<field::Likelihood>(self.own, views, weights, max_terms, max_bytes,
-                                               worker);
+    return std::make_unique<inference::markov::Likelihood>(self.own, views, weights, max_terms,
+                                                           max_bytes, worker);
   });
   return {std::move(columns), std::move(row_weights), std::move(own)};
 }
@@ -133,8 +135,9 @@ void bind_markov_inference(py::module_ module) {
       .def("counts",
            [](const markov_inference::Likelihood& self) { return as_array(self.own->counts()); });
   py::class_<markov_inference::Compiled>(module, "Field")
-      .def(py::init<const field::States&, const Array<std::int64_t>&, const Array<std::int32_t>&,
-                    const Array<std::int32_t>&, const Reals&, const std::string&>())
+      .def(py::init<const inference::markov::States&, const Array<std::int64_t>&,
+                    const Array<std::int32_t>&, const Array<std::int32_t>&, const Reals&,
+                    const std::string&>())
       .def("weigh_rows", &markov_inference::weigh_rows)
       .def("model", &markov_inference::model, py::keep_alive<0, 1>())
       .def("tables", &markov_inference::tables)

@@ -7,7 +7,7 @@
 #include "learn/markov/projected_lbfgs.hpp"
 #include "learn/markov/tree_features.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 using namespace bindings;
@@ -53,7 +53,7 @@ Literals written(const StateRows& rows, const Features& features) {
   return {as_array(starts), as_array(variables), as_array(states)};
 }
 
-std::vector<Column> columns_of(const std::vector<py::array>& codes, const Sizes& sizes) {
+std::vector<count::Column> columns_of(const std::vector<py::array>& codes, const Sizes& sizes) {
   return view_columns(codes, sizes, static_cast<std::size_t>(codes.at(0).size()));
 }
 
@@ -70,7 +70,8 @@ std::unique_ptr<Sample> make_sample(const std::vector<py::array>& codes, const S
   const auto by_row = view(weights, count);
   std::unique_ptr<Sample> sample;
   run_timed(resources, [&](Worker worker) {
-    sample = std::make_unique<Sample>(columns, count, by_row, kernels_named(kernels), worker);
+    sample =
+        std::make_unique<Sample>(columns, count, by_row, kernels::kernels_named(kernels), worker);
   });
   return sample;
 }
@@ -80,8 +81,9 @@ Reals score_rows(const std::vector<py::array>& codes, const Sizes& sizes, const 
   const auto columns = columns_of(codes, sizes);
   const auto count = static_cast<std::size_t>(codes[0].size());
   std::optional<StateRows> rows;
-  run_timed(resources,
-            [&](Worker worker) { rows.emplace(columns, count, kernels_named(kernels), worker); });
+  run_timed(resources, [&](Worker worker) {
+    rows.emplace(columns, count, kernels::kernels_named(kernels), worker);
+  });
   const Features features = read(*rows, literals);
   const auto by_feature = view(weights, features.size());
   Vector scores;
@@ -143,7 +145,8 @@ Literals from_trees(const Sample& sample, const std::vector<py::array>& codes, c
   const Joinable pairs = view_joinable(sample, joinable);
   Features features;
   run_timed(resources, [&](Worker worker) {
-    const Table table = merge_rows(Table(columns, count, by_row, sample.kernels, worker), worker);
+    const count::Table table =
+        count::merge_rows(count::Table(columns, count, by_row, sample.kernels, worker), worker);
     features = tree_features(sample, table, pairs, split_penalty, max_conditions, worker);
   });
   return written(sample.rows, features);
@@ -168,10 +171,10 @@ void bind(py::module_ module) {
 }
 
 }  // namespace
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov
 
 namespace pgmkit::bindings {
 
-void bind_markov(py::module_ module) { markov::bind(module); }
+void bind_markov(py::module_ module) { learn::markov::bind(module); }
 
 }  // namespace pgmkit::bindings

@@ -20,55 +20,55 @@ using StateCounts = std::vector<std::uint32_t>;  // zero for a column of numbers
 
 std::vector<Reals> count_tables(const Codes& codes, const StateCounts& states, std::size_t rows,
                                 const OptionalArray<double>& weights,
-                                const std::vector<Axes>& families, std::size_t threads) {
-  const std::vector<Column> columns = view_columns(codes, states, rows);
+                                const std::vector<count::Axes>& families, std::size_t threads) {
+  const std::vector<count::Column> columns = view_columns(codes, states, rows);
   const double* const row_weights = view(weights, rows).data();
   std::vector<Reals> tables;
   std::vector<std::span<double>> counts;
-  for (const Axes& family : families) {
-    const auto cells = static_cast<py::ssize_t>(cell_count(columns, family));
+  for (const count::Axes& family : families) {
+    const auto cells = static_cast<py::ssize_t>(count::cell_count(columns, family));
     counts.push_back(writable(tables.emplace_back(cells)));
   }
   without_gil(threads, [&](Worker caller) {
     caller.for_each(families.size(), [&](std::size_t index, Worker worker) {
-      count_dense_table(columns, families[index], rows, row_weights, counts[index], worker);
+      count::count_dense_table(columns, families[index], rows, row_weights, counts[index], worker);
     });
   });
   return tables;
 }
 
-std::shared_ptr<TableNode> make_table(const Reals& probabilities) {
+std::shared_ptr<model::TableNode> make_table(const Reals& probabilities) {
   if (probabilities.ndim() == 0 || probabilities.size() == 0) throw py::value_error("empty table");
   const auto states = static_cast<std::uint32_t>(probabilities.shape(probabilities.ndim() - 1));
   const auto cells = static_cast<std::size_t>(probabilities.size());
-  return std::make_shared<TableNode>(std::span(probabilities.data(), cells), states);
+  return std::make_shared<model::TableNode>(std::span(probabilities.data(), cells), states);
 }
 
 template <class Columns>
-Rows view_rows(const Columns& arrays, const StateCounts& states, const Groups& groups,
-               std::size_t count) {
+model::Rows view_rows(const Columns& arrays, const StateCounts& states, const Groups& groups,
+                      std::size_t count) {
   if (arrays.size() != states.size()) throw py::value_error("need one state count per column");
-  Rows rows{{}, view(groups, count).data()};
+  model::Rows rows{{}, view(groups, count).data()};
   for (std::size_t index = 0; index < arrays.size(); ++index) {
     rows.columns.push_back(view_column(arrays[index], states[index], count));
   }
   return rows;
 }
 
-Codes sample_forward(const Network& network, const StateCounts& states, const Groups& groups,
+Codes sample_forward(const model::Network& network, const StateCounts& states, const Groups& groups,
                      std::size_t count, std::uint64_t seed, std::size_t threads,
                      const py::function& report) {
   const NewColumns drawn(states, count);
-  const Rows rows = view_rows(drawn.arrays, states, groups, count);
+  const model::Rows rows = view_rows(drawn.arrays, states, groups, count);
   without_gil(threads, report,
               [&](Worker caller) { network.sample(rows, drawn.storage, count, seed, caller); });
   return drawn.arrays;
 }
 
-Reals log_likelihood(const Network& network, const Codes& arrays, const StateCounts& states,
+Reals log_likelihood(const model::Network& network, const Codes& arrays, const StateCounts& states,
                      const Groups& groups, std::size_t count, std::size_t threads,
                      const py::function& report) {
-  const Rows rows = view_rows(arrays, states, groups, count);
+  const model::Rows rows = view_rows(arrays, states, groups, count);
   Reals result(static_cast<py::ssize_t>(count));
   const std::span<double> totals = writable(result);
   without_gil(threads, report,
@@ -79,13 +79,13 @@ Reals log_likelihood(const Network& network, const Codes& arrays, const StateCou
 using Masks = std::vector<OptionalArray<bool>>;
 
 // Changes the arrays in place.
-void redraw_missing(const Network& network, Codes arrays, const StateCounts& states,
+void redraw_missing(const model::Network& network, Codes arrays, const StateCounts& states,
                     const Groups& groups, std::size_t count, const Masks& missing, const Masks& set,
                     const std::vector<double>& spreads, std::size_t sweeps, std::uint64_t seed,
                     std::size_t threads) {
-  const Rows rows = view_rows(arrays, states, groups, count);
+  const model::Rows rows = view_rows(arrays, states, groups, count);
   network.require_fit(rows);
-  approximate::FilledRows filled{{states, {}}, count, {}, {}, {}, rows.groups};
+  inference::approximate::FilledRows filled{{states, {}}, count, {}, {}, {}, rows.groups};
   for (std::size_t node = 0; node < arrays.size(); ++node) {
     filled.table.columns.push_back(arrays[node].mutable_data());
     filled.missing.push_back(view(missing.at(node), count).data());
@@ -93,14 +93,15 @@ void redraw_missing(const Network& network, Codes arrays, const StateCounts& sta
     filled.spreads.push_back(spreads.at(node));
   }
   without_gil(threads, [&](Worker caller) {
-    approximate::redraw_missing(network, filled, sweeps, seed, caller);
+    inference::approximate::redraw_missing(network, filled, sweeps, seed, caller);
   });
 }
 
-py::tuple weigh(const Blanket& blanket, const std::vector<std::optional<py::array>>& arrays,
-                const StateCounts& states, const Groups& groups, std::size_t count, bool as_logs,
-                std::size_t threads, const py::function& report) {
-  const Rows rows = view_rows(arrays, states, groups, count);
+py::tuple weigh(const inference::blanket::Blanket& blanket,
+                const std::vector<std::optional<py::array>>& arrays, const StateCounts& states,
+                const Groups& groups, std::size_t count, bool as_logs, std::size_t threads,
+                const py::function& report) {
+  const model::Rows rows = view_rows(arrays, states, groups, count);
   Reals result({count, blanket.states()});
   py::array_t<bool> open(static_cast<py::ssize_t>(count));
   const std::span<double> weights = writable(result);
@@ -110,42 +111,45 @@ py::tuple weigh(const Blanket& blanket, const std::vector<std::optional<py::arra
   return py::make_tuple(result, open);
 }
 
-Reals summed_likelihood(const Network& network, const std::vector<std::optional<py::array>>& arrays,
+Reals summed_likelihood(const model::Network& network,
+                        const std::vector<std::optional<py::array>>& arrays,
                         const StateCounts& states, const Groups& groups, std::size_t count,
                         std::size_t max_assignments, std::size_t threads,
                         const py::function& report) {
-  const Rows rows = view_rows(arrays, states, groups, count);
+  const model::Rows rows = view_rows(arrays, states, groups, count);
   Reals result(static_cast<py::ssize_t>(count));
   const std::span<double> totals = writable(result);
   without_gil(threads, report, [&](Worker caller) {
-    sum_out_missing(network, rows, max_assignments, totals, caller);
+    inference::blanket::sum_out_missing(network, rows, max_assignments, totals, caller);
   });
   return result;
 }
 
 template <class Node>
-using NodeClass = py::class_<Node, Conditional, std::shared_ptr<Node>>;
+using NodeClass = py::class_<Node, model::Conditional, std::shared_ptr<Node>>;
 
 }  // namespace
 
 void bind_models(py::module_ module) {
   module.def("count_tables", &count_tables);
-  py::class_<Conditional, std::shared_ptr<Conditional>>(module, "Conditional");
-  NodeClass<TableNode>(module, "TableNode").def(py::init(&make_table));
-  py::class_<Predictor>(module, "Predictor")
+  py::class_<model::Conditional, std::shared_ptr<model::Conditional>>(module, "Conditional");
+  NodeClass<model::TableNode>(module, "TableNode").def(py::init(&make_table));
+  py::class_<model::Predictor>(module, "Predictor")
       .def(py::init<StateCounts, std::vector<double>, bool, double, std::vector<double>>());
-  NodeClass<NormalNode>(module, "NormalNode").def(py::init<Predictor, std::vector<double>>());
-  NodeClass<SoftmaxNode>(module, "SoftmaxNode").def(py::init<Predictor>());
-  NodeClass<PoissonNode>(module, "PoissonNode").def(py::init<Predictor>());
-  py::class_<Network>(module, "Network")
+  NodeClass<model::NormalNode>(module, "NormalNode")
+      .def(py::init<model::Predictor, std::vector<double>>());
+  NodeClass<model::SoftmaxNode>(module, "SoftmaxNode").def(py::init<model::Predictor>());
+  NodeClass<model::PoissonNode>(module, "PoissonNode").def(py::init<model::Predictor>());
+  py::class_<model::Network>(module, "Network")
       .def(py::init())
-      .def("add", &Network::add)
+      .def("add", &model::Network::add)
       .def("sample", &sample_forward)
       .def("redraw_gaps", &redraw_missing)
       .def("sum_gaps", &summed_likelihood)
       .def("log_likelihood", &log_likelihood);
-  py::class_<Blanket>(module, "Blanket")
-      .def(py::init<const Network&, const StateCounts&, std::size_t>(), py::keep_alive<1, 2>())
+  py::class_<inference::blanket::Blanket>(module, "Blanket")
+      .def(py::init<const model::Network&, const StateCounts&, std::size_t>(),
+           py::keep_alive<1, 2>())
       .def("weigh", &weigh);
 }
 

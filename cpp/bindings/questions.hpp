@@ -11,13 +11,13 @@ namespace pgmkit::bindings {
 // A question's evidence, with the storage that it views.
 struct Given {
   // One row. `observed` maps variables to states, and `likelihoods` to arrays of weights.
-  Given(const FactorGraph& graph, const py::dict& observed, const py::dict& likelihoods)
+  Given(const model::FactorGraph& graph, const py::dict& observed, const py::dict& likelihoods)
       : codes(graph.states.size()) {
     for (const std::uint32_t states : graph.states) question.columns.push_back({nullptr, states});
     for (const auto [key, state] : observed) {
       const auto variable = key.cast<Node>();
-      Column& column = question.columns.at(variable);
-      write_code(&codes[variable], column.states, 0, state.cast<std::uint32_t>());
+      count::Column& column = question.columns.at(variable);
+      inference::exact::write_code(&codes[variable], column.states, 0, state.cast<std::uint32_t>());
       column.codes = &codes[variable];
     }
     for (const auto [key, value] : likelihoods) {
@@ -31,26 +31,26 @@ struct Given {
     }
   }
 
-  Given(const FactorGraph& graph, const py::list& columns, std::size_t rows) {
+  Given(const model::FactorGraph& graph, const py::list& columns, std::size_t rows) {
     question.rows = rows;
     for (const std::uint32_t states : graph.states) {
       const py::object column = columns[question.columns.size()];
       question.columns.push_back(
           column.is_none()
-              ? Column{nullptr, states}
+              ? count::Column{nullptr, states}
               : view_columns({arrays.emplace_back(py::array::ensure(column, kAligned))}, {states},
                              rows)[0]);
     }
   }
 
-  Question question;
+  inference::exact::Question question;
   std::vector<std::uint16_t> codes;
   std::vector<py::array> arrays;
 };
 
 // The limits' function is told the rows done.
 template <class Job>
-auto run_within(const Limits& limits, Question& question, Job job) {
+auto run_within(const Limits& limits, inference::exact::Question& question, Job job) {
   std::atomic<std::size_t> rows_done = 0;
   question.rows_done = &rows_done;
   return without_gil(
@@ -61,7 +61,7 @@ auto run_within(const Limits& limits, Question& question, Job job) {
 // Each row's log weight, and for each target its posteriors or, if `maximises`, its best states.
 // Points the question at them.
 inline py::tuple room_for_answers(const std::vector<std::uint32_t>& states, const NodeSet& targets,
-                                  bool maximises, Question& question) {
+                                  bool maximises, inference::exact::Question& question) {
   const auto rows = static_cast<py::ssize_t>(question.rows);
   Reals log_weights(rows);
   question.log_weights = log_weights.mutable_data();

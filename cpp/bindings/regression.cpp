@@ -9,18 +9,18 @@
 namespace pgmkit::bindings {
 namespace {
 
-using regression::Criterion, regression::Matrix, regression::Observations;
+using local::regression::Criterion, math::Matrix, local::regression::Observations;
 
 // Keeps alive the arrays that its observations borrow.
 class RegressionData {
  public:
   // The link, the codes or values, the number of states, and the rows where it was set.
-  using Variable = std::tuple<Link, py::array, std::uint32_t, OptionalArray<bool>>;
+  using Variable = std::tuple<kernels::Link, py::array, std::uint32_t, OptionalArray<bool>>;
 
   RegressionData(const std::vector<Variable>& variables, std::size_t rows,
                  const OptionalArray<double>& weights, const OptionalArray<std::uint32_t>& groups,
                  std::size_t group_count, const std::string& kernel_name)
-      : kernels(*kernels_named(kernel_name).regression) {
+      : kernels(*kernels::kernels_named(kernel_name).regression) {
     if (rows == 0) throw py::value_error("need at least one row");
     observations.rows = rows;
     observations.weights = borrow(weights);
@@ -31,7 +31,7 @@ class RegressionData {
     }
     for (const auto& [link, array, states, was_set] : variables) {
       Observations::Variable variable{link, {}, {}, borrow(was_set)};
-      if (link == Link::logit) {
+      if (link == kernels::Link::logit) {
         variable.categories = view_columns({array}, {states}, rows)[0];
         arrays_.push_back(array);
       } else {
@@ -41,7 +41,7 @@ class RegressionData {
     }
   }
 
-  const RegressionKernels& kernels;
+  const kernels::RegressionKernels& kernels;
   Observations observations;
 
  private:
@@ -66,23 +66,26 @@ class RegressionSource final : public ScorerSource {
     }
   }
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
-    const auto report = [this, use](Node child, NodeSpan parents, FitFailure failure) {
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    const auto report = [this, use](Node child, NodeSpan parents,
+                                    learn::score::FitFailure failure) {
       const py::gil_scoped_acquire gil;
-      on_failure_(child, NodeSet(parents.begin(), parents.end()), failure == FitFailure::too_large,
-                  use == Use::search);
+      on_failure_(child, NodeSet(parents.begin(), parents.end()),
+                  failure == learn::score::FitFailure::too_large, use == learn::score::Use::search);
     };
     const py::gil_scoped_release no_gil;
-    return make_regression_scorer(data_.observations, score_, data_.kernels, report, worker);
+    return learn::score::make_regression_scorer(data_.observations, score_, data_.kernels, report,
+                                                worker);
   }
 
   std::size_t search_bytes(std::size_t) const override {
-    return regression_scorer_bytes(data_.observations);
+    return learn::score::regression_scorer_bytes(data_.observations);
   }
 
  private:
   RegressionData data_;
-  RegressionScore score_;
+  learn::score::RegressionScore score_;
   py::function on_failure_;
 };
 
@@ -95,15 +98,15 @@ py::array_t<double> square_array(const Matrix& matrix) {
 struct Fit {
   bool converged, is_at_infinity;
   double integration_error = 0;
-  regression::Vector point, offsets, centres, scales;
+  math::Vector point, offsets, centres, scales;
   std::vector<std::size_t> kept_terms;
   Matrix covariance, products;
 };
 
 // Fits the last column on all the others.
 Fit fit_last(const RegressionData& data, Criterion criterion, Worker worker) {
-  regression::Fitter fitter(data.observations, criterion, data.kernels, worker);
-  regression::Effort effort(worker);
+  local::regression::Fitter fitter(data.observations, criterion, data.kernels, worker);
+  local::regression::Effort effort(worker);
   Fit result;
   NodeSet parents;
   for (Node node = 0; node < fitter.design().node_count(); ++node) {
@@ -114,20 +117,20 @@ Fit fit_last(const RegressionData& data, Criterion criterion, Worker worker) {
   if (parents.empty()) throw py::value_error("need a child");
   const Node child = parents.back();
   parents.pop_back();
-  regression::GroupedMode fit = fitter.fit(child, parents, effort);
+  local::regression::GroupedMode fit = fitter.fit(child, parents, effort);
   result.kept_terms = fitter.kept_terms(child, parents, effort);
-  const regression::Sample sample = fitter.design().sample(child, parents);
-  if (fit.mode.converged && !fit.offsets.empty() && sample.link != Link::identity &&
+  const local::regression::Sample sample = fitter.design().sample(child, parents);
+  if (fit.mode.converged && !fit.offsets.empty() && sample.link != kernels::Link::identity &&
       result.kept_terms.size() == sample.terms.size()) {
     result.integration_error =
-        regression::integration_error(sample, fitter.design().group_starts(), fit, effort);
+        local::regression::integration_error(sample, fitter.design().group_starts(), fit, effort);
   }
   auto& [mode, offsets] = fit;
   result.converged = mode.converged;
   result.is_at_infinity = mode.is_at_infinity;
   result.point = std::move(mode.point);
   result.offsets = std::move(offsets);
-  result.covariance = regression::Cholesky::raising(mode.hessian).inverse();
+  result.covariance = math::Cholesky::raising(mode.hessian).inverse();
   result.products = fitter.products(child, parents, effort);
   return result;
 }
@@ -135,10 +138,10 @@ Fit fit_last(const RegressionData& data, Criterion criterion, Worker worker) {
 }  // namespace
 
 void bind_regression(py::module_ module) {
-  py::enum_<Link>(module, "Link")
-      .value("identity", Link::identity)
-      .value("logit", Link::logit)
-      .value("log", Link::log);
+  py::enum_<kernels::Link>(module, "Link")
+      .value("identity", kernels::Link::identity)
+      .value("logit", kernels::Link::logit)
+      .value("log", kernels::Link::log);
   py::enum_<Criterion>(module, "Criterion")
       .value("likelihood", Criterion::likelihood)
       .value("laplace", Criterion::laplace);
@@ -162,7 +165,7 @@ void bind_regression(py::module_ module) {
   module.def("fit_last", [](const RegressionData& data, Criterion criterion) {
     return without_gil(1, [&](Worker worker) { return fit_last(data, criterion, worker); });
   });
-  module.attr("MAX_COEFFICIENTS") = regression::kMaxCoefficients;
+  module.attr("MAX_COEFFICIENTS") = local::regression::kMaxCoefficients;
 }
 
 }  // namespace pgmkit::bindings

@@ -12,24 +12,26 @@ namespace {
 class TableSource final : public ScorerSource {
  public:
   TableSource(std::vector<py::array> codes, std::vector<std::uint32_t> states, std::size_t rows,
-              OptionalArray<double> weights, TableScore score, const std::string& kernels)
+              OptionalArray<double> weights, learn::score::TableScore score,
+              const std::string& kernels)
       : codes_(std::move(codes)),
         states_(std::move(states)),
         rows_(rows),
         weights_(std::move(weights)),
         score_(score),
-        kernels_(kernels_named(kernels)) {}
+        kernels_(kernels::kernels_named(kernels)) {}
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
-    std::vector<Column> columns = view_columns(codes_, states_, rows_);
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    std::vector<count::Column> columns = view_columns(codes_, states_, rows_);
     const std::span<const double> weights = view(weights_, rows_);
     const py::gil_scoped_release no_gil;
-    return make_table_scorer(Table(std::move(columns), rows_, weights, kernels_, worker), score_,
-                             use, worker);
+    return learn::score::make_table_scorer(
+        count::Table(std::move(columns), rows_, weights, kernels_, worker), score_, use, worker);
   }
 
   std::size_t search_bytes(std::size_t threads) const override {
-    return table_scorer_bytes(states_, rows_, weights_.has_value(), threads);
+    return learn::score::table_scorer_bytes(states_, rows_, weights_.has_value(), threads);
   }
 
  private:
@@ -37,17 +39,17 @@ class TableSource final : public ScorerSource {
   std::vector<std::uint32_t> states_;
   std::size_t rows_;
   OptionalArray<double> weights_;
-  TableScore score_;
-  const Kernels& kernels_;
+  learn::score::TableScore score_;
+  const kernels::Kernels& kernels_;
 };
 
-class FunctionScorer final : public LocalScorer {
+class FunctionScorer final : public learn::score::LocalScorer {
  public:
   FunctionScorer(py::handle function, std::size_t node_count)
       : function_(function), node_count_(node_count) {}
 
   std::size_t node_count() const override { return node_count_; }
-  Work work_per_family() const override { return 20'000; }
+  learn::score::Work work_per_family() const override { return 20'000; }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
     worker.checkpoint();
@@ -56,7 +58,7 @@ class FunctionScorer final : public LocalScorer {
         .cast<double>();
   }
 
-  Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
+  Outcome score_neighbours(const learn::score::NeighbourRequest& request, std::span<double> scores,
                            Worker worker) override {
     return score_one_by_one(request, scores, worker);
   }
@@ -71,7 +73,7 @@ class FunctionSource final : public ScorerSource {
   FunctionSource(py::function function, std::size_t node_count)
       : function_(std::move(function)), node_count_(node_count) {}
 
-  std::unique_ptr<LocalScorer> make(Use, Worker) const override {
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use, Worker) const override {
     return std::make_unique<FunctionScorer>(function_, node_count_);
   }
   std::size_t search_bytes(std::size_t) const override { return 0; }
@@ -94,13 +96,14 @@ class RoutingSource final : public ScorerSource {
     }
   }
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
-    std::vector<ScorerPart> parts;
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    std::vector<learn::score::ScorerPart> parts;
     for (const auto& [object, nodes] : parts_) {
       const auto* source = object.cast<const ScorerSource*>();
       parts.push_back({source != nullptr ? source->make(use, worker) : nullptr, nodes});
     }
-    return make_routing_scorer(std::move(parts), routes_, worker);
+    return learn::score::make_routing_scorer(std::move(parts), routes_, worker);
   }
 
   std::size_t search_bytes(std::size_t threads) const override {
@@ -114,17 +117,17 @@ class RoutingSource final : public ScorerSource {
 
  private:
   std::vector<Part> parts_;
-  std::vector<Route> routes_;
+  std::vector<learn::score::Route> routes_;
 };
 
 using FamilyList = std::vector<std::pair<Node, NodeSet>>;
 
 std::vector<double> score_families(const ScorerSource& source, const FamilyList& families,
-                                   StructurePrior prior, std::size_t threads) {
+                                   learn::score::StructurePrior prior, std::size_t threads) {
   Run run(threads, std::nullopt, raise_pending_signal);
-  const auto scorer = source.make(Use::few_families, run.caller());
+  const auto scorer = source.make(learn::score::Use::few_families, run.caller());
   const py::gil_scoped_release no_gil;
-  const Objective objective(*scorer, {}, std::move(prior), run.caller());
+  const learn::score::Objective objective(*scorer, {}, std::move(prior), run.caller());
   std::vector<double> scores(families.size());
   run.caller().for_each(families.size(), [&](std::size_t index, Worker worker) {
     scores[index] = objective.score(families[index].first, families[index].second, worker);
@@ -136,10 +139,10 @@ std::vector<double> score_families(const ScorerSource& source, const FamilyList&
 py::tuple score_neighbours(const ScorerSource& source, Node child, const NodeSet& parents,
                            double min_gain, std::size_t threads) {
   Run run(threads);
-  const auto scorer = source.make(Use::search, run.caller());
+  const auto scorer = source.make(learn::score::Use::search, run.caller());
   std::vector<std::uint8_t> may_add(scorer->node_count(), true);
   for (const Node member : toggled(parents, child)) may_add[member] = false;
-  std::vector<double> scores(may_add.size(), kNoScore);
+  std::vector<double> scores(may_add.size(), learn::score::kNoScore);
   const auto outcome =
       scorer->score_neighbours({child, parents, may_add, min_gain}, scores, run.caller());
   return py::make_tuple(outcome.score, scores);
@@ -148,27 +151,30 @@ py::tuple score_neighbours(const ScorerSource& source, Node child, const NodeSet
 }  // namespace
 
 void bind_scoring(py::module_ module) {
-  py::enum_<TableScore::Kind>(module, "TableScoreKind")
-      .value("likelihood", TableScore::Kind::likelihood)
-      .value("k2", TableScore::Kind::k2)
-      .value("bdeu", TableScore::Kind::bdeu)
-      .value("bds", TableScore::Kind::bds);
-  py::class_<TableScore>(module, "TableScore").def(py::init<TableScore::Kind, double, double>());
+  py::enum_<learn::score::TableScore::Kind>(module, "TableScoreKind")
+      .value("likelihood", learn::score::TableScore::Kind::likelihood)
+      .value("k2", learn::score::TableScore::Kind::k2)
+      .value("bdeu", learn::score::TableScore::Kind::bdeu)
+      .value("bds", learn::score::TableScore::Kind::bds);
+  py::class_<learn::score::TableScore>(module, "TableScore")
+      .def(py::init<learn::score::TableScore::Kind, double, double>());
   py::class_<ScorerSource>(module, "ScorerSource");
   py::class_<TableSource, ScorerSource>(module, "TableSource")
       .def(py::init<std::vector<py::array>, std::vector<std::uint32_t>, std::size_t,
-                    OptionalArray<double>, TableScore, std::string>());
+                    OptionalArray<double>, learn::score::TableScore, std::string>());
   py::class_<FunctionSource, ScorerSource>(module, "FunctionSource")
       .def(py::init<py::function, std::size_t>());
   py::class_<RoutingSource, ScorerSource>(module, "RoutingSource")
       .def(py::init<std::vector<RoutingSource::Part>, std::vector<std::vector<std::size_t>>>());
-  py::class_<StructurePrior>(module, "StructurePrior")
-      .def(py::init<decltype(StructurePrior::by_parent_count), decltype(StructurePrior::by_arc)>());
+  py::class_<learn::score::StructurePrior>(module, "StructurePrior")
+      .def(py::init<decltype(learn::score::StructurePrior::by_parent_count),
+                    decltype(learn::score::StructurePrior::by_arc)>());
   module.def("score_families", &score_families);
   module.def("score_neighbours", &score_neighbours);
   module.def("supported_kernels", [] {
     std::vector<std::string> names;
-    for (const Kernels* kernels : supported_kernels()) names.push_back(kernels->name);
+    for (const kernels::Kernels* kernels : kernels::supported_kernels())
+      names.push_back(kernels->name);
     return names;
   });
 }

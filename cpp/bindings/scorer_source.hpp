@@ -12,7 +12,8 @@ class ScorerSource {
   virtual ~ScorerSource() = default;
 
   // Call it while holding the GIL. The source must outlive the scorer.
-  virtual std::unique_ptr<LocalScorer> make(Use use, Worker worker) const = 0;
+  virtual std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                          Worker worker) const = 0;
 
   // About how much memory the scorer takes during a search.
   virtual std::size_t search_bytes(std::size_t threads) const = 0;

@@ -14,19 +14,21 @@ namespace {
 struct Outcome {
   Graph graph;
   std::vector<double> scores;
-  Trace improvements;
-  std::vector<RunRecord> runs;
+  learn::search::Trace improvements;
+  std::vector<learn::search::RunRecord> runs;
   std::string stopped;
   bool is_optimal, is_exact;
 };
 
-using Method =
-    std::variant<TabuOptions, AnnealOptions, OrderOptions, ExactOptions, ParentSetClimbOptions,
-                 ObsOptions, K2Options, ChowLiuOptions, GeneticOptions, AntColonyOptions,
-                 SwarmOptions, EvolutionaryOptions, GesOptions>;
+using Method = std::variant<
+    learn::search::TabuOptions, learn::search::AnnealOptions, learn::search::OrderOptions,
+    learn::search::ExactOptions, learn::search::ParentSetClimbOptions, learn::search::ObsOptions,
+    learn::search::K2Options, learn::search::ChowLiuOptions, learn::search::GeneticOptions,
+    learn::search::AntColonyOptions, learn::search::SwarmOptions,
+    learn::search::EvolutionaryOptions, learn::search::GesOptions>;
 
 // In pruned lists, a set stands for its best listed subset.
-void drop_idle_parents(Outcome& outcome, const ParentSets& sets) {
+void drop_idle_parents(Outcome& outcome, const learn::score::ParentSets& sets) {
   const auto tidy = [&](Graph& graph) {
     std::vector<double> scores;
     for (Node child = 0; child < graph.size(); ++child) {
@@ -37,7 +39,7 @@ void drop_idle_parents(Outcome& outcome, const ParentSets& sets) {
     return scores;
   };
   outcome.scores = tidy(outcome.graph);
-  for (RunRecord& run : outcome.runs) {
+  for (learn::search::RunRecord& run : outcome.runs) {
     if (run.best_graph.empty()) continue;
     const std::vector<double> scores = tidy(run.best_graph);
     run.best_score = std::accumulate(scores.begin(), scores.end(), 0.0);
@@ -48,27 +50,28 @@ void drop_idle_parents(Outcome& outcome, const ParentSets& sets) {
 Outcome search(const ScorerSource& source, const Rules& rules, const Graph& start,
                const std::vector<double>& start_scores, Method method, bool prefers_exact,
                std::uint64_t seed, const Resources& resources) {
-  std::optional<Incumbent> incumbent;
+  std::optional<learn::search::Incumbent> incumbent;
   Run control(resources.threads, resources.time_limit,
               [&] { resources.poll(incumbent->best_score(), incumbent->share_done); });
   incumbent.emplace(control, start, start_scores);
-  const Constraints constraints = rules.constraints();
+  const learn::score::Constraints constraints = rules.constraints();
   const auto* listed = dynamic_cast<const ListedSource*>(&source);
   std::string stopped;
   try {
-    const auto scorer = source.make(Use::search, control.caller());
+    const auto scorer = source.make(learn::score::Use::search, control.caller());
     const py::gil_scoped_release no_gil;
-    const Objective objective(*scorer, constraints, rules.prior, control.caller());
-    const Search task{objective,
-                      *incumbent,
-                      seed,
-                      resources.cache_bytes,
-                      resources.time_limit.has_value(),
-                      control.caller(),
-                      resources.max_bytes,
-                      listed ? &listed->sets : nullptr};
-    if (const auto exact = prefers_exact ? cheap_exact_search(task) : std::nullopt) method = *exact;
-    std::visit([&](const auto& options) { run(task, options); }, method);
+    const learn::score::Objective objective(*scorer, constraints, rules.prior, control.caller());
+    const learn::search::Search task{objective,
+                                     *incumbent,
+                                     seed,
+                                     resources.cache_bytes,
+                                     resources.time_limit.has_value(),
+                                     control.caller(),
+                                     resources.max_bytes,
+                                     listed ? &listed->sets : nullptr};
+    if (const auto exact = prefers_exact ? learn::search::cheap_exact_search(task) : std::nullopt)
+      method = *exact;
+    std::visit([&](const auto& options) { learn::search::run(task, options); }, method);
     stopped = incumbent->reached_max_steps ? "max_steps" : "converged";
   } catch (const TimeUp&) {
     stopped = "time_limit";
@@ -82,7 +85,7 @@ Outcome search(const ScorerSource& source, const Rules& rules, const Graph& star
                   incumbent->runs(),
                   stopped,
                   incumbent->is_optimal,
-                  std::holds_alternative<ExactOptions>(method)};
+                  std::holds_alternative<learn::search::ExactOptions>(method)};
   if (listed != nullptr && listed->are_pruned) drop_idle_parents(outcome, listed->sets);
   return outcome;
 }
@@ -90,34 +93,38 @@ Outcome search(const ScorerSource& source, const Rules& rules, const Graph& star
 template <class Options>
 void bind_population(py::module_& module, const char* name) {
   py::class_<Options>(module, name)
-      .def(py::init([](Restarts restarts, std::uint64_t population, std::uint64_t generations) {
-        return Options{{restarts, population, generations}};
-      }));
+      .def(py::init(
+          [](learn::search::Restarts restarts, std::uint64_t population,
+             std::uint64_t generations) { return Options{{restarts, population, generations}}; }));
 }
 
 void bind_methods(py::module_& module) {
   using Count = std::uint64_t;
   using std::optional;
-  py::class_<TabuOptions>(module, "TabuOptions").def(py::init<Count, Count, Count, Count, Count>());
-  py::class_<AnnealOptions>(module, "AnnealOptions")
-      .def(py::init<Restarts, optional<Count>, optional<double>, optional<double>>());
-  py::class_<OrderOptions>(module, "OrderOptions").def(py::init<Restarts, Count>());
-  py::class_<ExactOptions>(module, "ExactOptions").def(py::init<>());
-  py::class_<ParentSetClimbOptions>(module, "ParentSetClimbOptions").def(py::init<Restarts>());
-  py::class_<ObsOptions>(module, "ObsOptions")
-      .def(py::init<Restarts, Count, optional<Count>, optional<Count>>());
-  py::class_<K2Options>(module, "K2Options").def(py::init<std::vector<Node>>());
-  py::class_<ChowLiuOptions>(module, "ChowLiuOptions").def(py::init<NodeSet>());
-  bind_population<GeneticOptions>(module, "GeneticOptions");
-  bind_population<AntColonyOptions>(module, "AntColonyOptions");
-  bind_population<SwarmOptions>(module, "SwarmOptions");
-  py::class_<EvolutionaryOptions>(module, "EvolutionaryOptions")
-      .def(py::init([](Restarts restarts, Count population, Count generations, Count patience,
-                       double max_cutoff, const Array<float>& p) {
-        return EvolutionaryOptions{
+  py::class_<learn::search::TabuOptions>(module, "TabuOptions")
+      .def(py::init<Count, Count, Count, Count, Count>());
+  py::class_<learn::search::AnnealOptions>(module, "AnnealOptions")
+      .def(
+          py::init<learn::search::Restarts, optional<Count>, optional<double>, optional<double>>());
+  py::class_<learn::search::OrderOptions>(module, "OrderOptions")
+      .def(py::init<learn::search::Restarts, Count>());
+  py::class_<learn::search::ExactOptions>(module, "ExactOptions").def(py::init<>());
+  py::class_<learn::search::ParentSetClimbOptions>(module, "ParentSetClimbOptions")
+      .def(py::init<learn::search::Restarts>());
+  py::class_<learn::search::ObsOptions>(module, "ObsOptions")
+      .def(py::init<learn::search::Restarts, Count, optional<Count>, optional<Count>>());
+  py::class_<learn::search::K2Options>(module, "K2Options").def(py::init<std::vector<Node>>());
+  py::class_<learn::search::ChowLiuOptions>(module, "ChowLiuOptions").def(py::init<NodeSet>());
+  bind_population<learn::search::GeneticOptions>(module, "GeneticOptions");
+  bind_population<learn::search::AntColonyOptions>(module, "AntColonyOptions");
+  bind_population<learn::search::SwarmOptions>(module, "SwarmOptions");
+  py::class_<learn::search::EvolutionaryOptions>(module, "EvolutionaryOptions")
+      .def(py::init([](learn::search::Restarts restarts, Count population, Count generations,
+                       Count patience, double max_cutoff, const Array<float>& p) {
+        return learn::search::EvolutionaryOptions{
             {restarts, population, generations}, patience, max_cutoff, as_vector(p)};
       }));
-  py::class_<GesOptions>(module, "GesOptions")
+  py::class_<learn::search::GesOptions>(module, "GesOptions")
       .def(py::init<bool, std::vector<std::uint32_t>, std::function<void(Node, Node)>>());
 }
 
@@ -125,16 +132,16 @@ void bind_methods(py::module_& module) {
 
 void bind_structure(py::module_ module) {
   bind_methods(module);
-  py::class_<Trace>(module, "Trace")
-      .def_readonly("scores", &Trace::scores)
-      .def_readonly("seconds", &Trace::seconds);
-  py::class_<RunRecord>(module, "RunRecord")
-      .def_readonly("trace", &RunRecord::trace)
-      .def_readonly("best_graph", &RunRecord::best_graph)
-      .def_readonly("best_score", &RunRecord::best_score)
-      .def_readonly("steps", &RunRecord::steps)
-      .def_readonly("temperature", &RunRecord::temperature)
-      .def_readonly("acceptance_rate", &RunRecord::acceptance_rate);
+  py::class_<learn::search::Trace>(module, "Trace")
+      .def_readonly("scores", &learn::search::Trace::scores)
+      .def_readonly("seconds", &learn::search::Trace::seconds);
+  py::class_<learn::search::RunRecord>(module, "RunRecord")
+      .def_readonly("trace", &learn::search::RunRecord::trace)
+      .def_readonly("best_graph", &learn::search::RunRecord::best_graph)
+      .def_readonly("best_score", &learn::search::RunRecord::best_score)
+      .def_readonly("steps", &learn::search::RunRecord::steps)
+      .def_readonly("temperature", &learn::search::RunRecord::temperature)
+      .def_readonly("acceptance_rate", &learn::search::RunRecord::acceptance_rate);
   py::class_<Outcome>(module, "Outcome")
       .def_readonly("graph", &Outcome::graph)
       .def_readonly("scores", &Outcome::scores)
@@ -147,7 +154,7 @@ void bind_structure(py::module_ module) {
   module.def("search", &search);
   module.def("search_bytes",
              [](const ScorerSource& source, std::size_t nodes, std::size_t threads) {
-               return source.search_bytes(threads) + search_bytes(nodes);
+               return source.search_bytes(threads) + learn::search::search_bytes(nodes);
              });
 }
 

@@ -17,10 +17,10 @@ bool run_on_objective(const ScorerSource& source, const Rules& rules, const Reso
                       const ObjectiveJob& job) try {
   std::optional<double> share;
   Run run(resources.threads, resources.time_limit, [&] { resources.poll(std::nullopt, share); });
-  const auto scorer = source.make(Use::search, run.caller());
-  const Constraints constraints = rules.constraints();
+  const auto scorer = source.make(learn::score::Use::search, run.caller());
+  const learn::score::Constraints constraints = rules.constraints();
   const py::gil_scoped_release no_gil;
-  const Objective objective(*scorer, constraints, rules.prior, run.caller());
+  const learn::score::Objective objective(*scorer, constraints, rules.prior, run.caller());
   job(objective, [&](double done) { share = done; }, run);
   return true;
 } catch (const TimeUp&) {

@@ -14,8 +14,8 @@ struct OutOfTime : std::exception {};
 void run_timed(const Resources& resources, const std::function<void(Worker)>& job,
                const std::function<double()>& share_done = {});
 
-using ObjectiveJob =
-    std::function<void(const Objective&, const std::function<void(double)>& report_share, Run&)>;
+using ObjectiveJob = std::function<void(const learn::score::Objective&,
+                                        const std::function<void(double)>& report_share, Run&)>;
 
 // Builds the objective and gives it to the job. False if the time ran out.
 bool run_on_objective(const ScorerSource& source, const Rules& rules, const Resources& resources,

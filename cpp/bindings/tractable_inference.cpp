@@ -16,80 +16,83 @@ using Model = std::tuple<std::vector<Node>, Array<std::int32_t>, Reals>;
 // Past a limit, returns the variable that it reached and whether that limit was the memory.
 py::object compile(const std::vector<std::uint32_t>& states, const NodeSet& order,
                    const std::vector<Model>& listed, std::size_t max_edges, const Limits& limits) {
-  std::vector<LocalModel> models;
+  std::vector<inference::tractable::LocalModel> models;
   for (const auto& [parents, tests, cells] : listed) {
     models.push_back({parents, view(tests), view(cells)});
   }
-  Question none;
+  inference::exact::Question none;
   try {
     return py::cast(run_within(limits, none, [&](double bytes, Worker worker) {
-      return compile_diagram(states, order, models, max_edges, bytes, worker);
+      return inference::tractable::compile_diagram(states, order, models, max_edges, bytes, worker);
     }));
-  } catch (const DiagramTooLarge& refusal) {
+  } catch (const inference::tractable::DiagramTooLarge& refusal) {
     return py::make_tuple(refusal.variable, refusal.is_out_of_memory);
   }
 }
 
 NodeSet choose_order(const std::vector<std::uint32_t>& states,
                      const std::vector<std::vector<Node>>& parents, const Limits& limits) {
-  Question none;
-  return run_within(limits, none,
-                    [&](double, Worker worker) { return narrow_order(states, parents, worker); });
+  inference::exact::Question none;
+  return run_within(limits, none, [&](double, Worker worker) {
+    return inference::tractable::narrow_order(states, parents, worker);
+  });
 }
 
-py::tuple level_arrays(const DecisionDiagram& diagram, std::size_t index) {
-  const Level& level = diagram.levels.at(index);
+py::tuple level_arrays(const inference::tractable::DecisionDiagram& diagram, std::size_t index) {
+  const inference::tractable::Level& level = diagram.levels.at(index);
   const auto width = static_cast<py::ssize_t>(level.width());
   return py::make_tuple(Indices(width, level.leaves.data()),
                         Indices({width, py::ssize_t{level.states}}, level.children.data()));
 }
 
-py::tuple answer(const DecisionDiagram& diagram, const Given& given, const NodeSet& targets,
-                 bool maximises, const std::string& kernels, const Limits& limits) {
-  Question question = given.question;
+py::tuple answer(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+                 const NodeSet& targets, bool maximises, const std::string& kernels,
+                 const Limits& limits) {
+  inference::exact::Question question = given.question;
   const py::tuple answers = room_for_answers(diagram.states, targets, maximises, question);
   run_within(limits, question, [&](double bytes, Worker worker) {
-    answer_rows(diagram, question, kernels, bytes, worker);
+    inference::tractable::answer_rows(diagram, question, kernels, bytes, worker);
   });
   return answers;
 }
 
-py::object search(const DecisionDiagram& diagram, const Given& given, const NodeSet& targets,
-                  std::size_t max_steps, const Limits& limits) {
-  Question question = given.question;
+py::object search(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+                  const NodeSet& targets, std::size_t max_steps, const Limits& limits) {
+  inference::exact::Question question = given.question;
   const py::object answers = room_for_answers(diagram.states, targets, true, question);
   const bool is_done = run_within(limits, question, [&](double, Worker worker) {
-    return marginal_map(diagram, question, max_steps, worker);
+    return inference::tractable::marginal_map(diagram, question, max_steps, worker);
   });
   return is_done ? answers : py::none();
 }
 
 // Returns the evidence's log weight, and does the job unless that is -inf.
-double with_evidence(const DecisionDiagram& diagram, const Given& given, NodeSpan wanted,
-                     const Limits& limits,
-                     const std::function<void(const Conditioned&, const Question&, Worker)>& job) {
-  Question question = given.question;
+double with_evidence(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+                     NodeSpan wanted, const Limits& limits,
+                     const std::function<void(const inference::tractable::Conditioned&,
+                                              const inference::exact::Question&, Worker)>& job) {
+  inference::exact::Question question = given.question;
   double log_weight;
   question.log_weights = &log_weight;
   run_within(limits, question, [&](double, Worker worker) {
-    const Conditioned conditioned(diagram, question, wanted, worker);
+    const inference::tractable::Conditioned conditioned(diagram, question, wanted, worker);
     if (std::isfinite(log_weight)) job(conditioned, question, worker);
   });
   return log_weight;
 }
 
-double joint(const DecisionDiagram& diagram, const Given& given, const NodeSet& targets,
-             Reals zeros, const Limits& limits) {
+double joint(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+             const NodeSet& targets, Reals zeros, const Limits& limits) {
   double* const cells = zeros.mutable_data();
   return with_evidence(diagram, given, targets, limits, [&](auto& walk, auto&, Worker worker) {
     walk.joint(targets, cells, worker);
   });
 }
 
-py::tuple at_least(const DecisionDiagram& diagram, const Given& given, std::size_t least,
-                   const NodeSet& variables, const std::vector<std::vector<bool>>& states,
-                   const Limits& limits) {
-  std::vector<Condition> conditions;
+py::tuple at_least(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+                   std::size_t least, const NodeSet& variables,
+                   const std::vector<std::vector<bool>>& states, const Limits& limits) {
+  std::vector<inference::tractable::Condition> conditions;
   for (const Node variable : variables)
     conditions.push_back({variable, states.at(conditions.size())});
   double chance = 0;
@@ -99,8 +102,8 @@ py::tuple at_least(const DecisionDiagram& diagram, const Given& given, std::size
   return py::make_tuple(log_weight, chance);
 }
 
-py::tuple sample(const DecisionDiagram& diagram, const Given& given, std::size_t count,
-                 std::uint64_t seed, const Limits& limits) {
+py::tuple sample(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+                 std::size_t count, std::uint64_t seed, const Limits& limits) {
   const NewColumns drawn(diagram.states, count);
   const Node last = diagram.levels.back().variable;
   const double log_weight = with_evidence(
@@ -111,10 +114,10 @@ py::tuple sample(const DecisionDiagram& diagram, const Given& given, std::size_t
 }
 
 void bind(py::module_ module) {
-  py::class_<DecisionDiagram>(module, "Diagram")
-      .def_readonly("nodes", &DecisionDiagram::nodes)
-      .def_readonly("edges", &DecisionDiagram::edges)
-      .def_readonly("widest", &DecisionDiagram::widest)
+  py::class_<inference::tractable::DecisionDiagram>(module, "Diagram")
+      .def_readonly("nodes", &inference::tractable::DecisionDiagram::nodes)
+      .def_readonly("edges", &inference::tractable::DecisionDiagram::edges)
+      .def_readonly("widest", &inference::tractable::DecisionDiagram::widest)
       .def("level", &level_arrays)
       .def("answer", &answer)
       .def("marginal_map", &search)

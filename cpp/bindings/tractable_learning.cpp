@@ -8,8 +8,8 @@
 namespace pgmkit::bindings::tractable_learning {
 namespace {
 
-using pgmkit::tractable::BestModel, pgmkit::tractable::Circuit, pgmkit::tractable::Model;
-using pgmkit::tractable::Offer, pgmkit::tractable::Step;
+using learn::tractable::BestModel, learn::tractable::Circuit, learn::tractable::Model;
+using learn::tractable::Offer, learn::tractable::Step;
 
 using Sizes = std::vector<std::uint32_t>;
 // Columns of codes, and their weights.
@@ -17,13 +17,14 @@ using CodedRows = std::pair<std::vector<py::array>, OptionalArray<double>>;
 // Each step's variable and state, and whether it passes.
 using Steps = std::vector<std::tuple<Node, std::uint32_t, bool>>;
 
-Table table_of(const CodedRows& coded, const Sizes& states, const Kernels& kernels, Worker worker) {
+count::Table table_of(const CodedRows& coded, const Sizes& states, const kernels::Kernels& kernels,
+                      Worker worker) {
   const auto& [codes, weights] = coded;
   const auto rows = static_cast<std::size_t>(codes.at(0).size());
-  std::vector<Column> columns = view_columns(codes, states, rows);
+  std::vector<count::Column> columns = view_columns(codes, states, rows);
   const std::span<const double> by_row(weights ? weights->data() : nullptr, weights ? rows : 0);
   const py::gil_scoped_release no_gil;
-  return merge_rows(Table(std::move(columns), rows, by_row, kernels, worker), worker);
+  return count::merge_rows(count::Table(std::move(columns), rows, by_row, kernels, worker), worker);
 }
 
 // Each tree's arrays, with probabilities in place of counts.
@@ -32,8 +33,8 @@ py::list smoothed_trees(const Model& model) {
     return py::array(std::ssize(values), values.data());
   };
   py::list trees;
-  for (const DecisionTree& grown : model.trees) {
-    const DecisionTree tree = model.smoothing.pruned(grown);
+  for (const local::tree::DecisionTree& grown : model.trees) {
+    const local::tree::DecisionTree tree = model.smoothing.pruned(grown);
     trees.append(py::make_tuple(array(tree.variables), array(tree.states), array(tree.branches),
                                 array(model.smoothing.probabilities(tree))
                                     .reshape({tree.size(), std::size_t{tree.child_states}})));
@@ -48,25 +49,24 @@ py::tuple learn(const Sizes& states, const CodedRows& training,
                 const std::string& kernels, const Resources& resources) {
   // Even a run with no time at all returns independent variables, so the deadline waits for these.
   std::optional<Run> control(std::in_place, resources.threads, std::nullopt, raise_pending_signal);
-  const auto read = [&](const std::optional<CodedRows>& rows) -> std::optional<Table> {
+  const auto read = [&](const std::optional<CodedRows>& rows) -> std::optional<count::Table> {
     if (!rows) return std::nullopt;
-    return table_of(*rows, states, kernels_named(kernels), control->caller());
+    return table_of(*rows, states, kernels::kernels_named(kernels), control->caller());
   };
-  const std::optional<Table> all = read(training), held_out = read(validation),
-                             rest = read(rehearsal);
+  const std::optional<count::Table> all = read(training), held_out = read(validation),
+                                    rest = read(rehearsal);
   BestModel best(*all);
   std::optional<double> time_left = resources.time_limit;
   if (time_left) time_left = std::max(*time_left - control->elapsed_seconds(), 0.0);
   control.emplace(resources.threads, time_left,
                   [&] { resources.poll(best.score(), best.share_done.load()); });
-  const Constraints constraints = rules.constraints();
+  const learn::score::Constraints constraints = rules.constraints();
   std::string stopped = "converged";
   try {
     const py::gil_scoped_release no_gil;
-    pgmkit::tractable::learn(
-        {*all, held_out ? &*held_out : nullptr, rest ? &*rest : nullptr, constraints.allowed,
-         max_edges, restarts, seed, time_left.has_value()},
-        best, control->caller());
+    learn::tractable::learn({*all, held_out ? &*held_out : nullptr, rest ? &*rest : nullptr,
+                             constraints.allowed, max_edges, restarts, seed, time_left.has_value()},
+                            best, control->caller());
   } catch (const TimeUp&) {
     stopped = "time_limit";
   } catch (py::error_already_set& error) {
@@ -79,14 +79,14 @@ py::tuple learn(const Sizes& states, const CodedRows& training,
 // What moves alone make of a first order.
 NodeSet moved_order(const Sizes& states, const CodedRows& training, const NodeSet& order,
                     std::uint64_t max_edges, const std::string& kernels) {
-  using namespace pgmkit::tractable;
   Run run(1);
   const Worker worker = run.caller();
-  const Table table = table_of(training, states, kernels_named(kernels), worker);
-  const Sample sample(table, {}, worker);
-  const Survey found = survey(sample, worker);
-  Climb climb(LeafCache(sample, kSearchSplitPenalty, worker), found.partners, order,
-              {kSearchSplitPenalty, 1, max_edges}, Random(0));
+  const count::Table table = table_of(training, states, kernels::kernels_named(kernels), worker);
+  const learn::tractable::Sample sample(table, {}, worker);
+  const learn::tractable::Survey found = learn::tractable::survey(sample, worker);
+  learn::tractable::Climb climb(
+      learn::tractable::LeafCache(sample, learn::tractable::kSearchSplitPenalty, worker),
+      found.partners, order, {learn::tractable::kSearchSplitPenalty, 1, max_edges}, Random(0));
   climb.move(found.affinity, max_edges, 1e8, worker);
   return climb.network().circuit().order();
 }

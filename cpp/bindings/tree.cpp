@@ -19,19 +19,20 @@ using Tests = Array<std::int32_t>;  // variable and state; -1 at a leaf
 using Sizes = std::vector<std::uint32_t>;
 
 // `by_vertex` has `width` values for each.
-Reals at_leaves(const DecisionTree& tree, const std::vector<double>& by_vertex, std::size_t width) {
+Reals at_leaves(const local::tree::DecisionTree& tree, const std::vector<double>& by_vertex,
+                std::size_t width) {
   Reals rows({tree.split_count() + 1, width});
   double* next = rows.mutable_data();
-  for (const std::uint32_t vertex : depth_first(tree)) {
+  for (const std::uint32_t vertex : local::tree::depth_first(tree)) {
     if (tree.is_leaf(vertex)) next = std::copy_n(&by_vertex[vertex * width], width, next);
   }
   return rows;
 }
 
-py::tuple flattened(const DecisionTree& tree) {
+py::tuple flattened(const local::tree::DecisionTree& tree) {
   Tests tests({tree.size(), std::size_t{2}});
   std::int32_t* next = tests.mutable_data();
-  for (const std::uint32_t vertex : depth_first(tree)) {
+  for (const std::uint32_t vertex : local::tree::depth_first(tree)) {
     *next++ = static_cast<std::int32_t>(tree.variables[vertex]);
     *next++ = tree.is_leaf(vertex) ? -1 : static_cast<std::int32_t>(tree.states[vertex]);
   }
@@ -45,32 +46,33 @@ py::tuple flatten(const Indices& variables, const Indices& states, const Indices
                     as_vector(counts)});
 }
 
-DecisionTree unflattened(const Tests& tests, const Reals& by_leaf) {
-  std::vector<StateTest> listed;
+local::tree::DecisionTree unflattened(const Tests& tests, const Reals& by_leaf) {
+  std::vector<local::tree::StateTest> listed;
   for (py::ssize_t row = 0; row < tests.shape(0); ++row) {
     listed.push_back({Node(tests.at(row, 0)), std::uint32_t(tests.at(row, 1))});
   }
-  return from_depth_first(listed, static_cast<std::uint32_t>(by_leaf.shape(1)), view(by_leaf));
+  return local::tree::from_depth_first(listed, static_cast<std::uint32_t>(by_leaf.shape(1)),
+                                       view(by_leaf));
 }
 
 Reals leaf_log_shares(const Tests& tests, const Sizes& parent_states, const Reals& by_leaf) {
-  const DecisionTree tree = unflattened(tests, by_leaf);
-  return at_leaves(tree, log_shares(tree, parent_states), 1);
+  const local::tree::DecisionTree tree = unflattened(tests, by_leaf);
+  return at_leaves(tree, local::tree::log_shares(tree, parent_states), 1);
 }
 
 Reals shrunk(const Tests& tests, const Reals& counts, double strength) {
-  const DecisionTree tree = unflattened(tests, counts);
+  const local::tree::DecisionTree tree = unflattened(tests, counts);
   return at_leaves(tree, tree.shrunk_probabilities(strength), tree.child_states);
 }
 
-std::shared_ptr<TreeNode> make_node(const Tests& tests, const Sizes& parent_states,
-                                    const Reals& probabilities) {
-  DecisionTree tree = unflattened(tests, probabilities);
-  log_shares(tree, parent_states);  // to check the tests
-  return std::make_shared<TreeNode>(std::move(tree), parent_states, view(probabilities));
+std::shared_ptr<model::TreeNode> make_node(const Tests& tests, const Sizes& parent_states,
+                                           const Reals& probabilities) {
+  local::tree::DecisionTree tree = unflattened(tests, probabilities);
+  local::tree::log_shares(tree, parent_states);  // to check the tests
+  return std::make_shared<model::TreeNode>(std::move(tree), parent_states, view(probabilities));
 }
 
-Reals tabulate(const TreeNode& node) {
+Reals tabulate(const model::TreeNode& node) {
   NodeSet all;
   std::size_t cells = node.tree().child_states;
   for (const std::uint32_t states : node.parent_states()) {
@@ -84,28 +86,30 @@ Reals tabulate(const TreeNode& node) {
   return table;
 }
 
-Indices locate_cells(const TreeNode& node, const std::vector<py::array>& family, std::size_t rows) {
+Indices locate_cells(const model::TreeNode& node, const std::vector<py::array>& family,
+                     std::size_t rows) {
   Sizes states(node.parent_states().begin(), node.parent_states().end());
   states.push_back(node.tree().child_states);
-  const Rows columns{view_columns(family, states, rows)};
-  Axes axes;
+  const model::Rows columns{view_columns(family, states, rows)};
+  count::Axes axes;
   while (axes.size() < states.size()) axes.push_back(axes.size());
   Indices cells(static_cast<py::ssize_t>(rows));
-  for (std::size_t index = 0; index < block_count(rows); ++index) {
-    const RowBlock block = row_block(index, rows);
+  for (std::size_t index = 0; index < count::block_count(rows); ++index) {
+    const count::RowBlock block = count::row_block(index, rows);
     node.locate_cells(columns, axes, block, cells.mutable_data() + block.first);
   }
   return cells;
 }
 
 // Each node is a TreeNode or a table.
-std::shared_ptr<FactorGraph> factor_graph(const Sizes& states, const std::vector<NodeSet>& scopes,
-                                          const py::list& nodes) {
-  auto graph = std::make_shared<FactorGraph>(FactorGraph{states, {}, true});
+std::shared_ptr<model::FactorGraph> factor_graph(const Sizes& states,
+                                                 const std::vector<NodeSet>& scopes,
+                                                 const py::list& nodes) {
+  auto graph = std::make_shared<model::FactorGraph>(model::FactorGraph{states, {}, true});
   for (std::size_t index = 0; index < scopes.size(); ++index) {
-    Factor& factor = graph->factors.emplace_back(Factor{scopes[index], {}});
-    if (py::isinstance<TreeNode>(nodes[index])) {
-      factor.tree = nodes[index].cast<std::shared_ptr<TreeNode>>();
+    model::Factor& factor = graph->factors.emplace_back(model::Factor{scopes[index], {}});
+    if (py::isinstance<model::TreeNode>(nodes[index])) {
+      factor.tree = nodes[index].cast<std::shared_ptr<model::TreeNode>>();
     } else {
       factor.values = as_vector(nodes[index].cast<Reals>());
     }
@@ -114,7 +118,7 @@ std::shared_ptr<FactorGraph> factor_graph(const Sizes& states, const std::vector
 }
 
 // The rows of some children: their weights, and their score, which is None if they have no rows.
-using Sample = std::pair<OptionalArray<double>, std::optional<TableScore>>;
+using Sample = std::pair<OptionalArray<double>, std::optional<learn::score::TableScore>>;
 
 struct TreeSource final : ScorerSource {
   TreeSource(std::vector<py::array> codes, Sizes states, std::size_t rows,
@@ -130,28 +134,31 @@ struct TreeSource final : ScorerSource {
         gives_likelihood_(gives_likelihood),
         surrogate_owner_(std::move(surrogate)),
         surrogate_(surrogate_owner_.cast<const ScorerSource*>()),
-        kernels_(kernels_named(kernels)) {}
+        kernels_(kernels::kernels_named(kernels)) {}
 
-  TreeProblem problem(Use use, Worker worker) const {
-    const std::vector<Column> columns = view_columns(codes_, states_, rows_);
-    TreeProblem made{{}, sample_of_, column_of_, gives_likelihood_, nullptr};
+  learn::score::TreeProblem problem(learn::score::Use use, Worker worker) const {
+    const std::vector<count::Column> columns = view_columns(codes_, states_, rows_);
+    learn::score::TreeProblem made{{}, sample_of_, column_of_, gives_likelihood_, nullptr};
     for (const auto& [weights, score] : samples_) {
-      std::unique_ptr<TreeFitter>& fitter = made.fitters.emplace_back();
+      std::unique_ptr<learn::score::TreeFitter>& fitter = made.fitters.emplace_back();
       if (!score) continue;
       const std::span<const double> by_row = view(weights, rows_);
       const py::gil_scoped_release no_gil;
-      Table table(columns, rows_, by_row, kernels_, worker);
-      fitter = std::make_unique<TreeFitter>(
-          use == Use::search ? merge_rows(std::move(table), worker) : std::move(table), *score,
-          worker);
+      count::Table table(columns, rows_, by_row, kernels_, worker);
+      fitter = std::make_unique<learn::score::TreeFitter>(
+          use == learn::score::Use::search ? count::merge_rows(std::move(table), worker)
+                                           : std::move(table),
+          *score, worker);
     }
     return made;
   }
 
-  std::unique_ptr<LocalScorer> make(Use use, Worker worker) const override {
-    TreeProblem made = problem(use, worker);
-    if (surrogate_ && use == Use::search) made.surrogate = surrogate_->make(use, worker);
-    return make_tree_scorer(std::move(made));
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    learn::score::TreeProblem made = problem(use, worker);
+    if (surrogate_ && use == learn::score::Use::search)
+      made.surrogate = surrogate_->make(use, worker);
+    return learn::score::make_tree_scorer(std::move(made));
   }
 
   std::size_t search_bytes(std::size_t threads) const override {
@@ -166,19 +173,20 @@ struct TreeSource final : ScorerSource {
   // The nodes must be numbered as the columns are.
   py::list grow(const std::vector<std::pair<Node, NodeSet>>& families, std::size_t threads) const {
     Run run(threads, std::nullopt, raise_pending_signal);
-    const TreeProblem made = problem(Use::few_families, run.caller());
-    std::vector<DecisionTree> trees(families.size());
+    const learn::score::TreeProblem made = problem(learn::score::Use::few_families, run.caller());
+    std::vector<local::tree::DecisionTree> trees(families.size());
     {
       const py::gil_scoped_release no_gil;
       run.caller().for_each(families.size(), [&](std::size_t index, Worker worker) {
         const auto& [child, parents] = families[index];
         const auto& fitter = made.fitters[sample_of_[child]];
-        trees[index] = fitter ? fitter->fit(child, parents, Offer::family, worker).tree
-                              : DecisionTree::stump(std::vector<double>(states_[child]));
+        trees[index] = fitter
+                           ? fitter->fit(child, parents, learn::score::Offer::family, worker).tree
+                           : local::tree::DecisionTree::stump(std::vector<double>(states_[child]));
       });
     }
     py::list found;
-    for (const DecisionTree& tree : trees) found.append(flattened(tree));
+    for (const local::tree::DecisionTree& tree : trees) found.append(flattened(tree));
     return found;
   }
 
@@ -192,7 +200,7 @@ struct TreeSource final : ScorerSource {
   bool gives_likelihood_;
   py::object surrogate_owner_;
   const ScorerSource* surrogate_;
-  const Kernels& kernels_;
+  const kernels::Kernels& kernels_;
 };
 
 }  // namespace
@@ -202,7 +210,8 @@ namespace pgmkit::bindings {
 
 void bind_trees(py::module_ module) {
   using trees::TreeSource;
-  py::class_<TreeNode, Conditional, std::shared_ptr<TreeNode>>(module, "TreeNode")
+  py::class_<model::TreeNode, model::Conditional, std::shared_ptr<model::TreeNode>>(module,
+                                                                                    "TreeNode")
       .def(py::init(&trees::make_node))
       .def("tabulate", &trees::tabulate)
       .def("locate_cells", &trees::locate_cells);

@@ -10,7 +10,7 @@
 
 #include "kernels/kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // Most cells of a deep table are empty, so a cell's counts are zeroed only when it is first used.
 template <class Count>
@@ -19,7 +19,7 @@ class CellCounts {
   void reset(std::size_t cells, std::size_t width) {
     if (cells * width > capacity_) {
       capacity_ = std::max(cells * width, 2 * capacity_);
-      counts_.reset(new Count[capacity_ + kMaxLanes]);  // kernels read whole vectors
+      counts_.reset(new Count[capacity_ + kernels::kMaxLanes]);  // kernels read whole vectors
     }
     width_ = width;
     is_used_.assign(cells, false);
@@ -53,4 +53,4 @@ class CellCounts {
   std::vector<std::uint32_t> used_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

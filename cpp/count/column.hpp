@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // Columns with more states take two bytes a row. Either way one code stays free to mark a missing
 // value.
@@ -21,4 +21,4 @@ struct Column {
   }
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -7,13 +7,13 @@
 #include <memory>
 #include <numeric>
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 // Rows are summed in blocks, which limits rounding and keeps two panels in the nearest cache.
 constexpr std::size_t kRowsInBlock = 192;
 struct alignas(64) Panel {
-  double values[kRowsInBlock * kPanelWidth];
+  double values[kRowsInBlock * kernels::kPanelWidth];
 };
 // Narrow tables pack several blocks at a time, so that threads have enough to share.
 constexpr std::size_t kPanelsAtOnce = 48;
@@ -37,15 +37,15 @@ void in_lanes(std::size_t count, Visit visit) {
 }  // namespace
 
 CrossProducts::CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
-                             const GaussianKernels& kernels, Worker worker,
+                             const kernels::GaussianKernels& kernels, Worker worker,
                              std::vector<bool> may_predict)
     : kernels_(&kernels),
-      stride_(rounded_up(terms.size(), kRowPadding)),
+      stride_(rounded_up(terms.size(), kernels::kRowPadding)),
       weight_(rows.weights == nullptr ? static_cast<double>(rows.size) : 0),
       may_predict_(std::move(may_predict)),
       scales_(terms.size()),
       log_squares_(terms.size()),
-      matrix_(rounded_up(terms.size(), kPanelWidth) * stride_) {
+      matrix_(rounded_up(terms.size(), kernels::kPanelWidth) * stride_) {
   for (std::size_t index = 0; rows.weights != nullptr && index < rows.size; ++index) {
     weight_ += rows.weight(index);
   }
@@ -68,7 +68,8 @@ CrossProducts::CrossProducts(const CrossProducts& whole, double weight, std::vec
                                                stride_)) {}
 
 std::size_t CrossProducts::bytes(std::size_t terms) {
-  return (terms + kRowPadding) * (terms + kRowPadding + kRowsInBlock) * sizeof(double);
+  return (terms + kernels::kRowPadding) * (terms + kernels::kRowPadding + kRowsInBlock) *
+         sizeof(double);
 }
 
 CrossProducts::Scale CrossProducts::scale_of(const LinearTerm& term, const RowSet& rows) const {
@@ -105,21 +106,22 @@ CrossProducts::Scale CrossProducts::scale_of(const LinearTerm& term, const RowSe
 void CrossProducts::pack(std::span<const LinearTerm> terms, std::span<const std::size_t> panel,
                          const RowSet& rows, std::size_t first, std::size_t count,
                          double* packed) const {
-  const std::size_t width = std::min(kPanelWidth, panel.size());
-  if (width < kPanelWidth) std::fill_n(packed, count * kPanelWidth, 0.0);
+  const std::size_t width = std::min(kernels::kPanelWidth, panel.size());
+  if (width < kernels::kPanelWidth) std::fill_n(packed, count * kernels::kPanelWidth, 0.0);
   double buffer[kRowsInBlock];
   for (std::size_t lane = 0; lane < width; ++lane) {
     const std::size_t term = panel[lane];
     const double* values = rows.read(terms[term], first, count, buffer);
     const Scale scale = scales_[term];
     for (std::size_t index = 0; index < count; ++index) {
-      packed[index * kPanelWidth + lane] = values[index] * scale.unit - scale.origin - scale.mean;
+      packed[index * kernels::kPanelWidth + lane] =
+          values[index] * scale.unit - scale.origin - scale.mean;
     }
   }
   for (std::size_t index = 0; rows.weights != nullptr && index < count; ++index) {
     const double root = std::sqrt(rows.weight(first + index));
-    for (std::size_t lane = 0; lane < kPanelWidth; ++lane)
-      packed[index * kPanelWidth + lane] *= root;
+    for (std::size_t lane = 0; lane < kernels::kPanelWidth; ++lane)
+      packed[index * kernels::kPanelWidth + lane] *= root;
   }
 }
 
@@ -128,7 +130,7 @@ void CrossProducts::pack(std::span<const LinearTerm> terms, std::span<const std:
 void CrossProducts::add_products(std::span<const LinearTerm> terms,
                                  std::span<const std::size_t> order, std::size_t full_panels,
                                  const RowSet& rows, double* sums, Worker worker) const {
-  const std::size_t panels = rounded_up(size(), kPanelWidth) / kPanelWidth;
+  const std::size_t panels = rounded_up(size(), kernels::kPanelWidth) / kernels::kPanelWidth;
   if (panels == 0) return;
   const std::size_t blocks = worker.can_fork() ? rounded_up(kPanelsAtOnce, panels) / panels : 1;
   const auto packed = std::make_unique_for_overwrite<Panel[]>(panels * blocks);
@@ -144,17 +146,20 @@ void CrossProducts::add_products(std::span<const LinearTerm> terms,
     };
     worker.for_each(panels, [&](std::size_t panel, Worker) {
       for_each_block([&](std::size_t block, std::size_t first, std::size_t count) {
-        pack(terms, order.subspan(panel * kPanelWidth), rows, first, count, panel_at(panel, block));
+        pack(terms, order.subspan(panel * kernels::kPanelWidth), rows, first, count,
+             panel_at(panel, block));
       });
     });
     worker.for_each(panels, [&](std::size_t left, Worker) {
-      const std::size_t width = std::min(kPanelWidth, size() - left * kPanelWidth);
+      const std::size_t width =
+          std::min(kernels::kPanelWidth, size() - left * kernels::kPanelWidth);
       const std::size_t strip = std::min(left, full_panels);
       const std::size_t end = left < full_panels ? panels : left + 1;
       for_each_block([&](std::size_t block, std::size_t, std::size_t count) {
         for (std::size_t right = left; right < end; ++right) {
           kernels_->multiply_panels(panel_at(left, block), panel_at(right, block), width, count,
-                                    sums + (strip * stride_ + right) * kPanelWidth, stride_);
+                                    sums + (strip * stride_ + right) * kernels::kPanelWidth,
+                                    stride_);
         }
       });
     });
@@ -167,16 +172,16 @@ void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& ro
   const std::size_t predictors = size() - std::ranges::stable_partition(order, [&](auto term) {
                                             return may_predict(term);
                                           }).size();
-  const std::size_t full_rows = rounded_up(predictors, kPanelWidth);
+  const std::size_t full_rows = rounded_up(predictors, kernels::kPanelWidth);
   if (predictors == size()) {
-    add_products(terms, order, full_rows / kPanelWidth, rows, matrix_.data(), worker);
+    add_products(terms, order, full_rows / kernels::kPanelWidth, rows, matrix_.data(), worker);
     return mirror(worker);
   }
-  std::vector<double> sums((full_rows + kPanelWidth) * stride_);
-  add_products(terms, order, full_rows / kPanelWidth, rows, sums.data(), worker);
+  std::vector<double> sums((full_rows + kernels::kPanelWidth) * stride_);
+  add_products(terms, order, full_rows / kernels::kPanelWidth, rows, sums.data(), worker);
   for (std::size_t a = 0; a < size(); ++a) {
     if (a % kRowsInBlock == kRowsInBlock - 1) worker.checkpoint();
-    const double* own = &sums[(a < full_rows ? a : full_rows + a % kPanelWidth) * stride_];
+    const double* own = &sums[(a < full_rows ? a : full_rows + a % kernels::kPanelWidth) * stride_];
     for (std::size_t b = a; b < (a < predictors ? size() : a + 1); ++b) {
       matrix_[order[a] * stride_ + order[b]] = matrix_[order[b] * stride_ + order[a]] = own[b];
     }
@@ -185,9 +190,9 @@ void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& ro
 
 // A panel of columns at a time, so that each line of the cache is fetched once.
 void CrossProducts::mirror(Worker worker) {
-  for (std::size_t first = 0; first < size(); first += kPanelWidth) {
+  for (std::size_t first = 0; first < size(); first += kernels::kPanelWidth) {
     if (first > 0) worker.checkpoint();
-    const std::size_t end = std::min(first + kPanelWidth, size());
+    const std::size_t end = std::min(first + kernels::kPanelWidth, size());
     for (std::size_t b = 0; b < end; ++b) {
       for (std::size_t a = std::max(first, b + 1); a < end; ++a) {
         matrix_[a * stride_ + b] = matrix_[b * stride_ + a];
@@ -319,4 +324,4 @@ std::optional<CrossProducts> CrossProducts::without_many(const CrossProducts& pa
   return rest;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

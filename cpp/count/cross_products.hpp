@@ -12,7 +12,7 @@
 #include "count/linear_terms.hpp"
 #include "kernels/gaussian_kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 constexpr std::size_t rounded_up(std::size_t count, std::size_t step) {
   return (count + step - 1) / step * step;
@@ -23,7 +23,8 @@ class CrossProducts {
  public:
   // Unless `may_predict` is empty, the entry of two terms that it does not mark has no meaning.
   CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
-                const GaussianKernels& kernels, Worker worker, std::vector<bool> may_predict = {});
+                const kernels::GaussianKernels& kernels, Worker worker,
+                std::vector<bool> may_predict = {});
 
   static std::size_t bytes(std::size_t terms);
 
@@ -37,7 +38,7 @@ class CrossProducts {
   void add_ridge(double amount, Worker worker);
 
   std::size_t size() const { return scales_.size(); }
-  const GaussianKernels& kernels() const { return *kernels_; }
+  const kernels::GaussianKernels& kernels() const { return *kernels_; }
   double weight() const { return weight_; }
   bool may_predict(std::size_t term) const { return may_predict_.empty() || may_predict_[term]; }
   bool is_constant(std::size_t term) const { return scales_[term].squares == 0; }
@@ -84,7 +85,7 @@ class CrossProducts {
   void normalise(Worker worker);
   void rescale(const std::vector<double>& factors, Worker worker);
 
-  const GaussianKernels* kernels_;
+  const kernels::GaussianKernels* kernels_;
   std::size_t stride_;
   double weight_ = 0;
   std::vector<bool> may_predict_;
@@ -93,4 +94,4 @@ class CrossProducts {
   std::shared_ptr<DeferredRows> deferred_;  // in place of the matrix
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 DeferredRows::DeferredRows(const double* whole, std::vector<double> removed, std::size_t terms,
                            std::size_t stride)
@@ -47,4 +47,4 @@ const double* DeferredRows::row(std::size_t term) {
   return row;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // Safe to read from all of a run's threads.
 class DeferredRows {
@@ -35,4 +35,4 @@ class DeferredRows {
   std::vector<std::unique_ptr<double[]>> storage_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

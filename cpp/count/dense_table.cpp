@@ -4,7 +4,7 @@
 #include <array>
 #include <stdexcept>
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 // Neighbouring rows often share a cell, and each addition to it would wait for the last. So a
@@ -77,4 +77,4 @@ void count_dense_table(std::span<const Column> columns, const Axes& axes, std::s
   for (std::size_t slot = 0; slot < copies.size(); ++slot) counts[slot / kCopies] += copies[slot];
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -9,7 +9,7 @@
 #include "base/run.hpp"
 #include "count/column.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // Rows are handled this many at a time, so that their cell numbers stay in the first-level cache.
 // Each block of sampled rows has its own random stream, so a change here changes every sample.
@@ -37,4 +37,4 @@ void locate_cells(std::span<const Column> columns, std::span<const std::size_t> 
 void count_dense_table(std::span<const Column> columns, const Axes& axes, std::size_t rows,
                        const double* weights, std::span<double> counts, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

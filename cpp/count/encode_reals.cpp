@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 // Columns of a row-major matrix share cache lines, so neighbours are copied a tile at a time.
@@ -54,4 +54,4 @@ std::vector<RealTraits> gather_reals(std::span<const RealColumn> columns, std::s
   return traits;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

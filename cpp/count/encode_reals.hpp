@@ -7,7 +7,7 @@
 
 #include "count/encode_small.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 struct RealColumn {
   StridedMatrix numbers;  // of one column
@@ -23,4 +23,4 @@ struct RealTraits {
 std::vector<RealTraits> gather_reals(std::span<const RealColumn> columns, std::size_t rows,
                                      double* target);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 // Keeps the order. Every processor has a vector minimum for unsigned bytes, but not for signed.
@@ -43,4 +43,4 @@ std::vector<int> rank_bytes(std::span<const std::int8_t> numbers, std::uint8_t* 
   return distinct;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

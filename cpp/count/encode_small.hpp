@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // A borrowed array in any layout. Steps are in bytes, and items need not be aligned.
 struct StridedMatrix {
@@ -121,4 +121,4 @@ bool recode(std::span<const From> codes, std::span<const std::uint16_t> table,
   return true;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

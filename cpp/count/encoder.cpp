@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 constexpr std::size_t kKeyBytes = 16;
@@ -172,4 +172,4 @@ std::optional<std::string_view> Encoder::value(std::size_t code) const {
   return slice(packed_, starts_[code], starts_[code + 1]);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

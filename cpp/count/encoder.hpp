@@ -12,7 +12,7 @@
 
 #include "count/encode_small.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // Which rows of an Arrow array to read, and which of those are null.
 struct ArrowRows {
@@ -76,4 +76,4 @@ class Encoder {
   std::uint32_t null_code_ = kNoCode;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

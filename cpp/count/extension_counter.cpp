@@ -3,7 +3,7 @@
 #include <atomic>
 #include <numeric>
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 constexpr double kMaxCells = 65536;  // cells are numbered in 16 bits
@@ -16,8 +16,9 @@ ExtensionCounter<Count>::ExtensionCounter(const Table& table, Worker worker)
     : table_(table),
       packed_(table, worker),
       loops_(table.kernels().loops<Count>()),
-      width_(packed_.units() * kUnitSlots),
-      used_width_((packed_.slot_count() + kMaxLanes - 1) / kMaxLanes * kMaxLanes),
+      width_(packed_.units() * kernels::kUnitSlots),
+      used_width_((packed_.slot_count() + kernels::kMaxLanes - 1) / kernels::kMaxLanes *
+                  kernels::kMaxLanes),
       scratch_(worker.thread_count()) {
   if (packed_.slot_count() <= kMaxPairedSlots) count_pairs(worker);
 }
@@ -137,7 +138,7 @@ bool ExtensionCounter<Count>::count_occupied_cells(Node child, NodeSpan parents,
 template <class Count>
 std::size_t ExtensionCounter<Count>::add_unusual_rows(NodeSpan columns, std::uint8_t least,
                                                       CellCounts<Count>& counts, Worker worker) {
-  std::vector<ColumnState>& usual = scratch_[worker.index()].columns;
+  std::vector<kernels::ColumnState>& usual = scratch_[worker.index()].columns;
   usual.clear();
   for (const Node index : columns) {
     const Column& column = table_.column(index);
@@ -156,7 +157,7 @@ template <class Count>
 std::size_t ExtensionCounter<Count>::add_blocks(const Selector& select, CellCounts<Count>& counts,
                                                 Worker worker) {
   // Adding up the threads' shares must cost less than it saves.
-  const bool fork = worker.can_fork() && table_.rows() > kCountedBlockRows &&
+  const bool fork = worker.can_fork() && table_.rows() > kernels::kCountedBlockRows &&
                     counts.cell_count() * worker.thread_count() * 16 < table_.rows();
   if (fork) {
     for (Scratch& scratch : scratch_) scratch.share.reset(counts.cell_count(), width_);
@@ -164,7 +165,7 @@ std::size_t ExtensionCounter<Count>::add_blocks(const Selector& select, CellCoun
   std::atomic<std::size_t> rows_read = 0;
   worker.forking_if(fork).for_each(table_.blocks().size(), [&](std::size_t block, Worker member) {
     Scratch& scratch = scratch_[member.index()];
-    scratch.cell_of_row.resize(std::min(table_.rows(), kCountedBlockRows));
+    scratch.cell_of_row.resize(std::min(table_.rows(), kernels::kCountedBlockRows));
     scratch.selected.resize(scratch.cell_of_row.size() + 8);
     const std::size_t selected = select(block, scratch);
     add_block(block, selected, scratch, member.index() == worker.index() ? counts : scratch.share);
@@ -203,4 +204,4 @@ bool ExtensionCounter<Count>::fits(double cells) const {
 template class ExtensionCounter<std::uint32_t>;
 template class ExtensionCounter<double>;
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

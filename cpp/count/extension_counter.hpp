@@ -12,7 +12,7 @@
 #include "count/partition.hpp"
 #include "count/row_sorter.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // With more slots than this, the counts of all pairs of them are not kept.
 inline constexpr std::size_t kMaxPairedSlots = 8192;
@@ -41,7 +41,7 @@ class ExtensionCounter {
   struct alignas(128) Scratch {
     FamilyCounts<Count> family;
     CellCounts<Count> share;  // this thread's part of another thread's counts
-    std::vector<ColumnState> columns;
+    std::vector<kernels::ColumnState> columns;
     std::vector<std::uint16_t> cell_of_row, selected;
     RowSorter sorter;
     Partition partition;
@@ -66,11 +66,11 @@ class ExtensionCounter {
 
   const Table& table_;
   PackedRows packed_;
-  const CountLoops<Count>& loops_;
+  const kernels::CountLoops<Count>& loops_;
   std::size_t width_, used_width_;  // in whole units, and in whole vectors
   // For each slot, the counts among the rows that have it. Empty if there are too many slots.
   std::vector<Count> pairs_;
   std::vector<Scratch> scratch_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

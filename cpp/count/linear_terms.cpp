@@ -1,6 +1,6 @@
 #include "count/linear_terms.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 std::vector<LinearTerm> terms_of(std::span<const MixedColumn> columns, NodeSpan nodes) {
   std::vector<LinearTerm> terms;
@@ -27,4 +27,4 @@ const double* RowSet::read(const LinearTerm& term, std::size_t first, std::size_
   return buffer;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

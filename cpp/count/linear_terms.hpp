@@ -9,7 +9,7 @@
 #include "base/node.hpp"
 #include "count/column.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // A borrowed view of finite numbers, or else of categories.
 struct MixedColumn {
@@ -44,4 +44,4 @@ struct RowSet {
                      double* buffer) const;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -10,12 +10,12 @@
 #include "base/random.hpp"
 #include "count/packed_rows.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 // Fewer rows are counted faster than they are merged, and wider ones are seldom equal.
 constexpr std::size_t kMinRowsToMerge = 30'000;
-constexpr std::size_t kMaxSlotsToMerge = 2 * kUnitSlots;
+constexpr std::size_t kMaxSlotsToMerge = 2 * kernels::kUnitSlots;
 // From here on, a sample's count of kinds is never a tenth too high, so it decides nothing wrongly.
 constexpr std::size_t kMinRowsToSample = 1'000'000;
 
@@ -147,4 +147,4 @@ Table merge_rows(Table table, Worker worker) {
   return digits <= 3 * table.rows() ? by_binary_digit(table, rows, worker) : std::move(table);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

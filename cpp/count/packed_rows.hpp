@@ -11,7 +11,7 @@
 #include "base/node.hpp"
 #include "count/table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // Slot 0 is set in every row, so that it counts the rows. A column's usual (most frequent) state
 // has no slot: its count follows by subtraction. Columns with very many states have none at all.
@@ -44,7 +44,9 @@ class PackedRows {
   const std::vector<Group>& groups() const { return groups_; }
 
   std::size_t slot_count() const { return slot_count_; }
-  std::size_t units() const { return (slot_count_ + kUnitSlots - 1) / kUnitSlots; }
+  std::size_t units() const {
+    return (slot_count_ + kernels::kUnitSlots - 1) / kernels::kUnitSlots;
+  }
   // A block's rows are followed by a row of zeros, which pads lists of rows.
   const std::uint8_t* block(std::size_t index) const { return blocks_[index]; }
 
@@ -63,8 +65,8 @@ class PackedRows {
   }
 
  private:
-  std::vector<ColumnState> lay_out_slots(const Table& table);
-  std::size_t row_bytes() const { return units() * kUnitBytes; }
+  std::vector<kernels::ColumnState> lay_out_slots(const Table& table);
+  std::size_t row_bytes() const { return units() * kernels::kUnitBytes; }
 
   std::size_t rows_, slot_count_, packed_columns_ = 0;
   std::vector<Slots> slots_;
@@ -73,4 +75,4 @@ class PackedRows {
   std::vector<std::uint8_t*> blocks_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 void Partition::assign(const Table& table, NodeSpan columns, Worker worker) {
   cell_of_row_.assign(table.rows(), 0);
@@ -57,4 +57,4 @@ void Partition::number_by_key(std::uint64_t key_range, KeyOfRow key_of_row) {
   cell_count_ = cells;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -9,7 +9,7 @@
 #include "base/node.hpp"
 #include "count/table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 class Partition {
  public:
@@ -49,4 +49,4 @@ class Partition {
   std::vector<Slot> slots_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

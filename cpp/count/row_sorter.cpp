@@ -5,12 +5,13 @@
 
 #include "kernels/kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 std::span<const RowSorter::Bucket> RowSorter::sort(std::span<const std::uint16_t> rows,
                                                    const std::uint16_t* cell_of_row,
                                                    std::size_t cell_count, std::uint16_t padding) {
-  const std::size_t room = rows.size() + (std::min(cell_count, rows.size()) + 1) * kRowGroup;
+  const std::size_t room =
+      rows.size() + (std::min(cell_count, rows.size()) + 1) * kernels::kRowGroup;
   if (sorted_.size() < room) sorted_.resize(room);
   buckets_.clear();
   if (cell_count * 16 <= rows.size()) {
@@ -50,10 +51,10 @@ void RowSorter::sort_in_lanes(std::span<const std::uint16_t> rows, const std::ui
     }
     if (end == start) continue;
     buckets_.push_back({cell, end - start, sorted + start});
-    std::fill_n(sorted + end, kRowGroup + 1, padding);
-    end = (end + kRowGroup - 1) / kRowGroup * kRowGroup;
+    std::fill_n(sorted + end, kernels::kRowGroup + 1, padding);
+    end = (end + kernels::kRowGroup - 1) / kernels::kRowGroup * kernels::kRowGroup;
   }
   for_each_row([&](std::uint16_t row, std::uint32_t& cursor) { sorted[cursor++] = row; });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

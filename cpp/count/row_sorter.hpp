@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 class RowSorter {
  public:
@@ -31,4 +31,4 @@ class RowSorter {
   std::vector<Bucket> buckets_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -9,7 +9,7 @@
 
 #include "count/partition.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 // The distinct values of the columns from one onwards, numbered.
@@ -226,4 +226,4 @@ void walk_sets(const Table& table, SetLimits limits, const SetVisitor<Count>& vi
 template void walk_sets(const Table&, SetLimits, const SetVisitor<std::uint32_t>&, Worker);
 template void walk_sets(const Table&, SetLimits, const SetVisitor<double>&, Worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

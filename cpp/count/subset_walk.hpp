@@ -7,7 +7,7 @@
 
 #include "count/table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // A set of at most 64 columns. Constant columns are in none.
 using ColumnMask = std::uint64_t;
@@ -27,4 +27,4 @@ double count_sets(const Table& table, SetLimits limits);
 template <class Count>
 void walk_sets(const Table& table, SetLimits limits, const SetVisitor<Count>& visit, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

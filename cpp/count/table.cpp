@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::count {
 namespace {
 
 // Up to here, one vector pass for each state beats one scalar pass.
@@ -46,7 +46,7 @@ std::vector<double> weigh_states(const Column& column, std::span<const std::int1
 }  // namespace
 
 Table::Table(std::vector<Column> columns, std::size_t rows, std::span<const double> weights,
-             const Kernels& kernels, Worker worker)
+             const kernels::Kernels& kernels, Worker worker)
     : columns_(std::move(columns)),
       rows_(rows),
       source_rows_(rows),
@@ -98,8 +98,8 @@ Table::Table(const Table& source, const std::vector<std::vector<std::uint32_t>>&
 }
 
 void Table::add_blocks(std::size_t first, std::size_t end) {
-  for (; first < end; first += kCountedBlockRows)
-    blocks_.push_back({first, std::min(kCountedBlockRows, end - first)});
+  for (; first < end; first += kernels::kCountedBlockRows)
+    blocks_.push_back({first, std::min(kernels::kCountedBlockRows, end - first)});
 }
 
 void Table::set_weights(std::span<const double> weights) {
@@ -113,7 +113,7 @@ void Table::set_weights(std::span<const double> weights) {
 std::vector<double> Table::count_states(const Column& column) const {
   std::vector<double> counts(column.states);
   if (weights_.empty() && column.states <= kMaxStatesToCompare) {
-    ColumnState last{static_cast<const std::uint8_t*>(column.codes), 0, 0};
+    kernels::ColumnState last{static_cast<const std::uint8_t*>(column.codes), 0, 0};
     std::size_t rest = rows_;
     for (; last.state + 1u < column.states; ++last.state) {
       const std::size_t count = kernels_->count_state(last, rows_);
@@ -135,4 +135,4 @@ std::vector<double> Table::count_states(const Column& column) const {
   return counts;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -11,7 +11,7 @@
 #include "count/column.hpp"
 #include "kernels/kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::count {
 
 // Counts are exact: whole numbers without weights, and with them doubles on a grid coarse enough
 // that no sum rounds. So no result depends on the order of rows, the kernels or the threads.
@@ -24,7 +24,7 @@ class Table {
 
   // `weights` is empty, or has one entry a row. The columns must outlive the table.
   Table(std::vector<Column> columns, std::size_t rows, std::span<const double> weights,
-        const Kernels& kernels, Worker worker);
+        const kernels::Kernels& kernels, Worker worker);
 
   // A copy of some of the source's rows, where those in by_digit[k] weigh 2^k. It must have the
   // same counts as the source.
@@ -43,7 +43,7 @@ class Table {
   std::span<const double> state_counts(std::size_t index) const { return state_counts_[index]; }
   std::span<const double> weights() const { return weights_; }
   double total_weight() const { return total_weight_; }
-  const Kernels& kernels() const { return *kernels_; }
+  const kernels::Kernels& kernels() const { return *kernels_; }
 
  private:
   void add_blocks(std::size_t first, std::size_t end);
@@ -52,7 +52,7 @@ class Table {
 
   std::vector<Column> columns_;
   std::size_t rows_, source_rows_;
-  const Kernels* kernels_;
+  const kernels::Kernels* kernels_;
   std::vector<double> weights_;
   double total_weight_;
   std::vector<std::vector<double>> state_counts_;
@@ -60,4 +60,4 @@ class Table {
   std::vector<std::unique_ptr<std::uint16_t[]>> owned_codes_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::count

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::graph {
 
 std::vector<Node> topological_order(const Graph& graph) {
   std::vector<Node> nodes(graph.size());
@@ -51,4 +51,4 @@ void Ancestry::recompute(Node node) {
   for (const Node parent : graph_[node]) inherit(node, parent);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -7,10 +7,7 @@
 
 #include "base/node.hpp"
 
-namespace pgmkit {
-
-// Each node's parents.
-using Graph = std::vector<NodeSet>;
+namespace pgmkit::graph {
 
 class Ancestry {
  public:
@@ -65,4 +62,4 @@ std::vector<Node> topological_order(const std::vector<Node>& preferred, ParentsO
 
 std::vector<Node> topological_order(const Graph& graph);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::graph {
 namespace {
 
 struct Entry {
@@ -84,4 +84,4 @@ std::vector<Node> heaviest_branching(std::vector<std::vector<double>> weights, W
   return parents;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

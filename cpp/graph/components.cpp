@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::graph {
 namespace {
 
 // Appends the unvisited nodes that `root` reaches, each after all that it reaches in turn.
@@ -43,4 +43,4 @@ std::vector<NodeSet> strong_components(const Graph& graph) {
   return components;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -5,9 +5,9 @@
 
 #include "graph/ancestry.hpp"
 
-namespace pgmkit {
+namespace pgmkit::graph {
 
 // Here the graph may have cycles. Each component is sorted.
 std::vector<NodeSet> strong_components(const Graph& graph);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -6,7 +6,7 @@
 #include <queue>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::graph {
 namespace {
 
 void insert(NodeSet& set, Node node) {
@@ -160,4 +160,4 @@ NodeSet Pdag::extend(NodeSpan nodes, Graph& dag, bool forces) const {
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -9,7 +9,7 @@
 
 #include "graph/ancestry.hpp"
 
-namespace pgmkit {
+namespace pgmkit::graph {
 
 // For a graph that came from fallible tests, which no DAG may fit.
 struct Ambiguities {
@@ -86,4 +86,4 @@ void Pdag::assign_class(const Graph& dag, IsPinned is_pinned) {
   apply_meek_rules();
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::graph {
 namespace {
 
 void unite(std::uint64_t* into, PdagReach::Bits from) {
@@ -127,4 +127,4 @@ bool PdagReach::has_detour(const Pdag& graph, Node node, NodeSpan parents, Node 
   return false;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -8,7 +8,7 @@
 
 #include "graph/pdag.hpp"
 
-namespace pgmkit {
+namespace pgmkit::graph {
 
 // From so many undecided edges on, a node is worth methods of its own.
 inline constexpr std::size_t kHubEdges = 16;
@@ -49,4 +49,4 @@ class PdagReach {
   std::vector<std::uint64_t> hub_reach_;  // the nodes with any
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::graph

@@ -1,7 +1,7 @@
 // Compiled once for each instruction set, like kernels.cpp, and under the same rules.
 #include "kernels/averaging_kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace {
 
 using std::size_t;
@@ -48,4 +48,4 @@ extern const SumByKind sum_by_kind;
 const SumByKind sum_by_kind = sum_kinds;
 }  // namespace KERNEL_SET
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

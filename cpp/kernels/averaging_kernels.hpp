@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // Sets that meet `barred` are left out. The others are of four kinds, by whether they meet `first`
 // (kind 1), `second` (kind 2) or both.
@@ -16,4 +16,4 @@ struct SetKinds {
 using SumByKind = void (*)(const std::uint64_t* sets, const double* weights, std::size_t count,
                            SetKinds kinds, double* sums);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

@@ -3,7 +3,7 @@
 #include "kernels/kernels.hpp"
 #include "kernels/variants.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 PGMKIT_DECLARE_VARIANTS(BitKernels, bit_kernels)
 
@@ -11,4 +11,4 @@ const BitKernels& bit_kernels_of(const Kernels& kernels) {
   return PGMKIT_VARIANT_NAMED(bit_kernels, kernels.name);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

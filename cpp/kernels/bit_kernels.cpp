@@ -3,7 +3,7 @@
 
 #include "kernels/unaligned.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace {
 
 using std::size_t, std::uint8_t, std::uint64_t;
@@ -79,4 +79,4 @@ extern const BitKernels bit_kernels;
 const BitKernels bit_kernels = {pack_state, count_common, common_rows<true>, find_lopsided};
 }  // namespace KERNEL_SET
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

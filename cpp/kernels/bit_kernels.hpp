@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 struct BitKernels {
   // Sets the bits of the rows that have the state, in (rows + 63) / 64 words.
@@ -30,4 +30,4 @@ struct Kernels;
 // Those for the same instruction set.
 const BitKernels& bit_kernels_of(const Kernels& kernels);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

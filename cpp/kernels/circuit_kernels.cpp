@@ -3,7 +3,7 @@
 #include "kernels/circuit_loops.hpp"
 #include "kernels/level_loops.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace {
 
 typedef double Doubles __attribute__((vector_size(KERNEL_VECTOR_BYTES), aligned(8), may_alias));
@@ -56,4 +56,4 @@ extern const LevelLoops level_loops;
 const LevelLoops level_loops = LevelLoopsOver<LaneArithmetic>::kLoops;
 }  // namespace KERNEL_SET
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // The rows that the vector loops take at once. Their numbers fill a cache line.
 inline constexpr std::size_t kCircuitLanes = 8;
@@ -111,4 +111,4 @@ class LoopsOver {
   static constexpr CircuitLoops kLoops = {collect<false>, collect<true>, distribute};
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

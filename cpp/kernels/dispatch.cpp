@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 extern const Kernels portable_kernels, avx2_kernels, avx512_kernels;
 
@@ -27,4 +27,4 @@ const Kernels& kernels_named(std::string_view name) {
   throw std::invalid_argument("this processor cannot run the kernels " + std::string(name));
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

@@ -6,7 +6,7 @@
 
 #include "kernels/kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // Those that this processor can run, the fastest first.
 std::vector<const Kernels*> supported_kernels();
@@ -14,4 +14,4 @@ std::vector<const Kernels*> supported_kernels();
 // Throws std::invalid_argument unless the name is among the supported kernels.
 const Kernels& kernels_named(std::string_view name);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

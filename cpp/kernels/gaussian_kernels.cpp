@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace {
 
 using std::size_t;
@@ -74,4 +74,4 @@ extern const GaussianKernels gaussian_kernels;
 const GaussianKernels gaussian_kernels = {multiply_panels, partial_out};
 }  // namespace KERNEL_SET
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

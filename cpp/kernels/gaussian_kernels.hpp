@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // A panel holds this many columns, row after row.
 inline constexpr std::size_t kPanelWidth = 8;
@@ -30,4 +30,4 @@ struct GaussianKernels {
                       double* covariances, double* scratch);
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

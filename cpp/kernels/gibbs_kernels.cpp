@@ -2,7 +2,7 @@
 // Lanes never mix, so every instruction set rounds alike.
 #include "kernels/gibbs_kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace gibbs_loops {
 namespace {
 
@@ -87,4 +87,4 @@ extern const GibbsKernels gibbs_kernels;
 const GibbsKernels gibbs_kernels = {gibbs_loops::add_where, gibbs_loops::softmax};
 }  // namespace KERNEL_SET
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

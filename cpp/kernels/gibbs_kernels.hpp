@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 inline constexpr std::size_t kGibbsLanes = 64;
 
@@ -16,4 +16,4 @@ struct GibbsKernels {
   void (*softmax)(double* logs, std::size_t states);
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

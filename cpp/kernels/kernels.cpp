@@ -8,7 +8,7 @@
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace {
 
 using std::size_t, std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t;
@@ -317,4 +317,4 @@ const Kernels KERNEL_TABLE = {
     {add_weighted_rows, combine<double, false>, combine<double, true>, chi_square<double>},
     &KERNEL_SET::gaussian_kernels};
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

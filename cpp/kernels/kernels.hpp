@@ -7,7 +7,7 @@
 #include "kernels/gaussian_kernels.hpp"
 #include "kernels/regression_kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // A packed row is a run of 16-byte units. Slot s of a unit is bit s / 16 of its byte s % 16.
 inline constexpr std::size_t kUnitBytes = 16;
@@ -93,4 +93,4 @@ struct Kernels {
   }
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // An untyped pointer is to numbers of the loop's own kind.
 struct LevelStep {
@@ -99,4 +99,4 @@ class LevelLoopsOver {
   static constexpr LevelLoops kLoops = {collect<false>, collect<true>, descend};
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

@@ -4,7 +4,7 @@
 #include "kernels/kernels.hpp"
 #include "kernels/markov_kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 namespace portable {
 extern const MarkovKernels markov_kernels;
@@ -24,4 +24,4 @@ const MarkovKernels& markov_kernels_of([[maybe_unused]] const Kernels& kernels) 
   return portable::markov_kernels;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

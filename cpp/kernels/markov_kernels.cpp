@@ -3,7 +3,7 @@
 
 #include "kernels/unaligned.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace {
 
 using std::size_t, std::uint16_t, std::uint8_t;
@@ -261,4 +261,4 @@ const MarkovKernels markov_kernels = {gather,       scatter,    respond,
                                       respond_many, sum_marked, sum_residuals};
 }  // namespace KERNEL_SET
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

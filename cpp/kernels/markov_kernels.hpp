@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // A group is eight logits side by side, and a tile is a group for each of a block's rows.
 inline constexpr std::size_t kGroupLanes = 8;
@@ -60,4 +60,4 @@ struct Kernels;
 // Those for the same instruction set.
 const MarkovKernels& markov_kernels_of(const Kernels& kernels);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

@@ -3,7 +3,7 @@
 
 #include "kernels/unaligned.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 namespace {
 
 using std::size_t;
@@ -239,4 +239,4 @@ extern const RegressionKernels regression_kernels;
 const RegressionKernels regression_kernels = {indicate, predict, respond, covary, add_products<>};
 }  // namespace KERNEL_SET
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

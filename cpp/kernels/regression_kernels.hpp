@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 
 // A block's length is a multiple of kRealLanes. Each equation's array holds kRegressionRows rows.
 inline constexpr std::size_t kRealLanes = 8;
@@ -42,4 +42,4 @@ struct RegressionKernels {
                        std::size_t count, std::size_t rows, double* sums);
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

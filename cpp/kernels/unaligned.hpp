@@ -2,7 +2,7 @@
 // compilers take it to be fully aligned, whatever its typedef says.
 #pragma once
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 // Unnamed, so that each instruction set has copies of its own.
 namespace {
 
@@ -19,4 +19,4 @@ void store(void* target, Value value) {
 }
 
 }  // namespace
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-// Declares each build of a table of kernels. It goes directly in the namespace pgmkit.
+// Declares each build of a table of kernels. It goes directly in the namespace pgmkit::kernels.
 #define PGMKIT_DECLARE_VARIANTS(Type, table) \
   namespace portable {                       \
   extern const Type table;                   \
@@ -17,10 +17,10 @@
   }
 
 #ifdef PGMKIT_X86_KERNELS
-#define PGMKIT_VARIANT_NAMED(table, name)             \
-  (std::string_view(name) == "avx512" ? avx512::table \
-   : std::string_view(name) == "avx2" ? avx2::table   \
-                                      : portable::table)
+#define PGMKIT_VARIANT_NAMED(table, name)                      \
+  (std::string_view(name) == "avx512" ? kernels::avx512::table \
+   : std::string_view(name) == "avx2" ? kernels::avx2::table   \
+                                      : kernels::portable::table)
 #else
-#define PGMKIT_VARIANT_NAMED(table, name) (static_cast<void>(name), portable::table)
+#define PGMKIT_VARIANT_NAMED(table, name) (static_cast<void>(name), kernels::portable::table)
 #endif

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace pgmkit::regression {
+namespace pgmkit::math {
 
 double dot(std::span<const double> first, std::span<const double> second) {
   return std::inner_product(first.begin(), first.end(), second.begin(), 0.0);
@@ -88,4 +88,4 @@ double Cholesky::log_determinant() const {
   return sum;
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::math

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace pgmkit::regression {
+namespace pgmkit::math {
 
 using Vector = std::vector<double>;
 
@@ -62,4 +62,4 @@ class Cholesky {
   bool had_negative_pivot_ = false;
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::math

@@ -1,6 +1,6 @@
 #include "math/multinomial.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::math {
 namespace {
 
 // Marsaglia & Tsang (2000), for a shape of at least one.
@@ -55,4 +55,4 @@ void draw_multinomial(double draws, std::span<double> shares, Variates& variates
   if (chosen < shares.size()) shares[chosen] += last;
 }
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::math

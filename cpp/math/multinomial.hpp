@@ -7,7 +7,7 @@
 
 #include "math/variates.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::math {
 
 // Turns finite log weights into probabilities, and returns the log of their total.
 inline double exponentiate(std::span<double> weights) {
@@ -24,4 +24,4 @@ void draw_multinomial(double draws, std::span<double> shares, Variates& variates
 
 std::size_t draw_state(std::span<const double> probabilities, Variates& variates);
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::math

@@ -10,7 +10,7 @@
 #include <numbers>
 #include <span>
 
-namespace pgmkit::posterior {
+namespace pgmkit::math {
 
 // For a whole exponent of at most 1023. It is zero below the range of doubles.
 inline double power_of_two(double exponent) {
@@ -77,4 +77,4 @@ std::size_t pick(std::size_t count, Scaled total, double uniform, WeightOf weigh
   return last_possible;
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::math

@@ -6,7 +6,7 @@
 
 #include "base/log_factorial.hpp"
 
-namespace pgmkit {
+namespace pgmkit::math {
 
 // Marsaglia's polar method, which gives two at a time.
 double Variates::normal() {
@@ -44,4 +44,4 @@ double Variates::poisson(double mean) {
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::math

@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::math {
 
 class Variates {
  public:
@@ -21,4 +21,4 @@ class Variates {
   std::optional<double> spare_normal_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::math

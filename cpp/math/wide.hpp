@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <numbers>
 
-namespace pgmkit {
+namespace pgmkit::math {
 
 // Scaling by powers of two is exact, so it rounds just as a double does.
 class Wide {
@@ -60,4 +60,4 @@ class Wide {
   std::int64_t steps_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::math

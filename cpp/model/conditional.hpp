@@ -9,16 +9,16 @@
 #include "count/column.hpp"
 #include "count/dense_table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 inline constexpr std::uint32_t kNewGroup = UINT32_MAX;
 
 // Borrowed views of some rows. A column of numbers has no states, and its `codes` are doubles.
 struct Rows {
-  std::vector<Column> columns;
+  std::vector<count::Column> columns;
   const std::uint32_t* groups = nullptr;  // null if every row is from a new group
 
-  const double* numbers(std::size_t column, RowBlock block) const {
+  const double* numbers(std::size_t column, count::RowBlock block) const {
     return static_cast<const double*>(columns[column].codes) + block.first;
   }
 };
@@ -34,25 +34,26 @@ class Conditional {
   virtual ~Conditional() = default;
 
   // Whether the family's columns are of the kind and size that the node was made for.
-  virtual bool fits(const Rows& rows, const Axes& family) const = 0;
+  virtual bool fits(const Rows& rows, const count::Axes& family) const = 0;
 
   // Whether the node's numbers are whole and never negative.
   virtual bool is_count() const { return false; }
 
   // Those of a number in one row, given its parents. A categorical node has none.
-  virtual std::optional<Moments> moments(const Rows&, const Axes&, std::size_t /*row*/) const {
+  virtual std::optional<Moments> moments(const Rows&, const count::Axes&,
+                                         std::size_t /*row*/) const {
     return std::nullopt;
   }
 
   // Draws the node's value in each row of the block, given its parents'. `values` is the
   // writable storage of the node's whole column.
-  virtual void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
-                    void* values) const = 0;
+  virtual void draw(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                    Random random, void* values) const = 0;
 
   // Adds the log-probability or log-density of each row's value, given its parents', to
   // totals[0 ... size - 1].
-  virtual void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
-                                     double* totals) const = 0;
+  virtual void add_log_probabilities(const Rows& rows, const count::Axes& family,
+                                     count::RowBlock block, double* totals) const = 0;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

@@ -7,7 +7,7 @@
 
 #include "base/node.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 class TreeNode;
 
@@ -25,4 +25,4 @@ struct FactorGraph {
   bool is_directed = false;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

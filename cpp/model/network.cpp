@@ -4,9 +4,9 @@
 #include <stdexcept>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::model {
 
-void Network::add(std::shared_ptr<const Conditional> distribution, Axes parents) {
+void Network::add(std::shared_ptr<const Conditional> distribution, count::Axes parents) {
   if (std::ranges::any_of(parents, [&](std::size_t parent) { return parent >= nodes_.size(); })) {
     throw std::invalid_argument("parents must be added before their children");
   }
@@ -17,19 +17,19 @@ void Network::add(std::shared_ptr<const Conditional> distribution, Axes parents)
 void Network::sample(const Rows& rows, std::span<void* const> values, std::size_t count,
                      std::uint64_t seed, Worker worker) const {
   require_fit(rows);
-  worker.for_each(block_count(count), [&](std::size_t index, Worker) {
+  worker.for_each(count::block_count(count), [&](std::size_t index, Worker) {
     for (std::size_t column = 0; column < nodes_.size(); ++column) {
       const auto& [distribution, family] = nodes_[column];
       const Random random(seed, index * nodes_.size() + column);
-      distribution->draw(rows, family, row_block(index, count), random, values[column]);
+      distribution->draw(rows, family, count::row_block(index, count), random, values[column]);
     }
   });
 }
 
 void Network::log_likelihood(const Rows& rows, std::span<double> totals, Worker worker) const {
   require_fit(rows);
-  worker.for_each(block_count(totals.size()), [&](std::size_t index, Worker) {
-    const RowBlock block = row_block(index, totals.size());
+  worker.for_each(count::block_count(totals.size()), [&](std::size_t index, Worker) {
+    const count::RowBlock block = count::row_block(index, totals.size());
     std::fill_n(&totals[block.first], block.size, 0.0);
     for (const auto& [distribution, family] : nodes_) {
       distribution->add_log_probabilities(rows, family, block, &totals[block.first]);
@@ -44,4 +44,4 @@ void Network::require_fit(const Rows& rows) const {
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

@@ -9,13 +9,13 @@
 #include "base/run.hpp"
 #include "model/conditional.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 // Node k describes column k, and its parents come before it.
 class Network {
  public:
   // Throws std::invalid_argument if a parent is not yet in the network.
-  void add(std::shared_ptr<const Conditional> distribution, Axes parents);
+  void add(std::shared_ptr<const Conditional> distribution, count::Axes parents);
 
   // Forward sampling. values[k] is the writable storage that column k views. A row depends
   // only on the seed and on its own position, not on the threads or the number of rows.
@@ -27,17 +27,17 @@ class Network {
 
   std::size_t size() const { return nodes_.size(); }
   const Conditional& distribution(std::size_t node) const { return *nodes_[node].distribution; }
-  const Axes& family(std::size_t node) const { return nodes_[node].family; }
+  const count::Axes& family(std::size_t node) const { return nodes_[node].family; }
   // Throws std::invalid_argument unless the columns are of the nodes' kinds and sizes.
   void require_fit(const Rows& rows) const;
 
  private:
   struct Node {
     std::shared_ptr<const Conditional> distribution;
-    Axes family;
+    count::Axes family;
   };
 
   std::vector<Node> nodes_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 // `likelihood` is concave in the linear predictor, with `log_at`, `derivative` and `curvature`
 // (which is positive). The trapezoid rule converges geometrically on so smooth a peak, and unlike
@@ -44,4 +44,4 @@ double log_average_over_offset(const Likelihood& likelihood, double predictor, d
   return peak + std::log(sum * step / std::sqrt(2 * std::numbers::pi));
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

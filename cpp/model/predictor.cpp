@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 Predictor::Predictor(std::vector<std::uint32_t> parent_states, std::vector<double> coefficients,
                      bool split, double group_sd, std::vector<double> group_offsets)
@@ -24,13 +24,13 @@ Predictor::Predictor(std::vector<std::uint32_t> parent_states, std::vector<doubl
   }
 }
 
-bool Predictor::fits(const Rows& rows, const Axes& family) const {
+bool Predictor::fits(const Rows& rows, const count::Axes& family) const {
   return std::ranges::equal(std::span(family).first(family.size() - 1), parent_states_, {},
                             [&](std::size_t parent) { return rows.columns[parent].states; });
 }
 
-void Predictor::evaluate(const Rows& rows, const Axes& family, RowBlock block, std::size_t equation,
-                         BlockReals& sums) const {
+void Predictor::evaluate(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                         std::size_t equation, BlockReals& sums) const {
   const double* next = &coefficients_[equation * terms_];
   std::fill_n(sums.begin(), block.size, *next++);
   std::array<double, 16> few;  // blocks of missing values are short, and an allocation would show
@@ -55,13 +55,13 @@ void Predictor::evaluate(const Rows& rows, const Axes& family, RowBlock block, s
   }
 }
 
-void Predictor::evaluate_split(const Rows& rows, const Axes& family, RowBlock block,
+void Predictor::evaluate_split(const Rows& rows, const count::Axes& family, count::RowBlock block,
                                std::uint32_t* chosen, BlockReals& sums) const {
-  Axes categorical, numeric;
+  count::Axes categorical, numeric;
   for (std::size_t parent = 0; parent < parent_states_.size(); ++parent) {
     (parent_states_[parent] == 0 ? numeric : categorical).push_back(family[parent]);
   }
-  locate_cells(rows.columns, categorical, block, chosen);
+  count::locate_cells(rows.columns, categorical, block, chosen);
   for (std::size_t row = 0; row < block.size; ++row)
     sums[row] = coefficients_[chosen[row] * terms_];
   for (std::size_t term = 1; term < terms_; ++term) {
@@ -72,4 +72,4 @@ void Predictor::evaluate_split(const Rows& rows, const Axes& family, RowBlock bl
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

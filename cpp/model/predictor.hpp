@@ -8,9 +8,9 @@
 
 #include "model/conditional.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 
-using BlockReals = std::array<double, kBlockRows>;
+using BlockReals = std::array<double, count::kBlockRows>;
 
 class Predictor {
  public:
@@ -24,14 +24,14 @@ class Predictor {
   std::size_t equations() const { return coefficients_.size() / terms_; }
   bool is_split() const { return split_; }
   double group_sd() const { return group_sd_; }
-  bool fits(const Rows& rows, const Axes& family) const;
+  bool fits(const Rows& rows, const count::Axes& family) const;
 
   // One equation in every row of the block, without the offsets. Not for a split predictor.
-  void evaluate(const Rows& rows, const Axes& family, RowBlock block, std::size_t equation,
-                BlockReals& sums) const;
+  void evaluate(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                std::size_t equation, BlockReals& sums) const;
   // The equation that each row's categorical parents choose, and its value.
-  void evaluate_split(const Rows& rows, const Axes& family, RowBlock block, std::uint32_t* chosen,
-                      BlockReals& sums) const;
+  void evaluate_split(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                      std::uint32_t* chosen, BlockReals& sums) const;
 
   // Empty if the row's group is new, so that its offset is normal with `group_sd`.
   std::optional<double> offset(const Rows& rows, std::size_t row) const {
@@ -49,4 +49,4 @@ class Predictor {
   std::size_t terms_ = 1;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

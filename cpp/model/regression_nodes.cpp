@@ -9,7 +9,7 @@
 #include "math/variates.hpp"
 #include "model/offset_integral.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 namespace {
 
 double logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
@@ -47,14 +47,14 @@ double log_probability(const auto& likelihood, double sum, const Predictor& pred
 }
 
 double draw_offset(const Predictor& predictor, const Rows& rows, std::size_t row,
-                   Variates& variates) {
+                   math::Variates& variates) {
   const std::optional<double> offset = predictor.offset(rows, row);
   return offset ? *offset : predictor.group_sd() * variates.normal();
 }
 
 // Without offsets, a row needs one exponential for each equation and a single logarithm.
-void add_log_softmax(const Predictor& predictor, const Rows& rows, const Axes& family,
-                     RowBlock block, const auto* codes, double* totals) {
+void add_log_softmax(const Predictor& predictor, const Rows& rows, const count::Axes& family,
+                     count::RowBlock block, const auto* codes, double* totals) {
   // `rest` sums the odds of all states but the likeliest so far, against that one.
   BlockReals own, peak, rest, sums;
   for (BlockReals* reals : {&own, &peak, &rest}) std::fill_n(reals->begin(), block.size, 0);
@@ -89,15 +89,16 @@ NormalNode::NormalNode(Predictor predictor, std::vector<double> sds)
   }
 }
 
-bool NormalNode::fits(const Rows& rows, const Axes& family) const {
+bool NormalNode::fits(const Rows& rows, const count::Axes& family) const {
   return predictor_.fits(rows, family) && rows.columns[family.back()].states == 0 &&
          !in_known_group_.empty() && in_known_group_.size() == predictor_.equations();
 }
 
 template <class Use>
-void NormalNode::for_each_row(const Rows& rows, const Axes& family, RowBlock block, Use use) const {
+void NormalNode::for_each_row(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                              Use use) const {
   BlockReals means;
-  std::array<std::uint32_t, kBlockRows> equations;
+  std::array<std::uint32_t, count::kBlockRows> equations;
   std::fill_n(equations.begin(), block.size, 0);
   if (predictor_.is_split()) {
     predictor_.evaluate_split(rows, family, block, equations.data(), means);
@@ -116,7 +117,7 @@ void NormalNode::for_each_row(const Rows& rows, const Axes& family, RowBlock blo
   }
 }
 
-std::optional<Moments> NormalNode::moments(const Rows& rows, const Axes& family,
+std::optional<Moments> NormalNode::moments(const Rows& rows, const count::Axes& family,
                                            std::size_t row) const {
   Moments found{};
   for_each_row(rows, family, {row, 1},
@@ -124,17 +125,17 @@ std::optional<Moments> NormalNode::moments(const Rows& rows, const Axes& family,
   return found;
 }
 
-void NormalNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
-                      void* values) const {
-  Variates variates(random);
+void NormalNode::draw(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                      Random random, void* values) const {
+  math::Variates variates(random);
   double* const numbers = static_cast<double*>(values) + block.first;
   for_each_row(rows, family, block, [&](std::size_t row, double mean, const Spread& spread) {
     numbers[row] = mean + spread.sd * variates.normal();
   });
 }
 
-void NormalNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
-                                       double* totals) const {
+void NormalNode::add_log_probabilities(const Rows& rows, const count::Axes& family,
+                                       count::RowBlock block, double* totals) const {
   const double* const numbers = rows.numbers(family.back(), block);
   for_each_row(rows, family, block, [&](std::size_t row, double mean, const Spread& spread) {
     const double distance = (numbers[row] - mean) * spread.inverse;
@@ -142,13 +143,13 @@ void NormalNode::add_log_probabilities(const Rows& rows, const Axes& family, Row
   });
 }
 
-bool SoftmaxNode::fits(const Rows& rows, const Axes& family) const {
+bool SoftmaxNode::fits(const Rows& rows, const count::Axes& family) const {
   return predictor_.fits(rows, family) && !predictor_.is_split() &&
          rows.columns[family.back()].states == predictor_.equations() + 1;
 }
 
 template <class See>
-BlockReals SoftmaxNode::log_odds(const Rows& rows, const Axes& family, RowBlock block,
+BlockReals SoftmaxNode::log_odds(const Rows& rows, const count::Axes& family, count::RowBlock block,
                                  See see) const {
   BlockReals total, sums;
   std::fill_n(total.begin(), block.size, -std::numeric_limits<double>::infinity());
@@ -162,9 +163,9 @@ BlockReals SoftmaxNode::log_odds(const Rows& rows, const Axes& family, RowBlock 
   return total;
 }
 
-void SoftmaxNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
-                       void* values) const {
-  Variates variates(random);
+void SoftmaxNode::draw(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                       Random random, void* values) const {
+  math::Variates variates(random);
   const BlockReals odds = log_odds(rows, family, block, [](std::size_t, const BlockReals&) {});
   rows.columns[family.back()].visit([&]<class Code>(const Code*) {
     Code* const codes = static_cast<Code*>(values) + block.first;
@@ -185,8 +186,8 @@ void SoftmaxNode::draw(const Rows& rows, const Axes& family, RowBlock block, Ran
   });
 }
 
-void SoftmaxNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
-                                        double* totals) const {
+void SoftmaxNode::add_log_probabilities(const Rows& rows, const count::Axes& family,
+                                        count::RowBlock block, double* totals) const {
   rows.columns[family.back()].visit([&](const auto* column) {
     const auto* const codes = column + block.first;
     if (predictor_.group_sd() == 0) {
@@ -209,12 +210,12 @@ void SoftmaxNode::add_log_probabilities(const Rows& rows, const Axes& family, Ro
   });
 }
 
-bool PoissonNode::fits(const Rows& rows, const Axes& family) const {
+bool PoissonNode::fits(const Rows& rows, const count::Axes& family) const {
   return predictor_.fits(rows, family) && !predictor_.is_split() &&
          rows.columns[family.back()].states == 0 && predictor_.equations() == 1;
 }
 
-std::optional<Moments> PoissonNode::moments(const Rows& rows, const Axes& family,
+std::optional<Moments> PoissonNode::moments(const Rows& rows, const count::Axes& family,
                                             std::size_t row) const {
   BlockReals sums;
   predictor_.evaluate(rows, family, {row, 1}, 0, sums);
@@ -224,9 +225,9 @@ std::optional<Moments> PoissonNode::moments(const Rows& rows, const Axes& family
   return Moments{mean, std::sqrt(mean * (1 + mean * std::expm1(variance)))};
 }
 
-void PoissonNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
-                       void* values) const {
-  Variates variates(random);
+void PoissonNode::draw(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                       Random random, void* values) const {
+  math::Variates variates(random);
   BlockReals sums;
   predictor_.evaluate(rows, family, block, 0, sums);
   double* const counts = static_cast<double*>(values) + block.first;
@@ -236,8 +237,8 @@ void PoissonNode::draw(const Rows& rows, const Axes& family, RowBlock block, Ran
   }
 }
 
-void PoissonNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
-                                        double* totals) const {
+void PoissonNode::add_log_probabilities(const Rows& rows, const count::Axes& family,
+                                        count::RowBlock block, double* totals) const {
   BlockReals sums;
   predictor_.evaluate(rows, family, block, 0, sums);
   const double* const counts = rows.numbers(family.back(), block);
@@ -248,4 +249,4 @@ void PoissonNode::add_log_probabilities(const Rows& rows, const Axes& family, Ro
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

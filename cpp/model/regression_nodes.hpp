@@ -6,7 +6,7 @@
 #include "model/conditional.hpp"
 #include "model/predictor.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 // Linear Gaussian, or with a split predictor conditional Gaussian.
 class NormalNode final : public Conditional {
@@ -14,12 +14,12 @@ class NormalNode final : public Conditional {
   // One residual sd for each equation.
   NormalNode(Predictor predictor, std::vector<double> sds);
 
-  std::optional<Moments> moments(const Rows& rows, const Axes& family,
+  std::optional<Moments> moments(const Rows& rows, const count::Axes& family,
                                  std::size_t row) const override;
-  bool fits(const Rows& rows, const Axes& family) const override;
-  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+  bool fits(const Rows& rows, const count::Axes& family) const override;
+  void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
             void* values) const override;
-  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+  void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override;
 
  private:
@@ -30,7 +30,8 @@ class NormalNode final : public Conditional {
 
   // Calls use(row, mean, spread) for each row of the block, in order.
   template <class Use>
-  void for_each_row(const Rows& rows, const Axes& family, RowBlock block, Use use) const;
+  void for_each_row(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                    Use use) const;
 
   Predictor predictor_;
   std::vector<Spread> in_known_group_, in_new_group_;  // by equation
@@ -41,17 +42,18 @@ class SoftmaxNode final : public Conditional {
  public:
   explicit SoftmaxNode(Predictor predictor) : predictor_(std::move(predictor)) {}
 
-  bool fits(const Rows& rows, const Axes& family) const override;
-  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+  bool fits(const Rows& rows, const count::Axes& family) const override;
+  void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
             void* values) const override;
-  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+  void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override;
 
  private:
   // The log odds of all later states together against the first. An offset changes only these.
   // Calls see(state, sums) with each equation on the way.
   template <class See>
-  BlockReals log_odds(const Rows& rows, const Axes& family, RowBlock block, See see) const;
+  BlockReals log_odds(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                      See see) const;
 
   Predictor predictor_;
 };
@@ -61,16 +63,16 @@ class PoissonNode final : public Conditional {
   explicit PoissonNode(Predictor predictor) : predictor_(std::move(predictor)) {}
 
   bool is_count() const override { return true; }
-  std::optional<Moments> moments(const Rows& rows, const Axes& family,
+  std::optional<Moments> moments(const Rows& rows, const count::Axes& family,
                                  std::size_t row) const override;
-  bool fits(const Rows& rows, const Axes& family) const override;
-  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+  bool fits(const Rows& rows, const count::Axes& family) const override;
+  void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
             void* values) const override;
-  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+  void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override;
 
  private:
   Predictor predictor_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <type_traits>
 
-namespace pgmkit {
+namespace pgmkit::model {
 namespace {
 
 // The first state whose running sum passes `uniform`. The search has no branch on the data,
@@ -48,22 +48,22 @@ TableNode::TableNode(std::span<const double> probabilities, std::uint32_t states
   }
 }
 
-bool TableNode::fits(const Rows& rows, const Axes& family) const {
+bool TableNode::fits(const Rows& rows, const count::Axes& family) const {
   return rows.columns[family.back()].states == states_ &&
-         cell_count(rows.columns, family) == logs_.size();
+         count::cell_count(rows.columns, family) == logs_.size();
 }
 
-void TableNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
-                     void* values) const {
-  std::array<std::uint32_t, kBlockRows> configurations;
-  locate_cells(rows.columns, std::span(family).first(family.size() - 1), block,
-               configurations.data());
+void TableNode::draw(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                     Random random, void* values) const {
+  std::array<std::uint32_t, count::kBlockRows> configurations;
+  count::locate_cells(rows.columns, std::span(family).first(family.size() - 1), block,
+                      configurations.data());
   draw_given(configurations.data(), block, random, values);
 }
 
-void TableNode::draw_given(const std::uint32_t* configurations, RowBlock block, Random random,
-                           void* values) const {
-  Column{values, states_}.visit([&]<class Code>(const Code*) {
+void TableNode::draw_given(const std::uint32_t* configurations, count::RowBlock block,
+                           Random random, void* values) const {
+  count::Column{values, states_}.visit([&]<class Code>(const Code*) {
     const std::span codes(static_cast<Code*>(values) + block.first, block.size);
     const auto draw_among = [&](auto states) {
       draw_codes(cumulative_.data(), states, configurations, random, codes);
@@ -76,11 +76,11 @@ void TableNode::draw_given(const std::uint32_t* configurations, RowBlock block, 
   });
 }
 
-void TableNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
-                                      double* totals) const {
-  std::array<std::uint32_t, kBlockRows> cells;
-  locate_cells(rows.columns, family, block, cells.data());
+void TableNode::add_log_probabilities(const Rows& rows, const count::Axes& family,
+                                      count::RowBlock block, double* totals) const {
+  std::array<std::uint32_t, count::kBlockRows> cells;
+  count::locate_cells(rows.columns, family, block, cells.data());
   for (std::size_t row = 0; row < block.size; ++row) totals[row] += logs_[cells[row]];
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

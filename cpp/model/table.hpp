@@ -7,21 +7,21 @@
 
 #include "model/conditional.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 class TableNode final : public Conditional {
  public:
   // `probabilities` has one row of `states` entries per parent configuration; each sums to one.
   TableNode(std::span<const double> probabilities, std::uint32_t states);
 
-  bool fits(const Rows& rows, const Axes& family) const override;
-  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+  bool fits(const Rows& rows, const count::Axes& family) const override;
+  void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
             void* values) const override;
-  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+  void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override;
 
   // As `draw`, given the row of the table for each row of the block.
-  void draw_given(const std::uint32_t* configurations, RowBlock block, Random random,
+  void draw_given(const std::uint32_t* configurations, count::RowBlock block, Random random,
                   void* values) const;
 
   std::span<const double> logs() const { return logs_; }
@@ -32,4 +32,4 @@ class TableNode final : public Conditional {
   std::vector<double> logs_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

@@ -7,7 +7,7 @@
 
 #include "local/tree/tree_walks.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 namespace {
 
 // Moves the rows that pass to the front, with no branch on the data, and returns how many do.
@@ -24,7 +24,7 @@ std::size_t bring_forward(std::span<std::uint16_t> rows, const Code* codes, std:
 
 }  // namespace
 
-TreeNode::TreeNode(DecisionTree tree, std::vector<std::uint32_t> parent_states,
+TreeNode::TreeNode(local::tree::DecisionTree tree, std::vector<std::uint32_t> parent_states,
                    std::span<const double> probabilities)
     : tree_(std::move(tree)),
       parent_states_(std::move(parent_states)),
@@ -32,28 +32,28 @@ TreeNode::TreeNode(DecisionTree tree, std::vector<std::uint32_t> parent_states,
       probabilities_(probabilities.begin(), probabilities.end()),
       by_leaf_(probabilities, tree_.child_states) {
   std::uint32_t leaves = 0;
-  for (const std::uint32_t vertex : depth_first(tree_)) {
+  for (const std::uint32_t vertex : local::tree::depth_first(tree_)) {
     if (tree_.is_leaf(vertex)) leaf_numbers_[vertex] = leaves++;
   }
 }
 
-bool TreeNode::fits(const Rows& rows, const Axes& family) const {
+bool TreeNode::fits(const Rows& rows, const count::Axes& family) const {
   const auto states_of = [&](std::size_t column) { return rows.columns[column].states; };
   return states_of(family.back()) == tree_.child_states &&
          std::ranges::equal(std::span(family).first(family.size() - 1), parent_states_, {},
                             states_of);
 }
 
-void TreeNode::locate_leaves(const Rows& rows, const Axes& family, RowBlock block,
+void TreeNode::locate_leaves(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              std::uint32_t* leaves) const {
-  std::array<std::uint16_t, kBlockRows> order;
+  std::array<std::uint16_t, count::kBlockRows> order;
   std::iota(order.begin(), order.begin() + block.size, 0);
   struct Share {
     std::uint32_t vertex;
     std::uint16_t first, size;
   };
   // The shares that wait are disjoint and none is empty, so there are no more than rows.
-  std::array<Share, kBlockRows> waiting;
+  std::array<Share, count::kBlockRows> waiting;
   std::size_t count = 0;
   const auto put = [&](std::uint32_t vertex, std::size_t first, std::size_t size) {
     if (size > 0) waiting[count++] = {vertex, std::uint16_t(first), std::uint16_t(size)};
@@ -66,7 +66,7 @@ void TreeNode::locate_leaves(const Rows& rows, const Axes& family, RowBlock bloc
       for (const std::uint16_t row : own) leaves[row] = leaf_numbers_[vertex];
       continue;
     }
-    const Column& tested = rows.columns[family[tree_.variables[vertex]]];
+    const count::Column& tested = rows.columns[family[tree_.variables[vertex]]];
     const std::size_t passing = tested.visit([&](const auto* codes) {
       return bring_forward(own, codes + block.first, tree_.states[vertex]);
     });
@@ -75,7 +75,7 @@ void TreeNode::locate_leaves(const Rows& rows, const Axes& family, RowBlock bloc
   }
 }
 
-void TreeNode::locate_cells(const Rows& rows, const Axes& family, RowBlock block,
+void TreeNode::locate_cells(const Rows& rows, const count::Axes& family, count::RowBlock block,
                             std::uint32_t* cells) const {
   locate_leaves(rows, family, block, cells);
   rows.columns[family.back()].visit([&](const auto* codes) {
@@ -85,16 +85,16 @@ void TreeNode::locate_cells(const Rows& rows, const Axes& family, RowBlock block
   });
 }
 
-void TreeNode::draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
-                    void* values) const {
-  std::array<std::uint32_t, kBlockRows> leaves;
+void TreeNode::draw(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                    Random random, void* values) const {
+  std::array<std::uint32_t, count::kBlockRows> leaves;
   locate_leaves(rows, family, block, leaves.data());
   by_leaf_.draw_given(leaves.data(), block, random, values);
 }
 
-void TreeNode::add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
-                                     double* totals) const {
-  std::array<std::uint32_t, kBlockRows> cells;
+void TreeNode::add_log_probabilities(const Rows& rows, const count::Axes& family,
+                                     count::RowBlock block, double* totals) const {
+  std::array<std::uint32_t, count::kBlockRows> cells;
   locate_cells(rows, family, block, cells.data());
   const std::span<const double> logs = by_leaf_.logs();
   for (std::size_t row = 0; row < block.size; ++row) totals[row] += logs[cells[row]];
@@ -118,4 +118,4 @@ void TreeNode::tabulate(std::uint32_t vertex, NodeSpan free, std::vector<std::ui
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

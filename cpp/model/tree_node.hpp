@@ -8,7 +8,7 @@
 #include "local/tree/tree.hpp"
 #include "model/table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::model {
 
 // The states of a tree's variables, which are its node's parents in their order.
 using ParentStates = std::span<const std::uint32_t>;
@@ -16,20 +16,20 @@ using ParentStates = std::span<const std::uint32_t>;
 class TreeNode final : public Conditional {
  public:
   // `probabilities` has a row for each leaf, depth first.
-  TreeNode(DecisionTree tree, std::vector<std::uint32_t> parent_states,
+  TreeNode(local::tree::DecisionTree tree, std::vector<std::uint32_t> parent_states,
            std::span<const double> probabilities);
 
-  bool fits(const Rows& rows, const Axes& family) const override;
-  void draw(const Rows& rows, const Axes& family, RowBlock block, Random random,
+  bool fits(const Rows& rows, const count::Axes& family) const override;
+  void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
             void* values) const override;
-  void add_log_probabilities(const Rows& rows, const Axes& family, RowBlock block,
+  void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override;
 
-  const DecisionTree& tree() const { return tree_; }
+  const local::tree::DecisionTree& tree() const { return tree_; }
   ParentStates parent_states() const { return parent_states_; }
 
   // Writes the cell of each row of the block, among the leaves by the node's states.
-  void locate_cells(const Rows& rows, const Axes& family, RowBlock block,
+  void locate_cells(const Rows& rows, const count::Axes& family, count::RowBlock block,
                     std::uint32_t* cells) const;
 
   // The subtree of `vertex` as a table, whose axes are the `free` parents and then the node. The
@@ -38,14 +38,14 @@ class TreeNode final : public Conditional {
                 std::uint32_t state, std::span<double> cells) const;
 
  private:
-  void locate_leaves(const Rows& rows, const Axes& family, RowBlock block,
+  void locate_leaves(const Rows& rows, const count::Axes& family, count::RowBlock block,
                      std::uint32_t* leaves) const;
 
-  DecisionTree tree_;
+  local::tree::DecisionTree tree_;
   std::vector<std::uint32_t> parent_states_;
   std::vector<std::uint32_t> leaf_numbers_;  // by vertex
   std::vector<double> probabilities_;
   TableNode by_leaf_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::model

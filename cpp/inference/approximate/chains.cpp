@@ -4,7 +4,7 @@
 
 #include "inference/approximate/weighting.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 // Enough for the spread between chains to give the standard error to within an eighth.
@@ -161,4 +161,4 @@ Finding run_chains(const Component& component, const DefensiveMixture& mixture,
   return compare(records, slots, static_cast<double>(length), component.has_zeros);
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -7,7 +7,7 @@
 
 #include "inference/approximate/defensive_mixture.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 enum class Update { gibbs, metropolis };
 
@@ -16,4 +16,4 @@ Finding run_chains(const Component& component, const DefensiveMixture& mixture,
                    const Assignment& witness, Update update, std::span<const Slot> slots,
                    std::size_t samples, Random& random, Worker worker);
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -6,12 +6,12 @@
 
 #include "inference/approximate/relevance.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 using Domains = std::vector<std::vector<std::uint32_t>>;  // each variable's possible states
 
-std::vector<std::uint32_t> possible_cells(const Factor& factor, const Domains& domains,
+std::vector<std::uint32_t> possible_cells(const model::Factor& factor, const Domains& domains,
                                           const States& states) {
   std::vector<std::uint32_t> cells{0};
   for (const Node variable : factor.scope) {
@@ -22,7 +22,7 @@ std::vector<std::uint32_t> possible_cells(const Factor& factor, const Domains& d
 
 // Removes each state that has only zeros in some factor, until there is none (Mackworth 1977).
 // Returns false if a variable loses them all.
-bool make_consistent(const std::vector<const Factor*>& factors, const States& states,
+bool make_consistent(const std::vector<const model::Factor*>& factors, const States& states,
                      Domains& domains, Worker worker) {
   std::vector<std::vector<std::size_t>> touching(states.size());
   std::deque<std::size_t> pending;
@@ -36,7 +36,7 @@ bool make_consistent(const std::vector<const Factor*>& factors, const States& st
   std::vector<bool> is_supported;
   for (; !pending.empty(); is_pending[pending.front()] = false, pending.pop_front()) {
     worker.checkpoint();
-    const Factor& factor = *factors[pending.front()];
+    const model::Factor& factor = *factors[pending.front()];
     std::vector<std::uint32_t> cells = possible_cells(factor, domains, states);
     std::erase_if(cells, [&](std::uint32_t cell) { return factor.values[cell] == 0; });
     if (cells.empty()) return false;
@@ -57,11 +57,11 @@ bool make_consistent(const std::vector<const Factor*>& factors, const States& st
   return true;
 }
 
-std::vector<Role> roles_in(const FactorGraph& graph, const Question& question,
+std::vector<Role> roles_in(const model::FactorGraph& graph, const Question& question,
                            const Interest& interest) {
   if (!graph.is_directed) return std::vector<Role>(graph.states.size(), Role::core);
   std::vector<NodeSet> families;
-  for (const Factor& factor : graph.factors) families.push_back(factor.scope);
+  for (const model::Factor& factor : graph.factors) families.push_back(factor.scope);
   return find_roles(families, question, interest);
 }
 
@@ -92,17 +92,18 @@ std::vector<Section> Component::neighbourhoods() const {
   return sections;
 }
 
-Reduction reduce(const FactorGraph& graph, const Question& question, const Interest& interest,
-                 Worker worker) {
+Reduction reduce(const model::FactorGraph& graph, const Question& question,
+                 const Interest& interest, Worker worker) {
   const std::vector<Role> roles = roles_in(graph, question, interest);
-  std::vector<const Factor*> factors;  // those of the core, then those of barren variables
-  std::deque<Factor> soft;
+  std::vector<const model::Factor*> factors;  // those of the core, then those of barren variables
+  std::deque<model::Factor> soft;
   for (std::size_t index = 0; index < graph.factors.size(); ++index) {
     if (!graph.is_directed || roles[index] == Role::core) factors.push_back(&graph.factors[index]);
   }
   for (Node variable = 0; variable < roles.size(); ++variable) {
     if (question.likelihoods[variable].empty()) continue;
-    factors.push_back(&soft.emplace_back(Factor{{variable}, question.likelihoods[variable]}));
+    factors.push_back(
+        &soft.emplace_back(model::Factor{{variable}, question.likelihoods[variable]}));
   }
   Domains domains = initial_domains(graph.states, question);
   if (!make_consistent(factors, graph.states, domains, worker)) return {{}, kNever, {}};
@@ -119,7 +120,7 @@ Reduction reduce(const FactorGraph& graph, const Question& question, const Inter
 
   Linkage linkage(result.known);
   std::vector<Node> anchors, positions(roles.size());
-  for (const Factor* factor : factors) anchors.push_back(linkage.link(factor->scope));
+  for (const model::Factor* factor : factors) anchors.push_back(linkage.link(factor->scope));
   for (const NodeSet& scope : interest.joined) linkage.link(scope);
   for (Node variable = 0; variable < roles.size(); ++variable) {
     if (roles[variable] == Role::core) linkage.link({&variable, 1});  // it may be in no factor
@@ -155,4 +156,4 @@ Reduction reduce(const FactorGraph& graph, const Question& question, const Inter
   return result;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

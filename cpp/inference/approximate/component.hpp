@@ -5,7 +5,7 @@
 #include "inference/approximate/model.hpp"
 #include "model/factor_graph.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // Here variables and states have numbers of their own. Every variable has several states.
 struct Component {
@@ -29,7 +29,7 @@ struct Reduction {
   std::vector<Component> components;
 };
 
-Reduction reduce(const FactorGraph& graph, const Question& question, const Interest& interest,
-                 Worker worker);
+Reduction reduce(const model::FactorGraph& graph, const Question& question,
+                 const Interest& interest, Worker worker);
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

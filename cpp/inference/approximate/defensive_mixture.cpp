@@ -4,7 +4,7 @@
 
 #include "inference/approximate/variational.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 constexpr double kDefensiveShare = 0.3;
@@ -49,4 +49,4 @@ std::vector<Assignment> DefensiveMixture::greedy_choices() const {
   return choices;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -10,7 +10,7 @@
 
 #include "inference/approximate/proposal.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // The calls are those of a Proposal.
 class DefensiveMixture {
@@ -45,4 +45,4 @@ class DefensiveMixture {
   std::optional<Proposal> centred_;
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

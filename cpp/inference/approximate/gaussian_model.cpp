@@ -10,7 +10,7 @@
 #include "inference/approximate/sparse_qr.hpp"
 #include "math/variates.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 class GaussianPart final : public Part {
@@ -28,7 +28,7 @@ class GaussianPart final : public Part {
   bool is_exact() const override { return true; }
 
   void draw(std::size_t count, Random random, Draws& draws, Worker) const override {
-    Variates variates(random);
+    math::Variates variates(random);
     std::vector<double> values(variables_.size());
     draws.log_weights.assign(count, 0.0);
     draws.values.resize(count * values.size());
@@ -151,4 +151,4 @@ Split GaussianModel::split(const Question& question, const Interest& interest, W
   return result;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -3,7 +3,7 @@
 
 #include "inference/approximate/model.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 struct GaussianNode {
   NodeSet parents;                   // these come before the node
@@ -28,4 +28,4 @@ class GaussianModel final : public Model {
   std::vector<std::size_t> turns_;
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

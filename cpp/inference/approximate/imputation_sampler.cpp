@@ -4,26 +4,26 @@
 
 #include "math/variates.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 using Reals = std::vector<double>;
 
 // One node, or the two ends of an arc, to be redrawn in the rows that lack them.
 struct Move {
-  Axes moved;     // parent first
-  Axes children;  // of those, and not among them
-  Axes columns;   // of all their families
+  count::Axes moved;     // parent first
+  count::Axes children;  // of those, and not among them
+  count::Axes columns;   // of all their families
 };
 
-Axes distinct(Axes axes) {
+count::Axes distinct(count::Axes axes) {
   std::ranges::sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
   return axes;
 }
 
-std::vector<Move> list_moves(const Network& network, const FilledRows& rows) {
-  std::vector<Axes> children(network.size());
+std::vector<Move> list_moves(const model::Network& network, const FilledRows& rows) {
+  std::vector<count::Axes> children(network.size());
   for (std::size_t node = 0; node < network.size(); ++node) {
     for (const std::size_t member : network.family(node)) children[member].push_back(node);
   }
@@ -31,7 +31,7 @@ std::vector<Move> list_moves(const Network& network, const FilledRows& rows) {
   for (std::size_t node = 0; node < network.size(); ++node) {
     for (const std::size_t member : network.family(node)) {
       if (!rows.missing[node] || !rows.missing[member]) continue;
-      Axes touched = children[node], columns;
+      count::Axes touched = children[node], columns;
       touched.insert(touched.end(), children[member].begin(), children[member].end());
       for (const std::size_t other : touched) {
         columns.insert(columns.end(), network.family(other).begin(), network.family(other).end());
@@ -46,11 +46,11 @@ std::vector<Move> list_moves(const Network& network, const FilledRows& rows) {
 // Makes moves on a packed copy of the rows that they concern, so that nodes work on whole blocks.
 class Mover {
  public:
-  Mover(const Network& network, const FilledRows& source)
+  Mover(const model::Network& network, const FilledRows& source)
       : network_(network),
         source_(source),
-        storage_(network.size(), Reals(std::min(kBlockRows, source.count))),
-        groups_(kBlockRows),
+        storage_(network.size(), Reals(std::min(count::kBlockRows, source.count))),
+        groups_(count::kBlockRows),
         table_{source.table.states, {}},
         rows_{{}, source.groups ? groups_.data() : nullptr} {
     for (std::size_t node = 0; node < network.size(); ++node) {
@@ -216,7 +216,7 @@ class Mover {
   // Returns the parabolas that the new values were drawn from.
   std::vector<Parabola> move_by_parabola(std::size_t node) {
     std::vector<Parabola> out = fit_parabolas(node);
-    Variates variates(Random(random_.next()));
+    math::Variates variates(Random(random_.next()));
     Reals& numbers = storage_[node];
     for (std::size_t row = 0; row < block_.size; ++row) {
       const double proposed = out[row].peak + out[row].sd * variates.normal();
@@ -260,28 +260,28 @@ class Mover {
     }
   }
 
-  const Network& network_;
+  const model::Network& network_;
   const FilledRows& source_;
   std::vector<Reals> storage_;
   std::vector<std::uint32_t> groups_;
   Table table_;
-  Rows rows_;
+  model::Rows rows_;
   const Move* move_ = nullptr;
   std::span<const std::size_t> chosen_;
-  RowBlock block_{};
+  count::RowBlock block_{};
   Random random_{0};
 };
 
 }  // namespace
 
-void redraw_missing(const Network& network, const FilledRows& rows, std::size_t sweeps,
+void redraw_missing(const model::Network& network, const FilledRows& rows, std::size_t sweeps,
                     std::uint64_t seed, Worker worker) {
   const std::vector<Move> moves = list_moves(network, rows);
   std::vector<std::optional<Mover>> movers(worker.thread_count());
-  worker.for_each(block_count(rows.count), [&](std::size_t index, Worker inner) {
+  worker.for_each(count::block_count(rows.count), [&](std::size_t index, Worker inner) {
     std::optional<Mover>& mover = movers[inner.index()];
     if (!mover) mover.emplace(network, rows);
-    const RowBlock block = row_block(index, rows.count);
+    const count::RowBlock block = count::row_block(index, rows.count);
     std::vector<std::vector<std::size_t>> chosen;
     std::vector<std::size_t> found(block.size);
     for (const Move& move : moves) {
@@ -304,4 +304,4 @@ void redraw_missing(const Network& network, const FilledRows& rows, std::size_t 
   });
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -4,7 +4,7 @@
 #include "inference/approximate/question.hpp"
 #include "model/network.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // Each vector has an entry for every node. A null mask marks no row.
 struct FilledRows {
@@ -17,7 +17,7 @@ struct FilledRows {
 };
 
 // Moves every missing value `sweeps` times, towards its distribution given the rest of its row.
-void redraw_missing(const Network& network, const FilledRows& rows, std::size_t sweeps,
+void redraw_missing(const model::Network& network, const FilledRows& rows, std::size_t sweeps,
                     std::uint64_t seed, Worker worker);
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 namespace {
 
@@ -87,4 +87,4 @@ void Section::read(const Assignment& assignment, std::span<double> sums) const {
   }
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

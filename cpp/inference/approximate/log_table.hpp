@@ -6,7 +6,7 @@
 
 #include "inference/approximate/question.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 using Assignment = std::vector<std::uint32_t>;  // a state for each variable
 
@@ -67,4 +67,4 @@ class Section {
   std::vector<Axis> axes_;  // of each entry in turn
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

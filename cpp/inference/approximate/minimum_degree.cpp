@@ -2,7 +2,7 @@
 
 #include <set>
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 NodeSet minimum_degree_order(std::size_t variables, std::span<const NodeSet> scopes,
                              std::size_t max_joined, Worker worker) {
@@ -40,4 +40,4 @@ NodeSet minimum_degree_order(std::size_t variables, std::span<const NodeSet> sco
   return order;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -11,7 +11,7 @@
 #include "base/run.hpp"
 #include "inference/approximate/question.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // From best to worst. `no_weight` means that no draw agreed with evidence that may be possible.
 enum class Outcome : std::uint8_t { sound, unconverged, no_weight, impossible };
@@ -98,4 +98,4 @@ class Model {
   virtual Split split(const Question& question, const Interest& interest, Worker worker) const = 0;
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

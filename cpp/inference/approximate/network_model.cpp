@@ -6,7 +6,7 @@
 #include "inference/approximate/particles.hpp"
 #include "inference/approximate/weighting.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 // Ever slower annealing, after none at all.
@@ -158,9 +158,9 @@ class NetworkPart final : public Part {
 
 }  // namespace
 
-NetworkModel::NetworkModel(const Network& network, States states, Options options)
+NetworkModel::NetworkModel(const model::Network& network, States states, Options options)
     : network_(network), states_(std::move(states)), options_(options) {
-  Rows shapes;
+  model::Rows shapes;
   for (const std::uint32_t count : states_) shapes.columns.push_back({nullptr, count});
   network.require_fit(shapes);
   for (std::size_t node = 0; node < network.size(); ++node) {
@@ -181,4 +181,4 @@ Split NetworkModel::split(const Question& question, const Interest& interest, Wo
   return result;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -4,7 +4,7 @@
 #include "inference/approximate/model.hpp"
 #include "model/network.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 class NetworkModel final : public Model {
  public:
@@ -14,16 +14,16 @@ class NetworkModel final : public Model {
   };
 
   // The network must outlive this. Throws std::invalid_argument if the states are not its own.
-  NetworkModel(const Network& network, States states, Options options);
+  NetworkModel(const model::Network& network, States states, Options options);
 
   const States& states() const override { return states_; }
   Split split(const Question& question, const Interest& interest, Worker worker) const override;
 
  private:
-  const Network& network_;
+  const model::Network& network_;
   States states_;
   Options options_;
   std::vector<NodeSet> families_;
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -7,7 +7,7 @@
 
 #include "inference/approximate/weighting.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 // A predictor that overflows gives NaN, where the probability is as good as zero.
@@ -28,8 +28,8 @@ double weighted_sd(const std::vector<double>& values, const std::vector<double>&
 
 }  // namespace
 
-ParticlePlan::ParticlePlan(const Network& network, const States& all_states, const Piece& piece,
-                           const Question& question)
+ParticlePlan::ParticlePlan(const model::Network& network, const States& all_states,
+                           const Piece& piece, const Question& question)
     : variables(piece.variables), core_terms(piece.core_nodes), group(question.group) {
   std::unordered_map<std::size_t, std::size_t> columns;
   const auto column_of = [&](std::size_t variable) {
@@ -265,4 +265,4 @@ void Particles::move(std::span<const std::size_t> columns, double coldness) {
   }
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -4,16 +4,16 @@
 #include "inference/approximate/relevance.hpp"
 #include "model/network.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // A piece, with columns of its own: its unknown variables, and then the known ones that it reads.
 struct ParticlePlan {
-  ParticlePlan(const Network& network, const States& all_states, const Piece& piece,
+  ParticlePlan(const model::Network& network, const States& all_states, const Piece& piece,
                const Question& question);
 
   struct Term {
-    const Conditional* distribution;
-    Axes family;
+    const model::Conditional* distribution;
+    count::Axes family;
     std::vector<double> log_likelihoods;  // of its soft evidence, if it has any
   };
 
@@ -51,7 +51,7 @@ class Particles {
   // The log-probability or log-density of each particle, under every term.
   std::vector<double> log_densities() const;
   // Of a term's node in the first particle, given its parents.
-  std::optional<Moments> moments(const ParticlePlan::Term& term) const {
+  std::optional<model::Moments> moments(const ParticlePlan::Term& term) const {
     return term.distribution->moments(rows_, term.family, 0);
   }
   double get(std::size_t column, std::size_t particle) const {
@@ -79,9 +79,9 @@ class Particles {
   std::vector<std::vector<std::byte>> storage_;
   std::vector<std::uint32_t> groups_;
   Table table_;
-  Rows rows_;
+  model::Rows rows_;
   std::vector<Logs> logs_;                          // of the core's terms, while annealing
   std::vector<std::vector<std::size_t>> touching_;  // the core's terms that have each variable
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

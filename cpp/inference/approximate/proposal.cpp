@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 double cells_of(NodeSpan scope, const States& states) {
@@ -196,4 +196,4 @@ void Proposal::draw_barren(Random& random, Assignment& assignment) const {
   }
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -11,7 +11,7 @@
 
 #include "inference/approximate/component.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 class Proposal {
  public:
@@ -63,4 +63,4 @@ class Proposal {
   double bytes_ = 0, work_ = 0, log_total_ = 0;
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

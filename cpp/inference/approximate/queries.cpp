@@ -5,7 +5,7 @@
 
 #include "inference/approximate/weighting.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 std::uint64_t fingerprint(const Question& question) {
@@ -160,4 +160,4 @@ std::vector<Finding> find_modes(const Job& job, const Table& table, Worker calle
   return for_each_row(job, everything, caller, answer);
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

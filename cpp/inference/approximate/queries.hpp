@@ -5,7 +5,7 @@
 
 #include "inference/approximate/model.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 struct Job {
   const Model& model;
@@ -36,4 +36,4 @@ std::vector<Finding> complete(const Job& job, std::size_t copies, const Table& t
 // Fills a row of the table for each question, with the most probable values that can be found.
 std::vector<Finding> find_modes(const Job& job, const Table& table, Worker worker);
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -1,10 +1,10 @@
 #include "inference/approximate/question.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 void Questions::read(std::size_t row, Question& question) const {
   for (std::size_t variable = 0; variable < rows.columns.size(); ++variable) {
-    const Column& column = rows.columns[variable];
+    const count::Column& column = rows.columns[variable];
     if (column.codes == nullptr) continue;
     question.values[variable] = column.states == 0
                                     ? *rows.numbers(variable, {row, 1})
@@ -15,4 +15,4 @@ void Questions::read(std::size_t row, Question& question) const {
   if (rows.groups != nullptr) question.group = rows.groups[row];
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

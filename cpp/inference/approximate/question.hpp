@@ -9,7 +9,7 @@
 #include "base/node.hpp"
 #include "model/conditional.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double kNever = -std::numeric_limits<double>::infinity();  // the log of zero
@@ -21,7 +21,7 @@ struct Question {
   std::vector<double> values;                    // a code, a number or kMissing
   std::vector<bool> is_set;                      // from outside, so that its parents do not count
   std::vector<std::vector<double>> likelihoods;  // soft evidence; empty if there is none
-  std::uint32_t group = kNewGroup;
+  std::uint32_t group = model::kNewGroup;
 
   bool is_known(std::size_t variable) const { return !std::isnan(values[variable]); }
   bool is_evidence(std::size_t variable) const {
@@ -31,8 +31,8 @@ struct Question {
 
 struct Questions {
   Question shared;
-  Rows rows;  // a column with null codes leaves the shared value; the largest code is a missing
-              // value
+  model::Rows rows;  // a column with null codes leaves the shared value; the largest code is a
+                     // missing value
   std::size_t count;
 
   // `question` starts as a copy of `shared`.
@@ -46,7 +46,7 @@ struct Table {
 
   double get(std::size_t column, std::size_t row) const {
     if (states[column] == 0) return static_cast<const double*>(columns[column])[row];
-    return Column{columns[column], states[column]}.visit(
+    return count::Column{columns[column], states[column]}.visit(
         [&](const auto* codes) -> double { return codes[row]; });
   }
 
@@ -57,8 +57,8 @@ struct Table {
       std::fill_n(static_cast<Value*>(columns[column]) + first, count, static_cast<Value>(value));
     };
     if (states[column] == 0) return fill_as(&value);
-    Column{columns[column], states[column]}.visit(fill_as);
+    count::Column{columns[column], states[column]}.visit(fill_as);
   }
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -1,6 +1,6 @@
 #include "inference/approximate/relevance.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 std::vector<Role> find_roles(std::span<const NodeSet> families, const Question& question,
                              const Interest& interest) {
@@ -74,4 +74,4 @@ std::vector<Piece> find_pieces(std::span<const NodeSet> families, const Question
   return pieces;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

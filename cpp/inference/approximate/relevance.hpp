@@ -6,7 +6,7 @@
 
 #include "inference/approximate/model.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // A barren variable has no evidence at or below it, so it can be drawn last, from its parents.
 enum class Role : std::uint8_t { unneeded, barren, core };
@@ -45,4 +45,4 @@ struct Piece {
 std::vector<Piece> find_pieces(std::span<const NodeSet> families, const Question& question,
                                const Interest& interest);
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 Node first_variable(const LinearForm& form) { return form.terms[0].first; }
@@ -134,4 +134,4 @@ std::vector<double> SparseQr::variances(Worker worker) const {
   return result;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

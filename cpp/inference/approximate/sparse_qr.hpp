@@ -10,7 +10,7 @@
 #include "base/node.hpp"
 #include "base/run.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 struct LinearForm {
   std::vector<std::pair<Node, double>> terms;  // a variable and its coefficient; at least one
@@ -43,4 +43,4 @@ class SparseQr {
   double residual_squares_ = 0;
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

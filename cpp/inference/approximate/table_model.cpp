@@ -9,7 +9,7 @@
 #include "inference/approximate/weighting.hpp"
 #include "inference/exact/elimination_order.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 // The bound on a mini-bucket's cells starts here, and grows while the draws are poor.
@@ -18,15 +18,15 @@ constexpr std::size_t kTrialDraws = 256, kLastResortDraws = 20'000;
 
 NodeSet find_order(const Component& component, Worker worker) {
   constexpr std::size_t kMaxMiniBucketWidth = 24;
-  FactorGraph shape{component.states, {}};
+  model::FactorGraph shape{component.states, {}};
   shape.states.resize(component.core);
   std::vector<NodeSet> scopes;
   for (const LogTable& factor : component.factors) {
     shape.factors.push_back({scopes.emplace_back(factor.scope), {}});
   }
   try {
-    return elimination_order(shape, {}, false, worker);
-  } catch (const TooDense&) {
+    return exact::elimination_order(shape, {}, false, worker);
+  } catch (const exact::TooDense&) {
     return minimum_degree_order(component.core, scopes, kMaxMiniBucketWidth, worker);
   }
 }
@@ -191,4 +191,4 @@ Split TableModel::split(const Question& question, const Interest& interest, Work
   return result;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -4,7 +4,7 @@
 #include "inference/approximate/model.hpp"
 #include "model/factor_graph.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 enum class Method { likelihood_weighting, gibbs, metropolis, loopy, mean_field };
 
@@ -12,16 +12,16 @@ class TableModel final : public Model {
  public:
   // The graph must outlive this. `max_bytes` bounds the tables that guide one part's draws,
   // but for the smallest, which are about the size of the factors.
-  TableModel(const FactorGraph& graph, Method method, double max_bytes)
+  TableModel(const model::FactorGraph& graph, Method method, double max_bytes)
       : graph_(graph), method_(method), max_bytes_(max_bytes) {}
 
   const States& states() const override { return graph_.states; }
   Split split(const Question& question, const Interest& interest, Worker worker) const override;
 
  private:
-  const FactorGraph& graph_;
+  const model::FactorGraph& graph_;
   Method method_;
   double max_bytes_;
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 constexpr std::size_t kPowers = 4;
@@ -122,4 +122,4 @@ void Tally::write_numbers(const Slot& slot, const Sums& sums) const {
   }
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -3,7 +3,7 @@
 
 #include "inference/approximate/weighting.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 class Tally {
  public:
@@ -32,4 +32,4 @@ class Tally {
   std::vector<double> latest_;  // the weights of the draws being added
 };
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 using Vectors = std::vector<std::vector<double>>;  // a number for each state of some variables
@@ -301,4 +301,4 @@ Finding fit_mean_field(const Component& component, const Assignment& start,
   return {is_stuck ? Outcome::unconverged : outcome, bound};
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -3,7 +3,7 @@
 
 #include "inference/approximate/component.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // Each slot has one member. The log evidence is Bethe's approximation.
 Finding propagate_beliefs(const Component& component, std::span<const Slot> slots, Worker worker);
@@ -18,4 +18,4 @@ Component recentre(const Component& component, Worker worker);
 Finding fit_mean_field(const Component& component, const Assignment& start,
                        std::span<const Slot> slots, Worker worker);
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

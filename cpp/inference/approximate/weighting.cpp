@@ -4,7 +4,7 @@
 
 #include "inference/approximate/tally.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 namespace {
 
 constexpr std::size_t kBlockDraws = 1024;
@@ -121,4 +121,4 @@ Outcome resample(const Part& part, const Table& table, std::size_t first, std::s
   return done == count && repeats <= 20 + count / 4 ? Outcome::sound : Outcome::unconverged;
 }
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -5,7 +5,7 @@
 
 #include "inference/approximate/model.hpp"
 
-namespace pgmkit::approximate {
+namespace pgmkit::inference::approximate {
 
 // Sums of weights, in a unit that follows the largest so that none overflows.
 class Weights {
@@ -45,4 +45,4 @@ Finding weigh_all(const Draws& draws, std::span<const Slot> slots);
 Outcome resample(const Part& part, const Table& table, std::size_t first, std::size_t count,
                  Random& random, Worker worker);
 
-}  // namespace pgmkit::approximate
+}  // namespace pgmkit::inference::approximate

@@ -13,7 +13,7 @@
 #include "model/regression_nodes.hpp"
 #include "model/table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::blanket {
 namespace {
 
 constexpr std::size_t kBlockWeights = 4096;  // so that a block's totals stay in the first cache
@@ -24,12 +24,12 @@ constexpr std::size_t kMaxAssignments = 4096;
 // value.
 class FilledBlock {
  public:
-  explicit FilledBlock(RowBlock block) : block_(block) {}
+  explicit FilledBlock(count::RowBlock block) : block_(block) {}
 
-  Rows rows;
+  model::Rows rows;
 
   // Returns whether the column has missing values, and marks their rows.
-  bool append(Column column, bool* marks) {
+  bool append(count::Column column, bool* marks) {
     if (column.states == 0) {
       const auto is_missing = [](double number) { return std::isnan(number); };
       return append(static_cast<const double*>(column.codes), 0, is_missing, marks);
@@ -72,7 +72,7 @@ class FilledBlock {
     return true;
   }
 
-  RowBlock block_;
+  count::RowBlock block_;
   std::vector<std::vector<std::byte>> copies_;
 };
 
@@ -102,9 +102,10 @@ void add_table_rows(const double* __restrict logs, std::span<const std::uint32_t
   add(states);
 }
 
-std::vector<Moments> moments_by_state(const Conditional& child, Column parent) {
+std::vector<model::Moments> moments_by_state(const model::Conditional& child,
+                                             count::Column parent) {
   return parent.visit([&]<class Code>(const Code*) {
-    std::vector<Moments> moments;
+    std::vector<model::Moments> moments;
     for (Code code = 0; code < parent.states; ++code) {
       const double number = 0;
       moments.push_back(*child.moments({{{&code, parent.states}, {&number, 0}}}, {0, 1}, 0));
@@ -113,7 +114,7 @@ std::vector<Moments> moments_by_state(const Conditional& child, Column parent) {
   });
 }
 
-void write_log_densities(Moments normal, std::span<const double> numbers, double* logs) {
+void write_log_densities(model::Moments normal, std::span<const double> numbers, double* logs) {
   const double inverse = 1 / normal.sd;
   const double log_peak = -std::log(normal.sd * std::sqrt(2 * std::numbers::pi));
   for (const double number : numbers) {
@@ -136,42 +137,43 @@ bool normalise(std::span<double> logs, bool as_logs) {
 
 }  // namespace
 
-Blanket::Blanket(const Network& network, const std::vector<std::uint32_t>& states,
+Blanket::Blanket(const model::Network& network, const std::vector<std::uint32_t>& states,
                  std::size_t target)
     : network_(network), target_(target), states_(states.at(target)) {
-  Rows shapes;
+  model::Rows shapes;
   for (const std::uint32_t count : states) shapes.columns.push_back({nullptr, count});
   network.require_fit(shapes);
   if (states_ == 0) throw std::invalid_argument("the target must be categorical");
   std::vector<std::size_t> families(network.size());
   for (std::size_t node = 0; node < network.size(); ++node) {
     for (const std::size_t member : network.family(node)) ++families[member];
-    is_mixed_ |= !dynamic_cast<const TableNode*>(&network.distribution(node));
+    is_mixed_ |= !dynamic_cast<const model::TableNode*>(&network.distribution(node));
   }
   for (std::size_t node = target; node < network.size(); ++node) {
-    const Axes& family = network.family(node);
+    const count::Axes& family = network.family(node);
     const auto place = std::ranges::find(family, target);
     if (place == family.end()) continue;
     Term term{&network.distribution(node), family, families[node] == 1, {}, {}};
-    if (const auto* table = dynamic_cast<const TableNode*>(term.distribution)) {
-      const std::size_t after = cell_count(shapes.columns, std::span(place + 1, family.end()));
+    if (const auto* table = dynamic_cast<const model::TableNode*>(term.distribution)) {
+      const std::size_t after =
+          count::cell_count(shapes.columns, std::span(place + 1, family.end()));
       term.logs = with_axis_last(table->logs(), states_, after);
       std::erase(term.family, target);
-    } else if (family.size() == 2 && dynamic_cast<const NormalNode*>(term.distribution)) {
+    } else if (family.size() == 2 && dynamic_cast<const model::NormalNode*>(term.distribution)) {
       term.normals = moments_by_state(*term.distribution, shapes.columns[target]);
     }
     terms_.push_back(std::move(term));
   }
 }
 
-void Blanket::weigh(const Rows& rows, bool as_logs, std::span<double> weights,
+void Blanket::weigh(const model::Rows& rows, bool as_logs, std::span<double> weights,
                     std::span<bool> is_open, Worker worker) const {
   network_.require_fit(rows);
   const std::size_t count = is_open.size();
-  const std::size_t step = std::clamp<std::size_t>(kBlockWeights / states_, 64, kBlockRows);
+  const std::size_t step = std::clamp<std::size_t>(kBlockWeights / states_, 64, count::kBlockRows);
   worker.forking_if(weights.size() * terms_.size() > kWeightsWorthThreads)
       .for_each((count + step - 1) / step, [&](std::size_t index, Worker inner) {
-        const RowBlock block{index * step, std::min(step, count - index * step)};
+        const count::RowBlock block{index * step, std::min(step, count - index * step)};
         const std::span totals = weights.subspan(block.first * states_, block.size * states_);
         bool* const open = &is_open[block.first];
         std::ranges::fill(totals, 0.0);
@@ -190,11 +192,11 @@ void Blanket::weigh(const Rows& rows, bool as_logs, std::span<double> weights,
       });
 }
 
-void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* totals,
+void Blanket::add(const Term& term, const model::Rows& rows, count::RowBlock block, double* totals,
                   bool* is_open) const {
   FilledBlock filled(block);
   filled.rows.groups = rows.groups ? rows.groups + block.first : nullptr;
-  std::array<bool, kBlockRows> is_skipped, lacks_member;
+  std::array<bool, count::kBlockRows> is_skipped, lacks_member;
   std::fill_n(is_skipped.begin(), block.size, false);
   std::fill_n(lacks_member.begin(), block.size, false);
   bool has_missing = false;
@@ -213,13 +215,13 @@ void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* to
       is_open[row] |= lacks_member[row] & int{!is_skipped[row]};
     }
   }
-  Axes axes(term.family.size());
+  count::Axes axes(term.family.size());
   std::iota(axes.begin(), axes.end(), 0);
-  const RowBlock whole{0, block.size};
+  const count::RowBlock whole{0, block.size};
 
   if (!term.logs.empty()) {
-    std::array<std::uint32_t, kBlockRows> cells;
-    locate_cells(filled.rows.columns, axes, whole, cells.data());
+    std::array<std::uint32_t, count::kBlockRows> cells;
+    count::locate_cells(filled.rows.columns, axes, whole, cells.data());
     if (has_missing) {
       const auto zeros = static_cast<std::uint32_t>(term.logs.size() / states_ - 1);
       for (std::size_t row = 0; row < block.size; ++row) {
@@ -228,7 +230,7 @@ void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* to
     }
     return add_table_rows(term.logs.data(), {cells.data(), block.size}, states_, totals);
   }
-  std::array<double, kBlockRows> logs;
+  std::array<double, count::kBlockRows> logs;
   for (std::size_t state = 0; state < states_; ++state) {
     if (!term.normals.empty() && !rows.groups) {
       write_log_densities(term.normals[state], {filled.rows.numbers(1, whole), block.size},
@@ -250,4 +252,4 @@ void Blanket::add(const Term& term, const Rows& rows, RowBlock block, double* to
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::blanket

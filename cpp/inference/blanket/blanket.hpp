@@ -8,12 +8,13 @@
 #include "base/run.hpp"
 #include "model/network.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::blanket {
 
 class Blanket {
  public:
   // Borrows the network. `states` is zero for each node that is a number.
-  Blanket(const Network& network, const std::vector<std::uint32_t>& states, std::size_t target);
+  Blanket(const model::Network& network, const std::vector<std::uint32_t>& states,
+          std::size_t target);
 
   std::size_t states() const { return states_; }
 
@@ -22,26 +23,27 @@ class Blanket {
   // value in a childless child sums to one. Other missing values in the blanket go to
   // `Marginaliser` if the network is mixed. A row that is still unsettled, or has no weight for any
   // state, is open: its weights mean nothing.
-  void weigh(const Rows& rows, bool as_logs, std::span<double> weights, std::span<bool> is_open,
-             Worker worker) const;
+  void weigh(const model::Rows& rows, bool as_logs, std::span<double> weights,
+             std::span<bool> is_open, Worker worker) const;
 
  private:
   struct Term {
-    const Conditional* distribution;
-    Axes family;
+    const model::Conditional* distribution;
+    count::Axes family;
     bool is_leaf;
     // For a table: its logs with the target as the last axis, then a row of zeros.
     std::vector<double> logs;
     // For a normal child with no other parent: its distribution given each state, in a new group.
-    std::vector<Moments> normals;
+    std::vector<model::Moments> normals;
   };
 
-  void add(const Term& term, const Rows& rows, RowBlock block, double* totals, bool* is_open) const;
+  void add(const Term& term, const model::Rows& rows, count::RowBlock block, double* totals,
+           bool* is_open) const;
 
-  const Network& network_;
+  const model::Network& network_;
   std::size_t target_, states_;
   bool is_mixed_ = false;  // otherwise a junction tree sums missing values out faster
   std::vector<Term> terms_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::blanket

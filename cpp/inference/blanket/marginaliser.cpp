@@ -8,7 +8,7 @@
 
 #include "model/regression_nodes.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::blanket {
 namespace {
 
 constexpr std::size_t kMaxNumbers = 256, kRowsPerTask = 64;
@@ -40,8 +40,8 @@ double log_sum(std::span<const double> logs) {
 
 }  // namespace
 
-Marginaliser::Marginaliser(const Network& network, const Rows& rows, std::size_t target,
-                           std::size_t max_assignments)
+Marginaliser::Marginaliser(const model::Network& network, const model::Rows& rows,
+                           std::size_t target, std::size_t max_assignments)
     : network_(network),
       rows_(rows),
       target_(target),
@@ -57,7 +57,7 @@ Marginaliser::Marginaliser(const Network& network, const Rows& rows, std::size_t
     const std::uint32_t states = rows.columns[node].states;
     const void* storage = &cells_[node].number;
     if (states > 0) storage = &cells_[node].code;
-    if (states > kMaxOneByteStates) storage = &cells_[node].wide_code;
+    if (states > count::kMaxOneByteStates) storage = &cells_[node].wide_code;
     one_.columns.push_back({storage, states});
   }
 }
@@ -74,7 +74,7 @@ bool Marginaliser::weigh(std::size_t row, std::span<double> logs, Worker worker)
 void Marginaliser::load(std::size_t row) {
   one_.groups = rows_.groups ? rows_.groups + row : nullptr;
   for (std::size_t node = 0; node < network_.size(); ++node) {
-    const Column column = rows_.columns[node];
+    const count::Column column = rows_.columns[node];
     if (column.codes == nullptr || node == target_) {
       is_missing_[node] = node != target_;
     } else if (column.states == 0) {
@@ -97,13 +97,14 @@ void Marginaliser::set_code(std::size_t node, std::size_t code) {
 void Marginaliser::find_components() {
   std::ranges::fill(is_needed_, false);
   std::iota(above_.begin(), above_.end(), 0);
-  const auto first_missing = [&](const Axes& family) {
+  const auto first_missing = [&](const count::Axes& family) {
     const auto found =
         std::ranges::find_if(family, [&](auto member) { return is_missing_[member]; });
     return found == family.end() ? target_ : *found;
   };
   for (Component& component : components_) {
-    for (Axes* list : {&component.nodes, &component.labels, &component.numbers}) list->clear();
+    for (count::Axes* list : {&component.nodes, &component.labels, &component.numbers})
+      list->clear();
     component.has_target = false;
   }
   for (std::size_t node = network_.size(); node-- > 0;) {
@@ -116,7 +117,7 @@ void Marginaliser::find_components() {
   }
   for (std::size_t node = 0; node < network_.size(); ++node) {
     if (!is_needed_[node]) continue;
-    const Axes& family = network_.family(node);
+    const count::Axes& family = network_.family(node);
     const std::size_t anchor = first_missing(family);
     const bool has_target =
         target_ == network_.size() || std::ranges::find(family, target_) != family.end();
@@ -125,7 +126,7 @@ void Marginaliser::find_components() {
     component.nodes.push_back(node);
     component.has_target |= has_target;
     if (!is_missing_[node]) continue;
-    Axes& missing = one_.columns[node].states == 0 ? component.numbers : component.labels;
+    count::Axes& missing = one_.columns[node].states == 0 ? component.numbers : component.labels;
     place_[node] = missing.size();
     missing.push_back(node);
   }
@@ -149,7 +150,7 @@ bool Marginaliser::add(const Component& component, std::span<double> logs, Worke
   }
   const auto has_closed_form = [&](std::size_t node) {
     return !has_missing_number(node) ||
-           dynamic_cast<const NormalNode*>(&network_.distribution(node));
+           dynamic_cast<const model::NormalNode*>(&network_.distribution(node));
   };
   if (component.numbers.size() > kMaxNumbers ||
       !std::ranges::all_of(component.nodes, has_closed_form)) {
@@ -179,8 +180,8 @@ double Marginaliser::log_integral(const Component& component) {
   triangle_.assign(size * size, 0);
   double total = 0;
   for (const std::size_t node : component.nodes) {
-    const Conditional& distribution = network_.distribution(node);
-    const Axes& family = network_.family(node);
+    const model::Conditional& distribution = network_.distribution(node);
+    const count::Axes& family = network_.family(node);
     if (!has_missing_number(node)) {
       distribution.add_log_probabilities(one_, family, {0, 1}, &total);
       continue;
@@ -210,8 +211,8 @@ double Marginaliser::log_integral(const Component& component) {
   return total - triangle_.back() * triangle_.back() / 2;
 }
 
-void sum_out_missing(const Network& network, const Rows& rows, std::size_t max_assignments,
-                     std::span<double> totals, Worker worker) {
+void sum_out_missing(const model::Network& network, const model::Rows& rows,
+                     std::size_t max_assignments, std::span<double> totals, Worker worker) {
   network.require_fit(rows);
   const std::size_t tasks = (totals.size() + kRowsPerTask - 1) / kRowsPerTask;
   worker.for_each(tasks, [&](std::size_t task, Worker inner) {
@@ -223,4 +224,4 @@ void sum_out_missing(const Network& network, const Rows& rows, std::size_t max_a
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::blanket

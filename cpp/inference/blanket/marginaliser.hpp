@@ -12,13 +12,13 @@
 #include "base/run.hpp"
 #include "model/network.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::blanket {
 
 // Scratch space for one thread.
 class Marginaliser {
  public:
   // With `network.size()` for a target, the one weight is the row's whole likelihood.
-  Marginaliser(const Network& network, const Rows& rows, std::size_t target,
+  Marginaliser(const model::Network& network, const model::Rows& rows, std::size_t target,
                std::size_t max_assignments);
 
   // Writes each state's log weight. Returns false if a component is too large, or if a missing
@@ -32,7 +32,8 @@ class Marginaliser {
     std::uint8_t code;
   };
   struct Component {
-    Axes nodes, labels, numbers;  // the families in order, and the missing values of either kind
+    count::Axes nodes, labels,
+        numbers;  // the families in order, and the missing values of either kind
     bool has_target = false;
   };
 
@@ -44,11 +45,11 @@ class Marginaliser {
   double log_integral(const Component& component);
   bool has_missing_number(std::size_t node) const;
 
-  const Network& network_;
-  const Rows& rows_;
+  const model::Network& network_;
+  const model::Rows& rows_;
   const std::size_t target_, max_assignments_;
   std::vector<Cell> cells_;
-  Rows one_;  // a view of `cells_`
+  model::Rows one_;  // a view of `cells_`
   std::vector<std::uint8_t> is_missing_, is_needed_;
   std::vector<std::size_t> above_, place_;  // union-find; a number's place in its component
   std::vector<Component>
@@ -57,7 +58,7 @@ class Marginaliser {
 };
 
 // Writes each row's log-likelihood, or NaN where `Marginaliser` has no answer.
-void sum_out_missing(const Network& network, const Rows& rows, std::size_t max_assignments,
-                     std::span<double> totals, Worker worker);
+void sum_out_missing(const model::Network& network, const model::Rows& rows,
+                     std::size_t max_assignments, std::span<double> totals, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::blanket

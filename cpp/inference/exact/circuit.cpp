@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 constexpr std::uint32_t kZero = UINT32_MAX;
@@ -18,7 +18,7 @@ using Entries = std::vector<std::uint32_t>;
 // Lists the terms of each step whose two entries can both be above zero.
 class TermEnumerator {
  public:
-  TermEnumerator(const Plan& plan, const FactorGraph& graph, Worker worker)
+  TermEnumerator(const Plan& plan, const model::FactorGraph& graph, Worker worker)
       : plan_(plan),
         graph_(graph),
         worker_(worker),
@@ -28,8 +28,8 @@ class TermEnumerator {
 
   void list(std::size_t index, Circuit::Step& step) {
     const Plan::Step& planned = plan_.steps[index];
-    open(step.left, &Term::left, left_);
-    open(step.right, &Term::right, right_);
+    open(step.left, &kernels::Term::left, left_);
+    open(step.right, &kernels::Term::right, right_);
     list_offsets(planned.eliminated, inner_);
     // In two halves, so that the lists are much shorter than the result.
     list_offsets(NodeSpan(planned.kept).first(planned.kept.size() / 2), outer_);
@@ -40,18 +40,18 @@ class TermEnumerator {
     const std::size_t cells = outer_.size() * middle_.size();
     if (room_ < cells * inner_.size()) {
       terms_.reset();
-      terms_.reset(new Term[room_ = cells * inner_.size()]);
+      terms_.reset(new kernels::Term[room_ = cells * inner_.size()]);
     }
     results_[index].resize(cells);
     step.ends.resize(cells);
     std::uint32_t *cell = results_[index].data(), count = 0, entries = 0;
-    for (const Term outer : outer_) {
-      for (const Term middle : middle_) {
+    for (const kernels::Term outer : outer_) {
+      for (const kernels::Term middle : middle_) {
         const std::uint32_t *left = &left_[outer.left + middle.left],
                             *right = &right_[outer.right + middle.right];
         const std::uint32_t before = count;
-        for (const Term inner : inner_) {
-          const Term term = terms_[count] = {left[inner.left], right[inner.right]};
+        for (const kernels::Term inner : inner_) {
+          const kernels::Term term = terms_[count] = {left[inner.left], right[inner.right]};
           count += (term.left != kZero) & (term.right != kZero);
         }
         step.ends[entries] = count;
@@ -69,7 +69,7 @@ class TermEnumerator {
 
  private:
   // Takes a tensor's entries, and notes its variables' strides on one side.
-  void open(Tensor tensor, std::uint32_t Term::* side, Entries& entries) {
+  void open(Tensor tensor, std::uint32_t kernels::Term::* side, Entries& entries) {
     const std::size_t variables = graph_.states.size();
     NodeSpan scope;
     if (tensor >= first_step_) {
@@ -82,7 +82,7 @@ class TermEnumerator {
     } else if (tensor == first_step_ - 1) {
       entries.assign(1, 0);
     } else {
-      const Factor& factor = graph_.factors[tensor - variables];
+      const model::Factor& factor = graph_.factors[tensor - variables];
       scope = factor.scope;
       entries.resize(factor.values.size());
       for (std::uint32_t cell = 0; cell < entries.size(); ++cell) {
@@ -97,27 +97,27 @@ class TermEnumerator {
   }
 
   // For each configuration of `scope`, how far it moves in the two operands.
-  void list_offsets(NodeSpan scope, std::vector<Term>& offsets) const {
+  void list_offsets(NodeSpan scope, std::vector<kernels::Term>& offsets) const {
     offsets.assign(1, {});
     for (auto variable = scope.rbegin(); variable != scope.rend(); ++variable) {
       const std::size_t period = offsets.size();
-      const Term stride = strides_[*variable];
+      const kernels::Term stride = strides_[*variable];
       offsets.resize(period * graph_.states[*variable]);
       for (std::size_t next = period; next < offsets.size(); ++next) {
-        const Term earlier = offsets[next - period];
+        const kernels::Term earlier = offsets[next - period];
         offsets[next] = {earlier.left + stride.left, earlier.right + stride.right};
       }
     }
   }
 
   const Plan& plan_;
-  const FactorGraph& graph_;
+  const model::FactorGraph& graph_;
   const Worker worker_;
   const std::size_t first_step_;
   std::vector<Entries> results_;
-  std::vector<Term> strides_, outer_, middle_, inner_;
+  std::vector<kernels::Term> strides_, outer_, middle_, inner_;
   Entries left_, right_;
-  std::unique_ptr<Term[]> terms_;
+  std::unique_ptr<kernels::Term[]> terms_;
   std::size_t room_ = 0, unchecked_ = 0;
 };
 
@@ -139,7 +139,7 @@ void keep_entries(Circuit::Step& step, const Entries& renumbered) {
 
 }  // namespace
 
-Circuit::Circuit(const Plan& plan, const FactorGraph& graph, double max_bytes, Worker worker)
+Circuit::Circuit(const Plan& plan, const model::FactorGraph& graph, double max_bytes, Worker worker)
     : variables(static_cast<Tensor>(graph.states.size())),
       first_step(static_cast<Tensor>(variables + graph.factors.size() + 1)) {
   if (plan.bytes > max_bytes || std::isinf(plan.terms)) throw TooDense{plan.bytes};
@@ -155,7 +155,7 @@ Circuit::Circuit(const Plan& plan, const FactorGraph& graph, double max_bytes, W
 
   slots.reserve(first_step + steps.size());
   for (const std::uint32_t states : graph.states) slots.push_back({states, 0, 0});
-  for (const Factor& factor : graph.factors) slots.push_back({factor.values.size(), 0, 0});
+  for (const model::Factor& factor : graph.factors) slots.push_back({factor.values.size(), 0, 0});
   slots.push_back({1, 0, 0});
   for (const Step& step : steps) {
     slots.push_back({step.ends.size(), 0, 0});
@@ -169,16 +169,16 @@ void Circuit::drop_unused_entries(Worker worker) {
   Entries renumbered;
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     if (step->terms.size() > kTermsPerCheckpoint) worker.checkpoint();
-    for (const auto& [tensor, side] :
-         {std::pair(step->left, &Term::left), std::pair(step->right, &Term::right)}) {
+    for (const auto& [tensor, side] : {std::pair(step->left, &kernels::Term::left),
+                                       std::pair(step->right, &kernels::Term::right)}) {
       if (tensor < first_step) continue;
       Step& source = steps[tensor - first_step];
       renumbered.assign(source.ends.size(), kZero);
-      for (const Term& term : step->terms) renumbered[term.*side] = 0;
+      for (const kernels::Term& term : step->terms) renumbered[term.*side] = 0;
       std::uint32_t used = 0;
       for (std::uint32_t& entry : renumbered) entry = entry == kZero ? kZero : used++;
       if (used == renumbered.size()) continue;
-      for (Term& term : step->terms) term.*side = renumbered[term.*side];
+      for (kernels::Term& term : step->terms) term.*side = renumbered[term.*side];
       keep_entries(source, renumbered);
     }
   }
@@ -221,4 +221,4 @@ void Circuit::lay_out() {
   numbers += highest[0] + highest[1];
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

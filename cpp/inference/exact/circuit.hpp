@@ -9,7 +9,7 @@
 #include "inference/exact/plan.hpp"
 #include "kernels/circuit_loops.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 // It holds no values and never changes, so threads may share it. It serves any graph with the same
 // scopes that is zero wherever the graph that it was compiled from is.
@@ -18,7 +18,7 @@ class Circuit {
   struct Step {
     Tensor left, right;               // the right is a table only if the left is
     std::vector<std::uint32_t> ends;  // of each entry's terms, of which it has at least one
-    std::vector<Term> terms;
+    std::vector<kernels::Term> terms;
     bool always_sums;
     bool rescales;  // whether its result is brought back to about one
   };
@@ -29,7 +29,7 @@ class Circuit {
   };
 
   // Throws TooDense if the plan needs more than `max_bytes`.
-  Circuit(const Plan& plan, const FactorGraph& graph, double max_bytes, Worker worker);
+  Circuit(const Plan& plan, const model::FactorGraph& graph, double max_bytes, Worker worker);
 
   std::vector<Step> steps;
   std::vector<Slot> slots;  // by tensor
@@ -50,7 +50,7 @@ class Circuit {
       const Step& step = steps[index];
       const std::uint32_t entry = entries[first_step + index];
       const std::uint32_t first = entry == 0 ? 0 : step.ends[entry - 1], end = step.ends[entry];
-      const Term term = step.terms[first + 1 == end ? first : choose(index, first, end)];
+      const kernels::Term term = step.terms[first + 1 == end ? first : choose(index, first, end)];
       entries[step.left] = term.left;
       entries[step.right] = term.right;
     }
@@ -61,4 +61,4 @@ class Circuit {
   void lay_out();
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

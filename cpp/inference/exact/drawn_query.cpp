@@ -4,9 +4,9 @@
 
 #include "inference/exact/propagation.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
-void answer_for_draws(const Circuit& circuit, const FactorGraph& graph,
+void answer_for_draws(const Circuit& circuit, const model::FactorGraph& graph,
                       std::span<const double* const> drawn, std::span<double> log_weights,
                       double* joints, double max_bytes, Worker worker) {
   const std::size_t draws = log_weights.size(), cells = graph.factors.back().values.size();
@@ -16,7 +16,7 @@ void answer_for_draws(const Circuit& circuit, const FactorGraph& graph,
   const std::size_t tasks = static_cast<std::size_t>(
       std::clamp(room, 1.0, is_long ? static_cast<double>(worker.thread_count()) : 1.0));
   worker.forking_if(is_long).for_each(tasks, [&](std::size_t task, Worker own) {
-    FactorGraph current = graph;
+    model::FactorGraph current = graph;
     Question question;
     for (const std::uint32_t states : graph.states) question.columns.push_back({nullptr, states});
     question.posteriors.resize(graph.states.size() + graph.factors.size());
@@ -32,4 +32,4 @@ void answer_for_draws(const Circuit& circuit, const FactorGraph& graph,
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

@@ -7,7 +7,7 @@
 #include "inference/exact/propagation.hpp"
 #include "inference/exact/reduction.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 constexpr std::size_t kRowsProbed = 5;
@@ -35,15 +35,15 @@ void place_answers(const Reduction& part, const Question& question, std::size_t 
       for (std::uint32_t state = 0; state < states; ++state) posterior[state] = state == seen;
     }
     if (!question.best.empty() && question.best[variable]) {
-      void* const code =
-          static_cast<char*>(question.best[variable]) + row * (states <= kMaxOneByteStates ? 1 : 2);
+      void* const code = static_cast<char*>(question.best[variable]) +
+                         row * (states <= count::kMaxOneByteStates ? 1 : 2);
       if (seen == kUnobserved) own.best[part.renumbered[variable]] = code;
       write_code(code, states, 0, seen);
     }
   }
 }
 
-void answer_row(const FactorGraph& graph, const Question& question, std::size_t row,
+void answer_row(const model::FactorGraph& graph, const Question& question, std::size_t row,
                 NodeSpan targets, double* joint, double max_bytes, Worker worker) {
   const Reduction part(graph, question, row, targets);
   Question own = part.restricted(question);
@@ -65,7 +65,7 @@ void answer_row(const FactorGraph& graph, const Question& question, std::size_t 
 
 }  // namespace
 
-void eliminate(const FactorGraph& graph, const Question& question, double max_bytes,
+void eliminate(const model::FactorGraph& graph, const Question& question, double max_bytes,
                Worker worker) {
   // A row that needs more than a thread's share of the memory waits until it can have it all.
   const double share =
@@ -86,12 +86,12 @@ void eliminate(const FactorGraph& graph, const Question& question, double max_by
   }
 }
 
-void eliminate_for_joint(const FactorGraph& graph, const Question& question, NodeSpan targets,
-                         double* joint, double max_bytes, Worker worker) {
+void eliminate_for_joint(const model::FactorGraph& graph, const Question& question,
+                         NodeSpan targets, double* joint, double max_bytes, Worker worker) {
   answer_row(graph, question, 0, targets, joint, max_bytes, worker);
 }
 
-PlanSize typical_plan(const FactorGraph& graph, const Question& question, Worker worker) {
+PlanSize typical_plan(const model::FactorGraph& graph, const Question& question, Worker worker) {
   const std::size_t probes = std::min(kRowsProbed, question.rows);
   PlanSize mean;
   for (std::size_t probe = 0; probe < probes; ++probe) {
@@ -103,4 +103,4 @@ PlanSize typical_plan(const FactorGraph& graph, const Question& question, Worker
   return mean;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

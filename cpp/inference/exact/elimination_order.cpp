@@ -9,7 +9,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 constexpr double kHopelessCells = 1e14;
@@ -21,13 +21,13 @@ constexpr Rule kRules[] = {Rule::weighted_fill, Rule::fill, Rule::size};
 // The moral graph, with what it would cost to eliminate each variable kept up to date.
 class Eliminator {
  public:
-  Eliminator(const FactorGraph& graph, const std::vector<bool>& last)
+  Eliminator(const model::FactorGraph& graph, const std::vector<bool>& last)
       : last_(&last), vertices_(graph.states.size()) {
     for (Node node = 0; node < vertices_.size(); ++node) {
       vertices_[node].states = graph.states[node];
       vertices_[node].log_states = vertices_[node].log_cells = std::log2(graph.states[node]);
     }
-    for (const Factor& factor : graph.factors) join_all(factor.scope);
+    for (const model::Factor& factor : graph.factors) join_all(factor.scope);
   }
 
   std::vector<Node> order;
@@ -159,7 +159,7 @@ class Eliminator {
 
 }  // namespace
 
-std::vector<Node> elimination_order(const FactorGraph& graph, const std::vector<bool>& last,
+std::vector<Node> elimination_order(const model::FactorGraph& graph, const std::vector<bool>& last,
                                     bool for_reuse, Worker worker) {
   Eliminator start(graph, last);
   start.eliminate_simplicial();
@@ -188,7 +188,7 @@ std::vector<Node> elimination_order(const FactorGraph& graph, const std::vector<
   return best;
 }
 
-bool has_small_cliques(const FactorGraph& graph, double max_cells, Worker worker) {
+bool has_small_cliques(const model::FactorGraph& graph, double max_cells, Worker worker) {
   const std::vector<bool> none_last;
   Eliminator trial(graph, none_last);
   trial.eliminate_simplicial();
@@ -196,4 +196,4 @@ bool has_small_cliques(const FactorGraph& graph, double max_cells, Worker worker
   return trial.is_done() && trial.cells <= max_cells;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

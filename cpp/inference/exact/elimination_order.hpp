@@ -8,7 +8,7 @@
 #include "base/run.hpp"
 #include "model/factor_graph.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 // Thrown instead of starting exact inference that would not fit.
 struct TooDense : std::runtime_error {
@@ -18,10 +18,10 @@ struct TooDense : std::runtime_error {
 
 // `last` is empty, or marks the variables that must follow all the others. The search is longer
 // for a structure that will be used many times. Throws TooDense if no machine could hold it.
-std::vector<Node> elimination_order(const FactorGraph& graph, const std::vector<bool>& last,
+std::vector<Node> elimination_order(const model::FactorGraph& graph, const std::vector<bool>& last,
                                     bool for_reuse, Worker worker);
 
 // Whether one greedy try gives cliques with at most so many cells in all. It gives up early.
-bool has_small_cliques(const FactorGraph& graph, double max_cells, Worker worker);
+bool has_small_cliques(const model::FactorGraph& graph, double max_cells, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

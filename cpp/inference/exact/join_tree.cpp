@@ -7,7 +7,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 // A bucket's next pair is chosen among this many of its smallest tensors.
@@ -165,4 +165,4 @@ void JoinTree::improve(bool for_reuse, Worker worker) {
   joints_ = std::move(best);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

@@ -7,7 +7,7 @@
 #include "base/node.hpp"
 #include "base/run.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 class JoinTree {
  public:
@@ -41,4 +41,4 @@ class JoinTree {
   NodeSet scratch_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

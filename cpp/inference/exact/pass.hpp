@@ -15,7 +15,7 @@
 #include "inference/exact/question.hpp"
 #include "math/wide.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 template <class Scalar>
 struct ScalarArithmetic {
@@ -43,8 +43,8 @@ void write_shares(std::span<const Entry> entries, std::size_t count, double* tar
 template <class Number, std::size_t Lanes>
 class Pass {
  public:
-  Pass(const Circuit& circuit, const FactorGraph& graph, const Question& question,
-       const CircuitLoops& loops = LoopsOver<ScalarArithmetic<Number>>::kLoops)
+  Pass(const Circuit& circuit, const model::FactorGraph& graph, const Question& question,
+       const kernels::CircuitLoops& loops = kernels::LoopsOver<ScalarArithmetic<Number>>::kLoops)
       : circuit_(circuit), graph_(graph), question_(question), loops_(loops) {
     std::size_t numbers = circuit.numbers;
     if (!question.posteriors.empty()) flows_at_.assign(circuit.slots.size(), kUnwanted);
@@ -67,8 +67,9 @@ class Pass {
   bool answer(std::size_t first, std::size_t count, Worker worker) {
     if (!collect(first, count, worker)) return false;
     for (std::size_t lane = 0; lane < count; ++lane) {
-      const Wide weight(values(static_cast<Tensor>(circuit_.slots.size() - 1))->lanes[lane]);
-      question_.log_weights[first + lane] = (weight * Wide::power_of_two(exponents_[lane])).log();
+      const math::Wide weight(values(static_cast<Tensor>(circuit_.slots.size() - 1))->lanes[lane]);
+      question_.log_weights[first + lane] =
+          (weight * math::Wide::power_of_two(exponents_[lane])).log();
       if (!question_.best.empty()) write_best(first + lane, lane);
     }
     if (flows_at_.empty()) return true;
@@ -109,8 +110,8 @@ class Pass {
     return factor < graph_.factors.size() ? graph_.factors[factor].values.data() : &kOne;
   }
 
-  Contraction contraction(std::size_t index) const {
-    const auto operand = [&](Tensor tensor) -> Operand {
+  kernels::Contraction contraction(std::size_t index) const {
+    const auto operand = [&](Tensor tensor) -> kernels::Operand {
       if (circuit_.is_table(tensor)) return {table(tensor), flows(tensor), true};
       return {values(tensor), flows(tensor), false};
     };
@@ -247,9 +248,9 @@ class Pass {
   }
 
   const Circuit& circuit_;
-  const FactorGraph& graph_;
+  const model::FactorGraph& graph_;
   const Question& question_;
-  const CircuitLoops& loops_;
+  const kernels::CircuitLoops& loops_;
   std::vector<std::size_t> flows_at_;  // by tensor; empty if no posterior is wanted
   std::unique_ptr<Entry[]> memory_;
   std::array<std::int64_t, Lanes> exponents_;  // of the powers of two that were divided out
@@ -258,4 +259,4 @@ class Pass {
   std::size_t unchecked_ = 0;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

@@ -6,7 +6,7 @@
 
 #include "inference/exact/join_tree.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 using Index = JoinTree::Index;
@@ -14,7 +14,8 @@ using Index = JoinTree::Index;
 // Lists a tree's steps, and multiplies each variable's evidence into its smallest tensor.
 class Planner {
  public:
-  Planner(const FactorGraph& graph, const std::vector<bool>& maximised, std::vector<Node> order)
+  Planner(const model::FactorGraph& graph, const std::vector<bool>& maximised,
+          std::vector<Node> order)
       : maximised_(maximised),
         order_(std::move(order)),
         first_step_(static_cast<Tensor>(order_.size() + graph.factors.size() + 1)) {
@@ -23,7 +24,7 @@ class Planner {
       place[order_[index]] = index;
       states_.push_back(graph.states[order_[index]]);
     }
-    for (const Factor& factor : graph.factors) {
+    for (const model::Factor& factor : graph.factors) {
       NodeSet scope;
       for (const Node variable : factor.scope) {
         if (graph.states[variable] > 1) scope.push_back(place[variable]);
@@ -138,10 +139,10 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const FactorGraph& graph, const std::vector<bool>& maximised, bool for_reuse,
+Plan make_plan(const model::FactorGraph& graph, const std::vector<bool>& maximised, bool for_reuse,
                Worker worker) {
   Planner planner(graph, maximised, elimination_order(graph, maximised, for_reuse, worker));
   return planner.run(for_reuse, worker);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

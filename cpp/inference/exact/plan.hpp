@@ -7,7 +7,7 @@
 
 #include "inference/exact/elimination_order.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 // Tensors are numbered: each variable's evidence, each factor, the constant one, each step's
 // result.
@@ -29,7 +29,7 @@ struct Plan {
 
 // `maximised` marks the variables whose most probable states will be sought with the others
 // summed out. A plan made with it empty serves to sum them all, and to maximise them all.
-Plan make_plan(const FactorGraph& graph, const std::vector<bool>& maximised, bool for_reuse,
+Plan make_plan(const model::FactorGraph& graph, const std::vector<bool>& maximised, bool for_reuse,
                Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

@@ -7,7 +7,7 @@
 #include "inference/exact/elimination.hpp"
 #include "inference/exact/propagation.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 constexpr double kMaxTreeTerms = 2e6;
@@ -16,8 +16,8 @@ constexpr double kTimeToEliminate = 1e5, kTimePerJointCell = 60, kTimePerTerm = 
 
 }  // namespace
 
-PriorNetwork::PriorNetwork(const FactorGraph& graph, const CircuitLoops& loops, double max_bytes,
-                           Worker worker)
+PriorNetwork::PriorNetwork(const model::FactorGraph& graph, const kernels::CircuitLoops& loops,
+                           double max_bytes, Worker worker)
     : graph_(graph), loops_(loops), max_bytes_(max_bytes) {
   try {
     const Plan plan = make_plan(graph, {}, true, worker);
@@ -57,7 +57,7 @@ std::vector<double> PriorNetwork::conditionals(const Cells& cells, std::vector<d
   std::vector<std::uint16_t> codes(width * cells.count);
   Question question = nothing_observed();
   for (std::size_t axis = 0; axis < width; ++axis) {
-    Column& column = question.columns[cells.variables[axis]];
+    count::Column& column = question.columns[cells.variables[axis]];
     std::uint16_t* const own = codes.data() + axis * cells.count;
     for (std::size_t cell = 0; cell < cells.count; ++cell) {
       write_code(own, column.states, cell, cells.states[cell * width + axis]);
@@ -100,4 +100,4 @@ std::vector<double> PriorNetwork::from_joint(const Cells& cells, std::size_t siz
   return result;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

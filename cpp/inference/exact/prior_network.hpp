@@ -8,7 +8,7 @@
 #include "inference/exact/circuit.hpp"
 #include "inference/exact/question.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 // Some configurations of a few variables.
 struct Cells {
@@ -21,8 +21,8 @@ struct Cells {
 class PriorNetwork {
  public:
   // The graph must outlive it. It compiles a junction tree where that is small.
-  PriorNetwork(const FactorGraph& graph, const CircuitLoops& loops, double max_bytes,
-               Worker worker);
+  PriorNetwork(const model::FactorGraph& graph, const kernels::CircuitLoops& loops,
+               double max_bytes, Worker worker);
 
   std::size_t variable_count() const { return graph_.states.size(); }
   std::uint32_t states(Node variable) const { return graph_.states[variable]; }
@@ -41,10 +41,10 @@ class PriorNetwork {
   Question nothing_observed() const;
   std::vector<double> from_joint(const Cells& cells, std::size_t size, Worker worker) const;
 
-  const FactorGraph& graph_;
-  const CircuitLoops& loops_;
+  const model::FactorGraph& graph_;
+  const kernels::CircuitLoops& loops_;
   double max_bytes_;
   std::optional<Circuit> tree_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

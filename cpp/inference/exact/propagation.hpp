@@ -6,13 +6,13 @@
 #include "inference/exact/circuit.hpp"
 #include "inference/exact/question.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
-const CircuitLoops& circuit_loops_named(std::string_view kernels);
+const kernels::CircuitLoops& circuit_loops_named(std::string_view kernels);
 
 // `graph` gives the values. With `loops`, several rows go at once if `max_bytes` leaves room.
 // Neither that nor the threads change any answer.
-void propagate(const Circuit& circuit, const FactorGraph& graph, const Question& question,
-               const CircuitLoops* loops, double max_bytes, Worker worker);
+void propagate(const Circuit& circuit, const model::FactorGraph& graph, const Question& question,
+               const kernels::CircuitLoops* loops, double max_bytes, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

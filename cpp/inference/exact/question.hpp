@@ -9,7 +9,7 @@
 #include "base/node.hpp"
 #include "count/column.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 inline constexpr std::uint32_t kUnobserved = UINT32_MAX;
 
@@ -17,7 +17,7 @@ struct Question {
   std::size_t rows = 1;
   // By variable. A code that is not a state is a missing value, and so is every row of a null
   // column.
-  std::vector<Column> columns;
+  std::vector<count::Column> columns;
   // Soft evidence for all rows: empty, or by variable null or a weight for each state.
   std::vector<const double*> likelihoods;
 
@@ -32,7 +32,7 @@ struct Question {
   std::atomic<std::size_t>* rows_done = nullptr;
 
   std::uint32_t state(Node variable, std::size_t row) const {
-    const Column& column = columns[variable];
+    const count::Column& column = columns[variable];
     if (!column.codes) return kUnobserved;
     const std::uint32_t code =
         column.visit([&](auto* codes) -> std::uint32_t { return codes[row]; });
@@ -45,11 +45,11 @@ struct Question {
 };
 
 inline void write_code(void* column, std::uint32_t states, std::size_t row, std::uint32_t code) {
-  if (states <= kMaxOneByteStates) {
+  if (states <= count::kMaxOneByteStates) {
     static_cast<std::uint8_t*>(column)[row] = static_cast<std::uint8_t>(code);
   } else {
     static_cast<std::uint16_t*>(column)[row] = static_cast<std::uint16_t>(code);
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

@@ -2,14 +2,14 @@
 
 #include "inference/exact/tree_factors.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 // Gates cannot help where all the variables together have few cells, nor in a small tree.
 constexpr double kCellsWithoutGates = 1 << 20, kCellsOfSubtree = 1 << 10;
 
 // Appends the cells from `values` on that agree with the fixed states.
-void slice(const double* values, std::size_t cells, NodeSpan scope, const FactorGraph& whole,
+void slice(const double* values, std::size_t cells, NodeSpan scope, const model::FactorGraph& whole,
            const std::vector<std::uint32_t>& fixed, std::vector<double>& kept) {
   if (scope.empty()) return kept.push_back(*values);
   const std::uint32_t states = whole.states[scope.front()], seen = fixed[scope.front()];
@@ -22,7 +22,7 @@ void slice(const double* values, std::size_t cells, NodeSpan scope, const Factor
 
 }  // namespace
 
-Reduction::Reduction(const FactorGraph& whole, const Question& question, std::size_t row,
+Reduction::Reduction(const model::FactorGraph& whole, const Question& question, std::size_t row,
                      NodeSpan joint)
     : fixed(whole.states.size()), renumbered(whole.states.size(), kNoNode) {
   const auto count = static_cast<Node>(whole.states.size());
@@ -36,7 +36,7 @@ Reduction::Reduction(const FactorGraph& whole, const Question& question, std::si
                          (!question.posteriors.empty() && question.posteriors[variable]) ||
                          (!question.best.empty() && question.best[variable]);
     if (!matters[variable] || !whole.is_directed) continue;
-    if (const Factor& factor = whole.factors[variable]; factor.tree) {
+    if (const model::Factor& factor = whole.factors[variable]; factor.tree) {
       RestrictedTree(factor, fixed).mark_tested(matters);
     } else {
       for (const Node parent : factor.scope) matters[parent] = true;
@@ -53,13 +53,14 @@ Reduction::Reduction(const FactorGraph& whole, const Question& question, std::si
 
   for (std::size_t index = 0; index < whole.factors.size(); ++index) {
     if (whole.is_directed && !matters[index]) continue;
-    const Factor& factor = whole.factors[index];
+    const model::Factor& factor = whole.factors[index];
     if (factor.tree) {
       const double most = all_cells <= kCellsWithoutGates ? all_cells : kCellsOfSubtree;
-      constant = constant * Wide(RestrictedTree(factor, fixed).add_to(graph, renumbered, most));
+      constant =
+          constant * math::Wide(RestrictedTree(factor, fixed).add_to(graph, renumbered, most));
       continue;
     }
-    Factor sliced;
+    model::Factor sliced;
     std::size_t cell = 0, cells = 1;
     for (const Node variable : factor.scope) {
       if (fixed[variable] == kUnobserved) {
@@ -70,7 +71,7 @@ Reduction::Reduction(const FactorGraph& whole, const Question& question, std::si
       }
     }
     if (sliced.scope.empty()) {
-      constant = constant * Wide(factor.values[cell]);
+      constant = constant * math::Wide(factor.values[cell]);
       continue;
     }
     sliced.values.reserve(cells);
@@ -79,7 +80,7 @@ Reduction::Reduction(const FactorGraph& whole, const Question& question, std::si
   }
 
   if (joint.empty()) return;
-  Factor ones;
+  model::Factor ones;
   std::size_t cells = 1;
   for (const Node variable : joint) {
     ones.scope.push_back(renumbered[variable]);
@@ -99,4 +100,4 @@ Question Reduction::restricted(const Question& question) const {
   return result;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

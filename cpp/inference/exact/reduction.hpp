@@ -7,7 +7,7 @@
 #include "math/wide.hpp"
 #include "model/factor_graph.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 // Observed variables are fixed in their tables. In a directed model, those that are neither
 // evidence nor asked about, nor ancestors of such, sum to one and are dropped. Parts that are
@@ -15,16 +15,17 @@ namespace pgmkit {
 struct Reduction {
   // `joint` lists further unobserved targets. They get a last factor, of ones, whose posterior is
   // their joint distribution.
-  Reduction(const FactorGraph& whole, const Question& question, std::size_t row, NodeSpan joint);
+  Reduction(const model::FactorGraph& whole, const Question& question, std::size_t row,
+            NodeSpan joint);
 
-  FactorGraph graph;
+  model::FactorGraph graph;
   std::vector<Node> originals;       // of its variables, but for trees' gates, which come last
   std::vector<std::uint32_t> fixed;  // by original variable: its state, or kUnobserved
   std::vector<Node> renumbered;      // by original variable: its own, or kNoNode
-  Wide constant{1.0};                // the product of the factors that are wholly observed
+  math::Wide constant{1.0};          // the product of the factors that are wholly observed
 
   // A question about its variables in one row, with the soft evidence but no place for answers.
   Question restricted(const Question& question) const;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

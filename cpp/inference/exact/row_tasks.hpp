@@ -10,7 +10,7 @@
 #include "kernels/circuit_loops.hpp"
 #include "math/wide.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 
 class RowTasks {
  public:
@@ -19,9 +19,12 @@ class RowTasks {
            bool has_vectors)
       : question_(question) {
     const auto room_for = [&](std::size_t lanes) {
-      return spare_bytes / static_cast<double>(numbers * (lanes * sizeof(double) + sizeof(Wide)));
+      return spare_bytes /
+             static_cast<double>(numbers * (lanes * sizeof(double) + sizeof(math::Wide)));
     };
-    lanes_ = has_vectors && question.rows > 2 && room_for(kCircuitLanes) >= 1 ? kCircuitLanes : 1;
+    lanes_ = has_vectors && question.rows > 2 && room_for(kernels::kCircuitLanes) >= 1
+                 ? kernels::kCircuitLanes
+                 : 1;
     task_rows_ = lanes_ * (1 + kTermsPerTask / (terms * lanes_));
     max_passes_ = std::max(room_for(lanes_), 1.0);
   }
@@ -64,4 +67,4 @@ class RowTasks {
   std::atomic<std::size_t> next_ = 0;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

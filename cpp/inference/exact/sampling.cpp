@@ -7,27 +7,28 @@
 #include "inference/exact/reduction.hpp"
 #include "model/tree_node.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 class CircuitSampler {
  public:
-  CircuitSampler(const FactorGraph& graph, Question question, double max_bytes, Worker worker)
+  CircuitSampler(const model::FactorGraph& graph, Question question, double max_bytes,
+                 Worker worker)
       : circuit_(make_plan(graph, {}, false, worker), graph, max_bytes, worker) {
     if (circuit_.is_always_zero()) return;
     question.log_weights = &log_weight;
-    Pass<Wide, 1> pass(circuit_, graph, question);
+    Pass<math::Wide, 1> pass(circuit_, graph, question);
     pass.answer(0, 1, worker);
     for (const Circuit::Step& step : circuit_.steps) {
       worker.checkpoint();
       std::vector<double>& shares = running_shares_.emplace_back(step.terms.size());
       std::uint32_t first = 0;
       for (const std::uint32_t end : step.ends) {
-        Wide total(0.0), sum(0.0);
+        math::Wide total(0.0), sum(0.0);
         for (auto term = first; term < end; ++term) total = total + pass.product(step, term, 0);
         for (; first < end; ++first) {
           sum = sum + pass.product(step, first, 0);
-          shares[first] = double(ScalarArithmetic<Wide>::ratio(sum, total));
+          shares[first] = double(ScalarArithmetic<math::Wide>::ratio(sum, total));
         }
       }
     }
@@ -50,7 +51,7 @@ class CircuitSampler {
 
 }  // namespace
 
-void sample_given(const FactorGraph& graph, const Question& question,
+void sample_given(const model::FactorGraph& graph, const Question& question,
                   std::span<void* const> columns, std::size_t count, std::uint64_t seed,
                   double max_bytes, Worker worker) {
   const Reduction part(graph, question, 0, {});
@@ -63,19 +64,19 @@ void sample_given(const FactorGraph& graph, const Question& question,
   if (std::isinf(log_weight)) return;
 
   const std::size_t variables = columns.size();
-  Rows rows;
-  std::vector<std::shared_ptr<const Conditional>> forward(variables);
+  model::Rows rows;
+  std::vector<std::shared_ptr<const model::Conditional>> forward(variables);
   for (Node variable = 0; variable < variables; ++variable) {
     rows.columns.push_back({columns[variable], graph.states[variable]});
     if (part.fixed[variable] == kUnobserved && part.renumbered[variable] == kNoNode) {
-      const Factor& factor = graph.factors[variable];
+      const model::Factor& factor = graph.factors[variable];
       forward[variable] = factor.tree;
       if (factor.tree) continue;
-      forward[variable] = std::make_shared<TableNode>(factor.values, graph.states[variable]);
+      forward[variable] = std::make_shared<model::TableNode>(factor.values, graph.states[variable]);
     }
   }
-  worker.for_each(block_count(count), [&](std::size_t index, Worker) {
-    const RowBlock block = row_block(index, count);
+  worker.for_each(count::block_count(count), [&](std::size_t index, Worker) {
+    const count::RowBlock block = count::row_block(index, count);
     const std::size_t end = block.first + block.size, first_stream = index * (variables + 1);
     Random random(seed, first_stream + variables);
     std::vector<std::uint32_t> entries;
@@ -100,4 +101,4 @@ void sample_given(const FactorGraph& graph, const Question& question,
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

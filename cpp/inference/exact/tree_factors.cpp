@@ -5,14 +5,14 @@
 #include "inference/exact/question.hpp"
 #include "model/tree_node.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::exact {
 namespace {
 
 // Over the gate above if there is one, the tested variable and a new gate.
-Node add_gate(FactorGraph& graph, Node above, StateTest test, bool passes) {
+Node add_gate(model::FactorGraph& graph, Node above, local::tree::StateTest test, bool passes) {
   const auto gate = static_cast<Node>(graph.states.size());
   graph.states.push_back(2);
-  Factor& factor = graph.factors.emplace_back(Factor{{test.variable, gate}, {}});
+  model::Factor& factor = graph.factors.emplace_back(model::Factor{{test.variable, gate}, {}});
   if (above != kNoNode) factor.scope.insert(factor.scope.begin(), above);
   for (int is_reached = above == kNoNode; is_reached < 2; ++is_reached) {
     for (std::uint32_t state = 0; state < graph.states[test.variable]; ++state) {
@@ -25,7 +25,7 @@ Node add_gate(FactorGraph& graph, Node above, StateTest test, bool passes) {
 
 }  // namespace
 
-RestrictedTree::RestrictedTree(const Factor& factor, const std::vector<std::uint32_t>& fixed)
+RestrictedTree::RestrictedTree(const model::Factor& factor, const std::vector<std::uint32_t>& fixed)
     : factor_(factor) {
   given_.reserve(factor.scope.size());
   for (const Node variable : factor.scope) given_.push_back(fixed[variable]);
@@ -33,7 +33,7 @@ RestrictedTree::RestrictedTree(const Factor& factor, const std::vector<std::uint
 
 // Follows the tests that the evidence settles.
 std::uint32_t RestrictedTree::first_open(std::uint32_t vertex) const {
-  const DecisionTree& tree = factor_.tree->tree();
+  const local::tree::DecisionTree& tree = factor_.tree->tree();
   while (!tree.is_leaf(vertex) && given_[tree.variables[vertex]] != kUnobserved) {
     vertex = tree.branches[vertex] + (given_[tree.variables[vertex]] != tree.states[vertex]);
   }
@@ -42,7 +42,7 @@ std::uint32_t RestrictedTree::first_open(std::uint32_t vertex) const {
 
 // Those tested from the vertex down, and their configurations. Stops once they pass `max_cells`.
 NodeSet RestrictedTree::free_parents(std::uint32_t vertex, double max_cells, double& cells) const {
-  const DecisionTree& tree = factor_.tree->tree();
+  const local::tree::DecisionTree& tree = factor_.tree->tree();
   NodeSet free;
   cells = 1;
   if (tree.is_leaf(vertex = first_open(vertex))) return free;
@@ -64,9 +64,9 @@ void RestrictedTree::mark_tested(std::vector<std::uint8_t>& marks) const {
   for (const Node parent : free_parents(0, INFINITY, cells)) marks[factor_.scope[parent]] = true;
 }
 
-double RestrictedTree::add_to(FactorGraph& graph, const std::vector<Node>& renumbered,
+double RestrictedTree::add_to(model::FactorGraph& graph, const std::vector<Node>& renumbered,
                               double max_cells) const {
-  const DecisionTree& tree = factor_.tree->tree();
+  const local::tree::DecisionTree& tree = factor_.tree->tree();
   const auto own = [&](std::size_t place) { return renumbered[factor_.scope[place]]; };
   const std::uint32_t seen = given_.back();
   std::vector<std::pair<std::uint32_t, Node>> waiting{{0, kNoNode}};
@@ -77,12 +77,12 @@ double RestrictedTree::add_to(FactorGraph& graph, const std::vector<Node>& renum
     double cells;
     const NodeSet free = free_parents(vertex, max_cells, cells);
     if (cells > max_cells) {
-      const StateTest test{own(tree.variables[vertex]), tree.states[vertex]};
+      const local::tree::StateTest test{own(tree.variables[vertex]), tree.states[vertex]};
       waiting.emplace_back(tree.branches[vertex], add_gate(graph, gate, test, true));
       waiting.emplace_back(tree.branches[vertex] + 1, add_gate(graph, gate, test, false));
       continue;
     }
-    Factor factor;
+    model::Factor factor;
     if (gate != kNoNode) factor.scope.push_back(gate);
     for (const Node parent : free) factor.scope.push_back(own(parent));
     if (seen == kUnobserved) factor.scope.push_back(own(given_.size() - 1));
@@ -95,4 +95,4 @@ double RestrictedTree::add_to(FactorGraph& graph, const std::vector<Node>& renum
   return 1;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::exact

@@ -5,7 +5,7 @@
 #include "inference/approximate/log_table.hpp"
 #include "inference/approximate/weighting.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 namespace {
 
 using Profile = std::vector<double>;  // a number for each cell
@@ -211,4 +211,4 @@ Annealed anneal(const Wiring& wiring, std::span<BitParallelGibbs> samplers, doub
   return std::move(route.last);
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -7,7 +7,7 @@
 
 #include "inference/markov/bit_parallel_gibbs.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 struct Annealed {
   std::vector<double> log_weights;  // by sampler and lane
@@ -20,4 +20,4 @@ struct Annealed {
 Annealed anneal(const Wiring& wiring, std::span<BitParallelGibbs> samplers, double work,
                 Random& random, Worker worker);
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

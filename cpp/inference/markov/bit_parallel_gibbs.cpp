@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 namespace {
 
 constexpr std::size_t kUniformLanes = 16, kPlantedLanes = 16, kWarmingSweeps = 8;
@@ -143,4 +143,4 @@ LaneNumbers BitParallelGibbs::anneal(const std::array<const double*, kLanes>& ba
   return log_ratios;
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -4,7 +4,7 @@
 
 #include "inference/markov/lanes.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 // Takes a variable and, by state and then by lane, the probabilities that it was drawn from.
 using Observer = std::function<void(Node variable, const double* probabilities)>;
@@ -36,4 +36,4 @@ class BitParallelGibbs {
   Random random_;
 };
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -5,7 +5,7 @@
 #include "inference/exact/elimination_order.hpp"
 #include "inference/markov/parts.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 approximate::Split ConditionedNetwork::split(const approximate::Question& question,
                                              const approximate::Interest& interest,
@@ -39,9 +39,9 @@ PartPointer ConditionedNetwork::part_for(Region region, Worker worker) const {
   }
   if (can_list) return listed_part(std::move(region));
   if (policy_.samples == 0 || network.has_forbidding_feature()) {
-    throw TooDense(std::min(1e300, sizeof(double) * assignments));
+    throw exact::TooDense(std::min(1e300, sizeof(double) * assignments));
   }
   return sampled_part(std::move(region), wiring_.kernels, policy_.samples, policy_.work);
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

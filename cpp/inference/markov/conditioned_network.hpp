@@ -3,7 +3,7 @@
 
 #include "inference/markov/lanes.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 struct Policy {
   double max_listed;      // assignments
@@ -29,4 +29,4 @@ class ConditionedNetwork final : public approximate::Model {
   const Policy policy_;
 };
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -7,7 +7,7 @@
 #include "inference/exact/sampling.hpp"
 #include "inference/markov/parts.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 namespace {
 
 using approximate::Draws;
@@ -120,15 +120,15 @@ class EliminatedPart final : public approximate::Part {
   void draw(std::size_t count, Random random, Draws& draws, Worker worker) const override {
     double log_total;
     Codes codes(states().size(), count);
-    sample_given(tables_.graph, blank(log_total), codes.columns, count, random.next(), max_bytes_,
-                 worker);
+    exact::sample_given(tables_.graph, blank(log_total), codes.columns, count, random.next(),
+                        max_bytes_, worker);
     draws.log_weights.assign(count, 0.0);
     draws.values = read(codes, count);
   }
 
   Finding estimate(std::span<const Slot> slots, std::size_t, Random&, Worker worker) override {
     double log_total;
-    Question question = blank(log_total);
+    exact::Question question = blank(log_total);
     std::vector<std::vector<double>> found;
     bool needs_pass = slots.empty();
     for (const Slot& slot : slots) {
@@ -136,15 +136,15 @@ class EliminatedPart final : public approximate::Part {
       for (const auto& member : slot.members) targets.push_back(static_cast<Node>(member.position));
       found.emplace_back(static_cast<std::size_t>(cell_count(region_.network, targets)));
       if (targets.size() > 1) {
-        eliminate_for_joint(tables_.graph, blank(log_total), targets, found.back().data(),
-                            max_bytes_, worker);
+        exact::eliminate_for_joint(tables_.graph, blank(log_total), targets, found.back().data(),
+                                   max_bytes_, worker);
         continue;
       }
       needs_pass = true;
       question.posteriors.resize(states().size());
       question.posteriors[targets[0]] = found.back().data();
     }
-    if (needs_pass) eliminate(tables_.graph, question, max_bytes_, worker);
+    if (needs_pass) exact::eliminate(tables_.graph, question, max_bytes_, worker);
     if (log_total == kNever) return {Outcome::impossible};
     for (std::size_t index = 0; index < slots.size(); ++index) write(slots[index], found[index]);
     return {Outcome::sound, log_total + tables_.log_scale};
@@ -152,10 +152,10 @@ class EliminatedPart final : public approximate::Part {
 
   std::vector<double> mode(Random&, Worker worker) override {
     double log_weight;
-    Question question = blank(log_weight);
+    exact::Question question = blank(log_weight);
     Codes codes(states().size(), 1);
     question.best = codes.columns;
-    eliminate(tables_.graph, question, max_bytes_, worker);
+    exact::eliminate(tables_.graph, question, max_bytes_, worker);
     return read(codes, 1);
   }
 
@@ -174,8 +174,8 @@ class EliminatedPart final : public approximate::Part {
 
   const States& states() const { return tables_.graph.states; }
 
-  Question blank(double& log_weight) const {
-    Question question;
+  exact::Question blank(double& log_weight) const {
+    exact::Question question;
     for (const std::uint32_t count : states()) question.columns.push_back({nullptr, count});
     question.log_weights = &log_weight;
     return question;
@@ -212,4 +212,4 @@ PartPointer eliminated_part(Region region, Tables tables, double max_bytes) {
   return std::make_unique<EliminatedPart>(std::move(region), std::move(tables), max_bytes);
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

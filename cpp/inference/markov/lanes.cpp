@@ -4,11 +4,11 @@
 #include <optional>
 #include "kernels/variants.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 PGMKIT_DECLARE_VARIANTS(GibbsKernels, gibbs_kernels)
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 namespace {
 
 using Weighted = std::vector<std::pair<Index, double>>;
@@ -27,7 +27,7 @@ void append_merged(Weighted& entries, Lists& lists, std::vector<double>& weights
   lists.starts.push_back(lists.items.size());
 }
 
-void for_each_block(const Wiring& wiring, std::span<const Column> columns, std::size_t rows,
+void for_each_block(const Wiring& wiring, std::span<const count::Column> columns, std::size_t rows,
                     Worker caller,
                     const std::function<void(Lanes&, std::size_t, std::size_t)>& use) {
   std::vector<std::optional<Lanes>> scratch(caller.thread_count());
@@ -36,7 +36,7 @@ void for_each_block(const Wiring& wiring, std::span<const Column> columns, std::
     if (!lanes) lanes.emplace(wiring);
     const std::size_t first = block * kLanes, count = std::min(kLanes, rows - first);
     for (Node variable = 0; variable < columns.size(); ++variable) {
-      const Column& column = columns[variable];
+      const count::Column& column = columns[variable];
       if (!column.codes) continue;
       LaneCodes codes{};
       column.visit([&](const auto* all) {
@@ -52,11 +52,12 @@ void for_each_block(const Wiring& wiring, std::span<const Column> columns, std::
 
 }  // namespace
 
-const GibbsKernels& gibbs_kernels_named(std::string_view name) {
+const kernels::GibbsKernels& gibbs_kernels_named(std::string_view name) {
   return PGMKIT_VARIANT_NAMED(gibbs_kernels, name);
 }
 
-Wiring::Wiring(const MarkovNetwork& own, const GibbsKernels& loops) : network(own), kernels(loops) {
+Wiring::Wiring(const MarkovNetwork& own, const kernels::GibbsKernels& loops)
+    : network(own), kernels(loops) {
   std::vector<Weighted> pairs(network.allowed.size()), others(pairs.size());
   for (std::size_t feature = 0; feature < network.weights.size(); ++feature) {
     const auto conditions = network.features[feature];
@@ -179,15 +180,15 @@ LaneNumbers Lanes::log_weights() {
   return sums;
 }
 
-void row_log_weights(const Wiring& wiring, std::span<const Column> columns, std::span<double> found,
-                     Worker worker) {
+void row_log_weights(const Wiring& wiring, std::span<const count::Column> columns,
+                     std::span<double> found, Worker worker) {
   for_each_block(wiring, columns, found.size(), worker,
                  [&](Lanes& lanes, std::size_t first, std::size_t count) {
                    std::copy_n(lanes.log_weights().begin(), count, &found[first]);
                  });
 }
 
-void row_conditionals(const Wiring& wiring, std::span<const Column> columns, Node target,
+void row_conditionals(const Wiring& wiring, std::span<const count::Column> columns, Node target,
                       std::span<double> found, Worker worker) {
   const std::size_t states = wiring.network.states[target];
   const auto use = [&](Lanes& lanes, std::size_t first, std::size_t count) {
@@ -204,4 +205,4 @@ void row_conditionals(const Wiring& wiring, std::span<const Column> columns, Nod
   for_each_block(wiring, columns, found.size() / states, worker, use);
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -9,24 +9,24 @@
 #include "inference/markov/network.hpp"
 #include "kernels/gibbs_kernels.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
-inline constexpr std::size_t kLanes = kGibbsLanes;
+inline constexpr std::size_t kLanes = kernels::kGibbsLanes;
 using Mask = std::uint64_t;
 using LaneCodes = std::array<std::uint16_t, kLanes>;
 using LaneNumbers = std::array<double, kLanes>;
 
-const GibbsKernels& gibbs_kernels_named(std::string_view name);
+const kernels::GibbsKernels& gibbs_kernels_named(std::string_view name);
 
 // The features that use each condition. The network must outlive this.
 struct Wiring {
-  Wiring(const MarkovNetwork& own, const GibbsKernels& loops);
+  Wiring(const MarkovNetwork& own, const kernels::GibbsKernels& loops);
 
   // Rough nanoseconds for a sweep. They are constants, so no choice depends on the machine.
   double sweep_cost() const;
 
   const MarkovNetwork& network;
-  const GibbsKernels& kernels;
+  const kernels::GibbsKernels& kernels;
   Lists partners;  // by condition: the other conditions of its pair features
   Lists uses;      // by condition: its other features, numbered among those that are not pairs
   std::vector<double> partner_weights, use_weights;  // in the order of the lists' items
@@ -61,10 +61,10 @@ class Lanes {
 };
 
 // These take rows that have no missing value; a null column is in its first state.
-void row_log_weights(const Wiring& wiring, std::span<const Column> columns, std::span<double> found,
-                     Worker worker);
+void row_log_weights(const Wiring& wiring, std::span<const count::Column> columns,
+                     std::span<double> found, Worker worker);
 // Rows by states. No feature may forbid anything.
-void row_conditionals(const Wiring& wiring, std::span<const Column> columns, Node target,
+void row_conditionals(const Wiring& wiring, std::span<const count::Column> columns, Node target,
                       std::span<double> found, Worker worker);
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -6,9 +6,9 @@
 #include "inference/approximate/log_table.hpp"
 #include "inference/exact/propagation.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
-Likelihood::Likelihood(MarkovNetwork network, std::vector<Column> columns,
+Likelihood::Likelihood(MarkovNetwork network, std::vector<count::Column> columns,
                        std::span<const double> row_weights, double max_terms, double max_bytes,
                        Worker worker)
     : network_(std::move(network)),
@@ -23,24 +23,25 @@ Likelihood::Likelihood(MarkovNetwork network, std::vector<Column> columns,
     graph_.factors.push_back({bundle.scope, {}});
     cells += cell_count(network_, bundle.scope);
   }
-  const Plan plan = make_plan(graph_, {}, true, worker);
+  const exact::Plan plan = exact::make_plan(graph_, {}, true, worker);
   const bool is_one_table = network_.assignments() <= std::max(plan.terms, cells);
   if (is_one_table) {
     bundles_ = {everything(network_)};
     graph_.factors = {{bundles_[0].scope, {}}};
   }
-  Question rows;
+  exact::Question rows;
   rows.columns = columns_;
   std::vector<std::size_t> complete_rows;
   for (std::size_t row = 0; row < row_weights_.size(); ++row) {
     Node variable = 0;
-    while (variable < network_.size() && rows.state(variable, row) != kUnobserved) ++variable;
+    while (variable < network_.size() && rows.state(variable, row) != exact::kUnobserved)
+      ++variable;
     (variable < network_.size() ? incomplete_rows_ : complete_rows).push_back(row);
     total_weight_ += row_weights_[row];
   }
   const double terms = is_one_table ? network_.assignments() : plan.terms + cells;
   const double work = terms * static_cast<double>(1 + incomplete_rows_.size() / 16);
-  if (work > max_terms || 32 * terms > max_bytes) throw TooDense(32 * work);
+  if (work > max_terms || 32 * terms > max_bytes) throw exact::TooDense(32 * work);
 
   for (std::size_t index = 0; index < bundles_.size(); ++index) {
     worker.checkpoint();
@@ -93,27 +94,28 @@ double Likelihood::evaluate(std::span<const double> weights, std::span<double> g
 
 double Likelihood::add_expected(std::size_t row, double weight, std::span<double> totals,
                                 Worker worker) const {
-  Question question;
-  for (const Column& column : columns_) {
+  exact::Question question;
+  for (const count::Column& column : columns_) {
     const void* const code = column.visit([&](auto* all) -> const void* { return all + row; });
     question.columns.push_back({row < row_weights_.size() ? code : nullptr, column.states});
   }
   std::vector<std::vector<double>> posteriors;
   question.posteriors.resize(network_.size());
-  for (const Factor& factor : graph_.factors) {
+  for (const model::Factor& factor : graph_.factors) {
     question.posteriors.push_back(posteriors.emplace_back(factor.values).data());
   }
   double log_total = 0;
   question.log_weights = &log_total;
   if (circuit_) {
-    propagate(*circuit_, graph_, question, nullptr, max_bytes_, worker);
+    exact::propagate(*circuit_, graph_, question, nullptr, max_bytes_, worker);
   } else {
     std::vector<double>& cells = posteriors[0];
     std::size_t run = cells.size();
     for (Node variable = 0; variable < network_.size(); ++variable) {
       run /= network_.states[variable];
       const std::uint32_t seen = question.state(variable, 0);
-      for (std::size_t index = 0; seen != kUnobserved && index * run < cells.size(); ++index) {
+      for (std::size_t index = 0; seen != exact::kUnobserved && index * run < cells.size();
+           ++index) {
         if (index % network_.states[variable] != seen) std::fill_n(&cells[index * run], run, 0.0);
       }
     }
@@ -127,4 +129,4 @@ double Likelihood::add_expected(std::size_t row, double weight, std::span<double
   return weight * log_total;
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -7,13 +7,13 @@
 #include "inference/exact/question.hpp"
 #include "inference/markov/tables.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 class Likelihood {
  public:
   // The columns and weights must outlive this. Throws TooDense if one evaluation would take more
   // than `max_terms` products, or more than `max_bytes`.
-  Likelihood(MarkovNetwork network, std::vector<Column> columns,
+  Likelihood(MarkovNetwork network, std::vector<count::Column> columns,
              std::span<const double> row_weights, double max_terms, double max_bytes,
              Worker worker);
 
@@ -30,14 +30,14 @@ class Likelihood {
                       Worker worker) const;
 
   MarkovNetwork network_;
-  std::vector<Column> columns_;
+  std::vector<count::Column> columns_;
   std::span<const double> row_weights_;
   double max_bytes_, total_weight_ = 0;
   std::vector<Bundle> bundles_;
   std::vector<std::size_t> incomplete_rows_;
   std::vector<double> counts_;  // of each feature, in the complete rows
-  FactorGraph graph_;
-  std::optional<Circuit> circuit_;  // none if one table has every variable
+  model::FactorGraph graph_;
+  std::optional<exact::Circuit> circuit_;  // none if one table has every variable
 };
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

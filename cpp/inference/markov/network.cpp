@@ -6,7 +6,7 @@
 
 #include "inference/approximate/relevance.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 double MarkovNetwork::assignments() const {
   double product = 1;
@@ -148,4 +148,4 @@ Regions given(const MarkovNetwork& whole, const approximate::Question& question,
   return regions;
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -6,7 +6,7 @@
 
 #include "inference/approximate/model.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 using approximate::kNever;
 using approximate::States;
@@ -67,4 +67,4 @@ struct Regions {
 Regions given(const MarkovNetwork& whole, const approximate::Question& question,
               std::span<const NodeSet> joined);
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

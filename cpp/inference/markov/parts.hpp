@@ -4,7 +4,7 @@
 #include "inference/markov/lanes.hpp"
 #include "inference/markov/tables.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 using PartPointer = std::unique_ptr<approximate::Part>;
 
@@ -16,7 +16,7 @@ PartPointer eliminated_part(Region region, Tables tables, double max_bytes);
 
 // By Gibbs chains, which are weighted by annealing if they disagree. No feature may forbid
 // anything. `samples` sets the length of the chains, and `work` bounds the annealing.
-PartPointer sampled_part(Region region, const GibbsKernels& kernels, std::size_t samples,
+PartPointer sampled_part(Region region, const kernels::GibbsKernels& kernels, std::size_t samples,
                          double work);
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

@@ -9,7 +9,7 @@
 #include "inference/markov/annealing.hpp"
 #include "inference/markov/parts.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 namespace {
 
 constexpr std::size_t kSamplesPerSampler = 5000, kMaxSamplers = 16, kMinSweeps = 32;
@@ -21,7 +21,7 @@ class SampledPart final : public approximate::Part {
   using Slot = approximate::Slot;
 
  public:
-  SampledPart(Region region, const GibbsKernels& kernels, std::size_t samples, double work)
+  SampledPart(Region region, const kernels::GibbsKernels& kernels, std::size_t samples, double work)
       : region_(std::move(region)),
         network_(region_.network),
         wiring_(network_, kernels),
@@ -247,9 +247,9 @@ class SampledPart final : public approximate::Part {
 
 }  // namespace
 
-PartPointer sampled_part(Region region, const GibbsKernels& kernels, std::size_t samples,
+PartPointer sampled_part(Region region, const kernels::GibbsKernels& kernels, std::size_t samples,
                          double work) {
   return std::make_unique<SampledPart>(std::move(region), kernels, samples, work);
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

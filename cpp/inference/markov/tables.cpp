@@ -5,7 +5,7 @@
 
 #include "inference/exact/elimination_order.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 namespace {
 
 constexpr double kCellsPerFeature = 256, kMaxLogRange = 600;
@@ -73,13 +73,13 @@ bool is_plainly_dense(const MarkovNetwork& network, double max_cells) {
 // Without `fills`, the tables are left empty.
 void add_chain(const MarkovNetwork& network, Index feature, bool fills, Tables& tables) {
   const auto conditions = network.features[feature];
-  FactorGraph& graph = tables.graph;
+  model::FactorGraph& graph = tables.graph;
   Node so_far = kNoNode;
   for (const Index condition : conditions) {
     const Node variable = network.subjects[condition],
                next = static_cast<Node>(graph.states.size());
     graph.states.push_back(2);
-    Factor& link = graph.factors.emplace_back(Factor{{variable, next}, {}});
+    model::Factor& link = graph.factors.emplace_back(model::Factor{{variable, next}, {}});
     if (so_far != kNoNode) link.scope.insert(link.scope.begin(), so_far);
     if (fills) {
       const std::size_t states = network.states[variable], offset = so_far == kNoNode ? 0 : states;
@@ -190,7 +190,7 @@ void Tables::add(const NodeSet& scope, std::vector<double> logs) {
   const double copies = std::floor(spread / kMaxLogRange) + 1;
   for (double& log : logs) log = std::exp((log - largest) / copies);
   graph.factors.insert(graph.factors.end(), static_cast<std::size_t>(copies),
-                       Factor{scope, std::move(logs)});
+                       model::Factor{scope, std::move(logs)});
   log_scale += largest;
 }
 
@@ -201,7 +201,7 @@ std::optional<Tables> sparse_tables(const MarkovNetwork& network, double max_cel
     Tables shape{{network.states, {}}};
     for (const Bundle& bundle : layout.bundles) shape.graph.factors.push_back({bundle.scope, {}});
     for (const Index feature : layout.long_ones) add_chain(network, feature, false, shape);
-    if (!has_small_cliques(shape.graph, max_cells, worker)) return std::nullopt;
+    if (!exact::has_small_cliques(shape.graph, max_cells, worker)) return std::nullopt;
   }
   Tables tables{{network.states, {}}};
   for (Node variable = 0; variable < network.size(); ++variable) {
@@ -217,4 +217,4 @@ std::optional<Tables> sparse_tables(const MarkovNetwork& network, double max_cel
   return tables;
 }
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

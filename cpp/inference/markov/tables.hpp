@@ -6,7 +6,7 @@
 #include "inference/markov/network.hpp"
 #include "model/factor_graph.hpp"
 
-namespace pgmkit::field {
+namespace pgmkit::inference::markov {
 
 // Some features, and a rising list of variables that has all of theirs.
 struct Bundle {
@@ -39,7 +39,7 @@ void add_feature_totals(const MarkovNetwork& network, const Bundle& bundle, std:
 // says whether all conditions so far are met. They are determined, so sums and maxima are
 // unchanged.
 struct Tables {
-  FactorGraph graph;
+  model::FactorGraph graph;
   double log_scale = 0;  // by which the product of the tables is too small
 
   // Leaves each cell at most one. Logs too far apart for doubles are shared among several copies.
@@ -49,4 +49,4 @@ struct Tables {
 // Nothing if one try at a junction tree gives more than `max_cells`, which may be infinite.
 std::optional<Tables> sparse_tables(const MarkovNetwork& network, double max_cells, Worker worker);
 
-}  // namespace pgmkit::field
+}  // namespace pgmkit::inference::markov

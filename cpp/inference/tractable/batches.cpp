@@ -4,11 +4,13 @@
 #include "inference/tractable/sweep.hpp"
 #include "kernels/variants.hpp"
 
-namespace pgmkit {
-
+namespace pgmkit::kernels {
 PGMKIT_DECLARE_VARIANTS(LevelLoops, level_loops)
+}  // namespace pgmkit::kernels
 
-std::size_t needed_depth(const DecisionDiagram& diagram, const Question& question,
+namespace pgmkit::inference::tractable {
+
+std::size_t needed_depth(const DecisionDiagram& diagram, const exact::Question& question,
                          NodeSpan others) {
   std::vector<bool> is_named(diagram.states.size());
   for (const Node variable : others) is_named[variable] = true;
@@ -23,22 +25,22 @@ std::size_t needed_depth(const DecisionDiagram& diagram, const Question& questio
   return depth;
 }
 
-void answer_rows(const DecisionDiagram& diagram, const Question& question, std::string_view kernels,
-                 double max_bytes, Worker worker) {
+void answer_rows(const DecisionDiagram& diagram, const exact::Question& question,
+                 std::string_view kernels, double max_bytes, Worker worker) {
   const bool maximises = !question.best.empty();
   const SweepPlan plan{needed_depth(diagram, question),
                        std::vector<bool>(diagram.states.size(), maximises),
                        maximises || !question.posteriors.empty()};
   std::size_t numbers = Sweep<double, 1>::entries_for_values(diagram, plan) + 2 * diagram.widest;
   for (const std::uint32_t states : diagram.states) numbers += states;
-  RowTasks tasks(question, diagram.edges, numbers, max_bytes, true);
+  exact::RowTasks tasks(question, diagram.edges, numbers, max_bytes, true);
   tasks.spread(worker, [&](Worker own) {
-    const auto wide = [&] { return Sweep<Wide, 1>(diagram, question, plan); };
+    const auto wide = [&] { return Sweep<math::Wide, 1>(diagram, question, plan); };
     if (tasks.lanes() == 1) return tasks.take(Sweep<double, 1>(diagram, question, plan), wide, own);
-    tasks.take(Sweep<double, kCircuitLanes>(diagram, question, plan,
-                                            PGMKIT_VARIANT_NAMED(level_loops, kernels)),
+    tasks.take(Sweep<double, kernels::kCircuitLanes>(diagram, question, plan,
+                                                     PGMKIT_VARIANT_NAMED(level_loops, kernels)),
                wide, own);
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

@@ -7,17 +7,17 @@
 #include "inference/tractable/frontier.hpp"
 #include "inference/tractable/sweep.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 
-Conditioned::Conditioned(const DecisionDiagram& diagram, const Question& question, NodeSpan wanted,
-                         Worker worker)
+Conditioned::Conditioned(const DecisionDiagram& diagram, const exact::Question& question,
+                         NodeSpan wanted, Worker worker)
     : diagram_(diagram) {
   const std::size_t depth = needed_depth(diagram, question, wanted);
-  if (!condition<double>(question, depth, worker)) condition<Wide>(question, depth, worker);
+  if (!condition<double>(question, depth, worker)) condition<math::Wide>(question, depth, worker);
 }
 
 template <class Number>
-bool Conditioned::condition(const Question& question, std::size_t depth, Worker worker) {
+bool Conditioned::condition(const exact::Question& question, std::size_t depth, Worker worker) {
   const SweepPlan plan{depth, {}, true};
   Sweep<Number, 1> sweep(diagram_, question, plan);
   if (!sweep.answer(0, 1, worker)) return false;
@@ -28,7 +28,8 @@ bool Conditioned::condition(const Question& question, std::size_t depth, Worker 
     for (std::size_t node = 0; node < level.width(); ++node) {
       const Number total = sweep.value(index, node);
       for (std::uint32_t state = 0; state < level.states; ++state) {
-        *chance++ = double(ScalarArithmetic<Number>::ratio(sweep.term(index, node, state), total));
+        *chance++ =
+            double(exact::ScalarArithmetic<Number>::ratio(sweep.term(index, node, state), total));
       }
     }
   }
@@ -127,8 +128,8 @@ void Conditioned::sample(std::span<void* const> columns, std::size_t count, std:
       for (double& sum : std::span(first, states)) sum = total > 0 ? sum / total : 1;
     }
   }
-  worker.for_each(block_count(count), [&](std::size_t number, Worker) {
-    const RowBlock block = row_block(number, count);
+  worker.for_each(count::block_count(count), [&](std::size_t number, Worker) {
+    const count::RowBlock block = count::row_block(number, count);
     std::vector<std::uint32_t> nodes(block.size, 0);
     for (std::size_t index = 0; index < running.size(); ++index) {
       const Level& level = diagram_.levels[index];
@@ -141,7 +142,7 @@ void Conditioned::sample(std::span<void* const> columns, std::size_t count, std:
         const double *const own = sums + edges, drawn = random.uniform();
         const auto state = static_cast<std::uint32_t>(
             states == 2 ? drawn >= *own : std::upper_bound(own, own + states, drawn) - own);
-        write_code(column, states, block.first + row, state);
+        exact::write_code(column, states, block.first + row, state);
         nodes[row] = children[edges + state];
       }
     }
@@ -149,4 +150,4 @@ void Conditioned::sample(std::span<void* const> columns, std::size_t count, std:
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

@@ -7,7 +7,7 @@
 #include "inference/exact/question.hpp"
 #include "inference/tractable/decision_diagram.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 
 // Holds if the variable is in any of the marked states.
 struct Condition {
@@ -20,7 +20,7 @@ class Conditioned {
  public:
   // Writes the question's log weight; if that is -inf, nothing else may be asked. Later questions
   // must keep to the `wanted` variables. The diagram must outlive it.
-  Conditioned(const DecisionDiagram& diagram, const Question& question, NodeSpan wanted,
+  Conditioned(const DecisionDiagram& diagram, const exact::Question& question, NodeSpan wanted,
               Worker worker);
 
   // `cells` has an axis for each of the distinct targets, and starts as zeros.
@@ -35,10 +35,10 @@ class Conditioned {
 
  private:
   template <class Number>
-  bool condition(const Question& question, std::size_t depth, Worker worker);
+  bool condition(const exact::Question& question, std::size_t depth, Worker worker);
 
   const DecisionDiagram& diagram_;
   std::vector<std::vector<double>> chances_;  // by level, then as its children
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

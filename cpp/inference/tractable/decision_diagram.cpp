@@ -8,7 +8,7 @@
 
 #include "inference/tractable/live_leaves.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 namespace {
 
 constexpr std::uint32_t kNoSlot = UINT32_MAX;
@@ -169,4 +169,4 @@ DecisionDiagram compile_diagram(const std::vector<std::uint32_t>& states, NodeSp
   return Compiler(states, order, models, max_edges, max_bytes, worker).compile();
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

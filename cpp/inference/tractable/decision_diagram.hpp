@@ -9,7 +9,7 @@
 #include "base/node.hpp"
 #include "base/run.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 
 // A node stands for all values of the earlier variables that leave the same leaves alive in this
 // variable's local model and in all later ones. It has an edge for each state.
@@ -66,4 +66,4 @@ DecisionDiagram compile_diagram(const std::vector<std::uint32_t>& states, NodeSp
                                 std::span<const LocalModel> models, std::size_t max_edges,
                                 double max_bytes, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

@@ -5,7 +5,7 @@
 
 #include "inference/tractable/decision_diagram.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 
 template <class Number>
 struct Reached {
@@ -68,4 +68,4 @@ class FrontierMover {
   std::size_t steps_ = 0, next_checkpoint_ = kStepsPerCheckpoint;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

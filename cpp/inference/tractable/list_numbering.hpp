@@ -8,7 +8,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 
 class ListNumbering {
  public:
@@ -65,4 +65,4 @@ class ListNumbering {
   std::vector<std::uint64_t> hashes_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

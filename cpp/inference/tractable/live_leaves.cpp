@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 namespace {
 
 constexpr std::uint32_t kNone = UINT32_MAX;
@@ -97,4 +97,4 @@ std::vector<std::uint32_t> LiveLeaves::observe(Node parent,
   return renumbered;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

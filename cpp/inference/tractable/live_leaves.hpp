@@ -6,7 +6,7 @@
 #include "inference/tractable/decision_diagram.hpp"
 #include "inference/tractable/list_numbering.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 
 class LiveLeaves {
  public:
@@ -28,4 +28,4 @@ class LiveLeaves {
   ListNumbering sets_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

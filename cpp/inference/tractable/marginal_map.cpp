@@ -5,28 +5,28 @@
 #include "inference/tractable/frontier.hpp"
 #include "inference/tractable/sweep.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 namespace {
 
 // Or rounding could make each of many tied branches look better than the last.
 constexpr double kTie = 1 + 1e-11;
 
 struct Choice {
-  Wide bound;
+  math::Wide bound;
   std::uint32_t state;
 };
 
 struct Branching {
   std::size_t level;
-  Frontier<Wide> frontier;
+  Frontier<math::Wide> frontier;
   std::vector<Choice> choices;  // the most promising last
 };
 
 }  // namespace
 
-bool marginal_map(const DecisionDiagram& diagram, const Question& question, std::size_t max_steps,
-                  Worker worker) {
-  Question evidence = question;
+bool marginal_map(const DecisionDiagram& diagram, const exact::Question& question,
+                  std::size_t max_steps, Worker worker) {
+  exact::Question evidence = question;
   evidence.best.clear();
   NodeSet targets;
   SweepPlan plan{0, {}, true};
@@ -35,7 +35,7 @@ bool marginal_map(const DecisionDiagram& diagram, const Question& question, std:
     if (plan.maximised.back()) targets.push_back(variable);
   }
   plan.depth = needed_depth(diagram, evidence, targets);
-  Sweep<Wide, 1> bounds(diagram, evidence, plan);
+  Sweep<math::Wide, 1> bounds(diagram, evidence, plan);
   bounds.answer(0, 1, worker);
   const auto weigh = [&](std::size_t index, std::size_t node, std::uint32_t state) {
     return bounds.weight(index, node, state);
@@ -43,13 +43,13 @@ bool marginal_map(const DecisionDiagram& diagram, const Question& question, std:
 
   FrontierMover mover(diagram, worker);
   std::vector<Branching> path;
-  std::vector<Wide> best_arrivals(diagram.nodes, Wide(0.0));
-  const auto branch = [&](Frontier<Wide> frontier, std::size_t index) {
+  std::vector<math::Wide> best_arrivals(diagram.nodes, math::Wide(0.0));
+  const auto branch = [&](Frontier<math::Wide> frontier, std::size_t index) {
     for (;; ++index) {
       // All that arrives at a single node has the same future, so only the heaviest matters.
       if (frontier.size() == 1) {
-        Wide& heaviest = best_arrivals[diagram.nodes_above(index) + frontier[0].node];
-        if (!(heaviest * Wide(kTie) < frontier[0].weight)) return;
+        math::Wide& heaviest = best_arrivals[diagram.nodes_above(index) + frontier[0].node];
+        if (!(heaviest * math::Wide(kTie) < frontier[0].weight)) return;
         heaviest = frontier[0].weight;
       }
       if (plan.maximised[diagram.levels[index].variable]) break;
@@ -57,7 +57,7 @@ bool marginal_map(const DecisionDiagram& diagram, const Question& question, std:
     }
     std::vector<Choice> choices;
     for (std::uint32_t state = diagram.levels[index].states; state-- > 0;) {
-      Wide bound(0.0);
+      math::Wide bound(0.0);
       for (const auto& [node, weight] : frontier) {
         bound = bound + weight * bounds.term(index, node, state);
       }
@@ -67,9 +67,9 @@ bool marginal_map(const DecisionDiagram& diagram, const Question& question, std:
     path.push_back({index, std::move(frontier), std::move(choices)});
   };
 
-  Wide to_beat(0.0);
+  math::Wide to_beat(0.0);
   std::vector<std::uint32_t> chosen(targets.size());
-  for (branch({{0, Wide(1.0)}}, 0); !path.empty();) {
+  for (branch({{0, math::Wide(1.0)}}, 0); !path.empty();) {
     if (mover.steps() > max_steps + 16 * diagram.edges) return false;
     auto& [index, frontier, choices] = path.back();
     if (choices.empty() || !(to_beat < choices.back().bound)) {
@@ -83,13 +83,13 @@ bool marginal_map(const DecisionDiagram& diagram, const Question& question, std:
       branch(mover.advance(frontier, index, choice.state, weigh), index + 1);
       continue;
     }
-    to_beat = choice.bound * Wide(kTie);  // with no target left, the bound is exact
+    to_beat = choice.bound * math::Wide(kTie);  // with no target left, the bound is exact
     for (std::size_t step = 0; step < path.size(); ++step) {
       const Level& level = diagram.levels[path[step].level];
-      write_code(question.best[level.variable], level.states, 0, chosen[step]);
+      exact::write_code(question.best[level.variable], level.states, 0, chosen[step]);
     }
   }
   return true;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

@@ -8,7 +8,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 namespace {
 
 constexpr double kBeamWork = 2e7, kMaxBeamWidth = 1000, kUnitsPerNat = 1 << 20;
@@ -94,4 +94,4 @@ std::vector<Node> narrow_order(const std::vector<std::uint32_t>& states,
   return {beam[0].reversed.rbegin(), beam[0].reversed.rend()};
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

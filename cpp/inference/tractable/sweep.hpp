@@ -5,7 +5,7 @@
 #include "inference/tractable/decision_diagram.hpp"
 #include "kernels/level_loops.hpp"
 
-namespace pgmkit {
+namespace pgmkit::inference::tractable {
 
 // What a sweep computes.
 struct SweepPlan {
@@ -18,7 +18,7 @@ struct SweepPlan {
 };
 
 // Down to the last level that has evidence, a wanted answer or one of the `others`.
-std::size_t needed_depth(const DecisionDiagram& diagram, const Question& question,
+std::size_t needed_depth(const DecisionDiagram& diagram, const exact::Question& question,
                          NodeSpan others = {});
 
 // Number is double or Wide. A node's value is `Lanes` of them, one for each row. Doubles are scaled
@@ -27,8 +27,9 @@ std::size_t needed_depth(const DecisionDiagram& diagram, const Question& questio
 template <class Number, std::size_t Lanes>
 class Sweep {
  public:
-  Sweep(const DecisionDiagram& diagram, const Question& question, const SweepPlan& plan,
-        const LevelLoops& loops = LevelLoopsOver<ScalarArithmetic<Number>>::kLoops)
+  Sweep(const DecisionDiagram& diagram, const exact::Question& question, const SweepPlan& plan,
+        const kernels::LevelLoops& loops =
+            kernels::LevelLoopsOver<exact::ScalarArithmetic<Number>>::kLoops)
       : diagram_(diagram), question_(question), plan_(plan), loops_(loops) {
     std::size_t entries = entries_for_values(diagram, plan), max_states = 0;
     for (const Level& level : std::span(diagram.levels).first(plan.depth)) {
@@ -53,8 +54,9 @@ class Sweep {
     if (!question_.posteriors.empty()) descend(first, count);
     if (kIsBounded && std::fetestexcept(kRangeFlags)) return false;
     for (std::size_t lane = 0; lane < count; ++lane) {
-      const Wide weight(values(0)->lanes[lane]);
-      question_.log_weights[first + lane] = (weight * Wide::power_of_two(exponents_[lane])).log();
+      const math::Wide weight(values(0)->lanes[lane]);
+      question_.log_weights[first + lane] =
+          (weight * math::Wide::power_of_two(exponents_[lane])).log();
     }
     if (!question_.best.empty()) write_best(first, count);
     return true;
@@ -91,7 +93,7 @@ class Sweep {
   }
   Entry* evidence(std::size_t level) const { return &memory_[evidence_at_[level]]; }
 
-  LevelStep step(std::size_t index) const {
+  kernels::LevelStep step(std::size_t index) const {
     const Level& level = diagram_.levels[index];
     return {level.width(),
             level.states,
@@ -105,7 +107,7 @@ class Sweep {
   void enter_evidence(std::size_t index, std::size_t first, std::size_t count, const Entry& scale) {
     const Level& level = diagram_.levels[index];
     Entry* const entries = evidence(index);
-    if (const Column& column = question_.columns[level.variable]; column.codes) {
+    if (const count::Column& column = question_.columns[level.variable]; column.codes) {
       std::array<std::uint32_t, Lanes> seen;
       column.visit([&](const auto* codes) {
         for (std::size_t lane = 0; lane < Lanes; ++lane) {
@@ -155,7 +157,8 @@ class Sweep {
     std::size_t end = plan_.depth;
     while (!question_.posteriors[diagram_.levels[end - 1].variable]) --end;
     for (std::size_t lane = 0; lane < Lanes; ++lane) {
-      arriving->lanes[lane] = ScalarArithmetic<Number>::ratio(Number(1.0), values(0)->lanes[lane]);
+      arriving->lanes[lane] =
+          exact::ScalarArithmetic<Number>::ratio(Number(1.0), values(0)->lanes[lane]);
     }
     for (std::size_t index = 0; index < end; ++index, std::swap(arriving, leaving)) {
       const Level& level = diagram_.levels[index];
@@ -163,8 +166,8 @@ class Sweep {
       std::fill_n(by_state, level.states, all(0));
       loops_.descend(step(index), arriving, leaving, by_state);
       if (double* const posteriors = question_.posteriors[level.variable]) {
-        write_shares(std::span<const Entry>(by_state, level.states), count,
-                     posteriors + first * level.states);
+        exact::write_shares(std::span<const Entry>(by_state, level.states), count,
+                            posteriors + first * level.states);
       }
     }
   }
@@ -182,7 +185,7 @@ class Sweep {
           largest = std::max(largest, found);
         }
         if (void* const column = question_.best[level.variable]) {
-          write_code(column, level.states, first + lane, best);
+          exact::write_code(column, level.states, first + lane, best);
         }
         nodes[lane] = level.child(nodes[lane], best);
       }
@@ -190,13 +193,13 @@ class Sweep {
   }
 
   const DecisionDiagram& diagram_;
-  const Question& question_;
+  const exact::Question& question_;
   const SweepPlan& plan_;
-  const LevelLoops& loops_;
+  const kernels::LevelLoops& loops_;
   std::unique_ptr<Entry[]> memory_;  // the values, the evidence, then scratch for the way down
   std::vector<std::size_t> evidence_at_;
   std::size_t scratch_at_;
   std::array<std::int64_t, Lanes> exponents_;  // of the powers of two that were divided out
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::inference::tractable

@@ -3,7 +3,7 @@
 // graph is acyclic just if those reachabilities are, and they can be drawn first.
 #include "learn/averaging/walk.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 constexpr std::size_t kSize = Walk::kMaxBlock;
@@ -37,9 +37,9 @@ void Walk::redraw_block(NodeSpan block, const MoveContext& move_context) {
                      {members.data(), size});
   }
 
-  std::array<SetKinds, kSize> splits;
-  std::array<std::array<Scaled, 4>, kSize> sums;
-  sums.fill({Scaled::one(), {}, {}, {}});
+  std::array<kernels::SetKinds, kSize> splits;
+  std::array<std::array<math::Scaled, 4>, kSize> sums;
+  sums.fill({math::Scaled::one(), {}, {}, {}});
   for (std::size_t member = 0; member < size; ++member) {
     const Candidates& candidates = move_context.candidates[members[member]];
     std::array<Candidates::Bits, kSize> below{};
@@ -54,14 +54,14 @@ void Walk::redraw_block(NodeSpan block, const MoveContext& move_context) {
   }
   clear_marks();
 
-  std::array<Scaled, kAcyclicReachabilities.size()> weights;
+  std::array<math::Scaled, kAcyclicReachabilities.size()> weights;
   for (std::size_t index = 0; index < weights.size(); ++index) {
     const auto [a, b, c] = kAcyclicReachabilities[index];
     weights[index] = sums[0][a] * sums[1][b] * sums[2][c];
   }
-  const Reachability& reachability =
-      kAcyclicReachabilities[pick(weights.size(), sum_of(weights), move_context.random.uniform(),
-                                  [&](std::size_t index) { return weights[index]; })];
+  const Reachability& reachability = kAcyclicReachabilities[math::pick(
+      weights.size(), math::sum_of(weights), move_context.random.uniform(),
+      [&](std::size_t index) { return weights[index]; })];
   for (std::size_t member = 0; member < size; ++member) {
     const Candidates& candidates = move_context.candidates[members[member]];
     const std::size_t kind = reachability[member];
@@ -72,4 +72,4 @@ void Walk::redraw_block(NodeSpan block, const MoveContext& move_context) {
   }
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -3,11 +3,11 @@
 #include <queue>
 #include "kernels/variants.hpp"
 
-namespace pgmkit {
+namespace pgmkit::kernels {
 PGMKIT_DECLARE_VARIANTS(SumByKind, sum_by_kind)
-}  // namespace pgmkit
+}  // namespace pgmkit::kernels
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 // A neighbour's importance is its odds, up to 1, times this share of its origin's.
@@ -30,7 +30,7 @@ struct Lead {
 
 // Best-first search from the seeds. Together the sets have at most 64 members, which go in `used`.
 std::vector<Lead> explore(Node child, const ByNodeSet<double>& seeds, Candidates::Effort effort,
-                          FamilyCache& cache, NodeSet& used, Worker worker) {
+                          score::FamilyCache& cache, NodeSet& used, Worker worker) {
   std::priority_queue<Lead> leads;
   for (const auto& [parents, importance] : seeds) leads.push({importance, parents, std::nan("")});
   std::vector<Lead> found;
@@ -45,32 +45,32 @@ std::vector<Lead> explore(Node child, const ByNodeSet<double>& seeds, Candidates
     if (joined.size() > 64) continue;
     used = joined;
     if (found.size() < effort.expansions && lead.importance >= kMinToExpand) {
-      const Family& family = *cache.get(child, lead.parents, worker);
+      const score::Family& family = *cache.get(child, lead.parents, worker);
       lead.score = family.score;
       for (Node node = 0; node < family.gains.size(); ++node) {
         const double gain = family.gains[node];
         const double odds =
             std::max(std::exp(std::min(gain, 0.0)), family.has(node) ? kMinOddsOfSubset : 0);
         const double importance = lead.importance * kInherited * odds;
-        if (gain == kNoScore || importance < kMinImportance) continue;
+        if (gain == score::kNoScore || importance < kMinImportance) continue;
         leads.push({importance, toggled(lead.parents, node), lead.score + gain});
       }
     } else if (std::isnan(lead.score)) {
       lead.score = cache.objective().score(child, lead.parents, worker);
     }
-    if (lead.score != kNoScore) found.push_back(std::move(lead));
+    if (lead.score != score::kNoScore) found.push_back(std::move(lead));
   }
   return found;
 }
 
 }  // namespace
 
-SumByKind sum_by_kind_named(std::string_view kernels) {
+kernels::SumByKind sum_by_kind_named(std::string_view kernels) {
   return PGMKIT_VARIANT_NAMED(sum_by_kind, kernels);
 }
 
 Candidates::Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort,
-                       FamilyCache& cache, Worker worker) {
+                       score::FamilyCache& cache, Worker worker) {
   std::vector<Lead> found = explore(child, seeds, effort, cache, parents_, worker);
   std::ranges::stable_sort(found, std::greater{}, &Lead::score);
   for (const Lead& lead : found) {
@@ -93,7 +93,7 @@ void Candidates::temper(std::span<const double> schedule) {
       const double log_weight =
           (scores_[index] - merits_[index]) + (1 - tempering) * (merits_[index] - scores_[0]);
       if (index == 0 || std::abs(log_weight - log_unit) > 500) {
-        level.bands.push_back({index, index, Scaled::exp(log_unit = log_weight)});
+        level.bands.push_back({index, index, math::Scaled::exp(log_unit = log_weight)});
       }
       level.weights.push_back(std::exp(log_weight - log_unit));
       ++level.bands.back().end;
@@ -125,29 +125,30 @@ void Candidates::copy_set(std::size_t index, NodeSet& set) const {
 
 double Candidates::best_score_within(Bits set) const {
   const auto best = std::ranges::find_if(sets_, [&](Bits other) { return !(other & ~set); });
-  return best == sets_.end() ? kNoScore : scores_[static_cast<std::size_t>(best - sets_.begin())];
+  return best == sets_.end() ? score::kNoScore
+                             : scores_[static_cast<std::size_t>(best - sets_.begin())];
 }
 
 double Candidates::merit(NodeSpan set, double score) const {
   return std::max(score, best_score_within(bits_of(set).first));
 }
 
-std::array<Scaled, 4> Candidates::sums(std::size_t level, SetKinds split,
-                                       SumByKind sum_by_kind) const {
+std::array<math::Scaled, 4> Candidates::sums(std::size_t level, kernels::SetKinds split,
+                                             kernels::SumByKind sum_by_kind) const {
   const double* weights = levels_[level].weights.data();
-  std::array<Scaled, 4> totals;
+  std::array<math::Scaled, 4> totals;
   for (const Band& band : levels_[level].bands) {
     double tallies[4];
     sum_by_kind(&sets_[band.begin], weights + band.begin, band.end - band.begin, split, tallies);
     for (std::size_t kind = 0; kind < 4; ++kind) {
-      totals[kind] += (Scaled{tallies[kind], 0} * band.unit).normalised();
+      totals[kind] += (math::Scaled{tallies[kind], 0} * band.unit).normalised();
     }
   }
   return totals;
 }
 
-std::size_t Candidates::draw(std::size_t level, SetKinds split, std::size_t kind, Scaled sum,
-                             double uniform) const {
+std::size_t Candidates::draw(std::size_t level, kernels::SetKinds split, std::size_t kind,
+                             math::Scaled sum, double uniform) const {
   const double* weights = levels_[level].weights.data();
   const Bits first = kind & 1 ? split.first : 0, second = kind & 2 ? split.second : 0;
   const Bits avoided = split.barred | (split.first ^ first) | (split.second ^ second);
@@ -164,4 +165,4 @@ std::size_t Candidates::draw(std::size_t level, SetKinds split, std::size_t kind
   return last;
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -15,9 +15,9 @@
 #include "learn/score/family_cache.hpp"
 #include "math/scaled.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
-SumByKind sum_by_kind_named(std::string_view kernels);
+kernels::SumByKind sum_by_kind_named(std::string_view kernels);
 
 class Candidates {
  public:
@@ -31,7 +31,7 @@ class Candidates {
   Candidates() = default;
   // Lists the seeds and their neighbours, the most important first. A seed's value is about the
   // share of the time that chains spend on it.
-  Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort, FamilyCache& cache,
+  Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort, score::FamilyCache& cache,
              Worker worker);
 
   // Weighs the sets for each level of a tempering schedule.
@@ -46,16 +46,17 @@ class Candidates {
   double merit(std::size_t index) const { return merits_[index]; }
   double merit(NodeSpan set, double score) const;
 
-  std::array<Scaled, 4> sums(std::size_t level, SetKinds split, SumByKind sum_by_kind) const;
+  std::array<math::Scaled, 4> sums(std::size_t level, kernels::SetKinds split,
+                                   kernels::SumByKind sum_by_kind) const;
   // A set of this kind, whose weights add up to `sum`.
-  std::size_t draw(std::size_t level, SetKinds split, std::size_t kind, Scaled sum,
+  std::size_t draw(std::size_t level, kernels::SetKinds split, std::size_t kind, math::Scaled sum,
                    double uniform) const;
 
  private:
   // A run of sets whose weights are within the range of doubles of each other.
   struct Band {
     std::size_t begin, end;
-    Scaled unit;
+    math::Scaled unit;
   };
   struct Level {
     std::vector<Band> bands;
@@ -73,4 +74,4 @@ class Candidates {
   std::vector<Level> levels_;
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

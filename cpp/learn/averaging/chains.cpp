@@ -2,7 +2,7 @@
 
 #include "learn/averaging/parallel_tempering.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 constexpr std::size_t kWarmUpStages = 8;
@@ -10,50 +10,51 @@ constexpr double kWarmUpShareOfTime = 0.3;
 constexpr double kMaxWorkOnHiddenSets = 1e9;
 
 // A search may ignore an addition that changes nothing, but a posterior must weigh it.
-class ThoroughScorer final : public LocalScorer {
+class ThoroughScorer final : public score::LocalScorer {
  public:
-  explicit ThoroughScorer(LocalScorer& scorer) : scorer_(scorer) {}
+  explicit ThoroughScorer(score::LocalScorer& scorer) : scorer_(scorer) {}
 
   std::size_t node_count() const override { return scorer_.node_count(); }
-  Work work_per_family() const override { return scorer_.work_per_family(); }
+  score::Work work_per_family() const override { return scorer_.work_per_family(); }
   double score(Node child, NodeSpan parents, Worker worker) override {
     return scorer_.score(child, parents, worker);
   }
-  Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
+  Outcome score_neighbours(const score::NeighbourRequest& request, std::span<double> scores,
                            Worker worker) override {
     const Outcome outcome = scorer_.score_neighbours(request, scores, worker);
     for (Node node = 0; node < scores.size(); ++node) {
-      if (request.may_add[node] && scores[node] == kNoScore)
+      if (request.may_add[node] && scores[node] == score::kNoScore)
         scores[node] = score(request.child, toggled(request.parents, node), worker);
     }
     return outcome;
   }
 
  private:
-  LocalScorer& scorer_;
+  score::LocalScorer& scorer_;
 };
 
 // Judged from a few families with one parent each.
-double usual_work(const Objective& objective, Worker worker) {
+double usual_work(const score::Objective& objective, Worker worker) {
   std::vector<double> gains(objective.node_count());
   const std::size_t probes = std::min<std::size_t>(gains.size(), 8);
-  Work work = 1;
+  score::Work work = 1;
   for (Node child = 0; child < probes; ++child) {
     NodeSet parents = objective.constraints().required[child];
-    objective.score_moves(child, parents, kNoScore, gains, worker);
+    objective.score_moves(child, parents, score::kNoScore, gains, worker);
     const auto best = std::ranges::max_element(gains);
-    if (*best != kNoScore) parents = toggled(parents, static_cast<Node>(best - gains.begin()));
-    work += objective.score_moves(child, parents, kNoScore, gains, worker).work;
+    if (*best != score::kNoScore)
+      parents = toggled(parents, static_cast<Node>(best - gains.begin()));
+    work += objective.score_moves(child, parents, score::kNoScore, gains, worker).work;
   }
   return static_cast<double>(work) / static_cast<double>(probes);
 }
 
 // Pairs of parents that help together but not alone, as in an exclusive or.
-std::vector<NodeSet> hidden_pairs(const Objective& objective, Node child, Worker worker) {
+std::vector<NodeSet> hidden_pairs(const score::Objective& objective, Node child, Worker worker) {
   const NodeSet& required = objective.constraints().required[child];
   std::vector<double> alone(objective.node_count()), together(alone.size());
-  objective.score_moves(child, required, kNoScore, alone, worker);
-  const auto is_idle = [&](Node node) { return alone[node] != kNoScore && alone[node] < 0; };
+  objective.score_moves(child, required, score::kNoScore, alone, worker);
+  const auto is_idle = [&](Node node) { return alone[node] != score::kNoScore && alone[node] < 0; };
   std::vector<NodeSet> pairs;
   for (Node first = 0; first < alone.size(); ++first) {
     if (!is_idle(first)) continue;
@@ -68,8 +69,8 @@ std::vector<NodeSet> hidden_pairs(const Objective& objective, Node child, Worker
   return pairs;
 }
 
-ChainContext survey(const Objective& objective, FamilyCache& cache, const ChainOptions& options,
-                    double max_bytes, Worker worker) {
+ChainContext survey(const score::Objective& objective, score::FamilyCache& cache,
+                    const ChainOptions& options, double max_bytes, Worker worker) {
   const std::size_t nodes = objective.node_count();
   ChainContext context{
       cache, sum_by_kind_named(options.kernels), usual_work(objective, worker), {}, {}};
@@ -87,14 +88,15 @@ ChainContext survey(const Objective& objective, FamilyCache& cache, const ChainO
 
 }  // namespace
 
-void run_chains(const Objective& objective, const std::vector<ChainStart>& starts,
+void run_chains(const score::Objective& objective, const std::vector<ChainStart>& starts,
                 const ChainOptions& options, std::size_t cache_bytes, double max_bytes,
                 const std::function<void(double)>& report, Run& run, std::vector<Draws>& draws) {
   const Worker worker = run.caller();
   const std::size_t nodes = objective.node_count();
   ThoroughScorer scorer(objective.scorer());
-  const Objective thorough(scorer, objective.constraints(), objective.prior(), worker);
-  FamilyCache cache(thorough, FamilyCache::Detail::everything, HUGE_VAL, cache_bytes, worker);
+  const score::Objective thorough(scorer, objective.constraints(), objective.prior(), worker);
+  score::FamilyCache cache(thorough, score::FamilyCache::Detail::everything, HUGE_VAL, cache_bytes,
+                           worker);
   const ChainContext context = survey(objective, cache, options, max_bytes, worker);
   std::vector<ParallelTempering> samplers;
   for (const auto& [number, graph] : starts) {
@@ -148,4 +150,4 @@ void run_chains(const Objective& objective, const std::vector<ChainStart>& start
           });
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -8,7 +8,7 @@
 #include "learn/averaging/draws.hpp"
 #include "learn/score/objective.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 struct ChainStart {
   std::uint64_t number;  // with the seed, it settles all that the chain does
@@ -26,8 +26,8 @@ struct ChainOptions {
 
 // Fills in each chain's draws, which stay valid if it throws. With a time limit, warming up ends
 // early if it must.
-void run_chains(const Objective& objective, const std::vector<ChainStart>& starts,
+void run_chains(const score::Objective& objective, const std::vector<ChainStart>& starts,
                 const ChainOptions& options, std::size_t cache_bytes, double max_bytes,
                 const std::function<void(double)>& report, Run& run, std::vector<Draws>& draws);
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -2,19 +2,21 @@
 
 #include "base/too_large.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 // For each subset of some would-be roots, the product of their negated weights. The products are
 // those of a row and a column, so only the square root of their number are stored.
 class DagSums::Terms {
  public:
-  void start(Mask set, Scaled factor) {
+  void start(Mask set, math::Scaled factor) {
     roots_.clear();
     rows_.assign(1, {factor, set});
-    columns_.assign(1, {Scaled::one(), 0});
+    columns_.assign(1, {math::Scaled::one(), 0});
   }
 
-  void add_root(Node node, Scaled weight) { roots_.push_back({-weight.normalised(), only(node)}); }
+  void add_root(Node node, math::Scaled weight) {
+    roots_.push_back({-weight.normalised(), only(node)});
+  }
 
   // Adds each term to the cell of the set with those roots.
   void scatter(Cell* cells) {
@@ -67,13 +69,13 @@ class DagSums::Terms {
 
  private:
   struct Product {
-    Scaled weight;
+    math::Scaled weight;
     Mask set;
   };
 
   static double scaled(const Product& row, const Product& column, const Cell& cell) {
     return column.weight.mantissa *
-           power_of_two(row.weight.exponent + column.weight.exponent - cell.exponent);
+           math::power_of_two(row.weight.exponent + column.weight.exponent - cell.exponent);
   }
 
   void expand() {
@@ -105,7 +107,7 @@ DagSums::DagSums(std::span<FamilyWeights> families, OrderSums& orders, double ta
     if (!matters(set) || !sums_[blocks_.number(set)].empty()) continue;
     sums_[blocks_.number(set)].resize(blocks_.nodes);
     const int children = std::popcount(blocks_.everything() - blocks_.high(set));
-    bytes += static_cast<double>(sizeof(Scaled)) * blocks_.size() * children;
+    bytes += static_cast<double>(sizeof(math::Scaled)) * blocks_.size() * children;
   }
   if (bytes > max_bytes) throw TooLarge{TooLarge::Job::subsets, 1.0 * blocks_.nodes, bytes};
   blocks_.sweep(
@@ -142,7 +144,7 @@ void DagSums::sum_heads_in(Mask block, Worker worker) {
       const Mask target = set | block;
       if (!matters(set) || !matters(target)) continue;
       if (source == block) heads_[set] = cells_[set].value;
-      Scaled factor{-heads_[set], cells_[set].exponent};
+      math::Scaled factor{-heads_[set], cells_[set].exponent};
       for_each_member(block - source, [&](Node node) { factor = factor * -sum_within(node, set); });
       terms.start(target, factor.normalised());
       add_roots(terms, set, blocks_.size() - 1);
@@ -162,7 +164,7 @@ void DagSums::sum_tails(const Report& report, Worker worker) {
 void DagSums::sum_tails_in(Mask block, Worker worker) {
   if (sums_[blocks_.number(block)].empty()) return;
   Terms terms;
-  std::vector<std::vector<Scaled>> rates(blocks_.nodes);
+  std::vector<std::vector<math::Scaled>> rates(blocks_.nodes);
   for (Mask set = block + blocks_.size(); set-- > block;) {
     if (!matters(set) || set == blocks_.everything()) continue;
     worker.checkpoint();
@@ -175,7 +177,8 @@ void DagSums::sum_tails_in(Mask block, Worker worker) {
       if (share == 0) return;
       rates[child].resize(blocks_.size());
       rates[child][blocks_.low(set)] =
-          (Scaled{share * heads_[set] / heads_.back(), 0} / sum_within(child, set)).normalised();
+          (math::Scaled{share * heads_[set] / heads_.back(), 0} / sum_within(child, set))
+              .normalised();
     });
   }
   for (Node child = 0; child < blocks_.nodes; ++child) {
@@ -211,12 +214,12 @@ bool DagSums::try_to_draw(std::vector<Mask>& parents, Random& random, Worker wor
     for (; node < blocks_.nodes; ++node) {
       const Mask next = placed | only(node);
       if (next == placed || !matters(next)) continue;
-      Scaled weight = sum_within(node, placed);
+      math::Scaled weight = sum_within(node, placed);
       if (passed_at[node]) weight += -sum_within(node, *passed_at[node]);
       if (weight.mantissa > 0) {
         rest = weight_of_rest(next);
-        left -=
-            (weight * Scaled{rest, cells_[placed].exponent - cells_[next].exponent}).to_double();
+        left -= (weight * math::Scaled{rest, cells_[placed].exponent - cells_[next].exponent})
+                    .to_double();
         if (left < 0) break;
       }
       passed_at[node] = placed;
@@ -230,4 +233,4 @@ bool DagSums::try_to_draw(std::vector<Mask>& parents, Random& random, Worker wor
   return true;
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -9,7 +9,7 @@
 
 #include "learn/averaging/order_sums.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 class DagSums {
  public:
@@ -28,7 +28,7 @@ class DagSums {
   void sum_tails(const Report& report, Worker worker);
 
   // These follow sum_tails.
-  Scaled total() const { return {cells_[0].value, cells_.back().exponent}; }
+  math::Scaled total() const { return {cells_[0].value, cells_.back().exponent}; }
   std::vector<Mask> draw(Random& random, Worker worker) const;
 
  private:
@@ -41,7 +41,7 @@ class DagSums {
   static constexpr double kNegligible = 1e290;  // as an exponent, it makes every term vanish
 
   bool matters(Mask set) const { return cells_[set].exponent != kNegligible; }
-  Scaled sum_within(Node child, Mask set) const {
+  math::Scaled sum_within(Node child, Mask set) const {
     return sums_[blocks_.number(set)][child][blocks_.low(set)];
   }
   // The nodes of `among` that may follow the set, with their weights as its children.
@@ -54,7 +54,8 @@ class DagSums {
   SubsetBlocks blocks_;
   std::vector<Cell> cells_;
   std::vector<double> heads_;
-  std::vector<std::vector<std::vector<Scaled>>> sums_;  // by block and child, if the block matters
+  std::vector<std::vector<std::vector<math::Scaled>>>
+      sums_;  // by block and child, if the block matters
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -8,7 +8,7 @@
 #include "base/random.hpp"
 #include "graph/ancestry.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 struct NodeSetHash {
   std::size_t operator()(const NodeSet& set) const {
@@ -62,4 +62,4 @@ class Draws {
   std::vector<ByNodeSet<std::uint32_t>> numbers_;  // by child
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

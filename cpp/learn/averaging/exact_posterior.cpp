@@ -4,18 +4,18 @@
 #include "learn/averaging/dag_sums.hpp"
 #include "learn/score/enumeration.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
-MaskedSets list_sets(const Objective& objective, const EnumerationPlan& plan, const Report& report,
-                     Worker worker) {
+MaskedSets list_sets(const score::Objective& objective, const score::EnumerationPlan& plan,
+                     const Report& report, Worker worker) {
   MaskedSets sets(objective.node_count());
-  const auto keep = [&](Node child, const ParentSetList& found) {
+  const auto keep = [&](Node child, const score::ParentSetList& found) {
     for (std::size_t index = 0; index < found.size(); ++index) {
       sets[child].push_back({mask_of(found.parents(index)), found.score(index)});
     }
   };
-  visit_parent_sets(objective, plan, report, keep, worker);
+  score::visit_parent_sets(objective, plan, report, keep, worker);
   worker.for_each(sets.size(), [&](std::size_t child, Worker) {
     std::ranges::sort(sets[child], {}, &MaskedSet::parents);
   });
@@ -23,7 +23,7 @@ MaskedSets list_sets(const Objective& objective, const EnumerationPlan& plan, co
 }
 
 ExactPosterior summarise(const MaskedSets& sets, std::span<const FamilyWeights> families,
-                         Scaled total, double least_likely, Worker worker) {
+                         math::Scaled total, double least_likely, Worker worker) {
   const std::size_t nodes = sets.size();
   ExactPosterior result{total.log(), std::vector<double>(nodes * nodes), MaskedSets(nodes)};
   for (Node child = 0; child < nodes; ++child) {
@@ -55,9 +55,10 @@ std::vector<FamilyWeights> weigh(const MaskedSets& sets, Worker worker) {
   return families;
 }
 
-ExactPosterior sum_exactly(const Objective& objective, bool order_modular, double least_likely,
-                           double max_bytes, const Report& report, Worker worker) {
-  const EnumerationPlan plan = plan_enumeration(objective, false, max_bytes, worker);
+ExactPosterior sum_exactly(const score::Objective& objective, bool order_modular,
+                           double least_likely, double max_bytes, const Report& report,
+                           Worker worker) {
+  const score::EnumerationPlan plan = score::plan_enumeration(objective, false, max_bytes, worker);
   const auto nodes = static_cast<double>(objective.node_count());
   const double set_bytes = plan.families * FamilyWeights::kBytesPerSet;
   const double bytes =
@@ -68,7 +69,7 @@ ExactPosterior sum_exactly(const Objective& objective, bool order_modular, doubl
   const MaskedSets sets = list_sets(objective, plan, part_of(report, 0, 0.4), worker);
   std::vector<FamilyWeights> families = weigh(sets, worker);
   OrderSums orders(families, part_of(report, 0.4, 0.55), worker);
-  if (orders.total().is_zero()) return {kNoScore, {}, {}};
+  if (orders.total().is_zero()) return {score::kNoScore, {}, {}};
   if (order_modular) {
     orders.sum_tails(1e-14 / std::exp2(nodes), part_of(report, 0.55, 0.8), worker);
     orders.credit_families(part_of(report, 0.8, 1), worker);
@@ -100,11 +101,11 @@ Draws draw_exactly(const MaskedSets& sets, bool order_modular, std::size_t count
   return draws;
 }
 
-double exact_work(const Objective& objective, bool order_modular, Worker worker) {
-  const double families = plan_enumeration(objective, false, HUGE_VAL, worker).families;
+double exact_work(const score::Objective& objective, bool order_modular, Worker worker) {
+  const double families = score::plan_enumeration(objective, false, HUGE_VAL, worker).families;
   const auto nodes = static_cast<double>(objective.node_count());
   return families * static_cast<double>(objective.scorer().work_per_listed_family()) +
          (order_modular ? 15 * nodes * std::exp2(nodes) : 4 * std::pow(3, nodes));
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

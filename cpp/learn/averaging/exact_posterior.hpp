@@ -7,7 +7,7 @@
 #include "learn/averaging/family_weights.hpp"
 #include "learn/score/objective.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 // By child, in ascending order of mask.
 using MaskedSets = std::vector<std::vector<MaskedSet>>;
@@ -21,12 +21,13 @@ struct ExactPosterior {
 };
 
 // The order-modular prior counts a DAG once for each order that it fits. Throws TooLarge.
-ExactPosterior sum_exactly(const Objective& objective, bool order_modular, double least_likely,
-                           double max_bytes, const Report& report, Worker worker);
+ExactPosterior sum_exactly(const score::Objective& objective, bool order_modular,
+                           double least_likely, double max_bytes, const Report& report,
+                           Worker worker);
 Draws draw_exactly(const MaskedSets& sets, bool order_modular, std::size_t count,
                    std::uint64_t seed, Worker worker);
 
 // About what sum_exactly costs if no subset is negligible.
-double exact_work(const Objective& objective, bool order_modular, Worker worker);
+double exact_work(const score::Objective& objective, bool order_modular, Worker worker);
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -1,10 +1,10 @@
 #include "learn/averaging/family_weights.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 // The zeta transform, for values that are zero at every index with more than `room` bits.
-void sum_over_subsets(Scaled* values, std::size_t size, int room) {
+void sum_over_subsets(math::Scaled* values, std::size_t size, int room) {
   if (room == 0) return std::fill(values + 1, values + size, values[0]);
   for (std::size_t half = 1; half < size; half *= 2) {
     if (half > 1) sum_over_subsets(values + half, half, room - 1);
@@ -13,7 +13,7 @@ void sum_over_subsets(Scaled* values, std::size_t size, int room) {
 }
 
 // Its transpose, which is right only at the indices with at most `room` bits.
-void sum_over_supersets(Scaled* values, std::size_t size, int room) {
+void sum_over_supersets(math::Scaled* values, std::size_t size, int room) {
   for (std::size_t half = size / 2; half > 0; half /= 2) {
     for (std::size_t index = 0; index < half; ++index) values[index] += values[half + index];
     if (half > 1 && room > 0) sum_over_supersets(values + half, half, room - 1);
@@ -33,7 +33,7 @@ FamilyWeights::FamilyWeights(std::span<const MaskedSet> sets, SubsetBlocks block
     if (groups_.empty() || groups_.back().high != blocks.high(parents)) {
       groups_.push_back({blocks.high(parents), weights_.size(), 0});
     }
-    weights_.push_back(Scaled::exp(score - best_score_));
+    weights_.push_back(math::Scaled::exp(score - best_score_));
     groups_.back().end = weights_.size();
   }
 }
@@ -49,9 +49,9 @@ void FamilyWeights::for_each_in_block(Mask block, Visit visit) const {
   }
 }
 
-Scaled FamilyWeights::sum_within(Mask allowed) const {
+math::Scaled FamilyWeights::sum_within(Mask allowed) const {
   if (!table_.empty()) return table_[allowed];
-  Scaled sum;
+  math::Scaled sum;
   for_each_in_block(allowed, [&](std::size_t index, Mask parents) {
     if (!(parents & ~allowed)) sum += weights_[index];
   });
@@ -59,14 +59,14 @@ Scaled FamilyWeights::sum_within(Mask allowed) const {
 }
 
 void FamilyWeights::tabulate() {
-  std::vector<Scaled> sums;
+  std::vector<math::Scaled> sums;
   for (Mask block = 0; block <= blocks_.everything(); block += blocks_.size()) {
     sum_within_block(block, sums);
     table_.insert(table_.end(), sums.begin(), sums.end());
   }
 }
 
-void FamilyWeights::sum_within_block(Mask block, std::vector<Scaled>& sums) const {
+void FamilyWeights::sum_within_block(Mask block, std::vector<math::Scaled>& sums) const {
   sums.assign(blocks_.size(), {});
   for_each_in_block(block, [&](std::size_t index, Mask parents) {
     sums[blocks_.low(parents)] += weights_[index];
@@ -82,23 +82,23 @@ std::optional<Mask> FamilyWeights::draw(Mask allowed, std::optional<Mask> exclud
         visit(weights_[index], parents);
     });
   };
-  Scaled total;
+  math::Scaled total;
   if (table_.empty() || excluded) {
-    for_each_fitting([&](Scaled weight, Mask) { total += weight; });
+    for_each_fitting([&](math::Scaled weight, Mask) { total += weight; });
   } else {
     total = table_[allowed];
   }
   double left = uniform * total.mantissa;
   std::optional<Mask> drawn;
-  for_each_fitting([&](Scaled weight, Mask parents) {
+  for_each_fitting([&](math::Scaled weight, Mask parents) {
     if (left < 0) return;
-    left -= weight.mantissa * power_of_two(weight.exponent - total.exponent);
+    left -= weight.mantissa * math::power_of_two(weight.exponent - total.exponent);
     drawn = parents;
   });
   return drawn;
 }
 
-void FamilyWeights::credit_block(Mask block, std::vector<Scaled>& rates) {
+void FamilyWeights::credit_block(Mask block, std::vector<math::Scaled>& rates) {
   sum_over_supersets(rates.data(), rates.size(), max_parents_);
   for_each_in_block(block, [&](std::size_t index, Mask parents) {
     const double share = (weights_[index] * rates[blocks_.low(parents)]).to_double();
@@ -107,4 +107,4 @@ void FamilyWeights::credit_block(Mask block, std::vector<Scaled>& rates) {
   });
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

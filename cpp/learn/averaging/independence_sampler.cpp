@@ -5,7 +5,7 @@
 
 #include "base/too_large.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 constexpr std::size_t kMaxNodes = 24;
@@ -41,7 +41,7 @@ double count_ways(const std::vector<Mask>& parents, Choose choose) {
 
 }  // namespace
 
-std::unique_ptr<IndependenceSampler> IndependenceSampler::make(const Objective& objective,
+std::unique_ptr<IndependenceSampler> IndependenceSampler::make(const score::Objective& objective,
                                                                double max_work, double max_bytes,
                                                                Worker worker) try {
   if (objective.node_count() > kMaxNodes || exact_work(objective, true, worker) > max_work)
@@ -59,7 +59,8 @@ IndependenceSampler::IndependenceSampler(MaskedSets sets, double max_bytes, Work
       families_(weigh(sets_, worker)),
       orders_(families_, [](double) {}, worker) {
   const auto nodes = static_cast<double>(sets_.size());
-  if (nodes * std::exp2(nodes) * sizeof(Scaled) > std::min(kMaxTableBytes, max_bytes / 2)) return;
+  if (nodes * std::exp2(nodes) * sizeof(math::Scaled) > std::min(kMaxTableBytes, max_bytes / 2))
+    return;
   worker.for_each(families_.size(),
                   [&](std::size_t child, Worker) { families_[child].tabulate(); });
   steps_ = std::min((sets_.size() + 1) / 2, kMaxSetsInProposals / count_sets(sets_));
@@ -91,4 +92,4 @@ std::optional<Graph> IndependenceSampler::propose(const Graph& from, Random& ran
   return has_moved ? std::optional(graph_of(parents)) : std::nullopt;
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

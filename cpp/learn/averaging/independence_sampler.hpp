@@ -9,13 +9,14 @@
 #include "learn/averaging/exact_posterior.hpp"
 #include "learn/averaging/order_sums.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 class IndependenceSampler {
  public:
   // Null if that would take more work or memory.
-  static std::unique_ptr<IndependenceSampler> make(const Objective& objective, double max_work,
-                                                   double max_bytes, Worker worker);
+  static std::unique_ptr<IndependenceSampler> make(const score::Objective& objective,
+                                                   double max_work, double max_bytes,
+                                                   Worker worker);
   IndependenceSampler(MaskedSets sets, double max_bytes, Worker worker);
 
   // A few Metropolis-Hastings steps of the posterior over DAGs: the last graph accepted, if any.
@@ -28,4 +29,4 @@ class IndependenceSampler {
   std::size_t steps_ = 1;
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

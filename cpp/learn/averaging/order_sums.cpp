@@ -1,13 +1,13 @@
 #include "learn/averaging/order_sums.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 using Direction = SubsetBlocks::Direction;
 
 // For each thread and child, the sums of its parent sets in one block.
 auto scratch_for(SubsetBlocks blocks, Worker worker) {
-  return std::vector(worker.thread_count(), std::vector<std::vector<Scaled>>(blocks.nodes));
+  return std::vector(worker.thread_count(), std::vector<std::vector<math::Scaled>>(blocks.nodes));
 }
 
 }  // namespace
@@ -19,14 +19,14 @@ OrderSums::OrderSums(std::span<FamilyWeights> families, const Report& report, Wo
     worker.checkpoint();
     heads_.resize(heads_.size() + blocks_.size());
   }
-  heads_[0] = Scaled::one();
+  heads_[0] = math::Scaled::one();
   auto scratch = scratch_for(blocks_, worker);
   blocks_.sweep(Direction::upwards, report, worker,
                 [&](Mask block, Worker member) { sum_heads_in(block, scratch[member.index()]); });
 }
 
-void OrderSums::sum_heads_in(Mask block, std::vector<std::vector<Scaled>>& sums) {
-  Scaled* heads = &heads_[block];
+void OrderSums::sum_heads_in(Mask block, std::vector<std::vector<math::Scaled>>& sums) {
+  math::Scaled* heads = &heads_[block];
   for_each_member(block, [&](Node last) {
     const Mask before = block - only(last);
     families_[last].sum_within_block(before, sums[0]);
@@ -37,7 +37,7 @@ void OrderSums::sum_heads_in(Mask block, std::vector<std::vector<Scaled>>& sums)
     families_[last].sum_within_block(block, sums[last]);
   }
   for (Mask low = 0; low < blocks_.size(); ++low) {
-    Scaled sum = heads[low];
+    math::Scaled sum = heads[low];
     for_each_member(
         low, [&](Node last) { sum += heads[low - only(last)] * sums[last][low - only(last)]; });
     heads[low] = sum.normalised();
@@ -53,15 +53,15 @@ void OrderSums::sum_tails(double negligible, const Report& report, Worker worker
 }
 
 void OrderSums::sum_tails_in(Mask block, double negligible,
-                             std::vector<std::vector<Scaled>>& sums) {
-  std::vector<Scaled>& tails = tails_[blocks_.number(block)];
+                             std::vector<std::vector<math::Scaled>>& sums) {
+  std::vector<math::Scaled>& tails = tails_[blocks_.number(block)];
   const Mask outside = blocks_.high(blocks_.everything()) - block;
   if (outside == 0) {
     tails.resize(blocks_.size());
-    tails.back() = Scaled::one();
+    tails.back() = math::Scaled::one();
   }
   for_each_member(outside, [&](Node next) {
-    const std::vector<Scaled>& later = tails_[blocks_.number(block + only(next))];
+    const std::vector<math::Scaled>& later = tails_[blocks_.number(block + only(next))];
     if (later.empty()) return;
     tails.resize(blocks_.size());
     families_[next].sum_within_block(block, sums[0]);
@@ -74,28 +74,28 @@ void OrderSums::sum_tails_in(Mask block, double negligible,
   }
   bool matters = false;
   for (Mask low = blocks_.size(); low-- > 0;) {
-    Scaled sum = tails[low];
+    math::Scaled sum = tails[low];
     for_each_member(blocks_.low(~low),
                     [&](Node next) { sum += tails[low + only(next)] * sums[next][low]; });
     tails[low] = sum.normalised();
     if (probability(block + low) < negligible) tails[low] = {};
     matters |= !tails[low].is_zero();
   }
-  if (!matters) tails = std::vector<Scaled>();
+  if (!matters) tails = std::vector<math::Scaled>();
 }
 
 double OrderSums::probability(Mask set) const {
-  const std::vector<Scaled>& tails = tails_[blocks_.number(set)];
+  const std::vector<math::Scaled>& tails = tails_[blocks_.number(set)];
   return tails.empty() ? 0 : (heads_[set] * tails[blocks_.low(set)] / total()).to_double();
 }
 
 void OrderSums::credit_families(const Report& report, Worker worker) {
   blocks_.sweep(Direction::downwards, report, worker, [&](Mask block, Worker) {
     if (tails_[blocks_.number(block)].empty()) return;
-    const Scaled inverse_total = Scaled::one() / total();
-    std::vector<Scaled> rates;
+    const math::Scaled inverse_total = math::Scaled::one() / total();
+    std::vector<math::Scaled> rates;
     for_each_member(blocks_.everything() - block, [&](Node child) {
-      const std::vector<Scaled>& later = tails_[blocks_.number(block + only(child))];
+      const std::vector<math::Scaled>& later = tails_[blocks_.number(block + only(child))];
       if (later.empty()) return;
       rates.assign(blocks_.size(), {});
       for (Mask low = 0; low < blocks_.size(); ++low) {
@@ -112,10 +112,10 @@ OrderSums::Draw OrderSums::draw(Random& random) const {
   for (Mask set = blocks_.everything(); set != 0;) {
     const auto weight_as_last = [&](std::size_t node) {
       const Mask before = set & ~only(static_cast<Node>(node));
-      return before == set ? Scaled{} : heads_[before] * families_[node].sum_within(before);
+      return before == set ? math::Scaled{} : heads_[before] * families_[node].sum_within(before);
     };
     const auto last =
-        static_cast<Node>(pick(blocks_.nodes, heads_[set], random.uniform(), weight_as_last));
+        static_cast<Node>(math::pick(blocks_.nodes, heads_[set], random.uniform(), weight_as_last));
     set -= only(last);
     drawn.order[static_cast<std::size_t>(std::popcount(set))] = last;
     drawn.parents[last] = families_[last].draw(set, std::nullopt, random.uniform()).value();
@@ -123,4 +123,4 @@ OrderSums::Draw OrderSums::draw(Random& random) const {
   return drawn;
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -6,17 +6,17 @@
 #include "base/random.hpp"
 #include "learn/averaging/family_weights.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 class OrderSums {
  public:
-  static constexpr double kBytesPerSubset = 2 * sizeof(Scaled);
+  static constexpr double kBytesPerSubset = 2 * sizeof(math::Scaled);
 
   OrderSums(std::span<FamilyWeights> families, const Report& report, Worker worker);
 
-  Scaled total() const { return heads_.back(); }
+  math::Scaled total() const { return heads_.back(); }
   // Over the orders of the set alone.
-  Scaled head(Mask set) const { return heads_[set]; }
+  math::Scaled head(Mask set) const { return heads_[set]; }
 
   // Finds the probability that an order begins with each set. Below `negligible` it may be zero.
   void sum_tails(double negligible, const Report& report, Worker worker);
@@ -32,14 +32,14 @@ class OrderSums {
   Draw draw(Random& random) const;
 
  private:
-  void sum_heads_in(Mask block, std::vector<std::vector<Scaled>>& sums);
-  void sum_tails_in(Mask block, double negligible, std::vector<std::vector<Scaled>>& sums);
+  void sum_heads_in(Mask block, std::vector<std::vector<math::Scaled>>& sums);
+  void sum_tails_in(Mask block, double negligible, std::vector<std::vector<math::Scaled>>& sums);
 
   std::span<FamilyWeights> families_;
   SubsetBlocks blocks_;
-  std::vector<Scaled> heads_;
+  std::vector<math::Scaled> heads_;
   // Over the orders of the nodes outside a set, after it. By block; empty if that is negligible.
-  std::vector<std::vector<Scaled>> tails_;
+  std::vector<std::vector<math::Scaled>> tails_;
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

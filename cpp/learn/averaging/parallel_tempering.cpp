@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 // Independence proposals cross between modes by themselves, so they need less help from tempering.
@@ -185,4 +185,4 @@ void ParallelTempering::link_neighbours(const std::vector<ByNodeSet<double>>& sh
   }
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

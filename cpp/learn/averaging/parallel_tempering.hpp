@@ -7,12 +7,12 @@
 #include "learn/averaging/independence_sampler.hpp"
 #include "learn/averaging/walk.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 // What the chains of a call have in common. None of it depends on which chains those are.
 struct ChainContext {
-  FamilyCache& cache;
-  SumByKind sum_by_kind;
+  score::FamilyCache& cache;
+  kernels::SumByKind sum_by_kind;
   double work_per_family;  // of scoring a family with all its neighbours
   // By child, sets to list that no single addition leads to.
   std::vector<std::vector<NodeSet>> hidden_sets;
@@ -57,4 +57,4 @@ class ParallelTempering {
   std::size_t noted_sweeps_ = 0, noted_excursions_ = 0;
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -1,7 +1,7 @@
 // Metropolis-Hastings over the layers of a DAG, with the parents summed out.
 #include "learn/averaging/walk.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 namespace {
 
 // Each node's layer. The roots are in layer 0, and no layer is empty.
@@ -9,7 +9,7 @@ using Layers = std::vector<std::size_t>;
 
 Layers layers_of(const Graph& graph) {
   Layers layers(graph.size());
-  for (const Node node : topological_order(graph)) {
+  for (const Node node : graph::topological_order(graph)) {
     for (const Node parent : graph[node]) layers[node] = std::max(layers[node], layers[parent] + 1);
   }
   return layers;
@@ -39,7 +39,7 @@ double propose(Layers& layers, Random& random) {
   };
   const std::size_t kind = random.below(8);
   if (kind == 0) {
-    if (count == 1) return kNoScore;
+    if (count == 1) return score::kNoScore;
     const std::size_t upper = random.below(count - 1);
     shift_from(layers, upper + 1, -1);
     return -log_subsets(upper);
@@ -49,7 +49,7 @@ double propose(Layers& layers, Random& random) {
     const double log_odds = log_subsets(upper);
     shift_from(layers, upper + 1, 1);
     for (std::size_t& layer : layers) layer += layer == upper && random.below(2) == 1;
-    return log_subsets(upper) > 0 && log_subsets(upper + 1) > 0 ? log_odds : kNoScore;
+    return log_subsets(upper) > 0 && log_subsets(upper + 1) > 0 ? log_odds : score::kNoScore;
   }
   if (kind == 2) {
     const std::size_t first = random.below(layers.size());
@@ -62,14 +62,14 @@ double propose(Layers& layers, Random& random) {
 
 // The listed parent sets that put a node in its layer.
 struct Fit {
-  SetKinds split{};
+  kernels::SetKinds split{};
   std::size_t kind = 2;  // at first, one that no layer asks for
-  Scaled sum = Scaled::one();
+  math::Scaled sum = math::Scaled::one();
 
   void update(Node node, const Layers& layers, const MoveContext& move_context) {
     const Candidates& candidates = move_context.candidates[node];
     const NodeSpan parents = candidates.parents();
-    SetKinds now{};
+    kernels::SetKinds now{};
     for (std::size_t bit = parents.size(); bit-- > 0;) {
       now.barred = 2 * now.barred + (layers[parents[bit]] >= layers[node]);
       now.first = 2 * now.first + (layers[parents[bit]] + 1 == layers[node]);
@@ -92,15 +92,15 @@ void Walk::move_partition(std::size_t proposals, const MoveContext& move_context
   const std::size_t nodes = parents_.size();
   // Updates the fits, and returns the log of the factor by which their product grew.
   const auto refit = [&](std::vector<Fit>& fits, const Layers& layers) {
-    Scaled factor = Scaled::one();
+    math::Scaled factor = math::Scaled::one();
     for (Node node = 0; node < nodes; ++node) {
-      const Scaled before = fits[node].sum;
+      const math::Scaled before = fits[node].sum;
       if (places_[node]) {
         fits[node].update(node, layers, move_context);
       } else if (!is_in_its_layer(node, parents_[node], layers)) {
-        return kNoScore;
+        return score::kNoScore;
       }
-      if (fits[node].sum.is_zero()) return kNoScore;
+      if (fits[node].sum.is_zero()) return score::kNoScore;
       factor = (factor * fits[node].sum / before).normalised();
     }
     return factor.log();
@@ -111,7 +111,7 @@ void Walk::move_partition(std::size_t proposals, const MoveContext& move_context
   refit(fits, layers);
   for (; proposals > 0; --proposals) {
     const double log_odds = propose(new_layers = layers, move_context.random);
-    if (log_odds == kNoScore) continue;
+    if (log_odds == score::kNoScore) continue;
     const double gain = refit(new_fits = fits, new_layers);
     if (move_context.random.uniform() >= std::exp(gain + log_odds)) continue;
     layers.swap(new_layers);
@@ -127,4 +127,4 @@ void Walk::move_partition(std::size_t proposals, const MoveContext& move_context
   }
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

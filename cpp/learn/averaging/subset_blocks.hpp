@@ -9,7 +9,7 @@
 #include "base/run.hpp"
 #include "graph/ancestry.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 using Mask = std::uint32_t;
 
@@ -76,4 +76,4 @@ struct SubsetBlocks {
   Node nodes, low_bits;
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
-Walk::Walk(const Graph& start, FamilyCache& cache)
+Walk::Walk(const Graph& start, score::FamilyCache& cache)
     : cache_(&cache),
       parents_(start.size()),
       children_(start.size()),
@@ -65,7 +65,7 @@ void Walk::clear_marks() {
   marked_.clear();
 }
 
-const Family& Walk::family_of(Node child, Worker worker) {
+const score::Family& Walk::family_of(Node child, Worker worker) {
   if (families_[child] == nullptr) families_[child] = cache_->get(child, parents_[child], worker);
   return *families_[child];
 }
@@ -111,7 +111,7 @@ void Walk::try_toggles(Node parent, Node child, bool reverses, const MoveContext
   const std::span changes(both.data(), reverses ? 2 : 1);
   double added_merit = 0;
   for (Change& change : changes) {
-    const Family& family = *families_[change.child];
+    const score::Family& family = *families_[change.child];
     const Candidates& candidates = move_context.candidates[change.child];
     change.parents = toggled(family.parents, change.toggles);
     change.place = candidates.find(change.parents);
@@ -132,4 +132,4 @@ void Walk::try_toggles(Node parent, Node child, bool reverses, const MoveContext
   }
 }
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -7,7 +7,7 @@
 
 #include "learn/averaging/candidates.hpp"
 
-namespace pgmkit::posterior {
+namespace pgmkit::learn::averaging {
 
 // What a move works with. The posterior itself has tempering 0; at tempering 1 merit counts for
 // nothing.
@@ -15,11 +15,11 @@ struct MoveContext {
   std::span<const Candidates> candidates;  // by child
   std::size_t level;
   double tempering;
-  SumByKind sum_by_kind;
+  kernels::SumByKind sum_by_kind;
   Random& random;
   Worker worker;
 
-  std::array<Scaled, 4> sums(Node child, SetKinds split) const {
+  std::array<math::Scaled, 4> sums(Node child, kernels::SetKinds split) const {
     return candidates[child].sums(level, split, sum_by_kind);
   }
 };
@@ -28,7 +28,7 @@ class Walk {
  public:
   static constexpr std::size_t kMaxBlock = 3;
 
-  Walk(const Graph& start, FamilyCache& cache);
+  Walk(const Graph& start, score::FamilyCache& cache);
 
   const Graph& graph() const { return parents_; }
   double merit() const;
@@ -56,22 +56,22 @@ class Walk {
  private:
   void set_parents(Node child, const NodeSet& parents);
   void choose(Node child, std::size_t place, const Candidates& candidates);
-  const Family& family_of(Node child, Worker worker);
+  const score::Family& family_of(Node child, Worker worker);
   void try_toggles(Node parent, Node child, bool reverses, const MoveContext& move_context);
   // Sets this bit in the marks of the node and its descendants, never passing into `closed`.
   void mark_descendants(Node node, std::uint8_t bit, NodeSpan closed);
   void clear_marks();
 
-  FamilyCache* cache_;
+  score::FamilyCache* cache_;
   Graph parents_, children_;
   std::vector<std::optional<std::size_t>> places_;  // in the lists of candidates
   std::vector<double> merits_;
   std::size_t excursions_ = 0;
 
-  std::vector<const Family*> families_;  // during move_arcs; null until needed
+  std::vector<const score::Family*> families_;  // during move_arcs; null until needed
   std::vector<std::uint8_t> marks_;
   std::vector<Node> marked_;
   NodeSet chosen_;
 };
 
-}  // namespace pgmkit::posterior
+}  // namespace pgmkit::learn::averaging

@@ -9,7 +9,7 @@
 #include "inference/exact/elimination_order.hpp"
 #include "math/multinomial.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 namespace {
 
 constexpr double kCellsInOneBucket = 16;
@@ -20,7 +20,7 @@ NodeSet order_of(const Strides& strides, Worker worker) {
   NodeSet order(strides.states.size());
   std::iota(order.begin(), order.end(), 0);
   if (order.size() <= 2) return order;
-  FactorGraph graph{strides.states, {}};
+  model::FactorGraph graph{strides.states, {}};
   for (std::size_t factor = 0; factor < strides.factors(); ++factor) {
     if (strides.of(factor).size() < 2) continue;
     NodeSet& scope = graph.factors.emplace_back().scope;
@@ -28,8 +28,8 @@ NodeSet order_of(const Strides& strides, Worker worker) {
       scope.push_back(axis_stride.unknown);
   }
   try {
-    return elimination_order(graph, {}, false, worker);
-  } catch (const TooDense&) {
+    return inference::exact::elimination_order(graph, {}, false, worker);
+  } catch (const inference::exact::TooDense&) {
     return {};
   }
 }
@@ -171,7 +171,7 @@ double BucketPass::collect(const double* logs, NodeSpan first_cells) {
       }
     }
     for (std::size_t kept = 0; kept < bucket.kept; ++kept, cells += bucket.summed) {
-      messages_[bucket.first_message + kept] = exponentiate({cells, bucket.summed});
+      messages_[bucket.first_message + kept] = math::exponentiate({cells, bucket.summed});
     }
   }
   return messages_[buckets_.back().first_message];
@@ -179,7 +179,7 @@ double BucketPass::collect(const double* logs, NodeSpan first_cells) {
 
 // A message's place is reused for the weight that comes back along it.
 void BucketPass::distribute(double weight, NodeSpan first_cells, double* counts,
-                            Variates* variates) {
+                            math::Variates* variates) {
   const std::size_t root = buckets_.back().first_message;
   std::fill_n(messages_.begin(), root, 0);
   messages_[root] = weight;
@@ -190,7 +190,7 @@ void BucketPass::distribute(double weight, NodeSpan first_cells, double* counts,
       const std::span shares(cells + kept * bucket->summed, bucket->summed);
       const double arriving = messages_[bucket->first_message + kept];
       if (variates) {
-        draw_multinomial(arriving, shares, *variates);
+        math::draw_multinomial(arriving, shares, *variates);
       } else {
         for (double& share : shares) share *= arriving;
       }
@@ -205,4 +205,4 @@ void BucketPass::distribute(double weight, NodeSpan first_cells, double* counts,
   }
 }
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

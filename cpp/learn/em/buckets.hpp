@@ -8,7 +8,7 @@
 #include "learn/em/patterns.hpp"
 #include "math/variates.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 
 // A pattern's unknowns by their places, and how each moves through the cells of each factor.
 struct Strides {
@@ -55,7 +55,7 @@ class BucketPass {
 
   // Shares `weight` among the cells, in proportion to their probability in the last `collect`; or
   // with `variates`, as so many independent draws would.
-  void distribute(double weight, NodeSpan first_cells, double* counts, Variates* variates);
+  void distribute(double weight, NodeSpan first_cells, double* counts, math::Variates* variates);
 
  private:
   struct Bucket {
@@ -69,4 +69,4 @@ class BucketPass {
   std::vector<double> cells_, messages_;
 };
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

@@ -7,12 +7,12 @@
 #include "inference/exact/elimination_order.hpp"
 #include "math/matrix.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 namespace {
 
-using regression::Cholesky;
-using regression::Matrix;
-using regression::Vector;
+using math::Cholesky;
+using math::Matrix;
+using math::Vector;
 
 constexpr std::size_t kMaxRotatedWidth = 64;
 
@@ -85,7 +85,8 @@ GaussianExpectation::GaussianExpectation(const IncompleteRows& rows, double max_
     }
     if (const double bytes = 8 * static_cast<double>(words) + patterns_.bytes();
         bytes > max_bytes) {
-      throw TooDense(bytes * static_cast<double>(rows.count) / static_cast<double>(row + 1));
+      throw inference::exact::TooDense(bytes * static_cast<double>(rows.count) /
+                                       static_cast<double>(row + 1));
     }
   }
   double cost = 0;
@@ -200,4 +201,4 @@ std::vector<double> GaussianExpectation::pass(const double* residuals, Worker wo
   return sums;
 }
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

@@ -3,7 +3,7 @@
 
 #include "learn/em/patterns.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 
 // A factor's terms are its scope, then the constant one. Its moments are the weighted sums of
 // their products, as a square matrix of which only the lower half is filled.
@@ -42,4 +42,4 @@ class GaussianExpectation {
   std::vector<double> ends_;  // their running cost
 };
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 
 std::uint32_t& Catalogue::slot_for(NodeSpan words) {
   std::uint64_t hash = 0;
@@ -54,7 +54,7 @@ Node RowSplitter::root(Node variable) {
 void RowSplitter::split(std::size_t row, Catalogue& patterns) {
   const auto count = static_cast<Node>(values.size());
   for (Node variable = 0; variable < count; ++variable) {
-    const Column& column = rows_.columns[variable];
+    const count::Column& column = rows_.columns[variable];
     const double value = column.states == 0
                              ? static_cast<const double*>(column.codes)[row]
                              : column.visit([&](auto* codes) -> double { return codes[row]; });
@@ -130,4 +130,4 @@ void add_in_ranges(std::span<const double> ends, std::span<double> sums, const A
   }
 }
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

@@ -10,16 +10,16 @@
 #include "base/run.hpp"
 #include "count/column.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 
 // Of n variables, factor v is the distribution of v given its parents. Factor n + v is that of the
 // values that v was set to, and stands in for it where such a value is unknown.
 struct IncompleteRows {
   std::size_t count;
-  std::vector<Column> columns;       // of doubles where there are no states
-  std::vector<NodeSet> scopes;       // by factor; a child is last, and numbered after its parents
-  const double* weights;             // or null
-  std::vector<const bool*> was_set;  // by variable: null, or a mark for each row
+  std::vector<count::Column> columns;  // of doubles where there are no states
+  std::vector<NodeSet> scopes;         // by factor; a child is last, and numbered after its parents
+  const double* weights;               // or null
+  std::vector<const bool*> was_set;    // by variable: null, or a mark for each row
 
   double weight(std::size_t row) const { return weights ? weights[row] : 1; }
 };
@@ -80,4 +80,4 @@ using AddRange = std::function<void(std::size_t, std::size_t, double*, Worker)>;
 void add_in_ranges(std::span<const double> ends, std::span<double> sums, const AddRange& add,
                    Worker worker);
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

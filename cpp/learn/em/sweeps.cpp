@@ -2,7 +2,7 @@
 
 #include "math/multinomial.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 
 void Sweeper::load(const Strides& strides) {
   states_ = strides.states;
@@ -19,7 +19,7 @@ void Sweeper::load(const Strides& strides) {
 // Counts get each unknown's whole conditional distribution, which is less noisy than its draw and
 // never rules a state out by chance.
 void Sweeper::sweep(const double* logs, NodeSpan first_cells, std::uint16_t* chain,
-                    Variates& variates, double weight, double* counts) {
+                    math::Variates& variates, double weight, double* counts) {
   cells_.assign(first_cells.begin(), first_cells.end());
   for (std::size_t unknown = 0; unknown < states_.size(); ++unknown) {
     for (const Link& link : links_[unknown]) cells_[link.factor] += chain[unknown] * link.stride;
@@ -34,8 +34,8 @@ void Sweeper::sweep(const double* logs, NodeSpan first_cells, std::uint16_t* cha
         chances_[state] += from[state * link.stride];
       }
     }
-    const double log_total = exponentiate(chances_);
-    chain[unknown] = static_cast<std::uint16_t>(draw_state(chances_, variates));
+    const double log_total = math::exponentiate(chances_);
+    chain[unknown] = static_cast<std::uint16_t>(math::draw_state(chances_, variates));
     if (counts) bound_ += log_total;
     for (const Link& link : links_[unknown]) {
       for (std::uint32_t state = 0; counts && state < states; ++state) {
@@ -52,4 +52,4 @@ void Sweeper::count_state(double weight, double* counts) const {
   for (const std::uint32_t cell : cells_) counts[cell] += weight;
 }
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

@@ -3,7 +3,7 @@
 
 #include "learn/em/buckets.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 
 // One thread's working memory. The chains' states are the caller's, and outlive each call.
 class Sweeper {
@@ -11,8 +11,8 @@ class Sweeper {
   void load(const Strides& strides);
 
   // Redraws each unknown once.
-  void sweep(const double* logs, NodeSpan first_cells, std::uint16_t* chain, Variates& variates,
-             double weight = 0, double* counts = nullptr);
+  void sweep(const double* logs, NodeSpan first_cells, std::uint16_t* chain,
+             math::Variates& variates, double weight = 0, double* counts = nullptr);
 
   // Adds the weight to the cells of the chain's state after the last sweep.
   void count_state(double weight, double* counts) const;
@@ -33,4 +33,4 @@ class Sweeper {
   double bound_ = 0;
 };
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

@@ -7,7 +7,7 @@
 #include "inference/exact/elimination_order.hpp"
 #include "learn/em/sweeps.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 namespace {
 
 // A group is summed out if that costs only a few sweeps. The rest are too if, all together,
@@ -57,7 +57,7 @@ std::vector<double> TableExpectation::read_rows(double max_bytes, Worker worker)
     starts.push_back(static_cast<std::uint32_t>(cells));
     double size = 1;
     for (const Node variable : scope) size *= rows_.columns[variable].states;
-    if ((cells += size) > UINT32_MAX) throw TooDense(cells * sizeof(double));
+    if ((cells += size) > UINT32_MAX) throw inference::exact::TooDense(cells * sizeof(double));
   }
   observed_counts.resize(static_cast<std::size_t>(cells));
 
@@ -87,7 +87,8 @@ std::vector<double> TableExpectation::read_rows(double max_bytes, Worker worker)
       weights[entry] += weight;
     }
     if (const double bytes = patterns_.bytes() + cases_.bytes(); bytes > max_bytes) {
-      throw TooDense(bytes * static_cast<double>(rows_.count) / static_cast<double>(row + 1));
+      throw inference::exact::TooDense(bytes * static_cast<double>(rows_.count) /
+                                       static_cast<double>(row + 1));
     }
   }
   return weights;
@@ -110,7 +111,8 @@ void TableExpectation::choose_plans(const std::vector<double>& cases_by_pattern,
           costs_[pattern] = sweep_terms(strides);
           plans_[pattern].emplace(strides, std::max(kMaxTerms, costs_[pattern]), own);
           const auto taken = bytes += static_cast<std::size_t>(plans_[pattern]->bytes());
-          if (static_cast<double>(taken) > max_bytes) throw TooDense(static_cast<double>(taken));
+          if (static_cast<double>(taken) > max_bytes)
+            throw inference::exact::TooDense(static_cast<double>(taken));
         }
       });
   double excess = 0;
@@ -137,7 +139,7 @@ std::vector<double> TableExpectation::pass(const double* logs, bool draws, std::
     BucketPass buckets;
     Sweeper sweeper;
     Strides strides;
-    Variates variates(Random(seed, first));
+    math::Variates variates(Random(seed, first));
     double log_likelihood = 0, unchecked = 0;
     for (std::size_t index = first; index < end; ++index) {
       const Case& item = work_[index];
@@ -173,4 +175,4 @@ std::vector<double> TableExpectation::pass(const double* logs, bool draws, std::
   return sums;
 }
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

@@ -3,7 +3,7 @@
 
 #include "learn/em/buckets.hpp"
 
-namespace pgmkit::expectation {
+namespace pgmkit::learn::em {
 
 // The rows are read once. Families without a missing value are counted then, and equal groups of
 // missing values with equal surroundings are merged, so a pass visits neither rows nor observed
@@ -42,4 +42,4 @@ class TableExpectation {
   bool has_burnt_in_ = false;
 };
 
-}  // namespace pgmkit::expectation
+}  // namespace pgmkit::learn::em

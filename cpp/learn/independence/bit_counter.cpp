@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 constexpr std::uint32_t kMaxStates = 32;
@@ -33,7 +33,7 @@ std::vector<std::uint32_t> repeat_rows(std::span<const double> weights) {
 
 BitCounter::BitCounter(const Sample& sample, Worker worker)
     : sample_(sample),
-      kernels_(bit_kernels_of(*sample.kernels)),
+      kernels_(kernels::bit_kernels_of(*sample.kernels)),
       columns_(sample.variables.size()),
       scratch_(worker.thread_count()) {
   const std::vector<std::uint32_t> repeated = repeat_rows(sample.weights);
@@ -45,7 +45,7 @@ BitCounter::BitCounter(const Sample& sample, Worker worker)
 }
 
 void BitCounter::pack(Node node, std::span<const std::uint32_t> repeated_rows) {
-  const Column& column = sample_.categories(node);
+  const count::Column& column = sample_.categories(node);
   if (sample_.variables[node].column.is_numeric() || column.states > kMaxStates) return;
   std::span codes(static_cast<const std::uint8_t*>(column.codes), sample_.rows);
   std::vector<std::uint8_t> copy(repeated_rows.size());
@@ -121,4 +121,4 @@ std::span<const double> BitCounter::count(NodeSpan axes, Worker worker) {
   return counts;
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -10,7 +10,7 @@
 #include "kernels/bit_kernels.hpp"
 #include "learn/independence/sample.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // A missing value is in no set, so each table has the rows that are complete in its own columns.
 // A row of whole weight w takes w bits. Other weights, and large ones, leave every table unsuited.
@@ -48,10 +48,10 @@ class BitCounter {
   void split(const std::vector<Cell>& coarse, Node axis, Level& level) const;
 
   const Sample& sample_;
-  const BitKernels& kernels_;
+  const kernels::BitKernels& kernels_;
   std::size_t words_;
   std::vector<Level> columns_;  // without storage if the column is not packed
   std::vector<Scratch> scratch_;
 };
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

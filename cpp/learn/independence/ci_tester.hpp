@@ -12,7 +12,7 @@
 
 #include "learn/independence/test.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 class CiTester {
  public:
@@ -91,4 +91,4 @@ class CiTester {
   std::atomic<std::size_t> items_done_ = 0;
 };
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 constexpr std::size_t kRankedPerMember = 3;
 
@@ -131,4 +131,4 @@ void Conditioning::for_each_set(Pair pair, Sizes sizes, Worker worker,
   }
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

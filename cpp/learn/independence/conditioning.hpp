@@ -10,7 +10,7 @@
 #include "base/node.hpp"
 #include "base/run.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 struct Pair {
   Node x, y;
@@ -87,4 +87,4 @@ bool for_each_subset(NodeSpan pool, std::size_t size, NodeSet& chosen, const Adm
   return true;
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -6,7 +6,7 @@
 #include "count/cross_products.hpp"
 #include "learn/independence/numeric_tests.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 // A column is determined if others leave no more than this share of its variance.
@@ -16,7 +16,7 @@ class CorrelationTest final : public Test {
  public:
   CorrelationTest(const Sample& sample, Worker worker)
       : term_of_(sample.variables.size()), factors_(worker.thread_count()) {
-    std::vector<LinearTerm> terms;
+    std::vector<count::LinearTerm> terms;
     for (Node node = 0; node < term_of_.size(); ++node) {
       const Variable& variable = sample.variables[node];
       term_of_[node] = terms.size();
@@ -24,7 +24,7 @@ class CorrelationTest final : public Test {
         terms.push_back({node, variable.column, 1});
       }
     }
-    RowSet rows{sample.rows, nullptr, nullptr};
+    count::RowSet rows{sample.rows, nullptr, nullptr};
     std::vector<std::uint32_t> weighted;
     if (!sample.weights.empty()) {
       for (std::uint32_t row = 0; row < sample.rows; ++row) {
@@ -129,7 +129,7 @@ class CorrelationTest final : public Test {
   }
 
   std::vector<std::size_t> term_of_;
-  std::optional<CrossProducts> products_;
+  std::optional<count::CrossProducts> products_;
   std::vector<Factor> factors_;
 };
 
@@ -139,4 +139,4 @@ std::unique_ptr<Test> make_correlation_test(const Sample& sample, Worker worker)
   return std::make_unique<CorrelationTest>(sample, worker);
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

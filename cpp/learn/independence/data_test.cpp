@@ -8,7 +8,7 @@
 #include "learn/independence/screen.hpp"
 #include "learn/independence/table_test.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 using Rows = std::vector<std::uint32_t>;
@@ -17,13 +17,13 @@ enum class Kind { table, correlation, regression };
 
 Kind kind_of(const Variable& variable, TestChoice choice) {
   using enum TestChoice::FisherZ;
-  if (variable.link == Link::logit) return Kind::table;
-  const bool correlates = choice.fisher_z == numeric ||
-                          (choice.fisher_z == continuous && variable.link == Link::identity);
+  if (variable.link == kernels::Link::logit) return Kind::table;
+  const bool correlates = choice.fisher_z == numeric || (choice.fisher_z == continuous &&
+                                                         variable.link == kernels::Link::identity);
   return correlates ? Kind::correlation : Kind::regression;
 }
 
-bool has_any_missing(const MixedColumn& column, std::size_t rows) {
+bool has_any_missing(const count::MixedColumn& column, std::size_t rows) {
   if (column.is_numeric()) {
     return std::any_of(column.values, column.values + rows, [](double v) { return std::isnan(v); });
   }
@@ -41,7 +41,7 @@ class Extract {
       : sample{{}, rows.size(), {}, whole.kernels} {
     if (!whole.weights.empty()) sample.weights = {copy(whole.weights.data(), rows), rows.size()};
     for (const Node node : nodes) {
-      MixedColumn column = whole.variables[node].column;
+      count::MixedColumn column = whole.variables[node].column;
       if (column.is_numeric()) {
         column.values = copy(column.values, rows);
       } else {
@@ -103,7 +103,8 @@ class DataTest final : public Test {
 
   void prepare_screen(Worker worker) override {
     const auto is_plain = [](const Variable& variable) {
-      return variable.link == Link::logit && !variable.has_missing && variable.was_set == nullptr;
+      return variable.link == kernels::Link::logit && !variable.has_missing &&
+             variable.was_set == nullptr;
     };
     if (tables_ && std::ranges::all_of(sample_.variables, is_plain))
       screen_.emplace(sample_, worker);
@@ -184,4 +185,4 @@ std::unique_ptr<Test> make_data_test(Sample sample, TestChoice choice, bool shar
   return std::make_unique<DataTest>(std::move(sample), choice, shares_work, worker);
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -7,7 +7,7 @@
 #include "learn/independence/sample.hpp"
 #include "learn/independence/tally.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // Columns that neither of these takes get the likelihood-ratio test.
 struct TestChoice {
@@ -22,4 +22,4 @@ struct TestChoice {
 std::unique_ptr<Test> make_data_test(Sample sample, TestChoice choice, bool shares_work,
                                      Worker worker);
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

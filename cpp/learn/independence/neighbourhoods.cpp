@@ -4,7 +4,7 @@
 
 #include "learn/independence/conditioning.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 // MMPC conditions on only the first nodes that it admits, which bounds the work at a hub.
@@ -151,4 +151,4 @@ std::vector<NodeSet> parents_and_children(CiTester& tester, NodeSpan targets, st
   return found;
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

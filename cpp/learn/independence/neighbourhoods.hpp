@@ -5,7 +5,7 @@
 
 #include "learn/independence/ci_tester.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // Of each target, by IAMB (Tsamardinos, Aliferis & Statnikov 2003): grows the set by the most
 // dependent node, then shrinks it by the least.
@@ -16,4 +16,4 @@ std::vector<NodeSet> markov_blankets(CiTester& tester, NodeSpan targets, Worker 
 std::vector<NodeSet> parents_and_children(CiTester& tester, NodeSpan targets, std::size_t max_order,
                                           Worker worker);
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -6,7 +6,7 @@
 #include "learn/independence/sample.hpp"
 #include "learn/independence/test.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // Fisher's z of the partial correlation, among numeric columns.
 std::unique_ptr<Test> make_correlation_test(const Sample& sample, Worker worker);
@@ -16,4 +16,4 @@ std::unique_ptr<Test> make_correlation_test(const Sample& sample, Worker worker)
 // either model is right.
 std::unique_ptr<Test> make_regression_test(const Sample& sample, Worker worker);
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -6,7 +6,7 @@
 #include "local/regression/fitter.hpp"
 #include "local/regression/memo.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 // Predictors that separate a response's states leave it a log-likelihood of zero, or just below.
@@ -15,17 +15,17 @@ constexpr double kLogLikelihoodIfDetermined = -1e-4;
 class RegressionTest final : public Test {
  public:
   RegressionTest(const Sample& sample, Worker worker) {
-    regression::Observations observations{{}, sample.rows, sample.weights, {}};
+    local::regression::Observations observations{{}, sample.rows, sample.weights, {}};
     for (const Variable& variable : sample.variables) {
       number_of_.push_back(static_cast<Node>(observations.variables.size()));
       if (variable.has_missing) continue;
-      is_categorical_.push_back(variable.link == Link::logit);
+      is_categorical_.push_back(variable.link == kernels::Link::logit);
       const auto [values, categories] = variable.column;
       observations.variables.push_back(
           {variable.link, categories, {values, values != nullptr ? sample.rows : 0}, {}});
     }
-    fitter_.emplace(observations, regression::Criterion::likelihood, *sample.kernels->regression,
-                    worker);
+    fitter_.emplace(observations, local::regression::Criterion::likelihood,
+                    *sample.kernels->regression, worker);
   }
 
   std::size_t node_count() const override { return number_of_.size(); }
@@ -55,7 +55,7 @@ class RegressionTest final : public Test {
   // As a flag is by the measurement that it was cut from. Nothing could then improve its fit.
   bool is_determined(Node node, NodeSpan given, Worker worker) {
     if (!is_categorical_[node] ||
-        fitter_->coefficient_count(node, given) > regression::kMaxCoefficients) {
+        fitter_->coefficient_count(node, given) > local::regression::kMaxCoefficients) {
       return false;
     }
     return fit(node, given, worker).log_likelihood > kLogLikelihoodIfDetermined;
@@ -64,7 +64,7 @@ class RegressionTest final : public Test {
   // None if a regression cannot be fitted.
   std::optional<Answer> with_response(Node response, Node other, NodeSpan given, Worker worker) {
     const NodeSet all = toggled(given, other);
-    if (fitter_->coefficient_count(response, all) > regression::kMaxCoefficients) return {};
+    if (fitter_->coefficient_count(response, all) > local::regression::kMaxCoefficients) return {};
     const Fit without = fit(response, given, worker), with = fit(response, all, worker);
     if (!without.converged || !with.converged) return {};
     return chi_square_answer(
@@ -74,11 +74,11 @@ class RegressionTest final : public Test {
   }
 
   Fit fit(Node response, NodeSpan predictors, Worker worker) {
-    regression::Memo<Fit>::Key key(predictors.begin(), predictors.end());
+    local::regression::Memo<Fit>::Key key(predictors.begin(), predictors.end());
     key.push_back(response);
     return *fits_.get(key, [&] {
-      regression::Effort effort(worker);
-      const regression::Mode mode = fitter_->fit(response, predictors, effort).mode;
+      local::regression::Effort effort(worker);
+      const local::regression::Mode mode = fitter_->fit(response, predictors, effort).mode;
       const std::size_t terms = fitter_->kept_terms(response, predictors, effort).size();
       return Fit{mode.converged, mode.score, terms * fitter_->design()[response].responses.size()};
     });
@@ -86,8 +86,8 @@ class RegressionTest final : public Test {
 
   NodeSet number_of_;                 // among the columns without missing values
   std::vector<bool> is_categorical_;  // by those numbers
-  std::optional<regression::Fitter> fitter_;
-  regression::Memo<Fit> fits_;
+  std::optional<local::regression::Fitter> fitter_;
+  local::regression::Memo<Fit> fits_;
 };
 
 }  // namespace
@@ -96,4 +96,4 @@ std::unique_ptr<Test> make_regression_test(const Sample& sample, Worker worker) 
   return std::make_unique<RegressionTest>(sample, worker);
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -10,11 +10,11 @@
 #include "count/linear_terms.hpp"
 #include "kernels/kernels.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 struct Variable {
-  MixedColumn column;
-  Link link;
+  count::MixedColumn column;
+  kernels::Link link;
   const bool* was_set = nullptr;  // by row; null if it never was
   bool has_missing = false;
 
@@ -31,10 +31,10 @@ struct Sample {
   std::vector<Variable> variables;
   std::size_t rows;
   std::span<const double> weights;  // empty if each row weighs 1
-  const Kernels* kernels;
+  const kernels::Kernels* kernels;
 
   double weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
-  const Column& categories(Node node) const { return variables[node].column.categories; }
+  const count::Column& categories(Node node) const { return variables[node].column.categories; }
 };
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -5,13 +5,14 @@
 
 #include "count/merge_rows.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
-Table table_of(const Sample& sample, Worker worker) {
-  std::vector<Column> columns;
+count::Table table_of(const Sample& sample, Worker worker) {
+  std::vector<count::Column> columns;
   for (const Variable& variable : sample.variables) columns.push_back(variable.column.categories);
-  return merge_rows(Table(columns, sample.rows, sample.weights, *sample.kernels, worker), worker);
+  return count::merge_rows(
+      count::Table(columns, sample.rows, sample.weights, *sample.kernels, worker), worker);
 }
 
 // Pearson's chi-square of the target with each slot's state against the column's other states, and
@@ -61,7 +62,7 @@ Screen::Screen(const Sample& sample, Worker worker) : table_(table_of(sample, wo
 std::vector<float> Screen::promise(Node target, NodeSpan given, Worker worker) {
   const auto* family = counter_ ? counter_->count(target, given, worker) : nullptr;
   if (family == nullptr) return {};
-  const PackedRows& packed = counter_->packed();
+  const count::PackedRows& packed = counter_->packed();
   const std::uint32_t states = table_.column(target).states;
   Sums sums(packed.slot_count());
   std::vector<const std::uint32_t*> parts;
@@ -73,9 +74,9 @@ std::vector<float> Screen::promise(Node target, NodeSpan given, Worker worker) {
     if (parts.size() > 1) sums.add_stratum(family->parents[stratum], parts);
   }
   std::vector<float> result(table_.column_count(), HUGE_VALF);
-  for (const PackedRows::Group& group : packed.groups()) {
+  for (const count::PackedRows::Group& group : packed.groups()) {
     for (const Node column : group.columns) {
-      const PackedRows::Slots& slots = packed.slots(column);
+      const count::PackedRows::Slots& slots = packed.slots(column);
       float statistic = 0, mean = 0;
       for (std::size_t unusual = 0; unusual + 1 < group.states; ++unusual) {
         statistic += sums.statistic[slots.first + unusual * slots.stride];
@@ -87,4 +88,4 @@ std::vector<float> Screen::promise(Node target, NodeSpan given, Worker worker) {
   return result;
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -7,7 +7,7 @@
 #include "count/extension_counter.hpp"
 #include "learn/independence/sample.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 class Screen {
  public:
@@ -19,8 +19,8 @@ class Screen {
   std::vector<float> promise(Node target, NodeSpan given, Worker worker);
 
  private:
-  const Table table_;
-  std::optional<ExtensionCounter<std::uint32_t>> counter_;  // none with real weights
+  const count::Table table_;
+  std::optional<count::ExtensionCounter<std::uint32_t>> counter_;  // none with real weights
 };
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

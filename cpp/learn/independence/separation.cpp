@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 struct Separator {
@@ -120,4 +120,4 @@ void vote(CiTester& tester, const Conditioning& conditioning, std::span<const Tr
   });
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -7,7 +7,7 @@
 #include "learn/independence/ci_tester.hpp"
 #include "learn/independence/conditioning.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // The log p-value of no test at all.
 inline constexpr double kUntested = -std::numeric_limits<double>::infinity();
@@ -46,4 +46,4 @@ struct VoteOptions {
 void vote(CiTester& tester, const Conditioning& conditioning, std::span<const Triple> triples,
           const VoteOptions& vote_options, Votes* votes, Worker worker);
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

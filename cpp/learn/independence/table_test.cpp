@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 // Calls visit(row, x, y) with the codes of each row.
@@ -49,9 +49,9 @@ Answer TableTest::ask(const Question& question, Worker worker) {
 
 void TableTest::tally_rows(const Question& question, Scratch& scratch, Worker worker) const {
   worker.checkpoint();
-  Partition& strata = scratch.strata;
+  count::Partition& strata = scratch.strata;
   if (!scratch.given || !std::ranges::equal(*scratch.given, question.given)) {
-    strata.assign(Table({}, sample_.rows, {}, *sample_.kernels, worker), {}, worker);
+    strata.assign(count::Table({}, sample_.rows, {}, *sample_.kernels, worker), {}, worker);
     for (const Node node : question.given) strata.refine(strata, sample_.categories(node));
     if (strata.cell_count() > sample_.rows / 4) strata.drop_empty_cells();
     scratch.given.emplace(question.given.begin(), question.given.end());
@@ -89,4 +89,4 @@ void TableTest::tally_sorted_rows(const Question& question, Scratch& scratch, Wo
   }
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

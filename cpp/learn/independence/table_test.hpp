@@ -8,7 +8,7 @@
 #include "learn/independence/bit_counter.hpp"
 #include "learn/independence/tally.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // Takes columns with missing values only where counts_bits holds.
 class TableTest final : public Test {
@@ -26,7 +26,7 @@ class TableTest final : public Test {
     Tally tally;
     NodeSet axes;
     std::optional<NodeSet> given;  // by which `strata` groups the rows
-    Partition strata;
+    count::Partition strata;
     std::vector<double> counts;
   };
 
@@ -39,4 +39,4 @@ class TableTest final : public Test {
   std::vector<Scratch> scratch_;
 };
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

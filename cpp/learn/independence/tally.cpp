@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 // From this mean on, a series gives a cell's share to within a percent.
@@ -127,4 +127,4 @@ Answer Tally::answer() const {
   return chi_square_answer(statistic_, df_ > 0 ? std::max(df_, 1.0) : 0, rows_);
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -8,7 +8,7 @@
 
 #include "learn/independence/test.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // Plain degrees of freedom count every state in every stratum, and adjusted ones those that occur.
 // Calibrated ones are the mean of G² over all tables with the same margins.
@@ -66,4 +66,4 @@ class Tally {
   double statistic_, df_, plain_df_, rows_;
 };
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 namespace {
 
 constexpr double kPrecision = 1e-13;
@@ -55,4 +55,4 @@ Answer chi_square_answer(double statistic, double df, double rows) {
   return {statistic, df, statistic == 0 ? 0 : log_upper_gamma(df / 2, statistic / 2), rows};
 }
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -8,7 +8,7 @@
 #include "base/node.hpp"
 #include "base/run.hpp"
 
-namespace pgmkit::independence {
+namespace pgmkit::learn::independence {
 
 // Is x independent of y, given the others? The given columns may be in any order.
 struct Question {
@@ -48,4 +48,4 @@ class Test {
   virtual std::vector<float> promise(Node, NodeSpan, Worker) { return {}; }
 };
 
-}  // namespace pgmkit::independence
+}  // namespace pgmkit::learn::independence

@@ -5,7 +5,7 @@
 #include <new>
 #include <vector>
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 template <class Item>
 struct LineAllocator {
@@ -25,4 +25,4 @@ struct LineAllocator {
 
 using Groups = std::vector<float, LineAllocator<float>>;
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

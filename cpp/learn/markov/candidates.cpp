@@ -7,7 +7,7 @@
 
 #include "learn/markov/derivatives.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 // The variance that is left once a weight that covers all of `whole` may move too.
@@ -180,4 +180,4 @@ Candidates best_among(const Sample& sample, const Features& offered, const Ranki
   return ranker.best_of(in_batches(offered, 500, worker, rank));
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -3,7 +3,7 @@
 
 #include "learn/markov/sample.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 // Best first, each once.
 struct Candidates {
@@ -31,4 +31,4 @@ Candidates best_extensions(const Sample& sample, const Features& parents,
 Candidates best_among(const Sample& sample, const Features& offered, const Ranking& ranking,
                       Worker worker);
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

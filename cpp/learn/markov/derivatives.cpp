@@ -1,12 +1,12 @@
 #include "learn/markov/derivatives.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 template <class Add>
 void FeatureDerivatives::for_each_effect(FeatureView feature, std::size_t block,
                                          std::vector<Slot>& slots, Add add) const {
   const StateRows& rows = sample_.rows;
-  const float* const weights = &sample_.weights[block * kTileRows];
+  const float* const weights = &sample_.weights[block * kernels::kTileRows];
   const std::size_t stride = sample_.slot_count();
   rows.for_each_context(feature, block, [&](Node variable, FeatureView some, RowSet context) {
     if (context.is_empty()) return;
@@ -58,11 +58,12 @@ std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
   const SlotDerivatives zeros(sample_.slot_count());
   std::vector<ExtensionDerivatives> all(parents.size(), {{}, zeros, zeros});
   std::vector<Slot> slots;
-  std::uint32_t listed[kTileRows];
+  std::uint32_t listed[kernels::kTileRows];
   for (std::size_t block = 0; block < sample_.rows.block_count(); ++block) {
     worker.checkpoint();
-    const std::size_t first = block * kTileRows;
-    MarkedRows marked{sample_.marks.data() + first * sample_.groups, sample_.groups, listed, 0};
+    const std::size_t first = block * kernels::kTileRows;
+    kernels::MarkedRows marked{sample_.marks.data() + first * sample_.groups, sample_.groups,
+                               listed, 0};
     for (std::size_t index = 0; index < parents.size(); ++index) {
       ExtensionDerivatives& derivatives = all[index];
       marked.count = 0;
@@ -75,7 +76,7 @@ std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
                                     derivatives.on_new.variances.data());
       }
       if (!is_joint) continue;
-      float residuals[kTileRows] = {}, variances[kTileRows] = {};
+      float residuals[kernels::kTileRows] = {}, variances[kernels::kTileRows] = {};
       for_each_effect(parents[index], block, slots,
                       [&](std::size_t row, float residual, float variance) {
                         residuals[row] += residual;
@@ -83,7 +84,7 @@ std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
                       });
       // Moves the rows that count to the front, without a branch.
       std::size_t count = 0;
-      for (std::uint32_t row = 0; row < kTileRows; ++row) {
+      for (std::uint32_t row = 0; row < kernels::kTileRows; ++row) {
         const float residual = residuals[row];
         listed[count] = row;
         residuals[count] = residual;
@@ -100,4 +101,4 @@ std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
   return all;
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -4,7 +4,7 @@
 #include "learn/markov/aligned.hpp"
 #include "learn/markov/sample.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 // By one weight: the first derivative, and minus the second.
 struct Derivatives {
@@ -49,11 +49,11 @@ class FeatureDerivatives {
                        Add add) const;
 
   const float* chances(std::size_t block) const {
-    return probabilities_.data() + block * kTileRows * sample_.slot_count();
+    return probabilities_.data() + block * kernels::kTileRows * sample_.slot_count();
   }
 
   const Sample& sample_;
   std::span<const float> probabilities_;
 };
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

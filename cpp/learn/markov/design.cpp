@@ -4,7 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 constexpr std::size_t kLayerStrips = 1008;
@@ -47,7 +47,7 @@ PanelDesign lay_out(const Sample& sample, const Panel& panel, const Features& fe
     context.erase(static_cast<std::size_t>(use.condition.data() - features[use.feature].data()),
                   use.condition.size());
     sample.for_each_slot(use.variable, use.condition, [&](Slot slot, float sign) {
-      const std::size_t group = slot / kGroupLanes - panel.first_group;
+      const std::size_t group = slot / kernels::kGroupLanes - panel.first_group;
       const auto [entry, is_new] = known[group].try_emplace(context);
       Place& place = entry->second;
       if (is_new) {
@@ -59,14 +59,15 @@ PanelDesign lay_out(const Sample& sample, const Panel& panel, const Features& fe
         place = {open_layers[group], contexts.size()};
         contexts.push_back(context);
       }
-      const auto cell = static_cast<std::uint32_t>(place.strip * kGroupLanes + slot % kGroupLanes);
+      const auto cell = static_cast<std::uint32_t>(place.strip * kernels::kGroupLanes +
+                                                   slot % kernels::kGroupLanes);
       design.terms.push_back({use.feature, cell, slot, sign, context.empty()});
       term_layers.push_back(place.layer);
     });
   }
   for (Layer& layer : design.layers) {
     layer.first_cell = design.cells;
-    design.cells += (layer.contexts.size() + 1) * kGroupLanes;
+    design.cells += (layer.contexts.size() + 1) * kernels::kGroupLanes;
   }
   for (std::size_t term = 0; term < term_layers.size(); ++term) {
     design.terms[term].cell +=
@@ -82,14 +83,14 @@ bool lists_fit(const StateRows& rows, const std::vector<PanelDesign>& designs, d
   constexpr double kEntryBytes = sizeof(std::uint16_t);
   double strips = 0;
   for (const PanelDesign& design : designs)
-    strips += static_cast<double>(design.cells / kGroupLanes);
+    strips += static_cast<double>(design.cells / kernels::kGroupLanes);
   if (strips * static_cast<double>(rows.row_count()) * kEntryBytes <= max_bytes) return true;
   std::vector<std::size_t> entries(rows.block_count());
   worker.for_each(entries.size(), [&](std::size_t block, Worker) {
     std::size_t count = 0;
     for (const PanelDesign& design : designs) {
       for (const Layer& layer : design.layers) {
-        count += kTileRows * kListRun;
+        count += kernels::kTileRows * kernels::kListRun;
         for (const Feature& context : layer.contexts) {
           for (const std::uint64_t word : rows.meeting(context, block).words) {
             count += static_cast<std::size_t>(std::popcount(word));
@@ -105,29 +106,29 @@ bool lists_fit(const StateRows& rows, const std::vector<PanelDesign>& designs, d
 }  // namespace
 
 Lists list_strips(const StateRows& rows, const Layer& layer, std::size_t block, Lists& scratch) {
-  scratch.resize(kTileRows * kListRoom);
+  scratch.resize(kernels::kTileRows * kListRoom);
   const auto start = [&](std::size_t row) { return scratch.data() + row * kListRoom; };
-  std::array<std::uint16_t*, kTileRows> ends;
-  for (std::size_t row = 0; row < kTileRows; ++row) ends[row] = start(row);
+  std::array<std::uint16_t*, kernels::kTileRows> ends;
+  for (std::size_t row = 0; row < kernels::kTileRows; ++row) ends[row] = start(row);
   const auto spare = static_cast<std::uint16_t>(layer.contexts.size());
   for (std::uint16_t strip = 0; strip < spare; ++strip) {
     rows.meeting(layer.contexts[strip], block).for_each([&](std::size_t row) {
       *ends[row]++ = strip;
     });
   }
-  std::array<std::uint16_t, kTileRows> runs;
-  std::size_t size = kTileRows;
-  for (std::size_t row = 0; row < kTileRows; ++row) {
-    std::fill_n(ends[row], kListRun, spare);
+  std::array<std::uint16_t, kernels::kTileRows> runs;
+  std::size_t size = kernels::kTileRows;
+  for (std::size_t row = 0; row < kernels::kTileRows; ++row) {
+    std::fill_n(ends[row], kernels::kListRun, spare);
     const auto length = static_cast<std::size_t>(ends[row] - start(row));
-    runs[row] = static_cast<std::uint16_t>((length + kListRun - 1) / kListRun);
-    size += runs[row] * kListRun;
+    runs[row] = static_cast<std::uint16_t>((length + kernels::kListRun - 1) / kernels::kListRun);
+    size += runs[row] * kernels::kListRun;
   }
   Lists lists;
   lists.reserve(size);
-  for (std::size_t row = 0; row < kTileRows; ++row) {
+  for (std::size_t row = 0; row < kernels::kTileRows; ++row) {
     lists.push_back(runs[row]);
-    lists.insert(lists.end(), start(row), start(row) + runs[row] * kListRun);
+    lists.insert(lists.end(), start(row), start(row) + runs[row] * kernels::kListRun);
   }
   return lists;
 }
@@ -155,4 +156,4 @@ std::vector<PanelDesign> compile(const Sample& sample, const Features& features,
   return designs;
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

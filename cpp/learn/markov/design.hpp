@@ -7,7 +7,7 @@
 
 #include "learn/markov/sample.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 // Adds sign * the feature's weight to one cell of its panel's table, which has a group a strip.
 struct Term {
@@ -42,4 +42,4 @@ struct PanelDesign {
 std::vector<PanelDesign> compile(const Sample& sample, const Features& features, NodeSpan targets,
                                  double max_bytes, Worker worker);
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

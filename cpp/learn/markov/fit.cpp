@@ -5,7 +5,7 @@
 
 #include "learn/markov/projected_lbfgs.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 constexpr std::size_t kPassesToFirstSurvey = 8;
@@ -138,4 +138,4 @@ Fit fit(const Sample& sample, const Features& features, const FitOptions& option
           std::move(objective.gradient), std::move(objective.hessian_diagonal)};
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

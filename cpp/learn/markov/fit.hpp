@@ -3,7 +3,7 @@
 
 #include "learn/markov/pseudo_likelihood.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 struct FitOptions {
   std::span<const double> l1, l2;  // by feature
@@ -24,4 +24,4 @@ struct Fit {
 Fit fit(const Sample& sample, const Features& features, const FitOptions& options,
         std::span<double> weights, std::span<float> probabilities, Worker worker);
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

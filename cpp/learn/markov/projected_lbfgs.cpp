@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 constexpr std::size_t kRememberedSteps = 10, kStepsToJudge = 5;
@@ -147,4 +147,4 @@ void ProjectedLbfgs::shorten(double factor) {
   if (!is_done_) choose_direction();
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -9,7 +9,7 @@
 #include <deque>
 #include <vector>
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 class ProjectedLbfgs {
  public:
@@ -52,4 +52,4 @@ class ProjectedLbfgs {
   bool is_done_ = false;
 };
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 constexpr std::size_t kTaskBlocks = 16;
@@ -55,7 +55,7 @@ void PseudoLikelihood::survey(std::span<const double> weights, std::span<float> 
   auto task = tasks_.begin();
   for (std::size_t panel = 0; panel < designs_.size(); ++panel) {
     const std::vector<Term>& terms = designs_[panel].terms;
-    double* const own_totals = &totals[sample_.panels[panel].first_group * kGroupLanes];
+    double* const own_totals = &totals[sample_.panels[panel].first_group * kernels::kGroupLanes];
     Vector variances(terms.size());
     for (; task != tasks_.end() && task->panel == panel; ++task) {
       std::ranges::transform(task->variances, variances, variances.begin(), std::plus());
@@ -113,9 +113,9 @@ void PseudoLikelihood::run(Task& task, bool surveys, std::span<float> probabilit
                            Scratch& scratch) const {
   const Panel& panel = sample_.panels[task.panel];
   const PanelDesign& design = designs_[task.panel];
-  const std::size_t lanes = panel.groups * kGroupLanes;
+  const std::size_t lanes = panel.groups * kernels::kGroupLanes;
   task.losses.assign(panel.variables.size(), 0);
-  scratch.values.assign(panel.groups * kTileSize, 0);
+  scratch.values.assign(panel.groups * kernels::kTileSize, 0);
   scratch.residuals.assign(design.cells, 0);
   if (surveys) {
     scratch.variances.assign(design.cells, 0);
@@ -125,20 +125,21 @@ void PseudoLikelihood::run(Task& task, bool surveys, std::span<float> probabilit
     const Lists* const lists = lists_of(design, block, scratch);
     const auto scatter_values = [&](Groups& table) {
       for (std::size_t index = 0; const Layer& layer : design.layers) {
-        sample_.loops.scatter(lists[index++].data(), &scratch.values[layer.group * kTileSize],
+        sample_.loops.scatter(lists[index++].data(),
+                              &scratch.values[layer.group * kernels::kTileSize],
                               &table[layer.first_cell]);
       }
     };
-    scratch.tiles.assign(panel.groups * kTileSize, 0);
+    scratch.tiles.assign(panel.groups * kernels::kTileSize, 0);
     for (std::size_t index = 0; const Layer& layer : design.layers) {
       sample_.loops.gather(lists[index++].data(), &tables_[task.panel][layer.first_cell],
-                           &scratch.tiles[layer.group * kTileSize]);
+                           &scratch.tiles[layer.group * kernels::kTileSize]);
     }
-    const std::size_t first_row = block * kTileRows;
+    const std::size_t first_row = block * kernels::kTileRows;
     const float* const weights = &sample_.weights[first_row];
     const std::uint8_t* const marks =
         &sample_.marks[first_row * sample_.groups + panel.first_group];
-    float block_losses[kGroupLanes];
+    float block_losses[kernels::kGroupLanes];
     if (panel.is_binary) {
       sample_.loops.respond(marks, sample_.groups, weights, scratch.tiles.data(),
                             scratch.values.data(), block_losses);
@@ -174,26 +175,26 @@ const Lists* PseudoLikelihood::lists_of(const PanelDesign& design, std::size_t b
 void PseudoLikelihood::weigh_variances(Task& task, std::size_t block,
                                        std::span<float> probabilities, Scratch& scratch) const {
   const Panel& panel = sample_.panels[task.panel];
-  const std::size_t first_row = block * kTileRows;
+  const std::size_t first_row = block * kernels::kTileRows;
   const float* const weights = &sample_.weights[first_row];
   for (std::size_t group = 0; group < panel.groups; ++group) {
-    float totals[kGroupLanes] = {};
-    for (std::size_t row = 0; row < kTileRows; ++row) {
-      const std::size_t cell = group * kTileSize + row * kGroupLanes;
-      float chances[kGroupLanes], variances[kGroupLanes];
-      std::copy_n(&scratch.tiles[cell], kGroupLanes, chances);
-      for (std::size_t lane = 0; lane < kGroupLanes; ++lane) {
+    float totals[kernels::kGroupLanes] = {};
+    for (std::size_t row = 0; row < kernels::kTileRows; ++row) {
+      const std::size_t cell = group * kernels::kTileSize + row * kernels::kGroupLanes;
+      float chances[kernels::kGroupLanes], variances[kernels::kGroupLanes];
+      std::copy_n(&scratch.tiles[cell], kernels::kGroupLanes, chances);
+      for (std::size_t lane = 0; lane < kernels::kGroupLanes; ++lane) {
         totals[lane] += variances[lane] = weights[row] * chances[lane] * (1 - chances[lane]);
       }
-      std::copy_n(variances, kGroupLanes, &scratch.values[cell]);
+      std::copy_n(variances, kernels::kGroupLanes, &scratch.values[cell]);
       if (probabilities.empty()) continue;
       const std::size_t place = (first_row + row) * sample_.groups + panel.first_group + group;
-      std::copy_n(chances, kGroupLanes, &probabilities[place * kGroupLanes]);
+      std::copy_n(chances, kernels::kGroupLanes, &probabilities[place * kernels::kGroupLanes]);
     }
-    for (std::size_t lane = 0; lane < kGroupLanes; ++lane) {
-      task.slot_variances[group * kGroupLanes + lane] += totals[lane];
+    for (std::size_t lane = 0; lane < kernels::kGroupLanes; ++lane) {
+      task.slot_variances[group * kernels::kGroupLanes + lane] += totals[lane];
     }
   }
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -4,7 +4,7 @@
 #include "learn/markov/aligned.hpp"
 #include "learn/markov/design.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 using Vector = std::vector<double>;
 
@@ -62,4 +62,4 @@ class PseudoLikelihood {
   std::vector<Scratch> scratch_;
 };
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 void add_panels(Sample& sample, bool are_binary) {
@@ -13,7 +13,7 @@ void add_panels(Sample& sample, bool are_binary) {
     if (width == 0 || (width == 1) != are_binary) continue;
     if (next + width > sample.slot_count()) {
       next = sample.slot_count();
-      const std::size_t groups = (width + kGroupLanes - 1) / kGroupLanes;
+      const std::size_t groups = (width + kernels::kGroupLanes - 1) / kernels::kGroupLanes;
       sample.panels.push_back({sample.groups, groups, {}, {}, are_binary});
       sample.groups += groups;
     }
@@ -27,12 +27,13 @@ void add_panels(Sample& sample, bool are_binary) {
 
 }  // namespace
 
-Sample::Sample(const std::vector<Column>& columns, std::size_t row_count,
-               std::span<const double> row_weights, const Kernels& all_kernels, Worker worker)
+Sample::Sample(const std::vector<count::Column>& columns, std::size_t row_count,
+               std::span<const double> row_weights, const kernels::Kernels& all_kernels,
+               Worker worker)
     : rows(columns, row_count, all_kernels, worker),
       kernels(all_kernels),
-      loops(markov_kernels_of(all_kernels)),
-      weights(rows.block_count() * kTileRows),
+      loops(kernels::markov_kernels_of(all_kernels)),
+      weights(rows.block_count() * kernels::kTileRows),
       counts(rows.state_count()),
       references(columns.size()),
       slots(rows.state_count(), kNoSlot) {
@@ -46,7 +47,7 @@ Sample::Sample(const std::vector<Column>& columns, std::size_t row_count,
       double count = 0;
       for (std::size_t block = 0; block < rows.block_count(); ++block) {
         rows.in_state(state, block).for_each([&](std::size_t row) {
-          count += weights[block * kTileRows + row];
+          count += weights[block * kernels::kTileRows + row];
         });
       }
       counts[state] = count;
@@ -60,11 +61,12 @@ Sample::Sample(const std::vector<Column>& columns, std::size_t row_count,
     for (State state = 0; state < rows.state_count(); ++state) {
       const Slot slot = slots[state];
       if (slot == kNoSlot) continue;
-      std::uint8_t* const first = &marks[block * kTileRows * groups + slot / kGroupLanes];
-      const auto bit = static_cast<std::uint8_t>(1U << slot % kGroupLanes);
+      std::uint8_t* const first =
+          &marks[block * kernels::kTileRows * groups + slot / kernels::kGroupLanes];
+      const auto bit = static_cast<std::uint8_t>(1U << slot % kernels::kGroupLanes);
       rows.in_state(state, block).for_each([&](std::size_t row) { first[row * groups] |= bit; });
     }
   });
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -5,7 +5,7 @@
 
 #include "learn/markov/state_rows.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 using Slot = std::uint32_t;
 inline constexpr Slot kNoSlot = static_cast<Slot>(-1);
@@ -23,10 +23,10 @@ struct Panel {
 // consecutive slots, and slot s is lane s % 8 of group s / 8.
 struct Sample {
   // `row_weights` is empty, or has one entry a row.
-  Sample(const std::vector<Column>& columns, std::size_t row_count,
-         std::span<const double> row_weights, const Kernels& all_kernels, Worker worker);
+  Sample(const std::vector<count::Column>& columns, std::size_t row_count,
+         std::span<const double> row_weights, const kernels::Kernels& all_kernels, Worker worker);
 
-  std::size_t slot_count() const { return groups * kGroupLanes; }
+  std::size_t slot_count() const { return groups * kernels::kGroupLanes; }
 
   // Calls visit(slot, sign) for the logits that a feature's weight moves through this condition.
   // To raise the reference and some others is to lower the rest.
@@ -42,8 +42,8 @@ struct Sample {
   }
 
   StateRows rows;
-  const Kernels& kernels;
-  const MarkovKernels& loops;
+  const kernels::Kernels& kernels;
+  const kernels::MarkovKernels& loops;
   std::vector<float> weights;     // zero in the padding
   std::vector<double> counts;     // by state
   std::vector<State> references;  // by variable
@@ -56,4 +56,4 @@ struct Sample {
 // Entry [x * variables + y] says whether x and y may share a feature. The diagonal is false.
 using Joinable = std::span<const bool>;
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -15,7 +15,7 @@
 #include "kernels/kernels.hpp"
 #include "kernels/markov_kernels.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 
 // The states of all variables are numbered in one run, and a feature is a rising string of them.
 // Those of one variable are alternatives, and together make a condition.
@@ -26,7 +26,7 @@ using Features = std::vector<Feature>;
 
 // Some of the rows of one block.
 struct RowSet {
-  std::array<std::uint64_t, kTileRows / 64> words = {};
+  std::array<std::uint64_t, kernels::kTileRows / 64> words = {};
 
   template <class Combine>
   RowSet combined(RowSet other, Combine combine) const {
@@ -56,11 +56,11 @@ struct RowSet {
 // The last block is padded with rows that are in no state.
 class StateRows {
  public:
-  StateRows(const std::vector<Column>& columns, std::size_t rows, const Kernels& kernels,
-            Worker worker);
+  StateRows(const std::vector<count::Column>& columns, std::size_t rows,
+            const kernels::Kernels& kernels, Worker worker);
 
   std::size_t row_count() const { return rows_; }
-  std::size_t block_count() const { return (rows_ + kTileRows - 1) / kTileRows; }
+  std::size_t block_count() const { return (rows_ + kernels::kTileRows - 1) / kernels::kTileRows; }
   Node variable_count() const { return static_cast<Node>(first_states_.size() - 1); }
   std::size_t state_count() const { return variables_.size(); }
   State first_state(Node variable) const { return first_states_[variable]; }
@@ -120,4 +120,4 @@ class StateRows {
 std::vector<double> pseudo_log_likelihoods(const StateRows& rows, const Features& features,
                                            std::span<const double> weights, Worker worker);
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

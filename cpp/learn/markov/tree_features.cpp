@@ -6,7 +6,7 @@
 
 #include "local/tree/grower.hpp"
 
-namespace pgmkit::markov {
+namespace pgmkit::learn::markov {
 namespace {
 
 Feature with(Feature feature, State state) {
@@ -46,7 +46,7 @@ std::vector<double> counts_on(const Sample& sample, const Feature& path, Node ch
     const RowSet met = rows.meeting(path, block);
     for (State state = 0; state < counts.size() && !met.is_empty(); ++state) {
       (met & rows.in_state(rows.first_state(child) + state, block)).for_each([&](std::size_t row) {
-        counts[state] += sample.weights[block * kTileRows + row];
+        counts[state] += sample.weights[block * kernels::kTileRows + row];
       });
     }
   }
@@ -71,7 +71,7 @@ Feature states_moved(const Sample& sample, const Feature& one, const Feature& ot
   return moved;
 }
 
-Features features_of(const Sample& sample, const DecisionTree& tree, Node child,
+Features features_of(const Sample& sample, const local::tree::DecisionTree& tree, Node child,
                      std::size_t max_conditions) {
   const StateRows& rows = sample.rows;
   Features paths(tree.size()), features;
@@ -102,10 +102,10 @@ Features features_of(const Sample& sample, const DecisionTree& tree, Node child,
 
 }  // namespace
 
-Features tree_features(const Sample& sample, const Table& table, Joinable joinable,
+Features tree_features(const Sample& sample, const count::Table& table, Joinable joinable,
                        double split_penalty, std::size_t max_conditions, Worker worker) {
   const std::size_t variables = sample.rows.variable_count();
-  const TreeGrower grower(table, worker);
+  const local::tree::TreeGrower grower(table, worker);
   std::vector<Features> by_child(variables);
   worker.for_each(variables, [&](std::size_t item, Worker own) {
     const auto child = static_cast<Node>(item);
@@ -113,11 +113,11 @@ Features tree_features(const Sample& sample, const Table& table, Joinable joinab
     for (Node other = 0; other < variables; ++other) {
       if (joinable[child * variables + other]) allowed.push_back(other);
     }
-    GrowthOptions options;
+    local::tree::GrowthOptions options;
     // Each state beyond two gives a split about half a nat by chance, and a little spread.
     options.split_penalty = split_penalty + static_cast<double>(sample.rows.states_of(child)) - 2;
     if (sample.rows.states_of(child) < 2) return;
-    const DecisionTree tree = grower.grow(child, allowed, options, own);
+    const local::tree::DecisionTree tree = grower.grow(child, allowed, options, own);
     by_child[child] = features_of(sample, tree, child, max_conditions);
   });
   Features all;
@@ -127,4 +127,4 @@ Features tree_features(const Sample& sample, const Table& table, Joinable joinab
   return all;
 }
 
-}  // namespace pgmkit::markov
+}  // namespace pgmkit::learn::markov

@@ -10,7 +10,7 @@
 #include "count/merge_rows.hpp"
 #include "learn/score/cell_term.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // This share of the prior is uniform, so that rows which the network rules out have a finite score.
@@ -48,7 +48,8 @@ class Memo {
 template <class Count>
 class BdeScorer final : public LocalScorer {
  public:
-  BdeScorer(Table table, PriorNetwork network, BdeScore score, Use use, Worker worker)
+  BdeScorer(count::Table table, inference::exact::PriorNetwork network, BdeScore score, Use use,
+            Worker worker)
       : table_(std::move(table)),
         network_(std::move(network)),
         score_(std::move(score)),
@@ -139,12 +140,12 @@ class BdeScorer final : public LocalScorer {
     // In the network's order, so that rounding does not depend on the order of the columns.
     NodeSet ordered(columns.begin(), columns.end());
     std::ranges::sort(ordered, {}, [&](Node column) { return score_.variables[column]; });
-    Partition& partition = partitions_[worker.index()];
+    count::Partition& partition = partitions_[worker.index()];
     partition.assign(table_, ordered, worker);
     std::vector<Count> counts, occupied;
     partition.tally(table_, counts);
 
-    Cells cells = no_cells(ordered);
+    inference::exact::Cells cells = no_cells(ordered);
     const std::span<const std::uint32_t> cell_of_row = partition.cell_of_row();
     for (std::size_t row = 0; row < cell_of_row.size(); ++row) {
       if (counts[cell_of_row[row]] == 0) continue;
@@ -164,8 +165,8 @@ class BdeScorer final : public LocalScorer {
     return total;
   }
 
-  Cells no_cells(NodeSpan columns) const {
-    Cells cells;
+  inference::exact::Cells no_cells(NodeSpan columns) const {
+    inference::exact::Cells cells;
     for (const Node column : columns) cells.variables.push_back(score_.variables[column]);
     return cells;
   }
@@ -186,12 +187,12 @@ class BdeScorer final : public LocalScorer {
   Extensions compute_extensions(NodeSpan columns, Worker worker) {
     const auto is_packed = [&](Node column) { return counter_->packed().has(column); };
     if (!std::ranges::all_of(columns, is_packed) ||
-        prior_floor(columns) / kMaxOneByteStates < kMinPrior) {
+        prior_floor(columns) / count::kMaxOneByteStates < kMinPrior) {
       return {};
     }
     const auto* counts = counter_->count(columns.back(), columns.first(columns.size() - 1), worker);
     if (counts == nullptr) return {};
-    Cells cells = no_cells(columns);
+    inference::exact::Cells cells = no_cells(columns);
     std::vector<const Count*> occupied;
     for (const std::uint32_t cell : counts->joint.used_cells()) {
       if (!counts->joint.is_occupied(cell)) continue;
@@ -232,7 +233,7 @@ class BdeScorer final : public LocalScorer {
 
   // The state that all the rows of a cell have.
   std::uint32_t only_state(Node column, const Count* counts) const {
-    const PackedRows::Slots& slots = counter_->packed().slots(column);
+    const count::PackedRows::Slots& slots = counter_->packed().slots(column);
     for (std::uint32_t state = 0; state < states(column); ++state) {
       if (state != slots.usual_state && counts[slots.of_state(state)] > 0) return state;
     }
@@ -247,7 +248,7 @@ class BdeScorer final : public LocalScorer {
       // An impossible cell's shares mean nothing.
       return term(probability > 0 ? probability * shares[state] : 0, floor / states(node), count);
     };
-    const PackedRows::Slots& slots = counter_->packed().slots(node);
+    const count::PackedRows::Slots& slots = counter_->packed().slots(node);
     Fixed total = 0;
     Count usual = counts[0];
     for (std::uint32_t state = 0; state < states(node); ++state) {
@@ -258,22 +259,23 @@ class BdeScorer final : public LocalScorer {
     return total + part(slots.usual_state, usual);
   }
 
-  const Table table_;
-  const PriorNetwork network_;
+  const count::Table table_;
+  const inference::exact::PriorNetwork network_;
   const BdeScore score_;
   const CellTerms terms_;
   std::vector<std::size_t> starts_ = {0};  // of each column's states, among the network's
   Memo<Fixed> sums_;
   Memo<Extensions> extensions_;
-  std::optional<ExtensionCounter<Count>> counter_;
-  std::vector<Partition> partitions_;
+  std::optional<count::ExtensionCounter<Count>> counter_;
+  std::vector<count::Partition> partitions_;
 };
 
 }  // namespace
 
-std::unique_ptr<LocalScorer> make_bde_scorer(Table table, PriorNetwork network, BdeScore score,
+std::unique_ptr<LocalScorer> make_bde_scorer(count::Table table,
+                                             inference::exact::PriorNetwork network, BdeScore score,
                                              Use use, Worker worker) {
-  if (use == Use::search) table = merge_rows(std::move(table), worker);
+  if (use == Use::search) table = count::merge_rows(std::move(table), worker);
   if (table.has_whole_counts()) {
     return std::make_unique<BdeScorer<std::uint32_t>>(std::move(table), std::move(network),
                                                       std::move(score), use, worker);
@@ -282,4 +284,4 @@ std::unique_ptr<LocalScorer> make_bde_scorer(Table table, PriorNetwork network, 
                                              use, worker);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

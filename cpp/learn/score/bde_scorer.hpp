@@ -7,7 +7,7 @@
 #include "inference/exact/prior_network.hpp"
 #include "learn/score/local_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // The most that a scorer spends on remembering sets of columns.
 inline constexpr std::size_t kBdeMemoBytes = 64'000'000;
@@ -18,7 +18,8 @@ struct BdeScore {
   std::vector<double> constants;  // added to the score of each column's families
 };
 
-std::unique_ptr<LocalScorer> make_bde_scorer(Table table, PriorNetwork network, BdeScore score,
+std::unique_ptr<LocalScorer> make_bde_scorer(count::Table table,
+                                             inference::exact::PriorNetwork network, BdeScore score,
                                              Use use, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 constexpr std::size_t kMaxTableSize = 65536;
@@ -48,7 +48,7 @@ std::size_t CellTerm::grow_if_worthwhile() {
   return size;
 }
 
-CellTerms::CellTerms(const Table& table) {
+CellTerms::CellTerms(const count::Table& table) {
   const double rows = std::max(table.total_weight(), static_cast<double>(table.source_rows()));
   scale_ = std::ldexp(1.0, 61 - std::ilogb(rows * kMaxTermPerRow));
 }
@@ -77,4 +77,4 @@ CellTerm& CellTerms::with_prior(double prior) {
   return *last_;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -8,7 +8,7 @@
 
 #include "count/table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // ln Gamma(a + n) - ln Gamma(a). Unlike two calls of std::lgamma, it is thread-safe and stays
 // accurate when a is huge.
@@ -52,7 +52,7 @@ class CellTerm {
 // One thread's terms, by prior, in bounded memory.
 class CellTerms {
  public:
-  explicit CellTerms(const Table& table);
+  explicit CellTerms(const count::Table& table);
 
   // Valid until the next call.
   CellTerm& with_prior(double prior);
@@ -70,4 +70,4 @@ class CellTerms {
   CellTerm* last_ = nullptr;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

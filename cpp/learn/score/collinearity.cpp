@@ -6,16 +6,17 @@
 
 #include "local/regression/least_squares.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // The columns that the last regression cannot do without.
-NodeSet needed_columns(std::span<const LinearTerm> terms, LeastSquares& fit) {
+NodeSet needed_columns(std::span<const count::LinearTerm> terms,
+                       local::regression::LeastSquares& fit) {
   const auto examined = fit.examine_predictors();
   std::set<Node> needed;
   for (std::size_t index = 0; index < examined.size(); ++index) {
     const auto [coefficient, variance] = examined[index];
-    if (coefficient * coefficient * variance > kMinUnexplained) {
+    if (coefficient * coefficient * variance > local::regression::kMinUnexplained) {
       needed.insert(terms[fit.predictors()[index]].node);
     }
   }
@@ -24,14 +25,15 @@ NodeSet needed_columns(std::span<const LinearTerm> terms, LeastSquares& fit) {
 
 }  // namespace
 
-bool Collinearity::examine(std::span<const LinearTerm> terms, const CrossProducts& products,
-                           Worker worker, bool with_constants) {
+bool Collinearity::examine(std::span<const count::LinearTerm> terms,
+                           const count::CrossProducts& products, Worker worker,
+                           bool with_constants) {
   // Indicators go first, so that a number that they determine is found wherever it stands.
   std::vector<std::size_t> order(terms.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order, [&](auto term) { return !terms[term].column.is_numeric(); });
   std::ranges::stable_partition(order, [&](auto term) { return products.may_predict(term); });
-  LeastSquares fit;
+  local::regression::LeastSquares fit;
   fit.reset(products);
   bool is_nearly_singular = false;
   std::size_t kept = 0;
@@ -45,7 +47,7 @@ bool Collinearity::examine(std::span<const LinearTerm> terms, const CrossProduct
     if (is_added || !terms[term].column.is_numeric()) continue;
     const double* correlations = products.row(term);
     const double* twin = std::find_if(correlations, correlations + term, [](double correlation) {
-      return 1 - correlation * correlation < kMinUnexplained;
+      return 1 - correlation * correlation < local::regression::kMinUnexplained;
     });
     if (products.is_constant(term)) {
       if (with_constants) note(terms[term].node, {});
@@ -71,4 +73,4 @@ Collinearity::Findings Collinearity::take() {
   return std::exchange(findings_, {});
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

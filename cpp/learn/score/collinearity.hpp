@@ -8,7 +8,7 @@
 
 #include "count/cross_products.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // Safe to call from several threads.
 class Collinearity {
@@ -20,8 +20,8 @@ class Collinearity {
 
   // Notes each numeric term that the predictors before it determine. Returns whether any term is
   // even nearly determined.
-  bool examine(std::span<const LinearTerm> terms, const CrossProducts& products, Worker worker,
-               bool with_constants = true);
+  bool examine(std::span<const count::LinearTerm> terms, const count::CrossProducts& products,
+               Worker worker, bool with_constants = true);
 
   void note(Node column, NodeSet determined_by);
 
@@ -33,4 +33,4 @@ class Collinearity {
   Findings findings_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

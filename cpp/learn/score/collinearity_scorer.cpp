@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 class CollinearityScorer final : public LocalScorer {
@@ -39,7 +39,7 @@ class CollinearityScorer final : public LocalScorer {
 
 }  // namespace
 
-std::vector<LinearTerm> examined_terms(const GaussianProblem& problem, NodeSet nodes) {
+std::vector<count::LinearTerm> examined_terms(const GaussianProblem& problem, NodeSet nodes) {
   constexpr std::size_t kMaxIndicators = 1024;
   const auto is_categorical = [&](Node node) { return !problem.columns[node].is_numeric(); };
   if (std::ranges::all_of(nodes, is_categorical)) return {};
@@ -48,15 +48,15 @@ std::vector<LinearTerm> examined_terms(const GaussianProblem& problem, NodeSet n
     if (is_categorical(node)) indicators += problem.columns[node].term_count();
   }
   if (indicators > kMaxIndicators) std::erase_if(nodes, is_categorical);
-  return terms_of(problem.columns, nodes);
+  return count::terms_of(problem.columns, nodes);
 }
 
-void examine(const GaussianProblem& problem, std::span<const LinearTerm> terms,
+void examine(const GaussianProblem& problem, std::span<const count::LinearTerm> terms,
              const Subsample& subsample, bool with_constants, Worker worker) {
   if (terms.empty()) return;
   std::vector<std::uint32_t> listed;
-  const CrossProducts products(terms, problem.rows_of(subsample, true, listed),
-                               *problem.kernels->gaussian, worker);
+  const count::CrossProducts products(terms, problem.rows_of(subsample, true, listed),
+                                      *problem.kernels->gaussian, worker);
   problem.collinearity->examine(terms, products, worker, with_constants);
 }
 
@@ -66,4 +66,4 @@ std::unique_ptr<LocalScorer> make_collinearity_scorer(std::unique_ptr<LocalScore
   return std::make_unique<CollinearityScorer>(std::move(scorer), problem, continuous);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -8,13 +8,13 @@
 #include "learn/score/gaussian_problem.hpp"
 #include "learn/score/local_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // Indicators cost memory by their square, so with very many only the numeric columns are examined.
-std::vector<LinearTerm> examined_terms(const GaussianProblem& problem, NodeSet nodes);
+std::vector<count::LinearTerm> examined_terms(const GaussianProblem& problem, NodeSet nodes);
 
 // Records what it finds in the problem's collinear fits.
-void examine(const GaussianProblem& problem, std::span<const LinearTerm> terms,
+void examine(const GaussianProblem& problem, std::span<const count::LinearTerm> terms,
              const Subsample& subsample, bool with_constants, Worker worker);
 
 // Gives the scorer's scores, and examines each family. It borrows `problem` and `continuous`.
@@ -22,4 +22,4 @@ std::unique_ptr<LocalScorer> make_collinearity_scorer(std::unique_ptr<LocalScore
                                                       const GaussianProblem& problem,
                                                       NodeSpan continuous);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

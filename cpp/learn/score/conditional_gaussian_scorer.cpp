@@ -10,7 +10,7 @@
 #include "learn/score/normal_score.hpp"
 #include "local/regression/least_squares.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // Rounded values often tie in a few rows, so a collinear fit is believed only if it has this many
@@ -19,7 +19,7 @@ constexpr double kMinRowsForCollinearity = 10;
 
 // A child's distribution with no parents, against which its cells are measured.
 struct Marginal {
-  const CrossProducts& products;  // of the child alone
+  const count::CrossProducts& products;  // of the child alone
 
   struct Credit {
     double log_likelihood;
@@ -27,11 +27,11 @@ struct Marginal {
   };
 
   // `cell` has the child as its first term.
-  Credit credit(const CrossProducts& cell, std::size_t predictors,
-                const LeastSquares::StableFit& fit) const {
+  Credit credit(const count::CrossProducts& cell, std::size_t predictors,
+                const local::regression::LeastSquares::StableFit& fit) const {
     if (products.is_constant(0)) return {0, false};
     const double variance = relative_variance(cell, fit.unexplained);
-    const bool is_exact = variance < kMinUnexplained || fit.is_exact;
+    const bool is_exact = variance < local::regression::kMinUnexplained || fit.is_exact;
     const double share_of_rows = cell.weight() / products.weight();
     // So few rows are fitted exactly by necessity or by chance, so the regression gets no credit.
     if (cell.weight() <
@@ -40,11 +40,11 @@ struct Marginal {
                   (cell.weight() - products.weight() * products.share_of_squares(0, cell, 0)) / 2,
               false};
     }
-    const double log_share = std::log(floored(variance) * share_of_rows);
+    const double log_share = std::log(local::regression::floored(variance) * share_of_rows);
     return {normal_log_likelihood(cell.weight(), products.log_squares(0) + log_share), is_exact};
   }
 
-  double relative_variance(const CrossProducts& cell, double left) const {
+  double relative_variance(const count::CrossProducts& cell, double left) const {
     const double share_of_squares = std::exp(cell.log_squares(0) - products.log_squares(0));
     return left * share_of_squares * products.weight() / cell.weight();
   }
@@ -62,7 +62,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
     worker.for_each(node_count(), [&](std::size_t index, Worker member) {
       const auto child = static_cast<Node>(index);
       if (!is_numeric(child)) return;
-      marginals_[child].emplace(terms_of(problem_.columns, {&child, 1}),
+      marginals_[child].emplace(count::terms_of(problem_.columns, {&child, 1}),
                                 rows_for(child, scratch_[member.index()]),
                                 *problem_.kernels->gaussian, member);
     });
@@ -109,9 +109,9 @@ class ConditionalGaussianScorer final : public LocalScorer {
 
  private:
   struct alignas(128) Scratch {
-    Partition partition;
+    count::Partition partition;
     std::vector<std::uint32_t> kept, by_cell, ends;
-    LeastSquares fit;
+    local::regression::LeastSquares fit;
     Work work = 0;
   };
 
@@ -159,7 +159,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
     return problem_.subsamples[problem_.subsample_of[child]];
   }
 
-  RowSet rows_for(Node child, Scratch& own) const {
+  count::RowSet rows_for(Node child, Scratch& own) const {
     return problem_.rows_of(subsample_for(child), true, own.kept);
   }
 
@@ -173,7 +173,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
         own.partition.refine(own.partition, problem_.columns[parent].categories);
     }
     const std::span<const std::uint32_t> cell_of = own.partition.cell_of_row();
-    const RowSet rows = rows_for(child, own);
+    const count::RowSet rows = rows_for(child, own);
     own.ends.assign(own.partition.cell_count(), 0);
     for (std::size_t index = 0; index < rows.size; ++index) ++own.ends[cell_of[rows.row(index)]];
     std::exclusive_scan(own.ends.begin(), own.ends.end(), own.ends.begin(), std::uint32_t{0});
@@ -184,7 +184,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
     }
     std::uint32_t start = 0;
     for (const std::uint32_t end : own.ends) {
-      if (end > start) visit(RowSet{end - start, &own.by_cell[start], problem_.weights});
+      if (end > start) visit(count::RowSet{end - start, &own.by_cell[start], problem_.weights});
       start = end;
     }
   }
@@ -204,12 +204,12 @@ class ConditionalGaussianScorer final : public LocalScorer {
       if (!contains(parents, node)) nodes.push_back(node);
       changed_terms.push_back(std::ranges::find(nodes, node) - nodes.begin());
     }
-    const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
+    const std::vector<count::LinearTerm> terms = count::terms_of(problem_.columns, nodes);
     const Marginal marginal{*marginals_[child]};
 
     Scores scores{{}, std::vector<Total>(changes.size())};
-    for_each_cell(child, parents, worker, [&](const RowSet& rows) {
-      const CrossProducts cell(terms, rows, *problem_.kernels->gaussian, worker);
+    for_each_cell(child, parents, worker, [&](const count::RowSet& rows) {
+      const count::CrossProducts cell(terms, rows, *problem_.kernels->gaussian, worker);
       // Terms from 1 to `predictors` are in the family, unless changed.
       const auto left_with = [&](std::size_t changed) {
         own.fit.reset(cell);
@@ -245,8 +245,8 @@ class ConditionalGaussianScorer final : public LocalScorer {
   const GaussianProblem problem_;
   const Use use_;
   std::vector<std::atomic<bool>> has_warned_;  // by child
-  const Table bare_rows_;                      // without columns, for a partition to start from
-  std::vector<std::optional<CrossProducts>> marginals_;  // by numeric node
+  const count::Table bare_rows_;               // without columns, for a partition to start from
+  std::vector<std::optional<count::CrossProducts>> marginals_;  // by numeric node
   std::vector<Scratch> scratch_;
 };
 
@@ -258,8 +258,9 @@ std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem pr
 }
 
 std::size_t conditional_gaussian_scorer_bytes(const GaussianProblem& problem, std::size_t threads) {
-  const auto numeric = std::ranges::count_if(problem.columns, &MixedColumn::is_numeric);
-  return threads * (CrossProducts::bytes(static_cast<std::size_t>(numeric)) + 64 * problem.rows);
+  const auto numeric = std::ranges::count_if(problem.columns, &count::MixedColumn::is_numeric);
+  return threads *
+         (count::CrossProducts::bytes(static_cast<std::size_t>(numeric)) + 64 * problem.rows);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

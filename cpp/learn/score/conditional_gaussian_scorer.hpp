@@ -7,7 +7,7 @@
 #include "learn/score/gaussian_problem.hpp"
 #include "learn/score/local_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // The score must be a penalised likelihood, and children must be numeric.
 std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem problem, Use use,
@@ -16,4 +16,4 @@ std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem pr
 // About how much memory such a scorer takes during a search.
 std::size_t conditional_gaussian_scorer_bytes(const GaussianProblem& problem, std::size_t threads);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -8,7 +8,7 @@
 #include "base/random.hpp"
 #include "base/too_large.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // Many hours' work even for the cheapest score.
@@ -229,4 +229,4 @@ ParentSets list_parent_sets(const Objective& objective, const EnumerationPlan& p
   return ranked(sets, plan.prunes, worker);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -6,7 +6,7 @@
 #include "learn/score/objective.hpp"
 #include "learn/score/parent_sets.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // With pruning, the count of families is an estimate from random parent sets.
 EnumerationPlan plan_enumeration(const Objective& objective, bool prune, double max_bytes,
@@ -25,4 +25,4 @@ void visit_parent_sets(const Objective& objective, const EnumerationPlan& plan,
 ParentSets list_parent_sets(const Objective& objective, const EnumerationPlan& plan,
                             const std::function<void(double)>& report, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

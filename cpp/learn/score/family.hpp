@@ -6,7 +6,7 @@
 
 #include "base/node.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 struct Move {
   Node parent;  // removed if the family has it, otherwise added
@@ -29,4 +29,4 @@ struct Family {
   bool improves_with(Node node) const { return improving_bits[node / 64] >> node % 64 & 1; }
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

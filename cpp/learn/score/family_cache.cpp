@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 std::uint64_t key_of(Node parent) { return scramble(parent + 1); }
@@ -192,4 +192,4 @@ void FamilyCache::trim_to(const std::function<void(const Keep&)>& list_live) {
   full_at_ = std::max(max_bytes_, 2 * store_->bytes);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

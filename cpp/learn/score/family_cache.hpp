@@ -11,7 +11,7 @@
 #include "learn/score/family.hpp"
 #include "learn/score/objective.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 class FamilyCache {
  public:
@@ -66,4 +66,4 @@ class FamilyCache {
   std::vector<Scratch> scratch_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

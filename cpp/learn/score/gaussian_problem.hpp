@@ -11,7 +11,7 @@
 #include "kernels/kernels.hpp"
 #include "learn/score/collinearity.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // The pseudo-counts behind BGe's prior on the means, and on the precision matrix. The latter has
 // that many degrees of freedom beyond the number of columns plus one.
@@ -27,20 +27,21 @@ struct Subsample {
 
 // Its views must outlive any scorer that is made from it.
 struct GaussianProblem {
-  std::vector<MixedColumn> columns;
+  std::vector<count::MixedColumn> columns;
   std::size_t rows;
   const double* weights;                    // null if each row weighs 1
   std::vector<Subsample> subsamples;        // the first leaves nothing out
   std::vector<std::uint32_t> subsample_of;  // by child
   std::vector<bool> may_be_parent;          // by node; others are only slower to score
   std::optional<WishartPrior> bge;          // without it, the score is a penalised likelihood
-  const Kernels* kernels;
+  const kernels::Kernels* kernels;
   Collinearity* collinearity;
   std::function<void()> warn;  // of the collinear fits noted so far; any thread may call it
 
   // The rows with any weight that the subsample keeps, or else leaves out. They may be listed in
   // `storage`.
-  RowSet rows_of(const Subsample& subsample, bool kept, std::vector<std::uint32_t>& storage) const {
+  count::RowSet rows_of(const Subsample& subsample, bool kept,
+                        std::vector<std::uint32_t>& storage) const {
     if (kept && subsample.left_out == nullptr && weights == nullptr)
       return {rows, nullptr, nullptr};
     storage.clear();
@@ -52,4 +53,4 @@ struct GaussianProblem {
   }
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -9,7 +9,7 @@
 #include "learn/score/normal_score.hpp"
 #include "local/regression/least_squares.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 class GaussianScorer final : public LocalScorer {
@@ -60,7 +60,7 @@ class GaussianScorer final : public LocalScorer {
 
  private:
   struct alignas(128) Scratch {
-    LeastSquares fit, spare;
+    local::regression::LeastSquares fit, spare;
     std::vector<Node> candidates;
     std::vector<std::size_t> candidate_terms;
     Work work = 0;
@@ -70,7 +70,7 @@ class GaussianScorer final : public LocalScorer {
     std::size_t terms;  // with any that are redundant
     double unexplained, log_determinant, score;
     bool is_exact;
-    Conditioning conditioning;
+    local::regression::Conditioning conditioning;
   };
 
   bool have_products(NodeSpan parents) const {
@@ -78,8 +78,8 @@ class GaussianScorer final : public LocalScorer {
   }
 
   // Whether an update is too rough, so that the neighbour needs a fit of its own.
-  bool needs_refit(Node child, const Regression& present, Conditioning conditioning,
-                   double unexplained) const {
+  bool needs_refit(Node child, const Regression& present,
+                   local::regression::Conditioning conditioning, double unexplained) const {
     return !problem_.bge &&
            conditioning.is_ill_conditioned(unexplained, update_margin(child, present));
   }
@@ -111,31 +111,32 @@ class GaussianScorer final : public LocalScorer {
   void multiply_all(Worker worker) {
     NodeSet nodes(node_count());
     std::iota(nodes.begin(), nodes.end(), 0);
-    const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
+    const std::vector<count::LinearTerm> terms = count::terms_of(problem_.columns, nodes);
     std::vector<std::uint32_t> listed;
     std::vector<bool> may_predict;
-    for (const LinearTerm& term : terms) may_predict.push_back(problem_.may_be_parent[term.node]);
+    for (const count::LinearTerm& term : terms)
+      may_predict.push_back(problem_.may_be_parent[term.node]);
     const auto multiply = [&](const Subsample& subsample) {
-      const RowSet rows = problem_.rows_of(subsample, true, listed);
-      return CrossProducts(terms, rows, *problem_.kernels->gaussian, worker, may_predict);
+      const count::RowSet rows = problem_.rows_of(subsample, true, listed);
+      return count::CrossProducts(terms, rows, *problem_.kernels->gaussian, worker, may_predict);
     };
     products_.push_back(multiply(problem_.subsamples[0]));
     // Subtraction rounds differently from a score call, which near-singular fits would magnify.
     const bool may_subtract = !problem_.collinearity->examine(terms, products_[0], worker);
     if (may_subtract && problem_.subsamples.size() > 1) whole_ = products_[0];
     for (const Subsample& subsample : std::span(problem_.subsamples).subspan(1)) {
-      std::optional<CrossProducts> rest;
+      std::optional<count::CrossProducts> rest;
       if (whole_) rest = whole_->without(terms, problem_.rows_of(subsample, false, listed), worker);
       products_.push_back(rest ? std::move(*rest) : multiply(subsample));
     }
-    for (CrossProducts& products : products_) add_prior(products, worker);
+    for (count::CrossProducts& products : products_) add_prior(products, worker);
   }
 
-  void add_prior(CrossProducts& products, Worker worker) const {
+  void add_prior(count::CrossProducts& products, Worker worker) const {
     if (problem_.bge) products.add_ridge(NormalScore::ridge(*problem_.bge), worker);
   }
 
-  const CrossProducts& products_for(Node child) const {
+  const count::CrossProducts& products_for(Node child) const {
     return products_[problem_.subsample_of[child]];
   }
 
@@ -143,7 +144,7 @@ class GaussianScorer final : public LocalScorer {
     return problem_.subsamples[problem_.subsample_of[child]];
   }
 
-  NormalScore formula(Node child, const CrossProducts& products, std::size_t response,
+  NormalScore formula(Node child, const count::CrossProducts& products, std::size_t response,
                       std::size_t terms) const {
     if (problem_.bge) return NormalScore::bge(products, response, terms, *problem_.bge);
     return NormalScore::likelihood(products, response, terms,
@@ -154,8 +155,8 @@ class GaussianScorer final : public LocalScorer {
     return formula(child, products_for(child), first_term_[child], terms);
   }
 
-  static Regression finish(LeastSquares& fit, std::size_t response, std::size_t terms,
-                           const NormalScore& score) {
+  static Regression finish(local::regression::LeastSquares& fit, std::size_t response,
+                           std::size_t terms, const NormalScore& score) {
     const double unexplained = fit.regress(response);
     if (score.needs_determinant()) {  // BGe, whose prior keeps the products regular
       const double log_determinant = fit.log_determinant();
@@ -169,21 +170,22 @@ class GaussianScorer final : public LocalScorer {
   double score_from_rows(Node child, NodeSpan parents, Worker worker) {
     NodeSet nodes(parents.begin(), parents.end());
     nodes.push_back(child);
-    const std::vector<LinearTerm> terms = terms_of(problem_.columns, nodes);
+    const std::vector<count::LinearTerm> terms = count::terms_of(problem_.columns, nodes);
     std::vector<std::uint32_t> listed;
-    CrossProducts products(terms, problem_.rows_of(subsample_for(child), true, listed),
-                           *problem_.kernels->gaussian, worker);
+    count::CrossProducts products(terms, problem_.rows_of(subsample_for(child), true, listed),
+                                  *problem_.kernels->gaussian, worker);
     problem_.collinearity->examine(terms, products, worker);
     add_prior(products, worker);
     const std::size_t last = terms.size() - 1;
-    LeastSquares& fit = scratch_[worker.index()].spare;
+    local::regression::LeastSquares& fit = scratch_[worker.index()].spare;
     fit.reset(products);
     for (std::size_t term = 0; term < last; ++term) fit.add(term);
     return finish(fit, last, last, formula(child, products, last, last)).score;
   }
 
   // Adds the nodes to a fit that has `terms` already.
-  Regression extend(Node child, NodeSpan nodes, std::size_t terms, LeastSquares& fit) const {
+  Regression extend(Node child, NodeSpan nodes, std::size_t terms,
+                    local::regression::LeastSquares& fit) const {
     for (const Node node : nodes) {
       for (std::size_t term = first_term_[node]; term < first_term_[node + 1]; ++term, ++terms) {
         fit.add(term);
@@ -192,7 +194,7 @@ class GaussianScorer final : public LocalScorer {
     return finish(fit, first_term_[child], terms, formula(child, terms));
   }
 
-  Regression regress(Node child, NodeSpan parents, LeastSquares& fit) const {
+  Regression regress(Node child, NodeSpan parents, local::regression::LeastSquares& fit) const {
     fit.reset(products_for(child));
     return extend(child, parents, 0, fit);
   }
@@ -200,18 +202,20 @@ class GaussianScorer final : public LocalScorer {
   void score_numeric_additions(const NeighbourRequest& request, const Regression& present,
                                std::span<double> scores, Worker worker) {
     Scratch& own = scratch_[worker.index()];
-    const CrossProducts& products = products_for(request.child);
+    const count::CrossProducts& products = products_for(request.child);
     const NormalScore score = formula(request.child, present.terms + 1);
     const double max_unexplained = score.max_unexplained(present.score + request.min_gain);
-    if (max_unexplained < kMinUnexplained) return;  // not even a collinear fit gains enough
+    if (max_unexplained < local::regression::kMinUnexplained)
+      return;  // not even a collinear fit gains enough
     const double min_explained = std::max(0.0, present.unexplained - max_unexplained);
     // Rounding hides what a nearly redundant candidate explains, so it is never screened out.
-    const double min_screened = 10 * kMinUnexplained / present.conditioning.min_variance;
+    const double min_screened =
+        10 * local::regression::kMinUnexplained / present.conditioning.min_variance;
     const auto asked = static_cast<std::size_t>(std::ranges::count(request.may_add, 1));
     const bool takes_all = categorical_.empty() && 2 * asked > node_count();
     own.candidates.resize(node_count());
     std::size_t count = 0;
-    LeastSquares::Partials partials;
+    local::regression::LeastSquares::Partials partials;
     if (takes_all) {
       partials = own.fit.partial_out_all();
       for (Node node = 0; node < node_count(); ++node) {
@@ -235,13 +239,13 @@ class GaussianScorer final : public LocalScorer {
       const double variance = partials.variances[takes_all ? node : index];
       const double covariance = partials.covariances[takes_all ? node : index];
       double unexplained = present.unexplained, log_determinant = present.log_determinant;
-      if (variance >= kMinUnexplained) {
+      if (variance >= local::regression::kMinUnexplained) {
         unexplained -= covariance * covariance / variance;
         if (score.needs_determinant()) {
           log_determinant += std::log(variance) + products.log_squares(first_term_[node]);
         }
       }
-      const Conditioning conditioning =
+      const local::regression::Conditioning conditioning =
           present.conditioning.changed(variance, present.unexplained - unexplained);
       scores[node] = needs_refit(request.child, present, conditioning, unexplained)
                          ? refit(request.child, toggled(request.parents, node), worker)
@@ -302,8 +306,8 @@ class GaussianScorer final : public LocalScorer {
   std::vector<std::size_t> first_term_;        // by node, and one more
   std::vector<std::atomic<bool>> has_warned_;  // by child
   NodeSet categorical_, childless_;
-  std::optional<CrossProducts> whole_;   // without the prior, for subsamples to borrow from
-  std::vector<CrossProducts> products_;  // by subsample; only for a search
+  std::optional<count::CrossProducts> whole_;   // without the prior, for subsamples to borrow from
+  std::vector<count::CrossProducts> products_;  // by subsample; only for a search
   std::vector<Scratch> scratch_;
 };
 
@@ -315,21 +319,21 @@ std::unique_ptr<LocalScorer> make_gaussian_scorer(GaussianProblem problem, Use u
 
 std::size_t gaussian_scorer_bytes(const GaussianProblem& problem) {
   std::size_t terms = 0;
-  for (const MixedColumn& column : problem.columns) terms += column.term_count();
+  for (const count::MixedColumn& column : problem.columns) terms += column.term_count();
   // A child with few rows left out holds those, and the products of the parents that it tries.
   constexpr std::size_t kUsualParentsTried = 32;
   std::vector<std::size_t> children(problem.subsamples.size());
   for (const std::uint32_t subsample : problem.subsample_of) ++children[subsample];
-  std::size_t bytes = (children.size() > 1 ? 3 : 2) * CrossProducts::bytes(terms);
+  std::size_t bytes = (children.size() > 1 ? 3 : 2) * count::CrossProducts::bytes(terms);
   for (std::size_t index = 1; index < children.size(); ++index) {
     const bool* mask = problem.subsamples[index].left_out;
     const auto left_out = static_cast<std::size_t>(std::count(mask, mask + problem.rows, true));
     const std::size_t tried = std::min(terms, kUsualParentsTried * children[index]);
-    bytes += CrossProducts::are_few(left_out, terms)
+    bytes += count::CrossProducts::are_few(left_out, terms)
                  ? (left_out + tried + 10) * terms * sizeof(double)
-                 : CrossProducts::bytes(terms);
+                 : count::CrossProducts::bytes(terms);
   }
   return bytes;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

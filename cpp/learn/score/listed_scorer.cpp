@@ -7,7 +7,7 @@
 #include "base/random.hpp"
 #include "learn/score/magnitude.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 class CompleteListScorer final : public LocalScorer {
@@ -120,4 +120,4 @@ std::unique_ptr<LocalScorer> make_listed_scorer(const ParentSets& sets, bool are
   return std::make_unique<CompleteListScorer>(sets, worker);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

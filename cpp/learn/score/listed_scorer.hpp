@@ -6,7 +6,7 @@
 #include "learn/score/local_scorer.hpp"
 #include "learn/score/parent_sets.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // With complete lists, a set that is missing has no score. With pruned ones it stands for its best
 // listed subset, less a negligible gain for each idle parent: a search can pass through it, and
@@ -14,4 +14,4 @@ namespace pgmkit {
 std::unique_ptr<LocalScorer> make_listed_scorer(const ParentSets& sets, bool are_pruned,
                                                 Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -10,7 +10,7 @@
 #include "base/node.hpp"
 #include "base/run.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 inline constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 
@@ -84,4 +84,4 @@ class LocalScorer {
   }
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

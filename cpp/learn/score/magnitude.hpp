@@ -5,7 +5,7 @@
 #include <cmath>
 #include <span>
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // The largest, but not far above the smallest: a user's -1e30, which rules a family out, must not
 // make every real difference look like rounding.
@@ -18,4 +18,4 @@ inline double typical_magnitude(std::span<const double> scores) {
   return std::min(largest, 1e5 * std::max(smallest, 1.0));
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -9,7 +9,7 @@
 #include "learn/score/gaussian_problem.hpp"
 #include "local/regression/least_squares.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // The highest log-likelihood of rows whose squared residuals add up to exp(log_squares).
 inline double normal_log_likelihood(double weight, double log_squares) {
@@ -22,8 +22,8 @@ struct NormalScore {
   double constant, per_log_unexplained, per_log_determinant;
 
   // A constant child has no density. Like a constant category, it has probability 1.
-  static NormalScore likelihood(const CrossProducts& products, std::size_t child, std::size_t terms,
-                                double penalty_per_parameter) {
+  static NormalScore likelihood(const count::CrossProducts& products, std::size_t child,
+                                std::size_t terms, double penalty_per_parameter) {
     const double penalty = penalty_per_parameter * static_cast<double>(terms + 2);
     if (products.is_constant(child)) return {-penalty, 0, 0};
     const double alone = normal_log_likelihood(products.weight(), products.log_squares(child));
@@ -37,7 +37,7 @@ struct NormalScore {
 
   // Geiger & Heckerman (2002), as corrected by Kuipers, Moffa & Heckerman (2014). The products
   // must include the ridge.
-  static NormalScore bge(const CrossProducts& products, std::size_t child, std::size_t terms,
+  static NormalScore bge(const count::CrossProducts& products, std::size_t child, std::size_t terms,
                          const WishartPrior& prior) {
     const auto log_gamma = [](double x) {
       int sign;  // std::lgamma would write it to a global
@@ -54,7 +54,7 @@ struct NormalScore {
   bool needs_determinant() const { return per_log_determinant != 0; }
 
   double operator()(double unexplained, double log_determinant) const {
-    return constant + per_log_unexplained * std::log(floored(unexplained)) +
+    return constant + per_log_unexplained * std::log(local::regression::floored(unexplained)) +
            per_log_determinant * log_determinant;
   }
 
@@ -65,4 +65,4 @@ struct NormalScore {
   }
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 Objective::Objective(LocalScorer& scorer, Constraints constraints, StructurePrior prior,
                      Worker worker)
@@ -74,4 +74,4 @@ LocalScorer::Outcome Objective::score_moves(Node child, NodeSpan parents, double
   return outcome;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -9,7 +9,7 @@
 
 #include "learn/score/local_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // Everything is indexed by child.
 struct Constraints {
@@ -70,4 +70,4 @@ class Objective {
   mutable std::vector<std::vector<std::uint8_t>> may_add_;  // by worker
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -8,17 +8,17 @@
 #include "count/extension_counter.hpp"
 #include "kernels/kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 template <class Count>
 struct OccupiedCells {
   std::vector<const Count*> joint, parents;
   // The same cells, for the kernel that bounds gains.
-  std::vector<Stratum<Count>> strata;
-  std::vector<StratumPart<Count>> parts;
+  std::vector<kernels::Stratum<Count>> strata;
+  std::vector<kernels::StratumPart<Count>> parts;
 
   // A pure cell is one where the child takes a single state. It adds nothing to a likelihood.
-  void list(const FamilyCounts<Count>& counts, std::uint32_t child_states, bool skip_pure) {
+  void list(const count::FamilyCounts<Count>& counts, std::uint32_t child_states, bool skip_pure) {
     joint.clear();
     parents.clear();
     strata.clear();
@@ -46,7 +46,7 @@ struct OccupiedCells {
 
 // The sum of term(count) over the table that splits each cell by one more column.
 template <class Count, class Term>
-auto sum_extended(const std::vector<const Count*>& cells, const PackedRows::Slots& slots,
+auto sum_extended(const std::vector<const Count*>& cells, const count::PackedRows::Slots& slots,
                   std::uint32_t states, Term&& term) {
   std::int64_t sum = 0;
   if (states == 2) {
@@ -66,4 +66,4 @@ auto sum_extended(const std::vector<const Count*>& cells, const PackedRows::Slot
   return sum;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -5,7 +5,7 @@
 
 #include "learn/score/local_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 enum class Offer {
   family,    // the choice has the score of all the candidates
@@ -31,4 +31,4 @@ class ParentChooser : public LocalScorer {
   virtual LocalScorer* surrogate() = 0;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // A trie of sorted sets.
@@ -82,4 +82,4 @@ ParentSets ranked(const ParentSets& sets, bool prune, Worker worker) {
   return result;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

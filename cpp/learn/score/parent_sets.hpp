@@ -7,7 +7,7 @@
 #include "base/node.hpp"
 #include "base/run.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // One child's parent sets.
 class ParentSetList {
@@ -50,4 +50,4 @@ using ParentSets = std::vector<ParentSetList>;
 
 ParentSets ranked(const ParentSets& sets, bool prune, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

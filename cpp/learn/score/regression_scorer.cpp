@@ -8,18 +8,18 @@
 #include "local/regression/fitter.hpp"
 #include "local/regression/memo.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
-using regression::Effort, regression::Vector;
+using local::regression::Effort, math::Vector;
 
 // Less work than this is not worth waking other threads for.
 constexpr double kMinParallelWork = 50'000;
 
 struct Scored {
   double score = kNoScore;
-  double work = 0;              // of fitting it, whether or not that had been done before
-  regression::GroupedMode fit;  // without its Hessian
+  double work = 0;                     // of fitting it, whether or not that had been done before
+  local::regression::GroupedMode fit;  // without its Hessian
 
   std::size_t bytes() const {
     return sizeof(Scored) + (fit.mode.point.size() + fit.offsets.size()) * sizeof(double);
@@ -28,8 +28,9 @@ struct Scored {
 
 class RegressionScorer final : public LocalScorer {
  public:
-  RegressionScorer(const regression::Observations& observations, RegressionScore score,
-                   const RegressionKernels& kernels, FailureListener on_failure, Worker worker)
+  RegressionScorer(const local::regression::Observations& observations, RegressionScore score,
+                   const kernels::RegressionKernels& kernels, FailureListener on_failure,
+                   Worker worker)
       : fitter_(observations, score.criterion, kernels, worker),
         score_(std::move(score)),
         on_failure_(std::move(on_failure)),
@@ -72,16 +73,16 @@ class RegressionScorer final : public LocalScorer {
   }
 
   bool is_too_large(Node child, NodeSpan parents) const {
-    return fitter_.coefficient_count(child, parents) > regression::kMaxCoefficients;
+    return fitter_.coefficient_count(child, parents) > local::regression::kMaxCoefficients;
   }
 
   std::shared_ptr<const Scored> scored(Node child, NodeSpan parents, Worker worker) {
-    regression::Memo<Scored>::Key key(parents.begin(), parents.end());
+    local::regression::Memo<Scored>::Key key(parents.begin(), parents.end());
     key.push_back(child);
     return memo_.get(key, [&]() -> Scored {
       if (is_too_large(child, parents)) return fail(child, parents, FitFailure::too_large);
       Effort effort(worker);
-      regression::GroupedMode fit = fitter_.fit(child, parents, effort);
+      local::regression::GroupedMode fit = fitter_.fit(child, parents, effort);
       if (!fit.mode.converged) return fail(child, parents, FitFailure::not_converged);
       fit.mode.hessian = {};
       return {fit.mode.score - penalty(child, parents), effort.nanoseconds(), std::move(fit)};
@@ -98,7 +99,7 @@ class RegressionScorer final : public LocalScorer {
                               Effort& effort, Worker worker) {
     const Node child = request.child;
     const double needed = present.score + request.min_gain - 1e-9 * (1 + std::abs(present.score));
-    const bool is_discrete = fitter_.design()[child].link != Link::identity;
+    const bool is_discrete = fitter_.design()[child].link != kernels::Link::identity;
     NodeSet candidates;
     Vector needed_fits;
     for (Node node = 0; node < node_count(); ++node) {
@@ -114,7 +115,7 @@ class RegressionScorer final : public LocalScorer {
       needed_fits.push_back(needed_fit);
     }
     // Bounds cost a pass over the rows. They cannot help if any addition would do.
-    const bool is_likelihood = score_.criterion == regression::Criterion::likelihood;
+    const bool is_likelihood = score_.criterion == local::regression::Criterion::likelihood;
     const double present_fit = present.score + penalty(child, request.parents);
     const auto can_fall_short = [&](double fit) { return !is_likelihood || fit > present_fit; };
     if (needed == kNoScore || std::ranges::none_of(needed_fits, can_fall_short)) return candidates;
@@ -131,32 +132,31 @@ class RegressionScorer final : public LocalScorer {
     return promising;
   }
 
-  regression::Fitter fitter_;
+  local::regression::Fitter fitter_;
   const RegressionScore score_;
   const FailureListener on_failure_;
   std::vector<std::atomic<bool>> has_failed_;
-  regression::Memo<Scored> memo_;
+  local::regression::Memo<Scored> memo_;
 };
 
 }  // namespace
 
-std::unique_ptr<LocalScorer> make_regression_scorer(const regression::Observations& observations,
-                                                    RegressionScore score,
-                                                    const RegressionKernels& kernels,
-                                                    FailureListener on_failure, Worker worker) {
+std::unique_ptr<LocalScorer> make_regression_scorer(
+    const local::regression::Observations& observations, RegressionScore score,
+    const kernels::RegressionKernels& kernels, FailureListener on_failure, Worker worker) {
   return std::make_unique<RegressionScorer>(observations, std::move(score), kernels,
                                             std::move(on_failure), worker);
 }
 
-std::size_t regression_scorer_bytes(const regression::Observations& observations) {
+std::size_t regression_scorer_bytes(const local::regression::Observations& observations) {
   std::size_t row_bytes = 3 * sizeof(double);
   for (const auto& variable : observations.variables) {
-    const std::size_t reals =
-        (variable.link != Link::logit) + (variable.link == Link::log) + !variable.was_set.empty();
+    const std::size_t reals = (variable.link != kernels::Link::logit) +
+                              (variable.link == kernels::Link::log) + !variable.was_set.empty();
     row_bytes += reals * sizeof(double) + sizeof(std::uint16_t);
   }
   // The memos are left out: they are bounded, and a search small enough to mind never fills them.
-  return (observations.rows + observations.group_count * kRealLanes) * row_bytes;
+  return (observations.rows + observations.group_count * kernels::kRealLanes) * row_bytes;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

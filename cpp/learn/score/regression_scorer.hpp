@@ -9,10 +9,10 @@
 #include "learn/score/local_scorer.hpp"
 #include "local/regression/design.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 struct RegressionScore {
-  regression::Criterion criterion;
+  local::regression::Criterion criterion;
   std::vector<double> penalty_per_parameter;  // by child
 };
 
@@ -21,12 +21,11 @@ enum class FitFailure { too_large, not_converged };
 // Hears, on any thread, of the first family of each child that gets kNoScore. It may throw.
 using FailureListener = std::function<void(Node child, NodeSpan parents, FitFailure failure)>;
 
-std::unique_ptr<LocalScorer> make_regression_scorer(const regression::Observations& observations,
-                                                    RegressionScore score,
-                                                    const RegressionKernels& kernels,
-                                                    FailureListener on_failure, Worker worker);
+std::unique_ptr<LocalScorer> make_regression_scorer(
+    const local::regression::Observations& observations, RegressionScore score,
+    const kernels::RegressionKernels& kernels, FailureListener on_failure, Worker worker);
 
 // About how much memory the scorer takes during a search.
-std::size_t regression_scorer_bytes(const regression::Observations& observations);
+std::size_t regression_scorer_bytes(const local::regression::Observations& observations);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // A part that speaks in the whole problem's numbers.
@@ -164,4 +164,4 @@ std::unique_ptr<LocalScorer> make_routing_scorer(std::vector<ScorerPart> parts,
   return std::make_unique<RoutingScorer>(std::move(parts), std::move(routes), worker);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

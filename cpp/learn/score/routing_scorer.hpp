@@ -8,7 +8,7 @@
 
 #include "learn/score/local_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 struct ScorerPart {
   std::unique_ptr<LocalScorer> scorer;  // null for children without rows, whose families score 0
@@ -25,4 +25,4 @@ struct Route {
 std::unique_ptr<LocalScorer> make_routing_scorer(std::vector<ScorerPart> parts,
                                                  std::vector<Route> routes, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

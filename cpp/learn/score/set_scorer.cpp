@@ -9,7 +9,7 @@
 #include "count/subset_walk.hpp"
 #include "learn/score/cell_term.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // With more columns, few parents fit, and counting all of a family's additions at once is faster.
@@ -20,12 +20,12 @@ constexpr double kMaxRowsTimesStates = 1e8;
 class SetScorer final : public LocalScorer {
  public:
   struct Slot {
-    std::atomic<ColumnMask> key = 0;  // the set plus one, or 0 if free
+    std::atomic<count::ColumnMask> key = 0;  // the set plus one, or 0 if free
     Fixed sum = 0;
     std::uint32_t occupied = 0;
   };
 
-  SetScorer(const Table& table, TableScore score, TableBounds& bounds, LocalScorer& fallback,
+  SetScorer(const count::Table& table, TableScore score, TableBounds& bounds, LocalScorer& fallback,
             std::size_t capacity)
       : table_(table),
         score_(score),
@@ -35,20 +35,20 @@ class SetScorer final : public LocalScorer {
         slots_(capacity) {}
 
   template <class Count>
-  void fill(SetLimits limits, Worker worker) {
+  void fill(count::SetLimits limits, Worker worker) {
     struct alignas(128) Own {
       CellTerms terms;
     };
     std::vector<Own> own(worker.thread_count(), {scale_});
-    walk_sets<Count>(
+    count::walk_sets<Count>(
         table_, limits,
-        [&](ColumnMask set, double cells, std::span<const Count> counts, Worker member) {
+        [&](count::ColumnMask set, double cells, std::span<const Count> counts, Worker member) {
           CellTerm& term = own[member.index()].terms.with_prior(score_.joint_prior(cells, 1));
           Fixed sum = 0;
           for (const Count count : counts) sum += term(count);
           std::size_t place = home_of(set);
-          for (ColumnMask free = 0; !slots_[place].key.compare_exchange_strong(free, set + 1);
-               free = 0) {
+          for (count::ColumnMask free = 0;
+               !slots_[place].key.compare_exchange_strong(free, set + 1); free = 0) {
             place = (place + 1) & (slots_.size() - 1);
           }
           slots_[place].sum = sum;
@@ -93,14 +93,14 @@ class SetScorer final : public LocalScorer {
 
  private:
   struct Shape {
-    ColumnMask set = 0;
+    count::ColumnMask set = 0;
     double cells = 1;
   };
 
   std::uint32_t states(Node node) const { return table_.column(node).states; }
 
   Shape with(Shape shape, Node node) const {
-    return {shape.set | ColumnMask{states(node) > 1} << node, shape.cells * states(node)};
+    return {shape.set | count::ColumnMask{states(node) > 1} << node, shape.cells * states(node)};
   }
 
   Shape shape_of(NodeSpan nodes) const {
@@ -110,13 +110,13 @@ class SetScorer final : public LocalScorer {
   }
 
   // Where every set has a slot of its own, neighbours in the enumeration share cache lines.
-  std::size_t home_of(ColumnMask set) const {
+  std::size_t home_of(count::ColumnMask set) const {
     return slots_.size() >> node_count() != 0 ? set : scramble(set) & (slots_.size() - 1);
   }
 
-  const Slot* find(ColumnMask set) const {
+  const Slot* find(count::ColumnMask set) const {
     for (std::size_t place = home_of(set);; place = (place + 1) & (slots_.size() - 1)) {
-      const ColumnMask key = slots_[place].key.load(std::memory_order_relaxed);
+      const count::ColumnMask key = slots_[place].key.load(std::memory_order_relaxed);
       if (key == set + 1) return &slots_[place];
       if (key == 0) return nullptr;
     }
@@ -130,7 +130,7 @@ class SetScorer final : public LocalScorer {
            score_.penalty(parents.cells, states(child));
   }
 
-  const Table& table_;
+  const count::Table& table_;
   const TableScore score_;
   TableBounds& bounds_;
   LocalScorer& fallback_;
@@ -140,7 +140,7 @@ class SetScorer final : public LocalScorer {
 
 }  // namespace
 
-std::unique_ptr<LocalScorer> make_set_scorer(const Table& table, TableScore score,
+std::unique_ptr<LocalScorer> make_set_scorer(const count::Table& table, TableScore score,
                                              TableBounds& bounds, LocalScorer& fallback,
                                              const EnumerationPlan& plan, Worker worker) {
   if (!score.is_difference_of_sets() || table.column_count() > kMaxColumns) return nullptr;
@@ -148,9 +148,9 @@ std::unique_ptr<LocalScorer> make_set_scorer(const Table& table, TableScore scor
     if (static_cast<double>(table.rows()) * table.column(column).states > kMaxRowsTimesStates)
       return nullptr;
   }
-  const SetLimits limits{plan.max_parents + 1,
-                         plan.prunes ? bounds.max_useful_cells(worker) : HUGE_VAL};
-  const double sets = count_sets(table, limits);
+  const count::SetLimits limits{plan.max_parents + 1,
+                                plan.prunes ? bounds.max_useful_cells(worker) : HUGE_VAL};
+  const double sets = count::count_sets(table, limits);
   const std::size_t capacity = std::bit_ceil(static_cast<std::size_t>(1.5 * sets) + 1);
   if (sets > 3 * plan.families + 1000 || capacity * sizeof(SetScorer::Slot) > plan.max_bytes / 2) {
     return nullptr;
@@ -164,4 +164,4 @@ std::unique_ptr<LocalScorer> make_set_scorer(const Table& table, TableScore scor
   return scorer;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -6,7 +6,7 @@
 
 #include "count/partition.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
@@ -19,7 +19,7 @@ double sum_n_log_n(std::span<const double> counts) {
   return sum;
 }
 
-double sum_n_log_n(const Table& table, const Partition& partition) {
+double sum_n_log_n(const count::Table& table, const count::Partition& partition) {
   std::vector<double> counts;
   partition.tally(table, counts);
   return sum_n_log_n(counts);
@@ -27,15 +27,15 @@ double sum_n_log_n(const Table& table, const Partition& partition) {
 
 // Sets sums[c] for the partition by all columns but c, for each c in [first, end). `outside` is the
 // partition by the other columns. Halving shares most of the work.
-void sum_without_each(const Table& table, const Partition& outside, Node first, Node end,
-                      std::vector<double>& sums, Worker worker) {
+void sum_without_each(const count::Table& table, const count::Partition& outside, Node first,
+                      Node end, std::vector<double>& sums, Worker worker) {
   if (end - first == 1) {
     sums[first] = sum_n_log_n(table, outside);
     return;
   }
   const Node bounds[] = {first, (first + end) / 2, end};
   worker.for_each(2, [&](std::size_t half, Worker member) {
-    Partition finer = outside;
+    count::Partition finer = outside;
     for (Node column = bounds[1 - half]; column < bounds[2 - half]; ++column) {
       member.checkpoint();
       finer.refine(finer, table.column(column));
@@ -72,7 +72,7 @@ const std::vector<double>& TableBounds::best_fits(Worker worker) {
   const auto columns = static_cast<Node>(table_.column_count());
   best_fits_.assign(columns, 0);
   if (columns <= kMaxColumnsToFit) {
-    Partition partition;
+    count::Partition partition;
     partition.assign(table_, {}, worker);
     sum_without_each(table_, partition, 0, columns, best_fits_, worker);
     for (Node column = 0; column < columns; ++column)
@@ -86,4 +86,4 @@ const std::vector<double>& TableBounds::best_fits(Worker worker) {
   return best_fits_;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -9,11 +9,11 @@
 #include "count/table.hpp"
 #include "learn/score/table_score.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 class TableBounds {
  public:
-  TableBounds(const Table& table, TableScore score) : table_(table), score_(score) {}
+  TableBounds(const count::Table& table, TableScore score) : table_(table), score_(score) {}
 
   // No parents fit better than all columns together, and no marginal likelihood exceeds the best
   // fit. With the fit taken as zero, this is the BIC bound of de Campos & Ji (2011).
@@ -30,11 +30,11 @@ class TableBounds {
  private:
   const std::vector<double>& best_fits(Worker worker);
 
-  const Table& table_;
+  const count::Table& table_;
   const TableScore score_;
   std::mutex mutex_;
   std::atomic<bool> has_best_fits_ = false;
   std::vector<double> best_fits_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -2,7 +2,7 @@
 // family's cells, less a sum over its parents' cells, less a penalty.
 #pragma once
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 struct TableScore {
   enum class Kind {
@@ -38,4 +38,4 @@ struct TableScore {
   }
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

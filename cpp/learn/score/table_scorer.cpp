@@ -12,7 +12,7 @@
 #include "learn/score/occupied_cells.hpp"
 #include "learn/score/set_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // Sums out the middle axis of an array of shape (any, length, inner).
@@ -31,7 +31,7 @@ void sum_out(const std::vector<Count>& counts, std::size_t length, std::size_t i
 template <class Count>
 class TableScorer final : public LocalScorer {
  public:
-  TableScorer(Table table, TableScore score, Use use, Worker worker)
+  TableScorer(count::Table table, TableScore score, Use use, Worker worker)
       : table_(std::move(table)), score_(score), bounds_(table_, score) {
     if (use == Use::search) counter_.emplace(table_, worker);
     while (scratch_.size() < worker.thread_count()) scratch_.emplace_back(table_);
@@ -56,7 +56,8 @@ class TableScorer final : public LocalScorer {
                            Worker worker) override {
     Scratch& own = scratch_[worker.index()];
     own.work = 2000 + 10 * node_count();
-    const FamilyCounts<Count>* counts = counter_->count(request.child, request.parents, worker);
+    const count::FamilyCounts<Count>* counts =
+        counter_->count(request.child, request.parents, worker);
     const double present = counts != nullptr && counts->is_grid
                                ? score_removals_on_grid(request, *counts, scores, own)
                                : score_removals(request, scores, worker);
@@ -82,10 +83,10 @@ class TableScorer final : public LocalScorer {
 
  private:
   struct alignas(128) Scratch {
-    explicit Scratch(const Table& table) : terms(table) {}
+    explicit Scratch(const count::Table& table) : terms(table) {}
 
     CellTerms terms;
-    Partition parents, extended;
+    count::Partition parents, extended;
     std::vector<Count> grid, joint, margin;
     OccupiedCells<Count> cells;
     std::vector<float> chi_square;
@@ -144,8 +145,9 @@ class TableScorer final : public LocalScorer {
     return score(request.child, request.parents, worker);
   }
 
-  double score_removals_on_grid(const NeighbourRequest& request, const FamilyCounts<Count>& counts,
-                                std::span<double> scores, Scratch& own) const {
+  double score_removals_on_grid(const NeighbourRequest& request,
+                                const count::FamilyCounts<Count>& counts, std::span<double> scores,
+                                Scratch& own) const {
     own.grid.assign(counts.joint.cell_count(), 0);
     for (const std::uint32_t cell : counts.joint.used_cells()) {
       own.grid[cell] = counts.joint[cell][0];
@@ -177,16 +179,17 @@ class TableScorer final : public LocalScorer {
            request.min_gain;
   }
 
-  void score_packed_additions(const NeighbourRequest& request, const FamilyCounts<Count>& counts,
-                              std::span<double> scores, Scratch& own) const {
-    const PackedRows& packed = counter_->packed();
+  void score_packed_additions(const NeighbourRequest& request,
+                              const count::FamilyCounts<Count>& counts, std::span<double> scores,
+                              Scratch& own) const {
+    const count::PackedRows& packed = counter_->packed();
     own.cells.list(counts, states(request.child), score_.kind == TableScore::Kind::likelihood);
     const std::size_t cells = own.cells.joint.size() + own.cells.parents.size();
     own.work += table_.rows() * (request.parents.size() + 2) / 12 +
                 counts.rows_read * (4 + packed.units()) * 2 / 3 + cells * packed.units() * 85;
 
     const double before = configurations(request.parents);
-    for (const PackedRows::Group& group : packed.groups()) {
+    for (const count::PackedRows::Group& group : packed.groups()) {
       // Off the grid, cells are in the order of the rows, which could tip the bound's rounding.
       const double needed = counts.is_grid ? likelihood_needed(request, before, group.states) : 0;
       const float min_chi_square = bound_gains(group, needed, own);
@@ -208,8 +211,8 @@ class TableScorer final : public LocalScorer {
 
   // A gain in likelihood is at most Pearson's chi-square, which needs no logarithms. Fills in
   // own.chi_square, and returns the value below which a column surely gains less than `needed`.
-  float bound_gains(const PackedRows::Group& group, double needed, Scratch& own) const {
-    own.chi_square.assign(group.columns.size() + kMaxLanes, 0);
+  float bound_gains(const count::PackedRows::Group& group, double needed, Scratch& own) const {
+    own.chi_square.assign(group.columns.size() + kernels::kMaxLanes, 0);
     const double rounding = 1e-6 * std::sqrt(table_.total_weight());
     if (needed <= rounding * rounding || group.states < 2 || group.columns.size() < 3) return 0;
     table_.kernels().template loops<Count>().chi_square(
@@ -237,18 +240,18 @@ class TableScorer final : public LocalScorer {
     }
   }
 
-  const Table table_;
+  const count::Table table_;
   const TableScore score_;
   TableBounds bounds_;
-  std::optional<ExtensionCounter<Count>> counter_;
+  std::optional<count::ExtensionCounter<Count>> counter_;
   std::vector<Scratch> scratch_;
 };
 
 }  // namespace
 
-std::unique_ptr<LocalScorer> make_table_scorer(Table table, TableScore score, Use use,
+std::unique_ptr<LocalScorer> make_table_scorer(count::Table table, TableScore score, Use use,
                                                Worker worker) {
-  if (use == Use::search) table = merge_rows(std::move(table), worker);
+  if (use == Use::search) table = count::merge_rows(std::move(table), worker);
   if (table.has_whole_counts()) {
     return std::make_unique<TableScorer<std::uint32_t>>(std::move(table), score, use, worker);
   }
@@ -257,15 +260,16 @@ std::unique_ptr<LocalScorer> make_table_scorer(Table table, TableScore score, Us
 
 std::size_t table_scorer_bytes(std::span<const std::uint32_t> states, std::size_t rows,
                                bool weighted, std::size_t threads) {
-  std::size_t slots = kUnitSlots;
+  std::size_t slots = kernels::kUnitSlots;
   for (const std::uint32_t count : states) {
-    slots += PackedRows::is_packed(count, rows) ? count - 1 : 0;
+    slots += count::PackedRows::is_packed(count, rows) ? count - 1 : 0;
   }
   const std::size_t count_bytes = weighted ? sizeof(double) : sizeof(std::uint32_t);
-  const std::size_t pairs = slots <= kMaxPairedSlots + kUnitSlots ? slots * slots : 0;
+  const std::size_t pairs =
+      slots <= count::kMaxPairedSlots + kernels::kUnitSlots ? slots * slots : 0;
   const std::size_t per_thread = 2 * sizeof(std::uint32_t) * rows + 256 * slots * count_bytes;
   return rows * (slots / 8 + (weighted ? sizeof(double) : 0)) + pairs * count_bytes +
          threads * per_thread;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

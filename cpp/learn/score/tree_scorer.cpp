@@ -8,7 +8,7 @@
 #include "learn/score/cell_term.hpp"
 #include "local/tree/tree_walks.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 namespace {
 
 // Enough for the parity of a few parents, whose contingency table is small.
@@ -117,7 +117,7 @@ class TreeScorer final : public ParentChooser {
 
 }  // namespace
 
-TreeFitter::TreeFitter(Table table, TableScore score, Worker worker)
+TreeFitter::TreeFitter(count::Table table, TableScore score, Worker worker)
     : table_(std::move(table)), score_(score), grower_(table_, worker) {
   for (std::size_t column = 0; column < table_.column_count(); ++column) {
     states_.push_back(table_.column(column).states);
@@ -142,7 +142,7 @@ TreeFitter::Fit TreeFitter::grow(Node child, NodeSpan parents, Offer offer, Work
   const double parameters = states_[child] - 1;
   double tests = 1;
   for (const Node parent : parents) tests += states_[parent] == 2 ? 1 : states_[parent];
-  GrowthOptions options;
+  local::tree::GrowthOptions options;
   options.lookahead = offer == Offer::thorough ? 1 : offer == Offer::family ? kBriefLookahead : 0;
   options.scans_parities = offer == Offer::thorough;
   // A tree has one more leaf than it has splits.
@@ -160,16 +160,16 @@ TreeFitter::Fit TreeFitter::grow(Node child, NodeSpan parents, Offer offer, Work
   Fit found{grower_.grow(child, parents, options, worker), 0};
   found.tree.score -= offset;
 
-  const DecisionTree& tree = found.tree;
+  const local::tree::DecisionTree& tree = found.tree;
   const double passes = weight_in(tree.counts) / std::max(weight_in(tree.counts_at(0)), 1e-300);
   found.work = static_cast<Work>(50'000 + 40 * tests * static_cast<double>(tree.counts.size()) +
                                  passes * static_cast<double>(table_.rows()) * (2 + tests / 64));
   return found;
 }
 
-std::vector<double> TreeFitter::scores_as_leaves(const DecisionTree& tree) const {
+std::vector<double> TreeFitter::scores_as_leaves(const local::tree::DecisionTree& tree) const {
   std::vector<double> scores(tree.size());
-  if (score_.kind == TableScore::Kind::bdeu) scores = log_shares(tree, states_);
+  if (score_.kind == TableScore::Kind::bdeu) scores = local::tree::log_shares(tree, states_);
   for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
     scores[vertex] = score_of_leaf(tree.counts_at(vertex), score_, std::exp(scores[vertex]));
   }
@@ -180,4 +180,4 @@ std::unique_ptr<ParentChooser> make_tree_scorer(TreeProblem problem) {
   return std::make_unique<TreeScorer>(std::move(problem));
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -9,33 +9,33 @@
 #include "learn/score/table_score.hpp"
 #include "local/tree/grower.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::score {
 
 // Grows trees on one set of weighted rows.
 class TreeFitter {
  public:
   struct Fit {
-    GrownTree tree;
+    local::tree::GrownTree tree;
     Work work;
   };
 
   // A leaf is scored as one row of a table would be. The kind is not bds.
-  TreeFitter(Table table, TableScore score, Worker worker);
+  TreeFitter(count::Table table, TableScore score, Worker worker);
 
-  const Table& table() const { return table_; }
+  const count::Table& table() const { return table_; }
 
   // The result is also that for just the parents that it tests. Threads may call this at once.
   Fit fit(Node child, NodeSpan parents, Offer offer, Worker worker) const;
 
   // Of each vertex, if it were a leaf.
-  std::vector<double> scores_as_leaves(const DecisionTree& tree) const;
+  std::vector<double> scores_as_leaves(const local::tree::DecisionTree& tree) const;
 
  private:
   Fit grow(Node child, NodeSpan parents, Offer offer, Worker worker) const;
 
-  const Table table_;
+  const count::Table table_;
   const TableScore score_;
-  const TreeGrower grower_;
+  const local::tree::TreeGrower grower_;
   std::vector<std::uint32_t> states_;
 };
 
@@ -50,4 +50,4 @@ struct TreeProblem {
 
 std::unique_ptr<ParentChooser> make_tree_scorer(TreeProblem problem);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::score

@@ -5,7 +5,7 @@
 #include "learn/search/hill_climb.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 constexpr std::uint64_t kStages = 100;
@@ -70,8 +70,8 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
 
 void run(const Search& search, const AnnealOptions& options) {
   Incumbent& incumbent = search.incumbent;
-  FamilyCache cache(search.objective, FamilyCache::Detail::everything, incumbent.tolerance(),
-                    search.cache_bytes, search.worker);
+  score::FamilyCache cache(search.objective, score::FamilyCache::Detail::everything,
+                           incumbent.tolerance(), search.cache_bytes, search.worker);
   const std::uint64_t nodes = search.objective.node_count();
   const std::uint64_t steps = options.max_steps.value_or(kStepsPerNode * nodes);
   Random random(search.seed);
@@ -93,4 +93,4 @@ void run(const Search& search, const AnnealOptions& options) {
   incumbent.current_run().steps = steps;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

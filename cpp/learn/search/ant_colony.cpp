@@ -8,7 +8,7 @@
 
 #include "learn/search/order_evaluator.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 constexpr double kEvaporation = 0.3, kMinDesirability = 0.1;
@@ -18,14 +18,15 @@ class Colony {
  public:
   static constexpr double kBytesPerPair = 4 * sizeof(double);
 
-  Colony(const std::vector<const Family*>& smallest, Worker worker)
+  Colony(const std::vector<const score::Family*>& smallest, Worker worker)
       : nodes_(smallest.size()), worker_(worker) {
     while (links_.size() <= nodes_) {
       worker_.checkpoint();
       links_.emplace_back(nodes_);
     }
-    for (const Family* family : smallest) {
-      for (const Move& move : family->improving) link(move.parent, family->child).gain = move.gain;
+    for (const score::Family* family : smallest) {
+      for (const score::Move& move : family->improving)
+        link(move.parent, family->child).gain = move.gain;
     }
     for (std::vector<Link>& row : links_) {
       worker_.checkpoint();
@@ -118,7 +119,7 @@ void run(const Search& search, const AntColonyOptions& options) {
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
     colony.forget();
     Graph best_graph;
-    double best_score = kNoScore;
+    double best_score = score::kNoScore;
     for (std::uint64_t generation = 0; generation < options.generations; ++generation) {
       const std::uint64_t seed = random.next();
       std::vector<std::pair<double, Order>> walks(options.population);
@@ -140,4 +141,4 @@ void run(const Search& search, const AntColonyOptions& options) {
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

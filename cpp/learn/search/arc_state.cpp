@@ -2,22 +2,23 @@
 
 #include <limits>
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 constexpr double kUnknownCeiling = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-std::vector<const Family*> families_of(const Graph& graph, FamilyCache& cache, Worker worker) {
-  std::vector<const Family*> families(graph.size());
+std::vector<const score::Family*> families_of(const Graph& graph, score::FamilyCache& cache,
+                                              Worker worker) {
+  std::vector<const score::Family*> families(graph.size());
   worker.for_each(graph.size(), [&](std::size_t child, Worker member) {
     families[child] = cache.get(static_cast<Node>(child), graph[child], member);
   });
   return families;
 }
 
-ArcState::ArcState(FamilyCache& cache, const Graph& graph, Worker worker)
+ArcState::ArcState(score::FamilyCache& cache, const Graph& graph, Worker worker)
     : cache_(&cache),
       worker_(worker),
       ancestry_(graph),
@@ -46,9 +47,9 @@ ArcMove ArcState::oriented(const ArcMove& move, Worker worker) const {
       !is_acyclic(opposite))
     return move;
   const auto prospect = [&](const ArcMove& addition) {
-    const Family& before = *families_[addition.child];
+    const score::Family& before = *families_[addition.child];
     double best = 0;
-    for (const Move& next : cache_->toggle(before, addition.parent, worker)->improving) {
+    for (const score::Move& next : cache_->toggle(before, addition.parent, worker)->improving) {
       if (next.gain > before.gains[next.parent] + tolerance()) best = std::max(best, next.gain);
     }
     return best;
@@ -75,7 +76,7 @@ void ArcState::toggle(Node parent, Node child, Worker worker) {
 }
 
 std::optional<ArcMove> ArcState::propose(Random& random) const {
-  const Family& family = *families_[random.below(node_count())];
+  const score::Family& family = *families_[random.below(node_count())];
   const std::uint64_t coins = random.next();
   ArcMove move;
   if (coins & 1 && !family.parents.empty()) {
@@ -88,8 +89,8 @@ std::optional<ArcMove> ArcState::propose(Random& random) const {
     if (family.has(parent)) return std::nullopt;
     move = {ArcMove::Kind::add, parent, family.child, family.gains[parent]};
   }
-  if (move.gain == kNoScore || !is_acyclic(move)) return std::nullopt;
+  if (move.gain == score::kNoScore || !is_acyclic(move)) return std::nullopt;
   return move;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

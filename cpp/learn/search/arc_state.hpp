@@ -9,7 +9,7 @@
 #include "graph/ancestry.hpp"
 #include "learn/score/family_cache.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 struct ArcMove {
   enum class Kind { add, remove, reverse };
@@ -24,11 +24,11 @@ struct ArcMove {
 class ArcState {
  public:
   // The cache must keep `gains`.
-  ArcState(FamilyCache& cache, const Graph& graph, Worker worker);
+  ArcState(score::FamilyCache& cache, const Graph& graph, Worker worker);
 
   std::size_t node_count() const { return families_.size(); }
   const Graph& graph() const { return ancestry_.graph(); }
-  std::span<const Family* const> families() const { return families_; }
+  std::span<const score::Family* const> families() const { return families_; }
   double tolerance() const { return cache_->tolerance(); }
 
   // An addition often scores the same in either direction. Then this picks the direction in which
@@ -58,10 +58,10 @@ class ArcState {
   }
   void toggle(Node parent, Node child, Worker worker);
 
-  FamilyCache* cache_;
+  score::FamilyCache* cache_;
   Worker worker_;
-  Ancestry ancestry_;
-  std::vector<const Family*> families_;
+  graph::Ancestry ancestry_;
+  std::vector<const score::Family*> families_;
   // By child, what no legal addition gains more than, and likewise no removal or reversal. They
   // spare a step in a wide graph from reading the families that it has not touched.
   mutable std::vector<double> addition_ceilings_, arc_ceilings_;
@@ -91,19 +91,19 @@ std::optional<ArcMove> ArcState::most_promising_move(double floor, Accepts accep
       floor = move.gain + tolerance();
     }
   };
-  const auto consider_adding = [&](const Family& family, Node parent, double gain) {
+  const auto consider_adding = [&](const score::Family& family, Node parent, double gain) {
     if (gain > floor && !family.has(parent)) {
       consider({ArcMove::Kind::add, parent, family.child, gain});
     }
   };
   for (Node child = 0; child < node_count(); ++child) {
     if (addition_ceilings_[child] <= floor) continue;
-    const Family& family = *families_[child];
+    const score::Family& family = *families_[child];
     if (family.best_gain <= floor) {
       addition_ceilings_[child] = family.best_gain;
       continue;
     }
-    double ceiling = kNoScore;
+    double ceiling = score::kNoScore;
     for (const auto [parent, gain] : family.improving) {
       if (gain > floor && (family.has(parent) || !ancestry_.can_add(parent, child))) continue;
       ceiling = std::max(ceiling, gain);
@@ -113,8 +113,8 @@ std::optional<ArcMove> ArcState::most_promising_move(double floor, Accepts accep
   }
   for (Node child = 0; child < node_count(); ++child) {
     if (arc_ceilings_[child] <= floor) continue;
-    const Family* family = families_[child];
-    double ceiling = kNoScore;
+    const score::Family* family = families_[child];
+    double ceiling = score::kNoScore;
     for (std::size_t index = 0; index < family->parents.size(); ++index) {
       const Node parent = family->parents[index];
       const double gain = family->removal_gains[index];
@@ -125,7 +125,7 @@ std::optional<ArcMove> ArcState::most_promising_move(double floor, Accepts accep
     }
     arc_ceilings_[child] = ceiling;
   }
-  for (const Family* family : families_) {
+  for (const score::Family* family : families_) {
     if (floor >= tolerance()) break;
     if (family->best_gain <= floor) continue;
     for (Node parent = 0; parent < node_count(); ++parent) {
@@ -136,6 +136,7 @@ std::optional<ArcMove> ArcState::most_promising_move(double floor, Accepts accep
 }
 
 // Each node's family in the graph, scored in parallel.
-std::vector<const Family*> families_of(const Graph& graph, FamilyCache& cache, Worker worker);
+std::vector<const score::Family*> families_of(const Graph& graph, score::FamilyCache& cache,
+                                              Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

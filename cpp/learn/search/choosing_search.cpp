@@ -11,18 +11,18 @@
 #include "learn/search/hill_climb.hpp"
 #include "learn/search/parent_picker.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
-using Choice = ParentChooser::Choice;
+using Choice = score::ParentChooser::Choice;
 
 constexpr std::size_t kMaxPassed = 8;  // relatives on either side, in one slide
 constexpr std::uint64_t kUsualRestarts = 3, kSurrogateStepsPerNode = 3;
-constexpr Work kSlidingWork = 1'000'000'000;
+constexpr score::Work kSlidingWork = 1'000'000'000;
 
 class ChoosingSearch {
  public:
-  ChoosingSearch(const Search& search, ParentChooser& chooser)
+  ChoosingSearch(const Search& search, score::ParentChooser& chooser)
       : search_(search),
         picker_(search.objective, chooser),
         nodes_(search.objective.node_count()),
@@ -32,14 +32,14 @@ class ChoosingSearch {
     search.incumbent.begin_run(view());
   }
 
-  Work work = 0;
+  score::Work work = 0;
 
   // Every node starts from its parents in the graph, and then picks among all its predecessors.
-  void settle_like(const Graph& graph, Offer offer) {
-    order_ = topological_order(graph);
+  void settle_like(const Graph& graph, score::Offer offer) {
+    order_ = graph::topological_order(graph);
     std::vector<Choice> next(nodes_);
     search_.worker.for_each(nodes_, [&](std::size_t node, Worker worker) {
-      next[node] = picker_.pick(static_cast<Node>(node), graph[node], Offer::family, worker);
+      next[node] = picker_.pick(static_cast<Node>(node), graph[node], score::Offer::family, worker);
     });
     choices_ = std::move(next);
     search_.incumbent.offer(view());
@@ -57,7 +57,7 @@ class ChoosingSearch {
 
   void adopt_best() {
     const Incumbent& incumbent = search_.incumbent;
-    order_ = topological_order(incumbent.best_graph());
+    order_ = graph::topological_order(incumbent.best_graph());
     choices_.clear();
     for (Node node = 0; node < nodes_; ++node) {
       choices_.push_back({incumbent.best_graph()[node], {}, incumbent.best_scores()[node], 0});
@@ -68,17 +68,17 @@ class ChoosingSearch {
   void restart() {
     const Graph& required = search_.objective.constraints().required;
     const auto parents_of = [&](Node node) -> const NodeSet& { return required[node]; };
-    order_ = topological_order(random_order(nodes_, random_), parents_of);
+    order_ = graph::topological_order(random_order(nodes_, random_), parents_of);
     search_.worker.for_each(nodes_, [&](std::size_t place, Worker worker) {
       choices_[order_[place]] =
-          picker_.pick(order_[place], before(place, kNoNode), Offer::screened, worker);
+          picker_.pick(order_[place], before(place, kNoNode), score::Offer::screened, worker);
     });
     for (const Choice& choice : choices_) work += choice.work;
     search_.incumbent.begin_run(view());
   }
 
   // Until two sweeps in a row bring nothing, as nodes that do not gain still drift.
-  void climb(std::uint64_t max_steps, Work max_work) {
+  void climb(std::uint64_t max_steps, score::Work max_work) {
     Incumbent& incumbent = search_.incumbent;
     for (std::size_t idle = 0; idle < 2 * nodes_;) {
       for (const Node node : random_order(nodes_, random_)) {
@@ -104,7 +104,7 @@ class ChoosingSearch {
   };
 
   std::vector<Stop> stops_of(Node node, std::size_t from) const {
-    const Objective& objective = search_.objective;
+    const score::Objective& objective = search_.objective;
     std::vector<Stop> stops{{nodes_, kNoNode, true}};
     for (std::size_t place = from + 1; place < nodes_; ++place) {
       const Node other = order_[place];
@@ -134,11 +134,11 @@ class ChoosingSearch {
     search_.worker.for_each(2 * stops.size(), [&](std::size_t index, Worker worker) {
       Stop& stop = stops[index / 2];
       if (index % 2 == 0) {
-        stop.own = picker_.pick(node, before(stop.place, node), Offer::screened, worker);
+        stop.own = picker_.pick(node, before(stop.place, node), score::Offer::screened, worker);
       } else if (stop.passed != kNoNode) {
         NodeSet offered = before(place_of(stop.passed), node);
         if (!stop.is_later) offered.push_back(node);
-        stop.theirs = picker_.pick(stop.passed, std::move(offered), Offer::screened, worker);
+        stop.theirs = picker_.pick(stop.passed, std::move(offered), score::Offer::screened, worker);
       }
     });
     const Stop* best = nullptr;
@@ -193,11 +193,11 @@ class ChoosingSearch {
   }
 
   // For the incumbent, which reads only these fields.
-  std::span<const Family* const> view() {
+  std::span<const score::Family* const> view() {
     families_.resize(nodes_);
     pointers_.clear();
     for (Node node = 0; node < nodes_; ++node) {
-      Family& family = families_[node];
+      score::Family& family = families_[node];
       family.child = node;
       family.parents = choices_[node].parents;
       family.score = choices_[node].score;
@@ -213,43 +213,46 @@ class ChoosingSearch {
   Random random_;
   std::vector<Node> order_;
   std::vector<Choice> choices_;  // by node
-  std::vector<Family> families_;
-  std::vector<const Family*> pointers_;
+  std::vector<score::Family> families_;
+  std::vector<const score::Family*> pointers_;
 };
 
 // The graphs that a hill climb and then a short order search find with the surrogate's scores.
-void follow_guide(const Search& search, LocalScorer& surrogate, ChoosingSearch& state) {
-  const Objective& objective = search.objective;
-  const Objective rough(surrogate, objective.constraints(), objective.prior(), search.worker);
+void follow_guide(const Search& search, score::LocalScorer& surrogate, ChoosingSearch& state) {
+  const score::Objective& objective = search.objective;
+  const score::Objective rough(surrogate, objective.constraints(), objective.prior(),
+                               search.worker);
   // The surrogate may have no score for the many parents that a start graph can have.
   const Graph& start = objective.constraints().required;
   std::vector<double> scores;
   for (Node child = 0; child < start.size(); ++child) {
     scores.push_back(rough.score(child, start[child], search.worker));
-    if (scores.back() == kNoScore) return;
+    if (scores.back() == score::kNoScore) return;
   }
   const Run clock(1);
   Incumbent aside(clock, start, scores);
   const Search by_surrogate = search.with(rough).with(aside);
   climb_from_best(by_surrogate, kNoStepLimit);
-  state.settle_like(aside.best_graph(), Offer::thorough);
+  state.settle_like(aside.best_graph(), score::Offer::thorough);
   const Graph climbed = aside.best_graph();
   order_search(by_surrogate,
                {0, aside.current_run().steps + kSurrogateStepsPerNode * start.size()});
-  if (aside.best_graph() != climbed) state.settle_like(aside.best_graph(), Offer::screened);
+  if (aside.best_graph() != climbed) state.settle_like(aside.best_graph(), score::Offer::screened);
 }
 
 }  // namespace
 
-void choosing_search(const Search& search, ParentChooser& chooser, const OrderOptions& options) {
-  constexpr Work kNoLimit = std::numeric_limits<Work>::max();
+void choosing_search(const Search& search, score::ParentChooser& chooser,
+                     const OrderOptions& options) {
+  constexpr score::Work kNoLimit = std::numeric_limits<score::Work>::max();
   ChoosingSearch state(search, chooser);
   const Graph start = search.incumbent.best_graph();
-  if (start != search.objective.constraints().required) state.settle_like(start, Offer::screened);
+  if (start != search.objective.constraints().required)
+    state.settle_like(start, score::Offer::screened);
   follow_guide(search, *chooser.surrogate(), state);
   state.adopt_best();
 
-  const Work max_work = options.restarts ? kNoLimit : kSlidingWork;
+  const score::Work max_work = options.restarts ? kNoLimit : kSlidingWork;
   state.climb(options.max_steps, max_work);
   for (std::uint64_t run = 0; run < options.restarts.value_or(kUsualRestarts); ++run) {
     if (state.work >= max_work / 2) break;
@@ -261,4 +264,4 @@ void choosing_search(const Search& search, ParentChooser& chooser, const OrderOp
   for (state.adopt_best();; state.restart()) state.climb(options.max_steps, kNoLimit);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

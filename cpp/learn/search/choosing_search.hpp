@@ -4,9 +4,10 @@
 #include "learn/score/parent_chooser.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 // `chooser` is the search's scorer, and has a surrogate.
-void choosing_search(const Search& search, ParentChooser& chooser, const OrderOptions& options);
+void choosing_search(const Search& search, score::ParentChooser& chooser,
+                     const OrderOptions& options);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

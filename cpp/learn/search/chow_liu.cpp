@@ -6,22 +6,23 @@
 #include "learn/search/arc_state.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 void run(const Search& search, const ChowLiuOptions& options) {
   const Graph& required = search.objective.constraints().required;
   const std::size_t nodes = required.size();
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving, search.incumbent.tolerance(),
-                    search.cache_bytes, search.worker);
-  const std::vector<const Family*> smallest = families_of(required, cache, search.worker);
+  score::FamilyCache cache(search.objective, score::FamilyCache::Detail::improving,
+                           search.incumbent.tolerance(), search.cache_bytes, search.worker);
+  const std::vector<const score::Family*> smallest = families_of(required, cache, search.worker);
 
   std::vector<std::vector<double>> weights;
   double heavier_than_all = 1;
-  for (const Family* family : smallest) {
+  for (const score::Family* family : smallest) {
     search.worker.checkpoint();
     weights.emplace_back(nodes);
     if (!std::ranges::includes(options.covariates, family->parents)) continue;
-    for (const Move& move : family->improving) weights[family->child][move.parent] = move.gain;
+    for (const score::Move& move : family->improving)
+      weights[family->child][move.parent] = move.gain;
     heavier_than_all += std::max(family->best_gain, 0.0);
   }
   for (Node child = 0; child < nodes; ++child) {
@@ -29,10 +30,10 @@ void run(const Search& search, const ChowLiuOptions& options) {
       if (!contains(options.covariates, parent)) weights[child][parent] = heavier_than_all;
     }
   }
-  const std::vector<Node> parents = heaviest_branching(std::move(weights), search.worker);
+  const std::vector<Node> parents = graph::heaviest_branching(std::move(weights), search.worker);
 
   // A node with several required parents has only one in the branching, so a cycle is possible.
-  Ancestry ancestry(required);
+  graph::Ancestry ancestry(required);
   for (Node child = 0; child < nodes; ++child) {
     const Node parent = parents[child];
     if (parent != kNoNode && !contains(required[child], parent) &&
@@ -43,4 +44,4 @@ void run(const Search& search, const ChowLiuOptions& options) {
   search.incumbent.begin_run(families_of(ancestry.graph(), cache, search.worker));
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -6,16 +6,16 @@
 
 #include "learn/search/arc_state.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 // A node in a clique of k undecided edges has 2^k families. Past this many, the largest are left
 // out, bar the one that it has.
 constexpr std::size_t kMaxChoices = 256;
-constexpr Work kWorthThreads = 20'000;
+constexpr score::Work kWorthThreads = 20'000;
 
 // Those of `among` that come after the node and are joined to it. A hub's leaves have few edges.
-NodeSet later_joined(const Pdag& graph, Node node, const NodeSet& among) {
+NodeSet later_joined(const graph::Pdag& graph, Node node, const NodeSet& among) {
   NodeSet found;
   for (const NodeSet* side :
        {&graph.parents(node), &graph.children(node), &graph.neighbours(node)}) {
@@ -29,7 +29,7 @@ NodeSet later_joined(const Pdag& graph, Node node, const NodeSet& among) {
 
 // The node's parent sets in the members, smallest first. Its undirected edges may bring it any
 // clique that closes no directed triangle (Fang & He 2020).
-std::vector<NodeSet> possible_parents(const Pdag& graph, Node child) {
+std::vector<NodeSet> parent_sets_in_class(const graph::Pdag& graph, Node child) {
   const NodeSet& neighbours = graph.neighbours(child);
   std::vector<NodeSet> cliques{{}}, sets;
   for (std::size_t next = 0; next < cliques.size(); ++next) {
@@ -54,7 +54,7 @@ std::vector<NodeSet> possible_parents(const Pdag& graph, Node child) {
 
 }  // namespace
 
-ClassState::ClassState(FamilyCache& cache, std::span<const std::uint32_t> experiments,
+ClassState::ClassState(score::FamilyCache& cache, std::span<const std::uint32_t> experiments,
                        const Graph& dag, Worker worker)
     : cache_(&cache),
       experiments_(experiments),
@@ -63,11 +63,11 @@ ClassState::ClassState(FamilyCache& cache, std::span<const std::uint32_t> experi
       class_(dag.size()),
       spare_(dag.size()),
       choices_(dag.size()) {
-  adopt(topological_order(dag_), {kNoNode, kNoNode}, worker);
+  adopt(graph::topological_order(dag_), {kNoNode, kNoNode}, worker);
 }
 
 bool ClassState::is_pinned(Node parent, Node child) const {
-  const Objective& objective = cache_->objective();
+  const score::Objective& objective = cache_->objective();
   const auto prior_of = [&](Node tail, Node head) {
     const auto& terms = objective.prior().by_arc[head];
     const auto term = std::ranges::find(terms, tail, &std::pair<Node, double>::first);
@@ -82,7 +82,7 @@ bool ClassState::is_pinned(Node parent, Node child) const {
 // Redirects the undecided edges connected to the move's families so that `dag` has those.
 bool ClassState::find_member(const ClassMove& move, Graph& dag, NodeSet& touched) {
   bool is_member = true;
-  for (const Family* family : {move.losing, move.gaining}) {
+  for (const score::Family* family : {move.losing, move.gaining}) {
     if (family == nullptr) continue;
     touched.push_back(family->child);
     is_member &= family == families_[family->child];
@@ -96,7 +96,7 @@ bool ClassState::find_member(const ClassMove& move, Graph& dag, NodeSet& touched
     }
   }
   spare_ = class_;
-  for (const Family* family : {move.losing, move.gaining}) {
+  for (const score::Family* family : {move.losing, move.gaining}) {
     if (family == nullptr) continue;
     const Node child = family->child;
     for (const Node node : class_.neighbours(child)) {
@@ -115,17 +115,17 @@ bool ClassState::find_member(const ClassMove& move, Graph& dag, NodeSet& touched
 bool ClassState::apply(const ClassMove& move, double floor, Worker worker) {
   NodeSet touched;
   std::vector<Node> order;
-  std::vector<const Family*> changed;
+  std::vector<const score::Family*> changed;
   if (find_member(move, dag_, touched)) {
     const Node head = move.head();
     dag_[head] = toggled(dag_[head], move.tail);
     if (move.losing && move.gaining) dag_[move.tail] = toggled(dag_[move.tail], head);
-    order = topological_order(dag_);
+    order = graph::topological_order(dag_);
   }
   // Listed gains have the rounding of an update, so the families' own scores decide.
-  double gain = order.size() == dag_.size() ? 0 : kNoScore;
+  double gain = order.size() == dag_.size() ? 0 : score::kNoScore;
   for (const Node node : touched) {
-    if (gain == kNoScore) break;
+    if (gain == score::kNoScore) break;
     changed.push_back(cache_->get(node, dag_[node], worker));
     gain += changed.back()->score - families_[node]->score;
   }
@@ -135,7 +135,7 @@ bool ClassState::apply(const ClassMove& move, double floor, Worker worker) {
     }
     return false;
   }
-  for (const Family* family : changed) families_[family->child] = family;
+  for (const score::Family* family : changed) families_[family->child] = family;
   adopt(order, {move.tail, move.head()}, worker);
   return true;
 }
@@ -162,16 +162,16 @@ void ClassState::adopt(const std::vector<Node>& order, std::pair<Node, Node> cha
       stale.push_back(node);
     }
   }
-  const Work cost = cache_->objective().scorer().work_per_family();
+  const score::Work cost = cache_->objective().scorer().work_per_family();
   worker.forking_if(stale.size() > 1 && cost * stale.size() > kWorthThreads)
       .for_each(stale.size(),
                 [&](std::size_t index, Worker own) { list_choices(stale[index], own); });
 }
 
 void ClassState::list_choices(Node child, Worker worker) {
-  std::vector<const Family*>& choices = choices_[child];
+  std::vector<const score::Family*>& choices = choices_[child];
   choices.clear();
-  for (const NodeSet& parents : possible_parents(class_, child)) {
+  for (const NodeSet& parents : parent_sets_in_class(class_, child)) {
     choices.push_back(cache_->get(child, parents, worker));
   }
   if (std::ranges::find(choices, families_[child]) == choices.end()) {
@@ -180,10 +180,10 @@ void ClassState::list_choices(Node child, Worker worker) {
 }
 
 void ClassState::trim_cache() {
-  cache_->trim_to([&](const FamilyCache::Keep& keep) {
+  cache_->trim_to([&](const score::FamilyCache::Keep& keep) {
     keep(families_);
     for (auto& choices : choices_) keep(choices);
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

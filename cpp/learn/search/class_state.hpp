@@ -13,12 +13,12 @@
 #include "graph/pdag_reach.hpp"
 #include "learn/score/family_cache.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 struct ClassMove {
-  const Family* losing;   // the family that loses a parent, unless this is an insertion
-  const Family* gaining;  // the family that gains one, unless this is a deletion
-  Node tail;              // the parent that is gained, or else lost
+  const score::Family* losing;   // the family that loses a parent, unless this is an insertion
+  const score::Family* gaining;  // the family that gains one, unless this is a deletion
+  Node tail;                     // the parent that is gained, or else lost
   double gain;
 
   Node head() const { return (gaining != nullptr ? gaining : losing)->child; }
@@ -29,11 +29,11 @@ enum class Operator { insert, remove, turn };
 
 class ClassState {
  public:
-  ClassState(FamilyCache& cache, std::span<const std::uint32_t> experiments, const Graph& dag,
-             Worker worker);
+  ClassState(score::FamilyCache& cache, std::span<const std::uint32_t> experiments,
+             const Graph& dag, Worker worker);
 
   const Graph& dag() const { return dag_; }
-  std::span<const Family* const> families() const { return families_; }
+  std::span<const score::Family* const> families() const { return families_; }
   // Whether the score or the constraints can tell the arc from its reverse, so that a class keeps
   // it.
   bool is_pinned(Node parent, Node child) const;
@@ -63,18 +63,18 @@ class ClassState {
   template <class Consider>
   void list_turns(const double& floor, Consider consider);
 
-  const Family* family_after_turn(const Family& gaining, Node tail) const;
+  const score::Family* family_after_turn(const score::Family& gaining, Node tail) const;
   bool find_member(const ClassMove& move, Graph& dag, NodeSet& touched);
   void adopt(const std::vector<Node>& order, std::pair<Node, Node> changed, Worker worker);
   void list_choices(Node child, Worker worker);
 
-  FamilyCache* cache_;
+  score::FamilyCache* cache_;
   std::span<const std::uint32_t> experiments_;
   Graph dag_;
-  std::vector<const Family*> families_;
-  Pdag class_, spare_;
-  PdagReach reach_;
-  std::vector<std::vector<const Family*>> choices_;  // each node's families in the members
+  std::vector<const score::Family*> families_;
+  graph::Pdag class_, spare_;
+  graph::PdagReach reach_;
+  std::vector<std::vector<const score::Family*>> choices_;  // each node's families in the members
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 using Matrix = std::vector<std::vector<double>>;
@@ -66,7 +66,7 @@ std::vector<Node> bisect(const Matrix& conflict) {
 // For each subset of the members that is placed, the best that the others can add.
 std::vector<double> solve_half(const std::vector<MaskList>& lists, NodeSpan members,
                                Worker worker) {
-  std::vector<double> best(bit(members.size()), kNoScore);
+  std::vector<double> best(bit(members.size()), score::kNoScore);
   best.back() = 0;
   for (Mask placed = best.size() - 1; placed-- > 0;) {
     if (placed % 256 == 0) worker.checkpoint();
@@ -76,7 +76,7 @@ std::vector<double> solve_half(const std::vector<MaskList>& lists, NodeSpan memb
       allowed ^= bit(members[std::countr_zero(rest)]);
     for (Mask rest = waiting; rest != 0; rest &= rest - 1) {
       const double later = best[placed | (rest & -rest)];
-      if (later == kNoScore) continue;
+      if (later == score::kNoScore) continue;
       const MaskList& list = lists[members[std::countr_zero(rest)]];
       if (const ScoredMask* choice = list.best_within(allowed, best[placed] - later)) {
         best[placed] = std::max(best[placed], choice->score + later);
@@ -105,4 +105,4 @@ CompletionBound::CompletionBound(const std::vector<MaskList>& lists, Worker work
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

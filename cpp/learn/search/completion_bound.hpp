@@ -7,7 +7,7 @@
 
 #include "learn/search/mask_list.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 // Splits the nodes in two and solves each half exactly, ignoring only the cycles that pass through
 // both: the static pattern database of Yuan & Malone (2012).
@@ -26,4 +26,4 @@ class CompletionBound {
   std::array<std::vector<double>, 2> halves_;  // by the half's placed nodes
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

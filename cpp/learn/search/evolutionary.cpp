@@ -9,14 +9,14 @@
 #include "learn/search/arc_state.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 constexpr std::size_t kOpponents = 7;
 constexpr double kCutoffStep = 0.02;
 
 struct Individual {
-  std::vector<const Family*> families;
+  std::vector<const score::Family*> families;
   double cutoff = 0;  // its arcs join pairs whose p-values are at most this
   double score = 0;
 };
@@ -53,7 +53,7 @@ bool merge(Individual& own, const Individual& donor, double tolerance, Worker wo
   bool has_gained = false;
   for (const Node first : better) {
     worker.checkpoint();
-    std::vector<const Family*> replaced;
+    std::vector<const score::Family*> replaced;
     double gain = 0;
     const auto take = [&](Node node) {
       if (own.families[node] == donor.families[node]) return;
@@ -68,7 +68,7 @@ bool merge(Individual& own, const Individual& donor, double tolerance, Worker wo
     }
     has_gained |= gain > tolerance;
     if (gain > tolerance) continue;
-    for (const Family* family : replaced) own.families[family->child] = family;
+    for (const score::Family* family : replaced) own.families[family->child] = family;
   }
   if (has_gained) own.cutoff = std::max(own.cutoff, donor.cutoff);
   return has_gained;
@@ -77,8 +77,8 @@ bool merge(Individual& own, const Individual& donor, double tolerance, Worker wo
 // Changes single arcs of one individual, within its cutoff and the constraints.
 class Mutator {
  public:
-  Mutator(Individual& graph, FamilyCache& cache, const EvolutionaryOptions& options, Random& random,
-          Worker worker)
+  Mutator(Individual& graph, score::FamilyCache& cache, const EvolutionaryOptions& options,
+          Random& random, Worker worker)
       : graph_(graph), cache_(cache), options_(options), random_(random), worker_(worker) {}
 
   void add_random_arcs() {
@@ -100,7 +100,7 @@ class Mutator {
 
  private:
   std::size_t node_count() const { return graph_.families.size(); }
-  const Family& family(Node child) const { return *graph_.families[child]; }
+  const score::Family& family(Node child) const { return *graph_.families[child]; }
   bool passes(Node parent, Node child) const {
     return options_.p_values[child * node_count() + parent] <= graph_.cutoff;
   }
@@ -118,19 +118,20 @@ class Mutator {
   // The paper guides some additions by a table of single arcs' scores. Here the family's own gains
   // are at hand, and the better of two is taken.
   void add_gainful(Node child) {
-    std::vector<Move> open;
-    std::ranges::copy_if(family(child).improving, std::back_inserter(open), [&](const Move& move) {
-      return passes(move.parent, child) && !family(child).has(move.parent);
-    });
+    std::vector<score::Move> open;
+    std::ranges::copy_if(family(child).improving, std::back_inserter(open),
+                         [&](const score::Move& move) {
+                           return passes(move.parent, child) && !family(child).has(move.parent);
+                         });
     if (open.empty()) return;
-    const Move &first = open[random_.below(open.size())],
-               &second = open[random_.below(open.size())];
+    const score::Move &first = open[random_.below(open.size())],
+                      &second = open[random_.below(open.size())];
     add((second.gain > first.gain + cache_.tolerance() ? second : first).parent, child);
   }
 
   bool add(Node parent, Node child) {
-    const Objective& objective = cache_.objective();
-    const Family* before = graph_.families[child];
+    const score::Objective& objective = cache_.objective();
+    const score::Family* before = graph_.families[child];
     if (!objective.allows(parent, child) || !objective.has_room(child, before->parents) ||
         !toggle(parent, child)) {
       return false;
@@ -144,13 +145,13 @@ class Mutator {
   }
 
   bool toggle(Node parent, Node child) {
-    const Family* next = cache_.toggle(family(child), parent, worker_);
-    if (next->score != kNoScore) graph_.families[child] = next;
-    return next->score != kNoScore;
+    const score::Family* next = cache_.toggle(family(child), parent, worker_);
+    if (next->score != score::kNoScore) graph_.families[child] = next;
+    return next->score != score::kNoScore;
   }
 
   Individual& graph_;
-  FamilyCache& cache_;
+  score::FamilyCache& cache_;
   const EvolutionaryOptions& options_;
   Random& random_;
   Worker worker_;
@@ -180,8 +181,8 @@ void run(const Search& search, const EvolutionaryOptions& options) {
   Incumbent& incumbent = search.incumbent;
   const std::size_t size = options.population;
   const Graph start = incumbent.best_graph();
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving_list, incumbent.tolerance(),
-                    search.cache_bytes, search.worker);
+  score::FamilyCache cache(search.objective, score::FamilyCache::Detail::improving_list,
+                           incumbent.tolerance(), search.cache_bytes, search.worker);
   Random chance(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t) {
     // The living, and then those that the last selection dropped, which are the donors.
@@ -211,7 +212,7 @@ void run(const Search& search, const EvolutionaryOptions& options) {
       ++incumbent.current_run().steps;
       idle = incumbent.trace(everyone[0].families) > before + cache.tolerance() ? 0 : idle + 1;
       if (idle >= options.patience) return;
-      cache.trim_to([&](const FamilyCache::Keep& keep) {
+      cache.trim_to([&](const score::FamilyCache::Keep& keep) {
         for (Individual& one : everyone) keep(one.families);
       });
     }
@@ -219,4 +220,4 @@ void run(const Search& search, const EvolutionaryOptions& options) {
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -11,7 +11,7 @@
 #include "learn/search/listed_graph.hpp"
 #include "learn/search/subset_dp.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 constexpr std::size_t kMaxComponent = 48;
@@ -33,34 +33,35 @@ std::size_t require_room(const std::vector<NodeSet>& components, double max_byte
 // A parent that improves a node by itself is in its list, so the components are at least this
 // large.
 void refuse_early(const Search& search) {
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving_list,
-                    search.incumbent.tolerance(), search.cache_bytes, search.worker);
+  score::FamilyCache cache(search.objective, score::FamilyCache::Detail::improving_list,
+                           search.incumbent.tolerance(), search.cache_bytes, search.worker);
   Graph possible = search.objective.constraints().required;
-  for (const Family* family : families_of(possible, cache, search.worker)) {
-    for (const Move& move : family->improving) possible[family->child].push_back(move.parent);
+  for (const score::Family* family : families_of(possible, cache, search.worker)) {
+    for (const score::Move& move : family->improving)
+      possible[family->child].push_back(move.parent);
   }
-  require_room(strong_components(possible), search.max_bytes);
+  require_room(graph::strong_components(possible), search.max_bytes);
 }
 
 // None if the sets are listed already.
-std::optional<EnumerationPlan> enumeration_plan(const Search& search) {
+std::optional<score::EnumerationPlan> enumeration_plan(const Search& search) {
   if (search.listed != nullptr) return std::nullopt;
-  return plan_enumeration(search.objective, true, search.max_bytes, search.worker);
+  return score::plan_enumeration(search.objective, true, search.max_bytes, search.worker);
 }
 
-double enumeration_work(const Search& search, const std::optional<EnumerationPlan>& plan) {
+double enumeration_work(const Search& search, const std::optional<score::EnumerationPlan>& plan) {
   if (!plan) return 0;
   return plan->families * static_cast<double>(search.objective.scorer().work_per_listed_family());
 }
 
-void improve_bound(const Search& search, const ParentSets& sets, std::uint64_t restarts) {
-  const auto scorer = make_listed_scorer(sets, true, search.worker);
-  const Objective objective(*scorer, search.objective.constraints(), {}, search.worker);
+void improve_bound(const Search& search, const score::ParentSets& sets, std::uint64_t restarts) {
+  const auto scorer = score::make_listed_scorer(sets, true, search.worker);
+  const score::Objective objective(*scorer, search.objective.constraints(), {}, search.worker);
   order_search(search.with(objective), {restarts, kNoStepLimit});
 }
 
 // Parents outside the component can always come first, so they drop out of the masks.
-std::vector<MaskList> as_masks(const ParentSets& sets, const NodeSet& component) {
+std::vector<MaskList> as_masks(const score::ParentSets& sets, const NodeSet& component) {
   std::vector<Mask> bit_of(sets.size());
   for (std::size_t place = 0; place < component.size(); ++place)
     bit_of[component[place]] = bit(place);
@@ -94,7 +95,7 @@ void run(const Search& search, const ExactOptions& options) {
   Incumbent& incumbent = search.incumbent;
   const std::size_t nodes = search.objective.node_count();
   if (nodes > kMaxComponent || subset_dp_bytes(nodes) > search.max_bytes) refuse_early(search);
-  const std::optional<EnumerationPlan> plan =
+  const std::optional<score::EnumerationPlan> plan =
       options.plan ? options.plan : enumeration_plan(search);
   // Whoever stops a long enumeration should still get a good graph.
   if (enumeration_work(search, plan) > 10 * kCheapWork) {
@@ -102,8 +103,8 @@ void run(const Search& search, const ExactOptions& options) {
   } else {
     climb_from_best(search, kNoStepLimit);
   }
-  const ParentSets sets = pruned_parent_sets(search, search.objective, plan);
-  const std::vector<NodeSet> components = strong_components(possible_parents(sets));
+  const score::ParentSets sets = pruned_parent_sets(search, search.objective, plan);
+  const std::vector<NodeSet> components = graph::strong_components(possible_parents(sets));
   const std::size_t largest = require_room(components, search.max_bytes);
   if (largest > kMaxNodesWithoutBound)
     improve_bound(search, sets, 2 * (largest - kMaxNodesWithoutBound));
@@ -114,7 +115,7 @@ void run(const Search& search, const ExactOptions& options) {
     double reached = 0;
     for (const Node node : component) {
       const std::size_t index = sets[node].first_subset_of(incumbent.best_graph()[node]);
-      reached += index < sets[node].size() ? sets[node].score(index) : kNoScore;
+      reached += index < sets[node].size() ? sets[node].score(index) : score::kNoScore;
     }
     const auto choices = best_choices(as_masks(sets, component), reached, report, search.worker);
     for (std::size_t place = 0; place < component.size(); ++place)
@@ -124,4 +125,4 @@ void run(const Search& search, const ExactOptions& options) {
   incumbent.is_optimal = true;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -4,7 +4,7 @@
 
 #include "learn/search/order_evaluator.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 constexpr double kMutationRate = 0.7;
@@ -79,4 +79,4 @@ void run(const Search& search, const GeneticOptions& options) {
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -8,7 +8,7 @@
 #include "learn/search/class_state.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 using Pair = std::pair<Node, Node>;
@@ -16,17 +16,17 @@ using Pair = std::pair<Node, Node>;
 constexpr std::size_t kTrialsPerRound = 16;
 // Without a time limit, the escapes get this many times the effort of the climbs, and a little
 // more.
-constexpr Work kEscapeShare = 2, kEscapeBonus = 90'000'000;
+constexpr score::Work kEscapeShare = 2, kEscapeBonus = 90'000'000;
 
 // Each step finds the whole class again.
-Work step_cost(const ClassState& state) {
-  const Work nodes = state.dag().size();
-  Work cost = nodes * (100 + nodes / 8);
+score::Work step_cost(const ClassState& state) {
+  const score::Work nodes = state.dag().size();
+  score::Work cost = nodes * (100 + nodes / 8);
   for (const NodeSet& parents : state.dag()) cost += parents.size() * (60 + 10 * parents.size());
   return cost;
 }
 
-Work turning_cost(const ClassState& state) { return 100 * state.undecided_turns(); }
+score::Work turning_cost(const ClassState& state) { return 100 * state.undecided_turns(); }
 
 // The joined pairs, starting with those whose edges earn least.
 std::vector<Pair> weakest_first(const ClassState& state) {
@@ -59,8 +59,8 @@ class EquivalenceSearch {
   EquivalenceSearch(const Search& search, const GesOptions& options)
       : search_(search),
         options_(options),
-        cache_(search.objective, FamilyCache::Detail::improving_list, search.incumbent.tolerance(),
-               search.cache_bytes, search.worker) {}
+        cache_(search.objective, score::FamilyCache::Detail::improving_list,
+               search.incumbent.tolerance(), search.cache_bytes, search.worker) {}
 
   ClassState begin_run(const Graph& dag) {
     ClassState state(cache_, options_.experiments, dag, search_.worker);
@@ -82,8 +82,8 @@ class EquivalenceSearch {
 
   // It weighs every turn at every step, so it gives up where hubs make that too dear.
   void run_deletions_first(ClassState& state) {
-    const Work allowance = kEscapeShare * effort() + kEscapeBonus;
-    for (Work spent = 0; spent <= allowance || search_.has_time_limit;
+    const score::Work allowance = kEscapeShare * effort() + kEscapeBonus;
+    for (score::Work spent = 0; spent <= allowance || search_.has_time_limit;
          spent += turning_cost(state)) {
       if (!note_step(state, improve_deletions_first(state, search_.worker))) return;
     }
@@ -93,7 +93,7 @@ class EquivalenceSearch {
   // seldom give way, so without a time limit a pass ends once it has long been idle, and the next
   // tries only the edges where the graph has changed.
   void escape(ClassState& state) {
-    const Work budget = (1 + kEscapeShare) * effort() + kEscapeBonus;
+    const score::Work budget = (1 + kEscapeShare) * effort() + kEscapeBonus;
     std::vector<ClassState> trials(search_.worker.thread_count(), state);
     Graph tried;  // as it was when the last pass began
     for (bool has_gained = true; has_gained;) {
@@ -123,7 +123,7 @@ class EquivalenceSearch {
   }
 
  private:
-  Work effort() const { return cache_.work() + step_work_; }
+  score::Work effort() const { return cache_.work() + step_work_; }
 
   // Few trials gain, so all run side by side, and those that do are made again one after another.
   bool try_without(std::span<const Pair> pairs, ClassState& state, std::span<ClassState> trials) {
@@ -164,9 +164,9 @@ class EquivalenceSearch {
     const std::optional<ClassMove> deletion = state.cheapest_deletion(pair.first, pair.second);
     if (!deletion) return false;
     trial = state;
-    if (!trial.apply(*deletion, kNoScore, worker)) return false;
+    if (!trial.apply(*deletion, score::kNoScore, worker)) return false;
     const auto climb = [&](Pair banned) {
-      Work steps = 0;
+      score::Work steps = 0;
       while (improve_deletions_first(trial, worker, banned)) ++steps;
       step_work_ += (steps + 1) * (step_cost(trial) + turning_cost(trial));
       return steps > 0;
@@ -181,7 +181,7 @@ class EquivalenceSearch {
 
   // Turning an arc whose ends share their other parents keeps the class, so must keep the score.
   void check_reversal(const ClassState& state, Node tail, Node head) {
-    const Family &above = *state.families()[tail], &below = *state.families()[head];
+    const score::Family &above = *state.families()[tail], &below = *state.families()[head];
     if (state.is_pinned(tail, head) ||
         !std::ranges::equal(toggled(above.parents, tail), below.parents)) {
       return;
@@ -194,8 +194,8 @@ class EquivalenceSearch {
 
   const Search& search_;
   const GesOptions& options_;
-  FamilyCache cache_;
-  std::atomic<Work> step_work_ = 0;
+  score::FamilyCache cache_;
+  std::atomic<score::Work> step_work_ = 0;
 };
 
 }  // namespace
@@ -213,4 +213,4 @@ void run(const Search& search, const GesOptions& options) {
   ges.escape(state);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -1,6 +1,6 @@
 #include "learn/search/hill_climb.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 bool take_step(const ArcMove& move, ArcState& state, Incumbent& incumbent, std::uint64_t max_steps,
                Worker worker) {
@@ -22,10 +22,10 @@ void hill_climb(ArcState& state, Incumbent& incumbent, Worker worker, std::uint6
   }
 }
 
-Work climb_from_best(const Search& search, std::uint64_t max_steps) {
+score::Work climb_from_best(const Search& search, std::uint64_t max_steps) {
   Incumbent& incumbent = search.incumbent;
-  FamilyCache cache(search.objective, FamilyCache::Detail::improving, incumbent.tolerance(),
-                    search.cache_bytes, search.worker);
+  score::FamilyCache cache(search.objective, score::FamilyCache::Detail::improving,
+                           incumbent.tolerance(), search.cache_bytes, search.worker);
   ArcState state(cache, incumbent.best_graph(), search.worker);
   if (incumbent.runs().empty()) incumbent.begin_run(state.families());
   hill_climb(state, incumbent, search.worker, max_steps);
@@ -38,8 +38,8 @@ void with_fallback(const Search& search, const std::function<void(const Graph&)>
     climb_from_best(search.with(aside), kNoStepLimit);
     job(aside.best_graph());
   } catch (...) {
-    std::vector<Family> families(aside.best_graph().size());
-    std::vector<const Family*> graph;
+    std::vector<score::Family> families(aside.best_graph().size());
+    std::vector<const score::Family*> graph;
     for (Node child = 0; child < families.size(); ++child) {
       families[child].child = child;
       families[child].parents = aside.best_graph()[child];
@@ -51,4 +51,4 @@ void with_fallback(const Search& search, const std::function<void(const Graph&)>
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -8,7 +8,7 @@
 #include "learn/search/arc_state.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 inline constexpr std::uint64_t kNoStepLimit = std::numeric_limits<std::uint64_t>::max();
 
@@ -18,7 +18,7 @@ void hill_climb(ArcState& state, Incumbent& incumbent, Worker worker,
 
 // Climbs from the incumbent's best graph, as part of the current run if there is one.
 // Returns the effort spent.
-Work climb_from_best(const Search& search, std::uint64_t max_steps);
+score::Work climb_from_best(const Search& search, std::uint64_t max_steps);
 
 // Calls `job` with a hill-climbed graph, which reaches the incumbent only if the job is cut short.
 void with_fallback(const Search& search, const std::function<void(const Graph&)>& job);
@@ -27,4 +27,4 @@ void with_fallback(const Search& search, const std::function<void(const Graph&)>
 bool take_step(const ArcMove& move, ArcState& state, Incumbent& incumbent, std::uint64_t max_steps,
                Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

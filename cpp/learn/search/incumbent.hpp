@@ -12,7 +12,7 @@
 #include "graph/ancestry.hpp"
 #include "learn/score/family.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 struct Trace {
   std::vector<double> scores, seconds;
@@ -41,13 +41,13 @@ class Incumbent {
   const std::vector<RunRecord>& runs() const { return runs_; }
   RunRecord& current_run() { return runs_.back(); }
 
-  void begin_run(std::span<const Family* const> graph);
+  void begin_run(std::span<const score::Family* const> graph);
 
   // Keeps the graph if it is the best so far, and returns its score.
-  double offer(std::span<const Family* const> graph);
+  double offer(std::span<const score::Family* const> graph);
 
   // Offers the graph, and adds it to the run's trace.
-  double trace(std::span<const Family* const> graph);
+  double trace(std::span<const score::Family* const> graph);
 
   // The share of the planned work that is done, if there is a plan.
   std::optional<double> share_done;
@@ -62,8 +62,8 @@ class Incumbent {
   std::vector<RunRecord> runs_;
 };
 
-void copy_parents(std::span<const Family* const> families, Graph& graph);
+void copy_parents(std::span<const score::Family* const> families, Graph& graph);
 
-double total_score(std::span<const Family* const> graph);
+double total_score(std::span<const score::Family* const> graph);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

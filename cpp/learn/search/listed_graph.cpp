@@ -3,9 +3,9 @@
 #include "graph/ancestry.hpp"
 #include "learn/score/enumeration.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
-ListedGraph::ListedGraph(const ParentSets& sets)
+ListedGraph::ListedGraph(const score::ParentSets& sets)
     : sets_(sets), choices_(sets.size()), families_(sets.size()) {
   for (Node child = 0; child < sets.size(); ++child) {
     families_[child].child = child;
@@ -20,15 +20,15 @@ void ListedGraph::choose(Node child, std::size_t index) {
   families_[child].score = sets_[child].score(index);
 }
 
-ParentSets pruned_parent_sets(const Search& search, const Objective& objective,
-                              std::optional<EnumerationPlan> plan) {
-  if (search.listed != nullptr) return ranked(*search.listed, true, search.worker);
-  if (!plan) plan = plan_enumeration(objective, true, search.max_bytes, search.worker);
+score::ParentSets pruned_parent_sets(const Search& search, const score::Objective& objective,
+                                     std::optional<score::EnumerationPlan> plan) {
+  if (search.listed != nullptr) return score::ranked(*search.listed, true, search.worker);
+  if (!plan) plan = score::plan_enumeration(objective, true, search.max_bytes, search.worker);
   const auto report = [&](double share) { search.incumbent.share_done = share / 2; };
-  return list_parent_sets(objective, *plan, report, search.worker);
+  return score::list_parent_sets(objective, *plan, report, search.worker);
 }
 
-std::vector<Node> feasible_order(const ParentSets& sets, std::vector<Node> preferred) {
+std::vector<Node> feasible_order(const score::ParentSets& sets, std::vector<Node> preferred) {
   std::vector<Node> order;
   std::vector<std::uint8_t> is_placed(sets.size());
   const auto try_placing = [&](Node node) {
@@ -45,10 +45,10 @@ std::vector<Node> feasible_order(const ParentSets& sets, std::vector<Node> prefe
   return order;
 }
 
-std::optional<Graph> any_graph(const ParentSets& sets) {
+std::optional<Graph> any_graph(const score::ParentSets& sets) {
   Graph graph(sets.size());
   std::vector<std::uint8_t> is_placed(sets.size());
-  const std::vector<Node> order = feasible_order(sets, topological_order(graph));
+  const std::vector<Node> order = feasible_order(sets, graph::topological_order(graph));
   if (order.size() < sets.size()) return std::nullopt;
   for (const Node node : order) {
     const NodeSpan parents =
@@ -59,7 +59,7 @@ std::optional<Graph> any_graph(const ParentSets& sets) {
   return graph;
 }
 
-Graph possible_parents(const ParentSets& sets) {
+Graph possible_parents(const score::ParentSets& sets) {
   Graph graph(sets.size());
   for (Node child = 0; child < sets.size(); ++child) {
     std::vector<std::uint8_t> occurs(sets.size());
@@ -73,4 +73,4 @@ Graph possible_parents(const ParentSets& sets) {
   return graph;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -7,7 +7,7 @@
 
 #include "learn/score/local_scorer.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 using Mask = std::uint64_t;
 
@@ -37,7 +37,7 @@ class MaskList {
   const std::vector<ScoredMask>& sets() const { return sets_; }
 
   // Null if no set within `allowed` scores at least `least`.
-  const ScoredMask* best_within(Mask allowed, double least = kNoScore) const {
+  const ScoredMask* best_within(Mask allowed, double least = score::kNoScore) const {
     const std::uint64_t* fits = fits_.data();
     for (std::size_t first = 0; first < sets_.size() && sets_[first].score >= least; first += 64) {
       std::uint64_t fitting = ~std::uint64_t{0};
@@ -58,4 +58,4 @@ class MaskList {
   std::vector<std::uint64_t> fits_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -6,13 +6,13 @@
 #include "learn/search/hill_climb.hpp"
 #include "learn/search/listed_graph.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 // A node's candidates are its Markov blanket in the best graph so far, then its best single
 // parents.
-ParentSets sparse_parent_sets(const Search& search, const ObsOptions& options) {
-  const Objective& objective = search.objective;
+score::ParentSets sparse_parent_sets(const Search& search, const ObsOptions& options) {
+  const score::Objective& objective = search.objective;
   const std::size_t nodes = objective.node_count();
   std::vector<std::vector<std::uint8_t>> closeness(nodes, std::vector<std::uint8_t>(nodes));
   for (Node child = 0; child < nodes; ++child) {
@@ -23,15 +23,15 @@ ParentSets sparse_parent_sets(const Search& search, const ObsOptions& options) {
       }
     }
   }
-  Constraints constraints = objective.constraints();
+  score::Constraints constraints = objective.constraints();
   std::vector<std::uint8_t> allowed(nodes * nodes);
   search.worker.for_each(nodes, [&](std::size_t child, Worker worker) {
     std::vector<double> gains(nodes);
     const NodeSet& required = constraints.required[child];
-    objective.score_moves(static_cast<Node>(child), required, kNoScore, gains, worker);
+    objective.score_moves(static_cast<Node>(child), required, score::kNoScore, gains, worker);
     std::vector<Node> ranking;
     for (Node node = 0; node < nodes; ++node) {
-      if (gains[node] != kNoScore || closeness[child][node] == 2) ranking.push_back(node);
+      if (gains[node] != score::kNoScore || closeness[child][node] == 2) ranking.push_back(node);
     }
     std::erase_if(ranking,
                   [&](Node node) { return !objective.allows(node, static_cast<Node>(child)); });
@@ -47,14 +47,14 @@ ParentSets sparse_parent_sets(const Search& search, const ObsOptions& options) {
   });
   constraints.allowed = allowed;
   return pruned_parent_sets(
-      search, Objective(objective.scorer(), constraints, objective.prior(), search.worker));
+      search, score::Objective(objective.scorer(), constraints, objective.prior(), search.worker));
 }
 
 // Swaps between nodes outside each other's lists change nothing, so a node makes them for free on
 // its way to the nearest node that matters to it.
 class SwapSearch {
  public:
-  SwapSearch(const ParentSets& sets, const Search& search)
+  SwapSearch(const score::ParentSets& sets, const Search& search)
       : sets_(sets),
         search_(search),
         graph_(sets),
@@ -83,7 +83,8 @@ class SwapSearch {
       std::size_t ties = 0;
       for (std::size_t slot = 0; slot < swaps_.size(); ++slot) {
         const Swap& swap = refreshed(slot);
-        if (swap.gain == kNoScore || (best && swap.gain < best->gain - incumbent.tolerance()))
+        if (swap.gain == score::kNoScore ||
+            (best && swap.gain < best->gain - incumbent.tolerance()))
           continue;
         const auto swapped = last_swapped.find(swap.pair());
         const bool is_tabu = swapped != last_swapped.end() && step - swapped->second <= memory;
@@ -106,7 +107,7 @@ class SwapSearch {
     Node earlier = kNoNode, later = kNoNode;
     std::uint64_t versions = 0;
     std::size_t earlier_choice = 0, later_choice = 0;
-    double gain = kNoScore;
+    double gain = score::kNoScore;
 
     std::uint64_t pair() const {
       return std::uint64_t{std::min(earlier, later)} << 32 | std::max(earlier, later);
@@ -163,7 +164,7 @@ class SwapSearch {
     ++version_[swap.later];
   }
 
-  const ParentSets& sets_;
+  const score::ParentSets& sets_;
   const Search& search_;
   ListedGraph graph_;
   Graph related_;
@@ -177,16 +178,16 @@ class SwapSearch {
 
 void run(const Search& search, const ObsOptions& options) {
   if (search.listed == nullptr) climb_from_best(search, kNoStepLimit);
-  const ParentSets sets = search.listed ? pruned_parent_sets(search, search.objective)
-                                        : sparse_parent_sets(search, options);
+  const score::ParentSets sets = search.listed ? pruned_parent_sets(search, search.objective)
+                                               : sparse_parent_sets(search, options);
   SwapSearch swaps(sets, search);
   Random random(search.seed);
   const std::uint64_t nodes = sets.size();
   for_each_run(search, options.restarts, 9, [&](std::uint64_t index) {
-    swaps.run(
-        index == 0 ? topological_order(search.incumbent.best_graph()) : random_order(nodes, random),
-        options.memory.value_or(2 * nodes), options.patience.value_or(10 * nodes), random);
+    swaps.run(index == 0 ? graph::topological_order(search.incumbent.best_graph())
+                         : random_order(nodes, random),
+              options.memory.value_or(2 * nodes), options.patience.value_or(10 * nodes), random);
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

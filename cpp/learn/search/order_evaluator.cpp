@@ -5,24 +5,25 @@
 #include "base/too_large.hpp"
 #include "learn/search/hill_climb.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 OrderEvaluator::OrderEvaluator(const Search& search)
     : search_(search),
-      cache_(search.objective, FamilyCache::Detail::improving_list, search.incumbent.tolerance(),
-             search.cache_bytes, search.worker) {}
+      cache_(search.objective, score::FamilyCache::Detail::improving_list,
+             search.incumbent.tolerance(), search.cache_bytes, search.worker) {}
 
-std::vector<const Family*> OrderEvaluator::smallest_families() {
+std::vector<const score::Family*> OrderEvaluator::smallest_families() {
   return families_of(search_.objective.constraints().required, cache_, search_.worker);
 }
 
 // Adds the predecessor that gains most, until none gains.
-const Family* OrderEvaluator::grow(Node child, const std::vector<std::uint32_t>& position,
-                                   Worker worker) {
-  const Family* family = cache_.get(child, search_.objective.constraints().required[child], worker);
+const score::Family* OrderEvaluator::grow(Node child, const std::vector<std::uint32_t>& position,
+                                          Worker worker) {
+  const score::Family* family =
+      cache_.get(child, search_.objective.constraints().required[child], worker);
   for (;;) {
-    Move best{kNoNode, 0};
-    for (const Move& move : family->improving) {
+    score::Move best{kNoNode, 0};
+    for (const score::Move& move : family->improving) {
       if (move.gain > best.gain && position[move.parent] < position[child] &&
           !family->has(move.parent))
         best = move;
@@ -32,13 +33,13 @@ const Family* OrderEvaluator::grow(Node child, const std::vector<std::uint32_t>&
   }
 }
 
-std::vector<const Family*> OrderEvaluator::graph_of(const Order& wanted, Worker worker) {
+std::vector<const score::Family*> OrderEvaluator::graph_of(const Order& wanted, Worker worker) {
   const Graph& required = search_.objective.constraints().required;
   const Order order =
-      topological_order(wanted, [&](Node node) { return NodeSpan(required[node]); });
+      graph::topological_order(wanted, [&](Node node) { return NodeSpan(required[node]); });
   std::vector<std::uint32_t> position(order.size());
   for (std::uint32_t place = 0; place < order.size(); ++place) position[order[place]] = place;
-  std::vector<const Family*> graph(order.size());
+  std::vector<const score::Family*> graph(order.size());
   const std::size_t shares = worker.can_fork() ? order.size() : 1;
   worker.for_each(shares, [&](std::size_t share, Worker member) {
     for (std::size_t child = share; child < graph.size(); child += shares) {
@@ -53,16 +54,16 @@ std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, b
   constexpr std::size_t kBatch = 64;
   Incumbent& incumbent = search_.incumbent;
   std::vector<double> scores;
-  double best_score = kNoScore;
+  double best_score = score::kNoScore;
   while (scores.size() < orders.size()) {
     const bool is_first = begins_run && scores.empty();
-    std::vector<std::vector<const Family*>> graphs(
+    std::vector<std::vector<const score::Family*>> graphs(
         is_first ? 1 : std::min(kBatch, orders.size() - scores.size()));
     search_.worker.for_each(graphs.size(), [&](std::size_t index, Worker worker) {
       graphs[index] = graph_of(orders[scores.size() + index], worker);
     });
-    const std::vector<const Family*>* best = nullptr;
-    for (const std::vector<const Family*>& graph : graphs) {
+    const std::vector<const score::Family*>* best = nullptr;
+    for (const std::vector<const score::Family*>& graph : graphs) {
       scores.push_back(total_score(graph));
       if (scores.back() > best_score) best_score = scores.back(), best = &graph;
     }
@@ -92,7 +93,7 @@ void require_room_for(const Search& search, const PopulationOptions& options,
 void run(const Search& search, const K2Options& options) {
   const auto evaluate = [&](const Order& order) { OrderEvaluator(search).evaluate({order}, true); };
   if (!options.order.empty()) return evaluate(options.order);
-  with_fallback(search, [&](const Graph& climbed) { evaluate(topological_order(climbed)); });
+  with_fallback(search, [&](const Graph& climbed) { evaluate(graph::topological_order(climbed)); });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

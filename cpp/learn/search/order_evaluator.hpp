@@ -7,7 +7,7 @@
 #include "learn/score/family_cache.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 using Order = std::vector<Node>;
 
@@ -23,15 +23,15 @@ class OrderEvaluator {
   const Graph& latest_best() const { return latest_best_; }
 
   // Each node with its required parents alone. Valid until the next evaluation.
-  std::vector<const Family*> smallest_families();
+  std::vector<const score::Family*> smallest_families();
 
  private:
-  std::vector<const Family*> graph_of(const Order& wanted, Worker worker);
-  const Family* grow(Node child, const std::vector<std::uint32_t>& position, Worker worker);
+  std::vector<const score::Family*> graph_of(const Order& wanted, Worker worker);
+  const score::Family* grow(Node child, const std::vector<std::uint32_t>& position, Worker worker);
 
   const Search& search_;
-  FamilyCache cache_;
+  score::FamilyCache cache_;
   Graph latest_best_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

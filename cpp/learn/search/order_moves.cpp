@@ -7,15 +7,15 @@
 
 #include "graph/ancestry.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 // Returns the parent and the child; any two nodes in order if there is no arc.
 std::pair<Node, Node> random_arc(const OrderState& state, Random& random) {
   std::size_t arcs = 0;
-  for (const Family* family : state.families()) arcs += family->parents.size();
+  for (const score::Family* family : state.families()) arcs += family->parents.size();
   std::size_t index = random.below(arcs);
-  for (const Family* family : state.families()) {
+  for (const score::Family* family : state.families()) {
     if (index < family->parents.size()) return {family->parents[index], family->child};
     index -= family->parents.size();
   }
@@ -34,7 +34,7 @@ std::map<Node, std::vector<Node>> changed_parts(const Families& before, const Fa
     if (before[node] != after[node]) changed.push_back(node);
   }
   for (const Node node : changed) {
-    for (const Family* family : {before[node], after[node]}) {
+    for (const score::Family* family : {before[node], after[node]}) {
       for (const Node parent : family->parents) {
         const bool is_new_or_gone = before[node]->has(parent) != after[node]->has(parent);
         if (is_new_or_gone && before[parent] != after[parent]) leader[find(parent)] = find(node);
@@ -82,16 +82,16 @@ std::vector<Node> order_with_an_arc_turned(const OrderState& state, Random& rand
   return order;
 }
 
-Work Blend::adopt(const Families& base, const OrderState& changed, double tolerance) {
-  Work work = 10 * base.size();
+score::Work Blend::adopt(const Families& base, const OrderState& changed, double tolerance) {
+  score::Work work = 10 * base.size();
   const auto try_nodes = [&](const std::vector<Node>& nodes) {
     double gain = 0;
     for (const Node node : nodes) gain += changed.families()[node]->score - families[node]->score;
     if (!(gain >= -tolerance / 2)) return false;
     Families candidate = families;
     for (const Node node : nodes) candidate[node] = changed.families()[node];
-    std::vector<Node> sorted =
-        topological_order(changed.order(), [&](Node node) { return candidate[node]->parents; });
+    std::vector<Node> sorted = graph::topological_order(
+        changed.order(), [&](Node node) { return candidate[node]->parents; });
     work += 30 * base.size();
     if (sorted.size() < base.size()) return false;
     families = std::move(candidate);
@@ -107,4 +107,4 @@ Work Blend::adopt(const Families& base, const OrderState& changed, double tolera
   return work;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

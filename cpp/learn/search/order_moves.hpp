@@ -5,7 +5,7 @@
 
 #include "learn/search/order_state.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 // The state's order, changed so that a random arc points backwards and little else does.
 std::vector<Node> order_with_an_arc_turned(const OrderState& state, Random& random);
@@ -17,7 +17,7 @@ struct Blend {
 
   // Splits the change from `base` to `changed` into parts that share no changed arc, and adopts
   // each part that loses nothing and closes no cycle. Returns the effort spent.
-  Work adopt(const Families& base, const OrderState& changed, double tolerance);
+  score::Work adopt(const Families& base, const OrderState& changed, double tolerance);
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

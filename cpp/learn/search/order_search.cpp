@@ -10,7 +10,7 @@
 #include "learn/search/order_moves.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
@@ -19,7 +19,7 @@ constexpr std::size_t kIdleTrialsPerNode = 3;
 constexpr std::uint64_t kMaxFruitlessRestarts = 16;
 
 // Whether a family costs too little for its score to need a pass over the rows.
-bool has_cheap_families(const Objective& objective) {
+bool has_cheap_families(const score::Objective& objective) {
   return objective.scorer().work_per_family() <= 40;
 }
 
@@ -27,7 +27,7 @@ bool has_cheap_families(const Objective& objective) {
 struct Budget {
   double least, most;
 
-  double given(Work until_last_gain) const {
+  double given(score::Work until_last_gain) const {
     return std::clamp(2 * static_cast<double>(until_last_gain), least, most);
   }
 };
@@ -62,7 +62,7 @@ class Agenda {
 // Turns an arc round, then slides the nodes that this unsettles until all are at rest.
 void run_trial(OrderState& state, Random random, Worker worker) {
   state.reorder(order_with_an_arc_turned(state, random), worker);
-  if (total_score(state.families()) == kNoScore) return;
+  if (total_score(state.families()) == score::kNoScore) return;
   Agenda agenda(state.order().size());
   for (agenda.add(state.take_dirty()); !agenda.empty(); agenda.add(state.take_dirty())) {
     worker.checkpoint();
@@ -78,7 +78,7 @@ class OrderSearch {
         options_(options),
         budget_(budget),
         nodes_(search.objective.node_count()),
-        cache_(search.objective, FamilyCache::Detail::improving_list, incumbent_.tolerance(),
+        cache_(search.objective, score::FamilyCache::Detail::improving_list, incumbent_.tolerance(),
                search.cache_bytes, worker_),
         random_(search.seed),
         state_(best_state()) {}
@@ -86,17 +86,17 @@ class OrderSearch {
   // Returns whether the run found a better graph than those before it.
   bool run(bool is_restart) {
     const double to_beat = incumbent_.best_score();
-    const Graph current = incumbent_.best_graph();
+    const Graph best = incumbent_.best_graph();
     if (is_restart) restart();
     // A slide also opens moves for nodes that it leaves settled. Sweeps find those sooner than
     // trials do, but they score many families in vain.
-    for (double before = kNoScore; total_score(state_.families()) > before + min_gain();) {
+    for (double before = score::kNoScore; total_score(state_.families()) > before + min_gain();) {
       before = total_score(state_.families());
       climb(is_restart);
       if (!has_cheap_families(cache_.objective())) break;
     }
     iterate();
-    if (is_restart) combine_with(current);
+    if (is_restart) combine_with(best);
     return incumbent_.best_score() > to_beat + min_gain();
   }
 
@@ -117,10 +117,10 @@ class OrderSearch {
   // Less does not count as progress.
   double min_gain() const { return 1000 * incumbent_.tolerance(); }
 
-  Work work() const { return work_ + cache_.work(); }
+  score::Work work() const { return work_ + cache_.work(); }
 
   OrderState state_of(const Graph& graph) {
-    return {cache_, families_of(graph, cache_, worker_), topological_order(graph)};
+    return {cache_, families_of(graph, cache_, worker_), graph::topological_order(graph)};
   }
   OrderState best_state() { return state_of(incumbent_.best_graph()); }
 
@@ -130,7 +130,7 @@ class OrderSearch {
     std::rotate(order.begin(), order.begin() + random_.below(nodes_), order.end());
     if (random_.uniform() < 0.25) random_.shuffle(order);
     state_.reorder(order, worker_);
-    if (total_score(state_.families()) == kNoScore) state_ = best_state();
+    if (total_score(state_.families()) == score::kNoScore) state_ = best_state();
     incumbent_.begin_run(state_.families());
   }
 
@@ -185,8 +185,8 @@ class OrderSearch {
   }
 
   // A run that ends below the incumbent may still be better in places, and the other way round.
-  void combine_with(const Graph& current) {
-    const OrderState other = state_of(current);
+  void combine_with(const Graph& best) {
+    const OrderState other = state_of(best);
     const bool is_better = total_score(state_.families()) > total_score(other.families());
     const OrderState& base = is_better ? state_ : other;
     Blend blend{base.families(), base.order()};
@@ -225,16 +225,16 @@ class OrderSearch {
   const OrderOptions options_;
   Budget budget_;
   const std::size_t nodes_;
-  FamilyCache cache_;
+  score::FamilyCache cache_;
   Random random_;
   OrderState state_;
-  Work work_ = 0, until_last_gain_ = 0;
+  score::Work work_ = 0, until_last_gain_ = 0;
 };
 
 // About what a hill climb would cost if it scored each candidate from scratch. Small problems get
 // more, since nobody minds half a second, and large ones less, since minutes add little.
 // That measure says nothing about cheap families, so there the effort follows the gains.
-Budget default_budget(const Search& search, Work first_climb) {
+Budget default_budget(const Search& search, score::Work first_climb) {
   const auto nodes = static_cast<double>(search.objective.node_count());
   double changed_families = nodes;
   for (const NodeSet& parents : search.incumbent.best_graph())
@@ -253,9 +253,9 @@ Budget default_budget(const Search& search, Work first_climb) {
 }  // namespace
 
 void order_search(const Search& search, const OrderOptions& options) {
-  auto* const chooser = dynamic_cast<ParentChooser*>(&search.objective.scorer());
+  auto* const chooser = dynamic_cast<score::ParentChooser*>(&search.objective.scorer());
   if (chooser && chooser->surrogate()) return choosing_search(search, *chooser, options);
-  const Work first_climb = climb_from_best(search, options.max_steps);
+  const score::Work first_climb = climb_from_best(search, options.max_steps);
   if (search.incumbent.reached_max_steps) return;
   OrderSearch order(search, options,
                     options.restarts ? kNoBudget : default_budget(search, first_climb));
@@ -271,4 +271,4 @@ void order_search(const Search& search, const OrderOptions& options) {
   for (order.lift_budget();;) order.run(true);
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

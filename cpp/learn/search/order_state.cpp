@@ -5,7 +5,7 @@
 
 #include "graph/ancestry.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 // A slide gives up after turning more arcs than this in a row at a loss. Positions further on are
@@ -14,7 +14,7 @@ constexpr int kMaxLosingTurns = 1;
 
 }  // namespace
 
-OrderState::OrderState(FamilyCache& cache, Families families, std::vector<Node> order)
+OrderState::OrderState(score::FamilyCache& cache, Families families, std::vector<Node> order)
     : cache_(&cache),
       families_(std::move(families)),
       order_(std::move(order)),
@@ -24,16 +24,16 @@ OrderState::OrderState(FamilyCache& cache, Families families, std::vector<Node> 
 
 // Grow and shrink: takes the best single change, except to drop `pinned`, until none improves.
 template <class Precedes>
-const Family* OrderState::optimise(const Family* family, Precedes precedes, Node pinned,
-                                   Worker worker) {
+const score::Family* OrderState::optimise(const score::Family* family, Precedes precedes,
+                                          Node pinned, Worker worker) {
   for (;;) {
-    Move best{kNoNode, 0};
-    for (const Move& move : family->improving) {
+    score::Move best{kNoNode, 0};
+    for (const score::Move& move : family->improving) {
       if (move.gain > best.gain && precedes(move.parent) && move.parent != pinned) best = move;
     }
     work_ += 80 + 2 * family->improving.size();
     if (best.parent == kNoNode) return family;
-    const Family* next = cache_->toggle(*family, best.parent, worker);
+    const score::Family* next = cache_->toggle(*family, best.parent, worker);
     // A gain may be only the rounding of an update, and following such gains could never end.
     if (next->score <= family->score) return family;
     family = next;
@@ -42,26 +42,26 @@ const Family* OrderState::optimise(const Family* family, Precedes precedes, Node
 
 // Null if the family cannot do without the parent.
 template <class Precedes>
-const Family* OrderState::lose(const Family* family, Node parent, Precedes precedes,
-                               Worker worker) {
+const score::Family* OrderState::lose(const score::Family* family, Node parent, Precedes precedes,
+                                      Worker worker) {
   const auto index = std::ranges::find(family->parents, parent) - family->parents.begin();
-  if (family->removal_gains[index] == kNoScore) return nullptr;
+  if (family->removal_gains[index] == score::kNoScore) return nullptr;
   return optimise(cache_->toggle(*family, parent, worker), precedes, kNoNode, worker);
 }
 
 // A former child may be a good parent even though it does not improve the family by itself.
 template <class Precedes>
-const Family* OrderState::offer(const Family* family, Node parent, bool was_child,
-                                Precedes precedes, Worker worker) {
+const score::Family* OrderState::offer(const score::Family* family, Node parent, bool was_child,
+                                       Precedes precedes, Worker worker) {
   if (family->improves_with(parent)) {
     return optimise(cache_->toggle(*family, parent, worker), precedes, kNoNode, worker);
   }
-  const Objective& objective = cache_->objective();
+  const score::Objective& objective = cache_->objective();
   if (!was_child || !objective.allows(parent, family->child) ||
       !objective.has_room(family->child, family->parents)) {
     return family;
   }
-  const Family* turned =
+  const score::Family* turned =
       optimise(cache_->toggle(*family, parent, worker), precedes, parent, worker);
   if (turned->score <= family->score + cache_->tolerance()) return family;
   return optimise(turned, precedes, kNoNode, worker);
@@ -69,11 +69,11 @@ const Family* OrderState::offer(const Family* family, Node parent, bool was_chil
 
 void OrderState::reorder(const std::vector<Node>& wanted, Worker worker) {
   const Graph& required = cache_->objective().constraints().required;
-  order_ = topological_order(wanted, [&](Node node) { return NodeSpan(required[node]); });
+  order_ = graph::topological_order(wanted, [&](Node node) { return NodeSpan(required[node]); });
   for (std::uint32_t place = 0; place < order_.size(); ++place) position_[order_[place]] = place;
   for (const Node node : order_) {
     const auto precedes = [&](Node other) { return position_[other] < position_[node]; };
-    const Family* family = families_[node];
+    const score::Family* family = families_[node];
     if (!std::ranges::all_of(family->parents, precedes)) {
       NodeSet kept;
       std::ranges::copy_if(family->parents, std::back_inserter(kept), precedes);
@@ -88,13 +88,13 @@ template <bool Rightwards>
 void OrderState::explore(Node node, std::vector<Stop>& stops, Worker worker) {
   const std::size_t end = Rightwards ? order_.size() - 1 : 0;
   std::size_t place = position_[node];
-  const Family* own = families_[node];
+  const score::Family* own = families_[node];
   double others_gain = 0;
   stops.assign(1, {place, place, 0, own, nullptr});
   for (int losing_turns = 0; place != end && losing_turns <= kMaxLosingTurns;) {
     place += Rightwards ? 1 : -1;
     const Node other = order_[place];
-    const Family* passed = families_[other];
+    const score::Family* passed = families_[other];
     const bool turns_arc = Rightwards ? passed->has(node) : own->has(other);
     if (!turns_arc && !(Rightwards ? own->improves_with(other) : passed->improves_with(node))) {
       stops.back().farthest = place;
@@ -153,11 +153,11 @@ void OrderState::shift(Node node, std::size_t target) {
   }
 }
 
-void OrderState::replace(const Family* family) {
-  const Family* old = std::exchange(families_[family->child], family);
+void OrderState::replace(const score::Family* family) {
+  const score::Family* old = std::exchange(families_[family->child], family);
   if (old == family) return;
   dirty_.push_back(family->child);
   std::ranges::set_symmetric_difference(old->parents, family->parents, std::back_inserter(dirty_));
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -8,16 +8,16 @@
 #include "base/random.hpp"
 #include "learn/score/family_cache.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 // Each node's family.
-using Families = std::vector<const Family*>;
+using Families = std::vector<const score::Family*>;
 
 // Cheap to copy, so that trials can start from one state on several threads.
 class OrderState {
  public:
   // `order` must put parents before their children.
-  OrderState(FamilyCache& cache, Families families, std::vector<Node> order);
+  OrderState(score::FamilyCache& cache, Families families, std::vector<Node> order);
 
   const Families& families() const { return families_; }
   const std::vector<Node>& order() const { return order_; }
@@ -33,7 +33,7 @@ class OrderState {
   std::vector<Node> take_dirty() { return std::exchange(dirty_, {}); }
 
   // The effort spent since the last call, besides that of scoring.
-  Work take_work() { return std::exchange(work_, 0); }
+  score::Work take_work() { return std::exchange(work_, 0); }
 
   // Call it only while no other state uses the cache.
   void trim_cache() { cache_->trim(families_); }
@@ -43,29 +43,31 @@ class OrderState {
   struct Stop {
     std::size_t nearest, farthest;
     double gain;
-    const Family* own;     // the sliding node's family
-    const Family* passed;  // the family of the node passed to get here
+    const score::Family* own;     // the sliding node's family
+    const score::Family* passed;  // the family of the node passed to get here
   };
 
   template <bool Rightwards>
   void explore(Node node, std::vector<Stop>& stops, Worker worker);
   template <class Precedes>
-  const Family* optimise(const Family* family, Precedes precedes, Node pinned, Worker worker);
+  const score::Family* optimise(const score::Family* family, Precedes precedes, Node pinned,
+                                Worker worker);
   template <class Precedes>
-  const Family* lose(const Family* family, Node parent, Precedes precedes, Worker worker);
+  const score::Family* lose(const score::Family* family, Node parent, Precedes precedes,
+                            Worker worker);
   template <class Precedes>
-  const Family* offer(const Family* family, Node parent, bool was_child, Precedes precedes,
-                      Worker worker);
+  const score::Family* offer(const score::Family* family, Node parent, bool was_child,
+                             Precedes precedes, Worker worker);
   void shift(Node node, std::size_t target);
-  void replace(const Family* family);
+  void replace(const score::Family* family);
 
-  FamilyCache* cache_;
+  score::FamilyCache* cache_;
   Families families_;
   std::vector<Node> order_;
   std::vector<std::uint32_t> position_;
   std::vector<Node> dirty_;
   std::vector<Stop> left_, right_;
-  Work work_ = 0;
+  score::Work work_ = 0;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

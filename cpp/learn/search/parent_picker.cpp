@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
-ParentPicker::Choice ParentPicker::pick(Node child, NodeSet offered, Offer kind,
+ParentPicker::Choice ParentPicker::pick(Node child, NodeSet offered, score::Offer kind,
                                         Worker worker) const {
   std::erase_if(offered, [&](Node node) {
     return !objective_.allows(node, child) && !objective_.is_required(node, child);
@@ -14,7 +14,7 @@ ParentPicker::Choice ParentPicker::pick(Node child, NodeSet offered, Offer kind,
   Choice best = among(child, offered, kind, worker);
   const std::size_t limit = objective_.constraints().max_parents[child];
   const auto offer = [&](const NodeSet& parents) {
-    Choice other = among(child, parents, Offer::family, worker);
+    Choice other = among(child, parents, score::Offer::family, worker);
     other.work = best.work += other.work;
     if (other.score <= best.score && best.parents.size() <= limit) return false;
     best = std::move(other);
@@ -22,7 +22,7 @@ ParentPicker::Choice ParentPicker::pick(Node child, NodeSet offered, Offer kind,
   };
   // Halving what is too much lets the rest make up for those that went.
   while (best.parents.size() > limit) {
-    offer(without_weakest(child, best, (best.parents.size() - limit + 1) / 2, -kNoScore));
+    offer(without_weakest(child, best, (best.parents.size() - limit + 1) / 2, -score::kNoScore));
   }
   for (std::size_t most = best.parents.size(); most > 0;) {
     const NodeSet paying = without_weakest(child, best, most, 0);
@@ -39,7 +39,7 @@ ParentPicker::Choice ParentPicker::pick(Node child, NodeSet offered, Offer kind,
 }
 
 // Parents that are required, or that the prior rewards, stay even if they are idle.
-ParentPicker::Choice ParentPicker::among(Node child, const NodeSet& offered, Offer kind,
+ParentPicker::Choice ParentPicker::among(Node child, const NodeSet& offered, score::Offer kind,
                                          Worker worker) const {
   Choice choice = chooser_.choose(child, offered, kind, worker);
   NodeSet kept = choice.parents;
@@ -53,7 +53,7 @@ ParentPicker::Choice ParentPicker::among(Node child, const NodeSet& offered, Off
     }
   }
   if (kept != choice.parents) {
-    const Choice used = chooser_.choose(child, kept, Offer::family, worker);
+    const Choice used = chooser_.choose(child, kept, score::Offer::family, worker);
     choice = {kept, std::vector<double>(kept.size()), used.score, choice.work + used.work};
     for (std::size_t index = 0; index < used.parents.size(); ++index) {
       const auto place = std::ranges::find(kept, used.parents[index]) - kept.begin();
@@ -84,4 +84,4 @@ NodeSet ParentPicker::without_weakest(Node child, const Choice& choice, std::siz
   return kept;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

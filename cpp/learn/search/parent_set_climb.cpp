@@ -4,11 +4,11 @@
 #include "learn/search/hill_climb.hpp"
 #include "learn/search/listed_graph.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 // Each node takes a random one of the sets that a random order allows.
-void randomise(ListedGraph& graph, const ParentSets& sets, Random& random) {
+void randomise(ListedGraph& graph, const score::ParentSets& sets, Random& random) {
   std::vector<std::uint8_t> is_placed(sets.size());
   const auto placed = [&](Node node) { return is_placed[node]; };
   for (const Node node : feasible_order(sets, random_order(sets.size(), random))) {
@@ -21,10 +21,10 @@ void randomise(ListedGraph& graph, const ParentSets& sets, Random& random) {
   }
 }
 
-void climb(ListedGraph& graph, const ParentSets& sets, const Search& search) {
+void climb(ListedGraph& graph, const score::ParentSets& sets, const Search& search) {
   Graph start;
   copy_parents(graph.families(), start);
-  Ancestry ancestry(std::move(start));
+  graph::Ancestry ancestry(std::move(start));
   for (;; ++search.incumbent.current_run().steps) {
     search.worker.checkpoint();
     double best_gain = 0;
@@ -54,7 +54,7 @@ void climb(ListedGraph& graph, const ParentSets& sets, const Search& search) {
 }  // namespace
 
 void run(const Search& search, const ParentSetClimbOptions& options) {
-  ParentSets sets;
+  score::ParentSets sets;
   with_fallback(search, [&](const Graph&) { sets = pruned_parent_sets(search, search.objective); });
   ListedGraph graph(sets);
   Random random(search.seed);
@@ -65,4 +65,4 @@ void run(const Search& search, const ParentSetClimbOptions& options) {
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -10,19 +10,19 @@
 #include "learn/score/parent_sets.hpp"
 #include "learn/search/incumbent.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 struct Search {
-  const Objective& objective;
+  const score::Objective& objective;
   Incumbent& incumbent;
   std::uint64_t seed;
   std::size_t cache_bytes;
   bool has_time_limit;
   Worker worker;
   double max_bytes;
-  const ParentSets* listed;  // what the objective's scores are read from, if they are
+  const score::ParentSets* listed;  // what the objective's scores are read from, if they are
 
-  Search with(const Objective& other) const {
+  Search with(const score::Objective& other) const {
     return {other, incumbent, seed, cache_bytes, has_time_limit, worker, max_bytes, listed};
   }
   Search with(Incumbent& other) const {
@@ -78,7 +78,7 @@ inline void run(const Search& search, const OrderOptions& options) {
 
 // Throws TooLarge.
 struct ExactOptions {
-  std::optional<EnumerationPlan> plan;  // if one was made already
+  std::optional<score::EnumerationPlan> plan;  // if one was made already
 };
 void run(const Search& search, const ExactOptions& options);
 std::optional<ExactOptions> cheap_exact_search(const Search& search);
@@ -136,4 +136,4 @@ struct GesOptions {
 };
 void run(const Search& search, const GesOptions& options);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

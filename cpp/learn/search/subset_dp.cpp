@@ -5,7 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 // The subsets that share their high bits: a bit for each, and the best scores of the live ones.
@@ -41,7 +41,7 @@ class SubsetDp {
   std::vector<std::size_t> trace_back() const {
     std::vector<std::size_t> choices(nodes_);
     for (Mask set = (Mask{1} << nodes_) - 1; set != 0;) {
-      double best = kNoScore;
+      double best = score::kNoScore;
       std::size_t sink = 0;
       for (std::size_t node = 0; node < nodes_; ++node) {
         const Mask before = set & ~bit(node);
@@ -51,7 +51,8 @@ class SubsetDp {
         sink = node;
         choices[node] = static_cast<std::size_t>(choice - lists_[node].sets().data());
       }
-      if (best == kNoScore) throw std::logic_error("exact search lost the graph that bounds it");
+      if (best == score::kNoScore)
+        throw std::logic_error("exact search lost the graph that bounds it");
       set &= ~bit(sink);
     }
     return choices;
@@ -77,11 +78,11 @@ class SubsetDp {
   void fill_block(Mask high) {
     const Mask base = high << low_bits_;
     std::vector<double> scores;
-    if (high == 0) scores.assign(bit(low_bits_), kNoScore), scores[0] = 0;
+    if (high == 0) scores.assign(bit(low_bits_), score::kNoScore), scores[0] = 0;
     for (Mask rest = high; rest != 0; rest &= rest - 1) {
       const std::size_t node = low_bits_ + std::countr_zero(rest);
       const Block& source = blocks_[high & ~(rest & -rest)];
-      if (!source.scores.empty()) scores.resize(bit(low_bits_), kNoScore);
+      if (!source.scores.empty()) scores.resize(bit(low_bits_), score::kNoScore);
       const double* score = source.scores.data();
       for (std::size_t word = 0; word < source.live.size(); ++word) {
         for (std::uint64_t bits = source.live[word]; bits != 0; bits &= bits - 1, ++score) {
@@ -94,7 +95,7 @@ class SubsetDp {
     Block& block = blocks_[high];
     std::size_t kept = 0;
     for (Mask low = 0; low < scores.size(); ++low) {
-      if (scores[low] == kNoScore) continue;
+      if (scores[low] == score::kNoScore) continue;
       for (Mask next = worth_placing_next(base | low) & (scores.size() - 1); next != 0;
            next &= next - 1) {
         place(std::countr_zero(next), base | low, scores[low], scores[low | (next & -next)]);
@@ -109,7 +110,7 @@ class SubsetDp {
   double score_of(Mask set) const {
     const Block& block = blocks_[set >> low_bits_];
     const Mask low = set & (bit(low_bits_) - 1);
-    if (block.live.empty() || !(block.live[low / 64] & bit(low % 64))) return kNoScore;
+    if (block.live.empty() || !(block.live[low / 64] & bit(low % 64))) return score::kNoScore;
     std::size_t rank = std::popcount(block.live[low / 64] & (bit(low % 64) - 1));
     for (std::size_t word = 0; word < low / 64; ++word) rank += std::popcount(block.live[word]);
     return block.scores[rank];
@@ -140,4 +141,4 @@ std::vector<std::size_t> best_choices(const std::vector<MaskList>& lists, double
   return subset_dp.trace_back();
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

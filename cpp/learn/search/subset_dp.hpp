@@ -8,7 +8,7 @@
 
 #include "learn/search/completion_bound.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 
 // The most memory that the subset DP takes for this many nodes.
 double subset_dp_bytes(std::size_t nodes);
@@ -17,4 +17,4 @@ double subset_dp_bytes(std::size_t nodes);
 std::vector<std::size_t> best_choices(const std::vector<MaskList>& lists, double reached,
                                       const std::function<void(double)>& report, Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

@@ -5,7 +5,7 @@
 
 #include "learn/search/order_evaluator.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 // The constriction coefficients of Clerc & Kennedy (2002).
@@ -13,7 +13,7 @@ constexpr double kInertia = 0.7298, kPull = 1.4962;
 
 struct Particle {
   std::vector<double> keys, velocity, best_keys;
-  double best_score = kNoScore;
+  double best_score = score::kNoScore;
 
   Particle(std::size_t nodes, Random& random) {
     for (std::size_t node = 0; node < nodes; ++node) {
@@ -71,4 +71,4 @@ void run(const Search& search, const SwarmOptions& options) {
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

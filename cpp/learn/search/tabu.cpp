@@ -5,7 +5,7 @@
 #include "learn/search/hill_climb.hpp"
 #include "learn/search/searches.hpp"
 
-namespace pgmkit {
+namespace pgmkit::learn::search {
 namespace {
 
 std::uint64_t pair_of(const ArcMove& move) {
@@ -21,7 +21,7 @@ void walk(ArcState& state, const Search& search, const TabuOptions& options) {
     const auto sets_record = [&](const ArcMove& move) {
       return move.gain > below_best + state.tolerance();
     };
-    const auto move = state.best_move(kNoScore, [&](const ArcMove& candidate) {
+    const auto move = state.best_move(score::kNoScore, [&](const ArcMove& candidate) {
       const auto touched = last_touched.find(pair_of(candidate));
       return touched == last_touched.end() || step - touched->second > options.memory ||
              sets_record(candidate);
@@ -55,10 +55,10 @@ void perturb(ArcState& state, std::uint64_t moves, Random& random, Worker worker
 void run(const Search& search, const TabuOptions& options) {
   Incumbent& incumbent = search.incumbent;
   const bool goes_downhill = options.patience > 0;
-  const auto detail = goes_downhill || options.restarts > 0 ? FamilyCache::Detail::everything
-                                                            : FamilyCache::Detail::improving;
-  FamilyCache cache(search.objective, detail, incumbent.tolerance(), search.cache_bytes,
-                    search.worker);
+  const auto detail = goes_downhill || options.restarts > 0 ? score::FamilyCache::Detail::everything
+                                                            : score::FamilyCache::Detail::improving;
+  score::FamilyCache cache(search.objective, detail, incumbent.tolerance(), search.cache_bytes,
+                           search.worker);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t index) {
     ArcState state(cache, incumbent.best_graph(), search.worker);
@@ -69,4 +69,4 @@ void run(const Search& search, const TabuOptions& options) {
   });
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::learn::search

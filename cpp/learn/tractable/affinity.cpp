@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 // High, so that the trees are small and hold little noise.
@@ -28,7 +28,7 @@ Affinity pairwise_affinity(const LeafCache& cache) {
 }
 
 Survey survey(const Sample& sample, Worker worker) {
-  std::vector<DecisionTree> trees(sample.size());
+  std::vector<local::tree::DecisionTree> trees(sample.size());
   const auto penalty_of = [&](Node child) {
     return kSurveyPenalty + surcharge(sample.table().state_counts(child));
   };
@@ -42,7 +42,7 @@ Survey survey(const Sample& sample, Worker worker) {
   Survey result{Affinity(sample.size()), std::vector<NodeSet>(sample.size())};
   std::vector<std::set<Node>> partners(sample.size());
   for (Node child = 0; child < sample.size(); ++child) {
-    const DecisionTree& tree = trees[child];
+    const local::tree::DecisionTree& tree = trees[child];
     const double penalty = penalty_of(child);
     std::vector<double> credits(tree.size());
     std::set<Node> group;
@@ -71,4 +71,4 @@ Survey survey(const Sample& sample, Worker worker) {
   return result;
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -6,7 +6,7 @@
 
 #include "learn/tractable/leaf_cache.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 // Symmetric, and never negative.
 class Affinity {
@@ -35,4 +35,4 @@ struct Survey {
 
 Survey survey(const Sample& sample, Worker worker);
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

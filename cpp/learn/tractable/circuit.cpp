@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 constexpr std::uint32_t kNoTwin = static_cast<std::uint32_t>(-1);
@@ -156,7 +156,7 @@ std::optional<Offer> Circuit::best_offer(Node child, Path path, std::vector<Offe
 }
 
 // A copied node keeps the values that pass, and its twin takes the others.
-void Circuit::split(Node child, Path path, StateTest test, std::uint32_t first_leaf) {
+void Circuit::split(Node child, Path path, local::tree::StateTest test, std::uint32_t first_leaf) {
   const std::size_t top = positions_[test.variable], bottom = positions_[child];
   const std::uint32_t states = levels_[top].states;
   std::vector<std::uint32_t> nodes;
@@ -282,4 +282,4 @@ void Circuit::exchange(std::size_t position) {
   std::swap(positions_[upper.variable], positions_[lower.variable]);
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

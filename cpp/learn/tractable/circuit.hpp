@@ -10,10 +10,10 @@
 #include "learn/tractable/level.hpp"
 #include "local/tree/tree.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 struct Step {
-  StateTest test;
+  local::tree::StateTest test;
   bool passes;
 };
 // From a tree's root to one of its leaves, in any order.
@@ -21,7 +21,7 @@ using Path = std::span<const Step>;
 
 // A test that a leaf could be split on, and what that gains before the circuit is paid for.
 struct Offer {
-  StateTest test;
+  local::tree::StateTest test;
   double gain;
   std::uint64_t edges = 0;
 };
@@ -46,7 +46,7 @@ class Circuit {
                                   double edge_penalty, std::uint64_t room);
 
   // The rows that pass go to `first_leaf`, and the others to the next.
-  void split(Node child, Path path, StateTest test, std::uint32_t first_leaf);
+  void split(Node child, Path path, local::tree::StateTest test, std::uint32_t first_leaf);
 
   // Makes the variable's tree a single leaf.
   void clear(Node child);
@@ -96,4 +96,4 @@ class Circuit {
   std::vector<std::uint32_t> twins_, next_twins_, table_;
 };
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 // However much room there is, an edge costs something, so that none is spent idly.
@@ -128,4 +128,4 @@ void Climb::finish(Worker worker) {
   } while (fullness(last.max_edges) < 0.995 && last.edge > min_edge_penalty(last.max_edges));
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

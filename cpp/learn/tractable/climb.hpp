@@ -10,7 +10,7 @@
 #include "learn/tractable/affinity.hpp"
 #include "learn/tractable/network.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 // Searching penalises a split above what luck gains. Once the order is settled, weaker splits that
 // need few edges are worth having too, as they will be shrunk.
@@ -53,4 +53,4 @@ class Climb {
   std::uint64_t min_edges_, past_work_ = 0;
 };
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

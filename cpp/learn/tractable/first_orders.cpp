@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 constexpr int kArrangingSweeps = 10;
@@ -127,4 +127,4 @@ std::vector<Node> obeying_rules(NodeSpan order, const Affinity& affinity, const 
   return result;
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -6,7 +6,7 @@
 #include "base/random.hpp"
 #include "learn/tractable/affinity.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 // A depth-first walk of the heaviest spanning tree. Small branches go first, so that a variable is
 // soon forgotten. With `random` the root is drawn and the weights are jittered.
@@ -19,4 +19,4 @@ std::vector<Node> arranged(std::vector<Node> order, const Affinity& affinity, Wo
 // Where a related pair may be joined one way only, brings the parent forward.
 std::vector<Node> obeying_rules(NodeSpan order, const Affinity& affinity, const Sample& sample);
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 constexpr std::size_t kMaxCandidates = 256;
@@ -34,7 +34,7 @@ Path LeafCache::path_to(LeafId leaf) {
   return path_;
 }
 
-LeafId LeafCache::split(LeafId leaf, StateTest test, Worker worker) {
+LeafId LeafCache::split(LeafId leaf, local::tree::StateTest test, Worker worker) {
   // Variables and states both fit 16 bits.
   const std::uint64_t key = std::uint64_t{leaf} << 32 | test.variable << 16 | test.state;
   const auto [known, is_new] = first_children_.try_emplace(key, leaves_.size());
@@ -47,20 +47,21 @@ LeafId LeafCache::split(LeafId leaf, StateTest test, Worker worker) {
   return known->second;
 }
 
-void LeafCache::add_by_counting(LeafId leaf, StateTest test, Worker worker) {
+void LeafCache::add_by_counting(LeafId leaf, local::tree::StateTest test, Worker worker) {
   select_rows(path_to(leaf));
   const std::size_t passed = sample_->counter().partition(test, rows_, worker);
   for (const bool passes : {true, false}) {
-    const RowSpan rows = passes ? RowSpan(rows_).first(passed) : RowSpan(rows_).subspan(passed);
+    const local::tree::RowSpan rows = passes ? local::tree::RowSpan(rows_).first(passed)
+                                             : local::tree::RowSpan(rows_).subspan(passed);
     count(leaves_[leaf].child, rows, worker);
     add(leaves_[leaf].child, leaf, {test, passes}, counts_, rows.size(), worker);
   }
 }
 
 // Counts only the lighter child.
-void LeafCache::add_by_subtracting(LeafId leaf, StateTest test, Worker worker) {
+void LeafCache::add_by_subtracting(LeafId leaf, local::tree::StateTest test, Worker worker) {
   const CachedLeaf& parent = leaves_[leaf];
-  const std::vector<StateTest>& tests = sample_->tests(parent.child).tests;
+  const std::vector<local::tree::StateTest>& tests = sample_->tests(parent.child).tests;
   const auto index = static_cast<std::size_t>(std::ranges::find(tests, test) - tests.begin());
   // A hidden test, listed among fewer variables, may be of a state too rare for the child's list.
   if (index == tests.size()) return add_by_counting(leaf, test, worker);
@@ -83,21 +84,22 @@ void LeafCache::select_rows(Path path) {
   work_ += bits_.size() * (2 + path.size() / 4) + 2 * rows_.size();
 }
 
-void LeafCache::count(Node child, RowSpan rows, Worker worker) {
-  const TestList& list = sample_->tests(child);
+void LeafCache::count(Node child, local::tree::RowSpan rows, Worker worker) {
+  const local::tree::TestList& list = sample_->tests(child);
   sample_->counter().count(list, rows, counts_, worker);
   work_ += static_cast<std::uint64_t>(list.row_cost * static_cast<double>(rows.size()));
 }
 
-void LeafCache::add(Node child, LeafId parent, Step step, const LeafCounts& counts,
+void LeafCache::add(Node child, LeafId parent, Step step, const local::tree::LeafCounts& counts,
                     std::size_t rows, Worker worker) {
-  const LeafCounter& counter = sample_->counter();
+  const local::tree::LeafCounter& counter = sample_->counter();
   const std::size_t size = counts.passing.size();
   work_ += 500 + 3 * size;
   const double extra = surcharge(counts.totals);
-  const std::span<const Gain> gains = counter.gains(counts, min_penalty_ + extra, 0, false, worker);
+  const std::span<const local::tree::Gain> gains =
+      counter.gains(counts, min_penalty_ + extra, 0, false, worker);
   std::vector<CachedLeaf::Candidate> candidates(gains.size());
-  std::ranges::transform(gains, candidates.begin(), [&](const Gain& gain) {
+  std::ranges::transform(gains, candidates.begin(), [&](const local::tree::Gain& gain) {
     return CachedLeaf::Candidate{gain.test, static_cast<float>(gain.nats - extra)};
   });
   if (candidates.size() > kMaxCandidates && parent != leaves_.size()) {
@@ -110,25 +112,26 @@ void LeafCache::add(Node child, LeafId parent, Step step, const LeafCounts& coun
   if (is_kept) kept_counts_ += size;
   leaves_.push_back({child, parent, step, counts.totals, counter.log_likelihood(counts.totals),
                      extra, std::move(candidates), rows,
-                     is_kept ? std::make_shared<const LeafCounts>(counts) : nullptr});
+                     is_kept ? std::make_shared<const local::tree::LeafCounts>(counts) : nullptr});
 }
 
-const std::vector<StateTest>& LeafCache::hidden_tests(LeafId leaf, const NodeSet& variables,
-                                                      Worker worker) {
+const std::vector<local::tree::StateTest>& LeafCache::hidden_tests(LeafId leaf,
+                                                                   const NodeSet& variables,
+                                                                   Worker worker) {
   const auto [known, is_new] = hidden_.try_emplace({leaf, variables});
-  std::vector<StateTest>& tests = known->second;
+  std::vector<local::tree::StateTest>& tests = known->second;
   if (!is_new) return tests;
-  const LeafCounter& counter = sample_->counter();
-  const TestList list = counter.list_tests(leaves_[leaf].child, variables);
+  const local::tree::LeafCounter& counter = sample_->counter();
+  const local::tree::TestList list = counter.list_tests(leaves_[leaf].child, variables);
   select_rows(path_to(leaf));
   counter.count(list, rows_, counts_, worker);
   work_ += 1000 + 20 * list.size() * rows_.size();
   for (const std::uint32_t test :
-       find_hidden_tests(counter, list, rows_, counts_, min_penalty_ + leaves_[leaf].surcharge,
-                         {1, true}, worker)) {
+       local::tree::find_hidden_tests(counter, list, rows_, counts_,
+                                      min_penalty_ + leaves_[leaf].surcharge, {1, true}, worker)) {
     tests.push_back(list.tests[test]);
   }
   return tests;
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -11,7 +11,7 @@
 #include "learn/tractable/sample.hpp"
 #include "local/tree/lookahead.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 using LeafId = std::uint32_t;
 
@@ -31,7 +31,8 @@ struct CachedLeaf {
   double log_likelihood, surcharge;
   std::vector<Candidate> candidates;  // only tests that gain more than the least penalty
   std::size_t rows;
-  std::shared_ptr<const LeafCounts> by_test;  // kept only where counting again would cost more
+  std::shared_ptr<const local::tree::LeafCounts>
+      by_test;  // kept only where counting again would cost more
 };
 
 // A variable's number is also that of its tree's root.
@@ -47,7 +48,7 @@ class LeafCache {
   Path path_to(LeafId leaf);
 
   // The child whose rows pass; the next number is the other.
-  LeafId split(LeafId leaf, StateTest test, Worker worker);
+  LeafId split(LeafId leaf, local::tree::StateTest test, Worker worker);
 
   // The log-likelihood that came with the split whose first child this is, less the surcharge.
   double gain(LeafId first) const {
@@ -57,28 +58,29 @@ class LeafCache {
   }
 
   // Tests of these variables that only pay together, if there are any.
-  const std::vector<StateTest>& hidden_tests(LeafId leaf, const NodeSet& variables, Worker worker);
+  const std::vector<local::tree::StateTest>& hidden_tests(LeafId leaf, const NodeSet& variables,
+                                                          Worker worker);
 
  private:
-  void count(Node child, RowSpan rows, Worker worker);
-  void add(Node child, LeafId parent, Step step, const LeafCounts& counts, std::size_t rows,
-           Worker worker);
-  void add_by_counting(LeafId leaf, StateTest test, Worker worker);
-  void add_by_subtracting(LeafId leaf, StateTest test, Worker worker);
+  void count(Node child, local::tree::RowSpan rows, Worker worker);
+  void add(Node child, LeafId parent, Step step, const local::tree::LeafCounts& counts,
+           std::size_t rows, Worker worker);
+  void add_by_counting(LeafId leaf, local::tree::StateTest test, Worker worker);
+  void add_by_subtracting(LeafId leaf, local::tree::StateTest test, Worker worker);
   void select_rows(Path path);
 
   const Sample* sample_;
   double min_penalty_;
   std::deque<CachedLeaf> leaves_;
   std::unordered_map<std::uint64_t, LeafId> first_children_;
-  std::map<std::pair<LeafId, NodeSet>, std::vector<StateTest>> hidden_;
+  std::map<std::pair<LeafId, NodeSet>, std::vector<local::tree::StateTest>> hidden_;
   std::uint64_t work_ = 0;
   std::size_t kept_counts_ = 0;
 
   std::vector<Step> path_;
   std::vector<std::uint64_t> bits_;
   std::vector<std::uint32_t> rows_;
-  LeafCounts counts_, rest_;
+  local::tree::LeafCounts counts_, rest_;
 };
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -7,7 +7,7 @@
 #include "learn/tractable/climb.hpp"
 #include "learn/tractable/first_orders.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 constexpr std::size_t kRaceSurvivors = 2, kRaceRoundSize = 4, kMaxRaceRounds = 6;
@@ -22,7 +22,7 @@ constexpr std::size_t kSearchedRows = 50'000;
 // At first, the edges together are priced at this many nats for each row.
 constexpr double kFirstBudgetPenalty = 0.2;
 
-std::optional<SubsampledTable> subsampled_if_long(const Table& table, Worker worker) {
+std::optional<SubsampledTable> subsampled_if_long(const count::Table& table, Worker worker) {
   if (std::min<double>(table.rows(), table.total_weight()) <= 2 * kSearchedRows)
     return std::nullopt;
   return std::make_optional<SubsampledTable>(table, kSearchedRows, worker);
@@ -202,10 +202,10 @@ class Learner {
 
 }  // namespace
 
-BestModel::BestModel(const Table& table) : weight_(table.total_weight()) {
+BestModel::BestModel(const count::Table& table) : weight_(table.total_weight()) {
   for (Node variable = 0; variable < table.column_count(); ++variable) {
     model_.order.push_back(variable);
-    model_.trees.push_back(DecisionTree::stump(table.state_counts(variable)));
+    model_.trees.push_back(local::tree::DecisionTree::stump(table.state_counts(variable)));
     score_ = score_ + model_.trees.back().log_likelihood();
   }
 }
@@ -228,4 +228,4 @@ void learn(const Task& task, BestModel& best, Worker worker) {
   Learner(task, best, worker).run(worker);
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

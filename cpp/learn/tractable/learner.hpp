@@ -12,11 +12,11 @@
 #include "learn/tractable/network.hpp"
 #include "learn/tractable/smoothing.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 struct Model {
   std::vector<Node> order;
-  std::vector<DecisionTree> trees;  // before they are pruned
+  std::vector<local::tree::DecisionTree> trees;  // before they are pruned
   Smoothing smoothing;
 };
 
@@ -24,7 +24,7 @@ struct Model {
 class BestModel {
  public:
   // Starts with independent variables.
-  explicit BestModel(const Table& table);
+  explicit BestModel(const count::Table& table);
 
   // Keeps the network if it fits the training rows best so far; one grown on only some of them has
   // its fit scaled up. Any thread may call it.
@@ -46,10 +46,10 @@ class BestModel {
 };
 
 struct Task {
-  const Table& training;
+  const count::Table& training;
   // Either, or both, may be null. `validation` is apart from the training rows, or else, if there
   // is a `rehearsal`, it and that are two parts of them.
-  const Table *validation, *rehearsal;
+  const count::Table *validation, *rehearsal;
   std::span<const std::uint8_t> allowed;  // as for Sample
   std::uint64_t max_edges;                // at least the total number of states
   std::uint64_t restarts, seed;
@@ -58,4 +58,4 @@ struct Task {
 
 void learn(const Task& task, BestModel& best, Worker worker);
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

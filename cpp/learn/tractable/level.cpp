@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 std::uint32_t Level::add_node() {
   while (first_open_word < present.size() && ~present[first_open_word] == 0) ++first_open_word;
@@ -91,4 +91,4 @@ void Level::forget_unused() {
   }
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -8,7 +8,7 @@
 
 #include "base/node.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 // The values that reach a node form a box: any choice of one unexcluded state for each variable.
 // Boxes are stored across the nodes, 64 to a word, so that one operation asks about them all.
@@ -66,4 +66,4 @@ void for_each_bit(std::uint64_t bits, std::size_t word, Use&& use) {
   }
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

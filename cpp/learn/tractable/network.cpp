@@ -5,7 +5,7 @@
 #include <queue>
 #include <unordered_map>
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 namespace {
 
@@ -32,11 +32,12 @@ double Network::fit(double split_penalty) const {
   return sum;
 }
 
-std::vector<DecisionTree> Network::trees() const {
+std::vector<local::tree::DecisionTree> Network::trees() const {
   const LeafCache& cache = *cache_;
-  std::vector<DecisionTree> trees;
+  std::vector<local::tree::DecisionTree> trees;
   for (Node variable = 0; variable < trees_.size(); ++variable) {
-    DecisionTree& tree = trees.emplace_back(DecisionTree::stump(cache[variable].counts));
+    local::tree::DecisionTree& tree =
+        trees.emplace_back(local::tree::DecisionTree::stump(cache[variable].counts));
     std::unordered_map<LeafId, std::uint32_t> vertices = {{variable, 0}};
     for (const LeafId first : trees_[variable].splits) {
       const std::uint32_t vertex =
@@ -48,9 +49,9 @@ std::vector<DecisionTree> Network::trees() const {
   return trees;
 }
 
-void Network::plant(std::span<const DecisionTree> trees, Worker worker) {
+void Network::plant(std::span<const local::tree::DecisionTree> trees, Worker worker) {
   for (Node variable = 0; variable < trees.size(); ++variable) {
-    const DecisionTree& tree = trees[variable];
+    const local::tree::DecisionTree& tree = trees[variable];
     std::vector<LeafId> leaves(tree.size(), variable);
     for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
       if (tree.is_leaf(vertex)) continue;
@@ -66,7 +67,7 @@ void Network::plant(std::span<const DecisionTree> trees, Worker worker) {
 
 std::optional<Offer> Network::best_offer(LeafId leaf, const Penalties& penalties) {
   const CachedLeaf& own = (*cache_)[leaf];
-  const std::vector<StateTest>& tests = cache_->sample().tests(own.child).tests;
+  const std::vector<local::tree::StateTest>& tests = cache_->sample().tests(own.child).tests;
   const std::size_t position = circuit_.position(own.child);
   offers_.clear();
   for (const auto& [test, gain] : own.candidates) {
@@ -110,15 +111,16 @@ std::vector<LeafId> Network::split_on_hidden(LeafId leaf, const Penalties& penal
   std::erase_if(earlier,
                 [&](Node other) { return circuit_.position(other) > circuit_.position(child); });
   const double weight = std::accumulate(cache[leaf].counts.begin(), cache[leaf].counts.end(), 0.0);
-  if (earlier.size() < 2 || weight < kMinShareToLookAhead * cache.sample().table().total_weight())
+  if (earlier.size() < 2 ||
+      weight < local::tree::kMinShareToLookAhead * cache.sample().table().total_weight())
     return {};
-  const std::vector<StateTest>& hidden = cache_->hidden_tests(leaf, earlier, worker);
+  const std::vector<local::tree::StateTest>& hidden = cache_->hidden_tests(leaf, earlier, worker);
   if (hidden.empty()) return {};
 
   const double before = score(penalties);
   std::vector<LeafId> old_splits = trees_[child].splits, leaves = {leaf};
   const auto is_empty = [&](LeafId part) { return std::ranges::max(cache[part].counts) == 0; };
-  for (const StateTest& test : hidden) {
+  for (const local::tree::StateTest& test : hidden) {
     for (std::size_t index = leaves.size(); index-- > 0;) {
       const LeafId first = cache_->split(leaves[index], test, worker);
       if (is_empty(first) || is_empty(first + 1)) continue;
@@ -225,4 +227,4 @@ void Network::try_move(Node variable, std::size_t position, const Penalties& pen
   if (score(penalties) <= to_beat) undo();
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -9,7 +9,7 @@
 #include "learn/tractable/circuit.hpp"
 #include "learn/tractable/leaf_cache.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 // The score is log-likelihood - split * splits - edge * edges.
 struct Penalties {
@@ -31,10 +31,10 @@ class Network {
   double score(const Penalties& penalties) const {
     return fit(penalties.split) - penalties.edge * static_cast<double>(circuit_.edges());
   }
-  std::vector<DecisionTree> trees() const;
+  std::vector<local::tree::DecisionTree> trees() const;
 
   // Gives independent variables these trees, which must fit the order.
-  void plant(std::span<const DecisionTree> trees, Worker worker);
+  void plant(std::span<const local::tree::DecisionTree> trees, Worker worker);
 
   // Split: makes the best split of these variables' trees until none pays. If the run ends
   // meanwhile, the network is still whole and within the budget.
@@ -68,4 +68,4 @@ class Network {
   std::vector<Offer> offers_;
 };
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -6,13 +6,13 @@
 #include "count/merge_rows.hpp"
 #include "kernels/bit_kernels.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 constexpr std::uint32_t kMaxStatesWithBits = 16;
 
-std::vector<std::uint32_t> drawn_rows(const Table& table, std::size_t count, Worker worker) {
-  const LeafCounter counter(table, false, worker);
+std::vector<std::uint32_t> drawn_rows(const count::Table& table, std::size_t count, Worker worker) {
+  const local::tree::LeafCounter counter(table, false, worker);
   const double step = table.total_weight() / static_cast<double>(count);
   std::vector<std::uint32_t> drawn;
   double passed = 0;
@@ -24,8 +24,8 @@ std::vector<std::uint32_t> drawn_rows(const Table& table, std::size_t count, Wor
   return drawn;
 }
 
-std::vector<Column> columns_of(const Table& table) {
-  std::vector<Column> columns;
+std::vector<count::Column> columns_of(const count::Table& table) {
+  std::vector<count::Column> columns;
   for (std::size_t index = 0; index < table.column_count(); ++index) {
     columns.push_back(table.column(index));
   }
@@ -34,7 +34,7 @@ std::vector<Column> columns_of(const Table& table) {
 
 }  // namespace
 
-Sample::Sample(const Table& table, std::span<const std::uint8_t> allowed, Worker worker)
+Sample::Sample(const count::Table& table, std::span<const std::uint8_t> allowed, Worker worker)
     : grower_(table, worker),
       allowed_(allowed),
       tests_(table.column_count()),
@@ -52,7 +52,7 @@ Sample::Sample(const Table& table, std::span<const std::uint8_t> allowed, Worker
     if (states_[index] > kMaxStatesWithBits) return;
     rows_by_state_[index].resize(states_[index] * weighty_.size());
     for (std::uint8_t state = 0; state < states_[index]; ++state) {
-      bit_kernels_of(table.kernels())
+      kernels::bit_kernels_of(table.kernels())
           .pack_state(static_cast<const std::uint8_t*>(table.column(index).codes), table.rows(),
                       state, rows_by_state_[index].data() + state * weighty_.size());
     }
@@ -98,9 +98,9 @@ void Sample::select_rows(Path path, std::vector<std::uint64_t>& bits,
   }
 }
 
-SubsampledTable::SubsampledTable(const Table& source, std::size_t rows, Worker worker)
+SubsampledTable::SubsampledTable(const count::Table& source, std::size_t rows, Worker worker)
     : cells_(source, {drawn_rows(source, rows, worker)}, worker),
-      table_(merge_rows(Table(columns_of(cells_), cells_.rows(), {}, source.kernels(), worker),
-                        worker)) {}
+      table_(count::merge_rows(
+          count::Table(columns_of(cells_), cells_.rows(), {}, source.kernels(), worker), worker)) {}
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

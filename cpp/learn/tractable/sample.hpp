@@ -9,16 +9,16 @@
 #include "local/tree/grower.hpp"
 #include "local/tree/leaf_counter.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 class Sample {
  public:
   // allowed[child * columns + parent] permits an arc; if it is empty, all are permitted.
-  Sample(const Table& table, std::span<const std::uint8_t> allowed, Worker worker);
+  Sample(const count::Table& table, std::span<const std::uint8_t> allowed, Worker worker);
 
-  const Table& table() const { return counter().table(); }
-  const TreeGrower& grower() const { return grower_; }
-  const LeafCounter& counter() const { return grower_.counter(); }
+  const count::Table& table() const { return counter().table(); }
+  const local::tree::TreeGrower& grower() const { return grower_; }
+  const local::tree::LeafCounter& counter() const { return grower_.counter(); }
   std::size_t size() const { return states_.size(); }
   std::span<const std::uint32_t> states() const { return states_; }
 
@@ -26,17 +26,17 @@ class Sample {
     return parent != child && (allowed_.empty() || allowed_[child * size() + parent] != 0);
   }
   NodeSet allowed_parents(Node child) const;
-  const TestList& tests(Node child) const { return tests_[child]; }
+  const local::tree::TestList& tests(Node child) const { return tests_[child]; }
 
   // Lists the rows that follow a path. `bits` is scratch.
   void select_rows(Path path, std::vector<std::uint64_t>& bits,
                    std::vector<std::uint32_t>& rows) const;
 
  private:
-  TreeGrower grower_;
+  local::tree::TreeGrower grower_;
   std::span<const std::uint8_t> allowed_;
   std::vector<std::uint32_t> states_;
-  std::vector<TestList> tests_;
+  std::vector<local::tree::TestList> tests_;
   std::vector<std::uint64_t> weighty_;
   // By variable, a set of rows for each state in turn. Empty if it has many states.
   std::vector<std::vector<std::uint64_t>> rows_by_state_;
@@ -45,13 +45,13 @@ class Sample {
 // So many rows, drawn in proportion to their weights. The order of the table's rows plays no part.
 class SubsampledTable {
  public:
-  SubsampledTable(const Table& source, std::size_t rows, Worker worker);
+  SubsampledTable(const count::Table& source, std::size_t rows, Worker worker);
 
-  const Table& table() const { return table_; }
+  const count::Table& table() const { return table_; }
 
  private:
-  const Table cells_;  // only its columns are right: its totals are still the source's
-  const Table table_;
+  const count::Table cells_;  // only its columns are right: its totals are still the source's
+  const count::Table table_;
 };
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -6,7 +6,7 @@
 
 #include "learn/tractable/leaf_cache.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 namespace {
 
 using Terms = std::array<double, 4>;
@@ -20,12 +20,12 @@ constexpr std::array kPruningPenalties = {12.0, 8.0, 6.0, 4.0, 3.0, 0.0};
 // whose luck varies more and which take up edges.
 constexpr double kMinImprovement = 1, kMinForMoreSplits = 3;
 
-double weight_at(const DecisionTree& tree, std::size_t vertex) {
+double weight_at(const local::tree::DecisionTree& tree, std::size_t vertex) {
   return std::accumulate(tree.counts_at(vertex).begin(), tree.counts_at(vertex).end(), 0.0);
 }
 
 // What the coefficients multiply, at each split.
-std::vector<Terms> terms_of(const DecisionTree& tree) {
+std::vector<Terms> terms_of(const local::tree::DecisionTree& tree) {
   std::vector<Terms> terms(tree.size());
   for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
     if (tree.is_leaf(vertex)) continue;
@@ -40,7 +40,7 @@ std::vector<Terms> terms_of(const DecisionTree& tree) {
   return terms;
 }
 
-std::vector<double> shrink(const DecisionTree& tree, std::span<const Terms> terms,
+std::vector<double> shrink(const local::tree::DecisionTree& tree, std::span<const Terms> terms,
                            const Terms& coefficients) {
   const std::size_t states = tree.child_states;
   std::vector<double> probabilities(tree.counts.size());
@@ -68,17 +68,18 @@ std::vector<double> shrink(const DecisionTree& tree, std::span<const Terms> term
 // Trees with the counts of held-out rows at their leaves.
 class HeldOutTrees {
  public:
-  HeldOutTrees(std::span<const DecisionTree> trees, double split_penalty,
-               const LeafCounter& held_out, Worker worker) {
+  HeldOutTrees(std::span<const local::tree::DecisionTree> trees, double split_penalty,
+               const local::tree::LeafCounter& held_out, Worker worker) {
     for (Node child = 0; child < trees.size(); ++child) {
       worker.checkpoint();
-      const DecisionTree& tree = trees_.emplace_back(Smoothing{split_penalty}.pruned(trees[child]));
+      const local::tree::DecisionTree& tree =
+          trees_.emplace_back(Smoothing{split_penalty}.pruned(trees[child]));
       terms_.push_back(terms_of(tree));
       std::vector<double>& counts = counts_.emplace_back(tree.counts.size());
-      const TestList no_tests = held_out.list_tests(child, {});
+      const local::tree::TestList no_tests = held_out.list_tests(child, {});
       std::vector<std::uint32_t> all = held_out.weighty_rows();
-      std::vector<RowSpan> rows(tree.size(), all);
-      LeafCounts leaf;
+      std::vector<local::tree::RowSpan> rows(tree.size(), all);
+      local::tree::LeafCounts leaf;
       for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
         if (tree.is_leaf(vertex)) {
           held_out.count(no_tests, rows[vertex], leaf, worker);
@@ -126,14 +127,14 @@ class HeldOutTrees {
   }
 
  private:
-  std::vector<DecisionTree> trees_;
+  std::vector<local::tree::DecisionTree> trees_;
   std::vector<std::vector<Terms>> terms_;
   std::vector<std::vector<double>> counts_;
 };
 
 }  // namespace
 
-DecisionTree Smoothing::pruned(const DecisionTree& tree) const {
+local::tree::DecisionTree Smoothing::pruned(const local::tree::DecisionTree& tree) const {
   if (split_penalty == 0) return tree;
   // Each vertex's score bears half the surcharges above it, so a split bears its own in full.
   std::vector<double> scores(tree.size());
@@ -147,12 +148,13 @@ DecisionTree Smoothing::pruned(const DecisionTree& tree) const {
   return tree.pruned(scores, split_penalty);
 }
 
-std::vector<double> Smoothing::probabilities(const DecisionTree& tree) const {
+std::vector<double> Smoothing::probabilities(const local::tree::DecisionTree& tree) const {
   return shrink(tree, terms_of(tree), coefficients);
 }
 
-Tuned tune_smoothing(std::span<const DecisionTree> trees, const Table& held_out, Worker worker) {
-  const LeafCounter counter(held_out, false, worker);
+Tuned tune_smoothing(std::span<const local::tree::DecisionTree> trees, const count::Table& held_out,
+                     Worker worker) {
+  const local::tree::LeafCounter counter(held_out, false, worker);
   Tuned best{{}, -INFINITY}, unpruned{};
   HeldOutTrees(trees, 0, counter, worker).tune(unpruned, worker);
   for (const double penalty : kPruningPenalties) {
@@ -170,4 +172,4 @@ Tuned tune_smoothing(std::span<const DecisionTree> trees, const Table& held_out,
   return best;
 }
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -9,7 +9,7 @@
 #include "count/table.hpp"
 #include "local/tree/tree.hpp"
 
-namespace pgmkit::tractable {
+namespace pgmkit::learn::tractable {
 
 // A split was picked for its gain, so part of that is luck. Both children therefore lie between
 // their own frequencies and their parent's probabilities. The log-odds in favour of their own are
@@ -18,9 +18,9 @@ struct Smoothing {
   double split_penalty = 0;  // splits that pay less are pruned
   std::array<double, 4> coefficients = {0, 1.2, 0.5, 0.3};
 
-  DecisionTree pruned(const DecisionTree& tree) const;
+  local::tree::DecisionTree pruned(const local::tree::DecisionTree& tree) const;
   // Laid out as the tree's counts, and never zero.
-  std::vector<double> probabilities(const DecisionTree& tree) const;
+  std::vector<double> probabilities(const local::tree::DecisionTree& tree) const;
 };
 
 struct Tuned {
@@ -28,6 +28,7 @@ struct Tuned {
   double log_likelihood;  // of the held-out rows
 };
 
-Tuned tune_smoothing(std::span<const DecisionTree> trees, const Table& held_out, Worker worker);
+Tuned tune_smoothing(std::span<const local::tree::DecisionTree> trees, const count::Table& held_out,
+                     Worker worker);
 
-}  // namespace pgmkit::tractable
+}  // namespace pgmkit::learn::tractable

@@ -9,7 +9,7 @@
 #include "local/regression/newton.hpp"
 #include "local/regression/sweep.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 constexpr double kNoBound = std::numeric_limits<double>::infinity();
@@ -24,14 +24,14 @@ double generous_gain(double statistic, double log_likelihood) {
 bool is_free_of_outliers(const Design::Variable& variable, Criterion criterion) {
   constexpr double kMaxDeviations = 6;
   // Under the priors, a count keeps its own units.
-  if (variable.link == Link::log && criterion == Criterion::laplace) return false;
+  if (variable.link == kernels::Link::log && criterion == Criterion::laplace) return false;
   return std::ranges::all_of(variable.terms, [](const Term& term) {
     return std::max(-term.low, term.high) < kMaxDeviations;
   });
 }
 
 // The most that the step moves one equation's predictor against another's or the baseline's.
-double reach_of_step(const Sample& sample, const Vector& step) {
+double reach_of_step(const Sample& sample, const math::Vector& step) {
   const std::size_t terms = sample.terms.size(), equations = sample.responses.size();
   const auto change = [&](std::size_t equation, std::size_t term) {
     return equation < equations ? step[equation * terms + term] : 0;
@@ -56,8 +56,8 @@ double reach_of_step(const Sample& sample, const Vector& step) {
 }
 
 // The same for any step of unit length, as the Hessian measures length.
-double reach_of_unit_step(const Sample& sample, const Matrix& covariance) {
-  const Vector extents = extents_of(sample);
+double reach_of_unit_step(const Sample& sample, const math::Matrix& covariance) {
+  const math::Vector extents = extents_of(sample);
   const std::size_t terms = sample.terms.size();
   double largest = 0;
   for (std::size_t first = 0; first < extents.size(); first += terms) {
@@ -72,13 +72,13 @@ double reach_of_unit_step(const Sample& sample, const Matrix& covariance) {
   return std::sqrt(largest) * (sample.responses.size() > 1 ? 2 : 1);
 }
 
-double bound(const Sample& sample, const Vector& point, Expansion here, Criterion criterion,
+double bound(const Sample& sample, const math::Vector& point, Expansion here, Criterion criterion,
              bool may_estimate) {
   const bool has_priors = criterion == Criterion::laplace;
   if (has_priors) add_priors(here, point, point.size());
-  const Cholesky hessian = Cholesky::raising(here.hessian);
-  const Vector step = hessian.solve(here.gradient);
-  const double decrement = dot(step, here.gradient);
+  const math::Cholesky hessian = math::Cholesky::raising(here.hessian);
+  const math::Vector step = hessian.solve(here.gradient);
+  const double decrement = math::dot(step, here.gradient);
   // The means after a linearised step are a point of the dual problem, if they stay positive, and
   // that bounds the likelihood. The determinant needs a bound on the distance to the mode as well.
   const double reach = has_priors
@@ -101,7 +101,7 @@ class FollowedOffsets {
   FollowedOffsets(std::size_t size, double precision) : total_(size), precision_(precision) {}
 
   // `pull` is the Hessian between each coefficient and the offset.
-  void add(const Expansion& own, const Vector& pull, const Sweep& sweep, double offset) {
+  void add(const Expansion& own, const math::Vector& pull, const Sweep& sweep, double offset) {
     const double depth = sweep.offset_hessian() + precision_;
     const double derivative = sweep.offset_gradient() - precision_ * offset;
     for (std::size_t row = 0; row < pull.size(); ++row) {
@@ -118,12 +118,12 @@ class FollowedOffsets {
   };
 
   Summary summarise() const {
-    Matrix hessian = total_.hessian;
+    math::Matrix hessian = total_.hessian;
     for (std::size_t row = 0; row < hessian.size(); ++row) {
       hessian(row, row) += kCoefficientPrecision;
     }
-    const Cholesky factor = Cholesky::raising(hessian);
-    return {dot(factor.solve(total_.gradient), total_.gradient), factor.log_determinant()};
+    const math::Cholesky factor = math::Cholesky::raising(hessian);
+    return {math::dot(factor.solve(total_.gradient), total_.gradient), factor.log_determinant()};
   }
 
  private:
@@ -132,9 +132,9 @@ class FollowedOffsets {
 };
 
 // A candidate may bring a mode with much larger offsets, so it is also tried with free ones.
-Vector estimate_with_groups(const Design& design, Node child, const Sample& widest,
-                            std::size_t fitted, const GroupedMode& fit, NodeSpan candidates,
-                            Criterion criterion, Effort& effort) {
+math::Vector estimate_with_groups(const Design& design, Node child, const Sample& widest,
+                                  std::size_t fitted, const GroupedMode& fit, NodeSpan candidates,
+                                  Criterion criterion, Effort& effort) {
   constexpr double kFreePrecision = 1e-4;
   // What the determinant can give back for a coefficient that runs off under separation.
   constexpr double kSeparationSlack = 3;
@@ -163,7 +163,7 @@ Vector estimate_with_groups(const Design& design, Node child, const Sample& wide
     groups += sweep.offset_hessian() > 0;
     for (Extension& extension : extensions) {
       const Expansion own = sweep.expansion(extension.first, extension.added);
-      Vector pull(own.gradient.size());
+      math::Vector pull(own.gradient.size());
       for (std::size_t first = 0; first < pull.size(); first += fitted + extension.added) {
         for (std::size_t row = 0; row < pull.size(); ++row) pull[row] += own.hessian(first, row);
       }
@@ -175,7 +175,7 @@ Vector estimate_with_groups(const Design& design, Node child, const Sample& wide
 
   const auto plain = extensions[0].as_fitted.summarise();
   const double plain_free = extensions[0].free.summarise().statistic;
-  Vector bounds;
+  math::Vector bounds;
   for (const Extension& extension : std::span(extensions).subspan(1)) {
     const auto wider = extension.as_fitted.summarise();
     const double statistic = wider.statistic - plain.statistic;
@@ -196,29 +196,29 @@ Vector estimate_with_groups(const Design& design, Node child, const Sample& wide
 
 }  // namespace
 
-Vector bound_additions(const Design& design, Node child, Sample sample, const GroupedMode& fit,
-                       NodeSpan candidates, Criterion criterion, bool may_estimate,
-                       Effort& effort) {
+math::Vector bound_additions(const Design& design, Node child, Sample sample,
+                             const GroupedMode& fit, NodeSpan candidates, Criterion criterion,
+                             bool may_estimate, Effort& effort) {
   const std::size_t fitted = sample.terms.size();
   Sample widest = sample;
   for (const Node node : candidates) {
     widest.terms.insert(widest.terms.end(), design[node].terms.begin(), design[node].terms.end());
   }
   if (!design.group_starts().empty()) {
-    if (!may_estimate) return Vector(candidates.size(), kNoBound);
+    if (!may_estimate) return math::Vector(candidates.size(), kNoBound);
     return estimate_with_groups(design, child, widest, fitted, fit, candidates, criterion, effort);
   }
-  const Vector& coefficients = fit.mode.point;
+  const math::Vector& coefficients = fit.mode.point;
   Sweep sweep(widest, fitted, effort);
   sweep.run(coefficients, {0, sample.rows});
 
-  Vector bounds;
+  math::Vector bounds;
   std::size_t first = 0;
   for (const Node node : candidates) {
     const std::vector<Term>& added = design[node].terms;
     sample.terms.resize(fitted);
     sample.terms.insert(sample.terms.end(), added.begin(), added.end());
-    Vector point(sample.coefficient_count());
+    math::Vector point(sample.coefficient_count());
     for (std::size_t equation = 0; equation < sample.responses.size(); ++equation) {
       std::copy_n(&coefficients[equation * fitted], fitted, &point[equation * sample.terms.size()]);
     }
@@ -232,4 +232,4 @@ Vector bound_additions(const Design& design, Node child, Sample sample, const Gr
   return bounds;
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

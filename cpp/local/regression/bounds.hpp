@@ -5,13 +5,14 @@
 #include "local/regression/effort.hpp"
 #include "local/regression/families.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 // `sample` and `fit` are those of a logistic, softmax or Poisson regression. A bound is infinite
 // where the candidate could change the fit too much to tell. Bounds are proved, unless
 // `may_estimate` lets a generous multiple of a small score statistic stand in. With groups, only
 // that can.
-Vector bound_additions(const Design& design, Node child, Sample sample, const GroupedMode& fit,
-                       NodeSpan candidates, Criterion criterion, bool may_estimate, Effort& effort);
+math::Vector bound_additions(const Design& design, Node child, Sample sample,
+                             const GroupedMode& fit, NodeSpan candidates, Criterion criterion,
+                             bool may_estimate, Effort& effort);
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 double configurations(const Design& design, NodeSpan parents) {
@@ -26,11 +26,11 @@ Cells::Cells(const Design& design, Node child, NodeSpan parents, Effort& effort)
   const Design::Variable& response = design[child];
   const std::size_t width = sample_.responses.size() + 1;
   const auto cell_count = static_cast<std::size_t>(configurations(design, parents));
-  Vector sums(cell_count * width);
+  math::Vector sums(cell_count * width);
   std::vector<std::size_t> example_row(cell_count);
-  for (std::size_t first = 0; first < design.rows(); first += kRegressionRows) {
-    const std::size_t rows = std::min(kRegressionRows, design.rows() - first);
-    std::array<std::uint32_t, kRegressionRows> cells{};
+  for (std::size_t first = 0; first < design.rows(); first += kernels::kRegressionRows) {
+    const std::size_t rows = std::min(kernels::kRegressionRows, design.rows() - first);
+    std::array<std::uint32_t, kernels::kRegressionRows> cells{};
     for (const Node parent : parents) {
       const auto levels = static_cast<std::uint32_t>(design[parent].levels);
       const std::uint16_t* codes = &design[parent].codes[first];
@@ -41,7 +41,7 @@ Cells::Cells(const Design& design, Node child, NodeSpan parents, Effort& effort)
       if (weight == 0) continue;
       const std::size_t cell = cells[row - first];
       example_row[cell] = row;
-      if (response.link == Link::logit) {
+      if (response.link == kernels::Link::logit) {
         sums[cell * width + response.codes[row]] += weight;
       } else {
         sums[cell * width] += weight;
@@ -53,11 +53,11 @@ Cells::Cells(const Design& design, Node child, NodeSpan parents, Effort& effort)
 
   const std::size_t terms = sample_.terms.size();
   columns_.resize(terms + width);
-  Vector& weights = columns_[terms];
+  math::Vector& weights = columns_[terms];
   for (std::size_t cell = 0; cell < cell_count; ++cell) {
     const double* own = &sums[cell * width];
     double weight = own[0];
-    for (std::size_t state = 1; response.link == Link::logit && state < width; ++state) {
+    for (std::size_t state = 1; response.link == kernels::Link::logit && state < width; ++state) {
       weight += own[state];
     }
     if (weight == 0) continue;
@@ -71,7 +71,7 @@ Cells::Cells(const Design& design, Node child, NodeSpan parents, Effort& effort)
   }
 
   sample_.rows = padded(weights.size());
-  for (Vector& column : columns_) column.resize(sample_.rows);
+  for (math::Vector& column : columns_) column.resize(sample_.rows);
   sample_.weights = weights.data();
   for (std::size_t index = 0; index < terms; ++index) {
     sample_.terms[index].values = columns_[index].data();
@@ -85,24 +85,24 @@ GroupTotals::GroupTotals(const Sample& sample, std::span<const std::size_t> grou
                          Effort& effort)
     : sample_(sample) {
   const std::size_t groups = group_starts.size() - 1;
-  sample_.rows = groups * kRealLanes;
+  sample_.rows = groups * kernels::kRealLanes;
   weights_.resize(sample_.rows);
   means_.assign(sample.responses.size(), weights_);
   const Term& response = sample.responses[0];
   for (std::size_t group = 0; group < groups; ++group) {
-    const std::size_t place = group * kRealLanes;
+    const std::size_t place = group * kernels::kRealLanes;
     starts_.push_back(place);
     for (std::size_t row = group_starts[group]; row < group_starts[group + 1]; ++row) {
       const double weight = sample.weights[row];
       weights_[place] += weight;
-      if (sample.link == Link::log) {
+      if (sample.link == kernels::Link::log) {
         means_[0][place] += weight * response.values[row];
       } else if (response.codes[row] > 0) {
         means_[response.codes[row] - 1][place] += weight;
       }
     }
     if (weights_[place] == 0) continue;
-    for (Vector& means : means_) means[place] /= weights_[place];
+    for (math::Vector& means : means_) means[place] /= weights_[place];
   }
   starts_.push_back(sample_.rows);
   effort.add(static_cast<double>(2 * sample.rows));
@@ -112,4 +112,4 @@ GroupTotals::GroupTotals(const Sample& sample, std::span<const std::size_t> grou
   }
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

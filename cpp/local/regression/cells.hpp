@@ -8,7 +8,7 @@
 #include "local/regression/design.hpp"
 #include "local/regression/effort.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 class Cells {
  public:
@@ -21,7 +21,7 @@ class Cells {
   Sample sample() const { return sample_; }
 
  private:
-  std::vector<Vector> columns_;
+  std::vector<math::Vector> columns_;
   Sample sample_;
 };
 
@@ -35,10 +35,10 @@ class GroupTotals {
   std::span<const std::size_t> starts() const { return starts_; }
 
  private:
-  std::vector<Vector> means_;
-  Vector weights_;
+  std::vector<math::Vector> means_;
+  math::Vector weights_;
   std::vector<std::size_t> starts_;
   Sample sample_;
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

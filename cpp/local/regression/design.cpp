@@ -8,14 +8,15 @@
 
 #include "base/log_factorial.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 // Parents that are counts up to this size can be tabulated like categories.
 constexpr double kMaxTabulatedCount = 1000;
 
 // The mean and the standard deviation, which for a constant is given as one.
-std::pair<double, double> centre_and_scale(const Vector& values, const Vector& weights) {
+std::pair<double, double> centre_and_scale(const math::Vector& values,
+                                           const math::Vector& weights) {
   // Measuring from one of the values, in units of the range, avoids cancellation and overflow.
   const double origin = values[std::ranges::max_element(weights) - weights.begin()];
   double range = 0, total = 0, mean = 0, squares = 0;
@@ -46,7 +47,7 @@ std::vector<Item> Design::placed(ValueOfRow value_of_row) const {
 }
 
 Design::Design(const Observations& observations, Criterion criterion,
-               const RegressionKernels& kernels, Worker worker)
+               const kernels::RegressionKernels& kernels, Worker worker)
     : kernels_(kernels), variables_(observations.variables.size() + 1) {
   const auto weight_of = [&](std::size_t row) {
     return observations.weights.empty() ? 1 : observations.weights[row];
@@ -60,7 +61,7 @@ Design::Design(const Observations& observations, Criterion criterion,
     const Observations::Variable& given = observations.variables[node];
     Variable& variable = variables_[node];
     variable.link = given.link;
-    if (given.link == Link::logit) {
+    if (given.link == kernels::Link::logit) {
       variable.levels = given.categories.states;
       variable.codes = given.categories.visit([&](const auto* codes) {
         return placed<std::uint16_t>([&](std::size_t row) { return codes[row]; });
@@ -99,7 +100,7 @@ std::size_t Design::place_rows(const Observations& observations) {
 void Design::add_numbers(Variable& variable, std::span<const double> values,
                          Criterion criterion) const {
   variable.values = placed<double>([&](std::size_t row) { return values[row]; });
-  if (variable.link == Link::log) {
+  if (variable.link == kernels::Link::log) {
     variable.counts = variable.values;
     const double largest = std::ranges::max(values);
     if (largest <= kMaxTabulatedCount) {
@@ -108,7 +109,7 @@ void Design::add_numbers(Variable& variable, std::span<const double> values,
     }
   }
   // The prior is on the coefficient of a raw count, whereas the likelihood ignores units.
-  if (variable.link == Link::identity || criterion == Criterion::likelihood) {
+  if (variable.link == kernels::Link::identity || criterion == Criterion::likelihood) {
     std::tie(variable.centre, variable.scale) = centre_and_scale(variable.values, weights_);
   }
   for (std::size_t row = 0; row < rows(); ++row) {
@@ -118,7 +119,8 @@ void Design::add_numbers(Variable& variable, std::span<const double> values,
   const auto [low, high] = std::ranges::minmax(variable.values);
   variable.terms = {{.values = variable.values.data(), .low = low, .high = high}};
   variable.responses = variable.terms;
-  if (variable.link == Link::log) variable.responses = {{.values = variable.counts.data()}};
+  if (variable.link == kernels::Link::log)
+    variable.responses = {{.values = variable.counts.data()}};
 }
 
 void Design::summarise_child(Node child) {
@@ -127,18 +129,18 @@ void Design::summarise_child(Node child) {
   variable.total_weight = std::accumulate(weight, weight + rows(), 0.0);
   variable.response_totals.assign(variable.responses.size(), 0);
   for (std::size_t row = 0; row < rows(); ++row) {
-    if (variable.link == Link::log) {
+    if (variable.link == kernels::Link::log) {
       variable.response_totals[0] += weight[row] * variable.counts[row];
       if (variable.counts[row] < 2) continue;
       variable.log_factorials += weight[row] * log_factorial(variable.counts[row]);
-    } else if (variable.link == Link::logit && variable.codes[row] > 0) {
+    } else if (variable.link == kernels::Link::logit && variable.codes[row] > 0) {
       variable.response_totals[variable.codes[row] - 1] += weight[row];
     }
   }
 }
 
 const double* Design::weights(Node child) const {
-  const Vector& own = variables_[child].own_weights;
+  const math::Vector& own = variables_[child].own_weights;
   return own.empty() ? weights_.data() : own.data();
 }
 
@@ -159,4 +161,4 @@ std::size_t Design::term_count(NodeSpan parents) const {
   return count;
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -13,15 +13,15 @@
 #include "kernels/regression_kernels.hpp"
 #include "math/matrix.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 enum class Criterion { likelihood, laplace };
 
 // Borrowed columns. Weights, groups and each `was_set` are empty or have one entry a row.
 struct Observations {
   struct Variable {
-    Link link;
-    Column categories;               // for a logit link
+    kernels::Link link;
+    count::Column categories;        // for a logit link
     std::span<const double> values;  // otherwise
     std::span<const bool> was_set;
   };
@@ -44,16 +44,16 @@ struct Term {
 };
 
 inline std::size_t padded(std::size_t rows) {
-  return (rows + kRealLanes - 1) / kRealLanes * kRealLanes;
+  return (rows + kernels::kRealLanes - 1) / kernels::kRealLanes * kernels::kRealLanes;
 }
 
 // What one regression sees. The first term is the intercept.
 struct Sample {
-  Link link;
+  kernels::Link link;
   std::vector<Term> terms, responses;
   const double* weights;
   std::size_t rows;
-  const RegressionKernels* kernels;
+  const kernels::RegressionKernels* kernels;
 
   std::size_t coefficient_count() const { return terms.size() * responses.size(); }
 };
@@ -61,26 +61,26 @@ struct Sample {
 class Design {
  public:
   struct Variable {
-    Link link = Link::identity;
-    Vector values;  // of a number as a parent: less the centre, over the scale
+    kernels::Link link = kernels::Link::identity;
+    math::Vector values;  // of a number as a parent: less the centre, over the scale
     double centre = 0, scale = 1;
-    Vector counts;
+    math::Vector counts;
     std::vector<std::uint16_t> codes;  // of categories and of small counts
     std::size_t levels = 0;            // of the codes; zero if there are none
     std::vector<Term> terms, responses;
 
     // The rest describes the variable as a child, on the rows where it was not set.
-    Vector own_weights;  // empty if it was never set
+    math::Vector own_weights;  // empty if it was never set
     double total_weight = 0, log_factorials = 0;
-    Vector response_totals;
+    math::Vector response_totals;
   };
 
-  Design(const Observations& observations, Criterion criterion, const RegressionKernels& kernels,
-         Worker worker);
+  Design(const Observations& observations, Criterion criterion,
+         const kernels::RegressionKernels& kernels, Worker worker);
 
   std::size_t node_count() const { return variables_.size() - 1; }
   std::size_t rows() const { return weights_.size(); }
-  const RegressionKernels& kernels() const { return kernels_; }
+  const kernels::RegressionKernels& kernels() const { return kernels_; }
 
   // A column of ones follows the nodes.
   Node intercept() const { return static_cast<Node>(node_count()); }
@@ -100,10 +100,10 @@ class Design {
   void add_numbers(Variable& variable, std::span<const double> values, Criterion criterion) const;
   void summarise_child(Node child);
 
-  const RegressionKernels& kernels_;
+  const kernels::RegressionKernels& kernels_;
   std::vector<std::size_t> place_of_row_, group_starts_;
-  Vector weights_;  // zero for padding
+  math::Vector weights_;  // zero for padding
   std::vector<Variable> variables_;
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -3,7 +3,7 @@
 
 #include "base/run.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 class Effort {
  public:
@@ -25,4 +25,4 @@ class Effort {
   double total_ = 0, next_checkpoint_ = 0;
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -9,7 +9,7 @@
 #include "local/regression/bounds.hpp"
 #include "local/regression/cells.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 // A term is collinear if earlier ones leave no more than this share of its squares unexplained.
@@ -25,9 +25,9 @@ Sample with_terms(Sample sample, const std::vector<std::size_t>& kept) {
 
 // Whether the intercept determines the child, which comes last. It then has no density, and like a
 // constant category is given probability one.
-bool is_constant(const Matrix& products) {
-  const Matrix alone = products.restricted(std::vector<std::size_t>{0, products.size() - 1});
-  return !Cholesky::dropping(alone, alone, kCollinearShare).keeps(1);
+bool is_constant(const math::Matrix& products) {
+  const math::Matrix alone = products.restricted(std::vector<std::size_t>{0, products.size() - 1});
+  return !math::Cholesky::dropping(alone, alone, kCollinearShare).keeps(1);
 }
 
 double rounding_of(const Mode& mode) { return 1e-10 * (1 + std::abs(mode.peak)); }
@@ -46,7 +46,7 @@ template <class FitFrom>
 GroupedMode from_pooled(const Mode& plain, Criterion criterion, FitFrom fit_from) {
   constexpr double kSizeable = 0, kNegligible = 10;
   const auto from = [&](double log_precision) {
-    Vector start = plain.point;
+    math::Vector start = plain.point;
     start.push_back(log_precision);
     return fit_from(std::move(start));
   };
@@ -61,14 +61,16 @@ GroupedMode from_pooled(const Mode& plain, Criterion criterion, FitFrom fit_from
 }
 
 // Where slopes within groups differ from those between them, each kind can have its own mode.
-GroupedMode best_normal(const Sample& sample, const Matrix& products, Criterion criterion,
+GroupedMode best_normal(const Sample& sample, const math::Matrix& products, Criterion criterion,
                         GroupStarts groups, const Mode& plain, Effort& effort) {
-  const auto fit_from = [&](Vector start) {
+  const auto fit_from = [&](math::Vector start) {
     return fit_normal(sample, products, criterion, groups, std::move(start), effort);
   };
-  const auto log_ratio = [](const Vector& point) { return point[point.size() - 2] - point.back(); };
+  const auto log_ratio = [](const math::Vector& point) {
+    return point[point.size() - 2] - point.back();
+  };
   GroupedMode best = from_pooled(plain, criterion, fit_from);
-  for (Vector& start : normal_starts(sample, products, criterion, groups, effort)) {
+  for (math::Vector& start : normal_starts(sample, products, criterion, groups, effort)) {
     const bool is_found =
         best.mode.converged && std::abs(log_ratio(start) - log_ratio(best.mode.point)) < 0.5;
     if (!is_found) keep_better(best, fit_from(std::move(start)));
@@ -77,25 +79,26 @@ GroupedMode best_normal(const Sample& sample, const Matrix& products, Criterion 
 }
 
 // Whether the start has much the same offsets as the mode, and coefficients within its uncertainty.
-bool leads_to(const Vector& start, const Mode& mode) {
+bool leads_to(const math::Vector& start, const Mode& mode) {
   if (!mode.converged || mode.is_at_infinity) return false;
-  Vector difference(start.size());
+  math::Vector difference(start.size());
   for (std::size_t index = 0; index < difference.size(); ++index)
     difference[index] = start[index] - mode.point[index];
   const double in_log_precision = std::exchange(difference.back(), 0);
-  return std::abs(in_log_precision) < 0.5 && dot(difference, mode.hessian.times(difference)) < 1;
+  return std::abs(in_log_precision) < 0.5 &&
+         math::dot(difference, mode.hessian.times(difference)) < 1;
 }
 
 GroupedMode best_generalised(const Sample& sample, const Design::Variable& child,
                              Criterion criterion, GroupStarts groups, const Mode& plain,
                              Effort& effort) {
-  const auto fit_from = [&](Vector start) {
+  const auto fit_from = [&](math::Vector start) {
     return fit_generalised(sample, child, criterion, groups, std::move(start), effort);
   };
   GroupedMode best = from_pooled(plain, criterion, fit_from);
   // Pooled coefficients may be on their way to infinity, where nothing has any Hessian.
-  const Vector origin = plain.is_at_infinity ? Vector(plain.point.size()) : plain.point;
-  std::optional<Vector> start = within_group_start(sample, groups, origin, effort);
+  const math::Vector origin = plain.is_at_infinity ? math::Vector(plain.point.size()) : plain.point;
+  std::optional<math::Vector> start = within_group_start(sample, groups, origin, effort);
   if (!start || leads_to(*start, best.mode)) return best;
   GroupedMode within = fit_from(std::move(*start));
   if (!is_higher(within.mode, best.mode)) return best;
@@ -107,8 +110,8 @@ GroupedMode best_generalised(const Sample& sample, const Design::Variable& child
 }
 
 // The point of a grouped fit without parents, with slopes of zero.
-Vector with_flat_slopes(const Vector& point, const Sample& sample) {
-  Vector result(sample.coefficient_count());
+math::Vector with_flat_slopes(const math::Vector& point, const Sample& sample) {
+  math::Vector result(sample.coefficient_count());
   for (std::size_t equation = 0; equation < sample.responses.size(); ++equation) {
     result[equation * sample.terms.size()] = point[equation];
   }
@@ -119,7 +122,7 @@ Vector with_flat_slopes(const Vector& point, const Sample& sample) {
 }  // namespace
 
 Fitter::Fitter(const Observations& observations, Criterion criterion,
-               const RegressionKernels& kernels, Worker worker)
+               const kernels::RegressionKernels& kernels, Worker worker)
     : criterion_(criterion),
       design_(observations, criterion, kernels, worker),
       products_(design_) {}
@@ -130,13 +133,14 @@ std::size_t Fitter::coefficient_count(Node child, NodeSpan parents) const {
 
 std::size_t Fitter::parameter_count(Node child, NodeSpan parents) const {
   if (design_[child].responses.empty()) return 0;
-  return coefficient_count(child, parents) + (design_[child].link == Link::identity) + has_groups();
+  return coefficient_count(child, parents) + (design_[child].link == kernels::Link::identity) +
+         has_groups();
 }
 
-Matrix Fitter::products(Node child, NodeSpan parents, Effort& effort) {
+math::Matrix Fitter::products(Node child, NodeSpan parents, Effort& effort) {
   NodeSet variables{design_.intercept()};
   variables.insert(variables.end(), parents.begin(), parents.end());
-  if (design_[child].link == Link::identity) variables.push_back(child);
+  if (design_[child].link == kernels::Link::identity) variables.push_back(child);
   effort.add(static_cast<double>(40 * variables.size() * variables.size()));
   return products_.among(variables, child, effort);
 }
@@ -145,8 +149,8 @@ std::vector<std::size_t> Fitter::kept_terms(Node child, NodeSpan parents, Effort
   std::vector<std::size_t> kept(design_.term_count(parents));
   std::iota(kept.begin(), kept.end(), 0);
   if (criterion_ == Criterion::laplace) return kept;
-  const Matrix squares = products(child, parents, effort);
-  const Cholesky factor = Cholesky::dropping(squares, squares, kCollinearShare);
+  const math::Matrix squares = products(child, parents, effort);
+  const math::Cholesky factor = math::Cholesky::dropping(squares, squares, kCollinearShare);
   std::erase_if(kept, [&](std::size_t term) { return !factor.keeps(term); });
   return kept;
 }
@@ -160,9 +164,9 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
   const Sample sample = with_terms(design_.sample(child, parents), kept);
   const GroupStarts groups = design_.group_starts();
 
-  if (variable.link == Link::identity) {
+  if (variable.link == kernels::Link::identity) {
     kept.push_back(design_.term_count(parents));
-    const Matrix squares = products(child, parents, effort).restricted(kept);
+    const math::Matrix squares = products(child, parents, effort).restricted(kept);
     if (criterion_ == Criterion::likelihood && is_constant(squares)) return certain;
     result = fit_normal(sample, squares, criterion_, {}, {}, effort);
     if (has_groups() && result.mode.converged) {
@@ -200,11 +204,12 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
   return result;
 }
 
-Vector Fitter::bound_additions(Node child, NodeSpan parents, const GroupedMode& fit,
-                               NodeSpan candidates, bool may_estimate, Effort& effort) {
+math::Vector Fitter::bound_additions(Node child, NodeSpan parents, const GroupedMode& fit,
+                                     NodeSpan candidates, bool may_estimate, Effort& effort) {
   // A normal child's fits cost less than a pass over the rows.
-  if (candidates.empty() || fit.mode.point.empty() || design_[child].link == Link::identity) {
-    return Vector(candidates.size(), std::numeric_limits<double>::infinity());
+  if (candidates.empty() || fit.mode.point.empty() ||
+      design_[child].link == kernels::Link::identity) {
+    return math::Vector(candidates.size(), std::numeric_limits<double>::infinity());
   }
   const Sample sample =
       with_terms(design_.sample(child, parents), kept_terms(child, parents, effort));
@@ -212,4 +217,4 @@ Vector Fitter::bound_additions(Node child, NodeSpan parents, const GroupedMode& 
                                      may_estimate, effort);
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

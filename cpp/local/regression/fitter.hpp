@@ -9,7 +9,7 @@
 #include "local/regression/families.hpp"
 #include "local/regression/products.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 // Each Newton step costs the square of this for every row.
 inline constexpr std::size_t kMaxCoefficients = 500;
@@ -17,8 +17,8 @@ inline constexpr std::size_t kMaxCoefficients = 500;
 // Safe to call from all of a run's threads. With groups, every node has random intercepts.
 class Fitter {
  public:
-  Fitter(const Observations& observations, Criterion criterion, const RegressionKernels& kernels,
-         Worker worker);
+  Fitter(const Observations& observations, Criterion criterion,
+         const kernels::RegressionKernels& kernels, Worker worker);
 
   const Design& design() const { return design_; }
   bool has_groups() const { return !design_.group_starts().empty(); }
@@ -33,11 +33,11 @@ class Fitter {
 
   // For each candidate, a score that the family with it cannot pass; infinite if none is known.
   // `may_estimate` is as in bounds.hpp.
-  Vector bound_additions(Node child, NodeSpan parents, const GroupedMode& fit, NodeSpan candidates,
-                         bool may_estimate, Effort& effort);
+  math::Vector bound_additions(Node child, NodeSpan parents, const GroupedMode& fit,
+                               NodeSpan candidates, bool may_estimate, Effort& effort);
 
   // Among the intercept and the parents' terms, followed by a normal child.
-  Matrix products(Node child, NodeSpan parents, Effort& effort);
+  math::Matrix products(Node child, NodeSpan parents, Effort& effort);
   // The positions of the terms that have coefficients.
   std::vector<std::size_t> kept_terms(Node child, NodeSpan parents, Effort& effort);
 
@@ -55,4 +55,4 @@ class Fitter {
   Memo<Alone> alone_;  // each child's grouped fit without parents
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

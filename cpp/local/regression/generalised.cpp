@@ -5,24 +5,24 @@
 #include "local/regression/families.hpp"
 #include "local/regression/sweep.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 // Each stage reads this many times the rows of the one before.
 constexpr std::size_t kGrowth = 8;
 
 struct Start {
-  Vector point;
+  math::Vector point;
   double log_likelihood;  // without factorials
 };
 
 // Intercepts alone. Half a row more of each outcome keeps them finite.
 Start without_parents(const Sample& sample, const Design::Variable& child) {
-  const Vector& totals = child.response_totals;
+  const math::Vector& totals = child.response_totals;
   const double responses = std::accumulate(totals.begin(), totals.end(), 0.0);
-  const bool is_logit = sample.link == Link::logit;
+  const bool is_logit = sample.link == kernels::Link::logit;
   const double reference = is_logit ? std::abs(child.total_weight - responses) : child.total_weight;
-  Start start{Vector(sample.coefficient_count()), 0};
+  Start start{math::Vector(sample.coefficient_count()), 0};
   double odds = 0;
   for (std::size_t equation = 0; equation < totals.size(); ++equation) {
     const double ratio = (totals[equation] + 0.5) / (reference + 0.5);
@@ -40,7 +40,7 @@ Mode fit_generalised(const Sample& sample, const Design::Variable& child, Criter
                      Effort& effort) {
   Sweep sweep(sample, sample.terms.size(), effort);
   Sweep::Options options{0, sample.rows};
-  const auto log_likelihood = [&](const Vector& point) {
+  const auto log_likelihood = [&](const math::Vector& point) {
     sweep.run(point, options);
     effort.add(400 + std::pow(static_cast<double>(point.size()), 3) / 6);
     Expansion expansion = sweep.expansion();
@@ -50,10 +50,11 @@ Mode fit_generalised(const Sample& sample, const Design::Variable& child, Criter
   const Problem problem{log_likelihood, criterion, extents_of(sample)};
   const Start plain = without_parents(sample, child);
 
-  const std::size_t fewest_rows = std::max(2 * kRegressionRows, 16 * sample.coefficient_count());
+  const std::size_t fewest_rows =
+      std::max(2 * kernels::kRegressionRows, 16 * sample.coefficient_count());
   while (sample.rows / (options.stride * kGrowth) >= fewest_rows) options.stride *= kGrowth;
   if (options.stride > 1) {
-    Vector point = plain.point;
+    math::Vector point = plain.point;
     for (; options.stride > 1; options.stride /= kGrowth) point = approach(problem, point);
     // The rows that were skipped can make that a poor start. A useless parent makes it only a
     // little worse than the plain one, and the cost of failing is one pass.
@@ -64,4 +65,4 @@ Mode fit_generalised(const Sample& sample, const Design::Variable& child, Criter
   return maximise(problem, plain.point);
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <utility>
 
-namespace pgmkit {
+namespace pgmkit::local::regression {
 namespace {
 
 // A bound on the rounding in an unexplained share, for each unit of amplification.
@@ -13,7 +13,7 @@ constexpr double kRounding = 1e-14;
 // A log-likelihood multiplies relative errors by the rows. This keeps the product near 1e-6.
 constexpr double kMarginPerRow = 1e-10;
 
-std::size_t padded(std::size_t count) { return rounded_up(count, kRowPadding); }
+std::size_t padded_row(std::size_t count) { return count::rounded_up(count, kernels::kRowPadding); }
 
 // Long sums are split eight ways, so that no addition waits for the one before.
 double less_products(double rest, const double* a, const double* b, std::size_t count) {
@@ -38,7 +38,7 @@ double* with_room(std::vector<double>& buffer, std::size_t size) {
 
 }  // namespace
 
-void LeastSquares::reset(const CrossProducts& products) {
+void LeastSquares::reset(const count::CrossProducts& products) {
   products_ = &products;
   added_.clear();
   predictors_.clear();
@@ -154,7 +154,7 @@ double LeastSquares::log_determinant() const {
 // inverse correlations where variances would be, and the negated coefficients for covariances.
 std::span<const LeastSquares::Predictor> LeastSquares::examine_predictors() {
   const std::size_t size = predictors_.size();
-  gathered_.assign(size + 1 + padded(size), 0);
+  gathered_.assign(size + 1 + padded_row(size), 0);
   gathered_[size] = 1;
   rows_.clear();
   for (std::size_t i = 0; i < size; ++i) rows_.push_back(&gathered_[size - i]);
@@ -173,7 +173,7 @@ LeastSquares::Partials LeastSquares::partial_out_all() {
 }
 
 LeastSquares::Partials LeastSquares::partial_out(std::span<const std::size_t> candidates) {
-  const std::size_t size = predictors_.size(), stride = padded(candidates.size());
+  const std::size_t size = predictors_.size(), stride = padded_row(candidates.size());
   double* gathered = with_room(gathered_, (size + 1) * stride);
   rows_.clear();
   for (std::size_t i = 0; i <= size; ++i, gathered += stride) {
@@ -186,8 +186,8 @@ LeastSquares::Partials LeastSquares::partial_out(std::span<const std::size_t> ca
 
 LeastSquares::Partials LeastSquares::partial_out_rows(std::size_t count) {
   constexpr std::size_t kCacheLine = 64;
-  const std::size_t size = predictors_.size(), stride = padded(count);
-  std::size_t room = (2 * stride + size * kRowPadding) * sizeof(double) + kCacheLine;
+  const std::size_t size = predictors_.size(), stride = padded_row(count);
+  std::size_t room = (2 * stride + size * kernels::kRowPadding) * sizeof(double) + kCacheLine;
   void* start = with_room(scratch_, room / sizeof(double));
   auto* variances = static_cast<double*>(std::align(kCacheLine, room - kCacheLine, start, room));
   products_->kernels().partial_out({size, lower_.data(), lower(size), rows_.data()}, count,
@@ -195,4 +195,4 @@ LeastSquares::Partials LeastSquares::partial_out_rows(std::size_t count) {
   return {variances, variances + stride};
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::regression

@@ -9,7 +9,7 @@
 
 #include "count/cross_products.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::regression {
 
 // A smaller share of a term's variance cannot be told from rounding. A predictor that brings less
 // is redundant, and a response is never credited with less, so that collinear fits score finitely.
@@ -38,7 +38,7 @@ struct Conditioning {
 class LeastSquares {
  public:
   // Starts again with the intercept alone.
-  void reset(const CrossProducts& products);
+  void reset(const count::CrossProducts& products);
 
   // Returns false, and leaves the term out, if it is redundant.
   bool add(std::size_t term);
@@ -92,7 +92,7 @@ class LeastSquares {
   Conditioning conditioning(double unexplained, double margin);
   StableFit refit_with_pivoting(Conditioning conditioning);
 
-  const CrossProducts* products_ = nullptr;
+  const count::CrossProducts* products_ = nullptr;
   std::size_t response_ = 0;
   std::vector<std::size_t> added_, predictors_, pivots_;
   // The factor, as in FactoredFit. The response's projection is its next row.
@@ -102,4 +102,4 @@ class LeastSquares {
   std::vector<double> gathered_, scratch_, pivoted_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::regression

@@ -7,7 +7,7 @@
 #include <string>
 #include <unordered_map>
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 // A value tells its size through bytes(). A full memo starts afresh, which changes no result.
 template <class Value>
@@ -41,4 +41,4 @@ class Memo {
   std::size_t bytes_ = 0;
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

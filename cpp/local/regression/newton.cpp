@@ -5,7 +5,7 @@
 #include <numbers>
 #include <utility>
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 constexpr int kMaxSteps = 200;
@@ -15,13 +15,13 @@ constexpr double kLogPrecisionExtent = 8;
 constexpr double kSafeReach = 0.01;
 
 // A direction in which the Hessian is minus one, from the first negative pivot.
-Vector negative_curvature_direction(const Matrix& hessian) {
-  const Cholesky factor = Cholesky::raising(hessian);
-  const Matrix& lower = factor.lower();
-  Vector direction(hessian.size());
+math::Vector negative_curvature_direction(const math::Matrix& hessian) {
+  const math::Cholesky factor = math::Cholesky::raising(hessian);
+  const math::Matrix& lower = factor.lower();
+  math::Vector direction(hessian.size());
   for (std::size_t last = 0; last < direction.size(); ++last) {
     const auto earlier = lower.row(last).first(last);
-    if (hessian(last, last) >= dot(earlier, earlier)) continue;
+    if (hessian(last, last) >= math::dot(earlier, earlier)) continue;
     direction[last] = 1;
     for (std::size_t row = last + 1; row-- > 0;) {
       direction[row] /= lower(row, row);
@@ -37,7 +37,7 @@ Vector negative_curvature_direction(const Matrix& hessian) {
 // The position of a climb, and the Newton step from there.
 class Climb {
  public:
-  Climb(const Problem& problem, double coefficient_precision, Vector start)
+  Climb(const Problem& problem, double coefficient_precision, math::Vector start)
       : problem_(problem), coefficient_precision_(coefficient_precision), point(std::move(start)) {
     here = expand(point);
     plan();
@@ -51,7 +51,7 @@ class Climb {
     double share = std::min(1.0, reach_limit_ / reach);
     if (share < 1) reach_limit_ *= 4;
     for (;; share /= 2) {
-      Vector trial = moved(share);
+      math::Vector trial = moved(share);
       Expansion there = expand(trial);
       if (there.value > here.value - problem_.rounding || share * reach < kSafeReach) {
         return move_to(std::move(trial), std::move(there));
@@ -64,14 +64,14 @@ class Climb {
   // both sides. Returns whether it moved to a higher point.
   bool leave_saddle() {
     if (!is_indefinite_) return false;
-    const Vector direction = negative_curvature_direction(here.hessian);
+    const math::Vector direction = negative_curvature_direction(here.hessian);
     const double length = reach_of(direction), rounding = 1e-10 * (1 + std::abs(here.value));
     if (!std::isfinite(length)) return false;
     // The expansion promises a gain of half the share squared.
     for (double share = std::min(1.0, kFirstReachLimit / length); share * share > rounding;
          share /= 2) {
       for (const double signed_share : {share, -share}) {
-        Vector trial = point;
+        math::Vector trial = point;
         for (std::size_t index = 0; index < trial.size(); ++index) {
           trial[index] += signed_share * direction[index];
         }
@@ -83,8 +83,8 @@ class Climb {
     return false;
   }
 
-  Vector moved(double share) const {
-    Vector result = point;
+  math::Vector moved(double share) const {
+    math::Vector result = point;
     for (std::size_t index = 0; index < step_.size(); ++index)
       result[index] += share * step_[index];
     return result;
@@ -98,7 +98,7 @@ class Climb {
         coefficient_precision_ == 0 && point.size() > problem_.extents.size();
     unit_steps_ = has_precision && std::abs(step_.back() - 1) < 0.1 ? unit_steps_ + 1 : 0;
     if (unit_steps_ < 2) return false;
-    Vector trial = moved(1);
+    math::Vector trial = moved(1);
     trial.back() += kLongStep;
     Expansion there = expand(trial);
     // Beyond a mode, the value would be falling.
@@ -109,14 +109,14 @@ class Climb {
     return move_to(std::move(trial), std::move(there));
   }
 
-  bool move_to(Vector trial, Expansion there) {
+  bool move_to(math::Vector trial, Expansion there) {
     point = std::move(trial);
     here = std::move(there);
     plan();
     return true;
   }
 
-  Expansion expand(const Vector& at) const {
+  Expansion expand(const math::Vector& at) const {
     Expansion expansion = problem_.log_likelihood(at);
     if (coefficient_precision_ > 0) {
       add_priors(expansion, at, problem_.extents.size(), coefficient_precision_);
@@ -125,14 +125,14 @@ class Climb {
   }
 
   void plan() {
-    const Cholesky factor = Cholesky::raising(here.hessian);
+    const math::Cholesky factor = math::Cholesky::raising(here.hessian);
     is_indefinite_ = factor.had_negative_pivot();
     step_ = factor.solve(here.gradient);
-    decrement = dot(step_, here.gradient);
+    decrement = math::dot(step_, here.gradient);
     reach = reach_of(step_);
   }
 
-  double reach_of(const Vector& step) const {
+  double reach_of(const math::Vector& step) const {
     double sum = 0;
     for (std::size_t index = 0; index < step.size(); ++index) {
       const bool is_coefficient = index < problem_.extents.size();
@@ -145,12 +145,12 @@ class Climb {
   const Problem& problem_;
   const double coefficient_precision_;
   double reach_limit_ = kFirstReachLimit;
-  Vector step_;
+  math::Vector step_;
   int unit_steps_ = 0;
   bool is_indefinite_ = false;
 
  public:
-  Vector point;
+  math::Vector point;
   Expansion here;
   double decrement = 0;  // twice the gain that the expansion promises
   double reach = 0;      // the most that the step moves a linear predictor
@@ -192,7 +192,7 @@ class StallWatch {
 
 }  // namespace
 
-void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficients,
+void add_priors(Expansion& expansion, const math::Vector& point, std::size_t coefficients,
                 double coefficient_precision) {
   for (std::size_t index = 0; index < point.size(); ++index) {
     const double value = point[index];
@@ -205,7 +205,7 @@ void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficie
   }
 }
 
-double laplace_score(double peak, const Cholesky& hessian, const Vector& point,
+double laplace_score(double peak, const math::Cholesky& hessian, const math::Vector& point,
                      std::size_t coefficients) {
   double score = peak - hessian.log_determinant() / 2 +
                  static_cast<double>(coefficients) * std::log(kCoefficientPrecision) / 2;
@@ -216,7 +216,7 @@ double laplace_score(double peak, const Cholesky& hessian, const Vector& point,
   return score;
 }
 
-Mode maximise(const Problem& problem, Vector start, double min_start) {
+Mode maximise(const Problem& problem, math::Vector start, double min_start) {
   const bool has_priors = problem.criterion == Criterion::laplace;
   Climb climb(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
   if (!(climb.here.value >= min_start)) return {};
@@ -235,7 +235,7 @@ Mode maximise(const Problem& problem, Vector start, double min_start) {
   const double peak = climb.here.value + climb.decrement / 2;
   Mode mode{true, climb.reach > 0.9, peak, peak, climb.moved(1), std::move(climb.here.hessian)};
   if (has_priors) {
-    const Cholesky hessian = Cholesky::raising(mode.hessian);
+    const math::Cholesky hessian = math::Cholesky::raising(mode.hessian);
     mode.score = laplace_score(peak, hessian, mode.point, problem.extents.size());
     mode.converged = !hessian.had_negative_pivot();
   }
@@ -243,7 +243,7 @@ Mode maximise(const Problem& problem, Vector start, double min_start) {
   return mode;
 }
 
-Vector approach(const Problem& problem, Vector start) {
+math::Vector approach(const Problem& problem, math::Vector start) {
   constexpr double kModeratePrecision = 0.02;
   constexpr int kFewSteps = 12;
   Climb climb(problem, kModeratePrecision, std::move(start));
@@ -254,12 +254,12 @@ Vector approach(const Problem& problem, Vector start) {
   return climb.point;
 }
 
-Vector extents_of(const Sample& sample) {
-  Vector extents;
+math::Vector extents_of(const Sample& sample) {
+  math::Vector extents;
   for (std::size_t equation = 0; equation < sample.responses.size(); ++equation) {
     for (const Term& term : sample.terms) extents.push_back(std::max(-term.low, term.high));
   }
   return extents;
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

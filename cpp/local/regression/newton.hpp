@@ -8,7 +8,7 @@
 #include "local/regression/design.hpp"
 #include "math/matrix.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 inline constexpr double kCoefficientPrecision = 1e-3;  // of a normal prior about zero
 inline constexpr double kPrecisionRate = 5e-5;         // of a Gamma prior with shape one
@@ -18,16 +18,16 @@ struct Expansion {
   explicit Expansion(std::size_t size = 0) : gradient(size), hessian(size) {}
 
   double value = 0;
-  Vector gradient;
-  Matrix hessian;  // minus the Hessian
+  math::Vector gradient;
+  math::Matrix hessian;  // minus the Hessian
 };
 
 // A point is a list of coefficients, followed by the logarithms of any precisions.
 struct Problem {
-  std::function<Expansion(const Vector&)> log_likelihood;
+  std::function<Expansion(const math::Vector&)> log_likelihood;
   Criterion criterion;
   // For each coefficient, the most that a unit change can move a linear predictor.
-  Vector extents;
+  math::Vector extents;
   double rounding = 0;  // a step may seem to lose this much and still be taken
 };
 
@@ -36,25 +36,25 @@ struct Mode {
   bool is_at_infinity = false;  // the likelihood only approaches its supremum
   double peak = 0;              // with the priors but without their constants
   double score = 0;             // the log-likelihood, or the log marginal likelihood
-  Vector point;
-  Matrix hessian;
+  math::Vector point;
+  math::Matrix hessian;
 };
 
 // Adds the logarithm of the priors, without constants.
-void add_priors(Expansion& expansion, const Vector& point, std::size_t coefficients,
+void add_priors(Expansion& expansion, const math::Vector& point, std::size_t coefficients,
                 double coefficient_precision = kCoefficientPrecision);
 
 // The log marginal likelihood, if the point is the mode.
-double laplace_score(double peak, const Cholesky& hessian, const Vector& point,
+double laplace_score(double peak, const math::Cholesky& hessian, const math::Vector& point,
                      std::size_t coefficients);
 
 // Gives up at once if the start is worth less than `min_start`.
-Mode maximise(const Problem& problem, Vector start,
+Mode maximise(const Problem& problem, math::Vector start,
               double min_start = -std::numeric_limits<double>::infinity());
 
 // A start for a more exact search: near the mode under a prior that keeps it moderate.
-Vector approach(const Problem& problem, Vector start);
+math::Vector approach(const Problem& problem, math::Vector start);
 
-Vector extents_of(const Sample& sample);
+math::Vector extents_of(const Sample& sample);
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -8,7 +8,7 @@
 
 #include "local/regression/families.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 // Rounding hides any smaller residual variance, as a share of the child's own.
@@ -17,7 +17,7 @@ constexpr double kRoundingShare = 1e-13;
 
 struct Group {
   double weight;
-  Vector means;  // of the terms and then the child
+  math::Vector means;  // of the terms and then the child
 };
 
 std::vector<Group> group_means(const Sample& sample, GroupStarts starts) {
@@ -25,19 +25,20 @@ std::vector<Group> group_means(const Sample& sample, GroupStarts starts) {
   std::vector<Term> terms = sample.terms;
   terms.push_back(sample.responses[0]);
   std::vector<const double*> columns(terms.size());
-  Vector indicators(terms.size() * kRegressionRows);
+  math::Vector indicators(terms.size() * kernels::kRegressionRows);
   std::vector<Group> groups;
   for (std::size_t index = 0; index + 1 < starts.size(); ++index) {
-    Vector sums(terms.size());
-    for (std::size_t first = starts[index]; first < starts[index + 1]; first += kRegressionRows) {
-      const std::size_t rows = std::min(kRegressionRows, starts[index + 1] - first);
+    math::Vector sums(terms.size());
+    for (std::size_t first = starts[index]; first < starts[index + 1];
+         first += kernels::kRegressionRows) {
+      const std::size_t rows = std::min(kernels::kRegressionRows, starts[index + 1] - first);
       for (std::size_t term = 0; term < terms.size(); ++term) {
         const Term& own = terms[term];
-        columns[term] =
-            own.values != nullptr ? own.values + first : &indicators[term * kRegressionRows];
+        columns[term] = own.values != nullptr ? own.values + first
+                                              : &indicators[term * kernels::kRegressionRows];
         if (own.values != nullptr) continue;
         sample.kernels->indicate(own.codes + first, own.state, rows,
-                                 &indicators[term * kRegressionRows]);
+                                 &indicators[term * kernels::kRegressionRows]);
       }
       sample.kernels->add_products(sample.weights + first, columns[0], columns.data(), terms.size(),
                                    rows, sums.data());
@@ -49,7 +50,7 @@ std::vector<Group> group_means(const Sample& sample, GroupStarts starts) {
   return groups;
 }
 
-Matrix within_groups(Matrix products, const std::vector<Group>& groups) {
+math::Matrix within_groups(math::Matrix products, const std::vector<Group>& groups) {
   for (const auto& [weight, means] : groups) {
     for (std::size_t row = 0; row < means.size(); ++row) {
       for (std::size_t column = 0; column < means.size(); ++column) {
@@ -62,17 +63,18 @@ Matrix within_groups(Matrix products, const std::vector<Group>& groups) {
 
 class NormalLikelihood {
  public:
-  NormalLikelihood(const Matrix& products, std::vector<Group> groups, Criterion criterion)
+  NormalLikelihood(const math::Matrix& products, std::vector<Group> groups, Criterion criterion)
       : size_(products.size() - 1),
         weight_(products(0, 0)),
         least_squares_(criterion == Criterion::likelihood ? kMinVariance * weight_ : 0),
         groups_(std::move(groups)),
-        root_(Cholesky::dropping(within_groups(products, groups_), products, kRoundingShare)) {}
+        root_(
+            math::Cholesky::dropping(within_groups(products, groups_), products, kRoundingShare)) {}
 
   // Least squares. Only without groups.
-  Vector start() const {
-    Vector point(size_ + 1);
-    const Matrix& lower = root_.lower();
+  math::Vector start() const {
+    math::Vector point(size_ + 1);
+    const math::Matrix& lower = root_.lower();
     for (std::size_t column = size_; column-- > 0;) {
       if (root_.keeps(column)) point[column] = projection(point, column) / lower(column, column);
     }
@@ -82,7 +84,7 @@ class NormalLikelihood {
     return point;
   }
 
-  Expansion expand(const Vector& point) const {
+  Expansion expand(const math::Vector& point) const {
     Expansion total(point.size());
     add_rows(total, point);
     for (const Group& group : groups_) {
@@ -96,8 +98,8 @@ class NormalLikelihood {
     return total;
   }
 
-  Vector offsets(const Vector& point) const {
-    Vector result;
+  math::Vector offsets(const math::Vector& point) const {
+    math::Vector result;
     for (const Group& group : groups_) {
       const double information = group.weight * std::exp(point[size_]);
       result.push_back(mean_residual(point, group) * information /
@@ -109,40 +111,40 @@ class NormalLikelihood {
  private:
   // The residuals along one of the factor's orthogonal directions. Squaring these, unlike expanding
   // the square, loses no digits when the fit is close.
-  double projection(const Vector& point, std::size_t column) const {
+  double projection(const math::Vector& point, std::size_t column) const {
     double sum = root_.lower()(size_, column);
     for (std::size_t row = column; row < size_; ++row)
       sum -= root_.lower()(row, column) * point[row];
     return sum;
   }
 
-  double mean_residual(const Vector& point, const Group& group) const {
-    return group.means[size_] - dot(std::span(point).first(size_), group.means);
+  double mean_residual(const math::Vector& point, const Group& group) const {
+    return group.means[size_] - math::dot(std::span(point).first(size_), group.means);
   }
 
-  void add_rows(Expansion& total, const Vector& point) const {
-    const Matrix& lower = root_.lower();
+  void add_rows(Expansion& total, const math::Vector& point) const {
+    const math::Matrix& lower = root_.lower();
     const double precision = std::exp(point[size_]);
-    Vector residuals(size_ + 1);
+    math::Vector residuals(size_ + 1);
     for (std::size_t column = 0; column <= size_; ++column) {
       residuals[column] = projection(point, column);
     }
-    const double misfit = precision * std::max(dot(residuals, residuals), least_squares_) / 2;
+    const double misfit = precision * std::max(math::dot(residuals, residuals), least_squares_) / 2;
     total.value = weight_ * (point[size_] - std::log(2 * std::numbers::pi)) / 2 - misfit;
     total.gradient[size_] = weight_ / 2 - misfit;
     total.hessian(size_, size_) = misfit;
     for (std::size_t row = 0; row < size_; ++row) {
-      total.gradient[row] = precision * dot(residuals, lower.row(row));
+      total.gradient[row] = precision * math::dot(residuals, lower.row(row));
       total.hessian(size_, row) = -total.gradient[row];
       for (std::size_t column = 0; column <= row; ++column) {
         total.hessian(row, column) =
-            precision * dot(lower.row(column).first(column + 1), lower.row(row));
+            precision * math::dot(lower.row(column).first(column + 1), lower.row(row));
       }
     }
   }
 
   // A group's mean residual is normal, with the variance of a mean plus that of an offset.
-  void add_group(Expansion& total, const Vector& point, const Group& group) const {
+  void add_group(Expansion& total, const math::Vector& point, const Group& group) const {
     const double parts[] = {std::exp(-point[size_]) / group.weight, std::exp(-point[size_ + 1])};
     const double variance = parts[0] + parts[1], residual = mean_residual(point, group);
     const double misfit = residual * residual / variance;
@@ -172,19 +174,19 @@ class NormalLikelihood {
   const std::size_t size_;
   const double weight_, least_squares_;
   const std::vector<Group> groups_;
-  const Cholesky root_;
+  const math::Cholesky root_;
 };
 
 // The best point for each ratio of the offsets' variance to the residual variance.
 class Profile {
  public:
   struct Slice {
-    Vector point;
+    math::Vector point;
     double value = std::numeric_limits<double>::infinity();  // without constants
     double ceiling = 0;                                      // on the value at larger ratios
   };
 
-  Profile(const Matrix& products, std::vector<Group> groups, Criterion criterion)
+  Profile(const math::Matrix& products, std::vector<Group> groups, Criterion criterion)
       : products_(products),
         size_(products.size() - 1),
         has_priors_(criterion == Criterion::laplace),
@@ -197,7 +199,7 @@ class Profile {
 
   Slice at(double log_ratio) const {
     const double ratio = std::exp(log_ratio), weight = products_(0, 0);
-    Matrix squares = within_;
+    math::Matrix squares = within_;
     double log_determinant = 0;
     for (const auto& [group_weight, means] : groups_) {
       log_determinant += std::log1p(group_weight * ratio);
@@ -209,10 +211,10 @@ class Profile {
       }
     }
     const double prior_squares = has_priors_ ? 2 * kPrecisionRate * (1 + 1 / ratio) : 0;
-    const auto residual_squares = [&](const Cholesky& root) {
+    const auto residual_squares = [&](const math::Cholesky& root) {
       return std::max(std::pow(root.lower()(size_, size_), 2), least_squares_) + prior_squares;
     };
-    Cholesky root = factor(squares);
+    math::Cholesky root = factor(squares);
     const double precision = weight / residual_squares(root);
     if (has_priors_) {
       // The prior is a ridge. It hardly moves the precision, which sets its height.
@@ -221,8 +223,8 @@ class Profile {
       }
       root = factor(squares);
     }
-    const Matrix& lower = root.lower();
-    Vector point(size_ + 2);
+    const math::Matrix& lower = root.lower();
+    math::Vector point(size_ + 2);
     for (std::size_t column = size_; column-- > 0;) {
       if (!root.keeps(column)) continue;
       double sum = lower(size_, column);
@@ -238,22 +240,22 @@ class Profile {
   }
 
  private:
-  Cholesky factor(const Matrix& squares) const {
-    return Cholesky::dropping(squares, products_, kRoundingShare);
+  math::Cholesky factor(const math::Matrix& squares) const {
+    return math::Cholesky::dropping(squares, products_, kRoundingShare);
   }
 
-  const Matrix& products_;
+  const math::Matrix& products_;
   const std::size_t size_;
   const bool has_priors_;
   const std::vector<Group> groups_;
-  Matrix within_;
+  math::Matrix within_;
   double least_squares_;  // what is left when every group has a free offset
 };
 
 }  // namespace
 
-std::vector<Vector> normal_starts(const Sample& sample, const Matrix& products, Criterion criterion,
-                                  GroupStarts groups, Effort& effort) {
+std::vector<math::Vector> normal_starts(const Sample& sample, const math::Matrix& products,
+                                        Criterion criterion, GroupStarts groups, Effort& effort) {
   constexpr double kStep = 0.5, kLastLogRatio = 32;
   const auto size = static_cast<double>(products.size());
   effort.add(static_cast<double>(sample.rows) * size / 4);
@@ -262,7 +264,7 @@ std::vector<Vector> normal_starts(const Sample& sample, const Matrix& products, 
   const Profile profile(products, std::move(means), criterion);
   const double rounding = 1e-9 * products(0, 0);
 
-  std::vector<Vector> starts;
+  std::vector<math::Vector> starts;
   Profile::Slice last;
   double best = -std::numeric_limits<double>::infinity();
   bool was_rising = false;
@@ -281,24 +283,24 @@ std::vector<Vector> normal_starts(const Sample& sample, const Matrix& products, 
   return starts;
 }
 
-GroupedMode fit_normal(const Sample& sample, const Matrix& products, Criterion criterion,
-                       GroupStarts groups, Vector start, Effort& effort) {
+GroupedMode fit_normal(const Sample& sample, const math::Matrix& products, Criterion criterion,
+                       GroupStarts groups, math::Vector start, Effort& effort) {
   const auto size = static_cast<double>(products.size());
   if (!groups.empty()) effort.add(static_cast<double>(sample.rows) * size / 4);
   const NormalLikelihood likelihood(products, group_means(sample, groups), criterion);
-  const auto expand = [&](const Vector& point) {
+  const auto expand = [&](const math::Vector& point) {
     effort.add(500 + size * size * size / 3 +
                static_cast<double>(groups.size()) * (50 + size * size));
     return likelihood.expand(point);
   };
   // The likelihood is quadratic in the coefficients, so a term's spread matters, not its extremes.
-  Vector extents;
+  math::Vector extents;
   for (std::size_t term = 0; term < sample.terms.size(); ++term) {
     extents.push_back(std::sqrt(products(term, term) / products(0, 0)));
   }
   Mode mode = maximise({expand, criterion, extents}, groups.empty() ? likelihood.start() : start);
-  Vector offsets = mode.converged ? likelihood.offsets(mode.point) : Vector();
+  math::Vector offsets = mode.converged ? likelihood.offsets(mode.point) : math::Vector();
   return {std::move(mode), std::move(offsets)};
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
-Matrix Products::among(NodeSpan variables, Node child, Effort& effort) {
+math::Matrix Products::among(NodeSpan variables, Node child, Effort& effort) {
   const Node weighting = design_[child].own_weights.empty() ? kNoNode : child;
   std::vector<std::size_t> starts{0};
   for (const Node node : variables) starts.push_back(starts.back() + design_[node].terms.size());
-  Matrix products(starts.back());
+  math::Matrix products(starts.back());
   for (std::size_t later = 0; later < variables.size(); ++later) {
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
       const bool in_order = variables[earlier] < variables[later];
@@ -30,13 +30,15 @@ Matrix Products::among(NodeSpan variables, Node child, Effort& effort) {
 
 Products::Pair Products::compute(Node first, Node second, const double* weights) const {
   const Design::Variable &one = design_[first], &other = design_[second];
-  const bool one_is_number = one.link != Link::logit, other_is_number = other.link != Link::logit;
-  Vector sums(one.terms.size() * other.terms.size());
+  const bool one_is_number = one.link != kernels::Link::logit,
+             other_is_number = other.link != kernels::Link::logit;
+  math::Vector sums(one.terms.size() * other.terms.size());
   if (one_is_number && other_is_number) {
-    for (std::size_t row = 0; row < design_.rows(); row += kRegressionRows) {
+    for (std::size_t row = 0; row < design_.rows(); row += kernels::kRegressionRows) {
       const double* others = &other.values[row];
       design_.kernels().add_products(weights + row, &one.values[row], &others, 1,
-                                     std::min(kRegressionRows, design_.rows() - row), sums.data());
+                                     std::min(kernels::kRegressionRows, design_.rows() - row),
+                                     sums.data());
     }
     return {sums};
   }
@@ -52,4 +54,4 @@ Products::Pair Products::compute(Node first, Node second, const double* weights)
   return {sums};
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

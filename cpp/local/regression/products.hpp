@@ -5,18 +5,18 @@
 #include "local/regression/effort.hpp"
 #include "local/regression/memo.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 class Products {
  public:
   explicit Products(const Design& design) : design_(design) {}
 
   // Among the terms of the variables, in order, on the rows where the child was not set.
-  Matrix among(NodeSpan variables, Node child, Effort& effort);
+  math::Matrix among(NodeSpan variables, Node child, Effort& effort);
 
  private:
   struct Pair {
-    Vector sums;  // the first variable's terms by the second's
+    math::Vector sums;  // the first variable's terms by the second's
     std::size_t bytes() const { return sums.size() * sizeof(double); }
   };
 
@@ -26,4 +26,4 @@ class Products {
   Memo<Pair> pairs_;
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

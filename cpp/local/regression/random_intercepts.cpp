@@ -10,7 +10,7 @@
 #include "local/regression/families.hpp"
 #include "local/regression/sweep.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 namespace {
 
 class GroupedLikelihood {
@@ -26,12 +26,12 @@ class GroupedLikelihood {
     for (std::size_t index = 0; index < size_; index += sample.terms.size()) intercepts_[index] = 1;
   }
 
-  const Vector& offsets() const { return offsets_; }
+  const math::Vector& offsets() const { return offsets_; }
 
-  Expansion expand(const Vector& point) {
+  Expansion expand(const math::Vector& point) {
     Expansion total(size_ + 1);
     const double precision = std::exp(point.back());
-    sweep_groups(point, precision, 3, total, [&](double offset, Vector& drift) {
+    sweep_groups(point, precision, 3, total, [&](double offset, math::Vector& drift) {
       add_group(total, precision, offset, drift);
       effort_.add(static_cast<double>(500 + 8 * size_ * size_));
     });
@@ -39,12 +39,12 @@ class GroupedLikelihood {
   }
 
   // The likelihood at the best offsets under a fixed precision, not their integral. It is concave.
-  Expansion expand_within(const Vector& coefficients, double precision) {
+  Expansion expand_within(const math::Vector& coefficients, double precision) {
     Expansion total(size_);
     max_information_ = 0;
-    sweep_groups(coefficients, precision, 1, total, [&](double offset, Vector& drift) {
+    sweep_groups(coefficients, precision, 1, total, [&](double offset, math::Vector& drift) {
       const Expansion own = sweep_.expansion();
-      const Vector pull = own.hessian.times(intercepts_);
+      const math::Vector pull = own.hessian.times(intercepts_);
       const double information = sweep_.offset_hessian();
       max_information_ = std::max(max_information_, information);
       total.value += own.value - precision * offset * offset / 2;
@@ -69,16 +69,17 @@ class GroupedLikelihood {
   // Sweeps each group at its best offset, and calls add(offset, drift), which sets the offset's
   // derivatives by the point. Without a best offset, the total is ruined.
   template <class Add>
-  void sweep_groups(const Vector& point, double precision, int orders, Expansion& total, Add add) {
+  void sweep_groups(const math::Vector& point, double precision, int orders, Expansion& total,
+                    Add add) {
     constexpr double kMaxGuessLength = 1;
     // Only Laplace's determinant is not stationary in the offset.
     const double tolerance = orders > 1 ? 1e-6 : 1e-4;
-    Vector move = std::exchange(last_point_, point);
+    math::Vector move = std::exchange(last_point_, point);
     for (std::size_t index = 0; index < move.size(); ++index)
       move[index] = point[index] - move[index];
     for (std::size_t group = 0; group < offsets_.size(); ++group) {
       Sweep::Options options{groups_[group], groups_[group + 1]};
-      const double guess = drifts_[group].empty() ? 0 : dot(drifts_[group], move);
+      const double guess = drifts_[group].empty() ? 0 : math::dot(drifts_[group], move);
       options.offset = offsets_[group] + (std::abs(guess) < kMaxGuessLength ? guess : 0);
       if (!find_offset(point, precision, tolerance, options)) {
         total.value = -std::numeric_limits<double>::infinity();
@@ -93,7 +94,7 @@ class GroupedLikelihood {
   }
 
   // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
-  bool find_offset(const Vector& point, double precision, double tolerance,
+  bool find_offset(const math::Vector& point, double precision, double tolerance,
                    Sweep::Options& options) {
     constexpr int kMaxModeSteps = 200;
     double low = -std::numeric_limits<double>::infinity(), high = -low, longest = 2;
@@ -118,21 +119,22 @@ class GroupedLikelihood {
 
   // The group adds l(u) - t u^2 / 2 + ln(t / D) / 2, where t is the precision, u the best offset,
   // and D = t - l''(u). Vectors have an entry for each coefficient and then one for ln t.
-  void add_group(Expansion& total, double precision, double offset, Vector& drift) const {
+  void add_group(Expansion& total, double precision, double offset, math::Vector& drift) const {
     const Expansion own = sweep_.expansion();
-    const Matrix third = sweep_.hessian(1), fourth = sweep_.hessian(2);
+    const math::Matrix third = sweep_.hessian(1), fourth = sweep_.hessian(2);
     // An offset acts as a change in every intercept.
-    Vector pull = own.hessian.times(intercepts_), depth_gradient = third.times(intercepts_);
-    Vector depth_twist = fourth.times(intercepts_);
-    const double information = std::max(dot(intercepts_, pull), 0.0);
+    math::Vector pull = own.hessian.times(intercepts_), depth_gradient = third.times(intercepts_);
+    math::Vector depth_twist = fourth.times(intercepts_);
+    const double information = std::max(math::dot(intercepts_, pull), 0.0);
     const double depth = information + precision;
-    const double skew = dot(intercepts_, depth_gradient), bend = dot(intercepts_, depth_twist);
+    const double skew = math::dot(intercepts_, depth_gradient),
+                 bend = math::dot(intercepts_, depth_twist);
     pull.push_back(precision * offset);
     depth_gradient.push_back(precision);
     depth_twist.push_back(0);
 
     drift.resize(size_ + 1);
-    Vector depth_change(size_ + 1);  // of D, as u follows
+    math::Vector depth_change(size_ + 1);  // of D, as u follows
     for (std::size_t index = 0; index <= size_; ++index) {
       drift[index] = -pull[index] / depth;
       depth_change[index] = depth_gradient[index] + skew * drift[index];
@@ -144,11 +146,11 @@ class GroupedLikelihood {
       total.gradient[row] +=
           (row < size_ ? own.gradient[row] : 0.5 - shrinkage) - depth_change[row] / (2 * depth);
       for (std::size_t column = 0; column <= size_; ++column) {
-        const auto entry = [&](const Matrix& in_coefficients, double in_precision) {
+        const auto entry = [&](const math::Matrix& in_coefficients, double in_precision) {
           if (row < size_ && column < size_) return in_coefficients(row, column);
           return row == column ? in_precision : 0;
         };
-        const auto following = [&](const Vector& mixed, double in_offset) {
+        const auto following = [&](const math::Vector& mixed, double in_offset) {
           return mixed[row] * drift[column] + drift[row] * mixed[column] +
                  in_offset * drift[row] * drift[column];
         };
@@ -167,21 +169,21 @@ class GroupedLikelihood {
   const GroupStarts groups_;
   Effort& effort_;
   const std::size_t size_;
-  Vector intercepts_;  // one at each equation's intercept
-  Vector offsets_;     // from the latest expansion, and the start for the next
-  Vector last_point_;
-  std::vector<Vector> drifts_;  // there, of each offset
+  math::Vector intercepts_;  // one at each equation's intercept
+  math::Vector offsets_;     // from the latest expansion, and the start for the next
+  math::Vector last_point_;
+  std::vector<math::Vector> drifts_;  // there, of each offset
   double max_information_ = 0;
 };
 
 }  // namespace
 
-std::optional<Vector> within_group_start(const Sample& sample, GroupStarts groups,
-                                         Vector coefficients, Effort& effort) {
+std::optional<math::Vector> within_group_start(const Sample& sample, GroupStarts groups,
+                                               math::Vector coefficients, Effort& effort) {
   // So weak a prior only keeps the fit finite under separation.
   constexpr double kWeakPrecision = 1e-4, kMinInformation = 0.05;
   GroupedLikelihood likelihood(sample, groups, effort);
-  const auto expand = [&](const Vector& point) {
+  const auto expand = [&](const math::Vector& point) {
     Expansion expansion = likelihood.expand_within(point, kWeakPrecision);
     add_priors(expansion, point, point.size(), kWeakPrecision);
     return expansion;
@@ -191,7 +193,7 @@ std::optional<Vector> within_group_start(const Sample& sample, GroupStarts group
   if (!mode.converged || likelihood.max_information() < kMinInformation) return std::nullopt;
 
   // A group without rows has an offset of exactly zero.
-  Vector offsets = likelihood.offsets();
+  math::Vector offsets = likelihood.offsets();
   std::erase(offsets, 0.0);
   const double count = std::max(static_cast<double>(offsets.size()), 1.0);
   const double mean = std::accumulate(offsets.begin(), offsets.end(), 0.0) / count;
@@ -200,7 +202,7 @@ std::optional<Vector> within_group_start(const Sample& sample, GroupStarts group
     mode.point[index] += mean;
   }
   const double min_variance = 1 / likelihood.max_information();
-  mode.point.push_back(-std::log(std::max(dot(offsets, offsets) / count, min_variance)));
+  mode.point.push_back(-std::log(std::max(math::dot(offsets, offsets) / count, min_variance)));
   return std::move(mode.point);
 }
 
@@ -245,9 +247,10 @@ double integration_error(const Sample& sample, GroupStarts groups, const Grouped
 }
 
 GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
-                            Criterion criterion, GroupStarts groups, Vector start, Effort& effort) {
+                            Criterion criterion, GroupStarts groups, math::Vector start,
+                            Effort& effort) {
   GroupedLikelihood likelihood(sample, groups, effort);
-  const auto expand = [&](const Vector& point) {
+  const auto expand = [&](const math::Vector& point) {
     Expansion expansion = likelihood.expand(point);
     expansion.value -= child.log_factorials;
     return expansion;
@@ -258,4 +261,4 @@ GroupedMode fit_generalised(const Sample& sample, const Design::Variable& child,
   return {std::move(mode), likelihood.offsets()};
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

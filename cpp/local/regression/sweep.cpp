@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 Sweep::Sweep(const Sample& sample, std::size_t fitted_terms, Effort& effort)
     : sample_(sample),
@@ -11,15 +11,15 @@ Sweep::Sweep(const Sample& sample, std::size_t fitted_terms, Effort& effort)
       terms_(sample.terms.size()),
       equations_(sample.responses.size()),
       effort_(effort),
-      buffer_((3 * equations_ + terms_ + 2) * kRegressionRows + kRealLanes),
+      buffer_((3 * equations_ + terms_ + 2) * kernels::kRegressionRows + kernels::kRealLanes),
       columns_(terms_ + equations_),
       partners_(fitted_ + 1) {
   // Vectors that straddle cache lines are slower to load.
-  means_ = buffer_.data() +
-           -(reinterpret_cast<std::uintptr_t>(buffer_.data()) / sizeof(double)) % kRealLanes;
-  residuals_ = means_ + (equations_ + 1) * kRegressionRows;
-  covariances_ = residuals_ + equations_ * kRegressionRows;
-  indicators_ = covariances_ + kRegressionRows;
+  means_ = buffer_.data() + -(reinterpret_cast<std::uintptr_t>(buffer_.data()) / sizeof(double)) %
+                                kernels::kRealLanes;
+  residuals_ = means_ + (equations_ + 1) * kernels::kRegressionRows;
+  covariances_ = residuals_ + equations_ * kernels::kRegressionRows;
+  indicators_ = covariances_ + kernels::kRegressionRows;
 }
 
 void Sweep::run(std::span<const double> coefficients, const Options& options) {
@@ -27,13 +27,13 @@ void Sweep::run(std::span<const double> coefficients, const Options& options) {
   gradient_.assign(equations_ * terms_, 0);
   products_.assign(products_at(options.orders, 0, 0, 0), 0);
   for (std::size_t first = options.first_row; first < options.end_row;
-       first += options.stride * kRegressionRows) {
-    const std::size_t rows = std::min(kRegressionRows, options.end_row - first);
+       first += options.stride * kernels::kRegressionRows) {
+    const std::size_t rows = std::min(kernels::kRegressionRows, options.end_row - first);
     load_block(first, rows);
     for (std::size_t equation = 0; equation < equations_; ++equation) {
       const double* own = &coefficients[equation * fitted_];
       sample_.kernels->predict(&columns_[1], own + 1, fitted_ - 1, own[0] + options.offset, rows,
-                               means_ + equation * kRegressionRows);
+                               means_ + equation * kernels::kRegressionRows);
     }
     add_block({sample_.link, equations_, rows, sample_.weights + first, &columns_[terms_], means_,
                residuals_},
@@ -49,21 +49,21 @@ void Sweep::load_block(std::size_t first, std::size_t rows) {
       columns_[index] = term.values + (index == 0 ? 0 : first);
       continue;
     }
-    double* indicators = indicators_ + index * kRegressionRows;
+    double* indicators = indicators_ + index * kernels::kRegressionRows;
     sample_.kernels->indicate(term.codes + first, term.state, rows, indicators);
     columns_[index] = indicators;
   }
   std::copy_n(columns_.begin(), fitted_, partners_.begin());
 }
 
-void Sweep::add_block(const ResponseBlock& block, const Options& options) {
-  const RegressionKernels& kernels = *sample_.kernels;
+void Sweep::add_block(const kernels::ResponseBlock& block, const Options& options) {
+  const kernels::RegressionKernels& kernels = *sample_.kernels;
   const std::size_t terms = options.intercepts_only ? 1 : terms_;
   std::size_t products = 0;
   value_ += kernels.respond(block);
   for (std::size_t later = 0; later < equations_; ++later) {
-    kernels.add_products(residuals_ + later * kRegressionRows, columns_[0], columns_.data(), terms,
-                         block.rows, &gradient_[later * terms_]);
+    kernels.add_products(residuals_ + later * kernels::kRegressionRows, columns_[0],
+                         columns_.data(), terms, block.rows, &gradient_[later * terms_]);
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
       for (int order = 0; order < options.orders; ++order) {
         kernels.covary(block, later, earlier, order, covariances_);
@@ -88,9 +88,9 @@ std::size_t Sweep::products_at(int order, std::size_t later, std::size_t earlier
   return (pair * terms_ + term) * (fitted_ + 1);
 }
 
-Matrix Sweep::hessian(int order, std::size_t first_candidate, std::size_t candidates) const {
+math::Matrix Sweep::hessian(int order, std::size_t first_candidate, std::size_t candidates) const {
   const std::size_t width = fitted_ + candidates;
-  Matrix matrix(equations_ * width);
+  math::Matrix matrix(equations_ * width);
   for (std::size_t later = 0; later < equations_; ++later) {
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
       for (std::size_t row = 0; row < width; ++row) {
@@ -141,4 +141,4 @@ double Sweep::offset_hessian(int order) const {
   return order == 0 ? std::max(sum, 0.0) : sum;
 }
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -9,7 +9,7 @@
 #include "local/regression/effort.hpp"
 #include "local/regression/newton.hpp"
 
-namespace pgmkit::regression {
+namespace pgmkit::local::regression {
 
 // Coefficients are listed equation by equation. The log-likelihood leaves out factorials.
 class Sweep {
@@ -30,7 +30,8 @@ class Sweep {
   double value() const { return value_; }
   // In the fitted terms and the given range of candidates, which must belong to one variable.
   Expansion expansion(std::size_t first_candidate = 0, std::size_t candidates = 0) const;
-  Matrix hessian(int order, std::size_t first_candidate = 0, std::size_t candidates = 0) const;
+  math::Matrix hessian(int order, std::size_t first_candidate = 0,
+                       std::size_t candidates = 0) const;
 
   // The derivative by the offset, and the Hessian in it with its own derivatives.
   double offset_gradient() const;
@@ -38,7 +39,7 @@ class Sweep {
 
  private:
   void load_block(std::size_t first, std::size_t rows);
-  void add_block(const ResponseBlock& block, const Options& options);
+  void add_block(const kernels::ResponseBlock& block, const Options& options);
   std::size_t products_at(int order, std::size_t later, std::size_t earlier,
                           std::size_t term) const;
 
@@ -46,16 +47,16 @@ class Sweep {
   const std::size_t fitted_, terms_, equations_;
   Effort& effort_;
 
-  Vector buffer_;
+  math::Vector buffer_;
   double *means_, *residuals_, *covariances_, *indicators_;
   std::vector<const double*> columns_;  // the terms, then the responses
   std::vector<const double*> partners_;
 
   double value_ = 0;
-  Vector gradient_;  // equations by terms
+  math::Vector gradient_;  // equations by terms
   // For each order, pair of equations and term: the products with the fitted terms up to it.
   // A candidate's list ends with its own square.
-  Vector products_;
+  math::Vector products_;
 };
 
-}  // namespace pgmkit::regression
+}  // namespace pgmkit::local::regression

@@ -4,15 +4,15 @@
 
 #include "count/dense_table.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
-WeightedCells collapse_rows(std::span<const Column> columns, std::size_t rows,
+WeightedCells collapse_rows(std::span<const count::Column> columns, std::size_t rows,
                             std::span<const double> weights, Worker worker) {
-  Axes axes(columns.size());
+  count::Axes axes(columns.size());
   std::iota(axes.begin(), axes.end(), 0);
-  std::vector<double> counts(cell_count(columns, axes));
-  count_dense_table(columns, axes, rows, weights.empty() ? nullptr : weights.data(), counts,
-                    worker);
+  std::vector<double> counts(count::cell_count(columns, axes));
+  count::count_dense_table(columns, axes, rows, weights.empty() ? nullptr : weights.data(), counts,
+                           worker);
   WeightedCells cells;
   cells.codes.resize(columns.size());
   std::vector<std::uint8_t> states(columns.size());
@@ -31,4 +31,4 @@ WeightedCells collapse_rows(std::span<const Column> columns, std::size_t rows,
   return cells;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

@@ -8,7 +8,7 @@
 #include "local/tree/leaf_counter.hpp"
 #include "local/tree/lookahead.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 namespace {
 
 // Smaller gains, for each unit of weight, are rounding errors.
@@ -139,10 +139,10 @@ class Growth {
   std::vector<Leaf> open_;
 };
 
-bool has_few_cells(const Table& table, NodeSpan family) {
+bool has_few_cells(const count::Table& table, NodeSpan family) {
   double cells = 1;
   for (const Node member : family) {
-    if (table.column(member).states > kMaxOneByteStates) return false;
+    if (table.column(member).states > count::kMaxOneByteStates) return false;
     cells *= table.column(member).states;
   }
   return cells * static_cast<double>(family.size()) <= static_cast<double>(table.rows());
@@ -150,14 +150,14 @@ bool has_few_cells(const Table& table, NodeSpan family) {
 
 }  // namespace
 
-TreeGrower::TreeGrower(const Table& table, Worker worker)
+TreeGrower::TreeGrower(const count::Table& table, Worker worker)
     : counter_(std::make_unique<LeafCounter>(table, true, worker)) {}
 
 TreeGrower::~TreeGrower() = default;
 
 GrownTree TreeGrower::grow(Node child, NodeSpan allowed, const GrowthOptions& options,
                            Worker worker) const {
-  const Table& table = counter_->table();
+  const count::Table& table = counter_->table();
   NodeSet family(allowed.begin(), allowed.end());
   std::erase(family, child);
   family.push_back(child);
@@ -165,10 +165,11 @@ GrownTree TreeGrower::grow(Node child, NodeSpan allowed, const GrowthOptions& op
     return Growth(*counter_, child, allowed, options, worker).grow();
   }
 
-  std::vector<Column> columns;
+  std::vector<count::Column> columns;
   for (const Node member : family) columns.push_back(table.column(member));
   const WeightedCells cells = collapse_rows(columns, table.rows(), table.weights(), worker);
-  const Table small(cells.columns, cells.weights.size(), cells.weights, table.kernels(), worker);
+  const count::Table small(cells.columns, cells.weights.size(), cells.weights, table.kernels(),
+                           worker);
   NodeSet places(family.size());
   std::iota(places.begin(), places.end(), 0);
   GrownTree tree =
@@ -179,4 +180,4 @@ GrownTree TreeGrower::grow(Node child, NodeSpan allowed, const GrowthOptions& op
   return tree;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

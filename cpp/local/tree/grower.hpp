@@ -10,7 +10,7 @@
 #include "count/table.hpp"
 #include "local/tree/tree.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 class LeafCounter;
 
@@ -41,7 +41,7 @@ struct GrownTree : DecisionTree {
 class TreeGrower {
  public:
   // The table carries the row weights and must outlive the grower. It may come from merge_rows.
-  TreeGrower(const Table& table, Worker worker);
+  TreeGrower(const count::Table& table, Worker worker);
   ~TreeGrower();
 
   // Tests only the `allowed` variables, which are sorted; the child among them is ignored. Runs on
@@ -55,4 +55,4 @@ class TreeGrower {
   std::unique_ptr<LeafCounter> counter_;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

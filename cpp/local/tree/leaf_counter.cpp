@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 namespace {
 
 constexpr std::size_t kMaxLeafCounts = 1 << 22;
@@ -56,7 +56,7 @@ void LeafCounts::subtract(const LeafCounts& part) {
   std::ranges::transform(passing, part.passing, passing.begin(), std::minus{});
 }
 
-LeafCounter::LeafCounter(const Table& table, bool pack, Worker worker)
+LeafCounter::LeafCounter(const count::Table& table, bool pack, Worker worker)
     : table_(table), scratch_(pack ? worker.thread_count() : worker.index() + 1) {
   if (!pack) return;
   packed_.emplace(table, worker);
@@ -141,18 +141,18 @@ void LeafCounter::count(const TestList& list, RowSpan rows, LeafCounts& counts,
 
 // Fills one bucket for each state with rows numbered from `first`. Cursors 2s and 2s + 1 are the
 // ends of bucket s, which has room for padding.
-void LeafCounter::sort_by_state(const Column& child, std::size_t first, RowSpan rows,
+void LeafCounter::sort_by_state(const count::Column& child, std::size_t first, RowSpan rows,
                                 Scratch& scratch) const {
   const bool is_binary = child.states == 2;
   scratch.cursors.assign(2 * child.states, 0);
-  const std::size_t room = (is_binary ? 2 : 1) * rows.size() + child.states * kRowGroup;
+  const std::size_t room = (is_binary ? 2 : 1) * rows.size() + child.states * kernels::kRowGroup;
   if (scratch.buckets.size() < room) scratch.buckets.resize(room);
   std::uint32_t* cursors = scratch.cursors.data();
   std::uint16_t* buckets = scratch.buckets.data();
   child.visit([&](const auto* codes) {
     if (is_binary) {
       // Writing each row to both buckets needs no branch and no first pass.
-      const std::size_t second = rows.size() + kRowGroup;
+      const std::size_t second = rows.size() + kernels::kRowGroup;
       std::size_t zeros = 0, ones = second;
       for (const std::uint32_t row : rows) {
         const std::size_t code = codes[row];
@@ -170,7 +170,7 @@ void LeafCounter::sort_by_state(const Column& child, std::size_t first, RowSpan 
     for (std::size_t state = 0; state < child.states; ++state) {
       const std::uint32_t size = cursors[2 * state];
       cursors[2 * state] = cursors[2 * state + 1] = start;
-      start += size + static_cast<std::uint32_t>(kRowGroup);
+      start += size + static_cast<std::uint32_t>(kernels::kRowGroup);
     }
     for (const std::uint32_t row : rows) {
       buckets[cursors[2 * codes[row] + 1]++] = static_cast<std::uint16_t>(row - first);
@@ -181,10 +181,10 @@ void LeafCounter::sort_by_state(const Column& child, std::size_t first, RowSpan 
 template <class Count>
 void LeafCounter::count_packed(const TestList& list, RowSpan rows, std::vector<Count>& by_slot,
                                LeafCounts& counts, Scratch& scratch) const {
-  const std::size_t width = packed_->units() * kUnitSlots;
+  const std::size_t width = packed_->units() * kernels::kUnitSlots;
   by_slot.assign(list.child_states * width, 0);
   for (std::size_t block = 0; !rows.empty(); ++block) {
-    const Table::Block range = table_.blocks()[block];
+    const count::Table::Block range = table_.blocks()[block];
     const auto inside = static_cast<std::size_t>(
         std::lower_bound(rows.begin(), rows.end(), range.first + range.rows) - rows.begin());
     if (inside == 0) continue;
@@ -195,7 +195,7 @@ void LeafCounter::count_packed(const TestList& list, RowSpan rows, std::vector<C
       std::uint16_t* bucket = &scratch.buckets[scratch.cursors[2 * state]];
       const std::size_t size = scratch.cursors[2 * state + 1] - scratch.cursors[2 * state];
       if (size == 0) continue;
-      std::fill_n(bucket + size, kRowGroup, static_cast<std::uint16_t>(range.rows));
+      std::fill_n(bucket + size, kernels::kRowGroup, static_cast<std::uint16_t>(range.rows));
       table_.kernels().loops<Count>().add_rows(packed_->block(block), packed_->units(), bucket,
                                                size, weights, &by_slot[state * width]);
     }
@@ -208,7 +208,7 @@ void LeafCounter::count_packed(const TestList& list, RowSpan rows, std::vector<C
       passing[test] = list.slots[test] == 0 ? 0 : own[list.slots[test]];
     }
     for (const TestList::Tallied& column : list.subtracted) {
-      const PackedRows::Slots& slots = packed_->slots(column.variable);
+      const count::PackedRows::Slots& slots = packed_->slots(column.variable);
       Count rest = own[0];
       for (std::size_t other = 0; other + 1 < column.test_of_state.size(); ++other) {
         rest -= own[slots.first + other * slots.stride];
@@ -296,4 +296,4 @@ std::span<const Gain> LeafCounter::gains(const LeafCounts& counts, double floor,
   return scratch.gains;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

@@ -13,7 +13,7 @@
 #include "count/table.hpp"
 #include "local/tree/tree.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 // Row numbers, ascending.
 using RowSpan = std::span<std::uint32_t>;
@@ -60,9 +60,9 @@ struct Gain {
 class LeafCounter {
  public:
   // Packing the rows pays unless the table is tiny. The table must outlive the counter.
-  LeafCounter(const Table& table, bool pack, Worker worker);
+  LeafCounter(const count::Table& table, bool pack, Worker worker);
 
-  const Table& table() const { return table_; }
+  const count::Table& table() const { return table_; }
   std::vector<std::uint32_t> weighty_rows() const;
   // All rows, in an order that looks random but depends only on their cells.
   std::span<const std::uint32_t> shuffled_rows(Worker worker) const;
@@ -95,7 +95,8 @@ class LeafCounter {
   template <class Count>
   void count_packed(const TestList& list, RowSpan rows, std::vector<Count>& by_slot,
                     LeafCounts& counts, Scratch& scratch) const;
-  void sort_by_state(const Column& child, std::size_t first, RowSpan rows, Scratch& scratch) const;
+  void sort_by_state(const count::Column& child, std::size_t first, RowSpan rows,
+                     Scratch& scratch) const;
   void count_unpacked(const TestList& list, RowSpan rows, LeafCounts& counts) const;
 
   double n_log_n(double count) const {
@@ -103,8 +104,8 @@ class LeafCounter {
     return count > 0 ? count * std::log(count) : 0;
   }
 
-  const Table& table_;
-  std::optional<PackedRows> packed_;
+  const count::Table& table_;
+  std::optional<count::PackedRows> packed_;
   std::vector<double> n_log_n_;  // empty unless the counts are whole
   double tabulated_ = 0;
   mutable std::vector<Scratch> scratch_;
@@ -112,4 +113,4 @@ class LeafCounter {
   mutable std::vector<std::uint32_t> shuffled_;  // empty until it is first needed
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

@@ -6,7 +6,7 @@
 
 #include "local/tree/parity_scan.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 namespace {
 
 constexpr double kMaxKeptCounts = 1 << 24;
@@ -176,4 +176,4 @@ std::vector<std::uint32_t> find_hidden_tests(const LeafCounter& counter, const T
   return {};
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

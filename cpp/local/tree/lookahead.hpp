@@ -6,7 +6,7 @@
 
 #include "local/tree/leaf_counter.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 // Only leaves with this share of the rows look ahead.
 inline constexpr double kMinShareToLookAhead = 1.0 / 8;
@@ -24,4 +24,4 @@ std::vector<std::uint32_t> find_hidden_tests(const LeafCounter& counter, const T
                                              double split_penalty, Lookahead lookahead,
                                              Worker worker);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

@@ -6,7 +6,7 @@
 
 #include "kernels/bit_kernels.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 namespace {
 
 constexpr std::size_t kSampledRows = 512;
@@ -20,7 +20,7 @@ constexpr unsigned kMinHeadExcess = 17;
 std::vector<std::uint32_t> even_sample(const LeafCounter& counter, Node child, RowSpan rows,
                                        const LeafCounts& counts, Worker worker) {
   constexpr std::size_t kHalf = kSampledRows / 2, kWords = kHalf / 64;
-  const Table& table = counter.table();
+  const count::Table& table = counter.table();
   const auto usual = std::ranges::max_element(counts.totals) - counts.totals.begin();
   const double steps[] = {counts.totals[usual] / kHalf,
                           (counts.weight() - counts.totals[usual]) / kHalf};
@@ -87,8 +87,8 @@ void ParityScan::descend(const Bits& parity, std::size_t first, std::size_t more
   if (more == 2) worker_.checkpoint();
   for (std::size_t next = first; next + more <= count; ++next) {
     if (more == 1) {
-      next += bit_kernels_of(kernels_).find_lopsided(&heads_[2 * next], count - next, parity.data(),
-                                                     kMinHeadExcess);
+      next += kernels::bit_kernels_of(kernels_).find_lopsided(&heads_[2 * next], count - next,
+                                                              parity.data(), kMinHeadExcess);
       if (next == count) return;
     }
     Bits longer;
@@ -110,4 +110,4 @@ void ParityScan::descend(const Bits& parity, std::size_t first, std::size_t more
   }
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

@@ -9,7 +9,7 @@
 
 #include "local/tree/leaf_counter.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 class ParityScan {
  public:
@@ -32,7 +32,7 @@ class ParityScan {
 
   void descend(const Bits& parity, std::size_t first, std::size_t more);
 
-  const Kernels& kernels_;
+  const kernels::Kernels& kernels_;
   const std::span<const std::uint32_t> tests_;
   const Worker worker_;
   std::vector<Bits> passing_;
@@ -41,4 +41,4 @@ class ParityScan {
   double best_excess_ = 0;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

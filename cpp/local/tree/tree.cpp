@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 DecisionTree DecisionTree::stump(std::span<const double> child_counts) {
   return {{kNoNode},
@@ -98,4 +98,4 @@ std::vector<double> DecisionTree::shrunk_probabilities(double strength) const {
   return probabilities;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

@@ -8,7 +8,7 @@
 
 #include "base/node.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 // Asks whether a variable is in one state.
 struct StateTest {
@@ -69,4 +69,4 @@ struct DecisionTree {
   std::vector<double> shrunk_probabilities(double strength) const;
 };
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

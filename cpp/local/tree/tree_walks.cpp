@@ -5,7 +5,7 @@
 #include <set>
 #include <stdexcept>
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 std::vector<std::uint32_t> depth_first(const DecisionTree& tree) {
   std::vector<std::uint32_t> order, waiting{0};
@@ -92,4 +92,4 @@ std::vector<double> log_shares(const DecisionTree& tree, std::span<const std::ui
   return shares;
 }
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree

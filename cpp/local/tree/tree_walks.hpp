@@ -7,7 +7,7 @@
 
 #include "local/tree/tree.hpp"
 
-namespace pgmkit {
+namespace pgmkit::local::tree {
 
 // Each vertex, then the subtree that passes its test, then the other.
 std::vector<std::uint32_t> depth_first(const DecisionTree& tree);
@@ -21,4 +21,4 @@ DecisionTree from_depth_first(std::span<const StateTest> tests, std::uint32_t ch
 // variable. Throws std::invalid_argument if the path to some test has settled it already.
 std::vector<double> log_shares(const DecisionTree& tree, std::span<const std::uint32_t> states);
 
-}  // namespace pgmkit
+}  // namespace pgmkit::local::tree
