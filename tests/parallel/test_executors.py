@@ -125,7 +125,7 @@ class Strangers(Executor):
         return future
 
 
-@pytest.mark.parametrize(("count", "most_sent"), [(1, 1), (4, 16), (10**4, 300)])
+@pytest.mark.parametrize(("count", "max_sent"), [(1, 1), (4, 16), (10**4, 300)])
 def test_data_goes_to_each_worker_a_few_times_and_work_goes_in_chunks(count, max_sent):
     pool, table = Strangers(count), chain(4000)
     found = pk.bootstrap(table, "hill_climb", replicates=300, executor=pool)
