@@ -74,3 +74,12 @@ def test_python_layers_and_no_cycle_of_modules():
     assert ("graph", "plot") in uses
     assert uses_of_later_layers(uses, PYTHON_LAYERS) == set()
     graphlib.TopologicalSorter(imports).prepare()  # raises an error that lists any cycle
+
+
+def test_only_data_knows_the_parts_of_a_dataset():
+    readers = {
+        path.relative_to(PACKAGE).parts[0]
+        for path in PACKAGE.rglob("*.py")
+        if re.search(r"\._(from_)?parts\b", path.read_text(encoding="utf-8"))
+    }
+    assert readers == {"data"}

@@ -1,7 +1,8 @@
 """The encoded table that every algorithm starts from."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, KeysView, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,8 +16,9 @@ from pgmkit.data.arrays import read_categories, read_fixed
 from pgmkit.data.columns import encode_columns
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.declarations import check_declarations, checked_names, checked_states
-from pgmkit.data.design import checked_interventions, read_groups, read_mask
-from pgmkit.data.parts import Parts
+from pgmkit.data.design import Groups, checked_interventions, read_groups, read_mask
+from pgmkit.data.matching import describe_mask
+from pgmkit.data.parts import Design, Parts
 from pgmkit.data.sources import Source, open_source, require_same_index
 from pgmkit.data.table import (
     Codes,
@@ -26,6 +28,7 @@ from pgmkit.data.table import (
     Table,
     code_type,
     missing_code,
+    missing_mask,
     require_columns,
 )
 from pgmkit.data.values import State
@@ -41,7 +44,7 @@ class Dataset:
     Args:
         types: "categorical", "continuous" or "count" for all columns, or a dict by name.
         states: The states of some columns by name, in order, unseen ones included.
-        missing: The values that mark missing values, in place of the usual tokens.
+        missing: The cells that count as missing, in place of the usual tokens.
         header: Whether a text file has a line of names.
         weights: A column's name, or a number for each row: how often the row occurred.
         sampling_weights: Survey weights, which are scaled to their effective sample size.
@@ -141,6 +144,68 @@ class Dataset:
         dataset = cls.__new__(cls)
         dataset.__setstate__(parts)
         return dataset
+
+    # What the rest of the package may use beside the public members. Only `data` reads `_parts`.
+
+    @classmethod
+    def _of(
+        cls,
+        types: Mapping[str, str],
+        states: Mapping[str, tuple[State, ...]],
+        columns: Mapping[str, NDArray[Any]],
+        *,
+        is_complete: bool = False,
+        **design: Unpack[Design],
+    ) -> Self:
+        """From codes or values for each name in `types`, unchecked and not copied."""
+        return cls._from_parts(
+            Parts(
+                dict(types),
+                {name: states[name] for name in types if name in states},
+                {name: columns[name] for name in types if name in states},
+                {name: columns[name] for name in types if name not in states},
+                missing={} if is_complete else _missing_in({n: columns[n] for n in types}),
+                **design,
+            )
+        )
+
+    def _with(self, **design: Unpack[Design]) -> Self:
+        return self._from_parts(replace(self._parts, **design))
+
+    def _with_columns(
+        self,
+        columns: Mapping[str, NDArray[Any]],
+        types: Mapping[str, str] | None = None,
+        states: Mapping[str, tuple[State, ...]] | None = None,
+    ) -> Self:
+        """With these columns added or replaced. Give only the types and states that change."""
+        parts = self._parts
+        every: dict[str, NDArray[Any]] = {**parts.codes, **parts.values, **columns}
+        codes = {name: column for name, column in every.items() if column.dtype.kind != "f"}
+        known = parts.states | dict(states or {})
+        kept = {name: text for name, text in parts.missing.items() if name not in columns}
+        changed = replace(
+            parts,
+            types=parts.types | dict(types or {}),
+            states={name: known[name] for name in known if name in codes},
+            codes=codes,
+            values={name: column for name, column in every.items() if name not in codes},
+            missing=kept | _missing_in(columns),
+        )
+        return self._from_parts(changed)
+
+    def _column(self, name: str) -> NDArray[Any]:
+        """Its codes or its values."""
+        return self.codes(name) if name in self._parts.codes else self.values(name)
+
+    @property
+    def _incomplete(self) -> KeysView[str]:
+        """The columns that have missing values."""
+        return self._parts.missing.keys()
+
+    @property
+    def _groups(self) -> Groups | None:
+        return self._parts.groups
 
     @classmethod
     def from_codes(
@@ -279,6 +344,11 @@ def open_table(source: Source | Table, options: FileOptions) -> Table:
         return Numbers(values, lambda: read_fixed(values), type=source.types[name])
 
     return Table(names, len(source), read)
+
+
+def _missing_in(columns: Mapping[str, NDArray[Any]]) -> dict[str, str]:
+    masks = ((name, missing_mask(column)) for name, column in columns.items())
+    return {name: describe_mask(mask) for name, mask in masks if mask is not None}
 
 
 def _checked_codes(name: str, given: NDArray[Any], states: int) -> Codes:

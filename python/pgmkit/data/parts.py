@@ -1,6 +1,7 @@
 """What a Dataset holds, and its summary."""
 
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,15 @@ from pgmkit.data.table import Codes, Reals
 from pgmkit.data.values import State
 
 _MAX_SHOWN = 40
+
+
+class Design(TypedDict, total=False):
+    """What a Dataset holds beside its columns."""
+
+    weights: Reals | None
+    groups: Groups | None
+    interventions: dict[str, NDArray[np.bool_]]
+    cut_points: dict[str, tuple[float, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,9 +34,7 @@ class Parts:
     interventions: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     cut_points: dict[str, tuple[float, ...]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    missing: dict[str, str] = field(
-        default_factory=dict
-    )  # of the columns with some: how many, where
+    missing: dict[str, str] = field(default_factory=dict)  # by column: how many, and where
 
     @property
     def rows(self) -> int:

@@ -59,7 +59,7 @@ class RegressionEstimator:
         self._free_rows = {name: counted & ~mask for name, mask in data.interventions.items()}
         self._always_set = {name for name, rows in self._free_rows.items() if not rows.any()}
         masks = {n: mask for n, mask in data.interventions.items() if n not in self._always_set}
-        self._data = Dataset._from_parts(dataclasses.replace(data._parts, interventions=masks))
+        self._data = data._with(interventions=masks)
 
     def warnings(self) -> list[str]:
         return [

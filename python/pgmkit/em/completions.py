@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,10 +31,10 @@ class Completions:
     def __init__(
         self, data: Dataset, seed: int, *, threads: int | None, memory_limit: float | None
     ) -> None:
-        size, parts = sample_size(data), data._parts
-        self._parts, self._threads, self._memory_limit = parts, thread_count(threads), memory_limit
+        size = sample_size(data)
+        self._data, self._threads, self._memory_limit = data, thread_count(threads), memory_limit
         self._random = np.random.default_rng(seed)
-        columns: dict[str, NDArray[Any]] = dict(sorted({**parts.codes, **parts.values}.items()))
+        columns = {name: data._column(name) for name in sorted(data.names)}
         missing = missing_masks(data, columns)
         weights = np.ones(len(data)) if data.weights is None else data.weights
         is_partial = missing.in_any(missing)
@@ -93,14 +92,14 @@ class Completions:
 
     def redraw(self, network: Network, order: Sequence[str], sweeps: int) -> None:
         """Advance the chains. `order` names the network's nodes."""
-        parts, rows, self._joined = self._parts, self._drawn, {}
+        data, rows, self._joined = self._data, self._drawn, {}
         network.redraw_gaps(
             [self._columns[name] for name in order],
-            [len(parts.states.get(name, ())) for name in order],
-            None if parts.groups is None else parts.groups.codes[rows],
+            [len(data.states.get(name, ())) for name in order],
+            None if data.groups is None else data.groups[rows],
             len(rows),
             [self._missing.get(name) for name in order],
-            [parts.interventions[n][rows] if n in parts.interventions else None for n in order],
+            [data.interventions[n][rows] if n in data.interventions else None for n in order],
             [self._spreads[name] for name in order],
             sweeps,
             int(self._random.integers(2**63)),
@@ -109,18 +108,17 @@ class Completions:
 
     def dataset(self, *, scaled: bool = True) -> Dataset:
         """The complete rows, and then the draws as they are now."""
-        parts, rows = self._parts, np.concatenate([self._whole, self._drawn])
-        weights, groups = self._weights() / (1 if scaled else self.scale), parts.groups
-        return Dataset._from_parts(
-            replace(
-                parts,
-                codes={name: self._column(name) for name in parts.codes},
-                values={name: self._column(name) for name in parts.values},
-                weights=None if (weights == 1).all() else weights,
-                groups=groups and groups._replace(codes=groups.codes[rows]),
-                interventions={name: mask[rows] for name, mask in parts.interventions.items()},
-                missing={},
-            )
+        data, rows = self._data, np.concatenate([self._whole, self._drawn])
+        weights, groups = self._weights() / (1 if scaled else self.scale), data._groups
+        return Dataset._of(
+            data.types,
+            data.states,
+            {name: self._column(name) for name in data.names},
+            is_complete=True,
+            weights=None if (weights == 1).all() else weights,
+            groups=groups and groups._replace(codes=groups.codes[rows]),
+            interventions={name: mask[rows] for name, mask in data.interventions.items()},
+            cut_points=dict(data.cut_points),
         )
 
     def _column(self, name: str) -> NDArray[Any]:
@@ -135,23 +133,23 @@ class Completions:
 
     def _start(self, name: str, known: NDArray[Any], weights: NDArray[np.float64]) -> None:
         if not len(known):
-            if name not in self._parts.states:
+            if name not in self._data.states:
                 raise DataError(
                     f"Column {name!r} has only missing values. Leave it out with columns=."
                 )
-            known = np.arange(len(self._parts.states[name]))
+            known = np.arange(len(self._data.states[name]))
             weights = np.ones(len(known))
         mask, shares = (
             self._missing[name],
             None if np.ptp(weights) == 0 else weights / weights.sum(),
         )
         self._columns[name][mask] = self._random.choice(known, np.count_nonzero(mask), p=shares)
-        if name in self._parts.values:
+        if name not in self._data.states:
             self._spreads[name] = float(np.abs(known - known.mean()).mean())
 
     def _require_room(self, copies: int) -> None:
-        parts = self._parts
-        row_bytes = 32 + 3 * len(parts.codes) + 17 * len(parts.values)
+        data = self._data
+        row_bytes = 32 + 3 * len(data.states) + 17 * (len(data.names) - len(data.states))
         require_memory(
             row_bytes * (len(self._whole) + copies * self.draws),
             self._memory_limit,

@@ -11,7 +11,6 @@ from pgmkit._core.expectation import GaussianExpectation
 from pgmkit.base.errors import DataError
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
-from pgmkit.data.parts import Parts
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional, Regression
 from pgmkit.em.iterating import Expected, Steps
@@ -117,15 +116,14 @@ class GaussianSteps(Steps[Reals, Reals]):
             for member, row in zip(family, rows, strict=True)
         }
         weight, count = moments[0, -1, -1], rows.shape[1]
-        parts = Parts(
+        return Dataset._of(
             dict.fromkeys(family, "continuous"),
             {},
-            {},
             values,
-            np.full(count, (weight or self.problem.size) / count),
+            is_complete=True,
+            weights=np.full(count, (weight or self.problem.size) / count),
             interventions={} if weight else {name: np.ones(count, np.bool_)},
         )
-        return Dataset._from_parts(parts)
 
     def _block(self, factors: NDArray[np.intp], width: int) -> _Block:
         places = np.arange(width)

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -56,20 +55,17 @@ def _states(name: str, given: object) -> tuple[State, ...]:
 
 def with_latent(data: Dataset, latent: States) -> Dataset:
     """The data with a column of missing values for each, in place of any column of that name."""
-    parts, rows = data._parts, len(data)
-    types, states, missing = dict(parts.types), dict(parts.states), dict(parts.missing)
-    codes, values, was_set = dict(parts.codes), dict(parts.values), dict(parts.interventions)
-    for name, known in latent.items():
-        for columns in (states, codes, values, was_set):
-            columns.pop(name, None)
-        types[name], missing[name] = "categorical" if known else "continuous", "latent"
-        if known:
-            states[name] = known
-            codes[name] = np.full(rows, missing_code(len(known)), code_type(len(known)))
-        else:
-            values[name] = np.full(rows, np.nan)
-    changed = replace(parts, types=types, states=states, codes=codes, values=values)
-    return Dataset._from_parts(replace(changed, interventions=was_set, missing=missing))
+    if not latent:
+        return data
+    columns = {
+        name: np.full(len(data), missing_code(len(known)), code_type(len(known)))
+        if known
+        else np.full(len(data), np.nan)
+        for name, known in latent.items()
+    }
+    types = {name: "categorical" if known else "continuous" for name, known in latent.items()}
+    was_set = {name: mask for name, mask in data.interventions.items() if name not in latent}
+    return data._with_columns(columns, types, latent)._with(interventions=was_set)
 
 
 def clustered(problem: Problem, rows: Dataset, random: np.random.Generator) -> Dataset:
@@ -77,7 +73,7 @@ def clustered(problem: Problem, rows: Dataset, random: np.random.Generator) -> D
 
     States drawn without regard to the children would all look alike, and EM would stall there.
     """
-    codes = dict(rows._parts.codes)
+    codes = {name: rows.codes(name) for name in rows.states}
     for name in reversed(problem.latent):
         states = len(rows.states[name])
         nearest, least = np.zeros(len(rows), code_type(states)), np.full(len(rows), np.inf)
@@ -94,4 +90,4 @@ def clustered(problem: Problem, rows: Dataset, random: np.random.Generator) -> D
             nearest[distances < least] = state
             least = np.minimum(least, distances)
         codes[name] = nearest
-    return Dataset._from_parts(replace(rows._parts, codes=codes))
+    return rows._with_columns({name: codes[name] for name in problem.latent})

@@ -43,7 +43,7 @@ class MixedSteps(Steps[Nodes, Dataset]):
         )
         self._chains.multiply(min(_MAX_COPIES, math.ceil(_MIN_DRAWS / (self._chains.draws or 1))))
         self._likelihood = SampledLikelihood(problem)
-        self._moving = [n for n in problem.order if data._parts.missing.keys() & problem.family(n)]
+        self._moving = [n for n in problem.order if data._incomplete & problem.family(n)]
         self._fixed = self._fit(
             set(problem.order).difference(self._moving), self._chains.dataset(scaled=False)
         )
@@ -99,18 +99,12 @@ class MixedSteps(Steps[Nodes, Dataset]):
 
 def _without_irrelevant_missing(problem: Problem) -> Dataset:
     """Such a cell gets one of its column's values and counts as set, so that no fit reads it."""
-    parts = problem.data._parts
-    codes, values = dict(parts.codes), dict(parts.values)
-    was_set, missing = dict(parts.interventions), dict(parts.missing)
+    columns, was_set = {}, dict(problem.data.interventions)
     for name, mask in problem.irrelevant.items():
         if not mask.any():
             continue
         column, known = problem.column(name).copy(), problem.column(name)[problem.is_known(name)]
         column[mask] = np.resize(known, np.count_nonzero(mask))
-        (codes if name in codes else values)[name] = column
+        columns[name] = column
         was_set[name] = mask | was_set.get(name, False)
-        if (mask == problem.missing[name]).all():
-            del missing[name]
-    return Dataset._from_parts(
-        replace(parts, codes=codes, values=values, interventions=was_set, missing=missing)
-    )
+    return problem.data._with_columns(columns)._with(interventions=was_set)

@@ -91,7 +91,7 @@ class Problem:
         return (*self.parents[name], name)
 
     def column(self, name: str) -> NDArray[Any]:
-        return self.data.codes(name) if name in self.data.states else self.data.values(name)
+        return self.data._column(name)
 
     def is_known(self, name: str) -> Mask:
         return ~self.missing[name] if name in self.missing else np.ones(len(self.data), np.bool_)

@@ -158,7 +158,7 @@ def markov_blankets(
     reporter, test = Reporter(progress, time_limit), checked_test(test)
     with nothing_found_yet(), reporter:
         dataset = _checked_data(as_dataset(data, allow_missing=True))
-        if dataset._parts.missing:
+        if dataset._incomplete:
             warn([f"The data has missing values: {AVAILABLE_ROWS}."])
         names = sorted(dataset.names)
         index = {name: number for number, name in enumerate(names)}

@@ -92,7 +92,7 @@ def search_and_fit(
 
 
 def _seconds_for_search(dataset: Dataset, seconds: float) -> float:
-    if dataset._parts.missing:
+    if dataset._incomplete:
         return _SHARE_FOR_SEARCH * seconds
     nodes, categorical = len(dataset.names), len(dataset.states)
     row = _SECONDS_PER_CODE * categorical + _SECONDS_PER_NUMBER * (nodes - categorical)

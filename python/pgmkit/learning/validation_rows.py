@@ -8,11 +8,8 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, State
 from pgmkit.data.dataset import require_complete
-from pgmkit.data.matching import describe_mask
-from pgmkit.data.parts import Parts
 from pgmkit.data.rows import Encoding, NewRows
 from pgmkit.data.sample_size import sample_size
-from pgmkit.data.table import missing_mask
 from pgmkit.data.units import Units, weighted_part
 
 _FEWEST_ROWS_TO_SPLIT = 20
@@ -41,13 +38,11 @@ def encoded_like(
     """The source's columns of these names, read against these states, with its weights."""
     types = dict.fromkeys(states, "categorical")
     codes = NewRows(source).columns(types, states, encoding)
-    masks = {name: missing_mask(column) for name, column in codes.items()}
-    missing = {name: describe_mask(mask) for name, mask in masks.items() if mask is not None}
     weights = None
     if isinstance(source, Dataset):
         require_observed(source)
         weights = source.weights
-    dataset = Dataset._from_parts(Parts(types, dict(states), codes, {}, weights, missing=missing))
+    dataset = Dataset._of(types, states, codes, weights=weights)
     sample_size(dataset)
     return dataset
 

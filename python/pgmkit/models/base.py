@@ -7,8 +7,7 @@ from pgmkit.base.errors import OptionError
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import one_of
 from pgmkit.base.sharing import cached_property
-from pgmkit.data import State
-from pgmkit.data.parts import Parts
+from pgmkit.data import Dataset, State
 from pgmkit.data.rows import Encoding
 from pgmkit.graph.names import Names
 from pgmkit.inference import METHODS
@@ -84,15 +83,13 @@ class ModelBase(ABC):
         job = f"a table of {count:,} rows"
         require_memory(needed, call.effort.memory_limit, job=job, advice=advice)
 
-    def _parts(self, columns: Sequence[Column], order: Iterable[str]) -> Parts:
-        variables, states = self._variables, self.states
-        by_name = {
-            name: columns[variables.index[name]] for name in order if name in variables.index
-        }
-        return Parts(
-            {name: variables.types[name] for name in by_name},
-            {name: states[name] for name in by_name if name in states},
-            {name: column for name, column in by_name.items() if name in states},
-            {name: column for name, column in by_name.items() if name not in states},
+    def _dataset(self, columns: Sequence[Column], order: Iterable[str]) -> Dataset:
+        """Of complete columns, given by variable."""
+        variables = self._variables
+        return Dataset._of(
+            {name: variables.types[name] for name in order if name in variables.index},
+            self.states,
+            dict(zip(variables.names, columns, strict=True)),
+            is_complete=True,
             cut_points=dict(self._encoding.cut_points),
         )

@@ -1,6 +1,5 @@
 """The queries that take rows, each with its own evidence."""
 
-import dataclasses
 from collections.abc import Callable, Collection, Iterable
 from typing import Unpack
 
@@ -93,13 +92,11 @@ class BatchQueries(ModelBase):
                 self._wanted(None),
                 lambda model, part: model._engine(method).impute(part, call.effort),
             )
-        parts = self._parts(columns, [*opened.names, *self.types])
-        if isinstance(rows, Dataset):
-            masks = {name: mask for name, mask in rows.interventions.items() if name in parts.types}
-            parts = dataclasses.replace(
-                parts, weights=rows.weights, groups=rows._parts.groups, interventions=masks
-            )
-        return Dataset._from_parts(parts)
+        filled = self._dataset(columns, [*opened.names, *self.types])
+        if not isinstance(rows, Dataset):
+            return filled
+        masks = {name: mask for name, mask in rows.interventions.items() if name in filled.types}
+        return filled._with(weights=rows.weights, groups=rows._groups, interventions=masks)
 
     def log_likelihood(
         self,

@@ -1,6 +1,5 @@
 """The queries that take one set of evidence."""
 
-import dataclasses
 import math
 from typing import Unpack
 
@@ -125,18 +124,17 @@ class SingleQueries(ModelBase):
         with Call(options, given) as call:
             self._require_room_for_rows(count, call, "Draw it in parts with different seeds")
             evidence = self._evidence(given, do, group, self._wanted(None), call)
-            parts = self._parts(self._draw(count, evidence, method, call), self.types)
-        for name, column in parts.values.items():
-            if not np.isfinite(column).all():
+            drawn = self._dataset(self._draw(count, evidence, method, call), self.types)
+        for name in drawn.names:
+            if name not in drawn.states and not np.isfinite(drawn.values(name)).all():
                 raise TooLarge(
                     f"A draw of {name!r} overflowed, as its mean grows exponentially with parents "
                     "that were drawn far out. Declare it continuous, or transform those parents."
                 )
-        if evidence.group is not None:
-            codes = np.full(count, evidence.group, dtype=np.uint32)
-            groups = Groups(codes, self._encoding.group_labels, None)
-            parts = dataclasses.replace(parts, groups=groups)
-        return Dataset._from_parts(parts)
+        if evidence.group is None:
+            return drawn
+        codes = np.full(count, evidence.group, dtype=np.uint32)
+        return drawn._with(groups=Groups(codes, self._encoding.group_labels, None))
 
     # What a kind of model may do otherwise.
 

@@ -1,6 +1,5 @@
 """A network of tables taken as a belief about data (Heckerman, Geiger & Chickering 1995)."""
 
-import dataclasses
 import hashlib
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -99,11 +98,7 @@ class PriorNetwork:
                 states[name] = merged_states(name, known, new)
         if not states:
             return data
-        parts = data._parts
-        codes = parts.codes | encode_rows(data, states)
-        return Dataset._from_parts(
-            dataclasses.replace(parts, states=parts.states | states, codes=codes)
-        )
+        return data._with_columns(encode_rows(data, states), states=states)
 
     def warn_of_mismatches(self, data: Dataset, names: Iterable[str]) -> None:
         """Tell of the columns, states and rows among `names` that the network does not expect."""

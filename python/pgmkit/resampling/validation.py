@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.warn import collected, warn
 from pgmkit.causal.undecided import UNDECIDED
-from pgmkit.data import Dataset, Source
+from pgmkit.data import Source
 from pgmkit.data.export import optional_library
 from pgmkit.data.table import Reals
 from pgmkit.data.units import Share, Whole, weighted_part
@@ -196,7 +196,7 @@ def _fold(plan: _Plan, number: int, poll: Poll) -> Fold:
     kept, held = units.split(plan.shares[number])
     training, rows = weighted_part(units.dataset, kept), weighted_part(units.dataset, held)
     if units.by == "group":  # they are new to the network
-        rows = Dataset._from_parts(replace(rows._parts, groups=None))
+        rows = rows._with(groups=None)
     options = recipe.search_options(recipe.random(number), poll)
     try:
         network = plan.learner.network(training, options)

@@ -93,7 +93,7 @@ def read_training(features: Table, y: Any, sample_weight: Any, types: Any) -> Tr
     if data.weights is not None and len(data.states) < len(data.names):
         # A variance needs several rows' worth of weight, and boosting's weights sum to one.
         scaled = data.weights / min(1.0, float(data.weights.mean()))
-        data = Dataset._from_parts(dataclasses.replace(data._parts, weights=scaled))
+        data = data._with(weights=scaled)
     return Training(data, target, as_classes(in_order, getattr(y, "dtype", None)))
 
 

@@ -30,7 +30,7 @@ def fit_star(
         model = "auto" if names and data.types[names[0]] == "count" else "conditional_gaussian"
         return fit(dag, rows, local_model=model, prior=prior, threads=threads)
 
-    missing = data._parts.missing
+    missing = data._incomplete
     apart = {
         name: fitted([name], where_shown(data, name, target) if name in missing else data)
         for name in features

@@ -1,6 +1,5 @@
 """Choosing and merging the rows of a training table."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,8 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit.data import Dataset
-from pgmkit.data.matching import describe_mask
-from pgmkit.data.parts import Parts
 from pgmkit.data.table import missing_mask
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -18,15 +15,15 @@ _ROWS_IN_CACHE = 2**15
 
 def where_shown(data: Dataset, name: str, target: str) -> Dataset:
     """A feature with missing values and the class, in the rows where it has none."""
-    missing = missing_mask(_column(data, name))
+    missing = missing_mask(data._column(name))
     assert missing is not None
-    return Dataset._from_parts(_take(data, (name, target), np.flatnonzero(~missing)))
+    return _take(data, (name, target), np.flatnonzero(~missing))
 
 
 def thinned(data: Dataset, rows: int) -> Dataset:
     """About so many rows of a categorical table, whatever the order of its rows and columns."""
     order = _hashes([data.codes(name) for name in sorted(data.names)]).argsort()
-    return Dataset._from_parts(_take(data, data.names, np.sort(order[:: len(data) // rows])))
+    return _take(data, data.names, np.sort(order[:: len(data) // rows]))
 
 
 def merged(data: Dataset) -> Dataset:
@@ -35,7 +32,7 @@ def merged(data: Dataset) -> Dataset:
     A search among regressions turns on rounding where graphs tie. This makes it give one graph
     for any order of the rows, and for a row repeated or weighted.
     """
-    columns = [_column(data, name) for name in data.names]
+    columns = [data._column(name) for name in data.names]
     bits = [column.view(f"u{column.itemsize}") for column in columns]
     hashes = _hashes(bits)
     order = hashes.argsort()
@@ -45,10 +42,8 @@ def merged(data: Dataset) -> Dataset:
     firsts = np.delete(np.arange(len(data)), repeats)
     each = np.ones(len(data)) if data.weights is None else data.weights[order]
     weights = np.add.reduceat(each, firsts)
-    parts = _take(data, data.names, order[firsts])
-    return Dataset._from_parts(
-        dataclasses.replace(parts, weights=None if (weights == 1).all() else weights)
-    )
+    distinct = _take(data, data.names, order[firsts])
+    return distinct._with(weights=None if (weights == 1).all() else weights)
 
 
 def _hashes(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
@@ -62,18 +57,10 @@ def _hashes(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
     return hashes
 
 
-def _column(data: Dataset, name: str) -> NDArray[Any]:
-    return data.codes(name) if name in data.states else data.values(name)
-
-
-def _take(data: Dataset, names: Sequence[str], rows: NDArray[np.intp]) -> Parts:
-    columns = {name: _column(data, name).take(rows) for name in names}
-    masks = {name: missing_mask(column) for name, column in columns.items()}
-    return Parts(
+def _take(data: Dataset, names: Sequence[str], rows: NDArray[np.intp]) -> Dataset:
+    return Dataset._of(
         {name: data.types[name] for name in names},
-        {name: data.states[name] for name in names if name in data.states},
-        {name: columns[name] for name in names if name in data.states},
-        {name: columns[name] for name in names if name not in data.states},
-        None if data.weights is None else data.weights.take(rows),
-        missing={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
+        data.states,
+        {name: data._column(name).take(rows) for name in names},
+        weights=None if data.weights is None else data.weights.take(rows),
     )

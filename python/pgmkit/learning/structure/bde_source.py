@@ -45,7 +45,7 @@ def suited_to(
         return score
     network = score.network._as_prior()
     network.warn_of_mismatches(dataset, names)
-    if dataset._parts.missing.keys().isdisjoint(names):
+    if dataset._incomplete.isdisjoint(names):
         return score
     # One missing value that is filled against a certainty would cost the very arcs that state it.
     return replace(score, network=network.smoothed(_SMOOTHING_WITH_MISSING))

@@ -165,7 +165,7 @@ def _suspects(dag: DAG, data: Dataset, settings: Settings, threads: int) -> list
 
 def _rows_but(data: Dataset, lacking: NDArray[np.bool_]) -> Dataset | None:
     """None if too few are left to score."""
-    rows, groups = np.flatnonzero(~lacking), data._parts.groups
+    rows, groups = np.flatnonzero(~lacking), data._groups
     weights = None if data.weights is None else data.weights[rows]
     if (len(rows) if weights is None else weights.sum()) < 2:
         return None

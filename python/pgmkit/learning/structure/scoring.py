@@ -81,7 +81,7 @@ def _total(
     dataset = as_dataset(data, columns=names, allow_missing=True)
     known = checked_knowledge(knowledge, dataset.types)
     chosen = suited_to(dataset, names, chosen)
-    if dataset._parts.missing.keys() & names and not callable(chosen):
+    if dataset._incomplete & names and not callable(chosen):
         if len(families) < len(names):
             advice = (
                 "With missing values no family has a score of its own: pass a whole graph to score."

@@ -122,7 +122,7 @@ def _search_once(
     *,
     needs_score: bool = True,
 ) -> SearchResult:
-    if isinstance(data, Dataset) and data._parts.missing:
+    if isinstance(data, Dataset) and data._incomplete:
         with collected() as cautions:  # each round would repeat them
             result = search_incomplete_data(
                 data,

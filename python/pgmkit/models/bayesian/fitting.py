@@ -81,7 +81,7 @@ def fit(
         dataset = fitting_data(dag, data, hidden, settings)
         encoding = Encoding.of(dataset, dag.nodes, grouped=random_intercept)
         undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
-        if dataset._parts.missing.keys().isdisjoint(dag.nodes):
+        if dataset._incomplete.isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}
             return BayesianNetwork(settings.estimate(parents, dataset), undecided, encoding)
         try:
@@ -118,7 +118,7 @@ def fitting_data(dag: DAG, data: Source, latent: States, settings: Settings) -> 
 
 
 def _is_empty(data: Dataset, name: str) -> bool:
-    if name not in data._parts.missing:
+    if name not in data._incomplete:
         return False
     values = data.values(name)
     return bool(np.isnan(values if data.weights is None else values[data.weights > 0]).all())

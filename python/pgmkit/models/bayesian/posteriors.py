@@ -51,7 +51,7 @@ def posterior_draws(
     data = read_rows(rows, observed, contents.encoding, adds_states=False)
     if not _may_be_own_rows(data, tables, contents.em):
         warn([_OTHER_ROWS])
-    if may_be_exact and not (latent or data._parts.missing):
+    if may_be_exact and not (latent or data._incomplete):
         parents = {table.name: table.parents for table in tables}
         fitted = estimate_tables(
             parents, data, prior, threads=effort.threads, memory_limit=effort.memory_limit

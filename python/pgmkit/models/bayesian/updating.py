@@ -35,7 +35,7 @@ def updated_nodes(
         )
     nodes = _with_counts({node.name: node for node in contents.nodes}, ess, as_prior)
     data = read_rows(rows, nodes, contents.encoding, adds_states=True)
-    if missing := data._parts.missing:
+    if missing := data._incomplete:
         raise DataError(
             f"update needs complete rows, but there are missing values in {listing(missing)}. Fit "
             "all the rows at once, or take a network of tables as a prior that is worth N rows: "
