@@ -35,7 +35,7 @@ def test_copies_are_equal_and_read_only(dataset, decoded):
     for copy in (pickle.loads(pickle.dumps(dataset)), Dataset(dataset)):
         assert decoded(copy) == COLUMNS
         assert copy.states == dataset.states
-        assert copy.types == dict.fromkeys(COLUMNS, "categorical")
+        assert copy.types == dict.fromkeys(COLUMNS, "categorical") | {"kids": "ordinal"}
         assert copy.weights.tolist() == [1, 0, 2.5]
         assert not copy.weights.flags.writeable
         with pytest.raises(TypeError):
@@ -46,10 +46,10 @@ def test_summary(dataset):
     assert repr(dataset).splitlines() == [
         "Dataset: 3 rows, 3 columns, total weight 3.5",
         "  level   categorical  'low', 'mid', 'high'",
-        "  kids    categorical  0, 1, 2",
+        "  kids    ordinal      0, 1, 2",
         "  smoker  categorical  False, True",
-        "Whole numbers taken as categories: 'kids'.",
-        "To change a type, declare it categorical, continuous or count in types=.",
+        "Whole numbers taken as ordinal: 'kids'.",
+        "To change a type, declare it categorical, ordinal, continuous or count in types=.",
     ]
 
 

@@ -72,7 +72,7 @@ def test_values_are_a_frozen_copy():
 
 
 @pytest.mark.parametrize("step", [1, 1000])
-@pytest.mark.parametrize(("distinct", "kind"), [(20, "categorical"), (21, "continuous")])
+@pytest.mark.parametrize(("distinct", "kind"), [(20, "ordinal"), (21, "continuous")])
 def test_whole_numbers_are_guessed_by_how_many_there_are(step, distinct, kind, sources):
     varied = [float(step * number) for number in range(distinct)]
     for values in (varied, [0.0] * 999 + varied):

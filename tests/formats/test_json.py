@@ -71,7 +71,7 @@ def test_a_version_1_file_still_opens():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version is 2, not 1: upgrade"),
+        ('"version": 1', '"version": 3', "version is 3, not 2: upgrade"),
         ('"version": 1', '"version": true', "must be a whole number"),
         ('"version": 1', '"version": 1, "version": 1', "'version' twice"),
         ('"version": 1', '"version": ' + "9" * 5000, "too many digits"),

@@ -43,7 +43,8 @@ def test_a_version_1_file_of_every_kind_still_opens(tmp_path):
         sum(expected)
     )
     net.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(VERSION_1.read_text())
+    again = json.loads((tmp_path / "again.json").read_text())
+    assert again == json.loads(VERSION_1.read_text()) | {"version": 2}
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,9 @@ def test_the_first_version_opens_and_is_written_back(tmp_path):
     network = pk.load(SAVED)
     assert network.table("wet")[..., 1].tolist() == [[0.125, 0.125, 0.75], [0.6875, 0.6875, 0.75]]
     network.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == SAVED.read_text()
+    assert (tmp_path / "again.json").read_text() == SAVED.read_text().replace(
+        '"version": 1', '"version": 2'
+    )
 
 
 @pytest.mark.parametrize("extension", ["bif", "xmlbif", "net", "xdsl"])

@@ -20,4 +20,5 @@ def test_it_gives_the_answers_that_it_gave(path):
 @pytest.mark.parametrize("path", [p for p in FILES if p.suffix == ".json"], ids=lambda p: p.name)
 def test_saving_it_again_loses_no_field(path, tmp_path):
     (pk.ScoreCache.load if is_cache(path) else pk.load)(path).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(path.read_bytes())
+    again, first = (json.loads(file.read_bytes()) for file in (tmp_path / "again.json", path))
+    assert again | {"version": first["version"]} == first

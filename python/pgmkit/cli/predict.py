@@ -15,6 +15,7 @@ from pgmkit.cli.reading import file_options
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.tables import TableOutput, table_options
 from pgmkit.data import Dataset
+from pgmkit.data.column_types import without_order
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.export import arrow_categories, arrow_numbers
 from pgmkit.data.sources import read_column
@@ -104,7 +105,7 @@ def _evidence_rows(part: Table, network: Model, target: str, options: Mapping[st
 
         return Table(part.names, part.rows, read)
     present = set(part.names) - {target}
-    types = {name: kind for name, kind in network.types.items() if name in present}
+    types = {name: kind for name, kind in without_order(network.types).items() if name in present}
     groups = options["groups"]
     if groups is None and network._encoding.group_column in part.names:
         groups = network._encoding.group_column

@@ -68,7 +68,7 @@ reading_options = combined(
         metavar="[NAME=]TYPE",
         multiple=True,
         callback=one_or_by_name(click.STRING),
-        help="The type of all columns or of one: categorical, continuous or count.",
+        help="The type of all columns or of one: categorical, ordinal, continuous or count.",
     ),
     click.option(
         "--states",
@@ -122,7 +122,7 @@ def describe_dataset(dataset: Dataset) -> str:
     """The summary, which always ends by saying how a command overrides a type."""
     lines = [line for line in repr(dataset).splitlines() if line != TYPE_ADVICE]
     return "\n".join(
-        [*lines, "To change a type, pass --types NAME=categorical, continuous or count."]
+        [*lines, "To change a type, pass --types NAME=categorical, ordinal, continuous or count."]
     )
 
 

@@ -56,10 +56,11 @@ def read_indices(indices: NDArray[Any], values: Sequence[Any]) -> RawColumn:
     return column
 
 
-def read_categories(indices: NDArray[Any], order: list[Any]) -> RawColumn:
+def read_categories(indices: NDArray[Any], order: list[Any], *, ordered: bool) -> RawColumn:
     """Read indices into categories that the source declares."""
     column = read_indices(indices, order)
     column.order, column.categorical = order, True
+    column.type = "ordinal" if ordered else None
     return column
 
 

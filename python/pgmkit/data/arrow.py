@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pgmkit._core import data as native
 from pgmkit.base.errors import DataError
 from pgmkit.data.arrays import blanked_indices, read_array, read_categories, with_nulls
+from pgmkit.data.column_types import TYPE_KEY, TYPES, has_states
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
 
 _OFFSET_BYTES = {pa.string().id: 4, pa.large_string().id: 8, pa.string_view().id: 0}
@@ -24,7 +25,7 @@ def read_arrow_table(table: Any) -> Table:
     return Table(
         [names[field] for field in fields],
         table.num_rows,
-        lambda position: read_arrow(table.column(fields[position])),
+        lambda position: read_field(table.column(fields[position]), table.field(fields[position])),
     )
 
 
@@ -44,7 +45,16 @@ def data_fields(schema: Any) -> list[int]:
     ]
 
 
-def read_arrow(array: Any) -> RawColumn | Numbers:
+def read_field(array: Any, field: Any) -> RawColumn | Numbers:
+    """Read a table's column, in the type that our own export noted, if it did."""
+    stated = (field.metadata or {}).get(TYPE_KEY.encode(), b"").decode(errors="replace")
+    column = read_arrow(array, keeps_order=has_states(stated))
+    if stated in TYPES:
+        column.type = stated
+    return column
+
+
+def read_arrow(array: Any, *, keeps_order: bool = False) -> RawColumn | Numbers:
     """Read an array, chunked or not."""
     kind = array.type
     if kind.id in _OFFSET_BYTES:
@@ -55,12 +65,12 @@ def read_arrow(array: Any) -> RawColumn | Numbers:
             array = array.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if pa.types.is_dictionary(kind):
-        return _read_dictionary(array)
+        return _read_dictionary(array, keeps_order)
     if kind.id in _NUMPY_TYPES or pa.types.is_boolean(kind):
         column = read_array(_numbers(array))
         return with_nulls(column, _nulls(array)) if array.null_count else column
     try:
-        encoded = _read_dictionary(array.dictionary_encode())
+        encoded = _read_dictionary(array.dictionary_encode(), False)
     except pa.ArrowNotImplementedError:
         raise Unreadable(f"has the type {kind}; convert it to text or numbers") from None
     return RawColumn(encoded.codes, encoded.values)
@@ -86,14 +96,14 @@ def add_text(encoder: native.Encoder, chunk: Any) -> None:
     encoder.add_text(chunk.buffers(), chunk.offset, len(chunk), _OFFSET_BYTES[chunk.type.id])
 
 
-def _read_dictionary(array: Any) -> RawColumn:
+def _read_dictionary(array: Any, keeps_order: bool) -> RawColumn:
     values = array.dictionary.to_pylist()
     indices = _numbers(array.indices)
     if array.null_count:
         indices = blanked_indices(indices, _nulls(array), len(values))
-    column = read_categories(indices, values)
+    column = read_categories(indices, values, ordered=array.type.ordered)
     # An unordered dictionary only records the order in which its values happened to come.
-    if not array.type.ordered:
+    if not (array.type.ordered or keeps_order):
         column.order = None
     return column
 

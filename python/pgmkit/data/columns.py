@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing
 from pgmkit.data import data_warnings, numeric
+from pgmkit.data.column_types import MIN_ORDINAL_STATES, TYPES, has_states
 from pgmkit.data.declarations import Declarations
 from pgmkit.data.interpret import (
     MAX_GUESSED_STATES,
@@ -17,7 +18,13 @@ from pgmkit.data.interpret import (
     labels,
     looks_continuous,
 )
-from pgmkit.data.matching import apply_table, describe_mask, describe_missing, match_states
+from pgmkit.data.matching import (
+    StateIndex,
+    apply_table,
+    describe_mask,
+    describe_missing,
+    match_states,
+)
 from pgmkit.data.table import (
     MAX_STATES,
     Codes,
@@ -31,7 +38,7 @@ from pgmkit.data.table import (
 )
 from pgmkit.data.values import State, as_states, is_mixed
 
-TYPE_ADVICE = "To change a type, declare it categorical, continuous or count in types=."
+TYPE_ADVICE = "To change a type, declare it categorical, ordinal, continuous or count in types=."
 
 
 @dataclass(slots=True)
@@ -57,14 +64,18 @@ class EncodedColumns:
     def add_numbers(self, name: str, kind: str, numbers: NDArray[Any]) -> None:
         self.types[name], self.borrowed[name] = kind, numbers
 
-    def add_codes(self, name: str, states: tuple[State, ...], codes: Codes) -> None:
-        self.types[name], self.states[name], self.codes[name] = "categorical", states, codes
+    def add_codes(
+        self, name: str, kind: str | None, states: tuple[State, ...], codes: Codes
+    ) -> None:
+        is_ordinal = kind == "ordinal" and len(states) >= MIN_ORDINAL_STATES
+        self.types[name] = "ordinal" if is_ordinal else "categorical"
+        self.states[name], self.codes[name] = states, codes
 
     def notes(self) -> list[str]:
         notes = []
-        for kind, words in (("categorical", "categories"), ("continuous", "continuous")):
-            if names := [repr(name) for name, guess in self.guessed.items() if guess == kind]:
-                notes.append(f"Whole numbers taken as {words}: {', '.join(names)}.")
+        for kind in TYPES:
+            if names := [repr(name) for name in self.guessed if self.types[name] == kind]:
+                notes.append(f"Whole numbers taken as {kind}: {', '.join(names)}.")
         if notes:
             notes.append(TYPE_ADVICE)
         if self.left_out:
@@ -125,21 +136,20 @@ def encode_columns(table: Table, names: list[str], declarations: Declarations) -
 def _encode(
     name: str, found: RawColumn | Numbers, declarations: Declarations, result: EncodedColumns
 ) -> None:
-    spelling, kind = declarations.spelling, declarations.type_of(name)
-    named = name in declarations.types or declarations.columns is not None
+    spelling, kind = declarations.spelling, declarations.type_of(name) or found.type
+    named = name in declarations.types or declarations.columns is not None or found.type
     if name in declarations.states:
         states = declarations.states[name]
-        codes = match_states(listed(found), states, spelling)
+        codes = match_states(listed(found), StateIndex(states), spelling)
         if (missing := missing_mask(codes)) is not None:
             result.with_missing[name] = describe_mask(missing)
-        return result.add_codes(name, states, codes)
+        return result.add_codes(name, kind, states, codes)
     found = numeric.as_spelt(found, spelling)
     if isinstance(found, Numbers) and not data_warnings.is_index_name(name):
-        kind = kind or found.type
         if kind is None and numeric.is_varied(found):
             kind = result.guessed[name] = "continuous"
-        if kind not in (None, "categorical"):
-            return result.add_numbers(name, str(kind), found.array)
+        if kind is not None and not has_states(kind):
+            return result.add_numbers(name, kind, found.array)
     column = listed(found)
     if kind is None:
         data_warnings.refuse_formatted_numbers(column)
@@ -148,15 +158,19 @@ def _encode(
     elif kind in ("continuous", "count"):
         result.add_numbers(name, kind, numeric.read_numbers(column, spelling))
     else:
-        _encode_values(name, column, declarations, result)
+        _encode_values(name, column, kind, declarations, result)
 
 
 def _encode_values(
-    name: str, column: RawColumn, declarations: Declarations, result: EncodedColumns
+    name: str,
+    column: RawColumn,
+    kind: str | None,
+    declarations: Declarations,
+    result: EncodedColumns,
 ) -> None:
-    """A column that is categorical, unless its values show otherwise."""
+    """A column that has states, unless its values show otherwise."""
     spelling = declarations.spelling
-    declared = declarations.type_of(name) is not None or column.categorical
+    declared = kind is not None or column.categorical
     if declared and len(column.values) > 2 * MAX_STATES:  # not worth interpreting
         raise _too_many_states(len(column.values))
     values = interpret(column, spelling, declared=declared)
@@ -169,7 +183,7 @@ def _encode_values(
             "declare it in states= or types="
         )
     if not declared and type(present[0]) in (int, float):
-        result.guessed[name] = "continuous" if looks_continuous(present) else "categorical"
+        kind = result.guessed[name] = "continuous" if looks_continuous(present) else "ordinal"
     elif (
         not declared
         and len(present) > MAX_GUESSED_STATES
@@ -187,12 +201,18 @@ def _encode_values(
             present = list(map(str, present))
     if len(ordered) > MAX_STATES:
         raise _too_many_states(len(ordered))
+    is_unordered = column.order is None and isinstance(ordered[0], str)
+    if kind == "ordinal" and is_unordered and len(ordered) >= MIN_ORDINAL_STATES:
+        raise Unreadable(
+            f"is declared ordinal, but text has no order of its own: {listing(ordered)}. "
+            "List its states from lowest to highest in states="
+        )
     index = {state: position for position, state in enumerate(ordered)}
     indices = map(index.__getitem__, present)
     codes = apply_table(
         column, [None if v is None else next(indices) for v in values], len(ordered)
     )
-    result.add_codes(name, as_states(ordered), codes)
+    result.add_codes(name, kind, as_states(ordered), codes)
     if not column.categorical and isinstance(ordered[0], str):
         _note_warnings(name, column, declarations, result)
 

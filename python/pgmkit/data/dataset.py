@@ -36,13 +36,13 @@ from pgmkit.data.weights import read_weights, scale_to_effective_size
 
 
 class Dataset:
-    """An immutable table of categorical, continuous and count columns.
+    """An immutable table of categorical, ordinal, continuous and count columns.
 
     `source` is a path (CSV or TSV, also gzipped; Parquet), a pandas, polars or Arrow table,
     a dict of columns or a 2-D array.
 
     Args:
-        types: "categorical", "continuous" or "count" for all columns, or a dict by name.
+        types: "categorical", "ordinal", "continuous" or "count": for all columns, or by name.
         states: The states of some columns by name, in order, unseen ones included.
         missing: The cells that count as missing, in place of the usual tokens.
         header: Whether a text file has a line of names.
@@ -226,12 +226,12 @@ class Dataset:
 
     @property
     def types(self) -> Mapping[str, str]:
-        """Each column's type: "categorical", "continuous" or "count"."""
+        """Each column's type: "categorical", "ordinal", "continuous" or "count"."""
         return ReadOnly(self._parts.types)
 
     @property
     def states(self) -> Mapping[str, tuple[State, ...]]:
-        """The states of the categorical columns."""
+        """The states of the categorical and ordinal columns, in order."""
         return ReadOnly(self._parts.states)
 
     @property
@@ -274,7 +274,7 @@ class Dataset:
         return self._parts.values[name]
 
     def to_pandas(self) -> Any:
-        """A pandas frame of the columns, with categoricals for the categorical ones."""
+        """A pandas frame of the columns, with categoricals for those that have states."""
         return export.to_pandas(self._parts)
 
     def to_polars(self) -> Any:
@@ -282,7 +282,7 @@ class Dataset:
         return export.to_polars(self._parts)
 
     def to_arrow(self) -> Any:
-        """An Arrow table of the columns, with ordered dictionaries for the categorical ones."""
+        """An Arrow table of the columns, with dictionaries for those that have states."""
         return export.to_arrow(self._parts)
 
     def __len__(self) -> int:
@@ -339,7 +339,7 @@ def open_table(source: Source | Table, options: FileOptions) -> Table:
             codes, states = source.codes(name), list(source.states[name])
             if name in source._parts.missing:
                 codes = np.where(codes == missing_code(len(states)), np.int32(-1), codes)
-            return read_categories(codes, states)
+            return read_categories(codes, states, ordered=source.types[name] == "ordinal")
         values = source.values(name)
         return Numbers(values, lambda: read_fixed(values), type=source.types[name])
 

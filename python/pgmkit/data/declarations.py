@@ -6,11 +6,10 @@ from typing import Any
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing, suggestion
+from pgmkit.data.column_types import TYPES, has_states
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.table import MAX_STATES, Table, Unreadable
 from pgmkit.data.values import State, as_states, identity, is_mixed, meaning, plain
-
-_TYPES = ("categorical", "continuous", "count")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +25,8 @@ class Declarations:
         table.require(list(self.states), "states=")
 
     def type_of(self, name: str) -> str | None:
-        return "categorical" if name in self.states else self.types.get(name, self.every_type)
+        kind = self.types.get(name, self.every_type)
+        return None if name in self.states and not has_states(kind) else kind
 
 
 def check_declarations(
@@ -45,7 +45,7 @@ def check_declarations(
         str(name): checked_states(str(name), given) for name, given in (states or {}).items()
     }
     for name in named_states:
-        if named_types.get(name, "categorical") != "categorical":
+        if not has_states(named_types.get(name, "categorical")):
             raise OptionError(f"{name!r} is declared {named_types[name]}, so it cannot have states")
     tokens = None
     if missing is not None:
@@ -78,10 +78,10 @@ def checked_states(name: str, given: object) -> tuple[State, ...]:
 
 
 def _checked_type(kind: object) -> str:
-    if not isinstance(kind, str) or kind not in _TYPES:
+    if not isinstance(kind, str) or kind not in TYPES:
         raise OptionError(
-            f"types must be one of {listing(_TYPES)}, or a dict of them by column name; "
-            f"got {kind!r}{suggestion(kind, _TYPES)}"
+            f"types must be one of {listing(TYPES)}, or a dict of them by column name; "
+            f"got {kind!r}{suggestion(kind, TYPES)}"
         )
     return kind
 

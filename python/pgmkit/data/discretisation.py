@@ -81,7 +81,7 @@ def _wanted_bins(bins: object, dataset: Dataset) -> dict[str, int]:
     require_columns(wanted, dataset.types, "bins=")
     if categorical := [name for name in wanted if name in dataset.states]:
         raise OptionError(
-            f"Cannot cut the categorical {listing(categorical)} into bins. "
+            f"Cannot cut {listing(categorical)} into bins, as it has states. "
             "If it holds numbers, declare it continuous in types=."
         )
     return wanted

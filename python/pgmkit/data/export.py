@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.data.column_types import TYPE_KEY
 from pgmkit.data.parts import Parts
 from pgmkit.data.values import State
 
@@ -25,9 +26,14 @@ def to_pandas(parts: Parts) -> Any:
                 return pandas.arrays.IntegerArray(numbers, missing)
             return np.where(missing, np.nan, numbers)
         indices, _ = _indices(parts, name)
-        return pandas.Categorical.from_codes(indices, list(parts.states[name]))
+        ordered = parts.types[name] == "ordinal"
+        return pandas.Categorical.from_codes(indices, list(parts.states[name]), ordered)
 
-    return pandas.DataFrame({name: column(name) for name in parts.types})
+    frame = pandas.DataFrame({name: column(name) for name in parts.types})
+    # Whole numbers alone would be open to another guess.
+    if stated := {n: parts.types[n] for n, x in parts.values.items() if not (x % 1 > 0).any()}:
+        frame.attrs[TYPE_KEY] = stated
+    return frame
 
 
 def to_polars(parts: Parts) -> Any:
@@ -55,9 +61,15 @@ def to_arrow(parts: Parts) -> Any:
     def array(name: str) -> Any:
         if name in parts.values:
             return arrow_numbers(*_numbers(parts, name))
-        return arrow_categories(parts.states[name], *_indices(parts, name))
+        ordered = parts.types[name] == "ordinal"
+        return arrow_categories(parts.states[name], *_indices(parts, name), ordered=ordered)
 
-    return pa.table({name: array(name) for name in parts.types})
+    arrays = list(map(array, parts.types))
+    fields = [
+        pa.field(name, column.type, metadata={TYPE_KEY: kind})
+        for (name, kind), column in zip(parts.types.items(), arrays, strict=True)
+    ]
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 
 def arrow_numbers(array: NDArray[Any], missing: MissingMask = None) -> Any:
@@ -82,14 +94,20 @@ def arrow_texts(texts: Iterable[str]) -> Any:
 
 
 def arrow_categories(
-    states: Sequence[State], indices: NDArray[Any], missing: MissingMask = None
+    states: Sequence[State],
+    indices: NDArray[Any],
+    missing: MissingMask = None,
+    *,
+    ordered: bool = False,
 ) -> Any:
     import pyarrow as pa
 
     # Arrow has no integers beyond 64 bits.
     as_text = any(type(x) is str or (type(x) is int and abs(x) >= 2**63) for x in states)
     dictionary = arrow_texts(map(str, states)) if as_text else arrow_numbers(np.array(states))
-    return pa.DictionaryArray.from_arrays(arrow_numbers(indices, missing), dictionary, ordered=True)
+    return pa.DictionaryArray.from_arrays(
+        arrow_numbers(indices, missing), dictionary, ordered=ordered
+    )
 
 
 def _numbers(parts: Parts, name: str) -> tuple[NDArray[Any], MissingMask]:
@@ -100,7 +118,7 @@ def _numbers(parts: Parts, name: str) -> tuple[NDArray[Any], MissingMask]:
 
 
 def _indices(parts: Parts, name: str) -> tuple[NDArray[Any], MissingMask]:
-    """Signed, as every library accepts those, and -1 in the missing values."""
+    """Signed, as every library accepts those, and -1 where missing."""
     codes, states = parts.codes[name], len(parts.states[name])
     indices, missing = codes.astype(np.min_scalar_type(-states)), codes >= states
     if not missing.any():

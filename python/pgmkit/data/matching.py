@@ -1,5 +1,6 @@
 """Encoding values against states that are already known."""
 
+import bisect
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
+from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted, listing, suggestion
 from pgmkit.data.interpret import MISSING_TOKENS, Spelling, decimal_mark, labels
 from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type, missing_code
@@ -16,14 +18,18 @@ from pgmkit.data.values import State, identity, meaning, plain
 class StateIndex:
     """Finds a value among a variable's states, whether it comes typed or spelt out.
 
+    With `nearest`, a number between or near numeric states finds the nearest one.
+
     >>> StateIndex(("FALSE", "TRUE")).find(True), StateIndex((1, 2)).find("2")
     (1, 1)
+    >>> [StateIndex((1, 2, 5), nearest=True).find(number) for number in (3, 6, -99)]
+    [1, 2, None]
     """
 
-    def __init__(self, states: Sequence[State]) -> None:
-        self._states = states
+    def __init__(self, states: Sequence[State], *, nearest: bool = False) -> None:
+        self.states = states
         self._exact = {identity(state): index for index, state in enumerate(states)}
-        self._by_meaning: dict[tuple[bool, State], int | None] = {}
+        self._nearest = nearest and all(type(state) in (int, float) for state in states)
 
     def find(self, value: Any, decimal: str = ".") -> int | None:
         """The index of the one state that `value` stands for, if there is one."""
@@ -35,22 +41,51 @@ class StateIndex:
             return None
         if (index := self._exact.get(identity(label))) is not None:
             return index
-        if not self._by_meaning:
-            for position, state in enumerate(self._states):
-                key = identity(meaning(state))
-                self._by_meaning[key] = None if key in self._by_meaning else position
         meant = meaning(label, decimal)
         index = self._by_meaning.get(identity(meant))
-        if index is not None and type(meant) is float and type(label) is type(self._states[index]):
+        if index is None and self._nearest and not isinstance(meant, str | bool):
+            return self._exact.get((False, _nearest_state(self._rising, meant)))
+        if index is not None and type(meant) is float and type(label) is type(self.states[index]):
             return None  # as labels, 1.1 and 1.10 differ
         return index
 
+    @cached_property
+    def _by_meaning(self) -> dict[tuple[bool, State], int | None]:
+        """None where several states mean the same."""
+        found: dict[tuple[bool, State], int | None] = {}
+        for position, state in enumerate(self.states):
+            key = identity(meaning(state))
+            found[key] = None if key in found else position
+        if all(meant in (0, 1) for _, meant in found):  # 1 and 0 are true and false
+            return {(not is_truth, meant): at for (is_truth, meant), at in found.items()} | found
+        return found
+
+    @cached_property
+    def _rising(self) -> list[Any]:
+        return sorted(self.states)
+
+
+def _nearest_state(states: Sequence[float], number: float) -> float:
+    """The nearest of some rising states, the lower on a tie; or the number, if it is far out.
+
+    A step beyond the last state is near. So is a number within the states' own range of them,
+    unless it looks like a code for a missing value: negative where no state is, or all nines.
+    """
+    above = bisect.bisect(states, number)
+    if 0 < above < len(states):
+        low, high = states[above - 1 : above + 1]
+        return low if 2 * number <= low + high else high
+    end, inner = (states[0], states[1]) if above == 0 else (states[-1], states[-2])
+    is_like_code = number < 0 <= states[0] or set(str(abs(number))) == {"9"}
+    reach = abs(end - inner) if is_like_code else states[-1] - states[0]
+    return end if end - reach <= number <= end + reach else number
+
 
 def match_states(
-    column: RawColumn, states: Sequence[State], spelling: Spelling, *, skips_unseen: bool = False
+    column: RawColumn, index: StateIndex, spelling: Spelling, *, skips_unseen: bool = False
 ) -> Codes:
     """With `skips_unseen`, values that are not states get the code of a missing value."""
-    index = StateIndex(states)
+    states = index.states
     values = column.values
     if column.separator is not None:
         values = ["NA" if cell is None else cell for cell in values]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pgmkit._core import data as native
-from pgmkit.data.arrow import data_fields, read_arrow, unreadable_file
+from pgmkit.data.arrow import data_fields, read_field, unreadable_file
 from pgmkit.data.table import Numbers, RawColumn, Table
 
 _BATCH_ROWS = 1 << 18  # a batch of one column stays in the processor's cache
@@ -23,6 +23,7 @@ class ParquetSource:
         with pq.ParquetFile(content) as opened:
             metadata, schema = opened.metadata, opened.schema_arrow
         self._file, self._rows, self._fields = file, metadata.num_rows, data_fields(schema)
+        self._schema = {field.name: field for field in schema}
         self._names = [schema.field(position).name for position in self._fields]
         # Text is stored as a dictionary already; spelling out each row would be wasted work.
         self._text = {f.name for f in schema if f.type in (pa.string(), pa.large_string())}
@@ -62,7 +63,7 @@ class ParquetSource:
             return self._read(name, self._reader.read([name], use_threads=False).column(name))
 
     def _read(self, name: str, array: Any) -> RawColumn | Numbers:
-        column = read_arrow(array)
+        column = read_field(array, self._schema[name])
         if isinstance(column, RawColumn):
             column.categorical &= name not in self._text
         return column
@@ -92,7 +93,7 @@ def _joined(pieces: Iterable[RawColumn | Numbers], rows: int) -> RawColumn | Non
         codes = piece.codes if is_same else native.recode(piece.codes, table, len(code_of))
         whole.codes[done : done + len(piece)] = codes
         done += len(piece)
-        whole.categorical = piece.categorical
+        whole.categorical, whole.type = piece.categorical, piece.type
         if piece.order is not None and piece.order != whole.order:
             whole.order = list(dict.fromkeys([*(whole.order or ()), *piece.order]))
     whole.values = list(code_of)

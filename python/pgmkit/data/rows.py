@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from pgmkit.data import numeric
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.dataset import Dataset, open_table
 from pgmkit.data.design import side_column
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.interpret import Spelling, labels
 from pgmkit.data.matching import StateIndex, match_states
 from pgmkit.data.sources import Source, require_same_index
@@ -32,23 +32,6 @@ from pgmkit.data.table import (
 from pgmkit.data.values import State
 
 NEW_GROUP = 2**32 - 1
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """What a model must remember of its data, besides the types and states, to read more of it."""
-
-    cut_points: dict[str, tuple[float, ...]] = field(default_factory=dict)
-    group_labels: tuple[State, ...] = ()  # empty unless there are random intercepts
-    group_column: str | None = None
-
-    @classmethod
-    def of(cls, data: Dataset, names: Sequence[str], *, grouped: bool) -> "Encoding":
-        cut_points = {name: data.cut_points[name] for name in names if name in data.cut_points}
-        groups = data._parts.groups
-        if groups is None or not grouped:
-            return cls(cut_points)
-        return cls(cut_points, groups.labels, groups.column)
 
 
 class NewRows:
@@ -100,8 +83,9 @@ class NewRows:
                 if name not in states or (name in encoding.cut_points and _is_raw(column)):
                     borrowed[name] = numeric.read_numbers(column, Spelling())
                 else:
+                    index = encoding.state_index(name, states[name])
                     result[name] = match_states(
-                        listed(column), states[name], Spelling(), skips_unseen=skips_unseen
+                        listed(column), index, Spelling(), skips_unseen=skips_unseen
                     )
             except Unreadable as problem:
                 raise problem.about(name) from None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.wording import counted
 from pgmkit.data.arrays import read_array, read_categories, read_indices, read_matrix, read_objects
+from pgmkit.data.column_types import TYPE_KEY
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
 
@@ -124,7 +125,19 @@ def _read_pandas_frame(frame: Any) -> Table:
     # The public way builds a Series for each column, which costs more than encoding it.
     array_at = getattr(frame, "_get_column_array", lambda position: frame.iloc[:, position].array)
     names = [str(name) for name in frame.columns.tolist()]
-    return Table(names, len(frame), lambda position: _read_pandas(array_at(position)))
+    stated = frame.attrs.get(TYPE_KEY, {})
+
+    def read(position: int) -> RawColumn | Numbers:
+        array = array_at(position)
+        column, kind = _read_pandas(array), stated.get(names[position])
+        # The attributes outlive changes to the columns, so the dtype must still agree.
+        if (kind, array.dtype.kind) == ("continuous", "f") or (
+            (kind, array.dtype.kind) == ("count", "i") and not (array < 0).any()
+        ):
+            column.type = kind
+        return column
+
+    return Table(names, len(frame), read)
 
 
 def _read_pandas(array: Any) -> RawColumn | Numbers:
@@ -135,7 +148,7 @@ def _read_pandas(array: Any) -> RawColumn | Numbers:
         categories = array.categories.array
         in_arrow = isinstance(categories, pandas.arrays.ArrowExtensionArray)
         order = categories.__arrow_array__().to_pylist() if in_arrow else categories.tolist()
-        return read_categories(array.codes, order)
+        return read_categories(array.codes, order, ordered=bool(array.ordered))
     if isinstance(array, pandas.arrays.ArrowExtensionArray):
         return _read_arrow(array.__arrow_array__())
     if isinstance(array, pandas.arrays.NumpyExtensionArray):
@@ -155,6 +168,8 @@ def _read_polars(series: Any) -> RawColumn | Numbers:
     column = _read_arrow(series.to_arrow(compat_level=polars.CompatLevel.newest()))
     if isinstance(kind, polars.Enum) and isinstance(column, RawColumn):
         column.order = kind.categories.to_list()
+        # An enum is also polars' only way to fix the states of a column that has no order.
+        column.type = None if column.order == sorted(column.order) else "ordinal"
     return column
 
 

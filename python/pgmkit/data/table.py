@@ -43,6 +43,7 @@ class RawColumn:
     order: list[Any] | None = None  # the categories that the source declares, unseen ones too
     categorical: bool = False  # whether the source's own type says so
     separator: str | None = None  # set if the values are cells of a text file
+    type: str | None = None  # if the source states it, as an ordered categorical does
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -67,7 +68,7 @@ class Numbers:
     array: NDArray[Any]  # may be the source's own memory; NaN is missing
     listed: Callable[[], RawColumn]
     decimal: str | None = None  # the mark, if they were parsed from text
-    type: str | None = None  # if the source is a Dataset
+    type: str | None = None  # if the source states it, as a Dataset does
 
 
 def listed(column: RawColumn | Numbers) -> RawColumn:

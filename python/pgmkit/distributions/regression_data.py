@@ -12,7 +12,12 @@ from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 
-_LINKS = {"continuous": core.Link.identity, "categorical": core.Link.logit, "count": core.Link.log}
+_LINKS = {
+    "continuous": core.Link.identity,
+    "categorical": core.Link.logit,
+    "ordinal": core.Link.logit,
+    "count": core.Link.log,
+}
 
 
 def regression_data(

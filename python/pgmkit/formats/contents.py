@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pgmkit.data import State
-from pgmkit.data.rows import Encoding
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional
 from pgmkit.em.record import EMRecord

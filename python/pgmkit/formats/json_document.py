@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pgmkit.base.errors import FormatError
 from pgmkit.formats.strict_json import Record, parse
 
-VERSION = 1
+VERSION = 2  # which only adds to version 1, so that one reader serves both
 
 _TEXT_OR_INFINITY = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity')
 
@@ -42,7 +42,7 @@ def open_document(text: str) -> Record:
         raise FormatError('this is JSON, but not a pgmkit model: it has no "format": "pgmkit"')
     model = Record(document, "the model")
     model.take("format", str)
-    if (version := model.take("version", int)) != VERSION:
+    if not 1 <= (version := model.take("version", int)) <= VERSION:
         advice = "upgrade pgmkit to read it" if version > VERSION else "the file is damaged"
         raise FormatError(f"the format version is {version}, not {VERSION}: {advice}")
     return model

@@ -20,6 +20,7 @@ from pgmkit.base.options import by_name, real_number
 from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
+from pgmkit.data.column_types import without_order
 from pgmkit.distributions.regression_data import described_columns
 
 TestOption = str | Callable[[str, str, tuple[str, ...]], Any]
@@ -103,7 +104,7 @@ class Tester:
         if dataset is None:
             raise OptionError("Independence tests need the rows: pass the data, not a score cache")
         for_tables, fisher_z, takes = _BY_NAME[test]
-        _require_types(test, takes, {name: dataset.types[name] for name in names})
+        _require_types(test, takes, without_order({name: dataset.types[name] for name in names}))
         self.native = core.Tester(
             [*described_columns(dataset, names), *extra],
             len(dataset),
@@ -180,5 +181,5 @@ def _bytes_needed(dataset: Dataset | None, columns: int) -> int:
     if dataset is None:
         return 40 * columns**2
     bits = sum(min(len(states), 32) for states in dataset.states.values())
-    is_mixed = len(set(dataset.types.values())) > 1
+    is_mixed = len(set(without_order(dataset.types).values())) > 1
     return 40 * columns**2 + len(dataset) * (bits // 8 + is_mixed * 8 * columns)

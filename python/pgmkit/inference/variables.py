@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from pgmkit.base.errors import DataError, ImpossibleEvidence, OptionError
 from pgmkit.base.options import real_number
 from pgmkit.data import State
-from pgmkit.data.rows import Encoding, cut
+from pgmkit.data.encoding import Encoding
+from pgmkit.data.rows import cut
 from pgmkit.data.table import Reals, Unreadable
 from pgmkit.data.values import meaning, plain
 from pgmkit.graph.names import Names, distinct_names, known_name
@@ -91,7 +92,8 @@ class Variables:
         if name in self.encoding.cut_points and number is not None:
             return int(cut(np.array([number]), self.encoding.cut_points[name])[0])
         if states:
-            return state_index(name, states, value)
+            index = self.encoding.state_index(name, states).find(value)
+            return state_index(name, states, value) if index is None else index
         if number is None:
             raise DataError(f"{name!r} needs a finite number; got {value!r:.60}.")
         if self.types[name] == "count" and not (number.is_integer() and 0 <= number <= 2**53):

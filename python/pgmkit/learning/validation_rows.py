@@ -8,7 +8,8 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, State
 from pgmkit.data.dataset import require_complete
-from pgmkit.data.rows import Encoding, NewRows
+from pgmkit.data.encoding import Encoding
+from pgmkit.data.rows import NewRows
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.units import Units, weighted_part
 
@@ -36,7 +37,7 @@ def encoded_like(
     source: Source, states: Mapping[str, tuple[State, ...]], encoding: Encoding
 ) -> Dataset:
     """The source's columns of these names, read against these states, with its weights."""
-    types = dict.fromkeys(states, "categorical")
+    types = encoding.typed(dict.fromkeys(states, "categorical"))
     codes = NewRows(source).columns(types, states, encoding)
     weights = None
     if isinstance(source, Dataset):

@@ -8,7 +8,7 @@ from pgmkit.base.memory import require_memory
 from pgmkit.base.options import one_of
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset, State
-from pgmkit.data.rows import Encoding
+from pgmkit.data.encoding import Encoding
 from pgmkit.graph.names import Names
 from pgmkit.inference import METHODS
 from pgmkit.inference.approximate import FACTOR_ENGINES
@@ -27,7 +27,7 @@ class ModelBase(ABC):
     @property
     @abstractmethod
     def types(self) -> dict[str, str]:
-        """Each node's type: "categorical", "continuous" or "count"."""
+        """Each node's type: "categorical", "ordinal", "continuous" or "count"."""
 
     @property
     @abstractmethod

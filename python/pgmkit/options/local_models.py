@@ -7,6 +7,7 @@ from typing import Literal
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import one_of
 from pgmkit.base.wording import listing
+from pgmkit.data.column_types import has_states
 
 Kind = Literal["table", "tree", "normal", "conditional_gaussian", "logistic", "softmax", "poisson"]
 Types = Mapping[str, str]
@@ -31,8 +32,8 @@ class LocalModel:
         """Whether the model has a distribution for `child` with this among its parents."""
         return not (
             self.name == "conditional_gaussian"
-            and types[child] == "categorical"
-            and types[parent] != "categorical"
+            and has_states(types[child])
+            and not has_states(types[parent])
         )
 
     def require_types(self, names: Iterable[str], types: Types) -> None:
@@ -61,7 +62,7 @@ class LocalModel:
                 f"With local_model='conditional_gaussian', the categorical {child!r} cannot have "
                 f"a continuous parent, but it has {listing(barred)}. Use local_model='auto'."
             )
-        is_categorical = [types[parent] == "categorical" for parent in parents]
+        is_categorical = [has_states(types[parent]) for parent in parents]
         if types[child] == "count":
             return "poisson"
         if types[child] == "continuous":

@@ -1,6 +1,7 @@
 """What the classifiers share: scikit-learn's protocol, on a fitted network."""
 
 import copy
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
@@ -15,7 +16,8 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.options import real_number
 from pgmkit.base.warn import collected, warn
 from pgmkit.data import Dataset
-from pgmkit.data.rows import Encoding, NewRows
+from pgmkit.data.encoding import Encoding
+from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals, Table
 from pgmkit.inference.calls import Call, Options
 from pgmkit.models.bayesian import BayesianNetwork
@@ -53,9 +55,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         with collected() as notes:
             network = with_spreads(self._learn(data, target, prior), data)
         warn(note for note in notes if {"EM", "time_limit"} & set(note.split()))
-        if isinstance(X, Dataset) and X.cut_points:
-            encoding = Encoding.of(X, list(network.states), grouped=False)
-            network = BayesianNetwork(*network._contents()._replace(encoding=encoding))
+        dag = network.dag
+        encoding = Encoding.of(data, dag.nodes, grouped=False, neighbours=dag.markov_blanket)
+        if isinstance(X, Dataset):
+            cut_points = {name: X.cut_points[name] for name in dag.nodes if name in X.cut_points}
+            encoding = dataclasses.replace(encoding, cut_points=cut_points)
+        network = BayesianNetwork(*network._contents()._replace(encoding=encoding))
 
         self.network_, self.target_, self.classes_ = network, target, classes
         self.notes_, self.n_features_in_ = tuple(notes), len(features.names)

@@ -187,7 +187,8 @@ def _weights(given: Any, table: Table) -> Reals | None:
 def _take(column: RawColumn | Numbers, rows: NDArray[np.intp]) -> RawColumn | Numbers:
     if isinstance(column, Numbers):
         taken = read_array(column.array[rows])
-        return dataclasses.replace(taken, type=column.type) if isinstance(taken, Numbers) else taken
+        taken.type = column.type
+        return taken
     taken = read_indices(column.codes[rows], column.values)
     return dataclasses.replace(column, codes=taken.codes, values=taken.values)
 

@@ -26,9 +26,8 @@ class SingleRow:
         for position, name in enumerate(features):
             if name in states:
                 codes = np.arange(len(states[name]), dtype=code_type(len(states[name])))
-                self._labels.append(
-                    (position, index[name], StateIndex(states[name]), codes[:, None])
-                )
+                finder = network._encoding.state_index(name, states[name])
+                self._labels.append((position, index[name], finder, codes[:, None]))
             elif name in index:
                 self._numbers.append((position, index[name]))
 

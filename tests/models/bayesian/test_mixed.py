@@ -8,7 +8,7 @@ from scipy import integrate, special, stats
 
 import pgmkit as pk
 from models.bayesian.mixed_models import DAG, KINDS, fitted, mixed_data, mixed_frame
-from pgmkit.data.rows import Encoding
+from pgmkit.data.encoding import Encoding
 from pgmkit.distributions import Regression
 
 

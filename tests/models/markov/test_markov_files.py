@@ -34,7 +34,8 @@ def test_json_keeps_the_features_and_uai_the_weights_of_rows(tmp_path, seed):
 @pytest.mark.parametrize("name", ["version-1-markov.json", "version-1-gaussian-markov.json"])
 def test_saving_again_changes_no_byte(tmp_path, name):
     pk.load(SAVED / name).save(tmp_path / name)
-    assert (tmp_path / name).read_bytes() == (SAVED / name).read_bytes()
+    saved = (SAVED / name).read_bytes().replace(b'"version": 1', b'"version": 2')
+    assert (tmp_path / name).read_bytes() == saved
 
 
 def test_in_uai_the_last_variable_of_a_scope_changes_fastest(tmp_path):

@@ -10,6 +10,7 @@ from pgmkit import scores
 from pgmkit._core.listing import Rules
 from pgmkit.base.errors import OptionError
 from pgmkit.data import Dataset, Source, as_dataset
+from pgmkit.data.column_types import without_order
 from pgmkit.data.dataset import require_complete
 from pgmkit.graph import DAG
 from pgmkit.learning.structure import ScoreCache, constraints
@@ -85,7 +86,7 @@ def _complete(data: Source) -> Dataset:
 
 
 def _usual_score(dataset: Dataset, options: Mapping[str, Any]) -> str:
-    types = set(dataset.types.values())
+    types = set(without_order(dataset.types).values())
     if types == {"categorical"} and options["local_model"] != "additive":
         return "bdeu"
     if types == {"continuous"} and not options["random_intercept"]:

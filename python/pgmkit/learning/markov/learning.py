@@ -9,7 +9,7 @@ from pgmkit.base.errors import OptionError, nothing_found_yet
 from pgmkit.base.options import checked_seed, one_of, real_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.data import Dataset, Source, as_dataset
-from pgmkit.data.rows import Encoding
+from pgmkit.data.encoding import Encoding
 from pgmkit.graph import Arc
 from pgmkit.graph.knowledge import Knowledge
 from pgmkit.independence.tester import Flags, pairs_of

@@ -13,7 +13,7 @@ from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.options import thread_count
 from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset, Source
-from pgmkit.data.rows import Encoding
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.table import Reals
 from pgmkit.formats.contents import Learning, MarkovContents
 from pgmkit.graph.knowledge import Knowledge

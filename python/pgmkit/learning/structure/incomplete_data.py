@@ -11,6 +11,7 @@ from pgmkit.base.errors import DataError, nothing_found_yet
 from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset
+from pgmkit.data.column_types import without_order
 from pgmkit.data.subsets import missing_masks
 from pgmkit.em.completions import Completions
 from pgmkit.graph import DAG, PDAG
@@ -155,7 +156,7 @@ def search_incomplete_data(
 
 
 def _has_sampled_score(data: Dataset, settings: Settings) -> bool:
-    model, types = settings.model, set(data.types.values())
+    model, types = settings.model, set(without_order(data.types).values())
     is_discrete = types == {"categorical"} and model.name != "additive"
     return model.random_intercept or not (is_discrete or types == {"continuous"})
 

@@ -10,6 +10,7 @@ from pgmkit.base.errors import KnowledgeError, OptionError
 from pgmkit.base.options import whole_number
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
+from pgmkit.data.column_types import without_order
 from pgmkit.data.samples import samples_by_name
 from pgmkit.graph.knowledge import NO_KNOWLEDGE, Knowledge, checked_knowledge, require_columns
 from pgmkit.learning.structure.bde_source import suited_to
@@ -127,7 +128,7 @@ def checked_settings(
         knowledge=checked_knowledge(knowledge, dataset.names),
         max_parents=checked_max_parents(max_parents, dataset.names),
         structure_prior=None if structure_prior == "uniform" else structure_prior,
-        types=dict(dataset.types),
+        types=without_order(dataset.types),
         experiments={name: numbers[sample] for name, sample in set_in.items()},
     )
 

@@ -10,6 +10,7 @@ from pgmkit.base.errors import OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
+from pgmkit.data.column_types import without_order
 from pgmkit.data.samples import Sample, weights_of, whole_sample
 from pgmkit.distributions.tree_growth import growth_score, tree_source
 from pgmkit.learning.structure.bde_source import bde_source
@@ -42,7 +43,7 @@ class Sources:
     ) -> None:
         self._parents = samples if parents is None else parents
         self._dataset, self._samples, self._score, self._model = dataset, samples, score, model
-        types = dataset.types
+        types = without_order(dataset.types)
         self._types = {name: types[name] for name in samples}
         self._present_types = set(self._types.values())
         self._warnings: list[Callable[[], None]] = []
@@ -83,7 +84,7 @@ class Sources:
         if (
             model.random_intercept
             and model.name == "auto"
-            and set(self._dataset.types.values()) == {"categorical"}
+            and set(without_order(self._dataset.types).values()) == {"categorical"}
         ):
             raise OptionError(
                 "Tables have no intercept, and all the columns are categorical. With "

@@ -16,6 +16,7 @@ from pgmkit import methods, scores
 from pgmkit.base.progress import Progress, Reporter
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
+from pgmkit.data.column_types import without_order
 from pgmkit.data.subsets import missing_masks
 from pgmkit.em.completions import Completions
 from pgmkit.graph import DAG
@@ -201,7 +202,7 @@ class StructuralEM:
 
     def _fits_to_rows(self) -> bool:
         """Whether families need iterative fits, and not just counts or cross-products."""
-        model, types = self._settings.model, set(self._data.types.values())
+        model, types = self._settings.model, set(without_order(self._data.types).values())
         if model.random_intercept or "count" in types:
             return True
         if model.name == "additive":

@@ -24,7 +24,8 @@ from pgmkit.base.options import checked_seed, thread_count, whole_number
 from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, State, as_dataset
-from pgmkit.data.rows import Encoding
+from pgmkit.data.column_types import without_order
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.table import Codes, Reals
 from pgmkit.distributions.tree import Tree, renumbered
@@ -146,7 +147,9 @@ def _arc_rules(knowledge: Knowledge | None, dataset: Dataset, index: Mapping[str
             "required arcs, covariates or arc_priors. Use forbidden, allowed or tiers; or compile "
             "a network from pgmkit.learn with TractableNetwork.from_network."
         )
-    return rules(Settings(knowledge=known, types=dataset.types), index, StructurePrior([], []))
+    return rules(
+        Settings(knowledge=known, types=without_order(dataset.types)), index, StructurePrior([], [])
+    )
 
 
 def _require_room(rows: int, sizes: Sequence[int], budget: int, memory_limit: float | None) -> None:

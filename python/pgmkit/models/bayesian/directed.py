@@ -32,8 +32,8 @@ class DirectedModel(Model):
 
     @property
     def types(self) -> dict[str, str]:
-        """Each node's type: "categorical", "continuous" or "count"."""
-        return {name: node.type for name, node in self._nodes.items()}
+        """Each node's type: "categorical", "ordinal", "continuous" or "count"."""
+        return self._encoding.typed({name: node.type for name, node in self._nodes.items()})
 
     @property
     def states(self) -> dict[str, tuple[State, ...]]:

@@ -9,7 +9,7 @@ from pgmkit.base.progress import ProgressOption, Reporter
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, as_dataset
-from pgmkit.data.rows import Encoding
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.samples import samples_by_name
 from pgmkit.em.estimating import estimate, steps_for
 from pgmkit.em.latent import Latent, States, checked_latent, with_latent
@@ -79,7 +79,9 @@ def fit(
         settings = checked_settings(model, prior, *iterating, threads, memory_limit, reporter)
         hidden = checked_latent(latent, dag)
         dataset = fitting_data(dag, data, hidden, settings)
-        encoding = Encoding.of(dataset, dag.nodes, grouped=random_intercept)
+        encoding = Encoding.of(
+            dataset, dag.nodes, grouped=random_intercept, neighbours=dag.markov_blanket
+        )
         undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
         if dataset._incomplete.isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}

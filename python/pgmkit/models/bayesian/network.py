@@ -13,7 +13,7 @@ from pgmkit.base.options import thread_count, whole_number
 from pgmkit.base.progress import ProgressOption
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Source, State
-from pgmkit.data.rows import Encoding
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional, Table
 from pgmkit.distributions.coefficients import Coefficients

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from pgmkit.base.errors import DataError
 from pgmkit.data import Dataset, Source
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.new_states import states_with_new
-from pgmkit.data.rows import Encoding, NewRows
+from pgmkit.data.rows import NewRows
 from pgmkit.distributions import Conditional
 
 
@@ -13,7 +14,7 @@ def read_rows(
     rows: Source, nodes: Mapping[str, Conditional], encoding: Encoding, *, adds_states: bool
 ) -> Dataset:
     """A column for each node, with a Dataset's weights and interventions."""
-    opened, types = NewRows(rows), {name: node.type for name, node in nodes.items()}
+    opened, types = NewRows(rows), encoding.typed({name: node.type for name, node in nodes.items()})
     opened._table.require(list(nodes))
     if opened.count == 0:
         raise DataError("The data has no rows.")

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from pgmkit._core.approximate import gaussian_model
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.data import Source, State
-from pgmkit.data.rows import Encoding, NewRows
+from pgmkit.data.encoding import Encoding
+from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals
 from pgmkit.formats.contents import GaussianContents
 from pgmkit.formats.markov_files import write_gaussian

@@ -73,7 +73,7 @@ class MarkovNetwork(NormalisedQueries):
 
     @property
     def types(self) -> dict[str, str]:
-        return dict.fromkeys(self._contents.states, "categorical")
+        return self._encoding.typed(dict.fromkeys(self._contents.states, "categorical"))
 
     @property
     def states(self) -> dict[str, tuple[State, ...]]:
