@@ -1,5 +1,6 @@
 // pgmkit._core.models: counts for fitting, sampling and likelihood.
 #include <memory>
+#include <numeric>
 #include <span>
 
 #include "bindings/network_columns.hpp"
@@ -125,6 +126,46 @@ Reals summed_likelihood(const model::Network& network,
   return result;
 }
 
+// Calls use(rows, family, block) on each block of a node's family: its parents, then itself.
+template <class Use>
+void for_each_family_block(const model::Conditional& node, const Codes& arrays,
+                           const StateCounts& states, const Groups& groups, std::size_t count,
+                           Use use) {
+  const model::Rows rows = view_rows(arrays, states, groups, count);
+  count::Axes family(arrays.size());
+  std::iota(family.begin(), family.end(), 0);
+  if (family.empty() || !node.fits(rows, family)) throw py::value_error("not the node's family");
+  without_gil(1, [&](Worker caller) {
+    caller.for_each(count::block_count(count), [&](std::size_t index, Worker) {
+      use(rows, family, count::row_block(index, count));
+    });
+  });
+}
+
+py::tuple node_cdf(const model::Conditional& node, const Codes& arrays, const StateCounts& states,
+                   const Groups& groups, std::size_t count) {
+  Reals below(static_cast<py::ssize_t>(count)), through(static_cast<py::ssize_t>(count));
+  double *const lower = below.mutable_data(), *const upper = through.mutable_data();
+  for_each_family_block(node, arrays, states, groups, count,
+                        [&](const auto& rows, const auto& family, count::RowBlock block) {
+                          node.cdf(rows, family, block, lower + block.first, upper + block.first);
+                        });
+  return py::make_tuple(below, through);
+}
+
+// The last column holds the levels.
+Reals node_quantile(const model::Conditional& node, const Codes& arrays, const StateCounts& states,
+                    const Groups& groups, std::size_t count) {
+  Reals result(static_cast<py::ssize_t>(count));
+  double* const values = result.mutable_data();
+  for_each_family_block(node, arrays, states, groups, count,
+                        [&](const auto& rows, const auto& family, count::RowBlock block) {
+                          node.quantile(rows, family, block, rows.numbers(family.back(), block),
+                                        values + block.first);
+                        });
+  return result;
+}
+
 template <class Node>
 using NodeClass = py::class_<Node, model::Conditional, std::shared_ptr<Node>>;
 
@@ -132,7 +173,9 @@ using NodeClass = py::class_<Node, model::Conditional, std::shared_ptr<Node>>;
 
 void bind_models(py::module_ module) {
   module.def("count_tables", &count_tables);
-  py::class_<model::Conditional, std::shared_ptr<model::Conditional>>(module, "Conditional");
+  py::class_<model::Conditional, std::shared_ptr<model::Conditional>>(module, "Conditional")
+      .def("cdf", &node_cdf)
+      .def("quantile", &node_quantile);
   NodeClass<model::TableNode>(module, "TableNode").def(py::init(&make_table));
   py::class_<model::Predictor>(module, "Predictor")
       .def(py::init<StateCounts, std::vector<double>, bool, double, std::vector<double>>());

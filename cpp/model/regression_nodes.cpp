@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "base/log_factorial.hpp"
+#include "math/poisson.hpp"
 #include "math/variates.hpp"
 #include "model/offset_integral.hpp"
 
@@ -143,6 +144,22 @@ void NormalNode::add_log_probabilities(const Rows& rows, const count::Axes& fami
   });
 }
 
+void NormalNode::normal_scores(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                               double* below, double* through) const {
+  const double* const numbers = rows.numbers(family.back(), block);
+  for_each_row(rows, family, block, [&](std::size_t row, double mean, const Spread& spread) {
+    below[row] = through[row] = (numbers[row] - mean) * spread.inverse;
+  });
+}
+
+void NormalNode::at_normal_scores(const Rows& rows, const count::Axes& family,
+                                  count::RowBlock block, const double* scores,
+                                  double* values) const {
+  for_each_row(rows, family, block, [&](std::size_t row, double mean, const Spread& spread) {
+    values[row] = mean + spread.sd * scores[row];
+  });
+}
+
 bool SoftmaxNode::fits(const Rows& rows, const count::Axes& family) const {
   return predictor_.fits(rows, family) && !predictor_.is_split() &&
          rows.columns[family.back()].states == predictor_.equations() + 1;
@@ -247,6 +264,35 @@ void PoissonNode::add_log_probabilities(const Rows& rows, const count::Axes& fam
                                    block.first + row) -
                    log_factorial(counts[row]);
   }
+}
+
+template <class Use>
+void PoissonNode::for_each_row(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                               Use use) const {
+  BlockReals sums;
+  predictor_.evaluate(rows, family, block, 0, sums);
+  for (std::size_t row = 0; row < block.size; ++row) {
+    const std::optional<double> offset = predictor_.offset(rows, block.first + row);
+    use(row,
+        math::PoissonLogNormal{sums[row] + offset.value_or(0), offset ? 0 : predictor_.group_sd()});
+  }
+}
+
+void PoissonNode::normal_scores(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                                double* below, double* through) const {
+  const double* const numbers = rows.numbers(family.back(), block);
+  for_each_row(rows, family, block, [&](std::size_t row, math::PoissonLogNormal distribution) {
+    below[row] = distribution.normal_score(std::ceil(numbers[row]) - 1);
+    through[row] = distribution.normal_score(numbers[row]);
+  });
+}
+
+void PoissonNode::at_normal_scores(const Rows& rows, const count::Axes& family,
+                                   count::RowBlock block, const double* scores,
+                                   double* values) const {
+  for_each_row(rows, family, block, [&](std::size_t row, math::PoissonLogNormal distribution) {
+    values[row] = distribution.at_normal_score(scores[row]);
+  });
 }
 
 }  // namespace pgmkit::model

@@ -9,7 +9,7 @@
 namespace pgmkit::model {
 
 // Linear Gaussian, or with a split predictor conditional Gaussian.
-class NormalNode final : public Conditional {
+class NormalNode final : public NormalScoreConditional {
  public:
   // One residual sd for each equation.
   NormalNode(Predictor predictor, std::vector<double> sds);
@@ -21,6 +21,10 @@ class NormalNode final : public Conditional {
             void* values) const override;
   void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override;
+  void normal_scores(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                     double* below, double* through) const override;
+  void at_normal_scores(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                        const double* scores, double* values) const override;
 
  private:
   struct Spread {
@@ -58,7 +62,7 @@ class SoftmaxNode final : public Conditional {
   Predictor predictor_;
 };
 
-class PoissonNode final : public Conditional {
+class PoissonNode final : public NormalScoreConditional {
  public:
   explicit PoissonNode(Predictor predictor) : predictor_(std::move(predictor)) {}
 
@@ -70,8 +74,17 @@ class PoissonNode final : public Conditional {
             void* values) const override;
   void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override;
+  void normal_scores(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                     double* below, double* through) const override;
+  void at_normal_scores(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                        const double* scores, double* values) const override;
 
  private:
+  // Calls use(row, distribution) for each row of the block.
+  template <class Use>
+  void for_each_row(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                    Use use) const;
+
   Predictor predictor_;
 };
 

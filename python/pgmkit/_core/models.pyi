@@ -14,7 +14,23 @@ def count_tables(
     /,
 ) -> list[NDArray[np.float64]]: ...
 
-class Conditional: ...
+class Conditional:
+    def cdf(
+        self,
+        family: Sequence[NDArray[Any]],
+        states: Sequence[int],
+        groups: NDArray[np.uint32] | None,
+        rows: int,
+        /,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    def quantile(
+        self,
+        parents_and_levels: Sequence[NDArray[Any]],
+        states: Sequence[int],
+        groups: NDArray[np.uint32] | None,
+        rows: int,
+        /,
+    ) -> NDArray[np.float64]: ...
 
 class TableNode(Conditional):
     def __init__(self, probabilities: NDArray[np.float64], /) -> None: ...

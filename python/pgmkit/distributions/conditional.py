@@ -44,6 +44,11 @@ class Conditional(Drawable, ABC):
         return "count" if self.kind == "poisson" else "continuous"
 
     @property
+    def is_whole(self) -> bool:
+        """Whether its values are numbers, and all whole."""
+        return self.type == "count"
+
+    @property
     @abstractmethod
     def parameter_count(self) -> int:
         """The number of free parameters."""
