@@ -2,14 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from typing import ClassVar
 
+from pgmkit import priors
 from pgmkit._core.gaussian import WishartPrior
+from pgmkit._core.regression import Criterion
 from pgmkit._core.scoring import TableScore, TableScoreKind
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import by_name, real_number
-from pgmkit.options.prior_network import Network, checked_network
+from pgmkit.options.prior_network import Network, PriorNetwork, checked_network
 
 __all__ = [
     "AIC",
@@ -28,11 +31,23 @@ __all__ = [
 ScoreFunction = Callable[[str, tuple[str, ...]], float]
 
 _OPTION_RANGE = (1e-12, 1e15)  # far from overflow and underflow in any table
+_ALL_TYPES = ("categorical", "continuous", "count")
 
 
 @dataclass(frozen=True)
 class Score:
     """A score that is a sum over the nodes, each given its parents."""
+
+    # What a score can do. Other code reads these traits, and never asks for its class.
+    _column_types: ClassVar[tuple[str, ...]] = ("categorical",)
+    _criterion: ClassVar[Criterion | None] = None  # for regressions that are fitted to rows
+    _scores_gaussians: ClassVar[bool] = False  # in closed form, from cross-products
+    _is_likelihood: ClassVar[bool] = False  # maximised, less `_per_parameter` for each
+    _is_unpenalised: ClassVar[bool] = False  # so that no arc lowers it
+    _is_equivalent: ClassVar[bool] = False  # the same for equivalent DAGs of tables
+    _is_equivalent_on_gaussians: ClassVar[bool] = False
+    _is_set_difference: ClassVar[bool] = False  # a table's is f(family) - f(parents)
+    _counts_columns: ClassVar[bool] = False  # so that it depends on those outside the graph
 
     def __post_init__(self) -> None:
         least, most = _OPTION_RANGE
@@ -47,14 +62,46 @@ class Score:
     def _for_tables(self, sample_size: float) -> TableScore:
         raise OptionError(f"{type(self).__name__} does not score categorical columns")
 
+    def _for_gaussians(self) -> WishartPrior | None:
+        return None
+
+    def _per_parameter(self, sample_size: float) -> float:
+        """`sample_size` is the weight of the rows where the child was not set; it may be zero."""
+        return 0
+
+    def _per_arc(self, columns: int) -> float:
+        """What any arc adds to the log prior of a graph."""
+        return 0
+
+    def _by_arc(self, index: Mapping[str, int]) -> dict[tuple[int, int], float]:
+        """What some arcs add besides, by the numbers of their parent and child."""
+        return {}
+
+    @property
+    def _scores_trees(self) -> bool:
+        return False
+
+    @property
+    def _prior_network(self) -> PriorNetwork | None:
+        return None
+
+    @property
+    def _parameter_prior(self) -> priors.Prior | None:
+        """The prior on tables that a model average should fit under, if the score implies one."""
+        return None
+
 
 @dataclass(frozen=True)
 class PenalisedLikelihood(Score, ABC):
     """The maximised log-likelihood, less a penalty for each free parameter."""
 
+    _column_types = _ALL_TYPES
+    _criterion = Criterion.likelihood
+    _is_likelihood = _is_set_difference = _scores_gaussians = _scores_trees = True
+    _is_equivalent = _is_equivalent_on_gaussians = True
+
     @abstractmethod
-    def _per_parameter(self, sample_size: float) -> float:
-        """`sample_size` is the weight of the rows where the child was not set; it may be zero."""
+    def _per_parameter(self, sample_size: float) -> float: ...
 
     def _for_tables(self, sample_size: float) -> TableScore:
         return TableScore(TableScoreKind.likelihood, self._per_parameter(sample_size), 1)
@@ -63,6 +110,8 @@ class PenalisedLikelihood(Score, ABC):
 @dataclass(frozen=True)
 class LogLikelihood(PenalisedLikelihood):
     """The maximised log-likelihood. No arc lowers it, so limit the parents when searching."""
+
+    _is_unpenalised = True
 
     def _per_parameter(self, sample_size: float) -> float:
         return 0
@@ -95,10 +144,17 @@ class BIC(PenalisedLikelihood):
 class MDL(BIC):
     """BIC, less ln(columns) for each arc: the cost of naming a parent."""
 
+    _counts_columns = True
+
+    def _per_arc(self, columns: int) -> float:
+        return -math.log(columns)
+
 
 @dataclass(frozen=True)
 class K2(Score):
     """The marginal likelihood with one pseudo-count in each cell (Cooper & Herskovits 1992)."""
+
+    _scores_trees = True
 
     def _for_tables(self, sample_size: float) -> TableScore:
         return TableScore(TableScoreKind.k2, 0, 1)
@@ -109,6 +165,12 @@ class BDeu(Score):
     """The marginal likelihood with `ess` pseudo-counts spread evenly over each table."""
 
     ess: float = 1.0
+
+    _is_equivalent = _is_set_difference = _scores_trees = True
+
+    @property
+    def _parameter_prior(self) -> priors.Prior:
+        return priors.BDeu(self.ess)
 
     def _for_tables(self, sample_size: float) -> TableScore:
         return TableScore(TableScoreKind.bdeu, 0, self.ess)
@@ -128,6 +190,8 @@ class BDe(Score):
     ess: float = 1.0
     kappa: float = 1.0
 
+    _is_equivalent = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.kappa > 1:
@@ -137,6 +201,34 @@ class BDe(Score):
     def _for_tables(self, sample_size: float) -> TableScore:
         """Without a network."""
         return BDeu(self.ess)._for_tables(sample_size)
+
+    def _per_arc(self, columns: int) -> float:
+        return math.log(self.kappa)
+
+    def _by_arc(self, index: Mapping[str, int]) -> dict[tuple[int, int], float]:
+        """Each node starts out paying for all its parents in the prior network, and pays for each
+        that it takes. A parent that it has in both graphs earns both payments back.
+        """
+        if self.kappa == 1 or (network := self._prior_network) is None:
+            return {}
+        return {
+            (index[parent], index[child]): -2 * math.log(self.kappa)
+            for child in index
+            for parent in network.parents(child)
+            if parent in index
+        }
+
+    @property
+    def _scores_trees(self) -> bool:
+        return self.network is None
+
+    @property
+    def _prior_network(self) -> PriorNetwork | None:
+        return None if self.network is None else self.network._as_prior()
+
+    @property
+    def _parameter_prior(self) -> priors.Prior:
+        return priors.BDe(self.network, self.ess)
 
 
 @dataclass(frozen=True)
@@ -163,6 +255,9 @@ class BGe(Score):
     mean_ess: float = 1.0
     precision_ess: float = 1.0
 
+    _column_types = ("continuous",)
+    _scores_gaussians = _is_equivalent = _is_equivalent_on_gaussians = True
+
     def _for_gaussians(self) -> WishartPrior:
         return WishartPrior(self.mean_ess, self.precision_ess)
 
@@ -174,6 +269,10 @@ class Laplace(Score):
     Continuous columns are standardised, each coefficient is normal with variance 1000, and each
     precision is Gamma(1, 5e-5). A table needs no approximation, and gets BDeu(1).
     """
+
+    _column_types = _ALL_TYPES
+    _criterion = Criterion.laplace
+    _is_equivalent = _scores_trees = True
 
     def _for_tables(self, sample_size: float) -> TableScore:
         return BDeu()._for_tables(sample_size)
@@ -191,6 +290,11 @@ BY_NAME: dict[str, type[Score]] = {
     "bge": BGe,
     "laplace": Laplace,
 }
+
+
+def traits_of(score: object) -> Score:
+    """The score itself, or for a function one that claims nothing."""
+    return score if isinstance(score, Score) else Score()
 
 
 def checked_score(score: object) -> Score | ScoreFunction:

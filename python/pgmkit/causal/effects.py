@@ -153,7 +153,7 @@ def _usual_change(network: _Nodes, cause: str) -> Sequence[Any]:
         else:
             is_reversed = first > second
         return node.states[::-1] if is_reversed else node.states
-    if node.type == "count" or all(network.node(name).kind == "normal" for name in network.types):
+    if node.type == "count" or all(network.node(n)._linear_gaussian for n in network.types):
         return 0, 1
     reason = f"has the states {listing(node.states)}" if node.states else "may not act linearly"
     raise OptionError(

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pgmkit.base.wording import counted
-from pgmkit.distributions import Conditional, Regression, Table, Tree
-from pgmkit.distributions.regression import HasCoefficients
 from pgmkit.models.bayesian.directed import DirectedModel
 from pgmkit.models.markov.network import MarkovNetwork
 from pgmkit.models.markov.undirected import UndirectedModel
@@ -29,7 +27,7 @@ def parameters(model: Any, names: Sequence[str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if isinstance(model, DirectedModel):
         for name in names:
-            key, fields = _node_fields(model._nodes[name])
+            key, fields = model._nodes[name]._summary()
             found.setdefault(key, {})[name] = fields
     elif isinstance(model, MarkovNetwork) and names:
         chosen = set(names)
@@ -68,22 +66,6 @@ def node_describer(model: Any, max_lines: int | None = None) -> Callable[[str], 
         )
 
     return describe
-
-
-def _node_fields(node: Conditional) -> tuple[str, Any]:
-    if isinstance(node, Table):
-        return "tables", node.probabilities.tolist()
-    if isinstance(node, Tree):
-        return "trees", [
-            leaf._asdict() | {"probabilities": [*leaf.probabilities.values()]}
-            for leaf in node.leaves
-        ]
-    assert isinstance(node, HasCoefficients)
-    rows = [row._asdict() for row in node._tabulate()]
-    fields: dict[str, Any] = {"kind": node.kind, "coefficients": rows}
-    if isinstance(node, Regression):
-        fields |= {"residual_sd": node.residual_sd, "group_sd": node.group_sd}
-    return "regressions", fields
 
 
 def _gaussian_rows(model: Any) -> Callable[[str], tuple[float, dict[str, float]]]:

@@ -53,7 +53,7 @@ def _entries(model: Any, diagram: Diagram) -> Iterator[Entry]:
             role = loose if not link.directed else "parents" if other == link.tail else "children"
             relatives[role].append(other)
         pictures: list[Scene] = []
-        if is_small and is_directed and model._nodes[name].kind != "table":
+        if is_small and is_directed and model._nodes[name]._form:  # a plain table shows as text
             pictures.append(model._nodes[name]._scene(None))
         elif not is_small and any(relatives.values()):
             part = finder.around([name], 1, _NEIGHBOURS_DRAWN)

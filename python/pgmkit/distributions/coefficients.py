@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgmkit.base.wording import listing
 from pgmkit.data.export import optional_library
+from pgmkit.distributions.conditional import Conditional
 from pgmkit.plot import Drawable, checked_title
 
 if TYPE_CHECKING:
@@ -72,6 +73,20 @@ class Coefficients(Drawable):
 
     def __repr__(self) -> str:
         return self.describe(max_rows=60)
+
+
+class HasCoefficients(Conditional):
+    """A node that is printed and drawn as its `_coefficients`."""
+
+    @property
+    def _has_coefficients(self) -> bool:
+        return True
+
+    def describe(self, max_rows: int | None = None) -> str:
+        return self._coefficients().describe(max_rows)
+
+    def _scene(self, title: str | None) -> "Scene":
+        return self._coefficients()._scene(title)
 
 
 def _padded(cells: Sequence[str], *, is_text: bool) -> list[str]:

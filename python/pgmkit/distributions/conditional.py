@@ -1,20 +1,43 @@
 """What a network needs from each of its nodes, whatever kind of distribution that is."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgmkit import _core
 from pgmkit.data import State
-from pgmkit.options.local_models import Kind
+from pgmkit.data.table import Reals
+from pgmkit.options.prior_network import Family, PriorNetwork
 from pgmkit.plot import Drawable
+
+if TYPE_CHECKING:
+    from pgmkit.distributions.coefficients import Coefficients
+    from pgmkit.distributions.regression import Regression
+
+MAX_PARENTS = 31  # of a table, as an array has at most 32 axes in NumPy 1
+
+
+class LinearGaussian(NamedTuple):
+    """A normal distribution of one variance, whose mean is linear in the terms."""
+
+    coefficients: Reals  # the intercept first
+    sd: float
+    group_sd: float
+    group_offsets: list[float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Conditional(Drawable, ABC):
-    """The distribution of one variable, given its parents."""
+    """The distribution of one variable, given its parents.
+
+    Code outside this folder asks a node what it can do, and not what class it has. The defaults
+    suit a node that can only be sampled and evaluated. `kinds.py` says how each kind is made.
+    """
 
     name: str
     states: tuple[State, ...]  # empty for a number
@@ -33,15 +56,13 @@ class Conditional(Drawable, ABC):
 
     @property
     @abstractmethod
-    def kind(self) -> Kind:
-        """The family of the distribution."""
+    def kind(self) -> str:
+        """The form of the distribution, by the name that it has in a model file."""
 
     @property
     def type(self) -> str:
         """The type of the variable's column."""
-        if self.states:
-            return "categorical"
-        return "count" if self.kind == "poisson" else "continuous"
+        return "categorical" if self.states else "continuous"
 
     @property
     def is_whole(self) -> bool:
@@ -63,6 +84,13 @@ class Conditional(Drawable, ABC):
         """The native form, which samples and scores blocks of rows."""
 
     @abstractmethod
+    def _fields(self, networks: Sequence[PriorNetwork]) -> dict[str, object]:
+        """What a model file holds beside the name, kind, states and parents.
+
+        `networks` lists the `_prior_network` of the nodes, which the file holds once each.
+        """
+
+    @abstractmethod
     def describe(self, max_rows: int | None = None) -> str:
         """The distribution as text, for people."""
 
@@ -71,3 +99,98 @@ class Conditional(Drawable, ABC):
 
     def _heading(self) -> str:
         return f"{self.name} | {', '.join(self.parents)}" if self.parents else self.name
+
+    @property
+    def _family(self) -> Family:
+        """The states of each parent, and then the node's own."""
+        names, states = (*self.parents, self.name), (*self.parent_states, self.states)
+        return dict(zip(names, states, strict=True))
+
+    @property
+    def _form(self) -> str:
+        """A few words for the network's summary. A plain table needs none."""
+        return self.kind.replace("_", " ")
+
+    def _summary(self) -> tuple[str, Any]:
+        """For `pgmkit show --json`: the section that lists the node, and its plain values."""
+        if self._has_coefficients:
+            rows = [row._asdict() for row in self._coefficients()]
+            return "regressions", {"kind": self.kind, "coefficients": rows}
+        return "others", {"kind": self.kind, "text": self.describe()}
+
+    @property
+    def _prior_network(self) -> PriorNetwork | None:
+        return None
+
+    def _without_idle_parents(self, kept: Collection[str]) -> Self:
+        """The same distribution, given only the parents that it depends on and those `kept`."""
+        return self
+
+    # Nodes that can be written out as tables, and so take part in exact inference.
+
+    @property
+    def _is_discrete(self) -> bool:
+        """Whether the whole family is categorical and the node has a `_cpt`."""
+        return False
+
+    def _cpt(self) -> Reals:
+        """With an axis for each parent, then the node's. Use `as_tables`, which checks the size."""
+        raise NotImplementedError
+
+    @property
+    def _cells_as_table(self) -> float:
+        """How many cells `_cpt` must allocate; infinite with too many parents."""
+        if len(self.parents) > MAX_PARENTS:
+            return math.inf
+        return math.prod(map(len, self.parent_states)) * len(self.states)
+
+    def _factor(self) -> Any:
+        """What variable elimination multiplies: the table, or a native tree."""
+        return self._cpt()
+
+    def _leaves(self) -> tuple[NDArray[np.int32], Reals]:
+        """For a circuit: a tree's tests and leaves, or no tests and a table's rows."""
+        return np.empty(0, np.int32), self._cpt().reshape(-1, len(self.states))
+
+    @property
+    def _cells_as_factor(self) -> float:
+        """How many cells `_factor` and `_leaves` must allocate."""
+        return self._cells_as_table
+
+    @property
+    def _has_zeros(self) -> bool:
+        """Whether some value of a categorical node is impossible, given some of the parents."""
+        return False
+
+    # Nodes with coefficients.
+
+    @property
+    def _has_coefficients(self) -> bool:
+        return False
+
+    def _coefficients(self, level: float = 0.95) -> "Coefficients":
+        """With central credible intervals of this probability."""
+        raise NotImplementedError
+
+    @property
+    def _linear_gaussian(self) -> LinearGaussian | None:
+        """A network whose nodes all have one is queried in closed form."""
+        return None
+
+    def _map_regressions(self, change: Callable[["Regression"], "Regression"]) -> "Conditional":
+        """With each `Regression` that it is, or is made of, changed. Itself, if none changes."""
+        return self
+
+    # What EM asks.
+
+    def _log_prior(self) -> float:
+        """The prior's term in the objective that the fit maximises, up to a constant."""
+        return 0.0
+
+    def _without_zeros(self, pseudo_count: float) -> Self:
+        """A fit by maximum likelihood, smoothed so that the next draws rule nothing out."""
+        return self
+
+    def _widened(self, share: float) -> "Conditional":
+        """With the standard errors that this share of its rows would give."""
+        return self._map_regressions(lambda part: part._widened(share))

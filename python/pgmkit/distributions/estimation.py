@@ -1,41 +1,68 @@
-"""Estimating tables from complete rows."""
+"""Estimating tables from complete rows, and adding rows to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.errors import OptionError
+from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
+from pgmkit.distributions.multinomial import estimate
+from pgmkit.distributions.requests import Fitting, Parents, Updating
 from pgmkit.distributions.table import Table, require_room
 from pgmkit.options.prior_network import Family
-from pgmkit.priors import Prior
+from pgmkit.priors import BDe, Prior
 
 
-def estimate_tables(
-    parents: Mapping[str, tuple[str, ...]],
-    data: Dataset,
-    prior: Prior | None,
-    *,
-    threads: int,
-    memory_limit: float | None,
-) -> dict[str, Table]:
-    """A table for each node in `parents`, from the rows where it was not set."""
-    counts = count_families(parents, data, threads=threads, memory_limit=memory_limit)
-    return {
-        node: fitted_table(
-            {name: data.states[name] for name in (*given, node)}, counts[node], prior
-        )
+def fit_tables(parents: Parents, fitting: Fitting) -> list[Table]:
+    data, limit = fitting.data, fitting.memory_limit
+    counts = count_families(parents, data, threads=fitting.threads, memory_limit=limit)
+    return [
+        fitted_table({n: data.states[n] for n in (*given, node)}, counts[node], fitting.prior)
         for node, given in parents.items()
-    }
+    ]
+
+
+def update_tables(tables: Sequence[Table], updating: Updating) -> list[Table]:
+    tables, data, limit = _with_counts(tables, updating), updating.data, updating.memory_limit
+    parents = {table.name: table.parents for table in tables}
+    counts = count_families(parents, data, threads=updating.threads, memory_limit=limit)
+    updated = []
+    for table in tables:
+        assert table.counts is not None
+        total, family = counts[table.name], {name: data.states[name] for name in table.family}
+        if family == table.family:
+            total += table.counts
+        else:
+            total[np.ix_(*map(updating.positions, family, table.family.values()))] += table.counts
+        updated.append(fitted_table(family, total, table.prior))
+    return updated
+
+
+def _with_counts(tables: Sequence[Table], updating: Updating) -> Sequence[Table]:
+    """A stated table becomes one that has seen no rows, under the network as its prior."""
+    if not (stated := [table.name for table in tables if not table.is_fitted]):
+        return tables
+    if updating.ess is None:
+        raise OptionError(
+            f"The tables of {listing(stated, most=4)} have no counts, as they were built by hand "
+            "or read from another tool's file. Say how many rows the network is worth, such as "
+            "update(rows, ess=1000)."
+        )
+    prior = BDe(updating.network._as_prior(), updating.ess)
+    return [
+        table
+        if table.is_fitted
+        else replace(table, counts=np.zeros(table.probabilities.shape), prior=prior)
+        for table in tables
+    ]
 
 
 def count_families(
-    parents: Mapping[str, tuple[str, ...]],
-    data: Dataset,
-    *,
-    threads: int,
-    memory_limit: float | None,
+    parents: Parents, data: Dataset, *, threads: int, memory_limit: float | None
 ) -> dict[str, Reals]:
     states = data.states
     families = {node: (*given, node) for node, given in parents.items()}
@@ -74,16 +101,3 @@ def _count(
         [[column[name] for name in family] for family in families],
         threads,
     )
-
-
-def estimate(counts: Reals, pseudo_counts: Reals | float) -> Reals:
-    """The posterior mean, or with no prior the relative frequencies."""
-    weights = counts + pseudo_counts
-    totals = np.add.reduce(weights, axis=-1, keepdims=True)
-    if not totals.all():
-        # Every distribution is equally likely for an unseen configuration. The uniform one is
-        # the limit of ever weaker priors.
-        weights += totals == 0
-        totals[totals == 0] = counts.shape[-1]
-    weights /= totals
-    return weights

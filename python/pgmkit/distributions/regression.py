@@ -2,23 +2,19 @@
 
 import itertools
 import math
-from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from pgmkit import _core
 from pgmkit.data import State
 from pgmkit.data.table import Reals
-from pgmkit.distributions.coefficients import Coefficient, Coefficients
-from pgmkit.distributions.conditional import Conditional
+from pgmkit.distributions.coefficients import Coefficient, Coefficients, HasCoefficients
+from pgmkit.distributions.conditional import LinearGaussian
 from pgmkit.distributions.moments import Moments
-from pgmkit.options.local_models import Kind
-
-if TYPE_CHECKING:
-    from pgmkit.plot.scene import Scene
+from pgmkit.options.prior_network import PriorNetwork
 
 INTERCEPT = "(intercept)"
 
@@ -31,23 +27,11 @@ def term_labels(parents: Sequence[str], states: Sequence[Sequence[State]]) -> tu
     return tuple(labels)
 
 
-class HasCoefficients(Conditional):
-    @abstractmethod
-    def _tabulate(self, level: float = 0.95) -> Coefficients:
-        """The coefficients, with central credible intervals of this probability."""
-
-    def describe(self, max_rows: int | None = None) -> str:
-        return self._tabulate().describe(max_rows)
-
-    def _scene(self, title: str | None) -> "Scene":
-        return self._tabulate()._scene(title)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Regression(HasCoefficients):
     """A normal, logistic, softmax or Poisson regression, in the data's own units."""
 
-    family: Kind
+    family: str
     coefficients: Reals  # equations by terms; a categorical node's first state has no equation
     residual_sd: float | None = None  # of a normal node
     covariance: Reals | None = None  # of the flattened coefficients; None unless fitted
@@ -59,8 +43,12 @@ class Regression(HasCoefficients):
     maximum_likelihood: bool = False  # whether `moments` gave `residual_sd` that way
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> str:
         return self.family
+
+    @property
+    def type(self) -> str:
+        return super().type if self.states or self.residual_sd is not None else "count"
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -82,13 +70,13 @@ class Regression(HasCoefficients):
             return _core.models.NormalNode(predictor, [self.residual_sd])
         return (_core.models.SoftmaxNode if self.states else _core.models.PoissonNode)(predictor)
 
-    def _tabulate(self, level: float = 0.95) -> Coefficients:
+    def _coefficients(self, level: float = 0.95) -> Coefficients:
         equations = [""] * len(self.coefficients)
         meaning = "normal" if self.residual_sd is not None else "Poisson, log of the mean"
-        if self.kind == "softmax":
+        if len(self.states) > 2:
             equations = [f"{self.name}={state}" for state in self.states[1:]]
             meaning = f"softmax, log odds against {self.states[0]!r}"
-        elif self.kind == "logistic":
+        elif self.states:
             meaning = f"logistic, log odds of {self.states[-1]!r}"
         pairs = zip(self.parents, self.parent_states, strict=True)
         baselines = ", ".join(f"{parent}={known[0]}" for parent, known in pairs if known)
@@ -97,6 +85,47 @@ class Regression(HasCoefficients):
         return Coefficients(
             self._rows(equations, level), level, title, tuple(filter(None, remarks))
         )
+
+    @property
+    def _linear_gaussian(self) -> LinearGaussian | None:
+        if self.residual_sd is None:
+            return None
+        offsets = [] if self.group_offsets is None else self.group_offsets.tolist()
+        return LinearGaussian(self.coefficients[0], self.residual_sd, self.group_sd or 0.0, offsets)
+
+    def _fields(self, networks: Sequence[PriorNetwork] = ()) -> dict[str, object]:
+        arrays = {"covariance": self.covariance, "group_offsets": self.group_offsets}
+        fields: dict[str, object] = {
+            "coefficients": self.coefficients.ravel().tolist(),
+            "residual_sd": self.residual_sd,
+            "sample_size": self.sample_size,
+            "degrees_of_freedom": self.degrees_of_freedom,
+            "group_sd": self.group_sd,
+            **{key: None if a is None else a.ravel().tolist() for key, a in arrays.items()},
+        }
+        if self.moments is not None:
+            fields["moments"] = _moment_fields(self.moments)
+            fields["maximum_likelihood"] = self.maximum_likelihood
+        return fields
+
+    def _summary(self) -> tuple[str, Any]:
+        section, fields = super()._summary()
+        return section, fields | {"residual_sd": self.residual_sd, "group_sd": self.group_sd}
+
+    def _map_regressions(self, change: Callable[["Regression"], "Regression"]) -> "Regression":
+        return change(self)
+
+    def _widened(self, share: float) -> "Regression":
+        if self.covariance is None or self.sample_size is None or share == 1:
+            return self
+        freedom = share * self.sample_size - len(self.terms)
+        if freedom < 1:
+            return self._without_errors()
+        student = None if self.degrees_of_freedom is None else freedom
+        return replace(self, covariance=self.covariance / share, degrees_of_freedom=student)
+
+    def _without_errors(self) -> "Regression":
+        return replace(self, covariance=None, degrees_of_freedom=None)
 
     def _rows(self, equations: Sequence[str], level: float) -> tuple[Coefficient, ...]:
         labels = itertools.product(equations, self.terms)
@@ -135,7 +164,7 @@ class ConditionalGaussian(HasCoefficients):
     maximum_likelihood: bool = False
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> str:
         return "conditional_gaussian"
 
     @property
@@ -152,7 +181,7 @@ class ConditionalGaussian(HasCoefficients):
         predictor = _core.models.Predictor(list(map(len, self.parent_states)), flat, True, 0.0, [])
         return _core.models.NormalNode(predictor, [part.residual_sd or math.nan for part in parts])
 
-    def _tabulate(self, level: float = 0.95) -> Coefficients:
+    def _coefficients(self, level: float = 0.95) -> Coefficients:
         rows: list[Coefficient] = []
         remarks = []
         labels = configuration_labels(self.parents, self.parent_states)
@@ -164,6 +193,21 @@ class ConditionalGaussian(HasCoefficients):
         title = f"{self._heading()}: conditional Gaussian"
         return Coefficients(tuple(rows), level, title, tuple(remarks))
 
+    def _fields(self, networks: Sequence[PriorNetwork]) -> dict[str, object]:
+        fields: dict[str, object] = {
+            "components": [part and part._fields() for part in self.components],
+            "pooled": self.pooled and self.pooled._fields(),
+        }
+        if self.moments is not None:
+            fields["moments"] = [part and _moment_fields(part) for part in self.moments]
+            fields["maximum_likelihood"] = self.maximum_likelihood
+        return fields
+
+    def _map_regressions(self, change: Callable[[Regression], Regression]) -> "ConditionalGaussian":
+        old = [self.pooled, *self.components]
+        new = [part and change(part) for part in old]
+        return self if new == old else replace(self, pooled=new[0], components=tuple(new[1:]))
+
     def _in_use(self) -> list[Regression]:
         return [part for own in self.components if (part := own or self.pooled)]
 
@@ -173,3 +217,8 @@ def configuration_labels(parents: Sequence[str], states: Sequence[Sequence[State
     pairs = zip(parents, states, strict=True)
     choices = [[f"{parent}={state}" for state in known] for parent, known in pairs if known]
     return list(map(", ".join, itertools.product(*choices)))
+
+
+def _moment_fields(moments: Moments) -> dict[str, object]:
+    means, root = moments.means.tolist(), moments.root.ravel().tolist()
+    return {"size": moments.size, "means": means, "root": root}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pgmkit.base.errors import DataError
 from pgmkit.base.memory import require_memory
+from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State
 from pgmkit.data.table import Reals
@@ -24,7 +25,7 @@ from pgmkit.distributions.regression import (
 )
 from pgmkit.distributions.regression_data import coefficient_count, term_count
 from pgmkit.distributions.regression_fit import fit_regression
-from pgmkit.options.local_models import Kind
+from pgmkit.distributions.requests import Fitting, Parents
 
 _BYTES_PER_COMPONENT = 2_000
 
@@ -34,6 +35,18 @@ _ALWAYS_SET = "These were set in every row, so their distributions describe the 
 _ALIASED = "Terms that are constant or collinear share their effect, with wide intervals"
 _EXACT = "These are constant, or fitted exactly by their parents, so their sd is only nominal"
 _POOLED = "Configurations with too few rows use a regression fitted to all of the node's rows"
+
+
+def fit_regressions(parents: Parents, fitting: Fitting) -> list[Conditional]:
+    estimator = RegressionEstimator(
+        fitting.data,
+        random_intercept=fitting.model.random_intercept,
+        maximum_likelihood=fitting.prior is None,
+        memory_limit=fitting.memory_limit,
+    )
+    nodes = [estimator.estimate(n, given, fitting.kinds[n]) for n, given in parents.items()]
+    warn(estimator.warnings())
+    return nodes
 
 
 class RegressionEstimator:
@@ -66,7 +79,7 @@ class RegressionEstimator:
             f"{caution}: {listing(where, show=str)}." for caution, where in self._warnings.items()
         ]
 
-    def estimate(self, child: str, parents: tuple[str, ...], kind: Kind) -> Conditional:
+    def estimate(self, child: str, parents: tuple[str, ...], kind: str) -> Conditional:
         if child not in self._always_set:
             return self._estimate(child, parents, kind)
         self._note_warning(_ALWAYS_SET, repr(child))
@@ -74,7 +87,7 @@ class RegressionEstimator:
         return dataclasses.replace(node, moments=None, maximum_likelihood=False)
 
     def _estimate(
-        self, child: str, parents: tuple[str, ...], kind: Kind
+        self, child: str, parents: tuple[str, ...], kind: str
     ) -> Regression | ConditionalGaussian:
         rows = self._rows(child)
         if kind == "conditional_gaussian":

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +21,7 @@ from pgmkit.distributions.regression_data import (
     term_count,
     too_large,
 )
-
-Kind = Literal["normal", "logistic", "softmax", "poisson"]
-
+from pgmkit.options.local_models import LocalModel
 
 # Log precisions, on the scale of the linear predictor or of the standardised child.
 _NEGLIGIBLE_OFFSETS = 5.0
@@ -39,7 +36,7 @@ class RegressionFit:
 
     child: str
     parents: tuple[str, ...]
-    kind: Kind
+    kind: str
     terms: tuple[str, ...]
     """The intercept, then each parent in order: its name if it is a number, otherwise
     "name=state" for each state but the first."""
@@ -72,7 +69,8 @@ def fit_regression(
     sample_size = fitted_weight(dataset, child)
     if sample_size == 0:
         raise DataError(f"{child!r} was set in every row, so no row is left to fit it on.")
-    kind, equations = _kind(dataset, child), term_count(dataset, child)
+    kind = LocalModel("additive").kind_of(child, parents, dataset.types, dataset.states)
+    is_normal, equations = dataset.types[child] == "continuous", term_count(dataset, child)
     terms = term_labels(parents, [dataset.states.get(parent, ()) for parent in parents])
     if equations == 0:
         nothing = np.zeros((0, len(terms)))
@@ -80,20 +78,20 @@ def fit_regression(
     names = [*parents, child]
     data = regression_data(dataset, names, random_intercept=False)
     fit = core.fit_last(data, core.Criterion.likelihood)
-    cautions = _warnings(child, kind, terms, fit)
+    cautions = _warnings(child, is_normal, terms, fit)
     if random_intercept:
         data = regression_data(dataset, names, random_intercept=True)
         if not cautions:
             fit = core.fit_last(data, core.Criterion.likelihood)
             # A variance of zero is at infinity too, but leaves the coefficients settled.
-            if kind != "normal" and fit.is_at_infinity and fit.point[-1] < _NEGLIGIBLE_OFFSETS:
+            if not is_normal and fit.is_at_infinity and fit.point[-1] < _NEGLIGIBLE_OFFSETS:
                 cautions = [_separation(child)]
     if not cautions and not fit.converged:
         cautions = [
             f"The likelihood of {child!r} could not be maximised, so its coefficients are shrunk "
             "by a weak prior."
         ]
-    if cautions or (kind == "normal" and _is_exact(fit, len(terms))):
+    if cautions or (is_normal and _is_exact(fit, len(terms))):
         fit = core.fit_last(data, core.Criterion.laplace)
         if not fit.converged:
             raise not_converged(child, parents)
@@ -107,7 +105,7 @@ def fit_regression(
     warn(cautions)
 
     # A count is standardised only as a parent.
-    centre, scale = (fit.centres[-1], fit.scales[-1]) if kind == "normal" else (0.0, 1.0)
+    centre, scale = (fit.centres[-1], fit.scales[-1]) if is_normal else (0.0, 1.0)
     to_units = np.kron(np.eye(equations), scale * _unstandardising(dataset, parents, fit))
     size = len(to_units)
     coefficients = (to_units @ fit.point[:size]).reshape(equations, len(terms))
@@ -121,16 +119,10 @@ def fit_regression(
         coefficients,
         to_units @ fit.covariance[:size, :size] @ to_units.T,
         sample_size,
-        residual_sd=deviations[0] if kind == "normal" else None,
+        residual_sd=deviations[0] if is_normal else None,
         group_sd=deviations[-1] if random_intercept else None,
         group_offsets=scale * np.array(fit.offsets) if random_intercept else None,
     )
-
-
-def _kind(dataset: Dataset, child: str) -> Kind:
-    if child in dataset.states:
-        return "logistic" if len(dataset.states[child]) == 2 else "softmax"
-    return "poisson" if dataset.types[child] == "count" else "normal"
 
 
 def _unstandardising(
@@ -144,7 +136,7 @@ def _unstandardising(
     return matrix
 
 
-def _warnings(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> list[str]:
+def _warnings(child: str, is_normal: bool, terms: Sequence[str], fit: core.Fit) -> list[str]:
     """Where the likelihood alone, which `fit` maximises, does not settle the coefficients."""
     cautions = []
     kept, products = fit.kept_terms, fit.products
@@ -164,7 +156,7 @@ def _warnings(child: str, kind: Kind, terms: Sequence[str], fit: core.Fit) -> li
             f"In the regression of {child!r}, {listing(cautions, show=str)}. "
             "Only the prior settles such coefficients, so do not interpret them."
         )
-    if fit.is_at_infinity and kind != "normal":
+    if fit.is_at_infinity and not is_normal:
         messages.append(_separation(child))
     return messages
 

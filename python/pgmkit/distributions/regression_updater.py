@@ -4,29 +4,45 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgmkit.base.errors import DataError, OptionError
+from pgmkit.base.errors import DataError, InferenceWarning, OptionError
+from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.data import Dataset, State
 from pgmkit.distributions.conditional import Conditional
 from pgmkit.distributions.laplace_update import updated_regression
 from pgmkit.distributions.moments import Moments
 from pgmkit.distributions.regression import ConditionalGaussian, Regression
 from pgmkit.distributions.regression_estimator import RegressionEstimator
+from pgmkit.distributions.requests import Updating
 
 
-class RegressionUpdater(RegressionEstimator):
-    """The data has each node's states and perhaps more."""
-
-    def __init__(self, data: Dataset, *, memory_limit: float | None) -> None:
-        super().__init__(
-            data, random_intercept=False, maximum_likelihood=False, memory_limit=memory_limit
+def update_regressions(
+    nodes: Sequence[Regression | ConditionalGaussian], updating: Updating
+) -> list[Conditional]:
+    updater = _Updater(updating)
+    updated = list(map(updater.update, nodes))
+    warn(updater.warnings())
+    if updater.approximated:
+        message = (
+            f"The update of {listing(updater.approximated)} is approximate: a normal distribution "
+            "over the coefficients stands in for the earlier rows, which is good if they were "
+            "many. For the exact result, fit all the rows at once."
         )
-        self.approximated: list[str] = []
+        warn([message], InferenceWarning)
+    if not updating.was_incomplete:
+        return updated
+    # Moments take imputed values for data, so their standard errors would be too small.
+    return [
+        node._map_regressions(Regression._without_errors) if node.type == "continuous" else node
+        for node in updated
+    ]
 
-    def positions(self, name: str, known: Sequence[State]) -> list[int]:
-        """Where a node's old states are among its new ones."""
-        index = {state: position for position, state in enumerate(self._data.states[name])}
-        return [index[state] for state in known]
+
+class _Updater(RegressionEstimator):
+    def __init__(self, updating: Updating) -> None:
+        data, limit = updating.data, updating.memory_limit
+        super().__init__(data, random_intercept=False, maximum_likelihood=False, memory_limit=limit)
+        self.positions = updating.positions
+        self.approximated: list[str] = []
 
     def update(self, node: Regression | ConditionalGaussian) -> Conditional:
         if isinstance(node, Regression) and node.kind != "normal":
@@ -66,8 +82,7 @@ class RegressionUpdater(RegressionEstimator):
         if node.covariance is None or node.sample_size is None:
             raise _no_memory(node)
         data = self._data
-        family = zip((*node.parents, node.name), (*node.parent_states, node.states), strict=True)
-        for name, known in family:
+        for name, known in node._family.items():
             if new := [state for state in data.states.get(name, ()) if state not in known]:
                 raise DataError(
                     f"{name!r} has new states, {listing(new)}, for which the {node.kind} "

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,22 +12,22 @@ from pgmkit import _core
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
-from pgmkit.distributions.conditional import Conditional
-from pgmkit.options.local_models import Kind
-from pgmkit.options.prior_network import Family
+from pgmkit.distributions.conditional import MAX_PARENTS, Conditional
+from pgmkit.distributions.multinomial import Multinomial
+from pgmkit.options.prior_network import Family, PriorNetwork
 from pgmkit.plot import checked_title
-from pgmkit.priors import Prior
+from pgmkit.priors import BDe, Prior
 
 if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
 BYTES_PER_CELL = 32  # a count and a probability, then a running sum and a logarithm once in use
 _MAX_CELLS = 2**32 - 1  # native code numbers cells with 32 bits
-MAX_PARENTS = 31  # an array has at most 32 axes in NumPy 1
+_MAX_WRITTEN_OUT = 2**28  # cells, which take some seconds to fill
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table(Conditional):
+class Table(Multinomial):
     """A conditional probability table. Its arrays' axes are the parents, then the node."""
 
     probabilities: Reals
@@ -35,22 +35,12 @@ class Table(Conditional):
     prior: Prior | None = None  # None with counts means maximum likelihood
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> str:
         return "table"
 
     @property
-    def parameter_count(self) -> int:
-        return self.probabilities.size // len(self.states) * (len(self.states) - 1)
-
-    @property
-    def is_fitted(self) -> bool:
-        return self.counts is not None
-
-    @property
     def family(self) -> Family:
-        return dict(
-            zip((*self.parents, self.name), (*self.parent_states, self.states), strict=True)
-        )
+        return self._family
 
     @property
     def pseudo_counts(self) -> Reals:
@@ -58,6 +48,30 @@ class Table(Conditional):
         if self.prior is None:
             return np.zeros(self.probabilities.shape)
         return self.prior._pseudo_counts(self.family)
+
+    @property
+    def _form(self) -> str:
+        return ""
+
+    @property
+    def _prior_network(self) -> PriorNetwork | None:
+        network = self.prior.network if isinstance(self.prior, BDe) else None
+        return None if network is None else network._as_prior()
+
+    @property
+    def _cells_as_table(self) -> float:
+        return 0
+
+    def _cpt(self) -> Reals:
+        return self.probabilities
+
+    def _summary(self) -> tuple[str, Any]:
+        return "tables", self.probabilities.tolist()
+
+    def _log_prior(self) -> float:
+        if self.prior is None:
+            return 0.0
+        return float((self.pseudo_counts * np.log(self.probabilities.clip(1e-300))).sum())
 
     def _compile(self) -> _core.models.Conditional:
         return _core.models.TableNode(self.probabilities)
@@ -84,6 +98,30 @@ class Table(Conditional):
         if hidden := len(rows) - (len(grid) - 1):
             lines.append(f"  and {hidden:,} more")
         return "\n".join(lines)
+
+
+def as_tables(
+    nodes: Sequence[Conditional], purpose: str, advice: str, *, max_cells: int = _MAX_WRITTEN_OUT
+) -> list[Table]:
+    """Discrete nodes, each written out as a table, or `TooLarge` before any is."""
+    if cells := sum(node._cells_as_table for node in nodes):
+        widest = max(nodes, key=lambda node: node._cells_as_table)
+        job = (
+            f"{purpose}, with the {widest._form} of {widest.name!r} over "
+            f"{len(widest.parents):,} parents,"
+        )
+        if cells > max_cells:
+            raise TooLarge(
+                f"{job} passes the limit of {max_cells:,} cells in all and {MAX_PARENTS} parents "
+                f"for nodes that are written out as tables. {advice}."
+            )
+        require_memory(int(cells) * BYTES_PER_CELL, None, job=job, advice=advice)
+    return [
+        node
+        if isinstance(node, Table)
+        else Table(node.name, node.states, node.parents, node.parent_states, node._cpt())
+        for node in nodes
+    ]
 
 
 def require_room(shapes: Mapping[str, Sequence[int]], memory_limit: float | None) -> None:

@@ -1,31 +1,25 @@
 """The conditional distribution that is a decision tree, with a distribution at each leaf."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import priors
 from pgmkit._core import trees as native
-from pgmkit.base.errors import OptionError, TooLarge
-from pgmkit.base.memory import require_memory
+from pgmkit.base.errors import OptionError
 from pgmkit.data import State
 from pgmkit.data.table import Reals
-from pgmkit.distributions.conditional import Conditional
-from pgmkit.distributions.estimation import estimate
-from pgmkit.distributions.table import BYTES_PER_CELL, MAX_PARENTS, Table
-from pgmkit.options.local_models import Kind
+from pgmkit.distributions.multinomial import Multinomial, estimate
+from pgmkit.options.prior_network import PriorNetwork
 from pgmkit.plot import checked_title
 
 if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
 Tests = NDArray[np.int32]
-
-_MAX_CELLS = 2**28  # of a table, which takes some seconds to fill
 
 
 class Leaf(NamedTuple):
@@ -39,7 +33,7 @@ class Leaf(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree(Conditional):
+class Tree(Multinomial):
     """Each test asks whether one parent is in one state.
 
     `tests` has a row for each vertex: the positions of the parent and of its state, or two -1s for
@@ -53,16 +47,8 @@ class Tree(Conditional):
     prior: priors.Prior | None = None  # None with counts means maximum likelihood
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> str:
         return "tree"
-
-    @property
-    def parameter_count(self) -> int:
-        return len(self.probabilities) * (len(self.states) - 1)
-
-    @property
-    def is_fitted(self) -> bool:
-        return self.counts is not None
 
     @property
     def leaves(self) -> tuple[Leaf, ...]:
@@ -82,6 +68,40 @@ class Tree(Conditional):
 
     def _compile(self) -> native.TreeNode:
         return native.TreeNode(self.tests, self._parent_sizes, self.probabilities)
+
+    def _cpt(self) -> Reals:
+        return self._compile().tabulate().reshape(*self._parent_sizes, len(self.states))
+
+    def _factor(self) -> native.TreeNode:
+        return self._compile()
+
+    def _leaves(self) -> tuple[Tests, Reals]:
+        return self.tests, self.probabilities
+
+    @property
+    def _cells_as_factor(self) -> float:
+        return 0
+
+    def _fields(self, networks: Sequence[PriorNetwork]) -> dict[str, object]:
+        tests = [None if test[0] < 0 else test for test in self.tests.tolist()]
+        return {"tests": tests, **super()._fields(networks)}
+
+    def _summary(self) -> tuple[str, Any]:
+        return "trees", [
+            leaf._asdict() | {"probabilities": [*leaf.probabilities.values()]}
+            for leaf in self.leaves
+        ]
+
+    def _without_idle_parents(self, kept: Collection[str]) -> Self:
+        tested = set(self.tests[:, 0].tolist())
+        places = [at for at, parent in enumerate(self.parents) if at in tested or parent in kept]
+        parents = tuple(self.parents[at] for at in places)
+        return replace(
+            self,
+            parents=parents,
+            parent_states=tuple(self.parent_states[at] for at in places),
+            tests=renumbered(self.tests, self.parents, parents),
+        )
 
     def describe(self, max_rows: int | None = None) -> str:
         """The tree as nested conditions, with a line for each branch."""
@@ -127,35 +147,6 @@ class Tree(Conditional):
         return list(map(len, self.parent_states))
 
 
-def table_cells(node: Conditional) -> float:
-    """How many cells a categorical node's table would have; infinite with too many parents."""
-    if len(node.parents) > MAX_PARENTS:
-        return math.inf
-    return math.prod(map(len, node.parent_states)) * len(node.states)
-
-
-def as_tables(
-    nodes: Sequence[Conditional], purpose: str, advice: str, *, max_cells: int = _MAX_CELLS
-) -> list[Conditional]:
-    """The nodes with each tree written out as a table, or `TooLarge` before any is."""
-    if not (trees := [node for node in nodes if isinstance(node, Tree)]):
-        return list(nodes)
-    cells, widest = sum(map(table_cells, trees)), max(trees, key=table_cells)
-    job = f"{purpose}, with the tree of {widest.name!r} over {len(widest.parents):,} parents,"
-    if cells > max_cells:
-        raise TooLarge(
-            f"{job} passes the limit of {max_cells:,} cells in all and {MAX_PARENTS} parents "
-            f"for trees that are written out as tables. {advice}."
-        )
-    require_memory(int(cells) * BYTES_PER_CELL, None, job=job, advice=advice)
-    return [_as_table(node) if isinstance(node, Tree) else node for node in nodes]
-
-
-def _as_table(tree: Tree) -> Table:
-    cells = tree._compile().tabulate().reshape(*tree._parent_sizes, len(tree.states))
-    return Table(tree.name, tree.states, tree.parents, tree.parent_states, cells)
-
-
 def fitted_tree(
     name: str,
     parents: Sequence[str],
@@ -198,16 +189,3 @@ def renumbered(tests: Tests, names: Sequence[str], parents: Sequence[str]) -> Te
     variables, inverse = np.unique(tests[:, 0], return_inverse=True)
     places = [-1 if variable < 0 else place[names[variable]] for variable in variables.tolist()]
     return np.column_stack([np.array(places, np.int32)[inverse], tests[:, 1]])
-
-
-def without_idle_parents(tree: Tree, kept: Sequence[str]) -> Tree:
-    """The same distribution, given only the parents that it tests and those `kept`."""
-    tested = set(tree.tests[:, 0].tolist())
-    places = [at for at, parent in enumerate(tree.parents) if at in tested or parent in kept]
-    parents = tuple(tree.parents[at] for at in places)
-    return replace(
-        tree,
-        parents=parents,
-        parent_states=tuple(tree.parent_states[at] for at in places),
-        tests=renumbered(tree.tests, tree.parents, parents),
-    )

@@ -1,6 +1,6 @@
 """Growing trees on complete rows, and adding rows to their leaves."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,16 +13,16 @@ from pgmkit.base.memory import require_memory
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.samples import samples_by_name, weights_of
+from pgmkit.distributions.requests import Fitting, Parents, Updating
 from pgmkit.distributions.tree import Tree, fitted_tree, renumbered
-from pgmkit.priors import Prior
 
 
 def growth_score(score: object) -> scores.Score:
     """The score by which trees grow. A function sees no leaves, so BIC stands in for it."""
     if not isinstance(score, scores.Score):
         return scores.BIC()
-    has_network = isinstance(score, scores.BDe) and score.network is not None
-    if has_network or isinstance(score, (scores.BDs, scores.BGe)):
+    if not score._scores_trees:
+        has_network = score._prior_network is not None
         raise OptionError(
             f"{type(score).__name__}{' with a prior network' * has_network} does not score trees. "
             "With local_model='tree', use score='bic', 'aic', 'mdl', 'bdeu' or 'k2'."
@@ -60,32 +60,26 @@ def tree_source(
     )
 
 
-def estimate_trees(
-    parents: Mapping[str, tuple[str, ...]],
-    data: Dataset,
-    score: object,
-    prior: Prior | None,
-    *,
-    threads: int,
-    memory_limit: float | None,
-) -> dict[str, Tree]:
-    """A tree for each node in `parents`, from the rows where it was not set."""
-    if not parents:
-        return {}
+def fit_trees(parents: Parents, fitting: Fitting) -> list[Tree]:
+    data, threads, limit = fitting.data, fitting.threads, fitting.memory_limit
     names, states = sorted(set(parents).union(*parents.values())), data.states
     index = {name: number for number, name in enumerate(names)}
-    source = tree_source(data, names, growth_score(score), children=parents)
+    source = tree_source(data, names, growth_score(fitting.model.growth), children=parents)
     job = f"Growing trees on {len(names):,} columns"
-    require_memory(source.bytes(threads), memory_limit, job=job, advice="Use fewer rows or states")
+    require_memory(source.bytes(threads), limit, job=job, advice="Use fewer rows or states")
     families = [(index[node], [index[name] for name in given]) for node, given in parents.items()]
     grown = zip(parents.items(), source.grow(families, threads), strict=True)
-    return {
-        node: fitted_tree(node, given, states, renumbered(tests, names, given), counts, prior)
+    return [
+        fitted_tree(node, given, states, renumbered(tests, names, given), counts, fitting.prior)
         for (node, given), (tests, counts) in grown
-    }
+    ]
 
 
-def updated_tree(tree: Tree, data: Dataset) -> Tree:
+def update_trees(trees: Sequence[Tree], updating: Updating) -> list[Tree]:
+    return [_updated(tree, updating.data) for tree in trees]
+
+
+def _updated(tree: Tree, data: Dataset) -> Tree:
     """With the same tests, as the counts at its leaves cannot show what others would gain."""
     if tree.counts is None:
         raise OptionError(

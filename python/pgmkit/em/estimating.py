@@ -23,10 +23,9 @@ _TRIAL_ITERATIONS, _NOISY_TRIAL_ITERATIONS, _TRIAL_TOLERANCE = 60, 10, 1e-6
 
 
 def steps_for(problem: Problem) -> Steps[Any, Any]:
-    kinds = set(problem.kinds.values())
-    if kinds == {"table"}:
+    if not problem.non_tables:
         return TableSteps(problem)
-    if kinds == {"normal"} and not problem.settings.model.random_intercept:
+    if problem.is_gaussian and not problem.settings.model.random_intercept:
         return GaussianSteps(problem)
     if numbers := [name for name in problem.latent if name not in problem.data.states]:
         raise DataError(

@@ -12,7 +12,7 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Conditional, Regression
+from pgmkit.distributions import Conditional
 from pgmkit.em.iterating import Expected, Steps
 from pgmkit.em.problem import Problem
 
@@ -59,8 +59,8 @@ class GaussianSteps(Steps[Reals, Reals]):
         point, latent = self._neutral.copy(), self.problem.latent
         for (name, parents), end in zip(self.problem.parents.items(), self._ends, strict=False):
             own = point[end - len(parents) - 2 : end]
-            if isinstance(node := given.get(name), Regression) and node.residual_sd:
-                own[:] = self._standardised(name, parents, node.coefficients[0], node.residual_sd)
+            if name in given and (linear := given[name]._linear_gaussian):
+                own[:] = self._standardised(name, parents, linear.coefficients, linear.sd)
             else:
                 own[:-2] = [random.normal(0, 0.5) if p in latent else 0 for p in parents]
         return point
@@ -102,7 +102,7 @@ class GaussianSteps(Steps[Reals, Reals]):
         nodes = []
         for factor, (name, parents) in enumerate(self.problem.parents.items()):
             moments = statistics[self._block(np.array([factor]), len(parents) + 2).moments]
-            nodes += self.problem.settings.estimate({name: parents}, self._rows_with(name, moments))
+            nodes += self.problem.refit([name], self._rows_with(name, moments))
         return nodes
 
     def _rows_with(self, name: str, moments: Reals) -> Dataset:

@@ -78,7 +78,7 @@ class SampledLikelihood:
             counts = np.bincount(values, weights, len(states)) + 1 / len(states)
             return Table(name, states, (), (), counts / counts.sum())
         mean = np.average(values, weights=weights)
-        if problem.kinds[name] == "poisson":
+        if problem.data.types[name] == "count":
             return Regression(name, (), (), (), "poisson", np.log([[mean + 1e-3]]))
         sd = float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
         return Regression(name, (), (), (), "normal", np.array([[mean]]), sd or 1e-6)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +9,7 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.warn import collected
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
-from pgmkit.distributions import Conditional, Table, Tree
-from pgmkit.distributions.estimation import estimate
+from pgmkit.distributions import Conditional
 from pgmkit.em.completions import Completions
 from pgmkit.em.iterating import Expected, Steps
 from pgmkit.em.latent import clustered
@@ -44,11 +42,11 @@ class MixedSteps(Steps[Nodes, Dataset]):
         self._chains.multiply(min(_MAX_COPIES, math.ceil(_MIN_DRAWS / (self._chains.draws or 1))))
         self._likelihood = SampledLikelihood(problem)
         self._moving = [n for n in problem.order if data._incomplete & problem.family(n)]
+        self._latest: Nodes | None = None
         self._fixed = self._fit(
             set(problem.order).difference(self._moving), self._chains.dataset(scaled=False)
         )
         self.is_exact = not self._moving
-        self._latest: Nodes | None = None
 
     def start(self, random: np.random.Generator, given: Mapping[str, Conditional]) -> Nodes:
         rest = [name for name in self._moving if name not in given]
@@ -63,38 +61,24 @@ class MixedSteps(Steps[Nodes, Dataset]):
     def expect(self, point: Nodes) -> Expected:
         nodes = [point[name] for name in self.problem.order]
         log_likelihood = self._likelihood.of(nodes)
-        log_prior = sum(
-            float((node.pseudo_counts * np.log(node.probabilities.clip(1e-300))).sum())
-            for node in nodes
-            if isinstance(node, Table) and node.prior is not None
-        )
+        log_prior = sum(node._log_prior() for node in nodes)
         return Expected(log_likelihood + log_prior, log_likelihood, self.statistics(point))
 
     def maximise(self, statistics: Dataset) -> Nodes:
-        self._latest = self._fixed | self._fit(self._moving, statistics)
+        self._latest = self._fixed | self._fit(self._moving, statistics, self._latest)
         return self._latest
 
     def nodes(self, statistics: Dataset) -> list[Conditional]:
-        return self.problem.settings.estimate(self.problem.parents, statistics)
+        return self.problem.refit(self.problem.parents, statistics, self._latest)
 
     def refine(self) -> None:
         copies = _MAX_REFINED_DRAWS // (self._chains.draws or 1)
         self._chains.multiply(max(1, min(_REFINED_COPIES, copies)))
 
-    def _fit(self, names: Iterable[str], rows: Dataset) -> Nodes:
+    def _fit(self, names: Iterable[str], rows: Dataset, previous: Nodes | None = None) -> Nodes:
         with collected():
-            nodes = self.problem.settings.estimate(
-                {n: self.problem.parents[n] for n in names}, rows
-            )
-        return {node.name: self._loosened(node) for node in nodes}
-
-    def _loosened(self, node: Conditional) -> Conditional:
-        if not isinstance(node, Table | Tree) or node.name not in self._moving:
-            return node
-        if node.prior is not None:
-            return node
-        assert node.counts is not None
-        return replace(node, probabilities=estimate(node.counts, _SLACK))
+            nodes = self.problem.refit(names, rows, previous)
+        return {n.name: n._without_zeros(_SLACK) if n.name in self._moving else n for n in nodes}
 
 
 def _without_irrelevant_missing(problem: Problem) -> Dataset:

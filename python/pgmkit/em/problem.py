@@ -1,6 +1,6 @@
 """A graph and a data set with missing values, as every kind of E-step sees them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,7 +16,8 @@ from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import missing_masks, take_columns
 from pgmkit.distributions import Conditional
-from pgmkit.distributions.nodes import estimate_nodes
+from pgmkit.distributions.kinds import choose_kinds, fit_nodes
+from pgmkit.distributions.requests import Fitting, Parents
 from pgmkit.graph import DAG
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.priors import Prior
@@ -55,16 +56,11 @@ class Settings:
         if self.is_time_up:
             raise TooLarge("The approximation did not end within time_limit. Raise it.")
 
-    def estimate(self, parents: Mapping[str, tuple[str, ...]], data: Dataset) -> list[Conditional]:
-        """From complete rows."""
-        return estimate_nodes(
-            parents,
-            data,
-            self.model,
-            self.prior,
-            threads=self.threads,
-            memory_limit=self.memory_limit,
-        )
+    def estimate(self, parents: Parents, data: Dataset, **known: Any) -> list[Conditional]:
+        """From complete rows. `known` are the `kinds` and `previous` of a `Fitting`."""
+        limits = self.threads, self.memory_limit
+        fitting = Fitting(data, self.prior, *limits, self.model, self.seed, **known)
+        return fit_nodes(parents, fitting)
 
 
 class Problem:
@@ -81,11 +77,17 @@ class Problem:
         self.latent = tuple(
             name for name, missing in self.missing.items() if missing[counted].all()
         )
-        self.kinds = {
-            name: settings.model.kind_of(name, parents, data.types, data.states)
-            for name, parents in self.parents.items()
-        }
+        self.kinds = choose_kinds(self.parents, data, settings.model)
+        self.non_tables = [name for name, kind in self.kinds.items() if kind != "table"]
+        self.is_gaussian = all(kind == "normal" for kind in self.kinds.values())
         self.limits = (settings.threads, memory_ceiling(settings.memory_limit), settings.report)
+
+    def refit(
+        self, names: Iterable[str], rows: Dataset, previous: Mapping[str, Conditional] | None = None
+    ) -> list[Conditional]:
+        """The M-step for these nodes, on completed rows."""
+        parents = {name: self.parents[name] for name in names}
+        return self.settings.estimate(parents, rows, kinds=self.kinds, previous=previous or {})
 
     def family(self, name: str) -> tuple[str, ...]:
         return (*self.parents[name], name)

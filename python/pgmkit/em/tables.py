@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -67,8 +68,8 @@ class TableSteps(Steps[Reals, Reals]):
         is_open = (weights > 0) | (self.problem.settings.prior is None)
         weights += is_open * np.repeat(1 / self.widths, self.widths)
         for name, cells in self.cells.items():
-            if isinstance(node := given.get(name), Table):
-                weights[cells] = node.probabilities.ravel()
+            if name in given and given[name]._is_discrete:
+                weights[cells] = given[name]._cpt().ravel()
             elif not set(self.problem.latent).isdisjoint(self.problem.parents[name]):
                 weights[cells] *= random.gamma(2.0, size=cells.stop - cells.start)
         return np.sqrt(self.normalised(weights))
@@ -91,10 +92,9 @@ class TableSteps(Steps[Reals, Reals]):
         ]
 
     def counts_of(self, nodes: Iterable[Conditional]) -> Reals:
-        """The statistics that these nodes were made from."""
+        """The statistics that these tables were made from."""
         counts = np.empty_like(self.observed)
-        for node in nodes:
-            assert isinstance(node, Table)
+        for node in cast(Iterable[Table], nodes):
             counts[self.cells[node.name]] = np.ravel(np.asarray(node.counts))
         return counts
 

@@ -1,11 +1,9 @@
 """What missing values leave uncertain in a fit: wider intervals for coefficients, and warnings."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pgmkit.base.wording import counted, listing
-from pgmkit.distributions import Conditional, ConditionalGaussian, Regression, Table, Tree
+from pgmkit.distributions import Conditional
 from pgmkit.em.problem import Problem
 from pgmkit.em.record import EMRecord
 
@@ -16,28 +14,12 @@ def widened(problem: Problem, node: Conditional) -> Conditional:
     The other rows do tell something, so the intervals err on the wide side.
     """
     family = problem.family(node.name)
-    if isinstance(node, Table | Tree) or not problem.missing.keys() & family:
+    if not node._has_coefficients or not problem.missing.keys() & family:
         return node
     used = problem.is_free(node.name) & ~problem.irrelevant.get(node.name, np.False_)
     whole = used & np.logical_and.reduce(list(map(problem.is_known, family)))
     share = float(problem.weights[whole].sum() / (problem.weights[used].sum() or 1))
-    if isinstance(node, Regression):
-        return _scaled(node, share)
-    assert isinstance(node, ConditionalGaussian)
-    components = tuple(part and _scaled(part, share) for part in node.components)
-    return replace(node, components=components, pooled=node.pooled and _scaled(node.pooled, share))
-
-
-def _scaled(node: Regression, share: float) -> Regression:
-    if node.covariance is None or node.sample_size is None or share == 1:
-        return node
-    freedom = share * node.sample_size - len(node.terms)
-    if freedom < 1:
-        return replace(node, covariance=None, degrees_of_freedom=None)
-    is_student = node.degrees_of_freedom is not None
-    return replace(
-        node, covariance=node.covariance / share, degrees_of_freedom=freedom if is_student else None
-    )
+    return node._widened(share)
 
 
 def fit_warnings(problem: Problem, record: EMRecord, declared: set[str]) -> list[str]:

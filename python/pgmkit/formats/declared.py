@@ -16,8 +16,9 @@ from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Table
+from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.distributions.given import BadRow, given_table, shape_of
-from pgmkit.distributions.table import MAX_PARENTS, require_room
+from pgmkit.distributions.table import require_room
 from pgmkit.formats.contents import Contents
 from pgmkit.graph.names import distinct_names, known_names
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from pgmkit.base import text_files
+from pgmkit.base.strict_json import Record
 from pgmkit.formats.bif import read_bif, write_bif
 from pgmkit.formats.contents import Contents, MarkovContents
 from pgmkit.formats.hugin import read_net, write_net
 from pgmkit.formats.json_document import open_document
 from pgmkit.formats.json_model import write_json
-from pgmkit.formats.strict_json import Record
 from pgmkit.formats.uai import read_uai, write_uai
 from pgmkit.formats.xdsl import read_xdsl, write_xdsl
 from pgmkit.formats.xmlbif import read_xmlbif, write_xmlbif

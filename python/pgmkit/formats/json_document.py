@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from pgmkit.base.errors import FormatError
-from pgmkit.formats.strict_json import Record, parse
+from pgmkit.base.strict_json import Record, parse
 
 VERSION = 2  # which only adds to version 1, so that one reader serves both
 

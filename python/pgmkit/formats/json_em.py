@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from pgmkit.base.strict_json import Record
 from pgmkit.em.record import EMRecord
-from pgmkit.formats.strict_json import Record
 
 
 def read_em(fields: dict[str, Any], names: Collection[str]) -> EMRecord:

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from pgmkit.base.strict_json import Record
 from pgmkit.data import State
 from pgmkit.data.bins import bin_labels
 from pgmkit.data.column_types import MIN_ORDINAL_STATES
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.values import is_mixed
-from pgmkit.formats.strict_json import Record
 
 States = Mapping[str, Sequence[State]]
 

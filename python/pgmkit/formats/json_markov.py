@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pgmkit.base.memory import require_memory
+from pgmkit.base.strict_json import Record
 from pgmkit.data.declarations import checked_states
 from pgmkit.formats.contents import GaussianContents, Learning, MarkovContents
 from pgmkit.formats.json_document import spell, write_document
 from pgmkit.formats.json_encoding import encoding_fields, read_encoding
-from pgmkit.formats.strict_json import Record
 from pgmkit.graph.names import distinct_names
 from pgmkit.inference.features import MAX_WEIGHT, FeatureArrays
 

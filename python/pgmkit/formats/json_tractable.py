@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from pgmkit.base.strict_json import Record
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.json_model import read_bayesian, write_network
-from pgmkit.formats.strict_json import Record
 
 _ENDINGS = ("converged", "time_limit", "interrupted")
 

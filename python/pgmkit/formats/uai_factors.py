@@ -10,7 +10,7 @@ import numpy as np
 
 from pgmkit.base.errors import FormatError
 from pgmkit.data.table import MAX_STATES, Reals
-from pgmkit.distributions.table import MAX_PARENTS
+from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.formats.declared import parse_numbers
 from pgmkit.formats.scanner import Scanner
 from pgmkit.formats.writing import row_texts

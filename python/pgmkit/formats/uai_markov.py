@@ -10,7 +10,7 @@ from pgmkit.base.errors import FormatError, TooLarge
 from pgmkit.base.memory import describe_bytes, require_memory
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.distributions.table import MAX_PARENTS
+from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.formats.uai_factors import Factor, FactorFile, write_factors
 from pgmkit.inference.engine import Effort

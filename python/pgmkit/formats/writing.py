@@ -6,7 +6,7 @@ from pgmkit.base.errors import FormatError
 from pgmkit.base.spelling import require_spellable
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Table
-from pgmkit.distributions.tree import as_tables
+from pgmkit.distributions.table import as_tables
 from pgmkit.formats.contents import Contents
 
 _CELLS_AT_ONCE = 1 << 16
@@ -14,15 +14,13 @@ _MAX_CELLS = 1 << 24  # of trees that are written out, which makes some hundreds
 
 
 def only_tables(contents: Contents, format_name: str) -> list[Table]:
-    tables = []
-    for node in as_tables(contents.nodes, format_name, "Save it as .json", max_cells=_MAX_CELLS):
-        if not isinstance(node, Table):
+    for node in contents.nodes:
+        if not node._is_discrete:
             raise FormatError(
                 f"{format_name} holds only tables, but {node.name!r} is a {node.kind} node. "
                 "Save the network as .json, or learn it from discretised data"
             )
-        tables.append(node)
-    return tables
+    return as_tables(contents.nodes, format_name, "Save it as .json", max_cells=_MAX_CELLS)
 
 
 def spellable_tables(

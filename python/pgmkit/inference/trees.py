@@ -1,11 +1,12 @@
 """Exact inference on decision trees that are too wide to write out as tables."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+
+import numpy as np
 
 from pgmkit._core import exact, trees
 from pgmkit.base.sharing import cached_property
-from pgmkit.distributions import Conditional, Table
+from pgmkit.distributions import Conditional
 from pgmkit.inference.exact import ExactEngine, JunctionTree
 from pgmkit.inference.factors import Factors
 
@@ -23,13 +24,11 @@ class _TreeFactors(Factors):
 
 
 def factors_of(nodes: Sequence[Conditional]) -> Factors:
-    """Of tables and trees, parents first."""
+    """Of discrete nodes, parents first."""
     index = {node.name: variable for variable, node in enumerate(nodes)}
     scopes = [[index[name] for name in (*node.parents, node.name)] for node in nodes]
-    tables: list[Any] = [
-        node.probabilities if isinstance(node, Table) else node._compile() for node in nodes
-    ]
-    kind = Factors if all(isinstance(node, Table) for node in nodes) else _TreeFactors
+    tables = [node._factor() for node in nodes]
+    kind = Factors if all(isinstance(table, np.ndarray) for table in tables) else _TreeFactors
     return kind([len(node.states) for node in nodes], scopes, tables, True)
 
 

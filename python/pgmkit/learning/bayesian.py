@@ -9,7 +9,6 @@ from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted
 from pgmkit.data import Dataset, Source, as_dataset
-from pgmkit.distributions.tree import Tree, without_idle_parents
 from pgmkit.learning.structure import ScoreCache, SearchResult
 from pgmkit.learning.structure.searching import only_graphs, require_search_options, search
 from pgmkit.models.bayesian import BayesianNetwork, fit
@@ -100,19 +99,16 @@ def _seconds_for_search(dataset: Dataset, seconds: float) -> float:
 
 
 def _trimmed(network: BayesianNetwork, found: SearchResult) -> BayesianNetwork:
-    """Without the arcs that no tree tests and no knowledge asks for, as PC or EM may leave."""
+    """Without the arcs that no node uses and no knowledge asks for, as PC or EM may leave."""
     settings = found._settings
-    if settings.model.name != "tree":
-        return network
     knowledge, contents = settings.knowledge, network._contents()
     kept = knowledge.required | {arc for arc, p in knowledge.arc_priors.items() if p > 0.5}
     nodes = [
-        without_idle_parents(node, [p for p in node.parents if (p, node.name) in kept])
-        if isinstance(node, Tree)
-        else node
+        node._without_idle_parents([p for p in node.parents if (p, node.name) in kept])
         for node in contents.nodes
     ]
-    if (dag := contents._replace(nodes=nodes).dag()) == network.dag:
+    if all(new.parents == old.parents for new, old in zip(nodes, contents.nodes, strict=True)):
         return network
+    dag = contents._replace(nodes=nodes).dag()
     cpdag = dag.cpdag(fixed=[arc for arc in dag.arcs if settings.decides(*arc)])
     return BayesianNetwork(*contents._replace(nodes=nodes, undecided=cpdag.edges))

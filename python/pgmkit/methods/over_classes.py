@@ -45,15 +45,16 @@ class GES(ScoreMethod):
 
 
 def _inequivalence(task: Task) -> str | None:
-    types, model = set(task.types.values()), task.model
+    types, model, score = set(task.types.values()), task.model, scores.traits_of(task.score)
     if model.name == "tree" and "categorical" in types:
         return "no score is for decision trees. Use local_model='auto'"
-    if isinstance(task.score, (scores.K2, scores.BDs)):
-        return f"{type(task.score).__name__} is not. Use score='bdeu' or 'bic'"
+    if not score._is_equivalent:
+        return f"{type(score).__name__} is not. Use score='bdeu' or 'bic'"
     if model.random_intercept:
         return "no score is with random intercepts. Leave them out"
-    if isinstance(task.score, scores.Laplace) and types != {"categorical"}:
-        return "Laplace is not for regressions. Use score='bic' or 'bge'"
+    numbers = types.intersection(score._column_types) - {"categorical"}
+    if numbers and not score._is_equivalent_on_gaussians:
+        return f"{type(score).__name__} is not for regressions. Use score='bic' or 'bge'"
     if types == {"categorical"} and model.name == "additive":
         return "no score is for logistic regressions. Use local_model='auto'"
     if "count" in types:

@@ -6,10 +6,10 @@ from typing import Any
 
 from pgmkit import formats
 from pgmkit.base.errors import FormatError
+from pgmkit.base.strict_json import Record
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.formats.json_markov import read_gaussian_json, read_markov_json
 from pgmkit.formats.json_model import read_bayesian
-from pgmkit.formats.strict_json import Record
 from pgmkit.models.bayesian import BayesianNetwork
 from pgmkit.models.markov.gaussian import GaussianMarkovNetwork
 from pgmkit.models.markov.network import MarkovNetwork

@@ -12,7 +12,7 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State, StateIndex
 from pgmkit.data.design import Groups
-from pgmkit.distributions.table import MAX_PARENTS
+from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.graph.names import Names
 from pgmkit.inference import Answer
 from pgmkit.inference.approximate.tables import FallbackEngine

@@ -1,15 +1,13 @@
 """Which kind of conditional distribution each node gets, given its type and its parents'."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import one_of
 from pgmkit.base.wording import listing
 from pgmkit.data.column_types import has_states
 
-Kind = Literal["table", "tree", "normal", "conditional_gaussian", "logistic", "softmax", "poisson"]
 Types = Mapping[str, str]
 
 NAMES = ("auto", "additive", "conditional_gaussian", "tree")
@@ -30,11 +28,7 @@ class LocalModel:
 
     def permits(self, parent: str, child: str, types: Types) -> bool:
         """Whether the model has a distribution for `child` with this among its parents."""
-        return not (
-            self.name == "conditional_gaussian"
-            and has_states(types[child])
-            and not has_states(types[parent])
-        )
+        return self.kind_for(types[child], [types[parent]]) is not None
 
     def require_types(self, names: Iterable[str], types: Types) -> None:
         """Raise an error if the model has no place for one of these columns."""
@@ -48,7 +42,7 @@ class LocalModel:
 
     def kind_of(
         self, child: str, parents: Iterable[str], types: Types, states: Mapping[str, Sized]
-    ) -> Kind:
+    ) -> str:
         """The child's distribution. Only a categorical child's states are looked up.
 
         >>> types = {"sex": "categorical", "age": "continuous"}
@@ -62,15 +56,23 @@ class LocalModel:
                 f"With local_model='conditional_gaussian', the categorical {child!r} cannot have "
                 f"a continuous parent, but it has {listing(barred)}. Use local_model='auto'."
             )
-        is_categorical = [has_states(types[parent]) for parent in parents]
-        if types[child] == "count":
+        size = len(states[child]) if has_states(types[child]) else 0
+        kind = self.kind_for(types[child], [types[parent] for parent in parents], size)
+        assert kind is not None
+        return kind
+
+    def kind_for(self, child: str, parents: Collection[str], states: int = 2) -> str | None:
+        """The kind for a child and parents of these types, or None if the model has none."""
+        if child == "count":
             return "poisson"
-        if types[child] == "continuous":
-            is_split = self.name == "conditional_gaussian" and any(is_categorical)
+        if child == "continuous":
+            is_split = self.name == "conditional_gaussian" and any(map(has_states, parents))
             return "conditional_gaussian" if is_split else "normal"
-        if self.name != "additive" and all(is_categorical):
+        if self.name != "additive" and all(map(has_states, parents)):
             return "tree" if self.name == "tree" else "table"
-        return "logistic" if len(states[child]) <= 2 else "softmax"
+        if self.name == "conditional_gaussian":
+            return None
+        return "logistic" if states <= 2 else "softmax"
 
 
 DEFAULT_MODEL = LocalModel()

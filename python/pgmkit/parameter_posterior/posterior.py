@@ -42,8 +42,9 @@ class ParameterPosterior:
     All its answers use the same draws, so those of two queries can be combined draw by draw.
     """
 
-    def __init__(self, network: _Network, source: TableDraws) -> None:
+    def __init__(self, network: _Network, tables: Sequence[Table], source: TableDraws) -> None:
         self._network, self._source = network, source
+        self._tables = {table.name: table for table in tables}
         self._nodes = list(map(network.node, network._variables.names))
 
     @property
@@ -114,7 +115,7 @@ class ParameterPosterior:
         return self._intervals(title, (outcome,), level, treated - control)
 
     def __repr__(self) -> str:
-        tables = sum(isinstance(node, Table) for node in self._nodes)
+        tables = len(self._tables)
         kind = "Exact" if self.exact else "Approximate"
         lines = [
             f"{kind} posterior over {counted(tables, 'table')}, "
@@ -129,9 +130,7 @@ class ParameterPosterior:
 
     def _table(self, name: str) -> Table:
         self._network.table(name)  # which refuses a regression
-        table = self._network.node(name)
-        assert isinstance(table, Table)
-        return table
+        return self._tables[name]
 
     def _answers(self, targets: list[int], given: Given, do: Given, options: Options) -> Reals:
         if fixed := options.keys() & {"samples", "seed"}:

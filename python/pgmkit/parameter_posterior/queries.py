@@ -11,7 +11,7 @@ from pgmkit._core import exact as native
 from pgmkit.base.errors import OptionError, TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Conditional, Table
+from pgmkit.distributions import Conditional
 from pgmkit.inference.engine import Effort, Evidence, Impossible
 from pgmkit.parameter_posterior.draws import TableDraws
 
@@ -36,7 +36,7 @@ def answer_each(
     families = [[*map(index.__getitem__, node.parents), index[node.name]] for node in nodes]
     needed = _requisite(families, free, evidence)
     for variable in sorted({*needed, *targets}):
-        if not isinstance(nodes[variable], Table):
+        if not nodes[variable]._is_discrete:
             raise OptionError(
                 f"The answer depends on {nodes[variable].name!r}, which is a regression, and the "
                 "posterior covers only tables. The network's coefficients() has its intervals, "

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pgmkit.base import atomic
+from pgmkit.base import atomic, strict_json
 from pgmkit.base.errors import FormatError, OptionError
 from pgmkit.base.text_files import as_path
 from pgmkit.base.version import __version__
 from pgmkit.data import Dataset
 from pgmkit.data.units import Whole
-from pgmkit.formats import strict_json
 from pgmkit.graph import DAG
 from pgmkit.graph.knowledge import Knowledge
 from pgmkit.learning.structure import search

@@ -9,7 +9,7 @@ import numpy as np
 from pgmkit.data import Dataset
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.linear import _SMALLEST_SD
-from pgmkit.distributions.regression import ConditionalGaussian, Regression
+from pgmkit.distributions.regression import Regression
 from pgmkit.graph import DAG
 from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.priors import Prior
@@ -64,27 +64,16 @@ def _with_spread(node: Conditional, data: Dataset) -> Conditional:
     values = data.values(node.name)
     nominal = 10 * _SMALLEST_SD * _range(data, node.name)
 
-    def is_exact(part: Regression | None) -> bool:
-        sd = part.residual_sd if part else None
-        return sd is not None and nominal > 0 and (sd == _SMALLEST_SD or sd < nominal)
-
     def widened(part: Regression) -> Regression:
-        if not is_exact(part):
+        sd = part.residual_sd
+        if sd is None or not (nominal > 0 and (sd == _SMALLEST_SD or sd < nominal)):
             return part
         shown = ~np.isnan(values)
         weights = np.ones(shown.sum()) if data.weights is None else data.weights[shown]
         variance = np.cov(values[shown], aweights=weights, bias=True) / (weights.sum() + 1)
         return dataclasses.replace(part, residual_sd=math.sqrt(variance))
 
-    if isinstance(node, Regression):
-        return widened(node)
-    assert isinstance(node, ConditionalGaussian)
-    if not any(map(is_exact, (*node.components, node.pooled))):
-        return node
-    components = tuple(part and widened(part) for part in node.components)
-    return dataclasses.replace(
-        node, components=components, pooled=node.pooled and widened(node.pooled)
-    )
+    return node._map_regressions(widened)
 
 
 def _range(data: Dataset, name: str) -> float:

@@ -140,3 +140,14 @@ def test_takes_only_a_whole_cache():
     with pytest.raises(pk.OptionError, match="prune=False"):
         pk.search(pk.ScoreCache(data), "ges")
     assert pk.search(pk.ScoreCache(data, prune=False), "ges").cpdag == pk.search(data, "ges").cpdag
+
+
+def test_a_new_score_is_not_taken_for_score_equivalent():
+    class Uniform(pk.scores.Score):
+        def _for_tables(self, sample_size):
+            return pk.scores.K2()._for_tables(sample_size)
+
+    rows = pk.examples.asia().sample(200)
+    assert pk.search(rows, score=Uniform()).score == pk.search(rows, score="k2").score
+    with pytest.raises(pk.OptionError, match="Uniform is not"):
+        pk.search(rows, "ges", score=Uniform())

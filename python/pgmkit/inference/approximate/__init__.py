@@ -22,7 +22,7 @@ def network_engine(
     nodes: Sequence[Conditional], compiled: _core.models.Network, method: str
 ) -> Engine:
     """For a network that is not all tables. Parents come before their children."""
-    closed_forms = ["gaussian"] if all(node.kind == "normal" for node in nodes) else []
+    closed_forms = ["gaussian"] if all(node._linear_gaussian for node in nodes) else []
     allowed = ["auto", *closed_forms, *SAMPLERS]
     if method not in allowed:
         raise OptionError(

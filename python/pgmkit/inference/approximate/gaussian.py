@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pgmkit._core.approximate import Model, gaussian_model
-from pgmkit.distributions import Conditional, Regression
+from pgmkit.distributions import Conditional
 from pgmkit.inference.approximate.native import NativeEngine, Request
 from pgmkit.inference.engine import Effort, Evidence
 
@@ -19,11 +19,10 @@ class GaussianEngine(NativeEngine):
         index = {node.name: variable for variable, node in enumerate(nodes)}
         listed = []
         for node in nodes:
-            assert isinstance(node, Regression)
-            assert node.residual_sd is not None
-            parents, row = [index[parent] for parent in node.parents], node.coefficients[0].tolist()
-            offsets = [] if node.group_offsets is None else node.group_offsets.tolist()
-            listed.append((parents, row, node.residual_sd, node.group_sd or 0.0, offsets))
+            assert node._linear_gaussian is not None
+            row, sd, group_sd, offsets = node._linear_gaussian
+            parents = [index[parent] for parent in node.parents]
+            listed.append((parents, row.tolist(), sd, group_sd, offsets))
         self._model = gaussian_model(listed)
 
     def model(self, request: Request, effort: Effort) -> Model:

@@ -11,8 +11,7 @@ from pgmkit._core.approximate import Model, network_model
 from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.warn import warn
 from pgmkit.data.table import code_type
-from pgmkit.distributions import Conditional, Table, Tree
-from pgmkit.distributions.tree import as_tables, table_cells
+from pgmkit.distributions import Conditional
 from pgmkit.inference.approximate.native import (
     ROW_SAMPLES,
     Findings,
@@ -89,16 +88,14 @@ class NetworkEngine(NativeEngine):
         return columns
 
     def settle(self, request: Request, findings: Findings, effort: Effort) -> None:
-        """Only tables and trees have zeros, so they alone decide whether evidence is possible."""
+        """Only discrete nodes have zeros, so they alone decide whether evidence is possible."""
         index = {node.name: variable for variable, node in enumerate(self._nodes)}
         sizes = [max(size, 1) for size in self.sizes]
         scopes, tables = [], []
         for variable, node in enumerate(self._nodes):
-            if isinstance(node, Tree) and table_cells(node) <= _CELLS_TO_SETTLE:
-                [node] = as_tables([node], "Checking the evidence", "Use fewer parents")
-            if isinstance(node, Table):
+            if node._is_discrete and node._cells_as_table <= _CELLS_TO_SETTLE:
                 scopes.append([*map(index.__getitem__, node.parents), variable])
-                tables.append(node.probabilities)
+                tables.append(node._cpt())
             else:
                 scopes.append([variable])
                 tables.append(np.full(sizes[variable], 1 / sizes[variable]))

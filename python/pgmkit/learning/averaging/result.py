@@ -133,10 +133,8 @@ class Posterior(ArcProbabilities):
         if (source := self._dataset if data is None else data) is None:
             raise OptionError("A score cache has no rows to fit networks to. Pass them as data=.")
         dataset, settings = as_dataset(source, columns=self.nodes), self._settings
-        if prior is DEFAULT_PRIOR and isinstance(settings.score, scores.BDeu):
-            prior = priors.BDeu(settings.score.ess)
-        if prior is DEFAULT_PRIOR and isinstance(settings.score, scores.BDe):
-            prior = priors.BDe(settings.score.network, settings.score.ess)
+        if prior is DEFAULT_PRIOR:
+            prior = scores.traits_of(settings.score)._parameter_prior or prior
         resources: dict[str, Any] = {"threads": threads, "memory_limit": memory_limit}
 
         def fitted(dag: DAG) -> BayesianNetwork:

@@ -1,7 +1,7 @@
-"""Describes the BDe score, and its prior over graphs, to the core."""
+"""Describes the BDe score with a prior network to the core."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pgmkit import scores
@@ -10,18 +10,16 @@ from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import memory_ceiling
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
-from pgmkit.options.prior_network import PriorNetwork
 
 _SMOOTHING_WITH_MISSING = 0.01
 
 
 def bde_source(
-    dataset: Dataset,
-    names: Sequence[str],
-    weights: Reals | None,
-    score: scores.BDe,
-    network: PriorNetwork,
+    dataset: Dataset, names: Sequence[str], weights: Reals | None, score: scores.Score
 ) -> BdeSource:
+    network = score._prior_network
+    assert isinstance(score, scores.BDe)
+    assert network is not None
     states = {name: dataset.states[name] for name in names}
     network.require_tractable()
     return BdeSource(
@@ -49,20 +47,3 @@ def suited_to(
         return score
     # One missing value that is filled against a certainty would cost the very arcs that state it.
     return replace(score, network=network.smoothed(_SMOOTHING_WITH_MISSING))
-
-
-def refunds(score: scores.BDe, index: Mapping[str, int]) -> dict[tuple[int, int], float]:
-    """By parent and child, what the prior network's arcs add to a graph's log prior.
-
-    Each node starts out paying for all its parents there, and pays for each that it takes. A parent
-    that it has in both graphs earns both payments back.
-    """
-    if score.network is None or score.kappa == 1:
-        return {}
-    network = score.network._as_prior()
-    return {
-        (index[parent], index[child]): -2 * math.log(score.kappa)
-        for child in index
-        for parent in network.parents(child)
-        if parent in index
-    }

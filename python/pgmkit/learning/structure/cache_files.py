@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pgmkit import scores
-from pgmkit.base import text_files
+from pgmkit.base import strict_json, text_files
 from pgmkit.base.errors import FormatError, KnowledgeError
-from pgmkit.formats import strict_json
+from pgmkit.base.strict_json import Record
 from pgmkit.formats.jkl import read_jkl, write_jkl
 from pgmkit.formats.json_prior import network_fields, read_network
 from pgmkit.formats.parent_lists import ParentLists, ScoredSets, add_set
-from pgmkit.formats.strict_json import Record
 from pgmkit.graph.knowledge import Knowledge, checked_knowledge
 from pgmkit.graph.names import distinct_names
 from pgmkit.learning.structure.settings import A_FUNCTION, IMPORTED, Settings, checked_max_parents

@@ -12,7 +12,6 @@ from pgmkit.base.options import by_name, thread_count
 from pgmkit.data import Dataset
 from pgmkit.data.samples import samples_by_name
 from pgmkit.graph.knowledge import Knowledge
-from pgmkit.learning.structure.bde_source import refunds
 from pgmkit.learning.structure.sources import Sources
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 
@@ -53,7 +52,7 @@ class Objective:
             self.threads = 1  # the user's function need not be thread-safe
         columns = len(dataset.names)
         by_count = _by_parent_count(structure_prior, columns)
-        if per_arc := _per_arc(score, columns):
+        if per_arc := scores.traits_of(score)._per_arc(columns):
             by_count = by_count or [0.0] * columns
             by_count = [term + count * per_arc for count, term in enumerate(by_count)]
         self.prior = core.StructurePrior(by_count, self._by_arc(score, knowledge))
@@ -82,7 +81,7 @@ class Objective:
             )
 
     def _by_arc(self, score: object, knowledge: Knowledge) -> list[list[tuple[int, float]]]:
-        by_arc = refunds(score, self.index) if isinstance(score, scores.BDe) else {}
+        by_arc = scores.traits_of(score)._by_arc(self.index)
         for (parent, child), p in knowledge.arc_priors.items():
             if parent in self.index and child in self.index:
                 arc = self.index[parent], self.index[child]
@@ -98,13 +97,6 @@ def _parents(knowledge: Knowledge) -> frozenset[str] | None:
     if knowledge.allowed_parents is None:
         return None
     return knowledge.allowed_parents | {parent for parent, _ in knowledge.required}
-
-
-def _per_arc(score: object, columns: int) -> float:
-    """What the score itself adds to the log prior for any arc."""
-    if isinstance(score, scores.MDL):
-        return -math.log(columns)
-    return math.log(score.kappa) if isinstance(score, scores.BDe) else 0
 
 
 def _function_source(

@@ -137,7 +137,7 @@ def arc_gains(
 
 def _suspects(dag: DAG, data: Dataset, settings: Settings, threads: int) -> list[Arc]:
     """The arcs that BIC rejects on the rows with their whole family, the weakest first."""
-    if isinstance(settings.score, scores.LogLikelihood):
+    if scores.traits_of(settings.score)._is_unpenalised:
         return []
     missing, paid = missing_masks(data, data.names), {}
     for child in dag.nodes:

@@ -29,16 +29,12 @@ def regression_source(
     A family that cannot be fitted is an error, except in a search, which leaves it out, warns,
     and adds the child to `omitted`.
     """
-    if isinstance(score, scores.PenalisedLikelihood):
-        criterion = core.Criterion.likelihood
-        penalties = [score._per_parameter(fitted_weight(dataset, name)) for name in names]
-    elif isinstance(score, scores.Laplace):
-        criterion, penalties = core.Criterion.laplace, [0.0] * len(names)
-    else:
+    if (criterion := score._criterion) is None:
         raise OptionError(
             f"{type(score).__name__} cannot score a regression. "
             "Use 'bic', 'aic', 'mdl', 'loglik' or 'laplace'."
         )
+    penalties = [score._per_parameter(fitted_weight(dataset, name)) for name in names]
 
     def report(child: int, parents: list[int], is_too_large: bool, is_search: bool) -> None:
         family = names[child], [names[parent] for parent in parents]

@@ -76,7 +76,8 @@ def _total(
 ) -> float:
     chosen = checked_score(score)
     names = sorted(set(families).union(*families.values()))
-    if isinstance(chosen, scores.MDL) or structure_prior is not None or knowledge is not None:
+    has_prior = structure_prior is not None or knowledge is not None
+    if has_prior or scores.traits_of(chosen)._counts_columns:
         data = as_dataset(data, allow_missing=True)  # these depend on what other columns there are
     dataset = as_dataset(data, columns=names, allow_missing=True)
     known = checked_knowledge(knowledge, dataset.types)

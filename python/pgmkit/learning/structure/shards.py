@@ -70,7 +70,7 @@ class Listing:
         names, settings = self.dataset.names, self.settings
         limits = [settings.parent_limit(name) for name in names]
         return (
-            isinstance(settings.score, (scores.PenalisedLikelihood, scores.BDeu))
+            scores.traits_of(settings.score)._is_set_difference
             and settings.model.name != "additive"
             and len(self.dataset.states) == len(names) <= _MAX_COLUMNS_WALKED
             and all(limit is None or 3 * (limit + 1) >= len(names) for limit in limits)

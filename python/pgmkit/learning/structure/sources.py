@@ -12,6 +12,7 @@ from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
 from pgmkit.data.samples import Sample, weights_of, whole_sample
+from pgmkit.distributions.kinds import KINDS
 from pgmkit.distributions.tree_growth import growth_score, tree_source
 from pgmkit.learning.structure.bde_source import bde_source
 from pgmkit.learning.structure.collinearity import Collinearity
@@ -71,14 +72,6 @@ class Sources:
 
     def _require_fitting_score(self) -> None:
         score, model, name = self._score, self._model, type(self._score).__name__
-
-        def require_all(wanted: str) -> None:
-            if others := sorted(n for n, found in self._types.items() if found != wanted):
-                raise OptionError(
-                    f"{name} scores {wanted} columns only, not {listing(others)}. Use "
-                    "score='bic' or 'laplace', or change the types with Dataset(types=...)."
-                )
-
         if model.random_intercept and self._dataset.groups is None:
             raise OptionError("random_intercept=True needs the groups: Dataset(..., groups=...)")
         if (
@@ -92,43 +85,46 @@ class Sources:
             )
         if model.name == "tree" and "categorical" in self._present_types:
             growth_score(score)
-        if isinstance(score, scores.BGe):
-            require_all("continuous")
+        if others := sorted(n for n, own in self._types.items() if own not in score._column_types):
+            raise OptionError(
+                f"{name} scores {' and '.join(score._column_types)} columns only, not "
+                f"{listing(others)}. Use score='bic' or 'laplace', or change the types with "
+                "Dataset(types=...)."
+            )
+        if score._criterion is not None:
+            if model.name == "conditional_gaussian" and not score._scores_gaussians:
+                raise OptionError(
+                    f"{name} does not score local_model='conditional_gaussian'. Use score='bic'."
+                )
+        elif score._scores_gaussians:
             if model.random_intercept:
-                raise OptionError("BGe has no random intercepts. Use score='bic' or 'laplace'.")
-        elif isinstance(score, scores.Laplace):
-            if model.name == "conditional_gaussian":
-                raise OptionError(
-                    "Laplace does not score local_model='conditional_gaussian'. Use score='bic'."
-                )
-        elif not isinstance(score, scores.PenalisedLikelihood):
-            require_all("categorical")
-            if model.name == "additive":
-                raise OptionError(
-                    f"{name} scores tables, but local_model='additive' has only regressions. "
-                    "Use score='bic' or 'laplace'."
-                )
+                raise OptionError(f"{name} has no random intercepts. Use score='bic' or 'laplace'.")
+        elif model.name == "additive":
+            raise OptionError(
+                f"{name} scores tables, but local_model='additive' has only regressions. "
+                "Use score='bic' or 'laplace'."
+            )
 
     def _route(self, child: str) -> tuple[_Part, ...]:
         """The part for the child's families, and then any for those with other types of parent."""
-        model, sample, its_type = self._model, self._samples[child], self._types[child]
-        is_conditional = model.name == "conditional_gaussian"
-        is_mixed = len(self._present_types) > 1
-        if model.name == "tree" and its_type == "categorical" and (sample.size or not is_mixed):
-            tree = _Part("tree", its_type)
-            return (tree, _Part("regression")) if is_mixed else (tree,)
-        if sample.size == 0:
-            is_limited = is_conditional and its_type == "categorical"
-            return (_Part("nothing", its_type if is_limited else None),)
-        if its_type == "categorical" and model.name != "additive":
-            table = _Part("table", its_type, sample)
-            return (table, _Part("regression")) if is_mixed and not is_conditional else (table,)
-        needs_rows = model.random_intercept or isinstance(self._score, scores.Laplace)
-        if its_type != "continuous" or needs_rows:
-            return (_Part("regression"),)
-        if is_conditional and is_mixed:
-            return _Part("normal", its_type), _Part("conditional_gaussian")
-        return (_Part("normal"),)
+        sample, its_type = self._samples[child], self._types[child]
+        alike = self._scorer(its_type, [its_type])
+        mixed = self._scorer(its_type, self._present_types)
+        assert alike is not None
+        # Trees see to their own rows, so that a search among trees alone has one scorer.
+        if sample.size == 0 and not alike == mixed == "tree":
+            return (_Part("nothing", None if mixed else its_type),)
+        own = _Part(
+            alike, None if mixed == alike else its_type, sample if alike == "table" else None
+        )
+        return (own,) if mixed is None or mixed == alike else (own, _Part(mixed))
+
+    def _scorer(self, child: str, parents: Collection[str]) -> str | None:
+        """For a child and parents of these types. None if the model allows no such family."""
+        if (kind := self._model.kind_for(child, parents)) is None:
+            return None
+        needs_rows = self._model.random_intercept or not self._score._scores_gaussians
+        return "regression" if needs_rows and child == "continuous" else KINDS[kind].scorer
 
     def _make(self, part: _Part) -> tuple[core.ScorerSource | None, list[int]]:
         chosen = [part.only_type in (None, found) for found in self._types.values()]
@@ -176,8 +172,8 @@ class Sources:
     def _tables(self, names: Sequence[str], sample: Sample) -> core.ScorerSource:
         dataset, states = self._dataset, self._dataset.states
         weights = weights_of(dataset, sample)
-        if isinstance(self._score, scores.BDe) and self._score.network is not None:
-            return bde_source(dataset, names, weights, self._score, self._score.network._as_prior())
+        if self._score._prior_network is not None:
+            return bde_source(dataset, names, weights, self._score)
         return core.TableSource(
             [dataset.codes(name) for name in names],
             [len(states[name]) for name in names],
@@ -195,19 +191,10 @@ class Sources:
             has_own = self._types[name] == "continuous" and sample.left_out is not None
             is_used = has_own and sample.size > 0
             subsample_of.append(subsamples.setdefault(sample, len(subsamples)) if is_used else 0)
-        is_likelihood = isinstance(score, scores.PenalisedLikelihood)
         collinearity = Collinearity(
-            names, self._told, is_likelihood=is_likelihood, is_conditional=is_conditional
+            names, self._told, is_likelihood=score._is_likelihood, is_conditional=is_conditional
         )
         self._warnings.append(collinearity.warn)
-
-        def penalty(sample: Sample) -> float:
-            return (
-                score._per_parameter(sample.size)
-                if isinstance(score, scores.PenalisedLikelihood)
-                else 0
-            )
-
         return gaussian.GaussianSource(
             [
                 (dataset.codes(name), len(states[name]))
@@ -217,10 +204,10 @@ class Sources:
             ],
             len(dataset),
             dataset.weights,
-            [(sample.left_out, penalty(sample)) for sample in subsamples],
+            [(sample.left_out, score._per_parameter(sample.size)) for sample in subsamples],
             subsample_of,
             [name in self._parents for name in names],
-            score._for_gaussians() if isinstance(score, scores.BGe) else None,
+            score._for_gaussians(),
             is_conditional,
             chosen_kernels(),
             collinearity.found,

@@ -169,7 +169,7 @@ class StructuralEM:
         deadline = None if left is None else reporter.seconds + _SHARE_FOR_QUICK_ROUNDS * left
         lenient = replace(self._settings, score=scores.BIC(self._light_penalty()))
         # With no penalty, only the method's own limits would keep the graph small.
-        is_unbounded = isinstance(self._settings.score, scores.LogLikelihood)
+        is_unbounded = scores.traits_of(self._settings.score)._is_unpenalised
         strict = lenient if is_unbounded else self._settings
         share = _SHARE_FOR_QUICK_ROUNDS / len(plan)
         for step in plan:

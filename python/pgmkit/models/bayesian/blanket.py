@@ -7,7 +7,7 @@ import numpy as np
 from pgmkit import _core
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Conditional, Table, Tree
+from pgmkit.distributions import Conditional
 from pgmkit.inference.engine import Batch, Effort, Impossible
 
 
@@ -18,9 +18,7 @@ class Blankets:
         self._compiled, self._names = compiled, [node.name for node in nodes]
         self._sizes = [len(node.states) for node in nodes]
         self._families_with_zeros = [
-            {node.name, *node.parents}
-            for node in nodes
-            if isinstance(node, Table | Tree) and not node.probabilities.all()
+            {node.name, *node.parents} for node in nodes if node._has_zeros
         ]
         self._native: dict[int, _core.models.Blanket] = {}
 

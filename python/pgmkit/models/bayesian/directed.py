@@ -9,8 +9,8 @@ from pgmkit import _core
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import State
 from pgmkit.data.table import Reals, missing_mask
-from pgmkit.distributions import Conditional, Table, Tree
-from pgmkit.distributions.tree import as_tables, table_cells
+from pgmkit.distributions import Conditional
+from pgmkit.distributions.table import as_tables
 from pgmkit.graph import DAG, PDAG
 from pgmkit.inference.approximate import network_engine
 from pgmkit.inference.approximate.tables import SAMPLERS
@@ -22,7 +22,7 @@ from pgmkit.inference.trees import factors_of, tree_engine
 from pgmkit.models.bayesian.blanket import Blankets
 from pgmkit.models.model import Model
 
-# Trees with up to so many cells in all are written out as tables, which every engine can read.
+# Nodes with up to so many cells in all are written out as tables, which every engine can read.
 _CELLS_BY_DEFAULT, _CELLS_ON_REQUEST = 2**20, 2**24
 
 
@@ -74,7 +74,12 @@ class DirectedModel(Model):
 
     @cached_property
     def _is_discrete(self) -> bool:
-        return all(isinstance(node, Table | Tree) for node in self._nodes.values())
+        """Whether elimination can read every node."""
+        nodes = self._nodes.values()
+        return (
+            all(node._is_discrete for node in nodes)
+            and sum(node._cells_as_factor for node in nodes) <= _CELLS_ON_REQUEST
+        )
 
     def _as_factors(self, max_cells: int, advice: str = "") -> Factors:
         nodes = [self._nodes[name] for name in self._order]
@@ -137,7 +142,7 @@ class DirectedModel(Model):
     @cached_property
     def _factors(self) -> Factors | None:
         """The variables are in topological order. None if there is a regression or a wide tree."""
-        cells = sum(table_cells(node) for node in self._nodes.values() if isinstance(node, Tree))
+        cells = sum(node._cells_as_table for node in self._nodes.values() if node._is_discrete)
         is_narrow = self._is_discrete and cells <= _CELLS_BY_DEFAULT
         return self._as_factors(_CELLS_BY_DEFAULT) if is_narrow else None
 

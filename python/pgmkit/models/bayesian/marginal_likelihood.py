@@ -81,7 +81,7 @@ def marginal_likelihood(
 
 
 def _chosen(method: str, problem: Problem) -> str:
-    others = [name for name, kind in problem.kinds.items() if kind != "table"]
+    others = problem.non_tables
     if method == "bic" or (method == "auto" and (others or problem.settings.prior is None)):
         return "bic"
     if others:

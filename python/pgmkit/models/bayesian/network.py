@@ -15,11 +15,10 @@ from pgmkit.base.sharing import cached_property
 from pgmkit.data import Source, State
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Conditional, Table
+from pgmkit.distributions import Conditional
 from pgmkit.distributions.coefficients import Coefficients
 from pgmkit.distributions.given import given_tables
-from pgmkit.distributions.regression import HasCoefficients
-from pgmkit.distributions.tree import as_tables
+from pgmkit.distributions.table import as_tables
 from pgmkit.em.record import EMRecord
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
@@ -28,7 +27,7 @@ from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Batch
 from pgmkit.inference.variables import Given
 from pgmkit.models.bayesian.directed import DirectedModel
-from pgmkit.models.bayesian.posteriors import posterior_draws
+from pgmkit.models.bayesian.posteriors import posterior_draws, tables_with_posteriors
 from pgmkit.models.bayesian.summary import describe_network
 from pgmkit.models.bayesian.surgery import cut_networks
 from pgmkit.models.bayesian.updating import updated_nodes
@@ -108,18 +107,17 @@ class BayesianNetwork(DirectedModel):
 
         A tree is written out in full, or `TooLarge` is raised.
         """
-        advice = f"Read it as rules instead, in node({name!r}).leaves"
-        [node] = as_tables([self.node(name)], "A table", advice)
-        if not isinstance(node, Table):
+        if not (node := self.node(name))._is_discrete:
             raise OptionError(f"{name!r} is a regression, not a table: ask for its coefficients()")
-        return node.probabilities.view()
+        [table] = as_tables([node], "A table", f"Read it as it is instead, in node({name!r})")
+        return table.probabilities.view()
 
     def coefficients(self, name: str, *, level: float = 0.95) -> Coefficients:
         """A regression node's estimates, standard errors and central credible intervals."""
         node = self.node(name)
-        if not isinstance(node, HasCoefficients):
+        if not node._has_coefficients:
             raise OptionError(f"{name!r} is a {node.kind}, not a regression: ask for its table()")
-        return node._tabulate(checked_level(level))
+        return node._coefficients(checked_level(level))
 
     def update(
         self,
@@ -140,12 +138,7 @@ class BayesianNetwork(DirectedModel):
                 tool's file, and so has no counts.
         """
         nodes = updated_nodes(
-            self._contents(),
-            rows,
-            ess=ess,
-            as_prior=self._as_prior,
-            threads=thread_count(threads),
-            memory_limit=memory_limit,
+            self, self._contents(), rows, ess, thread_count(threads), memory_limit
         )
         em = self._em and replace(self._em, updated=True)
         return BayesianNetwork(nodes, self._causal_graph.edges, self._encoding, em)
@@ -178,8 +171,9 @@ class BayesianNetwork(DirectedModel):
             memory_limit=memory_limit,
         )
         with Call(options) as call:
-            source = posterior_draws(self._contents(), rows, method, count, call.effort)
-        return ParameterPosterior(self, source)
+            tables = tables_with_posteriors(self._nodes.values())
+            source = posterior_draws(self._contents(), tables, rows, method, count, call.effort)
+        return ParameterPosterior(self, tables, source)
 
     def effect(
         self,
@@ -216,15 +210,13 @@ class BayesianNetwork(DirectedModel):
         return formats.Contents(nodes, self.cpdag.edges, self._encoding, self._em)
 
     def _as_prior(self) -> PriorNetwork:
-        beliefs = {}
         nodes = [self._nodes[name] for name in self._order]
-        for node in as_tables(nodes, "A prior network", "Learn it with max_parents"):
-            if not isinstance(node, Table):
-                raise OptionError(
-                    f"A prior network must have only tables, but {node.name!r} is a regression"
-                )
-            beliefs[node.name] = Belief(node.states, node.parents, node.probabilities)
-        return PriorNetwork(beliefs)
+        if others := [node.name for node in nodes if not node._is_discrete]:
+            raise OptionError(
+                f"A prior network must have only tables, but {others[0]!r} is a regression"
+            )
+        tables = as_tables(nodes, "A prior network", "Learn it with max_parents")
+        return PriorNetwork({t.name: Belief(t.states, t.parents, t.probabilities) for t in tables})
 
     def _cut(
         self, regimes: list[list[int]], targets: list[int], batch: Batch

@@ -1,6 +1,6 @@
 """Choosing the method behind a posterior, and refusing the networks that have none."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source
 from pgmkit.data.subsets import missing_masks
-from pgmkit.distributions import Conditional, Table, Tree, estimate_tables
+from pgmkit.distributions import Conditional, Table
+from pgmkit.distributions.estimation import fit_tables
+from pgmkit.distributions.requests import Fitting
 from pgmkit.em.posterior import gibbs_draws, laplace_draws
 from pgmkit.em.problem import Settings
 from pgmkit.em.record import EMRecord
@@ -29,10 +31,15 @@ _OTHER_ROWS = (
 
 
 def posterior_draws(
-    contents: Contents, rows: Source | None, method: str, count: int, effort: Effort
+    contents: Contents,
+    tables: Sequence[Table],
+    rows: Source | None,
+    method: str,
+    count: int,
+    effort: Effort,
 ) -> TableDraws:
     one_of("method", method, METHODS)
-    tables, may_be_exact = _tables_with_posteriors(contents.nodes), method in METHODS[:2]
+    may_be_exact = method in METHODS[:2]
     if rows is None:
         if contents.em is None and may_be_exact:
             return DirichletDraws(tables, count, effort.seed)
@@ -53,10 +60,8 @@ def posterior_draws(
         warn([_OTHER_ROWS])
     if may_be_exact and not (latent or data._incomplete):
         parents = {table.name: table.parents for table in tables}
-        fitted = estimate_tables(
-            parents, data, prior, threads=effort.threads, memory_limit=effort.memory_limit
-        )
-        return DirichletDraws(fitted.values(), count, effort.seed)
+        fitted = fit_tables(parents, Fitting(data, prior, effort.threads, effort.memory_limit))
+        return DirichletDraws(fitted, count, effort.seed)
     if method == "dirichlet":
         raise OptionError(
             "With missing values the posterior is no Dirichlet. Use 'gibbs' or 'laplace'."
@@ -90,12 +95,13 @@ def _may_be_own_rows(data: Dataset, tables: Sequence[Table], em: EMRecord | None
     )
 
 
-def _tables_with_posteriors(nodes: Sequence[Conditional]) -> list[Table]:
+def tables_with_posteriors(nodes: Collection[Conditional]) -> list[Table]:
     tables = [node for node in nodes if isinstance(node, Table)]
-    if any(isinstance(node, Tree) for node in nodes):
+    if others := [node for node in nodes if node._is_discrete and not isinstance(node, Table)]:
         raise OptionError(
-            "A network of trees has no parameter posterior: its leaves were chosen from the same "
-            "rows, so the intervals would be too narrow. Fit tables, with local_model='auto'."
+            f"A network of {others[0].kind}s has no parameter posterior: their form was chosen "
+            "from the same rows, so the intervals would be too narrow. Fit tables, with "
+            "local_model='auto'."
         )
     if not tables:
         raise OptionError(

@@ -30,4 +30,4 @@ def describe_network(contents: Contents, max_nodes: int | None) -> str:
 
 def _about(node: Conditional) -> str:
     values = listing(node.states, most=6, show=str) or node.type
-    return values if node.kind == "table" else f"{values}; {node.kind.replace('_', ' ')}"
+    return f"{values}; {node._form}" if node._form else values

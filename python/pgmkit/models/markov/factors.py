@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
-from pgmkit.distributions import Table
+from pgmkit.distributions.table import as_tables
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.graph.names import distinct_names, known_name
 from pgmkit.inference.features import FeatureArrays
@@ -44,14 +44,15 @@ def features_of_factors(factors: GivenFactors, states: States) -> FeatureArrays:
 def moralised(network: BayesianNetwork) -> MarkovContents:
     if not isinstance(network, BayesianNetwork):
         raise OptionError(f"network must be a BayesianNetwork; got a {type(network).__name__}")
-    factors = []
-    for node in map(network.node, network.dag.nodes):
-        if not isinstance(node, Table):
+    nodes = list(map(network.node, network.dag.nodes))
+    for node in nodes:
+        if not node._is_discrete:
             raise OptionError(
                 f"Only a network of tables can be moralised, but {node.name!r} is a {node.kind} "
                 "node. For the graph alone, use network.dag.moral()."
             )
-        factors.append(((*node.parents, node.name), node.probabilities))
+    tables = as_tables(nodes, "Moralising", "For the graph alone, use network.dag.moral()")
+    factors = [(tuple(table.family), table.probabilities) for table in tables]
     states = network.states
     return MarkovContents(states, features_of_factors(factors, states), network._encoding)
 

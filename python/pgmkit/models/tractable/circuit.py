@@ -11,7 +11,8 @@ from pgmkit.base.errors import OptionError, TooLarge
 from pgmkit.base.memory import describe_bytes
 from pgmkit.base.wording import listing
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Conditional, Table, Tree
+from pgmkit.distributions import Conditional
+from pgmkit.distributions.table import as_tables
 from pgmkit.graph.names import distinct_names, known_name
 from pgmkit.inference.engine import Effort
 from pgmkit.inference.passes import limits_of
@@ -72,15 +73,14 @@ def compile_circuit(
 def _local_model(
     node: Conditional, index: Mapping[str, int]
 ) -> tuple[list[int], NDArray[np.int32], Reals]:
-    parents = [index[parent] for parent in node.parents]
-    if isinstance(node, Table):
-        return parents, np.empty(0, np.int32), node.probabilities.reshape(-1, len(node.states))
-    if isinstance(node, Tree):
-        return parents, node.tests, node.probabilities
-    raise OptionError(
-        f"A tractable network has only tables and trees, but {node.name!r} is a regression. "
-        "Discretise the numbers, and fit with local_model='tree' or 'auto'."
-    )
+    if not node._is_discrete:
+        raise OptionError(
+            f"A tractable network has only tables and trees, but {node.name!r} is a regression. "
+            "Discretise the numbers, and fit with local_model='tree' or 'auto'."
+        )
+    if node._cells_as_factor:
+        [node] = as_tables([node], "A tractable network", "Fit with local_model='tree'")
+    return [index[parent] for parent in node.parents], *node._leaves()
 
 
 def _checked_order(network: BayesianNetwork, order: Iterable[str]) -> tuple[str, ...]:

@@ -11,11 +11,11 @@ from pgmkit.base.errors import OptionError
 from pgmkit.base.options import one_of, whole_number
 from pgmkit.base.progress import ProgressOption
 from pgmkit.base.sharing import cached_property
+from pgmkit.base.strict_json import Record
 from pgmkit.base.wording import counted
 from pgmkit.data import Source
 from pgmkit.data.table import Reals
 from pgmkit.formats.json_tractable import CircuitFields, read_tractable_parts, write_tractable
-from pgmkit.formats.strict_json import Record
 from pgmkit.graph import DAG
 from pgmkit.graph.names import Names
 from pgmkit.inference import METHODS

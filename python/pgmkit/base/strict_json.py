@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgmkit.base.errors import FormatError
-from pgmkit.data.table import Reals
 
 _TYPE_NAMES = {
     str: "text",
@@ -74,7 +74,7 @@ class Record:
             raise self.error(key, f"must not hold {min(map(_TYPE_NAMES.__getitem__, strangers))}")
         return items
 
-    def take_reals(self, key: str, shape: tuple[int, ...]) -> Reals:
+    def take_reals(self, key: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
         """Every cell is spelt out, so a file cannot ask for more memory than its size implies."""
         values = self.take_list(key, float, int)
         if len(values) != math.prod(shape):

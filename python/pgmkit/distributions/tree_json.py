@@ -1,41 +1,29 @@
-"""Decision trees in pgmkit's own format."""
+"""Reading decision trees in pgmkit's own format."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from pgmkit.base.errors import OptionError
-from pgmkit.data import State
+from pgmkit.base.strict_json import Record
+from pgmkit.distributions.prior_json import read_cells, read_fit
+from pgmkit.distributions.requests import Saved
 from pgmkit.distributions.tree import Tests, Tree, fitted_tree
-from pgmkit.formats.json_prior import read_cells, read_fit
-from pgmkit.formats.strict_json import Record
-from pgmkit.options.prior_network import PriorNetwork
 
 
-def listed_tests(tree: Tree) -> list[list[int] | None]:
-    return [None if test[0] < 0 else test for test in tree.tests.tolist()]
-
-
-def read_tree(
-    record: Record,
-    name: str,
-    parents: tuple[str, ...],
-    states: Mapping[str, tuple[State, ...]],
-    networks: Sequence[PriorNetwork],
-) -> Tree:
-    parent_states = tuple(states[parent] for parent in parents)
+def read_tree(saved: Saved) -> Tree:
+    record, states, (name, _, parents, parent_states) = saved.record, saved.family, saved.head
     if not all(parent_states):
         raise record.error("parents", "of a tree must be categorical")
     tests = _read_tests(record, list(map(len, parent_states)))
     shape = int(np.count_nonzero(tests[:, 0] < 0)), len(states[name])
     probabilities = read_cells(record, "probabilities", shape)
-    tree = Tree(name, states[name], parents, parent_states, tests, probabilities)
+    tree = Tree(*saved.head, tests, probabilities)
     try:
         tree._compile()
     except ValueError as error:
         raise record.error("tests", f"is damaged: {error}") from None
-    counts, prior = read_fit(record, name, shape, networks)
+    counts, prior = read_fit(record, name, shape, saved.networks)
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.abs(probabilities.sum(axis=1) - 1).max() <= 1e-12:
             raise record.error("probabilities", "has a row that does not sum to 1")

@@ -1,4 +1,4 @@
-"""The fields of regression nodes in pgmkit's own format."""
+"""Reading regression nodes in pgmkit's own format."""
 
 import math
 from collections.abc import Sequence
@@ -6,46 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pgmkit.data import State
-from pgmkit.distributions import ConditionalGaussian, Regression
+from pgmkit.base.strict_json import Record
 from pgmkit.distributions.moments import Moments
-from pgmkit.distributions.regression import term_labels
-from pgmkit.formats.strict_json import Record
-from pgmkit.options.local_models import Kind
-
-_Family = tuple[str, tuple[State, ...], tuple[str, ...], tuple[tuple[State, ...], ...]]
-
-
-def regression_fields(node: Regression) -> dict[str, object]:
-    arrays = {"covariance": node.covariance, "group_offsets": node.group_offsets}
-    fields: dict[str, object] = {
-        "coefficients": node.coefficients.ravel().tolist(),
-        "residual_sd": node.residual_sd,
-        "sample_size": node.sample_size,
-        "degrees_of_freedom": node.degrees_of_freedom,
-        "group_sd": node.group_sd,
-        **{key: None if array is None else array.ravel().tolist() for key, array in arrays.items()},
-    }
-    if node.moments is not None:
-        fields["moments"] = _moment_fields(node.moments)
-        fields["maximum_likelihood"] = node.maximum_likelihood
-    return fields
-
-
-def split_fields(node: ConditionalGaussian) -> dict[str, object]:
-    fields: dict[str, object] = {
-        "components": [part and regression_fields(part) for part in node.components],
-        "pooled": node.pooled and regression_fields(node.pooled),
-    }
-    if node.moments is not None:
-        fields["moments"] = [part and _moment_fields(part) for part in node.moments]
-        fields["maximum_likelihood"] = node.maximum_likelihood
-    return fields
-
-
-def _moment_fields(moments: Moments) -> dict[str, object]:
-    means, root = moments.means.tolist(), moments.root.ravel().tolist()
-    return {"size": moments.size, "means": means, "root": root}
+from pgmkit.distributions.regression import ConditionalGaussian, Regression, term_labels
+from pgmkit.distributions.requests import Saved
 
 
 def _read_moments(fields: dict[str, Any], label: str, variables: int) -> Moments:
@@ -56,9 +20,9 @@ def _read_moments(fields: dict[str, Any], label: str, variables: int) -> Moments
     return Moments(size, means, root)
 
 
-def read_regression(record: Record, family: _Family, kind: Kind, groups: int) -> Regression:
-    """`groups` is the number of groups that the model knows."""
-    _, states, parents, parent_states = family
+def read_regression(saved: Saved) -> Regression:
+    record, kind, groups = saved.record, saved.kind, saved.groups
+    _, states, parents, parent_states = saved.head
     if states and (kind == "logistic") != (len(states) <= 2):
         raise record.error("kind", "must be 'logistic' for two states, and 'softmax' for more")
     shape = (len(states) - 1 if states else 1, len(term_labels(parents, parent_states)))
@@ -90,7 +54,7 @@ def read_regression(record: Record, family: _Family, kind: Kind, groups: int) ->
             raise record.error("moments", 'must have the node\'s "sample_size" as its "size"')
     record.finish()
     return Regression(
-        *family,
+        *saved.head,
         kind,
         coefficients,
         residual_sd,
@@ -104,15 +68,16 @@ def read_regression(record: Record, family: _Family, kind: Kind, groups: int) ->
     )
 
 
-def read_split(record: Record, family: _Family) -> ConditionalGaussian:
-    name, _, parents, parent_states = family
+def read_split(saved: Saved) -> ConditionalGaussian:
+    record, (name, _, parents, parent_states) = saved.record, saved.head
     numeric = tuple(p for p, known in zip(parents, parent_states, strict=True) if not known)
 
     def read(fields: dict[str, Any] | None, label: str) -> Regression | None:
         if fields is None:
             return None
         part = Record(fields, f"{label} of {record.label}")
-        return read_regression(part, (name, (), numeric, ((),) * len(numeric)), "normal", groups=0)
+        head = name, (), numeric, ((),) * len(numeric)
+        return read_regression(Saved(part, "normal", head, groups=0, networks=()))
 
     listed: Sequence[Any] = record.take_list("components", dict, type(None))
     if len(listed) != math.prod(len(known) for known in parent_states if known):
@@ -130,7 +95,7 @@ def read_split(record: Record, family: _Family) -> ConditionalGaussian:
         moments = tuple(None if m is None else _read_moments(m, record.label, size) for m in kept)
         is_likeliest = record.take("maximum_likelihood", bool)
     record.finish()
-    return ConditionalGaussian(*family, components, pooled, moments, is_likeliest)
+    return ConditionalGaussian(*saved.head, components, pooled, moments, is_likeliest)
 
 
 def _positive(record: Record, key: str) -> float:

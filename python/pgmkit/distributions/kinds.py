@@ -1,0 +1,80 @@
+"""The registry of the kinds of node: how each is chosen, fitted, updated and read."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pgmkit.data import Dataset
+from pgmkit.distributions.conditional import Conditional
+from pgmkit.distributions.estimation import fit_tables, update_tables
+from pgmkit.distributions.regression_estimator import fit_regressions
+from pgmkit.distributions.regression_json import read_regression, read_split
+from pgmkit.distributions.regression_updater import update_regressions
+from pgmkit.distributions.requests import Fitting, Parents, Saved, Updating
+from pgmkit.distributions.table_json import read_table
+from pgmkit.distributions.tree_growth import fit_trees, update_trees
+from pgmkit.distributions.tree_json import read_tree
+from pgmkit.options.local_models import LocalModel
+
+
+class Kind(NamedTuple):
+    """`fit` and `update` get all their nodes at once, to share passes over rows and warnings."""
+
+    fit: Callable[[Parents, Fitting], Iterable[Conditional]]
+    """It may give a family a node of another kind, if that turns out to fit as well."""
+    update: Callable[[Sequence[Any], Updating], Iterable[Conditional]]
+    read: Callable[[Saved], Conditional]
+    has_states: bool | None = None
+    """None if that differs from node to node."""
+    scorer: str = "regression"
+    """Which of the scorers in `learning/structure/sources.py` a search uses for it."""
+    claims: Callable[[str, tuple[str, ...], Dataset, LocalModel], bool] | None = None
+    """Whether it takes a child with these parents from the kind that their types call for.
+
+    The data may have missing values, as EM chooses the kinds once, before it starts.
+    """
+
+
+_REGRESSION = fit_regressions, update_regressions
+
+KINDS = {
+    "table": Kind(fit_tables, update_tables, read_table, True, "table"),
+    "tree": Kind(fit_trees, update_trees, read_tree, True, "tree"),
+    "normal": Kind(*_REGRESSION, read_regression, False, "normal"),
+    "conditional_gaussian": Kind(*_REGRESSION, read_split, False, "conditional_gaussian"),
+    "logistic": Kind(*_REGRESSION, read_regression, True),
+    "softmax": Kind(*_REGRESSION, read_regression, True),
+    "poisson": Kind(*_REGRESSION, read_regression, False),
+}
+
+
+def choose_kinds(parents: Parents, data: Dataset, model: LocalModel) -> dict[str, str]:
+    """For each child, the first kind that claims it, or else the one for its family's types."""
+    types, states = data.types, data.states
+    claimants = {name: kind.claims for name, kind in KINDS.items() if kind.claims}
+
+    def choose(child: str, given: tuple[str, ...]) -> str:
+        usual = model.kind_of(child, given, types, states)
+        willing = (name for name, claims in claimants.items() if claims(child, given, data, model))
+        return next(willing, usual)
+
+    return {child: choose(child, given) for child, given in parents.items()}
+
+
+def fit_nodes(parents: Parents, fitting: Fitting) -> list[Conditional]:
+    """A node for each child, in order. Their kinds are chosen here unless `fitting` has them."""
+    kinds = fitting.kinds or choose_kinds(parents, fitting.data, fitting.model)
+    fitting, nodes = replace(fitting, kinds=kinds), dict[str, Conditional]()
+    for fit in dict.fromkeys(kind.fit for kind in KINDS.values()):
+        if own := {n: given for n, given in parents.items() if KINDS[kinds[n]].fit is fit}:
+            nodes |= {node.name: node for node in fit(own, fitting)}
+    return [nodes[name] for name in parents]
+
+
+def update_nodes(nodes: Sequence[Conditional], updating: Updating) -> list[Conditional]:
+    """The nodes, in order, once they have seen the new rows too."""
+    updated: dict[str, Conditional] = {}
+    for update in dict.fromkeys(kind.update for kind in KINDS.values()):
+        if own := [node for node in nodes if KINDS[node.kind].update is update]:
+            updated |= {node.name: node for node in update(own, updating)}
+    return [updated[node.name] for node in nodes]

@@ -1,0 +1,69 @@
+"""What a kind of node is told when it is fitted, updated or read from a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from pgmkit.base.strict_json import Record
+from pgmkit.data import Dataset, State
+from pgmkit.distributions.conditional import Conditional
+from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
+from pgmkit.options.prior_network import Family, PriorNetwork
+from pgmkit.priors import Prior
+
+Parents = Mapping[str, tuple[str, ...]]  # by child, sorted by name
+Head = tuple[str, tuple[State, ...], tuple[str, ...], tuple[tuple[State, ...], ...]]
+
+
+@dataclass(frozen=True)
+class Fitting:
+    data: Dataset
+    """Complete rows. A node must leave out those in which it was set."""
+    prior: Prior | None
+    threads: int
+    memory_limit: float | None
+    model: LocalModel = DEFAULT_MODEL
+    seed: int = 0
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """The kind chosen for each child."""
+    previous: Mapping[str, Conditional] = field(default_factory=dict)
+    """When Monte Carlo EM refits: its last nodes, to start from or to keep the form of."""
+
+
+class OldNetwork(Protocol):
+    def node(self, name: str) -> Conditional: ...
+    def sample(self, n: int, *, seed: int, threads: int) -> Dataset: ...
+    def _as_prior(self) -> PriorNetwork: ...
+
+
+@dataclass(frozen=True)
+class Updating:
+    data: Dataset
+    """The new rows, complete, with each node's states and perhaps more."""
+    network: OldNetwork
+    was_incomplete: bool
+    """Whether EM fitted the network."""
+    ess: float | None
+    """How many rows the nodes that were stated, not fitted, are worth."""
+    threads: int
+    memory_limit: float | None
+
+    def positions(self, name: str, known: Sequence[State]) -> list[int]:
+        """Where a node's old states are among its new ones."""
+        index = {state: position for position, state in enumerate(self.data.states[name])}
+        return [index[state] for state in known]
+
+
+class Saved(NamedTuple):
+    """A node in a model file. Its reader takes the other fields, and calls `record.finish()`."""
+
+    record: Record
+    kind: str
+    head: Head  # the fields of every `Conditional`: name, states, parents and their states
+    groups: int  # how many the model knows
+    networks: Sequence[PriorNetwork]
+
+    @property
+    def family(self) -> Family:
+        name, states, parents, parent_states = self.head
+        return dict(zip((*parents, name), (*parent_states, states), strict=True))
