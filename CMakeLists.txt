@@ -70,7 +70,9 @@ if(SKBUILD)
   # NO_EXTRAS leaves out link-time optimisation, which could mix instruction sets.
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE pgmkit_core)
-  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")  # see cpp/bindings/exiting.cpp
+  # Later Pythons halt daemon threads by themselves. See cpp/bindings/exiting.cpp.
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND Python_VERSION VERSION_LESS 3.14)
+    target_compile_definitions(_core PRIVATE PGMKIT_WRAPS_UNWINDER)
     target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0)
   endif()
   # Two halves or so, to keep two cores busy.

@@ -9,6 +9,9 @@
 
 namespace pgmkit {
 
+// 2^64 over the golden ratio: the increment of SplitMix64, and the multiplier of Fibonacci hashing.
+inline constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+
 // The SplitMix64 finaliser (Steele, Lea & Flood 2014): a bijection that scatters bits.
 constexpr std::uint64_t scramble(std::uint64_t bits) {
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
@@ -20,9 +23,9 @@ class Random {
  public:
   // Each unit of parallel work takes its own stream, so that threads never affect a result.
   explicit Random(std::uint64_t seed, std::uint64_t stream = 0)
-      : state_(scramble(scramble(seed + kIncrement) + stream)) {}
+      : state_(scramble(scramble(seed + kGoldenRatio) + stream)) {}
 
-  std::uint64_t next() { return scramble(state_ += kIncrement); }
+  std::uint64_t next() { return scramble(state_ += kGoldenRatio); }
 
   // Uniform on [0, 1).
   double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
@@ -40,7 +43,6 @@ class Random {
   }
 
  private:
-  static constexpr std::uint64_t kIncrement = 0x9e3779b97f4a7c15;
   std::uint64_t state_;
 };
 

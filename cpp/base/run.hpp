@@ -15,7 +15,7 @@
 namespace pgmkit {
 
 // Thrown from a checkpoint once the deadline has passed.
-struct TimeUp {};
+struct TimeUp : std::exception {};
 
 class Run;
 

@@ -28,8 +28,8 @@ struct BdeSource final : ScorerSource {
     const py::gil_scoped_release no_gil;
     return learn::score::make_bde_scorer(
         count::Table(std::move(columns), rows, by_row, kernels::kernels_named(kernels), worker),
-        inference::exact::PriorNetwork(*graph, inference::exact::circuit_loops_named(kernels),
-                                       max_bytes, worker),
+        inference::exact::PriorNetwork(*graph, *kernels::kernels_named(kernels).circuit, max_bytes,
+                                       worker),
         score, use, worker);
   }
 

@@ -5,6 +5,7 @@
 #include "inference/exact/elimination.hpp"
 #include "inference/exact/propagation.hpp"
 #include "inference/exact/sampling.hpp"
+#include "kernels/dispatch.hpp"
 
 namespace pgmkit::bindings {
 namespace {
@@ -47,8 +48,7 @@ Compiled compile(const inference::exact::Plan& planned, const model::FactorGraph
                  const std::string& kernels, const Limits& limits) {
   inference::exact::Question none;
   return run_within(limits, none, [&](double bytes, Worker worker) {
-    return Compiled{{planned, graph, bytes, worker},
-                    &inference::exact::circuit_loops_named(kernels)};
+    return Compiled{{planned, graph, bytes, worker}, kernels::kernels_named(kernels).circuit};
   });
 }
 

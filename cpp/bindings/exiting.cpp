@@ -30,7 +30,7 @@ void halt_if_python_is_ending() {
 // Linux unwinds the stack. That aborts in a destructor, and drops references without the GIL.
 // The linker's --wrap sends all unwinding of our frames here, where such a thread halts instead,
 // as it does in 3.14.
-#ifdef __linux__
+#ifdef PGMKIT_WRAPS_UNWINDER
 using Personality = _Unwind_Reason_Code(int, _Unwind_Action, _Unwind_Exception_Class,
                                         _Unwind_Exception*, _Unwind_Context*);
 extern "C" [[gnu::weak]] Personality __real___gxx_personality_v0;

@@ -169,7 +169,7 @@ class Tester {
 };
 
 void bind(py::module_ module) {
-  py::register_exception<OutOfTime>(module, "OutOfTime");
+  py::register_exception<TimeUp>(module, "OutOfTime");
   py::enum_<TableStatistic>(module, "TableStatistic")
       .value("g2", TableStatistic::g2)
       .value("g2_adjusted", TableStatistic::g2_adjusted)

@@ -3,6 +3,7 @@
 #include "bindings/without_gil.hpp"
 #include "inference/markov/conditioned_network.hpp"
 #include "inference/markov/likelihood.hpp"
+#include "kernels/dispatch.hpp"
 
 namespace pgmkit::bindings {
 namespace markov_inference {
@@ -23,7 +24,7 @@ struct Compiled {
            const Reals& weights, const std::string& kernels)
       : own(inference::markov::from_literals(states, view(starts), view(variables), view(codes),
                                              view(weights))),
-        wiring(own, inference::markov::gibbs_kernels_named(kernels)) {}
+        wiring(own, *kernels::kernels_named(kernels).gibbs) {}
 
   std::vector<count::Column> columns_of(const Columns& columns, std::size_t rows) const {
     std::vector<count::Column> views;

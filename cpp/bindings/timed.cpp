@@ -3,14 +3,12 @@
 namespace pgmkit::bindings {
 
 void run_timed(const Resources& resources, const std::function<void(Worker)>& job,
-               const std::function<double()>& share_done) try {
+               const std::function<double()>& share_done) {
   const py::gil_scoped_release no_gil;
   Run run(resources.threads, resources.time_limit, [&] {
     resources.poll(std::nullopt, share_done ? std::optional(share_done()) : std::nullopt);
   });
   job(run.caller());
-} catch (const TimeUp&) {
-  throw OutOfTime();
 }
 
 bool run_on_objective(const ScorerSource& source, const Rules& rules, const Resources& resources,

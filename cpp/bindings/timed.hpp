@@ -8,9 +8,7 @@
 
 namespace pgmkit::bindings {
 
-struct OutOfTime : std::exception {};
-
-// Throws OutOfTime. `share_done` is asked at each report.
+// Throws TimeUp. `share_done` is asked at each report.
 void run_timed(const Resources& resources, const std::function<void(Worker)>& job,
                const std::function<double()>& share_done = {});
 

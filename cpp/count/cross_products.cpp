@@ -7,6 +7,8 @@
 #include <memory>
 #include <numeric>
 
+#include "math/logarithms.hpp"
+
 namespace pgmkit::count {
 namespace {
 
@@ -234,8 +236,8 @@ void CrossProducts::rescale(const std::vector<double>& factors, Worker worker) {
 void CrossProducts::add_ridge(double amount, Worker worker) {
   std::vector<double> factors(size());
   for (std::size_t term = 0; term < size(); ++term) {
-    const double before = log_squares_[term], added = std::log(amount);
-    log_squares_[term] = std::max(before, added) + std::log1p(std::exp(-std::abs(before - added)));
+    const double before = log_squares_[term];
+    log_squares_[term] = math::log_add(before, std::log(amount));
     factors[term] = std::exp((before - log_squares_[term]) / 2);
   }
   rescale(factors, worker);

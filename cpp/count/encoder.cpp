@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "base/hash_table.hpp"
 #include "base/random.hpp"
 
 namespace pgmkit::count {
@@ -50,7 +51,7 @@ inline Encoder::Key Encoder::short_key(const char* bytes, std::size_t size) {
 }
 
 inline std::size_t Encoder::first_slot(const Key& key) const {
-  return (key.low * 0x9e3779b97f4a7c15 + key.high * 0xbf58476d1ce4e5b9) >> (64 - slot_bits_);
+  return (key.low * kGoldenRatio + key.high * 0xbf58476d1ce4e5b9) >> (64 - slot_bits_);
 }
 
 // The usual case, kept small enough to inline: a short value that is found at the first try.
@@ -79,11 +80,11 @@ inline std::uint32_t Encoder::code_of(std::string_view value, const char* readab
     std::ranges::copy(value, padded.begin());
     key = short_key(padded.data(), size);
   }
-  for (std::size_t slot = first_slot(key);; slot = (slot + 1) & (slots_.size() - 1)) {
-    const std::uint32_t code = slots_[slot];
-    if (code == kNoCode) return insert(value, key.low, key.high);
-    if (keys_[code] == key && (size <= kKeyBytes || this->value(code) == value)) return code;
-  }
+  const std::uint32_t code = probe(slots_, first_slot(key), [&](std::uint32_t known) {
+    return known == kNoCode ||
+           (keys_[known] == key && (size <= kKeyBytes || this->value(known) == value));
+  });
+  return code == kNoCode ? insert(value, key.low, key.high) : code;
 }
 
 std::uint32_t Encoder::insert(std::string_view value, std::uint64_t low, std::uint64_t high) {
@@ -101,9 +102,7 @@ std::uint32_t Encoder::insert(std::string_view value, std::uint64_t low, std::ui
 }
 
 void Encoder::place(std::uint32_t code) {
-  std::size_t slot = first_slot(keys_[code]);
-  while (slots_[slot] != kNoCode) slot = (slot + 1) & (slots_.size() - 1);
-  slots_[slot] = code;
+  probe(slots_, first_slot(keys_[code]), [](auto slot) { return slot == kNoCode; }) = code;
 }
 
 std::uint32_t Encoder::null_code() {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <optional>
 
+#include "base/hash_table.hpp"
 #include "base/random.hpp"
 #include "count/packed_rows.hpp"
 
@@ -94,19 +95,16 @@ std::optional<std::vector<WeightedRow>> distinct_rows(const Table& table, const 
       __builtin_prefetch(&places[home_of(row + 16)]);
       if (const std::uint32_t soon = places[home_of(row + 8)])
         __builtin_prefetch(&distinct_keys[soon - 1]);
-      std::size_t place = home_of(row);
-      const auto differs = [&](const Key& key) {
-        return std::memcmp(key.data(), keys[row].data(), sizeof key) != 0;
-      };
-      while (places[place] != 0 && differs(distinct_keys[places[place] - 1]))
-        place = (place + 1) & mask;
-      if (places[place] == 0) {
+      std::uint32_t& place = probe(places, home_of(row), [&](std::uint32_t known) {
+        return known == 0 || std::memcmp(&distinct_keys[known - 1], &keys[row], sizeof(Key)) == 0;
+      });
+      if (place == 0) {
         if (distinct.size() >= table.rows() / 2) return std::nullopt;
         distinct.push_back({static_cast<std::uint32_t>(first + row), 0});
         distinct_keys.push_back(keys[row]);
-        places[place] = static_cast<std::uint32_t>(distinct.size());
+        place = static_cast<std::uint32_t>(distinct.size());
       }
-      distinct[places[place] - 1].weight += weight_of(table, first + row);
+      distinct[place - 1].weight += weight_of(table, first + row);
     }
   }
   return distinct;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/hash_table.hpp"
+
 namespace pgmkit::count {
 
 void Partition::assign(const Table& table, NodeSpan columns, Worker worker) {
@@ -47,12 +49,10 @@ void Partition::number_by_key(std::uint64_t key_range, KeyOfRow key_of_row) {
   std::uint32_t cells = 0;
   for (std::size_t row = 0; row < rows; ++row) {
     const std::uint64_t key = key_of_row(row);
-    std::size_t index = key * 0x9e3779b97f4a7c15 >> shift;
-    while (slots_[index].key != key && slots_[index].key != kFree) {
-      index = (index + 1) & (capacity - 1);
-    }
-    if (slots_[index].key == kFree) slots_[index] = {key, cells++};
-    cell_of_row_[row] = slots_[index].cell;
+    auto& slot = probe(slots_, key * kGoldenRatio >> shift,
+                       [&](const auto& known) { return known.key == key || known.key == kFree; });
+    if (slot.key == kFree) slot = {key, cells++};
+    cell_of_row_[row] = slot.cell;
   }
   cell_count_ = cells;
 }

@@ -25,9 +25,4 @@ struct BitKernels {
                                const std::uint64_t* other, unsigned excess);
 };
 
-struct Kernels;
-
-// Those for the same instruction set.
-const BitKernels& bit_kernels_of(const Kernels& kernels);
-
 }  // namespace pgmkit::kernels

@@ -2,8 +2,9 @@
 // Lanes never mix, so every instruction set rounds alike.
 #include "kernels/gibbs_kernels.hpp"
 
+#include "kernels/exponential.hpp"
+
 namespace pgmkit::kernels {
-namespace gibbs_loops {
 namespace {
 
 typedef double Doubles __attribute__((vector_size(KERNEL_VECTOR_BYTES), aligned(8), may_alias));
@@ -31,29 +32,16 @@ void add_where(const std::uint64_t* masks, const double* weights, std::size_t co
   }
 }
 
-// For powers up to zero: a power of two times a Taylor series in what is left.
-Doubles exponential(Doubles power) {
-  constexpr double kLeast = -708, kRounder = 0x1.8p52 + 1023;
-  const Doubles bounded = power < kLeast ? Doubles{} + kLeast : power;
-  const Doubles biased = bounded * 1.4426950408889634 + kRounder, twos = biased - kRounder;
-  const Doubles rest = bounded - twos * 0.6931471803691238 - twos * 1.9082149292705877e-10;
-  // The even and odd terms are summed apart, which halves the chain of dependent steps.
-  constexpr double kFactorials[] = {1,    1,     2,      6,       24,       120,       720,
-                                    5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
-  const Doubles square = rest * rest;
-  Doubles even{}, odd{};
-#pragma GCC unroll 7
-  for (int term = 12; term >= 0; term -= 2) {
-    even = even * square + 1 / kFactorials[term];
-    odd = odd * square + 1 / kFactorials[term + 1];
-  }
-  const Doubles series = even + odd * rest;
-  return power < kLeast ? Doubles{} : series * (Doubles)((Words)biased << 52);
+// For powers up to zero. What would be subnormal is zero.
+Doubles odds_of(Doubles power) {
+  constexpr double kMinPower = -708;
+  const Doubles odds = exponential(power < kMinPower ? Doubles{} + kMinPower : power);
+  return power < kMinPower ? Doubles{} : odds;
 }
 
 void softmax_of_two(Doubles* first, Doubles* second) {
   for (std::size_t v = 0; v < kVectors; ++v) {
-    const Doubles lead = first[v] - second[v], odds = exponential(lead > 0 ? -lead : lead);
+    const Doubles lead = first[v] - second[v], odds = odds_of(lead > 0 ? -lead : lead);
     const Doubles larger = 1 / (1 + odds), smaller = odds * larger;
     first[v] = lead > 0 ? larger : smaller;
     second[v] = lead > 0 ? smaller : larger;
@@ -73,18 +61,17 @@ void softmax(double* logs, std::size_t states) {
       largest = column[at] > largest ? column[at] : largest;
     }
     for (std::size_t at = 0; at < end; at += kVectors) {
-      total += column[at] = exponential(column[at] - largest);
+      total += column[at] = odds_of(column[at] - largest);
     }
     for (std::size_t at = 0; at < end; at += kVectors) column[at] /= total;
   }
 }
 
 }  // namespace
-}  // namespace gibbs_loops
 
 namespace KERNEL_SET {
 extern const GibbsKernels gibbs_kernels;
-const GibbsKernels gibbs_kernels = {gibbs_loops::add_where, gibbs_loops::softmax};
+const GibbsKernels gibbs_kernels = {add_where, softmax};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

@@ -302,19 +302,31 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
 }  // namespace
 
 namespace KERNEL_SET {
+extern const BitKernels bit_kernels;
 extern const GaussianKernels gaussian_kernels;
 extern const RegressionKernels regression_kernels;
+extern const CircuitLoops circuit_loops;
+extern const LevelLoops level_loops;
+extern const GibbsKernels gibbs_kernels;
+extern const MarkovKernels markov_kernels;
+extern const SumByKind sum_by_kind;
 }  // namespace KERNEL_SET
 
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     KERNEL_NAME,
-    &KERNEL_SET::regression_kernels,
     count_state,
     pack_unit,
     select_rows,
     {add_rows, combine<uint32_t, false>, combine<uint32_t, true>, chi_square<uint32_t>},
     {add_weighted_rows, combine<double, false>, combine<double, true>, chi_square<double>},
-    &KERNEL_SET::gaussian_kernels};
+    &KERNEL_SET::bit_kernels,
+    &KERNEL_SET::gaussian_kernels,
+    &KERNEL_SET::regression_kernels,
+    &KERNEL_SET::circuit_loops,
+    &KERNEL_SET::level_loops,
+    &KERNEL_SET::gibbs_kernels,
+    &KERNEL_SET::markov_kernels,
+    &KERNEL_SET::sum_by_kind};
 
 }  // namespace pgmkit::kernels

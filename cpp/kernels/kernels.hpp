@@ -4,7 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/averaging_kernels.hpp"
+#include "kernels/bit_kernels.hpp"
+#include "kernels/circuit_loops.hpp"
 #include "kernels/gaussian_kernels.hpp"
+#include "kernels/gibbs_kernels.hpp"
+#include "kernels/level_loops.hpp"
+#include "kernels/markov_kernels.hpp"
 #include "kernels/regression_kernels.hpp"
 
 namespace pgmkit::kernels {
@@ -62,7 +68,6 @@ struct CountLoops {
 
 struct Kernels {
   const char* name;
-  const RegressionKernels* regression;
 
   // How many of the first `rows` codes equal the state.
   std::size_t (*count_state)(ColumnState column, std::size_t rows);
@@ -81,7 +86,16 @@ struct Kernels {
 
   CountLoops<std::uint32_t> whole;
   CountLoops<double> weighted;
+
+  // The other files' loops, for the same instruction set.
+  const BitKernels* bits;
   const GaussianKernels* gaussian;
+  const RegressionKernels* regression;
+  const CircuitLoops* circuit;
+  const LevelLoops* level;
+  const GibbsKernels* gibbs;
+  const MarkovKernels* markov;
+  const SumByKind* sum_by_kind;
 
   template <class Count>
   const CountLoops<Count>& loops() const {

@@ -55,9 +55,4 @@ struct MarkovKernels {
                         float* residuals, float* variances);
 };
 
-struct Kernels;
-
-// Those for the same instruction set.
-const MarkovKernels& markov_kernels_of(const Kernels& kernels);
-
 }  // namespace pgmkit::kernels

@@ -1,6 +1,7 @@
 // Compiled once for each instruction set, under the same rules as kernels.cpp.
 #include "kernels/regression_kernels.hpp"
 
+#include "kernels/exponential.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace pgmkit::kernels {
@@ -23,24 +24,13 @@ double total(Reals values) {
   return sum;
 }
 
-// The high part ends in enough zero bits that its product with an exponent is exact.
-constexpr double kLn2High = 0x1.62e42feep-1, kLn2Low = 0x1.a39ef35793c76p-33;
-// Adding this rounds to a whole number, and leaves it in the lowest bits.
-constexpr double kRounder = 0x1.8p52;
 // Beyond this a mean is as good as zero or infinite, yet products with it stay normal numbers.
 constexpr double kMaxExponent = 300;
 
-// By the (6, 6) Padé approximant, which is exact to rounding within ln(2) / 2 of zero.
 void exponentiate(double* values, size_t rows) {
   for (size_t row = 0; row < rows; row += kLanes) {
     const Reals x = smaller(larger(at(values + row), all(-kMaxExponent)), all(kMaxExponent));
-    const Reals rounded = x * 1.4426950408889634 + kRounder, twos = rounded - kRounder;
-    const Reals rest = x - twos * kLn2High - twos * kLn2Low, square = rest * rest;
-    const Reals even = (665280 + 75600 * square) + (840 + square) * (square * square);
-    const Reals odd = rest * (332640 + square * (10080 + 42 * square));
-    store(values + row,
-          reinterpret_cast<Reals>(reinterpret_cast<Bits>((even + odd) / (even - odd)) +
-                                  (reinterpret_cast<Bits>(rounded) << 52)));
+    store(values + row, exponential(x));
   }
 }
 

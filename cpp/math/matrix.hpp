@@ -1,11 +1,16 @@
-// Small symmetric matrices, and a Cholesky factor that copes with singular ones.
+// Small symmetric matrices, a Cholesky factor that copes with singular ones, and Givens rotations.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
 #include <vector>
 
 namespace pgmkit::math {
+
+// A term is collinear if others leave no more than this share of its variance. Sums of products
+// round at about 1e-16, so a smaller share has fewer than five good digits.
+inline constexpr double kCollinearShare = 1e-11;
 
 using Vector = std::vector<double>;
 
@@ -61,5 +66,29 @@ class Cholesky {
   Matrix lower_;
   bool had_negative_pivot_ = false;
 };
+
+struct Givens {
+  double cosine, sine;
+
+  void rotate(double& kept, double& passing) const {
+    const double before = kept;
+    kept = cosine * before + sine * passing;
+    passing = cosine * passing - sine * before;
+  }
+};
+
+// Folds an equation into the rows of a least-squares problem's triangular factor, which are as wide
+// as the equation. If they are fewer than its columns, the rest is left in the equation.
+inline void rotate_into(std::span<double> rows, std::span<double> equation) {
+  const std::size_t width = equation.size();
+  for (std::size_t pivot = 0; pivot * width < rows.size(); ++pivot) {
+    if (equation[pivot] == 0) continue;
+    double* const kept = &rows[pivot * width];
+    const double length = std::sqrt(kept[pivot] * kept[pivot] + equation[pivot] * equation[pivot]);
+    if (length == 0) continue;
+    const Givens givens{kept[pivot] / length, equation[pivot] / length};
+    for (std::size_t at = pivot; at < width; ++at) givens.rotate(kept[at], equation[at]);
+  }
+}
 
 }  // namespace pgmkit::math

@@ -1,5 +1,7 @@
 #include "math/multinomial.hpp"
 
+#include <cmath>
+
 namespace pgmkit::math {
 namespace {
 
@@ -35,17 +37,10 @@ double draw_binomial(double draws, double chance, Variates& variates) {
 
 }  // namespace
 
-std::size_t draw_state(std::span<const double> probabilities, Variates& variates) {
-  double rest = variates.uniform();
-  std::size_t state = 0;
-  while (state + 1 < probabilities.size() && (rest -= probabilities[state]) >= 0) ++state;
-  return state;
-}
-
 void draw_multinomial(double draws, std::span<double> shares, Variates& variates) {
   double whole = std::ceil(draws) - 1, rest = 1;
   const double last = draws - whole;
-  const std::size_t chosen = draws > 0 ? draw_state(shares, variates) : shares.size();
+  const std::size_t chosen = draws > 0 ? pick(shares, variates.uniform()) : shares.size();
   for (double& share : shares) {
     const double chance = share < rest && &share != &shares.back() ? share / rest : 1;
     rest -= share;

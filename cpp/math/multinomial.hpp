@@ -1,27 +1,30 @@
-// Distributions over a few states: normalising them, and drawing from them.
+// Draws from categorical and multinomial distributions.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
+#include <cstdint>
 #include <span>
 
 #include "math/variates.hpp"
 
 namespace pgmkit::math {
 
-// Turns finite log weights into probabilities, and returns the log of their total.
-inline double exponentiate(std::span<double> weights) {
-  double largest = weights[0], total = 0;
-  for (const double weight : weights) largest = std::max(largest, weight);
-  for (double& weight : weights) total += weight = std::exp(weight - largest);
-  const double inverse = 1 / total;
-  for (double& weight : weights) weight *= inverse;
-  return largest + std::log(total);
+// The index below `count` that `uniform` picks. Even with rounding, its probability is not zero.
+template <class ProbabilityOf>
+std::uint32_t pick(std::size_t count, double uniform, ProbabilityOf probability_of) {
+  std::uint32_t chosen = 0;
+  for (std::uint32_t index = 0; index < count && uniform >= 0; ++index) {
+    const double probability = probability_of(index);
+    if (probability > 0) chosen = index;
+    uniform -= probability;
+  }
+  return chosen;
+}
+
+inline std::uint32_t pick(std::span<const double> probabilities, double uniform) {
+  return pick(probabilities.size(), uniform, [&](auto index) { return probabilities[index]; });
 }
 
 // Replaces probabilities by the counts of `draws` draws. A fraction left over is one lighter draw.
 void draw_multinomial(double draws, std::span<double> shares, Variates& variates);
-
-std::size_t draw_state(std::span<const double> probabilities, Variates& variates);
 
 }  // namespace pgmkit::math

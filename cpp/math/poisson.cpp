@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/log_factorial.hpp"
+#include "math/logarithms.hpp"
 #include "math/normal.hpp"
 
 namespace pgmkit::math {

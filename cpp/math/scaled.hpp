@@ -10,6 +10,8 @@
 #include <numbers>
 #include <span>
 
+#include "math/multinomial.hpp"
+
 namespace pgmkit::math {
 
 // For a whole exponent of at most 1023. It is zero below the range of doubles.
@@ -68,13 +70,8 @@ inline Scaled sum_of(std::span<const Scaled> terms) {
 // Picks an index below `count` in proportion to its weight. The weights add up to `total`.
 template <class WeightOf>
 std::size_t pick(std::size_t count, Scaled total, double uniform, WeightOf weight_of) {
-  std::size_t last_possible = 0;
-  for (std::size_t index = 0; index < count && uniform >= 0; ++index) {
-    const double share = (weight_of(index) / total).to_double();
-    if (share > 0) last_possible = index;
-    uniform -= share;
-  }
-  return last_possible;
+  return pick(count, uniform,
+              [&](std::size_t index) { return (weight_of(index) / total).to_double(); });
 }
 
 }  // namespace pgmkit::math

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "base/log_factorial.hpp"
+#include "math/logarithms.hpp"
 
 namespace pgmkit::math {
 

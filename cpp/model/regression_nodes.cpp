@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "base/log_factorial.hpp"
+#include "math/logarithms.hpp"
 #include "math/poisson.hpp"
 #include "math/variates.hpp"
 #include "model/offset_integral.hpp"
@@ -15,18 +15,10 @@ namespace {
 
 double logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 
-// log1p takes three times as long as log, and is needed only for the digits of a small number.
-double log_one_plus(double small) { return small > 0.01 ? std::log(1 + small) : std::log1p(small); }
-
-// ln(e^a + e^b)
-double log_add(double a, double b) {
-  return std::max(a, b) + log_one_plus(std::exp(-std::abs(a - b)));
-}
-
 struct Bernoulli {
   bool success;
 
-  double log_at(double log_odds) const { return -log_add(0, success ? -log_odds : log_odds); }
+  double log_at(double log_odds) const { return -math::log_add(0, success ? -log_odds : log_odds); }
   double derivative(double log_odds) const { return success - logistic(log_odds); }
   double curvature(double log_odds) const { return logistic(log_odds) * logistic(-log_odds); }
 };
@@ -71,7 +63,7 @@ void add_log_softmax(const Predictor& predictor, const Rows& rows, const count::
     }
   }
   for (std::size_t row = 0; row < block.size; ++row) {
-    totals[row] += own[row] - peak[row] - log_one_plus(rest[row]);
+    totals[row] += own[row] - peak[row] - math::log_one_plus(rest[row]);
   }
 }
 
@@ -174,7 +166,7 @@ BlockReals SoftmaxNode::log_odds(const Rows& rows, const count::Axes& family, co
     predictor_.evaluate(rows, family, block, equation, sums);
     see(equation + 1, sums);
     for (std::size_t row = 0; row < block.size; ++row) {
-      total[row] = equation == 0 ? sums[row] : log_add(total[row], sums[row]);
+      total[row] = equation == 0 ? sums[row] : math::log_add(total[row], sums[row]);
     }
   }
   return total;
@@ -262,7 +254,7 @@ void PoissonNode::add_log_probabilities(const Rows& rows, const count::Axes& fam
   for (std::size_t row = 0; row < block.size; ++row) {
     totals[row] += log_probability(PoissonKernel{counts[row]}, sums[row], predictor_, rows,
                                    block.first + row) -
-                   log_factorial(counts[row]);
+                   math::log_factorial(counts[row]);
   }
 }
 

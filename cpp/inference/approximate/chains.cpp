@@ -51,8 +51,8 @@ class Chain {
       neighbourhoods_[variable].read(current_, logs);
       std::uint32_t& state = current_[variable];
       if (update == Update::gibbs) {
-        normalise(logs);
-        state = pick(logs, random_.uniform());
+        math::softmax(logs);
+        state = math::pick(logs, random_.uniform());
       } else if (const std::size_t offer = random_.below(logs.size());
                  accepts(logs[offer] - logs[state])) {
         state = static_cast<std::uint32_t>(offer);

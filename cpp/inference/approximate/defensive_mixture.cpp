@@ -12,7 +12,7 @@ constexpr double kDefensiveShare = 0.3;
 // A weight is inversely proportional to the chance of the draw.
 double mix(double defensive, double centred) {
   if (defensive == kNever || centred == kNever) return kNever;
-  return -soft_maximum(
+  return -math::log_sum_exp(
       std::array{std::log(kDefensiveShare) - defensive, std::log(1 - kDefensiveShare) - centred});
 }
 

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "inference/approximate/question.hpp"
+#include "math/logarithms.hpp"
+#include "math/multinomial.hpp"
 
 namespace pgmkit::inference::approximate {
 
@@ -35,16 +37,6 @@ inline void advance(Assignment& axes, NodeSpan scope, const States& states) {
     axes[axis] = 0;
   }
 }
-
-// softness * ln(sum(exp(log / softness))) over every `stride`th log; at zero, the largest.
-double soft_maximum(std::span<const double> logs, double softness = 1, std::size_t stride = 1);
-
-// Turns logs into probabilities, and returns the log of their former total. If that is kNever,
-// they are left as they were.
-double normalise(std::span<double> logs);
-
-// The state that `uniform` picks, which never has probability zero.
-std::uint32_t pick(std::span<const double> probabilities, double uniform);
 
 // Some tables that have one variable in common, read along it. They must outlive this.
 class Section {

@@ -92,7 +92,7 @@ void Particles::evaluate(const Term& term, Logs& logs) const {
   recent.fill({kNever, std::log(uniform)});
   for (std::size_t index = 0; index < count_; ++index) {
     const double own = logs.end[index];
-    auto& [end, start] = recent[std::bit_cast<std::uint64_t>(own) * 0x9e3779b97f4a7c15 >> 56];
+    auto& [end, start] = recent[std::bit_cast<std::uint64_t>(own) * kGoldenRatio >> 56];
     if (end != own) start = std::log((1 - defence) * std::exp(end = own) + uniform);
     logs.start[index] = start;
     if (term.log_likelihoods.empty()) continue;

@@ -18,7 +18,7 @@ void match_margins(std::vector<std::vector<double>>& tables, std::size_t width, 
   for (std::size_t state = 0; state < width; ++state) {
     double mean = 0;
     for (std::size_t index = 0; index < tables.size(); ++index) {
-      margins[index] = soft_maximum(std::span(tables[index]).subspan(state), softness, width);
+      margins[index] = math::log_sum_exp(std::span(tables[index]).subspan(state), softness, width);
       mean += margins[index] / static_cast<double>(tables.size());
     }
     for (std::size_t index = 0; index < tables.size(); ++index) {
@@ -145,7 +145,7 @@ void Proposal::fill(bool maximise, Worker worker) {
       LogTable& message = *bucket.parts[index].message;
       message.logs.resize(sums[index].size() / width);
       for (std::size_t row = 0; row < message.logs.size(); ++row) {
-        message.logs[row] = soft_maximum({&sums[index][row * width], width}, softness);
+        message.logs[row] = math::log_sum_exp({&sums[index][row * width], width}, softness);
       }
       if (message.scope.empty()) log_total_ += message.logs[0];
     }
@@ -162,7 +162,7 @@ double Proposal::descend(Assignment& assignment, std::span<double> scratch, Choo
   for (auto bucket = buckets_.rbegin(); bucket != buckets_.rend(); ++bucket) {
     const auto chances = scratch.first(component_.states[bucket->variable]);
     bucket->section.read(assignment, chances);
-    if (normalise(chances) == kNever) return kNever;
+    if (math::softmax(chances) == kNever) return kNever;
     std::uint32_t& state = assignment[bucket->variable];
     state = choose(chances, state);
     if (!is_exact_) log_chance += std::log(chances[state]);
@@ -171,8 +171,9 @@ double Proposal::descend(Assignment& assignment, std::span<double> scratch, Choo
 }
 
 double Proposal::draw(Random& random, Assignment& assignment, std::span<double> scratch) const {
-  return descend(assignment, scratch,
-                 [&](auto chances, std::uint32_t) { return pick(chances, random.uniform()); });
+  return descend(assignment, scratch, [&](auto chances, std::uint32_t) {
+    return math::pick(chances, random.uniform());
+  });
 }
 
 double Proposal::choose_greedily(Assignment& assignment, std::span<double> scratch) const {
@@ -192,7 +193,7 @@ void Proposal::draw_barren(Random& random, Assignment& assignment) const {
     const Node variable = table.scope.back();
     assignment[variable] = 0;
     const double* const row = &table.logs[table.cell(states, assignment)];
-    assignment[variable] = pick({row, states[variable]}, random.uniform());
+    assignment[variable] = math::pick({row, states[variable]}, random.uniform());
   }
 }
 

@@ -18,15 +18,14 @@ std::vector<Role> find_roles(std::span<const NodeSet> families, const Question& 
 }
 
 Linkage::Linkage(const std::vector<double>& known)
-    : known_(known), above_(known.size(), kNoNode), groups_(known.size(), kNoNode) {}
+    : known_(known), linked_(known.size()), groups_(known.size(), kNoNode) {}
 
 Node Linkage::link(NodeSpan scope) {
   Node first = kNoNode;
   for (const Node variable : scope) {
     if (!std::isnan(known_[variable])) continue;
-    if (above_[variable] == kNoNode) above_[variable] = variable;
-    if (first == kNoNode) first = root(variable);
-    above_[root(variable)] = first;
+    if (first == kNoNode) first = linked_.root(variable);
+    linked_.join(variable, first);
   }
   return first;
 }
@@ -34,9 +33,9 @@ Node Linkage::link(NodeSpan scope) {
 std::vector<NodeSet> Linkage::groups(const std::vector<Role>& roles) {
   std::vector<NodeSet> found;
   for (const Role role : {Role::core, Role::barren}) {
-    for (Node variable = 0; variable < above_.size(); ++variable) {
-      if (above_[variable] == kNoNode || roles[variable] != role) continue;
-      Node& group = groups_[root(variable)];
+    for (Node variable = 0; variable < groups_.size(); ++variable) {
+      if (!linked_.contains(variable) || roles[variable] != role) continue;
+      Node& group = groups_[linked_.root(variable)];
       if (group == kNoNode) {
         group = static_cast<Node>(found.size());
         found.emplace_back();
@@ -45,11 +44,6 @@ std::vector<NodeSet> Linkage::groups(const std::vector<Role>& roles) {
     }
   }
   return found;
-}
-
-Node Linkage::root(Node variable) {
-  while (above_[variable] != variable) variable = above_[variable] = above_[above_[variable]];
-  return variable;
 }
 
 std::vector<Piece> find_pieces(std::span<const NodeSet> families, const Question& question,

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/union_find.hpp"
 #include "inference/approximate/model.hpp"
 
 namespace pgmkit::inference::approximate {
@@ -25,13 +26,12 @@ class Linkage {
   // The groups of the variables that were linked, with core variables first and otherwise in order.
   std::vector<NodeSet> groups(const std::vector<Role>& roles);
   // Once the groups are made.
-  std::size_t group_of(Node variable) { return groups_[root(variable)]; }
+  std::size_t group_of(Node variable) { return groups_[linked_.root(variable)]; }
 
  private:
-  Node root(Node variable);
-
   const std::vector<double>& known_;
-  std::vector<Node> above_, groups_;
+  UnionFind linked_;
+  std::vector<Node> groups_;
 };
 
 // Some unknown variables of a Bayesian network, and the nodes whose families have any of them.

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "math/matrix.hpp"
+
 namespace pgmkit::inference::approximate {
 namespace {
 
@@ -51,16 +53,11 @@ void SparseQr::absorb(const LinearForm& form, std::vector<double>& dense) {
         return;
       }
       const double length = std::hypot(row.values[0], lead);
-      const double cosine = row.values[0] / length, sine = lead / length;
-      const auto rotate = [=](double& kept, double& passing) {
-        const double before = kept;
-        kept = cosine * before + sine * passing;
-        passing = cosine * passing - sine * before;
-      };
+      const math::Givens givens{row.values[0] / length, lead / length};
       for (std::size_t place = 0; place < row.columns.size(); ++place) {
-        rotate(row.values[place], dense[row.columns[place]]);
+        givens.rotate(row.values[place], dense[row.columns[place]]);
       }
-      rotate(row.target, target);
+      givens.rotate(row.target, target);
       dense[pivot] = 0;
     }
     pivot = row.columns.size() > 1 ? row.columns[1] : kNoNode;

@@ -67,7 +67,7 @@ void write_beliefs(const Component& component, Vectors& beliefs, std::span<const
 
 // Replaces `belief` by the distribution with these logs, and returns the largest change.
 double revise(std::vector<double>& belief, std::vector<double> logs) {
-  normalise(logs);
+  math::softmax(logs);
   double change = 0;
   for (std::size_t state = 0; state < logs.size(); ++state) {
     change = std::max(change, std::abs(logs[state] - belief[state]));
@@ -141,13 +141,13 @@ class Messages {
   double bethe_log_total() {
     double log_total = 0;
     for (std::size_t variable = 0; variable < component_.core; ++variable) {
-      log_total += soft_maximum(totals_[variable]);
+      log_total += math::log_sum_exp(totals_[variable]);
     }
     for (std::size_t index = 0; index < sent_.size(); ++index) {
       join(index);
-      log_total += soft_maximum(joint_);
+      log_total += math::log_sum_exp(joint_);
       for (const Node variable : component_.factors[index].scope) {
-        log_total -= soft_maximum(totals_[variable]);
+        log_total -= math::log_sum_exp(totals_[variable]);
       }
     }
     return log_total;

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "inference/blanket/marginaliser.hpp"
+#include "math/logarithms.hpp"
 #include "model/regression_nodes.hpp"
 #include "model/table.hpp"
 
@@ -125,14 +126,11 @@ void write_log_densities(model::Moments normal, std::span<const double> numbers,
 
 // Returns false if no state has any weight, or a density overflowed.
 bool normalise(std::span<double> logs, bool as_logs) {
-  double largest = logs[0], total = 0;
-  for (const double log : logs) largest = std::max(largest, log);
+  if (!as_logs) return std::isfinite(math::softmax(logs));
+  const double largest = std::ranges::max(logs);
+  double total = 0;
   for (double& log : logs) total += log -= largest;
-  if (as_logs || std::isnan(total)) return !std::isnan(total);
-  total = 0;
-  for (double& log : logs) total += log = std::exp(log);
-  for (double& weight : logs) weight /= total;
-  return true;
+  return !std::isnan(total);
 }
 
 }  // namespace

@@ -3,40 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <utility>
 
+#include "math/logarithms.hpp"
+#include "math/matrix.hpp"
 #include "model/regression_nodes.hpp"
 
 namespace pgmkit::inference::blanket {
 namespace {
 
 constexpr std::size_t kMaxNumbers = 256, kRowsPerTask = 64;
-
-// Folds one equation into the triangular factor of a least-squares problem, by Givens rotations.
-void rotate_into(std::span<double> triangle, std::span<double> equation) {
-  const std::size_t size = equation.size();
-  for (std::size_t pivot = 0; pivot < size; ++pivot) {
-    if (equation[pivot] == 0) continue;
-    double* const kept = &triangle[pivot * size];
-    const double length = std::sqrt(kept[pivot] * kept[pivot] + equation[pivot] * equation[pivot]);
-    if (length == 0) continue;
-    const double cosine = kept[pivot] / length, sine = equation[pivot] / length;
-    for (std::size_t column = pivot; column < size; ++column) {
-      const double earlier = kept[column];
-      kept[column] = cosine * earlier + sine * equation[column];
-      equation[column] = cosine * equation[column] - sine * earlier;
-    }
-  }
-}
-
-double log_sum(std::span<const double> logs) {
-  const double largest = std::ranges::max(logs);
-  if (logs.size() == 1 || std::isinf(largest)) return largest;
-  double total = 0;
-  for (const double log : logs) total += std::exp(log - largest);
-  return largest + std::log(total);
-}
 
 }  // namespace
 
@@ -49,7 +25,7 @@ Marginaliser::Marginaliser(const model::Network& network, const model::Rows& row
       cells_(network.size() + 1),
       is_missing_(network.size()),
       is_needed_(network.size()),
-      above_(network.size() + 1),
+      linked_(network.size() + 1),
       place_(network.size()),
       components_(network.size() + 1),
       steps_(network.size()) {
@@ -96,7 +72,7 @@ void Marginaliser::set_code(std::size_t node, std::size_t code) {
 // A missing value with nothing observed below it sums to one, and is left out.
 void Marginaliser::find_components() {
   std::ranges::fill(is_needed_, false);
-  std::iota(above_.begin(), above_.end(), 0);
+  linked_.clear();
   const auto first_missing = [&](const count::Axes& family) {
     const auto found =
         std::ranges::find_if(family, [&](auto member) { return is_missing_[member]; });
@@ -112,7 +88,7 @@ void Marginaliser::find_components() {
     const std::size_t anchor = first_missing(network_.family(node));
     for (const std::size_t member : network_.family(node)) {
       is_needed_[member] = true;
-      if (is_missing_[member]) above_[root(member)] = root(anchor);
+      if (is_missing_[member]) linked_.join(member, anchor);
     }
   }
   for (std::size_t node = 0; node < network_.size(); ++node) {
@@ -122,7 +98,7 @@ void Marginaliser::find_components() {
     const bool has_target =
         target_ == network_.size() || std::ranges::find(family, target_) != family.end();
     if (anchor == target_ && !has_target) continue;
-    Component& component = components_[root(anchor)];
+    Component& component = components_[linked_.root(anchor)];
     component.nodes.push_back(node);
     component.has_target |= has_target;
     if (!is_missing_[node]) continue;
@@ -130,11 +106,6 @@ void Marginaliser::find_components() {
     place_[node] = missing.size();
     missing.push_back(node);
   }
-}
-
-std::size_t Marginaliser::root(std::size_t node) {
-  while (above_[node] != node) node = above_[node] = above_[above_[node]];
-  return node;
 }
 
 bool Marginaliser::has_missing_number(std::size_t node) const {
@@ -159,16 +130,16 @@ bool Marginaliser::add(const Component& component, std::span<double> logs, Worke
   terms_.resize(assignments);
   for (std::size_t state = 0; state < logs.size(); ++state) {
     set_code(target_, state);
-    for (std::size_t enumeration = 0; enumeration < assignments; ++enumeration) {
-      if (enumeration % 16 == 15) worker.checkpoint();
-      std::size_t rest = enumeration;
+    for (std::size_t assignment = 0; assignment < assignments; ++assignment) {
+      if (assignment % 16 == 15) worker.checkpoint();
+      std::size_t rest = assignment;
       for (const std::size_t label : component.labels) {
         set_code(label, rest % one_.columns[label].states);
         rest /= one_.columns[label].states;
       }
-      terms_[enumeration] = log_integral(component);
+      terms_[assignment] = log_integral(component);
     }
-    logs[state] += log_sum(terms_);
+    logs[state] += math::log_sum_exp(terms_);
   }
   return true;
 }
@@ -203,7 +174,7 @@ double Marginaliser::log_integral(const Component& component) {
       equation_[place_[parent]] = (mean - distribution.moments(one_, family, 0)->mean) / sd;
       cells_[parent].number = centre;
     }
-    rotate_into(triangle_, equation_);
+    math::rotate_into(triangle_, equation_);
   }
   for (std::size_t pivot = 0; pivot + 1 < size; ++pivot) {
     total -= std::log(triangle_[pivot * size + pivot]);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/run.hpp"
+#include "base/union_find.hpp"
 #include "model/network.hpp"
 
 namespace pgmkit::inference::blanket {
@@ -32,15 +33,13 @@ class Marginaliser {
     std::uint8_t code;
   };
   struct Component {
-    count::Axes nodes, labels,
-        numbers;  // the families in order, and the missing values of either kind
+    count::Axes nodes, labels, numbers;  // the families in order, and what is missing, by kind
     bool has_target = false;
   };
 
   void load(std::size_t row);
   void set_code(std::size_t node, std::size_t code);
   void find_components();
-  std::size_t root(std::size_t node);
   bool add(const Component& component, std::span<double> logs, Worker worker);
   double log_integral(const Component& component);
   bool has_missing_number(std::size_t node) const;
@@ -51,9 +50,9 @@ class Marginaliser {
   std::vector<Cell> cells_;
   model::Rows one_;  // a view of `cells_`
   std::vector<std::uint8_t> is_missing_, is_needed_;
-  std::vector<std::size_t> above_, place_;  // union-find; a number's place in its component
-  std::vector<Component>
-      components_;  // by root; the target's has the families without missing values
+  UnionFind linked_;
+  std::vector<std::size_t> place_;     // of a number in its component
+  std::vector<Component> components_;  // by root; the target's has the complete families
   std::vector<double> steps_, triangle_, equation_, terms_;
 };
 

@@ -2,17 +2,8 @@
 
 #include "inference/exact/pass.hpp"
 #include "inference/exact/row_tasks.hpp"
-#include "kernels/variants.hpp"
-
-namespace pgmkit::kernels {
-PGMKIT_DECLARE_VARIANTS(CircuitLoops, circuit_loops)
-}  // namespace pgmkit::kernels
 
 namespace pgmkit::inference::exact {
-
-const kernels::CircuitLoops& circuit_loops_named(std::string_view kernels) {
-  return PGMKIT_VARIANT_NAMED(circuit_loops, kernels);
-}
 
 void propagate(const Circuit& circuit, const model::FactorGraph& graph, const Question& question,
                const kernels::CircuitLoops* loops, double max_bytes, Worker worker) {

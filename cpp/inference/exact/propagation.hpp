@@ -1,14 +1,10 @@
 // Answers a question for all its rows on one compiled circuit.
 #pragma once
 
-#include <string_view>
-
 #include "inference/exact/circuit.hpp"
 #include "inference/exact/question.hpp"
 
 namespace pgmkit::inference::exact {
-
-const kernels::CircuitLoops& circuit_loops_named(std::string_view kernels);
 
 // `graph` gives the values. With `loops`, several rows go at once if `max_bytes` leaves room.
 // Neither that nor the threads change any answer.

@@ -33,7 +33,7 @@ Profile as_base(const MarkovNetwork& network, Profile totals, double count) {
   for (Node variable = 0; variable < network.size(); ++variable) {
     const auto logs =
         std::span(totals).subspan(network.first_cell[variable], network.states[variable]);
-    const double total = approximate::soft_maximum(logs);
+    const double total = math::log_sum_exp(logs);
     for (double& log : logs) log -= total;
   }
   return totals;
@@ -110,14 +110,14 @@ double log_responsibility(const MarkovNetwork& network, const Route& route, std:
       logs[base] += route.bases[base][network.first_cell[variable] + lanes.codes(variable)[lane]];
     }
   }
-  return logs[own] - approximate::soft_maximum(logs);
+  return logs[own] - math::log_sum_exp(logs);
 }
 
 void travel(const MarkovNetwork& network, Route& route, std::span<BitParallelGibbs> samplers,
             std::size_t steps, Random& random, Worker caller) {
   const std::size_t runs = samplers.size() * kLanes;
   std::vector<std::size_t> chosen(runs);
-  for (std::size_t& base : chosen) base = approximate::pick(route.shares, random.uniform());
+  for (std::size_t& base : chosen) base = math::pick(route.shares, random.uniform());
   std::vector<double>& log_weights = route.last.log_weights = std::vector<double>(runs);
   caller.for_each(samplers.size(), [&](std::size_t index, Worker worker) {
     const std::size_t* const own = &chosen[index * kLanes];

@@ -26,7 +26,7 @@ class ListedPart final : public approximate::Part {
   Outcome prepare(bool thorough, Random&, Worker worker) override {
     if (!thorough && !network_.has_forbidding_feature()) return Outcome::sound;
     std::vector<double> cells = logs(worker);
-    if (approximate::normalise(cells) == kNever) return Outcome::impossible;
+    if (math::softmax(cells) == kNever) return Outcome::impossible;
     std::partial_sum(cells.begin(), cells.end(), cells.begin());
     if (thorough) running_totals_ = std::move(cells);
     return Outcome::sound;
@@ -44,7 +44,7 @@ class ListedPart final : public approximate::Part {
 
   Finding estimate(std::span<const Slot> slots, std::size_t, Random&, Worker worker) override {
     std::vector<double> cells = logs(worker);
-    const double log_total = approximate::normalise(cells);
+    const double log_total = math::softmax(cells);
     if (log_total == kNever) return {Outcome::impossible};
     for (const Slot& slot : slots) {
       if (slot.members.size() > 1) write_joint(slot, cells);

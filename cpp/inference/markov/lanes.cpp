@@ -2,11 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include "kernels/variants.hpp"
-
-namespace pgmkit::kernels {
-PGMKIT_DECLARE_VARIANTS(GibbsKernels, gibbs_kernels)
-}  // namespace pgmkit::kernels
 
 namespace pgmkit::inference::markov {
 namespace {
@@ -51,10 +46,6 @@ void for_each_block(const Wiring& wiring, std::span<const count::Column> columns
 }
 
 }  // namespace
-
-const kernels::GibbsKernels& gibbs_kernels_named(std::string_view name) {
-  return PGMKIT_VARIANT_NAMED(gibbs_kernels, name);
-}
 
 Wiring::Wiring(const MarkovNetwork& own, const kernels::GibbsKernels& loops)
     : network(own), kernels(loops) {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <functional>
-#include <string_view>
 
 #include "inference/markov/network.hpp"
 #include "kernels/gibbs_kernels.hpp"
@@ -15,8 +14,6 @@ inline constexpr std::size_t kLanes = kernels::kGibbsLanes;
 using Mask = std::uint64_t;
 using LaneCodes = std::array<std::uint16_t, kLanes>;
 using LaneNumbers = std::array<double, kLanes>;
-
-const kernels::GibbsKernels& gibbs_kernels_named(std::string_view name);
 
 // The features that use each condition. The network must outlive this.
 struct Wiring {

@@ -66,7 +66,7 @@ double Likelihood::evaluate(std::span<const double> weights, std::span<double> g
   for (std::size_t index = 0; index < bundles_.size(); ++index) {
     std::vector<double>& cells = graph_.factors[index].values;
     cells = log_table(network_, bundles_[index], caller);
-    log_scale += approximate::normalise(cells);
+    log_scale += math::softmax(cells);
     // No cell may be zero, as a row with missing values could then be impossible.
     for (double& cell : cells) cell = std::max(cell, 1e-300);
   }

@@ -159,7 +159,7 @@ class SampledPart final : public approximate::Part {
     if (has_mixed()) return {};
     const Annealed annealed = anneal(wiring_, samplers_, work_, random, worker);
     shares_ = annealed.log_weights;
-    approximate::normalise(shares_);
+    math::softmax(shares_);
     const double memory = memory_;
     record(slots, worker);
     memory_ = std::max(memory_, memory);

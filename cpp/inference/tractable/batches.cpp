@@ -2,11 +2,7 @@
 
 #include "inference/exact/row_tasks.hpp"
 #include "inference/tractable/sweep.hpp"
-#include "kernels/variants.hpp"
-
-namespace pgmkit::kernels {
-PGMKIT_DECLARE_VARIANTS(LevelLoops, level_loops)
-}  // namespace pgmkit::kernels
+#include "kernels/dispatch.hpp"
 
 namespace pgmkit::inference::tractable {
 
@@ -38,7 +34,7 @@ void answer_rows(const DecisionDiagram& diagram, const exact::Question& question
     const auto wide = [&] { return Sweep<math::Wide, 1>(diagram, question, plan); };
     if (tasks.lanes() == 1) return tasks.take(Sweep<double, 1>(diagram, question, plan), wide, own);
     tasks.take(Sweep<double, kernels::kCircuitLanes>(diagram, question, plan,
-                                                     PGMKIT_VARIANT_NAMED(level_loops, kernels)),
+                                                     *kernels::kernels_named(kernels).level),
                wide, own);
   });
 }

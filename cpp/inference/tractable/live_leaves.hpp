@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "base/hash_table.hpp"
 #include "inference/tractable/decision_diagram.hpp"
-#include "inference/tractable/list_numbering.hpp"
 
 namespace pgmkit::inference::tractable {
 

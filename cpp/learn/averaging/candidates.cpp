@@ -1,11 +1,6 @@
 #include "learn/averaging/candidates.hpp"
 
 #include <queue>
-#include "kernels/variants.hpp"
-
-namespace pgmkit::kernels {
-PGMKIT_DECLARE_VARIANTS(SumByKind, sum_by_kind)
-}  // namespace pgmkit::kernels
 
 namespace pgmkit::learn::averaging {
 namespace {
@@ -64,10 +59,6 @@ std::vector<Lead> explore(Node child, const ByNodeSet<double>& seeds, Candidates
 }
 
 }  // namespace
-
-kernels::SumByKind sum_by_kind_named(std::string_view kernels) {
-  return PGMKIT_VARIANT_NAMED(sum_by_kind, kernels);
-}
 
 Candidates::Candidates(Node child, const ByNodeSet<double>& seeds, Effort effort,
                        score::FamilyCache& cache, Worker worker) {

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -16,8 +15,6 @@
 #include "math/scaled.hpp"
 
 namespace pgmkit::learn::averaging {
-
-kernels::SumByKind sum_by_kind_named(std::string_view kernels);
 
 class Candidates {
  public:

@@ -1,5 +1,6 @@
 #include "learn/averaging/chains.hpp"
 
+#include "kernels/dispatch.hpp"
 #include "learn/averaging/parallel_tempering.hpp"
 
 namespace pgmkit::learn::averaging {
@@ -72,8 +73,11 @@ std::vector<NodeSet> hidden_pairs(const score::Objective& objective, Node child,
 ChainContext survey(const score::Objective& objective, score::FamilyCache& cache,
                     const ChainOptions& options, double max_bytes, Worker worker) {
   const std::size_t nodes = objective.node_count();
-  ChainContext context{
-      cache, sum_by_kind_named(options.kernels), usual_work(objective, worker), {}, {}};
+  ChainContext context{cache,
+                       *kernels::kernels_named(options.kernels).sum_by_kind,
+                       usual_work(objective, worker),
+                       {},
+                       {}};
   context.hidden_sets.resize(nodes);
   if (!options.is_collective) return context;
   context.independence_sampler =

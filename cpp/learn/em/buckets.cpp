@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "inference/exact/elimination_order.hpp"
+#include "math/logarithms.hpp"
 #include "math/multinomial.hpp"
 
 namespace pgmkit::learn::em {
@@ -171,7 +172,7 @@ double BucketPass::collect(const double* logs, NodeSpan first_cells) {
       }
     }
     for (std::size_t kept = 0; kept < bucket.kept; ++kept, cells += bucket.summed) {
-      messages_[bucket.first_message + kept] = math::exponentiate({cells, bucket.summed});
+      messages_[bucket.first_message + kept] = math::softmax({cells, bucket.summed});
     }
   }
   return messages_[buckets_.back().first_message];

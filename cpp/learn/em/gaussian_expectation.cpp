@@ -28,17 +28,7 @@ void add_products(const Vector& terms, double weight, double* moments) {
 // Givens rotations keep the rows triangular, so there are never more of them than columns.
 void take_row(Vector& row, Vector& rows) {
   const std::size_t width = row.size(), count = rows.size() / width;
-  for (std::size_t pivot = 0; width <= kMaxRotatedWidth && pivot < count; ++pivot) {
-    double* const kept = &rows[pivot * width];
-    const double length = std::sqrt(kept[pivot] * kept[pivot] + row[pivot] * row[pivot]);
-    if (length == 0) continue;
-    const double cosine = kept[pivot] / length, sine = row[pivot] / length;
-    for (std::size_t column = pivot; column < width; ++column) {
-      const double old = kept[column];
-      kept[column] = cosine * old + sine * row[column];
-      row[column] = cosine * row[column] - sine * old;
-    }
-  }
+  if (width <= kMaxRotatedWidth) math::rotate_into(rows, row);
   if (width > kMaxRotatedWidth || count < width) rows.insert(rows.end(), row.begin(), row.end());
 }
 
@@ -83,7 +73,7 @@ GaussianExpectation::GaussianExpectation(const IncompleteRows& rows, double max_
       words += group.rows.capacity();
       group.weight += weight;
     }
-    if (const double bytes = 8 * static_cast<double>(words) + patterns_.bytes();
+    if (const double bytes = static_cast<double>(8 * words + patterns_.bytes());
         bytes > max_bytes) {
       throw inference::exact::TooDense(bytes * static_cast<double>(rows.count) /
                                        static_cast<double>(row + 1));

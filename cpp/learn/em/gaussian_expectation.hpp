@@ -37,7 +37,7 @@ class GaussianExpectation {
   }
 
   std::vector<std::size_t> first_terms_ = {0}, first_moments_ = {0};
-  Catalogue patterns_;
+  ListNumbering patterns_;
   std::vector<Group> groups_;
   std::vector<double> ends_;  // their running cost
 };

@@ -3,32 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/random.hpp"
-
 namespace pgmkit::learn::em {
-
-std::uint32_t& Catalogue::slot_for(NodeSpan words) {
-  std::uint64_t hash = 0;
-  for (const std::uint32_t word : words) hash = (hash + word + 1) * 0x9e3779b97f4a7c15;
-  for (std::size_t slot = scramble(hash);; ++slot) {
-    std::uint32_t& entry = slots_[slot & (slots_.size() - 1)];
-    if (entry == kNoNode || std::ranges::equal((*this)[entry], words)) return entry;
-  }
-}
-
-std::uint32_t Catalogue::number(NodeSpan words) {
-  if (2 * size() >= slots_.size()) {
-    slots_.assign(4 * slots_.size(), kNoNode);
-    for (std::uint32_t entry = 0; entry < size(); ++entry) slot_for((*this)[entry]) = entry;
-  }
-  std::uint32_t& entry = slot_for(words);
-  if (entry == kNoNode) {
-    entry = static_cast<std::uint32_t>(size());
-    words_.insert(words_.end(), words.begin(), words.end());
-    starts_.push_back(words_.size());
-  }
-  return entry;
-}
 
 Node Pattern::place_of(Node variable) const {
   const auto found = std::ranges::lower_bound(unknowns, variable);
@@ -40,18 +15,10 @@ RowSplitter::RowSplitter(const IncompleteRows& rows)
     : values(rows.columns.size()),
       rows_(rows),
       is_missing_(values.size()),
-      leaders_(values.size(), kNoNode),
+      linked_(values.size()),
       group_of_(values.size()) {}
 
-Node RowSplitter::root(Node variable) {
-  if (leaders_[variable] == kNoNode) leaders_[variable] = variable;
-  while (leaders_[variable] != variable) {
-    variable = leaders_[variable] = leaders_[leaders_[variable]];
-  }
-  return variable;
-}
-
-void RowSplitter::split(std::size_t row, Catalogue& patterns) {
+void RowSplitter::split(std::size_t row, ListNumbering& patterns) {
   const auto count = static_cast<Node>(values.size());
   for (Node variable = 0; variable < count; ++variable) {
     const count::Column& column = rows_.columns[variable];
@@ -62,12 +29,12 @@ void RowSplitter::split(std::size_t row, Catalogue& patterns) {
     values[variable] = is_missing_[variable] ? 0 : value;
   }
 
-  // Children come first, so a missing value has a leader by its turn if anything depends on it.
+  // Children come first, so a missing value is in a set by its turn if anything depends on it.
   observed.clear();
   unknowns_.clear();
   open_factors_.clear();
   for (Node child = count; child-- > 0;) {
-    if (is_missing_[child] && leaders_[child] == kNoNode) continue;
+    if (is_missing_[child] && !linked_.contains(child)) continue;
     if (is_missing_[child]) unknowns_.push_back(child);
     if (rows_.was_set[child] && rows_.was_set[child][row]) {
       if (is_missing_[child]) open_factors_.emplace_back(count + child, child);
@@ -76,9 +43,8 @@ void RowSplitter::split(std::size_t row, Catalogue& patterns) {
     Node leader = kNoNode;
     for (const Node variable : rows_.scopes[child]) {
       if (!is_missing_[variable]) continue;
-      const Node own = root(variable);
-      if (leader == kNoNode) leader = own;
-      leaders_[own] = leader;
+      if (leader == kNoNode) leader = variable;
+      linked_.join(variable, leader);
     }
     if (leader == kNoNode) {
       observed.push_back(child);
@@ -89,20 +55,21 @@ void RowSplitter::split(std::size_t row, Catalogue& patterns) {
 
   Node found = 0;
   for (const Node variable : unknowns_) {
-    if (leaders_[variable] != variable) continue;
+    if (linked_.root(variable) != variable) continue;
     if (words_.size() == found) words_.emplace_back();
     words_[found].assign(1, 0);
     group_of_[variable] = found++;
   }
   for (std::size_t place = unknowns_.size(); place-- > 0;) {
-    NodeSet& words = words_[group_of_[root(unknowns_[place])]];
+    NodeSet& words = words_[group_of_[linked_.root(unknowns_[place])]];
     words.push_back(unknowns_[place]);
     ++words[0];
   }
   for (std::size_t place = open_factors_.size(); place-- > 0;) {
-    words_[group_of_[root(open_factors_[place].second)]].push_back(open_factors_[place].first);
+    words_[group_of_[linked_.root(open_factors_[place].second)]].push_back(
+        open_factors_[place].first);
   }
-  for (const Node variable : unknowns_) leaders_[variable] = kNoNode;
+  linked_.erase(unknowns_);
   groups.clear();
   for (Node group = 0; group < found; ++group) groups.push_back(patterns.number(words_[group]));
 }

@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/hash_table.hpp"
 #include "base/node.hpp"
 #include "base/run.hpp"
+#include "base/union_find.hpp"
 #include "count/column.hpp"
 
 namespace pgmkit::learn::em {
@@ -22,23 +24,6 @@ struct IncompleteRows {
   std::vector<const bool*> was_set;    // by variable: null, or a mark for each row
 
   double weight(std::size_t row) const { return weights ? weights[row] : 1; }
-};
-
-// Numbers the distinct sequences of words in the order of their arrival.
-class Catalogue {
- public:
-  std::uint32_t number(NodeSpan words);
-  NodeSpan operator[](std::size_t entry) const {
-    return {words_.data() + starts_[entry], words_.data() + starts_[entry + 1]};
-  }
-  std::size_t size() const { return starts_.size() - 1; }
-  double bytes() const { return 8.0 * static_cast<double>(words_.size() + 8 * size()); }
-
- private:
-  std::uint32_t& slot_for(NodeSpan words);
-
-  std::vector<std::uint32_t> words_, slots_ = std::vector<std::uint32_t>(16, kNoNode);
-  std::vector<std::size_t> starts_ = {0};
 };
 
 // Unknown variables, and the factors that tie them together. Many rows share one.
@@ -58,18 +43,17 @@ class RowSplitter {
  public:
   explicit RowSplitter(const IncompleteRows& rows);
 
-  void split(std::size_t row, Catalogue& patterns);
+  void split(std::size_t row, ListNumbering& patterns);
 
   std::vector<double> values;  // by variable; zero for a missing value
   NodeSet observed;            // the factors without a missing value
   NodeSet groups;              // by their numbers among the patterns
 
  private:
-  Node root(Node variable);
-
   const IncompleteRows& rows_;
   std::vector<std::uint8_t> is_missing_;
-  NodeSet leaders_, group_of_, unknowns_;
+  UnionFind linked_;
+  NodeSet group_of_, unknowns_;
   std::vector<std::pair<Node, Node>> open_factors_;  // each with one of its unknowns
   std::vector<NodeSet> words_;
 };

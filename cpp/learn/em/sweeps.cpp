@@ -1,5 +1,6 @@
 #include "learn/em/sweeps.hpp"
 
+#include "math/logarithms.hpp"
 #include "math/multinomial.hpp"
 
 namespace pgmkit::learn::em {
@@ -34,8 +35,8 @@ void Sweeper::sweep(const double* logs, NodeSpan first_cells, std::uint16_t* cha
         chances_[state] += from[state * link.stride];
       }
     }
-    const double log_total = math::exponentiate(chances_);
-    chain[unknown] = static_cast<std::uint16_t>(math::draw_state(chances_, variates));
+    const double log_total = math::softmax(chances_);
+    chain[unknown] = static_cast<std::uint16_t>(math::pick(chances_, variates.uniform()));
     if (counts) bound_ += log_total;
     for (const Link& link : links_[unknown]) {
       for (std::uint32_t state = 0; counts && state < states; ++state) {

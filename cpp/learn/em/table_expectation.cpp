@@ -86,7 +86,8 @@ std::vector<double> TableExpectation::read_rows(double max_bytes, Worker worker)
       weights.resize(cases_.size());
       weights[entry] += weight;
     }
-    if (const double bytes = patterns_.bytes() + cases_.bytes(); bytes > max_bytes) {
+    if (const double bytes = static_cast<double>(patterns_.bytes() + cases_.bytes());
+        bytes > max_bytes) {
       throw inference::exact::TooDense(bytes * static_cast<double>(rows_.count) /
                                        static_cast<double>(row + 1));
     }
@@ -100,7 +101,7 @@ void TableExpectation::choose_plans(const std::vector<double>& cases_by_pattern,
   const std::size_t count = patterns_.size();
   plans_.resize(count);
   costs_.resize(count);
-  std::atomic<std::size_t> bytes = static_cast<std::size_t>(patterns_.bytes() + cases_.bytes());
+  std::atomic<std::size_t> bytes = patterns_.bytes() + cases_.bytes();
   worker.for_each(
       (count + kPatternsPerTask - 1) / kPatternsPerTask, [&](std::size_t task, Worker own) {
         Strides strides;

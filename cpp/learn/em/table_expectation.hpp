@@ -32,8 +32,9 @@ class TableExpectation {
   std::vector<double> read_rows(double max_bytes, Worker worker);
   void choose_plans(const std::vector<double>& cases_by_pattern, double max_bytes, Worker worker);
 
-  IncompleteRows rows_;         // only its scopes and states are read after construction
-  Catalogue patterns_, cases_;  // a case is a pattern's number, then the first cell of each factor
+  IncompleteRows rows_;  // only its scopes and states are read after construction
+  ListNumbering patterns_,
+      cases_;  // a case is a pattern's number, then the first cell of each factor
   std::vector<std::optional<BucketPlan>> plans_;  // by pattern; none if it is sampled
   std::vector<double> costs_;                     // likewise
   std::vector<Case> work_;                        // sorted by pattern

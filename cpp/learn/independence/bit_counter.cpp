@@ -33,7 +33,7 @@ std::vector<std::uint32_t> repeat_rows(std::span<const double> weights) {
 
 BitCounter::BitCounter(const Sample& sample, Worker worker)
     : sample_(sample),
-      kernels_(kernels::bit_kernels_of(*sample.kernels)),
+      kernels_(*sample.kernels->bits),
       columns_(sample.variables.size()),
       scratch_(worker.thread_count()) {
   const std::vector<std::uint32_t> repeated = repeat_rows(sample.weights);

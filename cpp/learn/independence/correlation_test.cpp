@@ -5,12 +5,10 @@
 
 #include "count/cross_products.hpp"
 #include "learn/independence/numeric_tests.hpp"
+#include "math/matrix.hpp"
 
 namespace pgmkit::learn::independence {
 namespace {
-
-// A column is determined if others leave no more than this share of its variance.
-constexpr double kMinVariance = 1e-11;
 
 class CorrelationTest final : public Test {
  public:
@@ -41,7 +39,7 @@ class CorrelationTest final : public Test {
     const auto [x_variance, y_variance, covariance] = residuals(question, factors_[worker.index()]);
     const double rows = products_->weight();
     const double spare_rows = rows - static_cast<double>(question.given.size()) - 3;
-    if (std::min(x_variance, y_variance) <= kMinVariance || spare_rows <= 0) {
+    if (std::min(x_variance, y_variance) <= math::kCollinearShare || spare_rows <= 0) {
       return {.rows = rows, .is_z = true};
     }
     // The log p-value is below -z² / 2, and |z| is above |r| in the same units.
@@ -50,7 +48,7 @@ class CorrelationTest final : public Test {
     if (bound < question.min_log_p) return {0, 1, bound, rows, true};
     // atanh(r) is half the log of (1 + r)² / (1 - r²).
     const double root = 1 + std::sqrt(r_squared);
-    const double ratio = root * root / std::max(1 - r_squared, kMinVariance);
+    const double ratio = root * root / std::max(1 - r_squared, math::kCollinearShare);
     const double z = std::copysign(std::sqrt(spare_rows) * std::log(ratio) / 2, covariance);
     return {z, 1, chi_square_answer(z * z, 1, rows).log_p, rows, true};
   }
@@ -89,7 +87,7 @@ class CorrelationTest final : public Test {
     eliminate(first_x, first_y, 1);
     if (given.size() == 1) return left;
     const double overlap = between(given[0], given[1]), variance = 1 - overlap * overlap;
-    if (variance > kMinVariance) {
+    if (variance > math::kCollinearShare) {
       eliminate(between(x, given[1]) - overlap * first_x, between(y, given[1]) - overlap * first_y,
                 1 / variance);
     }
@@ -124,7 +122,7 @@ class CorrelationTest final : public Test {
       row.entries[earlier] = entry *= other.inverse_diagonal;
       row.variance -= entry * entry;
     }
-    row.inverse_diagonal = row.variance > kMinVariance ? 1 / std::sqrt(row.variance) : 0;
+    row.inverse_diagonal = row.variance > math::kCollinearShare ? 1 / std::sqrt(row.variance) : 0;
     return row;
   }
 

@@ -5,17 +5,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "math/logarithms.hpp"
+
 namespace pgmkit::learn::independence {
 namespace {
 
 constexpr double kPrecision = 1e-13;
-
-// std::lgamma writes a global sign, so threads may not call it.
-double log_gamma(double a) {
-  if (a < 100) return std::log(std::tgamma(a));
-  return a * (std::log(a) - 1) + 0.5 * std::log(2 * std::numbers::pi / a) +
-         (1.0 / 12 - 1 / (360 * a * a)) / a;
-}
 
 // Of erfc(sqrt(x)). Far out, its asymptotic series is quicker and cannot underflow.
 double log_normal_tails(double x) {
@@ -30,7 +25,7 @@ double log_normal_tails(double x) {
 // Legendre's continued fraction.
 double log_upper_gamma(double a, double x) {
   if (a == 0.5) return log_normal_tails(x);
-  const double log_factor = a * std::log(x) - x - log_gamma(a);
+  const double log_factor = a * std::log(x) - x - math::log_gamma(a);
   if (x < a + 3) {
     double term = 1 / a, sum = term;
     for (double step = a + 1; term > kPrecision * sum; ++step) sum += term *= x / step;

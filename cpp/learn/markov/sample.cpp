@@ -32,7 +32,7 @@ Sample::Sample(const std::vector<count::Column>& columns, std::size_t row_count,
                Worker worker)
     : rows(columns, row_count, all_kernels, worker),
       kernels(all_kernels),
-      loops(kernels::markov_kernels_of(all_kernels)),
+      loops(*all_kernels.markov),
       weights(rows.block_count() * kernels::kTileRows),
       counts(rows.state_count()),
       references(columns.size()),

@@ -36,7 +36,7 @@ StateRows::StateRows(const std::vector<count::Column>& columns, std::size_t rows
     first_states_.push_back(static_cast<State>(variables_.size()));
   }
   sets_.resize(block_count() * state_count());
-  const auto pack_state = kernels::bit_kernels_of(kernels).pack_state;
+  const auto pack_state = kernels.bits->pack_state;
   worker.for_each(block_count(), [&](std::size_t block, Worker) {
     const std::size_t first = block * kernels::kTileRows,
                       count = std::min(kernels::kTileRows, rows - first);

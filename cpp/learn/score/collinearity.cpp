@@ -16,7 +16,7 @@ NodeSet needed_columns(std::span<const count::LinearTerm> terms,
   std::set<Node> needed;
   for (std::size_t index = 0; index < examined.size(); ++index) {
     const auto [coefficient, variance] = examined[index];
-    if (coefficient * coefficient * variance > local::regression::kMinUnexplained) {
+    if (coefficient * coefficient * variance > math::kCollinearShare) {
       needed.insert(terms[fit.predictors()[index]].node);
     }
   }
@@ -47,7 +47,7 @@ bool Collinearity::examine(std::span<const count::LinearTerm> terms,
     if (is_added || !terms[term].column.is_numeric()) continue;
     const double* correlations = products.row(term);
     const double* twin = std::find_if(correlations, correlations + term, [](double correlation) {
-      return 1 - correlation * correlation < local::regression::kMinUnexplained;
+      return 1 - correlation * correlation < math::kCollinearShare;
     });
     if (products.is_constant(term)) {
       if (with_constants) note(terms[term].node, {});

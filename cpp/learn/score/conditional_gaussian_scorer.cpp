@@ -31,7 +31,7 @@ struct Marginal {
                 const local::regression::LeastSquares::StableFit& fit) const {
     if (products.is_constant(0)) return {0, false};
     const double variance = relative_variance(cell, fit.unexplained);
-    const bool is_exact = variance < local::regression::kMinUnexplained || fit.is_exact;
+    const bool is_exact = variance < math::kCollinearShare || fit.is_exact;
     const double share_of_rows = cell.weight() / products.weight();
     // So few rows are fitted exactly by necessity or by chance, so the regression gets no credit.
     if (cell.weight() <

@@ -4,6 +4,7 @@
 #include <memory_resource>
 #include <mutex>
 
+#include "base/hash_table.hpp"
 #include "base/random.hpp"
 
 namespace pgmkit::learn::score {
@@ -21,18 +22,16 @@ struct Index {
 
   template <class Matches>
   const Family* find(std::uint64_t key, Matches matches) const {
-    for (std::size_t place = key;; ++place) {
-      const Slot& slot = slots[place & (slots.size() - 1)];
-      const Family* family = slot.family.load(std::memory_order_acquire);
-      if (family == nullptr) return nullptr;
-      if (slot.key.load(std::memory_order_relaxed) == key && matches(*family)) return family;
-    }
+    const Family* family;
+    probe(slots, key, [&](const Slot& slot) {
+      family = slot.family.load(std::memory_order_acquire);
+      return !family || (slot.key.load(std::memory_order_relaxed) == key && matches(*family));
+    });
+    return family;
   }
 
   void insert(const Family* family) {
-    std::size_t place = family->key;
-    while (slots[place & (slots.size() - 1)].family != nullptr) ++place;
-    Slot& slot = slots[place & (slots.size() - 1)];
+    Slot& slot = probe(slots, family->key, [](const Slot& known) { return !known.family; });
     slot.key.store(family->key, std::memory_order_relaxed);
     slot.family.store(family, std::memory_order_release);
   }

@@ -205,12 +205,10 @@ class GaussianScorer final : public LocalScorer {
     const count::CrossProducts& products = products_for(request.child);
     const NormalScore score = formula(request.child, present.terms + 1);
     const double max_unexplained = score.max_unexplained(present.score + request.min_gain);
-    if (max_unexplained < local::regression::kMinUnexplained)
-      return;  // not even a collinear fit gains enough
+    if (max_unexplained < math::kCollinearShare) return;  // not even a collinear fit gains enough
     const double min_explained = std::max(0.0, present.unexplained - max_unexplained);
     // Rounding hides what a nearly redundant candidate explains, so it is never screened out.
-    const double min_screened =
-        10 * local::regression::kMinUnexplained / present.conditioning.min_variance;
+    const double min_screened = 10 * math::kCollinearShare / present.conditioning.min_variance;
     const auto asked = static_cast<std::size_t>(std::ranges::count(request.may_add, 1));
     const bool takes_all = categorical_.empty() && 2 * asked > node_count();
     own.candidates.resize(node_count());
@@ -239,7 +237,7 @@ class GaussianScorer final : public LocalScorer {
       const double variance = partials.variances[takes_all ? node : index];
       const double covariance = partials.covariances[takes_all ? node : index];
       double unexplained = present.unexplained, log_determinant = present.log_determinant;
-      if (variance >= local::regression::kMinUnexplained) {
+      if (variance >= math::kCollinearShare) {
         unexplained -= covariance * covariance / variance;
         if (score.needs_determinant()) {
           log_determinant += std::log(variance) + products.log_squares(first_term_[node]);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/hash_table.hpp"
 #include "base/random.hpp"
 #include "learn/score/magnitude.hpp"
 
@@ -39,12 +40,9 @@ class CompleteListScorer final : public LocalScorer {
   static constexpr std::size_t kFree = static_cast<std::size_t>(-1);
 
   std::size_t& place_of(Node child, NodeSpan parents) {
-    std::uint64_t hash = 0;
-    for (const Node parent : parents) hash = scramble(hash + parent + 1);
-    for (std::vector<std::size_t>& places = places_[child];; ++hash) {
-      std::size_t& index = places[hash & (places.size() - 1)];
-      if (index == kFree || std::ranges::equal(sets_[child].parents(index), parents)) return index;
-    }
+    return probe(places_[child], scramble(hash_of_list(parents)), [&](std::size_t index) {
+      return index == kFree || std::ranges::equal(sets_[child].parents(index), parents);
+    });
   }
 
   const ParentSets& sets_;

@@ -8,6 +8,7 @@
 
 #include "learn/score/gaussian_problem.hpp"
 #include "local/regression/least_squares.hpp"
+#include "math/logarithms.hpp"
 
 namespace pgmkit::learn::score {
 
@@ -39,15 +40,12 @@ struct NormalScore {
   // must include the ridge.
   static NormalScore bge(const count::CrossProducts& products, std::size_t child, std::size_t terms,
                          const WishartPrior& prior) {
-    const auto log_gamma = [](double x) {
-      int sign;  // std::lgamma would write it to a global
-      return ::lgamma_r(x, &sign);
-    };
     const double rows = products.weight(), parents = static_cast<double>(terms);
     const double before = (prior.precision_weight + 2 + parents) / 2, after = before + rows / 2;
     const double constant = -rows / 2 * std::log(std::numbers::pi) -
-                            std::log1p(rows / prior.mean_weight) / 2 + log_gamma(after) -
-                            log_gamma(before) + (before + parents / 2) * std::log(ridge(prior));
+                            std::log1p(rows / prior.mean_weight) / 2 + math::log_gamma(after) -
+                            math::log_gamma(before) +
+                            (before + parents / 2) * std::log(ridge(prior));
     return {constant - after * products.log_squares(child), -after, -0.5};
   }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/hash_table.hpp"
 #include "base/random.hpp"
 #include "count/subset_walk.hpp"
 #include "learn/score/cell_term.hpp"
@@ -46,13 +47,12 @@ class SetScorer final : public LocalScorer {
           CellTerm& term = own[member.index()].terms.with_prior(score_.joint_prior(cells, 1));
           Fixed sum = 0;
           for (const Count count : counts) sum += term(count);
-          std::size_t place = home_of(set);
-          for (count::ColumnMask free = 0;
-               !slots_[place].key.compare_exchange_strong(free, set + 1); free = 0) {
-            place = (place + 1) & (slots_.size() - 1);
-          }
-          slots_[place].sum = sum;
-          slots_[place].occupied = static_cast<std::uint32_t>(counts.size());
+          Slot& slot = probe(slots_, home_of(set), [&](Slot& tried) {
+            count::ColumnMask free = 0;
+            return tried.key.compare_exchange_strong(free, set + 1);
+          });
+          slot.sum = sum;
+          slot.occupied = static_cast<std::uint32_t>(counts.size());
         },
         worker);
   }
@@ -111,15 +111,16 @@ class SetScorer final : public LocalScorer {
 
   // Where every set has a slot of its own, neighbours in the enumeration share cache lines.
   std::size_t home_of(count::ColumnMask set) const {
-    return slots_.size() >> node_count() != 0 ? set : scramble(set) & (slots_.size() - 1);
+    return slots_.size() >> node_count() != 0 ? set : scramble(set);
   }
 
   const Slot* find(count::ColumnMask set) const {
-    for (std::size_t place = home_of(set);; place = (place + 1) & (slots_.size() - 1)) {
-      const count::ColumnMask key = slots_[place].key.load(std::memory_order_relaxed);
-      if (key == set + 1) return &slots_[place];
-      if (key == 0) return nullptr;
-    }
+    count::ColumnMask key;
+    const Slot& slot = probe(slots_, home_of(set), [&](const Slot& tried) {
+      key = tried.key.load(std::memory_order_relaxed);
+      return key == set + 1 || key == 0;
+    });
+    return key == 0 ? nullptr : &slot;
   }
 
   // NaN if the walk left the family out.

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/union_find.hpp"
 #include "graph/ancestry.hpp"
 
 namespace pgmkit::learn::search {
@@ -24,12 +25,8 @@ std::pair<Node, Node> random_arc(const OrderState& state, Random& random) {
 
 // The nodes whose families differ, grouped so that both ends of a changed arc are together.
 std::map<Node, std::vector<Node>> changed_parts(const Families& before, const Families& after) {
-  std::vector<Node> leader(before.size()), changed;
-  std::iota(leader.begin(), leader.end(), 0);
-  const auto find = [&](Node node) {
-    while (leader[node] != node) node = leader[node] = leader[leader[node]];
-    return node;
-  };
+  UnionFind linked(before.size());
+  std::vector<Node> changed;
   for (Node node = 0; node < before.size(); ++node) {
     if (before[node] != after[node]) changed.push_back(node);
   }
@@ -37,12 +34,12 @@ std::map<Node, std::vector<Node>> changed_parts(const Families& before, const Fa
     for (const score::Family* family : {before[node], after[node]}) {
       for (const Node parent : family->parents) {
         const bool is_new_or_gone = before[node]->has(parent) != after[node]->has(parent);
-        if (is_new_or_gone && before[parent] != after[parent]) leader[find(parent)] = find(node);
+        if (is_new_or_gone && before[parent] != after[parent]) linked.join(parent, node);
       }
     }
   }
   std::map<Node, std::vector<Node>> parts;
-  for (const Node node : changed) parts[find(node)].push_back(node);
+  for (const Node node : changed) parts[linked.root(node)].push_back(node);
   return parts;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/hash_table.hpp"
 #include "base/random.hpp"
 
 namespace pgmkit::learn::tractable {
@@ -204,24 +205,22 @@ void Circuit::split(Node child, Path path, local::tree::StateTest test, std::uin
 
 // Merges nodes with the same leaf and children. twins_ then gives each node's survivor.
 bool Circuit::merge_twins(Level& level) {
-  const std::size_t before = level.node_count, mask = std::bit_ceil(2 * before) - 1;
-  table_.assign(mask + 1, kNoTwin);
+  const std::size_t before = level.node_count;
+  table_.assign(std::bit_ceil(2 * before), kNoTwin);
   twins_.resize(level.capacity());
   for (std::size_t word = 0; word < level.present.size(); ++word) {
     for_each_bit(level.present[word], word, [&](std::uint32_t node) {
       const std::span<const std::uint32_t> children(level.children_of(node), level.states);
-      std::uint64_t hash = level.leaves[node];
-      for (const std::uint32_t next : children) hash = hash * 0x9e3779b97f4a7c15 + next;
-      std::size_t index = scramble(hash) & mask;
-      for (; table_[index] != kNoTwin; index = (index + 1) & mask) {
-        const std::uint32_t other = table_[index];
-        if (level.leaves[other] == level.leaves[node] &&
-            std::mismatch(children.begin(), children.end(), level.children_of(other)).first ==
-                children.end()) {
-          return level.merge_node(node, twins_[node] = other);
-        }
-      }
-      table_[index] = twins_[node] = node;
+      const std::uint64_t hash =
+          scramble(hash_of_list(children, level.leaves[node] * kGoldenRatio));
+      std::uint32_t& twin = probe(table_, hash, [&](std::uint32_t other) {
+        return other == kNoTwin ||
+               (level.leaves[other] == level.leaves[node] &&
+                std::mismatch(children.begin(), children.end(), level.children_of(other)).first ==
+                    children.end());
+      });
+      if (twin != kNoTwin) return level.merge_node(node, twins_[node] = twin);
+      twin = twins_[node] = node;
     });
   }
   const std::size_t merged = before - level.node_count;

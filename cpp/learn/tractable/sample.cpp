@@ -52,9 +52,9 @@ Sample::Sample(const count::Table& table, std::span<const std::uint8_t> allowed,
     if (states_[index] > kMaxStatesWithBits) return;
     rows_by_state_[index].resize(states_[index] * weighty_.size());
     for (std::uint8_t state = 0; state < states_[index]; ++state) {
-      kernels::bit_kernels_of(table.kernels())
-          .pack_state(static_cast<const std::uint8_t*>(table.column(index).codes), table.rows(),
-                      state, rows_by_state_[index].data() + state * weighty_.size());
+      table.kernels().bits->pack_state(static_cast<const std::uint8_t*>(table.column(index).codes),
+                                       table.rows(), state,
+                                       rows_by_state_[index].data() + state * weighty_.size());
     }
   });
 }

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "base/log_factorial.hpp"
+#include "math/logarithms.hpp"
 
 namespace pgmkit::local::regression {
 namespace {
@@ -132,7 +132,7 @@ void Design::summarise_child(Node child) {
     if (variable.link == kernels::Link::log) {
       variable.response_totals[0] += weight[row] * variable.counts[row];
       if (variable.counts[row] < 2) continue;
-      variable.log_factorials += weight[row] * log_factorial(variable.counts[row]);
+      variable.log_factorials += weight[row] * math::log_factorial(variable.counts[row]);
     } else if (variable.link == kernels::Link::logit && variable.codes[row] > 0) {
       variable.response_totals[variable.codes[row] - 1] += weight[row];
     }

@@ -12,9 +12,6 @@
 namespace pgmkit::local::regression {
 namespace {
 
-// A term is collinear if earlier ones leave no more than this share of its squares unexplained.
-constexpr double kCollinearShare = 1e-11;
-
 Sample with_terms(Sample sample, const std::vector<std::size_t>& kept) {
   for (std::size_t index = 0; index < kept.size(); ++index) {
     sample.terms[index] = sample.terms[kept[index]];
@@ -27,7 +24,7 @@ Sample with_terms(Sample sample, const std::vector<std::size_t>& kept) {
 // constant category is given probability one.
 bool is_constant(const math::Matrix& products) {
   const math::Matrix alone = products.restricted(std::vector<std::size_t>{0, products.size() - 1});
-  return !math::Cholesky::dropping(alone, alone, kCollinearShare).keeps(1);
+  return !math::Cholesky::dropping(alone, alone, math::kCollinearShare).keeps(1);
 }
 
 double rounding_of(const Mode& mode) { return 1e-10 * (1 + std::abs(mode.peak)); }
@@ -150,7 +147,7 @@ std::vector<std::size_t> Fitter::kept_terms(Node child, NodeSpan parents, Effort
   std::iota(kept.begin(), kept.end(), 0);
   if (criterion_ == Criterion::laplace) return kept;
   const math::Matrix squares = products(child, parents, effort);
-  const math::Cholesky factor = math::Cholesky::dropping(squares, squares, kCollinearShare);
+  const math::Cholesky factor = math::Cholesky::dropping(squares, squares, math::kCollinearShare);
   std::erase_if(kept, [&](std::size_t term) { return !factor.keeps(term); });
   return kept;
 }

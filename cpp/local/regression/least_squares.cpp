@@ -67,7 +67,7 @@ double LeastSquares::regress(std::size_t response) {
 bool LeastSquares::add(std::size_t term) {
   added_.push_back(term);
   const double unexplained = regress(term);
-  if (unexplained < kMinUnexplained) return false;
+  if (unexplained < math::kCollinearShare) return false;
   predictors_.push_back(term);
   lower_[predictors_.size() * (predictors_.size() + 1) / 2 - 1] = 1 / std::sqrt(unexplained);
   return true;
@@ -117,7 +117,7 @@ LeastSquares::StableFit LeastSquares::refit_with_pivoting(Conditioning condition
   std::size_t rank = 0;
   for (; rank < size; ++rank) {
     const auto best = static_cast<std::size_t>(std::max_element(left + rank, left + size) - left);
-    if (left[best] < kMinUnexplained) break;
+    if (left[best] < math::kCollinearShare) break;
     if (best != rank) {
       std::swap(pivots_[rank], pivots_[best]);
       std::swap(left[rank], left[best]);

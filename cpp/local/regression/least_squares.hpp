@@ -8,14 +8,12 @@
 #include <vector>
 
 #include "count/cross_products.hpp"
+#include "math/matrix.hpp"
 
 namespace pgmkit::local::regression {
 
-// A smaller share of a term's variance cannot be told from rounding. A predictor that brings less
-// is redundant, and a response is never credited with less, so that collinear fits score finitely.
-inline constexpr double kMinUnexplained = 1e-11;
-
-inline double floored(double unexplained) { return std::max(unexplained, kMinUnexplained); }
+// A response is never credited with less, so that collinear fits score finitely.
+inline double floored(double unexplained) { return std::max(unexplained, math::kCollinearShare); }
 
 // How far rounding can reach in one regression. Both figures err on the cautious side.
 struct Conditioning {
@@ -31,7 +29,7 @@ struct Conditioning {
   // Whether the order of the predictors could decide which of them are redundant, or change the
   // unexplained share by more than about 1e-16 / margin of itself.
   bool is_ill_conditioned(double unexplained, double margin) const {
-    return !(min_variance >= 10 * kMinUnexplained && unexplained >= margin * amplification);
+    return !(min_variance >= 10 * math::kCollinearShare && unexplained >= margin * amplification);
   }
 };
 

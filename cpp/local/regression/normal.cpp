@@ -7,12 +7,11 @@
 #include <numeric>
 
 #include "local/regression/families.hpp"
+#include "math/matrix.hpp"
 
 namespace pgmkit::local::regression {
 namespace {
 
-// Rounding hides any smaller residual variance, as a share of the child's own.
-constexpr double kMinVariance = 1e-11;
 constexpr double kRoundingShare = 1e-13;
 
 struct Group {
@@ -66,7 +65,7 @@ class NormalLikelihood {
   NormalLikelihood(const math::Matrix& products, std::vector<Group> groups, Criterion criterion)
       : size_(products.size() - 1),
         weight_(products(0, 0)),
-        least_squares_(criterion == Criterion::likelihood ? kMinVariance * weight_ : 0),
+        least_squares_(criterion == Criterion::likelihood ? math::kCollinearShare * weight_ : 0),
         groups_(std::move(groups)),
         root_(
             math::Cholesky::dropping(within_groups(products, groups_), products, kRoundingShare)) {}
@@ -193,7 +192,7 @@ class Profile {
         groups_(std::move(groups)),
         within_(within_groups(products, groups_)) {
     const double root = factor(within_).lower()(size_, size_);
-    least_squares_ = std::max(root * root, kMinVariance * products(0, 0));
+    least_squares_ = std::max(root * root, math::kCollinearShare * products(0, 0));
     within_(size_, size_) += least_squares_ - root * root;
   }
 

@@ -87,8 +87,8 @@ void ParityScan::descend(const Bits& parity, std::size_t first, std::size_t more
   if (more == 2) worker_.checkpoint();
   for (std::size_t next = first; next + more <= count; ++next) {
     if (more == 1) {
-      next += kernels::bit_kernels_of(kernels_).find_lopsided(&heads_[2 * next], count - next,
-                                                              parity.data(), kMinHeadExcess);
+      next += kernels_.bits->find_lopsided(&heads_[2 * next], count - next, parity.data(),
+                                           kMinHeadExcess);
       if (next == count) return;
     }
     Bits longer;
