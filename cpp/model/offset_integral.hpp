@@ -12,8 +12,8 @@ namespace pgmkit::model {
 // Gauss-Hermite it does not mind that a wide offset makes the peak lopsided.
 template <class Likelihood>
 double log_average_over_offset(const Likelihood& likelihood, double predictor, double sd) {
-  constexpr int kMaxSteps = 50'000;
-  constexpr double kNegligible = 1e-13;
+  constexpr int kMaxSteps = 50'000;      // only there to make the sum end
+  constexpr double kNegligible = 1e-13;  // of the peak, so near rounding in the sum
   if (!std::isfinite(predictor)) return likelihood.log_at(predictor);
   // These take the offset in units of its sd.
   const auto log_at = [&](double z) { return likelihood.log_at(predictor + sd * z) - z * z / 2; };

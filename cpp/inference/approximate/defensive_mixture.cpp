@@ -7,6 +7,7 @@
 namespace pgmkit::inference::approximate {
 namespace {
 
+// Keeps each weight below 1 / 0.3 of what the defensive proposal alone would give it.
 constexpr double kDefensiveShare = 0.3;
 
 // A weight is inversely proportional to the chance of the draw.

@@ -21,7 +21,8 @@ class NetworkPart final : public Part {
   const NodeSet& variables() const override { return particle_plan_.variables; }
 
   Outcome prepare(bool thorough, Random& random, Worker worker) override {
-    constexpr double kEvenEnough = 0.3;
+    constexpr double kEvenEnough = 0.3;  // effective draws for each draw; a rule of thumb
+    // Usually finds evidence as rare as 1 in 30,000.
     constexpr std::size_t kLastResortDraws = 100'000;
     if (particle_plan_.core_terms == 0) return Outcome::sound;
     if (thorough && options_.always_moves) pace_ = 1;
@@ -109,7 +110,7 @@ class NetworkPart final : public Part {
   // A likelihood from few draws does not deserve a full pilot. The draws that count are fresh
   // ones, since those chosen for their even weights would overestimate it.
   std::optional<Finding> weigh_briefly(std::size_t samples, Random& random, Worker worker) {
-    constexpr std::size_t kMinDraws = 16;
+    constexpr std::size_t kMinDraws = 16;  // a rule of thumb
     bool has_weight = false;
     for (std::size_t count = kMinDraws; count <= 2 * kPilotDraws; count *= 4) {
       const Weights weights = pilot(*this, count, random, worker);

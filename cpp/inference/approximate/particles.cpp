@@ -150,7 +150,7 @@ std::vector<double> Particles::log_densities() const {
 }
 
 std::vector<double> Particles::anneal_core(double pace, Worker worker) {
-  constexpr std::size_t kMaxSteps = 2000;
+  constexpr std::size_t kMaxSteps = 2000;  // only there to make annealing end
   draw_core();
   logs_.resize(particle_plan_.core_terms);
   touching_.resize(particle_plan_.variables.size());

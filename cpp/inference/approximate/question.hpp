@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "base/node.hpp"
+#include "math/logarithms.hpp"
 #include "model/conditional.hpp"
 
 namespace pgmkit::inference::approximate {
 
 inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
-inline constexpr double kNever = -std::numeric_limits<double>::infinity();  // the log of zero
+inline constexpr double kNever = math::kLogOfZero;
 
 using States = std::vector<std::uint32_t>;  // of each variable; zero for a number
 

@@ -17,6 +17,7 @@ constexpr double kFirstBound = 256, kGrowth = 8, kMaxWork = 1e8;
 constexpr std::size_t kTrialDraws = 256, kLastResortDraws = 20'000;
 
 NodeSet find_order(const Component& component, Worker worker) {
+  // 2^24 cells even if all are binary.
   constexpr std::size_t kMaxMiniBucketWidth = 24;
   model::FactorGraph shape{component.states, {}};
   shape.states.resize(component.core);
@@ -136,7 +137,7 @@ class TablePart final : public Part {
   // Even weights are not proof, as the draws may all have missed a region that matters. So a next
   // step that is cheap is taken anyway.
   bool is_good(Random& random, Worker worker) const {
-    constexpr double kCheapWork = 3e6;
+    constexpr double kCheapWork = 3e6;  // a few milliseconds, not worth saving
     return mixture_->work() > kCheapWork &&
            pilot(*this, kTrialDraws, random, worker).evenness() > 0.25;
   }

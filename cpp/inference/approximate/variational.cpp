@@ -8,8 +8,8 @@ namespace {
 
 using Vectors = std::vector<std::vector<double>>;  // a number for each state of some variables
 
-constexpr std::size_t kMaxSweeps = 1000;
-constexpr double kTolerance = 1e-9;  // on a probability's change in a sweep
+constexpr std::size_t kMaxSweeps = 1000;  // only there to end oscillation
+constexpr double kTolerance = 1e-9;       // on a probability's change in a sweep
 // Mean field can settle on one of several explanations, which belief propagation seldom does.
 constexpr double kMaxDistance = 0.15;
 
@@ -216,6 +216,7 @@ double distance_to_loopy(const Component& component, std::span<const Slot> slots
 }  // namespace
 
 Finding propagate_beliefs(const Component& component, std::span<const Slot> slots, Worker worker) {
+  // Damping slows the runs that converge, so it waits for those to end. A rule of thumb.
   constexpr std::size_t kUndampedSweeps = 30;
   Messages messages(component);
   Vectors beliefs = uniform_beliefs(component.states);

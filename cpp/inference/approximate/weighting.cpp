@@ -7,7 +7,7 @@
 namespace pgmkit::inference::approximate {
 namespace {
 
-constexpr std::size_t kBlockDraws = 1024;
+constexpr std::size_t kBlockDraws = 1024;  // each block has its own random stream
 // With fewer effective draws than this, the estimate of the error is itself unreliable.
 constexpr double kMinEffective = 100;
 
@@ -89,6 +89,8 @@ Finding weigh_all(const Draws& draws, std::span<const Slot> slots) {
 Outcome resample(const Part& part, const Table& table, std::size_t first, std::size_t count,
                  Random& random, Worker worker) {
   constexpr double kRunUp = 4;  // steps, after which the start of the stream is forgotten
+  // Rules of thumb: the multiple of the expected draws at which we give up, the effective draws
+  // that a trial needs, and the most draws that it may take.
   constexpr double kPatience = 20, kMinTrial = 20, kMaxTrials = 50'000;
   const bool is_even = part.is_exact();
   Weights trial =

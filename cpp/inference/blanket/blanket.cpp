@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t kBlockWeights = 4096;  // so that a block's totals stay in the first cache
 constexpr std::size_t kWeightsWorthThreads = 200'000;
-constexpr std::size_t kMaxAssignments = 4096;
+constexpr std::size_t kMaxAssignments = 4096;  // twelve binary values; bounds a row's time
 
 // One block of a family's columns, numbered from zero, with every missing value replaced by a valid
 // value.

@@ -12,6 +12,7 @@
 namespace pgmkit::inference::blanket {
 namespace {
 
+// An integral's time is cubic in its missing numbers: some milliseconds at this limit.
 constexpr std::size_t kMaxNumbers = 256, kRowsPerTask = 64;
 
 }  // namespace

@@ -75,7 +75,7 @@ class CiTester {
   }
 
  private:
-  static constexpr double kMinRowsPerDf = 5;
+  static constexpr double kMinRowsPerDf = 5;  // the usual five rows for each cell
   static constexpr std::chrono::microseconds kTimeAlone{800};
 
   struct alignas(128) Count {

@@ -5,7 +5,7 @@
 
 namespace pgmkit::learn::independence {
 
-constexpr std::size_t kRankedPerMember = 3;
+constexpr std::size_t kRankedPerMember = 3;  // a rule of thumb
 
 Conditioning::Conditioning(const Graph& graph) : graph_(graph), families_(graph.nodes) {
   for (Node child = 0; child < graph.nodes; ++child) {

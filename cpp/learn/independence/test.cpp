@@ -10,7 +10,7 @@
 namespace pgmkit::learn::independence {
 namespace {
 
-constexpr double kPrecision = 1e-13;
+constexpr double kPrecision = 1e-13;  // relative; safely above rounding, so the loops end
 
 // Of erfc(sqrt(x)). Far out, its asymptotic series is quicker and cannot underflow.
 double log_normal_tails(double x) {

@@ -40,7 +40,7 @@ class CollinearityScorer final : public LocalScorer {
 }  // namespace
 
 std::vector<count::LinearTerm> examined_terms(const GaussianProblem& problem, NodeSet nodes) {
-  constexpr std::size_t kMaxIndicators = 1024;
+  constexpr std::size_t kMaxIndicators = 1024;  // their cross-products take 8 MB
   const auto is_categorical = [&](Node node) { return !problem.columns[node].is_numeric(); };
   if (std::ranges::all_of(nodes, is_categorical)) return {};
   std::size_t indicators = 0;

@@ -86,8 +86,8 @@ class GaussianScorer final : public LocalScorer {
 
   // Large families are costly to refit and too many to list, so their updates need only rank well.
   double update_margin(Node child, const Regression& present) const {
-    constexpr std::size_t kMaxTermsListed = 12;
-    return present.terms > kMaxTermsListed ? 1e-13 : 1e-12 * products_for(child).weight();
+    constexpr std::size_t kMaxTermsEnumerated = 12;
+    return present.terms > kMaxTermsEnumerated ? 1e-13 : 1e-12 * products_for(child).weight();
   }
 
   double refit(Node child, NodeSpan parents, Worker worker) {
