@@ -1,6 +1,7 @@
 // The centred cross-products of some terms, kept as correlations and the logs of their scales.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -45,6 +46,13 @@ class CrossProducts {
 
   // The log of the sum of squares about the mean.
   double log_squares(std::size_t term) const { return log_squares_[term]; }
+
+  // Takes a value of the term to mean 0 and, unless the term is constant, variance 1.
+  auto standardiser(std::size_t term) const {
+    const Scale scale = scales_[term];
+    const double factor = is_constant(term) ? 1 : std::sqrt(weight_ / scale.squares);
+    return [=](double value) { return (value * scale.unit - scale.origin - scale.mean) * factor; };
+  }
 
   // The term's correlations, padded with zeros. All of a constant term's are zero.
   const double* row(std::size_t term) const {

@@ -10,6 +10,7 @@ using std::size_t;
 
 typedef double Doubles __attribute__((vector_size(KERNEL_VECTOR_BYTES), aligned(8), may_alias));
 constexpr size_t kLanes = sizeof(Doubles) / sizeof(double);
+constexpr size_t kAcross = kPanelWidth / kLanes;
 
 const Doubles* vectors(const double* numbers) { return reinterpret_cast<const Doubles*>(numbers); }
 Doubles* vectors(double* numbers) { return reinterpret_cast<Doubles*>(numbers); }
@@ -17,7 +18,7 @@ Doubles* vectors(double* numbers) { return reinterpret_cast<Doubles*>(numbers); 
 void multiply_panels(const double* left, const double* right, size_t width, size_t rows,
                      double* sums, size_t stride) {
   // Eight sums at a time keep the adders busy, and fit in registers.
-  constexpr size_t kAcross = kPanelWidth / kLanes, kDown = 8 / kAcross;
+  constexpr size_t kDown = 8 / kAcross;
   for (size_t first = 0; first < width; first += kDown) {
     Doubles tile[kDown][kAcross] = {};
     for (size_t row = 0; row < rows; ++row) {
@@ -67,11 +68,100 @@ void partial_out(const FactoredFit& fit, size_t candidates, double* variances, d
   }
 }
 
+// With a fixed number of columns, which 0 is not, their picks stay in registers.
+template <size_t kColumns>
+void multiply_terms(const ListedRows& rows, const double* picks, Doubles* __restrict products,
+                    double* total) {
+  for (size_t v = 0; v < kAcross; ++v) {
+    const Doubles* pick = vectors(picks) + v;
+    Doubles sum = {};
+    for (size_t index = 0; index < rows.row_count; ++index) {
+      const size_t row = rows.rows[index];
+      Doubles first = pick[0], second = pick[kAcross];
+      for (size_t term = 0; term < (kColumns > 0 ? kColumns : rows.column_count); ++term) {
+        const double value = rows.values[row * rows.stride + rows.columns[term]];
+        first += value * pick[(2 * term + 2) * kAcross];
+        second += value * pick[(2 * term + 3) * kAcross];
+      }
+      if (rows.weights != nullptr) first *= rows.weights[row];
+      sum += products[index * kAcross + v] = first * second;
+    }
+    vectors(total)[v] += sum;
+  }
+}
+
+// Finding several sums before any is stored spares the loads from waiting for the stores.
+template <size_t kRows>
+void add_by_state(const std::uint32_t* rows, const Doubles* products, const SumsByState* splits,
+                  size_t split_count, size_t code_stride) {
+  size_t at[kRows];
+  Doubles added[kRows * kAcross];
+  for (size_t i = 0; i < kRows; ++i) at[i] = rows[i] * code_stride;
+  for (size_t i = 0; i < kRows * kAcross; ++i) added[i] = products[i];
+  for (size_t split = 0; split < split_count; ++split) {
+    Doubles* sums[kRows];
+    for (size_t i = 0; i < kRows; ++i) {
+      sums[i] = vectors(splits[split].sums) + splits[split].codes[at[i]] * kAcross;
+    }
+    for (size_t i = 0; i < kRows; ++i) {
+      for (size_t v = 0; v < kAcross; ++v) sums[i][v] += added[i * kAcross + v];
+    }
+  }
+}
+
+void add_moments(const ListedRows& rows, const double* picks, const SumsByState* splits,
+                 size_t split_count, size_t code_stride, double* total) {
+  constexpr decltype(&multiply_terms<0>) kByColumns[] = {multiply_terms<0>, multiply_terms<1>,
+                                                         multiply_terms<2>, multiply_terms<3>,
+                                                         multiply_terms<4>};
+  alignas(64) Doubles products[kMaxListedRows * kAcross];
+  kByColumns[rows.column_count <= 4 ? rows.column_count : 0](rows, picks, products, total);
+  const auto add = [&]<size_t kRows>(size_t index) {
+    add_by_state<kRows>(rows.rows + index, products + index * kAcross, splits, split_count,
+                        code_stride);
+  };
+  size_t index = split_count == 0 ? rows.row_count : 0;
+  for (; index + 2 <= rows.row_count; index += 2) add.operator()<2>(index);
+  for (; index < rows.row_count; ++index) add.operator()<1>(index);
+}
+
+// With a fixed number of columns, the sums stay in registers.
+template <size_t kColumns, bool kWithOwn>
+void add_some_products(const ListedRows& rows, size_t first, size_t done, double* sums) {
+  Doubles sum = {}, squares = {}, products[kColumns] = {};
+  for (size_t index = 0; index < rows.row_count; ++index) {
+    const size_t row = rows.rows[index];
+    const double* values = rows.values + row * rows.stride;
+    const Doubles plain = *vectors(values + first);
+    const Doubles weighted = rows.weights != nullptr ? plain * rows.weights[row] : plain;
+    if (kWithOwn) sum += weighted;
+    if (kWithOwn) squares += weighted * plain;
+    for (size_t i = 0; i < kColumns; ++i) products[i] += weighted * values[rows.columns[done + i]];
+  }
+  *vectors(sums) += sum;
+  *vectors(sums + kPanelWidth) += squares;
+  for (size_t i = 0; i < kColumns; ++i)
+    *vectors(sums + (2 + done + i) * kPanelWidth) += products[i];
+}
+
+void add_products(const ListedRows& rows, size_t first, double* sums) {
+  constexpr decltype(&add_some_products<1, true>) kFirstPass[] = {
+      add_some_products<1, true>, add_some_products<2, true>, add_some_products<3, true>,
+      add_some_products<4, true>};
+  const size_t at_once = rows.column_count < 4 ? rows.column_count : 4;
+  for (size_t lane = 0; lane < kPanelWidth; lane += kLanes) {
+    kFirstPass[at_once - 1](rows, first + lane, 0, sums + lane);
+    for (size_t done = at_once; done < rows.column_count; ++done) {
+      add_some_products<1, false>(rows, first + lane, done, sums + lane);
+    }
+  }
+}
+
 }  // namespace
 
 namespace KERNEL_SET {
 extern const GaussianKernels gaussian_kernels;
-const GaussianKernels gaussian_kernels = {multiply_panels, partial_out};
+const GaussianKernels gaussian_kernels = {multiply_panels, partial_out, add_moments, add_products};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

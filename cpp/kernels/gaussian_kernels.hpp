@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace pgmkit::kernels {
 
@@ -18,6 +19,25 @@ struct FactoredFit {
   const double* const* rows;  // correlations with the candidates: the predictors', the response's
 };
 
+inline constexpr std::size_t kMaxListedRows = 64;  // they stay in the nearest cache between passes
+
+// Some rows of a table that is stored row after row, and a few of its columns.
+struct ListedRows {
+  const double* values;
+  std::size_t stride;     // a multiple of kPanelWidth
+  const double* weights;  // by row of the table; null if each weighs 1
+  const std::uint32_t* rows;
+  std::size_t row_count;
+  const std::size_t* columns;
+  std::size_t column_count;
+};
+
+// A categorical column, and a panel's row of sums for each of its states.
+struct SumsByState {
+  const std::uint16_t* codes;  // that of row r is at r * stride
+  double* sums;
+};
+
 struct GaussianKernels {
   // Adds to sums[i * stride + j] the product of the panels' columns i and j, for i below `width`
   // at least.
@@ -28,6 +48,16 @@ struct GaussianKernels {
   // All rows are padded, and `scratch` has room for kRowPadding numbers for each predictor.
   void (*partial_out)(const FactoredFit& fit, std::size_t candidates, double* variances,
                       double* covariances, double* scratch);
+
+  // Each row gives a panel's row of products, each of two terms: 1, or one of the columns. For each
+  // term in turn, `picks` has two panel rows that are 1 where it is the first factor, and the
+  // second. Adds the products to `total`, and to the sums of the row's state in each of `splits`.
+  void (*add_moments)(const ListedRows& rows, const double* picks, const SumsByState* splits,
+                      std::size_t split_count, std::size_t code_stride, double* total);
+
+  // For the panel of the table's columns from `first` on, adds to successive panel rows of `sums`:
+  // their values, their squares, and their products with each of the listed columns.
+  void (*add_products)(const ListedRows& rows, std::size_t first, double* sums);
 };
 
 }  // namespace pgmkit::kernels

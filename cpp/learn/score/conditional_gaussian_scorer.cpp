@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
-#include "count/partition.hpp"
+#include "learn/score/moment_scores.hpp"
 #include "learn/score/normal_score.hpp"
 #include "local/regression/least_squares.hpp"
 
@@ -35,7 +34,7 @@ struct Marginal {
     const double share_of_rows = cell.weight() / products.weight();
     // So few rows are fitted exactly by necessity or by chance, so the regression gets no credit.
     if (cell.weight() <
-        static_cast<double>(predictors) + (is_exact ? kMinRowsForCollinearity : 2)) {
+        static_cast<double>(predictors) + (is_exact ? kMinRowsForCollinearity : kMinSpareRows)) {
       return {share_of_rows * normal_log_likelihood(products.weight(), products.log_squares(0)) +
                   (cell.weight() - products.weight() * products.share_of_squares(0, cell, 0)) / 2,
               false};
@@ -50,6 +49,8 @@ struct Marginal {
   }
 };
 
+// A search scores from raw moments. Where those lose too many digits, and for a few families, each
+// cell's columns are centred and scaled before they are multiplied.
 class ConditionalGaussianScorer final : public LocalScorer {
  public:
   ConditionalGaussianScorer(GaussianProblem problem, Use use, Worker worker)
@@ -62,55 +63,58 @@ class ConditionalGaussianScorer final : public LocalScorer {
     worker.for_each(node_count(), [&](std::size_t index, Worker member) {
       const auto child = static_cast<Node>(index);
       if (!is_numeric(child)) return;
+      std::vector<std::uint32_t> kept;
+      const Subsample& subsample = problem_.subsamples[problem_.subsample_of[child]];
       marginals_[child].emplace(count::terms_of(problem_.columns, {&child, 1}),
-                                rows_for(child, scratch_[member.index()]),
+                                problem_.rows_of(subsample, true, kept),
                                 *problem_.kernels->gaussian, member);
     });
+    if (use == Use::search) from_moments_.emplace(problem_, marginals_, worker);
   }
 
   std::size_t node_count() const override { return problem_.columns.size(); }
 
-  Work work_per_family() const override { return 20 * problem_.rows; }
+  Work work_per_family() const override { return (from_moments_ ? 4 : 20) * problem_.rows; }
 
   double score(Node child, NodeSpan parents, Worker worker) override {
-    const Scores scores = score_cells(child, parents, {}, worker);
-    if (scores.present.has_collinearity) report(child, {parents.begin(), parents.end()}, worker);
-    return scores.present.value;
+    const MomentScores::Score quick = score_moments(child, parents, {}, worker).back();
+    return quick.is_bound ? score_stably(child, parents, {}, {}, worker) : quick.value;
   }
 
   Outcome score_neighbours(const NeighbourRequest& request, std::span<double> scores,
                            Worker worker) override {
     Scratch& own = scratch_[worker.index()];
     own.work = 0;
-    NodeSet numeric;
+    const Node child = request.child;
+    NodeSet changes, numeric;
     for (Node node = 0; node < node_count(); ++node) {
-      if (!request.may_add[node] && !(request.with_removals && contains(request.parents, node))) {
-        continue;
+      if (request.may_add[node] || (request.with_removals && contains(request.parents, node))) {
+        changes.push_back(node);
       }
-      if (is_numeric(node)) {
+    }
+    const auto quick = score_moments(child, request.parents, changes, worker);
+    const double present = quick.back().is_bound
+                               ? score_stably(child, request.parents, {}, {}, worker)
+                               : quick.back().value;
+    for (std::size_t index = 0; index < changes.size(); ++index) {
+      const Node node = changes[index];
+      if (!quick[index].is_bound) {
+        scores[node] = quick[index].value;
+      } else if (request.may_add[node] && quick[index].value < present + request.min_gain) {
+        continue;
+      } else if (is_numeric(node)) {
         numeric.push_back(node);
       } else {
-        const NodeSet parents = toggled(request.parents, node);
-        scores[node] = score(request.child, parents, worker);
+        scores[node] = score_stably(child, toggled(request.parents, node), {}, {}, worker);
       }
     }
-    const Scores found = score_cells(request.child, request.parents, numeric, worker);
-    for (std::size_t index = 0; index < numeric.size(); ++index) {
-      scores[numeric[index]] = found.toggled[index].value;
-      if (found.toggled[index].has_collinearity) {
-        report(request.child, toggled(request.parents, numeric[index]), worker);
-      }
-    }
-    if (found.present.has_collinearity) {
-      report(request.child, {request.parents.begin(), request.parents.end()}, worker);
-    }
-    return {found.present.value, own.work};
+    if (!numeric.empty()) score_stably(child, request.parents, numeric, scores, worker);
+    return {present, own.work};
   }
 
  private:
   struct alignas(128) Scratch {
-    count::Partition partition;
-    std::vector<std::uint32_t> kept, by_cell, ends;
+    Configurations family;
     local::regression::LeastSquares fit;
     Work work = 0;
   };
@@ -129,6 +133,30 @@ class ConditionalGaussianScorer final : public LocalScorer {
     Total present;
     std::vector<Total> toggled;
   };
+
+  std::vector<MomentScores::Score> score_moments(Node child, NodeSpan parents, NodeSpan changes,
+                                                 Worker worker) {
+    if (!from_moments_ || marginals_[child]->is_constant(0)) {
+      return std::vector(changes.size() + 1, MomentScores::Score{HUGE_VAL, true});
+    }
+    Scratch& own = scratch_[worker.index()];
+    own.family.assign(problem_, bare_rows_, child, parents, worker);
+    return from_moments_->score(child, own.family, changes, own.work, worker);
+  }
+
+  // Returns the family's score, sets those of the numeric `changes`, and tells of collinear fits.
+  double score_stably(Node child, NodeSpan parents, NodeSpan changes, std::span<double> scores,
+                      Worker worker) {
+    const Scores found = score_cells(child, parents, changes, worker);
+    for (std::size_t index = 0; index < changes.size(); ++index) {
+      scores[changes[index]] = found.toggled[index].value;
+      if (found.toggled[index].has_collinearity) {
+        report(child, toggled(parents, changes[index]), worker);
+      }
+    }
+    if (found.present.has_collinearity) report(child, {parents.begin(), parents.end()}, worker);
+    return found.present.value;
+  }
 
   // Any family that a search scores may end in its graph or its cache, so it warns at once. More
   // parents mostly repeat a collinear fit, so it names only those needed, and each child only once.
@@ -155,49 +183,13 @@ class ConditionalGaussianScorer final : public LocalScorer {
 
   bool is_numeric(Node node) const { return problem_.columns[node].is_numeric(); }
 
-  const Subsample& subsample_for(Node child) const {
-    return problem_.subsamples[problem_.subsample_of[child]];
-  }
-
-  count::RowSet rows_for(Node child, Scratch& own) const {
-    return problem_.rows_of(subsample_for(child), true, own.kept);
-  }
-
-  // Calls visit(rows) for each configuration of the categorical parents that occurs.
-  template <class Visit>
-  void for_each_cell(Node child, NodeSpan parents, Worker worker, Visit visit) {
-    Scratch& own = scratch_[worker.index()];
-    own.partition.assign(bare_rows_, {}, worker);
-    for (const Node parent : parents) {
-      if (!is_numeric(parent))
-        own.partition.refine(own.partition, problem_.columns[parent].categories);
-    }
-    const std::span<const std::uint32_t> cell_of = own.partition.cell_of_row();
-    const count::RowSet rows = rows_for(child, own);
-    own.ends.assign(own.partition.cell_count(), 0);
-    for (std::size_t index = 0; index < rows.size; ++index) ++own.ends[cell_of[rows.row(index)]];
-    std::exclusive_scan(own.ends.begin(), own.ends.end(), own.ends.begin(), std::uint32_t{0});
-    own.by_cell.resize(rows.size);
-    for (std::size_t index = 0; index < rows.size; ++index) {
-      const auto row = static_cast<std::uint32_t>(rows.row(index));
-      own.by_cell[own.ends[cell_of[row]]++] = row;
-    }
-    std::uint32_t start = 0;
-    for (const std::uint32_t end : own.ends) {
-      if (end > start) visit(count::RowSet{end - start, &own.by_cell[start], problem_.weights});
-      start = end;
-    }
-  }
-
   // Scores the family, and each that differs from it in one of the numeric nodes `changes`.
   Scores score_cells(Node child, NodeSpan parents, NodeSpan changes, Worker worker) {
     Scratch& own = scratch_[worker.index()];
+    Configurations& family = own.family;
+    family.assign(problem_, bare_rows_, child, parents, worker);
     NodeSet nodes{child};  // then its numeric parents, then the additions
-    double configurations = 1;
-    for (const Node parent : parents) {
-      if (is_numeric(parent)) nodes.push_back(parent);
-      if (!is_numeric(parent)) configurations *= problem_.columns[parent].categories.states;
-    }
+    nodes.insert(nodes.end(), family.numeric.begin(), family.numeric.end());
     const std::size_t predictors = nodes.size() - 1;
     std::vector<std::size_t> changed_terms;
     for (const Node node : changes) {
@@ -208,7 +200,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
     const Marginal marginal{*marginals_[child]};
 
     Scores scores{{}, std::vector<Total>(changes.size())};
-    for_each_cell(child, parents, worker, [&](const count::RowSet& rows) {
+    for (const count::RowSet& rows : family.cells) {
       const count::CrossProducts cell(terms, rows, *problem_.kernels->gaussian, worker);
       // Terms from 1 to `predictors` are in the family, unless changed.
       const auto left_with = [&](std::size_t changed) {
@@ -226,18 +218,13 @@ class ConditionalGaussianScorer final : public LocalScorer {
             cell, term > predictors ? predictors + 1 : predictors - 1, left_with(term)));
       }
       own.work += 1000 + 200 * terms.size();
-    });
+    }
     own.work += problem_.rows * (8 + terms.size() * (4 + terms.size() / 32));
 
-    const double per_parameter = subsample_for(child).penalty_per_parameter;
-    const auto penalty = [&](std::size_t count) {
-      return per_parameter == 0 ? 0
-                                : per_parameter * configurations * static_cast<double>(count + 2);
-    };
-    scores.present.value -= penalty(predictors);
+    scores.present.value -= family.penalty(predictors);
     for (std::size_t index = 0; index < changes.size(); ++index) {
       scores.toggled[index].value -=
-          penalty(changed_terms[index] > predictors ? predictors + 1 : predictors - 1);
+          family.penalty(changed_terms[index] > predictors ? predictors + 1 : predictors - 1);
     }
     return scores;
   }
@@ -247,6 +234,7 @@ class ConditionalGaussianScorer final : public LocalScorer {
   std::vector<std::atomic<bool>> has_warned_;  // by child
   const count::Table bare_rows_;               // without columns, for a partition to start from
   std::vector<std::optional<count::CrossProducts>> marginals_;  // by numeric node
+  std::optional<MomentScores> from_moments_;
   std::vector<Scratch> scratch_;
 };
 
@@ -259,8 +247,9 @@ std::unique_ptr<LocalScorer> make_conditional_gaussian_scorer(GaussianProblem pr
 
 std::size_t conditional_gaussian_scorer_bytes(const GaussianProblem& problem, std::size_t threads) {
   const auto numeric = std::ranges::count_if(problem.columns, &count::MixedColumn::is_numeric);
-  return threads *
-         (count::CrossProducts::bytes(static_cast<std::size_t>(numeric)) + 64 * problem.rows);
+  return count::RowMajorTable::bytes(problem.columns, problem.rows) +
+         threads *
+             (count::CrossProducts::bytes(static_cast<std::size_t>(numeric)) + 64 * problem.rows);
 }
 
 }  // namespace pgmkit::learn::score
