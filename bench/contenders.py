@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 import pgmkit as pk
-from pgmkit import search  # now, so that its import is not timed
+from pgmkit import learn, search  # now, so that their imports are not timed
 from referee import GAUSSIAN_PENALTY
 from workloads import Arcs, Workload, is_gaussian
 
@@ -60,24 +60,40 @@ class Contender:
 def ours(method: str | pk.methods.Method, takes: tuple[str, ...] = BOTH) -> Contender:
     def learn(frame: Any) -> Attempt:
         score = pk.scores.BIC(penalty=GAUSSIAN_PENALTY if is_gaussian(frame) else 1)
-        start = time.perf_counter()
-        found = search(frame, method, score=score, threads=THREADS, progress=False)
-        if isinstance(found.method, pk.methods.PC):
-            arcs, edges = list(found.cpdag.arcs), list(found.cpdag.edges)
-            return Attempt(time.perf_counter() - start, arcs, edges=edges)
-        return Attempt(time.perf_counter() - start, list(found.dag.arcs), found.score)
+        return _search(frame, method, score=score)
 
     return Contender(learn, "pgmkit", takes)
 
 
-def _pybnesian(frame: Any) -> Attempt:
-    import pybnesian
+def _ours_on_mixed(method: str, **options: Any) -> Contender:
+    return Contender(lambda frame: _search(frame, method, **options), "pgmkit", ("mixed",))
 
+
+def _search(frame: Any, method: str | pk.methods.Method, **options: Any) -> Attempt:
     start = time.perf_counter()
-    network = pybnesian.hc(
-        frame, bn_type=pybnesian.DiscreteBNType(), score="bic", operators=["arcs"]
-    )
-    return Attempt(time.perf_counter() - start, list(network.arcs()))
+    found = search(frame, method, threads=THREADS, progress=False, **options)
+    if isinstance(found.method, pk.methods.PC):
+        arcs, edges = list(found.cpdag.arcs), list(found.cpdag.edges)
+        return Attempt(time.perf_counter() - start, arcs, edges=edges)
+    return Attempt(time.perf_counter() - start, list(found.dag.arcs), found.score)
+
+
+def _learn(frame: Any) -> Attempt:
+    start = time.perf_counter()
+    network = learn(frame, threads=THREADS, progress=False)
+    return Attempt(time.perf_counter() - start, list(network.dag.arcs))
+
+
+def _pybnesian(network_type: str, takes: str) -> Contender:
+    def learn(frame: Any) -> Attempt:
+        import pybnesian
+
+        start = time.perf_counter()
+        bn_type = getattr(pybnesian, network_type)()
+        network = pybnesian.hc(frame, bn_type=bn_type, score="bic", operators=["arcs"])
+        return Attempt(time.perf_counter() - start, list(network.arcs()))
+
+    return Contender(learn, "pybnesian", (takes,))
 
 
 def _pyagrum(frame: Any) -> Attempt:
@@ -194,7 +210,7 @@ CONTENDERS = {
     "FLOP once": _flop(0),
     "FLOP 20 restarts": _flop(20),
     "andrey hc": _andrey("hc", ("gaussian",)),
-    "PyBNesian hc": Contender(_pybnesian, "pybnesian"),
+    "PyBNesian hc": _pybnesian("DiscreteBNType", "categorical"),
     "pyAgrum hc": Contender(_pyagrum, "pyagrum"),
     "bnlearn tabu": _bnlearn("tabu"),
     "andrey exact": _andrey("exact_search", ("small",)),
@@ -206,6 +222,11 @@ CONTENDERS = {
     "andrey pc": _andrey("pc", BOTH),
     "andrey ges": _andrey("ges", BOTH),
     "andrey xges": _andrey("xges", ("gaussian",)),
+    "PyBNesian CLG": _pybnesian("CLGNetworkType", "mixed"),
+    "pgmkit CLG": _ours_on_mixed("hill_climb", score="bic", local_model="conditional_gaussian"),
+    "pgmkit default search": _ours_on_mixed("auto"),
+    "pgmkit default PC": _ours_on_mixed("pc"),
+    "pgmkit learn": Contender(_learn, "pgmkit", ("mixed",)),
 }
 
 # Each of our methods is compared with the fastest of these.
@@ -217,4 +238,6 @@ RIVALS = {
     "pgmkit restarts": ("FLOP 20 restarts",),
     "pgmkit pc": ("pyAgrum pc", "bnlearn pc", "andrey pc"),
     "pgmkit ges": ("andrey ges", "andrey xges"),
+    "pgmkit CLG": ("PyBNesian CLG",),
+    "pgmkit default search": ("PyBNesian CLG",),
 }

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from contenders import CONTENDERS, Attempt
+from contenders import CONTENDERS, RIVALS, Attempt
 
 _REPEAT_BELOW_SECONDS = 2
 
@@ -42,6 +42,15 @@ def measure(name: str, frame: Any, timeout: float, repeats: int = 3) -> Measurem
         with contextlib.suppress(ProcessLookupError):
             os.killpg(group, signal.SIGKILL)
         process.join()
+
+
+def speed_ratio(name: str, results: dict[str, Measurement | None]) -> float | None:
+    """The time of the fastest rival over this contender's."""
+    ours = results[name]
+    rivals = [result for rival in RIVALS.get(name, ()) if (result := results.get(rival))]
+    if ours is None or not rivals:
+        return None
+    return min(rival.attempt.seconds for rival in rivals) / ours.attempt.seconds
 
 
 def _serve(name: str, frame: Any, repeats: int, parent: Connection) -> None:

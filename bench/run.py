@@ -9,12 +9,10 @@ import click
 
 import referee
 import workloads
-from contenders import CONTENDERS, RIVALS, distance
-from measure import Measurement, measure
+from contenders import CONTENDERS, distance
+from measure import Measurement, measure, speed_ratio
 
 _USUAL = ("hill_climb", "tabu", "anneal", "auto", "restarts", "FLOP", " hc")
-
-Results = dict[str, Measurement | None]
 
 
 @click.command(help=__doc__)
@@ -52,7 +50,7 @@ def main(
             print(f"| {label} | generating graph | | | {true_score:,.0f} | | |")
             label = ""
         for name, result in results.items():
-            ratio = _ratio(name, results)
+            ratio = speed_ratio(name, results)
             if ratio is not None:
                 ratios[name].append(ratio)
             cells = [f"over {timeout:g}", "", "", "", ""]
@@ -65,14 +63,6 @@ def main(
             f"\n{name}: {statistics.geometric_mean(values):,.1f} times as fast as its rival in "
             f"geometric mean over {len(values)} tables, and at least {min(values):,.1f} times."
         )
-
-
-def _ratio(name: str, results: Results) -> float | None:
-    ours = results[name]
-    rivals = [result for rival in RIVALS.get(name, ()) if (result := results.get(rival))]
-    if ours is None or not rivals:
-        return None
-    return min(rival.attempt.seconds for rival in rivals) / ours.attempt.seconds
 
 
 def _checked_score(name: str, result: Measurement, workload: workloads.Workload) -> float:

@@ -89,12 +89,50 @@ def _linear_gaussian(nodes: int, degree: int, rows: int, seed: int) -> Workload:
     return Workload(pd.DataFrame(values.T).add_prefix("v"), arcs)
 
 
+def mixed(nodes: int, rows: int, seed: int, *, is_conditional_gaussian: bool) -> Workload:
+    """Shuffled columns, 45% continuous and the rest with 2 to 5 states. Each is a normal or softmax
+    regression on one to three earlier ones.
+
+    Args:
+        is_conditional_gaussian: Whether categorical columns have only categorical parents.
+    """
+    random = np.random.default_rng(seed)
+    values: dict[str, Any] = {}
+    states: dict[str, int] = {}
+    arcs = []
+    for child in (f"v{index}" for index in range(nodes)):
+        count = 0 if random.random() < 0.45 else int(random.integers(2, 6))
+        pool = list(states if count and is_conditional_gaussian else values)
+        predictors = np.zeros((rows, max(count, 1)))
+        width = predictors.shape[1]
+        for parent in random.permutation(pool)[: random.integers(1, 4)].tolist():
+            if parent in states:
+                predictors += random.normal(size=(states[parent], width))[values[parent]]
+            else:
+                slopes = random.choice([-1, 1], width) * random.uniform(0.4, 1, width)
+                predictors += np.outer(values[parent] / values[parent].std(), slopes)
+            arcs.append((parent, child))
+        if count:
+            states[child] = count
+            values[child] = (predictors + random.gumbel(size=predictors.shape)).argmax(axis=1)
+        else:
+            values[child] = predictors[:, 0] + random.normal(size=rows)
+    for name, count in states.items():
+        values[name] = _labelled(values[name], count)
+    order = random.permutation(list(values)).tolist()
+    return Workload(pd.DataFrame({name: values[name] for name in order}), arcs)
+
+
+def _labelled(codes: Any, states: int) -> Any:
+    labels = pd.Index([f"s{index}" for index in range(states)], dtype=object)
+    return pd.Categorical.from_codes(codes, labels)
+
+
 def prepared(table: Any, seed: int) -> Any:
     """Shuffle the columns, so that their order tells nothing. Some peers refuse constant ones."""
     columns = {}
     for name in np.random.default_rng(seed).permutation(list(table.columns)):
         codes, seen = pd.factorize(table[name], sort=True)
         if len(seen) > 1:
-            labels = pd.Index([f"s{index}" for index in range(len(seen))], dtype=object)
-            columns[str(name)] = pd.Categorical.from_codes(codes, labels)
+            columns[str(name)] = _labelled(codes, len(seen))
     return pd.DataFrame(columns)

@@ -13,6 +13,13 @@ def test_on_a_generated_network():
     assert "pgmkit hill_climb" in report
 
 
+def test_on_a_mixed_table():
+    script = Path(__file__).parents[1] / "bench" / "mixed.py"
+    command = [sys.executable, script, "clg8:300", "--only", "pgmkit CLG"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "| clg, 8 x 300 | pgmkit CLG |" in report
+
+
 def test_the_page_gets_the_output_of_its_commands(tmp_path):
     def block(command, output):
         return f"```sh\n{command}\n```\n\n<!-- measured -->\n\n{output}\n\n<!-- end -->\n\nProse.\n"
