@@ -18,6 +18,7 @@ void bind_enumeration(py::module_ module);
 void bind_markov(py::module_ module);
 void bind_models(py::module_ module);
 void bind_averaging(py::module_ module);
+void bind_nodes(py::module_ module);
 void bind_regression(py::module_ module);
 void bind_scoring(py::module_ module);
 void bind_structure(py::module_ module);
@@ -33,6 +34,7 @@ PYBIND11_MODULE(_core, module) {
   bind_graphs(module.def_submodule("graphs"));
   bind_em(module.def_submodule("expectation"));
   bind_models(module.def_submodule("models"));
+  bind_nodes(module.def_submodule("nodes"));
   bind_scoring(module.def_submodule("scoring"));
   bind_gaussian(module.def_submodule("gaussian"));
   bind_enumeration(module.def_submodule("listing"));

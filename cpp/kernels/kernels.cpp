@@ -303,6 +303,7 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
 
 namespace KERNEL_SET {
 extern const BitKernels bit_kernels;
+extern const BoostingKernels boosting_kernels;
 extern const GaussianKernels gaussian_kernels;
 extern const RegressionKernels regression_kernels;
 extern const CircuitLoops circuit_loops;
@@ -321,6 +322,7 @@ const Kernels KERNEL_TABLE = {
     {add_rows, combine<uint32_t, false>, combine<uint32_t, true>, chi_square<uint32_t>},
     {add_weighted_rows, combine<double, false>, combine<double, true>, chi_square<double>},
     &KERNEL_SET::bit_kernels,
+    &KERNEL_SET::boosting_kernels,
     &KERNEL_SET::gaussian_kernels,
     &KERNEL_SET::regression_kernels,
     &KERNEL_SET::circuit_loops,

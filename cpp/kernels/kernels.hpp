@@ -6,6 +6,7 @@
 
 #include "kernels/averaging_kernels.hpp"
 #include "kernels/bit_kernels.hpp"
+#include "kernels/boosting_kernels.hpp"
 #include "kernels/circuit_loops.hpp"
 #include "kernels/gaussian_kernels.hpp"
 #include "kernels/gibbs_kernels.hpp"
@@ -89,6 +90,7 @@ struct Kernels {
 
   // The other files' loops, for the same instruction set.
   const BitKernels* bits;
+  const BoostingKernels* boosting;
   const GaussianKernels* gaussian;
   const RegressionKernels* regression;
   const CircuitLoops* circuit;

@@ -226,7 +226,8 @@ void add_products(const double* weights, const double* column, const double* con
 
 namespace KERNEL_SET {
 extern const RegressionKernels regression_kernels;
-const RegressionKernels regression_kernels = {indicate, predict, respond, covary, add_products<>};
+const RegressionKernels regression_kernels = {indicate, predict,        respond,
+                                              covary,   add_products<>, exponentiate};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

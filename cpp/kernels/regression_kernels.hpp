@@ -40,6 +40,9 @@ struct RegressionKernels {
   // Adds to sums[i] the sum over the rows of weights * column * others[i].
   void (*add_products)(const double* weights, const double* column, const double* const* others,
                        std::size_t count, std::size_t rows, double* sums);
+
+  // Replaces each value by its exponential, which it keeps within exp(-300) and exp(300).
+  void (*exponentiate)(double* values, std::size_t rows);
 };
 
 }  // namespace pgmkit::kernels

@@ -82,6 +82,27 @@ Matrix Cholesky::inverse() const {
   return result;
 }
 
+// The squares of the inverse factor, summed by column.
+Vector Cholesky::inverse_diagonal() const {
+  Matrix inverted(lower_.size());
+  Vector sums(lower_.size());
+  for (std::size_t row = 0; row < sums.size(); ++row) {
+    if (!keeps(row)) continue;
+    double* const own = &inverted(row, 0);
+    own[row] = 1;
+    for (std::size_t earlier = 0; earlier < row; ++earlier) {
+      const double factor = lower_(row, earlier), *const other = &inverted(earlier, 0);
+      for (std::size_t column = 0; column <= earlier; ++column)
+        own[column] -= factor * other[column];
+    }
+    for (std::size_t column = 0; column <= row; ++column) {
+      own[column] /= lower_(row, row);
+      sums[column] += own[column] * own[column];
+    }
+  }
+  return sums;
+}
+
 double Cholesky::log_determinant() const {
   double sum = 0;
   for (std::size_t row = 0; row < lower_.size(); ++row) sum += 2 * std::log(lower_(row, row));

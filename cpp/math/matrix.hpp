@@ -57,6 +57,7 @@ class Cholesky {
   // Entries of columns that were left out are zero.
   Vector solve(Vector right_side) const;
   Matrix inverse() const;
+  Vector inverse_diagonal() const;
   double log_determinant() const;
 
  private:

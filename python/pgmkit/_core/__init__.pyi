@@ -11,6 +11,7 @@ from . import independence as independence
 from . import listing as listing
 from . import markov as markov
 from . import models as models
+from . import nodes as nodes
 from . import posterior as posterior
 from . import regression as regression
 from . import scoring as scoring

@@ -68,6 +68,12 @@ class Record:
             raise self.error(key, f"must be {_TYPE_NAMES[types[0]]}, not {_TYPE_NAMES[found]}")
         return value
 
+    def take_positive(self, key: str) -> float:
+        number = self.take(key, float, int)
+        if not 1e-300 < number < 1e300:
+            raise self.error(key, "must be a finite number above zero")
+        return float(number)
+
     def take_list(self, key: str, *item_types: type) -> list[Any]:
         items: list[Any] = self.take(key, list)
         if strangers := set(map(type, items)).difference(item_types):

@@ -119,6 +119,11 @@ class Conditional(Drawable, ABC):
         return "others", {"kind": self.kind, "text": self.describe()}
 
     @property
+    def _has_groups(self) -> bool:
+        """Whether it has an offset for each group of rows."""
+        return False
+
+    @property
     def _prior_network(self) -> PriorNetwork | None:
         return None
 

@@ -11,6 +11,8 @@ from pgmkit.distributions.regression_estimator import fit_regressions
 from pgmkit.distributions.regression_json import read_regression, read_split
 from pgmkit.distributions.regression_updater import update_regressions
 from pgmkit.distributions.requests import Fitting, Parents, Saved, Updating
+from pgmkit.distributions.semiparametric import read_semiparametric
+from pgmkit.distributions.semiparametric_fit import fit_semiparametric, update_semiparametric
 from pgmkit.distributions.table_json import read_table
 from pgmkit.distributions.tree_growth import fit_trees, update_trees
 from pgmkit.distributions.tree_json import read_tree
@@ -45,6 +47,7 @@ KINDS = {
     "logistic": Kind(*_REGRESSION, read_regression, True),
     "softmax": Kind(*_REGRESSION, read_regression, True),
     "poisson": Kind(*_REGRESSION, read_regression, False),
+    "semiparametric": Kind(fit_semiparametric, update_semiparametric, read_semiparametric),
 }
 
 

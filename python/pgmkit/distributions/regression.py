@@ -62,6 +62,10 @@ class Regression(HasCoefficients):
     def is_fitted(self) -> bool:
         return self.sample_size is not None
 
+    @property
+    def _has_groups(self) -> bool:
+        return self.group_sd is not None
+
     def _compile(self) -> _core.models.Conditional:
         offsets = [] if self.group_offsets is None else self.group_offsets.tolist()
         sizes, flat = list(map(len, self.parent_states)), self.coefficients.ravel().tolist()

@@ -91,3 +91,16 @@ def not_converged(child: str, parents: Sequence[str]) -> DataError:
 
 def _regression(child: str, parents: Sequence[str]) -> str:
     return f"The regression of {child!r} on {listing(parents) or 'no parents'}"
+
+
+def design_rows(
+    data: Dataset, names: Sequence[str], rows: slice | NDArray[np.intp] = slice(None)
+) -> NDArray[np.float64]:
+    """A row for each number, and for each state but the first."""
+    columns = [
+        data.codes(name)[rows] == np.arange(1, len(data.states[name]))[:, None]
+        if name in data.states
+        else data.values(name)[rows]
+        for name in names
+    ]
+    return np.vstack(columns, dtype=np.float64)

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,6 @@ from pgmkit.base.memory import require_memory
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State
-from pgmkit.data.table import Reals
 from pgmkit.distributions.conditional import Conditional
 from pgmkit.distributions.linear import LinearFit, fit_linear
 from pgmkit.distributions.moments import Moments
@@ -23,7 +21,7 @@ from pgmkit.distributions.regression import (
     configuration_labels,
     term_labels,
 )
-from pgmkit.distributions.regression_data import coefficient_count, term_count
+from pgmkit.distributions.regression_data import coefficient_count, design_rows, term_count
 from pgmkit.distributions.regression_fit import fit_regression
 from pgmkit.distributions.requests import Fitting, Parents
 
@@ -115,21 +113,10 @@ class RegressionEstimator:
             return np.flatnonzero(self._free_rows[child])
         return self._counted
 
-    def _columns(self, names: Sequence[str], rows: _Rows) -> Reals:
-        """A row for each number, and for each state but the first."""
-        data = self._data
-        columns: list[NDArray[Any]] = []
-        for name, known in zip(names, self._states(names), strict=True):
-            if known:
-                columns.append(data.codes(name)[rows] == np.arange(1, len(known))[:, None])
-            else:
-                columns.append(data.values(name)[rows])
-        return np.vstack(columns, dtype=np.float64)
-
     def _moments(self, child: str, parents: tuple[str, ...], rows: _Rows) -> Moments:
         weights = None if self._data.weights is None else self._data.weights[rows]
         with np.errstate(over="ignore", invalid="ignore"):
-            return Moments.of(self._columns((*parents, child), rows), weights)
+            return Moments.of(design_rows(self._data, (*parents, child), rows), weights)
 
     def _solve(self, child: str, parents: tuple[str, ...], moments: Moments) -> LinearFit:
         try:

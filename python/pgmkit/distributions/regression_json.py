@@ -14,7 +14,7 @@ from pgmkit.distributions.requests import Saved
 
 def _read_moments(fields: dict[str, Any], label: str, variables: int) -> Moments:
     record = Record(fields, f"the moments of {label}")
-    size, means = _positive(record, "size"), record.take_reals("means", (variables,))
+    size, means = record.take_positive("size"), record.take_reals("means", (variables,))
     root = record.take_reals("root", (variables, variables))
     record.finish()
     return Moments(size, means, root)
@@ -34,7 +34,7 @@ def read_regression(saved: Saved) -> Regression:
     if covariance is not None and not _is_covariance(covariance):
         raise record.error("covariance", "must be symmetric, and give no negative variance")
     residual_sd, sample_size, freedom, group_sd = (
-        None if record.take_null(key) else _positive(record, key)
+        None if record.take_null(key) else record.take_positive(key)
         for key in ("residual_sd", "sample_size", "degrees_of_freedom", "group_sd")
     )
     if (residual_sd is None) == (kind == "normal"):
@@ -96,13 +96,6 @@ def read_split(saved: Saved) -> ConditionalGaussian:
         is_likeliest = record.take("maximum_likelihood", bool)
     record.finish()
     return ConditionalGaussian(*saved.head, components, pooled, moments, is_likeliest)
-
-
-def _positive(record: Record, key: str) -> float:
-    number = record.take(key, float, int)
-    if not 1e-300 < number < 1e300:
-        raise record.error(key, "must be a finite number above zero")
-    return float(number)
 
 
 def _is_covariance(matrix: Any) -> bool:

@@ -11,6 +11,7 @@ from pgmkit.distributions.conditional import Conditional
 from pgmkit.distributions.laplace_update import updated_regression
 from pgmkit.distributions.moments import Moments
 from pgmkit.distributions.regression import ConditionalGaussian, Regression
+from pgmkit.distributions.regression_data import design_rows
 from pgmkit.distributions.regression_estimator import RegressionEstimator
 from pgmkit.distributions.requests import Updating
 
@@ -92,7 +93,7 @@ class _Updater(RegressionEstimator):
             return node
         self._require_room(node.name, node.parents)
         rows, equations = self._rows(node.name), len(node.coefficients)
-        columns = self._columns((*node.parents, node.name), rows)
+        columns = design_rows(self._data, (*node.parents, node.name), rows)
         weights = np.ones(columns.shape[1]) if data.weights is None else data.weights[rows]
         self.approximated.append(node.name)
         return updated_regression(node, columns[:-equations], columns[-equations:], weights)

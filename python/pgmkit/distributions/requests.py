@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from pgmkit.base.progress import Reporter
 from pgmkit.base.strict_json import Record
 from pgmkit.data import Dataset, State
 from pgmkit.distributions.conditional import Conditional
@@ -24,10 +25,15 @@ class Fitting:
     memory_limit: float | None
     model: LocalModel = DEFAULT_MODEL
     seed: int = 0
+    reporter: Reporter | None = None
     kinds: Mapping[str, str] = field(default_factory=dict)
     """The kind chosen for each child."""
     previous: Mapping[str, Conditional] = field(default_factory=dict)
     """When Monte Carlo EM refits: its last nodes, to start from or to keep the form of."""
+
+    def report(self) -> None:
+        if self.reporter is not None:
+            self.reporter(None, None)
 
 
 class OldNetwork(Protocol):

@@ -71,16 +71,6 @@ def estimate(steps: Steps[Any, Any], start: Iterable[Conditional] = ()) -> Fitte
 def _fitted(steps: Steps[Any, Any], climb: Squarem, restarts: int) -> Fitted:
     problem = steps.problem
     nodes = {node.name: widened(problem, node) for node in steps.nodes(climb.source)}
-    seen = problem.missing.keys() - problem.latent
-    record = EMRecord(
-        method=EXACT if steps.is_exact else MONTE_CARLO,
-        trace=tuple(climb.trace),
-        log_likelihood=climb.latest.log_likelihood,
-        converged=climb.converged,
-        rows=len(problem.data),
-        rows_with_gaps=int(np.count_nonzero(problem.missing.in_any(seen))),
-        gaps=problem.missing.cells_in(seen),
-        latent=problem.latent,
-        restarts=restarts,
-    )
+    method, likelihood = EXACT if steps.is_exact else MONTE_CARLO, climb.latest.log_likelihood
+    record = problem.record(method, tuple(climb.trace), likelihood, climb.converged, restarts)
     return [nodes[name] for name in problem.dag.nodes], record

@@ -14,7 +14,7 @@ from pgmkit.em.completions import Completions
 from pgmkit.em.iterating import Expected, Steps
 from pgmkit.em.latent import clustered
 from pgmkit.em.likelihood import SampledLikelihood, compiled
-from pgmkit.em.problem import Problem
+from pgmkit.em.problem import Problem, without_irrelevant_missing
 
 Nodes = dict[str, Conditional]
 
@@ -35,7 +35,7 @@ class MixedSteps(Steps[Nodes, Dataset]):
                 f"Nothing is observed in or below {listing(empty)}, so nothing can be estimated "
                 "there. Leave those nodes out of the graph."
             )
-        data = _without_irrelevant_missing(problem)
+        data = without_irrelevant_missing(problem)
         self._chains = Completions(
             data, settings.seed, threads=settings.threads, memory_limit=settings.memory_limit
         )
@@ -79,16 +79,3 @@ class MixedSteps(Steps[Nodes, Dataset]):
         with collected():
             nodes = self.problem.refit(names, rows, previous)
         return {n.name: n._without_zeros(_SLACK) if n.name in self._moving else n for n in nodes}
-
-
-def _without_irrelevant_missing(problem: Problem) -> Dataset:
-    """Such a cell gets one of its column's values and counts as set, so that no fit reads it."""
-    columns, was_set = {}, dict(problem.data.interventions)
-    for name, mask in problem.irrelevant.items():
-        if not mask.any():
-            continue
-        column, known = problem.column(name).copy(), problem.column(name)[problem.is_known(name)]
-        column[mask] = np.resize(known, np.count_nonzero(mask))
-        columns[name] = column
-        was_set[name] = mask | was_set.get(name, False)
-    return problem.data._with_columns(columns)._with(interventions=was_set)

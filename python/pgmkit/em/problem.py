@@ -18,6 +18,7 @@ from pgmkit.data.subsets import missing_masks, take_columns
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import choose_kinds, fit_nodes
 from pgmkit.distributions.requests import Fitting, Parents
+from pgmkit.em.record import EMRecord
 from pgmkit.graph import DAG
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.priors import Prior
@@ -58,9 +59,11 @@ class Settings:
 
     def estimate(self, parents: Parents, data: Dataset, **known: Any) -> list[Conditional]:
         """From complete rows. `known` are the `kinds` and `previous` of a `Fitting`."""
+        return fit_nodes(parents, self.fitting(data, **known))
+
+    def fitting(self, data: Dataset, **known: Any) -> Fitting:
         limits = self.threads, self.memory_limit
-        fitting = Fitting(data, self.prior, *limits, self.model, self.seed, **known)
-        return fit_nodes(parents, fitting)
+        return Fitting(data, self.prior, *limits, self.model, self.seed, self.reporter, **known)
 
 
 class Problem:
@@ -88,6 +91,27 @@ class Problem:
         """The M-step for these nodes, on completed rows."""
         parents = {name: self.parents[name] for name in names}
         return self.settings.estimate(parents, rows, kinds=self.kinds, previous=previous or {})
+
+    def record(
+        self,
+        method: str,
+        trace: tuple[float, ...],
+        log_likelihood: float,
+        converged: bool,
+        restarts: int = 0,
+    ) -> EMRecord:
+        seen = self.missing.keys() - self.latent
+        return EMRecord(
+            method,
+            trace,
+            log_likelihood,
+            converged,
+            rows=len(self.data),
+            rows_with_gaps=int(np.count_nonzero(self.missing.in_any(seen))),
+            gaps=self.missing.cells_in(seen),
+            latent=self.latent,
+            restarts=restarts,
+        )
 
     def family(self, name: str) -> tuple[str, ...]:
         return (*self.parents[name], name)
@@ -142,3 +166,16 @@ class Problem:
             advice = "Use fewer rows or columns"
             require_memory(needed, self.settings.memory_limit, job=job, advice=advice)
             raise
+
+
+def without_irrelevant_missing(problem: Problem) -> Dataset:
+    """Such a cell gets one of its column's values and counts as set, so that no fit reads it."""
+    columns, was_set = {}, dict(problem.data.interventions)
+    for name, mask in problem.irrelevant.items():
+        if not mask.any():
+            continue
+        column, known = problem.column(name).copy(), problem.column(name)[problem.is_known(name)]
+        column[mask] = np.resize(known, np.count_nonzero(mask))
+        columns[name] = column
+        was_set[name] = mask | was_set.get(name, False)
+    return problem.data._with_columns(columns)._with(interventions=was_set)

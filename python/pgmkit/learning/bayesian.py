@@ -14,7 +14,7 @@ from pgmkit.learning.structure.searching import only_graphs, require_search_opti
 from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR, checked_prior
 
-_ALSO_FOR_FITTING = ("local_model", "random_intercept", "threads", "memory_limit")
+_ALSO_FOR_FITTING = ("score", "local_model", "random_intercept", "threads", "memory_limit")
 _SHARE_FOR_SEARCH, _MIN_SECONDS_FOR_EM = 0.8, 0.5  # with missing values, fitting takes time too
 # About what a fit to complete rows takes, which the clock cannot cut short.
 _SECONDS_PER_NODE, _SECONDS_PER_CODE, _SECONDS_PER_NUMBER = 2e-4, 2e-9, 2e-8
@@ -69,8 +69,6 @@ def search_and_fit(
         if (found := interruption.result) is None:
             raise Interrupted(None) from None
     shared = {name: options[name] for name in _ALSO_FOR_FITTING if options.get(name) is not None}
-    if options.get("local_model") == "tree":
-        shared["score"] = options.get("score")
     if found.gaps is None:
         return found, _trimmed(
             fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared), found

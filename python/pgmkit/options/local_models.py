@@ -21,6 +21,8 @@ class LocalModel:
     random_intercept: bool = False
     growth: object = None
     """The score by which trees grow, if not the call's own. With neither, it is BIC."""
+    replaces_tables: bool = True
+    """Whether a fit may put another form in place of a table. Not under the user's own prior."""
 
     def grown_by(self, score: object) -> "LocalModel":
         """The same model, whose trees grow by this score unless they have one already."""

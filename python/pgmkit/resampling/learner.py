@@ -31,7 +31,7 @@ class Learner:
         if not isinstance(method, DAG):
             return cls(Recipe.checked(data, method, options, **running), None, None, prior)
         cpdag = options.pop("cpdag", None)
-        usable = {*_ALSO_FOR_FITTING, *(["score"] if options.get("local_model") == "tree" else [])}
+        usable = {*_ALSO_FOR_FITTING, "score"}
         if unused := sorted(options.keys() - usable):
             raise OptionError(f"A given DAG is only fitted, so leave {unused[0]} out")
         recipe = Recipe.checked(data, "auto", options, **running)

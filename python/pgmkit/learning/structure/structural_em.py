@@ -134,7 +134,7 @@ class StructuralEM:
                 dag,
                 self._completions.dataset(),
                 local_model=model.name,
-                score=self._settings.score if model.name == "tree" else None,
+                score=self._settings.score,
                 random_intercept=model.random_intercept,
                 threads=self._threads,
                 memory_limit=self._memory_limit,

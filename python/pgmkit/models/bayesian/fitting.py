@@ -1,5 +1,7 @@
 """Fitting a network's parameters to data, for a given graph."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pgmkit import priors, scores
@@ -11,9 +13,15 @@ from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.samples import samples_by_name
+from pgmkit.data.subsets import take_columns
+from pgmkit.distributions import Conditional
+from pgmkit.distributions.kinds import fit_nodes
+from pgmkit.distributions.selection import select_nodes
 from pgmkit.em.estimating import estimate, steps_for
 from pgmkit.em.latent import Latent, States, checked_latent, with_latent
 from pgmkit.em.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem, Settings
+from pgmkit.em.record import EMRecord
+from pgmkit.em.stochastic import estimate_stochastically, needs_semiparametric
 from pgmkit.em.uncertainty import fit_warnings
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
@@ -71,30 +79,38 @@ def fit(
         raise OptionError("cpdag must be a PDAG that is dag with some directions left undecided")
     with Reporter(progress, time_limit) as reporter:
         model = checked_local_model(local_model, random_intercept)
-        if score is not None:
-            if local_model != "tree":
-                raise OptionError("score applies only to local_model='tree', whose trees it grows")
-            model = model.grown_by(scores.checked_score(score))
+        chosen = None if score is None else scores.checked_score(score)
+        model = replace(model.grown_by(chosen), replaces_tables=prior is DEFAULT_PRIOR)
         iterating = (max_iterations, tolerance, restarts, seed)
         settings = checked_settings(model, prior, *iterating, threads, memory_limit, reporter)
         hidden = checked_latent(latent, dag)
         dataset = fitting_data(dag, data, hidden, settings)
-        encoding = Encoding.of(
-            dataset, dag.nodes, grouped=random_intercept, neighbours=dag.markov_blanket
-        )
         undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
+
+        def network(nodes: list[Conditional], record: EMRecord | None = None) -> BayesianNetwork:
+            grouped = random_intercept or any(node._has_groups for node in nodes)
+            encoding = Encoding.of(
+                dataset, dag.nodes, grouped=grouped, neighbours=dag.markov_blanket
+            )
+            return BayesianNetwork(nodes, undecided, encoding, record)
+
+        is_default = local_model == "auto" and not random_intercept and prior is not None
+        selects = is_default and not hidden and (score is None or score == "auto")
         if dataset._incomplete.isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}
-            return BayesianNetwork(settings.estimate(parents, dataset), undecided, encoding)
+            fitting = settings.fitting(take_columns(dataset, set(dag.nodes)))
+            return network((select_nodes if selects else fit_nodes)(parents, fitting))
         try:
             problem = Problem(dag, dataset, settings)
-            nodes, record = estimate(steps_for(problem))
+            if selects and not problem.latent and needs_semiparametric(problem):
+                nodes, record = estimate_stochastically(problem)
+            else:
+                nodes, record = estimate(steps_for(problem))
         except KeyboardInterrupt as stop:
             found = stop.result if isinstance(stop, Interrupted) else None
-            so_far = found and BayesianNetwork(found[0], undecided, encoding, found[1])
-            raise Interrupted(so_far) from None
+            raise Interrupted(found and network(*found)) from None
         warn(fit_warnings(problem, record, set(hidden)))
-        return BayesianNetwork(nodes, undecided, encoding, record)
+        return network(nodes, record)
 
 
 def _undecided(dag: DAG, data: Dataset) -> tuple[Arc, ...] | None:

@@ -1,0 +1,62 @@
+// The vector loops of boosted oblivious trees. Every instruction set rounds alike.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pgmkit::kernels {
+
+// Trees are evaluated on so many rows at a time.
+inline constexpr std::size_t kTreeRows = 128;
+// A leaf holds 2, 4, 8, 16 or 32 outputs.
+inline constexpr std::size_t kMaxTreeOutputs = 32;
+// The histogram of a bin is padded to a multiple of so many (gradient, Hessian) pairs.
+inline constexpr std::size_t kHistogramPadding = 16;
+
+// Holds in the rows where the feature is above the value, or else equals it.
+struct TreeSplit {
+  double value;
+  std::uint32_t feature;
+  bool is_equality;
+};
+
+// In an oblivious tree all nodes of a level share one split, which gives one bit of the leaf.
+struct TreesView {
+  std::size_t count, outputs;
+  const std::uint8_t* depths;
+  const TreeSplit* splits;
+  const float* leaves;
+};
+
+struct HistogramRows {
+  std::size_t count, features, outputs;
+  const std::uint16_t* bins;  // by row and feature, numbered through all features
+  const std::uint8_t* leaves;
+  const float* derivatives;  // by row and output, a gradient and a Hessian
+};
+
+struct SoftmaxRows {
+  std::size_t count, outputs;
+  const std::uint8_t* observed;
+  const float* weights;
+  float* probabilities;  // by row and output
+  float* derivatives;
+};
+
+struct BoostingKernels {
+  // Adds each row's leaves to `sums`, by row and output. Each feature has kTreeRows values.
+  void (*add_trees)(const TreesView& trees, const double* features, std::size_t rows, float* sums);
+
+  // Adds the rows' derivatives to `sums`: `pairs` for each bin, by leaf and output.
+  void (*add_histograms)(const HistogramRows& rows, std::size_t pairs, float* sums);
+
+  // For each of a feature's bins, the sum of G^2 / (H + ridge) over both sides of its split.
+  // `scratch` has room for two bins.
+  void (*rate_splits)(const float* sums, std::size_t bins, std::size_t pairs, bool is_equality,
+                      const float* ridges, float* scratch, float* ratings);
+
+  // Multiplies each row's probabilities by its leaf's factors, and renews its derivatives.
+  void (*tilt)(const SoftmaxRows& rows, const std::uint8_t* leaves, const float* factors);
+};
+
+}  // namespace pgmkit::kernels

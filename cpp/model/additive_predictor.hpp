@@ -1,0 +1,47 @@
+// A sum of one function of each parent, and of the row's group, for one or more equations.
+#pragma once
+
+#include <vector>
+
+#include "kernels/boosting_kernels.hpp"
+#include "model/conditional.hpp"
+
+namespace pgmkit::model {
+
+// Copies a column's numbers or codes.
+void read_as_reals(const Rows& rows, std::size_t column, count::RowBlock block, double* values);
+
+// Linear between the knots and constant beyond them. Without knots, it has a value for each state.
+struct Effect {
+  std::vector<double> knots;
+  std::vector<double> values;  // by knot or state, and equation
+};
+
+// Where a number lies among the knots.
+struct Interpolation {
+  std::uint32_t knot;
+  double share;  // of the way to the next
+
+  Interpolation() = default;
+  Interpolation(std::uint32_t first, double fraction) : knot(first), share(fraction) {}
+  Interpolation(const std::vector<double>& knots, double value);
+};
+
+struct AdditivePredictor {
+  std::vector<std::uint32_t> parent_states;  // zero for a number
+  std::vector<double> intercepts;            // by equation
+  std::vector<Effect> effects;               // by parent
+  std::vector<double> group_offsets;         // by group and equation
+  double group_sd = 0;
+
+  // Throws std::invalid_argument unless the parts agree.
+  void check() const;
+  bool fits(const Rows& rows, const count::Axes& family) const;
+
+  // For at most kTreeRows rows. Writes the parents as `features` for trees, the equations' `sums`
+  // by row, and each row's logistic scale: 1, or more in a new group, whose offset is unknown.
+  void evaluate(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                double* features, double* sums, double* scales) const;
+};
+
+}  // namespace pgmkit::model

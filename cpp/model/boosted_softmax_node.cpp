@@ -1,0 +1,120 @@
+// A multinomial logit whose predictors are additive splines plus boosted trees.
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "model/logistic_intervals.hpp"
+#include "model/semiparametric.hpp"
+
+namespace pgmkit::model {
+namespace {
+
+// The classes' probabilities in at most kTreeRows rows.
+struct ClassRows {
+  std::vector<double> features;
+  std::vector<double> logits, weights;  // by row and class; each row's largest are 0 and 1
+  std::vector<float> sums;
+  double totals[kernels::kTreeRows];
+
+  void evaluate(const Semiparametric& parts, const kernels::Kernels& kernels, const Rows& rows,
+                const count::Axes& family, count::RowBlock block) {
+    const std::size_t classes = parts.predictor.intercepts.size(), outputs = parts.tilt.outputs;
+    features.resize(family.size() * kernels::kTreeRows);
+    logits.resize(block.size * classes);
+    double scales[kernels::kTreeRows];
+    parts.predictor.evaluate(rows, family, block, features.data(), logits.data(), scales);
+    sums.assign(block.size * outputs, 0);
+    kernels.boosting->add_trees(parts.tilt.view(), features.data(), block.size, sums.data());
+    for (std::size_t row = 0; row < block.size; ++row) {
+      double* const own = &logits[row * classes];
+      double largest = -kUnbounded;
+      for (std::size_t at = 0; at < classes; ++at) {
+        largest = std::max(largest, own[at] += sums[row * outputs + at]);
+      }
+      const double attenuation = 1 / scales[row];
+      for (std::size_t at = 0; at < classes; ++at) own[at] = (own[at] - largest) * attenuation;
+    }
+    exponentiate(kernels, weights = logits);
+    for (std::size_t row = 0; row < block.size; ++row) {
+      totals[row] =
+          std::accumulate(&weights[row * classes], &weights[row * classes] + classes, 0.0);
+    }
+  }
+};
+
+class BoostedSoftmaxNode final : public Conditional {
+ public:
+  BoostedSoftmaxNode(Semiparametric parts, const kernels::Kernels& kernels)
+      : parts_(std::move(parts)), classes_(parts_.predictor.intercepts.size()), kernels_(kernels) {
+    parts_.predictor.check();
+    parts_.tilt.check(parts_.predictor.effects.size());
+    bool is_valid = classes_ <= parts_.tilt.outputs && parts_.states > 0 &&
+                    parts_.state_classes.size() == parts_.states &&
+                    parts_.state_shares.size() == parts_.states;
+    std::vector<double> shares(classes_);
+    for (std::size_t state = 0; is_valid && state < parts_.states; ++state) {
+      is_valid = parts_.state_classes[state] < classes_ && parts_.state_shares[state] > 0;
+      if (is_valid) shares[parts_.state_classes[state]] += parts_.state_shares[state];
+    }
+    for (const double sum : shares) is_valid &= std::abs(sum - 1) < 1e-9;
+    if (!is_valid) throw std::invalid_argument("the classes do not match the states");
+  }
+
+  bool fits(const Rows& rows, const count::Axes& family) const override {
+    return parts_.predictor.fits(rows, family) &&
+           rows.columns[family.back()].states == parts_.states;
+  }
+
+  void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
+            void* values) const override {
+    rows.columns[family.back()].visit([&]<class Code>(const Code*) {
+      for_each_row(rows, family, block, [&](std::size_t index, std::size_t row, const auto& found) {
+        const double* const weights = &found.weights[row * classes_];
+        double left = random.uniform() * found.totals[row];
+        std::size_t state = 0;
+        for (; state + 1 < parts_.states; ++state) {
+          left -= weights[parts_.state_classes[state]] * parts_.state_shares[state];
+          if (left < 0) break;
+        }
+        static_cast<Code*>(values)[block.first + index] = static_cast<Code>(state);
+      });
+    });
+  }
+
+  void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                             double* totals) const override {
+    rows.columns[family.back()].visit([&](const auto* codes) {
+      for_each_row(rows, family, block, [&](std::size_t index, std::size_t row, const auto& found) {
+        const std::size_t state = codes[block.first + index];
+        totals[index] += found.logits[row * classes_ + parts_.state_classes[state]] +
+                         std::log(parts_.state_shares[state] / found.totals[row]);
+      });
+    });
+  }
+
+ private:
+  // Calls use(index in the block, row of `found`, found) for each row in order.
+  template <class Use>
+  void for_each_row(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                    Use use) const {
+    thread_local ClassRows scratch;
+    ClassRows& found = scratch;
+    for_each_tree_block(block, [&](std::size_t first, count::RowBlock part) {
+      found.evaluate(parts_, kernels_, rows, family, part);
+      for (std::size_t row = 0; row < part.size; ++row) use(first + row, row, found);
+    });
+  }
+
+  const Semiparametric parts_;
+  const std::size_t classes_;
+  const kernels::Kernels& kernels_;
+};
+
+}  // namespace
+
+std::shared_ptr<Conditional> make_boosted_softmax_node(Semiparametric parts,
+                                                       const kernels::Kernels& kernels) {
+  return std::make_shared<BoostedSoftmaxNode>(std::move(parts), kernels);
+}
+
+}  // namespace pgmkit::model

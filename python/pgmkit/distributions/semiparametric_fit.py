@@ -1,0 +1,172 @@
+"""Fitting semiparametric nodes to complete rows, and adding rows to them."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit import _core
+from pgmkit.base.errors import InferenceWarning
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.base.memory import require_memory
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset
+from pgmkit.data.subsets import take_rows
+from pgmkit.data.table import Reals, code_type
+from pgmkit.distributions.linear_summary import summarise
+from pgmkit.distributions.requests import Fitting, Parents, Updating
+from pgmkit.distributions.semiparametric import Semiparametric
+
+# A longer table is sampled: to so many cells, but never to fewer rows. Beyond that, held-out
+# likelihood rose by under 0.01 a node on the long public tables that we tried.
+_MAX_CELLS, _MIN_SAMPLED_ROWS = 2_000_000, 50_000
+_BYTES_PER_ROW, _BYTES_PER_CELL = 1_500, 80  # of a family that is being fitted
+_NODES_PER_THREAD = 4  # in one native call, between which the clock is read
+# An update stands for the earlier rows by at least so many draws, which keeps their noise small.
+_MIN_DRAWS = 5_000
+
+
+class Candidate(NamedTuple):
+    node: Semiparametric
+    log_likelihood: float  # an estimate of that of as many new rows
+    rows: Dataset
+
+
+def sampled(data: Dataset, seed: int) -> Dataset:
+    """The rows from which forms are chosen and semiparametric nodes fitted."""
+    count = max(_MAX_CELLS // len(data.names), _MIN_SAMPLED_ROWS)
+    if len(data) <= count:
+        return data
+    chosen = np.random.default_rng(seed).choice(len(data), count, replace=False)
+    return some_rows(data, np.sort(chosen))
+
+
+def family_rows(data: Dataset, child: str, parents: tuple[str, ...]) -> Dataset:
+    """The family's columns, in the rows that have weight and in which the child was not set."""
+    columns = {name: data._column(name) for name in (*parents, child)}
+    family = Dataset._of(
+        {name: data.types[name] for name in columns},
+        data.states,
+        columns,
+        is_complete=data._incomplete.isdisjoint(columns),
+        weights=data.weights,
+        groups=data._groups,
+    )
+    kept = np.ones(len(data), np.bool_) if data.weights is None else data.weights > 0
+    if child in data.interventions:
+        kept &= ~data.interventions[child]
+    return family if kept.all() else some_rows(family, np.flatnonzero(kept))
+
+
+def some_rows(data: Dataset, rows: NDArray[np.intp]) -> Dataset:
+    weights, groups = None if data.weights is None else data.weights[rows], data._groups
+    return take_rows(data, rows, weights, groups and groups._replace(codes=groups.codes[rows]))
+
+
+def varies(rows: Dataset, name: str) -> bool:
+    column = rows._column(name)
+    return bool((column != column[:1]).any())
+
+
+def candidates(
+    parents: Parents, rows: Mapping[str, Dataset], fitting: Fitting, *, with_trees: bool = True
+) -> Iterator[Candidate]:
+    """Nodes without their summaries. Each child must vary in its `rows`.
+
+    Once the time is up, the remaining nodes get no trees.
+    """
+    pending = iter(parents)
+    while names := list(itertools.islice(pending, _NODES_PER_THREAD * fitting.threads)):
+        sizes = [len(rows[n]) * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(parents[n])) for n in names]
+        require_memory(
+            fitting.threads * max(sizes),
+            fitting.memory_limit,
+            job=f"fitting {listing(names)}",
+            advice="Use fewer threads, or give these nodes fewer parents",
+        )
+        samples = [_sample(rows[name], name, parents[name]) for name in names]
+        has_time = fitting.reporter is None or fitting.reporter.seconds_left != 0
+        fits = _core.nodes.fit(
+            samples, with_trees and has_time, chosen_kernels(), fitting.threads, fitting.report
+        )
+        for name, sample, (parameters, likelihood, freedom, is_curved) in zip(
+            names, samples, fits, strict=True
+        ):
+            own, given = rows[name], parents[name]
+            node = Semiparametric(
+                name,
+                own.states.get(name, ()),
+                given,
+                tuple(own.states.get(parent, ()) for parent in given),
+                own.types[name],
+                parameters,
+                float(sample[-1].sum()),
+                freedom,
+                tuple(itertools.compress(given, is_curved)),
+            )
+            yield Candidate(node, likelihood, own)
+
+
+_Column = tuple[Reals, int, bool]
+
+
+def _sample(
+    rows: Dataset, child: str, parents: tuple[str, ...]
+) -> tuple[_Column, list[_Column], _Column | None, Reals]:
+    def column(name: str) -> _Column:
+        values = np.asarray(rows._column(name), np.float64)
+        return values, len(rows.states.get(name, ())), rows.types[name] != "categorical"
+
+    groups = None
+    if rows.groups is not None:
+        groups = rows.groups.astype(np.float64), len(rows.group_labels), False
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    return column(child), list(map(column, parents)), groups, weights
+
+
+def summarised(candidate: Candidate) -> Semiparametric:
+    node = candidate.node
+    return replace(node, summary=summarise(candidate.rows, node.name, node.parents))
+
+
+def fit_semiparametric(parents: Parents, fitting: Fitting) -> list[Semiparametric]:
+    data = sampled(fitting.data, fitting.seed)
+    rows = {name: family_rows(data, name, given) for name, given in parents.items()}
+    return list(map(summarised, candidates(parents, rows, fitting)))
+
+
+def update_semiparametric(
+    nodes: Sequence[Semiparametric], updating: Updating
+) -> list[Semiparametric]:
+    """A refit to the new rows and to draws from the old network, which weigh as its rows did."""
+    new, size = updating.data, max(node.sample_size for node in nodes)
+    count = int(np.clip(size, _MIN_DRAWS, _MIN_SAMPLED_ROWS))
+    drawn = updating.network.sample(count, seed=0, threads=updating.threads)
+    columns = {}
+    for name in new.names:
+        column = drawn._column(name)
+        if name in new.states:
+            places = updating.positions(name, drawn.states[name])
+            column = np.array(places, code_type(len(new.states[name])))[column]
+        columns[name] = np.concatenate([column, new._column(name)])
+    pooled = Dataset._of(new.types, new.states, columns, is_complete=True)
+    weights = np.ones(len(new)) if new.weights is None else new.weights
+
+    def rows_for(node: Semiparametric) -> Dataset:
+        own = weights * ~new.interventions.get(node.name, np.False_)
+        weighted = pooled._with(weights=np.r_[np.full(count, node.sample_size / count), own])
+        return family_rows(weighted, node.name, node.parents)
+
+    fitting = Fitting(pooled, None, updating.threads, updating.memory_limit)
+    parents = {node.name: node.parents for node in nodes}
+    found = candidates(parents, {node.name: rows_for(node) for node in nodes}, fitting)
+    message = (
+        f"The update of {listing(parents)} is approximate: draws from the network stand for its "
+        "earlier rows. To avoid that, fit all the rows at once."
+    )
+    warn([message], InferenceWarning)
+    return list(map(summarised, found))

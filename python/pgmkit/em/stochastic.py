@@ -1,0 +1,112 @@
+"""Stochastic EM (Celeux & Diebolt 1985), for networks whose forms are chosen from the data.
+
+Each row is completed by one draw, as copies of a row would mislead the cross-validation of trees.
+"""
+
+import numpy as np
+
+from pgmkit.base.warn import collected
+from pgmkit.data import Dataset
+from pgmkit.data.subsets import missing_masks
+from pgmkit.distributions import Conditional
+from pgmkit.distributions.kinds import fit_nodes
+from pgmkit.distributions.requests import Fitting, Parents
+from pgmkit.distributions.selection import choose_semiparametric, could_be_normal, select_nodes
+from pgmkit.distributions.semiparametric_fit import (
+    candidates,
+    family_rows,
+    sampled,
+    some_rows,
+    varies,
+)
+from pgmkit.em.completions import Completions
+from pgmkit.em.likelihood import SampledLikelihood, compiled
+from pgmkit.em.problem import Problem, without_irrelevant_missing
+from pgmkit.em.record import MONTE_CARLO, EMRecord
+from pgmkit.em.uncertainty import widened
+
+# A family starts from its complete rows if it has so many, and so many for each parent.
+_MIN_COMPLETE_ROWS, _MIN_ROWS_PER_PARENT = 30, 10
+_SWEEPS = 3
+# The iterations end with one that gains less than so much for each missing value.
+_SETTLED = 0.03
+_MAX_ITERATIONS = 30
+
+
+def complete_family(data: Dataset, child: str, parents: tuple[str, ...]) -> Dataset | None:
+    """The rows that show the whole family, unless they are too few to fit it to."""
+    rows = family_rows(data, child, parents)
+    masks = missing_masks(rows, rows.names)
+    kept = np.flatnonzero(~masks.in_any(masks))
+    if len(kept) < _MIN_COMPLETE_ROWS + _MIN_ROWS_PER_PARENT * len(parents):
+        return None
+    return some_rows(rows, kept)
+
+
+def needs_semiparametric(problem: Problem) -> bool:
+    """Whether some family's complete rows call for such a node. Otherwise EM has simple ones."""
+    settings = problem.settings
+    data = sampled(problem.data, settings.seed)
+    types = data.types
+    if data.groups is None and set(types.values()) == {"categorical"}:
+        return False
+    if any(kind == "continuous" and not could_be_normal(data, n) for n, kind in types.items()):
+        return True
+    for name, parents in problem.parents.items():
+        rows = complete_family(data, name, parents)
+        if rows is not None and choose_semiparametric({name: parents}, settings.fitting(rows)):
+            return True
+    return data.groups is not None
+
+
+def additive_nodes(
+    parents: Parents, fitting: Fitting, observed: Dataset | None = None, *, with_trees: bool = False
+) -> tuple[list[Conditional], float]:
+    """Nodes to draw from, and about their log-likelihood, with no choice among forms.
+
+    They are fitted to the complete rows of `observed` where it has enough.
+    """
+    data = sampled(fitting.data, fitting.seed)
+    observed = observed and sampled(observed, fitting.seed)
+    rows = {}
+    for name, given in parents.items():
+        own = observed and complete_family(observed, name, given)
+        rows[name] = own if own and varies(own, name) else family_rows(data, name, given)
+    varied = {name: given for name, given in parents.items() if varies(rows[name], name)}
+    found = list(candidates(varied, rows, fitting, with_trees=with_trees))
+    with collected():
+        constant = fit_nodes({n: p for n, p in parents.items() if n not in varied}, fitting)
+    nodes = {node.name: node for node in [*constant, *(each.node for each in found)]}
+    return [nodes[name] for name in parents], sum(each.log_likelihood for each in found)
+
+
+def estimate_stochastically(problem: Problem) -> tuple[list[Conditional], EMRecord]:
+    """Additive nodes settle the completions, and the forms are then chosen on those."""
+    settings, order, parents = problem.settings, problem.order, problem.parents
+    data = without_irrelevant_missing(problem)
+    cells = problem.missing.cells_in(problem.missing)
+    chains = Completions(
+        data, settings.seed, threads=settings.threads, memory_limit=settings.memory_limit
+    )
+
+    def iterate(observed: Dataset | None = None, *, with_trees: bool = False) -> float:
+        fitting = settings.fitting(chains.dataset(scaled=False))
+        nodes, likelihood = additive_nodes(parents, fitting, observed, with_trees=with_trees)
+        chains.redraw(compiled(nodes), order, _SWEEPS)
+        settings.report()
+        return likelihood
+
+    trace, converged = list[float](), not data._incomplete
+    if not converged:
+        iterate(data)
+    limit = min(settings.max_iterations, _MAX_ITERATIONS)
+    while not converged and len(trace) < limit and not settings.is_time_up:
+        trace.append(iterate())
+        converged = len(trace) > 1 and trace[-1] - trace[-2] < _SETTLED * cells
+    if data._incomplete and not settings.is_time_up:
+        trace.append(iterate(with_trees=True))
+    nodes = select_nodes(parents, settings.fitting(chains.dataset(scaled=False)))
+    likelihood = SampledLikelihood(problem).of(nodes)
+    record = problem.record(MONTE_CARLO, (*trace, likelihood), likelihood, converged)
+    by_name = {node.name: widened(problem, node) for node in nodes}
+    return [by_name[name] for name in problem.dag.nodes], record
