@@ -40,8 +40,8 @@ class CellLikelihood {
                            : predictors == 2 ? residual_squares<4>(moments, 4)
                            : predictors == 3 ? residual_squares<5>(moments, 5)
                                              : residual_squares<0>(moments, last + 1);
-    const bool is_reliable = squares > 100 * local::regression::kMinUnexplained * weight;
-    const double variance = is_reliable ? squares / weight : local::regression::kMinUnexplained;
+    const bool is_reliable = squares > 100 * math::kCollinearShare * weight;
+    const double variance = is_reliable ? squares / weight : math::kCollinearShare;
     return {weight * (per_row_ - std::log(variance) / 2), !is_reliable};
   }
 
