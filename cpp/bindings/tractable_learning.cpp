@@ -97,14 +97,14 @@ std::vector<Step> path_of(const Steps& steps) {
   return path;
 }
 
-// Returns the penalty that was quoted beforehand.
+// Returns the number of edges that was predicted beforehand.
 std::uint64_t split(Circuit& circuit, Node child, const Steps& steps, Node variable,
                     std::uint32_t state, std::uint32_t first_leaf) {
   std::vector<Offer> offers = {{{variable, state}, 1}};
-  const std::uint64_t penalty =
+  const std::uint64_t predicted =
       circuit.best_offer(child, path_of(steps), offers, 0, UINT64_MAX)->edges;
   circuit.split(child, path_of(steps), {variable, state}, first_leaf);
-  return penalty;
+  return predicted;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The heaviest forest of arcs in which each node has at most one parent.
+// Chu-Liu/Edmonds: the heaviest forest of arcs in which each node has at most one parent.
 #pragma once
 
 #include <vector>

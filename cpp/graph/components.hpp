@@ -1,4 +1,4 @@
-// The strongly connected components of a directed graph.
+// The strongly connected components of a directed graph, by Kosaraju's algorithm.
 #pragma once
 
 #include <vector>

@@ -36,14 +36,16 @@ Cholesky::Cholesky(const Matrix& matrix, MendPivot mend) : lower_(matrix.size())
       if (keeps(column)) lower_(row, column) = remainder(column) / lower_(column, column);
     }
     const double pivot = remainder(row);
-    had_negative_pivot_ |= pivot < -1e-9 * std::abs(matrix(row, row));
+    constexpr double kClearShare = 1e-9;  // far above rounding
+    had_negative_pivot_ |= pivot < -kClearShare * std::abs(matrix(row, row));
     lower_(row, row) = std::sqrt(mend(pivot, row));
   }
 }
 
 Cholesky Cholesky::raising(const Matrix& matrix) {
+  constexpr double kMinShare = 1e-14;  // a hundred roundings of the diagonal entry
   return {matrix, [&](double pivot, std::size_t row) {
-            return std::max({std::abs(pivot), 1e-14 * std::abs(matrix(row, row)), 1e-100});
+            return std::max({std::abs(pivot), kMinShare * std::abs(matrix(row, row)), 1e-100});
           }};
 }
 

@@ -1,7 +1,7 @@
 // Gibbs sampling and Metropolis-Hastings, in independent chains that check one another.
 //
 // Changing one variable at a time cannot cross the zeros of a deterministic table. So each sweep
-// starts with an independence proposal: a whole draw from the proposal, accepted by the
+// starts with an independence proposal: a whole draw from the defensive mixture, accepted by the
 // Metropolis-Hastings rule.
 #pragma once
 

@@ -12,8 +12,9 @@
 namespace pgmkit::inference::exact {
 namespace {
 
+// 800 TB of doubles.
 constexpr double kHopelessCells = 1e14;
-constexpr std::size_t kMaxTries = 200;
+constexpr std::size_t kMaxTries = 200;  // a rule of thumb; the work usually ends them sooner
 
 enum class Rule { fill, weighted_fill, size };
 constexpr Rule kRules[] = {Rule::weighted_fill, Rule::fill, Rule::size};

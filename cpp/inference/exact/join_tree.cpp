@@ -135,6 +135,7 @@ double JoinTree::rotate(Index top, bool from_left, bool takes_left, double toler
 
 // Annealing over rotations (Kalachev, Panteleev & Yung 2021), for a time in proportion to the cost.
 void JoinTree::improve(bool for_reuse, Worker worker) {
+  // Annealing's effort and schedule are rules of thumb. They change speed and memory, not answers.
   constexpr double kMaxMoves = 1e6, kWarmest = 0.25;
   constexpr std::size_t kRounds = 16;
   const auto first = static_cast<Index>(joints_.size() / 2 + 1);

@@ -10,6 +10,7 @@
 namespace pgmkit::inference::exact {
 namespace {
 
+// These choose among exact methods, by rough sizes and times. They change no answer.
 constexpr double kMaxTreeTerms = 2e6;
 constexpr double kMaxJointCells = 1 << 18;
 constexpr double kTimeToEliminate = 1e5, kTimePerJointCell = 60, kTimePerTerm = 0.5;

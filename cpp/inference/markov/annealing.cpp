@@ -10,6 +10,7 @@ namespace {
 
 using Profile = std::vector<double>;  // a number for each cell
 
+// Rules of thumb. kSmoothing keeps every allowed state possible in a fitted base distribution.
 constexpr std::size_t kProfileSweeps = 24, kMaxModes = 12, kFirstSteps = 16;
 constexpr double kSmoothing = 0.004, kMinEffectiveRuns = 12, kSmallWork = 1e9;
 
@@ -136,9 +137,10 @@ void travel(const MarkovNetwork& network, Route& route, std::span<BitParallelGib
   route.last.finding = {approximate::Outcome::sound, weights.log_mean(), variance,
                         weights.effective()};
   // The next runs go mostly where the weight is.
-  std::ranges::fill(route.shares, 0.25 / static_cast<double>(route.shares.size()));
+  constexpr double kEvenShare = 0.25;  // so that no mode is given up; a rule of thumb
+  std::ranges::fill(route.shares, kEvenShare / static_cast<double>(route.shares.size()));
   for (std::size_t run = 0; run < runs; ++run) {
-    route.shares[chosen[run]] += 0.75 * weights.of(log_weights[run]) / weights.total();
+    route.shares[chosen[run]] += (1 - kEvenShare) * weights.of(log_weights[run]) / weights.total();
   }
 }
 
@@ -160,9 +162,11 @@ Annealed anneal(const Wiring& wiring, std::span<BitParallelGibbs> samplers, doub
 
   // Both routes get a small part of the work, and the better one goes on with fresh runs.
   std::size_t steps = kFirstSteps;
+  // The effective share of the runs that suffices. More is asked while it is cheap. Rules of thumb.
+  constexpr double kEvenIfCheap = 0.7, kEven = 0.4;
   const auto is_even = [&](const Route& route, std::size_t length) {
     const bool was_cheap = static_cast<double>(length) < max_steps / 100;
-    return route.last.finding.effective_samples >= runs * (was_cheap ? 0.7 : 0.4);
+    return route.last.finding.effective_samples >= runs * (was_cheap ? kEvenIfCheap : kEven);
   };
   for (;; steps *= 3) {
     travel(network, fitted, samplers, steps, random, worker);

@@ -5,6 +5,7 @@
 namespace pgmkit::inference::markov {
 namespace {
 
+// Starts should differ: a quarter are uniform, and a quarter each meet one heavy feature.
 constexpr std::size_t kUniformLanes = 16, kPlantedLanes = 16, kWarmingSweeps = 8;
 
 // Rises from zero to one. A heavy weight matters from the start, so then the first steps are short.

@@ -16,9 +16,9 @@ using approximate::Outcome;
 using approximate::Slot;
 
 // It keeps a table only to draw from, so that a row's regions do not hold theirs all at once.
-class ListedPart final : public approximate::Part {
+class EnumeratedPart final : public approximate::Part {
  public:
-  explicit ListedPart(Region region) : region_(std::move(region)), network_(region_.network) {}
+  explicit EnumeratedPart(Region region) : region_(std::move(region)), network_(region_.network) {}
 
   const NodeSet& variables() const override { return region_.variables; }
   bool is_exact() const override { return true; }
@@ -206,7 +206,9 @@ class EliminatedPart final : public approximate::Part {
 
 }  // namespace
 
-PartPointer listed_part(Region region) { return std::make_unique<ListedPart>(std::move(region)); }
+PartPointer listed_part(Region region) {
+  return std::make_unique<EnumeratedPart>(std::move(region));
+}
 
 PartPointer eliminated_part(Region region, Tables tables, double max_bytes) {
   return std::make_unique<EliminatedPart>(std::move(region), std::move(tables), max_bytes);

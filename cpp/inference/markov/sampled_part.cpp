@@ -12,6 +12,7 @@
 namespace pgmkit::inference::markov {
 namespace {
 
+// Rules of thumb, which share the samples between more chains and longer ones.
 constexpr std::size_t kSamplesPerSampler = 5000, kMaxSamplers = 16, kMinSweeps = 32;
 constexpr double kMaxThinning = 50;  // in sweeps, between the draws of one chain
 
@@ -97,6 +98,7 @@ class SampledPart final : public approximate::Part {
 
   // Simulated annealing from scattered starts, which ends as a plain climb.
   std::vector<double> mode(Random& random, Worker caller) override {
+    // Inverse temperatures: where annealing ends (a rule of thumb), and one that only climbs.
     constexpr double kSharpest = 12, kClimbing = 1e12;
     start(random, caller);
     std::vector<double> heights(sampler_count_ * kLanes);

@@ -8,6 +8,7 @@
 namespace pgmkit::inference::markov {
 namespace {
 
+// The first is a rule of thumb. The second keeps exp() within doubles, which end near e^-708.
 constexpr double kCellsPerFeature = 256, kMaxLogRange = 600;
 
 // The last k axes of a table are a table too, and each feature enters at its first variable's.

@@ -11,6 +11,7 @@
 namespace pgmkit::inference::tractable {
 namespace {
 
+// Rules of thumb that bound the beam search's time. Widths are whole units, so that ties are exact.
 constexpr double kBeamWork = 2e7, kMaxBeamWidth = 1000, kUnitsPerNat = 1 << 20;
 constexpr std::size_t kMaxTried = 256;
 

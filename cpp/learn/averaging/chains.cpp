@@ -6,6 +6,7 @@
 namespace pgmkit::learn::averaging {
 namespace {
 
+// Rules of thumb. They change how soon chains mix, and not the distribution that is sampled.
 constexpr std::size_t kWarmUpStages = 8;
 constexpr double kWarmUpShareOfTime = 0.3;
 constexpr double kMaxWorkOnHiddenSets = 1e9;

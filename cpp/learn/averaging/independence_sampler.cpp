@@ -8,7 +8,7 @@
 namespace pgmkit::learn::averaging {
 namespace {
 
-constexpr std::size_t kMaxNodes = 24;
+constexpr std::size_t kMaxNodes = 24;  // sums over all subsets then take half a gigabyte
 // Tables of sums make steps so much quicker that one call can take several.
 constexpr double kMaxTableBytes = 8e7;
 // Rarer parent sets are left to the other moves, which keeps proposals quick.

@@ -158,7 +158,7 @@ void ParallelTempering::ration_arc_moves() {
   arc_proposals_ = std::clamp(arc_proposals_ * allowed / spent, most / 100, most);
 }
 
-// Refusals grow about in step with the missing value in log temperature.
+// Refusals grow about in step with the spacing in log temperature.
 void ParallelTempering::tune_schedule() {
   std::vector<double> spaced = {0};
   for (std::size_t level = 0; level + 1 < schedule_.size(); ++level) {

@@ -1,4 +1,5 @@
-// Metropolis-Hastings over the layers of a DAG, with the parents summed out.
+// Partition MCMC (Kuipers & Moffa 2017): Metropolis-Hastings over the layers of a DAG, with the
+// parents summed out.
 #include "learn/averaging/walk.hpp"
 
 namespace pgmkit::learn::averaging {

@@ -9,8 +9,8 @@
 
 namespace pgmkit::learn::averaging {
 
-// What a move works with. The posterior itself has tempering 0; at tempering 1 merit counts for
-// nothing.
+// What a move works with. Tempering is one less the inverse temperature: at 0 the posterior itself
+// is sampled, and at 1 merit counts for nothing.
 struct MoveContext {
   std::span<const Candidates> candidates;  // by child
   std::size_t level;
@@ -26,7 +26,7 @@ struct MoveContext {
 
 class Walk {
  public:
-  static constexpr std::size_t kMaxBlock = 3;
+  static constexpr std::size_t kMaxBlock = 3;  // three nodes have 25 DAGs, and four 543
 
   Walk(const Graph& start, score::FamilyCache& cache);
 

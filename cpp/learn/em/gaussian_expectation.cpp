@@ -14,7 +14,7 @@ using math::Cholesky;
 using math::Matrix;
 using math::Vector;
 
-constexpr std::size_t kMaxRotatedWidth = 64;
+constexpr std::size_t kMaxRotatedWidth = 64;  // rotating a row takes time quadratic in it
 
 void add_products(const Vector& terms, double weight, double* moments) {
   for (std::size_t first = 0; first < terms.size(); ++first, moments += terms.size()) {

@@ -76,6 +76,7 @@ void RowSplitter::split(std::size_t row, ListNumbering& patterns) {
 
 void add_in_ranges(std::span<const double> ends, std::span<double> sums, const AddRange& add,
                    Worker worker) {
+  // A range must pay for its task, and the copies of the sums take at most 64 MB.
   constexpr double kMinCost = 5e4, kMaxRanges = 64, kMaxCopiedSums = 1 << 23;
   if (ends.empty()) return;
   const auto size = static_cast<double>(sums.size());

@@ -23,7 +23,7 @@ struct Ranking {
 };
 
 // Each parent with one more condition, of one state (Della Pietra, Della Pietra & Lafferty 1997).
-// One pass over a parent's rows penalises all its extensions. In separate regressions, the new
+// One pass over a parent's rows scores all its extensions. In separate regressions, the new
 // condition's variable is the target.
 Candidates best_extensions(const Sample& sample, const Features& parents,
                            std::size_t max_per_parent, const Ranking& ranking, Worker worker);

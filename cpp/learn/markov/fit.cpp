@@ -8,7 +8,7 @@
 namespace pgmkit::learn::markov {
 namespace {
 
-constexpr std::size_t kPassesToFirstSurvey = 8;
+constexpr std::size_t kPassesToFirstSurvey = 8;  // a rule of thumb
 
 // The features of one target, or all of them if they have none.
 struct Part {

@@ -8,6 +8,7 @@
 namespace pgmkit::learn::markov {
 namespace {
 
+// The first is a usual memory for L-BFGS. The second, a rule of thumb, outlasts a short stall.
 constexpr std::size_t kRememberedSteps = 10, kStepsToJudge = 5;
 // Values that differ by less than this share of themselves may differ by rounding alone.
 constexpr double kRounding = 1e-6;

@@ -8,19 +8,25 @@
 namespace pgmkit::learn::search {
 namespace {
 
+// The default schedule. These are rules of thumb.
 constexpr std::uint64_t kStages = 100;
 constexpr std::uint64_t kStepsPerNode = 1000;
 constexpr double kLastTemperatureShare = 0.05;
+constexpr double kFirstAcceptance = 0.3, kMinAcceptance = 0.1, kAcceptanceRange = 0.5;
+constexpr std::size_t kCalibrationDraws = 4000;
+
+// No uniform draw but zero is below 2^-53, which is about exp(-37).
+constexpr double kMinLogChance = -37;
 
 // Restarts vary the temperature, since no one level suits every local optimum.
 double default_acceptance_rate(std::uint64_t run, Random& random) {
-  return run == 0 ? 0.3 : 0.1 + 0.5 * random.uniform();
+  return run == 0 ? kFirstAcceptance : kMinAcceptance + kAcceptanceRange * random.uniform();
 }
 
 // The temperature at which this share of the losing proposals would be accepted.
 double temperature_for(double acceptance_rate, const ArcState& state, Random& random) {
   std::vector<double> losses;
-  for (std::size_t draw = 0; draw < 4000; ++draw) {
+  for (std::size_t draw = 0; draw < kCalibrationDraws; ++draw) {
     const auto move = state.propose(random);
     if (move && move->gain < -state.tolerance()) losses.push_back(-move->gain);
   }
@@ -54,7 +60,7 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
       const auto move = state.propose(random);
       if (!move) continue;
       ++proposed;
-      if (move->gain >= 0 || (move->gain > -37 * temperature &&
+      if (move->gain >= 0 || (move->gain > kMinLogChance * temperature &&
                               random.uniform() < std::exp(move->gain / temperature))) {
         state.apply(*move, search.worker);
         ++accepted;

@@ -11,6 +11,7 @@
 namespace pgmkit::learn::search {
 namespace {
 
+// Rules of thumb. The least desirability keeps every step possible.
 constexpr double kEvaporation = 0.3, kMinDesirability = 0.1;
 constexpr std::size_t kAntsPerOrder = 2;
 

@@ -17,6 +17,7 @@ namespace {
 using Choice = score::ParentChooser::Choice;
 
 constexpr std::size_t kMaxPassed = 8;  // relatives on either side, in one slide
+// The default effort. These are rules of thumb.
 constexpr std::uint64_t kUsualRestarts = 3, kSurrogateStepsPerNode = 3;
 constexpr score::Work kSlidingWork = 1'000'000'000;
 
@@ -142,7 +143,7 @@ class ChoosingSearch {
       }
     });
     const Stop* best = nullptr;
-    double most = 1e3 * search_.incumbent.tolerance(), by_side[2] = {0, 0}, added[2] = {0, 0};
+    double most = search_.incumbent.min_progress(), by_side[2] = {0, 0}, added[2] = {0, 0};
     for (Stop& stop : stops) {
       work += stop.own.work + stop.theirs.work;
       if (stop.passed != kNoNode) {

@@ -12,8 +12,8 @@
 namespace pgmkit::learn::search {
 namespace {
 
-constexpr std::size_t kOpponents = 7;
-constexpr double kCutoffStep = 0.02;
+constexpr std::size_t kOpponents = 7;  // in a tournament; a rule of thumb
+constexpr double kCutoffStep = 0.02;   // a rule of thumb
 
 struct Individual {
   std::vector<const score::Family*> families;

@@ -14,7 +14,7 @@
 namespace pgmkit::learn::search {
 namespace {
 
-constexpr std::size_t kMaxComponent = 48;
+constexpr std::size_t kMaxComponent = 48;  // no machine holds a table of 2^48 subsets
 // Up to here, the subset DP takes less time than finding a better bound for it.
 constexpr std::size_t kMaxNodesWithoutBound = 17;
 // Exact search is the default while it costs no more than the order search usually does.

@@ -7,7 +7,7 @@
 namespace pgmkit::learn::search {
 namespace {
 
-constexpr double kMutationRate = 0.7;
+constexpr double kMutationRate = 0.7;  // a rule of thumb
 
 // Cycle crossover: each node keeps the position that it has in one of the two parents.
 Order cross(const Order& first, const Order& second, Random& random) {

@@ -13,7 +13,7 @@ namespace {
 
 using Pair = std::pair<Node, Node>;
 
-constexpr std::size_t kTrialsPerRound = 16;
+constexpr std::size_t kTrialsPerRound = 16;  // fixed, so that threads change no result
 // Without a time limit, the escapes get this many times the effort of the climbs, and a little
 // more.
 constexpr score::Work kEscapeShare = 2, kEscapeBonus = 90'000'000;
@@ -189,7 +189,9 @@ class EquivalenceSearch {
     const double before = above.score + below.score;
     const double after = cache_.toggle(above, head, search_.worker)->score +
                          cache_.toggle(below, tail, search_.worker)->score;
-    if (std::abs(after - before) > 1e-6 * (1 + std::abs(before))) options_.refuse(tail, head);
+    constexpr double kEquivalenceTolerance = 1e-6;  // far above rounding
+    if (std::abs(after - before) > kEquivalenceTolerance * (1 + std::abs(before)))
+      options_.refuse(tail, head);
   }
 
   const Search& search_;

@@ -28,7 +28,8 @@ double total_score(std::span<const score::Family* const> graph) {
 
 Incumbent::Incumbent(const Run& run, Graph start, std::vector<double> start_scores)
     : run_(run), best_graph_(std::move(start)), best_scores_(std::move(start_scores)) {
-  tolerance_ = 1e-12 * score::typical_magnitude(best_scores_);
+  constexpr double kRelativeTolerance = 1e-12;  // some thousands of roundings of a double
+  tolerance_ = kRelativeTolerance * score::typical_magnitude(best_scores_);
   improvements_ = {{std::accumulate(best_scores_.begin(), best_scores_.end(), 0.0)},
                    {run_.elapsed_seconds()}};
 }

@@ -33,6 +33,8 @@ class Incumbent {
 
   // A difference of scores below this may be rounding.
   double tolerance() const { return tolerance_; }
+  // Less does not count as progress, as rounding in many families could add up to it.
+  double min_progress() const { return 1000 * tolerance_; }
 
   const Graph& best_graph() const { return best_graph_; }
   const std::vector<double>& best_scores() const { return best_scores_; }

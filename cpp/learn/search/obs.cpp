@@ -183,10 +183,13 @@ void run(const Search& search, const ObsOptions& options) {
   SwapSearch swaps(sets, search);
   Random random(search.seed);
   const std::uint64_t nodes = sets.size();
-  for_each_run(search, options.restarts, 9, [&](std::uint64_t index) {
+  // Rules of thumb, for options that were left out.
+  constexpr std::uint64_t kRestarts = 9, kMemoryPerNode = 2, kPatiencePerNode = 10;
+  for_each_run(search, options.restarts, kRestarts, [&](std::uint64_t index) {
     swaps.run(index == 0 ? graph::topological_order(search.incumbent.best_graph())
                          : random_order(nodes, random),
-              options.memory.value_or(2 * nodes), options.patience.value_or(10 * nodes), random);
+              options.memory.value_or(kMemoryPerNode * nodes),
+              options.patience.value_or(kPatiencePerNode * nodes), random);
   });
 }
 

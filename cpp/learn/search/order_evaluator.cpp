@@ -51,7 +51,7 @@ std::vector<const score::Family*> OrderEvaluator::graph_of(const Order& wanted, 
 
 // In batches, so that the cache stays bounded and a search that is stopped has a graph to show.
 std::vector<double> OrderEvaluator::evaluate(const std::vector<Order>& orders, bool begins_run) {
-  constexpr std::size_t kBatch = 64;
+  constexpr std::size_t kBatch = 64;  // fixed, so that threads change no result
   Incumbent& incumbent = search_.incumbent;
   std::vector<double> scores;
   double best_score = score::kNoScore;

@@ -71,10 +71,11 @@ std::vector<Node> order_with_an_arc_turned(const OrderState& state, Random& rand
     random.shuffle(order);
     return order;
   }
+  constexpr double kShareAtEachEnd = 0.4;  // a rule of thumb
   const double draw = random.uniform();
-  Node* cut = draw < 0.4   ? begin + 1
-              : draw < 0.8 ? end - 1
-                           : begin + 1 + random.below(end - begin - 1);
+  Node* cut = draw < kShareAtEachEnd       ? begin + 1
+              : draw < 2 * kShareAtEachEnd ? end - 1
+                                           : begin + 1 + random.below(end - begin - 1);
   std::rotate(begin, cut, end);
   return order;
 }

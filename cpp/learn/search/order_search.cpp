@@ -14,13 +14,26 @@ namespace pgmkit::learn::search {
 namespace {
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
-// A run ends after this many trials for each node without a gain.
-constexpr std::size_t kIdleTrialsPerNode = 3;
+
+// The numbers below trade time against score. They are empirical, and follow from no theory.
+
+// A run ends after this many trials without a gain: for each node, and at least.
+constexpr std::size_t kIdleTrialsPerNode = 3, kMinIdleTrials = 32;
 constexpr std::uint64_t kMaxFruitlessRestarts = 16;
+// Of the restarts, this share forget the order altogether.
+constexpr double kShuffledShare = 0.25;
+// The default budget is at most this work, or this many first hill climbs if that is more.
+constexpr double kMaxWork = 7e9, kMaxWorkInClimbs = 40;
+// It is at least kMinWork, and otherwise at most kFixedWork plus a share of a plain climb's work.
+constexpr double kMinWork = 1.1e9, kFixedWork = 0.6e9, kPlainWorkShare = 0.6;
+// Families are cheap up to this work each. The budget then starts at so much for each pair of
+// nodes, and gains may multiply it.
+constexpr score::Work kMaxCheapFamilyWork = 40;
+constexpr double kCheapWorkPerPair = 3000, kMinCheapWork = 3e7, kMaxCheapGrowth = 64;
 
 // Whether a family costs too little for its score to need a pass over the rows.
 bool has_cheap_families(const score::Objective& objective) {
-  return objective.scorer().work_per_family() <= 40;
+  return objective.scorer().work_per_family() <= kMaxCheapFamilyWork;
 }
 
 // The effort after which a search stops: `least`, or more while it keeps gaining, up to `most`.
@@ -114,8 +127,7 @@ class OrderSearch {
   }
 
  private:
-  // Less does not count as progress.
-  double min_gain() const { return 1000 * incumbent_.tolerance(); }
+  double min_gain() const { return incumbent_.min_progress(); }
 
   score::Work work() const { return work_ + cache_.work(); }
 
@@ -128,7 +140,7 @@ class OrderSearch {
   void restart() {
     std::vector<Node> order = state_.order();
     std::rotate(order.begin(), order.begin() + random_.below(nodes_), order.end());
-    if (random_.uniform() < 0.25) random_.shuffle(order);
+    if (random_.uniform() < kShuffledShare) random_.shuffle(order);
     state_.reorder(order, worker_);
     if (total_score(state_.families()) == score::kNoScore) state_ = best_state();
     incumbent_.begin_run(state_.families());
@@ -155,7 +167,7 @@ class OrderSearch {
 
   // Rounds of trials from one state, until a few for each node have brought nothing.
   void iterate() {
-    const std::size_t patience = std::max<std::size_t>(kIdleTrialsPerNode * nodes_, 32);
+    const std::size_t patience = std::max(kIdleTrialsPerNode * nodes_, kMinIdleTrials);
     std::uint64_t& steps = incumbent_.current_run().steps;
     for (std::size_t idle = 0; idle < patience && has_budget();) {
       const auto count = std::min<std::uint64_t>(batch_size(), options_.max_steps - steps);
@@ -239,14 +251,15 @@ Budget default_budget(const Search& search, score::Work first_climb) {
   double changed_families = nodes;
   for (const NodeSet& parents : search.incumbent.best_graph())
     changed_families += 2 * parents.size();
-  const double most = std::max(7e9, 40 * static_cast<double>(first_climb));
+  const double most = std::max(kMaxWork, kMaxWorkInClimbs * static_cast<double>(first_climb));
   if (has_cheap_families(search.objective)) {
-    const double least = std::clamp(3000 * nodes * nodes, 3e7, most);
-    return {least, std::min(64 * least, 2 * most)};
+    const double least = std::clamp(kCheapWorkPerPair * nodes * nodes, kMinCheapWork, most);
+    return {least, std::min(kMaxCheapGrowth * least, 2 * most)};
   }
   const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
   const double plain = changed_families * nodes * per_family;
-  const double effort = std::clamp(std::min(plain, 0.6e9 + 0.6 * plain), 1.1e9, most);
+  const double effort =
+      std::clamp(std::min(plain, kFixedWork + kPlainWorkShare * plain), kMinWork, most);
   return {effort, effort};
 }
 

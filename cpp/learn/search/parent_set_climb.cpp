@@ -58,7 +58,8 @@ void run(const Search& search, const ParentSetClimbOptions& options) {
   with_fallback(search, [&](const Graph&) { sets = pruned_parent_sets(search, search.objective); });
   ListedGraph graph(sets);
   Random random(search.seed);
-  for_each_run(search, options.restarts, 99, [&](std::uint64_t) {
+  constexpr std::uint64_t kRestarts = 99;  // many, as a climb only reads the lists
+  for_each_run(search, options.restarts, kRestarts, [&](std::uint64_t) {
     randomise(graph, sets, random);
     search.incumbent.begin_run(graph.families());
     climb(graph, sets, search);

@@ -136,7 +136,8 @@ std::vector<std::size_t> best_choices(const std::vector<MaskList>& lists, double
   double magnitude = 1;
   for (const MaskList& list : lists)
     magnitude += std::abs(list.sets().front().score) + std::abs(list.sets().back().score);
-  SubsetDp subset_dp(lists, reached - 1e-8 * magnitude, worker);
+  constexpr double kMargin = 1e-8;  // far above rounding, which must never prune the optimum
+  SubsetDp subset_dp(lists, reached - kMargin * magnitude, worker);
   subset_dp.fill(report, worker);
   return subset_dp.trace_back();
 }

@@ -14,6 +14,10 @@ double min_edge_penalty(std::uint64_t max_edges) {
 
 // The rest of the budget leaves room for moves and the weaker splits.
 constexpr double kAimedFullness = 0.95;
+// Rules of thumb: the fullness at which aiming ends, and at which the last growth does, which
+// lowers the penalty of an edge by this factor in each round.
+constexpr double kMinFullness = 0.75, kMaxFullness = 0.98, kFinalFullness = 0.995,
+                 kFinalDecay = 0.6;
 // Of the moves, this share go one place.
 constexpr double kPlainSwaps = 0.2;
 // Early moves may lose a little, which lets a variable drift across level ground: up to so many
@@ -64,8 +68,9 @@ void Climb::aim_at(std::uint64_t edges, Worker worker) {
       best = network_;
     }
     const double full = fullness(edges);
-    if (full > 0.75 && full < 0.98) break;
-    if (!scale_edge_penalty(full >= 0.98 ? 1.3 + 0.4 * aim : std::max(full / kAimedFullness, 0.05)))
+    if (full > kMinFullness && full < kMaxFullness) break;
+    if (!scale_edge_penalty(full >= kMaxFullness ? 1.3 + 0.4 * aim
+                                                 : std::max(full / kAimedFullness, 0.05)))
       break;
   }
   network_ = std::move(*best);
@@ -124,8 +129,9 @@ void Climb::finish(Worker worker) {
   last.split = kFinalSplitPenalty;
   do {
     network_.grow(last, worker);
-    last.edge *= 0.6;
-  } while (fullness(last.max_edges) < 0.995 && last.edge > min_edge_penalty(last.max_edges));
+    last.edge *= kFinalDecay;
+  } while (fullness(last.max_edges) < kFinalFullness &&
+           last.edge > min_edge_penalty(last.max_edges));
 }
 
 }  // namespace pgmkit::learn::tractable

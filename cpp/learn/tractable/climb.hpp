@@ -12,8 +12,8 @@
 
 namespace pgmkit::learn::tractable {
 
-// Searching penalises a split above what luck gains. Once the order is settled, weaker splits that
-// need few edges are worth having too, as they will be shrunk.
+// While searching, a split's penalty is above what luck gains. Once the order is settled, weaker
+// splits that need few edges are worth having too, as they will be shrunk.
 inline constexpr double kSearchSplitPenalty = 4, kFinalSplitPenalty = 2;
 
 class Climb {
@@ -29,7 +29,7 @@ class Climb {
 
   void grow(Worker worker) { network_.grow(penalties_, worker); }
 
-  // Grows the trees afresh at several penalises of an edge, until they nearly take up `edges`.
+  // Grows the trees afresh at several penalties for an edge, until they nearly take up `edges`.
   void aim_at(std::uint64_t edges, Worker worker);
 
   // Moves each variable in turn, for about this much work or until that stops gaining. Unless

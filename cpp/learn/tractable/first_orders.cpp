@@ -6,8 +6,8 @@
 namespace pgmkit::learn::tractable {
 namespace {
 
-constexpr int kArrangingSweeps = 10;
-constexpr double kJitter = 0.3;
+constexpr int kArrangingSweeps = 10;  // a rule of thumb
+constexpr double kJitter = 0.3;       // makes first orders differ; a rule of thumb
 
 Node choose_root(const Affinity& affinity, Random* random) {
   Node root = 0;

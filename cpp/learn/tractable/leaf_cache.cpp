@@ -5,7 +5,7 @@
 namespace pgmkit::learn::tractable {
 namespace {
 
-constexpr std::size_t kMaxCandidates = 256;
+constexpr std::size_t kMaxCandidates = 256;  // bounds a leaf's memory; a rule of thumb
 // A leaf keeps its counts by test if it has so many rows for each, while there is room.
 constexpr std::size_t kRowsToKeepACount = 8, kMaxKeptCounts = 1 << 22;
 

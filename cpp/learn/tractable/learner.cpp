@@ -10,6 +10,7 @@
 namespace pgmkit::learn::tractable {
 namespace {
 
+// Rules of thumb. They are fixed, so that threads change no result.
 constexpr std::size_t kRaceSurvivors = 2, kRaceRoundSize = 4, kMaxRaceRounds = 6;
 // Work, in rough nanoseconds: for all rounds of the race, and for each survivor on the full budget.
 constexpr double kRaceWork = 0.8e9, kFullWork = 0.7e9;

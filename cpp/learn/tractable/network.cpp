@@ -9,7 +9,7 @@ namespace pgmkit::learn::tractable {
 
 namespace {
 
-// A leaf whose best split gains less than so many split penalises looks for hidden ones.
+// A leaf whose best split gains less than so many split penalties looks for hidden ones.
 constexpr double kWeakGain = 3;
 // A split is made at once if it still gains this share of what the next in the queue promises.
 constexpr double kNearlyBest = 0.8;

@@ -11,6 +11,7 @@ namespace {
 
 using Terms = std::array<double, 4>;
 
+// These centre the terms, so that the coefficients can be tuned one at a time.
 constexpr double kTypicalGain = 4, kTypicalRows = 300;
 // However sure a split is, its children take this many rows' worth from their parent.
 constexpr double kMinPriorRows = 0.05;

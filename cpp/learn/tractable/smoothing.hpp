@@ -15,8 +15,8 @@ namespace pgmkit::learn::tractable {
 // their own frequencies and their parent's probabilities. The log-odds in favour of their own are
 // linear in the logarithms of the split's gain, its rows, and the uncertainty of the child there.
 struct Smoothing {
-  double split_penalty = 0;  // splits that pay less are pruned
-  std::array<double, 4> coefficients = {0, 1.2, 0.5, 0.3};
+  double split_penalty = 0;                                 // splits that pay less are pruned
+  std::array<double, 4> coefficients = {0, 1.2, 0.5, 0.3};  // empirical; tuning starts here
 
   local::tree::DecisionTree pruned(const local::tree::DecisionTree& tree) const;
   // Laid out as the tree's counts, and never zero.

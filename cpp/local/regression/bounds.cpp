@@ -22,7 +22,7 @@ double generous_gain(double statistic, double log_likelihood) {
 
 // An outlier can hide a term's effect from the statistic, by swelling its variance.
 bool is_free_of_outliers(const Design::Variable& variable, Criterion criterion) {
-  constexpr double kMaxDeviations = 6;
+  constexpr double kMaxDeviations = 6;  // beyond it a value is an outlier; a rule of thumb
   // Under the priors, a count keeps its own units.
   if (variable.link == kernels::Link::log && criterion == Criterion::laplace) return false;
   return std::ranges::all_of(variable.terms, [](const Term& term) {
@@ -100,7 +100,7 @@ class FollowedOffsets {
  public:
   FollowedOffsets(std::size_t size, double precision) : total_(size), precision_(precision) {}
 
-  // `pull` is the Hessian between each coefficient and the offset.
+  // `pull` has the Hessian's entries between each coefficient and the offset.
   void add(const Expansion& own, const math::Vector& pull, const Sweep& sweep, double offset) {
     const double depth = sweep.offset_hessian() + precision_;
     const double derivative = sweep.offset_gradient() - precision_ * offset;

@@ -27,7 +27,7 @@ bool is_constant(const math::Matrix& products) {
   return !math::Cholesky::dropping(alone, alone, math::kCollinearShare).keeps(1);
 }
 
-double rounding_of(const Mode& mode) { return 1e-10 * (1 + std::abs(mode.peak)); }
+double rounding_of(const Mode& mode) { return kValueRounding * (1 + std::abs(mode.peak)); }
 
 bool is_higher(const Mode& mode, const Mode& other) {
   return mode.converged && (!other.converged || mode.peak > other.peak + rounding_of(other));
@@ -41,6 +41,7 @@ void keep_better(GroupedMode& best, GroupedMode other) {
 // the fit without offsets, and `fit_from` fits from a point that ends with their log precision.
 template <class FitFrom>
 GroupedMode from_pooled(const Mode& plain, Criterion criterion, FitFrom fit_from) {
+  // Two starts, far enough apart to find a mode with group offsets and one without.
   constexpr double kSizeable = 0, kNegligible = 10;
   const auto from = [&](double log_precision) {
     math::Vector start = plain.point;
@@ -93,7 +94,7 @@ GroupedMode best_generalised(const Sample& sample, const Design::Variable& child
     return fit_generalised(sample, child, criterion, groups, std::move(start), effort);
   };
   GroupedMode best = from_pooled(plain, criterion, fit_from);
-  // Pooled coefficients may be on their way to infinity, where nothing has any Hessian.
+  // Pooled coefficients may be on their way to infinity, where the Hessian vanishes.
   const math::Vector origin = plain.is_at_infinity ? math::Vector(plain.point.size()) : plain.point;
   std::optional<math::Vector> start = within_group_start(sample, groups, origin, effort);
   if (!start || leads_to(*start, best.mode)) return best;

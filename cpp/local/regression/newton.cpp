@@ -8,13 +8,13 @@
 namespace pgmkit::local::regression {
 namespace {
 
-constexpr int kMaxSteps = 200;
-constexpr double kFirstReachLimit = 16;
-constexpr double kLogPrecisionExtent = 8;
+constexpr int kMaxSteps = 200;             // only there to end a fit that fails
+constexpr double kFirstReachLimit = 16;    // a factor of nine million in odds or a mean
+constexpr double kLogPrecisionExtent = 8;  // a rule of thumb
 // So short a step stays where the expansion holds, and its gain may be lost in rounding.
 constexpr double kSafeReach = 0.01;
 
-// A direction in which the Hessian is minus one, from the first negative pivot.
+// A direction d with d'Hd = -1, from the first negative pivot.
 math::Vector negative_curvature_direction(const math::Matrix& hessian) {
   const math::Cholesky factor = math::Cholesky::raising(hessian);
   const math::Matrix& lower = factor.lower();
@@ -34,10 +34,10 @@ math::Vector negative_curvature_direction(const math::Matrix& hessian) {
   return direction;
 }
 
-// The position of a climb, and the Newton step from there.
-class Climb {
+// The position of Newton's method, and its step from there.
+class NewtonIteration {
  public:
-  Climb(const Problem& problem, double coefficient_precision, math::Vector start)
+  NewtonIteration(const Problem& problem, double coefficient_precision, math::Vector start)
       : problem_(problem), coefficient_precision_(coefficient_precision), point(std::move(start)) {
     here = expand(point);
     plan();
@@ -65,7 +65,8 @@ class Climb {
   bool leave_saddle() {
     if (!is_indefinite_) return false;
     const math::Vector direction = negative_curvature_direction(here.hessian);
-    const double length = reach_of(direction), rounding = 1e-10 * (1 + std::abs(here.value));
+    const double length = reach_of(direction),
+                 rounding = kValueRounding * (1 + std::abs(here.value));
     if (!std::isfinite(length)) return false;
     // The expansion promises a gain of half the share squared.
     for (double share = std::min(1.0, kFirstReachLimit / length); share * share > rounding;
@@ -93,7 +94,7 @@ class Climb {
  private:
   // Where offsets are of no use, their log precision rises for ever by steps of one.
   bool step_to_no_offsets() {
-    constexpr double kLongStep = 8;
+    constexpr double kLongStep = 8;  // in log precision; a rule of thumb
     const bool has_precision =
         coefficient_precision_ == 0 && point.size() > problem_.extents.size();
     unit_steps_ = has_precision && std::abs(step_.back() - 1) < 0.1 ? unit_steps_ + 1 : 0;
@@ -156,17 +157,19 @@ class Climb {
   double reach = 0;      // the most that the step moves a linear predictor
 };
 
-bool has_converged(const Climb& climb, Criterion criterion, double last_decrement) {
-  const double magnitude = 1 + std::abs(climb.here.value);
+bool has_converged(const NewtonIteration& newton, Criterion criterion, double last_decrement) {
+  // The first is what searches take for a tie, and the second a few roundings of a double.
+  constexpr double kScoreTolerance = 1e-12, kLastDigits = 1e-15;
+  const double magnitude = 1 + std::abs(newton.here.value);
   if (criterion == Criterion::likelihood) {
     // The promised gain is added to the score, and is right to within a share of about `reach`.
     // Under separation steps stay long, and the decrement is the distance to the supremum.
-    return climb.decrement * std::min(climb.reach, 1.0) < 1e-12 * magnitude;
+    return newton.decrement * std::min(newton.reach, 1.0) < kScoreTolerance * magnitude;
   }
   // The determinant is not stationary at the mode, so the point itself must be accurate.
   const bool is_at_rounding =
-      climb.decrement < 1e-15 * magnitude && climb.decrement > last_decrement / 2;
-  return climb.reach < std::min(1e-6, 1e-10 * magnitude) || is_at_rounding;
+      newton.decrement < kLastDigits * magnitude && newton.decrement > last_decrement / 2;
+  return newton.reach < std::min(1e-6, kValueRounding * magnitude) || is_at_rounding;
 }
 
 // When a number separates several states across intervals of a millionth of its range, rounding
@@ -174,14 +177,15 @@ bool has_converged(const Climb& climb, Criterion criterion, double last_decremen
 // gain for ever.
 class StallWatch {
  public:
-  bool has_stalled(const Climb& climb) {
+  bool has_stalled(const NewtonIteration& newton) {
+    // Rules of thumb.
     constexpr double kNegligibleGain = 1e-3, kHugeReach = 1e3;
     constexpr int kPatience = 6;
-    if (climb.decrement < min_decrement_ / 2) {
-      min_decrement_ = climb.decrement;
+    if (newton.decrement < min_decrement_ / 2) {
+      min_decrement_ = newton.decrement;
       idle_steps_ = 0;
     }
-    return climb.decrement < kNegligibleGain && climb.reach > kHugeReach &&
+    return newton.decrement < kNegligibleGain && newton.reach > kHugeReach &&
            ++idle_steps_ > kPatience;
   }
 
@@ -218,22 +222,22 @@ double laplace_score(double peak, const math::Cholesky& hessian, const math::Vec
 
 Mode maximise(const Problem& problem, math::Vector start, double min_start) {
   const bool has_priors = problem.criterion == Criterion::laplace;
-  Climb climb(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
-  if (!(climb.here.value >= min_start)) return {};
+  NewtonIteration newton(problem, has_priors ? kCoefficientPrecision : 0, std::move(start));
+  if (!(newton.here.value >= min_start)) return {};
   double last_decrement = std::numeric_limits<double>::infinity();
   StallWatch watch;
   for (int steps = 0;; ++steps) {
-    if (!has_priors && watch.has_stalled(climb)) {
-      const double peak = climb.here.value;
-      return {true, true, peak, peak, std::move(climb.point), std::move(climb.here.hessian)};
+    if (!has_priors && watch.has_stalled(newton)) {
+      const double peak = newton.here.value;
+      return {true, true, peak, peak, std::move(newton.point), std::move(newton.here.hessian)};
     }
-    const bool is_level = has_converged(climb, problem.criterion, last_decrement);
-    if (is_level && !climb.leave_saddle()) break;
-    last_decrement = is_level ? std::numeric_limits<double>::infinity() : climb.decrement;
-    if (steps == kMaxSteps || (!is_level && !climb.advance())) return {};
+    const bool is_level = has_converged(newton, problem.criterion, last_decrement);
+    if (is_level && !newton.leave_saddle()) break;
+    last_decrement = is_level ? std::numeric_limits<double>::infinity() : newton.decrement;
+    if (steps == kMaxSteps || (!is_level && !newton.advance())) return {};
   }
-  const double peak = climb.here.value + climb.decrement / 2;
-  Mode mode{true, climb.reach > 0.9, peak, peak, climb.moved(1), std::move(climb.here.hessian)};
+  const double peak = newton.here.value + newton.decrement / 2;
+  Mode mode{true, newton.reach > 0.9, peak, peak, newton.moved(1), std::move(newton.here.hessian)};
   if (has_priors) {
     const math::Cholesky hessian = math::Cholesky::raising(mode.hessian);
     mode.score = laplace_score(peak, hessian, mode.point, problem.extents.size());
@@ -244,14 +248,15 @@ Mode maximise(const Problem& problem, math::Vector start, double min_start) {
 }
 
 math::Vector approach(const Problem& problem, math::Vector start) {
+  // Rules of thumb: this only finds a start.
   constexpr double kModeratePrecision = 0.02;
   constexpr int kFewSteps = 12;
-  Climb climb(problem, kModeratePrecision, std::move(start));
+  NewtonIteration newton(problem, kModeratePrecision, std::move(start));
   for (int steps = 0; steps < kFewSteps; ++steps) {
-    if (climb.decrement < 4 && climb.reach < kFirstReachLimit) return climb.moved(1);
-    if (!climb.advance()) break;
+    if (newton.decrement < 4 && newton.reach < kFirstReachLimit) return newton.moved(1);
+    if (!newton.advance()) break;
   }
-  return climb.point;
+  return newton.point;
 }
 
 math::Vector extents_of(const Sample& sample) {

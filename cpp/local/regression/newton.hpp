@@ -13,13 +13,16 @@ namespace pgmkit::local::regression {
 inline constexpr double kCoefficientPrecision = 1e-3;  // of a normal prior about zero
 inline constexpr double kPrecisionRate = 5e-5;         // of a Gamma prior with shape one
 
+// The share of a log-likelihood that rounding could change: 1e-16 for each of a million rows.
+inline constexpr double kValueRounding = 1e-10;
+
 // A function near one point.
 struct Expansion {
   explicit Expansion(std::size_t size = 0) : gradient(size), hessian(size) {}
 
   double value = 0;
   math::Vector gradient;
-  math::Matrix hessian;  // minus the Hessian
+  math::Matrix hessian;  // of minus the function, so positive definite at a maximum
 };
 
 // A point is a list of coefficients, followed by the logarithms of any precisions.

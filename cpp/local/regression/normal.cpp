@@ -12,7 +12,7 @@
 namespace pgmkit::local::regression {
 namespace {
 
-constexpr double kRoundingShare = 1e-13;
+constexpr double kRoundingShare = 1e-13;  // a thousand roundings of a double
 
 struct Group {
   double weight;
@@ -255,6 +255,7 @@ class Profile {
 
 std::vector<math::Vector> normal_starts(const Sample& sample, const math::Matrix& products,
                                         Criterion criterion, GroupStarts groups, Effort& effort) {
+  // A grid of log ratios of variances, up to where rounding hides the smaller: e^32 is about 1e14.
   constexpr double kStep = 0.5, kLastLogRatio = 32;
   const auto size = static_cast<double>(products.size());
   effort.add(static_cast<double>(sample.rows) * size / 4);

@@ -71,7 +71,7 @@ class GroupedLikelihood {
   template <class Add>
   void sweep_groups(const math::Vector& point, double precision, int orders, Expansion& total,
                     Add add) {
-    constexpr double kMaxGuessLength = 1;
+    constexpr double kMaxGuessLength = 1;  // further out, a linear guess is not trusted
     // Only Laplace's determinant is not stationary in the offset.
     const double tolerance = orders > 1 ? 1e-6 : 1e-4;
     math::Vector move = std::exchange(last_point_, point);
@@ -96,7 +96,7 @@ class GroupedLikelihood {
   // Newton's method within a bracket. The slope falls, so its sign tells on which side the mode is.
   bool find_offset(const math::Vector& point, double precision, double tolerance,
                    Sweep::Options& options) {
-    constexpr int kMaxModeSteps = 200;
+    constexpr int kMaxModeSteps = 200;  // more than bisection alone would take
     double low = -std::numeric_limits<double>::infinity(), high = -low, longest = 2;
     options.intercepts_only = true;
     for (int steps = 0; steps < kMaxModeSteps; ++steps) {
@@ -208,6 +208,7 @@ std::optional<math::Vector> within_group_start(const Sample& sample, GroupStarts
 
 double integration_error(const Sample& sample, GroupStarts groups, const GroupedMode& fit,
                          Effort& effort) {
+  // The trapezoid rule after a sinh substitution, whose error falls exponentially in 1 / kStep.
   constexpr double kStep = 0.2, kLastNode = 16, kNegligibleShare = 1e-8;
   // The next term of Laplace's series then leaves about a ten-thousandth for each group.
   constexpr double kMinDepthForSeries = 12;

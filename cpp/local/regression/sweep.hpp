@@ -33,7 +33,7 @@ class Sweep {
   math::Matrix hessian(int order, std::size_t first_candidate = 0,
                        std::size_t candidates = 0) const;
 
-  // The derivative by the offset, and the Hessian in it with its own derivatives.
+  // The derivative by the offset, and the second derivative by it with its own derivatives.
   double offset_gradient() const;
   double offset_hessian(int order = 0) const;
 

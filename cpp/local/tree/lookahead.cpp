@@ -9,7 +9,7 @@
 namespace pgmkit::local::tree {
 namespace {
 
-constexpr double kMaxKeptCounts = 1 << 24;
+constexpr double kMaxKeptCounts = 1 << 24;  // bounds the memory of one lookahead
 // The work for a whole tree: the more of so many nanoseconds and so many passes over the rows.
 constexpr double kLookaheadWork = 4e6, kLookaheadPasses = 64;
 // The same for scanning parities, which is enough for the sets of four among a hundred.

@@ -9,8 +9,8 @@
 namespace pgmkit::local::tree {
 namespace {
 
-constexpr std::size_t kSampledRows = 512;
-constexpr double kMinEvenShare = 0.25;
+constexpr std::size_t kSampledRows = 512;  // a test's results then fill one cache line
+constexpr double kMinEvenShare = 0.25;     // parity needs balanced tests; a rule of thumb
 // Of 128 rows. One set in 300 gets this far from a half by chance, and a parity with 30% of noise
 // nearly always does.
 constexpr unsigned kMinHeadExcess = 17;
