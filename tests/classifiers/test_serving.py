@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
+from pgmkit.sklearn import NaiveBayes
 
 
 @pytest.fixture(scope="module")
@@ -54,3 +55,11 @@ def test_a_long_table_is_searched_from_a_sample_whatever_its_order(monkeypatch):
     ]
     assert set(graphs[0].arcs) == set(graphs[1].arcs)
     assert pk.score(graphs[0], rows) >= pk.score(truth.dag, rows) - 1e-6
+
+
+@pytest.mark.parametrize("cells", [["private"], ["a", "b", "a", "b", "a"], [0, 1, 0, 1, 0]])
+def test_a_column_without_any_known_state_is_refused(cells):
+    model = NaiveBayes().fit({"work": ["Private", "State"] * 5}, [0, 1] * 5)
+    with pytest.raises(pk.DataError, match=r"'work' has .* Nor is any other of its values"):
+        model.predict({"work": cells})
+    assert model.predict_proba({"work": ["Army"]}) == pytest.approx(np.array([[0.5, 0.5]]))

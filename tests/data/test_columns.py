@@ -1,5 +1,7 @@
 """The rules for types, states, missing values and identifiers."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -92,6 +94,8 @@ def test_types_of_cells(cells, states, read_cells):
 def test_declared_categorical_cells(read_cells):
     assert repr(read_cells(["0.5", "2"], types="categorical")) == "(0.5, 2.0)"
     assert read_cells(["1.1", "1.10"], types="categorical") == ("1.1", "1.10")
+    assert read_cells(["250.0", "250.00"], types="categorical") == ("250.0", "250.00")
+    assert read_cells(["10e-3", "25E2"], types="categorical") == (0.01, 2500)
     with pytest.warns(DataWarning, match=r"text, since 'x' is mostly numbers.*'3\+' in row 3"):
         assert read_cells(["1", "2", "3+"], types="categorical") == ("1", "2", "3+")
     assert len(read_cells(["1", "2", "3+"], states={"x": ["1", "2", "3+"]})) == 3
@@ -169,11 +173,84 @@ def test_identifiers_and_free_text_are_left_out():
         Dataset({"id": source["id"]})
 
 
-@pytest.mark.parametrize("twin", ["Low", "low ", "low.", "\uff4cow"])
-def test_labels_that_look_alike_are_reported(twin):
+@pytest.mark.parametrize(
+    ("name", "column", "is_kept"),
+    [
+        ("Id", np.arange(1, 9), False),
+        ("patient_id", np.arange(300)[::-1] * 7, False),
+        ("rownames", [f"car {row}" for row in range(8)], False),
+        ("entry", np.arange(1, 301), False),
+        ("town", [f"t{row}" for row in range(30)], False),
+        ("title", [f"t{min(row, 200)}" for row in range(300)], False),
+        ("day", np.arange(1, 301), True),
+        ("patient_id", np.arange(300) // 2, True),
+        ("price", np.arange(300) * 7, True),
+    ],
+)
+def test_which_columns_only_name_the_rows(name, column, is_kept, write):
+    frame = pd.DataFrame({name: column, "other": "a"})
+    for source in (frame, write(frame.to_csv(index=False))):
+        with contextlib.nullcontext() if is_kept else pytest.warns(DataWarning, match="Left out"):
+            assert (name in Dataset(source).names) == is_kept
+        assert Dataset(source, columns=[name]).names == (name,)
+
+
+def test_a_named_index_is_left_out(tmp_path):
+    frame = pd.DataFrame({"a": ["x", "y"]}, index=pd.Index([0.5, 7], name="when"))
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    with pytest.warns(DataWarning, match="Left out 'when'"):
+        assert Dataset(path).names == ("a",)
+    assert Dataset(path, types={"when": "continuous"}).names == ("a", "when")
+
+
+def test_numbers_that_name_things_may_have_letters():
+    families = [str(row // 3) for row in range(90)] + ["12A"]
+    assert "12A" in Dataset({"family_no": families}).states["family_no"]
+    with pytest.raises(DataError, match="'12A' in row 91"):
+        Dataset({"height": families})
+    assert np.isnan(Dataset({"height": [*families[:-1], "?"]}).values("height")[-1])
+
+
+def test_an_empty_column_is_left_out(write):
+    for source in ({"a": [1, 2], "b": [None, np.nan]}, write("a,b\n1,\n2,NA\n")):
+        with pytest.warns(DataWarning, match="Left out 'b', as no row has a value"):
+            assert Dataset(source).names == ("a",)
+        with pytest.raises(DataError, match="'b' has no value"):
+            Dataset(source, columns=["a", "b"])
+
+
+@pytest.mark.parametrize("last", ["Total,,7", "TOTAL,all,7", "Grand total:,,"])
+def test_a_row_of_totals_is_left_out(last, write):
+    path = write(f"site,arm,n\n1,a,3\n1,b,4\n{last}\n")
+    with pytest.warns(DataWarning, match="Left out the last row"):
+        assert Dataset(path).states == {"site": (1,), "arm": ("a", "b"), "n": (3, 4)}
+    assert len(Dataset(write("hip,arm\nPartial,a\nPartial,b\nTotal,b\n"))) == 3
+
+
+@pytest.mark.parametrize(
+    "twin", ["rôti  b", " rôti b", "rôti\u00a0b", "ro\u0302ti b", "\uff52ôti b"]
+)
+def test_spacing_and_unicode_forms_never_split_a_label(twin, read_cells):
+    cells = ["rôti b", twin, "rôti b", "fish"]
+    for column in (cells, pd.Categorical(cells)):
+        assert sorted(Dataset({"x": column}).states["x"]) == ["fish", "rôti b"]
+    assert read_cells(cells) == ("fish", "rôti b")
+    assert Dataset({"x": [twin]}, states={"x": ["fish", "rôti b"]}).codes("x").tolist() == [1]
+
+
+@pytest.mark.parametrize("twin", ["Meat", "meat."])
+def test_a_rare_spelling_beside_a_common_one(twin):
+    cells = ["meat"] * 20 + [twin, "fish"]
+    with pytest.raises(DataError, match=f"'{twin}' in row 21, but 'meat' in 20 rows"):
+        Dataset({"x": cells})
+    confirmed = [Dataset({"x": cells}, types="categorical"), Dataset({"x": pd.Categorical(cells)})]
+    assert [len(data.states["x"]) for data in confirmed] == [3, 3]
     with pytest.warns(DataWarning, match="different states"):
-        assert len(Dataset({"x": ["low", twin]}).states["x"]) == 2
-    Dataset({"x": ["low", twin]}, types={"x": "categorical"})
+        assert len(Dataset({"x": ["meat", twin] * 5}).states["x"]) == 2
+
+
+def test_genotypes_differ_in_case():
+    assert Dataset({"x": ["AA"] * 80 + ["Aa"] * 19 + ["aa"]}).states["x"] == ("AA", "Aa", "aa")
 
 
 @pytest.mark.parametrize(

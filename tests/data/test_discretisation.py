@@ -100,3 +100,17 @@ def test_a_saved_model_cuts_raw_rows(tmp_path, write):
 def test_wrong_options(options):
     with pytest.raises(pk.OptionError):
         pk.discretise({"x": [0.5, 1.5], "label": ["a", "b"]}, **options)
+
+
+def test_the_users_own_cut_points():
+    raw = {"age": [17.5, 18, 64, 90.5], "kids": [0, 1, 2, None], "mass": [0.5, 1.5, 2.5, 3.5]}
+    binned = pk.discretise(raw, cut_points={"age": [18, 65], "kids": np.array([0])})
+    assert binned.states["age"] == ("(-inf, 18]", "(18, 65]", "(65, inf)")
+    assert binned.codes("age").tolist() == [0, 0, 1, 2]
+    assert binned.codes("kids").tolist() == [0, 1, 1, 255]
+    assert binned.types["mass"] == "continuous"
+    both = pk.discretise(raw, bins=2, cut_points={"age": [18]})
+    assert both.cut_points == {"age": (18,), "mass": (2,)}
+    for wrong in ([], [2, 1], [1, 1], [1, np.inf], ["a"], {1, 2}, 5):
+        with pytest.raises(pk.OptionError, match="cut_points"):
+            pk.discretise(raw, cut_points={"age": wrong})

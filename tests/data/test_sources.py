@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 
 from pgmkit import DataError, OptionError
 from pgmkit.data import Dataset, as_dataset
+from pgmkit.data.values import normal_form
 
 TEXT = st.text(st.characters(codec="utf-8"), min_size=1, max_size=40).filter(str.strip)
 POOLS = st.one_of(
-    st.lists(values, min_size=1, max_size=8)
+    st.lists(values, min_size=1, max_size=8, unique_by=lambda value: normal_form(str(value)))
     for values in (TEXT, st.booleans(), st.integers(-130, 130), st.integers(-(2**63), 2**63 - 1))
 )
 COLUMNS = POOLS.flatmap(lambda pool: st.lists(st.sampled_from(pool), min_size=1, max_size=40))
@@ -109,15 +110,15 @@ def test_other_missing_values(column):
 
 
 def test_a_column_of_nulls_alone():
-    with pytest.raises(DataError, match="2 missing values"):
+    with pytest.raises(DataError, match="no row has a value"):
         Dataset(pa.table({"x": [None, None]}))
 
 
-def test_dates_are_text_in_every_library():
+def test_dates_declared_categorical_are_text_in_every_library():
     days = [datetime.date(2024, 3, 1), datetime.date(2023, 1, 2)]
     stamps = np.array(days, dtype="datetime64[ns]")
     columns = [days, stamps, list(stamps), pd.Series(stamps), pl.Series(days), pa.array(stamps)]
-    dataset = Dataset(dict(enumerate(columns)))
+    dataset = Dataset(dict(enumerate(columns)), types="categorical")
     assert set(dataset.states.values()) == {("2023-01-02", "2024-03-01")}
 
 

@@ -17,7 +17,7 @@ from pgmkit.cli.tables import TableOutput, table_options
 from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
 from pgmkit.data.csv.layout import FileOptions
-from pgmkit.data.export import arrow_categories, arrow_numbers
+from pgmkit.data.export import arrow_categories, arrow_numbers, arrow_times
 from pgmkit.data.sources import read_column
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table
 from pgmkit.graph.names import known_name
@@ -78,18 +78,20 @@ def _predictions(
             if not done:
                 raise
             raise type(error)(f"Counting from the row after row {done:,}: {error}") from None
-        yield _as_table(target, network.states.get(target), values, probabilities)
+        yield _as_table(network, target, values, probabilities)
         done += part.rows
 
 
-def _as_table(target: str, states: Any, values: Reals, probabilities: bool) -> Any:
+def _as_table(network: Model, target: str, values: Reals, probabilities: bool) -> Any:
     import pyarrow as pa
 
-    if states:
+    if states := network.states.get(target):
         columns = {target: arrow_categories(states, values.argmax(axis=1))}
         details = dict(zip((f"{target}={state}" for state in states), values.T, strict=True))
     else:
-        columns, details = {target: arrow_numbers(values[:, 0])}, {f"sd({target})": values[:, 1]}
+        time, means = network._encoding.times.get(target), values[:, 0]
+        columns = {target: arrow_times(time, means) if time else arrow_numbers(means)}
+        details = {f"sd({target})": values[:, 1]}
     if probabilities:
         columns |= {name: arrow_numbers(column) for name, column in details.items()}
     return pa.table(columns)

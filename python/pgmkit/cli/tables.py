@@ -118,7 +118,7 @@ class TableOutput:
         separator, newline = arrow_texts([str(self._separator), "\n"]).cast(pa.large_string())
         for block in _blocks(tables):
             cells = [
-                column.cast(pa.large_string()) if states is None else states.take(column.indices)
+                _as_text(column) if states is None else states.take(column.indices)
                 for column, states in zip(block.columns, spelt, strict=True)
             ]
             lines = pc.binary_join_element_wise(*cells, separator, null_handling="replace")
@@ -137,7 +137,22 @@ def _write_json(stream: BinaryIO, first: Any, tables: Iterable[Any]) -> None:
     stream.write(b"]}\n")
 
 
+def _as_text(column: Any) -> Any:
+    """Numbers, and dates, times and durations as ISO 8601 writes them."""
+    import pyarrow as pa
+
+    if pa.types.is_duration(column.type):
+        ticks = np.from_dlpack(column.view(pa.int64())).tolist()
+        spans = (f"{'-' * (x < 0)}PT{abs(x) // 10**6}.{abs(x) % 10**6:06}S" for x in ticks)
+        column = arrow_texts(span.replace(".000000", "") for span in spans)
+    return column.cast(pa.large_string())
+
+
 def _values(column: Any) -> Any:
+    import pyarrow as pa
+
+    if pa.types.is_temporal(column.type):
+        return _as_text(column).to_pylist()
     if not hasattr(column, "dictionary"):
         return np.from_dlpack(column).tolist()
     indices: Any = np.from_dlpack(column.indices)

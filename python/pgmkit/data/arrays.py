@@ -1,6 +1,7 @@
 """Finding the distinct values of NumPy arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from pgmkit._core import data as native
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable, listed
+from pgmkit.data.times import from_array
 
 
 def read_array(array: NDArray[Any]) -> RawColumn | Numbers:
@@ -25,7 +27,10 @@ def read_array(array: NDArray[Any]) -> RawColumn | Numbers:
         return Numbers(array, lambda: read_fixed(array))
     if kind in "OT":
         return read_objects(array.astype(object, copy=False))
-    if kind not in "SUMm":
+    if kind in "Mm":
+        time, days = from_array(array)
+        return Numbers(days, lambda: read_fixed(array), time=time)
+    if kind not in "SU":
         raise Unreadable(f"has the type {array.dtype}; convert it to text or numbers")
     return read_fixed(array)
 
@@ -56,6 +61,18 @@ def read_indices(indices: NDArray[Any], values: Sequence[Any]) -> RawColumn:
     return column
 
 
+def read_periods(periods: Any) -> Numbers:
+    """Read an array of pandas' periods, as their first moments."""
+    time, days = from_array(periods.to_timestamp().to_numpy())
+    return Numbers(days, lambda: read_factors(periods), time=time)
+
+
+def read_factors(array: Any) -> RawColumn:
+    """List the distinct items of any of pandas' own arrays."""
+    indices, values = array.factorize()
+    return read_indices(indices, values.tolist())
+
+
 def read_categories(indices: NDArray[Any], order: list[Any], *, ordered: bool) -> RawColumn:
     """Read indices into categories that the source declares."""
     column = read_indices(indices, order)
@@ -79,8 +96,21 @@ def with_nulls(column: RawColumn | Numbers, nulls: NDArray[np.bool_]) -> RawColu
         return read_indices(blanked_indices(full.codes, nulls, len(full.values)), full.values)
 
     if isinstance(column, Numbers):
-        return Numbers(np.where(nulls, np.nan, column.array), blanked)
+        return replace(column, array=np.where(nulls, np.nan, column.array), listed=blanked)
     return blanked()
+
+
+def take(column: RawColumn | Numbers, rows: NDArray[np.intp] | slice) -> RawColumn | Numbers:
+    """Some of the rows, and only the values that they hold."""
+
+    def taken() -> RawColumn:
+        full = listed(column)
+        some = read_indices(full.codes[rows], full.values)
+        return replace(full, codes=some.codes, values=some.values)
+
+    if isinstance(column, Numbers):
+        return replace(column, array=column.array[rows], listed=taken)
+    return taken()
 
 
 def read_objects(objects: NDArray[np.object_] | tuple[Any, ...]) -> RawColumn:
@@ -92,9 +122,8 @@ def read_objects(objects: NDArray[np.object_] | tuple[Any, ...]) -> RawColumn:
 
 def _as_list(values: NDArray[Any]) -> list[Any]:
     if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
-        # NumPy would hand over nanoseconds as bare integers.
-        values = values.astype(f"{values.dtype.kind}8[us]")
-    elif values.dtype.kind == "f" and values.itemsize < 8:
+        return list(values)  # `tolist` would make them bare integers
+    if values.dtype.kind == "f" and values.itemsize < 8:
         # By way of text, so that 0.1 does not become 0.10000000149.
         values = np.where(values == np.trunc(values), values, values.astype(str).astype(float))
     return list(values.tolist())

@@ -1,5 +1,6 @@
 """Finding the distinct values of Arrow arrays, which also serve polars and Parquet."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,16 @@ from numpy.typing import NDArray
 
 from pgmkit._core import data as native
 from pgmkit.base.errors import DataError
-from pgmkit.data.arrays import blanked_indices, read_array, read_categories, with_nulls
+from pgmkit.data.arrays import (
+    blanked_indices,
+    read_array,
+    read_categories,
+    read_periods,
+    with_nulls,
+)
 from pgmkit.data.column_types import TYPE_KEY, TYPES, has_states
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
+from pgmkit.data.times import Time, zone_name
 
 _OFFSET_BYTES = {pa.string().id: 4, pa.large_string().id: 8, pa.string_view().id: 0}
 _NUMPY_TYPES = {
@@ -26,6 +34,7 @@ def read_arrow_table(table: Any) -> Table:
         [names[field] for field in fields],
         table.num_rows,
         lambda position: read_field(table.column(fields[position]), table.field(fields[position])),
+        index=index_fields(table.schema),
     )
 
 
@@ -45,9 +54,20 @@ def data_fields(schema: Any) -> list[int]:
     ]
 
 
+def index_fields(schema: Any) -> list[str]:
+    """The names of the fields in which pandas stored an index."""
+    try:
+        return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    except (TypeError, KeyError, ValueError):
+        return []
+
+
 def read_field(array: Any, field: Any) -> RawColumn | Numbers:
     """Read a table's column, in the type that our own export noted, if it did."""
-    stated = (field.metadata or {}).get(TYPE_KEY.encode(), b"").decode(errors="replace")
+    metadata = field.metadata or {}
+    if metadata.get(b"ARROW:extension:name") == b"pandas.period":  # and pandas is not imported
+        return _read_periods(array, metadata.get(b"ARROW:extension:metadata", b""))
+    stated = metadata.get(TYPE_KEY.encode(), b"").decode(errors="replace")
     column = read_arrow(array, keeps_order=has_states(stated))
     if stated in TYPES:
         column.type = stated
@@ -66,14 +86,51 @@ def read_arrow(array: Any, *, keeps_order: bool = False) -> RawColumn | Numbers:
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if pa.types.is_dictionary(kind):
         return _read_dictionary(array, keeps_order)
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "pandas.period":
+            return _read_periods(array.storage, kind.__arrow_ext_serialize__())
+        return read_arrow(array.storage)
+    if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
+        return _read_times(array)
     if kind.id in _NUMPY_TYPES or pa.types.is_boolean(kind):
         column = read_array(_numbers(array))
         return with_nulls(column, _nulls(array)) if array.null_count else column
+    return _listed(array)
+
+
+def _listed(array: Any) -> RawColumn:
     try:
         encoded = _read_dictionary(array.dictionary_encode(), False)
     except pa.ArrowNotImplementedError:
-        raise Unreadable(f"has the type {kind}; convert it to text or numbers") from None
+        raise Unreadable(f"has the type {array.type}; convert it to text or numbers") from None
     return RawColumn(encoded.codes, encoded.values)
+
+
+def _read_times(array: Any) -> RawColumn | Numbers:
+    if pa.types.is_date(array.type):
+        array, dtype = array.cast(pa.date32(), safe=False), "M8[D]"
+    else:
+        dtype = f"{'M' if pa.types.is_timestamp(array.type) else 'm'}8[{array.type.unit}]"
+    ticks = _numbers(array.view(pa.int32() if array.type.bit_width == 32 else pa.int64()))
+    column = read_array(ticks.astype(np.int64).view(dtype))
+    assert isinstance(column, Numbers)
+    if pa.types.is_time(array.type):
+        column.time, column.listed = Time("time of day"), lambda: _listed(array)
+    elif zone := zone_name(getattr(array.type, "tz", None)):
+        column.time, column.listed = Time("timestamp", zone), lambda: _listed(array)
+    return with_nulls(column, _nulls(array)) if array.null_count else column
+
+
+def _read_periods(ordinals: Any, description: bytes) -> RawColumn | Numbers:
+    """As their first moments, which only pandas can tell."""
+    try:
+        import pandas as pd
+
+        dtype = pd.PeriodDtype(json.loads(description)["freq"])
+        periods = pd.arrays.PeriodArray(np.array(ordinals.fill_null(-(2**63))), dtype=dtype)
+    except (ImportError, KeyError, TypeError, ValueError) as error:
+        raise Unreadable(f"holds pandas' periods, which cannot be read ({error})") from None
+    return read_periods(periods)
 
 
 def read_text(array: Any) -> RawColumn:

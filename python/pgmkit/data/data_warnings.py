@@ -1,18 +1,21 @@
-"""Noticing columns and labels that are probably not meant as they stand."""
+"""Noticing values that are probably not meant as they stand, and telling the user."""
 
+import enum
 import re
-import unicodedata
-from collections.abc import Container, Iterable
+from collections import defaultdict
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmkit.base.wording import listing
+from pgmkit.data.identifiers import sample_of
 from pgmkit.data.interpret import MAX_GUESSED_STATES
 from pgmkit.data.table import RawColumn, Unreadable
-from pgmkit.data.values import State, parse_number, plain
+from pgmkit.data.values import State, parse_number
 
-# Text is taken for an identifier from this many rows on, if this share of its values differ.
-_IDENTIFIER_ROWS = 50
-_IDENTIFIER_SHARE = 0.9
-# What pandas and R call a saved row index: nothing, or this once it has been read back.
-_INDEX_NAME = re.compile(r"|Unnamed: 0(\.[0-9]+)?")
+# -9, 99, -999, 999.9, 9998 and the like, as surveys and instruments write a missing value.
+_CODE = re.compile(r"-9|-?9+[789](\.9+)?|-?8{3,}|-?7{3,}")
 # Marked thousands, a currency sign or a percent sign. Without decimals, digits in threes between
 # spaces or points may as well be telephone numbers or addresses.
 _FORMATTED = re.compile(
@@ -21,11 +24,66 @@ _FORMATTED = re.compile(
 )
 
 
+class Finding(enum.Enum):
+    """Each is one warning, which lists where it applies."""
+
+    IDENTIFIER = (
+        "Left out {}: values that seldom or never recur are identifiers or free text. To keep such "
+        "a column, name it in types=."
+    )
+    EMPTY = "Left out {}, as no row has a value there."
+    MISSING_LIKE = (
+        "Kept as labels: {}. List those that mark missing values in missing=, or pass missing=[] "
+        "if none does."
+    )
+    SUSPECT_CODE = (
+        "Kept as numbers, though they look like codes for missing values: {}. List those that are "
+        "in Dataset(missing=...), or pass missing=[] if none is."
+    )
+    BARE_NA = "Took NA for a missing value among the text of {}. If it is a state, pass missing=[]."
+    ALIKE = (
+        "Kept as different states: {}. If they mean the same, spell them alike; if not, name the "
+        "column in types=."
+    )
+    MADE_TEXT = (
+        "Made all values text, since {}. Correct any that is a mistake, or confirm the labels by "
+        "listing them in states=."
+    )
+    MADE_NUMBERS = (
+        "Read as continuous, though stored as text: {}. To confirm or change that, name the column "
+        "in types=."
+    )
+
+
+class Findings(defaultdict[Finding, list[str]]):
+    def __init__(self) -> None:
+        super().__init__(list)
+
+    def warnings(self) -> list[str]:
+        return [kind.value.format(listing(self[kind], show=str)) for kind in Finding if self[kind]]
+
+
+def suspect_codes(numbers: NDArray[Any]) -> list[str]:
+    """The extremes that look like codes and lie far out, or are negative where no other is."""
+    ends = {float(end.reduce(numbers)) for end in (np.fmin, np.fmax)}
+    if not any(_CODE.fullmatch(f"{end:.7g}") for end in ends):
+        return []
+    rest, codes = np.unique(numbers[~np.isnan(numbers)]).tolist(), []
+    for end in (0, -1):
+        while rest and _CODE.fullmatch(f"{rest[end]:.7g}"):
+            codes.append(rest.pop(end))
+    if len(rest) < 2:
+        return []
+    low, high = rest[0], rest[-1]
+    far = [x for x in codes if x < 0 <= low or not 2 * low - high <= x <= 2 * high - low]
+    return [f"{code:.7g}" for code in far]
+
+
 def refuse_formatted_numbers(column: RawColumn) -> None:
     """Such measurements would otherwise become a great many states, or pass for identifiers."""
     if column.categorical or len(column.values) <= MAX_GUESSED_STATES:
         return
-    sample = [value.strip() for value in _sample(column) if isinstance(value, str)]
+    sample = [value.strip() for value in sample_of(column) if isinstance(value, str)]
     # A lone comma may mark decimals, which is judged where a file's cells are parsed.
     others = [text for text in sample if parse_number(text.replace(",", ".")) is None]
     formatted = [text for text in others if _FORMATTED.fullmatch(text)]
@@ -38,58 +96,9 @@ def refuse_formatted_numbers(column: RawColumn) -> None:
         )
 
 
-def is_index_name(name: str) -> bool:
-    return _INDEX_NAME.fullmatch(name) is not None
-
-
-def is_identifier(name: str, column: RawColumn) -> bool:
-    """Whether this is a saved row index, an identifier or free text."""
-    distinct = len(column.values)
-    if distinct == len(column) and is_index_name(name):
-        return True
-    if column.categorical or distinct < _IDENTIFIER_SHARE * _IDENTIFIER_ROWS or is_numeric(column):
+def spell_measurements(values: list[State]) -> bool:
+    """Whether there are many values, and all are texts that spell numbers, some with a fraction."""
+    if len(values) <= MAX_GUESSED_STATES:
         return False
-    # Free text is often left blank, so only the filled rows count.
-    filled = [
-        bool(value) if type(value) is str else plain(value) is not None for value in column.values
-    ]
-    rows = int(column.rows_with(filled).sum())
-    return rows >= _IDENTIFIER_ROWS and sum(filled) >= _IDENTIFIER_SHARE * rows
-
-
-def is_numeric(column: RawColumn) -> bool:
-    """Whether most of a column's many values are numbers, judging by a sample."""
-    sample = _sample(column)
-
-    def is_number(value: State | None) -> bool:
-        if not isinstance(value, str):
-            return type(value) in (int, float)
-        number = parse_number(value.strip().replace(",", "."))
-        # Digits that were stored as text are a code, but fractions are measurements.
-        return type(number) is float or (number is not None and column.separator is not None)
-
-    return 2 * sum(map(is_number, sample)) > len(sample)
-
-
-def _sample(column: RawColumn) -> list[State | None]:
-    return [plain(value) for value in column.values[:: max(1, len(column.values) // 200)]]
-
-
-def spell_measurements(values: Iterable[State]) -> bool:
-    """Whether all values are texts that spell numbers, some with a fraction."""
     kinds = {type(parse_number(str(value).strip())) for value in values}
     return float in kinds and type(None) not in kinds
-
-
-def missing_like_labels(labels: Container[State]) -> list[str]:
-    return [label for label in ("?", "NaN", "nan") if label in labels]
-
-
-def alike_labels(labels: Iterable[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in case, spacing, a final full stop or their letters' forms."""
-    by_outline: dict[str, str] = {}
-    for label in labels:
-        outline = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        if by_outline.setdefault(outline, label) != label:
-            return by_outline[outline], label
-    return None

@@ -13,13 +13,13 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import export
 from pgmkit.data.arrays import read_categories, read_fixed
-from pgmkit.data.columns import encode_columns
+from pgmkit.data.columns import EncodedColumns
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.declarations import check_declarations, checked_names, checked_states
 from pgmkit.data.design import Groups, checked_interventions, read_groups, read_mask
 from pgmkit.data.matching import describe_mask
 from pgmkit.data.parts import Design, Parts
-from pgmkit.data.sources import Source, open_source, require_same_index
+from pgmkit.data.sources import Source, is_column, open_source, require_same_index
 from pgmkit.data.table import (
     Codes,
     Numbers,
@@ -31,6 +31,7 @@ from pgmkit.data.table import (
     missing_mask,
     require_columns,
 )
+from pgmkit.data.totals import without_totals
 from pgmkit.data.values import State
 from pgmkit.data.weights import read_weights, scale_to_effective_size
 
@@ -44,7 +45,8 @@ class Dataset:
     Args:
         types: "categorical", "ordinal", "continuous" or "count": for all columns, or by name.
         states: The states of some columns by name, in order, unseen ones included.
-        missing: The cells that count as missing, in place of the usual tokens.
+        missing: The codes for a missing value: a list for all columns, in place of the usual
+            tokens, or a dict of lists by name, beside those. A model remembers them.
         header: Whether a text file has a line of names.
         weights: A column's name, or a number for each row: how often the row occurred.
         sampling_weights: Survey weights, which are scaled to their effective sample size.
@@ -66,7 +68,7 @@ class Dataset:
         *,
         types: str | Mapping[Any, str] | None = None,
         states: Mapping[Any, Iterable[State]] | None = None,
-        missing: Iterable[State] | None = None,
+        missing: Iterable[State] | Mapping[Any, Iterable[State] | State] | None = None,
         header: bool = True,
         weights: str | ArrayLike | None = None,
         sampling_weights: str | ArrayLike | None = None,
@@ -91,31 +93,35 @@ class Dataset:
         if table.rows == 0:
             raise DataError("The data has no rows.")
 
+        beside = [weights, sampling_weights, groups, *masks.values()]
+        # Values that are passed beside the table vouch for each of its rows.
+        if not isinstance(source, Dataset | Table) and not any(map(is_column, beside)):
+            table = without_totals(table, declarations)
+
         inherited = source._parts if isinstance(source, Dataset) else Parts({}, {}, {}, {})
-        row_weights, row_groups, spelling = (
-            inherited.weights,
-            inherited.groups,
-            declarations.spelling,
-        )
+        row_weights, row_groups = inherited.weights, inherited.groups
+        spelling_of = declarations.spelling_of
         if weights is not None:
-            row_weights = read_weights("weights", weights, table, spelling)
-        if sampling_weights is not None:
+            row_weights = read_weights("weights", weights, table, spelling_of(weights))
+        if (survey := sampling_weights) is not None:
             row_weights = scale_to_effective_size(
-                read_weights("sampling_weights", sampling_weights, table, spelling)
+                read_weights("sampling_weights", survey, table, spelling_of(survey))
             )
         if groups is not None:
-            row_groups = read_groups(groups, table, spelling)
+            row_groups = read_groups(groups, table, spelling_of(groups))
         set_rows = {name: read_mask(name, mask, table) for name, mask in masks.items()}
-        beside = [weights, sampling_weights, groups, *masks.values()]
         require_same_index([source, *beside], "The data and its weights, groups or interventions")
         not_nodes = {given for given in beside if isinstance(given, str)}
         names = [name for name in names if name not in not_nodes]
 
         try:
-            encoded = encode_columns(table, names, declarations)
+            encoded = EncodedColumns(table, names, declarations)
         except DataError as error:
             # A warning about the file may be the real cause.
             raise DataError("\n".join([str(error), *table.warnings])) from None
+        binned = {
+            n for n in inherited.cut_points if encoded.states.get(n) == inherited.states.get(n)
+        }
         parts = Parts(
             encoded.types,
             encoded.states,
@@ -128,16 +134,19 @@ class Dataset:
                 for name, mask in (inherited.interventions | set_rows).items()
                 if name in encoded.types
             },
-            {
-                name: points
-                for name, points in inherited.cut_points.items()
-                if encoded.states.get(name) == inherited.states[name]
-            },
+            {name: points for name, points in inherited.cut_points.items() if name in binned},
             (*table.notes, *encoded.notes()),
             {name: encoded.with_missing[name] for name in names if name in encoded.with_missing},
+            encoded.times
+            | {name: inherited.times[name] for name in binned & inherited.times.keys()},
+            {
+                name: codes
+                for name in encoded.types
+                if (codes := spelling_of(name).codes or inherited.missing_codes.get(name))
+            },
         )
         self.__setstate__(parts)
-        warn(table.warnings + encoded.warnings())
+        warn(table.warnings + encoded.findings.warnings())
 
     @classmethod
     def _from_parts(cls, parts: Parts) -> Self:
@@ -202,6 +211,14 @@ class Dataset:
     def _incomplete(self) -> KeysView[str]:
         """The columns that have missing values."""
         return self._parts.missing.keys()
+
+    @property
+    def _reading(self) -> Design:
+        """How its columns were made from raw values."""
+        parts = self._parts
+        return Design(
+            cut_points=parts.cut_points, times=parts.times, missing_codes=parts.missing_codes
+        )
 
     @property
     def _groups(self) -> Groups | None:
@@ -341,7 +358,13 @@ def open_table(source: Source | Table, options: FileOptions) -> Table:
                 codes = np.where(codes == missing_code(len(states)), np.int32(-1), codes)
             return read_categories(codes, states, ordered=source.types[name] == "ordinal")
         values = source.values(name)
-        return Numbers(values, lambda: read_fixed(values), type=source.types[name])
+        time = source._parts.times.get(name)
+        return Numbers(
+            values,
+            lambda: read_fixed(time.array(values) if time else values),
+            type=source.types[name],
+            time=time,
+        )
 
     return Table(names, len(source), read)
 

@@ -9,7 +9,7 @@ from pgmkit.base.wording import listing, suggestion
 from pgmkit.data.column_types import TYPES, has_states
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.table import MAX_STATES, Table, Unreadable
-from pgmkit.data.values import State, as_states, identity, is_mixed, meaning, plain
+from pgmkit.data.values import State, as_states, is_mixed, plain
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,28 +18,33 @@ class Declarations:
     types: dict[str, str]
     states: dict[str, tuple[State, ...]]
     columns: list[str] | None
-    spelling: Spelling
+    spelling: Spelling  # of the columns that have none of their own
+    spellings: dict[str, Spelling]
 
     def require_in(self, table: Table) -> None:
         table.require(list(self.types), "types=")
         table.require(list(self.states), "states=")
+        table.require(list(self.spellings), "missing=")
 
     def type_of(self, name: str) -> str | None:
         kind = self.types.get(name, self.every_type)
         return None if name in self.states and not has_states(kind) else kind
 
+    def spelling_of(self, given: object) -> Spelling:
+        """Of a column by name, or of values that were passed beside the table."""
+        return self.spellings.get(given, self.spelling) if isinstance(given, str) else self.spelling
+
 
 def check_declarations(
     *, types: object, states: object, missing: object, columns: object, decimal: object
 ) -> Declarations:
-    if decimal not in (None, ".", ","):
-        raise OptionError(f"decimal must be '.' or ','; got {decimal!r}")
-    mark = None if decimal is None else str(decimal)
+    if not (decimal is None or (isinstance(decimal, str) and decimal in (".", ","))):
+        raise OptionError(f"decimal must be '.' or ','; got {decimal!r:.60}")
     every_type = None
     if types is not None and not isinstance(types, Mapping):
         every_type, types = _checked_type(types), None
     if states is not None and not isinstance(states, Mapping):
-        raise OptionError(f"states must be a dict from column name to states; got {states!r}")
+        raise OptionError(f"states must be a dict from column name to states; got {states!r:.60}")
     named_types = {str(name): _checked_type(kind) for name, kind in (types or {}).items()}
     named_states = {
         str(name): checked_states(str(name), given) for name, given in (states or {}).items()
@@ -47,19 +52,27 @@ def check_declarations(
     for name in named_states:
         if not has_states(named_types.get(name, "categorical")):
             raise OptionError(f"{name!r} is declared {named_types[name]}, so it cannot have states")
-    tokens = None
-    if missing is not None:
-        listed = _plain_values("missing", missing, ordered=False)
-        tokens = frozenset(identity(meaning(token, mark)) for token in listed if token is not None)
+    spelling, spellings = Spelling(decimal=decimal), {}
+    if isinstance(missing, Mapping):
+        for name, given in missing.items():
+            is_single = isinstance(given, str) or not isinstance(given, Iterable)
+            codes = _codes(f"missing[{name!r}]", [given] if is_single else given)
+            spellings[str(name)] = Spelling.of(codes, decimal, only=not codes)
+    elif missing is not None:
+        spelling = Spelling.of(_codes("missing", missing), decimal, only=True)
     return Declarations(
-        every_type, named_types, named_states, checked_names(columns), Spelling(tokens, mark)
+        every_type, named_types, named_states, checked_names(columns), spelling, spellings
     )
+
+
+def _codes(option: str, given: object) -> list[State]:
+    return [code for code in _plain_values(option, given, ordered=False) if code is not None]
 
 
 def checked_names(columns: object) -> list[str] | None:
     if columns is None:
         return None
-    return list(dict.fromkeys(map(str, _items("columns", columns, ordered=False))))
+    return list(dict.fromkeys(map(str, checked_items("columns", columns, ordered=False))))
 
 
 def checked_states(name: str, given: object) -> tuple[State, ...]:
@@ -86,7 +99,7 @@ def _checked_type(kind: object) -> str:
     return kind
 
 
-def _items(option: str, given: object, *, ordered: bool) -> list[Any]:
+def checked_items(option: str, given: object, *, ordered: bool = True) -> list[Any]:
     unordered = isinstance(given, set | frozenset)
     if isinstance(given, str | bytes) or not isinstance(given, Iterable) or (ordered and unordered):
         raise OptionError(f"{option} must be a list; got {given!r}")
@@ -95,6 +108,6 @@ def _items(option: str, given: object, *, ordered: bool) -> list[Any]:
 
 def _plain_values(option: str, given: object, *, ordered: bool) -> list[State | None]:
     try:
-        return [plain(item) for item in _items(option, given, ordered=ordered)]
+        return [plain(item) for item in checked_items(option, given, ordered=ordered)]
     except Unreadable as problem:
         raise OptionError(f"{option}: the list {problem}") from None

@@ -1,7 +1,10 @@
 """Cutting continuous and count columns into bins."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.options import thread_count, whole_number
@@ -9,10 +12,12 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing, suggestion
 from pgmkit.data.bins import Distribution, bin_labels
 from pgmkit.data.dataset import Dataset, as_dataset
+from pgmkit.data.declarations import checked_items
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.hartemink import merge_bins
 from pgmkit.data.rows import cut
 from pgmkit.data.sources import Source
-from pgmkit.data.table import MAX_STATES, require_columns
+from pgmkit.data.table import MAX_STATES, Reals, require_columns
 
 METHODS = ("quantile", "uniform", "hartemink")
 
@@ -21,7 +26,8 @@ def discretise(
     data: Source,
     method: str = "quantile",
     *,
-    bins: int | Mapping[str, int] = 3,
+    bins: int | Mapping[str, int] | None = None,
+    cut_points: Mapping[str, Iterable[Any]] | None = None,
     initial_bins: int | None = None,
     threads: int | None = None,
     memory_limit: float | None = None,
@@ -34,6 +40,8 @@ def discretise(
         method: "quantile" gives bins equal weights and "uniform" equal widths. "hartemink" merges
             many quantile bins so as to keep the most mutual information between the columns.
         bins: How many for every continuous and count column, or a dict for only some of them.
+            By default 3, unless there are `cut_points`.
+        cut_points: For some columns by name, the rising upper ends of all bins but the last.
         initial_bins: How many "hartemink" starts from: by default 20, or thrice `bins` if more.
 
     >>> discretise({"dose": [0.5, 1.5, 2.5, 3.5]}, bins=2).states["dose"]
@@ -48,13 +56,23 @@ def discretise(
         raise OptionError("initial_bins applies only to the method 'hartemink'")
     threads = thread_count(threads)
     dataset = as_dataset(data, allow_missing=True)
-    wanted = _wanted_bins(bins, dataset)
+    if cut_points is not None:
+        dataset = _with_bins(dataset, _checked_points(cut_points, dataset), "at the given points")
+        if (
+            both := [name for name in bins if name in cut_points]
+            if isinstance(bins, Mapping)
+            else []
+        ):
+            raise OptionError(f"Give either bins or cut_points for {listing(both)}, not both")
+    if bins is None:
+        bins = 3 if cut_points is None else {}
+    wanted, how = _wanted_bins(bins, dataset), f"by the {method} method"
     points = {}
     for name, count in wanted.items():
         if method == "hartemink":
             first = min(max(20, 3 * count), MAX_STATES) if initial_bins is None else initial_bins
             count = whole_number("initial_bins", first, least=count, most=MAX_STATES)
-        column = Distribution(dataset.values(name), dataset.weights)
+        column = Distribution(_numbers(dataset, name), dataset.weights)
         if not len(column.values):
             raise DataError(
                 f"Column {name!r} has only missing values, so it has no bins. Leave it out."
@@ -63,11 +81,11 @@ def discretise(
             count
         )
     if method == "hartemink" and wanted:
-        fine = _with_bins(dataset, points, method)
+        fine = _with_bins(dataset, points, how)
         points = merge_bins(fine, wanted, threads=threads, memory_limit=memory_limit)
     if short := [name for name, count in wanted.items() if len(points[name]) + 1 < count]:
         warn([f"These have too few distinct values for the bins asked for: {listing(short)}."])
-    return _with_bins(dataset, points, method) if wanted else dataset
+    return _with_bins(dataset, points, how)
 
 
 def _wanted_bins(bins: object, dataset: Dataset) -> dict[str, int]:
@@ -78,16 +96,48 @@ def _wanted_bins(bins: object, dataset: Dataset) -> dict[str, int]:
         numeric = (name for name in dataset.names if name not in dataset.states)
         return dict.fromkeys(numeric, checked(bins))
     wanted = {str(name): checked(count) for name, count in bins.items()}
-    require_columns(wanted, dataset.types, "bins=")
-    if categorical := [name for name in wanted if name in dataset.states]:
-        raise OptionError(
-            f"Cannot cut {listing(categorical)} into bins, as it has states. "
-            "If it holds numbers, declare it continuous in types=."
-        )
+    _require_numbers(wanted, dataset, "bins=")
     return wanted
 
 
-def _with_bins(dataset: Dataset, points: Mapping[str, Sequence[float]], method: str) -> Dataset:
+def _checked_points(given: object, dataset: Dataset) -> dict[str, list[float]]:
+    if not isinstance(given, Mapping):
+        raise OptionError(f"cut_points must be a dict of lists by column name; got {given!r:.60}")
+    by_name = {str(name): listed for name, listed in given.items()}
+    _require_numbers(by_name, dataset, "cut_points=")
+    encoding, checked = Encoding(times=dataset._parts.times), {}
+    for name, listed in by_name.items():
+        option = f"cut_points[{name!r}]"
+        found = [encoding.number(name, point) for point in checked_items(option, listed)]
+        points = [point for point in found if point is not None]
+        if not 0 < len(found) < MAX_STATES or found != sorted(set(points)):
+            raise OptionError(
+                f"{option} must be finite and rising, without the outer ends; got {listed!r:.60}"
+            )
+        checked[name] = points
+    return checked
+
+
+def _require_numbers(names: Iterable[str], dataset: Dataset, option: str) -> None:
+    require_columns(names, dataset.types, option)
+    states = dataset.states
+    if labels := [n for n in names if n in states and isinstance(states[n][0], str | bool)]:
+        raise OptionError(
+            f"Cannot cut the categorical {listing(labels)} into bins. "
+            "If it holds numbers, declare it continuous in types=."
+        )
+
+
+def _numbers(dataset: Dataset, name: str) -> Reals:
+    if name not in dataset.states:
+        return dataset.values(name)
+    numbers = np.array([*dataset.states[name], np.nan], dtype=np.float64)
+    return numbers.take(dataset.codes(name), mode="clip")
+
+
+def _with_bins(dataset: Dataset, points: Mapping[str, Sequence[float]], how: str) -> Dataset:
+    if not points:
+        return dataset
     parts = dataset._parts
     types = parts.types | dict.fromkeys(points, "categorical")
     states = parts.states | {name: bin_labels(cuts) for name, cuts in points.items()}
@@ -96,9 +146,9 @@ def _with_bins(dataset: Dataset, points: Mapping[str, Sequence[float]], method: 
             parts,
             types=types,
             states={name: states[name] for name in types if name in states},
-            codes=parts.codes | {name: cut(parts.values[name], points[name]) for name in points},
+            codes=parts.codes | {n: cut(_numbers(dataset, n), cuts) for n, cuts in points.items()},
             values={name: values for name, values in parts.values.items() if name not in points},
             cut_points=parts.cut_points | {name: tuple(cuts) for name, cuts in points.items()},
-            notes=(*parts.notes, f"Cut into bins by the {method} method: {listing(points)}."),
+            notes=(*parts.notes, f"Cut into bins {how}: {listing(points)}."),
         )
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pgmkit.data.column_types import TYPE_KEY
 from pgmkit.data.parts import Parts
+from pgmkit.data.times import Time
 from pgmkit.data.values import State
 
 MissingMask = NDArray[np.bool_] | None  # None if there are none
@@ -18,6 +19,13 @@ def to_pandas(parts: Parts) -> Any:
     pandas = optional_library("pandas")
 
     def column(name: str) -> Any:
+        if name in parts.values and (time := parts.times.get(name)):
+            array = time.array(parts.values[name])
+            if time.kind == "time of day":
+                return pandas.DatetimeIndex(np.datetime64(0, "us") + array).time
+            if time.zone is not None:
+                return pandas.DatetimeIndex(array, tz="UTC").tz_convert(time.zone)
+            return array
         if name in parts.values:
             numbers, missing = _numbers(parts, name)
             if missing is None:
@@ -31,7 +39,8 @@ def to_pandas(parts: Parts) -> Any:
 
     frame = pandas.DataFrame({name: column(name) for name in parts.types})
     # Whole numbers alone would be open to another guess.
-    if stated := {n: parts.types[n] for n, x in parts.values.items() if not (x % 1 > 0).any()}:
+    whole = [name for name, values in parts.values.items() if not (values % 1 > 0).any()]
+    if stated := {name: parts.types[name] for name in whole if name not in parts.times}:
         frame.attrs[TYPE_KEY] = stated
     return frame
 
@@ -44,6 +53,8 @@ def to_polars(parts: Parts) -> Any:
         return whole if missing is None else whole.scatter(np.flatnonzero(missing), None)
 
     def series(name: str) -> Any:
+        if name in parts.values and name in parts.times:
+            return polars.Series(name, arrow_times(parts.times[name], parts.values[name]))
         if name in parts.values:
             return with_nulls(name, *_numbers(parts, name))
         listed = list(parts.states[name])
@@ -59,6 +70,8 @@ def to_arrow(parts: Parts) -> Any:
     import pyarrow as pa
 
     def array(name: str) -> Any:
+        if name in parts.values and name in parts.times:
+            return arrow_times(parts.times[name], parts.values[name])
         if name in parts.values:
             return arrow_numbers(*_numbers(parts, name))
         ordered = parts.types[name] == "ordinal"
@@ -82,6 +95,20 @@ def arrow_numbers(array: NDArray[Any], missing: MissingMask = None) -> Any:
     data = bits(array) if array.dtype == bool else pa.py_buffer(np.ascontiguousarray(array))
     buffers = [None if missing is None else bits(~missing), data]
     return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), buffers)
+
+
+def arrow_times(time: Time, numbers: NDArray[np.float64]) -> Any:
+    import pyarrow as pa
+
+    kind = {
+        "date": pa.date32(),
+        "timestamp": pa.timestamp("us", time.zone),
+        "time of day": pa.time64("us"),
+        "duration": pa.duration("us"),
+    }[time.kind]
+    ticks = time.array(numbers).view(np.int64).astype(f"i{kind.bit_width // 8}")
+    missing = np.isnan(numbers)
+    return arrow_numbers(ticks, missing if missing.any() else None).view(kind)
 
 
 def arrow_texts(texts: Iterable[str]) -> Any:

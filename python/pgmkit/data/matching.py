@@ -10,15 +10,19 @@ from numpy.typing import NDArray
 from pgmkit._core import data as native
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted, listing, suggestion
-from pgmkit.data.interpret import MISSING_TOKENS, Spelling, decimal_mark, labels
+from pgmkit.data.interpret import Spelling, decimal_mark, labels
 from pgmkit.data.table import Codes, RawColumn, Unreadable, code_type, missing_code
-from pgmkit.data.values import State, identity, meaning, plain
+from pgmkit.data.values import State, identity, meaning, outline, plain
+
+# In fewer rows, a column without any known state may well hold only a rare one.
+_MIN_ROWS_TO_MISMATCH = 5
 
 
 class StateIndex:
     """Finds a value among a variable's states, whether it comes typed or spelt out.
 
-    With `nearest`, a number between or near numeric states finds the nearest one.
+    With `nearest`, a number between or near numeric states finds the nearest one. As labels,
+    1.1 and 1.10 differ.
 
     >>> StateIndex(("FALSE", "TRUE")).find(True), StateIndex((1, 2)).find("2")
     (1, 1)
@@ -45,8 +49,10 @@ class StateIndex:
         index = self._by_meaning.get(identity(meant))
         if index is None and self._nearest and not isinstance(meant, str | bool):
             return self._exact.get((False, _nearest_state(self._rising, meant)))
-        if index is not None and type(meant) is float and type(label) is type(self.states[index]):
-            return None  # as labels, 1.1 and 1.10 differ
+        if index is not None and not isinstance(meant, str):
+            spellings = label, self.states[index]
+            if all(isinstance(text, str) and "." in text for text in spellings):
+                return index if len({str(text).strip() for text in spellings}) == 1 else None
         return index
 
     @cached_property
@@ -84,7 +90,7 @@ def _nearest_state(states: Sequence[float], number: float) -> float:
 def match_states(
     column: RawColumn, index: StateIndex, spelling: Spelling, *, skips_unseen: bool = False
 ) -> Codes:
-    """With `skips_unseen`, values that are not states get the code of a missing value."""
+    """With `skips_unseen`, values that are not states are missing, unless they all are."""
     states = index.states
     values = column.values
     if column.separator is not None:
@@ -94,8 +100,8 @@ def match_states(
     if spelling.missing:
         kept = labels(column, values, spelling)
         found = [None if label is None else code for label, code in zip(kept, found, strict=True)]
-    if None in found and not skips_unseen:
-        _refuse_unseen(column, states, spelling, found)
+    if None in found and not (skips_unseen and any(code is not None for code in found)):
+        _refuse_unseen(column, states, spelling, found, skips_unseen)
     return apply_table(column, found, len(states))
 
 
@@ -122,11 +128,14 @@ def describe_mask(missing: NDArray[np.bool_]) -> str:
 
 
 def _refuse_unseen(
-    column: RawColumn, states: Sequence[State], spelling: Spelling, found: list[int | None]
+    column: RawColumn,
+    states: Sequence[State],
+    spelling: Spelling,
+    found: list[int | None],
+    skips_unseen: bool,
 ) -> None:
     values = labels(column, column.values, spelling)
-    numeric_cells = column.separator is not None and not isinstance(states[0], str)
-    tokens = MISSING_TOKENS if numeric_cells and spelling.missing is None else frozenset()
+    tokens = frozenset() if isinstance(states[0], str) else spelling.tokens
     unseen = [
         code is None and value is not None and value not in tokens
         for value, code in zip(values, found, strict=True)
@@ -135,8 +144,19 @@ def _refuse_unseen(
         return
     row, index = column.first_of(unseen)
     hint = suggestion(values[index], [state for state in states if isinstance(state, str)])
-    raise Unreadable(
+    problem = (
         f"has {values[index]!r} in row {row:,}{hint}, which is not one of its known states: "
-        f"{listing(states)}. Correct the value, or add the state with states=. "
-        "A model takes it for a missing value with unseen='missing'"
+        f"{listing(states)}"
     )
+    if not skips_unseen:
+        raise Unreadable(
+            f"{problem}. Correct the value, or add the state with states=. "
+            "A model takes it for a missing value with unseen='missing'"
+        )
+    outlines = {outline(str(state)) for state in states}
+    is_respelt = any(outline(value) in outlines for value in values if isinstance(value, str))
+    if is_respelt or column.rows_with(unseen).sum() >= _MIN_ROWS_TO_MISMATCH:
+        raise Unreadable(
+            f"{problem}. Nor is any other of its values. Spell them as in the training rows, or "
+            "make the whole column missing"
+        )

@@ -5,23 +5,25 @@ from collections.abc import Sequence
 from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.data import data_warnings
-from pgmkit.data.interpret import MISSING_TOKENS, Spelling, decimal_mark, labels
+from pgmkit.data.interpret import Spelling, decimal_mark, labels
 from pgmkit.data.matching import StateIndex
+from pgmkit.data.spellings import alike_labels
 from pgmkit.data.table import MAX_STATES, Table, Unreadable, listed
 from pgmkit.data.values import State, as_states, meaning
 
 
-def states_with_new(table: Table, name: str, known: Sequence[State]) -> tuple[State, ...]:
+def states_with_new(
+    table: Table, name: str, known: Sequence[State], spelling: Spelling
+) -> tuple[State, ...]:
     """The known states of a column, and any others that it holds or declares."""
     index, is_text = StateIndex(known), isinstance(known[0], str)
     try:
         column = listed(table.column(name))
-        mark = "." if is_text else decimal_mark(column, Spelling())
-        values = labels(column, column.order or column.values, Spelling())
+        mark = "." if is_text else decimal_mark(column, spelling)
+        values = labels(column, column.order or column.values, spelling)
     except Unreadable as problem:
         raise problem.about(name) from None
-    missing = MISSING_TOKENS if column.separator is not None and not is_text else frozenset()
+    missing = frozenset() if is_text else spelling.tokens
     new = [
         value if is_text else meaning(value, mark)
         for value in values
@@ -30,8 +32,11 @@ def states_with_new(table: Table, name: str, known: Sequence[State]) -> tuple[St
     if not new:
         return tuple(known)
     states = merged_states(name, known, new)
-    if is_text and (pair := data_warnings.alike_labels(map(str, states))) and set(pair) & set(new):
-        warn([f"Kept as different states: {pair[0]!r} and {pair[1]!r} in {name!r}."])
+    warn(
+        f"Kept as different states: {group[0]!r} and {group[1]!r} in {name!r}."
+        for group in alike_labels(states)
+        if set(group) & set(new)
+    )
     return states
 
 

@@ -8,10 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import data as native
-from pgmkit.data.interpret import MAX_GUESSED_STATES, MISSING_TOKENS, Spelling, decimal_mark, labels
+from pgmkit.data.arrays import with_nulls
+from pgmkit.data.interpret import (
+    MAX_GUESSED_STATES,
+    Spelling,
+    decimal_mark,
+    labels,
+    require_resolution,
+)
 from pgmkit.data.matching import describe_mask
-from pgmkit.data.table import Numbers, RawColumn, Reals, Unreadable
-from pgmkit.data.values import State, parse_number
+from pgmkit.data.table import Numbers, RawColumn, Reals, Unreadable, listed
+from pgmkit.data.time_text import read_time, read_times
+from pgmkit.data.times import Time
+from pgmkit.data.values import State, meaning, parse_number, plain
 
 _LARGEST_COUNT = 2**53
 _DIGITS = re.compile(r"[+-]?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?")
@@ -36,31 +45,63 @@ def is_varied(column: Numbers) -> bool:
 
 
 def as_spelt(column: RawColumn | Numbers, spelling: Spelling) -> RawColumn | Numbers:
-    """Go back to the single values if the user's spelling may change what the numbers mean."""
+    """Blank the codes for missing values; or go back to the text, if that may mean otherwise."""
     if isinstance(column, RawColumn):
         return column
-    if spelling.decimal is not None and column.decimal not in (None, spelling.decimal):
+    if column.decimal is not None and (
+        spelling.decimal not in (None, column.decimal)
+        or (not spelling.tokens and np.isnan(column.array).any())
+    ):
         return column.listed()
-    if spelling.missing is not None:
-        tokens = [token for _, token in spelling.missing if type(token) in (int, float)]
-        if np.isnan(column.array).any() or np.isin(column.array, tokens).any():
-            return column.listed()
-    return column
+    if not spelling.missing:
+        return column
+    codes = [code for code in spelling.codes if not isinstance(code, str | bool)]
+    if column.time is not None:
+        codes += [found[1] for code in spelling.codes if (found := read_time(code, None))]
+    if column.array.dtype.kind == "f":  # in the column's own width, where -99.9 is another number
+        with np.errstate(over="ignore"):
+            narrow = np.array([float(str(code)) for code in codes]).astype(column.array.dtype)
+        codes = [x for x, code in zip(narrow, codes, strict=True) if np.isfinite(x) or x == code]
+    return with_nulls(column, np.isin(column.array, codes))
 
 
-def read_numbers(column: RawColumn | Numbers, spelling: Spelling) -> NDArray[Any]:
-    """A column that must be numbers, with NaN where missing. It may share the source's memory."""
+def read_numbers(
+    column: RawColumn | Numbers, spelling: Spelling, time: Time | None = None
+) -> NDArray[Any]:
+    """A column that must be numbers, or such times, with NaN where missing.
+
+    It may share the source's memory.
+    """
     column = as_spelt(column, spelling)
     if isinstance(column, Numbers):
+        if column.time is not None and not (time and time.agrees_with(column.time)):
+            raise Unreadable(f"has a {column.time} in each row, but needs a {time or 'number'}")
         return column.array
+    if time is not None:
+        return read_times(column, spelling, time).array
     mark = decimal_mark(column, spelling)
-    tokens = MISSING_TOKENS if column.separator and spelling.missing is None else frozenset()
     values = labels(column, column.values, spelling)
-    numbers = [np.nan if v is None or v in tokens else _as_number(v, mark) for v in values]
+    numbers = [np.nan if v is None or v in spelling.tokens else _as_number(v, mark) for v in values]
     if None in numbers:
         row, index = column.first_of([number is None for number in numbers])
-        raise Unreadable(f"has {values[index]!r:.60} in row {row:,}, but every row needs a number")
+        raise Unreadable(
+            f"has {values[index]!r:.60} in row {row:,}, but every row needs a number. Correct "
+            "it or, if it marks a missing value, list it in missing="
+        )
     return np.array(numbers, dtype=np.float64)[column.codes]
+
+
+def require_distinct(column: RawColumn | Numbers, numbers: NDArray[Any]) -> None:
+    """Refuse a column whose variation is lost when it becomes these floats."""
+    if isinstance(column, Numbers) and column.time is None and numbers.dtype.kind == "f":
+        return
+    low, high = (float(end.reduce(numbers)) for end in (np.fmin, np.fmax))
+    if high - low < 1e-11 * abs(high):  # which is rare, and spares most columns the rest
+        raw = listed(column)
+        kept = [raw.values[code] for code in np.unique(raw.codes[~np.isnan(numbers)])]
+        exact = {meaning(label) for label in map(plain, kept) if label is not None}
+        if isinstance(column, Numbers) or all(type(label) is int for label in exact):
+            require_resolution(np.unique(numbers.astype(np.float64)).tolist(), len(exact))
 
 
 def gather(columns: Mapping[str, NDArray[Any]], types: Mapping[str, str]) -> Gathered:
@@ -74,7 +115,8 @@ def gather(columns: Mapping[str, NDArray[Any]], types: Mapping[str, str]) -> Gat
         result.values[name] = values
         filled = values
         if not finite:
-            _refuse(name, values, np.isinf(values), "numbers must be finite")
+            advice = "Correct it or, if it marks a missing value, list it in missing="
+            _refuse(name, values, np.isinf(values), f"numbers must be finite. {advice}")
             result.with_missing[name] = describe_mask(np.isnan(values))
             filled = np.nan_to_num(values)
             whole = bool((filled == np.trunc(filled)).all())
@@ -84,7 +126,8 @@ def gather(columns: Mapping[str, NDArray[Any]], types: Mapping[str, str]) -> Gat
             whole and filled.min(initial=0) >= 0 and filled.max(initial=0) <= _LARGEST_COUNT
         ):
             wrong = (filled < 0) | (filled > _LARGEST_COUNT) | (filled != np.trunc(filled))
-            _refuse(name, values, wrong, "a count must be a whole number from 0 to 2**53")
+            rule = "a count must be a whole number from 0 to 2**53. Correct or drop that row"
+            _refuse(name, values, wrong, rule)
     return result
 
 
@@ -102,5 +145,5 @@ def _as_number(value: State, mark: str) -> float | None:
 def _refuse(name: str, values: Reals, wrong: NDArray[np.bool_], rule: str) -> None:
     if wrong.any():
         row = int(wrong.argmax())
-        problem = f"has {values[row]:.15g} in row {row + 1:,}, but {rule}. Correct or drop that row"
+        problem = f"has {values[row]:.15g} in row {row + 1:,}, but {rule}"
         raise Unreadable(problem).about(name)

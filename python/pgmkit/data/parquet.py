@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pgmkit._core import data as native
-from pgmkit.data.arrow import data_fields, read_field, unreadable_file
+from pgmkit.data.arrow import data_fields, index_fields, read_field, unreadable_file
 from pgmkit.data.table import Numbers, RawColumn, Table
 
 _BATCH_ROWS = 1 << 18  # a batch of one column stays in the processor's cache
@@ -24,6 +24,7 @@ class ParquetSource:
             metadata, schema = opened.metadata, opened.schema_arrow
         self._file, self._rows, self._fields = file, metadata.num_rows, data_fields(schema)
         self._schema = {field.name: field for field in schema}
+        self._index = index_fields(schema)
         self._names = [schema.field(position).name for position in self._fields]
         # Text is stored as a dictionary already; spelling out each row would be wasted work.
         self._text = {f.name for f in schema if f.type in (pa.string(), pa.large_string())}
@@ -36,7 +37,8 @@ class ParquetSource:
         )
 
     def whole(self) -> Table:
-        return Table(self._names, self._rows, lambda position: self._column(self._names[position]))
+        names = self._names
+        return Table(names, self._rows, lambda at: self._column(names[at]), index=self._index)
 
     def parts(self, cells: int) -> Iterator[Table]:
         """Consecutive rows, about so many cells at a time."""

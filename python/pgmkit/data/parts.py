@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pgmkit.base.wording import counted, listing
 from pgmkit.data.design import Groups
 from pgmkit.data.table import Codes, Reals
+from pgmkit.data.times import Time
 from pgmkit.data.values import State
 
 _MAX_SHOWN = 40
@@ -21,12 +22,14 @@ class Design(TypedDict, total=False):
     groups: Groups | None
     interventions: dict[str, NDArray[np.bool_]]
     cut_points: dict[str, tuple[float, ...]]
+    times: dict[str, Time]
+    missing_codes: dict[str, tuple[State, ...]]
 
 
 @dataclass(frozen=True, slots=True)
 class Parts:
     types: dict[str, str]  # of all columns, in order
-    states: dict[str, tuple[State, ...]]  # of the categorical ones
+    states: dict[str, tuple[State, ...]]  # of the categorical and ordinal ones
     codes: dict[str, Codes]  # likewise
     values: dict[str, Reals]  # of the others
     weights: Reals | None = None
@@ -35,6 +38,8 @@ class Parts:
     cut_points: dict[str, tuple[float, ...]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     missing: dict[str, str] = field(default_factory=dict)  # by column: how many, and where
+    times: dict[str, Time] = field(default_factory=dict)  # what some columns' numbers stand for
+    missing_codes: dict[str, tuple[State, ...]] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -70,7 +75,10 @@ class Parts:
             text = listing(self.states[name], most=6)
         else:
             ends = (end.reduce(self.values[name], initial=np.nan) for end in (np.fmin, np.fmax))
-            text = " to ".join(f"{end:.6g}" for end in ends)
+            time = self.times.get(name)
+            text = " to ".join(time.show(end) if time else f"{end:.6g}" for end in ends)
+            if time:
+                text += ", as days since 1970" if time.is_dated else ", as seconds"
         if name in self.missing:
             text += f"; {self.missing[name]}"
         if name in self.interventions:

@@ -79,13 +79,15 @@ class NewRows:
                 result[name] = ready.codes(name)
                 continue
             try:
-                column = self._table.column(name)
+                column, spelling = self._table.column(name), encoding.spelling(name)
                 if name not in states or (name in encoding.cut_points and _is_raw(column)):
-                    borrowed[name] = numeric.read_numbers(column, Spelling())
+                    borrowed[name] = numeric.read_numbers(
+                        column, spelling, encoding.times.get(name)
+                    )
                 else:
                     index = encoding.state_index(name, states[name])
                     result[name] = match_states(
-                        listed(column), index, Spelling(), skips_unseen=skips_unseen
+                        listed(column), index, spelling, skips_unseen=skips_unseen
                     )
             except Unreadable as problem:
                 raise problem.about(name) from None

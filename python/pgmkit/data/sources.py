@@ -10,10 +10,19 @@ from numpy.typing import NDArray
 
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.wording import counted
-from pgmkit.data.arrays import read_array, read_categories, read_indices, read_matrix, read_objects
+from pgmkit.data.arrays import (
+    read_array,
+    read_categories,
+    read_factors,
+    read_matrix,
+    read_objects,
+    read_periods,
+    with_nulls,
+)
 from pgmkit.data.column_types import TYPE_KEY
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
+from pgmkit.data.times import Time, from_array, zone_name
 
 
 class _Frame(Protocol):
@@ -153,10 +162,18 @@ def _read_pandas(array: Any) -> RawColumn | Numbers:
         return _read_arrow(array.__arrow_array__())
     if isinstance(array, pandas.arrays.NumpyExtensionArray):
         return read_array(np.asarray(array))
-    if array.dtype.kind in "biuf" and not array.isna().any():
+    if isinstance(array, pandas.arrays.PeriodArray):
+        return read_periods(array)
+    if zone := zone_name(getattr(array, "tz", None)):
+        _, days = from_array(array.tz_convert(None).to_numpy())
+        return Numbers(days, lambda: read_factors(array), time=Time("timestamp", zone))
+    if array.dtype.kind in "Mm" or (array.dtype.kind in "biuf" and not array.isna().any()):
         return read_array(array.to_numpy(getattr(array.dtype, "numpy_dtype", None)))
-    indices, values = array.factorize()
-    return read_indices(indices, values.tolist())
+    if hasattr(array.dtype, "numpy_dtype") and array.dtype.kind in "iuf":
+        return with_nulls(
+            read_array(array.to_numpy(array.dtype.numpy_dtype, na_value=0)), array.isna()
+        )
+    return read_factors(array)
 
 
 def _read_polars(series: Any) -> RawColumn | Numbers:

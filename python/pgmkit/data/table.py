@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing, suggestion
+from pgmkit.data.times import Time
 
 Codes: TypeAlias = NDArray[np.unsignedinteger[Any]]
 Reals: TypeAlias = NDArray[np.float64]
@@ -69,6 +70,7 @@ class Numbers:
     listed: Callable[[], RawColumn]
     decimal: str | None = None  # the mark, if they were parsed from text
     type: str | None = None  # if the source states it, as a Dataset does
+    time: Time | None = None  # if they stand for dates, times or durations
 
 
 def listed(column: RawColumn | Numbers) -> RawColumn:
@@ -84,6 +86,7 @@ class Table:
     reader: Callable[[int], RawColumn | Numbers]  # by position
     notes: list[str] = field(default_factory=list)  # for the summary
     warnings: list[str] = field(default_factory=list)
+    index: Collection[str] = ()  # the columns in which pandas stored its index
     _positions: dict[str, int] = field(init=False)
 
     def __post_init__(self) -> None:

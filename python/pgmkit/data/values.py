@@ -18,11 +18,12 @@ from pgmkit.data.table import Unreadable
 State: TypeAlias = str | int | bool | float
 
 _TRUTH = {"true": True, "false": False}
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
 # Leading zeros and very long runs of digits mark codes, which would not survive as numbers.
 _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,17})")
 _REAL = re.compile(
     r"[+-]?(?:(?:(?:0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?"
-    r"|[0-9]e[+-]?[0-9]+|inf|infinity)",
+    r"|(?:0|[1-9][0-9]*)e[+-]?[0-9]{1,3}|inf|infinity)",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -40,7 +41,12 @@ def plain(value: Any) -> State | None:
     if isinstance(value, enum.Enum):
         return plain(value.value)
     if isinstance(value, np.datetime64 | np.timedelta64):
-        return plain(value.astype(f"{value.dtype.kind}8[us]").item())
+        rounded = value.astype(f"{value.dtype.kind}8[us]")
+        return plain(rounded.item()) if rounded == value or np.isnat(value) else str(value)
+    if isinstance(value, np.float32 | np.float16) and not value.is_integer():
+        return plain(float(str(value)))  # so that 0.1 does not become 0.10000000149
+    if isinstance(value, decimal.Decimal) and value.is_finite() and value == value.to_integral():
+        return int(value)
     if isinstance(value, str):
         return str(value)
     if isinstance(value, np.bool_):
@@ -66,6 +72,7 @@ def plain(value: Any) -> State | None:
 
 
 def parse_number(text: str, decimal_mark: str | None = ".") -> int | float | None:
+    text = text.removesuffix("\x1a")  # which ends a file from DOS
     if _INTEGER.fullmatch(text):
         return int(text)
     if decimal_mark == ",":
@@ -83,11 +90,23 @@ def meaning(value: State, decimal_mark: str | None = ".") -> State:
     """The number or truth value that a text spells, or else the value itself."""
     if not isinstance(value, str):
         return value
-    text = unicodedata.normalize("NFC", value.strip())
+    text = value.strip()
     for parsed in (parse_number(text, decimal_mark), parse_truth(text)):
         if parsed is not None:
             return parsed
-    return text
+    return normal_form(text)
+
+
+def normal_form(label: str) -> str:
+    """What all the ways to space a label, and to write its letters in Unicode, have in common."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).translate(_INVISIBLE)
+    return " ".join(label.split())
+
+
+def outline(label: str) -> str:
+    """What is left of a label without its case and any final full stop."""
+    return normal_form(label).casefold().rstrip(".")
 
 
 def identity(value: State) -> tuple[bool, State]:

@@ -118,8 +118,7 @@ class Completions:
             weights=None if (weights == 1).all() else weights,
             groups=groups and groups._replace(codes=groups.codes[rows]),
             interventions={name: mask[rows] for name, mask in data.interventions.items()},
-            cut_points=dict(data.cut_points),
-        )
+        )._with(**data._reading)
 
     def _column(self, name: str) -> NDArray[Any]:
         if name not in self._joined:

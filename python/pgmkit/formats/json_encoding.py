@@ -1,5 +1,6 @@
 """The fields, in pgmkit's own format, that say how raw rows are read."""
 
+import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from pgmkit.data import State
 from pgmkit.data.bins import bin_labels
 from pgmkit.data.column_types import MIN_ORDINAL_STATES
 from pgmkit.data.encoding import Encoding
+from pgmkit.data.times import KINDS, ZONE_NAME, Time
 from pgmkit.data.values import is_mixed
 
 States = Mapping[str, Sequence[State]]
@@ -19,6 +21,8 @@ def encoding_fields(encoding: Encoding) -> dict[str, object]:
         "ordinal": sorted(encoding.ordinal),
         "arbitrary_order": sorted(encoding.arbitrary_order),
         "cut_points": encoding.cut_points,
+        "times": {name: dataclasses.asdict(time) for name, time in encoding.times.items()},
+        "missing_codes": encoding.missing_codes,
     }
     fields = {key: value for key, value in fields.items() if value}
     if encoding.group_labels:
@@ -30,11 +34,14 @@ def encoding_fields(encoding: Encoding) -> dict[str, object]:
 def read_encoding(model: Record, states: States) -> Encoding:
     ranked = [name for name, own in states.items() if len(own) >= MIN_ORDINAL_STATES]
     ordinal = _read_names(model, "ordinal", ranked, "nodes with three or more states")
+    cut_points = _read_cut_points(model, states)
     return Encoding(
-        _read_cut_points(model, states),
+        cut_points,
         *_read_groups(model),
         ordinal=ordinal,
         arbitrary_order=_read_names(model, "arbitrary_order", ordinal, "ordinal nodes"),
+        times=_read_times(model, [n for n in states if n in cut_points or not states[n]]),
+        missing_codes=_read_missing_codes(model, states),
     )
 
 
@@ -46,12 +53,37 @@ def _read_names(model: Record, key: str, allowed: Collection[str], what: str) ->
     return names
 
 
+def _by_node(model: Record, key: str, allowed: Collection[str]) -> tuple[Record, list[str]]:
+    """A field that has an entry for some of the nodes, and their names."""
+    by_name = model.take(key, dict) if key in model else {}
+    record = Record(by_name, f"the {key.replace('_', ' ')}")
+    if others := by_name.keys() - allowed:
+        raise record.error(min(others), "is not a node that can have them")
+    return record, list(by_name)
+
+
+def _read_times(model: Record, numeric: Collection[str]) -> dict[str, Time]:
+    record, names = _by_node(model, "times", numeric)
+    times = {}
+    for name in names:
+        fields = Record(record.take(name, dict), f"the time of {name!r}")
+        kind, zone = fields.take_choice("kind", KINDS), fields.take("zone", str, type(None))
+        if zone is not None and not (kind == "timestamp" and ZONE_NAME.fullmatch(zone)):
+            raise fields.error("zone", "must be null, or for a timestamp a name such as Asia/Tokyo")
+        times[name] = Time(kind, zone, fields.take("day_first", bool, type(None)))
+        fields.finish()
+    return times
+
+
+def _read_missing_codes(model: Record, nodes: Collection[str]) -> dict[str, tuple[State, ...]]:
+    record, names = _by_node(model, "missing_codes", nodes)
+    return {name: tuple(record.take_list(name, str, int, bool, float)) for name in names}
+
+
 def _read_cut_points(model: Record, states: States) -> dict[str, tuple[float, ...]]:
-    by_name = model.take("cut_points", dict) if "cut_points" in model else {}
-    record, cut_points = Record(by_name, "the cut points"), {}
-    for name in list(by_name):
-        if not states.get(name):
-            raise record.error(name, "is not a categorical node")
+    record, names = _by_node(model, "cut_points", [name for name in states if states[name]])
+    cut_points = {}
+    for name in names:
         points = record.take_reals(name, (len(states[name]) - 1,))
         cut_points[name] = tuple(points.tolist())
         if not np.all(points[:-1] < points[1:]) or bin_labels(cut_points[name]) != states[name]:

@@ -1,7 +1,6 @@
 """Turning the names and values in a question into the indices that engines take, and back."""
 
 import contextlib
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,8 +12,7 @@ from pgmkit.base.options import real_number
 from pgmkit.data import State
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.rows import cut
-from pgmkit.data.table import Reals, Unreadable
-from pgmkit.data.values import meaning, plain
+from pgmkit.data.table import Reals
 from pgmkit.graph.names import Names, distinct_names, known_name
 from pgmkit.inference.answer import state_index
 from pgmkit.inference.engine import Evidence
@@ -57,10 +55,12 @@ class Variables:
                 observed[variable] = states[variable].index(value)
             elif isinstance(value, Mapping):
                 evidence.likelihoods[variable] = self._likelihood(variable, value)
+            elif self.encoding.is_missing(name, value):
+                continue
             elif skips_unseen and states[variable]:
                 with contextlib.suppress(DataError):
                     observed[variable] = self._parse(variable, value)
-            elif not _is_missing(value):
+            else:
                 observed[variable] = self._parse(variable, value)
         for name, value in _items("do", do):
             variable = index[known_name(name, index)]
@@ -88,14 +88,15 @@ class Variables:
                 f"{name!r} needs a single value; got {value!r:.60}. For soft evidence, or for one "
                 "of several states, put a dict of weights by state in given."
             )
-        number = _as_number(value)
+        number = self.encoding.number(name, value)
         if name in self.encoding.cut_points and number is not None:
             return int(cut(np.array([number]), self.encoding.cut_points[name])[0])
         if states:
             index = self.encoding.state_index(name, states).find(value)
             return state_index(name, states, value) if index is None else index
         if number is None:
-            raise DataError(f"{name!r} needs a finite number; got {value!r:.60}.")
+            needed = self.encoding.times.get(name, "finite number")
+            raise DataError(f"{name!r} needs a {needed}; got {value!r:.60}.")
         if self.types[name] == "count" and not (number.is_integer() and 0 <= number <= 2**53):
             raise DataError(f"{name!r} is a count, a whole number from 0 to 2**53; got {value!r}.")
         return number
@@ -120,21 +121,3 @@ def _items(option: str, values: Any) -> Iterable[tuple[Any, Any]]:
         raise OptionError(f"{option} must be a dict of values by node name; got {values!r:.60}")
     items: Iterable[tuple[Any, Any]] = values.items()
     return items
-
-
-def _is_missing(value: object) -> bool:
-    try:
-        return plain(value) is None
-    except Unreadable:
-        return False
-
-
-def _as_number(value: object) -> float | None:
-    try:
-        label = plain(value)
-        number = None if label is None else meaning(label)
-        if number is None or isinstance(number, str | bool) or not math.isfinite(number):
-            return None
-    except (Unreadable, OverflowError):
-        return None
-    return float(number)

@@ -92,4 +92,5 @@ class ModelBase(ABC):
             dict(zip(variables.names, columns, strict=True)),
             is_complete=True,
             cut_points=dict(self._encoding.cut_points),
+            times=dict(self._encoding.times),
         )

@@ -1,7 +1,6 @@
 """What the classifiers share: scikit-learn's protocol, on a fitted network."""
 
 import copy
-import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
@@ -56,10 +55,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             network = with_spreads(self._learn(data, target, prior), data)
         warn(note for note in notes if {"EM", "time_limit"} & set(note.split()))
         dag = network.dag
-        encoding = Encoding.of(data, dag.nodes, grouped=False, neighbours=dag.markov_blanket)
-        if isinstance(X, Dataset):
-            cut_points = {name: X.cut_points[name] for name in dag.nodes if name in X.cut_points}
-            encoding = dataclasses.replace(encoding, cut_points=cut_points)
+        read = data._with(**X._reading) if isinstance(X, Dataset) else data
+        encoding = Encoding.of(read, dag.nodes, grouped=False, neighbours=dag.markov_blanket)
         network = BayesianNetwork(*network._contents()._replace(encoding=encoding))
 
         self.network_, self.target_, self.classes_ = network, target, classes

@@ -1,6 +1,5 @@
 """Reading scikit-learn's X, y and sample_weight as tables."""
 
-import dataclasses
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
@@ -14,15 +13,17 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
-from pgmkit.data.arrays import read_array, read_indices
+from pgmkit.data.arrays import read_indices, take
+from pgmkit.data.columns import is_empty
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.dataset import open_table
 from pgmkit.data.design import side_column
 from pgmkit.data.interpret import Spelling, labels
 from pgmkit.data.matching import describe_missing
 from pgmkit.data.sources import is_column, read_column
+from pgmkit.data.spellings import with_one_spacing
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table, Unreadable, listed
-from pgmkit.data.values import is_mixed, plain
+from pgmkit.data.values import is_mixed
 from pgmkit.data.weights import read_weights
 
 
@@ -72,10 +73,10 @@ def read_training(features: Table, y: Any, sample_weight: Any, types: Any) -> Tr
     weights = _weights(sample_weight, features)
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
-        columns = {name: _take(column, kept) for name, column in columns.items()}
+        columns = {name: take(column, kept) for name, column in columns.items()}
         weights, rows = weights[kept], len(kept)
 
-    empty = [name for name in names if _is_empty(columns[name])]
+    empty = [name for name in names if is_empty(columns[name], Spelling())]
     if empty == names:
         raise DataError("X has only missing values, so there is nothing to learn from.")
     if empty:
@@ -170,6 +171,8 @@ def _checked_labels(found: RawColumn | Numbers) -> RawColumn:
         raise Unreadable(f"is continuous, with values such as {fractions[0]}, but must be classes")
     if is_mixed(values):
         raise Unreadable(f"mixes types in {listing(values)}. Make the classes all text or numbers")
+    respelt: dict[Any, Any] = with_one_spacing(column, values)
+    values = [respelt.get(value, value) for value in values]
     if len(set(values)) < len(values):  # as with 1 and 1.0 among objects
         first = {value: index for index, value in reversed(list(enumerate(values)))}
         return read_indices(np.array([first[value] for value in values])[column.codes], values)
@@ -182,21 +185,3 @@ def _weights(given: Any, table: Table) -> Reals | None:
     given = np.asarray(given)
     given = np.full(table.rows, given) if given.ndim == 0 else given
     return read_weights("sample_weight", given, table, Spelling())
-
-
-def _take(column: RawColumn | Numbers, rows: NDArray[np.intp]) -> RawColumn | Numbers:
-    if isinstance(column, Numbers):
-        taken = read_array(column.array[rows])
-        taken.type = column.type
-        return taken
-    taken = read_indices(column.codes[rows], column.values)
-    return dataclasses.replace(column, codes=taken.codes, values=taken.values)
-
-
-def _is_empty(column: RawColumn | Numbers) -> bool:
-    if isinstance(column, Numbers):
-        return bool(np.isnan(column.array[0]) and np.isnan(column.array).all())
-    return all(
-        value is None or (isinstance(value, str) and not value.strip())
-        for value in map(plain, column.values)
-    )

@@ -22,7 +22,7 @@ class SingleRow:
         self._features, self._is_named, self._nodes = features, is_named, len(index)
         self._numbers: list[tuple[int, int]] = []
         self._labels: list[tuple[int, int, StateIndex, Column]] = []
-        self._has_counts = "count" in types.values()
+        self._needs_table = "count" in types.values() or bool(network._encoding.missing_codes)
         for position, name in enumerate(features):
             if name in states:
                 codes = np.arange(len(states[name]), dtype=code_type(len(states[name])))
@@ -33,7 +33,7 @@ class SingleRow:
 
     def read(self, X: object) -> Batch | None:
         """None unless X is one row with only known states and finite numbers."""
-        if self._has_counts or (cells := self._cells(X)) is None:
+        if self._needs_table or (cells := self._cells(X)) is None:
             return None
         columns: list[Column | None] = [None] * self._nodes
         for position, variable, index, codes in self._labels:

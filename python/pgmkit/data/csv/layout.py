@@ -91,7 +91,7 @@ def find_layout(head: str, options: FileOptions, file: str) -> Layout:
 
 def tidy(cell: str) -> str:
     """Remove padding, and spell accents in one way."""
-    text = cell.strip()
+    text = cell.replace("\u00a0", " ").strip()
     # Padding in front of a quote hides it from the parser.
     if len(text) >= 2 and text[0] == text[-1] == '"' != cell[0]:
         text = text[1:-1].replace('""', '"').strip()

@@ -21,7 +21,9 @@ def read_rows(
     states = {name: node.states for name, node in nodes.items() if node.states}
     for name in states:
         if adds_states and name not in encoding.cut_points:
-            states[name] = states_with_new(opened._table, name, states[name])
+            states[name] = states_with_new(
+                opened._table, name, states[name], encoding.spelling(name)
+            )
     data = Dataset._of(types, states, opened.columns(types, states, encoding))
     if not isinstance(rows, Dataset):
         return data
