@@ -15,6 +15,7 @@ MISSING_TOKENS = frozenset(["NA", "N/A", "n/a", "#N/A", "?", "null", "NULL", "."
 
 _MIN_STEPS = 10_000  # of a float's last place that a column must span, if rounding merged values
 _CODE = re.compile(r"[+-]?[0-9]+")
+_PADDED = re.compile(r"0[0-9]+")  # which shows that a column holds codes
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -185,6 +186,8 @@ def _measurements_as_text(
 def _refuse_stray_text(
     column: RawColumn, numbers: Sequence[State | None], stray: list[bool]
 ) -> None:
+    if any(isinstance(text, str) and _PADDED.fullmatch(text) for text in column.values):
+        return
     is_number = [number is not None for number in numbers]
     is_one_mark = stray.count(True) == 1 and sum(is_number) > MAX_GUESSED_STATES
     if is_one_mark or column.rows_with(is_number).sum() > column.rows_with(stray).sum():

@@ -57,7 +57,13 @@ def looks_like_times(column: RawColumn, spelling: Spelling) -> bool:
         if any(is_doubtful):
             return False
     found = [read_time(value, True) or read_time(value, False) for value in sample]
-    return 2 * found.count(None) < len(found)
+    if 2 * found.count(None) >= len(found):
+        return False
+    # Other things are written with colons too, so text such as 10:30 must fill the column.
+    return any(reading and reading[0].is_dated for reading in found) or all(
+        label is None or label in spelling.tokens or read_time(value, None)
+        for value, label in zip(column.values, labels(column, column.values, spelling), strict=True)
+    )
 
 
 def read_times(column: RawColumn, spelling: Spelling, known: Time | None = None) -> Numbers:
