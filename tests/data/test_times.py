@@ -115,7 +115,7 @@ def visits():
 
 
 def test_a_model_reads_and_gives_times(visits, tmp_path):
-    pk.learn(visits).save(tmp_path / "model.json")
+    pk.learn(visits, local_model="conditional_gaussian").save(tmp_path / "model.json")
     net = pk.load(tmp_path / "model.json")
     assert net.dag.markov_blanket("day") == ("level", "stay")
     expected = net.predict({"day": [19_783.0]}, "level")[0]

@@ -62,7 +62,7 @@ def test_a_version_1_file_of_every_kind_still_opens(tmp_path):
         ('"softmax"', '"logistic"', "'softmax' for more"),
         ('"components": [null, ', '"components": [', "one for each configuration"),
         ('{"dose": [5.0]}', '{"dose": [6.0]}', "agree with the node's states"),
-        ('{"dose": [5.0]}', '{"age": [5.0]}', "not a categorical node"),
+        ('{"dose": [5.0]}', '{"age": [5.0]}', "not a node that can have them"),
         ('"parents": []', '"parents": ["age"]', "of a table must be categorical"),
     ],
 )
