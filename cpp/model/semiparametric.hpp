@@ -17,7 +17,7 @@ namespace pgmkit::model {
 // distribution take any shape. Without one, the predictor and those trees give a softmax.
 struct Semiparametric {
   // Trees change the logarithm of the scale by at most this, so that no likelihood is infinite.
-  static constexpr double kMaxLogScale = 8;
+  static constexpr double kMaxLogScale = 5;
   static double inverse_scale(double log_scale) {
     return std::exp(-std::clamp(log_scale, -kMaxLogScale, kMaxLogScale));
   }

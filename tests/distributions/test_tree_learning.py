@@ -214,7 +214,6 @@ def test_resampling(rows):
         (lambda data: pk.search(data, random_intercept=True, **TREE), "random_intercept"),
         (lambda data: pk.fit(HAND_DAG, data, **TREE, memory_limit=100), "Growing trees"),
         (lambda data: pk.posterior(data, **TREE), "bootstrap"),
-        (lambda data: pk.fit(HAND_DAG, data, score="aic"), "only to local_model='tree'"),
         (lambda data: pk.fit(HAND_DAG, data, prior=pk.priors.Shrinkage()), "prior for trees"),
         (lambda data: pk.learn(data, **TREE, prior=pk.priors.BDe(pk.learn(data))), "only to tab"),
         (lambda data: pk.learn(data, **TREE).parameter_posterior(), "too narrow"),

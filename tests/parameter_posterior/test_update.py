@@ -92,7 +92,7 @@ def test_new_states_keep_their_type_and_a_declared_order(tmp_path):
 def test_normal_nodes_equal_a_fit_to_all_rows(reloaded, model, prior, first):
     # The first rows lack the state that becomes the baseline.
     frame = mixed_frame(90).sort_values("diet", ascending=False, kind="stable")
-    options = {"local_model": model, "prior": prior}
+    options = {"local_model": model, "prior": prior, "score": "bic"}
     net = reloaded(pk.fit(SPLIT_DAG, frame[:first], **options)).update(frame[first:89])
     net = pickle.loads(pickle.dumps(net)).update(frame[89:])
     assert_close(net, pk.fit(SPLIT_DAG, frame, **options))
@@ -109,8 +109,10 @@ def test_a_close_fit_far_from_zero_keeps_its_digits():
 def test_other_regressions_are_close_and_say_so(reloaded):
     frame = mixed_frame(3000)
     with pytest.warns(pk.InferenceWarning, match="'ill', 'diet', 'visits' is approximate"):
-        net = reloaded(reloaded(pk.fit(DAG, mixed_data(frame[:1000]))).update(frame[1000:]))
-    whole = pk.fit(DAG, mixed_data(frame))
+        net = reloaded(
+            reloaded(pk.fit(DAG, mixed_data(frame[:1000]), score="bic")).update(frame[1000:])
+        )
+    whole = pk.fit(DAG, mixed_data(frame), score="bic")
     for name in ("ill", "diet", "visits"):
         ours, theirs = net.node(name), whole.node(name)
         errors = np.sqrt(theirs.covariance.diagonal())

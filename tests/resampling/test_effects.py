@@ -25,7 +25,7 @@ def clustered(groups=30, size=20):
 def test_the_error_is_that_of_the_sandwich_formula(by):
     table = clustered()
     data = pk.Dataset(table, groups="group")
-    found = pk.bootstrap_effect(data, "x", "y", replicates=200, by=by, **CAUSAL).mean
+    found = pk.bootstrap_effect(data, "x", "y", replicates=200, by=by, score="bic", **CAUSAL).mean
     x, y = (table[name] - table[name].mean() for name in "xy")
     slope = x @ y / (x @ x)
     terms = x * (y - slope * x)

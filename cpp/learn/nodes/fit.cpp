@@ -15,6 +15,9 @@ namespace {
 constexpr std::size_t kMaxKnots = 20, kKnotsInAll = 200;
 // Each step can double the coefficients, so this reaches any that rounding leaves meaningful.
 constexpr int kMaxSteps = 20;
+// Of the thresholds, in units of the noise. A closer fit would gain nothing that users can see, and
+// samplers could not move along it.
+constexpr double kMaxRange = 2000;
 // An effect is called curved if it spends so many degrees of freedom beyond its trend.
 constexpr double kCurvedFreedom = 0.8;
 
@@ -45,7 +48,10 @@ class NodeFitter {
     const Cells cells(sample_.child, sample_.weights);
     std::deque<CumulativeLogit> fits;
     CumulativeLogit& fit = fits.emplace_back(cells.outcome(), terms_, sample_.weights, kernels_);
-    converge([&] { return fit.step(); }, kMaxSteps);
+    const auto is_exact = [&] {
+      return fit.thresholds().back() - fit.thresholds().front() > kMaxRange;
+    };
+    converge([&] { return is_exact() ? 0 : fit.step(); }, kMaxSteps);
     keep(fits, {0});
     result_.log_likelihood += fit.log_likelihood() + cells.log_jacobian();
     model::Semiparametric& parts = result_.parts;

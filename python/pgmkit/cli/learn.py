@@ -23,6 +23,7 @@ from pgmkit.cli.running import require_different, running_options
 from pgmkit.cli.scheduler import executor_at, scheduler_option
 from pgmkit.cli.searching import search_arguments, search_options
 from pgmkit.learning.bayesian import search_and_fit
+from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
 
 _PRIORS = Choices("prior", {**priors.BY_NAME, "none": None}, prefix="prior_")
 
@@ -70,9 +71,12 @@ def learn(data: str, output: str, as_json: bool, **options: Any) -> None:
     require_different(output, data, "data")
     formats.require_writable(output)
     source = click.get_current_context().get_parameter_source("prior")
-    if options["local_model"] == "tree" and source is click.core.ParameterSource.DEFAULT:
+    is_default = source is click.core.ParameterSource.DEFAULT
+    if is_default and options["local_model"] == "tree":
         options["prior"] = "shrinkage"
     arguments, prior = search_arguments(options), _PRIORS.build(options)
+    if is_default and prior == DEFAULT_PRIOR:
+        prior = DEFAULT_PRIOR  # which, unlike a prior that was asked for, lets fit choose forms
     executor = executor_at(options["scheduler"])
 
     dataset = discretised(read_dataset(data, options), options)

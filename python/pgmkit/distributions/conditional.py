@@ -119,6 +119,11 @@ class Conditional(Drawable, ABC):
         return "others", {"kind": self.kind, "text": self.describe()}
 
     @property
+    def _effective_parameters(self) -> float:
+        """What Akaike's criterion charges."""
+        return self.parameter_count
+
+    @property
     def _has_groups(self) -> bool:
         """Whether it has an offset for each group of rows."""
         return False

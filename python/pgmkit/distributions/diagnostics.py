@@ -9,6 +9,7 @@ from pgmkit.distributions.regression_data import design_rows, term_count
 # The largest of a few dozen standard normal statistics seldom passes this. One that does only
 # sends the node on to the comparison of likelihoods.
 _MAX_STATISTIC = 3.5
+_EXACT_FIT = 1e-6  # in sd; smaller residuals are only rounding
 _MAX_TERMS = 40
 _MAX_CROSSED_TERMS = 12
 _CONCENTRATIONS = 2.0 ** np.arange(-4, 9, 2)
@@ -32,7 +33,10 @@ def looks_normal(rows: Dataset, child: str, parents: tuple[str, ...]) -> bool:
         return False
     terms, products = columns[:-1], (columns * weights) @ columns.T
     slopes = np.linalg.lstsq(products[:-1, :-1], products[:-1, -1], rcond=None)[0]
-    [errors] = standardised((columns[-1] - slopes @ terms)[None])
+    residuals = columns[-1] - slopes @ terms
+    if np.abs(residuals).max() < _EXACT_FIT:
+        return True
+    [errors] = standardised(residuals[None])
     squares, crossed = errors * errors, terms[:_MAX_CROSSED_TERMS]
     firsts, seconds = np.triu_indices(len(crossed), 1)
     bends = terms * terms

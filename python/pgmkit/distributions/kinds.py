@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pgmkit.data import Dataset
 from pgmkit.distributions.conditional import Conditional
 from pgmkit.distributions.estimation import fit_tables, update_tables
+from pgmkit.distributions.redrawing import update_by_draws
 from pgmkit.distributions.regression_estimator import fit_regressions
 from pgmkit.distributions.regression_json import read_regression, read_split
 from pgmkit.distributions.regression_updater import update_regressions
 from pgmkit.distributions.requests import Fitting, Parents, Saved, Updating
 from pgmkit.distributions.semiparametric import read_semiparametric
-from pgmkit.distributions.semiparametric_fit import fit_semiparametric, update_semiparametric
+from pgmkit.distributions.semiparametric_fit import fit_semiparametric
 from pgmkit.distributions.table_json import read_table
 from pgmkit.distributions.tree_growth import fit_trees, update_trees
 from pgmkit.distributions.tree_json import read_tree
@@ -24,7 +25,8 @@ class Kind(NamedTuple):
 
     fit: Callable[[Parents, Fitting], Iterable[Conditional]]
     """It may give a family a node of another kind, if that turns out to fit as well."""
-    update: Callable[[Sequence[Any], Updating], Iterable[Conditional]]
+    update: Callable[[Sequence[Any], Updating], Iterable[Conditional]] | None
+    """None refits to draws from the old network, as is done for any node with groups too."""
     read: Callable[[Saved], Conditional]
     has_states: bool | None = None
     """None if that differs from node to node."""
@@ -35,19 +37,21 @@ class Kind(NamedTuple):
 
     The data may have missing values, as EM chooses the kinds once, before it starts.
     """
+    exact_em: Literal["counts", "moments"] | None = None
+    """The sufficient statistics that EM expects exactly, if all nodes have the same."""
 
 
 _REGRESSION = fit_regressions, update_regressions
 
 KINDS = {
-    "table": Kind(fit_tables, update_tables, read_table, True, "table"),
+    "table": Kind(fit_tables, update_tables, read_table, True, "table", exact_em="counts"),
     "tree": Kind(fit_trees, update_trees, read_tree, True, "tree"),
-    "normal": Kind(*_REGRESSION, read_regression, False, "normal"),
+    "normal": Kind(*_REGRESSION, read_regression, False, "normal", exact_em="moments"),
     "conditional_gaussian": Kind(*_REGRESSION, read_split, False, "conditional_gaussian"),
     "logistic": Kind(*_REGRESSION, read_regression, True),
     "softmax": Kind(*_REGRESSION, read_regression, True),
     "poisson": Kind(*_REGRESSION, read_regression, False),
-    "semiparametric": Kind(fit_semiparametric, update_semiparametric, read_semiparametric),
+    "semiparametric": Kind(fit_semiparametric, None, read_semiparametric),
 }
 
 
@@ -77,7 +81,12 @@ def fit_nodes(parents: Parents, fitting: Fitting) -> list[Conditional]:
 def update_nodes(nodes: Sequence[Conditional], updating: Updating) -> list[Conditional]:
     """The nodes, in order, once they have seen the new rows too."""
     updated: dict[str, Conditional] = {}
-    for update in dict.fromkeys(kind.update for kind in KINDS.values()):
-        if own := [node for node in nodes if KINDS[node.kind].update is update]:
+    redrawn = [node for node in nodes if node._has_groups or KINDS[node.kind].update is None]
+    for fit in dict.fromkeys(KINDS[node.kind].fit for node in redrawn):
+        own = [node for node in redrawn if KINDS[node.kind].fit is fit]
+        updated |= {node.name: node for node in update_by_draws(own, updating, fit)}
+    others = [node for node in nodes if node.name not in updated]
+    for update in filter(None, dict.fromkeys(kind.update for kind in KINDS.values())):
+        if own := [node for node in others if KINDS[node.kind].update is update]:
             updated |= {node.name: node for node in update(own, updating)}
     return [updated[node.name] for node in nodes]

@@ -63,6 +63,13 @@ class Regression(HasCoefficients):
         return self.sample_size is not None
 
     @property
+    def _effective_parameters(self) -> float:
+        if self.group_offsets is None or not self.group_sd:
+            return self.parameter_count
+        # At the likeliest sd, this is the trace of the matrix that shrinks the offsets.
+        return self.parameter_count + float(np.sum((self.group_offsets / self.group_sd) ** 2))
+
+    @property
     def _has_groups(self) -> bool:
         return self.group_sd is not None
 

@@ -104,3 +104,9 @@ def design_rows(
         for name in names
     ]
     return np.vstack(columns, dtype=np.float64)
+
+
+def too_large_to_square(names: Sequence[str]) -> DataError:
+    return DataError(
+        f"The numbers in {listing(names)} are too large to square. Change their units."
+    )

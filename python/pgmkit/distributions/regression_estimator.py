@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.base.errors import DataError
 from pgmkit.base.memory import require_memory
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
@@ -21,7 +20,12 @@ from pgmkit.distributions.regression import (
     configuration_labels,
     term_labels,
 )
-from pgmkit.distributions.regression_data import coefficient_count, design_rows, term_count
+from pgmkit.distributions.regression_data import (
+    coefficient_count,
+    design_rows,
+    term_count,
+    too_large_to_square,
+)
 from pgmkit.distributions.regression_fit import fit_regression
 from pgmkit.distributions.requests import Fitting, Parents
 
@@ -123,10 +127,7 @@ class RegressionEstimator:
             with np.errstate(over="ignore", invalid="ignore"):
                 return fit_linear(moments, maximum_likelihood=self._maximum_likelihood)
         except OverflowError:
-            raise DataError(
-                f"The numbers in {listing([child, *parents])} are too large to square. "
-                "Change their units."
-            ) from None
+            raise too_large_to_square([child, *parents]) from None
 
     def _linear(
         self, child: str, parents: tuple[str, ...], moments: Moments, where: str

@@ -1,8 +1,11 @@
 """What a kind of node is told when it is fitted, updated or read from a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pgmkit.base.progress import Reporter
 from pgmkit.base.strict_json import Record
@@ -31,6 +34,9 @@ class Fitting:
     previous: Mapping[str, Conditional] = field(default_factory=dict)
     """When Monte Carlo EM refits: its last nodes, to start from or to keep the form of."""
 
+    def grouped(self, has_intercepts: bool) -> "Fitting":
+        return replace(self, model=replace(self.model, random_intercept=has_intercepts))
+
     def report(self) -> None:
         if self.reporter is not None:
             self.reporter(None, None)
@@ -39,13 +45,18 @@ class Fitting:
 class OldNetwork(Protocol):
     def node(self, name: str) -> Conditional: ...
     def sample(self, n: int, *, seed: int, threads: int) -> Dataset: ...
+    @property
+    def group_labels(self) -> tuple[State, ...]: ...
+    def _forward_sample(
+        self, count: int, groups: NDArray[np.uint32] | None, threads: int
+    ) -> dict[str, NDArray[Any]]: ...
     def _as_prior(self) -> PriorNetwork: ...
 
 
 @dataclass(frozen=True)
 class Updating:
     data: Dataset
-    """The new rows, complete, with each node's states and perhaps more."""
+    """The new rows, complete, with the network's states and groups and perhaps more."""
     network: OldNetwork
     was_incomplete: bool
     """Whether EM fitted the network."""

@@ -20,7 +20,6 @@ from pgmkit.distributions.estimation import count_families
 from pgmkit.distributions.kinds import choose_kinds, fit_nodes
 from pgmkit.distributions.regression_data import coefficient_count
 from pgmkit.distributions.requests import Fitting, Parents
-from pgmkit.distributions.semiparametric import Semiparametric
 from pgmkit.distributions.semiparametric_fit import (
     Candidate,
     candidates,
@@ -35,77 +34,95 @@ from pgmkit.distributions.semiparametric_fit import (
 _MARGINS = {"table": 8.0, "normal": 8.0, "poisson": 5.0, "logistic": 2.0, "softmax": 2.0}
 # A table also stays unless the gain is so much for each row, however many the rows are.
 _TABLE_MARGIN_PER_ROW = 0.005
+_GROUP_MARGIN = 4.0  # that random intercepts must gain; by chance about 1 node in 50 gets them
 _MAX_RIVAL_CELLS, _MAX_RIVAL_COEFFICIENTS = 1_000_000, 60
 # A column with fewer values, as a share of its rows or in all, is too coarse for a normal node.
 _MIN_DISTINCT_SHARE, _MIN_DISTINCT = 0.3, 50
-_MAX_TIED_SHARE = 0.1
-# A normal node for a column without negative values must keep this many sd clear of zero.
-_CLEAR_OF_ZERO = 4.5
+_MAX_TIED_SHARE, _MAX_HEAPED_SHARE = 0.1, 0.01
+# A normal node for a column without negative values must keep so many sd clear of zero, which
+# it then passes in 1 draw of 10,000. Fewer rows than this cannot show that zero is a bound.
+_CLEAR_OF_ZERO, _MIN_ROWS_FOR_BOUND = 3.7, 20
 
 
-def select_nodes(parents: Parents, fitting: Fitting) -> list[Conditional]:
-    """A node for each child, in order."""
-    chosen = {n: summarised(found) for n, found in choose_semiparametric(parents, fitting).items()}
-    simple = {name: given for name, given in parents.items() if name not in chosen}
-    nodes: dict[str, Conditional] = {**chosen}
-    is_grouped = fitting.data.groups is not None
-    kinds = choose_kinds(simple, fitting.data, fitting.model)
-    grouped = {n: p for n, p in simple.items() if is_grouped and kinds[n] == "normal"}
-    ungrouped = {name: given for name, given in simple.items() if name not in grouped}
-    for own, how in ((ungrouped, fitting), (grouped, _with_intercepts(fitting))):
-        nodes |= {node.name: node for node in fit_nodes(own, how)}
-    return [nodes[name] for name in parents]
+class Selection:
+    """Decides for all nodes at once, so that their fits share the threads."""
 
+    def __init__(self, parents: Parents, fitting: Fitting) -> None:
+        self._parents, self._fitting = parents, fitting
+        self._kinds = choose_kinds(parents, fitting.data, fitting.model)
+        self._is_grouped = fitting.data.groups is not None
+        self.semiparametric: dict[str, Candidate] = {}
+        self.grouped: set[str] = set()  # the linear regressions that get random intercepts
+        types, kinds = fitting.data.types, set(self._kinds.values())
+        has_only_labels = all(types[name] == "categorical" for name in parents)
+        if self._is_grouped or not (has_only_labels and kinds <= {"table"}):
+            self._choose(sampled(fitting.data, fitting.seed))
 
-def _with_intercepts(fitting: Fitting) -> Fitting:
-    return replace(fitting, model=replace(fitting.model, random_intercept=True))
+    def nodes(self) -> list[Conditional]:
+        """A node for each child, in order. The simple ones are fitted to all the rows."""
+        nodes: dict[str, Conditional] = {n: summarised(c) for n, c in self.semiparametric.items()}
+        for is_grouped in (False, True):
+            own = {
+                name: given
+                for name, given in self._parents.items()
+                if name not in nodes and (name in self.grouped) == is_grouped
+            }
+            nodes |= {node.name: node for node in fit_nodes(own, self._fitting.grouped(is_grouped))}
+        return [nodes[name] for name in self._parents]
 
+    def _choose(self, data: Dataset) -> None:
+        parents, kinds = self._parents, self._kinds
+        tables = {name: given for name, given in parents.items() if kinds[name] == "table"}
+        rivals = _table_rivals(tables, self._fitting, data)
+        names = [n for n in parents if kinds[n] in _MARGINS and rivals.get(n) != math.inf]
+        rows = {name: family_rows(data, name, parents[name]) for name in names}
+        rows = {name: own for name, own in rows.items() if varies(own, name)}
+        normal = []
+        for name, own in rows.items():
+            if kinds[name] == "normal" and not could_be_normal(own, name):
+                rivals[name] = -math.inf
+            elif kinds[name] == "normal":
+                normal.append(name)
+                if not self._is_grouped and looks_normal(own, name, parents[name]):
+                    rivals[name] = math.inf
+        self._compare(rows, rivals)
+        if self.semiparametric or set(kinds.values()) != {"normal"}:
+            # Only a wholly Gaussian network, whose queries are exact, may draw the odd negative.
+            left = [name for name in normal if name not in self.semiparametric]
+            unfit = {name: rows[name] for name in left if _reaches_below_zero(rows[name], name)}
+            self._compare(unfit, dict.fromkeys(unfit, -math.inf))
 
-def choose_semiparametric(parents: Parents, fitting: Fitting) -> dict[str, Candidate]:
-    """The nodes that no simple form would serve."""
-    kinds = choose_kinds(parents, fitting.data, fitting.model)
-    is_grouped = fitting.data.groups is not None
-    has_only_labels = all(fitting.data.types[name] == "categorical" for name in parents)
-    if not is_grouped and has_only_labels and set(kinds.values()) <= {"table"}:
-        return {}
-    data = sampled(fitting.data, fitting.seed)
-    rivals = _table_rivals({n: p for n, p in parents.items() if kinds[n] == "table"}, fitting, data)
-    open_names = [n for n, kind in kinds.items() if kind in _MARGINS and rivals.get(n) != math.inf]
-    rows = {name: family_rows(data, name, parents[name]) for name in open_names}
-    rows = {name: own for name, own in rows.items() if varies(own, name)}
-    normal = [
-        name for name in rows if kinds[name] == "normal" and could_be_normal(rows[name], name)
-    ]
-    plain = {n for n in normal if not is_grouped and looks_normal(rows[n], n, parents[n])}
+    def _compare(self, rows: Mapping[str, Dataset], rivals: Mapping[str, float]) -> None:
+        """`rivals` has the log-likelihoods to pass, where they are known already."""
+        parents = {name: self._parents[name] for name in rows if rivals.get(name) != math.inf}
+        for found in candidates(parents, rows, self._fitting):
+            name = found.node.name
+            if found.log_likelihood > (rivals[name] if name in rivals else self._rival(found)):
+                self.semiparametric[name] = found
 
-    def contest(names: list[str], barred: list[str]) -> dict[str, Candidate]:
-        winners = {}
-        for found in candidates({name: parents[name] for name in names}, rows, fitting):
-            name, kind = found.node.name, kinds[found.node.name]
-            if kind == "table":
-                rival = rivals[name]
-            elif name in barred or (kind == "normal" and name not in normal):
-                rival = -math.inf
-            else:
-                rival = _regression_rival(found, kind, fitting)
-            if found.log_likelihood > rival:
-                winners[name] = found
-        return winners
-
-    winners = contest([name for name in rows if name not in plain], [])
-    if winners or set(kinds.values()) != {"normal"}:
-        # Only a wholly Gaussian network, whose queries are exact, is worth these faults.
-        unfit = [n for n in normal if n not in winners and _reaches_below_zero(rows[n], n)]
-        winners |= contest(unfit, unfit)
-    return winners
+    def _rival(self, found: Candidate) -> float:
+        """The log-likelihood that the linear regression is expected to reach, plus its margin."""
+        name, rows = found.node.name, found.rows
+        kind, parents = self._kinds[name], self._parents[name]
+        is_large = coefficient_count(rows, name, parents) > _MAX_RIVAL_COEFFICIENTS
+        if _has_common_mass(found) if kind == "normal" else is_large:
+            return -math.inf
+        fitting = replace(self._fitting, data=rows, kinds={})
+        best = _expected_likelihood(name, parents, fitting)
+        if self._is_grouped:
+            grouped = _expected_likelihood(name, parents, fitting.grouped(True))
+            if grouped > best + _GROUP_MARGIN:
+                self.grouped.add(name)
+                best = grouped
+        return best + _MARGINS[kind]
 
 
 def could_be_normal(rows: Dataset, name: str) -> bool:
-    """Not if the column is whole, coarse or heaped. Missing values are passed over."""
+    """Not if the column is whole, coarse or heaped. No other form would fit a constant better."""
     values = rows.values(name)
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     size = counts.sum()
-    return bool(
+    return len(distinct) == 1 or bool(
         (distinct % 1).any()
         and len(distinct) >= min(_MIN_DISTINCT_SHARE * size, _MIN_DISTINCT)
         and counts.max() <= max(_MAX_TIED_SHARE * size, 5)
@@ -114,7 +131,8 @@ def could_be_normal(rows: Dataset, name: str) -> bool:
 
 def _reaches_below_zero(rows: Dataset, name: str) -> bool:
     values = rows.values(name)
-    return bool(values.min() >= 0 and values.mean() < _CLEAR_OF_ZERO * values.std())
+    is_bounded = len(values) >= _MIN_ROWS_FOR_BOUND and values.min() >= 0
+    return bool(is_bounded and values.mean() < _CLEAR_OF_ZERO * values.std())
 
 
 def _table_rivals(parents: Parents, fitting: Fitting, sample: Dataset) -> dict[str, float]:
@@ -143,38 +161,29 @@ def _table_rivals(parents: Parents, fitting: Fitting, sample: Dataset) -> dict[s
     return rivals
 
 
-def _regression_rival(found: Candidate, kind: str, fitting: Fitting) -> float:
-    """Akaike's estimate of the linear regression's log-likelihood on new rows, plus its margin."""
-    node, rows = found.node, found.rows
-    is_grouped = rows.groups is not None and kind == "normal"
-    count = coefficient_count(rows, node.name, node.parents)
-    if count > _MAX_RIVAL_COEFFICIENTS and kind != "normal":
-        return -math.inf
-    if kind == "normal" and _has_common_mass(node, rows):
-        return -math.inf
-    own = replace(_with_intercepts(fitting) if is_grouped else fitting, data=rows, kinds={})
+def _expected_likelihood(name: str, parents: tuple[str, ...], fitting: Fitting) -> float:
+    """Akaike's estimate for a linear regression, on as many new rows."""
     try:
         with collected() as faults:
-            [rival] = fit_nodes({node.name: node.parents}, own)
+            [node] = fit_nodes({name: parents}, fitting)
     except (DataError, TooLarge):
         return -math.inf
-    if faults and kind != "normal":  # separation, which shrinkage mends
+    if faults and node.states:  # separation, which shrinkage mends
         return -math.inf
-    members = (*node.parents, node.name)
+    rows, members = fitting.data, (*parents, name)
     logs = _core.nodes.log_probabilities(
-        rival._compile(),
-        [rows._column(name) for name in members],
-        [len(rows.states.get(name, ())) for name in members],
+        node._compile(),
+        [rows._column(member) for member in members],
+        [len(rows.states.get(member, ())) for member in members],
         rows.groups,
         len(rows),
     )
     total = float(logs.sum() if rows.weights is None else logs @ rows.weights)
-    freedom = rival.parameter_count + (len(rows.group_labels) if is_grouped else 0)
-    return -math.inf if math.isnan(total) else total - freedom + _MARGINS[kind]
+    return -math.inf if math.isnan(total) else total - node._effective_parameters
 
 
-def _has_common_mass(node: Semiparametric, rows: Dataset) -> bool:
+def _has_common_mass(found: Candidate) -> bool:
     """Whether unrounded values are heaped. A mass cannot be held against a density."""
-    transformation: Mapping[str, list[float]] = node._parameters["transformation"]
-    knots = np.array(transformation["knots"])
-    return bool(np.isin(rows.values(node.name), knots[1:][np.diff(knots) == 0]).mean() > 0.01)
+    knots = np.array(found.node._parameters["transformation"]["knots"])
+    is_heaped = np.isin(found.rows.values(found.node.name), knots[1:][np.diff(knots) == 0])
+    return bool(is_heaped.mean() > _MAX_HEAPED_SHARE)

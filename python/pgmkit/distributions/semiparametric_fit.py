@@ -1,7 +1,7 @@
 """Fitting semiparametric nodes to complete rows, and adding rows to them."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,25 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import _core
-from pgmkit.base.errors import InferenceWarning
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
-from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import take_rows
-from pgmkit.data.table import Reals, code_type
+from pgmkit.data.table import Reals
 from pgmkit.distributions.linear_summary import summarise
-from pgmkit.distributions.requests import Fitting, Parents, Updating
+from pgmkit.distributions.regression_data import too_large_to_square
+from pgmkit.distributions.requests import Fitting, Parents
 from pgmkit.distributions.semiparametric import Semiparametric
 
 # A longer table is sampled: to so many cells, but never to fewer rows. Beyond that, held-out
 # likelihood rose by under 0.01 a node on the long public tables that we tried.
 _MAX_CELLS, _MIN_SAMPLED_ROWS = 2_000_000, 50_000
 _BYTES_PER_ROW, _BYTES_PER_CELL = 1_500, 80  # of a family that is being fitted
+_MAX_MAGNITUDE = 1e150
 _NODES_PER_THREAD = 4  # in one native call, between which the clock is read
-# An update stands for the earlier rows by at least so many draws, which keeps their noise small.
-_MIN_DRAWS = 5_000
 
 
 class Candidate(NamedTuple):
@@ -119,6 +117,8 @@ def _sample(
 ) -> tuple[_Column, list[_Column], _Column | None, Reals]:
     def column(name: str) -> _Column:
         values = np.asarray(rows._column(name), np.float64)
+        if np.abs(values).max() > _MAX_MAGNITUDE:
+            raise too_large_to_square([child, *parents])
         return values, len(rows.states.get(name, ())), rows.types[name] != "categorical"
 
     groups = None
@@ -137,36 +137,3 @@ def fit_semiparametric(parents: Parents, fitting: Fitting) -> list[Semiparametri
     data = sampled(fitting.data, fitting.seed)
     rows = {name: family_rows(data, name, given) for name, given in parents.items()}
     return list(map(summarised, candidates(parents, rows, fitting)))
-
-
-def update_semiparametric(
-    nodes: Sequence[Semiparametric], updating: Updating
-) -> list[Semiparametric]:
-    """A refit to the new rows and to draws from the old network, which weigh as its rows did."""
-    new, size = updating.data, max(node.sample_size for node in nodes)
-    count = int(np.clip(size, _MIN_DRAWS, _MIN_SAMPLED_ROWS))
-    drawn = updating.network.sample(count, seed=0, threads=updating.threads)
-    columns = {}
-    for name in new.names:
-        column = drawn._column(name)
-        if name in new.states:
-            places = updating.positions(name, drawn.states[name])
-            column = np.array(places, code_type(len(new.states[name])))[column]
-        columns[name] = np.concatenate([column, new._column(name)])
-    pooled = Dataset._of(new.types, new.states, columns, is_complete=True)
-    weights = np.ones(len(new)) if new.weights is None else new.weights
-
-    def rows_for(node: Semiparametric) -> Dataset:
-        own = weights * ~new.interventions.get(node.name, np.False_)
-        weighted = pooled._with(weights=np.r_[np.full(count, node.sample_size / count), own])
-        return family_rows(weighted, node.name, node.parents)
-
-    fitting = Fitting(pooled, None, updating.threads, updating.memory_limit)
-    parents = {node.name: node.parents for node in nodes}
-    found = candidates(parents, {node.name: rows_for(node) for node in nodes}, fitting)
-    message = (
-        f"The update of {listing(parents)} is approximate: draws from the network stand for its "
-        "earlier rows. To avoid that, fit all the rows at once."
-    )
-    warn([message], InferenceWarning)
-    return list(map(summarised, found))

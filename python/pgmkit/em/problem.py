@@ -16,7 +16,7 @@ from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import missing_masks, take_columns
 from pgmkit.distributions import Conditional
-from pgmkit.distributions.kinds import choose_kinds, fit_nodes
+from pgmkit.distributions.kinds import KINDS, choose_kinds, fit_nodes
 from pgmkit.distributions.requests import Fitting, Parents
 from pgmkit.em.record import EMRecord
 from pgmkit.graph import DAG
@@ -81,8 +81,9 @@ class Problem:
             name for name, missing in self.missing.items() if missing[counted].all()
         )
         self.kinds = choose_kinds(self.parents, data, settings.model)
-        self.non_tables = [name for name, kind in self.kinds.items() if kind != "table"]
-        self.is_gaussian = all(kind == "normal" for kind in self.kinds.values())
+        exact = {name: KINDS[kind].exact_em for name, kind in self.kinds.items()}
+        self.non_tables = [name for name, statistics in exact.items() if statistics != "counts"]
+        self.is_gaussian = set(exact.values()) == {"moments"}
         self.limits = (settings.threads, memory_ceiling(settings.memory_limit), settings.report)
 
     def refit(

@@ -3,6 +3,8 @@
 Each row is completed by one draw, as copies of a row would mislead the cross-validation of trees.
 """
 
+import math
+
 import numpy as np
 
 from pgmkit.base.warn import collected
@@ -11,7 +13,7 @@ from pgmkit.data.subsets import missing_masks
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import fit_nodes
 from pgmkit.distributions.requests import Fitting, Parents
-from pgmkit.distributions.selection import choose_semiparametric, could_be_normal, select_nodes
+from pgmkit.distributions.selection import Selection, could_be_normal
 from pgmkit.distributions.semiparametric_fit import (
     candidates,
     family_rows,
@@ -28,9 +30,12 @@ from pgmkit.em.uncertainty import widened
 # A family starts from its complete rows if it has so many, and so many for each parent.
 _MIN_COMPLETE_ROWS, _MIN_ROWS_PER_PARENT = 30, 10
 _SWEEPS = 3
-# The iterations end with one that gains less than so much for each missing value.
-_SETTLED = 0.03
-_MAX_ITERATIONS = 30
+# Each iteration shrinks the error by the share of the information that is missing. That is taken
+# as the largest share of a column to this power, as the values most often missing may be extreme.
+_RATE_POWER, _ERROR_LEFT = 0.6, 0.05
+# The last iteration must also change the log-likelihood by less than this for each missing value.
+_SETTLED = 0.05
+_MAX_ITERATIONS = 40
 
 
 def complete_family(data: Dataset, child: str, parents: tuple[str, ...]) -> Dataset | None:
@@ -54,7 +59,7 @@ def needs_semiparametric(problem: Problem) -> bool:
         return True
     for name, parents in problem.parents.items():
         rows = complete_family(data, name, parents)
-        if rows is not None and choose_semiparametric({name: parents}, settings.fitting(rows)):
+        if rows is not None and Selection({name: parents}, settings.fitting(rows)).semiparametric:
             return True
     return data.groups is not None
 
@@ -80,6 +85,13 @@ def additive_nodes(
     return [nodes[name] for name in parents], sum(each.log_likelihood for each in found)
 
 
+def needed_iterations(data: Dataset) -> int:
+    masks = missing_masks(data, data.names).values()
+    share = max(float(np.average(mask, weights=data.weights)) for mask in masks)
+    rate = min(max(share, 1e-9), 0.99) ** _RATE_POWER
+    return max(1, round(math.log(_ERROR_LEFT) / math.log(rate)))
+
+
 def estimate_stochastically(problem: Problem) -> tuple[list[Conditional], EMRecord]:
     """Additive nodes settle the completions, and the forms are then chosen on those."""
     settings, order, parents = problem.settings, problem.order, problem.parents
@@ -102,10 +114,12 @@ def estimate_stochastically(problem: Problem) -> tuple[list[Conditional], EMReco
     limit = min(settings.max_iterations, _MAX_ITERATIONS)
     while not converged and len(trace) < limit and not settings.is_time_up:
         trace.append(iterate())
-        converged = len(trace) > 1 and trace[-1] - trace[-2] < _SETTLED * cells
+        change = abs(trace[-1] - trace[-2]) if len(trace) > 1 else 0
+        is_settled = change < _SETTLED * cells + 2 * math.sqrt(cells)  # the draws' own noise
+        converged = len(trace) >= min(needed_iterations(data), _MAX_ITERATIONS) and is_settled
     if data._incomplete and not settings.is_time_up:
         trace.append(iterate(with_trees=True))
-    nodes = select_nodes(parents, settings.fitting(chains.dataset(scaled=False)))
+    nodes = Selection(parents, settings.fitting(chains.dataset(scaled=False))).nodes()
     likelihood = SampledLikelihood(problem).of(nodes)
     record = problem.record(MONTE_CARLO, (*trace, likelihood), likelihood, converged)
     by_name = {node.name: widened(problem, node) for node in nodes}

@@ -14,9 +14,10 @@ from pgmkit.base.warn import collected, warn
 from pgmkit.causal import Effect
 from pgmkit.causal.adjustment import require_pair
 from pgmkit.causal.undecided import UNDECIDED
-from pgmkit.data import Source
+from pgmkit.data import Dataset, Source
 from pgmkit.graph import DAG
 from pgmkit.inference.variables import Given
+from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
 from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.parameter_posterior.posterior import checked_level
@@ -130,6 +131,16 @@ def bootstrap_effect(
     return result
 
 
+def _linear_if_numeric(
+    network: BayesianNetwork, rows: Dataset, running: dict[str, Any]
+) -> BayesianNetwork:
+    """An effect per unit of a measurement is a slope, in whichever replicates a curve fits."""
+    nodes = list(map(network.node, network.dag.nodes))
+    if set(network.types.values()) != {"continuous"} or all(n._linear_gaussian for n in nodes):
+        return network
+    return fit(network.dag, rows, score="bic", cpdag=network.cpdag, **running)
+
+
 def _effect(plan: _Plan, number: int, poll: Poll) -> tuple[Effect, bool]:
     """The effect, and whether it rests on an undecided arc. Number 0 is the data as it is."""
     recipe = plan.learner.recipe
@@ -145,6 +156,8 @@ def _effect(plan: _Plan, number: int, poll: Poll) -> tuple[Effect, bool]:
     try:
         with collected() as cautions:
             network = plan.learner.network(rows, options)
+            if plan.question["values"] is None:
+                network = _linear_if_numeric(network, rows, running)
             effect = network.effect(**plan.question, samples=samples, **running)
     except Error as error:
         if number:

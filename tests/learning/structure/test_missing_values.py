@@ -137,7 +137,7 @@ def test_draws_alone_tell_a_weak_arc_from_an_echo(seed):
     completions.multiply(8)
 
     def draws_by(dag):
-        network = pk.fit(dag, data)
+        network = pk.fit(dag, data, score="bic")
         completions.redraw(network._compiled, network._order, 10)
         return completions.dataset()
 

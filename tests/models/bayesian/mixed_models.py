@@ -55,8 +55,8 @@ def fitted(kind):
     if kind == "grouped":
         return pk.fit(DAG, data, random_intercept=True)
     if kind == "discretised":
-        return pk.fit(DAG, pk.discretise(data, bins={"age": 3, "visits": 2}))
-    return pk.fit(DAG, data, local_model=kind)
+        return pk.fit(DAG, pk.discretise(data, bins={"age": 3, "visits": 2}), score="bic")
+    return pk.fit(DAG, data, local_model=kind, score="bic")
 
 
 KINDS = ["auto", "additive", "conditional_gaussian", "grouped", "discretised"]

@@ -126,6 +126,7 @@ def test_what_cannot_be_fitted():
         pk.fit(
             X_TO_Y,
             pk.Dataset({"x": [1] * 20, "y": y}, states={"x": range(60_000)}),
+            score="bic",
             memory_limit=1e9,
         )
 

@@ -16,7 +16,7 @@ from pgmkit.data.samples import samples_by_name
 from pgmkit.data.subsets import take_columns
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import fit_nodes
-from pgmkit.distributions.selection import select_nodes
+from pgmkit.distributions.selection import Selection
 from pgmkit.em.estimating import estimate, steps_for
 from pgmkit.em.latent import Latent, States, checked_latent, with_latent
 from pgmkit.em.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem, Settings
@@ -56,14 +56,16 @@ def fit(
     at random and handled by EM, and the network's `em` says how that went.
 
     Args:
-        local_model: "auto" gives a table to a categorical node whose parents are all categorical,
-            and a regression to any other. "additive" gives every node a regression.
+        local_model: "auto" picks each node's form from the data: a table, a linear regression or
+            a semiparametric one. "additive" gives every node a linear regression.
             "conditional_gaussian" gives a continuous node one for each configuration of its
             categorical parents. "tree" is "auto" with a decision tree in place of each table.
-        score: What the tests of a tree must raise, as in `search`. By default "bic".
+        score: A named one, such as "bic", gives the nodes that it scores: a table where the whole
+            family is categorical, and otherwise a linear regression. Trees grow by it too.
         random_intercept: Whether each regression has an offset for each of the data's groups.
         prior: Each table is the posterior mean under it. None is maximum likelihood, for tables
-            and for the sd of normal nodes. For trees the default is `priors.Shrinkage()`.
+            and linear regressions only.
+            For trees the default is `priors.Shrinkage()`.
         latent: For each node that was never observed, its number of states, a list of them, or
             "continuous". Any column of that name is ignored.
         restarts: With latent nodes, the random starts of EM besides the first.
@@ -99,7 +101,9 @@ def fit(
         if dataset._incomplete.isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}
             fitting = settings.fitting(take_columns(dataset, set(dag.nodes)))
-            return network((select_nodes if selects else fit_nodes)(parents, fitting))
+            return network(
+                Selection(parents, fitting).nodes() if selects else fit_nodes(parents, fitting)
+            )
         try:
             problem = Problem(dag, dataset, settings)
             if selects and not problem.latent and needs_semiparametric(problem):

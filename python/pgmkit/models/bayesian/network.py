@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from pgmkit import causal, formats
 from pgmkit.base.errors import OptionError
@@ -137,11 +138,17 @@ class BayesianNetwork(DirectedModel):
             ess: How many rows the network is worth, if it was built by hand or read from another
                 tool's file, and so has no counts.
         """
-        nodes = updated_nodes(
+        nodes, encoding = updated_nodes(
             self, self._contents(), rows, ess, thread_count(threads), memory_limit
         )
         em = self._em and replace(self._em, updated=True)
-        return BayesianNetwork(nodes, self._causal_graph.edges, self._encoding, em)
+        return BayesianNetwork(nodes, self._causal_graph.edges, encoding, em)
+
+    def _forward_sample(
+        self, count: int, groups: NDArray[np.uint32] | None, threads: int
+    ) -> dict[str, NDArray[Any]]:
+        columns = self._compiled.sample(self._sizes, groups, count, 0, threads, lambda *_: None)
+        return dict(zip(self._order, columns, strict=True))
 
     def parameter_posterior(
         self,

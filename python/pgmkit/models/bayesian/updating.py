@@ -1,9 +1,17 @@
 """Adding rows to a fitted network, from what it remembers of its earlier ones."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from pgmkit.base.errors import DataError, InferenceWarning, OptionError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
-from pgmkit.data import Source
+from pgmkit.data import Dataset, Source, StateIndex
+from pgmkit.data.design import Groups, read_groups
+from pgmkit.data.encoding import Encoding
+from pgmkit.data.interpret import Spelling
+from pgmkit.data.rows import NewRows
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import update_nodes
 from pgmkit.distributions.requests import OldNetwork, Updating
@@ -18,12 +26,7 @@ def updated_nodes(
     ess: float | None,
     threads: int,
     memory_limit: float | None,
-) -> list[Conditional]:
-    if contents.encoding.group_labels:
-        raise OptionError(
-            "Random intercepts cannot be updated, as the network keeps too little of each group. "
-            "Fit all the rows at once."
-        )
+) -> tuple[list[Conditional], Encoding]:
     nodes = {node.name: node for node in contents.nodes}
     if ess is not None and all(node.is_fitted for node in contents.nodes if node._is_discrete):
         raise OptionError(
@@ -37,6 +40,10 @@ def updated_nodes(
             "all the rows at once, or take a network of tables as a prior that is worth N rows: "
             "fit(net.dag, rows, prior=priors.BDe(net, ess=N))."
         )
+    encoding = contents.encoding
+    if encoding.group_labels:
+        groups = _groups_with_new(rows, encoding)
+        data, encoding = data._with(groups=groups), replace(encoding, group_labels=groups.labels)
     updating = Updating(data, network, contents.em is not None, ess, threads, memory_limit)
     updated = update_nodes(contents.nodes, updating)
     if updating.was_incomplete:
@@ -46,4 +53,27 @@ def updated_nodes(
             "fit all the rows at once."
         )
         warn([message], InferenceWarning)
-    return updated
+    return updated, encoding
+
+
+def _groups_with_new(rows: Source, encoding: Encoding) -> Groups:
+    """The rows' groups, numbered as the network's, with any new ones after those."""
+    own, column = rows._groups if isinstance(rows, Dataset) else None, encoding.group_column
+    if own is None and column is not None and column in (opened := NewRows(rows)).names:
+        own = read_groups(column, opened._table, Spelling())
+    if own is None:
+        raise DataError(
+            "The network has random intercepts, so the new rows need their groups: pass "
+            "Dataset(rows, groups=...)."
+        )
+    index, labels = StateIndex(encoding.group_labels), list(encoding.group_labels)
+    places = []
+    for label in own.labels:
+        place = index.find(label)
+        places.append(len(labels) if place is None else place)
+        labels += [label] * (place is None)
+    if len({type(label) is str for label in labels}) > 1:
+        raise DataError(
+            f"The groups must be all text or all numbers, but there are {listing(labels)}."
+        )
+    return Groups(np.array(places, np.uint32)[own.codes], tuple(labels), column)

@@ -1,0 +1,65 @@
+"""Updating the nodes that keep no sufficient statistics, by a refit to the new rows and to draws.
+
+The draws come from the old network, and together they weigh as much as its own rows did.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pgmkit.base.errors import InferenceWarning
+from pgmkit.base.warn import warn
+from pgmkit.base.wording import listing
+from pgmkit.data import Dataset
+from pgmkit.data.table import code_type
+from pgmkit.distributions.conditional import Conditional
+from pgmkit.distributions.requests import Fitting, Parents, Updating
+
+# Five draws for each old row add a tenth to the estimates' standard errors.
+_DRAWS_PER_ROW, _MIN_DRAWS, _MAX_DRAWS = 5, 5_000, 50_000
+
+
+def update_by_draws(
+    nodes: Sequence[Any],
+    updating: Updating,
+    fit: Callable[[Parents, Fitting], Iterable[Conditional]],
+) -> list[Conditional]:
+    """The nodes must know their `sample_size`, and `fit` fits their kind."""
+    new, size = updating.data, max(node.sample_size for node in nodes)
+    count = int(np.clip(_DRAWS_PER_ROW * size, _MIN_DRAWS, _MAX_DRAWS))
+    pooled = _with_draws(updating, count)
+    weights = np.ones(len(new)) if new.weights is None else new.weights
+    updated: list[Conditional] = []
+    for node in nodes:
+        own = weights * ~new.interventions.get(node.name, np.False_)
+        rows = pooled._with(
+            weights=np.r_[np.full(count, node.sample_size / count), own],
+            groups=pooled._groups if node._has_groups else None,
+        )
+        fitting = Fitting(rows, None, updating.threads, updating.memory_limit)
+        fitting = replace(fitting, kinds={node.name: node.kind}).grouped(node._has_groups)
+        updated += fit({node.name: node.parents}, fitting)
+    message = (
+        f"The update of {listing(node.name for node in nodes)} is approximate: draws from the "
+        "network stand for its earlier rows. To avoid that, fit all the rows at once."
+    )
+    warn([message], InferenceWarning)
+    return updated
+
+
+def _with_draws(updating: Updating, count: int) -> Dataset:
+    """The network does not know how large its groups were, so each gets as many draws."""
+    new, groups = updating.data, updating.data._groups
+    known = len(updating.network.group_labels)
+    codes = np.arange(count, dtype=np.uint32) % known if known else None
+    columns = {}
+    for name, column in updating.network._forward_sample(count, codes, updating.threads).items():
+        if name in new.states:
+            places = updating.positions(name, updating.network.node(name).states)
+            column = np.array(places, code_type(len(new.states[name])))[column]
+        columns[name] = np.concatenate([column, new._column(name)])
+    if groups and codes is not None:
+        groups = groups._replace(codes=np.concatenate([codes, groups.codes]))
+    return Dataset._of(new.types, new.states, columns, is_complete=True, groups=groups)

@@ -1,0 +1,309 @@
+"""Semiparametric nodes: against quadrature, their own samples, known truths and statsmodels."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+import pgmkit as pk
+from pgmkit._core.scoring import supported_kernels
+
+PAIR = pk.DAG(["x", "y"], [("x", "y")])
+SAMPLED = {"method": "likelihood_weighting"}
+COLUMNS = {
+    "skewed": lambda r, x: r.lognormal(x, 0.6),
+    "bounded": lambda r, x: r.beta(np.exp(1 + x / 2), 2),
+    "two peaks": lambda r, x: r.choice([-1, 1], len(x)) * (2 + x) + r.normal(0, 0.3, len(x)),
+    "spread": lambda r, x: x + np.exp(x / 2) * r.normal(size=len(x)),
+    "zeros": lambda r, x: (r.logistic(size=len(x)) < x) * r.gamma(2, np.exp(-x / 2)),
+    "counts": lambda r, x: r.negative_binomial(1, 1 / (1 + 8 * np.exp(x / 2))),
+    "cents": lambda r, x: r.lognormal(x / 2, 0.4).round(2),
+    "heaps": lambda r, x: (
+        (r.lognormal(4 + x / 2, 0.4) / (s := r.choice([1, 10], len(x)))).round() * s
+    ),
+}
+
+
+def pair(kind, rows=2000, seed=0):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=rows)
+    return pd.DataFrame({"x": x, "y": COLUMNS[kind](random, x)})
+
+
+def conditional(net, x, y):
+    joint = net.log_likelihood({"x": np.full(len(y), x), "y": y})
+    return np.exp(joint - stats.norm.logpdf(x, *mean_and_sd(net.node("x"))))
+
+
+def mean_and_sd(node):
+    return node.coefficients[0, 0], node.residual_sd
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_it_sums_to_one_and_its_samples_follow_it(kind):
+    frame = pair(kind)
+    net = pk.fit(PAIR, frame)
+    assert net.node("y").kind == "semiparametric"
+    step = {"counts": 1, "heaps": 1, "cents": 0.01}.get(kind)
+    for x in (-1.5, 0.3):
+        if step:
+            grid = np.arange(20_000) * step
+            masses = conditional(net, x, grid) * step
+        else:
+            low, high = frame.y.min(), frame.y.max()
+            edges = np.linspace(0 if low >= 0 else 4 * low, 1 if high < 1 else 4 * high, 400_001)
+            grid = (edges[1:] + edges[:-1]) / 2
+            masses = conditional(net, x, grid) * np.diff(edges)
+            masses[0] += conditional(net, x, np.zeros(1))[0] * (kind == "zeros")
+        assert masses.sum() == pytest.approx(1, abs=2e-3)
+        drawn = np.sort(net.sample(20_000, given={"x": x}, **SAMPLED).values("y"))
+        shares = np.searchsorted(drawn, grid + 1e-9) / len(drawn)
+        assert np.abs(shares - masses.cumsum()).max() < 0.015
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_samples_are_like_new_rows(kind):
+    drawn, new = pk.fit(PAIR, pair(kind, 6000)).sample(8000).to_pandas(), pair(kind, 8000, seed=1)
+    for side in (-1, 1):
+        ours, theirs = (rows.y[side * rows.x > 0.5] for rows in (drawn, new))
+        assert stats.ks_2samp(ours, theirs, method="asymp").statistic < 0.08
+    assert (drawn.y.min() >= 0) == (new.y.min() >= 0)
+    assert (drawn.y.max() <= 1) == (new.y.max() <= 1)
+    for digits in (-1, 0, 2):
+        ours, theirs = ((rows.y == rows.y.round(digits)).mean() for rows in (drawn, new))
+        assert ours == pytest.approx(theirs, abs=0.06)
+
+
+def test_values_outside_the_support_are_answered():
+    net = pk.fit(PAIR, pair("counts"))
+    inside, fraction, negative, far = net.log_likelihood({"x": [0.0] * 4, "y": [3, 3.2, -5, 1e5]})
+    assert fraction == inside
+    assert -np.inf < negative < inside - 20
+    assert -np.inf < far < inside - 20
+
+
+def test_curves_and_interactions_are_followed():
+    random = np.random.default_rng(0)
+    x, is_male = random.normal(size=5000), random.random(5000) < 0.5
+    noise = random.normal(0, 0.5, (2, 5000))
+    table = {"x": x, "male": is_male, "bowl": x**2 + noise[0]}
+    table["cross"] = np.where(is_male, 2, -2) * x + noise[1]
+    net = pk.fit(pk.DAG(table, [("x", "bowl"), ("x", "cross"), ("male", "cross")]), table)
+    rows = {"x": [-1.5, 0, 1, 1], "male": [True, True, True, False]}
+    assert net.predict(rows, "bowl", **SAMPLED) == pytest.approx([2.25, 0, 1, 1], abs=0.15)
+    assert net.predict(rows, "cross", **SAMPLED) == pytest.approx([-3, 0, 2, -2], abs=0.2)
+    assert "curved in x" in repr(net.node("bowl"))
+    assert "cross (continuous; transformation model with" in repr(net)
+
+
+def test_a_label_with_hundreds_of_states_is_shrunk():
+    random = np.random.default_rng(0)
+    effects, labels = random.normal(size=300), random.integers(300, size=(2, 1500))
+    x, y = random.normal(size=(2, 1500)), random.logistic(size=(2, 1500))
+    train, test = (
+        {"label": [f"l{k}" for k in own], "x": x[i], "y": effects[own] + x[i] > y[i]}
+        for i, own in enumerate(labels)
+    )
+    states = {"label": [f"l{k}" for k in range(300)]}
+    shrunk, without = (
+        pk.fit(pk.DAG(train, arcs), pk.Dataset(train, states=states)).log_likelihood(test).mean()
+        for arcs in ([("label", "y"), ("x", "y")], [("x", "y")])
+    )
+    assert shrunk > without + 0.01
+
+
+def test_linear_gaussian_rows_keep_normal_nodes():
+    truth = pk.examples.random_gaussian_network(150, seed=2)
+    for rows in (60, 2000):
+        net = pk.fit(truth.dag, truth.sample(rows))
+        assert {net.node(name).kind for name in truth.dag.nodes} == {"normal"}
+
+
+def test_rows_from_tables_keep_tables_when_stored_as_numbers():
+    truth = pk.examples.random_network(40, seed=3, states=(3, 5))
+    rows = truth.sample(3000)
+    data = pk.Dataset({name: rows.codes(name).astype(int) for name in rows.names})
+    assert "ordinal" in data.types.values()
+    net = pk.fit(truth.dag, data)
+    assert {net.node(name).kind for name in rows.names} == {"table"}
+
+
+def ratings(rows, parents=4):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(1, 7, (rows, parents)), columns=[*"abcdef"[:parents]])
+    latent = 0.5 * (frame.sum(axis=1) - 3.5 * parents) + random.logistic(size=rows)
+    frame["y"] = np.digitize(latent, [-2, -0.5, 1, 3])
+    return frame, pk.DAG(frame.columns, [(name, "y") for name in frame.columns[:-1]])
+
+
+def test_an_ordinal_node_is_proportional_odds_and_answers_exactly():
+    frame, dag = ratings(2000)
+    net = pk.fit(dag, frame)
+    assert "proportional odds" in repr(net)
+    peer = OrderedModel(frame.y, frame.drop(columns="y"), distr="logit").fit(disp=0, method="bfgs")
+    row = {"a": 6, "b": 2, "c": 3, "d": 5}
+    answer = net.query("y", given=row)
+    assert answer.exact
+    assert answer.values == pytest.approx(peer.predict(np.array([[6, 2, 3, 5]]))[0], abs=0.02)
+    assert net.table("y")[5, 1, 2, 4] == pytest.approx(answer.values)
+    indicators = pd.get_dummies(frame.drop(columns="y").astype(str), drop_first=True, dtype=float)
+    peer = OrderedModel(frame.y, indicators, distr="logit").fit(disp=0, method="bfgs", maxiter=300)
+    table = net.coefficients("y").to_pandas()
+    assert table.estimate.to_numpy() == pytest.approx(peer.params[:20], abs=2e-3)
+    assert table.standard_error.to_numpy() == pytest.approx(peer.bse[:20], rel=0.08)
+
+
+@pytest.mark.parametrize("kind", ["spread", "counts"])
+def test_the_summary_is_that_of_statsmodels(kind):
+    frame = pair(kind)
+    design = sm.add_constant(frame.x)
+    if kind == "counts":
+        data = pk.Dataset(frame, types={"y": "count"})
+        peer = sm.GLM(frame.y, design, sm.families.Poisson()).fit(cov_type="HC0")
+    else:
+        data, peer = frame, sm.OLS(frame.y, design).fit(cov_type="HC3")
+    table = pk.fit(PAIR, data).coefficients("y").to_pandas()
+    assert table.estimate.to_numpy() == pytest.approx(peer.params, rel=1e-5)
+    assert table.standard_error.to_numpy() == pytest.approx(peer.bse, rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["unequal variance", "overdispersion"])
+def test_intervals_cover(kind):
+    random, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        x = random.normal(size=500)
+        if kind == "overdispersion":
+            table = {"x": x, "y": random.negative_binomial(1, 1 / (1 + 20 * np.exp(0.3 * x)))}
+            data, slope = pk.Dataset(table, types={"y": "count"}), 0.3
+        else:
+            data, slope = {"x": x, "y": x + abs(x) * random.normal(size=500)}, 1
+        row = pk.fit(PAIR, data).coefficients("y")["x"]
+        covered.append(row.lower < slope < row.upper)
+    assert np.mean(covered) >= 0.89
+
+
+def test_units_only_rescale_the_density():
+    frame = pair("skewed")
+    scaled = frame.assign(y=frame.y * 1e5)
+    first, second = (pk.fit(PAIR, rows).log_likelihood(rows) for rows in (frame, scaled))
+    assert second == pytest.approx(first - np.log(1e5), abs=1e-3)
+
+
+def test_weights_and_interventions_count():
+    frame = pair("skewed", 3000)
+    is_set = np.arange(3000) < 1000
+    spoilt = frame.assign(y=frame.y.mask(is_set, 50.0))
+    clean = pk.fit(PAIR, frame[1000:]).node("y")
+    for design in ({"interventions": {"y": is_set}}, {"weights": 1.0 - is_set}):
+        assert repr(pk.fit(PAIR, pk.Dataset(spoilt, **design)).node("y")) == repr(clean)
+    weights = np.where(frame.y > 1, 3, 1)
+    tilted, share = (
+        pk.fit(PAIR, pk.Dataset(frame, weights=weights)),
+        np.average(frame.y > 1, weights=weights),
+    )
+    assert (tilted.sample(20_000).values("y") > 1).mean() == pytest.approx(share, abs=0.02)
+
+
+def grouped(seed, groups=range(20)):
+    offsets, random = np.random.default_rng(0).normal(size=30), np.random.default_rng(seed)
+    group, x = random.choice(groups, 2000), random.normal(size=2000)
+    y = random.lognormal(x / 2 + offsets[group], 0.4)
+    return pk.Dataset({"x": x, "y": y, "clinic": group}, groups="clinic")
+
+
+def test_declared_groups_count_by_default():
+    net, new = pk.fit(PAIR, grouped(1)), grouped(2)
+    assert "random intercepts" in repr(net.node("y"))
+    assert net.node("x").group_sd is None
+    unlabelled = net.log_likelihood(new.to_pandas()[["x", "y"]]).mean()
+    ignoring = pk.fit(PAIR, grouped(1).to_pandas()[["x", "y"]]).log_likelihood(new).mean()
+    assert net.log_likelihood(new).mean() > ignoring + 0.5
+    assert unlabelled == pytest.approx(ignoring, abs=0.1)
+
+
+@pytest.mark.parametrize("options", [{}, {"random_intercept": True}])
+def test_an_update_brings_new_groups(options):
+    later, new = grouped(2, range(15, 30)), grouped(3, range(30))
+    with pytest.warns(pk.InferenceWarning, match="approximate"):
+        net = pk.fit(PAIR, grouped(1), **options).update(later)
+    assert net.group_labels == tuple(range(30))
+    whole = pk.fit(PAIR, grouped(4, range(30)), **options)
+    assert net.log_likelihood(new).mean() == pytest.approx(
+        whole.log_likelihood(new).mean(), abs=0.1
+    )
+    with pytest.raises(pk.DataError, match="need their groups"):
+        net.update({"x": [0.1], "y": [1.5]})
+
+
+def test_an_update_is_close_to_a_fit_to_all_rows():
+    old, new = pair("zeros"), pair("zeros", seed=1).eval("y = 3 * y")
+    with pytest.warns(pk.InferenceWarning, match="'y' is approximate"):
+        net = pk.fit(PAIR, old).update(new)
+    assert net.node("y").sample_size == pytest.approx(4000)
+    drawn = net.sample(20_000).values("y")
+    assert stats.ks_2samp(drawn, [*old.y, *new.y], method="asymp").statistic < 0.025
+
+
+def test_threads_and_instruction_sets_change_nothing(monkeypatch):
+    frame = pair("two peaks", 800).assign(z=lambda rows: np.digitize(rows.x * rows.y, [-1, 1]))
+    data = pk.Dataset(frame, types={"z": "categorical"})
+    dag, found = pk.DAG(data.names, [("x", "y"), ("x", "z"), ("y", "z")]), set()
+    for threads, kernels in enumerate(supported_kernels(), 1):
+        monkeypatch.setenv("PGMKIT_KERNELS", kernels)
+        net = pk.fit(dag, data, threads=threads)
+        assert "boosted trees" in repr(net.node("z"))
+        found.add(net.log_likelihood(data).tobytes())
+    assert len(found) == 1
+
+
+def test_saving_keeps_everything_and_damage_is_named(tmp_path):
+    frame, path = pair("two peaks", 600), tmp_path / "net.json"
+    net = pk.fit(PAIR, frame)
+    net.save(path)
+    for copy in (pk.load(path), pickle.loads(pickle.dumps(net))):
+        assert np.array_equal(copy.log_likelihood(frame), net.log_likelihood(frame))
+        assert repr(copy.node("y")) == repr(net.node("y"))
+    damages = [
+        lambda own: own["tilt"]["leaves"].pop(),
+        lambda own: own["tilt"]["splits"][0].__setitem__(0, 9),
+        lambda own: own["transformation"]["thresholds"].reverse(),
+        lambda own: own["effects"][0]["values"].pop(),
+        lambda own: own.pop("intercepts"),
+        lambda own: own.update(class_edges="many"),
+        lambda own: own.update(group_offsets=[1.0]),
+    ]
+    for damage in damages:
+        document = json.loads(path.read_text())
+        damage(document["nodes"][1]["parameters"])
+        (tmp_path / "bad.json").write_text(json.dumps(document))
+        with pytest.raises(pk.FormatError, match="parameters"):
+            pk.load(tmp_path / "bad.json")
+
+
+NUMBERS = st.one_of(
+    st.integers(-3, 3).map(float),
+    st.integers(0, 400).map(lambda cents: cents / 100),
+    st.floats(-1e12, 1e12, allow_subnormal=False),
+)
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.DataWarning")
+@settings(max_examples=150)
+@given(st.lists(st.tuples(NUMBERS, NUMBERS, st.integers(1, 30)), min_size=2, max_size=25))
+def test_any_numbers_give_a_usable_network(rows):
+    x, y, copies = np.array(rows).T
+    table = {"x": x.repeat(copies.astype(int)), "y": y.repeat(copies.astype(int))}
+    data = pk.Dataset(table, types="continuous")
+    net = pk.fit(PAIR, data)
+    assert np.isfinite(net.log_likelihood(data)).all()
+    drawn = net.sample(200)
+    assert np.isfinite(net.log_likelihood(drawn)).all()
+    if net.node("y").kind == "semiparametric" and y.min() >= 0:
+        assert drawn.values("y").min() >= 0
