@@ -11,7 +11,8 @@ PACKAGE = ROOT / "python" / "pgmkit"
 NATIVE_LAYERS = """
     base math kernels count graph local/tree local/regression model
     inference/blanket inference/exact inference/approximate inference/markov inference/tractable
-    learn/score learn/search learn/independence learn/averaging learn/nodes learn/em learn/markov
+    learn/score learn/score/basis
+    learn/search learn/independence learn/averaging learn/nodes learn/em learn/markov
     learn/tractable bindings
 """.split()  # noqa: SIM905
 

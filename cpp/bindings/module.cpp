@@ -5,6 +5,7 @@
 namespace pgmkit::bindings {
 
 void bind_approximate(py::module_ module);
+void bind_basis(py::module_ module);
 void bind_bayesian(py::module_ module);
 void bind_data(py::module_ module);
 void bind_tractable_inference(py::module_ module);
@@ -37,6 +38,7 @@ PYBIND11_MODULE(_core, module) {
   bind_nodes(module.def_submodule("nodes"));
   bind_scoring(module.def_submodule("scoring"));
   bind_gaussian(module.def_submodule("gaussian"));
+  bind_basis(module.def_submodule("basis"));
   bind_enumeration(module.def_submodule("listing"));
   bind_structure(module.def_submodule("structure"));
   bind_regression(module.def_submodule("regression"));

@@ -125,7 +125,9 @@ using FamilyList = std::vector<std::pair<Node, NodeSet>>;
 std::vector<double> score_families(const ScorerSource& source, const FamilyList& families,
                                    learn::score::StructurePrior prior, std::size_t threads) {
   Run run(threads, std::nullopt, raise_pending_signal);
-  const auto scorer = source.make(learn::score::Use::few_families, run.caller());
+  using learn::score::Use;
+  const bool has_arcs = std::ranges::any_of(families, [](auto& f) { return !f.second.empty(); });
+  const auto scorer = source.make(has_arcs ? Use::few_families : Use::no_parents, run.caller());
   const py::gil_scoped_release no_gil;
   const learn::score::Objective objective(*scorer, {}, std::move(prior), run.caller());
   std::vector<double> scores(families.size());

@@ -19,6 +19,7 @@ __all__ = [
     "BIC",
     "K2",
     "MDL",
+    "Auto",
     "BDe",
     "BDeu",
     "BDs",
@@ -278,7 +279,25 @@ class Laplace(Score):
         return BDeu()._for_tables(sample_size)
 
 
+@dataclass(frozen=True)
+class Auto(Score):
+    """The default: a penalised likelihood that suits columns of any type and shape.
+
+    Dependence may be curved, may interact and may change the spread, and declared groups count.
+    Each arc costs ln(columns) besides its parameters. With a named `local_model`, it is BIC.
+
+    Args:
+        penalty: Multiplies ln(N) / 2, the cost of a first parameter. More gives fewer arcs.
+    """
+
+    penalty: float = 1.0
+
+    _column_types = _ALL_TYPES
+    _counts_columns = True
+
+
 BY_NAME: dict[str, type[Score]] = {
+    "auto": Auto,
     "loglik": LogLikelihood,
     "aic": AIC,
     "bic": BIC,
@@ -295,6 +314,11 @@ BY_NAME: dict[str, type[Score]] = {
 def traits_of(score: object) -> Score:
     """The score itself, or for a function one that claims nothing."""
     return score if isinstance(score, Score) else Score()
+
+
+def for_local_model(score: Score | ScoreFunction, local_model: str) -> Score | ScoreFunction:
+    """A named local model has a likelihood of its own, so there the default score is BIC."""
+    return BIC(score.penalty) if isinstance(score, Auto) and local_model != "auto" else score
 
 
 def checked_score(score: object) -> Score | ScoreFunction:

@@ -18,8 +18,9 @@ inline constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 // nanosecond.
 using Work = std::uint64_t;
 
-// Only a scorer made for a search scores neighbours, which takes some preparation.
-enum class Use { few_families, search };
+// Only a scorer made for a search scores neighbours, which takes some preparation. Families without
+// parents may need none at all.
+enum class Use { no_parents, few_families, search };
 
 struct NeighbourRequest {
   Node child;
@@ -52,6 +53,9 @@ class LocalScorer {
 
   // What scoring one family from scratch costs.
   virtual Work work_per_family() const = 0;
+
+  // Whether its scores only approximate a likelihood, so that the last few nats mean little.
+  virtual bool is_approximate() const { return false; }
 
   virtual double score(Node child, NodeSpan parents, Worker worker) = 0;
 

@@ -21,6 +21,8 @@ class Renumbered {
 
   Work work_per_family() const { return part_.scorer ? part_.scorer->work_per_family() : 0; }
 
+  bool is_approximate() const { return part_.scorer && part_.scorer->is_approximate(); }
+
   double score(Node child, NodeSpan parents, Worker worker) {
     if (!part_.scorer) return 0;
     return part_.scorer->score(own_number_[child], renumber(parents, worker), worker);
@@ -91,6 +93,10 @@ class RoutingScorer final : public LocalScorer {
       sum += parts_[route.fallback.value_or(route.preferred)].work_per_family();
     }
     return sum / routes_.size();
+  }
+
+  bool is_approximate() const override {
+    return std::ranges::any_of(parts_, &Renumbered::is_approximate);
   }
 
   double score(Node child, NodeSpan parents, Worker worker) override {

@@ -86,8 +86,9 @@ std::optional<ExactOptions> cheap_exact_search(const Search& search) {
   const double subset_dp_work = std::ldexp(10.0 * static_cast<double>(nodes),
                                            static_cast<int>(std::min<std::size_t>(nodes, 64)));
   if (subset_dp_work > kCheapWork || subset_dp_bytes(nodes) > search.max_bytes) return std::nullopt;
+  const double cheap = search.objective.scorer().is_approximate() ? kCheapWork / 10 : kCheapWork;
   const ExactOptions options{enumeration_plan(search)};
-  if (subset_dp_work + enumeration_work(search, options.plan) > kCheapWork) return std::nullopt;
+  if (subset_dp_work + enumeration_work(search, options.plan) > cheap) return std::nullopt;
   return options;
 }
 

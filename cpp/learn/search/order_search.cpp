@@ -13,6 +13,8 @@
 namespace pgmkit::learn::search {
 namespace {
 
+// Ten times as much changes the scores of real tables by under a thousandth of their gain.
+constexpr double kMinApproximateWork = 3e7;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 // The numbers below trade time against score. They are empirical, and follow from no theory.
@@ -248,6 +250,10 @@ class OrderSearch {
 // That measure says nothing about cheap families, so there the effort follows the gains.
 Budget default_budget(const Search& search, score::Work first_climb) {
   const auto nodes = static_cast<double>(search.objective.node_count());
+  if (search.objective.scorer().is_approximate()) {
+    const double least = std::max(kMinApproximateWork, 8 * static_cast<double>(first_climb));
+    return {least, 3 * least};
+  }
   double changed_families = nodes;
   for (const NodeSet& parents : search.incumbent.best_graph())
     changed_families += 2 * parents.size();

@@ -1,4 +1,5 @@
 from . import approximate as approximate
+from . import basis as basis
 from . import bayesian as bayesian
 from . import data as data
 from . import diagram as diagram

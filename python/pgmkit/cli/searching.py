@@ -46,7 +46,9 @@ model_options = combined(
         help="auto has tables among categorical columns, and regressions elsewhere.",
     ),
     click.option(
-        "--random-intercept", is_flag=True, help="Give regressions an offset for each group."
+        "--random-intercept/--no-random-intercept",
+        default=None,
+        help="Give regressions an offset for each group. By default, with --score auto.",
     ),
     click.option("--required", **_ARCS, help="An arc that must be present."),
     barring_options,
@@ -75,7 +77,7 @@ model_options = combined(
 
 search_options = combined(
     METHODS.options(default="auto", help="How to search; auto picks exact or order."),
-    SCORES.options(default="bic", help="What the search maximises."),
+    SCORES.options(default="auto", help="What the search maximises."),
     model_options,
     click.option("--start", metavar="MODEL", help="A model whose graph the search starts from."),
     click.option("--starts", default=1, help="How many whole searches to take the best of."),

@@ -21,6 +21,8 @@ def growth_score(score: object) -> scores.Score:
     """The score by which trees grow. A function sees no leaves, so BIC stands in for it."""
     if not isinstance(score, scores.Score):
         return scores.BIC()
+    if isinstance(score, scores.Auto):
+        return scores.BIC(score.penalty)
     if not score._scores_trees:
         has_network = score._prior_network is not None
         raise OptionError(

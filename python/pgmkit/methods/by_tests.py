@@ -16,7 +16,7 @@ _SKELETONS = ("mmpc", "pc", "iamb")
 
 def tester_for(task: Task, test: TestOption, extra: Sequence[Column] = ()) -> Tester:  # noqa: PT028
     """Tests on the call's data, with its numbering, threads and limits."""
-    if task.model.random_intercept and not callable(test):
+    if task.model.random_intercept and not task.model.is_implied and not callable(test):
         raise OptionError(
             "Independence tests take the rows to be independent, and have no random intercepts. "
             "Use a method that goes by scores alone, such as 'auto'."

@@ -46,6 +46,8 @@ class GES(ScoreMethod):
 
 def _inequivalence(task: Task) -> str | None:
     types, model, score = set(task.types.values()), task.model, scores.traits_of(task.score)
+    if isinstance(score, scores.Auto):
+        return None
     if model.name == "tree" and "categorical" in types:
         return "no score is for decision trees. Use local_model='auto'"
     if not score._is_equivalent:

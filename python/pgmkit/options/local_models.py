@@ -1,7 +1,7 @@
 """Which kind of conditional distribution each node gets, given its type and its parents'."""
 
 from collections.abc import Collection, Iterable, Mapping, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import one_of
@@ -23,6 +23,8 @@ class LocalModel:
     """The score by which trees grow, if not the call's own. With neither, it is BIC."""
     replaces_tables: bool = True
     """Whether a fit may put another form in place of a table. Not under the user's own prior."""
+    is_implied: bool = field(default=False, compare=False)
+    """Whether the random intercepts come with the default score, and were not asked for."""
 
     def grown_by(self, score: object) -> "LocalModel":
         """The same model, whose trees grow by this score unless they have one already."""

@@ -117,7 +117,7 @@ class NetworkClassifier(Classifier):
         method: str | methods.Method = "auto",
         *,
         alpha: Alpha = 1.0,
-        structure_score: ScoreOption = "bic",
+        structure_score: ScoreOption = "auto",
         local_model: str = "conditional_gaussian",
         knowledge: Knowledge | None = None,
         max_parents: MaxParents = None,

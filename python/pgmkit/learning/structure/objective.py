@@ -1,6 +1,7 @@
 """Describes a score and a structure prior on some data to the core."""
 
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from pgmkit.base.options import by_name, thread_count
 from pgmkit.data import Dataset
 from pgmkit.data.samples import samples_by_name
 from pgmkit.graph.knowledge import Knowledge
+from pgmkit.learning.structure.auto_source import AutoSources
 from pgmkit.learning.structure.sources import Sources
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 
@@ -40,9 +42,12 @@ class Objective:
         self.index = {name: position for position, name in enumerate(names)}
         self.threads = thread_count(threads)
         self._samples = samples_by_name(dataset, names)
-        self._sources: Sources | None = None
+        self._sources: Sources | AutoSources | None = None
         self.source: core.ScorerSource
-        if isinstance(score, scores.Score):
+        if isinstance(score, scores.Auto):
+            self._sources = AutoSources(dataset, self._samples, score, model, _parents(knowledge))
+            self.source = self._sources.source
+        elif isinstance(score, scores.Score):
             self._sources = Sources(dataset, self._samples, score, model, _parents(knowledge))
             self.source = self._sources.source
         else:
@@ -52,9 +57,12 @@ class Objective:
             self.threads = 1  # the user's function need not be thread-safe
         columns = len(dataset.names)
         by_count = _by_parent_count(structure_prior, columns)
-        if per_arc := scores.traits_of(score)._per_arc(columns):
-            by_count = by_count or [0.0] * columns
-            by_count = [term + count * per_arc for count, term in enumerate(by_count)]
+        own: list[float] = []
+        if isinstance(self._sources, AutoSources):
+            own = self._sources.log_prior(columns)
+        elif per_arc := scores.traits_of(score)._per_arc(columns):
+            own = [count * per_arc for count in range(columns)]
+        by_count = [sum(terms) for terms in itertools.zip_longest(by_count, own, fillvalue=0.0)]
         self.prior = core.StructurePrior(by_count, self._by_arc(score, knowledge))
 
     def has_omitted_families(self) -> bool:

@@ -38,10 +38,10 @@ class ScoreCache:
     def __init__(
         self,
         data: Source,
-        score: ScoreOption = "bic",
+        score: ScoreOption = "auto",
         *,
         local_model: str = "auto",
-        random_intercept: bool = False,
+        random_intercept: bool | None = None,
         knowledge: Knowledge | None = None,
         max_parents: MaxParents = None,
         structure_prior: StructurePriorOption = None,

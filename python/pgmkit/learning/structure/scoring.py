@@ -11,21 +11,19 @@ from pgmkit.data.dataset import require_complete
 from pgmkit.graph import DAG
 from pgmkit.graph.knowledge import Knowledge, checked_knowledge
 from pgmkit.graph.names import distinct_names
-from pgmkit.learning.structure.bde_source import suited_to
 from pgmkit.learning.structure.objective import Objective, ScoreOption, StructurePriorOption
 from pgmkit.learning.structure.observed_score import observed_score
-from pgmkit.learning.structure.settings import Settings
-from pgmkit.options.local_models import LocalModel, checked_local_model
+from pgmkit.learning.structure.settings import Settings, score_and_model
 from pgmkit.scores import checked_score
 
 
 def score(
     dag: DAG,
     data: Source,
-    score: ScoreOption = "bic",
+    score: ScoreOption = "auto",
     *,
     local_model: str = "auto",
-    random_intercept: bool = False,
+    random_intercept: bool | None = None,
     structure_prior: StructurePriorOption = None,
     knowledge: Knowledge | None = None,
     threads: int | None = None,
@@ -37,7 +35,7 @@ def score(
     if not isinstance(dag, DAG):
         raise OptionError(f"dag must be a DAG, such as a search's .dag; got {dag!r:.60}")
     families = {node: dag.parents(node) for node in dag.nodes}
-    model = checked_local_model(local_model, random_intercept)
+    model = local_model, random_intercept
     return _total(families, data, score, model, structure_prior, knowledge, threads)
 
 
@@ -45,10 +43,10 @@ def local_score(
     data: Source,
     child: str,
     parents: str | Iterable[str] = (),
-    score: ScoreOption = "bic",
+    score: ScoreOption = "auto",
     *,
     local_model: str = "auto",
-    random_intercept: bool = False,
+    random_intercept: bool | None = None,
     structure_prior: StructurePriorOption = None,
     knowledge: Knowledge | None = None,
 ) -> float:
@@ -61,7 +59,7 @@ def local_score(
     if isinstance(parents, str) or not isinstance(parents, Iterable):
         parents = [parents]
     child, *rest = distinct_names("the child and its parents", [child, *parents])
-    model = checked_local_model(local_model, random_intercept)
+    model = local_model, random_intercept
     return _total({child: tuple(rest)}, data, score, model, structure_prior, knowledge, threads=1)
 
 
@@ -69,19 +67,19 @@ def _total(
     families: dict[str, tuple[str, ...]],
     data: Source,
     score: ScoreOption,
-    model: LocalModel,
+    model_options: tuple[str, bool | None],
     structure_prior: StructurePriorOption,
     knowledge: Knowledge | None,
     threads: int | None,
 ) -> float:
-    chosen = checked_score(score)
     names = sorted(set(families).union(*families.values()))
     has_prior = structure_prior is not None or knowledge is not None
+    chosen = scores.for_local_model(checked_score(score), model_options[0])
     if has_prior or scores.traits_of(chosen)._counts_columns:
         data = as_dataset(data, allow_missing=True)  # these depend on what other columns there are
     dataset = as_dataset(data, columns=names, allow_missing=True)
     known = checked_knowledge(knowledge, dataset.types)
-    chosen = suited_to(dataset, names, chosen)
+    chosen, model = score_and_model(dataset, names, chosen, *model_options)
     if dataset._incomplete & names and not callable(chosen):
         if len(families) < len(names):
             advice = (

@@ -56,7 +56,7 @@ def search(
         method: A name or one of `pgmkit.methods`. "auto" is exact search where that is about as
             cheap as the order search, and otherwise that.
         score: A name, one of `pgmkit.scores`, or a function (child, parents) -> float.
-            By default "bic".
+            By default "auto".
         local_model: "auto", the default, gives a node a table if it and its parents are
             categorical, and otherwise a regression; or "additive" or "conditional_gaussian";
             or "tree", which is "auto" with a decision tree in place of each table.

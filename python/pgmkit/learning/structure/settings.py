@@ -1,7 +1,7 @@
 """What a search maximises, and over which graphs. A score cache records the same."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -73,8 +73,10 @@ class Settings:
     def require_agreement(self, names: tuple[str, ...], **given: Any) -> None:
         """Raise an error unless each option of a call on a cache is None or the cache's own."""
         score, knowledge = given["score"], given["knowledge"]
+        if score is not None:
+            score = scores.for_local_model(checked_score(score), self.model.name)
         pairs = {
-            "score": (None if score is None else checked_score(score), self.score),
+            "score": (score, self.score),
             "local_model": (given["local_model"], self.model.name),
             "random_intercept": (given["random_intercept"], self.model.random_intercept),
             "knowledge": (knowledge and checked_knowledge(knowledge, names), self.knowledge),
@@ -117,20 +119,37 @@ def checked_settings(
     samples = samples_by_name(dataset, sorted(dataset.interventions))
     set_in = {name: sample for name, sample in samples.items() if sample.left_out is not None}
     numbers = {sample: number for number, sample in enumerate(dict.fromkeys(set_in.values()))}
+    chosen, model = score_and_model(dataset, dataset.names, score, local_model, random_intercept)
     return Settings(
-        score=scores.BIC()
-        if score is None
-        else suited_to(dataset, dataset.names, checked_score(score)),
-        model=checked_local_model(
-            "auto" if local_model is None else local_model,
-            False if random_intercept is None else random_intercept,
-        ),
+        score=chosen,
+        model=model,
         knowledge=checked_knowledge(knowledge, dataset.names),
         max_parents=checked_max_parents(max_parents, dataset.names),
         structure_prior=None if structure_prior == "uniform" else structure_prior,
         types=without_order(dataset.types),
         experiments={name: numbers[sample] for name, sample in set_in.items()},
     )
+
+
+def score_and_model(
+    dataset: Dataset,
+    names: Sequence[str],
+    score: ScoreOption | None,
+    local_model: str | None,
+    random_intercept: bool | None,
+) -> tuple[scores.Score | scores.ScoreFunction, LocalModel]:
+    """What these options mean for the columns `names`. None stands for the default."""
+    chosen = checked_score("auto" if score is None else score)
+    model = checked_local_model(
+        "auto" if local_model is None else local_model,
+        False if random_intercept is None else random_intercept,
+    )
+    chosen = scores.for_local_model(chosen, model.name)
+    if isinstance(chosen, scores.Auto) and dataset._incomplete & set(names):
+        chosen = scores.BIC(chosen.penalty)  # structural EM needs a likelihood
+    if isinstance(chosen, scores.Auto) and random_intercept is None and dataset.groups is not None:
+        model = replace(model, random_intercept=True, is_implied=True)
+    return suited_to(dataset, names, chosen), model
 
 
 def checked_max_parents(max_parents: MaxParents, names: tuple[str, ...]) -> MaxParents:

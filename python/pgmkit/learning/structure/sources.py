@@ -19,6 +19,8 @@ from pgmkit.learning.structure.collinearity import Collinearity
 from pgmkit.learning.structure.regression_source import regression_source
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 
+NEEDS_GROUPS = "random_intercept=True needs the groups: Dataset(..., groups=...)"
+
 
 class _Part(NamedTuple):
     """One scorer: what it fits, the type of its columns if they have only one, and its rows."""
@@ -73,7 +75,7 @@ class Sources:
     def _require_fitting_score(self) -> None:
         score, model, name = self._score, self._model, type(self._score).__name__
         if model.random_intercept and self._dataset.groups is None:
-            raise OptionError("random_intercept=True needs the groups: Dataset(..., groups=...)")
+            raise OptionError(NEEDS_GROUPS)
         if (
             model.random_intercept
             and model.name == "auto"

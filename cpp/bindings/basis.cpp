@@ -1,0 +1,154 @@
+// The default score of tables with ordered or numeric columns.
+#include <algorithm>
+#include <tuple>
+
+#include "bindings/arrays.hpp"
+#include "bindings/scorer_source.hpp"
+#include "kernels/dispatch.hpp"
+#include "learn/score/basis/scorer.hpp"
+#include "learn/score/better_scorer.hpp"
+
+namespace pgmkit::bindings {
+namespace {
+
+namespace basis = learn::score::basis;
+
+struct BasisColumn {
+  py::array data;  // what the column views
+  basis::Column column;
+};
+
+BasisColumn basis_column(
+    const std::optional<py::array>& values, const std::optional<py::array>& codes,
+    std::uint32_t states, double unit, const OptionalArray<double>& knots,
+    const OptionalArray<double>& table, const OptionalArray<double>& kurtosis,
+    const std::vector<basis::Terms>& leads, const std::vector<basis::Terms>& optional,
+    basis::Terms factors, basis::Terms spread,
+    const std::vector<std::tuple<basis::Terms, std::vector<double>, double>>& responses,
+    bool is_ordinal, bool has_many_states) {
+  BasisColumn made{values ? *values : codes.value(), {}};
+  basis::Column& column = made.column;
+  const auto rows = static_cast<std::size_t>(made.data.size());
+  column.source = values
+                      ? count::MixedColumn{view_as<double>(made.data, rows).data(), {}}
+                      : count::MixedColumn{nullptr, view_columns({made.data}, {states}, rows)[0]};
+  column.unit = unit;
+  if (knots) column.knots = as_vector(*knots);
+  if (table) column.table = as_vector(*table);
+  if (kurtosis) column.kurtosis = as_vector(*kurtosis);
+  if (column.table.size() != column.size() * (values ? column.knots.size() : states)) {
+    throw py::value_error("wrong size of table");
+  }
+  for (const basis::Terms& terms : leads) column.leads.push_back({terms});
+  if (leads.empty()) column.leads.emplace_back();
+  for (const basis::Terms& terms : optional) column.optional.push_back({terms});
+  column.factors = std::move(factors);
+  column.spread = std::move(spread);
+  for (const auto& [terms, saturation, handicap] : responses) {
+    const basis::Block block{terms};
+    column.responses.push_back({block, saturation, handicap});
+  }
+  column.is_ordinal = is_ordinal;
+  column.has_many_states = has_many_states;
+  return made;
+}
+
+class BasisSource final : public ScorerSource {
+ public:
+  BasisSource(std::vector<BasisColumn> columns, std::size_t rows, OptionalArray<double> weights,
+              Groups groups, NodeSet children, double penalty, double per_arc,
+              const std::string& kernels, std::vector<Node> column_of,
+              std::vector<double> baselines)
+      : weights_(std::move(weights)),
+        groups_(std::move(groups)),
+        problem_{{},
+                 rows,
+                 view(weights_, rows).data(),
+                 {},
+                 std::move(children),
+                 penalty,
+                 per_arc,
+                 kernels::kernels_named(kernels).gaussian},
+        column_of_(std::move(column_of)),
+        baselines_(std::move(baselines)) {
+    for (BasisColumn& given : columns) {
+      if (static_cast<std::size_t>(given.data.size()) != rows) throw py::value_error("wrong size");
+      arrays_.push_back(given.data);
+      problem_.columns.push_back(std::move(given.column));
+    }
+    if (const auto codes = view(groups_, rows); !codes.empty()) {
+      problem_.groups = {std::ranges::max(codes) + std::size_t{1}, {}, codes.data()};
+    }
+  }
+
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    if (summary_ == nullptr && use != learn::score::Use::no_parents) {
+      std::shared_ptr<const basis::Summary> made;
+      {
+        const py::gil_scoped_release no_gil;
+        made = std::make_shared<basis::Summary>(problem_, worker);
+      }
+      summary_ = std::move(made);
+    }
+    return basis::make_scorer(summary_, column_of_, baselines_, worker);
+  }
+
+  std::size_t search_bytes(std::size_t) const override { return basis::Summary::bytes(problem_); }
+
+ private:
+  std::vector<py::array> arrays_;
+  OptionalArray<double> weights_;
+  Groups groups_;
+  basis::Problem problem_;
+  std::vector<Node> column_of_;
+  std::vector<double> baselines_;
+  mutable std::shared_ptr<const basis::Summary> summary_;  // guarded by the GIL
+};
+
+class BetterSource final : public ScorerSource {
+ public:
+  BetterSource(py::object first, py::object second, NodeSet children)
+      : owners_(first, second),
+        first_(first.cast<const ScorerSource&>()),
+        second_(second.cast<const ScorerSource&>()),
+        children_(std::move(children)) {}
+
+  std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
+                                                  Worker worker) const override {
+    auto first = first_.make(use, worker);
+    return learn::score::make_better_scorer(std::move(first), second_.make(use, worker), children_,
+                                            worker);
+  }
+
+  std::size_t search_bytes(std::size_t threads) const override {
+    return first_.search_bytes(threads) + second_.search_bytes(threads);
+  }
+
+ private:
+  std::pair<py::object, py::object> owners_;
+  const ScorerSource &first_, &second_;
+  NodeSet children_;
+};
+
+}  // namespace
+
+void bind_basis(py::module_ module) {
+  using namespace py::literals;
+  const py::tuple none;
+  py::class_<BasisColumn>(module, "Column")
+      .def(py::init(&basis_column), py::kw_only(), "values"_a = py::none(), "codes"_a = py::none(),
+           "states"_a = 0, "unit"_a = 1.0, "knots"_a = py::none(), "table"_a = py::none(),
+           "kurtosis"_a = py::none(), "leads"_a = none, "optional"_a = none, "factors"_a = none,
+           "spread"_a = none, "responses"_a = none, "is_ordinal"_a = false,
+           "has_many_states"_a = false);
+  py::class_<BasisSource, ScorerSource>(module, "BasisSource")
+      .def(py::init<std::vector<BasisColumn>, std::size_t, OptionalArray<double>, Groups, NodeSet,
+                    double, double, std::string, std::vector<Node>, std::vector<double>>(),
+           py::kw_only(), "columns"_a, "rows"_a, "weights"_a, "groups"_a, "children"_a, "penalty"_a,
+           "per_arc"_a, "kernels"_a, "column_of"_a, "baselines"_a);
+  py::class_<BetterSource, ScorerSource>(module, "BetterSource")
+      .def(py::init<py::object, py::object, NodeSet>());
+}
+
+}  // namespace pgmkit::bindings

@@ -1,0 +1,101 @@
+// Each column as a few terms of a linear model, and the products of some of them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/run.hpp"
+#include "count/linear_terms.hpp"
+
+namespace pgmkit::learn::score::basis {
+
+using Term = std::uint32_t;
+using Terms = std::vector<Term>;
+
+// Terms that enter a regression together.
+struct Block {
+  Terms terms;
+  double tails = 0;  // the root of their greatest excess kurtosis
+};
+
+// One way to put a child on the left of a regression. Its terms are uncorrelated.
+struct Response {
+  Block block;
+  std::vector<double> saturation;  // by term: a share s explained gains -ln(1 - rho s) / (2 rho)
+  double handicap = 0;             // how much worse it fits than the baseline, without parents
+};
+
+// Terms are numbered within the column, until a Basis takes it over.
+struct Column {
+  count::MixedColumn source;
+  double unit = 1;               // the knots are in these units
+  std::vector<double> knots;     // of a numeric column, whose terms are linear between them
+  std::vector<double> table;     // by term, then by knot or state
+  std::vector<double> kurtosis;  // by term
+
+  std::vector<Block> leads;     // a parent brings one of these: the usual, or else the raw values
+  std::vector<Block> optional;  // and each of these if it pays
+  Terms factors;                // what interactions multiply
+  Terms spread;                 // what the spread of a child may follow
+  std::vector<Response> responses;  // the usual first
+  bool is_ordinal = false;          // then the second response is its contrasts
+  bool has_many_states = false;     // more than the terms tell apart
+
+  Term first = 0;
+  Term size() const { return static_cast<Term>(kurtosis.size()); }
+};
+
+struct Interaction {
+  Node first, second;
+  Block block;
+};
+
+// Each row's state or group.
+struct Levels {
+  std::size_t count = 0;
+  count::Column states{};
+  const std::uint32_t* groups = nullptr;  // in place of the states
+
+  std::size_t of(std::size_t row) const {
+    if (groups != nullptr) return groups[row];
+    return states.visit([&](const auto* codes) -> std::size_t { return codes[row]; });
+  }
+};
+
+// The weight of each level, and the mean of each term there.
+struct LevelMeans {
+  std::vector<double> weights, means;  // the latter by level, then by term
+};
+
+class Basis {
+ public:
+  static constexpr std::size_t kRowsAtOnce = 128;
+
+  explicit Basis(std::vector<Column> given);
+
+  std::size_t size() const { return column_terms_ + products_.size(); }
+  Interaction add_interaction(Node first, Node second);
+
+  // Writes term t of the i-th of these rows to out[t * stride + i]. At most kRowsAtOnce rows.
+  void expand(const count::RowSet& rows, std::size_t first, std::size_t count, double* out,
+              std::size_t stride) const;
+
+  LevelMeans means_by(const Levels& levels, const count::RowSet& rows, Worker worker) const;
+
+  // From now on, terms are deviations from the mean of the row's group. Call it again after
+  // adding terms.
+  const LevelMeans& centre_within(const Levels& groups, const count::RowSet& rows, Worker worker);
+
+  std::vector<Column> columns;
+
+ private:
+  std::size_t column_terms_ = 0;
+  std::vector<double> kurtosis_;
+  std::vector<std::pair<Term, Term>> products_;
+  Levels groups_;
+  LevelMeans group_means_;
+};
+
+}  // namespace pgmkit::learn::score::basis

@@ -1,0 +1,152 @@
+"""Describes the default score to the core."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from pgmkit import scores
+from pgmkit._core import basis as core
+from pgmkit._core import scoring
+from pgmkit.base.errors import OptionError
+from pgmkit.base.kernels import chosen_kernels
+from pgmkit.data import Dataset
+from pgmkit.data.samples import Sample, weights_of
+from pgmkit.learning.structure import basis, table_checks
+from pgmkit.learning.structure.basis import Reals
+from pgmkit.learning.structure.sources import NEEDS_GROUPS, Sources
+from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
+
+_MAX_COLUMNS_WITH_WAVES = 300  # beyond that, their cross-products would take most of the time
+
+
+def table_score(score: scores.Auto) -> scores.Score:
+    """What scores a table, where a child and all its parents are discrete."""
+    return scores.BIC(score.penalty)
+
+
+class AutoSources:
+    """As `Sources`. Every complete column of the data has a say, so a subset scores the same."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        samples: Mapping[str, Sample],
+        score: scores.Auto,
+        model: LocalModel,
+        parents: Collection[str] | None,
+    ) -> None:
+        self._dataset, self._samples, self._score = dataset, samples, score
+        self._columns = sorted(set(dataset.names) - dataset._incomplete)
+        self._groups = dataset._groups if model.random_intercept else None
+        if model.random_intercept and self._groups is None:
+            raise OptionError(NEEDS_GROUPS)
+        self._per_arc = math.log(len(dataset.names))
+        self._plain: Sources | None = None
+        self._is_gaussian = False
+        self.omitted: set[str] = set()
+        types = {dataset.types[name] for name in self._columns}
+        if self._groups is None and types == {"continuous"}:
+            self._is_gaussian = table_checks.is_linear_gaussian(dataset, self._columns)
+        if self._is_gaussian:
+            plain: scores.Score = scores.BIC(score.penalty)
+            self._plain = Sources(dataset, samples, plain, DEFAULT_MODEL, parents)
+        elif (
+            self._groups is None
+            and types <= {"categorical", "ordinal"}
+            and not table_checks.order_shows(dataset, self._columns)
+        ):
+            self._plain = Sources(dataset, samples, table_score(score), DEFAULT_MODEL, parents)
+        self.source = self._by_sample() if self._plain is None else self._plain.source
+
+    def warn(self) -> None:
+        if self._plain is not None:
+            self._plain.warn()
+
+    def log_prior(self, columns: int) -> list[float]:
+        """For each number of parents.
+
+        The Gaussian scorer has no correction for small samples of its own, so it comes here.
+        """
+        costs = np.full(columns - 1, self._per_arc)
+        if self._is_gaussian:
+            rows = max(min(sample.size or math.inf for sample in self._samples.values()), 1)
+            rows = min(rows, 1e300)
+            whole = costs + self._score.penalty * math.log(rows) / 2
+            costs += whole * (rows / np.maximum(rows - np.arange(1, columns) - 2, 0.01) - 1)
+        return [0.0, *(-np.cumsum(costs)).tolist()]
+
+    def _by_sample(self) -> scoring.ScorerSource:
+        """A scorer for each set of rows from which some children learn."""
+        numbers = {sample: n for n, sample in enumerate(dict.fromkeys(self._samples.values()))}
+        sources = [self._on(sample) if sample.size > 0 else None for sample in numbers]
+        if len(sources) == 1 and sources[0] is not None:
+            return sources[0]
+        nodes = list(range(len(self._samples)))
+        routes = [[numbers[sample]] for sample in self._samples.values()]
+        return scoring.RoutingSource([(source, nodes) for source in sources], routes)
+
+    def _on(self, sample: Sample) -> scoring.ScorerSource:
+        dataset, names, groups = self._dataset, list(self._samples), self._groups
+        weights = weights_of(dataset, sample)
+        columns, baselines, strays = self._numeric_columns(weights)
+        labels = [name for name in self._columns if name in dataset.states]
+        kept = table_checks.without_stray_rows(dataset, labels, strays, weights)
+        if kept is not None:
+            weights = kept
+            columns, baselines, _ = self._numeric_columns(weights)
+        columns |= {name: basis.discrete_column(dataset, name, weights) for name in labels}
+
+        discrete = [node for node, name in enumerate(names) if name in dataset.states]
+        if discrete:
+            size = sample.size if kept is None else float(kept.sum())
+            tables = self._tables([names[node] for node in discrete], weights, size)
+            alone: list[tuple[int, list[int]]] = [(place, []) for place in range(len(discrete))]
+            found = scoring.score_families(tables, alone, scoring.StructurePrior([], []), 1)
+            baselines |= {names[node]: value for node, value in zip(discrete, found, strict=True)}
+        place = {name: number for number, name in enumerate(self._columns)}
+        source = core.BasisSource(
+            columns=[columns[name] for name in self._columns],
+            rows=len(dataset),
+            weights=weights,
+            groups=None if groups is None else groups.codes,
+            children=sorted(place[name] for name in names if self._samples[name] is sample),
+            penalty=self._score.penalty,
+            per_arc=self._per_arc,
+            kernels=chosen_kernels(),
+            column_of=[place[name] for name in names],
+            baselines=[baselines[name] for name in names],
+        )
+        # A table knows nothing of groups.
+        if len(discrete) < 2 or groups is not None:
+            return source
+        only_discrete = scoring.RoutingSource([(tables, discrete)], [[0]] * len(names))
+        return core.BetterSource(source, only_discrete, discrete)
+
+    def _numeric_columns(
+        self, weights: Reals | None
+    ) -> tuple[dict[str, core.Column], dict[str, float], list[np.ndarray]]:
+        columns, baselines, strays = {}, {}, []
+        with_waves = len(self._columns) <= _MAX_COLUMNS_WITH_WAVES
+        for name in self._columns:
+            if name not in self._dataset.states:
+                values = self._dataset.values(name)
+                distribution = basis.distribution_of(values, weights)
+                columns[name], baselines[name] = basis.numeric_column(
+                    values, distribution, with_waves=with_waves
+                )
+                strays.append(table_checks.stray_rows(values, distribution))
+        return columns, baselines, strays
+
+    def _tables(
+        self, names: Sequence[str], weights: Reals | None, size: float
+    ) -> scoring.ScorerSource:
+        dataset = self._dataset
+        return scoring.TableSource(
+            [dataset.codes(name) for name in names],
+            [len(dataset.states[name]) for name in names],
+            len(dataset),
+            weights,
+            table_score(self._score)._for_tables(size),
+            chosen_kernels(),
+        )
