@@ -20,7 +20,7 @@ void read_entry(const py::handle& dict, const char* key, Item& item) {
 py::object bound_entry(double bound) { return std::isinf(bound) ? py::none() : py::cast(bound); }
 
 py::dict trees_as_dict(const model::ObliviousTrees& trees) {
-  constexpr double kRounding = 1e5;  // of log odds, where it is harmless and keeps files short
+  constexpr double kRounding = 1e4;  // of log odds, where it is harmless and keeps files short
   py::list splits;
   for (const auto& split : trees.splits) {
     splits.append(py::make_tuple(split.feature, split.is_equality, split.value));

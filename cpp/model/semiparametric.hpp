@@ -26,7 +26,6 @@ struct Semiparametric {
   std::uint32_t states = 0;  // zero for a number; ordered states count as 0, 1, 2, ...
 
   std::optional<Transformation> transformation;
-  // These trees have the predictor as one more feature, after the parents.
   ObliviousTrees location_scale, tilt;
   std::vector<double> class_edges;
 

@@ -17,13 +17,12 @@ class LatentRows {
                 const count::Axes& family, count::RowBlock block) {
     edges_ = parts.class_edges;
     features_.resize(family.size() * kernels::kTreeRows);
-    double* const additive = &features_[(family.size() - 1) * kernels::kTreeRows];
-    parts.predictor.evaluate(rows, family, block, features_.data(), additive, scales_);
+    parts.predictor.evaluate(rows, family, block, features_.data(), locations_, scales_);
     sum_trees(parts.location_scale, kernels, block.size);
     inverse_scales_.resize(block.size);
     for (std::size_t row = 0; row < block.size; ++row) {
       constexpr double kMax = Semiparametric::kMaxLogScale;
-      locations_[row] = additive[row] + sums_[2 * row];
+      locations_[row] += sums_[2 * row];
       inverse_scales_[row] = -std::clamp<double>(sums_[2 * row + 1], -kMax, kMax);
     }
     exponentiate(kernels, inverse_scales_);
@@ -112,7 +111,7 @@ class TransformationNode final : public Conditional {
       : parts_(std::move(parts)), h_(parts_.transformation.value()), kernels_(kernels) {
     parts_.predictor.check();
     h_.check();
-    const std::size_t features = parts_.predictor.effects.size() + 1;
+    const std::size_t features = parts_.predictor.effects.size();
     parts_.location_scale.check(features);
     parts_.tilt.check(features);
     const bool holds_states =

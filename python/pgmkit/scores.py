@@ -49,6 +49,7 @@ class Score:
     _is_equivalent_on_gaussians: ClassVar[bool] = False
     _is_set_difference: ClassVar[bool] = False  # a table's is f(family) - f(parents)
     _counts_columns: ClassVar[bool] = False  # so that it depends on those outside the graph
+    _chooses_forms: ClassVar[bool] = False  # so that a fit under it picks each node's from the data
 
     def __post_init__(self) -> None:
         least, most = _OPTION_RANGE
@@ -145,7 +146,7 @@ class BIC(PenalisedLikelihood):
 class MDL(BIC):
     """BIC, less ln(columns) for each arc: the cost of naming a parent."""
 
-    _counts_columns = True
+    _counts_columns = _chooses_forms = True
 
     def _per_arc(self, columns: int) -> float:
         return -math.log(columns)
@@ -293,7 +294,7 @@ class Auto(Score):
     penalty: float = 1.0
 
     _column_types = _ALL_TYPES
-    _counts_columns = True
+    _counts_columns = _chooses_forms = True
 
 
 BY_NAME: dict[str, type[Score]] = {

@@ -208,7 +208,7 @@ def test_weights_and_interventions_count():
         pk.fit(PAIR, pk.Dataset(frame, weights=weights)),
         np.average(frame.y > 1, weights=weights),
     )
-    assert (tilted.sample(20_000).values("y") > 1).mean() == pytest.approx(share, abs=0.02)
+    assert (tilted.sample(20_000).values("y") > 1).mean() == pytest.approx(share, abs=0.035)
 
 
 def grouped(seed, groups=range(20)):

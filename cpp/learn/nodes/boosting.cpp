@@ -1,16 +1,23 @@
 #include "learn/nodes/boosting.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "base/random.hpp"
-#include "learn/nodes/tuning.hpp"
 #include "math/matrix.hpp"
 
 namespace pgmkit::learn::nodes {
 namespace {
 
-constexpr std::size_t kMaxStates = 64;
+// These were tuned for held-out likelihood and time on the benchmark's real tables.
+constexpr std::size_t kMaxBins = 64;  // of a number; a label with more states is passed over
+constexpr double kMaxDepth = 6, kRowsPerLeaf = 4;
+constexpr float kLearningRate = 0.15f;
+constexpr std::size_t kMaxTrees = 120, kPatience = 5;
+constexpr double kMinGainPerRow = 2e-4;  // for each tree
+// Each fold holds out a fifth of the rows. One is enough once the table has so many.
+constexpr std::size_t kParts = 5, kRowsForOneFold = 3000, kMinRows = 50;
 
 class TreeGrower {
  public:
@@ -23,11 +30,8 @@ class TreeGrower {
     }
     ratings_.resize(features.splits.size());
     const double rows = static_cast<double>(features.rows);
-    max_depth_ = static_cast<std::size_t>(
-        std::clamp(std::log2(rows / tune("LEAF", 8)), 1.0, tune("DEPTH", 6)));
-    rate_ = static_cast<float>(tune("RATE", 0.2));
-    noise_ = tune("NOISE", 0.7);
-    least_ = tune("LEAST", 0);
+    max_depth_ =
+        static_cast<std::size_t>(std::clamp(std::log2(rows / kRowsPerLeaf), 1.0, kMaxDepth));
   }
 
   // Appends a tree to `trees`, and adds it to the loss.
@@ -40,13 +44,16 @@ class TreeGrower {
     while (depth < max_depth_) {
       rate_splits(loss, depth);
       for (const std::size_t bin : used) ratings_[bin] = -1;
+      // Each gain is scaled at random, which varies the trees and smooths their sum.
       std::size_t bin = 0;
-      double top = -1;
+      double top = std::numeric_limits<double>::lowest();
       for (std::size_t at = 0; at < ratings_.size(); ++at) {
-        const double own = rating + (ratings_[at] - rating) * (1 - noise_ * random.uniform());
-        if (own > top && ratings_[at] >= 0) top = own, bin = at;
+        const double gain = (ratings_[at] - rating) * (1 - random.uniform());
+        if (gain > top && ratings_[at] >= 0) top = gain, bin = at;
       }
-      if (depth > 1 && ratings_[bin] - rating <= least_ * (1 << depth) * loss.step_share) break;
+      // Chance alone gains about 1 for each leaf. Two levels are always tried, for interactions.
+      if (depth > 1 && ratings_[bin] - rating <= loss.step_share * static_cast<float>(1 << depth))
+        break;
       rating = ratings_[bin];
       used.push_back(bin);
       split(bin, depth++);
@@ -63,7 +70,7 @@ class TreeGrower {
     for (std::size_t at = 0; at < pairs; ++at) {
       const float step = sums_[2 * at] / (sums_[2 * at + 1] + loss.ridges[at % outputs]);
       const float most = loss.max_steps[at % outputs];
-      trees.leaves.push_back(rate_ * loss.step_share * std::clamp(step, -most, most));
+      trees.leaves.push_back(kLearningRate * loss.step_share * std::clamp(step, -most, most));
     }
     loss.add(leaves_, std::span(trees.leaves).last(pairs));
   }
@@ -106,29 +113,22 @@ class TreeGrower {
   std::vector<std::uint8_t> leaves_;
   std::vector<float> sums_, ridges_, scratch_, ratings_;
   std::size_t max_depth_;
-  float rate_;
-  double noise_, least_;
 };
 
 struct Fold {
   std::vector<std::size_t> held_out;
   std::unique_ptr<Loss> loss;
-  model::ObliviousTrees trees;
 };
 
-// Appends the first `count` trees, scaled.
-void append(const model::ObliviousTrees& source, std::size_t count, float scale,
-            model::ObliviousTrees& target) {
-  std::size_t splits = 0, values = 0;
-  for (const std::uint8_t depth : std::span(source.depths).first(count)) {
-    target.depths.push_back(depth);
-    splits += depth;
-    values += source.outputs << depth;
+// Of the held-out rows, each times its weight.
+std::vector<double> log_likelihoods(std::span<const Fold> folds, std::span<const double> weights) {
+  std::vector<double> terms;
+  for (const Fold& fold : folds) {
+    for (const std::size_t row : fold.held_out) {
+      terms.push_back(weights[row] * fold.loss->log_likelihood(row));
+    }
   }
-  for (const auto& split : std::span(source.splits).first(splits)) target.splits.push_back(split);
-  for (const float value : std::span(source.leaves).first(values)) {
-    target.leaves.push_back(scale * value);
-  }
+  return terms;
 }
 
 }  // namespace
@@ -136,15 +136,14 @@ void append(const model::ObliviousTrees& source, std::size_t count, float scale,
 void BinnedFeatures::add(const Variable& variable, const Distinct& distinct) {
   const auto feature = static_cast<std::uint32_t>(added++);
   const bool is_label = variable.scale == Scale::nominal;
-  const auto max_bins = static_cast<std::size_t>(tune("BINS", 32));
-  if (distinct.size() < 2 || (is_label && distinct.size() > kMaxStates)) return;
-  if (splits.size() + std::max(max_bins, kMaxStates) > UINT16_MAX) return;
+  if (distinct.size() < 2 || (is_label && distinct.size() > kMaxBins)) return;
+  if (splits.size() + kMaxBins > UINT16_MAX) return;
   std::vector<std::uint16_t> bin_of;
   double left = static_cast<double>(rows), held = 0;
   for (std::size_t index = 0; index < distinct.size(); ++index) {
     bin_of.push_back(static_cast<std::uint16_t>(splits.size()));
     held += distinct.rows[index];
-    const std::size_t bins_left = max_bins - (splits.size() - first_bins.back());
+    const std::size_t bins_left = kMaxBins - (splits.size() - first_bins.back());
     const bool is_last = index + 1 == distinct.size();
     // A bin ends once it has its share of the rows that are left, or before a value that has.
     const bool ends = is_label || is_last || distinct.size() - index <= bins_left ||
@@ -165,63 +164,50 @@ void BinnedFeatures::add(const Variable& variable, const Distinct& distinct) {
 Boosted boost(const BinnedFeatures& features, std::span<const double> weights,
               const MakeLoss& make_loss, const kernels::Kernels& kernels, Worker worker) {
   const std::size_t rows = weights.size();
-  const auto parts = static_cast<std::size_t>(tune("PARTS", 5));
-  Boosted result;
-  if (features.columns.empty() || rows < 10 * parts) return result;
+  if (features.columns.empty() || rows < kMinRows) return {};
   Random random(0);
   const std::vector<std::uint32_t> order = random_order(rows, random);
-  std::vector<Fold> folds(
-      std::clamp<std::size_t>(static_cast<std::size_t>(tune("HELD", 6000)) / rows, 1, parts));
+  std::vector<Fold> folds(std::clamp<std::size_t>(kRowsForOneFold / rows, 1, kParts));
   double held_weight = 0;
   for (std::size_t index = 0; index < folds.size(); ++index) {
     std::vector<float> kept(weights.begin(), weights.end());
     for (std::size_t row = 0; row < rows; ++row) {
-      if (order[row] % parts != index) continue;
+      if (order[row] % kParts != index) continue;
       folds[index].held_out.push_back(row);
       held_weight += weights[row];
       kept[row] = 0;
     }
     folds[index].loss = make_loss(std::move(kept));
   }
-  const auto validate = [&] {
-    std::vector<double> terms;
-    for (const Fold& fold : folds) {
-      for (const std::size_t row : fold.held_out) {
-        terms.push_back(weights[row] * fold.loss->log_likelihood(row));
-      }
-    }
-    return terms;
-  };
 
   TreeGrower grower(features, *kernels.boosting);
-  const std::vector<double> start = validate();
+  const std::vector<double> start = log_likelihoods(folds, weights);
   double best = 0, variance = 0;
   std::size_t count = 0;
-  const auto max_trees = static_cast<std::size_t>(tune("TREES", 100));
-  const auto patience = static_cast<std::size_t>(tune("PATIENCE", 4));
-  const double least = tune("STEP", 2e-4) * held_weight;
-  for (std::size_t round = 1; round <= std::min(max_trees, count + patience + count / 4); ++round) {
+  for (std::size_t round = 1; round <= std::min(kMaxTrees, count + kPatience + count / 4);
+       ++round) {
     worker.checkpoint();
-    for (Fold& fold : folds) grower.grow(*fold.loss, fold.trees, random);
-    std::vector<double> gains = validate();
+    model::ObliviousTrees unused;
+    for (Fold& fold : folds) grower.grow(*fold.loss, unused, random);
+    std::vector<double> gains = log_likelihoods(folds, weights);
     std::ranges::transform(gains, start, gains.begin(), std::minus());
     const double gain = std::accumulate(gains.begin(), gains.end(), 0.0);
-    if (gain <= best + least * static_cast<double>(round - count)) continue;
+    if (!(gain > best + kMinGainPerRow * held_weight * static_cast<double>(round - count)))
+      continue;
     best = gain, count = round;
     variance = math::dot(gains, gains) - gain * gain / static_cast<double>(gains.size());
   }
   const double error = std::sqrt(std::max(variance, 0.0));
-  if (best <= tune("MINGAIN", 1) * error) return result;
+  if (best <= error) return {};
+
+  Boosted result;
   result.gain = std::max(0.0, best - 2 * error) / held_weight *
                 std::accumulate(weights.begin(), weights.end(), 0.0);
-  result.trees.outputs = folds[0].loss->outputs;
-  if (tune("REFIT", 1) > 0) {
-    const auto loss = make_loss({weights.begin(), weights.end()});
-    for (std::size_t round = 0; round < count; ++round) grower.grow(*loss, result.trees, random);
-    return result;
+  const auto loss = make_loss({weights.begin(), weights.end()});
+  for (std::size_t round = 0; round < count; ++round) {
+    worker.checkpoint();
+    grower.grow(*loss, result.trees, random);
   }
-  for (const Fold& fold : folds)
-    append(fold.trees, count, 1.0f / static_cast<float>(folds.size()), result.trees);
   return result;
 }
 

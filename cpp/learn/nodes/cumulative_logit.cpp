@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "learn/nodes/tuning.hpp"
-
 namespace pgmkit::learn::nodes {
 namespace {
 
@@ -270,7 +268,7 @@ double CumulativeLogit::search_line(const Direction& direction) {
 
 void CumulativeLogit::renew_variances(std::size_t term, std::span<const double> posterior) {
   // A component vanishes unless its chi-square for each degree of freedom passes this.
-  const std::array<double, 3> kCaution{tune("C0", 1), tune("C1", 1.5), tune("C2", 1.5)};
+  constexpr std::array<double, 3> kCaution{1, 1.5, 1.5};
   TermFit& fit = fits_[term];
   std::array<double, 3> squares{};
   fit.freedom = {};

@@ -5,7 +5,6 @@
 
 #include "learn/nodes/cumulative_logit.hpp"
 #include "learn/nodes/losses.hpp"
-#include "learn/nodes/tuning.hpp"
 #include "math/sorted.hpp"
 
 namespace pgmkit::learn::nodes {
@@ -15,6 +14,8 @@ namespace {
 constexpr std::size_t kMaxKnots = 20, kKnotsInAll = 200;
 // Each step can double the coefficients, so this reaches any that rounding leaves meaningful.
 constexpr int kMaxSteps = 20;
+constexpr int kMaxSweeps = 8;         // over the classes of a softmax, after which trees take over
+constexpr double kGainPerRow = 3e-4;  // below which a step is the last
 // Of the thresholds, in units of the noise. A closer fit would gain nothing that users can see, and
 // samplers could not move along it.
 constexpr double kMaxRange = 2000;
@@ -60,15 +61,12 @@ class NodeFitter {
     if (!with_trees_) return std::move(result_);
 
     const std::vector<double>& locations = fit.locations();
-    if (tune("MUF", 1) > 0 && terms_.size() > 1)
-      features_.add({Scale::numeric, 0, locations}, Distinct(locations, sample_.weights));
     std::vector<model::Transformation::Interval> intervals;
     for (const double value : sample_.child.values) intervals.push_back(h.interval(value));
-    if (cells.outcome().cell_weights.size() > tune("LSMIN", 2)) {
+    if (cells.outcome().cell_weights.size() > 2) {
       parts.location_scale = boosted(location_scale_loss(intervals, locations, kernels_));
     }
-    const std::vector<double> edges =
-        cells.class_edges(h, static_cast<std::size_t>(tune("CLASSES", 16)));
+    const std::vector<double> edges = cells.class_edges(h, kernels::kMaxTreeOutputs);
     if (edges.empty()) return std::move(result_);
     std::vector<std::uint8_t> observed;
     for (const auto& interval : intervals) {
@@ -122,7 +120,7 @@ class NodeFitter {
       }
       return gain;
     };
-    converge(sweep, classes == 2 ? kMaxSteps : static_cast<int>(tune("SWEEPS", 8)));
+    converge(sweep, classes == 2 ? kMaxSteps : kMaxSweeps);
 
     std::vector<double> intercepts(first);
     for (const CumulativeLogit& fit : fits) intercepts.push_back(-fit.thresholds()[1]);
@@ -143,7 +141,7 @@ class NodeFitter {
  private:
   template <class Step>
   void converge(Step step, int max_steps) const {
-    const double enough = std::max(0.1, tune("TOL", 3e-4) * total_weight_);
+    const double enough = std::max(0.1, kGainPerRow * total_weight_);
     // The first steps gain little where the variances have yet to adapt.
     const int min_steps = terms_.empty() ? 1 : 3;
     for (int steps = 1; steps <= max_steps; ++steps) {
@@ -192,12 +190,11 @@ class NodeFitter {
   std::vector<double> class_probabilities(const std::vector<double>& edges,
                                           const std::vector<double>& locations) const {
     const std::size_t classes = edges.size() + 1, parents = sample_.parents.size();
-    std::vector<double> features((parents + 1) * kernels::kTreeRows), ends;
+    std::vector<double> features(parents * kernels::kTreeRows), ends;
     model::for_each_tree_block({0, sample_.size()}, [&](std::size_t first, count::RowBlock block) {
-      for (std::size_t at = 0; at <= parents; ++at) {
-        const double* const values =
-            at < parents ? sample_.parents[at].values.data() : locations.data();
-        std::copy_n(values + first, block.size, &features[at * kernels::kTreeRows]);
+      for (std::size_t at = 0; at < parents; ++at) {
+        std::copy_n(sample_.parents[at].values.data() + first, block.size,
+                    &features[at * kernels::kTreeRows]);
       }
       float sums[2 * kernels::kTreeRows] = {};
       kernels_.boosting->add_trees(result_.parts.location_scale.view(), features.data(), block.size,

@@ -1,13 +1,17 @@
 #include "learn/nodes/losses.hpp"
 
 #include "learn/nodes/cumulative_logit.hpp"
-#include "learn/nodes/tuning.hpp"
 #include "model/semiparametric.hpp"
 
 namespace pgmkit::learn::nodes {
 namespace {
 
 using Interval = model::Transformation::Interval;
+
+// What a leaf's Hessian is raised by; for the location, that of so many rows. They were tuned on
+// the benchmark's real tables, where a change by a factor of three made little difference.
+constexpr double kLocationRidgeRows = 3;
+constexpr float kScaleRidge = 60, kClassRidge = 1;
 
 class LocationScaleLoss final : public Loss {
  public:
@@ -68,9 +72,8 @@ class LocationScaleLoss final : public Loss {
       own[2] = rounded(weight * spread), own[3] = rounded(spread_information);
       information += shift_information, total += weight;
     }
-    const double kRows = tune("LROWS", 10), kScale = tune("SRIDGE", 20);
-    ridges = {static_cast<float>(std::max(kRows * information / total, 1.0)),
-              static_cast<float>(kScale)};
+    ridges = {static_cast<float>(std::max(kLocationRidgeRows * information / total, 1.0)),
+              kScaleRidge};
     max_steps = {10, 1};
   }
 
@@ -101,7 +104,7 @@ class SoftmaxLoss final : public Loss {
       }
     }
     derivatives.resize(2 * probabilities_.size());
-    ridges.assign(outputs, static_cast<float>(tune("RIDGE", 2)));
+    ridges.assign(outputs, kClassRidge);
     max_steps.assign(outputs, 0);
     std::fill_n(max_steps.begin(), classes, 5);
     step_share = static_cast<float>(classes - 1) / static_cast<float>(classes);

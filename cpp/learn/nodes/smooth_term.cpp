@@ -4,14 +4,15 @@
 #include <cmath>
 #include <numbers>
 
-#include "learn/nodes/tuning.hpp"
-
 namespace pgmkit::learn::nodes {
 namespace {
 
 // A number enters linearly if it is correlated so well with its normal scores, as a uniform or
 // mildly skewed one is. Otherwise its trend is in those scores, which extremes do not sway.
 constexpr double kNearlyNormal = 0.93;
+
+// More did not help on real tables, where trees add the finer detail.
+constexpr double kMaxNumericKnots = 14;
 
 // Gram-Schmidt under the levels' weights.
 class Orthonormal {
@@ -55,7 +56,7 @@ SmoothTerm::SmoothTerm(const Variable& parent, const Distinct& distinct, std::si
   }
   const double count = static_cast<double>(parent.values.size());
   const auto wanted =
-      static_cast<std::size_t>(std::clamp(std::cbrt(count) + 2, 4.0, tune("KNOTS", 14)));
+      static_cast<std::size_t>(std::clamp(std::cbrt(count) + 2, 4.0, kMaxNumericKnots));
   std::vector<double> scores;
   for (const auto index :
        distinct.spread_out(std::min(is_bounded ? max_knots : wanted, max_knots))) {
@@ -85,8 +86,7 @@ SmoothTerm::SmoothTerm(const Variable& parent, const Distinct& distinct, std::si
     const std::vector<double>* const added = all.add(function);
     if (!added) return;
     // Later functions are rougher, and smaller beforehand, as in Brownian motion.
-    const double size =
-        component < 2 ? 1 : std::pow(static_cast<double>(functions()), -tune("DECAY", 1));
+    const double size = component < 2 ? 1 : 1 / static_cast<double>(functions());
     for (const double value : *added) basis.push_back(size * value);
     components.push_back(component);
   };

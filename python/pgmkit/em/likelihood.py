@@ -32,7 +32,7 @@ class SampledLikelihood:
     def __init__(self, problem: Problem) -> None:
         self._problem, data = problem, problem.data
         names, columns = sorted(data.interventions), list(map(problem.column, problem.order))
-        groups = data.groups if problem.settings.model.random_intercept else None
+        groups = data.groups
         marks = [data.interventions[name] for name in names]
         # Equal rows get equal draws, so they are merged, and the draws saved go to the rest.
         firsts, places = _distinct([*marks, *columns, *([] if groups is None else [groups])])

@@ -29,7 +29,7 @@ from pgmkit.em.uncertainty import widened
 
 # A family starts from its complete rows if it has so many, and so many for each parent.
 _MIN_COMPLETE_ROWS, _MIN_ROWS_PER_PARENT = 30, 10
-_SWEEPS = 3
+SWEEPS = 3
 # Each iteration shrinks the error by the share of the information that is missing. That is taken
 # as the largest share of a column to this power, as the values most often missing may be extreme.
 _RATE_POWER, _ERROR_LEFT = 0.6, 0.05
@@ -92,33 +92,44 @@ def needed_iterations(data: Dataset) -> int:
     return max(1, round(math.log(_ERROR_LEFT) / math.log(rate)))
 
 
+def _iterate(
+    problem: Problem,
+    chains: Completions,
+    observed: Dataset | None = None,
+    *,
+    with_trees: bool = False,
+) -> float:
+    fitting = problem.settings.fitting(chains.dataset(scaled=False))
+    nodes, likelihood = additive_nodes(problem.parents, fitting, observed, with_trees=with_trees)
+    chains.redraw(compiled(nodes), problem.order, SWEEPS)
+    problem.settings.report()
+    return likelihood
+
+
+def settle(problem: Problem, data: Dataset, chains: Completions) -> tuple[list[float], bool]:
+    """Iterates on additive nodes. Gives their log-likelihoods, and whether those have settled."""
+    settings, cells = problem.settings, problem.missing.cells_in(problem.missing)
+    needed = min(needed_iterations(data), _MAX_ITERATIONS)
+    allowed = _SETTLED * cells + 2 * math.sqrt(cells)  # the second term is the draws' own noise
+    _iterate(problem, chains, data)
+    trace: list[float] = []
+    while len(trace) < min(settings.max_iterations, _MAX_ITERATIONS) and not settings.is_time_up:
+        trace.append(_iterate(problem, chains))
+        if len(trace) >= needed and (len(trace) == 1 or abs(trace[-1] - trace[-2]) < allowed):
+            return trace, True
+    return trace, False
+
+
 def estimate_stochastically(problem: Problem) -> tuple[list[Conditional], EMRecord]:
     """Additive nodes settle the completions, and the forms are then chosen on those."""
-    settings, order, parents = problem.settings, problem.order, problem.parents
+    settings, parents = problem.settings, problem.parents
     data = without_irrelevant_missing(problem)
-    cells = problem.missing.cells_in(problem.missing)
     chains = Completions(
         data, settings.seed, threads=settings.threads, memory_limit=settings.memory_limit
     )
-
-    def iterate(observed: Dataset | None = None, *, with_trees: bool = False) -> float:
-        fitting = settings.fitting(chains.dataset(scaled=False))
-        nodes, likelihood = additive_nodes(parents, fitting, observed, with_trees=with_trees)
-        chains.redraw(compiled(nodes), order, _SWEEPS)
-        settings.report()
-        return likelihood
-
-    trace, converged = list[float](), not data._incomplete
-    if not converged:
-        iterate(data)
-    limit = min(settings.max_iterations, _MAX_ITERATIONS)
-    while not converged and len(trace) < limit and not settings.is_time_up:
-        trace.append(iterate())
-        change = abs(trace[-1] - trace[-2]) if len(trace) > 1 else 0
-        is_settled = change < _SETTLED * cells + 2 * math.sqrt(cells)  # the draws' own noise
-        converged = len(trace) >= min(needed_iterations(data), _MAX_ITERATIONS) and is_settled
+    trace, converged = settle(problem, data, chains) if data._incomplete else ([], True)
     if data._incomplete and not settings.is_time_up:
-        trace.append(iterate(with_trees=True))
+        trace.append(_iterate(problem, chains, with_trees=True))
     nodes = Selection(parents, settings.fitting(chains.dataset(scaled=False))).nodes()
     likelihood = SampledLikelihood(problem).of(nodes)
     record = problem.record(MONTE_CARLO, (*trace, likelihood), likelihood, converged)

@@ -14,6 +14,7 @@ from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
 from pgmkit.data.subsets import missing_masks
 from pgmkit.em.completions import Completions
+from pgmkit.em.problem import Settings as EMSettings
 from pgmkit.graph import DAG, PDAG
 from pgmkit.independence.questions import AVAILABLE_ROWS
 from pgmkit.independence.tester import pairs_of
@@ -22,6 +23,11 @@ from pgmkit.learning.structure.observed_score import observed_score
 from pgmkit.learning.structure.problem import Problem, on_data
 from pgmkit.learning.structure.pruning import improvements, improvements_by_draws
 from pgmkit.learning.structure.result import Runs, SearchResult
+from pgmkit.learning.structure.semiparametric_em import (
+    SemiparametricEM,
+    draws_semiparametrically,
+    semiparametric_score,
+)
 from pgmkit.learning.structure.settings import Settings
 from pgmkit.learning.structure.solving import at_start, search_of, solve, task_for
 from pgmkit.learning.structure.structural_em import StructuralEM
@@ -63,7 +69,8 @@ def search_incomplete_data(
         completions = Completions(data, seed, threads=threads, memory_limit=memory_limit)
     task = task_for(as_completed(), reporter, memory_limit)
     method._check(task)
-    em = StructuralEM(
+    is_semiparametric = draws_semiparametrically(data, settings)
+    em = (SemiparametricEM if is_semiparametric else StructuralEM)(
         data,
         completions,
         settings,
@@ -75,7 +82,8 @@ def search_incomplete_data(
     )
 
     def may_prune(found: SearchResult) -> bool:
-        return bool(em.rounds) and found.stopped == "converged" and reporter.seconds_left != 0
+        is_finished = found.stopped == "converged" and reporter.seconds_left != 0
+        return bool(em.rounds) and is_finished and not is_semiparametric
 
     searcher, tests = method, 0
     with reporter:
@@ -110,6 +118,12 @@ def search_incomplete_data(
 
         @functools.cache
         def scored(dag: DAG, is_hurried: bool = False) -> float:
+            if is_semiparametric:
+                clock = Reporter(False, 0) if is_hurried else reporter
+                options = EMSettings(
+                    threads=task.threads, memory_limit=memory_limit, reporter=clock
+                )
+                return semiparametric_score(dag, data, settings, options)
             nodes = list(map(em.network(dag).node, data.names)) if is_hurried else None
             return observed_score(
                 dag,

@@ -8,11 +8,16 @@ from pgmkit.base.errors import OptionError
 from pgmkit.base.options import thread_count
 from pgmkit.data import Source, as_dataset
 from pgmkit.data.dataset import require_complete
+from pgmkit.em.problem import Settings as EMSettings
 from pgmkit.graph import DAG
 from pgmkit.graph.knowledge import Knowledge, checked_knowledge
 from pgmkit.graph.names import distinct_names
 from pgmkit.learning.structure.objective import Objective, ScoreOption, StructurePriorOption
 from pgmkit.learning.structure.observed_score import observed_score
+from pgmkit.learning.structure.semiparametric_em import (
+    draws_semiparametrically,
+    semiparametric_score,
+)
 from pgmkit.learning.structure.settings import Settings, score_and_model
 from pgmkit.scores import checked_score
 
@@ -88,7 +93,10 @@ def _total(
             require_complete(dataset, names, "A local score", advice)
         dag = DAG(names, [(parent, child) for child in families for parent in families[child]])
         settings = Settings(chosen, model, known, structure_prior=structure_prior)
-        return observed_score(dag, dataset, settings, threads=thread_count(threads))
+        threads = thread_count(threads)
+        if draws_semiparametrically(dataset, settings):
+            return semiparametric_score(dag, dataset, settings, EMSettings(threads=threads))
+        return observed_score(dag, dataset, settings, threads=threads)
     objective = Objective(dataset, names, chosen, structure_prior, known, threads, model)
     index = objective.index
     numbered = [

@@ -18,8 +18,9 @@ from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
 from pgmkit.data.subsets import missing_masks
+from pgmkit.data.table import Reals
 from pgmkit.em.completions import Completions
-from pgmkit.graph import DAG
+from pgmkit.graph import DAG, Arc
 from pgmkit.learning.structure.constraints import parent_lists
 from pgmkit.learning.structure.observed_score import likelihood_only
 from pgmkit.learning.structure.problem import Problem, on_data
@@ -87,8 +88,7 @@ class StructuralEM:
         try:
             basis = self._run_quick_rounds(method)
         finally:
-            if isinstance(method, _RESTRICTING):  # a quick round's graph is no answer for them
-                self.latest = None
+            self._forget_if_restricting(method)
         is_costly, cells = self._fits_to_rows(), self._completions.rows * len(self._data.names)
         copies = (_COSTLY_CELLS if is_costly else _CELLS) // cells
         self._completions.multiply(min(max(copies, 1), _MAX_COPIES))
@@ -134,11 +134,15 @@ class StructuralEM:
                 dag,
                 self._completions.dataset(),
                 local_model=model.name,
-                score=self._settings.score,
+                score=self._settings.score if model.name == "tree" else "bic",
                 random_intercept=model.random_intercept,
                 threads=self._threads,
                 memory_limit=self._memory_limit,
             )
+
+    def _forget_if_restricting(self, method: methods.Method) -> None:
+        if isinstance(method, _RESTRICTING):  # a quick round's graph is no answer for them
+            self.latest = None
 
     def _full_round(
         self, method: methods.Method, start: DAG | None, basis: DAG | None
@@ -248,11 +252,7 @@ class StructuralEM:
         """Without the arcs that do not pay once only the rows with both their ends are credited."""
         required = self._settings.knowledge.required
         arcs = [arc for arc in dag.arcs if arc not in required and self._missing.keys() & arc]
-        completed = self._completions.dataset()
-        in_score, in_likelihood = (
-            arc_gains(arcs, dag, completed, settings, self._threads)
-            for settings in (self._settings, likelihood_only(self._settings))
-        )
+        in_score, in_likelihood = self._evidence(arcs, dag, self._completions.dataset())
         doubtful = set()
         for arc, gain, evidence in zip(arcs, in_score, in_likelihood, strict=True):
             lacking = np.logical_or.reduce(
@@ -261,6 +261,14 @@ class StructuralEM:
             if gain <= self._share(lacking) * evidence:
                 doubtful.add(arc)
         return DAG(dag.nodes, [arc for arc in dag.arcs if arc not in doubtful])
+
+    def _evidence(self, arcs: list[Arc], dag: DAG, completed: Dataset) -> tuple[Reals, Reals]:
+        """What each arc adds to the score, and to the log-likelihood."""
+        in_score, in_likelihood = (
+            arc_gains(arcs, dag, completed, settings, self._threads)
+            for settings in (self._settings, likelihood_only(self._settings))
+        )
+        return in_score, in_likelihood
 
     def _share(self, rows: NDArray[np.bool_]) -> float:
         return float(np.average(rows, weights=self._data.weights))

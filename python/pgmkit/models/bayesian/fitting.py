@@ -97,7 +97,9 @@ def fit(
             return BayesianNetwork(nodes, undecided, encoding, record)
 
         is_default = local_model == "auto" and not random_intercept and prior is not None
-        selects = is_default and not hidden and (score is None or score == "auto")
+        selects = (
+            is_default and not hidden and scores.traits_of(chosen or scores.Auto())._chooses_forms
+        )
         if dataset._incomplete.isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}
             fitting = settings.fitting(take_columns(dataset, set(dag.nodes)))
