@@ -7,15 +7,7 @@ import pytest
 
 import pgmkit as pk
 from pgmkit.data import parquet
-from pgmkit.data.csv.layout import FileOptions
-from pgmkit.data.files import read_file_in_parts
 from pgmkit.data.subsets import missing_masks
-from pgmkit.data.table import listed
-
-
-def cells_of(table, name):
-    column = listed(table.column(name))
-    return [column.values[code] for code in column.codes]
 
 
 @pytest.mark.parametrize("group_rows", [37, 1000])
@@ -40,17 +32,6 @@ def test_parquet_columns_are_joined_from_their_batches(tmp_path, monkeypatch, gr
     read, expected = pk.Dataset(tmp_path / "rows.parquet"), pk.Dataset(table)
     assert repr(read) == repr(expected)
     assert read.to_arrow().equals(expected.to_arrow())
-
-
-@pytest.mark.parametrize("blank_line", ["", ",,,\n"])
-def test_the_parts_of_a_text_file_hold_each_row_once(tmp_path, blank_line):
-    padding = "x" * 1000
-    lines = [f"s{row},{padding}\n" for row in range(5000)]
-    lines.insert(4000, blank_line)  # which only the reader of whole files can skip
-    (tmp_path / "rows.csv").write_text("a,b\n" + "".join(lines))
-    parts = list(read_file_in_parts(tmp_path / "rows.csv", FileOptions(keeps_empty_rows=True), 2))
-    assert len(parts) > 3
-    assert [c for part in parts for c in cells_of(part, "a")] == [f"s{n}" for n in range(5000)]
 
 
 def test_masks_of_missing_values_are_made_on_request():

@@ -1,13 +1,17 @@
 """Files as people and programs save them give the clean file's result, or a clear message."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import os
 import threading
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,6 +34,11 @@ VARIANTS = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 big-endian": ("\ufeffSurvey\n" + CLEAN).encode("utf-16-be"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode("utf-16")),
+    "zstandard": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "spaces": CLEAN.replace(",", " "),
+    "aligned": " " + CLEAN.replace(",", "   ").replace("\n", " \r\n ").replace("groß", '"groß"'),
     "padded": CLEAN.replace(",", " ,  "),
     "padded quotes": CLEAN.replace(",false", ', "false"'),
     "decomposed accents": CLEAN.replace("ö", "o\u0308"),
@@ -80,6 +89,17 @@ def test_windows_encodings(write, decoded):
         assert decoded(Dataset(write(CLEAN.encode("cp1252")))) == EXPECTED
     path = write("\n".join(["a", "да", "нет"]).encode("cp1251"))
     assert Dataset(path, encoding="cp1251").states == {"a": ("да", "нет")}
+
+
+def test_an_accent_far_down(write):
+    with pytest.warns(DataWarning, match="read as Windows-1252"):
+        assert Dataset(write(b"a,b\n" + b"x,y\n" * 50_000 + b"\xe9,y\n")).states["a"] == ("x", "é")
+
+
+@pytest.mark.parametrize("note", ["\nSource: our survey\n", ',,\n"* Rounded, twice",,\n,,\n'])
+def test_a_note_below_the_table(note, write, decoded):
+    with pytest.warns(DataWarning, match="Skipped the note below"):
+        assert decoded(Dataset(write(CLEAN + note))) == EXPECTED
 
 
 def test_a_file_of_many_blocks(write, decoded):
@@ -140,7 +160,8 @@ def test_a_saved_index_is_left_out(write):
         ("a;b\nx;1\ny;2.000\n", "'2.000' in row 2.*decimals or thousands"),
         (CLEAN.encode("utf-16-le"), "NUL"),
         (b"\x81\x8d\xff\x90", "nor text"),
-        pytest.param(b"a,b\n" + b"x,y\n" * 20_000 + b"\xe9,y\n", "encoding=", id="late accent"),
+        ("a b c\nr1 1 2 3\nr2 4 5 6\nr3 7 8 9\n", "Line 2 .* has 4 cells"),
+        ('a,b\nx,"1,250.5"\ny,"2,300.25"\n', "marked thousands"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read.*complete"),
         (b"PK\x03\x04....", "spreadsheet"),
         (b"PAR1\x15 and no more", "Cannot read.*complete"),
@@ -161,7 +182,7 @@ def test_paths_that_are_not_files(write):
     path = write(CLEAN)
     with pytest.raises(DataError, match=r"no file .*did you mean 'table\.csv'"):
         Dataset(path.with_name("tabel.csv"))
-    with pytest.raises(DataError, match="is a folder"):
+    with pytest.raises(DataError, match="is a folder with other files than Parquet"):
         Dataset(path.parent)
 
 
@@ -180,6 +201,25 @@ def test_parquet(tmp_path, decoded):
     assert dataset.states["a.b"] == ("low", "mid", "high")
     with pytest.raises(OptionError, match="only to text files"):
         Dataset(path, separator=";")
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_text_in_other_encodings(encoding, tmp_path, decoded):
+    path = tmp_path / "t.parquet"
+    pq.write_table(
+        pa.table(EXPECTED), path, use_dictionary=False, column_encoding={"größe": encoding}
+    )
+    assert decoded(Dataset(path)) == EXPECTED
+
+
+def test_a_folder_of_parquet_files(tmp_path, decoded):
+    pq.write_to_dataset(pa.table(EXPECTED), tmp_path, partition_cols=["kids"])
+    (tmp_path / "_SUCCESS").touch()
+    expected = pd.DataFrame(EXPECTED).sort_values("kids").to_dict("list")
+    assert decoded(Dataset(tmp_path)) == expected
+    pq.write_table(pa.table({"other": [1]}), tmp_path / "z.parquet")
+    with pytest.raises(DataError, match="folder of unlike files"):
+        Dataset(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["alarm.csv.gz", "insurance.csv.gz", "coronary.csv"])

@@ -59,9 +59,9 @@ def test_damaged_gzip(tmp_path):
     path = tmp_path / "a.json.gz"
     asia().save(path)
     whole = path.read_bytes()
-    for damaged in (whole[:-9], whole[:30] + b"\0\0\0" + whole[33:], gzip.decompress(whole)):
+    for damaged in (whole[:-9], whole[:30] + b"\0\0\0" + whole[33:]):
         path.write_bytes(damaged)
-        with pytest.raises(FormatError, match="gzip data is damaged"):
+        with pytest.raises(FormatError, match="compressed data is damaged"):
             load(path)
 
 

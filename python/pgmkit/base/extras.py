@@ -6,6 +6,10 @@ from pgmkit.base.errors import Error
 
 _EXTRAS = {
     "cluster": ("A cluster needs Dask", ["distributed"]),
+    "files": (
+        "Excel, Stata, SPSS and SAS files need python-calamine and pyreadstat",
+        ["python_calamine", "pyreadstat"],
+    ),
     "plot": ("Pictures need matplotlib and pygraphviz", ["matplotlib", "pygraphviz"]),
     "sklearn": ("Classifiers and the graphical lasso need scikit-learn", ["sklearn"]),
 }

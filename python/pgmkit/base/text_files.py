@@ -1,12 +1,15 @@
-"""Reading and writing text files, gzipped or not, in the format that their extension names."""
+"""Reading and writing text files, compressed or not, in the format that their extension names."""
 
+import bz2
 import contextlib
 import gzip
+import io
+import lzma
 import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
 from pgmkit.base import atomic
 from pgmkit.base.errors import FormatError, OptionError
@@ -19,6 +22,20 @@ _BYTES_PER_CHARACTER = 32  # about what dense text grows to as Python objects
 _CHUNK_BYTES = 1 << 20
 
 
+def _open_zstandard(source: BinaryIO) -> Any:
+    import pyarrow as pa
+
+    return pa.input_stream(source, "zstd")
+
+
+_UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": _open_zstandard,
+}
+
+
 def read(
     path: str | os.PathLike[str],
     readers: Mapping[str, Callable[[str], Result]],
@@ -28,7 +45,7 @@ def read(
     """Pass a file's text to its reader. Whatever that rejects is the file's fault."""
     reader = _handler(as_path(path), readers, f"read {things}")
     return read_raw(
-        path, dict.fromkeys(readers, lambda raw: reader(decode(raw))), things, memory_limit
+        path, dict.fromkeys(readers, lambda raw: reader(decode(raw)[0])), things, memory_limit
     )
 
 
@@ -41,22 +58,56 @@ def read_raw(
     """As `read`, for formats that may name their own encoding."""
     file = as_path(path)
     reader = _handler(file, readers, f"read {things}")
-    raw = _read_bytes(file, memory_limit)
     try:
+        raw = read_bytes(file, memory_limit, _BYTES_PER_CHARACTER)
+        if not raw or raw.isspace():
+            raise FormatError("the file is empty")
         return reader(raw)
     except (FormatError, OptionError) as error:
         raise FormatError(f"{file}: {error}") from None
 
 
-def decode(raw: bytes) -> str:
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise FormatError(
-            f"line {line}: this is not UTF-8 text. Save the file as UTF-8, or if it is "
-            "gzipped, end its name with .gz"
-        ) from None
+def read_bytes(file: Path, memory_limit: float | None, growth: int) -> bytes:
+    """All of a file or pipe, decompressed. Using it will take `growth` times its size."""
+    content = io.BytesIO()
+    with file.open("rb") as source:
+        start = source.peek(8)
+        unpack = next((call for magic, call in _UNPACKERS.items() if start.startswith(magic)), None)
+        try:
+            with unpack(source) if unpack else source as stream:
+                # In chunks, as a small compressed file can unpack to any size.
+                while chunk := stream.read(_CHUNK_BYTES):
+                    require_memory(
+                        (content.tell() + len(chunk)) * growth,
+                        memory_limit,
+                        job=f"reading even the start of {file}",
+                        advice="Check that this is the right file",
+                    )
+                    content.write(chunk)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if unpack is None:
+                raise
+            raise FormatError(f"the compressed data is damaged or incomplete ({error})") from None
+    return content.getvalue()
+
+
+def decode(raw: bytes) -> tuple[str, str]:
+    """The text, and its encoding: UTF-8, UTF-16 or UTF-32 with a byte order mark, or cp1252."""
+    import charset_normalizer
+
+    # Tables of short codes look like noise to its statistics of prose, which then prefer the wrong
+    # encoding. These settings switch them off: what counts is a byte order mark, and decoding.
+    match = charset_normalizer.from_bytes(
+        raw,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise FormatError("this is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match), match.encoding
 
 
 def write(
@@ -108,23 +159,3 @@ def _handler(file: Path, handlers: Mapping[str, Handler], job: str) -> Handler:
             "with or without .gz"
         )
     return handlers[extension]
-
-
-def _read_bytes(file: Path, memory_limit: float | None) -> bytes:
-    raw = bytearray()
-    try:
-        with gzip.open(file) if _is_gzipped(file) else file.open("rb") as stream:
-            # In chunks, as a small gzipped file can unpack to any size.
-            while chunk := stream.read(_CHUNK_BYTES):
-                require_memory(
-                    (len(raw) + len(chunk)) * _BYTES_PER_CHARACTER,
-                    memory_limit,
-                    job=f"reading even the start of {file}",
-                    advice="Check that this is the right file",
-                )
-                raw += chunk
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise FormatError(f"{file}: the gzip data is damaged or cut short ({error})") from None
-    if not raw or raw.isspace():
-        raise FormatError(f"{file}: the file is empty")
-    return bytes(raw)

@@ -11,7 +11,7 @@ from pgmkit.base.errors import DataError, ImpossibleEvidence
 from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import warn
 from pgmkit.cli.evidence import method_arguments, method_options
-from pgmkit.cli.reading import file_options
+from pgmkit.cli.reading import file_options, missing_codes
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.tables import TableOutput, table_options
 from pgmkit.data import Dataset
@@ -54,7 +54,7 @@ def predict(model: str, data: str, target: str, probabilities: bool, **options: 
     network = load(model, memory_limit=options["memory_limit"])
     known_name(target, network.types)
     warnings.simplefilter("default", UserWarning)  # each part of the file would repeat them
-    layout = {name: options[name] for name in ("header", "separator", "encoding", "skip_rows")}
+    layout = {n: options[n] for n in ("header", "separator", "encoding", "skip_rows", "sheet")}
     parts = read_file_in_parts(data, FileOptions(**layout, keeps_empty_rows=True), _CELLS_AT_ONCE)
     output.write(_predictions(network, parts, target, probabilities, options))
 
@@ -99,7 +99,8 @@ def _as_table(network: Model, target: str, values: Reals, probabilities: bool) -
 
 def _evidence_rows(part: Table, network: Model, target: str, options: Mapping[str, Any]) -> Any:
     warn(part.warnings)
-    if options["missing"] is None and options["decimal"] is None:
+    missing = missing_codes(options)
+    if missing is None and options["decimal"] is None:
 
         def read(position: int) -> RawColumn | Numbers:
             hidden = part.names[position] == target
@@ -118,7 +119,7 @@ def _evidence_rows(part: Table, network: Model, target: str, options: Mapping[st
         types={
             name: kind for name, kind in types.items() if name not in network._encoding.cut_points
         },
-        missing=options["missing"],
+        missing=missing,
         decimal=options["decimal"],
         groups=groups,
     )

@@ -13,13 +13,23 @@ from pgmkit.data.discretisation import METHODS
 from pgmkit.data.values import meaning
 
 
-def _states(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str, list[State]]:
-    states: dict[str, list[State]] = {}
+def _lists_by_name(
+    _: click.Context, __: click.Parameter, texts: Sequence[str]
+) -> dict[str, list[str]]:
+    lists: dict[str, list[str]] = {}
     for text in texts:
         name, equals, listed = text.partition("=")
         if not equals:
             raise click.BadParameter(f"{text!r} is not of the form NAME=a,b,c")
-        labels = split(listed)
+        lists.setdefault(name, []).extend(split(listed))
+    return lists
+
+
+def _states(
+    context: click.Context, option: click.Parameter, texts: Sequence[str]
+) -> dict[str, list[State]]:
+    states: dict[str, list[State]] = {}
+    for name, labels in _lists_by_name(context, option, texts).items():
         # As in a file, a list that is all numbers or all truth values is not text.
         typed = [meaning(label) for label in labels]
         kinds = set(map(type, typed))
@@ -45,13 +55,21 @@ file_options = combined(
         metavar="LIST",
         multiple=True,
         callback=joined_lists,
-        help="The values that mark missing values, in place of the usual ones; '' for none.",
+        help="The codes for a missing value in all columns, in place of the usual; '' for none.",
+    ),
+    click.option(
+        "--missing-in",
+        metavar="NAME=LIST",
+        multiple=True,
+        callback=_lists_by_name,
+        help="One column's codes for a missing value, beside the usual.",
     ),
     click.option("--header/--no-header", default=True, help="Whether there is a line of names."),
     click.option("--separator", callback=_separator, help="Between cells, such as ';' or tab."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", help="Of the text, such as cp1252."),
     click.option("--skip-rows", type=int, help="The number of lines above the table."),
+    click.option("--sheet", metavar="NAME", help="Of a workbook; by default the first."),
 )
 
 
@@ -106,12 +124,21 @@ discretising_options = combined(
         callback=one_or_by_name(click.INT),
         help="How many for all such columns, 3 by default, or for the only ones to cut.",
     ),
+    click.option(
+        "--cut-points",
+        metavar="NAME=LIST",
+        multiple=True,
+        callback=_lists_by_name,
+        help="Your own bins for a column: the upper ends of all but the last.",
+    ),
     click.option("--initial-bins", type=int, help="[hartemink] How many to start merging from."),
 )
 
 
 def discretised(dataset: Dataset, options: Mapping[str, Any]) -> Dataset:
     given = {name: options[name] for name in ("bins", "initial_bins") if options[name] is not None}
+    if options["cut_points"]:
+        given["cut_points"] = options["cut_points"]
     if options["discretise"] is None and not given:
         return dataset
     resources = {name: options[name] for name in ("threads", "memory_limit")}
@@ -126,7 +153,15 @@ def describe_dataset(dataset: Dataset) -> str:
     )
 
 
+def missing_codes(options: Mapping[str, Any]) -> Any:
+    """Dataset's `missing`."""
+    if options["missing"] is not None and options["missing_in"]:
+        raise click.UsageError("Pass --missing or --missing-in, not both")
+    return options["missing_in"] or options["missing"]
+
+
 def read_dataset(path: str, options: Mapping[str, Any]) -> Dataset:
     """Read a table with those of a command's `options` that Dataset takes."""
     accepted = inspect.signature(Dataset).parameters
-    return Dataset(path, **{name: value for name, value in options.items() if name in accepted})
+    given = {name: value for name, value in options.items() if name in accepted}
+    return Dataset(path, **given | {"missing": missing_codes(options)})

@@ -54,10 +54,12 @@ def read_matrix(matrix: NDArray[Any]) -> Table:
     return Table(names, len(matrix), lambda position: read_array(matrix[:, position]))
 
 
-def read_indices(indices: NDArray[Any], values: Sequence[Any]) -> RawColumn:
-    """Read a column given as indices into `values`, with -1 for a null."""
+def read_indices(
+    indices: NDArray[Any], values: Sequence[Any], null: str | None = None
+) -> RawColumn:
+    """Read a column given as indices into `values`, with -1 for `null`."""
     column = listed(read_array(indices))
-    column.values = [None if index < 0 else values[index] for index in column.values]
+    column.values = [null if index < 0 else values[index] for index in column.values]
     return column
 
 
@@ -93,7 +95,10 @@ def with_nulls(column: RawColumn | Numbers, nulls: NDArray[np.bool_]) -> RawColu
 
     def blanked() -> RawColumn:
         full = listed(column)
-        return read_indices(blanked_indices(full.codes, nulls, len(full.values)), full.values)
+        indices = blanked_indices(full.codes, nulls, len(full.values))
+        some = read_indices(indices, full.values, "" if full.separator else None)
+        order = full.order and [value for value in full.order if value in some.values]
+        return replace(full, codes=some.codes, values=some.values, order=order)
 
     if isinstance(column, Numbers):
         return replace(column, array=np.where(nulls, np.nan, column.array), listed=blanked)

@@ -96,6 +96,7 @@ class EncodedColumns:
     def _encode(self, name: str, found: RawColumn | Numbers) -> None:
         declarations = self._declarations
         spelling, kind = declarations.spelling_of(name), declarations.type_of(name) or found.type
+        found = numeric.as_spelt(found, spelling)
         if name in declarations.states:
             states = declarations.states[name]
             codes = match_states(listed(found), StateIndex(states), spelling)
@@ -104,7 +105,6 @@ class EncodedColumns:
             return self._add_codes(name, kind, states, codes)
 
         is_fresh = found.type is None
-        found = numeric.as_spelt(found, spelling)
         if isinstance(found, RawColumn) and not (has_states(kind) or found.categorical):
             if looks_like_times(found, spelling):
                 found = read_times(found, spelling)

@@ -16,12 +16,10 @@ from pgmkit.data.values import State, parse_number
 
 # -9, 99, -999, 999.9, 9998 and the like, as surveys and instruments write a missing value.
 _CODE = re.compile(r"-9|-?9+[789](\.9+)?|-?8{3,}|-?7{3,}")
-# Marked thousands, a currency sign or a percent sign. Without decimals, digits in threes between
-# spaces or points may as well be telephone numbers or addresses.
-_FORMATTED = re.compile(
-    r"[+-]?(\d{1,3}((,\d{3})+(\.\d+)?|([.'\s]\d{3})+,\d+|(['\s]\d{3})+\.\d+)"
-    r"|[$€£¥]\s?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])"
-)
+# Without decimals, digits in threes between spaces or points may as well be telephone numbers.
+_THOUSANDS = r"\d{1,3}((,\d{3})+(\.\d+)?|([.'\s]\d{3})+,\d+|(['\s]\d{3})+\.\d+)"
+_GROUPED = re.compile(rf"[+-]?{_THOUSANDS}")
+_FORMATTED = re.compile(rf"[+-]?({_THOUSANDS}|[$€£¥]\s?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])")
 
 
 class Finding(enum.Enum):
@@ -81,12 +79,13 @@ def suspect_codes(numbers: NDArray[Any]) -> list[str]:
 
 def refuse_formatted_numbers(column: RawColumn) -> None:
     """Such measurements would otherwise become a great many states, or pass for identifiers."""
-    if column.categorical or len(column.values) <= MAX_GUESSED_STATES:
-        return
+    pattern = _FORMATTED if len(column.values) > MAX_GUESSED_STATES else _GROUPED  # 5% is a label
     sample = [value.strip() for value in sample_of(column) if isinstance(value, str)]
+    if not any(text[-1:].isdigit() or text[:1].isdigit() for text in sample):
+        return
     # A lone comma may mark decimals, which is judged where a file's cells are parsed.
     others = [text for text in sample if parse_number(text.replace(",", ".")) is None]
-    formatted = [text for text in others if _FORMATTED.fullmatch(text)]
+    formatted = [text for text in others if pattern.fullmatch(text)]
     if 2 * len(formatted) > len(others):
         row, _ = column.first_of([str(value).strip() == formatted[0] for value in column.values])
         raise Unreadable(

@@ -39,8 +39,8 @@ from pgmkit.data.weights import read_weights, scale_to_effective_size
 class Dataset:
     """An immutable table of categorical, ordinal, continuous and count columns.
 
-    `source` is a path (CSV or TSV, also gzipped; Parquet), a pandas, polars or Arrow table,
-    a dict of columns or a 2-D array.
+    `source` is a path (CSV or TSV, also compressed; Parquet, Feather, Excel, Stata, SPSS or SAS),
+    a pandas, polars or Arrow table, a dict of columns or a 2-D array.
 
     Args:
         types: "categorical", "ordinal", "continuous" or "count": for all columns, or by name.
@@ -55,6 +55,7 @@ class Dataset:
         groups: A column's name, or a label for each row: the farm or patient that it is from.
         columns: The columns to use, in this order. The others are not checked.
         separator, decimal, encoding, skip_rows: Settle how an ambiguous text file is read.
+        sheet: The name of a workbook's sheet, by default the first.
 
     >>> Dataset({"smokes": ["yes", "no", "no"]}).states["smokes"]
     ('no', 'yes')
@@ -79,6 +80,7 @@ class Dataset:
         decimal: str | None = None,
         encoding: str | None = None,
         skip_rows: int | None = None,
+        sheet: str | None = None,
     ) -> None:
         declarations = check_declarations(
             types=types, states=states, missing=missing, columns=columns, decimal=decimal
@@ -86,7 +88,7 @@ class Dataset:
         if weights is not None and sampling_weights is not None:
             raise OptionError("Pass weights or sampling_weights, not both")
         masks = checked_interventions(interventions)
-        table = open_table(source, FileOptions(header, separator, encoding, skip_rows))
+        table = open_table(source, FileOptions(header, separator, encoding, skip_rows, sheet))
         names = table.names if declarations.columns is None else declarations.columns
         table.require(names)
         declarations.require_in(table)
@@ -347,7 +349,7 @@ def open_table(source: Source | Table, options: FileOptions) -> Table:
         return source
     if not isinstance(source, Dataset):
         return open_source(source, options)
-    options.require_unused()
+    options.require_only()
     names = list(source.names)
 
     def read(position: int) -> RawColumn | Numbers:

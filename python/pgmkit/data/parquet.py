@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pgmkit._core import data as native
+from pgmkit.base.errors import DataError
 from pgmkit.data.arrow import data_fields, index_fields, read_field, unreadable_file
 from pgmkit.data.table import Numbers, RawColumn, Table
 
@@ -28,6 +30,7 @@ class ParquetSource:
         self._names = [schema.field(position).name for position in self._fields]
         # Text is stored as a dictionary already; spelling out each row would be wasted work.
         self._text = {f.name for f in schema if f.type in (pa.string(), pa.large_string())}
+        self._text -= _delta_encoded(metadata, self._text)
         self._reader = pq.ParquetFile(
             content,
             metadata=metadata,
@@ -46,7 +49,7 @@ class ParquetSource:
         if self._rows <= rows:
             yield self.whole()
             return
-        with self._guarded():
+        with _guarded(self._file):
             yield from map(self._part, self._reader.iter_batches(rows, use_threads=False))
 
     def _part(self, batch: Any) -> Table:
@@ -56,7 +59,7 @@ class ParquetSource:
         return Table(self._names, batch.num_rows, read)
 
     def _column(self, name: str) -> RawColumn | Numbers:
-        with self._guarded():
+        with _guarded(self._file):
             if self._rows > _BATCH_ROWS:
                 batches = self._reader.iter_batches(_BATCH_ROWS, columns=[name], use_threads=False)
                 pieces = (self._read(name, batch.column(name)) for batch in batches)
@@ -70,14 +73,51 @@ class ParquetSource:
             column.categorical &= name not in self._text
         return column
 
-    @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:  # Arrow's own is also one of the next
-            raise
-        except (OSError, pa.ArrowException) as error:
-            raise unreadable_file(self._file, error) from None
+
+def read_folder(path: Path, file: str) -> Table:
+    """Files with the same columns, perhaps in folders such as year=2024, which add a column."""
+    import pyarrow.dataset
+
+    advice = "Give one file, or a folder that holds only Parquet files with the same columns."
+    try:
+        folder = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+        layouts = {frozenset(part.physical_schema.names) for part in folder.get_fragments()}
+    except pa.ArrowInvalid:
+        raise DataError(f"{file} is a folder with other files than Parquet. {advice}") from None
+    if len(layouts) != 1:
+        raise DataError(
+            f"{file} is a folder {'of unlike' if layouts else 'without'} files. {advice}"
+        )
+    fields = [folder.schema.field(position) for position in data_fields(folder.schema)]
+
+    def read(position: int) -> RawColumn | Numbers:
+        field = fields[position]
+        with _guarded(file):
+            return read_field(folder.to_table([field.name]).column(0), field)
+
+    names = [field.name for field in fields]
+    return Table(names, folder.count_rows(), read, index=index_fields(folder.schema))
+
+
+def _delta_encoded(metadata: Any, names: set[str]) -> set[str]:
+    """Those of the columns that Arrow cannot read as dictionaries."""
+    schema, groups = metadata.schema, list(map(metadata.row_group, range(metadata.num_row_groups)))
+    return {
+        name
+        for position in range(metadata.num_columns)
+        if (name := schema.column(position).path) in names
+        and any("DELTA" in str(group.column(position).encodings) for group in groups)
+    }
+
+
+@contextlib.contextmanager
+def _guarded(file: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:  # Arrow's own is also one of the next
+        raise
+    except (OSError, pa.ArrowException) as error:
+        raise unreadable_file(file, error) from None
 
 
 def _joined(pieces: Iterable[RawColumn | Numbers], rows: int) -> RawColumn | None:

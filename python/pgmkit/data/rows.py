@@ -79,7 +79,8 @@ class NewRows:
                 result[name] = ready.codes(name)
                 continue
             try:
-                column, spelling = self._table.column(name), encoding.spelling(name)
+                spelling = encoding.spelling(name)
+                column = numeric.as_spelt(self._table.column(name), spelling)
                 if name not in states or (name in encoding.cut_points and _is_raw(column)):
                     borrowed[name] = numeric.read_numbers(
                         column, spelling, encoding.times.get(name)

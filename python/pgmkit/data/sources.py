@@ -45,7 +45,7 @@ def open_source(source: Any, options: FileOptions) -> Table:
         from pgmkit.data.files import read_file
 
         return read_file(source, options)
-    options.require_unused()
+    options.require_only()
     if _is(source, "pandas", "DataFrame"):
         return _read_pandas_frame(source)
     if _is(source, "polars", "DataFrame"):

@@ -72,6 +72,9 @@ class Numbers:
     type: str | None = None  # if the source states it, as a Dataset does
     time: Time | None = None  # if they stand for dates, times or durations
 
+    def __len__(self) -> int:
+        return len(self.array)
+
 
 def listed(column: RawColumn | Numbers) -> RawColumn:
     return column if isinstance(column, RawColumn) else column.listed()

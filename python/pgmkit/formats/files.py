@@ -25,7 +25,7 @@ _XMLBIF = (".xmlbif", ".bifxml", ".xml")
 
 
 def _on_text(reader: Callable[[str, float | None], Contents | MarkovContents]) -> Reader:
-    return lambda raw, memory_limit: reader(text_files.decode(raw), memory_limit)
+    return lambda raw, memory_limit: reader(text_files.decode(raw)[0], memory_limit)
 
 
 def _read_either_bif(raw: bytes, memory_limit: float | None) -> Contents | MarkovContents:
@@ -69,7 +69,7 @@ def read(
     """Read our JSON with the function for its kind, or another format and `build` a model."""
 
     def read_json(raw: bytes) -> Model:
-        fields = open_document(text_files.decode(raw))
+        fields = open_document(text_files.decode(raw)[0])
         return kinds[fields.take_choice("kind", list(kinds))](fields, memory_limit)
 
     def read_with(reader: Reader) -> Callable[[bytes], Model]:

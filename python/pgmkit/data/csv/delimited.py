@@ -1,151 +1,149 @@
 """Reading CSV and other delimited text as a table with named columns."""
 
-import codecs
-from collections.abc import Callable, Iterator
+import re
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from numpy.typing import NDArray
 
 from pgmkit.base.errors import DataError
 from pgmkit.base.wording import counted, listing
-from pgmkit.data.arrays import read_indices
-from pgmkit.data.csv.cells import Cells, read_cells
-from pgmkit.data.csv.layout import SAMPLE_LINES, FileOptions, Layout, find_layout
-from pgmkit.data.csv.numeric_cells import NumericCells
+from pgmkit.data.arrays import take
+from pgmkit.data.csv.cells import read_cells
+from pgmkit.data.csv.layout import FileOptions, Layout, find_layout
 from pgmkit.data.table import Numbers, RawColumn, Table, listed
 from pgmkit.data.values import parse_number
 
-# Short samples cannot tell the many one-byte encodings apart, so only the commonest is tried.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+Column = RawColumn | Numbers
+
+_QUOTED_OR_SPACES = re.compile(r'("[^"]*+")|^ +| +(?=\r|$)|( ) +', re.MULTILINE)
 
 
-def read_delimited(
-    open_stream: Callable[[], Any], options: FileOptions, file: str, cells: int | None
-) -> Iterator[Table]:
-    """Consecutive rows, about so many cells at a time, or with None all of them."""
-    with open_stream() as stream:
-        head, is_whole = _read_head(stream, SAMPLE_LINES + (options.skip_rows or 0))
-    encoding = options.encoding or _detect_encoding(head, file)
-    try:
-        text = codecs.getincrementaldecoder(encoding)().decode(head, final=is_whole)
-        if "\0" in text:
-            raise DataError(
-                f"{file} holds NUL characters, so it is damaged, not text, or in another "
-                "encoding. If it is UTF-16 without a byte order mark, pass encoding='utf-16-le'."
-            )
-        layout = find_layout(text.removeprefix("\ufeff"), options, file)
-        if is_whole and len(text.encode().splitlines()) <= layout.lines_before_data:
-            raise DataError(f"{file} has a header but no rows. If it is a row, pass header=False.")
-        # A row of missing values has its separators, unless there is only one column.
-        skips = options.keeps_empty_rows and len(layout.names) > 1
-        parts = read_cells(
-            open_stream, layout, encoding, len(head), file, skips_blank_lines=skips, cells=cells
-        )
-        table, kept = _first_table(next(parts), layout, options, encoding, file)
-        yield table
-        for columns in parts:
-            yield _table(table.names, [columns[position] for position in kept])
-    except UnicodeError as error:
+def split_text(text: str, options: FileOptions, file: str) -> tuple[bytes, Layout]:
+    """The table's text as Arrow takes it, and its layout. `file` names it in messages."""
+    if "\0" in text:
         raise DataError(
-            f"{file} is not all in the encoding {encoding} ({error}). "
-            "Pass the right one, such as encoding='cp1252'."
+            f"{file} holds NUL characters, so it is damaged, not text, or in another "
+            "encoding. If it is UTF-16 without a byte order mark, pass encoding='utf-16-le'."
+        )
+    layout = find_layout(text, options, file)
+    if layout.footer:
+        text = text[: -len(layout.footer)]
+    if layout.is_aligned:
+        text = _QUOTED_OR_SPACES.sub(r"\1\2", text)
+    return text.encode(errors="replace"), layout
+
+
+def read_delimited(content: bytes, layout: Layout, options: FileOptions, file: str) -> Table:
+    cells = _parse(content, layout, options, file)
+    _require_closed_quote(cells, layout, file)
+    columns = [read_cells(column, layout.separator) for column in cells.columns]
+    notes, warnings = [], []
+    if layout.is_aligned:
+        notes.append("Split the lines at spaces.")
+    if layout.title_lines:
+        notes.append(f"Skipped {counted(layout.title_lines, 'title line')} above the header.")
+    if layout.footer:
+        warnings.append(
+            f"Skipped the note below the table in {file}: {layout.footer.strip()!r:.80}."
+        )
+    if not options.keeps_empty_rows and (empty := _empty_rows(columns)) is not None:
+        notes.append(f"Skipped {counted(int(empty.sum()), 'empty row')}.")
+        columns = [take(column, np.flatnonzero(~empty)) for column in columns]
+    rows = len(columns[0])
+    names, columns = _named(layout, columns, file) if rows else (layout.names, columns)
+    if options.header:
+        warnings += _header_warnings(names, columns, layout, file)
+    return Table(names, rows, columns.__getitem__, notes, warnings)
+
+
+def _parse(content: bytes, layout: Layout, options: FileOptions, file: str) -> Any:
+    """An Arrow table of the cells' text."""
+    ragged = []
+
+    def on_ragged(row: Any) -> str:
+        if not row.text.replace(layout.separator, "").strip():
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    positions = [str(position) for position in range(len(layout.names))]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(
+                column_names=positions,
+                skip_rows=layout.lines_before_data,
+                block_size=min(max(1 << 22, 8 * layout.head_size), 1 << 30),  # a row must fit
+                use_threads=False,  # or else lines are not numbered
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator,
+                newlines_in_values=True,
+                # A row of missing values has its separators, unless there is only one column.
+                ignore_empty_lines=options.keeps_empty_rows and len(positions) > 1,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(positions, pa.string()),
+                check_utf8=False,
+                # R writes a missing value as NA and the label as "NA", which only the parser sees.
+                null_values=["NA"],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise DataError(f"Cannot read {file}: {error}. Check its quotes.") from None
+        row = ragged[0]
+        raise DataError(
+            f"Line {row.number} of {file} has {counted(row.actual_columns, 'cell')}, but the "
+            f"table starts with {row.expected_columns:,}: {row.text[:80]!r}. Correct that line, "
+            "and check its quotes. If the table starts further down or has another separator, "
+            "pass skip_rows= or separator=."
         ) from None
 
 
-def _first_table(
-    columns: list[Cells], layout: Layout, options: FileOptions, encoding: str, file: str
-) -> tuple[Table, list[int]]:
-    """With its columns' positions in the file. These rows settle names and warnings for all."""
-    notes = []
-    if layout.title_lines:
-        notes.append(f"Skipped {counted(layout.title_lines, 'title line')} above the header.")
-    if not options.keeps_empty_rows and (dropped := _drop_empty_rows(columns)):
-        notes.append(f"Skipped {counted(dropped, 'empty row')}.")
-    names, kept = _name_columns(layout, columns, file)
-    columns = [columns[position] for position in kept]
-    table = _table(names, columns)
-    table.notes = notes
-    if options.encoding is None and encoding == "cp1252":
-        table.warnings.append(
-            f"{file} is not UTF-8, so it was read as Windows-1252. Pass encoding='cp1252' to "
-            "confirm that, or another encoding if letters look wrong."
-        )
-    if options.header:
-        _check_header(table, columns, layout, file)
-    return table, kept
-
-
-def _table(names: list[str], columns: list[Cells]) -> Table:
-    return Table(names, len(columns[0]), lambda position: _read(columns[position]))
-
-
-def _read_head(stream: Any, lines: int) -> tuple[bytes, bool]:
-    """At least so many lines, and whether they are the whole file."""
-    head = b""
-    while max(head.count(b"\n"), head.count(b"\r")) <= lines:
-        wanted = max(len(head), 1 << 16)
-        more = stream.read(wanted)
-        head += more
-        if len(more) < wanted:
-            return head, True
-    # End between characters, in whichever encoding.
-    end = len(head)
-    while end > 4 and head[end - 1] >= 0x80:
-        end -= 4
-    return head[:end], False
-
-
-def _detect_encoding(head: bytes, file: str) -> str:
-    import charset_normalizer
-
-    # Tables of short codes look like noise to its statistics of prose, which then prefer the wrong
-    # encoding. These settings switch them off: what counts is a byte order mark, and decoding.
-    match = charset_normalizer.from_bytes(
-        head,
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
+def _require_closed_quote(cells: Any, layout: Layout, file: str) -> None:
+    """A quote left open in the last column swallows the rest of the file without an error."""
+    last = (cells.column(cells.num_columns - 1)[-1].as_py() if cells.num_rows else None) or ""
+    swallowed = last.splitlines()[1:]
+    if swallowed and all(
+        line.count(layout.separator) >= cells.num_columns - 1 for line in swallowed if line.strip()
+    ):
         raise DataError(
-            f"{file} is not Parquet, nor text in UTF-8, UTF-16 or Windows-1252. "
-            "If it is text, pass its encoding, such as encoding='cp1251'."
+            f"A quote in row {cells.num_rows:,} of {file} is never closed: {last[:80]!r}. "
+            "Close or remove it."
         )
-    return match.encoding
 
 
-def _read(column: Cells) -> RawColumn | Numbers:
-    return column.read() if isinstance(column, NumericCells) else column
-
-
-def _drop_empty_rows(columns: list[Cells]) -> int:
-    if any(isinstance(column, RawColumn) and "" not in column.values for column in columns):
-        return 0
-    empty = np.ones(len(columns[0]), dtype=np.bool_)
+def _empty_rows(columns: list[Column]) -> NDArray[np.bool_] | None:
     for column in columns:
-        if isinstance(column, NumericCells):
-            empty &= column.blank_rows()
+        if not (
+            np.isnan(column.array).any() if isinstance(column, Numbers) else "" in column.values
+        ):
+            return None
+    empty = np.ones(len(columns[0]), dtype=np.bool_)
+    for column in sorted(columns, key=lambda column: isinstance(column, Numbers)):
+        if isinstance(column, Numbers):
+            empty &= np.isnan(column.array)
         else:
             empty &= column.rows_with([cell == "" for cell in column.values])
-        if not empty.any():
-            return 0
-    for column in columns:
-        if isinstance(column, NumericCells):
-            column.keep(~empty)
-        else:
-            kept = read_indices(column.codes[~empty], column.values)
-            column.codes, column.values = kept.codes, kept.values
-    return int(empty.sum())
+    if empty.any() and isinstance(columns[0], Numbers):  # NA in every cell makes no empty row
+        first = listed(columns[0])
+        empty &= first.rows_with([cell == "" for cell in first.values])
+    return empty if empty.any() else None
 
 
-def _name_columns(layout: Layout, columns: list[Cells], file: str) -> tuple[list[str], list[int]]:
+def _named(layout: Layout, columns: list[Column], file: str) -> tuple[list[str], list[Column]]:
     """Drop the margins that spreadsheets leave, and name the nameless by position."""
     kept = [
-        (name, position)
-        for position, (name, column) in enumerate(zip(layout.names, columns, strict=True))
-        if name or isinstance(column, NumericCells) or any(cell != "" for cell in column.values)
+        (name, column)
+        for name, column in zip(layout.names, columns, strict=True)
+        if name or isinstance(column, Numbers) or any(cell != "" for cell in column.values)
     ]
     if 2 * sum(not name for name, _ in kept) > len(kept):
         raise DataError(
@@ -153,34 +151,34 @@ def _name_columns(layout: Layout, columns: list[Cells], file: str) -> tuple[list
             "cells are empty. Say where the table starts with skip_rows= and header=."
         )
     names = [name or str(position) for position, (name, _) in enumerate(kept)]
-    first_name, first = kept[0][0], columns[kept[0][1]]
-    if not first_name and len(listed(_read(first)).values) == len(first):
+    first_name, first = kept[0]
+    if not first_name and len(listed(first).values) == len(first):
         names[0] = ""  # a saved row index, which is later known by its lack of a name
-    return names, [position for _, position in kept]
+    return names, [column for _, column in kept]
 
 
-def _is_like_a_cell(name: str, column: Cells) -> bool:
+def _is_like_a_cell(name: str, column: Column) -> bool:
     if isinstance(column, RawColumn):
         return name in column.values
     # Measurements do not recur. Whole numbers, such as years, may well name columns of fractions.
     number = parse_number(name, column.decimal)
-    return type(number) is (int if column.decimal is None else float)
+    return number is not None and (type(number) is float) == bool((column.array % 1 > 0).any())
 
 
-def _check_header(table: Table, columns: list[Cells], layout: Layout, file: str) -> None:
-    names = table.names
+def _header_warnings(
+    names: list[str], columns: list[Column], layout: Layout, file: str
+) -> list[str]:
     if len(names) > 1 and names == [str(position) for position in range(len(names))]:
-        return  # as pandas writes an array
-    recurring = sum(map(_is_like_a_cell, names, columns))
-    is_like_rows = 2 * recurring > len(names)
-    caution = f"The header of {file} looks like a row of data: {listing(names)}."
+        return []  # as pandas writes an array
+    is_like_rows = 2 * sum(map(_is_like_a_cell, names, columns)) > len(names)
+    finding = f"The header of {file} looks like a row of data: {listing(names)}."
     if layout.title_lines and (is_like_rows or None not in map(parse_number, names)):
         raise DataError(
-            f"{caution} The line above it has fewer cells, and was taken for a title. "
+            f"{finding} The line above it has fewer cells, and was taken for a title. "
             "Correct that line, or say where the table starts with skip_rows= and header=."
         )
-    if is_like_rows:
-        table.warnings.append(
-            f"{caution} If the file has no header, pass header=False; "
-            "if the header is repeated further down, remove it there."
-        )
+    advice = (
+        "If the file has no header, pass header=False; "
+        "if the header is repeated further down, remove it there."
+    )
+    return [f"{finding} {advice}"] if is_like_rows else []

@@ -1,7 +1,6 @@
-"""Working out how a text file is laid out, from its first lines."""
+"""Working out how a text file is laid out, from its first and last lines."""
 
 import csv
-import io
 import itertools
 import re
 import unicodedata
@@ -10,9 +9,13 @@ from dataclasses import dataclass, fields
 
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.options import true_or_false, whole_number
+from pgmkit.data.values import parse_number
 
 _SAMPLE_RECORDS = 30
-SAMPLE_LINES = 2 * _SAMPLE_RECORDS
+_SAMPLE_LINES = 2 * _SAMPLE_RECORDS
+_MAX_FOOTER = 2_000  # characters
+_LINE_END = re.compile(r"\r\n?|\n")
+_WORD = re.compile(r'"[^"]*+"|\S+')
 _MAX_TEXT_WITH_QUOTES = 10_000  # the sniffer takes quadratic time over quotes that never close
 _SEPARATORS = ",;\t|"
 _INNER_SEPARATOR = re.compile(rf"[{_SEPARATORS}] *[^\s{_SEPARATORS}]")
@@ -20,12 +23,13 @@ _INNER_SEPARATOR = re.compile(rf"[{_SEPARATORS}] *[^\s{_SEPARATORS}]")
 
 @dataclass(frozen=True, slots=True)
 class FileOptions:
-    """What the user says about a text file. None leaves the matter to be worked out."""
+    """What the user says about a file. None leaves the matter to be worked out."""
 
     header: bool = True
     separator: str | None = None
     encoding: str | None = None
     skip_rows: int | None = None
+    sheet: str | None = None
     keeps_empty_rows: bool = False  # where each row gets an answer, none may go missing
 
     def __post_init__(self) -> None:
@@ -38,18 +42,22 @@ class FileOptions:
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)
-            except (LookupError, TypeError):
+            except (LookupError, TypeError, ValueError):
                 raise OptionError(
                     f"encoding must name a text encoding, such as 'cp1252'; got {self.encoding!r}"
                 ) from None
         if self.skip_rows is not None:
             whole_number("skip_rows", self.skip_rows)
+        if not isinstance(self.sheet, str | None):
+            raise OptionError(f"sheet must be the name of a sheet; got {self.sheet!r:.60}")
 
-    def require_unused(self) -> None:
-        """Refuse the options that a source other than a text file would ignore."""
+    def require_only(self, *usable: str) -> None:
+        """Refuse the options that this kind of source would ignore."""
         for option in fields(self):
-            if option.default is None and getattr(self, option.name) is not None:
-                raise OptionError(f"{option.name} applies only to text files, such as CSV")
+            is_given = option.default is None and getattr(self, option.name) is not None
+            if is_given and option.name not in usable:
+                kind = "workbooks" if option.name == "sheet" else "text files, such as CSV"
+                raise OptionError(f"{option.name} applies only to {kind}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +66,9 @@ class Layout:
     names: list[str]  # as in the header, so possibly empty or repeated
     title_lines: int  # lines with text that were passed over without being asked
     lines_before_data: int
+    head_size: int  # characters in the lines that were looked at
+    is_aligned: bool  # whether any run of spaces separates cells
+    footer: str  # the end of the text, if that is a note below the table
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,11 +78,21 @@ class _Record:
     last_line: int
 
 
-def find_layout(head: str, options: FileOptions, file: str) -> Layout:
-    """`head` is the start of the file; `file` names it in messages."""
+def find_layout(text: str, options: FileOptions, file: str) -> Layout:
+    """`file` names it in messages."""
     skipped = options.skip_rows or 0
-    lines = io.StringIO(head, newline="").readlines()[skipped:]
+    ends = [
+        end.end() for end in itertools.islice(_LINE_END.finditer(text), skipped + _SAMPLE_LINES)
+    ]
+    is_whole = len(ends) < skipped + _SAMPLE_LINES
+    ends += [len(text)] if is_whole else []
+    lines = [text[start:end] for start, end in itertools.pairwise([0, *ends]) if start < end]
+    lines = lines[skipped:]
     separator = options.separator or _sniff_separator(lines)
+    is_aligned = separator is None and _is_spaced(lines)
+    separator = separator or (" " if is_aligned else ",")
+    if is_aligned:
+        lines = [" ".join(_WORD.findall(line)) + "\n" for line in lines]
     records = _split(lines, separator, skipped, file)
     if not records:
         raise DataError(f"{file} is empty{' after the rows skipped' if skipped else ''}.")
@@ -83,10 +104,13 @@ def find_layout(head: str, options: FileOptions, file: str) -> Layout:
             f"Cannot tell what separates the cells of {file}; line {first.first_line} is "
             f"{line[:80]!r}. Check that all lines have equally many cells, and pass separator=."
         )
+    names, before = first.cells, first.last_line
     if not options.header:
-        names = [str(position) for position in range(len(first.cells))]
-        return Layout(separator, names, 0, first.first_line - 1)
-    return Layout(separator, first.cells, titles, first.last_line)
+        names, before = [str(position) for position in range(len(names))], first.first_line - 1
+    if is_whole and skipped + len(lines) <= before:
+        raise DataError(f"{file} has a header but no rows. If it is a row, pass header=False.")
+    footer = _footer(text, separator) if len(names) > 1 and not is_aligned else ""
+    return Layout(separator, names, titles, before, ends[-1], is_aligned, footer)
 
 
 def tidy(cell: str) -> str:
@@ -98,7 +122,7 @@ def tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _sniff_separator(lines: list[str]) -> str:
+def _sniff_separator(lines: list[str]) -> str | None:
     # Titles and empty lines have no separator inside, and would only blur the statistics.
     telling = (line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line))
     sample = "\n".join(itertools.islice(telling, _SAMPLE_RECORDS))
@@ -107,7 +131,29 @@ def _sniff_separator(lines: list[str]) -> str:
     try:
         return csv.Sniffer().sniff(sample, _SEPARATORS).delimiter
     except csv.Error:
-        return ","
+        return None
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether all lines have equally many words, or many do and they are partly numbers."""
+    rows = [words for line in lines if (words := _WORD.findall(line))]
+    if len(rows) < 2 or len(rows[0]) < 2 or any(mark in lines[0].strip() for mark in _SEPARATORS):
+        return False
+    if len(set(map(len, rows))) == 1:
+        return True
+    numeric = [row for row in rows[1:] if sum(parse_number(word) is not None for word in row) > 1]
+    return 2 * len(numeric) > len(rows)
+
+
+def _footer(text: str, separator: str) -> str:
+    """Lines of prose in the first cell alone, after an empty line."""
+    mark = re.escape(separator)
+    rest = rf"[ {mark}]*+\r*+(?:\n|\Z)"
+    prose = rf'(?:[^\W\d]|[*#©(])[^{mark}"\s]*+ [^{mark}"\r\n]++|"[^"\n]* [^"\n]*+"'
+    found = re.search(
+        rf"(?<=\n){rest}(?:{rest})*+(?:(?:{prose}){rest}(?:{rest})*+)++\Z", text[-_MAX_FOOTER:]
+    )
+    return found[0] if found else ""
 
 
 def _split(lines: list[str], separator: str, skipped: int, file: str) -> list[_Record]:
