@@ -1,5 +1,6 @@
 """Reading XMLBIF, NET, XDSL and UAI: what the formats allow, what we refuse, and damage."""
 
+import contextlib
 import itertools
 import re
 from pathlib import Path
@@ -8,7 +9,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
+import pgmkit as pk
 from formats.mutations import mutations
 from models.bayesian.random_models import assert_same
 from pgmkit.base.errors import FormatError, TooLarge
@@ -16,8 +19,9 @@ from pgmkit.models.loading import load
 
 GARDENS = {
     extension: Path(__file__).with_name(f"garden.{extension}").read_text()
-    for extension in ("bif", "xmlbif", "net", "xdsl", "uai")
+    for extension in ("bif", "xmlbif", "net", "xdsl", "uai", "dne", "dsc")
 }
+POND = Path(__file__).with_name("pond.net").read_text()
 
 
 def read(folder, extension, text=None, encoding="utf-8"):
@@ -55,6 +59,86 @@ def test_xdsl(tmp_path):
     assert net.table("lawn") == pytest.approx(expected, abs=1e-15)
 
 
+def test_netica(tmp_path):
+    net = read(tmp_path, "dne")
+    assert net.states["buckets"] == (0, 5)
+    assert net.states["depth"] == ("0 - 2.5", "2.5 - INFINITY")
+    assert net.table("buckets").tolist() == [[0.3, 0.7], [0.9, 0.1]]
+    assert net.table("wet")[..., 1].tolist() == [[0, 1], [0, 1]]  # by buckets, then rain
+    assert net.table("depth").tolist() == [[1, 0], [0, 1]]
+
+
+def test_dsc(tmp_path):
+    net = read(tmp_path, "dsc")
+    assert net.states["rain"] == ("no", "<5% (light)")
+    assert net.table("wet")[..., 1].tolist() == [[0, 0.9], [0.6, 0.9], [0.9, 0.9]]
+
+
+def test_hugins_continuous_nodes_and_weights(tmp_path):
+    net = read(tmp_path, "net", POND)
+    assert net.table("sun").tolist() == [0.25, 0.75]
+    for sun, month, mean, sd in [
+        ("no", "june", 4, 1),
+        ("yes", "may", -8, 0.5),
+        ("yes", "june", 10, 1),
+    ]:
+        row = {"sun": sun, "month": month, "air": 2, "water": 0.5, "fish": -3}
+        expected = np.log([0.25 if sun == "no" else 0.75, 0.5]).sum()
+        expected += stats.norm.logpdf([2, 0.5, -3], [15, mean, -4], [2, sd, 4]).sum()
+        assert net.log_evidence(row) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("2 * water", "2 * water * air", "mean of 'fish' must be linear"),
+        ("2 * water", "2 * sun", "mean of 'fish' must be linear"),
+        ("15, 4", "15, 0", "variance of 'air' must be above zero"),
+        ("normal (1, 1)", "", "must be 6 of normal"),
+        ("(month) {", "(month | air) {", "so 'air' cannot be continuous"),
+    ],
+)
+def test_continuous_nodes_that_are_refused(tmp_path, old, new, message):
+    with pytest.raises(FormatError, match=rf"line \d+: .*{message}"):
+        read(tmp_path, "net", POND.replace(old, new))
+
+
+@given(text=mutations(POND))
+def test_mutated_continuous_nodes_are_refused_or_work(scratch, text):
+    with contextlib.suppress(FormatError):
+        assert len(read(scratch, "net", text).sample(2)) == 2
+
+
+def test_what_other_programs_add(tmp_path):
+    net = read(tmp_path, "net")
+    for encoding in ("latin-1", "utf-16"):
+        assert_same(read(tmp_path, "oobn", "% Größe\n" + GARDENS["net"], encoding), net)
+    observed = GARDENS["xmlbif"].replace("</VARIABLE>", "<OBSERVED>no</OBSERVED></VARIABLE>")
+    assert_same(read(tmp_path, "xmlbif", observed), read(tmp_path, "xmlbif"))
+    (tmp_path / "a.scores").write_text("1\n0 1\n-2.5 0\n")
+    assert pk.ScoreCache.load(tmp_path / "a.scores").names == ("0",)
+
+
+def test_public_files_of_other_programs(shared):
+    def public(name):
+        return load(shared / "data" / "formats" / name)
+
+    for name in ("asia.dne", "alarm.dsc"):
+        net, same = public(name), load(next((shared / "data" / "networks").glob(name[:-3] + "*")))
+        rows = same.sample(500)
+        assert net.log_likelihood(rows) == pytest.approx(same.log_likelihood(rows), abs=1e-5)
+    # Netica saved its own answers in these files.
+    assert public("language_assessment.dne").query("TaskD").values == pytest.approx(
+        [0.6225, 0.3775]
+    )
+    airlane = public("threat_assessment.dne").query("Airlane")
+    assert airlane["Conform"] == pytest.approx(0.445)
+    assert public("irt5.dne").table("Item_1")[4].tolist() == [0.3775, 0.6225]
+    assert public("weights.net").table("C4").tolist() == [0.1, 0.9]
+    assert public("student.oobn").query("SAT")["high"] == pytest.approx(0.275)
+    assert public("continuous.net").query("E", {"C": 1}).mean == pytest.approx(6.7, abs=0.05)
+
+
 def test_uai(tmp_path):
     net = read(tmp_path, "uai")
     assert net.states == {"0": (0, 1), "1": (0, 1, 2), "2": (0, 1)}
@@ -87,7 +171,7 @@ def test_xml_declares_its_encoding(tmp_path, encoding):
         ("xmlbif", "</NETWORK>", "", "24: the XML is cut short or damaged"),
         ("xmlbif", '"1.0"', '"1.0" encoding="Shift_JIS"', "1: .*Save the file as UTF-8"),
         ("xmlbif", '"1.0"', '"1.0" encoding="nonsense"', "1: .*Save the file as UTF-8"),
-        ("net", "discrete node", "continuous node", "7: 'rain' is declared as 'continuous node'"),
+        ("net", "discrete node", "continuous node", r"\d+: .* so 'rain' cannot be continuous"),
         ("net", "node hose", "decision hose", "8: 'hose' is declared as 'decision'"),
         ("net", "node hose", "instance hose : tap ()", "8: 'hose' is declared as 'instance'"),
         ("net", '"false" "true"', '"true" "false"', "11: 'hose' is boolean"),
@@ -97,7 +181,15 @@ def test_xml_declares_its_encoding(tmp_path, encoding):
         ("net", "data = (0.8 0.2);", "", "15: the potential of 'rain' has no data"),
         ("net", "experience", "data", "15: this block has data twice"),
         ("net", "(hose |)", "(hose rain |)", "16: a potential must have one node"),
-        ("net", "(0.8 0.2)", "(1 1)", "15: .* sum to 2"),
+        ("net", "(0.8 0.2)", "(0.8 2)", "15: .* sum to 2.8"),
+        ("net", "(0.8 0.2)", "(0 0)", "15: .* sum to 0"),
+        ("dne", "CONSTANT", "DECISION", "7: 'TITLE1' is a decision node"),
+        ("dne", "parents = (rain);", "parents = (rain); delays = (1);", "14: .* a time delay"),
+        ("dne", "probs = (0.3, 0.7, 0.9, 0.1);", "", "14: 'buckets' has no table"),
+        ("dne", "#1", "#2", "20: '#2' is not a state of 'wet'"),
+        ("dsc", "(0, 1)", "(0, 3)", "11: '3' is not a state of 'hose'"),
+        ("dsc", "default :", "function : max;", r"10: expected '\( CODES"),
+        ("dsc", "[3]", "[2]", "5: 'hose' needs 'type"),
         ("xdsl", "deterministic", "utility", "15: 'waste' is a utility node"),
         ("xdsl", "noisymax", "noisyadder", "20: 'lawn' is a noisyadder node"),
         ("xdsl", "</nodes>", '</nodes><dynamic numslices="3"/>', "26: this network is dynamic"),
@@ -159,6 +251,9 @@ def test_many_parents_cannot_take_all_memory(tmp_path, definition, error):
     [
         ("net", 'net { a = "', '\\"'),
         ("net", "node a { states = ", "("),
+        ("dne", "bnet a {", "a b {"),
+        ("dne", "bnet a {", "/*"),
+        ("dsc", "network a node a {", "type "),
         ("xdsl", "<smile>", "<a>"),
         ("xdsl", "<!DOCTYPE smile [", '<!ATTLIST a b CDATA "c">'),
         ("uai", "BAYES 1 1 1 50000", " 0"),

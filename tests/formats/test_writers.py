@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import pgmkit as pk
 from models.bayesian.random_models import networks
 
-NAMED = ["bif", "xmlbif", "net", "xdsl"]
+NAMED = ["bif", "xmlbif", "net", "xdsl", "dsc"]
 
 
 def pair(name, states):
@@ -48,7 +48,7 @@ awkward = st.text(" \t\n\"'\\/*%#,|;(){}[]<>&=a0é\ud800\0", max_size=4) | st.sa
 )
 
 
-@pytest.mark.parametrize("extension", NAMED)
+@pytest.mark.parametrize("extension", [*NAMED, "dne"])
 @given(text=awkward, is_name=st.booleans())
 def test_any_text_is_read_back_or_refused_by_name(scratch, extension, text, is_name):
     net = pair(text, ["u", "v"]) if is_name else pair("parent", [text, "v"])
@@ -78,7 +78,41 @@ def test_net_keeps_the_types_of_states(tmp_path, states):
     assert repr(pk.load(tmp_path / "a.net").states["a"]) == repr(states)
 
 
-@pytest.mark.parametrize("extension", [*NAMED, "uai"])
+def test_netica_round_trip(tmp_path):
+    net = pk.examples.random_network(12, mean_parents=3)
+    names = {name: ["s" + str(state) for state in states] for name, states in net.states.items()}
+    parents = {name: net.dag.parents(name) for name in names}
+    net = pk.BayesianNetwork.from_tables(names, parents, {name: net.table(name) for name in names})
+    net.save(tmp_path / "a.dne")
+    assert_alike(net, pk.load(tmp_path / "a.dne"))
+
+
+@pytest.mark.parametrize("name", ["class", "node", "potential"])
+def test_net_refuses_its_keywords_as_names(tmp_path, name):
+    with pytest.raises(pk.FormatError, match=f"cannot spell the name '{name}'"):
+        pair(name, ["u", "v"]).save(tmp_path / "a.net")
+
+
+@pytest.mark.parametrize("model", ["additive", "conditional_gaussian"])
+def test_net_holds_normal_nodes(tmp_path, model):
+    random = np.random.default_rng(0)
+    rows = {"a": random.choice(list("pqr"), 200), "z": random.choice(list("uv"), 200)}
+    rows["m"] = random.normal(size=200)
+    rows["y"] = (rows["a"] == "q") * rows["m"] - (rows["z"] == "v") + random.normal(size=200)
+    fitted = pk.fit(pk.DAG(rows, [(name, "y") for name in "amz"]), rows, local_model=model)
+    tables = pk.fit(pk.DAG(["a", "z"]), rows)
+    net = pk.BayesianNetwork([*map(tables.node, "az"), *map(fitted.node, "my")])
+    net.save(tmp_path / "a.net")
+    assert pk.load(tmp_path / "a.net").log_likelihood(rows) == pytest.approx(
+        net.log_likelihood(rows)
+    )
+    with pytest.raises(pk.FormatError, match="'z' is a logistic node"):
+        pk.fit(pk.DAG(["m", "z"], [("m", "z")]), rows, local_model="additive").save(
+            tmp_path / "b.net"
+        )
+
+
+@pytest.mark.parametrize("extension", ["bif", "xmlbif", "xdsl", "dsc", "dne", "uai"])
 def test_regressions_are_refused(tmp_path, extension):
     net = pk.fit(pk.DAG(["dose"]), {"dose": [0.5, 1.5, 2.25]})
     with pytest.raises(pk.FormatError, match="'dose' is a normal node"):

@@ -13,7 +13,7 @@ from pgmkit.data.table import Reals
 from pgmkit.distributions.given import describe_row, shape_of
 from pgmkit.formats.bif_syntax import WORD, Distribution, Entry, Parser
 from pgmkit.formats.contents import Contents
-from pgmkit.formats.declared import Family, Rows, States, Variable, assemble
+from pgmkit.formats.declared import Family, Fault, Rows, States, Variable, assemble
 from pgmkit.formats.writing import row_texts, spellable_tables
 
 _BARE = re.compile(WORD)
@@ -46,7 +46,9 @@ def read_bif(text: str, memory_limit: float | None) -> Contents:
 
     def fill(block: Distribution, states: States) -> Rows:
         def carefully() -> Rows:
-            return _Filling(parser, block, states).rows()
+            return Filling(
+                parser.error, block.position, block.family, parser.entries(block), states
+            ).rows()
 
         cells = _regular_rows(text[block.body], block.family, states)
         return carefully() if cells is None else Rows(cells, lambda row: carefully().locate(row))
@@ -91,19 +93,25 @@ def _regular_rows(body: str, family: Sequence[str], states: States) -> Reals | N
     return cells if np.bincount(indices).max() == 1 else None
 
 
-class _Filling:
+class Filling:
     """One table, as its block's entries fill its rows."""
 
-    def __init__(self, parser: Parser, block: Distribution, states: States) -> None:
-        self._parser, self._block, self._states = parser, block, states
-        self._name, *self._parents = block.family
+    def __init__(
+        self,
+        fault: Fault,
+        position: int,
+        family: Sequence[str],
+        entries: list[Entry],
+        states: States,
+    ) -> None:
+        self._fault, self._position, self._entries, self._states = fault, position, entries, states
+        self._name, *self._parents = family
         self._shape = shape_of(self._name, self._parents, states)
-        self._entries = parser.entries(block)
         # A table that is mostly absent is refused unseen, so that a short text takes little memory.
         needed, found = math.prod(self._shape), sum(len(entry.numbers) for entry in self._entries)
         if needed > 16 * found and all(entry.keyword != "default" for entry in self._entries):
-            raise parser.error(
-                block.position,
+            raise fault(
+                position,
                 f"expected {needed:,} probabilities for {self._name!r} but found {found:,}",
             )
         self._rows = np.empty((math.prod(self._shape[:-1]), self._shape[-1]))
@@ -114,7 +122,7 @@ class _Filling:
         wholesale = [entry for entry in entries if entry.keyword]
         for entry in wholesale:
             if len(wholesale) > 1 or (entry.keyword == "table" and len(entries) > 1):
-                raise self._parser.error(
+                raise self._fault(
                     wholesale[-1].position,
                     f"{self._name!r} may have one table entry, or else rows and one default entry",
                 )
@@ -123,7 +131,7 @@ class _Filling:
             self._fill_labelled(labelled)
         if not self._origins.all():
             row = self._describe(int(self._origins.argmin()))
-            raise self._parser.error(self._block.position, f"there are no probabilities for {row}")
+            raise self._fault(self._position, f"there are no probabilities for {row}")
         return Rows(self._rows, self._origins.item)
 
     def _fill_all(self, entry: Entry) -> None:
@@ -137,7 +145,7 @@ class _Filling:
     def _fill_labelled(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             if len(entry.labels) != len(self._parents):
-                raise self._parser.error(
+                raise self._fault(
                     entry.position,
                     f"this row names {counted(len(entry.labels), 'state')}, but {self._name!r} "
                     f"has {counted(len(self._parents), 'parent')}",
@@ -148,7 +156,7 @@ class _Filling:
             column = [codes.get(entry.labels[axis], -1) for entry in entries]
             if -1 in column:
                 entry = entries[column.index(-1)]
-                raise self._parser.error(
+                raise self._fault(
                     entry.position,
                     f"{entry.labels[axis]!r:.60} is not a state of {parent!r}: {listing(codes)}",
                 )
@@ -158,14 +166,14 @@ class _Filling:
         # Of two entries for one row, only one can have left its position there.
         if (lost := self._origins[indices] != positions).any():
             row = indices[lost.argmax()]
-            raise self._parser.error(self._origins[row], f"{self._describe(row)} appears twice")
+            raise self._fault(self._origins[row], f"{self._describe(row)} appears twice")
         self._rows[indices] = self._numbers(entries, self._shape[-1])
 
     def _numbers(self, entries: Sequence[Entry], each: int) -> Reals:
         """The entries' probabilities, a row for each."""
         for entry in entries:
             if len(entry.numbers) != each:
-                raise self._parser.error(
+                raise self._fault(
                     entry.position,
                     f"expected {each} probabilities for {self._name!r} but found "
                     f"{len(entry.numbers)}",
@@ -176,7 +184,7 @@ class _Filling:
         except ValueError as error:
             # What is left of the iterator tells which entry it stopped in.
             culprit = entries[-1 - sum(1 for _ in words) // each]
-            raise self._parser.error(culprit.position, f"{error!s:.100}") from None
+            raise self._fault(culprit.position, f"{error!s:.100}") from None
 
     def _describe(self, row: int) -> str:
         return describe_row(self._name, self._parents, self._states, row)

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pgmkit.base.errors import FormatError, OptionError
+from pgmkit.base.wording import listing
 from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Table
+from pgmkit.distributions import Conditional, Table
 from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.distributions.given import BadRow, given_table, shape_of
 from pgmkit.distributions.table import require_room
@@ -25,11 +26,13 @@ from pgmkit.graph.names import distinct_names, known_names
 Fault = Callable[[int, str], FormatError]
 States = Mapping[str, tuple[State, ...]]
 
+_FLOAT32_ERROR = 1e-6  # by which one less the other probabilities may fall below zero
+
 
 class Variable(NamedTuple):
     position: int
     name: str
-    states: Sequence[State]
+    states: Sequence[State] | None  # None if it is continuous
 
 
 class Rows(NamedTuple):
@@ -50,6 +53,14 @@ class Family(NamedTuple):
         return self._replace(names=[*self.names[:1], *self.names[:0:-1]])
 
 
+class Density(NamedTuple):
+    """The family of a continuous variable."""
+
+    position: int
+    names: Sequence[str]
+    build: Callable[[States], Conditional]
+
+
 def parse_numbers(words: Sequence[str], position: int, fault: Fault) -> Reals:
     try:
         return np.fromiter(map(float, words), np.float64, len(words))
@@ -57,9 +68,28 @@ def parse_numbers(words: Sequence[str], position: int, fault: Fault) -> Reals:
         raise fault(position, f"{error!s:.100}") from None
 
 
+def words_of(text: str) -> list[str]:
+    """The items of a list, whose brackets only guide the eye."""
+    return text.replace("(", " ").replace(")", " ").replace(",", " ").split()
+
+
+def certain_rows(
+    name: str, results: Sequence[str], labels: Sequence[str], position: int, fault: Fault
+) -> Rows:
+    """The table of a deterministic variable, from the label of its state in each row."""
+    codes = {label: code for code, label in enumerate(labels)}
+    if strangers := set(results).difference(codes):
+        raise fault(
+            position, f"{min(strangers)!r:.60} is not a state of {name!r}: {listing(codes)}"
+        )
+    cells = np.zeros((len(results), len(labels)))
+    cells[np.arange(len(results)), [codes[result] for result in results]] = 1
+    return Rows(cells, position)
+
+
 def assemble(
     variables: Sequence[Variable],
-    families: Sequence[Family],
+    families: Sequence[Family | Density],
     fault: Fault,
     block: str,
     memory_limit: float | None,
@@ -77,13 +107,20 @@ def assemble(
         message = f"the arcs form a cycle: {' -> '.join(cycle)}; remove or reverse one"
         raise fault(by_name[cycle[0]].position, message) from None
 
-    shapes = {name: shape_of(name, by_name[name].names[1:], states) for name in states}
-    for name, family in by_name.items():
+    tabular = {name: family for name, family in by_name.items() if isinstance(family, Family)}
+    shapes = {name: shape_of(name, family.names[1:], states) for name, family in tabular.items()}
+    for name, family in tabular.items():
+        if numeric := [parent for parent in family.names if not states[parent]]:
+            message = f"{name!r} has a table, so {numeric[0]!r} cannot be continuous"
+            raise fault(family.position, message)
         if isinstance(family.rows, Rows):
-            _require_size(name, family.position, family.rows.cells.size, shapes[name], fault)
+            require_size(name, family.position, family.rows.cells.size, shapes[name], fault)
     require_room(shapes, memory_limit)
-    tables = [_table(by_name[name], shapes[name], states, fault) for name in states]
-    return Contents(tables, undecided=None)
+    nodes = [
+        own.build(states) if isinstance(own, Density) else _table(own, shapes[name], states, fault)
+        for name, own in zip(states, map(by_name.__getitem__, states), strict=True)
+    ]
+    return Contents(nodes, undecided=None)
 
 
 def _states(variables: Sequence[Variable], fault: Fault) -> States:
@@ -94,16 +131,16 @@ def _states(variables: Sequence[Variable], fault: Fault) -> States:
         if name in states:
             raise fault(position, f"{name!r} is declared twice")
         try:
-            states[name] = checked_states(name, listed)
+            states[name] = () if listed is None else checked_states(name, listed)
         except OptionError as error:
             raise fault(position, str(error)) from None
     return states
 
 
 def _by_name(
-    families: Sequence[Family], states: States, fault: Fault, block: str
-) -> dict[str, Family]:
-    by_name: dict[str, Family] = {}
+    families: Sequence[Family | Density], states: States, fault: Fault, block: str
+) -> dict[str, Family | Density]:
+    by_name: dict[str, Family | Density] = {}
     for family in families:
         if not family.names:
             raise fault(family.position, f"this {block} names no variable")
@@ -117,7 +154,7 @@ def _by_name(
     return by_name
 
 
-def _require_size(name: str, position: int, found: int, shape: Sequence[int], fault: Fault) -> None:
+def require_size(name: str, position: int, found: int, shape: Sequence[int], fault: Fault) -> None:
     if len(shape) - 1 > MAX_PARENTS:
         raise fault(position, f"{name!r} has more parents than the limit of {MAX_PARENTS}")
     if found != (needed := math.prod(shape)):
@@ -126,7 +163,10 @@ def _require_size(name: str, position: int, found: int, shape: Sequence[int], fa
 
 def _table(family: Family, shape: Sequence[int], states: States, fault: Fault) -> Table:
     rows = family.rows if isinstance(family.rows, Rows) else family.rows(states)
+    cells = rows.cells.reshape(shape)
+    if cells.min() < 0:
+        cells = np.where((cells < 0) & (cells > -_FLOAT32_ERROR), 0, cells)
     try:
-        return given_table(family.names[0], family.names[1:], states, rows.cells.reshape(shape))
+        return given_table(family.names[0], family.names[1:], states, cells)
     except BadRow as error:
         raise fault(rows.locate(error.row), str(error)) from None

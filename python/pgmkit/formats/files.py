@@ -9,9 +9,11 @@ from pgmkit.base import text_files
 from pgmkit.base.strict_json import Record
 from pgmkit.formats.bif import read_bif, write_bif
 from pgmkit.formats.contents import Contents, MarkovContents
+from pgmkit.formats.dsc import read_dsc, write_dsc
 from pgmkit.formats.hugin import read_net, write_net
 from pgmkit.formats.json_document import open_document
 from pgmkit.formats.json_model import write_json
+from pgmkit.formats.netica import read_dne, write_dne
 from pgmkit.formats.uai import read_uai, write_uai
 from pgmkit.formats.xdsl import read_xdsl, write_xdsl
 from pgmkit.formats.xmlbif import read_xmlbif, write_xmlbif
@@ -22,6 +24,7 @@ Reader = Callable[[bytes, float | None], Contents | MarkovContents]
 Writer = Callable[[Contents], Iterator[str]]
 
 _XMLBIF = (".xmlbif", ".bifxml", ".xml")
+_NETICA = (".dne", ".dnet")
 
 
 def _on_text(reader: Callable[[str, float | None], Contents | MarkovContents]) -> Reader:
@@ -45,7 +48,9 @@ def _of_graph(writer: export.Writer) -> Writer:
 _READERS: dict[str, Reader] = {
     ".bif": _read_either_bif,
     **dict.fromkeys(_XMLBIF, read_xmlbif),
-    ".net": _on_text(read_net),
+    **dict.fromkeys((".net", ".oobn"), _on_text(read_net)),
+    **dict.fromkeys(_NETICA, _on_text(read_dne)),
+    ".dsc": _on_text(read_dsc),
     ".xdsl": read_xdsl,
     ".uai": _on_text(read_uai),
 }
@@ -54,6 +59,8 @@ _WRITERS: dict[str, Writer] = {
     ".bif": write_bif,
     **dict.fromkeys(_XMLBIF, write_xmlbif),
     ".net": write_net,
+    **dict.fromkeys(_NETICA, write_dne),
+    ".dsc": write_dsc,
     ".xdsl": write_xdsl,
     ".uai": write_uai,
     **{extension: _of_graph(writer) for extension, writer in export.WRITERS.items()},

@@ -1,25 +1,43 @@
-"""Hugin's NET language, as far as it describes discrete chance nodes and their tables.
+"""Hugin's NET language, as far as it describes chance nodes.
 
 Repeats in the patterns are possessive, so that no input makes them backtrack.
 """
 
+import functools
 import itertools
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from pgmkit.base.errors import FormatError
 from pgmkit.data import State
+from pgmkit.data.table import Reals
 from pgmkit.distributions import Table
 from pgmkit.formats.contents import Contents
-from pgmkit.formats.declared import Family, Rows, Variable, assemble, parse_numbers
-from pgmkit.formats.scanner import Scanner
-from pgmkit.formats.writing import row_texts, spellable_tables
+from pgmkit.formats.declared import (
+    Density,
+    Family,
+    Rows,
+    Variable,
+    assemble,
+    parse_numbers,
+    words_of,
+)
+from pgmkit.formats.hugin_normals import is_normal, read_normals, spell_normals
+from pgmkit.formats.scanner import OPEN_STRING, Scanner
+from pgmkit.formats.writing import nested, only_tables, require_spellable_nodes, row_texts
 
-_OPEN_STRING = r'"(?:[^"\\]++|\\(?s:.))*+'
 _NAME = r'[^\s(){}|,;="]++'  # the language has only C's names, but other writers use more
 
-_STRING_OR_COMMENT = re.compile(rf'({_OPEN_STRING}"?)|%[^\r\n]*+')
+_KEYWORDS = (
+    "net|class|node|potential|discrete|continuous|decision|utility|function|instance|temporal"
+    "|data|normal"
+)
+_WRITTEN_NAME = rf"(?!(?:{_KEYWORDS})\Z)[A-Za-z_][A-Za-z0-9_]*"
+
+_STRING_OR_COMMENT = re.compile(rf'({OPEN_STRING}"?)|%[^\r\n]*+')
 _SPACE = re.compile(r"\s*+")
 _CLASS = re.compile(rf"class\s++{_NAME}\s*+\{{\s*+")
 _NET = re.compile(r"net\s*+\{\s*+")
@@ -28,22 +46,38 @@ _NODE = re.compile(
     rf"\s++({_NAME})\s*+"
 )
 _POTENTIAL = re.compile(r'potential\s*+\(([^(){}|;"]*+)(?:\|([^(){}|;"]*+))?+\)\s*+\{\s*+')
-_ATTRIBUTE = re.compile(rf'({_NAME})\s*+=((?:[^;"{{}}]++|{_OPEN_STRING}")*+);\s*+')
+_ATTRIBUTE = re.compile(rf'({_NAME})\s*+=((?:[^;"{{}}]++|{OPEN_STRING}")*+);\s*+')
 _OPEN, _CLOSE = re.compile(r"\{\s*+"), re.compile(r"\}\s*+")
-_ITEM = re.compile(rf'{_OPEN_STRING}"|[^\s(),"]++')
+_ITEM = re.compile(rf'{OPEN_STRING}"|[^\s(),"]++')
 
 
 def write_net(contents: Contents) -> Iterator[str]:
-    tables = spellable_tables(contents, "NET", names="[A-Za-z_][A-Za-z0-9_]*", states=r'[^"\\]+')
+    for node in contents.nodes:
+        if not (node._is_discrete or is_normal(node)):
+            raise FormatError(
+                f"NET holds only tables and linear normal nodes, but {node.name!r} is a "
+                f"{node.kind} node. Save the network as .json, or learn it with "
+                "local_model='conditional_gaussian' and without groups"
+            )
+    discrete = contents._replace(nodes=[node for node in contents.nodes if node._is_discrete])
+    tables = {node.name: node for node in only_tables(discrete, "NET")}
+    nodes = [tables.get(node.name, node) for node in contents.nodes]
+    require_spellable_nodes(nodes, "NET", names=_WRITTEN_NAME, states=r'[^"\\]+')
     yield "net\n{\n}\n"
-    for node in tables:
-        yield f"\nnode {node.name}\n{{\n"
-        yield from (f"  {line};\n" for line in _state_attributes(node.states))
+    for node in nodes:
+        yield f"\n{'' if node.states else 'continuous '}node {node.name}\n{{\n"
+        yield from (f"  {line};\n" for line in _state_attributes(node.states) if node.states)
         yield "}\n"
-    for node in tables:
-        given = f" | {' '.join(node.parents)}" if node.parents else ""
+    for node in nodes:
+        known = dict(zip(node.parents, node.parent_states, strict=True))
+        parents = sorted(known, key=lambda parent: not known[parent])  # the discrete ones first
+        given = f" | {' '.join(parents)}" if parents else ""
         yield f"\npotential ( {node.name}{given} )\n{{\n  data ="
-        yield from _nested_rows(node)
+        if isinstance(node, Table):
+            entries: Iterable[str] = (f"( {row} )" for row in row_texts(node.probabilities))
+        else:
+            entries = spell_normals(node)
+        yield from nested(entries, [len(states) for states in known.values() if states])
         yield ";\n}\n"
 
 
@@ -55,17 +89,6 @@ def _state_attributes(states: Sequence[State]) -> list[str]:
     if len(numbers) == len(states) and numbers == sorted(numbers):  # Hugin's must rise
         attributes += ["subtype = number", f"state_values = ( {' '.join(map(str, states))} )"]
     return attributes
-
-
-def _nested_rows(node: Table) -> Iterator[str]:
-    """The rows, with a pair of brackets round each run of a parent's states."""
-    shape = node.probabilities.shape[:-1]
-    runs = [math.prod(shape[axis:]) for axis in range(len(shape))]
-    opened = len(runs)
-    for count, row in enumerate(row_texts(node.probabilities), 1):
-        closed = sum(count % run == 0 for run in runs)
-        yield f"\n    {'(' * opened:>{len(runs)}}( {row} ){')' * closed}"
-        opened = closed
 
 
 def read_net(text: str, memory_limit: float | None) -> Contents:
@@ -84,14 +107,16 @@ class _Parser(Scanner):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.variables: list[Variable] = []
-        self.families: list[Family] = []
+        self.families: list[Family | Density] = []
+        self._sizes: dict[str, int | None] = {}  # the number of states; None if continuous
 
     def read(self) -> None:
         self.take(_SPACE)
         in_class = self.take(_CLASS)
         while not (self.take(_CLOSE) if in_class else self.position == len(self.text)):
             if header := self.take(_NODE):
-                self.variables.append(self._node(header))
+                self.variables.append(node := self._node(header))
+                self._sizes[node.name] = None if node.states is None else len(node.states)
             elif header := self.take(_POTENTIAL):
                 self.families.append(self._potential(header))
             elif self.take(_NET):
@@ -116,14 +141,16 @@ class _Parser(Scanner):
 
     def _node(self, header: re.Match[str]) -> Variable:
         kind, name = " ".join(header[1].split()), header[2]
-        if kind not in ("node", "discrete node"):
+        if kind not in ("node", "discrete node", "continuous node"):
             raise self.error(
                 header.start(),
-                f"{name!r} is declared as {kind!r}, but pgmkit reads only discrete chance nodes",
+                f"{name!r} is declared as {kind!r}, but pgmkit reads only chance nodes",
             )
         if not self.take(_OPEN):
             raise self.unexpected(self.position, "'{'")
         attributes = self._attributes()
+        if kind == "continuous node":
+            return Variable(header.start(), name, None)
         absent = _Attribute(header.start(), "")
         labels = list(map(_unquote, _ITEM.findall(attributes.get("states", absent).text)))
         subtype = attributes.get("subtype", absent)
@@ -149,7 +176,7 @@ class _Parser(Scanner):
     def _numeric(
         self, name: str, labels: list[str], values: _Attribute, *, are_edges: bool
     ) -> Sequence[State]:
-        words = _words(values.text)
+        words = words_of(values.text)
         numbers = parse_numbers(words, values.position, self.error)
         needed = len(labels) + are_edges if labels else max(len(words), 1)
         if len(words) != needed or not (numbers[:-1] <= numbers[1:]).all():
@@ -160,8 +187,8 @@ class _Parser(Scanner):
             return labels
         return [f"{low} - {high}" for low, high in itertools.pairwise(words)]
 
-    def _potential(self, header: re.Match[str]) -> Family:
-        children, parents = map(_words, header.groups(""))
+    def _potential(self, header: re.Match[str]) -> Family | Density:
+        children, parents = map(words_of, header.groups(""))
         if len(children) != 1:
             raise self.error(header.start(), "a potential must have one node before its '|'")
         attributes = self._attributes()
@@ -172,13 +199,24 @@ class _Parser(Scanner):
                 f"the potential of {children[0]!r} has {holds}; save it with its table filled in",
             )
         position, text = attributes["data"]
-        cells = parse_numbers(_words(text), position, self.error)
-        return Family(header.start(), children + parents, Rows(cells, position))
+        names = children + parents
+        if self._sizes.get(children[0], 0) is None:
+            build = functools.partial(read_normals, names, text, position, self.error)
+            return Density(header.start(), names, build)
+        cells = parse_numbers(words_of(text), position, self.error)
+        if size := self._sizes.get(children[0]):
+            cells = _normalised(cells, size)
+        return Family(header.start(), names, Rows(cells, position))
 
 
-def _words(text: str) -> list[str]:
-    """Brackets in a list only guide the eye."""
-    return text.replace("(", " ").replace(")", " ").replace(",", " ").split()
+def _normalised(cells: Reals, states: int) -> Reals:
+    """Hugin takes each row as weights. Whole numbers are surely meant so; others may be a slip."""
+    if cells.size % states or not np.isfinite(cells).all():
+        return cells
+    rows = cells.reshape(-1, states)
+    are_weights = ((rows % 1 == 0) & (rows >= 0) & (rows < 2**53)).all(axis=1) & rows.any(axis=1)
+    rows[are_weights] /= rows[are_weights].sum(axis=1, keepdims=True)
+    return cells
 
 
 def _unquote(item: str) -> str:

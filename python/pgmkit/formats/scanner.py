@@ -4,6 +4,17 @@ import re
 
 from pgmkit.base.errors import FormatError
 
+OPEN_STRING = r'"(?:[^"\\]++|\\(?s:.))*+'  # all but its closing quote
+
+_STRING_OR_COMMENT = re.compile(rf'({OPEN_STRING}"?)|//[^\r\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?')
+
+
+def without_comments(text: str) -> str:
+    """Of the two kinds that C has. The lines keep their numbers."""
+    return _STRING_OR_COMMENT.sub(
+        lambda found: found[1] or re.sub(r"[^\r\n]+", " ", found[0]), text
+    )
+
 
 def at_line(line: int, message: str) -> FormatError:
     return FormatError(f"line {line}: {message}")

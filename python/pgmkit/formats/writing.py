@@ -1,11 +1,12 @@
 """What the writers of other tools' formats share."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
 from pgmkit.base.errors import FormatError
 from pgmkit.base.spelling import require_spellable
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Table
+from pgmkit.distributions import Conditional, Table
 from pgmkit.distributions.table import as_tables
 from pgmkit.formats.contents import Contents
 
@@ -28,11 +29,28 @@ def spellable_tables(
 ) -> list[Table]:
     """The tables, if their names and states match these patterns."""
     tables = only_tables(contents, format_name)
-    for node in tables:
+    require_spellable_nodes(tables, format_name, names=names, states=states)
+    return tables
+
+
+def require_spellable_nodes(
+    nodes: Iterable[Conditional], format_name: str, *, names: str, states: str
+) -> None:
+    for node in nodes:
         require_spellable(node.name, names, format_name)
         for state in node.states:
             require_spellable(str(state), states, format_name, node.name)
-    return tables
+
+
+def nested(entries: Iterable[str], shape: Sequence[int], separator: str = "") -> Iterator[str]:
+    """A line for each entry, with a pair of brackets round each run of a parent's states."""
+    runs = [math.prod(shape[axis:]) for axis in range(len(shape))]
+    opened = len(runs)
+    for count, entry in enumerate(entries, 1):
+        closed = sum(count % run == 0 for run in runs)
+        before = separator if count > 1 else ""
+        yield f"{before}\n    {'(' * opened:>{len(runs)}}{entry}{')' * closed}"
+        opened = closed
 
 
 def row_texts(cells: Reals, separator: str = " ") -> Iterator[str]:

@@ -12,7 +12,7 @@ from pgmkit.data.table import Reals
 from pgmkit.distributions.given import BadRow, given_table
 from pgmkit.formats import xml_tree
 from pgmkit.formats.contents import Contents
-from pgmkit.formats.declared import Family, Rows, States, Variable, assemble
+from pgmkit.formats.declared import Family, Rows, States, Variable, assemble, certain_rows
 from pgmkit.formats.scanner import at_line
 from pgmkit.formats.writing import row_texts, spellable_tables
 from pgmkit.formats.xml_tree import TRIMMED, Element
@@ -93,14 +93,8 @@ def _deterministic(element: Element, names: Sequence[str], states: States) -> Ro
         raise listed.error(
             f"expected {needed:,} states for {names[0]!r} but found {len(results):,}"
         )
-    codes = {state: code for code, state in enumerate(states[names[0]])}
-    if strangers := set(results).difference(codes):
-        raise listed.error(
-            f"{min(strangers)!r:.60} is not a state of {names[0]!r}: {listing(codes)}"
-        )
-    cells = np.zeros((needed, len(codes)))
-    cells[np.arange(needed), [codes[result] for result in results]] = 1
-    return Rows(cells, listed.line)
+    labels = list(map(str, states[names[0]]))
+    return certain_rows(names[0], results, labels, listed.line, at_line)
 
 
 def _noisy_max(element: Element, names: Sequence[str], states: States) -> Rows:

@@ -42,7 +42,7 @@ def _variable(element: Element) -> Variable:
     name = element.one("name").text()
     if (kind := element.attributes.get("type", "nature").lower()) != "nature":
         raise element.error(f"{name!r} is a {kind:.60} node, but pgmkit reads only chance nodes")
-    element.allow_only(("name", "outcome", "property"))
+    element.allow_only(("name", "outcome", "property", "observed"))  # evidence is not kept
     return Variable(element.line, name, [outcome.text() for outcome in element.all("outcome")])
 
 

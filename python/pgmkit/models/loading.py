@@ -25,7 +25,7 @@ _KINDS: dict[str, Callable[[Record, float | None], Any]] = {
 
 
 def load(path: str | os.PathLike[str], *, memory_limit: float | None = None) -> Any:
-    """Read a model from a .json, .bif, .xmlbif, .net, .xdsl or .uai file, gzipped or not.
+    """Read a model from a .json, .bif, .xmlbif, .net, .xdsl, .dne, .dsc or .uai file.
 
     The file says whether it is a Bayesian, Markov or tractable network. No code is ever run.
     """

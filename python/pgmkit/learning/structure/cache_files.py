@@ -32,7 +32,7 @@ def read(
     def from_jkl(text: str) -> State:
         return read_jkl(text, labels), Settings(), True
 
-    readers = {".jkl": from_jkl} if labels else {".json": _read_json, ".jkl": from_jkl}
+    readers = ({} if labels else {".json": _read_json}) | {".jkl": from_jkl, ".scores": from_jkl}
     return text_files.read(path, readers, "score caches", memory_limit)
 
 
