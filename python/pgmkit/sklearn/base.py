@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +20,12 @@ from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals, Table
 from pgmkit.inference.calls import Call, Options
 from pgmkit.models.bayesian import BayesianNetwork
+from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
 from pgmkit.sklearn.inputs import as_classes, labelled_rows, open_features, read_training, renamed
 from pgmkit.sklearn.parameters import with_spreads
 from pgmkit.sklearn.single_row import SingleRow
 
-Alpha = float | priors.Prior
+Alpha = float | priors.Prior | Literal["auto"]
 Types = str | Mapping[Any, str] | None
 
 
@@ -149,6 +150,8 @@ def _weights(X: Any, sample_weight: Any) -> Any:
 
 
 def _prior(alpha: object) -> priors.Prior | None:
+    if isinstance(alpha, str) and alpha == "auto":
+        return DEFAULT_PRIOR
     if isinstance(alpha, priors.Prior):
         return alpha
     pseudo_count = real_number("alpha", alpha, allow_zero=True)
