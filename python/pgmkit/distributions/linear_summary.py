@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgmkit.base.blas import one_blas_thread
 from pgmkit.base.errors import DataError, TooLarge
 from pgmkit.base.strict_json import Record
 from pgmkit.base.warn import collected
@@ -27,7 +28,8 @@ FAMILIES = ("least_squares", "poisson", "proportional_odds", "logit")
 # A longer table is of no use to a reader, and would cost more than the node.
 _MAX_TERMS, _MAX_LOGIT_COEFFICIENTS = 120, 60
 _MAX_NEWTON_STEPS = 30
-_SETTLED = 1e-6  # Newton's decrement, in units of log-likelihood
+_RIDGE = 1e-3  # for a coefficient times the range of its term
+_SETTLED = 1e-4  # Newton's decrement, in units of log-likelihood
 _ALIASED = 1e-11  # of an eigenvalue, against the largest
 
 
@@ -95,6 +97,7 @@ class _Fit(NamedTuple):
     floors: Reals | float = 0.0
 
 
+@one_blas_thread()
 def summarise(rows: Dataset, child: str, parents: tuple[str, ...]) -> LinearSummary | None:
     """None if there are too many coefficients, or they cannot be estimated."""
     terms = 1 + sum(term_count(rows, parent) for parent in parents)
@@ -179,11 +182,12 @@ def _proportional_odds(design: Reals, codes: Any, weights: Reals) -> _Fit:
     codes = np.unique(codes, return_inverse=True)[1]
     shares = np.cumsum(np.bincount(codes, weights))[:-1] / weights.sum()
     count = len(shares)
-    design = design - weights @ design / weights.sum()
+    ranges = np.where(np.ptp(design, axis=0) > 0, np.ptp(design, axis=0), 1)
+    design = (design - weights @ design / weights.sum()) / ranges
     # Each row's lower and upper end is linear in the thresholds and the slopes.
     picks = np.eye(count + 2)[:, 1:-1]
     lower, upper = np.hstack([picks[codes], -design]), np.hstack([picks[codes + 1], -design])
-    ridge = np.r_[np.zeros(count), 1e-6 * np.ptp(design, axis=0) ** 2]
+    ridge = np.r_[np.zeros(count), np.full(len(ranges), _RIDGE)]
     point = np.r_[np.log(shares / (1 - shares)), np.zeros(design.shape[1])]
     for _ in range(_MAX_NEWTON_STEPS):
         below = np.where(codes == 0, 0, 1 / (1 + np.exp(-lower @ point)))
@@ -193,11 +197,16 @@ def _proportional_odds(design: Reals, codes: Any, weights: Reals) -> _Fit:
         hessian = np.diag(ridge) + scores.T @ (weights[:, None] * scores)
         hessian += lower.T @ ((weights * low * (1 - 2 * below))[:, None] * lower)
         hessian -= upper.T @ ((weights * high * (1 - 2 * through))[:, None] * upper)
-        gradient, inverse = weights @ scores - ridge * point, _inverse(hessian)
-        step = inverse @ gradient
+        gradient = weights @ scores - ridge * point
+        step = np.linalg.solve(hessian, gradient)
         while (np.diff((point + step)[:count]) < 0).any():
             step /= 2
         point = point + step
         if step @ gradient < _SETTLED:
             break
-    return _Fit(point[count:], scores @ inverse[:, count:], inverse.diagonal()[count:])
+    inverse = np.linalg.inv(hessian)
+    return _Fit(
+        point[count:] / ranges,
+        scores @ inverse[:, count:] / ranges,
+        inverse.diagonal()[count:] / ranges**2,
+    )

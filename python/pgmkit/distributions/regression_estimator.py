@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.blas import one_blas_thread
 from pgmkit.base.memory import require_memory
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
@@ -39,6 +40,7 @@ _EXACT = "These are constant, or fitted exactly by their parents, so their sd is
 _POOLED = "Configurations with too few rows use a regression fitted to all of the node's rows"
 
 
+@one_blas_thread()
 def fit_regressions(parents: Parents, fitting: Fitting) -> list[Conditional]:
     estimator = RegressionEstimator(
         fitting.data,

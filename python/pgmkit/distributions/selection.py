@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.blas import one_blas_thread
 from pgmkit.base.errors import DataError, TooLarge
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
@@ -70,6 +71,7 @@ class Selection:
             nodes |= {node.name: node for node in fit_nodes(own, self._fitting.grouped(is_grouped))}
         return [nodes[name] for name in self._parents]
 
+    @one_blas_thread()
     def _choose(self, data: Dataset) -> None:
         parents, kinds = self._parents, self._kinds
         tables = {name: given for name, given in parents.items() if kinds[name] == "table"}
