@@ -84,7 +84,7 @@ def test_the_score_is_that_of_the_observed_cells():
     data = {"a": list("aaaabbbb"), "b": [*"xxxyxy", None, None]}
     likelihood = 10 * math.log(1 / 2) + 3 * math.log(3 / 4) + math.log(1 / 4)
     dag = pk.DAG(list("ab"), [("a", "b")])
-    assert pk.score(dag, data) == pytest.approx(likelihood - 1.5 * math.log(8), abs=1e-4)
+    assert pk.score(dag, data, "bic") == pytest.approx(likelihood - 1.5 * math.log(8), abs=1e-4)
     assert pk.score(dag, data, "aic") == pytest.approx(likelihood - 3, abs=1e-4)
 
 
@@ -199,8 +199,9 @@ def test_random_intercepts_explain_what_groups_share():
     random, groups = np.random.default_rng(0), np.arange(600) // 30
     frame = pd.DataFrame(random.normal(size=(600, 2)) + 3 * random.normal(size=20)[groups, None])
     data = pk.Dataset(with_missing(frame), groups=groups)
-    assert pk.search(data).dag.arcs
-    assert not pk.search(data, random_intercept=True).dag.arcs
+    assert pk.search(data, random_intercept=False).dag.arcs
+    assert not pk.search(data).dag.arcs
+    assert not pk.search(data, score="bic", random_intercept=True).dag.arcs
 
 
 def test_a_table_among_random_intercepts_is_searched():
@@ -296,7 +297,6 @@ def test_what_cannot_use_missing_values_says_what_can():
         (lambda: pk.local_score(INCOMPLETE, "c", "a"), "whole graph"),
         (lambda: pk.ScoreCache(INCOMPLETE), "data itself"),
         (lambda: pk.posterior(INCOMPLETE), "bootstrap"),
-        (lambda: pk.learn(INCOMPLETE.assign(e=None)), "'e' has no value"),
         (
             lambda: pk.learn(pk.Dataset(INCOMPLETE.assign(e=None), states={"e": [0, 1]})),
             "only missing values",

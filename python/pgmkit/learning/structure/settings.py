@@ -145,8 +145,6 @@ def score_and_model(
         False if random_intercept is None else random_intercept,
     )
     chosen = scores.for_local_model(chosen, model.name)
-    if isinstance(chosen, scores.Auto) and dataset._incomplete & set(names):
-        chosen = scores.BIC(chosen.penalty)  # structural EM needs a likelihood
     if isinstance(chosen, scores.Auto) and random_intercept is None and dataset.groups is not None:
         model = replace(model, random_intercept=True, is_implied=True)
     return suited_to(dataset, names, chosen), model
