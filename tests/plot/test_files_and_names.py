@@ -32,6 +32,15 @@ def test_names_stay_text(texts, tmp_path):
     assert "<b>" not in net._repr_html_() + net.query(NAMES[3])._repr_html_()
 
 
+def test_names_stay_text_in_a_chart(texts):
+    states = [*NAMES, "中文", '<g id="a">', "<style></style>"]
+    net = pk.BayesianNetwork.from_tables({"x": states}, {}, {"x": np.ones(12) / 12})
+    picture = net.query("x").draw(title="$\\bad{$ & <u>")
+    assert {*states, "$\\bad{$ & <u>"} <= set(texts(picture))
+    assert picture.svg.startswith("<svg")
+    assert picture.svg == picture.svg
+
+
 def test_what_has_no_glyph_is_spelt_out(texts):
     dag = pk.DAG(["two\nlines", "nul\x00", "\ud800", "中文", "x" * 999 + "1"], [])
     *shown, long = texts(dag.draw())
@@ -47,23 +56,25 @@ def test_a_letter_that_no_font_has_warns_in_a_png(tmp_path):
 
 def test_a_png_has_its_text_whatever_the_settings():
     def pixels(name):
-        scene = pk.DAG([name], []).draw()._scene
-        return imread(io.BytesIO(painting.painted(scene, "png")))
+        figure = ASIA.query("lung").draw(title=name).figure
+        return imread(io.BytesIO(painting.painted(figure, "png")))
 
     plain = pixels("17")
     assert not np.array_equal(plain, pixels("71"))
     style = {"text.usetex": True, "font.family": "serif", "figure.facecolor": "k", "font.size": 30}
     with matplotlib.rc_context(style):
         assert np.array_equal(plain, pixels("17"))
+        assert matplotlib.rcParams["font.size"] == 30
 
 
 @pytest.mark.parametrize(
     ("name", "start"), [("a.svg", b"<svg"), ("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF")]
 )
-def test_the_extension_names_the_format_and_threads_agree(tmp_path, name, start):
+@pytest.mark.parametrize("result", [ASIA.cpdag, ASIA.query("lung")], ids=["graph", "chart"])
+def test_the_extension_names_the_format_and_threads_agree(result, tmp_path, name, start):
     paths = [tmp_path / f"{number}{name}" for number in range(3)]
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(ASIA.cpdag.draw, paths))
+        list(pool.map(result.draw, paths))
     [content] = {path.read_bytes() for path in paths}
     assert content.startswith(start)
 

@@ -153,7 +153,9 @@ def test_charts_are_not_clipped():
         ASIA.effect("smoke", "dysp").draw(),
         pk.cross_validate(data, found.dag, folds=3, prior=None).draw(),
     ):
-        assert_nothing_is_clipped(picture._scene)
+        figure = picture.figure
+        drawn = figure.get_tightbbox()
+        assert all(figure.bbox_inches.contains(*corner) for corner in drawn.corners())
 
 
 @pytest.mark.parametrize(

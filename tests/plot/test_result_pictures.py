@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
-from pgmkit.plot.axes import Axis
-from pgmkit.plot.scene import BLUE, Box
+from pgmkit.distributions.coefficients import Coefficients
+from pgmkit.plot import Picture
+from pgmkit.plot.charts import Estimate, estimate_chart, trace_scene
 
 ASIA = pk.examples.asia()
 
@@ -50,9 +51,9 @@ def test_numbers_show_their_mean_and_sd(texts):
 
 def test_bars_are_as_long_as_their_probabilities():
     answer = ASIA.query(["smoke", "bronc"])
-    shapes = [shape for *_, shape in answer.draw()._scene.shapes()]
-    widths = np.array([s.width for s in shapes if isinstance(s, Box) and s.fill == BLUE])
-    assert widths / widths.sum() == pytest.approx([0.3, 0.2, 0.15, 0.35])
+    [axes] = answer.draw().figure.axes
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([0.3, 0.2, 0.15, 0.35])
+    assert axes.get_xlim()[0] == 0
 
 
 def test_of_many_states_the_likeliest_are_shown(texts):
@@ -76,7 +77,36 @@ def test_effects_intervals_and_folds(texts):
 
 
 @pytest.mark.parametrize("values", [[0, 1e-320], [-1e308, 1e308], [5, 5], [np.nan, -np.inf]])
-def test_an_axis_takes_any_numbers(values):
-    axis = Axis(values, 100)
-    assert len({label for _, label in axis.ticks()}) == len(axis.ticks()) > 1
-    assert all(0 <= axis.place(value) <= 100 for value in values)
+def test_a_chart_takes_any_numbers(values, texts):
+    rows = [Estimate("a", values[0], tuple(values)), Estimate("b", values[1])]
+    for scene in (
+        estimate_chart(rows, "seconds", reference=values[0]),
+        estimate_chart(rows, "seconds", bars=True),
+        trace_scene([*enumerate(values)], [], "", []),
+    ):
+        picture = Picture(scene)
+        [axes] = picture.figure.axes
+        assert "seconds" in texts(picture)
+        assert np.isfinite([axes.get_xlim(), axes.get_ylim()]).all()
+
+
+def test_the_axis_covers_the_intervals_and_the_reference():
+    rows = [Estimate("a", 5, (4, 9)), Estimate("b", 6, (3, np.inf))]
+    low, high = Picture(estimate_chart(rows, "", reference=1)).figure.axes[0].get_xlim()
+    assert 0 < low < 1
+    assert 9 < high < 10
+
+
+def test_a_restyled_figure_is_what_is_saved(texts, tmp_path):
+    picture = ASIA.query("lung").draw(tmp_path / "before.png")
+    picture.figure.axes[0].set_xlabel("risk")
+    picture.save(tmp_path / "after.png")
+    assert (tmp_path / "before.png").read_bytes() != (tmp_path / "after.png").read_bytes()
+    assert {"risk", "probability"} & set(texts(picture)) == {"risk"}
+    graph = ASIA.draw()
+    graph.figure.text(0, 0, "draft")
+    assert {"draft", "lung"} <= set(texts(graph))
+
+
+def test_a_node_without_coefficients_shows_its_remarks(texts):
+    assert texts(Coefficients((), 0.95, "y", ("boosted",)).draw()) == ["y", "boosted"]

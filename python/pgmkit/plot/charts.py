@@ -1,34 +1,35 @@
 """Charts: labelled estimates with their intervals, and curves."""
 
-import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-from pgmkit.plot.axes import Axis
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
+
 from pgmkit.plot.frame import Key, framed
 from pgmkit.plot.scene import (
     BLUE,
     GREY,
     INK,
-    RULE,
     SLATE,
     SMALL,
-    Box,
-    Line,
+    Chart,
     Point,
     Scene,
     Stroke,
     Text,
-    dot,
     stacked,
 )
 from pgmkit.plot.text import figure, one_line, paragraph, width_of
 
 MAX_ROWS = 40
 
-_ROW, _LABEL_SIZE, _GRID = 17, 9, Stroke(RULE, 0.6)
+_ROW, _WIDTH, _LABEL_SIZE = 17, 240, 9
 _MAX_POINTS, _MAX_RUNS = 400, 30
+_MAX_VALUE = 1e300  # matplotlib overflows in finding ticks near the limit of floating point
 
 
 class Estimate(NamedTuple):
@@ -57,34 +58,36 @@ def estimate_chart(
     indent: float = 0,
 ) -> Scene:
     """A row for each, as a dot or as a bar from zero. A dashed line marks the `reference`."""
-    values = [value for row in rows for value in (row.value, *(row.interval or ()))]
-    axis = Axis([*values, *[0.0] * bars, *([] if reference is None else [reference])], 210)
-    widest = max(width_of(label, SMALL) for _, label in axis.ticks())
-    axis.length = max(axis.length, (widest + 8) * (len(axis.ticks()) - 1))
-    texts = [_numbers(row) if row.text is None else row.text for row in rows]
-    left = max(widest / 2, max(indent, label_width(rows)) + 8)
-    right, bottom = left + axis.length + 10, _ROW * len(rows) + 4
-    chart = Scene(right + max(widest / 2, *(width_of(text, SMALL) for text in texts)), bottom)
-    _add_scale(chart, axis, left, bottom, quantity)
+    if not rows:
+        return Scene(0, 0)
+    name = paragraph(quantity, _WIDTH, size=_LABEL_SIZE, max_lines=3)
+    lines = "\n".join(text.text for text in name.items if isinstance(text, Text))
+    left, height = max(indent, label_width(rows), 20) + 8, _ROW * len(rows)
+    right = max(20, *(width_of(_numbers(row), SMALL) for row in rows)) + 10
+    chart = Chart(left, 0, _WIDTH, height, partial(_estimates, rows, lines, bars, reference))
+    return Scene(left + _WIDTH + right, height + 20 + name.height, [chart])
+
+
+def _estimates(
+    rows: Sequence[Estimate], quantity: str, bars: bool, reference: float | None, axes: Axes
+) -> None:
+    values, colours = _plottable([row.value for row in rows]), [row.colour for row in rows]
+    if bars:
+        axes.barh(range(len(rows)), values, 0.65, color=colours)
+    else:
+        axes.scatter(values, range(len(rows)), 25, colours, zorder=3)
     if reference is not None:
-        x = left + axis.place(reference)
-        chart.add(Line([(x, 0), (x, bottom)], Stroke(SLATE, 0.9, (3, 2))))
-    for index, row in enumerate(rows):
-        x, y = left + axis.place(row.value), 2 + (index + 0.5) * _ROW
-        chart.add(Text(left - 8, y, _label(row), _LABEL_SIZE, "end"))
-        chart.add(Text(right, y, texts[index], SMALL))
-        if not math.isfinite(row.value):
-            continue
-        start, end = sorted([x, left + axis.place(0)])
-        chart.add(
-            Box(start, y - 5.5, end - start, 11, row.colour) if bars else dot(x, y, row.colour)
-        )
-        if row.interval is not None:
-            stroke = Stroke(INK, 1) if bars else Stroke(row.colour, 1.4)
-            low, high = (left + axis.place(end) for end in row.interval)
-            chart.add(Line([(low, y), (high, y)], stroke))
-            chart.add(*(Line([(end, y - 2.5), (end, y + 2.5)], stroke) for end in (low, high)))
-    return chart
+        axes.plot(_plottable([reference] * 2), [-1, len(rows)], "--", color=SLATE, linewidth=0.9)
+    axes.update_datalim(_plottable([(end, 0) for row in rows for end in row.interval or ()]))
+    axes.autoscale()
+    axes.set(xlim=axes.get_xlim(), ylim=(len(rows) - 0.5, -0.5), yticks=[], xlabel=quantity)
+    beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center_baseline"}
+    for y, row in enumerate(rows):
+        axes.text(-8 / _WIDTH, y, _label(row), size=_LABEL_SIZE, ha="right", **beside)
+        axes.text(1 + 10 / _WIDTH, y, _numbers(row), size=SMALL, **beside)
+        if row.interval is not None:  # an endless one reaches the edge
+            ends = np.clip(row.interval, *axes.get_xlim())
+            axes.plot(ends, [y, y], "|-", color=INK if bars else row.colour, linewidth=1.2)
 
 
 def panels(charts: Sequence[Scene]) -> Scene:
@@ -101,60 +104,38 @@ def trace_scene(
     strokes = Stroke(GREY, 0.7), Stroke(BLUE, 1.8)
     curves = [*((run, strokes[0]) for run in shown), (leader, strokes[1])]
     scores = [score for _, score in leader if math.isfinite(score)]
-    charts = [_steps(curves, end, scores, "score")]
+    spans = {"score": scores}
     late = [score for score in scores if scores[-1] - score <= (scores[-1] - scores[0]) / 50]
     if len(set(late)) > 2:
-        charts.append(_steps(curves, end, late, "score, enlarged near the best"))
+        spans["score, enlarged near the best"] = late
+    charts = [
+        Scene(412, 192, [Chart(70, 20, 320, 140, partial(_steps, curves, span, name))])
+        for name, span in spans.items()
+    ]
     runs_key = "each run" if len(shown) == len(runs) else f"{len(shown)} of {len(runs):,} runs"
     keys = [Key("best so far", "line", strokes[1]), Key(runs_key, "line", strokes[0])]
     return framed(panels(charts), title, keys if shown else (), notes)
 
 
 def _steps(
-    curves: Sequence[tuple[Sequence[Point], Stroke]], end: float, span: Sequence[float], name: str
-) -> Scene:
-    across, up = Axis([0, end], 320), Axis(span, 140)
-    left, top = max(66, *(width_of(label, SMALL) + 6 for _, label in up.ticks())), 20
-    bottom = top + up.length
-    chart = Scene(left + across.length + 22, bottom, [Text(left, 5, name, _LABEL_SIZE)])
-    for place, label in up.ticks():
-        y = bottom - place
-        chart.add(Line([(left, y), (left + across.length, y)], _GRID))
-        chart.add(Text(left - 5, y, label, SMALL, "end", SLATE))
-    _add_scale(chart, across, left, bottom, "seconds", top)
-    for curve, stroke in curves:
-        points = [(left + across.place(time), bottom - up.place(score)) for time, score in curve]
-        for stretch in _visible_steps(points, bottom):
-            chart.add(Line(stretch, stroke))
-    chart.add(dot(*points[-1], BLUE))
-    return chart
+    curves: Sequence[tuple[Sequence[Point], Stroke]], span: Sequence[float], name: str, axes: Axes
+) -> None:
+    """A score holds until the next. The vertical axis covers `span`, and cuts off the rest."""
+    axes.update_datalim(_plottable([(0, score) for score in span]))
+    axes.autoscale()
+    axes.set(ylim=axes.get_ylim(), xlabel="seconds", title=name)
+    for curve, (colour, width, _) in curves:
+        axes.step(*_plottable(curve).reshape(-1, 2).T, where="post", color=colour, linewidth=width)
+    axes.plot(*_plottable(curves[-1][0][-1]), "o", color=BLUE, clip_on=False)
+    axes.set_xlim(left=0)
 
 
-def _visible_steps(points: Sequence[Point], bottom: float) -> list[list[Point]]:
-    """A score holds until the next. Where it is below the chart, the line breaks."""
-    stretches: list[list[Point]] = [[*points[:1]]]
-    for (_, y), following in itertools.pairwise(points):
-        if y >= bottom:
-            stretches.append([])
-        stretches[-1] += [(following[0], y), following]
-    return [stretch for stretch in stretches if len(stretch) > 1]
+def _plottable(values: ArrayLike) -> NDArray[np.float64]:
+    return np.where(np.isfinite(values), np.clip(values, -_MAX_VALUE, _MAX_VALUE), np.nan)
 
 
 def _thinned(curve: Sequence[Point]) -> list[Point]:
     return [*curve[: -1 : len(curve) // _MAX_POINTS + 1], *curve[-1:]]
-
-
-def _add_scale(
-    chart: Scene, axis: Axis, left: float, bottom: float, name: str, top: float = 0
-) -> None:
-    for place, label in axis.ticks():
-        chart.add(Line([(left + place, top), (left + place, bottom + 3)], _GRID))
-        chart.add(Text(left + place, bottom + 10, label, SMALL, "middle", SLATE))
-    chart.add(Line([(left, bottom), (left + axis.length, bottom)], Stroke(SLATE, 0.8)))
-    words = paragraph(name, axis.length, size=_LABEL_SIZE, anchor="middle", max_lines=3)
-    start = max(0, left + (axis.length - words.width) / 2)
-    chart.place(words, start, bottom + 18)
-    chart.width, chart.height = max(chart.width, start + words.width), bottom + 18 + words.height
 
 
 def _label(row: Estimate) -> str:
@@ -162,6 +143,8 @@ def _label(row: Estimate) -> str:
 
 
 def _numbers(row: Estimate) -> str:
+    if row.text is not None:
+        return row.text
     if row.interval is None:
         return figure(row.value)
     return f"{figure(row.value)}  ({' to '.join(map(figure, row.interval))})"

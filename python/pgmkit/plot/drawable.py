@@ -10,6 +10,8 @@ from pgmkit.base.errors import OptionError, TooLarge
 from pgmkit.base.extras import MissingExtra, require_extra
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from pgmkit.plot.scene import Scene
 
 PicturePath = str | os.PathLike[str] | None
@@ -22,26 +24,36 @@ class Picture:
 
     def __init__(self, scene: "Scene") -> None:
         self._scene = scene
+        self._figure: Figure | None = None
+
+    @property
+    def figure(self) -> "Figure":
+        """The picture as a matplotlib figure. Changes to it show in `svg` and in saved files."""
+        from pgmkit.plot.painting import as_figure
+
+        self._figure = self._figure or as_figure(self._scene)
+        return self._figure
 
     @property
     def svg(self) -> str:
         """The picture as an <svg> element."""
-        from pgmkit.plot.svg import as_svg
-
-        return as_svg(self._scene)
+        return self._content("svg").decode()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .svg, .png or .pdf file. If that fails, any file at `path` is left as it was."""
         require_writable(path)
-        kind = os.fspath(path).lower().removesuffix(".gz")[-3:]
-        if kind == "svg":
-            content = self.svg.encode()
-        else:
-            from pgmkit.plot.painting import painted
-
-            content = painted(self._scene, kind)
+        content = self._content(os.fspath(path).lower().removesuffix(".gz")[-3:])
         with text_files.replacing(path) as stream:
             stream.write(content)
+
+    def _content(self, kind: str) -> bytes:
+        if kind == "svg" and self._figure is None:
+            from pgmkit.plot.svg import as_svg
+
+            return as_svg(self._scene).encode()
+        from pgmkit.plot.painting import as_figure, painted
+
+        return painted(self._figure or as_figure(self._scene), kind)
 
     def _repr_svg_(self) -> str:
         return self.svg

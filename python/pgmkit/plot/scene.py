@@ -1,8 +1,11 @@
 """The shapes that every picture is made of. Lengths are in points, and y grows downwards."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Point = tuple[float, float]
 Anchor = Literal["start", "middle", "end"]
@@ -54,7 +57,17 @@ class Text(NamedTuple):
         return self.y + 0.35 * self.size
 
 
-Shape = Box | Line | Text
+class Chart(NamedTuple):
+    """Where matplotlib's axes stand, and what fills them. Their labels lie outside this box."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    fill: Callable[["Axes"], None]
+
+
+Shape = Box | Line | Text | Chart
 
 
 class Placed(NamedTuple):

@@ -1,9 +1,9 @@
-"""Writing a scene as SVG. Text stays text, and there are no ids or styles to clash in a page."""
+"""Writing a scene as SVG. Unlike matplotlib, this gives nodes tooltips, and is quick."""
 
 from collections.abc import Iterator
 from html import escape
 
-from pgmkit.plot.scene import WHITE, Box, Line, Placed, Scene, Stroke, Text
+from pgmkit.plot.scene import WHITE, Box, Chart, Line, Placed, Scene, Stroke, Text
 from pgmkit.plot.text import FAMILY, showable
 
 # The other fonts are narrower than the one that was measured, so text fits in any of them.
@@ -11,6 +11,10 @@ _FONTS = f"{FAMILY}, Helvetica, Arial, sans-serif"
 
 
 def as_svg(scene: Scene) -> str:
+    if any(isinstance(shape, Chart) for *_, shape in scene.shapes()):
+        from pgmkit.plot.painting import as_figure, painted
+
+        return painted(as_figure(scene), "svg").decode()
     width, height = _number(scene.width), _number(scene.height)
     start = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}pt" height="{height}pt" '
@@ -30,7 +34,7 @@ def _elements(scene: Scene, x: float, y: float) -> Iterator[str]:
             yield _box(item._replace(x=x + item.x, y=y + item.y))
         elif isinstance(item, Text):
             yield _text(item._replace(x=x + item.x, y=y + item.y))
-        else:
+        elif isinstance(item, Line):
             yield _line(item._replace(points=[(x + a, y + b) for a, b in item.points]))
     if scene.tooltip:
         yield "</g>"
