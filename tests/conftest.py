@@ -21,3 +21,11 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the public data sets are not here; set PGMKIT_SHARED to their folder")
     return folder
+
+
+@pytest.fixture(params=["generated", "public"])
+def from_r(request):
+    """A folder of tables and of R's answers on them. See from_r/generate.R."""
+    if request.param == "public":
+        return request.getfixturevalue("shared")
+    return Path(__file__).parent / "from_r"

@@ -53,10 +53,11 @@ def plain_statistic(data, x, y, others, test):
     return statistic, df
 
 
-def test_agrees_with_bnlearn(shared):
-    cases = json.loads((shared / "reference" / "independence_tests.json").read_text())
+def test_agrees_with_bnlearn(from_r):
+    cases = json.loads((from_r / "reference" / "independence_tests.json").read_text())
+    assert {case["test"] for case in cases} == set(IN_R)
     for table, group in itertools.groupby(cases, lambda case: case["table"]):
-        data = pk.Dataset(next((shared / "data" / "tables").glob(f"{table}.csv*")))
+        data = pk.Dataset(next((from_r / "data" / "tables").glob(f"{table}.csv*")))
         for case in group:
             question = case["x"], case["y"], case["given"], IN_R[case["test"]]
             if case["df"] == 0:

@@ -29,12 +29,12 @@ def families(draw, names, children=None):
 CONTINUOUS = families([f"x{index}" for index in range(6)])
 
 
-def test_the_continuous_references(shared):
-    cases = json.loads((shared / "reference" / "local_scores.json").read_text())
+def test_the_continuous_references(from_r):
+    cases = json.loads((from_r / "reference" / "local_scores.json").read_text())
     cases = [case for case in cases if "bge" in case]
-    assert len(cases) == 24
+    assert len(cases) >= 24
     for table, group in itertools.groupby(cases, lambda case: case["table"]):
-        data = pk.Dataset(next((shared / "data/tables").glob(f"{table}.*")), types="continuous")
+        data = pk.Dataset(next((from_r / "data/tables").glob(f"{table}.*")), types="continuous")
         for case, score in itertools.product(group, ("loglik", "bge")):
             assert pk.local_score(data, case["child"], case["parents"], score) == close(case[score])
 

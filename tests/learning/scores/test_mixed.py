@@ -36,11 +36,11 @@ def test_categorical_parents_shift_the_mean_or_split_the_rows(seed, family):
     )
 
 
-def test_the_conditional_gaussian_references(shared):
-    data = pk.Dataset(shared / "data/tables/clgaussian_test.csv.gz")
-    cases = json.loads((shared / "reference/local_scores.json").read_text())
-    cases = [case for case in cases if case["table"] == "clgaussian_test"]
+def test_the_conditional_gaussian_references(from_r):
+    cases = json.loads((from_r / "reference/local_scores.json").read_text())
+    cases = [case for case in cases if "bnlearn_bic" in case and "bge" not in case]
     assert len(cases) == 12
+    data = pk.Dataset(next((from_r / "data/tables").glob(f"{cases[0]['table']}.csv*")))
     for case in cases:
         fit, bic = (
             pk.local_score(data, case["child"], case["parents"], score, **CONDITIONAL)

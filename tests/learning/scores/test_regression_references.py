@@ -1,4 +1,4 @@
-"""Regression scores against values from R, on the tables of the package abn."""
+"""Regression scores against values from R, on generated tables and those of the package abn."""
 
 import functools
 import json
@@ -11,8 +11,8 @@ from learning.scores.slow_regression import native_score, slow_score
 
 
 @functools.cache
-def standardised(shared, table):
-    folder = shared / "data" / "additive"
+def standardised(source, table):
+    folder = source / "data" / "additive"
     about = json.loads((folder / "columns.json").read_text())[table]
     frame = pd.read_csv(folder / f"{table}.csv", dtype=dict.fromkeys(about["states"], str))
     for name, kind in about["types"].items():
@@ -21,26 +21,29 @@ def standardised(shared, table):
     return pk.Dataset(frame, types=about["types"], states=about["states"], groups=about["group"])
 
 
-def references(shared, name):
-    for row in json.loads((shared / "reference" / name).read_text()):
-        yield row, (standardised(shared, row["table"]), row["child"], row["parents"])
+def references(source, name):
+    rows = json.loads((source / "reference" / name).read_text())
+    assert rows
+    for row in rows:
+        yield row, (standardised(source, row["table"]), row["child"], row["parents"])
 
 
-def test_scores_match_r(shared):
-    for row, family in references(shared, "additive_scores.json"):
+def test_scores_match_r(from_r):
+    for row, family in references(from_r, "additive_scores.json"):
         loglik = native_score(*family, "loglik")
         # Under separation R stops short of the supremum.
         assert -1e-5 < loglik - row["loglik"] < (1e-2 if row["separated"] else 1e-5), row
         assert loglik - native_score(*family, "aic") == pytest.approx(row["df"]), row
-        if row["laplace"] is not None:
+        if row.get("laplace") is not None:
             assert native_score(*family, "laplace") == pytest.approx(row["laplace"], abs=1e-5), row
 
 
-def test_random_intercepts_match_r(shared):
-    for row, family in references(shared, "grouped_scores.json"):
+def test_random_intercepts_match_r(from_r):
+    for row, family in references(from_r, "grouped_scores.json"):
         loglik = native_score(*family, "loglik", random_intercept=True)
-        laplace = native_score(*family, "laplace", random_intercept=True)
-        assert laplace == pytest.approx(row["laplace"], abs=1e-4), row
+        if "laplace" in row:
+            laplace = native_score(*family, "laplace", random_intercept=True)
+            assert laplace == pytest.approx(row["laplace"], abs=1e-4), row
         if loglik != pytest.approx(row["loglik"], abs=1e-3):
             # lme4 is up to 0.004 below the maximum that the definition gives.
             assert 0 < loglik - row["loglik"] < 5e-3, row

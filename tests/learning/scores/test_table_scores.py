@@ -22,14 +22,14 @@ def test_hand_worked_values(score, expected):
     assert pk.local_score(TINY, "y", ["a", "b"], score=score) == pytest.approx(expected, abs=1e-6)
 
 
-def test_values_computed_by_bnlearn(shared):
+def test_values_computed_by_bnlearn(from_r):
     scores = {name: name for name in ("loglik", "aic", "bic", "k2")}
     scores |= {"bdeu_1": "bdeu", "bdeu_10": pk.scores.BDeu(10), "bds_1": "bds"}
     cases = [
-        c for c in json.loads((shared / "reference/local_scores.json").read_text()) if "k2" in c
+        c for c in json.loads((from_r / "reference/local_scores.json").read_text()) if "k2" in c
     ]
     data = {
-        table: pk.Dataset(next((shared / "data/tables").glob(f"{table}.csv*")))
+        table: pk.Dataset(next((from_r / "data/tables").glob(f"{table}.csv*")))
         for table in {case["table"] for case in cases}
     }
     assert len(cases) == 60
