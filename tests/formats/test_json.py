@@ -1,6 +1,5 @@
 """Our own format: round trips, files from earlier versions, and damage."""
 
-import contextlib
 import json
 import math
 from pathlib import Path
@@ -10,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from formats.mutations import mutations
+from formats.mutations import assert_refused_or_usable, mutations
 from models.bayesian.random_models import assert_same, networks
 from pgmkit import priors
 from pgmkit.base.errors import FormatError
@@ -118,6 +117,4 @@ def test_every_truncation_is_refused(tmp_path):
 @settings(max_examples=300)
 def test_a_mutated_file_is_refused_or_works(scratch, text):
     (scratch / "mutant.json").write_text(text, "utf-8")
-    with contextlib.suppress(FormatError):
-        net = load(scratch / "mutant.json")
-        assert np.isfinite(net.log_likelihood(net.sample(5))).all()
+    assert_refused_or_usable(scratch / "mutant.json")

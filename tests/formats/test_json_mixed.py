@@ -1,6 +1,5 @@
 """Regression nodes, groups and cut points in our own format."""
 
-import contextlib
 import json
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from hypothesis import given, settings
 from scipy import special, stats
 
 import pgmkit as pk
-from formats.mutations import mutations
+from formats.mutations import assert_refused_or_usable, mutations
 from models.bayesian.mixed_models import KINDS, fitted, mixed_frame
 
 VERSION_1 = Path(__file__).with_name("version-1-mixed.json")
@@ -77,6 +76,4 @@ def test_damage_is_named(tmp_path, old, new, message):
 @settings(max_examples=200)
 def test_a_mutated_file_is_refused_or_works(scratch, text):
     (scratch / "mutant.json").write_text(text)
-    with contextlib.suppress(pk.FormatError, pk.TooLarge):
-        net = pk.load(scratch / "mutant.json")
-        assert np.isfinite(net.log_likelihood(net.sample(5))).all()
+    assert_refused_or_usable(scratch / "mutant.json")

@@ -1,6 +1,5 @@
 """Trees in our own format, and as tables in the others."""
 
-import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from hypothesis import given
 
 import pgmkit as pk
-from formats.mutations import mutations
+from formats.mutations import assert_refused_or_usable, mutations
 
 SAVED = Path(__file__).with_name("version-1-trees.json")
 
@@ -53,6 +52,4 @@ def test_damaged_tests(tmp_path, tests, message):
 def test_any_damage_is_refused_or_harmless(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "damaged-trees.json"
     path.write_text(text)
-    with contextlib.suppress(pk.FormatError):
-        network = pk.load(path)
-        assert np.isfinite(network.log_likelihood(network.sample(5))).all()
+    assert_refused_or_usable(path)

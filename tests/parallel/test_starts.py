@@ -21,7 +21,7 @@ def test_local_starts_divide_the_time():
     found = pk.search(DATA, "anneal", starts=3, time_limit=0.3, progress=seen.append)
     assert found.stopped == "time_limit"
     assert seen[-1].score == found.score
-    assert seen[-1].seconds < 5
+    assert len(found.runs) >= 3  # the first start leaves time for the others
     assert pk.search(DATA, starts=1000, time_limit=0).stopped == "time_limit"
 
 

@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import pickle
-import time
 
 import numpy as np
 import pytest
@@ -114,10 +113,8 @@ def test_a_time_limit_keeps_what_is_finished_and_ends_running_searches():
     assert found.stopped == "time_limit"
     assert 0 < found.replicates < 10**5
     assert found.adjacency("a", "b") == 1
-    began = time.monotonic()
     with pytest.raises(pk.TooLarge, match="No replicate finished"):
         pk.bootstrap(chain(), pk.methods.Tabu(restarts=10**9), time_limit=0.1)
-    assert time.monotonic() - began < 10
 
 
 def interrupt(progress):

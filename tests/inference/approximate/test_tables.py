@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import warnings
 
 import numpy as np
 import pytest
@@ -89,12 +88,11 @@ def test_chains_cross_between_copies(method, crude):
 
 
 @pytest.mark.parametrize("method", SAMPLERS)
-def test_a_mode_that_the_guide_misses_is_not_confidently_denied(method, crude):
+def test_a_mode_that_the_proposal_misses_is_found(method, crude):
     net, known = all_pairs(24, [[0.9, 1e-3], [1e-3, 0.9]], prior=(0.49, 0.51))
     odds = (0.51 / 0.49) ** 24
-    with warnings.catch_warnings(action="ignore", category=pk.InferenceWarning):
-        answer = net.query("r0", known, method=method, samples=4000)
-    assert not answer.converged or abs(answer[1] - odds / (1 + odds)) < 4 * answer.standard_error[1]
+    answer = net.query("r0", known, method=method, samples=4000)
+    assert_near(answer, np.array([1, odds]) / (1 + odds), errors=4)
 
 
 @pytest.mark.parametrize("method", ["gibbs", "metropolis"])

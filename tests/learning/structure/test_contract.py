@@ -37,6 +37,13 @@ def is_refused(method, data, score):
     return method == "ges"
 
 
+def assert_the_score_only_scores(found, data, function):
+    """PC's skeleton comes from its tests alone, and the function says what its graph is worth."""
+    assert {*map(frozenset, found.dag.arcs)} == {*map(frozenset, pk.search(data, "pc").dag.arcs)}
+    expected = sum(function(node, found.dag.parents(node)) for node in data.names)
+    assert found.score == pytest.approx(expected)
+
+
 @settings(max_examples=25)
 @given(tables(weights=(None, "whole", "real")), st.sampled_from(SCORES), st.data())
 def test_obeys_constraints_and_reports_the_true_score(method, data, score, draws):
@@ -115,11 +122,14 @@ def test_a_score_function_can_rule_families_out(method):
         ruled_out = "x0" in parents or (child == "x3" and len(parents) == 1)
         return -math.inf if ruled_out else pk.local_score(data, child, parents)
 
-    if method == "pc" or is_refused(method, data, no_single_parents_for_x3):
-        return  # PC's graph does not depend on the score
+    if is_refused(method, data, no_single_parents_for_x3):
+        return
     found = pk.search(data, method, score=no_single_parents_for_x3)
-    assert found.dag.children("x0") == ()
-    assert found.score == pytest.approx(pk.score(found.dag, data))
+    if method == "pc":
+        assert_the_score_only_scores(found, data, no_single_parents_for_x3)
+    else:
+        assert found.dag.children("x0") == ()
+        assert found.score == pytest.approx(pk.score(found.dag, data))
 
 
 def test_an_error_in_a_score_function_reaches_the_caller(method):
@@ -134,17 +144,21 @@ def test_no_time_gives_the_required_arcs(method):
     assert found.score == pytest.approx(pk.score(found.dag, data))
 
 
-def slow_score(child, parents):
-    time.sleep(0.02)
-    return float(len(parents))
-
-
 def test_stops_on_time(method):
-    start = time.monotonic()
+    calls = itertools.count()
+
+    def slow_score(child, parents):
+        next(calls)
+        time.sleep(0.02)
+        return float(len(parents))
+
     if method == "pc":
         method = pk.methods.PC(test=lambda x, y, given: slow_score(x, given) * 0)
-    found = pk.search(sampled(12, 20), unrestricted(method), score=slow_score, time_limit=0.4)
-    assert time.monotonic() - start < 1.5
+    found = pk.search(
+        sampled(12, 20), unrestricted(method), score=slow_score, time_limit=0.4, threads=2
+    )
+    # Each thread has time for 20 calls. Scoring the graphs at the start and the end takes 12 each.
+    assert next(calls) <= 2 * (20 + 1) + 2 * 12
     assert (found.stopped, found.optimal) == ("time_limit", False)
     assert found.score == len(found.dag.arcs)
 
@@ -192,7 +206,12 @@ def test_a_huge_penalty_does_not_hide_real_gains(method):
     def with_sentinel(child, parents):
         return pk.local_score(data, child, parents) if parents or child != "x3" else -1e30
 
-    if method == "pc" or is_refused(method, data, with_sentinel):
+    if is_refused(method, data, with_sentinel):
+        return
+    if method == "pc":
+        assert_the_score_only_scores(
+            pk.search(data, "pc", score=with_sentinel), data, with_sentinel
+        )
         return
     found = pk.search(data, unrestricted(method), score=with_sentinel)
     assert found.score == pytest.approx(pk.score(found.dag, data))

@@ -1,6 +1,5 @@
 """The score cache: what it holds, what searches make of it, and its files."""
 
-import contextlib
 import pickle
 
 import pytest
@@ -199,5 +198,9 @@ def test_a_mutated_file_is_refused_or_usable(tmp_path_factory, name, draws):
     start = draws.draw(st.integers(0, len(text)))
     patch = draws.draw(st.sampled_from(["", "0", "9", "-", "x2", "[]", "null", '"', "\n", "1e999"]))
     path.write_text(text[:start] + patch + text[start + draws.draw(st.integers(0, 6)) :])
-    with contextlib.suppress(pk.Error):
-        assert pk.search(pk.ScoreCache.load(path), "exact").optimal
+    try:
+        cache = pk.ScoreCache.load(path)
+    except pk.FormatError as error:
+        assert name in str(error)  # noqa: PT017
+    else:
+        assert pk.search(cache, "exact").optimal
