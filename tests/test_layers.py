@@ -10,7 +10,8 @@ PACKAGE = ROOT / "python" / "pgmkit"
 
 NATIVE_LAYERS = """
     base math kernels count graph local/tree local/regression model
-    inference/blanket inference/exact inference/approximate inference/markov inference/tractable
+    inference/blanket inference/exact inference/approximate inference/mixed
+    inference/markov inference/tractable
     learn/score learn/score/basis
     learn/search learn/independence learn/averaging learn/nodes learn/em learn/markov
     learn/tractable bindings

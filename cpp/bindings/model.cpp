@@ -6,9 +6,8 @@
 #include "bindings/network_columns.hpp"
 #include "bindings/without_gil.hpp"
 #include "count/dense_table.hpp"
-#include "inference/approximate/imputation_sampler.hpp"
 #include "inference/blanket/blanket.hpp"
-#include "inference/blanket/marginaliser.hpp"
+#include "inference/mixed/imputation_sampler.hpp"
 #include "model/network.hpp"
 #include "model/regression_nodes.hpp"
 #include "model/table.hpp"
@@ -86,7 +85,7 @@ void redraw_missing(const model::Network& network, Codes arrays, const StateCoun
                     std::size_t threads) {
   const model::Rows rows = view_rows(arrays, states, groups, count);
   network.require_fit(rows);
-  inference::approximate::FilledRows filled{{states, {}}, count, {}, {}, {}, rows.groups};
+  inference::mixed::FilledRows filled{{states, {}}, count, {}, {}, {}, rows.groups};
   for (std::size_t node = 0; node < arrays.size(); ++node) {
     filled.table.columns.push_back(arrays[node].mutable_data());
     filled.missing.push_back(view(missing.at(node), count).data());
@@ -94,7 +93,7 @@ void redraw_missing(const model::Network& network, Codes arrays, const StateCoun
     filled.spreads.push_back(spreads.at(node));
   }
   without_gil(threads, [&](Worker caller) {
-    inference::approximate::redraw_missing(network, filled, sweeps, seed, caller);
+    inference::mixed::redraw_missing(network, filled, sweeps, seed, caller);
   });
 }
 
@@ -110,20 +109,6 @@ py::tuple weigh(const inference::blanket::Blanket& blanket,
   without_gil(threads, report,
               [&](Worker caller) { blanket.weigh(rows, as_logs, weights, is_open, caller); });
   return py::make_tuple(result, open);
-}
-
-Reals summed_likelihood(const model::Network& network,
-                        const std::vector<std::optional<py::array>>& arrays,
-                        const StateCounts& states, const Groups& groups, std::size_t count,
-                        std::size_t max_assignments, std::size_t threads,
-                        const py::function& report) {
-  const model::Rows rows = view_rows(arrays, states, groups, count);
-  Reals result(static_cast<py::ssize_t>(count));
-  const std::span<double> totals = writable(result);
-  without_gil(threads, report, [&](Worker caller) {
-    inference::blanket::sum_out_missing(network, rows, max_assignments, totals, caller);
-  });
-  return result;
 }
 
 // Calls use(rows, family, block) on each block of a node's family: its parents, then itself.
@@ -188,7 +173,6 @@ void bind_models(py::module_ module) {
       .def("add", &model::Network::add)
       .def("sample", &sample_forward)
       .def("redraw_gaps", &redraw_missing)
-      .def("sum_gaps", &summed_likelihood)
       .def("log_likelihood", &log_likelihood);
   py::class_<inference::blanket::Blanket>(module, "Blanket")
       .def(py::init<const model::Network&, const StateCounts&, std::size_t>(),

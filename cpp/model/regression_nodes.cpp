@@ -113,9 +113,15 @@ void NormalNode::for_each_row(const Rows& rows, const count::Axes& family, count
 std::optional<Moments> NormalNode::moments(const Rows& rows, const count::Axes& family,
                                            std::size_t row) const {
   Moments found{};
-  for_each_row(rows, family, {row, 1},
-               [&](std::size_t, double mean, const Spread& spread) { found = {mean, spread.sd}; });
+  find_moments(rows, family, {row, 1}, &found);
   return found;
+}
+
+void NormalNode::find_moments(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                              Moments* found) const {
+  for_each_row(rows, family, block, [&](std::size_t row, double mean, const Spread& spread) {
+    found[row] = {mean, spread.sd};
+  });
 }
 
 void NormalNode::draw(const Rows& rows, const count::Axes& family, count::RowBlock block,

@@ -16,6 +16,9 @@ class NormalNode final : public NormalScoreConditional {
 
   std::optional<Moments> moments(const Rows& rows, const count::Axes& family,
                                  std::size_t row) const override;
+  // Those of every row in the block, indexed from zero.
+  void find_moments(const Rows& rows, const count::Axes& family, count::RowBlock block,
+                    Moments* found) const;
   bool fits(const Rows& rows, const count::Axes& family) const override;
   void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
             void* values) const override;

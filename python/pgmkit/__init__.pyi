@@ -29,6 +29,7 @@ from .independence import markov_blankets as markov_blankets
 from .independence import test_independence as test_independence
 from .independence.questions import IndependenceResult as IndependenceResult
 from .inference import Answer as Answer
+from .inference import Between as Between
 from .inference import InferenceWarning as InferenceWarning
 from .learning.averaging import MixingWarning as MixingWarning
 from .learning.averaging import Posterior as Posterior

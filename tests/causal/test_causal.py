@@ -54,7 +54,8 @@ def test_the_usual_control(states, control):
 
 def test_a_sampled_effect_has_an_honest_error():
     net = pk.BayesianNetwork([coin("C", 0.4), normal("x", 1, C=3), normal("y", 1, x=2, C=-5)])
-    effects = [net.effect("x", "y", values=(1, 2.5), samples=300, seed=seed) for seed in range(200)]
+    options = {"values": (1, 2.5), "method": "likelihood_weighting", "samples": 300}
+    effects = [net.effect("x", "y", seed=seed, **options) for seed in range(200)]
     assert 0.9 <= np.mean([abs(e.mean - 3) < 1.96 * e.standard_error[0] for e in effects]) <= 0.99
     with pytest.raises(pk.OptionError, match="values="):
         net.effect("x", "y")

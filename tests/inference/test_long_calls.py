@@ -38,7 +38,7 @@ CALLS = {
         ASIA.query, "lung", SEEN, method="likelihood_weighting", samples=10**11
     ),
     "gibbs": functools.partial(ASIA.query, "lung", SEEN, method="gibbs", samples=10**11),
-    "mixed": functools.partial(MIXED.query, "dose", {"ill": 1}, samples=10**11),
+    "mixed": functools.partial(MIXED.query, "dose", {"ill": 1}, method="gibbs", samples=10**11),
     "sample": functools.partial(ASIA.sample, 10**8, memory_limit=1e10),
     "sample given": functools.partial(ASIA.sample, 10**8, SEEN, memory_limit=1e10),
 }

@@ -9,6 +9,7 @@
 
 #include "base/random.hpp"
 #include "base/run.hpp"
+#include "inference/approximate/number_distribution.hpp"
 #include "inference/approximate/question.hpp"
 
 namespace pgmkit::inference::approximate {
@@ -16,10 +17,15 @@ namespace pgmkit::inference::approximate {
 // From best to worst. `no_weight` means that no draw agreed with evidence that may be possible.
 enum class Outcome : std::uint8_t { sound, unconverged, no_weight, impossible };
 
+// The methods among which a model may choose for each part, as bits. The last two are not exact.
+inline constexpr unsigned kOwnDistribution = 1, kEnumeration = 2, kGaussianIntegral = 4,
+                          kQuadrature = 8, kWeighting = 16, kSequentialMonteCarlo = 32;
+
 struct Finding {
   Outcome outcome = Outcome::sound;
   double log_evidence = 0, log_evidence_variance = 0;
   double effective_samples = std::numeric_limits<double>::infinity();
+  unsigned methods = 0;
 
   // Takes in the finding of an independent part.
   void add(const Finding& other) {
@@ -27,6 +33,7 @@ struct Finding {
     log_evidence += other.log_evidence;
     log_evidence_variance += other.log_evidence_variance;
     effective_samples = std::min(effective_samples, other.effective_samples);
+    methods |= other.methods;
   }
 };
 
@@ -42,6 +49,10 @@ struct Slot {
   std::size_t first_cell = 0;
   std::size_t numbers = 0;  // each has a mean and an sd, and several then have covariances
   std::span<double> values, errors;
+  std::span<NumberDistribution> distributions;  // for each number, if they are wanted
+  // Of a lone number. A part that writes its quantiles itself leaves the distribution empty.
+  std::span<const double> levels;
+  std::span<double> quantiles;
 
   double& covariance(std::size_t place, std::size_t other) const {
     return values[(2 + place) * numbers + other];
@@ -51,6 +62,7 @@ struct Slot {
 struct Draws {
   std::vector<double> log_weights;  // their weights average to the probability of the evidence
   std::vector<double> values;       // all those of the first variable, then of the second
+  double resampling_variance = 0;   // of the log of that average, if the draws share ancestors
 
   std::size_t size() const { return log_weights.size(); }
   const double* of(std::size_t position) const { return &values[position * size()]; }
@@ -72,6 +84,9 @@ class Part {
   // Fills the slots, which start at zero, by the model's method. Prepares the part itself.
   virtual Finding estimate(std::span<const Slot> slots, std::size_t samples, Random& random,
                            Worker worker) = 0;
+  // Writes `count` unweighted draws into the table, from row `first` on. Prepares the part itself.
+  virtual Finding sample(const Table& table, std::size_t first, std::size_t count, Random& random,
+                         Worker worker);
   // The most probable values that a search finds, of a prepared part.
   virtual std::vector<double> mode(Random& random, Worker worker) = 0;
 };
@@ -81,6 +96,8 @@ struct Interest {
   std::vector<bool> is_wanted;
   std::vector<NodeSet> joined;  // the unknown variables of each are kept in one part
   bool seeks_mode = false;
+  bool seeks_evidence = false;  // otherwise its probability matters only if that is zero
+  std::size_t samples = 0;      // that each part may cost
 };
 
 struct Split {

@@ -11,6 +11,7 @@ struct Job {
   const Model& model;
   const Questions& questions;
   std::uint64_t seed;
+  std::size_t samples;
   std::atomic<std::size_t>& rows_done;
 };
 
@@ -19,14 +20,17 @@ struct Target {
   NodeSet variables;
   std::size_t width;        // of a row of the arrays below, which is laid out as a slot is
   double *values, *errors;  // these start at zero
+  // For numbers, one of these may be wanted too.
+  std::span<NumberDistribution> distributions = {};  // of each, for a lone question
+  std::span<const double> levels = {};               // of a lone number
+  double* quantiles = nullptr;                       // rows by levels
 };
 
 std::size_t slot_width(const States& states, const NodeSet& variables);
 
 // Without targets, this estimates the probability of the evidence. A row's result depends on its
 // values and the seed, and not on its position.
-std::vector<Finding> estimate(const Job& job, std::span<const Target> targets, std::size_t samples,
-                              Worker worker);
+std::vector<Finding> estimate(const Job& job, std::span<const Target> targets, Worker worker);
 
 // Fills `copies` successive rows of the table for each question, with its missing values drawn
 // afresh.

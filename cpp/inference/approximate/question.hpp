@@ -1,9 +1,11 @@
 // What is asked of an approximate engine: evidence, alone or completed by each of many rows.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <vector>
 
 #include "base/node.hpp"
@@ -17,16 +19,25 @@ inline constexpr double kNever = math::kLogOfZero;
 
 using States = std::vector<std::uint32_t>;  // of each variable; zero for a number
 
+// Both ends are included.
+struct Range {
+  double low = kNever, high = -kNever;
+
+  double nearest(double value) const { return std::max(low, std::min(value, high)); }
+};
+
 // Each vector has an entry for every variable.
 struct Question {
   std::vector<double> values;                    // a code, a number or kMissing
   std::vector<bool> is_set;                      // from outside, so that its parents do not count
   std::vector<std::vector<double>> likelihoods;  // soft evidence; empty if there is none
+  std::map<std::size_t, Range> ranges;           // within which some unknown numbers lie
   std::uint32_t group = model::kNewGroup;
 
   bool is_known(std::size_t variable) const { return !std::isnan(values[variable]); }
   bool is_evidence(std::size_t variable) const {
-    return is_known(variable) ? !is_set[variable] : !likelihoods[variable].empty();
+    return is_known(variable) ? !is_set[variable]
+                              : !likelihoods[variable].empty() || ranges.contains(variable);
   }
 };
 

@@ -70,7 +70,7 @@ class TablePart final : public Part {
     return witness_.empty() ? Outcome::no_weight : Outcome::sound;
   }
 
-  bool is_exact() const override { return mixture_->is_exact(); }
+  bool is_exact() const override { return mixture_ && mixture_->is_exact(); }
 
   void draw(std::size_t count, Random random, Draws& draws, Worker worker) const override {
     Assignment assignment(component_.states.size());

@@ -6,15 +6,17 @@ namespace pgmkit::inference::approximate {
 namespace {
 
 constexpr std::size_t kPowers = 4;
+constexpr std::size_t kMaxKept = 1 << 20;  // draws of a number, which take 32 bytes each
 
 }  // namespace
 
-Tally::Tally(std::span<const Slot> slots) : slots_(slots) {
+Tally::Tally(std::span<const Slot> slots, bool keeps_draws) : slots_(slots) {
   for (const Slot& slot : slots) {
     const std::size_t members = slot.members.size();
     Sums& sums = sums_.emplace_back();
     sums.first.resize(slot.numbers ? members * (members + 1) : slot.values.size());
     sums.second.resize(slot.numbers ? members * kPowers : slot.values.size());
+    if (keeps_draws && !slot.distributions.empty()) sums.kept.resize(members);
   }
 }
 
@@ -69,6 +71,9 @@ void Tally::add_numbers(const Slot& slot, const Draws& draws, Sums& sums) const 
       }
       double term = weight * weight;
       for (std::size_t power = 0; power < kPowers; ++power) second[power] += term *= value;
+      if (sums.kept.empty() || sums.kept[member].size() == kMaxKept) continue;
+      const double drawn = draws.of(slot.members[member].position)[draw];
+      sums.kept[member].push_back({draws.log_weights[draw], drawn, drawn, 0});
     }
   }
 }
@@ -118,6 +123,10 @@ void Tally::write_numbers(const Slot& slot, const Sums& sums) const {
     if (sd == 0) slot.errors[2 * place] = unseen_error(weights_.effective());  // of a rare count
     for (std::size_t other = 0; slot.numbers > 1 && other < members; ++other) {
       slot.covariance(place, slot.members[other].stride) = covariance(member, other);
+    }
+    if (sums.kept.empty()) continue;
+    for (MixtureTerm& term : slot.distributions[place] = sums.kept[member]) {
+      term.weight = weights_.of(term.weight);
     }
   }
 }

@@ -7,7 +7,8 @@ namespace pgmkit::inference::approximate {
 
 class Tally {
  public:
-  explicit Tally(std::span<const Slot> slots);
+  // If it `keeps_draws`, they become the distributions of the slots that want those.
+  explicit Tally(std::span<const Slot> slots, bool keeps_draws = true);
 
   void add(const Draws& draws);
   const Weights& weights() const { return weights_; }
@@ -18,8 +19,9 @@ class Tally {
   // For states these have an entry for each cell. For each number, `first` has its sum and then
   // its products with every number, and `second` its powers from one to four.
   struct Sums {
-    std::vector<double> first, second;  // under the weights, and under their squares
-    std::vector<double> centres;        // subtracted from the numbers, against cancellation
+    std::vector<double> first, second;     // under the weights, and under their squares
+    std::vector<double> centres;           // subtracted from the numbers, against cancellation
+    std::vector<NumberDistribution> kept;  // by member, with logs for weights
   };
 
   void add_numbers(const Slot& slot, const Draws& draws, Sums& sums) const;

@@ -5,11 +5,9 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <optional>
 #include <stdexcept>
 #include <type_traits>
 
-#include "inference/blanket/marginaliser.hpp"
 #include "math/logarithms.hpp"
 #include "model/regression_nodes.hpp"
 #include "model/table.hpp"
@@ -19,7 +17,6 @@ namespace {
 
 constexpr std::size_t kBlockWeights = 4096;  // so that a block's totals stay in the first cache
 constexpr std::size_t kWeightsWorthThreads = 200'000;
-constexpr std::size_t kMaxAssignments = 4096;  // twelve binary values; bounds a row's time
 
 // One block of a family's columns, numbered from zero, with every missing value replaced by a valid
 // value.
@@ -145,7 +142,6 @@ Blanket::Blanket(const model::Network& network, const std::vector<std::uint32_t>
   std::vector<std::size_t> families(network.size());
   for (std::size_t node = 0; node < network.size(); ++node) {
     for (const std::size_t member : network.family(node)) ++families[member];
-    is_mixed_ |= !dynamic_cast<const model::TableNode*>(&network.distribution(node));
   }
   for (std::size_t node = target; node < network.size(); ++node) {
     const count::Axes& family = network.family(node);
@@ -170,21 +166,15 @@ void Blanket::weigh(const model::Rows& rows, bool as_logs, std::span<double> wei
   const std::size_t count = is_open.size();
   const std::size_t step = std::clamp<std::size_t>(kBlockWeights / states_, 64, count::kBlockRows);
   worker.forking_if(weights.size() * terms_.size() > kWeightsWorthThreads)
-      .for_each((count + step - 1) / step, [&](std::size_t index, Worker inner) {
+      .for_each((count + step - 1) / step, [&](std::size_t index, Worker) {
         const count::RowBlock block{index * step, std::min(step, count - index * step)};
         const std::span totals = weights.subspan(block.first * states_, block.size * states_);
         bool* const open = &is_open[block.first];
         std::ranges::fill(totals, 0.0);
         std::fill_n(open, block.size, false);
         for (const Term& term : terms_) add(term, rows, block, totals.data(), open);
-        std::optional<Marginaliser> sums;
         for (std::size_t row = 0; row < block.size; ++row) {
           const std::span logs = totals.subspan(row * states_, states_);
-          if (open[row] && is_mixed_) {
-            if (!sums) sums.emplace(network_, rows, target_, kMaxAssignments);
-            inner.checkpoint();
-            open[row] = !sums->weigh(block.first + row, logs, inner);
-          }
           open[row] |= !normalise(logs, as_logs);
         }
       });

@@ -20,9 +20,8 @@ class Blanket {
 
   // Writes a weight for each row and state: probabilities, or logs whose largest is zero.
   // Columns may have missing values, or null codes for a missing value in every row. A missing
-  // value in a childless child sums to one. Other missing values in the blanket go to
-  // `Marginaliser` if the network is mixed. A row that is still unsettled, or has no weight for any
-  // state, is open: its weights mean nothing.
+  // value in a childless child sums to one. A row with any other missing value in the blanket, or
+  // no weight for any state, is open: its weights mean nothing.
   void weigh(const model::Rows& rows, bool as_logs, std::span<double> weights,
              std::span<bool> is_open, Worker worker) const;
 
@@ -42,7 +41,6 @@ class Blanket {
 
   const model::Network& network_;
   std::size_t target_, states_;
-  bool is_mixed_ = false;  // otherwise a junction tree sums missing values out faster
   std::vector<Term> terms_;
 };
 

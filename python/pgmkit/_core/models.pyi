@@ -81,17 +81,6 @@ class Network:
         threads: int,
         /,
     ) -> None: ...
-    def sum_gaps(
-        self,
-        columns: Sequence[NDArray[Any] | None],
-        states: Sequence[int],
-        groups: NDArray[np.uint32] | None,
-        rows: int,
-        most_listings: int,
-        threads: int,
-        report: Callable[[], object],
-        /,
-    ) -> NDArray[np.float64]: ...
     def log_likelihood(
         self,
         columns: Sequence[NDArray[Any]],

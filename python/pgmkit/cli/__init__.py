@@ -11,6 +11,7 @@ _COMMANDS = (
     "bootstrap",
     "compare",
     "convert",
+    "impute",
     "learn",
     "posterior",
     "predict",

@@ -7,9 +7,9 @@ import click
 
 from pgmkit.base.errors import OptionError
 from pgmkit.cli.running import running_options
-from pgmkit.cli.values import combined
+from pgmkit.cli.values import combined, split
 from pgmkit.graph.names import known_name
-from pgmkit.inference import METHODS
+from pgmkit.inference import METHODS, Between
 from pgmkit.inference.approximate.gaussian import GaussianEngine
 from pgmkit.models.tractable.engine import CircuitEngine
 
@@ -24,8 +24,24 @@ evidence_options = combined(
         type=(str, str, float),
         help="Soft evidence: one state's weight. The states not listed have none.",
     ),
+    click.option(
+        "--between",
+        metavar="NAME LOW HIGH",
+        multiple=True,
+        type=(str, str, str),
+        help="Evidence on a range, with both ends. A - leaves one open.",
+    ),
     click.option("--do", **_PAIRS, help="A value set from outside. Repeat it for several."),
     click.option("--group", help="With random intercepts, the known group that is meant."),
+)
+
+quantiles_option = click.option(
+    "--quantiles",
+    metavar="LIST",
+    callback=lambda context, option, text: (
+        text and [click.FLOAT(item, option, context) for item in split(text)]
+    ),
+    help="Add the quantiles at these levels, such as 0.05,0.95.",
 )
 
 method_options = combined(
@@ -54,8 +70,16 @@ def evidence_arguments(options: Mapping[str, Any], nodes: Collection[str]) -> di
         if not isinstance(weights, dict) or state in weights:
             raise OptionError(f"--likelihood repeats what is already given for {name!r}")
         weights[state] = weight
+    for name, low, high in options["between"]:
+        if known_name(name, nodes) in given:
+            raise OptionError(f"--between repeats what is already given for {name!r}")
+        given[name] = Between(*range_ends(low, high))
     do = _assignments("--do", options["do"], nodes)
     return {"given": given, "do": do, "group": options["group"]}
+
+
+def range_ends(*texts: str) -> list[str | None]:
+    return [None if text == "-" else text for text in texts]
 
 
 def _assignments(flag: str, texts: Sequence[str], nodes: Collection[str]) -> dict[str, str]:

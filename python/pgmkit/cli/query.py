@@ -9,6 +9,8 @@ from pgmkit.cli.evidence import (
     evidence_options,
     method_arguments,
     method_options,
+    quantiles_option,
+    range_ends,
 )
 from pgmkit.cli.pictures import checked_view, draw_option
 from pgmkit.cli.reporting import Command, echo_json, json_option
@@ -21,6 +23,13 @@ from pgmkit.models.loading import load
 @click.argument("targets", nargs=-1)
 @evidence_options
 @click.option("--most-probable", is_flag=True, help="Print the best joint states instead.")
+@quantiles_option
+@click.option(
+    "--probability",
+    metavar="LOW HIGH",
+    type=(str, str),
+    help="Add the probability of this range, with both ends. A - leaves one open.",
+)
 @draw_option
 @method_options
 @json_option
@@ -33,8 +42,11 @@ def query(
     """
     if not targets and not most_probable:
         raise click.UsageError("name a node to ask about, as in: pgmkit query model.json lung")
-    if most_probable and options["draw"] is not None:
-        raise click.UsageError("--draw needs a distribution, which --most-probable does not give")
+    for name in ("draw", "quantiles", "probability"):
+        if most_probable and options[name] is not None:
+            raise click.UsageError(
+                f"--{name} needs a distribution, which --most-probable does not give"
+            )
     checked_view(options)
     network = load(model, memory_limit=options["memory_limit"])
     arguments = evidence_arguments(options, network.types) | method_arguments(options)
@@ -46,12 +58,25 @@ def query(
             click.echo("\n".join(f"{name} = {state}" for name, state in best.items()))
         return
     answer = network.query(targets, **arguments)
+    extras: dict[str, Any] = {}
+    lines = [repr(answer)]
+    if levels := options["quantiles"]:
+        found = answer.quantile(levels)
+        extras |= {"levels": levels, "quantiles": found.tolist()}
+        for level, row in zip(levels, found.reshape(-1, len(levels)).T.tolist(), strict=True):
+            shown = (f"{value:.6g}" if isinstance(value, float) else str(value) for value in row)
+            lines.append(f"{level} quantile: {', '.join(shown)}")
+    if options["probability"] is not None:
+        low, high = range_ends(*options["probability"])
+        extras["probability"] = answer.probability(low, high)
+        event = " <= ".join(part for part in (low, targets[0], high) if part is not None)
+        lines.append(f"P({event}) = {extras['probability']:.6g}")
     if options["draw"] is not None:
         answer.draw(options["draw"])
     if as_json:
-        echo_json(_fields(answer))
+        echo_json(_fields(answer) | extras)
     else:
-        click.echo(repr(answer))
+        click.echo("\n".join(lines))
 
 
 def _fields(answer: Answer) -> dict[str, Any]:

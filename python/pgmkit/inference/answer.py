@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgmkit.base.errors import DataError, OptionError
-from pgmkit.base.wording import listing, suggestion
-from pgmkit.data import State, StateIndex
+from pgmkit._core.approximate import mixture_probability, mixture_quantiles
+from pgmkit.base.errors import OptionError
+from pgmkit.base.wording import listing
+from pgmkit.data import State
 from pgmkit.data.table import Reals
+from pgmkit.inference.ranges import Between, Scale, checked_levels, state_array, state_index
 from pgmkit.plot import Drawable, checked_title
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ class Answer(Drawable):
 
     `answer["yes"]`, or `answer["yes", "no"]` for two targets, is a probability. `values` holds
     them all, with an axis for each target. A continuous or count target has `mean` and `sd`.
+    It also has `quantile` and `probability`, as has a target whose states have an order.
     """
 
     targets: tuple[str, ...]
@@ -41,6 +44,8 @@ class Answer(Drawable):
     effective_samples: float | None = None
     covariance: Reals | None = None
     """Of several continuous targets."""
+    _scales: tuple[Scale, ...] = ()
+    _distributions: tuple[Reals, ...] | None = None  # as in `Estimate`
 
     def __post_init__(self) -> None:
         for array in (self.values, self.standard_error, self.covariance):
@@ -59,6 +64,39 @@ class Answer(Drawable):
     def sd(self) -> Any:
         """The standard deviation, shaped like `mean`."""
         return self._moment(1)
+
+    def quantile(self, q: Any) -> Any:
+        """The least value y, or state, for which P(target <= y) reaches `q`.
+
+        A list of levels gives an array. Several numeric targets add a first axis.
+        """
+        levels = checked_levels(q)
+        if all(self.states):
+            scale = self._lone_scale()
+            places = scale.quantiles(self.values, levels.ravel())
+            if not levels.ndim:
+                return scale.states[places[0]]
+            return state_array(scale.states)[places]
+        found = np.array(
+            [mixture_quantiles(terms, levels.ravel().tolist()) for terms in self._mixtures()]
+        )
+        is_whole = [scale.is_whole for scale in self._scales]
+        found[is_whole] = found[is_whole].round()
+        found = found.reshape(self.values.shape[:-1] + levels.shape)
+        return found if found.ndim else float(found)
+
+    def probability(self, low: Any = None, high: Any = None) -> float:
+        """P(low <= target <= high). None leaves an end open.
+
+        The ends are numbers, or for an ordinal target whose states are text, two of those.
+        """
+        scale, between = self._lone_scale(), Between(low, high)
+        if scale.states:
+            return min(1.0, float(self.values[scale.states_in(between)].sum()))
+        least, most = scale.ends(between)
+        margin = 0.5 * scale.is_whole  # a histogram spreads a whole number's mass about it
+        [terms] = self._mixtures()
+        return 0.0 if least > most else mixture_probability(terms, least - margin, most + margin)
 
     def __getitem__(self, state: Any) -> float:
         self._require_states()
@@ -127,6 +165,15 @@ class Answer(Drawable):
             text += ", which gives no estimate of its error"
         return text + ("." if self.converged else ". It did not converge: do not rely on it.")
 
+    def _lone_scale(self) -> Scale:
+        if len(self.targets) > 1:
+            raise OptionError(f"that needs a query of one target, not of {listing(self.targets)}")
+        return self._scales[0]
+
+    def _mixtures(self) -> Sequence[Reals]:
+        moments = self.values.reshape(-1, 2)
+        return self._distributions or [np.array([[1, mean, mean, sd]]) for mean, sd in moments]
+
     def _moment(self, which: int) -> Any:
         if any(self.states):
             raise AttributeError(f"{listing(self.targets)} is categorical: ask for [state]")
@@ -136,16 +183,3 @@ class Answer(Drawable):
     def _require_states(self) -> None:
         if not all(self.states):
             raise OptionError(f"{listing(self.targets)} has no states: ask for .mean and .sd")
-
-
-def state_index(name: str, states: Sequence[State], value: object) -> int:
-    """Where `value` is among the states of the node `name`."""
-    if type(value) is str and value in states:
-        return states.index(value)
-    index = StateIndex(states).find(value)
-    if index is None:
-        hint = suggestion(value, [state for state in states if isinstance(state, str)])
-        raise DataError(
-            f"{name!r} has no state {value!r:.60}{hint}. Its states are {listing(states)}."
-        )
-    return index

@@ -99,17 +99,18 @@ class Call:
 
 def warn_if_rough(engine: Engine, method: str, estimates: Iterable[Estimate]) -> None:
     """Plain values cannot say that they are approximate, so a warning does, if nobody asked."""
-    if engine.exact:
-        return
     estimates = list(estimates)
+    if engine.exact or (all(found.exact for found in estimates) and engine.warns_itself):
+        return
+    used = next((found.method for found in estimates if found.method), engine.method)
     errors = [found.standard_error for found in estimates if found.standard_error is not None]
     worst = max((float(np.nanmax(error, initial=0)) for error in errors), default=None)
     if not all(found.converged for found in estimates):
-        text = f"{engine.method!r} did not converge: do not rely on the result. Try another method."
+        text = f"{used!r} did not converge: do not rely on the result. Try another method."
     elif method == "auto" and worst != 0:  # without any error, nothing had to be drawn
         size = "" if worst is None else f", with a standard error of up to {worst:.2g}"
         text = (
-            f"No exact method applies, so this is an estimate by {engine.method!r}{size}. "
+            f"No exact method applies, so this is an estimate by {used!r}{size}. "
             "Raise samples= to improve it, or name the method= to accept it."
         )
     else:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.progress import Reporter
-from pgmkit.data.table import Reals
+from pgmkit.data.table import Reals, missing_mask
 
 Column = NDArray[Any]
 """Codes of `code_type(states)`, whose largest value is missing; or floats, with NaN for that."""
@@ -22,8 +22,14 @@ class Evidence:
 
     observed: dict[int, Any] = field(default_factory=dict)  # a state's index, or a number
     likelihoods: dict[int, Reals] = field(default_factory=dict)  # soft: a weight for each state
+    ranges: dict[int, tuple[float, float]] = field(default_factory=dict)  # of a number, with ends
     do: dict[int, Any] = field(default_factory=dict)  # set from outside, and cut from its parents
     group: int | None = None  # whose random intercepts apply; None is a new group
+
+    @property
+    def seen(self) -> list[int]:
+        """The variables that it tells of, but for those that were set."""
+        return [*self.observed, *self.likelihoods, *self.ranges]
 
 
 @dataclass(slots=True)
@@ -49,6 +55,9 @@ class Effort(NamedTuple):
     samples: int | None = None  # None leaves it to the engine
     reporter: Reporter | None = None  # the call's clock and progress, if it has them
 
+    def by_default(self, samples: int) -> "Effort":
+        return self._replace(samples=self.samples or samples)
+
     def report(self, fraction: float | None = None) -> None:
         """Native code calls this every so often. It raises once the time is up."""
         if self.reporter is not None:
@@ -66,6 +75,9 @@ class Estimate:
     effective_samples: float | None = None
     covariance: Reals | None = None  # for several numbers, whose `values` are targets x 2
     method: str | None = None  # if the engine chose among several
+    exact: bool | None = None  # likewise
+    # For each numeric target of a query, the terms of a native mixture. None if they are normal.
+    distributions: tuple[Reals, ...] | None = None
 
 
 class Impossible(Exception):
@@ -83,6 +95,11 @@ class Engine(ABC):
 
     method: str
     exact: bool
+    warns_itself = False  # of rows and modes that are not exact, as only it can tell which are
+
+    def for_ranges(self) -> "Engine":
+        """The engine for evidence that has a range of a number."""
+        return self
 
     @abstractmethod
     def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
@@ -91,6 +108,10 @@ class Engine(ABC):
     def marginals(self, targets: Sequence[int], rows: Batch, effort: Effort) -> list[Estimate]:
         """Each target's distribution in each row."""
         raise self._cannot("marginals")
+
+    def quantiles(self, target: int, levels: Reals, rows: Batch, effort: Effort) -> Estimate | None:
+        """A number's in each row. None if its distribution is normal, so that `marginals` tells."""
+        return None
 
     def most_probable(
         self, targets: Sequence[int], evidence: Evidence, effort: Effort
@@ -114,5 +135,39 @@ class Engine(ABC):
         """Every variable's column, drawn given the evidence."""
         raise self._cannot("samples")
 
+    def complete(self, rows: Batch, copies: int, effort: Effort) -> list[Column]:
+        """Every variable's column, with `copies` successive rows drawn for each of those given."""
+        alike: dict[tuple[tuple[int, Any], ...], list[int]] = {}
+        cells = [_known_cells(variable, column) for variable, column in enumerate(rows.columns)]
+        for row in range(rows.count):
+            alike.setdefault(tuple(c[row] for c in cells if row in c), []).append(row)
+        seeds = np.random.default_rng(effort.seed).integers(2**63, size=len(alike)).tolist()
+        columns: list[Column] = []
+        impossible: list[int] = []
+        for (known, members), seed in zip(alike.items(), seeds, strict=True):
+            effort.report()
+            try:
+                drawn = self.sample(
+                    len(members) * copies, Evidence(dict(known)), effort._replace(seed=seed)
+                )
+            except Impossible:
+                impossible += members
+                continue
+            columns = columns or [np.empty((rows.count, copies), part.dtype) for part in drawn]
+            for column, part in zip(columns, drawn, strict=True):
+                column[members] = part.reshape(-1, copies)
+        if impossible:
+            raise Impossible(sorted(impossible))
+        return [column.ravel() for column in columns]
+
     def _cannot(self, what: str) -> OptionError:
         return OptionError(f"the method {self.method!r} does not give {what}; choose another")
+
+
+def _known_cells(variable: int, column: Column | None) -> dict[int, tuple[int, Any]]:
+    """By row, the variable with its value."""
+    if column is None:
+        return {}
+    missing = missing_mask(column)
+    rows = np.arange(len(column)) if missing is None else np.flatnonzero(~missing)
+    return {row: (variable, v) for row, v in zip(rows.tolist(), column[rows].tolist(), strict=True)}

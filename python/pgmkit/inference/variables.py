@@ -1,7 +1,8 @@
 """Turning the names and values in a question into the indices that engines take, and back."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,11 @@ from pgmkit.data.encoding import Encoding
 from pgmkit.data.rows import cut
 from pgmkit.data.table import Reals
 from pgmkit.graph.names import Names, distinct_names, known_name
-from pgmkit.inference.answer import state_index
 from pgmkit.inference.engine import Evidence
+from pgmkit.inference.ranges import Between, Scale, state_array, state_index
 
 Given = Mapping[str, Any] | None
-"""For some nodes by name, a state or a number; for soft evidence, a dict of weights by state."""
+"""By node: a state, a number, a `Between`, or for soft evidence a dict of weights by state."""
 
 
 class Variables:
@@ -30,7 +31,9 @@ class Variables:
         types: Mapping[str, str],
         states: Mapping[str, tuple[State, ...]],
         encoding: Encoding,
+        whole: Collection[str] = (),
     ) -> None:
+        self._whole = whole
         self.names, self.types, self.encoding = names, types, encoding
         self.index = {name: index for index, name in enumerate(names)}
         self.states = [states.get(name, ()) for name in names]  # empty for a number
@@ -44,6 +47,11 @@ class Variables:
             raise OptionError("name at least one target")
         return [self.index[known_name(name, self.index)] for name in names]
 
+    def scale(self, variable: int) -> Scale:
+        name = self.names[variable]
+        is_ordinal, is_whole = self.types[name] == "ordinal", name in self._whole
+        return Scale(name, self.states[variable], is_ordinal, is_whole, self.encoding)
+
     def evidence(self, given: Given, do: Given, skips_unseen: bool) -> Evidence:
         evidence = Evidence()
         observed, index, states = evidence.observed, self.index, self.states
@@ -55,6 +63,8 @@ class Variables:
                 observed[variable] = states[variable].index(value)
             elif isinstance(value, Mapping):
                 evidence.likelihoods[variable] = self._likelihood(variable, value)
+            elif isinstance(value, Between):
+                self._add_range(evidence, variable, value)
             elif self.encoding.is_missing(name, value):
                 continue
             elif skips_unseen and states[variable]:
@@ -65,8 +75,10 @@ class Variables:
         for name, value in _items("do", do):
             variable = index[known_name(name, index)]
             setting = evidence.do[variable] = self._parse(variable, value)
-            if variable in evidence.likelihoods:
-                raise OptionError(f"{name!r} is set by do, so it cannot have soft evidence too")
+            if variable in evidence.likelihoods or variable in evidence.ranges:
+                raise OptionError(
+                    f"{name!r} is set by do, so it cannot have soft evidence or a range"
+                )
             if observed.pop(variable, setting) != setting:
                 raise ImpossibleEvidence(f"do and given disagree about {name!r}. Keep only one.")
         return evidence
@@ -74,16 +86,25 @@ class Variables:
     def value(self, variable: int, code: Any) -> State:
         if self.states[variable]:
             return self.states[variable][int(code)]
-        return int(code) if self.types[self.names[variable]] == "count" else float(code)
+        return int(code) if self.names[variable] in self._whole else float(code)
 
     def values(self, variable: int, codes: NDArray[Any]) -> NDArray[Any]:
-        states = self.states[variable]
-        is_text = any(isinstance(state, str) for state in states)
-        return np.array(states, dtype=object if is_text else None).take(codes)
+        return state_array(self.states[variable]).take(codes)
+
+    def _add_range(self, evidence: Evidence, variable: int, between: Between) -> None:
+        scale = self.scale(variable)
+        if scale.states:
+            evidence.likelihoods[variable] = scale.states_in(between).astype(float)
+            return
+        low, high = scale.ends(between)
+        if low == high and math.isfinite(low) and not scale.is_whole:
+            evidence.observed[variable] = low
+        elif (low, high) != (-math.inf, math.inf):
+            evidence.ranges[variable] = low, high
 
     def _parse(self, variable: int, value: Any) -> int | float:
         name, states = self.names[variable], self.states[variable]
-        if isinstance(value, list | tuple | set | frozenset | Mapping) or np.ndim(value):
+        if isinstance(value, list | tuple | set | frozenset | Mapping | Between) or np.ndim(value):
             raise OptionError(
                 f"{name!r} needs a single value; got {value!r:.60}. For soft evidence, or for one "
                 "of several states, put a dict of weights by state in given."

@@ -44,6 +44,11 @@ class ModelBase(ABC):
     def _factors(self) -> Factors | None:
         """None if it is not a product of tables, and so overrides `_make_engine`."""
 
+    @property
+    def _whole_nodes(self) -> frozenset[str]:
+        """The numbers whose values are all whole."""
+        return frozenset()
+
     def _make_engine(self, method: str) -> Engine:
         one_of("method", method, METHODS)
         if method in FACTOR_ENGINES:
@@ -54,7 +59,7 @@ class ModelBase(ABC):
 
     @cached_property
     def _variables(self) -> Variables:
-        return Variables(self._order, self.types, self.states, self._encoding)
+        return Variables(self._order, self.types, self.states, self._encoding, self._whole_nodes)
 
     @cached_property
     def _engines(self) -> dict[str, Engine]:

@@ -1,13 +1,15 @@
 """The queries that take rows, each with its own evidence."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Unpack
+from statistics import NormalDist
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.memory import require_memory
+from pgmkit.base.options import whole_number
 from pgmkit.base.warn import warn
 from pgmkit.data import Dataset, Source
 from pgmkit.data.rows import NewRows
@@ -15,6 +17,7 @@ from pgmkit.data.table import Reals
 from pgmkit.graph.names import Names, known_name
 from pgmkit.inference.calls import Call, Options, warn_if_rough
 from pgmkit.inference.engine import Batch
+from pgmkit.inference.ranges import checked_levels
 from pgmkit.models.base import ModelBase
 from pgmkit.models.bayesian.regimes import Answers, answer_each, regimes_of
 
@@ -72,6 +75,40 @@ class BatchQueries(ModelBase):
             return self._variables.values(variable, found.argmax(axis=1))
         return found[:, 0].copy()
 
+    def quantiles(
+        self,
+        rows: Source,
+        target: str,
+        levels: ArrayLike,
+        *,
+        method: str = "auto",
+        groups: RowGroups = None,
+        **options: Unpack[Options],
+    ) -> NDArray[Any]:
+        """Quantiles of `target` given each row's other cells, as an array of rows by `levels`.
+
+        The target is a number, or has ordinal or numeric states. Its own column is ignored.
+        """
+        variable = self._variables.index[known_name(target, self._variables.index)]
+        scale, checked = self._variables.scale(variable), checked_levels(levels)
+        if scale.states:
+            scale.positions()  # to check that they have an order
+        with Call(options) as call:
+            batch = self._batch(NewRows(rows), groups, call, ignored=target)
+            self._require_room_for_marginals([variable] * checked.size, batch.count, call)
+            [found] = self._answer(
+                rows,
+                batch,
+                [variable],
+                lambda model, part: [
+                    model._quantiles(variable, checked.ravel(), part, method, call)
+                ],
+            )
+        found = found.reshape(batch.count, *checked.shape)
+        if scale.states:
+            return self._variables.values(variable, found)
+        return found.round() if scale.is_whole else found
+
     def impute(
         self,
         rows: Source,
@@ -80,7 +117,10 @@ class BatchQueries(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> Dataset:
-        """The rows, with a column for every node and each row's most probable completion."""
+        """The rows, with a column for every node and the best guess at each missing value.
+
+        Guesses vary less than real values do. To analyse the filled rows, use `imputations`.
+        """
         self._engine(method)  # to check its name
         with Call(options) as call:
             opened = NewRows(rows)
@@ -92,11 +132,37 @@ class BatchQueries(ModelBase):
                 self._wanted(None),
                 lambda model, part: model._engine(method).impute(part, call.effort),
             )
-        filled = self._dataset(columns, [*opened.names, *self.types])
-        if not isinstance(rows, Dataset):
-            return filled
-        masks = {name: mask for name, mask in rows.interventions.items() if name in filled.types}
-        return filled._with(weights=rows.weights, groups=rows._groups, interventions=masks)
+        return self._filled(rows, opened, columns)
+
+    def imputations(
+        self,
+        rows: Source,
+        n: int,
+        *,
+        method: str = "auto",
+        groups: RowGroups = None,
+        **options: Unpack[Options],
+    ) -> list[Dataset]:
+        """`n` copies of the rows, whose missing values are drawn at random given their own row.
+
+        They keep the shares, spreads and correlations that the model has: multiple imputation.
+        """
+        copies, engine = whole_number("n", n, least=1), self._engine(method)
+
+        def draw(model: BatchQueries, part: Batch) -> Answers:
+            columns = model._engine(method).complete(part, copies, call.effort)
+            return [column.reshape(part.count, copies) for column in columns]
+
+        with Call(options) as call:
+            opened = NewRows(rows)
+            batch = self._batch(opened, groups, call)
+            self._require_room_for_rows(2 * copies * batch.count, call, "Pass the rows in parts")
+            drawn = self._answer(rows, batch, self._wanted(None), draw)
+        warn_if_rough(engine, method, ())
+        return [
+            self._filled(rows, opened, [column[:, copy].copy() for column in drawn])
+            for copy in range(copies)
+        ]
 
     def log_likelihood(
         self,
@@ -118,6 +184,28 @@ class BatchQueries(ModelBase):
             return self._answer(
                 rows, batch, [], lambda model, part: [model._scored(part, method, call)]
             )[0]
+
+    def _filled(self, rows: Source, opened: NewRows, columns: Answers) -> Dataset:
+        filled = self._dataset(columns, [*opened.names, *self.types])
+        if not isinstance(rows, Dataset):
+            return filled
+        masks = {name: mask for name, mask in rows.interventions.items() if name in filled.types}
+        return filled._with(weights=rows.weights, groups=rows._groups, interventions=masks)
+
+    def _quantiles(
+        self, target: int, levels: Reals, batch: Batch, method: str, call: Call
+    ) -> NDArray[Any]:
+        """Numbers, or the indices of states."""
+        engine, scale = self._engine(method), self._variables.scale(target)
+        if not scale.states and (found := engine.quantiles(target, levels, batch, call.effort)):
+            warn_if_rough(engine, method, [found])
+            return found.values
+        [values] = self._marginals([target], batch, method, call)
+        if scale.states:
+            return scale.quantiles(values, levels)
+        scores = np.array([NormalDist().inv_cdf(level) for level in levels])
+        normal: Reals = values[:, :1] + values[:, 1:] * scores
+        return normal
 
     def _answer(
         self,

@@ -80,7 +80,7 @@ class PictureMethods(SingleQueries, DrawableGraph):
         variables = self._variables
         with Call(Options(unseen=asking.get("unseen", "error"))) as call:
             evidence = variables.evidence(given, do, call.skips_unseen)
-        seen = [variables.names[index] for index in (*evidence.observed, *evidence.likelihoods)]
+        seen = [variables.names[index] for index in evidence.seen]
         fixed = [variables.names[index] for index in evidence.do]
         diagram = intervened(self._diagram(), fixed)
         part = chosen_part(diagram, view, ROOM_FOR_BARS, focus=fixed + seen)

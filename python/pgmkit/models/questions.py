@@ -35,7 +35,8 @@ class SingleQueries(ModelBase):
     ) -> Answer:
         """The distribution of one node, or the joint distribution of several.
 
-        `given` holds what was observed, or for soft evidence a dict of each state's likelihood.
+        `given` holds what was observed: a value, a `Between`, or for soft evidence a dict of each
+        state's likelihood.
         `do` holds what was set from outside. If nothing exact fits, "auto" approximates and warns.
         """
         variables, engine = self._variables, self._engine(method)
@@ -44,6 +45,7 @@ class SingleQueries(ModelBase):
             if len(targets) > 1:
                 self._require_joint(targets, call)
             evidence = self._evidence(given, do, group, targets, call)
+            engine = self._engine_for(method, evidence)
             try:
                 found = engine.query(targets, evidence, call.effort)
             except TooLarge as refusal:
@@ -57,17 +59,20 @@ class SingleQueries(ModelBase):
                 warn([text], InferenceWarning)
         if not found.converged:
             warn_if_rough(engine, method, [found])
+        exact = engine.exact or bool(found.exact)
         return Answer(
             tuple([variables.names[index] for index in targets]),
             tuple([variables.states[index] for index in targets]),
             found.values,
             found.method or engine.method,
-            engine.exact,
-            np.zeros(found.values.shape) if engine.exact else found.standard_error,
+            exact,
+            np.zeros(found.values.shape) if exact else found.standard_error,
             found.converged,
             found.samples,
             found.effective_samples,
             found.covariance,
+            tuple([variables.scale(index) for index in targets]),
+            found.distributions,
         )
 
     def most_probable(
@@ -87,6 +92,7 @@ class SingleQueries(ModelBase):
         variables, engine, wanted = self._variables, self._engine(method), self._wanted(targets)
         with Call(options, given) as call:
             evidence = self._evidence(given, do, group, wanted, call)
+            engine = self._engine_for(method, evidence)
             codes = engine.most_probable(wanted, evidence, call.effort)
         warn_if_rough(engine, method, ())
         pairs = zip(wanted, codes, strict=True)
@@ -139,7 +145,7 @@ class SingleQueries(ModelBase):
     # What a kind of model may do otherwise.
 
     def _log_evidence(self, evidence: Evidence, method: str, call: Call) -> float:
-        engine = self._engine(method)
+        engine = self._engine_for(method, evidence)
         found = engine.log_evidence(evidence, call.effort)
         warn_if_rough(engine, method, [found])
         return float(found.values)
@@ -152,13 +158,17 @@ class SingleQueries(ModelBase):
         raise OptionError(f"do needs a causal graph, which a {type(self).__name__} does not have")
 
     def _draw(self, count: int, evidence: Evidence, method: str, call: Call) -> list[Column]:
-        engine = self._engine(method)
+        engine = self._engine_for(method, evidence)
         columns = engine.sample(count, evidence, call.effort)
-        if evidence.observed or evidence.likelihoods:  # with `do` alone, the draws are exact
+        if evidence.seen:  # with `do` alone, the draws are exact
             warn_if_rough(engine, method, ())
         return columns
 
     # The steps that these queries share.
+
+    def _engine_for(self, method: str, evidence: Evidence) -> Engine:
+        engine = self._engine(method)
+        return engine.for_ranges() if evidence.ranges else engine
 
     def _evidence(
         self, given: Given, do: Given, group: State | None, targets: list[int] | None, call: Call
@@ -167,7 +177,7 @@ class SingleQueries(ModelBase):
         evidence = self._variables.evidence(given, do, call.skips_unseen)
         if evidence.do:
             name = self._variables.names.__getitem__
-            seen = list(map(name, [*evidence.observed, *evidence.likelihoods]))
+            seen = list(map(name, evidence.seen))
             outcomes, seen = (seen, []) if targets is None else (list(map(name, targets)), seen)
             self._check_do(list(map(name, evidence.do)), outcomes, seen)
         if group is not None:

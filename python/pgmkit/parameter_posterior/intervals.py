@@ -8,7 +8,7 @@ from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
 from pgmkit.data import State
 from pgmkit.data.table import Reals
-from pgmkit.inference.answer import state_index
+from pgmkit.inference.ranges import state_index
 from pgmkit.plot import Drawable, checked_title
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from pgmkit.causal import Effect
 from pgmkit.data import State
 from pgmkit.data.export import optional_library
 from pgmkit.data.table import Reals
-from pgmkit.inference.answer import state_index
+from pgmkit.inference.ranges import state_index
 from pgmkit.plot import Drawable, checked_title
 from pgmkit.resampling.recipe import describe_effort
 

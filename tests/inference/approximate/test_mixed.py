@@ -97,19 +97,24 @@ def test_rows_with_their_own_missing_values():
         np.array([0.7, 0.3]) * np.exp(-((1.5 - np.array([0, 2])) ** 2) / 2.5) / (2.5 * np.pi) ** 0.5
     )
     chances, means = joint / joint.sum(), np.array([0, 2]) * 0.2 + 1.5 * 0.8
-    with pytest.warns(pk.InferenceWarning, match="standard error"):
-        found = MIXTURE.marginals(rows, samples=20_000)
-    assert found["C"][:2] == pytest.approx(np.array([chances, [0, 1]]), abs=0.02)
-    assert found["x"][:, 0] == pytest.approx([chances @ means, means[1], 0.5], abs=0.02)
-    densities = MIXTURE.log_likelihood(rows, samples=20_000, **WEIGHTING)
-    assert densities[:2] == pytest.approx(np.log([joint.sum(), joint[1]]), abs=0.04)
-    with pytest.warns(pk.InferenceWarning, match="standard error"):
-        filled = MIXTURE.impute(rows, samples=20_000).to_pandas()
+    found = MIXTURE.marginals(rows)
+    assert found["C"][:2] == pytest.approx(np.array([chances, [0, 1]]))
+    assert found["x"][:, 0] == pytest.approx([chances @ means, means[1], 0.5])
+    assert MIXTURE.log_likelihood(rows)[:2] == pytest.approx(np.log([joint.sum(), joint[1]]))
+    filled = MIXTURE.impute(rows).to_pandas()
     assert filled["C"].tolist() == [chances.argmax(), 1, 0]
-    assert filled["y"].tolist() == pytest.approx([1.5, 1.5, 0.5], abs=0.02)
-    forwards = MIXTURE.predict(rows, "x", threads=1, **WEIGHTING)
+    assert filled["y"].tolist() == pytest.approx([1.5, 1.5, 0.5])
+
+
+def test_sampled_rows_warn_and_do_not_depend_on_their_order():
+    net = fitted("additive")
+    rows = pd.DataFrame({"ill": [True, False, True], "visits": [14, 3, 6]})
+    for ask in (net.marginals, net.impute, net.log_likelihood):
+        with pytest.warns(pk.InferenceWarning, match="standard error"):
+            ask(rows)
+    forwards = net.predict(rows, "age", threads=1, **WEIGHTING)
     assert (
-        forwards.tolist() == MIXTURE.predict(rows[::-1], "x", threads=3, **WEIGHTING)[::-1].tolist()
+        forwards.tolist() == net.predict(rows[::-1], "age", threads=3, **WEIGHTING)[::-1].tolist()
     )
 
 
@@ -155,7 +160,8 @@ def test_an_answer_that_needed_no_draws_gives_no_warning():
         assert np.diff(net.impute(rows).values("x")) == pytest.approx([3])
 
 
-def test_a_sample_given_evidence_says_that_it_is_approximate():
+def test_a_sample_given_evidence_says_if_it_is_approximate():
     with pytest.warns(pk.InferenceWarning, match="No exact method"):
-        MIXTURE.sample(50, {"y": 3.0})
+        fitted("additive").sample(50, {"visits": 9})
+    MIXTURE.sample(50, {"y": 3.0})
     assert set(MIXTURE.sample(50, do={"C": 0}).to_pandas()["C"]) == {0}

@@ -1,11 +1,12 @@
 """The engines that sample or iterate, and the choice of one for a network with regressions."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from pgmkit import _core
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing, suggestion
+from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional
 from pgmkit.inference.approximate.gaussian import GaussianEngine
 from pgmkit.inference.approximate.networks import NetworkEngine
@@ -19,7 +20,10 @@ FACTOR_ENGINES: dict[str, Callable[[Factors], Engine]] = {
 
 
 def network_engine(
-    nodes: Sequence[Conditional], compiled: _core.models.Network, method: str
+    nodes: Sequence[Conditional],
+    compiled: _core.models.Network,
+    method: str,
+    positions: Mapping[str, Reals],
 ) -> Engine:
     """For a network that is not all tables. Parents come before their children."""
     closed_forms = ["gaussian"] if all(node._linear_gaussian for node in nodes) else []
@@ -30,5 +34,5 @@ def network_engine(
             f"got {method!r:.60}{suggestion(method, allowed)}"
         )
     if closed_forms and method not in SAMPLERS:
-        return GaussianEngine(nodes)
-    return NetworkEngine(method, nodes, compiled)
+        return GaussianEngine.of(nodes)
+    return NetworkEngine(method, nodes, compiled, positions)

@@ -3,10 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from pgmkit import _core
 from pgmkit._core.approximate import Model, gaussian_model
-from pgmkit.distributions import Conditional
+from pgmkit.base.sharing import cached_property
+from pgmkit.data.table import Reals
+from pgmkit.distributions import Conditional, Regression
 from pgmkit.inference.approximate.native import NativeEngine, Request
-from pgmkit.inference.engine import Effort, Evidence
+from pgmkit.inference.approximate.networks import NetworkEngine
+from pgmkit.inference.engine import Batch, Effort, Engine, Evidence
+
+Listed = tuple[list[int], list[float], float, float, list[float]]
+"""A node's parents, its intercept and slopes, its sd, and the sd and offsets of its groups."""
 
 
 class GaussianEngine(NativeEngine):
@@ -14,8 +23,12 @@ class GaussianEngine(NativeEngine):
     exact = True
     is_sampled = False
 
-    def __init__(self, nodes: Sequence[Conditional]) -> None:
-        self.sizes = [0] * len(nodes)
+    def __init__(self, regressions: Sequence[Listed]) -> None:
+        self.sizes, self._regressions = [0] * len(regressions), regressions
+        self._model = gaussian_model(regressions)
+
+    @classmethod
+    def of(cls, nodes: Sequence[Conditional]) -> "GaussianEngine":
         index = {node.name: variable for variable, node in enumerate(nodes)}
         listed = []
         for node in nodes:
@@ -23,7 +36,23 @@ class GaussianEngine(NativeEngine):
             row, sd, group_sd, offsets = node._linear_gaussian
             parents = [index[parent] for parent in node.parents]
             listed.append((parents, row.tolist(), sd, group_sd, offsets))
-        self._model = gaussian_model(listed)
+        return cls(listed)
+
+    def for_ranges(self) -> Engine:
+        return self._general
+
+    def quantiles(self, target: int, levels: Reals, rows: Batch, effort: Effort) -> None:
+        return None
+
+    @cached_property
+    def _general(self) -> Engine:
+        nodes, network = [], _core.models.Network()
+        for number, (parents, row, sd, group_sd, offsets) in enumerate(self._regressions):
+            family = str(number), (), tuple(map(str, parents)), ((),) * len(parents)
+            groups: dict[str, Any] = {"group_sd": group_sd, "group_offsets": np.array(offsets)}
+            nodes.append(Regression(*family, "normal", np.array([row]), sd, **groups))
+            network.add(nodes[-1]._compile(), parents)
+        return NetworkEngine("auto", nodes, network)
 
     def model(self, request: Request, effort: Effort) -> Model:
         return self._model

@@ -40,12 +40,14 @@ class Request:
     observed: dict[int, Any]
     do: dict[int, Any]
     likelihoods: dict[int, Reals]
+    ranges: dict[int, tuple[float, float]]
     group: int | None
     count: int
     columns: list[Column | None]
     groups: NDArray[np.uint32] | None
     is_batch: bool
     seed: int
+    samples: int
     threads: int
     report: Callable[[float], None]
 
@@ -54,14 +56,15 @@ class Request:
         cls, effort: Effort, evidence: Evidence | None = None, rows: Batch | None = None
     ) -> "Request":
         known, batch = evidence or Evidence(), rows or Batch(1, [])
+        samples = effort.samples or (QUERY_SAMPLES if rows is None else ROW_SAMPLES)
 
         def report(fraction: float) -> None:
             effort.report(fraction if rows else None)
 
         return cls(
-            *(known.observed, known.do, known.likelihoods, known.group),
+            *(known.observed, known.do, known.likelihoods, known.ranges, known.group),
             *(batch.count, batch.columns, batch.groups, rows is not None),
-            *(effort.seed, effort.threads, report),
+            *(effort.seed, samples, effort.threads, report),
         )
 
 
@@ -73,6 +76,7 @@ class Findings:
     log_evidence: Reals
     log_evidence_error: Reals
     effective_samples: Reals  # infinite if nothing was drawn
+    methods: Reals  # the native bits, from a model that chooses among several
 
     @property
     def converged(self) -> bool:
@@ -82,6 +86,7 @@ class Findings:
 class NativeEngine(Engine):
     exact = False
     is_sampled = True
+    row_samples = ROW_SAMPLES
     sizes: Sequence[int]  # each variable's number of states; zero for a number
     advice = ""  # for evidence that the draws cannot reach
 
@@ -110,7 +115,16 @@ class NativeEngine(Engine):
 
     def marginals(self, targets: Sequence[int], rows: Batch, effort: Effort) -> list[Estimate]:
         joints = [[target] for target in targets]
-        return self._estimate(joints, Request.of(effort, rows=rows), effort) if joints else []
+        request = Request.of(effort.by_default(self.row_samples), rows=rows)
+        return self._estimate(joints, request, effort) if joints else []
+
+    def quantiles(self, target: int, levels: Reals, rows: Batch, effort: Effort) -> Estimate | None:
+        request = Request.of(effort.by_default(self.row_samples), rows=rows)
+        model = self.model(request, effort)
+        found, _, [errors], [values] = model.estimate(request, [[target]], levels.tolist(), False)
+        findings = self._checked(found, request, effort)
+        self._require_finite(values)
+        return self._labelled(values, errors[:, 0], findings, request.samples)
 
     def most_probable(
         self, targets: Sequence[int], evidence: Evidence, effort: Effort
@@ -134,40 +148,42 @@ class NativeEngine(Engine):
     def sample(self, count: int, evidence: Evidence, effort: Effort) -> list[Column]:
         return self._fill(Request.of(effort, evidence), count, effort)
 
+    def complete(self, rows: Batch, copies: int, effort: Effort) -> list[Column]:
+        return self._fill(Request.of(effort, rows=rows), copies, effort)
+
     def settle(self, request: Request, findings: Findings, effort: Effort) -> None:
         """Mark as impossible those rows without weight that can be shown to be so."""
 
-    def _samples(self, request: Request, effort: Effort) -> int:
-        return effort.samples or (ROW_SAMPLES if request.is_batch else QUERY_SAMPLES)
+    def _warn_of_fill(self, request: Request, findings: Findings) -> None:
+        """For an engine that `warns_itself`."""
 
     def _estimate(
         self, joints: Sequence[Sequence[int]], request: Request, effort: Effort
     ) -> list[Estimate]:
-        model, samples = self.model(request, effort), self._samples(request, effort)
-        found, values, errors = model.estimate(request, joints, samples)
+        model = self.model(request, effort)
+        keeps = self.is_sampled and not request.is_batch
+        found, values, errors, distributions = model.estimate(request, joints, (), keeps)
         findings = self._checked(found, request, effort)
-        for array in values:
+        estimates = []
+        for array, error in zip(values, errors, strict=True):
             self._require_finite(array)
-        return self._labelled(values, errors, findings, samples)
+            estimates.append(self._labelled(array, error, findings, request.samples))
+        estimates[0].distributions = tuple(distributions) or None
+        return estimates
 
     def _log_evidence(self, request: Request, effort: Effort) -> Estimate:
-        samples = self._samples(request, effort)
-        found = self.model(request, effort).estimate(request, [], samples)[0]
+        found = self.model(request, effort).estimate(request, [], (), False)[0]
         findings = self._checked(found, request, effort, may_be_impossible=True)
         is_possible = findings.outcomes != Outcome.IMPOSSIBLE
         values = np.where(is_possible, findings.log_evidence, -np.inf)
         errors = findings.log_evidence_error * is_possible
-        return self._labelled([values], [errors], findings, samples)[0]
+        return self._labelled(values, errors, findings, request.samples)
 
-    def _labelled(
-        self, values: list[Reals], errors: list[Reals], findings: Findings, samples: int
-    ) -> list[Estimate]:
-        converged = findings.converged
+    def _labelled(self, values: Reals, errors: Reals, findings: Findings, samples: int) -> Estimate:
         if not self.is_sampled:
-            return [Estimate(array, converged=converged) for array in values]
+            return Estimate(values, converged=findings.converged)
         effective = float(findings.effective_samples.min(initial=samples))
-        pairs = zip(values, errors, strict=True)
-        return [Estimate(array, error, converged, samples, effective) for array, error in pairs]
+        return Estimate(values, errors, findings.converged, samples, effective)
 
     def _fill(self, request: Request, copies: int | None, effort: Effort) -> list[Column]:
         found, columns = self.model(request, effort).fill(request, copies)
@@ -181,6 +197,7 @@ class NativeEngine(Engine):
         for column, size in zip(columns, self.sizes, strict=True):
             if size == 0:
                 self._require_finite(column)
+        self._warn_of_fill(request, findings)
         return columns
 
     def _marginal_mode(

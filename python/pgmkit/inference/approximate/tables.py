@@ -43,6 +43,11 @@ class TableEngine(NativeEngine):
             raise self._cannot("independent samples")
         return super().sample(count, evidence, effort)
 
+    def complete(self, rows: Batch, copies: int, effort: Effort) -> list[Column]:
+        if self.method != "likelihood_weighting":
+            raise self._cannot("independent samples")
+        return super().complete(rows, copies, effort)
+
     def _log_evidence(self, request: Request, effort: Effort) -> Estimate:
         if self.method in ("gibbs", "metropolis"):
             raise self._cannot("the probability of evidence")
@@ -67,7 +72,8 @@ class TableEngine(NativeEngine):
             for earlier, codes in zip(targets, cells, strict=False):
                 columns[earlier] = codes.astype(code_type(self.sizes[earlier]))
             request = Request.of(effort, evidence, Batch(len(cells[0]), columns))
-            found, [beliefs], _ = self.model(request, effort).estimate(request, [[target]], 1)
+            model = self.model(request, effort)
+            found, [beliefs], _, _ = model.estimate(request, [[target]], (), False)
             findings = Findings(*found.T)
             beliefs[findings.outcomes >= Outcome.NO_WEIGHT] = 0
             longer = np.zeros(shape[: place + 1])

@@ -105,7 +105,7 @@ class ChainEngine(RegionEngine):
         self._most = max_listed, max_eliminated
 
     def model(self, request: Request, effort: Effort) -> Model:
-        samples = self._samples(request, effort)
+        samples = request.samples
         work = samples * (_WORK_IN_BATCH if request.is_batch else _WORK_ALONE)
         return self._model(*self._most, samples, work, effort)
 

@@ -49,6 +49,10 @@ class DirectedModel(Model):
     def _order(self) -> Sequence[str]:
         return self._dag.topological_order()
 
+    @property
+    def _whole_nodes(self) -> frozenset[str]:
+        return frozenset(name for name, node in self._nodes.items() if node.is_whole)
+
     def _pictured_graph(self) -> DAG | PDAG:
         return self._dag
 
@@ -57,7 +61,13 @@ class DirectedModel(Model):
             return super()._make_engine(method)
         nodes = [self._nodes[name] for name in self._order]
         if not self._is_discrete or method in SAMPLERS:
-            return network_engine(nodes, self._compiled, method)
+            ordered = self._encoding.ordinal - self._encoding.arbitrary_order
+            positions = {
+                node.name: np.array(node.states, float)
+                for node in nodes
+                if node.name in ordered and not isinstance(node.states[0], str)
+            }
+            return network_engine(nodes, self._compiled, method, positions)
         if method in ("auto", "elimination"):
             return tree_engine(nodes)
         return super()._make_engine(method)
@@ -126,7 +136,7 @@ class DirectedModel(Model):
         return Blankets([self._nodes[name] for name in self._order], self._compiled)
 
     def _draw(self, count: int, evidence: Evidence, method: str, call: Call) -> list[Column]:
-        if evidence.observed or evidence.likelihoods or evidence.do:
+        if evidence.seen or evidence.do:
             return super()._draw(count, evidence, method, call)
         self._engine(method)  # to check its name
         group, effort = evidence.group, call.effort

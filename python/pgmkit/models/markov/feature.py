@@ -8,8 +8,8 @@ from typing import Any
 from pgmkit.base.errors import OptionError
 from pgmkit.data import State
 from pgmkit.graph.names import distinct_names, known_name
-from pgmkit.inference.answer import state_index
 from pgmkit.inference.features import MAX_WEIGHT, FeatureArrays
+from pgmkit.inference.ranges import state_index
 
 States = Mapping[str, tuple[State, ...]]
 

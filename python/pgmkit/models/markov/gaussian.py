@@ -8,7 +8,6 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgmkit._core.approximate import gaussian_model
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.data import Source, State
 from pgmkit.data.encoding import Encoding
@@ -18,7 +17,7 @@ from pgmkit.formats.contents import GaussianContents
 from pgmkit.formats.markov_files import write_gaussian
 from pgmkit.graph import Arc
 from pgmkit.graph.names import distinct_names, unordered
-from pgmkit.inference.approximate.gaussian import GaussianEngine
+from pgmkit.inference.approximate.gaussian import GaussianEngine, Listed
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Batch, Engine
 from pgmkit.models.markov.partition import incomplete_rows
@@ -128,7 +127,7 @@ class GaussianMarkovNetwork(UndirectedModel):
                 f"on a Gaussian Markov network, method must be 'auto' or 'gaussian', both of which "
                 f"are exact; got {method!r:.60}"
             )
-        return _RootEngine(self._mean, self._root)
+        return _root_engine(self._mean, self._root)
 
     def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
         """Complete rows need no inference."""
@@ -165,17 +164,15 @@ class GaussianMarkovNetwork(UndirectedModel):
         return np.where(np.isnan(logs), -np.inf, logs)
 
 
-class _RootEngine(GaussianEngine):
+def _root_engine(mean: Reals, root: Reals) -> GaussianEngine:
     """The engine of linear Gaussian networks, on the regressions that a triangular root holds."""
-
-    def __init__(self, mean: Reals, root: Reals) -> None:
-        self.sizes, nodes = [0] * len(mean), []
-        for node, row in enumerate(root):
-            parents = np.flatnonzero(row[:node])
-            slopes = -row[parents] / row[node]
-            coefficients = [mean[node] - slopes @ mean[parents], *slopes.tolist()]
-            nodes.append((parents.tolist(), coefficients, 1 / row[node], 0.0, ()))
-        self._model = gaussian_model(nodes)
+    nodes: list[Listed] = []
+    for node, row in enumerate(root):
+        parents = np.flatnonzero(row[:node])
+        slopes = -row[parents] / row[node]
+        coefficients = [mean[node] - slopes @ mean[parents], *slopes.tolist()]
+        nodes.append((parents.tolist(), coefficients, 1 / row[node], 0.0, []))
+    return GaussianEngine(nodes)
 
 
 def _numbers(option: str, given: ArrayLike, shape: tuple[int, ...]) -> Reals:

@@ -4,15 +4,15 @@
 #include "inference/approximate/question.hpp"
 #include "model/network.hpp"
 
-namespace pgmkit::inference::approximate {
+namespace pgmkit::inference::mixed {
 
 // Each vector has an entry for every node. A null mask marks no row.
 struct FilledRows {
-  Table table;  // a value in every cell: the chains' state
+  approximate::Table table;  // a value in every cell: the chains' state
   std::size_t count;
   std::vector<const bool*> missing;
   std::vector<const bool*> set;  // from outside, so that the value tells nothing of its parents
-  std::vector<double> spreads;   // of a number: roughly its sd, which scales the steps
+  std::vector<double> spreads;   // of a number: roughly its sd, which scales finite differences
   const std::uint32_t* groups;
 };
 
@@ -20,4 +20,4 @@ struct FilledRows {
 void redraw_missing(const model::Network& network, const FilledRows& rows, std::size_t sweeps,
                     std::uint64_t seed, Worker worker);
 
-}  // namespace pgmkit::inference::approximate
+}  // namespace pgmkit::inference::mixed

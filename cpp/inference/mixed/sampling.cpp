@@ -1,0 +1,223 @@
+#include "inference/mixed/sampling.hpp"
+
+#include <algorithm>
+
+#include "inference/approximate/tally.hpp"
+#include "inference/mixed/replicates.hpp"
+#include "inference/mixed/sequential_monte_carlo.hpp"
+
+namespace pgmkit::inference::mixed {
+namespace {
+
+using approximate::kBlockDraws;
+using approximate::Weights;
+
+constexpr std::size_t kMinParticles = 64;  // fewer would not survive resampling
+// Plain draws go on until they are worth this share of the samples asked for, or until they are so
+// many times as many, which is about the cost of sequential Monte Carlo.
+constexpr double kWorth = 0.3, kMaxSurplus = 15;
+
+class SampledPart final : public Part {
+ public:
+  SampledPart(ParticlePlan plan, bool always_moves)
+      : plan_(std::move(plan)), always_moves_(always_moves) {}
+
+  const NodeSet& variables() const override { return plan_.variables; }
+  bool is_exact() const override { return plan_.core_terms == 0; }
+
+  Outcome prepare(bool, Random& random, Worker worker) override {
+    Draws draws;
+    if (try_plain_draws(kMinParticles, random, draws).total() > 0) return Outcome::sound;
+    const bool is_found =
+        find_weight(random, worker) || run(kBlockDraws, random, worker).total() > 0;
+    return is_found ? Outcome::sound : Outcome::no_weight;
+  }
+
+  void draw(std::size_t count, Random random, Draws& draws, Worker worker) const override {
+    Population population(plan_, count, random);
+    if (sweeps_ == 0) {
+      draws.log_weights = population.draw_core();
+    } else {
+      anneal(plan_, sharp_terms_, sweeps_, population, draws, worker);
+      for (std::size_t sweep = 0; sweep < last_sweeps_; ++sweep) population.sweep();
+    }
+    population.draw_barren();
+    population.particles.copy_to(draws);
+  }
+
+  Finding estimate(std::span<const Slot> slots, std::size_t samples, Random& random,
+                   Worker worker) override {
+    if (const auto found = weigh_plainly(slots, samples, random, worker)) return *found;
+    last_sweeps_ = always_moves_;
+    const Finding found = weigh_annealed(slots, samples, random, worker);
+    if (found.outcome != Outcome::no_weight || !find_weight(random, worker)) return found;
+    // Annealing is no help against the zeros of tables.
+    Finding plain =
+        approximate::weigh(*this, slots, std::max(samples, kLastResortDraws), random, worker);
+    plain.methods = approximate::kWeighting;
+    return plain;
+  }
+
+  // Each batch of rows is resampled from a pool of its own, which is worth more than it.
+  Finding sample(const Table& table, std::size_t first, std::size_t count, Random& random,
+                 Worker worker) override {
+    constexpr std::size_t kBatch = 256, kMinWorth = 32;
+    if (is_exact()) return Part::sample(table, first, count, random, worker);
+    const double worth = static_cast<double>(std::max(kMinWorth, 3 * std::min(count, kBatch)));
+    const std::size_t size = std::min(kBlockDraws, 2 * static_cast<std::size_t>(worth));
+    Draws draws;
+    const Weights pilot = try_plain_draws(size, random, draws);
+    if (!will_do(pilot) &&
+        (pilot.total() > 0 || !sharp_terms_.empty() || !find_weight(random, worker))) {
+      sweeps_ = 2, last_sweeps_ = 3;
+    }
+    const std::uint64_t seed = random.next();
+    std::vector<Outcome> outcomes((count - 1) / kBatch + 1);
+    worker.for_each(outcomes.size(), [&](std::size_t batch, Worker inner) {
+      Random own(seed, batch);
+      const std::size_t done = batch * kBatch;
+      outcomes[batch] = fill_from_pool(table, first + done, std::min(kBatch, count - done), size,
+                                       worth, own, inner.forking_if(false));
+    });
+    return {.outcome = std::ranges::max(outcomes),
+            .methods = sweeps_ ? approximate::kSequentialMonteCarlo : approximate::kWeighting};
+  }
+
+  std::vector<double> mode(Random& random, Worker worker) override {
+    constexpr std::size_t kParticles = 512, kAttempts = 200;
+    Draws draws;
+    try_plain_draws(kParticles, random, draws);
+    for (std::size_t attempt = 0; attempt < kAttempts; ++attempt) {
+      Population population(plan_, kParticles, Random(random.next()));
+      anneal(plan_, sharp_terms_, 2, population, draws, worker);
+      if (std::ranges::max(draws.log_weights) == kNever) continue;
+      population.resample(draws.log_weights);
+      freeze(plan_, population, worker);
+      const Reals logs = population.log_densities();
+      const auto best = static_cast<std::size_t>(std::ranges::max_element(logs) - logs.begin());
+      Reals values;
+      for (std::size_t column = 0; column < variables().size(); ++column) {
+        values.push_back(population.particles.get(column, best));
+      }
+      return values;
+    }
+    return {};
+  }
+
+ private:
+  static constexpr std::size_t kLastResortDraws = 100'000;
+
+  Weights try_plain_draws(std::size_t count, Random& random, Draws& draws) {
+    Population population(plan_, count, Random(random.next()));
+    draws.log_weights = population.draw_core();
+    sharp_terms_ = find_sharp_terms(plan_, population);
+    population.draw_barren();
+    population.particles.copy_to(draws);
+    Weights weights;
+    weights.add(draws.log_weights);
+    return weights;
+  }
+
+  bool will_do(const Weights& pilot) const {
+    constexpr double kMinEffective = 2.5;  // below this, the pilot says nothing of the evenness
+    return sharp_terms_.empty() && (!always_moves_ || is_exact()) &&
+           pilot.effective() >= std::max(kMinEffective, pilot.count() * kWorth / kMaxSurplus);
+  }
+
+  // Goes back to plain draws, and looks among many for one with weight.
+  bool find_weight(Random& random, Worker worker) {
+    bool is_found = false;
+    sweeps_ = 0;
+    approximate::stream(*this, kLastResortDraws, kBlockDraws, random, worker,
+                        [&](const Draws& draws) {
+                          return !(is_found = std::ranges::max(draws.log_weights) > kNever);
+                        });
+    return is_found;
+  }
+
+  Weights run(std::size_t count, Random& random, Worker worker) {
+    sweeps_ = 1;
+    return approximate::pilot(*this, count, random, worker);
+  }
+
+  std::optional<Finding> weigh_plainly(std::span<const Slot> slots, std::size_t samples,
+                                       Random& random, Worker worker) {
+    const std::size_t block = std::clamp(samples, kMinParticles / 2, kBlockDraws);
+    Draws pilot;
+    if (!will_do(try_plain_draws(block, random, pilot))) return std::nullopt;
+    const double wanted = static_cast<double>(std::max(samples, block));
+    approximate::Tally tally(slots);
+    const auto wants_more = [&](const Draws& draws) {
+      tally.add(draws);
+      return tally.weights().count() < wanted || tally.weights().effective() < kWorth * wanted;
+    };
+    if (wants_more(pilot)) {
+      const auto most = static_cast<std::size_t>(kMaxSurplus * wanted);
+      approximate::stream(*this, most, block, random, worker, wants_more);
+    }
+    Finding found = tally.weights().finding();
+    if (found.outcome != Outcome::sound || found.effective_samples < kWorth * wanted / 2)
+      return std::nullopt;
+    tally.write();
+    found.methods = approximate::kWeighting;
+    return found;
+  }
+
+  // Independent runs show the error. If they disagree, they are made again with more moves.
+  Finding weigh_annealed(std::span<const Slot> slots, std::size_t samples, Random& random,
+                         Worker worker) {
+    constexpr std::size_t kMinRuns = 8, kMaxSweeps = 32;
+    const std::size_t size = std::clamp(samples / kMinRuns, kMinParticles, kBlockDraws);
+    std::size_t runs = (samples - 1) / size + 1;
+    if (runs > 2) runs = std::max(runs, kMinRuns);
+    for (sweeps_ = runs > 2 ? 2 : 1;; sweeps_ *= 4) {
+      Replicates replicates(slots);
+      approximate::stream(*this, runs * size, size, random, worker, [&](const Draws& draws) {
+        replicates.add(draws);
+        return true;
+      });
+      const Finding found = replicates.write();
+      if (found.outcome != Outcome::unconverged || 4 * sweeps_ > kMaxSweeps) return found;
+    }
+  }
+
+  Outcome fill_from_pool(const Table& table, std::size_t first, std::size_t count, std::size_t size,
+                         double worth, Random& random, Worker worker) const {
+    constexpr double kMinWorth = 0.1;  // of that wanted, once the draws have run out
+    std::vector<Draws> pool;
+    Reals log_weights;
+    Weights weights;
+    const std::size_t most = sweeps_ ? 16 * size : 4 * kLastResortDraws;
+    approximate::stream(*this, most, size, random, worker, [&](const Draws& draws) {
+      weights.add(draws.log_weights);
+      if (draws.size() < size) return false;
+      pool.push_back(draws);
+      log_weights.insert(log_weights.end(), draws.log_weights.begin(), draws.log_weights.end());
+      return weights.effective() < worth;
+    });
+    if (weights.total() == 0) return Outcome::no_weight;
+    std::vector<std::size_t> picks = approximate::pick_evenly(log_weights, count, random);
+    random.shuffle(picks);
+    for (std::size_t position = 0; position < variables().size(); ++position) {
+      for (std::size_t row = 0; row < count; ++row) {
+        const double value = pool[picks[row] / size].of(position)[picks[row] % size];
+        table.set(variables()[position], first + row, value);
+      }
+    }
+    return weights.effective() >= kMinWorth * worth ? Outcome::sound : Outcome::unconverged;
+  }
+
+  const ParticlePlan plan_;
+  const bool always_moves_;
+  std::vector<std::size_t> sharp_terms_;
+  std::size_t sweeps_ = 0;       // at each step of annealing; zero for plain draws
+  std::size_t last_sweeps_ = 0;  // after it, which set apart the copies that resampling made
+};
+
+}  // namespace
+
+std::unique_ptr<Part> sampled_part(ParticlePlan plan, bool always_moves) {
+  return std::make_unique<SampledPart>(std::move(plan), always_moves);
+}
+
+}  // namespace pgmkit::inference::mixed
