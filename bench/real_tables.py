@@ -40,7 +40,7 @@ def _answer(net: pk.BayesianNetwork, test: Any, target: str) -> Any:
     return found @ np.array(net.states[target])
 
 
-def _coverage(net: Any, test: Any, target: str) -> float:
+def _coverage(net: pk.BayesianNetwork, test: Any, target: str) -> float:
     """Of central 90% intervals. A tie counts by the share of its probability that is inside."""
     inputs, truth = test.drop(columns=target), test[target].to_numpy()[:, None]
     if target in net.states:

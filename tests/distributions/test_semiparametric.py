@@ -251,6 +251,15 @@ def test_an_update_is_close_to_a_fit_to_all_rows():
     assert stats.ks_2samp(drawn, [*old.y, *new.y], method="asymp").statistic < 0.025
 
 
+def test_values_missing_at_random_leave_no_bias():
+    frame = pair("skewed", 4000)
+    is_hidden = np.random.default_rng(1).random(4000) < np.where(frame.y > 1, 0.6, 0.05)
+    net = pk.fit(PAIR, frame.assign(x=frame.x.mask(is_hidden)))
+    assert (net.node("y").kind, net.em.converged) == ("semiparametric", True)
+    assert mean_and_sd(net.node("x")) == pytest.approx((frame.x.mean(), frame.x.std()), abs=0.04)
+    assert frame.x[~is_hidden].mean() < -0.2
+
+
 def test_threads_and_instruction_sets_change_nothing(monkeypatch):
     frame = pair("two peaks", 800).assign(z=lambda rows: np.digitize(rows.x * rows.y, [-1, 1]))
     data = pk.Dataset(frame, types={"z": "categorical"})
