@@ -51,7 +51,7 @@ py::dict parameters_as_dict(const model::Semiparametric& parts) {
   }
   py::dict dict("intercepts"_a = predictor.intercepts, "effects"_a = effects,
                 "group_offsets"_a = predictor.group_offsets, "group_sd"_a = predictor.group_sd,
-                "tilt"_a = trees_as_dict(parts.tilt));
+                "error_share"_a = parts.error_share, "tilt"_a = trees_as_dict(parts.tilt));
   if (const auto& h = parts.transformation) {
     dict["transformation"] = py::dict("knots"_a = h->knots, "thresholds"_a = h->thresholds,
                                       "steps_per_unit"_a = h->steps_per_unit,
@@ -81,6 +81,7 @@ std::shared_ptr<model::Conditional> semiparametric_node(const py::dict& dict, st
     read_entry(given, "knots", effect.knots);
     read_entry(given, "values", effect.values);
   }
+  read_entry(dict, "error_share", parts.error_share);
   parts.tilt = trees_from_dict(dict["tilt"]);
   if (!dict.contains("transformation")) {
     read_entry(dict, "state_classes", parts.state_classes);

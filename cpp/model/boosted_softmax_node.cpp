@@ -12,21 +12,20 @@ namespace {
 // The classes' probabilities in at most kTreeRows rows.
 struct ClassRows {
   std::vector<double> features;
-  std::vector<double> logits, weights;  // by row and class; each row's largest are 0 and 1
+  std::vector<double> probabilities;  // by row and class; logits on the way
   std::vector<float> sums;
-  double totals[kernels::kTreeRows];
 
   void evaluate(const Semiparametric& parts, const kernels::Kernels& kernels, const Rows& rows,
                 const count::Axes& family, count::RowBlock block) {
     const std::size_t classes = parts.predictor.intercepts.size(), outputs = parts.tilt.outputs;
     features.resize(family.size() * kernels::kTreeRows);
-    logits.resize(block.size * classes);
+    probabilities.resize(block.size * classes);
     double scales[kernels::kTreeRows];
-    parts.predictor.evaluate(rows, family, block, features.data(), logits.data(), scales);
+    parts.predictor.evaluate(rows, family, block, features.data(), probabilities.data(), scales);
     sums.assign(block.size * outputs, 0);
     kernels.boosting->add_trees(parts.tilt.view(), features.data(), block.size, sums.data());
     for (std::size_t row = 0; row < block.size; ++row) {
-      double* const own = &logits[row * classes];
+      double* const own = &probabilities[row * classes];
       double largest = -kUnbounded;
       for (std::size_t at = 0; at < classes; ++at) {
         largest = std::max(largest, own[at] += sums[row * outputs + at]);
@@ -34,10 +33,12 @@ struct ClassRows {
       const double attenuation = 1 / scales[row];
       for (std::size_t at = 0; at < classes; ++at) own[at] = (own[at] - largest) * attenuation;
     }
-    exponentiate(kernels, weights = logits);
+    exponentiate(kernels, probabilities);
+    const double floor = parts.error_share / static_cast<double>(classes);
     for (std::size_t row = 0; row < block.size; ++row) {
-      totals[row] =
-          std::accumulate(&weights[row * classes], &weights[row * classes] + classes, 0.0);
+      const std::span<double> own(&probabilities[row * classes], classes);
+      const double scale = (1 - parts.error_share) / std::accumulate(own.begin(), own.end(), 0.0);
+      for (double& weight : own) weight = weight * scale + floor;
     }
   }
 };
@@ -48,7 +49,8 @@ class BoostedSoftmaxNode final : public Conditional {
       : parts_(std::move(parts)), classes_(parts_.predictor.intercepts.size()), kernels_(kernels) {
     parts_.predictor.check();
     parts_.tilt.check(parts_.predictor.effects.size());
-    bool is_valid = classes_ <= parts_.tilt.outputs && parts_.states > 0 &&
+    bool is_valid = parts_.error_share >= 0 && parts_.error_share < 1 &&
+                    classes_ <= parts_.tilt.outputs && parts_.states > 0 &&
                     parts_.state_classes.size() == parts_.states &&
                     parts_.state_shares.size() == parts_.states;
     std::vector<double> shares(classes_);
@@ -69,8 +71,8 @@ class BoostedSoftmaxNode final : public Conditional {
             void* values) const override {
     rows.columns[family.back()].visit([&]<class Code>(const Code*) {
       for_each_row(rows, family, block, [&](std::size_t index, std::size_t row, const auto& found) {
-        const double* const weights = &found.weights[row * classes_];
-        double left = random.uniform() * found.totals[row];
+        const double* const weights = &found.probabilities[row * classes_];
+        double left = random.uniform();
         std::size_t state = 0;
         for (; state + 1 < parts_.states; ++state) {
           left -= weights[parts_.state_classes[state]] * parts_.state_shares[state];
@@ -86,8 +88,8 @@ class BoostedSoftmaxNode final : public Conditional {
     rows.columns[family.back()].visit([&](const auto* codes) {
       for_each_row(rows, family, block, [&](std::size_t index, std::size_t row, const auto& found) {
         const std::size_t state = codes[block.first + index];
-        totals[index] += found.logits[row * classes_ + parts_.state_classes[state]] +
-                         std::log(parts_.state_shares[state] / found.totals[row]);
+        const double of_class = found.probabilities[row * classes_ + parts_.state_classes[state]];
+        totals[index] += std::log(of_class * parts_.state_shares[state]);
       });
     });
   }

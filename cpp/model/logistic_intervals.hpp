@@ -51,7 +51,13 @@ class LogisticIntervals {
     return exponentials_[3 * row + 2] / width_factor(row);
   }
 
-  // The logarithm of factor * F(high) F(-low). Where the ends are equal, that is a density.
+  // factor * F(high) F(-low). Where the ends are equal, that is a density.
+  double times(std::size_t row, double factor) const {
+    const double* const own = &exponentials_[3 * row];
+    return factor * std::max(own[0], static_cast<double>(low(row) < 0)) *
+           std::max(own[1], static_cast<double>(high(row) > 0)) / ((1 + own[0]) * (1 + own[1]));
+  }
+  // Its logarithm, which does not underflow.
   double log_times(std::size_t row, double factor) const {
     const double* const own = &exponentials_[3 * row];
     return std::min(high(row), 0.0) + std::min(-low(row), 0.0) +

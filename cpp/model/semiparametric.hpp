@@ -25,6 +25,9 @@ struct Semiparametric {
   AdditivePredictor predictor;
   std::uint32_t states = 0;  // zero for a number; ordered states count as 0, 1, 2, ...
 
+  // The chance of a gross error: a value that is drawn with no regard to the parents.
+  double error_share = 0;
+
   std::optional<Transformation> transformation;
   ObliviousTrees location_scale, tilt;
   std::vector<double> class_edges;

@@ -89,6 +89,25 @@ def test_values_outside_the_support_are_answered():
     assert -np.inf < far < inside - 20
 
 
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_quantiles_are_those_of_its_samples_far_into_the_tails(kind):
+    net, levels = pk.fit(PAIR, pair(kind, 500)), np.array([2e-4, 0.002, 0.3, 0.5, 0.99, 0.9997])
+    drawn = net.sample(200_000, given={"x": 1.0}, **SAMPLED).values("y")
+    [found] = net.quantiles({"x": [1.0]}, "y", levels)
+    slack = 5 * np.sqrt(levels * (1 - levels) / len(drawn))
+    assert ((drawn[:, None] < found).mean(axis=0) < levels + slack).all()
+    assert ((drawn[:, None] <= found).mean(axis=0) > levels - slack).all()
+
+
+def test_a_gross_error_does_not_drag_its_row():
+    random = np.random.default_rng(0)
+    x, z = random.lognormal(0, [[0.5], [0.05]], (2, 2000))
+    table = {"x": x, "z": z, "y": x * z * random.lognormal(0, 0.005, 2000)}
+    net = pk.fit(pk.DAG(table, [("x", "y"), ("z", "y")]), table)
+    right, wrong = net.predict({"x": [1.0, 1.0], "y": [1.05, 3.0]}, "z")
+    assert (right, wrong) == pytest.approx((1.05, 1), abs=0.015)
+
+
 def test_curves_and_interactions_are_followed():
     random = np.random.default_rng(0)
     x, is_male = random.normal(size=5000), random.random(5000) < 0.5

@@ -19,6 +19,8 @@ constexpr double kGainPerRow = 3e-4;  // below which a step is the last
 // Of the thresholds, in units of the noise. A closer fit would gain nothing that users can see, and
 // samplers could not move along it.
 constexpr double kMaxRange = 2000;
+// Gross errors get Jeffreys' half a row, but never so much that samples would show it.
+constexpr double kErrorRows = 0.5, kMaxErrorShare = 1e-3;
 // An effect is called curved if it spends so many degrees of freedom beyond its trend.
 constexpr double kCurvedFreedom = 0.8;
 
@@ -43,6 +45,10 @@ class NodeFitter {
       terms_.emplace_back(sample.groups, Distinct(sample.groups.values, sample.weights), knots);
     }
     result_.parts.states = sample.child.states;
+    if (!sample.parents.empty()) {
+      result_.parts.error_share =
+          std::min(kErrorRows / static_cast<double>(sample.size()), kMaxErrorShare);
+    }
   }
 
   Fitted fit_ordered() && {
