@@ -126,7 +126,7 @@ class TransformationNode final : public Conditional {
   // Each step lands across the root, so it also narrows the bracket for the bisection that follows.
   double mixed_quantile(const LatentRows& latent, std::size_t row, double level) const {
     constexpr int kSubstitutions = 4, kHalvings = 50;
-    constexpr double kTolerance = 1e-10;
+    constexpr double kTolerance = 1e-7;
     const auto given_errors = [&](double below) {
       return latent.quantile(row, (level - share_ * below) / (1 - share_));
     };

@@ -29,10 +29,10 @@ from pgmkit.em.uncertainty import widened
 
 # A family starts from its complete rows if it has so many, and so many for each parent.
 _MIN_COMPLETE_ROWS, _MIN_ROWS_PER_PARENT = 30, 10
-SWEEPS = 3
+SWEEPS = 2
 # Each iteration shrinks the error by the share of the information that is missing. That is taken
 # as the largest share of a column to this power, as the values most often missing may be extreme.
-_RATE_POWER, _ERROR_LEFT = 0.6, 0.05
+_RATE_POWER, _ERROR_LEFT = 0.6, 0.1
 # The last iteration must also change the log-likelihood by less than this for each missing value.
 _SETTLED = 0.05
 _MAX_ITERATIONS = 40
