@@ -16,6 +16,7 @@ from .base.errors import TooLarge as TooLarge
 from .base.progress import Progress as Progress
 from .base.version import __version__ as __version__
 from .causal import Effect as Effect
+from .checking import ModelCheck as ModelCheck
 from .data import Dataset as Dataset
 from .data import discretise as discretise
 from .distributions.coefficients import Coefficients as Coefficients

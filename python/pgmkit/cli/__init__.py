@@ -9,6 +9,7 @@ __all__ = ["main"]
 # Each has a module of its name.
 _COMMANDS = (
     "bootstrap",
+    "check",
     "compare",
     "convert",
     "impute",

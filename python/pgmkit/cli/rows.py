@@ -61,7 +61,10 @@ def _evidence_rows(
 ) -> Any:
     warn(part.warnings)
     missing = missing_codes(options)
-    if missing is None and options["decimal"] is None:
+    weighting: dict[str, Any] = {
+        name: options.get(name) for name in ("weights", "sampling_weights")
+    }
+    if missing is None and options["decimal"] is None and not any(weighting.values()):
 
         def read(position: int) -> RawColumn | Numbers:
             hidden = part.names[position] == target
@@ -83,4 +86,5 @@ def _evidence_rows(
         missing=missing,
         decimal=options["decimal"],
         groups=groups,
+        **weighting,
     )

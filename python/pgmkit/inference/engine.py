@@ -40,8 +40,9 @@ class Batch:
     columns: list[Column | None]  # by variable; None is missing in every row
     groups: NDArray[np.uint32] | None = None  # for random intercepts
 
-    def take(self, chosen: NDArray[np.bool_]) -> "Batch":
-        rows = np.flatnonzero(chosen)
+    def take(self, chosen: NDArray[Any]) -> "Batch":
+        """The rows that a mask marks, or that an array of indices lists."""
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         columns = [None if column is None else column[rows] for column in self.columns]
         return Batch(len(rows), columns, None if self.groups is None else self.groups[rows])
 

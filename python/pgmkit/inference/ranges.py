@@ -47,7 +47,7 @@ class Scale:
 
     def states_in(self, between: Between) -> NDArray[np.bool_]:
         positions = self.positions()
-        if self._has_numbers:
+        if self.has_numbers:
             low, high = self._checked(between, self._number)
         else:
             low, high = self._checked(between, self._rank)
@@ -55,7 +55,7 @@ class Scale:
 
     def positions(self) -> Reals:
         """Each state's number, or else its rank."""
-        if self._has_numbers:
+        if self.has_numbers:
             return np.array(self.states, float)
         if not (self.is_ordinal or self._cut_points):
             raise OptionError(f"the states of {self.name!r} have no order. Declare it ordinal.")
@@ -70,7 +70,7 @@ class Scale:
         return order.take(ranks)
 
     @property
-    def _has_numbers(self) -> bool:
+    def has_numbers(self) -> bool:
         return all(not isinstance(state, str) for state in self.states)
 
     @property

@@ -13,6 +13,7 @@ from pgmkit.base.errors import OptionError
 from pgmkit.base.options import thread_count, whole_number
 from pgmkit.base.progress import ProgressOption
 from pgmkit.base.sharing import cached_property
+from pgmkit.checking import ModelCheck
 from pgmkit.data import Source, State
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.table import Reals
@@ -27,6 +28,8 @@ from pgmkit.graph.names import Names, known_name
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Batch
 from pgmkit.inference.variables import Given
+from pgmkit.models.batches import RowGroups
+from pgmkit.models.bayesian.checks import check_network
 from pgmkit.models.bayesian.directed import DirectedModel
 from pgmkit.models.bayesian.posteriors import posterior_draws, tables_with_posteriors
 from pgmkit.models.bayesian.summary import describe_network
@@ -119,6 +122,17 @@ class BayesianNetwork(DirectedModel):
         if not node._has_coefficients:
             raise OptionError(f"{name!r} is a {node.kind}, not a regression: ask for its table()")
         return node._coefficients(checked_level(level))
+
+    def check(
+        self, rows: Source, *, groups: RowGroups = None, **options: Unpack[Options]
+    ) -> ModelCheck:
+        """Whether the rows could have come from this network. `.problems` is empty if so.
+
+        It compares each column's distribution and each pair's dependence with a sample from the
+        network, and tests the calibration of each node's predictions.
+        """
+        with Call(options) as call:
+            return check_network(self, rows, groups, call)
 
     def update(
         self,

@@ -1,0 +1,5 @@
+"""Holding a model against rows."""
+
+from pgmkit.checking.result import ModelCheck
+
+__all__ = ["ModelCheck"]
