@@ -230,6 +230,14 @@ def test_weights_and_interventions_count():
     assert (tilted.sample(20_000).values("y") > 1).mean() == pytest.approx(share, abs=0.035)
 
 
+@pytest.mark.parametrize("kind", ["zeros", "heaps", "counts"])
+def test_merged_rows_give_about_the_same_node(kind):
+    y, new, alone = pair(kind, 5000)[["y"]], pair(kind, 5000, seed=1), pk.DAG(["y"])
+    merged = pk.Dataset(y.value_counts().reset_index(), weights="count")
+    first, second = (pk.fit(alone, rows).log_likelihood(new).mean() for rows in (y, merged))
+    assert second == pytest.approx(first, abs=0.02)
+
+
 def grouped(seed, groups=range(20)):
     offsets, random = np.random.default_rng(0).normal(size=30), np.random.default_rng(seed)
     group, x = random.choice(groups, 2000), random.normal(size=2000)

@@ -14,6 +14,7 @@ constexpr int kMaxDecimals = 6;
 constexpr double kMaxPosition = 0x1p50;
 // Each point mass costs a parameter and time; on public tables more than this added nothing.
 constexpr std::size_t kMaxPointMasses = 100;
+constexpr double kMaxCells = 100;  // besides those
 constexpr double kMinMassRows = 4;
 // A value with this share of the rows is a point mass whatever its neighbours are.
 constexpr double kCommonShare = 0.02;
@@ -25,6 +26,24 @@ constexpr double kMaxSpacings = 4;
 constexpr double kNarrow = 1e-6;
 // The rows' worth of probability that all empty ranges share: Jeffreys' pseudo-count.
 constexpr double kUnseenRows = 0.5;
+
+// Weights may stand for rows that were merged. That is taken to be so of a value with so many times
+// the usual weight, and of all rounded values if the usual weight is at least two.
+constexpr double kMergedWeight = 20;
+
+void count_merged_rows(Distinct& distinct, bool is_rounded) {
+  const double usual = distinct.total_weight / static_cast<double>(distinct.of_row.size());
+  for (std::size_t index = 0; index < distinct.size(); ++index) {
+    const double weight = distinct.weights[index];
+    double& rows = distinct.rows[index];
+    if (is_rounded && usual >= 2) rows = weight;
+    if (weight >= kMergedWeight * usual) rows = std::max(rows, weight / usual);
+  }
+}
+
+double total_rows(const Distinct& distinct) {
+  return std::accumulate(distinct.rows.begin(), distinct.rows.end(), 0.0);
+}
 
 double steps_per_unit(std::span<const double> values) {
   double steps = 1;
@@ -42,8 +61,9 @@ double steps_per_unit(std::span<const double> values) {
 
 Cells::Cells(const Variable& column, std::span<const double> weights) {
   Distinct distinct(column.values, weights);
-  row_weight_ = distinct.total_weight / static_cast<double>(weights.size());
   shape_.steps_per_unit = steps_per_unit(distinct.values);
+  count_merged_rows(distinct, shape_.steps_per_unit > 0);
+  row_weight_ = distinct.total_weight / total_rows(distinct);
   find_bounds(column, distinct);
   for (double& value : distinct.values) value = shape_.position(value);
   const auto cell_of = cut(distinct, find_point_masses(distinct, column.states > 0));
@@ -83,7 +103,7 @@ void Cells::find_bounds(const Variable& column, const Distinct& distinct) {
 }
 
 std::vector<bool> Cells::find_point_masses(const Distinct& distinct, bool is_ordinal) const {
-  const double half = shape_.half_step(), rows = static_cast<double>(distinct.of_row.size());
+  const double half = shape_.half_step(), rows = total_rows(distinct);
   const std::size_t last = distinct.size() - 1;
   std::vector<std::size_t> found;
   for (std::size_t index = 0; index <= last; ++index) {
@@ -109,12 +129,13 @@ std::vector<bool> Cells::find_point_masses(const Distinct& distinct, bool is_ord
 }
 
 std::vector<std::uint32_t> Cells::cut(const Distinct& distinct, const std::vector<bool>& is_mass) {
-  const double half = shape_.half_step(), rows = static_cast<double>(distinct.of_row.size());
+  const double half = shape_.half_step(), rows = total_rows(distinct);
   const std::vector<double>& values = distinct.values;
   const std::size_t size = values.size();
   std::vector<bool> starts_cell(size);
   // Rice's rule for the bins of a histogram.
-  for (const auto index : distinct.spread_out(2 + static_cast<std::size_t>(2 * std::cbrt(rows)))) {
+  for (const auto index : distinct.spread_out(
+           2 + static_cast<std::size_t>(std::min(2 * std::cbrt(rows), kMaxCells)))) {
     starts_cell[index] = index + 1 < size;
   }
   for (std::size_t index = kNeighbours + 1; index + kNeighbours < size; ++index) {

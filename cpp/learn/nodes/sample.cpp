@@ -32,10 +32,13 @@ Distinct::Distinct(std::span<const double> column, std::span<const double> row_w
     of_row[row] = static_cast<std::uint32_t>(values.size() - 1);
   }
   total_weight = std::accumulate(weights.begin(), weights.end(), 0.0);
+  // No value lies further out than an end row of the usual weight would.
+  const double margin = 0.5 / std::max(total_weight, static_cast<double>(column.size()));
   double before = 0;
-  for (const double count : rows) {
-    scores.push_back(normal_score((before + count / 2) / static_cast<double>(column.size())));
-    before += count;
+  for (const double weight : weights) {
+    const double level = (before + weight / 2) / total_weight;
+    scores.push_back(normal_score(std::clamp(level, margin, 1 - margin)));
+    before += weight;
   }
 }
 

@@ -188,4 +188,4 @@ def _has_common_mass(found: Candidate) -> bool:
     """Whether unrounded values are heaped. A mass cannot be held against a density."""
     knots = np.array(found.node._parameters["transformation"]["knots"])
     is_heaped = np.isin(found.rows.values(found.node.name), knots[1:][np.diff(knots) == 0])
-    return bool(is_heaped.mean() > _MAX_HEAPED_SHARE)
+    return bool(np.average(is_heaped, weights=found.rows.weights) > _MAX_HEAPED_SHARE)
