@@ -12,8 +12,8 @@ from pgmkit.base.errors import OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.data import Dataset
 from pgmkit.data.samples import Sample, weights_of
-from pgmkit.learning.structure import basis, table_checks
-from pgmkit.learning.structure.basis import Reals
+from pgmkit.distributions import basis, table_checks
+from pgmkit.distributions.basis import Reals
 from pgmkit.learning.structure.sources import NEEDS_GROUPS, Sources
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 

@@ -1,4 +1,4 @@
-"""Quick looks at a whole table, which decide how the default score treats it."""
+"""Quick looks at a whole table, which decide how the default score and test treat it."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit.data import Dataset
-from pgmkit.learning.structure import basis
-from pgmkit.learning.structure.basis import Reals
+from pgmkit.distributions import basis
+from pgmkit.distributions.basis import Reals
 
 _MAX_ROWS, _MAX_COLUMNS = 2000, 256  # so that a check takes milliseconds
 # In standard errors, beyond the greatest that so many tests give by chance. Normal tables of 20 to
@@ -40,15 +40,19 @@ def is_linear_gaussian(dataset: Dataset, names: Sequence[str]) -> bool:
     rows, shares, size = _some_rows(len(dataset), dataset.weights)
     columns = [dataset.values(name) for name in names]
     counted = slice(None) if dataset.weights is None else dataset.weights > 0
-    ends = np.array([(column[counted].min(), column[counted].max()) for column in columns])
+    ends = np.array([[end.reduce(c[counted]) for end in (np.fmin, np.fmax)] for c in columns])
     varies = ends[:, 0] < ends[:, 1]
     if not varies.any():
         return True
     units = np.abs(ends[varies]).max(axis=1, keepdims=True)
     x = np.array([column[rows] for column in columns])[varies] / units
-    means = (x @ shares)[:, None]
+    missing = np.isnan(x)
+    observed = np.maximum(1 - missing @ shares, 1e-9) if missing.any() else np.ones(len(x))
+    x[missing] = 0
+    means = (x @ shares / observed)[:, None]
     x -= means
-    if not (spreads := np.sqrt((x * x) @ shares)[:, None]).all():
+    x[missing] = 0
+    if not (spreads := np.sqrt((x * x) @ shares / observed)[:, None]).all():
         return False
     x /= spreads
     squares = x * x
@@ -56,22 +60,28 @@ def is_linear_gaussian(dataset: Dataset, names: Sequence[str]) -> bool:
     def is_usual(errors: Reals, tests: float) -> bool:
         return bool(np.abs(errors).max() < math.sqrt(2 * math.log(tests + 1)) + _MARGIN)
 
-    kurtosis = np.log((squares * squares) @ shares / 3) * math.sqrt(size * 3 / 8)
+    kurtosis = np.log((squares * squares) @ shares / observed / 3) * np.sqrt(
+        size * observed * 3 / 8
+    )
     if not (
         is_usual((ends[varies] / units - means) / spreads + [[-0.5, 0.5]], len(x) * len(dataset))
-        and is_usual((squares * x) @ shares * math.sqrt(size / 6), len(x))
+        and is_usual((squares * x) @ shares * np.sqrt(size / observed / 6), len(x))
         and is_usual(kurtosis, len(x))
     ):
         return False
-    x = x[:: math.ceil(len(x) / _MAX_COLUMNS)]
+    some = slice(None, None, math.ceil(len(x) / _MAX_COLUMNS))
+    x, missing = x[some], missing[some]
     sizes = np.abs(x)
-    sizes -= (sizes @ shares)[:, None]
+    sizes -= (sizes @ shares / observed[some])[:, None]
+    sizes[missing] = 0
     both = (np.concatenate([x, sizes / math.sqrt(1 - 2 / math.pi)]) * np.sqrt(shares)).astype("f4")
-    products, count = (both @ both.T).astype(float), len(x)
-    r = products[:count, :count].clip(-1, 1)
+    count = len(x)
+    overlap = np.maximum((~missing * shares) @ ~missing.T, 1e-9) if missing.any() else np.ones(1)
+    products = (both @ both.T).reshape(2, count, 2, count).swapaxes(1, 2) / overlap
+    r = products[0, 0].clip(-1, 1)
     expected = (np.sqrt(1 - r**2) + r * np.arcsin(r) - 1) / (math.pi / 2 - 1)
-    errors = np.array([products[count:, :count], products[count:, count:] - expected])
-    return is_usual(errors * np.sqrt(size / (1 + 2 * r**2)), 2 * count**2)
+    errors = np.array([products[1, 0], products[1, 1] - expected])
+    return is_usual(errors * np.sqrt(size * overlap / (1 + 2 * r**2)), 2 * count**2)
 
 
 def order_shows(dataset: Dataset, names: Sequence[str]) -> bool:
@@ -83,15 +93,18 @@ def order_shows(dataset: Dataset, names: Sequence[str]) -> bool:
     scores, full, leads = [], [], []
     for name in dict.fromkeys([*ordinal, *_some(names)]):
         codes = dataset.codes(name)[rows]
-        own = basis.state_shares(codes, len(dataset.states[name]), shares)
+        if not (seen := codes < len(dataset.states[name])).any():
+            continue
+        own = basis.state_shares(codes[seen], len(dataset.states[name]), shares[seen])
+        codes = codes * seen
         if not len(table := basis.contrasts(own)[0]):
             continue
         if name in ordinal and len(table) > 1:
-            scores.append(basis.state_scores(own)[None, codes])
-            full.append(table[:, codes])
+            scores.append(basis.state_scores(own)[None, codes] * seen)
+            full.append(table[:, codes] * seen)
             leads.append(scores[-1])
         else:
-            leads.append(table[:, codes])
+            leads.append(table[:, codes] * seen)
     if not scores:
         return False
     right = np.concatenate(leads) * shares

@@ -1,4 +1,4 @@
-"""Each column as a few terms of a linear model, for the default score."""
+"""Each column as a few terms of a linear model, for the default score and the default test."""
 
 import math
 from statistics import NormalDist
@@ -14,7 +14,8 @@ Reals = NDArray[np.float64]
 
 MAX_STATES = 20
 """A label with more has contrasts for its frequent states only. An ordinal by guess has no more."""
-_MAX_FACTORS = 4  # of a label's contrasts, those that interactions multiply
+MAX_FACTORS = 4
+"""Of a label's contrasts, those that interactions multiply."""
 _WAVES = 4  # cosines of the ranks; more found no further arcs in real tables
 
 _NORMAL = NormalDist()
@@ -66,17 +67,14 @@ def numeric_column(
         return core.Column(values=values), 0.0
     below = np.cumsum(masses)
     rows = float(below[-1])
-    places = _knot_places(masses, below)
+    places, ranks, shares = knots_of(masses)
     deviations = distinct - distinct[places[len(places) // 2]]
     deviations -= (masses * deviations).sum() / rows
     variance = float((masses * deviations**2).sum() / rows)
     raw = deviations[places] / math.sqrt(variance)
-    ranks = (below[places] - masses[places] / 2) / rows
-    between = np.diff(below[places]) - masses[places[1:]]
-    shares = (masses[places] + np.append(between, 0) / 2 + np.append(0, between) / 2) / rows
 
     gaussian = -rows / 2 * math.log(2 * math.pi * math.e * variance)
-    z, tau = _normal_scores(ranks), math.log(max(rows, 2)) / 2
+    z, tau = normal_scores(ranks), math.log(max(rows, 2)) / 2
     chance = tau + math.sqrt(len(places) * tau)
     handicap = _histogram_fit(distinct, below, places) - len(places) / 2 - gaussian
     if handicap <= chance and np.abs(raw).max() <= np.abs(z).max() + _MAX_EXCESS:
@@ -84,8 +82,8 @@ def numeric_column(
     else:
         handicap = max(handicap, chance)
     waves = [np.cos(np.pi * wave * ranks) for wave in range(1, with_waves * _WAVES + 1)]
-    bend = _orthonormal([z, z**2, raw], shares)
-    table = _orthonormal([*bend, *waves], shares)
+    bend = orthonormal([z, z**2, raw], shares)
+    table = orthonormal([*bend, *waves], shares)
     # Tied values are known only to within their spacing, which bounds what any fit can gain.
     entropy = _entropy(masses / rows) if len(distinct) <= rows / 2 else math.inf
     leads, responses = [[0]], [([0], [_saturation(entropy)], 0.0)]
@@ -110,11 +108,15 @@ def numeric_column(
     return column, gaussian + handicap + rows * math.log(unit) - math.log(max(rows, 1))
 
 
-def _knot_places(masses: Reals, below: Reals) -> NDArray[np.intp]:
-    last = len(masses) - 1
+def knots_of(masses: Reals) -> tuple[NDArray[np.intp], Reals, Reals]:
+    """Each knot's place among the distinct values, its middle rank, and its share of the rows."""
+    last, below = len(masses) - 1, np.cumsum(masses)
     steps = np.flatnonzero(masses > _HEAVY_TIE * below[-1])
-    places = [[0, last], np.searchsorted(below, _KNOT_LEVELS * below[-1]), steps - 1, steps + 1]
-    return np.unique(np.concatenate([*places, steps]).clip(0, last))
+    wanted = [[0, last], np.searchsorted(below, _KNOT_LEVELS * below[-1]), steps - 1, steps + 1]
+    places = np.unique(np.concatenate([*wanted, steps]).clip(0, last))
+    between = np.diff(below[places]) - masses[places[1:]]
+    near = masses[places] + np.append(between, 0) / 2 + np.append(0, between) / 2
+    return places, (below[places] - masses[places] / 2) / below[-1], near / below[-1]
 
 
 def _histogram_fit(distinct: Reals, below: Reals, places: NDArray[np.intp]) -> float:
@@ -138,11 +140,11 @@ def discrete_column(dataset: Dataset, name: str, weights: Reals | None) -> core.
     if seen < 2:
         return core.Column(codes=codes, states=states)
     is_ordinal = dataset.types[name] == "ordinal" and seen > 2
-    leads, optional, factors = [every], [], every[:_MAX_FACTORS]
+    leads, optional, factors = [every], [], every[:MAX_FACTORS]
     responses, spread = [(every, saturations, 0.0)], factors
     if is_ordinal:
         z = state_scores(shares)
-        smooth = _orthonormal([z, z**2, np.arange(states, dtype=float)][: seen - 1], shares)
+        smooth = orthonormal([z, z**2, np.arange(states, dtype=float)][: seen - 1], shares)
         every = [term + len(smooth) for term in every]
         table = np.concatenate([smooth, table])
         leads, factors, spread = [[0]], [0], [0, 1][: len(smooth)]
@@ -170,7 +172,7 @@ def state_shares(codes: NDArray[np.integer], states: int, weights: Reals | None)
 
 def state_scores(shares: Reals) -> Reals:
     """The normal score of each state's middle rank, standardised."""
-    return np.asarray(_orthonormal([_normal_scores(np.cumsum(shares) - shares / 2)], shares)[0])
+    return np.asarray(orthonormal([normal_scores(np.cumsum(shares) - shares / 2)], shares)[0])
 
 
 def contrasts(shares: Reals) -> tuple[Reals, list[float]]:
@@ -186,11 +188,11 @@ def contrasts(shares: Reals) -> tuple[Reals, list[float]]:
     return table, entropies
 
 
-def _normal_scores(ranks: Reals) -> Reals:
+def normal_scores(ranks: Reals) -> Reals:
     return np.array(list(map(_NORMAL.inv_cdf, ranks.clip(1e-15, 1 - 1e-15).tolist())))
 
 
-def _orthonormal(terms: list[Reals], shares: Reals) -> Reals:
+def orthonormal(terms: list[Reals], shares: Reals) -> Reals:
     """By Gram and Schmidt, after a constant. Terms that add nothing are left out."""
     found = np.ones((len(terms) + 1, len(shares)))
     count = 1
