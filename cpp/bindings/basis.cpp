@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "bindings/arrays.hpp"
+#include "bindings/basis_column.hpp"
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/score/basis/scorer.hpp"
@@ -12,11 +13,6 @@ namespace pgmkit::bindings {
 namespace {
 
 namespace basis = learn::score::basis;
-
-struct BasisColumn {
-  py::array data;  // what the column views
-  basis::Column column;
-};
 
 BasisColumn basis_column(
     const std::optional<py::array>& values, const std::optional<py::array>& codes,
@@ -76,9 +72,7 @@ class BasisSource final : public ScorerSource {
       arrays_.push_back(given.data);
       problem_.columns.push_back(std::move(given.column));
     }
-    if (const auto codes = view(groups_, rows); !codes.empty()) {
-      problem_.groups = {std::ranges::max(codes) + std::size_t{1}, {}, codes.data()};
-    }
+    problem_.groups = levels_of(groups_, rows);
   }
 
   std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,

@@ -1,5 +1,6 @@
 // Tests of conditional independence, and the batches of them that methods ask for.
 #include "bindings/arrays.hpp"
+#include "bindings/basis_column.hpp"
 #include "bindings/timed.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/independence/data_test.hpp"
@@ -45,9 +46,10 @@ class Tester {
       : test_(std::make_unique<FunctionTest>(std::move(log_p), nodes)) {}
 
   Tester(std::vector<Given> columns, std::size_t rows, OptionalArray<double> weights,
-         TableStatistic for_tables, TestChoice::FisherZ fisher_z, bool shares_work,
+         TableStatistic for_tables, bool has_fisher_z,
+         std::optional<std::vector<BasisColumn>> expanded, Groups groups, bool shares_work,
          const std::string& kernels, const Resources& resources)
-      : columns_(std::move(columns)), weights_(std::move(weights)) {
+      : columns_(std::move(columns)), weights_(std::move(weights)), groups_(std::move(groups)) {
     Sample sample{{}, rows, {}, &kernels::kernels_named(kernels)};
     sample.weights = view(weights_, rows);
     for (auto& [link, array, states, was_set] : columns_) {
@@ -60,8 +62,10 @@ class Tester {
       }
       sample.variables.push_back(variable);
     }
+    TestChoice choice{for_tables, has_fisher_z, {}};
+    if (expanded) choice.expansion = expansion_of(std::move(*expanded), rows);
     run_timed(resources, [&](Worker worker) {
-      test_ = make_data_test(std::move(sample), {for_tables, fisher_z}, shares_work, worker);
+      test_ = make_data_test(std::move(sample), std::move(choice), shares_work, worker);
     });
   }
 
@@ -76,10 +80,10 @@ class Tester {
     return py::make_tuple(answer.statistic, answer.df, answer.log_p, answer.is_z);
   }
 
-  Array<double> test_pairs(const Resources& resources) {
+  Array<double> test_pairs(double alpha, const Resources& resources) {
     Array<double> log_p({nodes(), nodes()});
     double* out = log_p.mutable_data();
-    run_tests(1, resources, [&](CiTester& tester, Worker worker) {
+    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
       learn::independence::test_pairs(tester, out, worker);
     });
     return log_p;
@@ -146,6 +150,18 @@ class Tester {
  private:
   std::size_t nodes() const { return test_->node_count(); }
 
+  Expansion expansion_of(std::vector<BasisColumn> expanded, std::size_t rows) {
+    if (expanded.size() != columns_.size()) throw py::value_error("need the terms of each column");
+    Expansion expansion;
+    for (BasisColumn& given : expanded) {
+      if (static_cast<std::size_t>(given.data.size()) != rows) throw py::value_error("wrong size");
+      expanded_arrays_.push_back(given.data);
+      expansion.columns.push_back(std::move(given.column));
+    }
+    expansion.groups = levels_of(groups_, rows);
+    return expansion;
+  }
+
   Conditioning::Graph graph_of(const GivenGraph& given) const {
     const auto& [may_be_parent, skeleton, log_p, non_colliders] = given;
     const std::size_t size = nodes() * nodes();
@@ -165,10 +181,13 @@ class Tester {
 
   std::vector<Given> columns_;
   OptionalArray<double> weights_;
+  Groups groups_;
+  std::vector<py::array> expanded_arrays_;
   std::unique_ptr<Test> test_;
 };
 
 void bind(py::module_ module) {
+  using namespace py::literals;
   py::register_exception<TimeUp>(module, "OutOfTime");
   py::enum_<TableStatistic>(module, "TableStatistic")
       .value("g2", TableStatistic::g2)
@@ -176,14 +195,13 @@ void bind(py::module_ module) {
       .value("g2_calibrated", TableStatistic::g2_calibrated)
       .value("chi2", TableStatistic::chi2)
       .value("chi2_adjusted", TableStatistic::chi2_adjusted);
-  py::enum_<TestChoice::FisherZ>(module, "FisherZ")
-      .value("never", TestChoice::FisherZ::never)
-      .value("continuous", TestChoice::FisherZ::continuous)
-      .value("numeric", TestChoice::FisherZ::numeric);
   py::class_<Tester>(module, "Tester")
       .def(py::init<py::function, std::size_t>())
       .def(py::init<std::vector<Tester::Given>, std::size_t, OptionalArray<double>, TableStatistic,
-                    TestChoice::FisherZ, bool, std::string, const Resources&>())
+                    bool, std::optional<std::vector<BasisColumn>>, Groups, bool, std::string,
+                    const Resources&>(),
+           py::kw_only(), "columns"_a, "rows"_a, "weights"_a, "for_tables"_a, "has_fisher_z"_a,
+           "expanded"_a, "groups"_a, "shares_work"_a, "kernels"_a, "resources"_a)
       .def_readwrite("questions", &Tester::questions)
       .def_readonly("has_met_untestable", &Tester::has_met_untestable)
       .def_readwrite("is_trusting", &Tester::skips_power_rule)

@@ -102,7 +102,7 @@ def test_calibrated_df_is_the_mean_over_tables_with_the_same_margins(margins):
         x = np.arange(rows) < ones_in_x
         y = np.roll(np.arange(rows) < ones_in_y, ones_in_x - both)
         table = {"x": np.tile(x, 9), "y": np.tile(y, 9), "z": np.repeat(range(9), rows)}
-        return pk.test_independence(table, "x", "y", "z")
+        return pk.test_independence(table, "x", "y", "z", "g2_calibrated")
 
     possible = range(max(0, ones_in_x + ones_in_y - rows), ones_in_x + 1)
     chance = stats.hypergeom(rows, ones_in_x, ones_in_y).pmf
@@ -160,10 +160,10 @@ def test_the_likelihood_ratio_is_the_weaker_of_two_regressions(x, y):
         fits = [pk.local_score(data, child, p, score="loglik") for p in (["u"], ["u", other])]
         return 2 * (fits[1] - fits[0])
 
-    found = pk.test_independence(data, x, y, "u")
+    found = pk.test_independence(data, x, y, "u", "likelihood_ratio")
     assert found.statistic == pytest.approx(min(gain(x, y), gain(y, x)), abs=1e-5)
     assert found.df == 1 + ("kind" in (x, y))
-    assert found.p_value == pk.test_independence(data, y, x, "u").p_value
+    assert found.p_value == pk.test_independence(data, y, x, "u", "likelihood_ratio").p_value
     assert found.p_value > 0.01 > pk.test_independence(data, x, y).p_value
 
 
@@ -181,7 +181,8 @@ def test_weights_are_frequencies(x, y, others):
 
 
 @pytest.mark.parametrize(("x", "y", "others"), QUESTIONS)
-def test_each_test_uses_the_rows_without_missing_values_in_its_columns(x, y, others):
+@pytest.mark.parametrize("test", ["likelihood_ratio", "auto"])
+def test_each_test_uses_the_rows_without_missing_values_in_its_columns(x, y, others, test):
     table, types = mixed()
     data, random = pk.Dataset(table, types=types), np.random.default_rng(2)
     missing = {name: random.random(400) < 0.1 * (name not in ("u", "w")) for name in table}
@@ -190,8 +191,10 @@ def test_each_test_uses_the_rows_without_missing_values_in_its_columns(x, y, oth
     with_missing = pk.Dataset._from_parts(Parts(dict(data.types), dict(data.states), codes, values))
     kept = ~np.any([missing[name] for name in (x, y, *others)], axis=0)
     complete = pk.Dataset({name: column[kept] for name, column in table.items()}, types=types)
-    expected = ask(prepared(complete), x, y, others)
-    assert ask(prepared(with_missing), x, y, others) == pytest.approx(expected, 1e-6)
+    expected = ask(prepared(complete, test), x, y, others)
+    # The default test ranks each column among all its observed values.
+    tolerance = {"rel": 0.05, "abs": 0.1} if test == "auto" else {"rel": 1e-6}
+    assert ask(prepared(with_missing, test), x, y, others) == pytest.approx(expected, **tolerance)
 
 
 def test_columns_that_were_set_together_are_not_taken_for_dependent():

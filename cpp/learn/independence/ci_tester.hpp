@@ -27,9 +27,14 @@ class CiTester {
 
   Test& test() const { return test_; }
 
+  // Whether a scan's evidence of dependence has to be asked for again.
+  bool needs_confirming() const { return test_.may_be_provisional(); }
+
   Answer ask(const Question& question, Worker worker) {
     if (++counts_[worker.index()].questions % 16 == 0) worker.checkpoint();
-    return test_.ask(question, worker);
+    const Answer answer = test_.ask(question, worker);
+    const bool is_final = question.is_scan || !answer.is_provisional || !is_dependent(answer.log_p);
+    return is_final ? answer : test_.confirm(question, worker);
   }
 
   double log_alpha() const { return log_alpha_; }
@@ -41,7 +46,7 @@ class CiTester {
     const Answer answer = ask(question, worker);
     if (skips_power_rule_) return answer.log_p;
     if (!answer.is_testable()) has_met_untestable_ = true;
-    const bool has_power = answer.is_testable() && answer.rows >= kMinRowsPerDf * answer.df;
+    const bool has_power = answer.is_testable() && answer.rows >= kMinRowsPerDf * answer.min_df;
     if (has_power || question.given.empty() || is_dependent(answer.log_p)) return answer.log_p;
     return std::nullopt;
   }

@@ -15,12 +15,12 @@ using Rows = std::vector<std::uint32_t>;
 
 enum class Kind { table, correlation, regression };
 
-Kind kind_of(const Variable& variable, TestChoice choice) {
-  using enum TestChoice::FisherZ;
+// Of the level, where G² joins the basis test for the sake of dependence that only strata show.
+constexpr double kShareOfBasis = 0.75;
+
+Kind kind_of(const Variable& variable, const TestChoice& choice) {
   if (variable.link == kernels::Link::logit) return Kind::table;
-  const bool correlates = choice.fisher_z == numeric || (choice.fisher_z == continuous &&
-                                                         variable.link == kernels::Link::identity);
-  return correlates ? Kind::correlation : Kind::regression;
+  return choice.has_fisher_z ? Kind::correlation : Kind::regression;
 }
 
 bool has_any_missing(const count::MixedColumn& column, std::size_t rows) {
@@ -68,15 +68,18 @@ class Extract {
 class DataTest final : public Test {
  public:
   DataTest(Sample sample, TestChoice choice, bool shares_work, Worker worker)
-      : sample_(std::move(sample)), choice_(choice) {
+      : sample_(std::move(sample)), for_tables_(choice.for_tables) {
     for (Variable& variable : sample_.variables) {
       worker.checkpoint();
       variable.has_missing = has_any_missing(variable.column, sample_.rows);
       kinds_.push_back(kind_of(variable, choice));
     }
+    if (choice.expansion)
+      basis_.emplace(sample_, std::move(*choice.expansion), shares_work, worker);
     if (!shares_work) return;
     const auto has = [&](Kind kind) { return std::ranges::count(kinds_, kind) > 0; };
     if (has(Kind::table)) tables_.emplace(sample_, choice.for_tables, true, worker);
+    if (basis_) return;
     if (has(Kind::correlation)) correlations_ = make_correlation_test(sample_, worker);
     if (has(Kind::regression) || (tables_ && correlations_)) {
       regressions_ = make_regression_test(sample_, worker);
@@ -86,19 +89,13 @@ class DataTest final : public Test {
   std::size_t node_count() const override { return kinds_.size(); }
 
   Answer ask(const Question& question, Worker worker) override {
-    const Variable &x = sample_.variables[question.x], &y = sample_.variables[question.y];
-    Kind kind = kinds_[question.x] == kinds_[question.y] ? kinds_[question.x] : Kind::regression;
-    bool has_missing = x.has_missing || y.has_missing;
-    for (const Node node : question.given) {
-      if (kinds_[node] != kind) kind = Kind::regression;
-      has_missing |= sample_.variables[node].has_missing;
-    }
-    Test* shared = kind == Kind::regression ? regressions_.get() : correlations_.get();
-    if (kind == Kind::table) shared = tables_ ? &*tables_ : nullptr;
-    const bool can_share =
-        shared != nullptr && x.was_set == nullptr && y.was_set == nullptr &&
-        (!has_missing || (kind == Kind::table && tables_->counts_bits(question, worker)));
-    return can_share ? shared->ask(question, worker) : ask_by_regime(question, kind, worker);
+    return answer(question, &BasisTest::ask, worker);
+  }
+
+  bool may_be_provisional() const override { return basis_.has_value(); }
+
+  Answer confirm(const Question& question, Worker worker) override {
+    return answer(question, &BasisTest::confirm, worker);
   }
 
   void prepare_screen(Worker worker) override {
@@ -106,7 +103,7 @@ class DataTest final : public Test {
       return variable.link == kernels::Link::logit && !variable.has_missing &&
              variable.was_set == nullptr;
     };
-    if (tables_ && std::ranges::all_of(sample_.variables, is_plain))
+    if (tables_ && !basis_ && std::ranges::all_of(sample_.variables, is_plain))
       screen_.emplace(sample_, worker);
   }
 
@@ -115,10 +112,74 @@ class DataTest final : public Test {
   }
 
  private:
-  Answer ask_by_regime(const Question& question, Kind kind, Worker worker) const {
-    worker.checkpoint();
+  using Stage = decltype(&BasisTest::ask);
+
+  Answer answer(const Question& question, Stage stage, Worker worker) {
+    const Variable &x = sample_.variables[question.x], &y = sample_.variables[question.y];
+    Kind kind = kinds_[question.x] == kinds_[question.y] ? kinds_[question.x] : Kind::regression;
+    bool has_missing = x.has_missing || y.has_missing;
+    for (const Node node : question.given) {
+      if (kinds_[node] != kind) kind = Kind::regression;
+      has_missing |= sample_.variables[node].has_missing;
+    }
+    const bool was_set = x.was_set != nullptr || y.was_set != nullptr;
+    const auto classical = [&] {
+      Test* shared = kind == Kind::regression ? regressions_.get() : correlations_.get();
+      if (kind == Kind::table) shared = tables_ ? &*tables_ : nullptr;
+      const bool can_share =
+          shared != nullptr && !was_set &&
+          (!has_missing || (kind == Kind::table && tables_->counts_bits(question, worker)));
+      return can_share ? shared->ask(question, worker) : ask_by_regime(question, kind, worker);
+    };
+    if (!basis_) return classical();
+    const auto by_basis = [&] {
+      if (question.is_scan && !was_set) {
+        if (const std::optional<Answer> clear = basis_->screen(question, worker)) return *clear;
+      }
+      if (was_set || has_missing) return ask_basis_by_regime(question, stage, worker);
+      return (*basis_.*stage)(question, nullptr, worker);
+    };
+    if (kind != Kind::table || basis_->has_groups()) return by_basis();
+    const auto is_ordinal = [&](Node node) { return basis_->is_ordinal(node); };
+    const bool has_order = is_ordinal(question.x) || is_ordinal(question.y) ||
+                           std::ranges::any_of(question.given, is_ordinal);
+    if (!has_order) return classical();
+    const Answer by_order = by_basis();
+    if (question.is_scan && by_order.log_p < kScreenedLogP) return by_order;
+    const Answer by_table = classical();
+    if (!by_table.is_testable() || !by_order.is_testable()) return by_table;
+    Answer either = stronger_of(by_order, by_table, kShareOfBasis);
+    either.log_p = std::min(either.log_p, 0.0);
+    return either;
+  }
+
+  static NodeSet columns_of(const Question& question) {
     NodeSet nodes{question.x, question.y};
     nodes.insert(nodes.end(), question.given.begin(), question.given.end());
+    return nodes;
+  }
+
+  // Its statistics have no one distribution, so the regimes are joined by Fisher's method.
+  Answer ask_basis_by_regime(const Question& question, Stage stage, Worker worker) {
+    std::vector<Answer> answers;
+    for (const Rows& rows : rows_by_regime(columns_of(question))) {
+      if (!rows.empty()) answers.push_back((*basis_.*stage)(question, &rows, worker));
+    }
+    std::erase_if(answers, [](const Answer& answer) { return !answer.is_testable(); });
+    if (answers.size() < 2) return answers.empty() ? Answer{} : answers[0];
+    double statistic = 0, rows = 0;
+    for (const Answer& answer : answers) {
+      statistic -= 2 * answer.log_p;
+      rows += answer.rows;
+    }
+    Answer joined = chi_square_answer(statistic, 2 * static_cast<double>(answers.size()), rows);
+    joined.is_provisional = std::ranges::any_of(answers, &Answer::is_provisional);
+    return joined;
+  }
+
+  Answer ask_by_regime(const Question& question, Kind kind, Worker worker) const {
+    worker.checkpoint();
+    const NodeSet nodes = columns_of(question);
     std::vector<Answer> answers;
     for (const Rows& rows : rows_by_regime(nodes)) {
       if (rows.empty()) continue;
@@ -164,16 +225,17 @@ class DataTest final : public Test {
     std::iota(given.begin(), given.end(), 2);
     const Question question{0, 1, given};
     if (kind == Kind::table) {
-      return TableTest(sample, choice_.for_tables, false, worker).ask(question, worker);
+      return TableTest(sample, for_tables_, false, worker).ask(question, worker);
     }
     const auto make = kind == Kind::correlation ? make_correlation_test : make_regression_test;
     return make(sample, worker)->ask(question, worker);
   }
 
   Sample sample_;
-  const TestChoice choice_;
+  const TableStatistic for_tables_;
   std::vector<Kind> kinds_;
   std::optional<TableTest> tables_;
+  std::optional<BasisTest> basis_;
   std::optional<Screen> screen_;
   std::unique_ptr<Test> correlations_, regressions_;
 };
@@ -182,7 +244,7 @@ class DataTest final : public Test {
 
 std::unique_ptr<Test> make_data_test(Sample sample, TestChoice choice, bool shares_work,
                                      Worker worker) {
-  return std::make_unique<DataTest>(std::move(sample), choice, shares_work, worker);
+  return std::make_unique<DataTest>(std::move(sample), std::move(choice), shares_work, worker);
 }
 
 }  // namespace pgmkit::learn::independence

@@ -4,15 +4,17 @@
 #include <memory>
 #include <optional>
 
+#include "learn/independence/basis_test.hpp"
 #include "learn/independence/sample.hpp"
 #include "learn/independence/tally.hpp"
 
 namespace pgmkit::learn::independence {
 
-// Columns that neither of these takes get the likelihood-ratio test.
+// Columns that none of these takes get the likelihood-ratio test.
 struct TestChoice {
   TableStatistic for_tables;
-  enum class FisherZ { never, continuous, numeric } fisher_z;
+  bool has_fisher_z;                   // for numeric columns
+  std::optional<Expansion> expansion;  // for all but nominal columns without groups
 };
 
 // A question uses the rows without a missing value in its columns. Those where only x was set, only

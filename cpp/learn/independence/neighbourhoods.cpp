@@ -79,18 +79,25 @@ Node next_member(CiTester& tester, Node target, NodeSpan blanket, Worker worker)
     const std::size_t tasks = (batch.size() + kCandidatesInTask - 1) / kCandidatesInTask;
     worker.for_each(tasks, [&](std::size_t task, Worker own) {
       for (std::size_t index = task; index < batch.size(); index += tasks) {
-        batch[index].log_p = tester.ask({target, batch[index].node, blanket, true}, own).log_p;
+        const Question question{target, batch[index].node, blanket, true, -HUGE_VAL, true};
+        batch[index].log_p = tester.ask(question, own).log_p;
       }
     });
-    const Candidate best = *std::ranges::min_element(batch);
-    if (tester.is_dependent(best.log_p)) return best.node;
+    std::ranges::sort(batch);
+    for (const auto [log_p, node] : batch) {
+      if (!tester.is_dependent(log_p)) break;
+      if (!tester.needs_confirming()) return node;
+      if (tester.is_dependent(tester.ask({target, node, blanket}, worker).log_p)) return node;
+    }
   }
   return kNoNode;
 }
 
 NodeSet max_min_set(CiTester& tester, Node target, std::size_t max_order, Worker worker) {
   const auto weaken = [&](Candidate& candidate, NodeSpan given) {
-    const auto log_p = tester.evidence({target, candidate.node, given, true}, worker);
+    // A score will judge the pairs that are left, so no dependence needs confirming.
+    const Question question{target, candidate.node, given, true, -HUGE_VAL, true};
+    const auto log_p = tester.evidence(question, worker);
     candidate.log_p = std::max(candidate.log_p, log_p.value_or(-HUGE_VAL));
     return tester.is_dependent(candidate.log_p);
   };

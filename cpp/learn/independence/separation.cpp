@@ -1,9 +1,13 @@
 #include "learn/independence/separation.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pgmkit::learn::independence {
 namespace {
+
+// Of the sets of one size, those that came nearest to separating a pair get a confirmed test.
+constexpr std::size_t kConfirmedSets = 2;
 
 struct Separator {
   NodeSet members;
@@ -14,14 +18,14 @@ struct Separator {
 std::vector<Separator> all_separators(CiTester& tester, const Conditioning& conditioning, Pair pair,
                                       Conditioning::Sizes sizes, NodeSpan known, Worker worker) {
   std::vector<Separator> found;
-  const auto consider = [&](NodeSpan set) {
+  const auto consider = [&](NodeSpan set, bool is_scan = true) {
     const std::optional<double> log_p =
-        tester.evidence({pair.x, pair.y, set, false, tester.log_alpha()}, worker);
+        tester.evidence({pair.x, pair.y, set, false, tester.log_alpha(), is_scan}, worker);
     if (log_p && !tester.is_dependent(*log_p)) found.push_back({{set.begin(), set.end()}, *log_p});
     return true;
   };
   conditioning.for_each_set(pair, sizes, worker, consider);
-  if (found.empty() && !known.empty()) consider(known);
+  if (found.empty() && (!known.empty() || tester.needs_confirming())) consider(known, false);
   std::ranges::stable_sort(found, {}, [](const Separator& separator) {
     return std::pair(separator.members.size(), -separator.log_p);
   });
@@ -63,13 +67,26 @@ void separate(CiTester& tester, const Conditioning& conditioning, std::span<cons
   tester.for_each(pairs.size(), worker, [&](std::size_t index, Worker own) {
     const Pair pair = pairs[index];
     std::optional<double> largest;
-    conditioning.for_each_set(pair, {order, order}, own, [&](NodeSpan set) {
-      const Question question{pair.x, pair.y, set, false, largest.value_or(kUntested)};
-      largest = std::max(largest, tester.evidence(question, own));
-      if (!largest || tester.is_dependent(*largest)) return true;
+    std::vector<Separator> weakest;  // if they need confirming
+    const auto separates = [&](NodeSpan set, bool is_scan) {
+      const Question question{pair.x, pair.y, set, false, largest.value_or(kUntested), is_scan};
+      const std::optional<double> found = tester.evidence(question, own);
+      largest = std::max(largest, found);
+      if (found && is_scan && tester.needs_confirming()) {
+        const auto worse = [&](const Separator& other) { return other.log_p < *found; };
+        weakest.insert(std::ranges::find_if(weakest, worse), {{set.begin(), set.end()}, *found});
+        weakest.resize(std::min(weakest.size(), kConfirmedSets));
+      }
+      if (!largest || tester.is_dependent(*largest)) return false;
       std::ranges::copy(set, sets + index * order);
-      return false;
-    });
+      weakest.clear();
+      return true;
+    };
+    conditioning.for_each_set(pair, {order, order}, own,
+                              [&](NodeSpan set) { return !separates(set, true); });
+    for (const Separator& candidate : std::exchange(weakest, {})) {
+      if (separates(candidate.members, false)) break;
+    }
     log_p[index] = largest.value_or(kUntested);
     is_open[index] = largest.has_value();
   });

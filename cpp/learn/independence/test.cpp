@@ -50,4 +50,11 @@ Answer chi_square_answer(double statistic, double df, double rows) {
   return {statistic, df, statistic == 0 ? 0 : log_upper_gamma(df / 2, statistic / 2), rows};
 }
 
+Answer stronger_of(Answer first, Answer second, double share_of_first) {
+  first.log_p -= std::log(share_of_first);
+  second.log_p -= std::log1p(-share_of_first);
+  first.min_df = second.min_df = std::min(first.min_df, second.min_df);
+  return first.log_p <= second.log_p ? first : second;
+}
+
 }  // namespace pgmkit::learn::independence

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from .basis import Column
 from .listing import Resources
 from .regression import Link
 
@@ -21,11 +22,6 @@ class TableStatistic:
     chi2: ClassVar[TableStatistic]
     chi2_adjusted: ClassVar[TableStatistic]
 
-class FisherZ:
-    never: ClassVar[FisherZ]
-    continuous: ClassVar[FisherZ]
-    numeric: ClassVar[FisherZ]
-
 class Tester:
     questions: int
     has_met_untestable: bool
@@ -35,20 +31,22 @@ class Tester:
     @overload
     def __init__(
         self,
+        *,
         columns: Sequence[tuple[Link, NDArray[Any], int, _Flags | None]],
         rows: int,
         weights: _Reals | None,
         for_tables: TableStatistic,
-        fisher_z: FisherZ,
+        has_fisher_z: bool,
+        expanded: Sequence[Column] | None,
+        groups: _Nodes | None,
         shares_work: bool,
         kernels: str,
         resources: Resources,
-        /,
     ) -> None: ...
     def ask(
         self, x: int, y: int, given: Sequence[int], resources: Resources, /
     ) -> tuple[float, float, float, bool]: ...
-    def test_pairs(self, resources: Resources, /) -> _Reals: ...
+    def test_pairs(self, alpha: float, resources: Resources, /) -> _Reals: ...
     def separate(
         self, graph: _Graph, pairs: _Nodes, order: int, alpha: float, resources: Resources, /
     ) -> tuple[_Reals, _Nodes, _Flags]: ...

@@ -8,8 +8,9 @@ import numpy as np
 from pgmkit._core.regression import Link
 from pgmkit.data import Dataset
 from pgmkit.data.table import code_type
+from pgmkit.independence.expansion import Column
 from pgmkit.independence.skeleton import Skeleton
-from pgmkit.independence.tester import NO_TRIPLES, Column, Flags, Tester
+from pgmkit.independence.tester import NO_TRIPLES, Flags, Tester
 
 _MAX_ORDER = 3
 # That nothing changed counts only if an arc would have given a log p-value of this or less.

@@ -14,7 +14,7 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.sample_size import sample_size
-from pgmkit.data.subsets import missing_masks
+from pgmkit.data.subsets import missing_masks, take_rows
 from pgmkit.data.table import require_columns
 from pgmkit.graph.names import Names, distinct_names
 from pgmkit.independence.tester import (
@@ -74,8 +74,9 @@ def test_independence(
     Args:
         test: "g2", "chi2", either with "_adjusted", or "g2_calibrated" for categorical columns;
             "fisher_z" for numeric ones; "likelihood_ratio" for any; or a function
-            (x, y, given) -> p-value. "auto" is calibrated G², Fisher's z or the likelihood ratio,
-            by the types.
+            (x, y, given) -> p-value. "auto" is calibrated G² for categorical columns, Fisher's z
+            for linear Gaussian ones, and otherwise a test on functions of the ranks, which also
+            finds curved dependence and allows for declared groups.
 
     >>> test_independence({"a": list("xy" * 20), "b": list("pq" * 20)}, "a", "b", test="chi2")
     <Independence of a and b: statistic 40, df 1, p-value 2.54e-10>
@@ -91,6 +92,16 @@ def test_independence(
     )
     if callable(test):
         return IndependenceResult(x, y, given, None, None, p_value_of(test, x, y, given))
+    incomplete = np.logical_or.reduce(list(missing_masks(dataset, names).values()))
+    if 0 < (left_out := int(incomplete.sum())) < len(dataset):
+        # So that the other rows have no say in the ranks, or in the choice of test.
+        rows, weights, groups = np.flatnonzero(~incomplete), dataset.weights, dataset._groups
+        dataset = take_rows(
+            dataset,
+            rows,
+            None if weights is None else weights[rows],
+            groups and groups._replace(codes=groups.codes[rows]),
+        )
     silent = Reporter(False, None)
     tester = Tester(dataset, (x, y, *given), test, threads=1, reporter=silent, shares_work=False)
     df: float | None
@@ -103,8 +114,6 @@ def test_independence(
                 "constant or follows from the given columns, or the rows are too few for the model."
             ]
         )
-    masks = list(missing_masks(dataset, names).values())
-    left_out = int(np.logical_or.reduce(masks).sum())
     df = None if is_z and df else df
     return IndependenceResult(x, y, given, statistic, df, math.exp(log_p), left_out)
 

@@ -43,7 +43,7 @@ class Skeleton:
         self.tester, self.alpha, self.allowed, self.required = tester, alpha, allowed, required
         self._is_textbook, self._follows_paths = textbook, not (textbook or has_hidden_paths)
         tester.native.is_trusting = textbook
-        self._marginal = tester.native.test_pairs(tester.resources())
+        self._marginal = tester.native.test_pairs(alpha, tester.resources())
         self.log_p = self._marginal.copy()
         """Each pair's largest so far."""
         self.dependent: Flags = (self.log_p <= math.log(alpha)) | required | required.T

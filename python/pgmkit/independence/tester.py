@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from pgmkit._core import independence as core
 from pgmkit._core.listing import Resources
-from pgmkit._core.regression import Link
 from pgmkit.base.errors import OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
@@ -22,27 +21,27 @@ from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
 from pgmkit.distributions.regression_data import described_columns
+from pgmkit.independence.expansion import Column, expand, expansion_bytes, needs_expansion
 
 TestOption = str | Callable[[str, str, tuple[str, ...]], Any]
-Column = tuple[Link, NDArray[Any], int, NDArray[np.bool_] | None]
 Flags = NDArray[np.bool_]
 Nodes = NDArray[np.uint32]
 Reals = NDArray[np.float64]
 
 NO_TRIPLES: Nodes = np.empty((0, 3), np.uint32)
 
-_TABLES, _Z = core.TableStatistic, core.FisherZ
+_TABLES = core.TableStatistic
 _ANY, _CATEGORICAL = ("categorical", "continuous", "count"), ("categorical",)
-# The statistic of tables, where Fisher's z applies, and the types that the test takes.
+# The statistic of tables, whether numbers get Fisher's z, and the types that the test takes.
 _BY_NAME = {
-    "auto": (_TABLES.g2_calibrated, _Z.continuous, _ANY),
-    "g2": (_TABLES.g2, _Z.never, _CATEGORICAL),
-    "g2_adjusted": (_TABLES.g2_adjusted, _Z.never, _CATEGORICAL),
-    "g2_calibrated": (_TABLES.g2_calibrated, _Z.never, _CATEGORICAL),
-    "chi2": (_TABLES.chi2, _Z.never, _CATEGORICAL),
-    "chi2_adjusted": (_TABLES.chi2_adjusted, _Z.never, _CATEGORICAL),
-    "fisher_z": (_TABLES.g2, _Z.numeric, ("continuous", "count")),
-    "likelihood_ratio": (_TABLES.g2, _Z.never, _ANY),
+    "auto": (_TABLES.g2_calibrated, True, _ANY),
+    "g2": (_TABLES.g2, False, _CATEGORICAL),
+    "g2_adjusted": (_TABLES.g2_adjusted, False, _CATEGORICAL),
+    "g2_calibrated": (_TABLES.g2_calibrated, False, _CATEGORICAL),
+    "chi2": (_TABLES.chi2, False, _CATEGORICAL),
+    "chi2_adjusted": (_TABLES.chi2_adjusted, False, _CATEGORICAL),
+    "fisher_z": (_TABLES.g2, True, ("continuous", "count")),
+    "likelihood_ratio": (_TABLES.g2, False, _ANY),
 }
 _REMEMBERED_FUNCTION_VALUES = 200_000
 
@@ -91,9 +90,14 @@ class Tester:
         self.names = names
         self._reporter = reporter
         self._threads = 1 if callable(test) else threads  # a function need not be thread-safe
+        is_expanded = (
+            test == "auto"
+            and dataset is not None
+            and needs_expansion(dataset, names, is_batch=shares_work)
+        )
         if shares_work:
             require_memory(
-                _bytes_needed(None if callable(test) else dataset, len(names)),
+                _bytes_needed(None if callable(test) else dataset, names, threads * is_expanded),
                 memory_limit,
                 job=f"Testing the pairs of {len(names):,} columns",
                 advice="Leave out some columns",
@@ -105,15 +109,21 @@ class Tester:
             raise OptionError("Independence tests need the rows: pass the data, not a score cache")
         for_tables, fisher_z, takes = _BY_NAME[test]
         _require_types(test, takes, without_order({name: dataset.types[name] for name in names}))
+        columns = [*described_columns(dataset, names), *extra]
+        weights, expanded = dataset.weights, None
+        if is_expanded:
+            expanded, weights = expand(dataset, names, columns, reporter)
         self.native = core.Tester(
-            [*described_columns(dataset, names), *extra],
-            len(dataset),
-            dataset.weights,
-            for_tables,
-            fisher_z,
-            shares_work,
-            chosen_kernels(),
-            self.resources(),
+            columns=columns,
+            rows=len(dataset),
+            weights=weights,
+            for_tables=for_tables,
+            has_fisher_z=fisher_z,
+            expanded=expanded,
+            groups=dataset.groups,
+            shares_work=shares_work,
+            kernels=chosen_kernels(),
+            resources=self.resources(),
         )
 
     def resources(self, share: float = 1) -> Resources:
@@ -126,7 +136,7 @@ class Tester:
 
         The tests given a column are dropped if they would take over half the time that is left.
         """
-        log_p = self.native.test_pairs(self.resources())
+        log_p = self.native.test_pairs(alpha, self.resources())
         pairs = pairs_of(log_p <= math.log(alpha))
         graph = (~np.eye(len(log_p), dtype=bool), None, log_p, NO_TRIPLES)
         x, y = pairs.T
@@ -176,10 +186,13 @@ def _require_types(test: str, takes: tuple[str, ...], types: Mapping[str, str]) 
         )
 
 
-def _bytes_needed(dataset: Dataset | None, columns: int) -> int:
-    """A few matrices over the pairs; and the rows as bits, or as the terms of regressions."""
+def _bytes_needed(dataset: Dataset | None, names: Sequence[str], expanding_threads: int) -> int:
+    """A few matrices over the pairs; the rows as bits; and the terms of regressions."""
+    pairs = 40 * len(names) ** 2
     if dataset is None:
-        return 40 * columns**2
-    bits = sum(min(len(states), 32) for states in dataset.states.values())
+        return pairs
+    bits = len(dataset) * sum(min(len(states), 32) for states in dataset.states.values())
+    if expanding_threads:
+        return pairs + bits // 8 + expansion_bytes(dataset, names, expanding_threads)
     is_mixed = len(set(without_order(dataset.types).values())) > 1
-    return 40 * columns**2 + len(dataset) * (bits // 8 + is_mixed * 8 * columns)
+    return pairs + bits // 8 + is_mixed * 8 * len(dataset) * len(names)

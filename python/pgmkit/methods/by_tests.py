@@ -8,7 +8,8 @@ from pgmkit.base.options import one_of
 from pgmkit.graph import DAG, PDAG
 from pgmkit.graph.knowledge import require_columns
 from pgmkit.independence.colliders import RULES
-from pgmkit.independence.tester import Column, Tester, TestOption, checked_alpha, checked_test
+from pgmkit.independence.expansion import Column
+from pgmkit.independence.tester import Tester, TestOption, checked_alpha, checked_test
 from pgmkit.methods.method import Method, ScoreMethod, Task
 
 _SKELETONS = ("mmpc", "pc", "iamb")
@@ -16,10 +17,15 @@ _SKELETONS = ("mmpc", "pc", "iamb")
 
 def tester_for(task: Task, test: TestOption, extra: Sequence[Column] = ()) -> Tester:  # noqa: PT028
     """Tests on the call's data, with its numbering, threads and limits."""
-    if task.model.random_intercept and not task.model.is_implied and not callable(test):
+    if (
+        task.model.random_intercept
+        and not task.model.is_implied
+        and not callable(test)
+        and test != "auto"
+    ):
         raise OptionError(
-            "Independence tests take the rows to be independent, and have no random intercepts. "
-            "Use a method that goes by scores alone, such as 'auto'."
+            f"test={test!r} takes the rows to be independent, and has no random intercepts. "
+            "Use test='auto', which allows for the groups."
         )
     return Tester(
         task.dataset,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/random.hpp"
+
 namespace pgmkit::learn::score::basis {
 namespace {
 
@@ -47,6 +49,17 @@ void expand_states(const Column& column, const count::RowSet& rows, std::size_t 
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> sample_of(const count::RowSet& rows, std::size_t most) {
+  const std::size_t size = std::min(rows.size, most);
+  Random random(0);
+  std::vector<std::uint32_t> sampled;
+  for (std::size_t index = 0; index < size; ++index) {
+    const std::size_t first = index * rows.size / size, end = (index + 1) * rows.size / size;
+    sampled.push_back(static_cast<std::uint32_t>(rows.row(first + random.below(end - first))));
+  }
+  return sampled;
+}
 
 Basis::Basis(std::vector<Column> given) : columns(std::move(given)) {
   for (Column& column : columns) {

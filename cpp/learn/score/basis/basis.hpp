@@ -69,6 +69,9 @@ struct LevelMeans {
   std::vector<double> weights, means;  // the latter by level, then by term
 };
 
+// One at random from each stretch, since evenly spaced rows could follow a design's period.
+std::vector<std::uint32_t> sample_of(const count::RowSet& rows, std::size_t most);
+
 class Basis {
  public:
   static constexpr std::size_t kRowsAtOnce = 128;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <memory>
 
 #include "count/cross_products.hpp"
@@ -19,12 +18,8 @@ struct alignas(64) Panel {
   double values[kTileRows * kPanelWidth];
 };
 
-// Writes some rows as Basis::expand does, with a stride of kTileRows, and their weights.
-using Fill =
-    std::function<void(std::size_t first, std::size_t count, double* values, double* weights)>;
-
 // The weighted sums of products, uncentred. A last term of ones gives the plain sums.
-Moments multiply(std::size_t terms, std::size_t rows, const Fill& fill,
+Moments multiply(std::size_t terms, std::size_t rows, const Moments::Fill& fill,
                  const kernels::GaussianKernels& kernels, Worker worker) {
   Moments sums;
   sums.size = terms;
@@ -112,13 +107,18 @@ Moments multiply_means(const LevelMeans& levels, bool is_weighted,
 
 }  // namespace
 
+Moments Moments::of(std::size_t terms, std::size_t rows, const Fill& fill,
+                    const kernels::GaussianKernels& kernels, Worker worker) {
+  return correlations(multiply(terms, rows, fill, kernels, worker), worker);
+}
+
 Moments Moments::of(const Basis& basis, const count::RowSet& rows, double share_left,
                     const kernels::GaussianKernels& kernels, Worker worker) {
   const auto fill = [&](std::size_t first, std::size_t count, double* values, double* weights) {
     basis.expand(rows, first, count, values, kTileRows);
     for (std::size_t i = 0; i < count; ++i) weights[i] = rows.weight(first + i);
   };
-  Moments found = correlations(multiply(basis.size(), rows.size, fill, kernels, worker), worker);
+  Moments found = of(basis.size(), rows.size, fill, kernels, worker);
   found.rows *= share_left;
   return found;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "kernels/gaussian_kernels.hpp"
@@ -18,6 +19,12 @@ struct Moments {
   double absorbed = 0;                // how many terms were taken out beforehand
 
   const double* row(Term term) const { return &matrix[term * stride]; }
+
+  // Writes some rows as Basis::expand does, with a stride of kRowsAtOnce, and their weights.
+  using Fill =
+      std::function<void(std::size_t first, std::size_t count, double* values, double* weights)>;
+  static Moments of(std::size_t terms, std::size_t rows, const Fill& fill,
+                    const kernels::GaussianKernels& kernels, Worker worker);
 
   // Over the rows. Only `share_left` of their weight counts as evidence.
   static Moments of(const Basis& basis, const count::RowSet& rows, double share_left,

@@ -4,7 +4,6 @@
 #include <map>
 #include <numeric>
 
-#include "base/random.hpp"
 #include "learn/score/basis/pilot.hpp"
 
 namespace pgmkit::learn::score::basis {
@@ -18,18 +17,6 @@ constexpr std::size_t kMaxSampledRows = 2048;
 std::size_t max_terms(std::size_t column_terms, std::size_t rows) {
   const auto affordable = static_cast<std::size_t>(std::sqrt(2e9 / static_cast<double>(rows)));
   return std::max(2 * column_terms, std::min<std::size_t>(affordable, 1000));
-}
-
-// One at random from each stretch, since evenly spaced rows could follow a design's period.
-std::vector<std::uint32_t> sample_of(const count::RowSet& rows) {
-  const std::size_t size = std::min(rows.size, kMaxSampledRows);
-  Random random(0);
-  std::vector<std::uint32_t> sampled;
-  for (std::size_t index = 0; index < size; ++index) {
-    const std::size_t first = index * rows.size / size, end = (index + 1) * rows.size / size;
-    sampled.push_back(static_cast<std::uint32_t>(rows.row(first + random.below(end - first))));
-  }
-  return sampled;
 }
 
 // The strongest first, as far as there is room.
@@ -65,7 +52,7 @@ Summary::Summary(const Problem& problem, Worker worker)
   const count::RowSet rows = problem.weights == nullptr
                                  ? count::RowSet{problem.rows, nullptr, nullptr}
                                  : count::RowSet{listed.size(), listed.data(), problem.weights};
-  const std::vector<std::uint32_t> chosen = sample_of(rows);
+  const std::vector<std::uint32_t> chosen = sample_of(rows, kMaxSampledRows);
   const count::RowSet few{chosen.size(), chosen.data(), problem.weights};
   const kernels::GaussianKernels& kernels = *problem.kernels;
 

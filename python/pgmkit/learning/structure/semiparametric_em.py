@@ -11,6 +11,7 @@ from pgmkit import methods, scores
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
+from pgmkit.distributions import table_checks
 from pgmkit.distributions.diagnostics import looks_normal
 from pgmkit.distributions.requests import Fitting
 from pgmkit.distributions.selection import could_be_normal
@@ -20,7 +21,6 @@ from pgmkit.em.completions import Completions
 from pgmkit.em.likelihood import SampledLikelihood, compiled
 from pgmkit.em.stochastic import SWEEPS, additive_nodes, complete_family, needed_iterations, settle
 from pgmkit.graph import DAG
-from pgmkit.learning.structure import table_checks
 from pgmkit.learning.structure.constraints import parent_lists
 from pgmkit.learning.structure.pruning import arc_gains
 from pgmkit.learning.structure.result import SearchResult

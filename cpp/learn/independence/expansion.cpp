@@ -1,0 +1,27 @@
+#include "learn/independence/expansion.hpp"
+
+#include <algorithm>
+
+namespace pgmkit::learn::independence {
+
+UsedTerms::UsedTerms(const basis::Column& column, basis::Term first, std::size_t given,
+                     double spare_rows) {
+  // Curves may take up one row in this many, which still finds y = x² in 30 rows.
+  constexpr double kRowsPerTerm = 4;
+  if (column.size() == 0) return;
+  tested.leads = column.leads[0].terms.size();
+  const double affordable = spare_rows / (kRowsPerTerm * static_cast<double>(given + 2));
+  const auto count = static_cast<basis::Term>(
+      std::clamp<double>(affordable, static_cast<double>(tested.leads), column.size()));
+  std::size_t tested_count = tested.leads;
+  for (const basis::Block& block : column.optional) tested_count += block.terms.size();
+  for (basis::Term term = 0; term < count; ++term) {
+    all.push_back(first + term);
+    if (term < tested_count) tested.terms.push_back(first + term);
+  }
+  if (column.leads.size() > 1 && given > 0) {
+    tested.raw = {first + column.leads[1].terms[0] - column.first};
+  }
+}
+
+}  // namespace pgmkit::learn::independence

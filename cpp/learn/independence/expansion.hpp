@@ -1,0 +1,25 @@
+// The terms of the columns that a basis test takes, and those of them that a question uses.
+#pragma once
+
+#include <vector>
+
+#include "learn/independence/pillai.hpp"
+
+namespace pgmkit::learn::independence {
+
+// Of each column, the first of `leads` and the `optional` terms are tested, and in this order they
+// are its first terms. A second lead is the raw value.
+struct Expansion {
+  std::vector<basis::Column> columns;
+  basis::Levels groups;
+};
+
+// Which of a column's terms a question can afford, numbered from `first`.
+struct UsedTerms {
+  UsedTerms(const basis::Column& column, basis::Term first, std::size_t given, double spare_rows);
+
+  basis::Terms all;
+  TestedTerms tested;
+};
+
+}  // namespace pgmkit::learn::independence
