@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from pgmkit.base.blas import one_blas_thread
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import missing_masks
@@ -32,7 +33,11 @@ _MIN_COMPLETE_ROWS, _MIN_ROWS_PER_PARENT = 30, 10
 SWEEPS = 2
 # Each iteration shrinks the error by the share of the information that is missing. That is taken
 # as the largest share of a column to this power, as the values most often missing may be extreme.
-_RATE_POWER, _ERROR_LEFT = 0.6, 0.1
+_RATE_POWER, _ERROR_LEFT = 0.6, 0.01
+# The start from complete rows has no bias if values are missing completely at random, which is
+# assumed unless a column's missingness is correlated with another's values by so many sd.
+_ERROR_LEFT_IF_UNBIASED, _MAX_STATISTIC = 0.1, 4.0
+_MAX_TESTED_ROWS, _MAX_TESTED_COLUMNS = 5000, 200
 # The last iteration must also change the log-likelihood by less than this for each missing value.
 _SETTLED = 0.05
 _MAX_ITERATIONS = 40
@@ -89,7 +94,26 @@ def needed_iterations(data: Dataset) -> int:
     masks = missing_masks(data, data.names).values()
     share = max(float(np.average(mask, weights=data.weights)) for mask in masks)
     rate = min(max(share, 1e-9), 0.99) ** _RATE_POWER
-    return max(1, round(math.log(_ERROR_LEFT) / math.log(rate)))
+    left = _ERROR_LEFT if _missingness_depends(data) else _ERROR_LEFT_IF_UNBIASED
+    return max(1, round(math.log(left) / math.log(rate)))
+
+
+@one_blas_thread()
+def _missingness_depends(data: Dataset) -> bool:
+    if len(data.names) > _MAX_TESTED_COLUMNS:
+        return True
+    rows = slice(None, None, 1 + len(data) // _MAX_TESTED_ROWS)
+    masks = missing_masks(data, data.names)
+    values = np.array([data._column(name)[rows] for name in data.names], np.float64)
+    absent = np.zeros(values.shape)
+    for place, name in enumerate(data.names):
+        absent[place] = name in masks and masks[name][rows]
+    known = 1 - absent
+    values = np.where(known, values, 0)
+    values = known * (values - (values.sum(axis=1) / np.maximum(known.sum(axis=1), 1))[:, None])
+    values /= np.abs(values).max(axis=1, keepdims=True) + 1e-300
+    variances = absent.var(axis=1)[:, None] * np.square(values).sum(axis=1)
+    return bool((np.square(absent @ values.T) > _MAX_STATISTIC**2 * variances)[variances > 0].any())
 
 
 def _iterate(
