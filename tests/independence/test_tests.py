@@ -143,7 +143,7 @@ def test_fisher_z_is_that_of_the_residuals(order):
     values = random.normal(size=(400, 6)) + random.normal(size=(400, 1))
     table = dict(zip("vwabcd", values.T, strict=True))
     design = np.column_stack([np.ones(400), values[:, 2 : 2 + order]])
-    v, w = (table[n] - design @ np.linalg.lstsq(design, table[n])[0] for n in "vw")
+    v, w = (table[n] - design @ np.linalg.lstsq(design, table[n], rcond=None)[0] for n in "vw")
     z = math.atanh(np.corrcoef(v, w)[0, 1]) * math.sqrt(400 - order - 3)
     found = pk.test_independence(table, "v", "w", list("abcd"[:order]))
     assert (found.statistic, found.p_value) == pytest.approx((z, 2 * stats.norm.sf(abs(z))))

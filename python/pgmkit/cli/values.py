@@ -23,7 +23,7 @@ def joined_lists(_: click.Context, __: click.Parameter, texts: Sequence[str]) ->
 
 
 def one_or_by_name(
-    kind: click.ParamType[Any],
+    kind: "click.ParamType[Any]",  # generic only in later versions of click
 ) -> Callable[[click.Context, click.Parameter, Sequence[str]], Any]:
     """The callback of an option given once as VALUE, or any number of times as NAME=VALUE."""
 

@@ -38,7 +38,8 @@ def open_features(X: Any) -> tuple[Table, bool]:
     if (records := as_records(X)) is not None:
         names = dict.fromkeys(itertools.chain.from_iterable(records))
         X = {name: [record.get(name) for record in records] for name in names}
-    if isinstance(X, Dataset | Mapping) or hasattr(X, "__arrow_c_stream__") or hasattr(X, "iloc"):
+    is_dict = isinstance(X, Mapping) and not hasattr(X, "shape")  # a sparse matrix may be a dict
+    if is_dict or isinstance(X, Dataset) or hasattr(X, "__arrow_c_stream__") or hasattr(X, "iloc"):
         if getattr(X, "ndim", 2) == 1:
             raise DataError("X must have rows and columns. Reshape your data with to_frame().")
         table = open_table(X, FileOptions())

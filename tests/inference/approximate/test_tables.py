@@ -156,7 +156,9 @@ def test_loopy_says_when_it_does_not_settle():
 def test_undirected_factors(method, crude):
     random, pairs = np.random.default_rng(1), list(itertools.combinations(range(11), 2))
     couplings = [np.exp(random.normal(0, 0.2, (2, 2))) for _ in pairs]
-    joint = np.einsum(*itertools.chain(*zip(couplings, pairs, strict=True)), [0, 1], optimize=True)
+    states = np.indices([2] * 11)
+    terms = [table[states[i], states[j]] for table, (i, j) in zip(couplings, pairs, strict=True)]
+    joint = np.prod(terms, axis=0).reshape(2, 2, -1).sum(axis=2)
     engine = FACTOR_ENGINES[method](Factors([2] * 11 + [3], pairs, couplings, False))
     found, alone = (engine.query([k], Evidence({1: 0}), Effort(1, 1e9)) for k in (0, 11))
     assert found.values == pytest.approx(joint[:, 0] / joint[:, 0].sum(), abs=0.02)

@@ -52,7 +52,7 @@ def test_each_neighbour_gets_the_score_that_it_has_alone(seed, numbers, labels, 
 def test_cells_that_lie_far_apart_cost_no_digits(shift, child, parents):
     table = slow.mixed_table(600, seed=1)
     table["x"] = table["x"] + shift * (table["two"] == "a")
-    table["z"] = np.where(table["flag"], 0, table["z"])
+    table["z"] = np.where(table["flag"] == "yes", 0, table["z"])
     assert_neighbours_are_scored_as_alone(pk.Dataset(table), child, parents)
 
 
