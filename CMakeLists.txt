@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(pgmkit LANGUAGES CXX)
 
+option(PGMKIT_PYTHON "Build the Python module as well as the library" OFF)
 option(PGMKIT_WERROR "Treat compiler warnings as errors" OFF)
 option(PGMKIT_UNITY "Compile the files of a folder together, which is three times as fast" ON)
 set(PGMKIT_SANITIZE "" CACHE STRING "The value of -fsanitize, such as address,undefined")
@@ -15,6 +16,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Fused multiply-adds would make scores depend on the processor.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow)
@@ -63,9 +65,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(pgmkit_core PRIVATE PGMKIT_X86_KERNELS)
 endif()
 
-if(SKBUILD)
+if(SKBUILD OR PGMKIT_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-  find_package(pybind11 CONFIG REQUIRED)
+  find_package(pybind11 CONFIG REQUIRED HINTS ${Python_SITELIB})
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   # NO_EXTRAS leaves out link-time optimisation, which could mix instruction sets.
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
