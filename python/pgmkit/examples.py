@@ -1,9 +1,11 @@
 """Networks to try things on."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from pgmkit.base.errors import OptionError
-from pgmkit.base.options import checked_seed, real_number, whole_number
+from pgmkit.base.options import checked_seed, items_of, real_number, whole_number
 from pgmkit.data.table import MAX_STATES
 from pgmkit.distributions import Regression
 from pgmkit.distributions.given import shape_of
@@ -109,7 +111,10 @@ def _random_parents(
 
 
 def _state_range(states: object) -> tuple[int, int]:
-    bounds = states if isinstance(states, (tuple, list)) else (states, states)
+    is_pair = isinstance(states, Iterable)
+    bounds = (
+        items_of("states", states, "a number or a pair", ordered=True) if is_pair else [states] * 2
+    )
     if len(bounds) != 2:
         raise OptionError(f"states must be a number or a pair (least, most); got {states!r}")
     fewest = whole_number("states", bounds[0], least=1)

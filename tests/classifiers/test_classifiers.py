@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.stats import norm, poisson
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import CategoricalNB
@@ -201,3 +202,15 @@ def test_counts_are_poisson():
     model = NaiveBayes(types="count").fit([[1], [3], [np.nan], [4], [6], [8]], [0, 0, 0, 1, 1, 1])
     weights = poisson.pmf(4, [2, 6])
     np.testing.assert_allclose(model.predict_proba([[4]]), [weights / weights.sum()], rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [NaiveBayes, TAN])
+def test_boosting_on_categories(kind):
+    random = np.random.default_rng(0)
+    X = random.integers(2, size=(400, 3))
+    y = X[:, 0] & (X[:, 1] | (random.random(400) < 0.1))
+    shares = np.full(400, 1 / 400)
+    assert kind().fit(X, y, shares).predict_proba(X) == pytest.approx(
+        kind().fit(X, y).predict_proba(X)
+    )
+    assert AdaBoostClassifier(kind(), n_estimators=3).fit(X, y).score(X, y) > 0.9

@@ -81,7 +81,10 @@ def test_what_python_writes_is_never_misread(
     except DataError:
         assert not told
     else:
-        assert list(zip(*decoded(dataset).values(), strict=True)) == rows
+        for name, cells in zip("pqr", zip(*rows, strict=True), strict=True):
+            found = decoded(dataset)[name]
+            assert set(found) <= set(cells)  # of labels that differ only in spacing, one is kept
+            assert [str(cell).split() for cell in found] == [str(cell).split() for cell in cells]
 
 
 def test_windows_encodings(write, decoded):

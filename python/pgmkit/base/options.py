@@ -4,8 +4,10 @@ import math
 import numbers
 import os
 import resource
-from collections.abc import Collection, Mapping
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Mapping, Set
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import suggestion
@@ -32,6 +34,10 @@ def real_number(option: str, value: object, *, allow_zero: bool = False) -> floa
             return number
     allowed = "zero or more" if allow_zero else "above zero"
     raise OptionError(f"{option} must be a finite number, {allowed}; got {value!r}")
+
+
+def optional_count(option: str, value: object) -> int | None:
+    return None if value is None else whole_number(option, value)
 
 
 def checked_seed(seed: object) -> int:
@@ -71,6 +77,38 @@ def by_name(option: str, name: object, known: Mapping[str, Choice], *, besides: 
 
 
 def true_or_false(option: str, value: object) -> bool:
-    if not isinstance(value, bool):
+    if not isinstance(value, bool | np.bool_):
         raise OptionError(f"{option} must be True or False; got {value!r:.60}")
-    return value
+    return bool(value)
+
+
+def items_of(
+    option: str,
+    given: object,
+    what: str = "a list",
+    *,
+    ordered: bool = False,
+    error: type[Exception] = OptionError,
+) -> list[Any]:
+    """The items of a list, or of anything that stands for one without losing part of itself.
+
+    Iterating would drop a dict's values, a labelled series' labels, a graph's edges and a frame's
+    cells. If the items are `ordered`, a set will not do either.
+    """
+    if type(given) in (list, tuple):
+        return list(cast(Iterable[Any], given))
+    labels = getattr(given, "index", None)
+    is_labelled = getattr(labels, "inferred_type", None) in ("string", "categorical", "mixed")
+    is_more = is_labelled or any(hasattr(given, name) for name in ("has_edge", "columns"))
+    is_scalar = isinstance(given, str | bytes) or getattr(given, "ndim", 1) == 0
+    is_dict = isinstance(given, Mapping) and not isinstance(given, Set)  # networkx's views are both
+    if is_more or is_scalar or is_dict or not isinstance(given, Iterable):
+        shown = f"{given!r:.60}" if is_scalar or np.isscalar(given) else f"a {type(given).__name__}"
+        raise error(f"{option} must be {what}; got {shown}")
+    if isinstance(given, set | frozenset):
+        if ordered:
+            raise error(f"{option} must be {what}, in order; got a set, which has none")
+        return sorted(given, key=str)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "biU":  # floats keep their width
+        return list(given.tolist())
+    return list(given.to_pylist() if hasattr(given, "to_pylist") else given)

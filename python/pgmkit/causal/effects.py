@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from pgmkit.base.errors import OptionError
+from pgmkit.base.options import items_of
 from pgmkit.base.wording import listing
 from pgmkit.causal.adjustment import require_pair
 from pgmkit.data import State
@@ -123,7 +124,10 @@ def average_effect(
     """Two queries, whose draws are independent as their evidence differs."""
     change = checked_change(network, cause, outcome, values)
     control, treated = (network.query(outcome, do={cause: value}, **options) for value in change)
-    if {outcome, *(options.get("given") or ())}.isdisjoint(network.dag.descendants(cause)):
+    given = options.get("given")  # perhaps a pandas row, which iterates over its values
+    if {outcome, *({} if given is None else dict(given))}.isdisjoint(
+        network.dag.descendants(cause)
+    ):
         treated = control  # the cause changes nothing, and two samples would only add noise
     return Effect(cause, change, control, treated)
 
@@ -135,13 +139,11 @@ def checked_change(
     require_pair(cause, outcome, network.types)
     if values is None:
         values = _usual_change(network, cause)
-    if (
-        not isinstance(values, (Sequence, np.ndarray))
-        or isinstance(values, str)
-        or len(values) != 2
-    ):
-        raise OptionError(f"values must be a pair, (control, treatment); got {values!r:.60}")
-    return values[0], values[1]
+    wanted = "a pair, (control, treatment)"
+    pair = items_of("values", values, wanted, ordered=True)
+    if len(pair) != 2:
+        raise OptionError(f"values must be {wanted}; got {values!r:.60}")
+    return pair[0], pair[1]
 
 
 def _usual_change(network: _Nodes, cause: str) -> Sequence[Any]:

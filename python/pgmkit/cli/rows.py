@@ -78,7 +78,7 @@ def _evidence_rows(
         groups = network._encoding.group_column
     return Dataset(
         cast(Any, part),
-        columns=types,
+        columns=list(types),
         # A column that the model knows in bins may hold those, or numbers.
         types={
             name: kind for name, kind in types.items() if name not in network._encoding.cut_points

@@ -98,8 +98,8 @@ class EncodedColumns:
         spelling, kind = declarations.spelling_of(name), declarations.type_of(name) or found.type
         found = numeric.as_spelt(found, spelling)
         if name in declarations.states:
-            states = declarations.states[name]
-            codes = match_states(listed(found), StateIndex(states), spelling)
+            states, remedy = declarations.states[name], "add it to states= or missing="
+            codes = match_states(listed(found), StateIndex(states), spelling, remedy=remedy)
             if (missing := missing_mask(codes)) is not None:
                 self.with_missing[name] = describe_mask(missing)
             return self._add_codes(name, kind, states, codes)

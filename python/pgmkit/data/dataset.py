@@ -12,6 +12,7 @@ from pgmkit.base.read_only import ReadOnly
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import export
+from pgmkit.data.advice import advising_dataset
 from pgmkit.data.arrays import read_categories, read_fixed
 from pgmkit.data.columns import EncodedColumns
 from pgmkit.data.csv.layout import FileOptions
@@ -231,8 +232,12 @@ class Dataset:
         cls, codes: Mapping[str, NDArray[Any]], states: Mapping[str, Sequence[State]]
     ) -> Self:
         """Make a Dataset from copies of each column's indices into its states."""
-        if not codes or codes.keys() != states.keys():
-            raise OptionError("codes and states must name the same columns, at least one")
+        are_dicts = isinstance(codes, Mapping) and isinstance(states, Mapping)
+        if not (are_dicts and codes and codes.keys() == states.keys()):
+            raise OptionError(
+                "codes and states must be dicts that name the same columns, at least one"
+            )
+        require_same_index(codes.values(), "The codes")
         known = {name: checked_states(name, states[name]) for name in codes}
         copies = {name: _checked_codes(name, codes[name], len(known[name])) for name in codes}
         if len({len(column) for column in copies.values()}) > 1:
@@ -326,7 +331,11 @@ def as_dataset(
     source: Source, *, columns: Iterable[str] | None = None, allow_missing: bool = False
 ) -> Dataset:
     """A Dataset as it is, or a new one. Without `allow_missing`, `columns` must be complete."""
-    dataset = source if isinstance(source, Dataset) else Dataset(source, columns=columns)
+    if isinstance(source, Dataset):
+        dataset = source
+    else:
+        with advising_dataset():
+            dataset = Dataset(source, columns=columns)
     names = (checked_names(columns) if dataset is source else None) or dataset.names
     require_columns(names, dataset.types)
     if not allow_missing:
@@ -339,8 +348,8 @@ def require_complete(dataset: Dataset, names: Sequence[str], job: str, advice: s
     if places := [f"{name!r} ({missing[name]})" for name in names if name in missing]:
         raise DataError(
             f"{job} needs complete rows, and these columns have missing values: "
-            f"{listing(places, show=str)}. {advice} If text such as NA is a real state, pass "
-            "missing=[]."
+            f"{listing(places, show=str)}. {advice} If text such as NA is a real state, use "
+            "Dataset(missing=[])."
         )
 
 

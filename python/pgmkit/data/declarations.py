@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from pgmkit.base.errors import OptionError
+from pgmkit.base.options import items_of
 from pgmkit.base.wording import listing, suggestion
 from pgmkit.data.column_types import TYPES, has_states
 from pgmkit.data.interpret import Spelling
@@ -72,7 +72,7 @@ def _codes(option: str, given: object) -> list[State]:
 def checked_names(columns: object) -> list[str] | None:
     if columns is None:
         return None
-    return list(dict.fromkeys(map(str, checked_items("columns", columns, ordered=False))))
+    return list(dict.fromkeys(map(str, items_of("columns", columns, ordered=False))))
 
 
 def checked_states(name: str, given: object) -> tuple[State, ...]:
@@ -99,15 +99,8 @@ def _checked_type(kind: object) -> str:
     return kind
 
 
-def checked_items(option: str, given: object, *, ordered: bool = True) -> list[Any]:
-    unordered = isinstance(given, set | frozenset)
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable) or (ordered and unordered):
-        raise OptionError(f"{option} must be a list; got {given!r}")
-    return sorted(given, key=str) if unordered else list(given)
-
-
 def _plain_values(option: str, given: object, *, ordered: bool) -> list[State | None]:
     try:
-        return [plain(item) for item in checked_items(option, given, ordered=ordered)]
+        return [plain(item) for item in items_of(option, given, ordered=ordered)]
     except Unreadable as problem:
         raise OptionError(f"{option}: the list {problem}") from None

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from pgmkit.base.errors import DataError, OptionError
-from pgmkit.base.options import thread_count, whole_number
+from pgmkit.base.options import items_of, thread_count, whole_number
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing, suggestion
 from pgmkit.data.bins import Distribution, bin_labels
 from pgmkit.data.dataset import Dataset, as_dataset
-from pgmkit.data.declarations import checked_items
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.hartemink import merge_bins
 from pgmkit.data.rows import cut
@@ -108,7 +107,7 @@ def _checked_points(given: object, dataset: Dataset) -> dict[str, list[float]]:
     encoding, checked = Encoding(times=dataset._parts.times), {}
     for name, listed in by_name.items():
         option = f"cut_points[{name!r}]"
-        found = [encoding.number(name, point) for point in checked_items(option, listed)]
+        found = [encoding.number(name, point) for point in items_of(option, listed, ordered=True)]
         points = [point for point in found if point is not None]
         if not 0 < len(found) < MAX_STATES or found != sorted(set(points)):
             raise OptionError(

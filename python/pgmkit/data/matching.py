@@ -88,9 +88,17 @@ def _nearest_state(states: Sequence[float], number: float) -> float:
 
 
 def match_states(
-    column: RawColumn, index: StateIndex, spelling: Spelling, *, skips_unseen: bool = False
+    column: RawColumn,
+    index: StateIndex,
+    spelling: Spelling,
+    *,
+    skips_unseen: bool = False,
+    remedy: str = "",
 ) -> Codes:
-    """With `skips_unseen`, values that are not states are missing, unless they all are."""
+    """With `skips_unseen`, values that are not states are missing, unless they all are.
+
+    `remedy` is what else the caller could do about one.
+    """
     states = index.states
     values = column.values
     if column.separator is not None:
@@ -101,7 +109,7 @@ def match_states(
         kept = labels(column, values, spelling)
         found = [None if label is None else code for label, code in zip(kept, found, strict=True)]
     if None in found and not (skips_unseen and any(code is not None for code in found)):
-        _refuse_unseen(column, states, spelling, found, skips_unseen)
+        _refuse_unseen(column, states, spelling, found, None if skips_unseen else remedy)
     return apply_table(column, found, len(states))
 
 
@@ -132,7 +140,7 @@ def _refuse_unseen(
     states: Sequence[State],
     spelling: Spelling,
     found: list[int | None],
-    skips_unseen: bool,
+    remedy: str | None,  # None if such values may be skipped
 ) -> None:
     values = labels(column, column.values, spelling)
     tokens = frozenset() if isinstance(states[0], str) else spelling.tokens
@@ -148,11 +156,8 @@ def _refuse_unseen(
         f"has {values[index]!r} in row {row:,}{hint}, which is not one of its known states: "
         f"{listing(states)}"
     )
-    if not skips_unseen:
-        raise Unreadable(
-            f"{problem}. Correct the value, or add the state with states=. "
-            "A model takes it for a missing value with unseen='missing'"
-        )
+    if remedy is not None:
+        raise Unreadable(f"{problem}. Correct the value{remedy and f', or {remedy}'}")
     outlines = {outline(str(state)) for state in states}
     is_respelt = any(outline(value) in outlines for value in values if isinstance(value, str))
     if is_respelt or column.rows_with(unseen).sum() >= _MIN_ROWS_TO_MISMATCH:

@@ -1,5 +1,7 @@
 """Encoding new rows as a model's training rows were encoded."""
 
+import contextlib
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -11,6 +13,7 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import numeric
+from pgmkit.data.advice import advising_dataset
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.dataset import Dataset, open_table
 from pgmkit.data.design import side_column
@@ -39,7 +42,9 @@ class NewRows:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._table: Table = open_table(source, FileOptions(keeps_empty_rows=True))
+        is_file = isinstance(source, str | os.PathLike)
+        with advising_dataset() if is_file else contextlib.nullcontext():
+            self._table: Table = open_table(source, FileOptions(keeps_empty_rows=True))
         self.count, self.names = self._table.rows, self._table.names
 
     def among(self, nodes: Collection[str]) -> list[str]:
@@ -67,12 +72,16 @@ class NewRows:
         states: Mapping[str, Sequence[State]],
         encoding: Encoding,
         *,
-        skips_unseen: bool = False,
+        skips_unseen: bool | None = None,
     ) -> dict[str, NDArray[Any]]:
-        """Codes or floats for each column in `types`, in the order of the rows, missing or not."""
+        """Codes or floats for each column in `types`, in the order of the rows, missing or not.
+
+        `skips_unseen` is None for a call that has no such option.
+        """
         self._table.require(list(types))
         result: dict[str, NDArray[Any]] = {}
         borrowed = {}
+        remedy = "" if skips_unseen is None else "take it for missing with unseen='missing'"
         ready = self.source if isinstance(self.source, Dataset) else None
         for name in types:
             if ready is not None and _are_same(ready.states.get(name), states.get(name)):
@@ -88,7 +97,11 @@ class NewRows:
                 else:
                     index = encoding.state_index(name, states[name])
                     result[name] = match_states(
-                        listed(column), index, spelling, skips_unseen=skips_unseen
+                        listed(column),
+                        index,
+                        spelling,
+                        skips_unseen=bool(skips_unseen),
+                        remedy=remedy,
                     )
             except Unreadable as problem:
                 raise problem.about(name) from None

@@ -4,6 +4,7 @@ from pgmkit.base.errors import DataError, TooLarge
 from pgmkit.data.dataset import Dataset
 
 MAX_ROWS = 2**31 - 1
+MIN_TOTAL_WEIGHT = 1.5  # weights that add up to less are shares, not frequencies
 
 
 def sample_size(dataset: Dataset) -> float:
@@ -14,7 +15,7 @@ def sample_size(dataset: Dataset) -> float:
     if rows > MAX_ROWS:
         raise TooLarge(f"The data has {rows:,} rows; the most is {MAX_ROWS:,}. Use row weights.")
     size = rows if weights is None else float(weights.sum())
-    if weights is not None and size < 1.5 and not weights.max() == size == 1:
+    if weights is not None and size < MIN_TOTAL_WEIGHT and not weights.max() == size == 1:
         raise DataError(
             f"The weights add up to {size:.6g}, but they count rows: their sum is the "
             "sample size. For shares or survey weights, pass sampling_weights instead."

@@ -55,6 +55,8 @@ def plain(value: Any) -> State | None:
         return int(value)
     if isinstance(value, numbers.Real | decimal.Decimal):
         return plain(float(value))
+    if hasattr(value, "as_py"):  # one of Arrow's scalars
+        return plain(value.as_py())
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     pandas = sys.modules.get("pandas")

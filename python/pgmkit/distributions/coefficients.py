@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.options import optional_count
 from pgmkit.base.wording import listing
 from pgmkit.data.export import optional_library
 from pgmkit.distributions.conditional import Conditional
@@ -53,7 +54,7 @@ class Coefficients(Drawable):
         """The table as text. Printing shows only its first rows."""
         tail = 50 * (1 - self.level)
         grid = [["", "term", "estimate", "std. error", f"{tail:.4g}%", f"{100 - tail:.4g}%"]]
-        for row in self.rows[:max_rows]:
+        for row in self.rows[: optional_count("max_rows", max_rows)]:
             numbers = ["" if number is None else f"{number:.5g}" for number in row[2:]]
             grid.append([row.equation, row.term, *numbers])
         columns = [

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pgmkit.base.errors import OptionError
 from pgmkit.data import State
 from pgmkit.data.declarations import checked_states
+from pgmkit.data.labelled_arrays import by_label
 from pgmkit.data.table import Reals
 from pgmkit.distributions.table import Table, require_room
 from pgmkit.graph.names import distinct_names, known_names
@@ -33,13 +34,15 @@ def given_tables(
     for option, value in {"states": states, "parents": parents, "tables": tables}.items():
         if not isinstance(value, Mapping):
             raise OptionError(f"{option} must be a dict by node name; got {value!r:.60}")
-    known = {name: checked_states(name, states[name]) for name in distinct_names("states", states)}
+    known = {
+        name: checked_states(name, states[name]) for name in distinct_names("states", list(states))
+    }
     known_names([*parents, *tables], known)
     nodes = []
     for name in known:
         if name not in tables:
             raise OptionError(f"tables has no entry for {name!r}")
-        listed = distinct_names(f"the parents of {name!r}", parents.get(name, ()))
+        listed = distinct_names(f"the parents of {name!r}", parents.get(name, ()), ordered=True)
         known_names(listed, known)
         # The table is in memory already, so only the limits on its shape matter.
         require_room({name: shape_of(name, listed, known)}, memory_limit=sys.maxsize)
@@ -91,6 +94,7 @@ def _as_rows(
     name: str, parents: Sequence[str], states: Mapping[str, Sequence[State]], values: ArrayLike
 ) -> Reals:
     shape = shape_of(name, parents, states)
+    values = by_label(f"the table of {name!r}", values, [(n, states[n]) for n in (*parents, name)])
     try:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):

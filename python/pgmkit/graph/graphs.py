@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgmkit.base.errors import OptionError
@@ -16,6 +16,8 @@ from pgmkit.graph.names import (
     known_name,
     known_names,
     known_pairs,
+    one_or_more,
+    pairs_of,
     unordered,
 )
 from pgmkit.graph.orientation import Orientation, decided_arcs
@@ -34,12 +36,37 @@ class Independence(NamedTuple):
     given: tuple[str, ...]
 
 
+def _without_links(nodes: Any, kind: str, *, has_links: bool) -> Any:
+    """A table's columns or a dict's keys may name the nodes, unless that would drop their links."""
+    if hasattr(nodes, "has_edge"):
+        raise OptionError(f"nodes must be a list of names. For a graph, use {kind}.from_networkx")
+    if not isinstance(nodes, Mapping):
+        is_table = hasattr(nodes, "iloc") and nodes.ndim == 2
+        if is_table and not has_links and set(nodes.index) == set(nodes.columns):
+            raise OptionError("nodes must be a list of names, not a matrix; list its arcs in arcs")
+        return list(nodes) if is_table else nodes
+    for linked in () if has_links else nodes.values():
+        others = [linked] if isinstance(linked, str) else linked
+        is_listed = isinstance(others, list | tuple | set | frozenset | Mapping) and others
+        if is_listed and all(isinstance(other, str) and other in nodes for other in others):
+            raise OptionError(
+                "nodes must be a list of names, not a dict of parents or children; give those "
+                "in arcs, as (parent, child) pairs"
+            )
+    return list(nodes)
+
+
 class _Graph(DrawableGraph):
     """Named nodes, arcs that form no cycle, and undirected edges."""
 
     __slots__ = ("_arcs", "_children", "_edges", "_nodes", "_order", "_parents")
 
     def __init__(self, nodes: Iterable[str], arcs: Iterable[Arc] = ()) -> None:
+        self._build(nodes, arcs, has_edges=False)
+
+    def _build(self, nodes: Iterable[str], arcs: Iterable[Arc], *, has_edges: bool) -> None:
+        arcs = pairs_of("arcs", arcs)
+        nodes = _without_links(nodes, type(self).__name__, has_links=has_edges or bool(arcs))
         self._nodes = distinct_names("nodes", nodes)
         self._parents: dict[str, list[str]] = {node: [] for node in self._nodes}
         self._children: dict[str, list[str]] = {node: [] for node in self._nodes}
@@ -202,7 +229,7 @@ class DAG(_Graph):
                 raise OptionError(f"knowledge must be a pgmkit.Knowledge; got {knowledge!r:.60}")
             known = knowledge._about(self._nodes)
             settled.update(arc for arc in self._arcs if known._decides(*arc))
-        for names in [interventions] if isinstance(interventions, str) else interventions:
+        for names in one_or_more("interventions", interventions):
             targets = known_names(names, self._parents)
             settled.update((a, b) for a, b in self._arcs if (a in targets) != (b in targets))
         decided = decided_arcs(self._nodes, self._arcs, sorted(settled))
@@ -217,7 +244,8 @@ class PDAG(_Graph):
     def __init__(
         self, nodes: Iterable[str], arcs: Iterable[Arc] = (), edges: Iterable[Arc] = ()
     ) -> None:
-        super().__init__(nodes, arcs)
+        edges = pairs_of("edges", edges, directed=False)
+        self._build(nodes, arcs, has_edges=bool(edges))
         pairs = {unordered(*pair) for pair in known_pairs("edges", edges, self._parents)}
         if both := pairs.intersection(unordered(*arc) for arc in self._arcs):
             raise OptionError(f"{min(both)} is given both as an arc and as an undirected edge")

@@ -2,14 +2,15 @@
 
 import itertools
 import numbers
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from pgmkit.base.errors import KnowledgeError, OptionError
+from pgmkit.base.options import items_of
 from pgmkit.base.read_only import ReadOnly
 from pgmkit.base.wording import counted, suggestion
 from pgmkit.graph.graphs import DAG
-from pgmkit.graph.names import Arc
+from pgmkit.graph.names import Arc, pairs_of
 
 
 class Knowledge:
@@ -62,7 +63,8 @@ class Knowledge:
             if allowed_parents is None
             else frozenset(_names("allowed_parents", allowed_parents))
         )
-        self._tiers = tuple(_names("each tier", tier) for tier in _items("tiers", tiers))
+        in_order = items_of("tiers", tiers, ordered=True, error=KnowledgeError)
+        self._tiers = tuple(_names("each tier", tier) for tier in in_order)
         self._covariates = _names("covariates", covariates)
         self._tier_of: dict[str, int] = {}
         for index, tier in enumerate(self._tiers):
@@ -191,26 +193,16 @@ def require_columns(subject: str, named: Iterable[str], columns: Collection[str]
         )
 
 
-def _items(option: str, given: object) -> list[Any]:
-    if isinstance(given, (str, Mapping)) or not isinstance(given, Iterable):
-        raise KnowledgeError(f"{option} must be a list; got {given!r:.60}")
-    return list(given)
-
-
-def _arc(option: str, pair: object) -> Arc:
-    # A set has no order, so it cannot say which end is the parent.
-    ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, (str, Set)) else []
-    if len(ends) != 2 or not all(isinstance(end, str) for end in ends):
-        raise KnowledgeError(f"{option} must hold pairs of names (parent, child); got {pair!r:.60}")
-    return str(ends[0]), str(ends[1])
-
-
 def _arcs(option: str, given: object) -> frozenset[Arc]:
-    return frozenset(_arc(option, pair) for pair in _items(option, given))
+    pairs = pairs_of(option, given, error=KnowledgeError)
+    for pair in pairs:
+        if not all(isinstance(end, str) for end in pair):
+            raise KnowledgeError(f"{option} must hold pairs of names; got {pair!r:.60}")
+    return frozenset((str(parent), str(child)) for parent, child in pairs)
 
 
 def _names(option: str, given: object) -> tuple[str, ...]:
-    names = _items(option, given)
+    names = items_of(option, given, error=KnowledgeError)
     if not all(isinstance(name, str) for name in names):
         raise KnowledgeError(f"{option} must be a list of names; got {given!r:.60}")
     return tuple(sorted(set(map(str, names))))
@@ -222,7 +214,7 @@ def _checked_priors(given: object) -> dict[Arc, float]:
     for pair, p in given.items():
         if not (isinstance(p, numbers.Real) and 0 <= float(p) <= 1):
             raise KnowledgeError(f"the prior of {pair!r} must be from 0 to 1; got {p!r:.60}")
-    return {_arc("arc_priors", pair): float(p) for pair, p in given.items()}
+    return {arc: float(p) for pair, p in given.items() for arc in _arcs("arc_priors", [pair])}
 
 
 NO_KNOWLEDGE = Knowledge()

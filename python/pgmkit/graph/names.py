@@ -1,26 +1,31 @@
 """Checking the node names and pairs of names that users give, and listing them back."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
+from typing import Any
 
 from pgmkit.base.errors import OptionError
+from pgmkit.base.options import items_of
 from pgmkit.base.wording import suggestion
 
 Arc = tuple[str, str]
 Names = str | Iterable[str]
 
 
-def distinct_names(option: str, names: Iterable[str]) -> tuple[str, ...]:
+def distinct_names(option: str, names: Iterable[str], *, ordered: bool = False) -> tuple[str, ...]:
     """`names` as a tuple of plain strings, none of them repeated."""
-    if isinstance(names, str) or not isinstance(names, Iterable):
-        raise OptionError(f"{option} must be a list of names; got {names!r:.60}")
     seen: dict[str, None] = {}
-    for name in names:
+    for name in items_of(option, names, "a list of names", ordered=ordered):
         if not isinstance(name, str):
             raise OptionError(f"names must be strings; {option} holds {name!r:.60}")
         if name in seen:
             raise OptionError(f"{name!r} appears twice in {option}")
         seen[str(name)] = None
     return tuple(seen)
+
+
+def one_or_more(option: str, names: object) -> list[Any]:
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    return [names] if is_one else items_of(option, names, "a name or a list of names")
 
 
 def known_name(name: object, known: Collection[str]) -> str:
@@ -31,22 +36,30 @@ def known_name(name: object, known: Collection[str]) -> str:
 
 def known_names(names: Names, known: Collection[str]) -> set[str]:
     """One name or several, as a set."""
-    if isinstance(names, str) or not isinstance(names, Iterable):
-        return {known_name(names, known)}
-    return {known_name(name, known) for name in names}
+    return {known_name(name, known) for name in one_or_more("the nodes", names)}
+
+
+def pairs_of(
+    option: str, pairs: object, *, directed: bool = True, error: type[Exception] = OptionError
+) -> list[tuple[Any, Any]]:
+    """If `directed`, each must say which of its ends comes first."""
+    if directed and type(pairs).__name__ in ("EdgeView", "MultiEdgeView"):  # of networkx
+        raise error(f"{option} needs directions, which the edges of an undirected graph lack")
+    found = []
+    for pair in items_of(option, pairs, "a list of pairs of names", error=error):
+        # "ab" would unpack too, and a set would unpack in no fixed order.
+        is_pair = isinstance(pair, Iterable) and not isinstance(pair, str | Set | Mapping)
+        ends = pair if type(pair) is tuple else tuple(pair) if is_pair else ()
+        if len(ends) != 2:
+            raise error(f"{option} must hold pairs of names; got {pair!r:.60}")
+        found.append(ends)
+    return found
 
 
 def known_pairs(option: str, pairs: Iterable[Arc], known: Collection[str]) -> set[Arc]:
     """`pairs` as a set, each joining two different nodes."""
-    if isinstance(pairs, str) or not isinstance(pairs, Iterable):
-        raise OptionError(f"{option} must be a list of pairs of names; got {pairs!r:.60}")
     checked = set()
-    for pair in pairs:
-        try:
-            # "ab" would unpack too, and a set would unpack in no fixed order.
-            first, second = () if isinstance(pair, (str, set, frozenset)) else pair
-        except (TypeError, ValueError):
-            raise OptionError(f"{option} must hold pairs of names; got {pair!r:.60}") from None
+    for first, second in pairs_of(option, pairs):
         arc = known_name(first, known), known_name(second, known)
         if arc[0] == arc[1]:
             raise OptionError(f"{option} may not join a node to itself, a cycle: {arc}")

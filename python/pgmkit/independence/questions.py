@@ -1,7 +1,7 @@
 """Single questions about a table: one independence, or a column's Markov blanket."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import missing_masks, take_rows
 from pgmkit.data.table import require_columns
-from pgmkit.graph.names import Names, distinct_names
+from pgmkit.graph.names import Names, distinct_names, one_or_more
 from pgmkit.independence.tester import (
     Tester,
     TestOption,
@@ -82,9 +82,7 @@ def test_independence(
     <Independence of a and b: statistic 40, df 1, p-value 2.54e-10>
     """
     test = checked_test(test)
-    others = (
-        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
-    )
+    others = one_or_more("given", given)
     names = distinct_names("x, y and given", (x, y, *others))
     dataset, given = (
         _checked_data(as_dataset(data, columns=names, allow_missing=True)),

@@ -1,6 +1,7 @@
 """What all search methods share."""
 
 import copy
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
@@ -24,7 +25,7 @@ _CHECKS: dict[object, Callable[[str, Any], object]] = {
     int | None: whole_number,
     float: real_number,
     float | None: real_number,
-    tuple[str, ...] | None: distinct_names,
+    tuple[str, ...] | None: functools.partial(distinct_names, ordered=True),
 }
 
 

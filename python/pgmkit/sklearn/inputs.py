@@ -13,6 +13,7 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
+from pgmkit.data.advice import advising_dataset
 from pgmkit.data.arrays import read_indices, take
 from pgmkit.data.columns import is_empty
 from pgmkit.data.csv.layout import FileOptions
@@ -20,6 +21,7 @@ from pgmkit.data.dataset import open_table
 from pgmkit.data.design import side_column
 from pgmkit.data.interpret import Spelling, labels
 from pgmkit.data.matching import describe_missing
+from pgmkit.data.sample_size import MIN_TOTAL_WEIGHT
 from pgmkit.data.sources import is_column, read_column
 from pgmkit.data.spellings import with_one_spacing
 from pgmkit.data.table import Numbers, RawColumn, Reals, Table, Unreadable, listed
@@ -91,9 +93,12 @@ def read_training(features: Table, y: Any, sample_weight: Any, types: Any) -> Tr
     columns[target] = RawColumn(seen.codes, seen.values, in_order, categorical=True)
     used = [name for name in columns if name not in empty]
     table: Any = Table(used, rows, lambda position: columns[used[position]])
-    data = Dataset(table, types=types, weights=weights)
-    if data.weights is not None and len(data.states) < len(data.names):
-        # A variance needs several rows' worth of weight, and boosting's weights sum to one.
+    with advising_dataset(own={"types"}):
+        data = Dataset(table, types=types, weights=weights)
+    # Boosting's weights are shares that sum to one, and a variance needs several rows' worth.
+    if data.weights is not None and (
+        data.weights.sum() < MIN_TOTAL_WEIGHT or len(data.states) < len(data.names)
+    ):
         scaled = data.weights / min(1.0, float(data.weights.mean()))
         data = data._with(weights=scaled)
     return Training(data, target, as_classes(in_order, getattr(y, "dtype", None)))

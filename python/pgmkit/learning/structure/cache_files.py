@@ -27,7 +27,7 @@ _VERSION = 1
 def read(
     path: str | os.PathLike[str], names: Sequence[str] | None, memory_limit: float | None
 ) -> State:
-    labels = None if names is None else distinct_names("names", names)
+    labels = None if names is None else distinct_names("names", names, ordered=True)
 
     def from_jkl(text: str) -> State:
         return read_jkl(text, labels), Settings(), True

@@ -11,7 +11,7 @@ from pgmkit.data.dataset import require_complete
 from pgmkit.em.problem import Settings as EMSettings
 from pgmkit.graph import DAG
 from pgmkit.graph.knowledge import Knowledge, checked_knowledge
-from pgmkit.graph.names import distinct_names
+from pgmkit.graph.names import distinct_names, one_or_more
 from pgmkit.learning.structure.objective import Objective, ScoreOption, StructurePriorOption
 from pgmkit.learning.structure.observed_score import observed_score
 from pgmkit.learning.structure.semiparametric_em import (
@@ -61,8 +61,7 @@ def local_score(
     >>> round(local_score(table, "y", ["a", "b"], score="k2"), 6)
     -4.969813
     """
-    if isinstance(parents, str) or not isinstance(parents, Iterable):
-        parents = [parents]
+    parents = one_or_more("parents", parents)
     child, *rest = distinct_names("the child and its parents", [child, *parents])
     model = local_model, random_intercept
     return _total({child: tuple(rest)}, data, score, model, structure_prior, knowledge, threads=1)

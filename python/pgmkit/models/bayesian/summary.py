@@ -1,5 +1,6 @@
 """A network as a few lines of text."""
 
+from pgmkit.base.options import optional_count
 from pgmkit.base.wording import counted, listing
 from pgmkit.distributions import Conditional
 from pgmkit.formats import Contents
@@ -13,7 +14,7 @@ def describe_network(contents: Contents, max_nodes: int | None) -> str:
         f"{counted(sum(len(node.parents) for node in nodes), 'arc')} and "
         f"{counted(sum(node.parameter_count for node in nodes), 'free parameter')}"
     ]
-    for node in nodes[:max_nodes]:
+    for node in nodes[: optional_count("max_nodes", max_nodes)]:
         parents = [p + "?" * (unordered(p, node.name) in undecided) for p in node.parents]
         given = f" <- {', '.join(parents)}" if parents else ""
         lines.append(f"  {node.name} ({_about(node)}){given}")

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
+from pgmkit.data.labelled_arrays import by_label
 from pgmkit.distributions.table import as_tables
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.graph.names import distinct_names, known_name
@@ -27,6 +28,7 @@ def features_of_factors(factors: GivenFactors, states: States) -> FeatureArrays:
             raise OptionError(f"a factor's nodes must be a list of one or more; got {scope!r:.60}")
         shape = tuple(len(states[known_name(name, number)]) for name in names)
         label = f"the factor over {listing(names)}"
+        values = by_label(label, values, [(name, states[name]) for name in names])
         try:
             table = np.asarray(values, dtype=np.float64)
         except (TypeError, ValueError, OverflowError):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pgmkit.base.errors import OptionError
+from pgmkit.base.options import items_of
 from pgmkit.data import State
 from pgmkit.graph.names import distinct_names, known_name
 from pgmkit.inference.features import MAX_WEIGHT, FeatureArrays
@@ -32,7 +33,7 @@ class Feature:
                 "a feature's conditions must be a dict of states by node name, with at least one "
                 f"entry; got {conditions!r:.60}"
             )
-        names = sorted(distinct_names("a feature's conditions", conditions))
+        names = sorted(distinct_names("a feature's conditions", list(conditions)))
         self._conditions = {name: _alternatives(name, conditions[name]) for name in names}
         self._weight = _checked_weight(weight)
 
@@ -105,17 +106,14 @@ def as_features(arrays: FeatureArrays, states: States) -> tuple[Feature, ...]:
 
 
 def _alternatives(name: str, given: Any) -> tuple[State, ...]:
-    if isinstance(given, set | frozenset):
-        given = sorted(given, key=str)
+    option, wanted = f"the condition on {name!r}", "a state or a list of states"
     is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
     try:
-        some = tuple(dict.fromkeys([given] if is_one else given))
+        some = tuple(dict.fromkeys([given] if is_one else items_of(option, given, wanted)))
     except TypeError:
         some = ()
-    if not some or isinstance(given, Mapping):
-        raise OptionError(
-            f"the condition on {name!r} must be a state or a list of states; got {given!r:.60}"
-        )
+    if not some:
+        raise OptionError(f"{option} must be {wanted}; got {given!r:.60}")
     return some
 
 

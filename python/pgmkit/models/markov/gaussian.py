@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.data import Source, State
 from pgmkit.data.encoding import Encoding
+from pgmkit.data.labelled_arrays import by_label
 from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals
 from pgmkit.formats.contents import GaussianContents
@@ -33,11 +34,14 @@ class GaussianMarkovNetwork(UndirectedModel):
     """
 
     def __init__(self, nodes: Iterable[str], mean: ArrayLike, precision: ArrayLike) -> None:
-        self._names = distinct_names("nodes", nodes)
+        self._names = distinct_names("nodes", nodes, ordered=True)
         if not (count := len(self._names)):
             raise OptionError("a network needs at least one node")
-        self._mean = _numbers("mean", mean, (count,))
-        given = _numbers("precision", precision, (count, count))
+        axis = "the nodes", self._names
+        self._mean = _numbers("mean", by_label("mean", mean, [axis]), (count,))
+        given = _numbers(
+            "precision", by_label("precision", precision, [axis, axis]), (count, count)
+        )
         scales = np.sqrt(np.abs(given.diagonal()))
         with np.errstate(over="ignore", invalid="ignore"):
             if not (np.abs(given - given.T) <= 1e-8 * np.outer(scales, scales)).all():

@@ -207,4 +207,6 @@ class MarkovNetwork(NormalisedQueries):
 def _checked(states: GivenStates) -> dict[str, tuple[State, ...]]:
     if not isinstance(states, Mapping) or not states:
         raise OptionError(f"states must be a dict with at least one node; got {states!r:.60}")
-    return {name: checked_states(name, states[name]) for name in distinct_names("states", states)}
+    return {
+        name: checked_states(name, states[name]) for name in distinct_names("states", list(states))
+    }

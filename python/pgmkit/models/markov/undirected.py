@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 
 from pgmkit.base.errors import OptionError
+from pgmkit.base.options import optional_count
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted, listing
 from pgmkit.formats.contents import Learning
@@ -46,7 +47,7 @@ class UndirectedModel(Model):
         """A summary, with a line for each node and its neighbours."""
         names, states = self._order, self.states
         lines = [self._heading(counted(len(names), "node"), counted(len(self.graph.edges), "edge"))]
-        for name in names[:max_nodes]:
+        for name in names[: optional_count("max_nodes", max_nodes)]:
             about = listing(states.get(name, ()), most=6, show=str) or "continuous"
             joined = listing(self.markov_blanket(name), show=str)
             lines.append(f"  {name} ({about}){f' -- {joined}' if joined else ''}")

@@ -87,7 +87,7 @@ def _checked_order(network: BayesianNetwork, order: Iterable[str]) -> tuple[str,
     if isinstance(order, set | frozenset):
         raise OptionError("order must be a list, as a set has no order")
     nodes = network.types
-    names = distinct_names("order", order)
+    names = distinct_names("order", order, ordered=True)
     places = {known_name(name, nodes): place for place, name in enumerate(names)}
     if absent := [name for name in nodes if name not in places]:
         raise OptionError(f"order must name every node, but it lacks {listing(absent)}")
