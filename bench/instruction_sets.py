@@ -7,7 +7,7 @@ import click
 
 import workloads
 from contenders import CONTENDERS
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
 
 PUBLIC = ["alarm:20000", "andes:20000", "link:5000", "baudio", "alarm:1000000"]
 

@@ -12,8 +12,8 @@ import click
 import numpy as np
 
 import pgmkit as pk
+from pgmkit.base.context import Context
 from pgmkit.base.options import thread_count
-from pgmkit.base.progress import Reporter
 from pgmkit.learning.markov.fits import orders
 from pgmkit.learning.markov.learners import regressions
 from pgmkit.learning.markov.trainer import Trainer
@@ -88,10 +88,8 @@ def _regressions(name: str, rows: Any, l1: float, threads: int) -> None:
 
     def ours() -> float:
         dataset = pk.Dataset(rows)
-        rules, reporter = edge_rules(None, dataset.names), Reporter(False, None)
-        trainer = Trainer(
-            dataset, dataset.names, rules, threads=threads, reporter=reporter, memory_limit=None
-        )
+        rules, context = edge_rules(None, dataset.names), Context(threads)
+        trainer = Trainer(dataset, dataset.names, rules, context)
         fit = next(regressions(trainer, [l1]))
         return fit.loss + l1 * float(np.abs(fit.features.weights[orders(fit.features) > 1]).sum())
 

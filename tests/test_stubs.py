@@ -84,9 +84,9 @@ def test_a_stub_agrees_with_its_module(name):
 
 
 def test_differences_are_found():
-    text = (STUBS / "scoring.pyi").read_text()
-    [renamed, lacking] = compared(_core.scoring, text.replace("def supported_kernels", "def zero"))
+    text = (STUBS / "score.pyi").read_text()
+    [renamed, lacking] = compared(_core.score, text.replace("def supported_kernels", "def zero"))
     assert renamed.endswith("supported_kernels has no stub")
     assert lacking.endswith("zero is only in the stub")
-    [longer] = compared(_core.scoring, text.replace("supported_kernels(", "supported_kernels(x"))
+    [longer] = compared(_core.score, text.replace("supported_kernels(", "supported_kernels(x"))
     assert longer.endswith("supported_kernels takes [[]]")

@@ -2,8 +2,8 @@
 #include <cstring>
 #include <map>
 
+#include "bindings/context.hpp"
 #include "bindings/network_columns.hpp"
-#include "bindings/without_gil.hpp"
 #include "inference/approximate/gaussian_model.hpp"
 #include "inference/approximate/queries.hpp"
 #include "inference/approximate/table_model.hpp"
@@ -23,8 +23,7 @@ class Call {
         groups_(request.attr("groups").cast<Groups>()),
         seed_(request.attr("seed").cast<std::uint64_t>()),
         samples_(request.attr("samples").cast<std::size_t>()),
-        threads_(request.attr("threads").cast<std::size_t>()),
-        report_(request.attr("report")) {
+        context_(request.attr("context").cast<Context>()) {
     const States& states = model.states();
     const std::size_t count = questions_.count = request.attr("count").cast<std::size_t>();
     Question& shared = questions_.shared;
@@ -67,10 +66,11 @@ class Call {
   Reals run(Query query) const {
     std::atomic<std::size_t> done = 0;
     const std::vector<Finding> findings = without_gil(
-        threads_, [&] { report_(static_cast<double>(done) / static_cast<double>(count())); },
+        context_,
         [&](Worker caller) {
           return query(Job{model_, questions_, seed_, samples_, done}, caller);
-        });
+        },
+        [&] { return progress_of(done, count()); });
     Reals result({count(), std::size_t{5}});
     double* next = result.mutable_data();
     for (const Finding& found : findings) {
@@ -88,8 +88,8 @@ class Call {
   std::vector<std::optional<py::array>> columns_;
   Groups groups_;
   std::uint64_t seed_;
-  std::size_t samples_, threads_;
-  py::object report_;
+  std::size_t samples_;
+  Context context_;
   Questions questions_;
 };
 
@@ -173,7 +173,7 @@ std::unique_ptr<Model> network_model(const model::Network& network, States state
 
 std::vector<double> mixture_quantiles(const Terms& array, std::vector<double> levels) {
   const NumberDistribution terms = from_array(array);
-  without_gil(1, [&](Worker worker) {
+  without_gil({}, [&](Worker worker) {
     worker.for_each(levels.size(),
                     [&](std::size_t at, Worker) { levels[at] = quantile_of(terms, levels[at]); });
   });
@@ -192,7 +192,7 @@ std::unique_ptr<Model> gaussian_model(
     nodes.push_back({parents, coefficients, sd, group_sd, offsets});
   }
   return without_gil(
-      1, [&](Worker worker) { return std::make_unique<GaussianModel>(std::move(nodes), worker); });
+      {}, [&](Worker worker) { return std::make_unique<GaussianModel>(std::move(nodes), worker); });
 }
 
 void bind(py::module_ module) {

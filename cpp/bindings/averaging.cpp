@@ -1,7 +1,6 @@
 // Averages over structures.
 #include "bindings/arrays.hpp"
-#include "bindings/timed.hpp"
-#include "bindings/without_gil.hpp"
+#include "bindings/objective.hpp"
 #include "learn/averaging/chains.hpp"
 #include "learn/averaging/exact_posterior.hpp"
 
@@ -18,13 +17,13 @@ py::tuple as_arrays(const Draws& draws) {
 }
 
 py::object sum_graphs(const ScorerSource& source, const Rules& rules, bool order_modular,
-                      double max_work, const Resources& resources) {
+                      double max_work, const Context& context) {
   std::optional<ExactPosterior> sums;
-  run_on_objective(source, rules, resources,
+  run_on_objective(source, rules, context,
                    [&](const learn::score::Objective& objective, const Report& report, Run& run) {
                      if (exact_work(objective, order_modular, run.caller()) > max_work) return;
-                     sums = sum_exactly(objective, order_modular, kMinLikelihood,
-                                        resources.max_bytes, report, run.caller());
+                     sums = sum_exactly(objective, order_modular, kMinLikelihood, context.max_bytes,
+                                        report, run.caller());
                    });
   if (!sums) return py::none();
   py::list likely;
@@ -41,7 +40,7 @@ py::object sum_graphs(const ScorerSource& source, const Rules& rules, bool order
 }
 
 py::tuple draw_graphs(const std::vector<std::pair<Array<Mask>, Reals>>& likely, bool order_modular,
-                      std::size_t count, std::uint64_t seed, std::size_t threads) {
+                      std::size_t count, std::uint64_t seed, const Context& context) {
   MaskedSets sets;
   for (const auto& [masks, scores] : likely) {
     std::vector<MaskedSet>& own = sets.emplace_back();
@@ -49,28 +48,24 @@ py::tuple draw_graphs(const std::vector<std::pair<Array<Mask>, Reals>>& likely, 
       own.push_back({masks.at(index), scores.at(index)});
     }
   }
-  return as_arrays(without_gil(threads, [&](Worker worker) {
+  return as_arrays(without_gil(context, [&](Worker worker) {
     return draw_exactly(sets, order_modular, count, seed, worker);
   }));
 }
 
 py::tuple sample_graphs(const ScorerSource& source, const Rules& rules,
                         const std::vector<std::pair<std::uint64_t, Graph>>& numbered_starts,
-                        const ChainOptions& options, const Resources& resources) {
+                        const ChainOptions& options, std::size_t cache_bytes,
+                        const Context& context) {
   std::vector<ChainStart> starts;
   for (const auto& [number, graph] : numbered_starts) starts.push_back({number, graph});
   std::vector<Draws> draws(starts.size(), Draws(rules.required.size()));
-  std::string stopped;
-  try {
-    const auto job = [&](const learn::score::Objective& objective, const Report& report, Run& run) {
-      run_chains(objective, starts, options, resources.cache_bytes, resources.max_bytes, report,
-                 run, draws);
-    };
-    stopped = run_on_objective(source, rules, resources, job) ? "finished" : "time_limit";
-  } catch (py::error_already_set& error) {
-    if (!error.matches(PyExc_KeyboardInterrupt)) throw;
-    stopped = "interrupted";
-  }
+
+  const auto job = [&](const learn::score::Objective& objective, const Report& report, Run& run) {
+    run_chains(objective, starts, options, cache_bytes, context.max_bytes, report, run, draws);
+  };
+  const auto stopped =
+      why_cut_short([&] { run_on_objective(source, rules, context, job); }).value_or("finished");
   py::list chains;
   for (const Draws& own : draws) chains.append(as_arrays(own));
   return py::make_tuple(chains, stopped);

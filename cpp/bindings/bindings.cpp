@@ -1,7 +1,5 @@
 #include "bindings/bindings.hpp"
 
-#include "bindings/exiting.hpp"
-
 namespace pgmkit::bindings {
 
 std::vector<count::Column> view_columns(const std::vector<py::array>& codes,
@@ -19,12 +17,6 @@ std::vector<count::Column> view_columns(const std::vector<py::array>& codes,
     columns.push_back({array.data(), states[index]});
   }
   return columns;
-}
-
-void raise_pending_signal() {
-  halt_if_python_is_ending();
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
 }  // namespace pgmkit::bindings

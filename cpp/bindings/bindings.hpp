@@ -21,9 +21,6 @@ inline constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
 std::vector<count::Column> view_columns(const std::vector<py::array>& codes,
                                         const std::vector<std::uint32_t>& states, std::size_t rows);
 
-// A poll for Run that lets Ctrl-C through. Call it with the GIL released.
-void raise_pending_signal();
-
 }  // namespace pgmkit::bindings
 
 template <>

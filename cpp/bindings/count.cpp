@@ -1,4 +1,4 @@
-// pgmkit._core.data: turning columns into codes or doubles.
+// pgmkit._core.count: turning columns into codes or doubles.
 #include <array>
 #include <limits>
 #include <optional>
@@ -165,7 +165,7 @@ py::list texts_of(const count::Encoder& encoder) {
 
 }  // namespace
 
-void bind_data(py::module_ module) {
+void bind_count(py::module_ module) {
   module.def("narrow", narrow<std::int64_t, double, std::int32_t, std::int16_t, std::int8_t, float,
                               std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>);
   module.def("rank", rank);

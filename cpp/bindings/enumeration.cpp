@@ -3,8 +3,7 @@
 
 #include "base/too_large.hpp"
 #include "bindings/arrays.hpp"
-#include "bindings/timed.hpp"
-#include "bindings/without_gil.hpp"
+#include "bindings/objective.hpp"
 #include "learn/score/listed_scorer.hpp"
 #include "learn/search/listed_graph.hpp"
 
@@ -27,16 +26,15 @@ namespace {
 template <class Item>
 using CastArray = py::array_t<Item, py::array::c_style | py::array::forcecast | kAligned>;
 
-// Each child's number of sets; each set's score and size; and all their parents. None if the
-// time ran out.
-py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
-                     const Resources& resources) {
+// Each child's number of sets; each set's score and size; and all their parents.
+py::tuple list_sets(const ScorerSource& source, const Rules& rules, bool prune,
+                    const Context& context) {
   std::vector<std::int64_t> counts;
   std::vector<double> scores;
   std::vector<Node> sizes, parents;
   const auto job = [&](const learn::score::Objective& objective, const auto& report, Run& run) {
     const learn::score::EnumerationPlan plan =
-        learn::score::plan_enumeration(objective, prune, resources.max_bytes, run.caller());
+        learn::score::plan_enumeration(objective, prune, context.max_bytes, run.caller());
     for (const learn::score::ParentSetList& list :
          learn::score::list_parent_sets(objective, plan, report, run.caller())) {
       counts.push_back(static_cast<std::int64_t>(list.size()));
@@ -47,7 +45,7 @@ py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
       }
     }
   };
-  if (!run_on_objective(source, rules, resources, job)) return py::none();
+  run_on_objective(source, rules, context, job);
   return py::make_tuple(as_array(counts), as_array(scores), as_array(sizes), as_array(parents));
 }
 
@@ -55,7 +53,7 @@ py::object list_sets(const ScorerSource& source, const Rules& rules, bool prune,
 ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<double>& scores,
                          const CastArray<Node>& sizes, const CastArray<Node>& parents,
                          const std::vector<Node>& renumbered, bool are_pruned,
-                         std::size_t threads) {
+                         const Context& context) {
   learn::score::ParentSets sets(renumbered.size());
   py::ssize_t next_set = 0, next_parent = 0;
   NodeSet set;
@@ -69,7 +67,7 @@ ListedSource make_source(const CastArray<std::int64_t>& counts, const CastArray<
   }
   ListedSource source;
   source.sets = without_gil(
-      threads, [&](Worker worker) { return learn::score::ranked(sets, are_pruned, worker); });
+      context, [&](Worker worker) { return learn::score::ranked(sets, are_pruned, worker); });
   source.are_pruned = are_pruned;
   return source;
 }
@@ -80,8 +78,6 @@ void bind_enumeration(py::module_ module) {
   py::class_<Rules>(module, "Rules")
       .def(py::init<decltype(Rules::allowed), Graph, std::vector<std::uint32_t>,
                     learn::score::StructurePrior>());
-  py::class_<Resources>(module, "Resources")
-      .def(py::init<std::size_t, std::optional<double>, std::size_t, double, py::function>());
   py::class_<ListedSource, ScorerSource>(module, "ListedSource")
       .def(py::init(&make_source))
       .def("any_graph",

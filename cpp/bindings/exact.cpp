@@ -30,41 +30,39 @@ struct Compiled {
   const kernels::CircuitLoops* loops;
 };
 
-inference::exact::Plan plan(const model::FactorGraph& graph, const Limits& limits) {
-  inference::exact::Question none;
-  return run_within(limits, none, [&](double, Worker worker) {
-    return inference::exact::make_plan(graph, {}, true, worker);
-  });
+inference::exact::Plan plan(const model::FactorGraph& graph, const Context& context) {
+  return without_gil(
+      context, [&](Worker worker) { return inference::exact::make_plan(graph, {}, true, worker); });
 }
 
-bool is_sparse(const model::FactorGraph& graph, double max_cells, const Limits& limits) {
-  inference::exact::Question none;
-  return run_within(limits, none, [&](double, Worker worker) {
+bool is_sparse(const model::FactorGraph& graph, double max_cells, const Context& context) {
+  return without_gil(context, [&](Worker worker) {
     return inference::exact::has_small_cliques(graph, max_cells, worker);
   });
 }
 
 Compiled compile(const inference::exact::Plan& planned, const model::FactorGraph& graph,
-                 const std::string& kernels, const Limits& limits) {
-  inference::exact::Question none;
-  return run_within(limits, none, [&](double bytes, Worker worker) {
-    return Compiled{{planned, graph, bytes, worker}, kernels::kernels_named(kernels).circuit};
+                 const std::string& kernels, const Context& context) {
+  return without_gil(context, [&](Worker worker) {
+    return Compiled{{planned, graph, context.max_bytes, worker},
+                    kernels::kernels_named(kernels).circuit};
   });
 }
 
 py::tuple answer(const model::FactorGraph& graph, const Compiled* compiled, const Given& given,
-                 const NodeSet& targets, bool maximises, const Limits& limits) {
+                 const NodeSet& targets, bool maximises, const Context& context) {
   inference::exact::Question question = given.question;
   const py::tuple answers = room_for_answers(graph.states, targets, maximises, question);
-  run_within(limits, question, [&](double bytes, Worker worker) {
-    if (!compiled) return inference::exact::eliminate(graph, question, bytes, worker);
-    inference::exact::propagate(compiled->circuit, graph, question, compiled->loops, bytes, worker);
+  run_on_rows(context, question, [&](Worker worker) {
+    if (!compiled) return inference::exact::eliminate(graph, question, context.max_bytes, worker);
+    inference::exact::propagate(compiled->circuit, graph, question, compiled->loops,
+                                context.max_bytes, worker);
   });
   return answers;
 }
 
 py::tuple joint(const model::FactorGraph& graph, const Given& given, const NodeSet& targets,
-                const Limits& limits) {
+                const Context& context) {
   inference::exact::Question question = given.question;
   std::vector<py::ssize_t> shape;
   for (const Node target : targets) shape.push_back(graph.states.at(target));
@@ -72,31 +70,36 @@ py::tuple joint(const model::FactorGraph& graph, const Given& given, const NodeS
   double log_weight, *const cells = result.mutable_data();
   *cells = 1;
   question.log_weights = &log_weight;
-  run_within(limits, question, [&](double bytes, Worker worker) {
-    inference::exact::eliminate_for_joint(graph, question, targets, cells, bytes, worker);
+  run_on_rows(context, question, [&](Worker worker) {
+    inference::exact::eliminate_for_joint(graph, question, targets, cells, context.max_bytes,
+                                          worker);
   });
   return py::make_tuple(log_weight, result);
 }
 
 py::tuple sample(const model::FactorGraph& graph, const Given& given, std::size_t count,
-                 std::uint64_t seed, const Limits& limits) {
+                 std::uint64_t seed, const Context& context) {
   inference::exact::Question question = given.question;
   double log_weight;
   question.log_weights = &log_weight;
   const NewColumns drawn(graph.states, count);
-  run_within(limits, question, [&](double bytes, Worker worker) {
-    inference::exact::sample_given(graph, question, drawn.storage, count, seed, bytes, worker);
-  });
+  run_on_rows(
+      context, question,
+      [&](Worker worker) {
+        inference::exact::sample_given(graph, question, drawn.storage, count, seed,
+                                       context.max_bytes, worker);
+      },
+      count);
   return py::make_tuple(log_weight, drawn.arrays);
 }
 
 py::tuple probe(const model::FactorGraph& graph, const Given& given, const NodeSet& targets,
-                const Limits& limits) {
+                const Context& context) {
   inference::exact::Question question = given.question;
   double unused;
   question.posteriors.resize(graph.states.size());
   for (const Node target : targets) question.posteriors.at(target) = &unused;
-  const inference::exact::PlanSize size = run_within(limits, question, [&](double, Worker worker) {
+  const inference::exact::PlanSize size = run_on_rows(context, question, [&](Worker worker) {
     return inference::exact::typical_plan(graph, question, worker);
   });
   return py::make_tuple(size.steps, size.terms);

@@ -55,7 +55,7 @@ std::pair<Graph, NodeSet> extension(std::size_t node_count, const Pairs& arcs, c
 
 }  // namespace
 
-void bind_graphs(py::module_ module) {
+void bind_graph(py::module_ module) {
   module.def("compelled", &compelled);
   module.def("decided_parents", &decided_parents);
   module.def("extension", &extension);

@@ -1,7 +1,7 @@
 // Tests of conditional independence, and the batches of them that methods ask for.
 #include "bindings/arrays.hpp"
 #include "bindings/basis_column.hpp"
-#include "bindings/timed.hpp"
+#include "bindings/context.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/independence/data_test.hpp"
 #include "learn/independence/neighbourhoods.hpp"
@@ -48,7 +48,7 @@ class Tester {
   Tester(std::vector<Given> columns, std::size_t rows, OptionalArray<double> weights,
          TableStatistic for_tables, bool has_fisher_z,
          std::optional<std::vector<BasisColumn>> expanded, Groups groups, bool shares_work,
-         const std::string& kernels, const Resources& resources)
+         const std::string& kernels, const Context& context)
       : columns_(std::move(columns)), weights_(std::move(weights)), groups_(std::move(groups)) {
     Sample sample{{}, rows, {}, &kernels::kernels_named(kernels)};
     sample.weights = view(weights_, rows);
@@ -64,7 +64,7 @@ class Tester {
     }
     TestChoice choice{for_tables, has_fisher_z, {}};
     if (expanded) choice.expansion = expansion_of(std::move(*expanded), rows);
-    run_timed(resources, [&](Worker worker) {
+    without_gil(context, [&](Worker worker) {
       test_ = make_data_test(std::move(sample), std::move(choice), shares_work, worker);
     });
   }
@@ -73,17 +73,17 @@ class Tester {
   bool has_met_untestable = false;
   bool skips_power_rule = false;
 
-  py::tuple ask(Node x, Node y, const NodeSet& given, const Resources& resources) {
+  py::tuple ask(Node x, Node y, const NodeSet& given, const Context& context) {
     Answer answer;
-    run_tests(1, resources,
+    run_tests(1, context,
               [&](CiTester& tester, Worker worker) { answer = tester.ask({x, y, given}, worker); });
     return py::make_tuple(answer.statistic, answer.df, answer.log_p, answer.is_z);
   }
 
-  Array<double> test_pairs(double alpha, const Resources& resources) {
+  Array<double> test_pairs(double alpha, const Context& context) {
     Array<double> log_p({nodes(), nodes()});
     double* out = log_p.mutable_data();
-    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
+    run_tests(alpha, context, [&](CiTester& tester, Worker worker) {
       learn::independence::test_pairs(tester, out, worker);
     });
     return log_p;
@@ -93,13 +93,13 @@ class Tester {
   using GivenGraph = std::tuple<Array<bool>, OptionalArray<bool>, Array<double>, Array<Node>>;
 
   py::tuple separate(const GivenGraph& given, const Array<Node>& listed, std::size_t order,
-                     double alpha, const Resources& resources) {
+                     double alpha, const Context& context) {
     const auto pairs = rows_of<Pair>(listed);
     const Conditioning conditioning(graph_of(given));
     Array<double> log_p(pairs.size());
     Array<Node> sets({pairs.size(), order});
     Array<bool> is_open(pairs.size());
-    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
+    run_tests(alpha, context, [&](CiTester& tester, Worker worker) {
       learn::independence::separate(tester, conditioning, pairs, order, log_p.mutable_data(),
                                     sets.mutable_data(), is_open.mutable_data(), worker);
     });
@@ -107,12 +107,12 @@ class Tester {
   }
 
   py::tuple find_substitutes(const GivenGraph& given, const Array<Node>& listed, std::size_t order,
-                             const Array<Node>& ranks, const Resources& resources) {
+                             const Array<Node>& ranks, const Context& context) {
     const auto pairs = rows_of<Pair>(listed);
     const Conditioning conditioning(graph_of(given));
     Array<Node> sets({pairs.size(), order});
     Array<bool> has_one(pairs.size());
-    run_tests(1, resources, [&](CiTester& tester, Worker worker) {
+    run_tests(1, context, [&](CiTester& tester, Worker worker) {
       learn::independence::find_substitutes(tester, conditioning, pairs, order,
                                             view(ranks, nodes()).data(), sets.mutable_data(),
                                             has_one.mutable_data(), worker);
@@ -122,14 +122,14 @@ class Tester {
 
   Array<double> vote(const GivenGraph& given, const Array<Node>& listed,
                      const Array<std::uint32_t>& max_orders, std::size_t max_sets,
-                     const Array<Node>& known_sets, double alpha, const Resources& resources) {
+                     const Array<Node>& known_sets, double alpha, const Context& context) {
     const auto triples = rows_of<Triple>(listed);
     const Conditioning conditioning(graph_of(given));
     const auto width = static_cast<std::size_t>(known_sets.shape(1));
     const VoteOptions vote_options{view(max_orders, triples.size()).data(), max_sets,
                                    view(known_sets, triples.size() * width).data(), width};
     Array<double> votes({triples.size(), sizeof(Votes) / sizeof(double)});
-    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
+    run_tests(alpha, context, [&](CiTester& tester, Worker worker) {
       learn::independence::vote(tester, conditioning, triples, vote_options,
                                 reinterpret_cast<Votes*>(votes.mutable_data()), worker);
     });
@@ -138,9 +138,9 @@ class Tester {
 
   // Parents and children if there is a `max_order`, and otherwise Markov blankets.
   std::vector<NodeSet> neighbourhoods(const NodeSet& targets, std::optional<std::size_t> max_order,
-                                      double alpha, const Resources& resources) {
+                                      double alpha, const Context& context) {
     std::vector<NodeSet> found;
-    run_tests(alpha, resources, [&](CiTester& tester, Worker worker) {
+    run_tests(alpha, context, [&](CiTester& tester, Worker worker) {
       found = max_order ? parents_and_children(tester, targets, *max_order, worker)
                         : markov_blankets(tester, targets, worker);
     });
@@ -169,12 +169,12 @@ class Tester {
             view(log_p, size).data(), rows_of<Triple>(non_colliders)};
   }
 
-  void run_tests(double alpha, const Resources& resources,
+  void run_tests(double alpha, const Context& context,
                  const std::function<void(CiTester&, Worker)>& job) {
-    CiTester tester(*test_, alpha, skips_power_rule, resources.threads);
-    run_timed(
-        resources, [&](Worker worker) { job(tester, worker); },
-        [&] { return tester.share_done(); });
+    CiTester tester(*test_, alpha, skips_power_rule, context.threads);
+    without_gil(
+        context, [&](Worker worker) { job(tester, worker); },
+        [&] { return Progress{std::nullopt, tester.share_done()}; });
     questions += tester.questions();
     has_met_untestable |= tester.has_met_untestable();
   }
@@ -188,7 +188,6 @@ class Tester {
 
 void bind(py::module_ module) {
   using namespace py::literals;
-  py::register_exception<TimeUp>(module, "OutOfTime");
   py::enum_<TableStatistic>(module, "TableStatistic")
       .value("g2", TableStatistic::g2)
       .value("g2_adjusted", TableStatistic::g2_adjusted)
@@ -199,12 +198,12 @@ void bind(py::module_ module) {
       .def(py::init<py::function, std::size_t>())
       .def(py::init<std::vector<Tester::Given>, std::size_t, OptionalArray<double>, TableStatistic,
                     bool, std::optional<std::vector<BasisColumn>>, Groups, bool, std::string,
-                    const Resources&>(),
+                    const Context&>(),
            py::kw_only(), "columns"_a, "rows"_a, "weights"_a, "for_tables"_a, "has_fisher_z"_a,
-           "expanded"_a, "groups"_a, "shares_work"_a, "kernels"_a, "resources"_a)
+           "expanded"_a, "groups"_a, "shares_work"_a, "kernels"_a, "context"_a)
       .def_readwrite("questions", &Tester::questions)
       .def_readonly("has_met_untestable", &Tester::has_met_untestable)
-      .def_readwrite("is_trusting", &Tester::skips_power_rule)
+      .def_readwrite("skips_power_rule", &Tester::skips_power_rule)
       .def("ask", &Tester::ask)
       .def("test_pairs", &Tester::test_pairs)
       .def("separate", &Tester::separate)

@@ -1,6 +1,6 @@
-// pgmkit._core.field: inference and exact likelihood in Markov networks.
+// pgmkit._core.markov_inference: inference and exact likelihood in Markov networks.
+#include "bindings/context.hpp"
 #include "bindings/network_columns.hpp"
-#include "bindings/without_gil.hpp"
 #include "inference/markov/conditioned_network.hpp"
 #include "inference/markov/likelihood.hpp"
 #include "kernels/dispatch.hpp"
@@ -10,13 +10,6 @@ namespace markov_inference {
 namespace {
 
 using Columns = std::vector<std::optional<py::array>>;
-
-// Runs a job without the GIL, with the threads and the report of an Effort.
-template <class Job>
-auto with_effort(const py::object& effort, Job job) {
-  const auto threads = effort.attr("threads").cast<std::size_t>();
-  return without_gil(threads, [&] { effort.attr("report")(); }, job);
-}
 
 struct Compiled {
   Compiled(const inference::markov::States& states, const Array<std::int64_t>& starts,
@@ -40,12 +33,12 @@ struct Compiled {
 
 // Each row's log weight, or its distribution of the target.
 Reals weigh_rows(const Compiled& self, const Columns& columns, std::size_t rows,
-                 std::optional<Node> target, const py::object& effort) {
+                 std::optional<Node> target, const Context& context) {
   const std::vector<count::Column> views = self.columns_of(columns, rows);
   const std::size_t size = rows * (target ? self.own.states.at(*target) : 1);
   Reals result(static_cast<py::ssize_t>(size));
   const std::span found = writable(result);
-  with_effort(effort, [&](Worker worker) {
+  without_gil(context, [&](Worker worker) {
     if (target)
       return inference::markov::row_conditionals(self.wiring, views, *target, found, worker);
     inference::markov::row_log_weights(self.wiring, views, found, worker);
@@ -61,8 +54,8 @@ std::unique_ptr<inference::approximate::Model> model(const Compiled& self, doubl
 }
 
 py::object tables(const Compiled& self, double max_cells, double max_listed,
-                  const py::object& effort) {
-  const auto found = with_effort(effort, [&](Worker worker) {
+                  const Context& context) {
+  const auto found = without_gil(context, [&](Worker worker) {
     const double assignments = self.own.assignments();
     const bool can_list = assignments <= max_listed;
     auto made =
@@ -83,9 +76,9 @@ py::object tables(const Compiled& self, double max_cells, double max_listed,
   return py::make_tuple(found->graph.states, scopes, cells, found->log_scale);
 }
 
-py::list log_tables(const Compiled& self, double max_bytes, const py::object& effort) {
+py::list log_tables(const Compiled& self, double max_bytes, const Context& context) {
   std::vector<std::pair<NodeSet, std::vector<double>>> found;
-  with_effort(effort, [&](Worker worker) {
+  without_gil(context, [&](Worker worker) {
     const inference::markov::Layout layout(self.own, false, worker);
     double bytes = 0;
     for (const inference::markov::Bundle& bundle : layout.bundles) {
@@ -109,21 +102,21 @@ struct Likelihood {
 };
 
 Likelihood likelihood(const Compiled& self, Columns columns, Reals row_weights, double max_terms,
-                      double max_bytes, const py::object& effort) {
+                      double max_bytes, const Context& context) {
   const auto weights = view(row_weights);
   const std::vector<count::Column> views = self.columns_of(columns, weights.size());
-  auto own = with_effort(effort, [&](Worker worker) {
+  auto own = without_gil(context, [&](Worker worker) {
     return std::make_unique<inference::markov::Likelihood>(self.own, views, weights, max_terms,
                                                            max_bytes, worker);
   });
   return {std::move(columns), std::move(row_weights), std::move(own)};
 }
 
-py::tuple evaluate(Likelihood& self, const Reals& given, const py::object& effort) {
+py::tuple evaluate(Likelihood& self, const Reals& given, const Context& context) {
   const auto weights = view(given);
   std::vector<double> gradient(weights.size());
-  const double value = with_effort(
-      effort, [&](Worker worker) { return self.own->evaluate(weights, gradient, worker); });
+  const double value = without_gil(
+      context, [&](Worker worker) { return self.own->evaluate(weights, gradient, worker); });
   return py::make_tuple(value, as_array(gradient));
 }
 
@@ -135,7 +128,7 @@ void bind_markov_inference(py::module_ module) {
       .def("evaluate", &markov_inference::evaluate)
       .def("counts",
            [](const markov_inference::Likelihood& self) { return as_array(self.own->counts()); });
-  py::class_<markov_inference::Compiled>(module, "Field")
+  py::class_<markov_inference::Compiled>(module, "MarkovNetwork")
       .def(py::init<const inference::markov::States&, const Array<std::int64_t>&,
                     const Array<std::int32_t>&, const Array<std::int32_t>&, const Reals&,
                     const std::string&>())

@@ -1,5 +1,5 @@
 // Learning Markov networks.
-#include "bindings/timed.hpp"
+#include "bindings/context.hpp"
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/markov/candidates.hpp"
@@ -64,12 +64,12 @@ Joinable view_joinable(const Sample& sample, const Array<bool>& joinable) {
 
 std::unique_ptr<Sample> make_sample(const std::vector<py::array>& codes, const Sizes& sizes,
                                     const Reals& weights, const std::string& kernels,
-                                    const Resources& resources) {
+                                    const Context& context) {
   const auto columns = columns_of(codes, sizes);
   const auto count = static_cast<std::size_t>(codes[0].size());
   const auto by_row = view(weights, count);
   std::unique_ptr<Sample> sample;
-  run_timed(resources, [&](Worker worker) {
+  without_gil(context, [&](Worker worker) {
     sample =
         std::make_unique<Sample>(columns, count, by_row, kernels::kernels_named(kernels), worker);
   });
@@ -77,17 +77,17 @@ std::unique_ptr<Sample> make_sample(const std::vector<py::array>& codes, const S
 }
 
 Reals score_rows(const std::vector<py::array>& codes, const Sizes& sizes, const Literals& literals,
-                 const Reals& weights, const std::string& kernels, const Resources& resources) {
+                 const Reals& weights, const std::string& kernels, const Context& context) {
   const auto columns = columns_of(codes, sizes);
   const auto count = static_cast<std::size_t>(codes[0].size());
   std::optional<StateRows> rows;
-  run_timed(resources, [&](Worker worker) {
+  without_gil(context, [&](Worker worker) {
     rows.emplace(columns, count, kernels::kernels_named(kernels), worker);
   });
   const Features features = read(*rows, literals);
   const auto by_feature = view(weights, features.size());
   Vector scores;
-  run_timed(resources, [&](Worker worker) {
+  without_gil(context, [&](Worker worker) {
     scores = pseudo_log_likelihoods(*rows, features, by_feature, worker);
   });
   return as_array(scores);
@@ -99,17 +99,18 @@ std::size_t probability_count(const Sample& sample) {
 
 py::tuple fit_weights(const Sample& sample, const Literals& literals, const Array<Node>& targets,
                       const Reals& l1, const Reals& l2, double tolerance, std::size_t max_passes,
-                      Reals weights, Array<float> probabilities, const Resources& resources) {
+                      Reals weights, Array<float> probabilities, const Context& context) {
   const Features features = read(sample.rows, literals);
   const std::size_t size = features.size();
   const FitOptions options{view(l1, size), view(l2, size), view_if_any(targets, size),
-                           tolerance,      max_passes,     resources.max_bytes};
+                           tolerance,      max_passes,     context.max_bytes};
   const std::span best(weights.mutable_data(), view(weights, size).size());
   const std::span chances(probabilities.mutable_data(),
                           view_if_any(probabilities, probability_count(sample)).size());
   Fit result;
-  run_timed(resources,
-            [&](Worker worker) { result = fit(sample, features, options, best, chances, worker); });
+  without_gil(context, [&](Worker worker) {
+    result = fit(sample, features, options, best, chances, worker);
+  });
   return py::make_tuple(result.loss, as_array(result.gradient), as_array(result.hessian_diagonal));
 }
 
@@ -118,7 +119,7 @@ py::tuple rank(const Sample& sample, const Literals& given,
                std::optional<std::size_t> max_per_parent, const Literals& model,
                const Array<Node>& targets, const Array<float>& probabilities,
                const Array<bool>& joinable, const Vector& l1, const Vector& l2, double min_gain,
-               std::size_t most, const Resources& resources) {
+               std::size_t most, const Context& context) {
   const Features features = read(sample.rows, given), present = read(sample.rows, model);
   const Ranking ranking{present,
                         view_if_any(targets, present.size()),
@@ -129,7 +130,7 @@ py::tuple rank(const Sample& sample, const Literals& given,
                         min_gain,
                         most};
   Candidates best;
-  run_timed(resources, [&](Worker worker) {
+  without_gil(context, [&](Worker worker) {
     best = max_per_parent ? best_extensions(sample, features, *max_per_parent, ranking, worker)
                           : best_among(sample, features, ranking, worker);
   });
@@ -138,13 +139,13 @@ py::tuple rank(const Sample& sample, const Literals& given,
 
 Literals from_trees(const Sample& sample, const std::vector<py::array>& codes, const Sizes& sizes,
                     const Reals& weights, const Array<bool>& joinable, double split_penalty,
-                    std::size_t max_conditions, const Resources& resources) {
+                    std::size_t max_conditions, const Context& context) {
   const std::size_t count = sample.rows.row_count();
   const auto columns = view_columns(codes, sizes, count);
   const auto by_row = view(weights, count);
   const Joinable pairs = view_joinable(sample, joinable);
   Features features;
-  run_timed(resources, [&](Worker worker) {
+  without_gil(context, [&](Worker worker) {
     const count::Table table =
         count::merge_rows(count::Table(columns, count, by_row, sample.kernels, worker), worker);
     features = tree_features(sample, table, pairs, split_penalty, max_conditions, worker);
@@ -154,10 +155,10 @@ Literals from_trees(const Sample& sample, const std::vector<py::array>& codes, c
 
 void bind(py::module_ module) {
   module.def("pseudo_log_likelihoods", &score_rows);
-  py::class_<ProjectedLbfgs>(module, "Descent")
+  py::class_<ProjectedLbfgs>(module, "ProjectedLbfgs")
       .def(py::init<Vector, double>())
-      .def("stand_at", &ProjectedLbfgs::restart_at)
-      .def("tell", &ProjectedLbfgs::update)
+      .def("restart_at", &ProjectedLbfgs::restart_at)
+      .def("update", &ProjectedLbfgs::update)
       .def("is_done", &ProjectedLbfgs::is_done)
       .def("best", [](const ProjectedLbfgs& self) { return as_array(self.best()); })
       .def("trial", [](const ProjectedLbfgs& self) { return as_array(self.trial()); });
@@ -175,6 +176,6 @@ void bind(py::module_ module) {
 
 namespace pgmkit::bindings {
 
-void bind_markov(py::module_ module) { learn::markov::bind(module); }
+void bind_markov_learning(py::module_ module) { learn::markov::bind(module); }
 
 }  // namespace pgmkit::bindings

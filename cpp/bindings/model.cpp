@@ -1,10 +1,10 @@
-// pgmkit._core.models: counts for fitting, sampling and likelihood.
+// pgmkit._core.model: counts for fitting, sampling and likelihood.
 #include <memory>
 #include <numeric>
 #include <span>
 
+#include "bindings/context.hpp"
 #include "bindings/network_columns.hpp"
-#include "bindings/without_gil.hpp"
 #include "count/dense_table.hpp"
 #include "inference/blanket/blanket.hpp"
 #include "inference/mixed/imputation_sampler.hpp"
@@ -20,7 +20,7 @@ using StateCounts = std::vector<std::uint32_t>;  // zero for a column of numbers
 
 std::vector<Reals> count_tables(const Codes& codes, const StateCounts& states, std::size_t rows,
                                 const OptionalArray<double>& weights,
-                                const std::vector<count::Axes>& families, std::size_t threads) {
+                                const std::vector<count::Axes>& families, const Context& context) {
   const std::vector<count::Column> columns = view_columns(codes, states, rows);
   const double* const row_weights = view(weights, rows).data();
   std::vector<Reals> tables;
@@ -29,7 +29,7 @@ std::vector<Reals> count_tables(const Codes& codes, const StateCounts& states, s
     const auto cells = static_cast<py::ssize_t>(count::cell_count(columns, family));
     counts.push_back(writable(tables.emplace_back(cells)));
   }
-  without_gil(threads, [&](Worker caller) {
+  without_gil(context, [&](Worker caller) {
     caller.for_each(families.size(), [&](std::size_t index, Worker worker) {
       count::count_dense_table(columns, families[index], rows, row_weights, counts[index], worker);
     });
@@ -56,23 +56,20 @@ model::Rows view_rows(const Columns& arrays, const StateCounts& states, const Gr
 }
 
 Codes sample_forward(const model::Network& network, const StateCounts& states, const Groups& groups,
-                     std::size_t count, std::uint64_t seed, std::size_t threads,
-                     const py::function& report) {
+                     std::size_t count, std::uint64_t seed, const Context& context) {
   const NewColumns drawn(states, count);
   const model::Rows rows = view_rows(drawn.arrays, states, groups, count);
-  without_gil(threads, report,
+  without_gil(context,
               [&](Worker caller) { network.sample(rows, drawn.storage, count, seed, caller); });
   return drawn.arrays;
 }
 
 Reals log_likelihood(const model::Network& network, const Codes& arrays, const StateCounts& states,
-                     const Groups& groups, std::size_t count, std::size_t threads,
-                     const py::function& report) {
+                     const Groups& groups, std::size_t count, const Context& context) {
   const model::Rows rows = view_rows(arrays, states, groups, count);
   Reals result(static_cast<py::ssize_t>(count));
   const std::span<double> totals = writable(result);
-  without_gil(threads, report,
-              [&](Worker caller) { network.log_likelihood(rows, totals, caller); });
+  without_gil(context, [&](Worker caller) { network.log_likelihood(rows, totals, caller); });
   return result;
 }
 
@@ -82,7 +79,7 @@ using Masks = std::vector<OptionalArray<bool>>;
 void redraw_missing(const model::Network& network, Codes arrays, const StateCounts& states,
                     const Groups& groups, std::size_t count, const Masks& missing, const Masks& set,
                     const std::vector<double>& spreads, std::size_t sweeps, std::uint64_t seed,
-                    std::size_t threads) {
+                    const Context& context) {
   const model::Rows rows = view_rows(arrays, states, groups, count);
   network.require_fit(rows);
   inference::mixed::FilledRows filled{{states, {}}, count, {}, {}, {}, rows.groups};
@@ -92,21 +89,20 @@ void redraw_missing(const model::Network& network, Codes arrays, const StateCoun
     filled.set.push_back(view(set.at(node), count).data());
     filled.spreads.push_back(spreads.at(node));
   }
-  without_gil(threads, [&](Worker caller) {
+  without_gil(context, [&](Worker caller) {
     inference::mixed::redraw_missing(network, filled, sweeps, seed, caller);
   });
 }
 
 py::tuple weigh(const inference::blanket::Blanket& blanket,
                 const std::vector<std::optional<py::array>>& arrays, const StateCounts& states,
-                const Groups& groups, std::size_t count, bool as_logs, std::size_t threads,
-                const py::function& report) {
+                const Groups& groups, std::size_t count, bool as_logs, const Context& context) {
   const model::Rows rows = view_rows(arrays, states, groups, count);
   Reals result({count, blanket.states()});
   py::array_t<bool> open(static_cast<py::ssize_t>(count));
   const std::span<double> weights = writable(result);
   const std::span<bool> is_open(open.mutable_data(), count);
-  without_gil(threads, report,
+  without_gil(context,
               [&](Worker caller) { blanket.weigh(rows, as_logs, weights, is_open, caller); });
   return py::make_tuple(result, open);
 }
@@ -120,7 +116,7 @@ void for_each_family_block(const model::Conditional& node, const Codes& arrays,
   count::Axes family(arrays.size());
   std::iota(family.begin(), family.end(), 0);
   if (family.empty() || !node.fits(rows, family)) throw py::value_error("not the node's family");
-  without_gil(1, [&](Worker caller) {
+  without_gil({}, [&](Worker caller) {
     caller.for_each(count::block_count(count), [&](std::size_t index, Worker) {
       use(rows, family, count::row_block(index, count));
     });
@@ -156,7 +152,7 @@ using NodeClass = py::class_<Node, model::Conditional, std::shared_ptr<Node>>;
 
 }  // namespace
 
-void bind_models(py::module_ module) {
+void bind_model(py::module_ module) {
   module.def("count_tables", &count_tables);
   py::class_<model::Conditional, std::shared_ptr<model::Conditional>>(module, "Conditional")
       .def("cdf", &node_cdf)
@@ -172,7 +168,7 @@ void bind_models(py::module_ module) {
       .def(py::init())
       .def("add", &model::Network::add)
       .def("sample", &sample_forward)
-      .def("redraw_gaps", &redraw_missing)
+      .def("redraw_missing", &redraw_missing)
       .def("log_likelihood", &log_likelihood);
   py::class_<inference::blanket::Blanket>(module, "Blanket")
       .def(py::init<const model::Network&, const StateCounts&, std::size_t>(),

@@ -1,4 +1,5 @@
-// pgmkit._core: one submodule for each area.
+// pgmkit._core: one submodule for each binding file.
+#include "base/run.hpp"
 #include "bindings/bindings.hpp"
 #include "bindings/exiting.hpp"
 
@@ -7,49 +8,50 @@ namespace pgmkit::bindings {
 void bind_approximate(py::module_ module);
 void bind_basis(py::module_ module);
 void bind_bayesian(py::module_ module);
-void bind_data(py::module_ module);
+void bind_count(py::module_ module);
 void bind_tractable_inference(py::module_ module);
 void bind_exact(py::module_ module);
 void bind_em(py::module_ module);
 void bind_markov_inference(py::module_ module);
 void bind_gaussian(py::module_ module);
-void bind_graphs(py::module_ module);
+void bind_graph(py::module_ module);
 void bind_independence(py::module_ module);
 void bind_enumeration(py::module_ module);
-void bind_markov(py::module_ module);
-void bind_models(py::module_ module);
+void bind_markov_learning(py::module_ module);
+void bind_model(py::module_ module);
 void bind_averaging(py::module_ module);
 void bind_nodes(py::module_ module);
 void bind_regression(py::module_ module);
-void bind_scoring(py::module_ module);
-void bind_structure(py::module_ module);
-void bind_tractable(py::module_ module);
-void bind_trees(py::module_ module);
+void bind_score(py::module_ module);
+void bind_search(py::module_ module);
+void bind_tractable_learning(py::module_ module);
+void bind_tree(py::module_ module);
 
 }  // namespace pgmkit::bindings
 
 PYBIND11_MODULE(_core, module) {
   using namespace pgmkit::bindings;
   watch_for_exit();
-  bind_data(module.def_submodule("data"));
-  bind_graphs(module.def_submodule("graphs"));
-  bind_em(module.def_submodule("expectation"));
-  bind_models(module.def_submodule("models"));
+  py::register_exception<pgmkit::TimeUp>(module, "OutOfTime");
+  bind_count(module.def_submodule("count"));
+  bind_graph(module.def_submodule("graph"));
+  bind_em(module.def_submodule("em"));
+  bind_model(module.def_submodule("model"));
   bind_nodes(module.def_submodule("nodes"));
-  bind_scoring(module.def_submodule("scoring"));
+  bind_score(module.def_submodule("score"));
   bind_gaussian(module.def_submodule("gaussian"));
   bind_basis(module.def_submodule("basis"));
-  bind_enumeration(module.def_submodule("listing"));
-  bind_structure(module.def_submodule("structure"));
+  bind_enumeration(module.def_submodule("enumeration"));
+  bind_search(module.def_submodule("search"));
   bind_regression(module.def_submodule("regression"));
   bind_independence(module.def_submodule("independence"));
   bind_exact(module.def_submodule("exact"));
   bind_approximate(module.def_submodule("approximate"));
-  bind_averaging(module.def_submodule("posterior"));
+  bind_averaging(module.def_submodule("averaging"));
   bind_bayesian(module.def_submodule("bayesian"));
-  bind_trees(module.def_submodule("trees"));
-  bind_markov_inference(module.def_submodule("field"));
-  bind_markov(module.def_submodule("markov"));
-  bind_tractable_inference(module.def_submodule("diagram"));
-  bind_tractable(module.def_submodule("tractable"));
+  bind_tree(module.def_submodule("tree"));
+  bind_markov_inference(module.def_submodule("markov_inference"));
+  bind_markov_learning(module.def_submodule("markov_learning"));
+  bind_tractable_inference(module.def_submodule("tractable_inference"));
+  bind_tractable_learning(module.def_submodule("tractable_learning"));
 }

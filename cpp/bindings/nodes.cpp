@@ -1,7 +1,7 @@
 // pgmkit._core.nodes: fitting semiparametric nodes. Python keeps one as a dict of its parameters,
 // which docs/model-format.md describes.
+#include "bindings/context.hpp"
 #include "bindings/network_columns.hpp"
-#include "bindings/without_gil.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/nodes/fit.hpp"
 
@@ -120,7 +120,7 @@ learn::nodes::Variable view_variable(const NodeColumn& column, std::size_t rows)
 }
 
 py::list fit_nodes(const std::vector<NodeSample>& given, bool with_trees, const std::string& name,
-                   std::size_t threads, const py::function& report) {
+                   const Context& context) {
   std::vector<learn::nodes::Sample> samples;
   for (const auto& [child, parents, groups, weights] : given) {
     const std::size_t rows = view(weights).size();
@@ -136,7 +136,7 @@ py::list fit_nodes(const std::vector<NodeSample>& given, bool with_trees, const 
   }
   const kernels::Kernels& chosen = kernels::kernels_named(name);
   std::vector<learn::nodes::Fitted> fits(samples.size());
-  without_gil(threads, report, [&](Worker caller) {
+  without_gil(context, [&](Worker caller) {
     caller.for_each(samples.size(), [&](std::size_t index, Worker worker) {
       fits[index] = learn::nodes::fit_semiparametric(samples[index], with_trees, chosen, worker);
     });
@@ -163,7 +163,7 @@ Reals log_probabilities(const model::Conditional& node, const std::vector<py::ar
   Reals result(static_cast<py::ssize_t>(count));
   const std::span<double> logs = writable(result);
   std::ranges::fill(logs, 0);
-  without_gil(1, [&](Worker caller) {
+  without_gil({}, [&](Worker caller) {
     caller.for_each(count::block_count(count), [&](std::size_t index, Worker) {
       const count::RowBlock block = count::row_block(index, count);
       node.add_log_probabilities(rows, family, block, &logs[block.first]);

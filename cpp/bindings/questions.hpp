@@ -1,8 +1,8 @@
 // What the bindings of exact engines share: evidence, and room for the answers.
 #pragma once
 
+#include "bindings/context.hpp"
 #include "bindings/network_columns.hpp"
-#include "bindings/without_gil.hpp"
 #include "inference/exact/question.hpp"
 #include "model/factor_graph.hpp"
 
@@ -48,14 +48,14 @@ struct Given {
   std::vector<py::array> arrays;
 };
 
-// The limits' function is told the rows done.
+// Reports the share of the question's rows that are done, or of so many `draws`.
 template <class Job>
-auto run_within(const Limits& limits, inference::exact::Question& question, Job job) {
+auto run_on_rows(const Context& context, inference::exact::Question& question, Job job,
+                 std::size_t draws = 0) {
   std::atomic<std::size_t> rows_done = 0;
   question.rows_done = &rows_done;
-  return without_gil(
-      std::get<0>(limits), [&] { std::get<2>(limits)(rows_done.load()); },
-      [&](Worker worker) { return job(std::get<1>(limits), worker); });
+  const std::size_t rows = std::max<std::size_t>(draws, question.rows);
+  return without_gil(context, job, [&] { return progress_of(rows_done, rows); });
 }
 
 // Each row's log weight, and for each target its posteriors or, if `maximises`, its best states.

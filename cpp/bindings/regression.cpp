@@ -1,7 +1,7 @@
 // Regression nodes: their scores, and single fits.
 #include "bindings/arrays.hpp"
+#include "bindings/context.hpp"
 #include "bindings/scorer_source.hpp"
-#include "bindings/without_gil.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/score/regression_scorer.hpp"
 #include "local/regression/fitter.hpp"
@@ -163,7 +163,7 @@ void bind_regression(py::module_ module) {
                              [](const Fit& fit) { return square_array(fit.covariance); })
       .def_property_readonly("products", [](const Fit& fit) { return square_array(fit.products); });
   module.def("fit_last", [](const RegressionData& data, Criterion criterion) {
-    return without_gil(1, [&](Worker worker) { return fit_last(data, criterion, worker); });
+    return without_gil({}, [&](Worker worker) { return fit_last(data, criterion, worker); });
   });
   module.attr("MAX_COEFFICIENTS") = local::regression::kMaxCoefficients;
 }

@@ -1,5 +1,6 @@
 // Local scores: where they come from, and their values.
 #include "bindings/arrays.hpp"
+#include "bindings/context.hpp"
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/score/objective.hpp"
@@ -123,8 +124,8 @@ class RoutingSource final : public ScorerSource {
 using FamilyList = std::vector<std::pair<Node, NodeSet>>;
 
 std::vector<double> score_families(const ScorerSource& source, const FamilyList& families,
-                                   learn::score::StructurePrior prior, std::size_t threads) {
-  Run run(threads, std::nullopt, raise_pending_signal);
+                                   learn::score::StructurePrior prior, const Context& context) {
+  Run run = start_run(context);
   using learn::score::Use;
   const bool has_arcs = std::ranges::any_of(families, [](auto& f) { return !f.second.empty(); });
   const auto scorer = source.make(has_arcs ? Use::few_families : Use::no_parents, run.caller());
@@ -152,7 +153,7 @@ py::tuple score_neighbours(const ScorerSource& source, Node child, const NodeSet
 
 }  // namespace
 
-void bind_scoring(py::module_ module) {
+void bind_score(py::module_ module) {
   py::enum_<learn::score::TableScore::Kind>(module, "TableScoreKind")
       .value("likelihood", learn::score::TableScore::Kind::likelihood)
       .value("k2", learn::score::TableScore::Kind::k2)

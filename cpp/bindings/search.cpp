@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "bindings/arrays.hpp"
-#include "bindings/calls.hpp"
+#include "bindings/objective.hpp"
 #include "learn/search/searches.hpp"
 
 namespace pgmkit::bindings {
@@ -49,36 +49,30 @@ void drop_idle_parents(Outcome& outcome, const learn::score::ParentSets& sets) {
 // With `prefers_exact`, the method runs only if exact search is not cheap.
 Outcome search(const ScorerSource& source, const Rules& rules, const Graph& start,
                const std::vector<double>& start_scores, Method method, bool prefers_exact,
-               std::uint64_t seed, const Resources& resources) {
+               std::uint64_t seed, std::size_t cache_bytes, const Context& context) {
   std::optional<learn::search::Incumbent> incumbent;
-  Run control(resources.threads, resources.time_limit,
-              [&] { resources.poll(incumbent->best_score(), incumbent->share_done); });
+  Run control =
+      start_run(context, [&] { return Progress{incumbent->best_score(), incumbent->share_done}; });
   incumbent.emplace(control, start, start_scores);
   const learn::score::Constraints constraints = rules.constraints();
   const auto* listed = dynamic_cast<const ListedSource*>(&source);
-  std::string stopped;
-  try {
+  const auto cut_short = why_cut_short([&] {
     const auto scorer = source.make(learn::score::Use::search, control.caller());
     const py::gil_scoped_release no_gil;
     const learn::score::Objective objective(*scorer, constraints, rules.prior, control.caller());
     const learn::search::Search task{objective,
                                      *incumbent,
                                      seed,
-                                     resources.cache_bytes,
-                                     resources.time_limit.has_value(),
+                                     cache_bytes,
+                                     context.time_limit.has_value(),
                                      control.caller(),
-                                     resources.max_bytes,
+                                     context.max_bytes,
                                      listed ? &listed->sets : nullptr};
     if (const auto exact = prefers_exact ? learn::search::cheap_exact_search(task) : std::nullopt)
       method = *exact;
     std::visit([&](const auto& options) { learn::search::run(task, options); }, method);
-    stopped = incumbent->reached_max_steps ? "max_steps" : "converged";
-  } catch (const TimeUp&) {
-    stopped = "time_limit";
-  } catch (py::error_already_set& error) {
-    if (!error.matches(PyExc_KeyboardInterrupt)) throw;
-    stopped = "interrupted";
-  }
+  });
+  const auto stopped = cut_short.value_or(incumbent->reached_max_steps ? "max_steps" : "converged");
   Outcome outcome{incumbent->best_graph(),
                   incumbent->best_scores(),
                   incumbent->improvements(),
@@ -130,7 +124,7 @@ void bind_methods(py::module_& module) {
 
 }  // namespace
 
-void bind_structure(py::module_ module) {
+void bind_search(py::module_ module) {
   bind_methods(module);
   py::class_<learn::search::Trace>(module, "Trace")
       .def_readonly("scores", &learn::search::Trace::scores)

@@ -15,15 +15,16 @@ using Model = std::tuple<std::vector<Node>, Array<std::int32_t>, Reals>;
 
 // Past a limit, returns the variable that it reached and whether that limit was the memory.
 py::object compile(const std::vector<std::uint32_t>& states, const NodeSet& order,
-                   const std::vector<Model>& listed, std::size_t max_edges, const Limits& limits) {
+                   const std::vector<Model>& listed, std::size_t max_edges,
+                   const Context& context) {
   std::vector<inference::tractable::LocalModel> models;
   for (const auto& [parents, tests, cells] : listed) {
     models.push_back({parents, view(tests), view(cells)});
   }
-  inference::exact::Question none;
   try {
-    return py::cast(run_within(limits, none, [&](double bytes, Worker worker) {
-      return inference::tractable::compile_diagram(states, order, models, max_edges, bytes, worker);
+    return py::cast(without_gil(context, [&](Worker worker) {
+      return inference::tractable::compile_diagram(states, order, models, max_edges,
+                                                   context.max_bytes, worker);
     }));
   } catch (const inference::tractable::DiagramTooLarge& refusal) {
     return py::make_tuple(refusal.variable, refusal.is_out_of_memory);
@@ -31,9 +32,8 @@ py::object compile(const std::vector<std::uint32_t>& states, const NodeSet& orde
 }
 
 NodeSet choose_order(const std::vector<std::uint32_t>& states,
-                     const std::vector<std::vector<Node>>& parents, const Limits& limits) {
-  inference::exact::Question none;
-  return run_within(limits, none, [&](double, Worker worker) {
+                     const std::vector<std::vector<Node>>& parents, const Context& context) {
+  return without_gil(context, [&](Worker worker) {
     return inference::tractable::narrow_order(states, parents, worker);
   });
 }
@@ -47,20 +47,20 @@ py::tuple level_arrays(const inference::tractable::DecisionDiagram& diagram, std
 
 py::tuple answer(const inference::tractable::DecisionDiagram& diagram, const Given& given,
                  const NodeSet& targets, bool maximises, const std::string& kernels,
-                 const Limits& limits) {
+                 const Context& context) {
   inference::exact::Question question = given.question;
   const py::tuple answers = room_for_answers(diagram.states, targets, maximises, question);
-  run_within(limits, question, [&](double bytes, Worker worker) {
-    inference::tractable::answer_rows(diagram, question, kernels, bytes, worker);
+  run_on_rows(context, question, [&](Worker worker) {
+    inference::tractable::answer_rows(diagram, question, kernels, context.max_bytes, worker);
   });
   return answers;
 }
 
 py::object search(const inference::tractable::DecisionDiagram& diagram, const Given& given,
-                  const NodeSet& targets, std::size_t max_steps, const Limits& limits) {
+                  const NodeSet& targets, std::size_t max_steps, const Context& context) {
   inference::exact::Question question = given.question;
   const py::object answers = room_for_answers(diagram.states, targets, true, question);
-  const bool is_done = run_within(limits, question, [&](double, Worker worker) {
+  const bool is_done = run_on_rows(context, question, [&](Worker worker) {
     return inference::tractable::marginal_map(diagram, question, max_steps, worker);
   });
   return is_done ? answers : py::none();
@@ -68,53 +68,59 @@ py::object search(const inference::tractable::DecisionDiagram& diagram, const Gi
 
 // Returns the evidence's log weight, and does the job unless that is -inf.
 double with_evidence(const inference::tractable::DecisionDiagram& diagram, const Given& given,
-                     NodeSpan wanted, const Limits& limits,
+                     NodeSpan wanted, const Context& context,
                      const std::function<void(const inference::tractable::Conditioned&,
-                                              const inference::exact::Question&, Worker)>& job) {
+                                              const inference::exact::Question&, Worker)>& job,
+                     std::size_t draws = 0) {
   inference::exact::Question question = given.question;
   double log_weight;
   question.log_weights = &log_weight;
-  run_within(limits, question, [&](double, Worker worker) {
-    const inference::tractable::Conditioned conditioned(diagram, question, wanted, worker);
-    if (std::isfinite(log_weight)) job(conditioned, question, worker);
-  });
+  run_on_rows(
+      context, question,
+      [&](Worker worker) {
+        const inference::tractable::Conditioned conditioned(diagram, question, wanted, worker);
+        if (std::isfinite(log_weight)) job(conditioned, question, worker);
+      },
+      draws);
   return log_weight;
 }
 
 double joint(const inference::tractable::DecisionDiagram& diagram, const Given& given,
-             const NodeSet& targets, Reals zeros, const Limits& limits) {
+             const NodeSet& targets, Reals zeros, const Context& context) {
   double* const cells = zeros.mutable_data();
-  return with_evidence(diagram, given, targets, limits, [&](auto& walk, auto&, Worker worker) {
+  return with_evidence(diagram, given, targets, context, [&](auto& walk, auto&, Worker worker) {
     walk.joint(targets, cells, worker);
   });
 }
 
 py::tuple at_least(const inference::tractable::DecisionDiagram& diagram, const Given& given,
                    std::size_t least, const NodeSet& variables,
-                   const std::vector<std::vector<bool>>& states, const Limits& limits) {
+                   const std::vector<std::vector<bool>>& states, const Context& context) {
   std::vector<inference::tractable::Condition> conditions;
   for (const Node variable : variables)
     conditions.push_back({variable, states.at(conditions.size())});
   double chance = 0;
   const double log_weight = with_evidence(
-      diagram, given, variables, limits,
+      diagram, given, variables, context,
       [&](auto& walk, auto&, Worker worker) { chance = walk.at_least(least, conditions, worker); });
   return py::make_tuple(log_weight, chance);
 }
 
 py::tuple sample(const inference::tractable::DecisionDiagram& diagram, const Given& given,
-                 std::size_t count, std::uint64_t seed, const Limits& limits) {
+                 std::size_t count, std::uint64_t seed, const Context& context) {
   const NewColumns drawn(diagram.states, count);
   const Node last = diagram.levels.back().variable;
   const double log_weight = with_evidence(
-      diagram, given, {&last, 1}, limits, [&](auto& walk, auto& question, Worker worker) {
+      diagram, given, {&last, 1}, context,
+      [&](auto& walk, auto& question, Worker worker) {
         walk.sample(drawn.storage, count, seed, *question.rows_done, worker);
-      });
+      },
+      count);
   return py::make_tuple(log_weight, drawn.arrays);
 }
 
 void bind(py::module_ module) {
-  py::class_<inference::tractable::DecisionDiagram>(module, "Diagram")
+  py::class_<inference::tractable::DecisionDiagram>(module, "DecisionDiagram")
       .def_readonly("nodes", &inference::tractable::DecisionDiagram::nodes)
       .def_readonly("edges", &inference::tractable::DecisionDiagram::edges)
       .def_readonly("widest", &inference::tractable::DecisionDiagram::widest)

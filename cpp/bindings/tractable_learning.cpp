@@ -1,5 +1,5 @@
 // Learning tractable networks.
-#include "bindings/calls.hpp"
+#include "bindings/objective.hpp"
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/tractable/climb.hpp"
@@ -46,33 +46,29 @@ py::tuple learn(const Sizes& states, const CodedRows& training,
                 const std::optional<CodedRows>& validation,
                 const std::optional<CodedRows>& rehearsal, const Rules& rules,
                 std::uint64_t max_edges, std::uint64_t restarts, std::uint64_t seed,
-                const std::string& kernels, const Resources& resources) {
+                const std::string& kernels, const Context& context) {
   // Even a run with no time at all returns independent variables, so the deadline waits for these.
-  std::optional<Run> control(std::in_place, resources.threads, std::nullopt, raise_pending_signal);
+  Context part = context;
+  part.time_limit.reset();
+  Run reading = start_run(part);
   const auto read = [&](const std::optional<CodedRows>& rows) -> std::optional<count::Table> {
     if (!rows) return std::nullopt;
-    return table_of(*rows, states, kernels::kernels_named(kernels), control->caller());
+    return table_of(*rows, states, kernels::kernels_named(kernels), reading.caller());
   };
   const std::optional<count::Table> all = read(training), held_out = read(validation),
                                     rest = read(rehearsal);
   BestModel best(*all);
-  std::optional<double> time_left = resources.time_limit;
-  if (time_left) time_left = std::max(*time_left - control->elapsed_seconds(), 0.0);
-  control.emplace(resources.threads, time_left,
-                  [&] { resources.poll(best.score(), best.share_done.load()); });
+  if (context.time_limit) part.time_limit = *context.time_limit - reading.elapsed_seconds();
   const learn::score::Constraints constraints = rules.constraints();
-  std::string stopped = "converged";
-  try {
-    const py::gil_scoped_release no_gil;
-    learn::tractable::learn({*all, held_out ? &*held_out : nullptr, rest ? &*rest : nullptr,
-                             constraints.allowed, max_edges, restarts, seed, time_left.has_value()},
-                            best, control->caller());
-  } catch (const TimeUp&) {
-    stopped = "time_limit";
-  } catch (py::error_already_set& error) {
-    if (!error.matches(PyExc_KeyboardInterrupt)) throw;
-    stopped = "interrupted";
-  }
+  const auto job = [&](Worker worker) {
+    learn::tractable::learn(
+        {*all, held_out ? &*held_out : nullptr, rest ? &*rest : nullptr, constraints.allowed,
+         max_edges, restarts, seed, part.time_limit.has_value()},
+        best, worker);
+  };
+  const auto progress = [&] { return Progress{best.score(), best.share_done.load()}; };
+  const auto stopped =
+      why_cut_short([&] { without_gil(part, job, progress); }).value_or("converged");
   return py::make_tuple(best.model().order, smoothed_trees(best.model()), stopped);
 }
 
@@ -112,7 +108,7 @@ std::uint64_t split(Circuit& circuit, Node child, const Steps& steps, Node varia
 
 namespace pgmkit::bindings {
 
-void bind_tractable(py::module_ module) {
+void bind_tractable_learning(py::module_ module) {
   using tractable_learning::Circuit;
   module.def("learn", &tractable_learning::learn);
   // The rest is for tests, which start from a bad order, and compare sizes with a fresh compile.

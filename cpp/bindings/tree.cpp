@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "bindings/arrays.hpp"
+#include "bindings/context.hpp"
 #include "bindings/scorer_source.hpp"
 #include "count/merge_rows.hpp"
 #include "kernels/dispatch.hpp"
@@ -171,8 +172,9 @@ struct TreeSource final : ScorerSource {
   }
 
   // The nodes must be numbered as the columns are.
-  py::list grow(const std::vector<std::pair<Node, NodeSet>>& families, std::size_t threads) const {
-    Run run(threads, std::nullopt, raise_pending_signal);
+  py::list grow(const std::vector<std::pair<Node, NodeSet>>& families,
+                const Context& context) const {
+    Run run = start_run(context);
     const learn::score::TreeProblem made = problem(learn::score::Use::few_families, run.caller());
     std::vector<local::tree::DecisionTree> trees(families.size());
     {
@@ -208,7 +210,7 @@ struct TreeSource final : ScorerSource {
 
 namespace pgmkit::bindings {
 
-void bind_trees(py::module_ module) {
+void bind_tree(py::module_ module) {
   using trees::TreeSource;
   py::class_<model::TreeNode, model::Conditional, std::shared_ptr<model::TreeNode>>(module,
                                                                                     "TreeNode")

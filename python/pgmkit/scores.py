@@ -9,7 +9,7 @@ from typing import ClassVar
 from pgmkit import priors
 from pgmkit._core.gaussian import WishartPrior
 from pgmkit._core.regression import Criterion
-from pgmkit._core.scoring import TableScore, TableScoreKind
+from pgmkit._core.score import TableScore, TableScoreKind
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import by_name, real_number
 from pgmkit.options.prior_network import Network, PriorNetwork, checked_network

@@ -13,6 +13,7 @@ import pytest
 
 import pgmkit as pk
 from pgmkit import _core
+from pgmkit.base.context import Context
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.coefficients import Coefficient, Coefficients, HasCoefficients
 from pgmkit.distributions.estimation import count_families
@@ -39,7 +40,7 @@ class Tally(HasCoefficients):
         return np.stack([1 - on, on], axis=-1)
 
     def _compile(self):
-        return _core.models.TableNode(self._cpt())
+        return _core.model.TableNode(self._cpt())
 
     def _coefficients(self, level=0.95):
         rows = [Coefficient("", f"{n} on", p, None, None, None) for n, p in enumerate(self.chances)]
@@ -54,7 +55,7 @@ def tallies(parents):
 
 
 def counts_by_tally(child, parents, data):
-    counts = count_families({child: parents}, data, threads=1, memory_limit=None)[child]
+    counts = count_families({child: parents}, data, Context())[child]
     return np.array([counts[tallies(parents) == n].sum(axis=0) for n in range(len(parents) + 1)])
 
 
@@ -77,7 +78,7 @@ def fit(parents, fitting):
 def update(nodes, updating):
     """Rows drawn from the old network stand in for those that it saw."""
     for node in nodes:
-        old = updating.network.sample(round(node.rows), seed=0, threads=updating.threads)
+        old = updating.network.sample(round(node.rows), seed=0, threads=updating.context.threads)
         counts = sum(counts_by_tally(node.name, node.parents, d) for d in (old, updating.data))
         yield replace(node, chances=counts[:, 1] / counts.sum(axis=1), rows=float(counts.sum()))
 

@@ -13,7 +13,7 @@ from scipy import stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import pgmkit as pk
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
 
 PAIR = pk.DAG(["x", "y"], [("x", "y")])
 SAMPLED = {"method": "likelihood_weighting"}

@@ -9,7 +9,7 @@ from scipy import stats
 
 import pgmkit as pk
 from independence.test_tests import ask, prepared
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
 
 
 def with_code(values):

@@ -14,8 +14,8 @@ from scipy import stats
 
 import pgmkit as pk
 from learning.scores.naive import random_table, tables
-from pgmkit._core.scoring import supported_kernels
-from pgmkit.base.progress import Reporter
+from pgmkit._core.score import supported_kernels
+from pgmkit.base.context import Context
 from pgmkit.data.parts import Parts
 from pgmkit.independence import tester
 
@@ -23,12 +23,12 @@ IN_R = {"mi": "g2", "x2": "chi2", "mi-adf": "g2_adjusted", "zf": "fisher_z"}
 
 
 def prepared(data, test="auto"):
-    return tester.Tester(data, data.names, test, threads=2, reporter=Reporter(False, None))
+    return tester.Tester(data, data.names, test, Context(2))
 
 
 def ask(batch, x, y, others=()):
     x, y, *others = map(batch.names.index, (x, y, *others))
-    return batch.native.ask(x, y, others, batch.resources())[:3]
+    return batch.native.ask(x, y, others, batch.context)[:3]
 
 
 def plain_statistic(data, x, y, others, test):

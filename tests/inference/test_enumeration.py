@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from pgmkit.inference.engine import Effort, Evidence
+from pgmkit.base.context import Context
+from pgmkit.inference.engine import Evidence
 from pgmkit.inference.exact import ExactEngine, JunctionTree
 from pgmkit.inference.factors import Factors
 
@@ -128,10 +129,10 @@ def test_undirected_factors_that_do_not_sum_to_one(method):
     tables = list(1e200 * np.random.default_rng(0).random((6, 3, 3)))
     engine = ExactEngine(method, JunctionTree(Factors([3] * 5, scopes, tables, False)))
     joint = np.einsum("ab,ac,ad,bc,bd,cd->abcd", *(table / 1e200 for table in tables))
-    evidence, effort = Evidence({1: 2}), Effort(1, 1e9)
+    evidence, context = Evidence({1: 2}), Context(1, 1e9)
     first = joint[:, 2].sum(axis=(1, 2))
-    assert engine.query([0], evidence, effort).values == pytest.approx(first / first.sum())
-    assert engine.query([4], evidence, effort).values == pytest.approx([1 / 3] * 3)
-    assert np.exp(engine.log_evidence(evidence, effort).values) == pytest.approx(
+    assert engine.query([0], evidence, context).values == pytest.approx(first / first.sum())
+    assert engine.query([4], evidence, context).values == pytest.approx([1 / 3] * 3)
+    assert np.exp(engine.log_evidence(evidence, context).values) == pytest.approx(
         first.sum() / joint.sum()
     )

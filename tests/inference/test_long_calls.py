@@ -45,22 +45,20 @@ CALLS = {
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_a_call_reports_progress_and_stops_at_its_time_limit(name):
-    reports = []
+def test_a_call_stops_at_its_time_limit(name):
     with pytest.raises(pk.TooLarge, match="time_limit"):
-        CALLS[name](time_limit=0.01, progress=reports.append, threads=2)
-    assert reports[-1].seconds > 0
+        CALLS[name](time_limit=0.01, threads=2)
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_ctrl_c(name):
+def test_a_call_reports_progress_and_ctrl_c_ends_it(name):
     with pytest.raises(pk.Interrupted):
         CALLS[name](progress=lambda _: _thread.interrupt_main(), threads=2)
 
 
 def test_a_query_that_runs_out_of_time_is_not_approximated(monkeypatch):
-    def slow(graph, circuit, given, targets, maximises, limits):
-        limits[2](0)  # as native code does every so often
+    def slow(graph, circuit, given, targets, maximises, context):
+        context.check()  # as native code does every so often
 
     monkeypatch.setattr("pgmkit.inference.exact.native.answer", slow)
     with pytest.raises(pk.TooLarge, match="time_limit"):

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import pgmkit as pk
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
+from pgmkit.base.context import Context
 from pgmkit.inference.exact import JunctionTree
 from pgmkit.inference.factors import Factors
 
@@ -157,7 +158,7 @@ def test_a_hub_with_many_children_is_planned_in_time():
     scopes = [[0], *([0, child] for child in range(1, children + 1))]
     tables = [np.array([0.3, 0.7]), *[np.array([[0.9, 0.1], [0.2, 0.8]])] * children]
     tree = JunctionTree(Factors([2] * len(scopes), scopes, tables, True))
-    assert tree.terms((1, 1e9, lambda _: None)) < 10 * children
+    assert tree.terms(Context(1, 1e9)) < 10 * children
 
 
 def test_a_few_questions_do_not_plan_a_large_tree(monkeypatch):

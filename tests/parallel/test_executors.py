@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 import pgmkit as pk
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Context
 from pgmkit.cli.bootstrap import bootstrap as command
 from pgmkit.parallel import spread, tasks, timing
 from resampling.tables import chain, herds
@@ -141,7 +141,7 @@ def exit_at_once(shared, item, poll):
 def test_a_broken_pool_is_an_error():
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with pool, pytest.raises(pk.Error, match="executor failed"):
-        spread(exit_at_once, None, 2, {}, executor=pool, reporter=Reporter(False, None))
+        spread(exit_at_once, None, 2, {}, executor=pool, context=Context())
 
 
 def test_a_function_that_cannot_be_sent_is_named(processes):

@@ -14,7 +14,7 @@ from scipy.special import gammaln
 import pgmkit as pk
 from models.bayesian.random_models import assert_same
 from parameter_posterior.joints import joint, marginal
-from pgmkit._core import scoring
+from pgmkit._core import score as native_score
 from pgmkit.cli import main
 from pgmkit.examples import random_network
 from pgmkit.graph.knowledge import NO_KNOWLEDGE
@@ -60,7 +60,7 @@ def test_batches_agree_with_single_families(seed, size, is_weighted):
     data = pk.Dataset(belief.sample(60), columns=belief.dag.nodes[:0:-1], weights=weights)
     objective = Objective(data, data.names, pk.scores.BDe(belief, 3), None, NO_KNOWLEDGE, 1)
     parents = list(range(1, size + 1))
-    own, found = scoring.score_neighbours(objective.source, 0, parents, -math.inf, 1)
+    own, found = native_score.score_neighbours(objective.source, 0, parents, -math.inf, 1)
     families = [(0, sorted({node}.symmetric_difference(parents))) for node in range(1, 7)]
     assert found[1:] == pytest.approx(objective.score_families(families), abs=1e-8)
     assert [own] == objective.score_families([(0, parents)])

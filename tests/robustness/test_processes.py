@@ -8,12 +8,13 @@ def test_children_get_the_parents_answers(tmp_path):
         import contextlib, io, multiprocessing, signal
         import pgmkit as pk
         from pgmkit.base import progress
+        from pgmkit.base.context import Context
 
         def work(net):
             signal.alarm(60)
             progress._QUIET_SECONDS = 0
-            with contextlib.redirect_stderr(io.StringIO()), progress.Reporter(True, None) as bar:
-                bar(None, 0.5)
+            with contextlib.redirect_stderr(io.StringIO()), Context.checked(progress=True) as call:
+                call.report(None, 0.5)
             rows = pk.Dataset("rows.csv")
             return (
                 pk.learn(rows, "tabu", threads=2).dag.arcs,

@@ -1,21 +1,24 @@
 from . import approximate as approximate
+from . import averaging as averaging
 from . import basis as basis
 from . import bayesian as bayesian
-from . import data as data
-from . import diagram as diagram
+from . import count as count
+from . import em as em
+from . import enumeration as enumeration
 from . import exact as exact
-from . import expectation as expectation
-from . import field as field
 from . import gaussian as gaussian
-from . import graphs as graphs
+from . import graph as graph
 from . import independence as independence
-from . import listing as listing
-from . import markov as markov
-from . import models as models
+from . import markov_inference as markov_inference
+from . import markov_learning as markov_learning
+from . import model as model
 from . import nodes as nodes
-from . import posterior as posterior
 from . import regression as regression
-from . import scoring as scoring
-from . import structure as structure
-from . import tractable as tractable
-from . import trees as trees
+from . import score as score
+from . import search as search
+from . import tractable_inference as tractable_inference
+from . import tractable_learning as tractable_learning
+from . import tree as tree
+
+class OutOfTime(Exception):
+    """The deadline of a `Context` has passed."""

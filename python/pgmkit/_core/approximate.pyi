@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .exact import FactorGraph
-from .models import Network
+from .model import Network
 
 _Reals = NDArray[np.float64]
 

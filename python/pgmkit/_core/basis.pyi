@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .scoring import ScorerSource
+from .score import ScorerSource
 
 class Column:
     def __init__(

@@ -5,7 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.exact import FactorGraph
-from pgmkit._core.scoring import ScorerSource
+from pgmkit._core.score import ScorerSource
+from pgmkit.base.context import Context
 
 class BdeSource(ScorerSource):
     def __init__(
@@ -24,9 +25,9 @@ class BdeSource(ScorerSource):
     ) -> None: ...
 
 class DrawnQuery:
-    def __init__(self, graph: FactorGraph, threads: int, most_bytes: float, /) -> None: ...
+    def __init__(self, graph: FactorGraph, context: Context, /) -> None: ...
     @property
     def terms(self) -> int: ...
     def answer(
-        self, tables: Sequence[NDArray[np.float64]], draws: int, /
+        self, tables: Sequence[NDArray[np.float64]], draws: int, context: Context, /
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

@@ -1,8 +1,10 @@
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, overload
+from collections.abc import Sequence
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pgmkit.base.context import Context
 
 class FactorGraph:
     def __init__(
@@ -13,8 +15,6 @@ class FactorGraph:
         is_directed: bool,
         /,
     ) -> None: ...
-
-_Limits: TypeAlias = tuple[int, float, Callable[[int], object]]
 
 class TooDense(Exception): ...
 
@@ -35,29 +35,29 @@ class Given:
 class Plan:
     terms: float
     bytes: float
-    def __init__(self, graph: FactorGraph, limits: _Limits, /) -> None: ...
+    def __init__(self, graph: FactorGraph, context: Context, /) -> None: ...
 
 class Circuit:
     def __init__(
-        self, plan: Plan, graph: FactorGraph, kernels: str, limits: _Limits, /
+        self, plan: Plan, graph: FactorGraph, kernels: str, context: Context, /
     ) -> None: ...
 
-def has_small_cliques(graph: FactorGraph, most_cells: float, limits: _Limits, /) -> bool: ...
+def has_small_cliques(graph: FactorGraph, most_cells: float, context: Context, /) -> bool: ...
 def answer(
     graph: FactorGraph,
     circuit: Circuit | None,
     given: Given,
     targets: Sequence[int],
     maximises: bool,
-    limits: _Limits,
+    context: Context,
     /,
 ) -> tuple[NDArray[np.float64], list[NDArray[Any]]]: ...
 def joint(
-    graph: FactorGraph, given: Given, targets: Sequence[int], limits: _Limits, /
+    graph: FactorGraph, given: Given, targets: Sequence[int], context: Context, /
 ) -> tuple[float, NDArray[np.float64]]: ...
 def sample(
-    graph: FactorGraph, given: Given, count: int, seed: int, limits: _Limits, /
+    graph: FactorGraph, given: Given, count: int, seed: int, context: Context, /
 ) -> tuple[float, list[NDArray[Any]]]: ...
 def typical_plan(
-    graph: FactorGraph, given: Given, targets: Sequence[int], limits: _Limits, /
+    graph: FactorGraph, given: Given, targets: Sequence[int], context: Context, /
 ) -> tuple[float, float]: ...

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .scoring import ScorerSource
+from .score import ScorerSource
 
 class WishartPrior:
     def __init__(self, mean_weight: float, precision_weight: float, /) -> None: ...

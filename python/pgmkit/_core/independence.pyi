@@ -4,16 +4,15 @@ from typing import Any, ClassVar, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.context import Context
+
 from .basis import Column
-from .listing import Resources
 from .regression import Link
 
 _Flags: TypeAlias = NDArray[np.bool_]
 _Nodes: TypeAlias = NDArray[np.uint32]
 _Reals: TypeAlias = NDArray[np.float64]
 _Graph: TypeAlias = tuple[_Flags, _Flags | None, _Reals, _Nodes]
-
-class OutOfTime(Exception): ...
 
 class TableStatistic:
     g2: ClassVar[TableStatistic]
@@ -25,7 +24,7 @@ class TableStatistic:
 class Tester:
     questions: int
     has_met_untestable: bool
-    is_trusting: bool
+    skips_power_rule: bool
     @overload
     def __init__(self, log_p: Callable[[int, int, list[int]], float], nodes: int, /) -> None: ...
     @overload
@@ -41,17 +40,17 @@ class Tester:
         groups: _Nodes | None,
         shares_work: bool,
         kernels: str,
-        resources: Resources,
+        context: Context,
     ) -> None: ...
     def ask(
-        self, x: int, y: int, given: Sequence[int], resources: Resources, /
+        self, x: int, y: int, given: Sequence[int], context: Context, /
     ) -> tuple[float, float, float, bool]: ...
-    def test_pairs(self, alpha: float, resources: Resources, /) -> _Reals: ...
+    def test_pairs(self, alpha: float, context: Context, /) -> _Reals: ...
     def separate(
-        self, graph: _Graph, pairs: _Nodes, order: int, alpha: float, resources: Resources, /
+        self, graph: _Graph, pairs: _Nodes, order: int, alpha: float, context: Context, /
     ) -> tuple[_Reals, _Nodes, _Flags]: ...
     def find_substitutes(
-        self, graph: _Graph, pairs: _Nodes, order: int, ranks: _Nodes, resources: Resources, /
+        self, graph: _Graph, pairs: _Nodes, order: int, ranks: _Nodes, context: Context, /
     ) -> tuple[_Nodes, _Flags]: ...
     def vote(
         self,
@@ -61,9 +60,9 @@ class Tester:
         most_sets: int,
         known_sets: _Nodes,
         alpha: float,
-        resources: Resources,
+        context: Context,
         /,
     ) -> _Reals: ...
     def neighbourhoods(
-        self, targets: Sequence[int], max_order: int | None, alpha: float, resources: Resources, /
+        self, targets: Sequence[int], max_order: int | None, alpha: float, context: Context, /
     ) -> list[list[int]]: ...

@@ -1,10 +1,12 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .models import Conditional
+from pgmkit.base.context import Context
+
+from .model import Conditional
 
 _Reals = NDArray[np.float64]
 _Column = tuple[_Reals, int, bool]
@@ -13,8 +15,7 @@ def fit(
     samples: Sequence[tuple[_Column, Sequence[_Column], _Column | None, _Reals]],
     with_trees: bool,
     kernels: str,
-    threads: int,
-    report: Callable[[], object],
+    context: Context,
     /,
 ) -> list[tuple[dict[str, Any], float, float, list[bool]]]: ...
 def compile(

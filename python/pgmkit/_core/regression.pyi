@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .scoring import ScorerSource
+from .score import ScorerSource
 
 MAX_COEFFICIENTS: int
 

@@ -2,7 +2,7 @@
 
 import os
 
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
 from pgmkit.base.options import one_of
 
 

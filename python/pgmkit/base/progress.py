@@ -3,13 +3,11 @@
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from pgmkit.base.errors import OptionError
-from pgmkit.base.options import real_number
 
 _QUIET_SECONDS = 1.0
 
@@ -35,55 +33,46 @@ class Progress:
 ProgressOption = bool | Callable[[Progress], object] | None
 
 
-class Reporter:
-    """Passes a call's progress to the user's callback, or to a bar once the call is slow."""
+class Bar:
+    """Appears once a call is slow: always if it is `forced`, else in a terminal or a notebook."""
 
-    def __init__(self, progress: ProgressOption, time_limit: float | None) -> None:
-        if not (progress is None or isinstance(progress, bool) or callable(progress)):
-            raise OptionError(f"progress must be None, True, False or a function; got {progress!r}")
-        self._progress = progress
-        self._time_limit = (
-            None if time_limit is None else real_number("time_limit", time_limit, allow_zero=True)
-        )
-        self._start = time.monotonic()
-        self._bar: Any = None
+    __slots__ = ("_forced", "_shown")
 
-    @property
-    def seconds(self) -> float:
-        return time.monotonic() - self._start
+    def __init__(self, forced: bool) -> None:
+        self._forced = forced
+        self._shown: Any = None
 
-    @property
-    def seconds_left(self) -> float | None:
-        return None if self._time_limit is None else max(0.0, self._time_limit - self.seconds)
-
-    def __call__(self, score: float | None, fraction: float | None) -> None:
-        if self._time_limit:
-            fraction = max(fraction or 0.0, min(1.0, self.seconds / self._time_limit))
-        if callable(self._progress):
-            self._progress(Progress(self.seconds, score, fraction))
-        elif self.seconds >= _QUIET_SECONDS and self._wants_bar():
+    def __call__(self, progress: Progress) -> None:
+        if progress.seconds >= _QUIET_SECONDS and (self._forced or _is_watched()):
             with _drawing:
-                self._draw(score, fraction)
+                self._draw(progress)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._bar is not None:
+    def close(self) -> None:
+        if self._shown is not None:
             with _drawing:
-                self._bar.close()
+                self._shown.close()
 
-    def _wants_bar(self) -> bool:
-        if self._progress is not None:
-            return bool(self._progress)
-        return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-
-    def _draw(self, score: float | None, fraction: float | None) -> None:
-        if self._bar is None:
+    def _draw(self, progress: Progress) -> None:
+        if self._shown is None:
             from tqdm import tqdm
 
-            self._bar = tqdm(total=1.0, leave=False, bar_format="{desc}")
-        self._bar.bar_format = "{desc}" if fraction is None else "{desc} {percentage:3.0f}%|{bar}|"
-        self._bar.n = fraction or 0.0
-        best = "" if score is None else f", best score {score:,.1f}"
-        self._bar.set_description_str(f"{self.seconds:.0f} s{best}")
+            self._shown = tqdm(total=1.0, leave=False, bar_format="{desc}")
+        bar, fraction = self._shown, progress.fraction
+        bar.bar_format = "{desc}" if fraction is None else "{desc} {percentage:3.0f}%|{bar}|"
+        bar.n = fraction or 0.0
+        best = "" if progress.score is None else f", best score {progress.score:,.1f}"
+        bar.set_description_str(f"{progress.seconds:.0f} s{best}")
+
+
+def listener_for(progress: ProgressOption) -> Callable[[Progress], object] | None:
+    if progress is None or progress is True:
+        return Bar(bool(progress))
+    if progress is False:
+        return None
+    if not callable(progress):
+        raise OptionError(f"progress must be None, True, False or a function; got {progress!r}")
+    return progress
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -7,8 +7,8 @@ from typing import Any
 import click
 import numpy as np
 
+from pgmkit.base.context import Clock
 from pgmkit.base.errors import DataError, ImpossibleEvidence
-from pgmkit.base.progress import Reporter
 from pgmkit.cli.evidence import method_arguments, method_options, quantiles_option
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.rows import as_evidence, read_parts, row_options
@@ -52,7 +52,7 @@ def _predictions(
     options: Mapping[str, Any],
 ) -> Iterator[Any]:
     arguments = method_arguments(options)
-    clock, done = Reporter(False, arguments.get("time_limit")), 0
+    clock, done = Clock(arguments.get("time_limit")), 0
     for part in parts:
         arguments["time_limit"] = clock.seconds_left
         try:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core import data as native
+from pgmkit._core import count as native
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable, listed
 from pgmkit.data.times import from_array
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pgmkit._core import data as native
+from pgmkit._core import count as native
 from pgmkit.base.errors import DataError
 from pgmkit.data.arrays import (
     blanked_indices,

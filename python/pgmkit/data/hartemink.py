@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.context import Context
 from pgmkit.base.memory import require_memory
 from pgmkit.data.dataset import Dataset
 from pgmkit.data.table import Reals, code_type
@@ -61,7 +62,9 @@ def _joint_counts(
     joint = np.empty((starts[-1], starts[-1]))
     for first, (start, end) in enumerate(itertools.pairwise(starts)):
         pairs = [[second, first] for second in range(first, len(names))]
-        tables = _core.models.count_tables(codes, padded, len(data), data.weights, pairs, threads)
+        tables = _core.model.count_tables(
+            codes, padded, len(data), data.weights, pairs, Context(threads)
+        )
         strip = np.concatenate(
             [
                 table.reshape(-1, padded[first])[:size, : sizes[first]]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core import data as native
+from pgmkit._core import count as native
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted, listing, suggestion
 from pgmkit.data.interpret import Spelling, decimal_mark, labels

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core import data as native
+from pgmkit._core import count as native
 from pgmkit.data.arrays import with_nulls
 from pgmkit.data.interpret import (
     MAX_GUESSED_STATES,

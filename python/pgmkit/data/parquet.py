@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pgmkit._core import data as native
+from pgmkit._core import count as native
 from pgmkit.base.errors import DataError
 from pgmkit.data.arrow import data_fields, index_fields, read_field, unreadable_file
 from pgmkit.data.table import Numbers, RawColumn, Table

@@ -80,7 +80,7 @@ class Conditional(Drawable, ABC):
         """Whether it was estimated from data, rather than stated."""
 
     @abstractmethod
-    def _compile(self) -> _core.models.Conditional:
+    def _compile(self) -> _core.model.Conditional:
         """The native form, which samples and scores blocks of rows."""
 
     @abstractmethod

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
@@ -18,8 +19,8 @@ from pgmkit.priors import BDe, Prior
 
 
 def fit_tables(parents: Parents, fitting: Fitting) -> list[Table]:
-    data, limit = fitting.data, fitting.memory_limit
-    counts = count_families(parents, data, threads=fitting.threads, memory_limit=limit)
+    data = fitting.data
+    counts = count_families(parents, data, fitting.context)
     return [
         fitted_table({n: data.states[n] for n in (*given, node)}, counts[node], fitting.prior)
         for node, given in parents.items()
@@ -27,9 +28,9 @@ def fit_tables(parents: Parents, fitting: Fitting) -> list[Table]:
 
 
 def update_tables(tables: Sequence[Table], updating: Updating) -> list[Table]:
-    tables, data, limit = _with_counts(tables, updating), updating.data, updating.memory_limit
+    tables, data = _with_counts(tables, updating), updating.data
     parents = {table.name: table.parents for table in tables}
-    counts = count_families(parents, data, threads=updating.threads, memory_limit=limit)
+    counts = count_families(parents, data, updating.context)
     updated = []
     for table in tables:
         assert table.counts is not None
@@ -61,21 +62,19 @@ def _with_counts(tables: Sequence[Table], updating: Updating) -> Sequence[Table]
     ]
 
 
-def count_families(
-    parents: Parents, data: Dataset, *, threads: int, memory_limit: float | None
-) -> dict[str, Reals]:
+def count_families(parents: Parents, data: Dataset, context: Context) -> dict[str, Reals]:
     states = data.states
     families = {node: (*given, node) for node, given in parents.items()}
     shapes = {node: [len(states[name]) for name in family] for node, family in families.items()}
-    require_room(shapes, memory_limit)
+    require_room(shapes, context.memory_limit)
     observed = [node for node in families if node not in data.interventions]
-    flat_counts = _count([families[node] for node in observed], data, data.weights, threads)
+    flat_counts = _count([families[node] for node in observed], data, data.weights, context)
     by_node = dict(zip(observed, flat_counts, strict=True))
     for node in families.keys() - by_node.keys():
         weights = np.where(
             data.interventions[node], 0.0, 1.0 if data.weights is None else data.weights
         )
-        [by_node[node]] = _count([families[node]], data, weights, threads)
+        [by_node[node]] = _count([families[node]], data, weights, context)
     return {node: counts.reshape(shapes[node]) for node, counts in by_node.items()}
 
 
@@ -88,16 +87,16 @@ def fitted_table(family: Family, counts: Reals, prior: Prior | None) -> Table:
 
 
 def _count(
-    families: Sequence[Sequence[str]], data: Dataset, weights: Reals | None, threads: int
+    families: Sequence[Sequence[str]], data: Dataset, weights: Reals | None, context: Context
 ) -> list[Reals]:
     """The flattened tables of all families, in one native call."""
     names = list({name for family in families for name in family})
     column = {name: index for index, name in enumerate(names)}
-    return _core.models.count_tables(
+    return _core.model.count_tables(
         [data.codes(name) for name in names],
         [len(data.states[name]) for name in names],
         len(data),
         weights,
         [[column[name] for name in family] for family in families],
-        threads,
+        context,
     )

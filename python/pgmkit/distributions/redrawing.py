@@ -38,7 +38,7 @@ def update_by_draws(
             weights=np.r_[np.full(count, node.sample_size / count), own],
             groups=pooled._groups if node._has_groups else None,
         )
-        fitting = Fitting(rows, None, updating.threads, updating.memory_limit)
+        fitting = Fitting(rows, None, updating.context)
         fitting = replace(fitting, kinds={node.name: node.kind}).grouped(node._has_groups)
         updated += fit({node.name: node.parents}, fitting)
     message = (
@@ -55,7 +55,7 @@ def _with_draws(updating: Updating, count: int) -> Dataset:
     known = len(updating.network.group_labels)
     codes = np.arange(count, dtype=np.uint32) % known if known else None
     columns = {}
-    for name, column in updating.network._forward_sample(count, codes, updating.threads).items():
+    for name, column in updating.network._forward_sample(count, codes, updating.context).items():
         if name in new.states:
             places = updating.positions(name, updating.network.node(name).states)
             column = np.array(places, code_type(len(new.states[name])))[column]

@@ -73,13 +73,13 @@ class Regression(HasCoefficients):
     def _has_groups(self) -> bool:
         return self.group_sd is not None
 
-    def _compile(self) -> _core.models.Conditional:
+    def _compile(self) -> _core.model.Conditional:
         offsets = [] if self.group_offsets is None else self.group_offsets.tolist()
         sizes, flat = list(map(len, self.parent_states)), self.coefficients.ravel().tolist()
-        predictor = _core.models.Predictor(sizes, flat, False, self.group_sd or 0.0, offsets)
+        predictor = _core.model.Predictor(sizes, flat, False, self.group_sd or 0.0, offsets)
         if self.residual_sd is not None:
-            return _core.models.NormalNode(predictor, [self.residual_sd])
-        return (_core.models.SoftmaxNode if self.states else _core.models.PoissonNode)(predictor)
+            return _core.model.NormalNode(predictor, [self.residual_sd])
+        return (_core.model.SoftmaxNode if self.states else _core.model.PoissonNode)(predictor)
 
     def _coefficients(self, level: float = 0.95) -> Coefficients:
         equations = [""] * len(self.coefficients)
@@ -186,11 +186,11 @@ class ConditionalGaussian(HasCoefficients):
     def is_fitted(self) -> bool:
         return any(part.is_fitted for part in self._in_use())
 
-    def _compile(self) -> _core.models.Conditional:
+    def _compile(self) -> _core.model.Conditional:
         parts = self._in_use()
         flat = np.concatenate([part.coefficients[0] for part in parts]).tolist()
-        predictor = _core.models.Predictor(list(map(len, self.parent_states)), flat, True, 0.0, [])
-        return _core.models.NormalNode(predictor, [part.residual_sd or math.nan for part in parts])
+        predictor = _core.model.Predictor(list(map(len, self.parent_states)), flat, True, 0.0, [])
+        return _core.model.NormalNode(predictor, [part.residual_sd or math.nan for part in parts])
 
     def _coefficients(self, level: float = 0.95) -> Coefficients:
         rows: list[Coefficient] = []

@@ -46,7 +46,7 @@ def fit_regressions(parents: Parents, fitting: Fitting) -> list[Conditional]:
         fitting.data,
         random_intercept=fitting.model.random_intercept,
         maximum_likelihood=fitting.prior is None,
-        memory_limit=fitting.memory_limit,
+        memory_limit=fitting.context.memory_limit,
     )
     nodes = [estimator.estimate(n, given, fitting.kinds[n]) for n, given in parents.items()]
     warn(estimator.warnings())

@@ -40,7 +40,7 @@ def update_regressions(
 
 class _Updater(RegressionEstimator):
     def __init__(self, updating: Updating) -> None:
-        data, limit = updating.data, updating.memory_limit
+        data, limit = updating.data, updating.context.memory_limit
         super().__init__(data, random_intercept=False, maximum_likelihood=False, memory_limit=limit)
         self.positions = updating.positions
         self.approximated: list[str] = []

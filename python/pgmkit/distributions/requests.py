@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Clock, Context
 from pgmkit.base.strict_json import Record
 from pgmkit.data import Dataset, State
 from pgmkit.distributions.conditional import Conditional
@@ -24,11 +24,10 @@ class Fitting:
     data: Dataset
     """Complete rows. A node must leave out those in which it was set."""
     prior: Prior | None
-    threads: int
-    memory_limit: float | None
+    context: Context
     model: LocalModel = DEFAULT_MODEL
-    seed: int = 0
-    reporter: Reporter | None = None
+    tree_clock: Clock = field(default_factory=Clock)
+    """Once its time is up, semiparametric nodes get no trees."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """The kind chosen for each child."""
     previous: Mapping[str, Conditional] = field(default_factory=dict)
@@ -37,10 +36,6 @@ class Fitting:
     def grouped(self, has_intercepts: bool) -> "Fitting":
         return replace(self, model=replace(self.model, random_intercept=has_intercepts))
 
-    def report(self) -> None:
-        if self.reporter is not None:
-            self.reporter(None, None)
-
 
 class OldNetwork(Protocol):
     def node(self, name: str) -> Conditional: ...
@@ -48,7 +43,7 @@ class OldNetwork(Protocol):
     @property
     def group_labels(self) -> tuple[State, ...]: ...
     def _forward_sample(
-        self, count: int, groups: NDArray[np.uint32] | None, threads: int
+        self, count: int, groups: NDArray[np.uint32] | None, context: Context
     ) -> dict[str, NDArray[Any]]: ...
     def _as_prior(self) -> PriorNetwork: ...
 
@@ -62,8 +57,7 @@ class Updating:
     """Whether EM fitted the network."""
     ess: float | None
     """How many rows the nodes that were stated, not fitted, are worth."""
-    threads: int
-    memory_limit: float | None
+    context: Context
 
     def positions(self, name: str, known: Sequence[State]) -> list[int]:
         """Where a node's old states are among its new ones."""

@@ -57,7 +57,7 @@ class Selection:
         types, kinds = fitting.data.types, set(self._kinds.values())
         has_only_labels = all(types[name] == "categorical" for name in parents)
         if self._is_grouped or not (has_only_labels and kinds <= {"table"}):
-            self._choose(sampled(fitting.data, fitting.seed))
+            self._choose(sampled(fitting.data, fitting.context.seed))
 
     def nodes(self) -> list[Conditional]:
         """A node for each child, in order. The simple ones are fitted to all the rows."""
@@ -148,9 +148,7 @@ def _table_rivals(parents: Parents, fitting: Fitting, sample: Dataset) -> dict[s
         if math.prod(len(states[member]) for member in (*given, name)) <= _MAX_RIVAL_CELLS
     }
     rivals = dict.fromkeys(parents, -math.inf)
-    tables = count_families(
-        small, sample, threads=fitting.threads, memory_limit=fitting.memory_limit
-    )
+    tables = count_families(small, sample, fitting.context)
     for name, counts in tables.items():
         if not counts.any():
             rivals[name] = math.inf

@@ -54,7 +54,7 @@ class Semiparametric(Conditional):
     def is_fitted(self) -> bool:
         return True
 
-    def _compile(self) -> _core.models.Conditional:
+    def _compile(self) -> _core.model.Conditional:
         sizes = list(map(len, self.parent_states))
         return _core.nodes.compile(self._parameters, len(self.states), sizes, chosen_kernels())
 

@@ -1,14 +1,16 @@
 """Fitting semiparametric nodes to complete rows, and adding rows to them."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import _core
+from pgmkit.base.context import OutOfTime
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
 from pgmkit.base.wording import listing
@@ -78,19 +80,16 @@ def candidates(
     Once the time is up, the remaining nodes get no trees.
     """
     pending = iter(parents)
-    while names := list(itertools.islice(pending, _NODES_PER_THREAD * fitting.threads)):
+    while names := list(itertools.islice(pending, _NODES_PER_THREAD * fitting.context.threads)):
         sizes = [len(rows[n]) * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(parents[n])) for n in names]
         require_memory(
-            fitting.threads * max(sizes),
-            fitting.memory_limit,
+            fitting.context.threads * max(sizes),
+            fitting.context.memory_limit,
             job=f"fitting {listing(names)}",
             advice="Use fewer threads, or give these nodes fewer parents",
         )
         samples = [_sample(rows[name], name, parents[name]) for name in names]
-        has_time = fitting.reporter is None or fitting.reporter.seconds_left != 0
-        fits = _core.nodes.fit(
-            samples, with_trees and has_time, chosen_kernels(), fitting.threads, fitting.report
-        )
+        fits = _fitted(samples, with_trees, fitting)
         for name, sample, (parameters, likelihood, freedom, is_curved) in zip(
             names, samples, fits, strict=True
         ):
@@ -110,11 +109,18 @@ def candidates(
 
 
 _Column = tuple[Reals, int, bool]
+_Sample = tuple[_Column, list[_Column], _Column | None, Reals]
 
 
-def _sample(
-    rows: Dataset, child: str, parents: tuple[str, ...]
-) -> tuple[_Column, list[_Column], _Column | None, Reals]:
+def _fitted(samples: list[_Sample], with_trees: bool, fitting: Fitting) -> list[Any]:
+    if with_trees:
+        with contextlib.suppress(OutOfTime):
+            context = fitting.context.part(fitting.tree_clock.seconds_left)
+            return _core.nodes.fit(samples, True, chosen_kernels(), context)
+    return _core.nodes.fit(samples, False, chosen_kernels(), fitting.context)
+
+
+def _sample(rows: Dataset, child: str, parents: tuple[str, ...]) -> _Sample:
     def column(name: str) -> _Column:
         values = np.asarray(rows._column(name), np.float64)
         if np.abs(values).max() > _MAX_MAGNITUDE:
@@ -134,6 +140,6 @@ def summarised(candidate: Candidate) -> Semiparametric:
 
 
 def fit_semiparametric(parents: Parents, fitting: Fitting) -> list[Semiparametric]:
-    data = sampled(fitting.data, fitting.seed)
+    data = sampled(fitting.data, fitting.context.seed)
     rows = {name: family_rows(data, name, given) for name, given in parents.items()}
     return list(map(summarised, candidates(parents, rows, fitting)))

@@ -73,8 +73,8 @@ class Table(Multinomial):
             return 0.0
         return float((self.pseudo_counts * np.log(self.probabilities.clip(1e-300))).sum())
 
-    def _compile(self) -> _core.models.Conditional:
-        return _core.models.TableNode(self.probabilities)
+    def _compile(self) -> _core.model.Conditional:
+        return _core.model.TableNode(self.probabilities)
 
     def _scene(self, title: str | None) -> "Scene":
         from pgmkit.plot.tables import table_scene

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import priors
-from pgmkit._core import trees as native
+from pgmkit._core import tree as native
 from pgmkit.base.errors import OptionError
 from pgmkit.data import State
 from pgmkit.data.table import Reals

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pgmkit import scores
-from pgmkit._core.scoring import ScorerSource
-from pgmkit._core.trees import TreeSource
+from pgmkit._core.score import ScorerSource
+from pgmkit._core.tree import TreeSource
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
@@ -63,14 +63,14 @@ def tree_source(
 
 
 def fit_trees(parents: Parents, fitting: Fitting) -> list[Tree]:
-    data, threads, limit = fitting.data, fitting.threads, fitting.memory_limit
+    data, threads, limit = fitting.data, fitting.context.threads, fitting.context.memory_limit
     names, states = sorted(set(parents).union(*parents.values())), data.states
     index = {name: number for number, name in enumerate(names)}
     source = tree_source(data, names, growth_score(fitting.model.growth), children=parents)
     job = f"Growing trees on {len(names):,} columns"
     require_memory(source.bytes(threads), limit, job=job, advice="Use fewer rows or states")
     families = [(index[node], [index[name] for name in given]) for node, given in parents.items()]
-    grown = zip(parents.items(), source.grow(families, threads), strict=True)
+    grown = zip(parents.items(), source.grow(families, fitting.context), strict=True)
     return [
         fitted_tree(node, given, states, renumbered(tests, names, given), counts, fitting.prior)
         for (node, given), (tests, counts) in grown

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core.models import Network
+from pgmkit._core.model import Network
+from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError
 from pgmkit.base.memory import require_memory
-from pgmkit.base.options import thread_count
 from pgmkit.data import Dataset
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.subsets import missing_masks
@@ -28,12 +28,10 @@ class Completions:
     They depend on the seed, and not on the threads or the order of the rows and columns.
     """
 
-    def __init__(
-        self, data: Dataset, seed: int, *, threads: int | None, memory_limit: float | None
-    ) -> None:
+    def __init__(self, data: Dataset, context: Context) -> None:
         size = sample_size(data)
-        self._data, self._threads, self._memory_limit = data, thread_count(threads), memory_limit
-        self._random = np.random.default_rng(seed)
+        self._data, self._context = data, context
+        self._random = np.random.default_rng(context.seed)
         columns = {name: data._column(name) for name in sorted(data.names)}
         missing = missing_masks(data, columns)
         weights = np.ones(len(data)) if data.weights is None else data.weights
@@ -93,7 +91,7 @@ class Completions:
     def redraw(self, network: Network, order: Sequence[str], sweeps: int) -> None:
         """Advance the chains. `order` names the network's nodes."""
         data, rows, self._joined = self._data, self._drawn, {}
-        network.redraw_gaps(
+        network.redraw_missing(
             [self._columns[name] for name in order],
             [len(data.states.get(name, ())) for name in order],
             None if data.groups is None else data.groups[rows],
@@ -103,7 +101,7 @@ class Completions:
             [self._spreads[name] for name in order],
             sweeps,
             int(self._random.integers(2**63)),
-            self._threads,
+            self._context,
         )
 
     def dataset(self, *, scaled: bool = True) -> Dataset:
@@ -151,7 +149,7 @@ class Completions:
         row_bytes = 32 + 3 * len(data.states) + 17 * (len(data.names) - len(data.states))
         require_memory(
             row_bytes * (len(self._whole) + copies * self.draws),
-            self._memory_limit,
+            self._context.memory_limit,
             job="Completing the rows that have missing values",
             advice="Use fewer rows or columns",
         )

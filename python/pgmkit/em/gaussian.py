@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core.expectation import GaussianExpectation
+from pgmkit._core.em import GaussianExpectation
 from pgmkit.base.errors import DataError
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
@@ -70,7 +70,7 @@ class GaussianSteps(Steps[Reals, Reals]):
         residuals = -point
         residuals[self._ends - 2] = 1
         residuals *= np.repeat(np.exp(-log_sds), self._widths)
-        found = self._native.run(residuals, self.problem.limits)
+        found = self._native.run(residuals, self.problem.context)
         moments = self._observed + found[:-1]
         squares = 0.0
         for terms, products in (*self._blocks, self._settings):

@@ -45,11 +45,11 @@ def hessian(steps: TableSteps, counts: Reals, instead: str) -> Hessian:
     if len(cells) > MAX_CELLS:
         raise TooLarge(f"{job} passes the limit of {MAX_CELLS:,}. Use method={instead!r}.")
     advice = f"Use method={instead!r}"
-    require_memory(40 * len(cells) ** 2, settings.memory_limit, job=job, advice=advice)
+    require_memory(40 * len(cells) ** 2, settings.context.memory_limit, job=job, advice=advice)
 
     variance = np.empty((len(cells), len(cells)))
     for place, cell in enumerate(cells):
-        settings.require_time(place / len(cells))
+        settings.context.check(place / len(cells))
         moved = logs.copy()
         moved[cell] += _STEP
         variance[place] = (steps.fill(moved)[cells] - filled[cells]) / _STEP

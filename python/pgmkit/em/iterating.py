@@ -64,8 +64,8 @@ def noisy_peak(steps: Steps[Any, Any], point: Any) -> tuple[float, Any]:
     settings, statistics = steps.problem.settings, steps.statistics(point)
     due, before = _STEPS_BEFORE_ESTIMATE, -math.inf
     for step in itertools.count(1):
-        settings.report()
-        point, is_last = steps.maximise(statistics), settings.is_time_up
+        steps.problem.context.report()
+        point, is_last = steps.maximise(statistics), settings.context.is_time_up
         if step < due and not is_last:
             statistics = steps.statistics(point)
             continue
@@ -118,10 +118,10 @@ class Squarem:
         self._step(source)
 
     def _may_go_on(self, iterations: int) -> bool:
-        self._problem.settings.report()
+        self._problem.context.report()
         if self.source is None:
             return True
-        return len(self.trace) <= iterations and not self._problem.settings.is_time_up
+        return len(self.trace) <= iterations and not self._problem.settings.context.is_time_up
 
     def _step(self, source: Expected) -> None:
         point = self._steps.maximise(source.statistics)

@@ -1,6 +1,7 @@
 """The log-likelihood of the observed cells under a network that has no exact inference."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,16 @@ from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional, Regression, Table
 from pgmkit.em.problem import Problem
 from pgmkit.inference.approximate.networks import NetworkEngine
-from pgmkit.inference.engine import Batch, Effort
+from pgmkit.inference.engine import Batch
 
 # For each group of missing values. More are drawn if their weights are uneven.
 _SAMPLES, _MIN_DRAWS = (32, 256), 10_000
 
 
-def compiled(nodes: Sequence[Conditional]) -> _core.models.Network:
+def compiled(nodes: Sequence[Conditional]) -> _core.model.Network:
     """Parents come before their children."""
     index = {node.name: place for place, node in enumerate(nodes)}
-    network = _core.models.Network()
+    network = _core.model.Network()
     for node in nodes:
         network.add(node._compile(), [index[parent] for parent in node.parents])
     return network
@@ -64,9 +65,8 @@ class SampledLikelihood:
         return total
 
     def _by_row(self, nodes: Sequence[Conditional], rows: Batch) -> Reals:
-        settings = self._problem.settings
-        effort = Effort(settings.threads, self._problem.limits[1], settings.seed, self._samples)
-        found = NetworkEngine("auto", nodes, compiled(nodes)).log_likelihood(rows, effort)
+        context = replace(self._problem.context, samples=self._samples)
+        found = NetworkEngine("auto", nodes, compiled(nodes)).log_likelihood(rows, context)
         # The log of a mean is too low by half its variance, which would add up over the rows.
         assert found.standard_error is not None
         return found.values + found.standard_error**2 / 2

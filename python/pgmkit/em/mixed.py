@@ -28,7 +28,7 @@ class MixedSteps(Steps[Nodes, Dataset]):
     """A point is the nodes, and the statistics are completed rows."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, settings = problem, problem.settings
+        self.problem = problem
         counted = problem.weights > 0
         if empty := [n for n in problem.latent if problem.irrelevant[n][counted].all()]:
             raise DataError(
@@ -36,9 +36,7 @@ class MixedSteps(Steps[Nodes, Dataset]):
                 "there. Leave those nodes out of the graph."
             )
         data = without_irrelevant_missing(problem)
-        self._chains = Completions(
-            data, settings.seed, threads=settings.threads, memory_limit=settings.memory_limit
-        )
+        self._chains = Completions(data, problem.context)
         self._chains.multiply(min(_MAX_COPIES, math.ceil(_MIN_DRAWS / (self._chains.draws or 1))))
         self._likelihood = SampledLikelihood(problem)
         self._moving = [n for n in problem.order if data._incomplete & problem.family(n)]

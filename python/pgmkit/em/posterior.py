@@ -34,12 +34,15 @@ def gibbs_draws(tables: Sequence[Table], data: Dataset, count: int, settings: Se
     `data` has the tables' states, and no column for a latent node. `settings` has their prior.
     """
     steps, counts = _at_mode(tables, data, count, settings)
-    random, known = np.random.default_rng([settings.seed, 1]), steps.observed + steps.pseudo_counts
+    random, known = (
+        np.random.default_rng([settings.context.seed, 1]),
+        steps.observed + steps.pseudo_counts,
+    )
 
     def chain(latest: Reals, kept: int, thinning: int, is_last: bool) -> Reals:
         draws = np.empty((kept, len(latest)))
         for index in range(kept * thinning):
-            settings.require_time(index / (kept * thinning) if is_last else 0)
+            settings.context.check(index / (kept * thinning) if is_last else 0)
             filled = steps.fill(steps.logs(latest), draws=True)[: len(latest)]
             latest = _normalised(steps, _log_gammas(known + filled, 1, random))[0]
             draws[index // thinning] = latest
@@ -61,7 +64,7 @@ def laplace_draws(tables: Sequence[Table], data: Dataset, count: int, settings: 
     ranked = max(count, _MIN_RANKED)
     steps, counts = _at_mode(tables, data, ranked, settings)
     cells, root = hessian(steps, counts, "gibbs")
-    random, spread = np.random.default_rng([settings.seed, 1]), np.linalg.inv(root)
+    random, spread = np.random.default_rng([settings.context.seed, 1]), np.linalg.inv(root)
     inflation = np.ones(len(counts))
     inflation[cells] = np.square(spread).sum(axis=0)
     logs = _log_gammas((counts + steps.pseudo_counts) / inflation, ranked, random)
@@ -76,7 +79,7 @@ def _at_mode(
     """The E-step, and the expected counts at the mode that is nearest to `tables`."""
     require_memory(
         48 * max(count, _BURN_IN) * sum(table.probabilities.size for table in tables),
-        settings.memory_limit,
+        settings.context.memory_limit,
         job=f"Keeping {count:,} draws of every table",
         advice="Ask for fewer draws",
     )

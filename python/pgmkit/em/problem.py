@@ -2,22 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.exact import TooDense
-from pgmkit.base.errors import TooLarge
-from pgmkit.base.memory import memory_ceiling, require_memory
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Context
+from pgmkit.base.memory import require_memory
 from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import missing_masks, take_columns
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import KINDS, choose_kinds, fit_nodes
-from pgmkit.distributions.requests import Fitting, Parents
+from pgmkit.distributions.requests import Fitting
 from pgmkit.em.record import EMRecord
 from pgmkit.graph import DAG
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
@@ -35,35 +34,14 @@ class Settings:
 
     model: LocalModel = DEFAULT_MODEL
     prior: Prior | None = None
-    max_iterations: int = MAX_ITERATIONS  # one is run in any case
+    max_iterations: int = MAX_ITERATIONS
     tolerance: float = TOLERANCE
     restarts: int = RESTARTS
-    seed: int = 0
-    threads: int = 1
-    memory_limit: float | None = None
-    reporter: Reporter | None = None
+    context: Context = field(default_factory=Context)
 
-    @property
-    def is_time_up(self) -> bool:
-        return self.reporter is not None and self.reporter.seconds_left == 0
-
-    def report(self, fraction: float | None = None) -> None:
-        if self.reporter is not None:
-            self.reporter(None, fraction)
-
-    def require_time(self, fraction: float) -> None:
-        """For work of which a part is of no use."""
-        self.report(fraction)
-        if self.is_time_up:
-            raise TooLarge("The approximation did not end within time_limit. Raise it.")
-
-    def estimate(self, parents: Parents, data: Dataset, **known: Any) -> list[Conditional]:
-        """From complete rows. `known` are the `kinds` and `previous` of a `Fitting`."""
-        return fit_nodes(parents, self.fitting(data, **known))
-
-    def fitting(self, data: Dataset, **known: Any) -> Fitting:
-        limits = self.threads, self.memory_limit
-        return Fitting(data, self.prior, *limits, self.model, self.seed, self.reporter, **known)
+    def fitting(self, data: Dataset) -> Fitting:
+        """For a fit to complete rows that has to end, though it may leave out trees."""
+        return Fitting(data, self.prior, self.context.untimed(), self.model, self.context.clock)
 
 
 class Problem:
@@ -84,14 +62,30 @@ class Problem:
         exact = {name: KINDS[kind].exact_em for name, kind in self.kinds.items()}
         self.non_tables = [name for name, statistics in exact.items() if statistics != "counts"]
         self.is_gaussian = set(exact.values()) == {"moments"}
-        self.limits = (settings.threads, memory_ceiling(settings.memory_limit), settings.report)
+        self.context = settings.context.with_grace()
+        """For the steps, which raise `OutOfTime` soon after the deadline."""
+
+    def drop_deadline(self) -> None:
+        """For the last steps, without which there is no result."""
+        self.context = self.settings.context.untimed()
+
+    def fitting(self, rows: Dataset, **known: Any) -> Fitting:
+        """On complete rows. `known` are its `kinds` and `previous`."""
+        return Fitting(
+            rows,
+            self.settings.prior,
+            self.context,
+            self.settings.model,
+            self.settings.context.clock,
+            **known,
+        )
 
     def refit(
         self, names: Iterable[str], rows: Dataset, previous: Mapping[str, Conditional] | None = None
     ) -> list[Conditional]:
         """The M-step for these nodes, on completed rows."""
         parents = {name: self.parents[name] for name in names}
-        return self.settings.estimate(parents, rows, kinds=self.kinds, previous=previous or {})
+        return fit_nodes(parents, self.fitting(rows, kinds=self.kinds, previous=previous or {}))
 
     def record(
         self,
@@ -155,7 +149,7 @@ class Problem:
                 scopes + [[place] for place in index.values()],
                 data.weights,
                 [data.interventions.get(name) for name in self.order],
-                self.limits,
+                self.context,
             )
 
     @contextmanager
@@ -165,7 +159,7 @@ class Problem:
         except TooDense as refusal:
             needed, job = int(float(str(refusal))) + 1, "Listing the missing values for EM"
             advice = "Use fewer rows or columns"
-            require_memory(needed, self.settings.memory_limit, job=job, advice=advice)
+            require_memory(needed, self.context.memory_limit, job=job, advice=advice)
             raise
 
 

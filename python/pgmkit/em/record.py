@@ -16,7 +16,7 @@ class EMRecord:
     trace: tuple[float, ...]
     """The objective at the start and after each iteration: log-likelihood plus log prior."""
     log_likelihood: float
-    """Of the observed cells, at the end."""
+    """Of the observed cells, at the end. It is NaN if `time_limit` left no time to find it."""
     converged: bool
     rows: int
     rows_with_gaps: int
@@ -36,7 +36,7 @@ class EMRecord:
 
     @property
     def iterations(self) -> int:
-        return len(self.trace) - 1
+        return max(len(self.trace) - 1, 0)
 
     def __repr__(self) -> str:
         ending = "converged in" if self.converged else "NOT converged after"

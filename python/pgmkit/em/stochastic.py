@@ -3,11 +3,13 @@
 Each row is completed by one draw, as copies of a row would mislead the cross-validation of trees.
 """
 
+import contextlib
 import math
 
 import numpy as np
 
 from pgmkit.base.blas import one_blas_thread
+from pgmkit.base.context import OutOfTime
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import missing_masks
@@ -56,15 +58,16 @@ def complete_family(data: Dataset, child: str, parents: tuple[str, ...]) -> Data
 def needs_semiparametric(problem: Problem) -> bool:
     """Whether some family's complete rows call for such a node. Otherwise EM has simple ones."""
     settings = problem.settings
-    data = sampled(problem.data, settings.seed)
+    data = sampled(problem.data, settings.context.seed)
     types = data.types
     if data.groups is None and set(types.values()) == {"categorical"}:
         return False
     if any(kind == "continuous" and not could_be_normal(data, n) for n, kind in types.items()):
         return True
     for name, parents in problem.parents.items():
+        problem.context.report()
         rows = complete_family(data, name, parents)
-        if rows is not None and Selection({name: parents}, settings.fitting(rows)).semiparametric:
+        if rows is not None and Selection({name: parents}, problem.fitting(rows)).semiparametric:
             return True
     return data.groups is not None
 
@@ -76,10 +79,11 @@ def additive_nodes(
 
     They are fitted to the complete rows of `observed` where it has enough.
     """
-    data = sampled(fitting.data, fitting.seed)
-    observed = observed and sampled(observed, fitting.seed)
+    data = sampled(fitting.data, fitting.context.seed)
+    observed = observed and sampled(observed, fitting.context.seed)
     rows = {}
     for name, given in parents.items():
+        fitting.context.report()
         own = observed and complete_family(observed, name, given)
         rows[name] = own if own and varies(own, name) else family_rows(data, name, given)
     varied = {name: given for name, given in parents.items() if varies(rows[name], name)}
@@ -123,39 +127,45 @@ def _iterate(
     *,
     with_trees: bool = False,
 ) -> float:
-    fitting = problem.settings.fitting(chains.dataset(scaled=False))
+    fitting = problem.fitting(chains.dataset(scaled=False))
     nodes, likelihood = additive_nodes(problem.parents, fitting, observed, with_trees=with_trees)
     chains.redraw(compiled(nodes), problem.order, SWEEPS)
-    problem.settings.report()
+    problem.context.report()
     return likelihood
 
 
-def settle(problem: Problem, data: Dataset, chains: Completions) -> tuple[list[float], bool]:
-    """Iterates on additive nodes. Gives their log-likelihoods, and whether those have settled."""
+def settle(problem: Problem, data: Dataset, chains: Completions, trace: list[float]) -> bool:
+    """Iterates on additive nodes, whose log-likelihoods go to `trace`. True if those settle."""
     settings, cells = problem.settings, problem.missing.cells_in(problem.missing)
     needed = min(needed_iterations(data), _MAX_ITERATIONS)
     allowed = _SETTLED * cells + 2 * math.sqrt(cells)  # the second term is the draws' own noise
     _iterate(problem, chains, data)
-    trace: list[float] = []
-    while len(trace) < min(settings.max_iterations, _MAX_ITERATIONS) and not settings.is_time_up:
+    while (
+        len(trace) < min(settings.max_iterations, _MAX_ITERATIONS)
+        and not settings.context.is_time_up
+    ):
         trace.append(_iterate(problem, chains))
         if len(trace) >= needed and (len(trace) == 1 or abs(trace[-1] - trace[-2]) < allowed):
-            return trace, True
-    return trace, False
+            return True
+    return False
 
 
 def estimate_stochastically(problem: Problem) -> tuple[list[Conditional], EMRecord]:
     """Additive nodes settle the completions, and the forms are then chosen on those."""
     settings, parents = problem.settings, problem.parents
     data = without_irrelevant_missing(problem)
-    chains = Completions(
-        data, settings.seed, threads=settings.threads, memory_limit=settings.memory_limit
-    )
-    trace, converged = settle(problem, data, chains) if data._incomplete else ([], True)
-    if data._incomplete and not settings.is_time_up:
-        trace.append(_iterate(problem, chains, with_trees=True))
+    chains = Completions(data, problem.context)
+    trace: list[float] = []
+    converged, likelihood = not data._incomplete, math.nan
+    if data._incomplete:
+        with contextlib.suppress(OutOfTime):
+            converged = settle(problem, data, chains, trace)
+            if not settings.context.is_time_up:
+                trace.append(_iterate(problem, chains, with_trees=True))
     nodes = Selection(parents, settings.fitting(chains.dataset(scaled=False))).nodes()
-    likelihood = SampledLikelihood(problem).of(nodes)
-    record = problem.record(MONTE_CARLO, (*trace, likelihood), likelihood, converged)
+    with contextlib.suppress(OutOfTime):
+        trace.append(likelihood := SampledLikelihood(problem).of(nodes))
+    converged = converged and not math.isnan(likelihood)
+    record = problem.record(MONTE_CARLO, tuple(trace), likelihood, converged)
     by_name = {node.name: widened(problem, node) for node in nodes}
     return [by_name[name] for name in problem.dag.nodes], record

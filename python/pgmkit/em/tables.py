@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from pgmkit._core.expectation import TableExpectation
+from pgmkit._core.em import TableExpectation
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional, Table
@@ -36,11 +36,11 @@ class TableSteps(Steps[Reals, Reals]):
         self.shapes = {
             name: tuple(map(len, family.values())) for name, family in self._families.items()
         }
-        require_room(self.shapes, settings.memory_limit)
+        require_room(self.shapes, settings.context.memory_limit)
         sizes = [int(np.prod(shape)) for shape in self.shapes.values()]
         require_memory(
             _BYTES_PER_CELL * sum(sizes),
-            settings.memory_limit,
+            settings.context.memory_limit,
             job=f"EM on tables of {sum(sizes):,} cells",
             advice="Give the nodes fewer parents",
         )
@@ -60,7 +60,7 @@ class TableSteps(Steps[Reals, Reals]):
         self.observed = self._native.observed()[: ends[-1]]
         """The counts of the families that have no missing value."""
         self._setting_logs = np.concatenate(list(map(self._logs_of_settings, problem.order)))
-        self._random, self._passes = np.random.default_rng(settings.seed), 1
+        self._random, self._passes = np.random.default_rng(settings.context.seed), 1
 
     def start(self, random: np.random.Generator, given: Mapping[str, Conditional]) -> Reals:
         weights = self.observed + self.pseudo_counts
@@ -105,7 +105,7 @@ class TableSteps(Steps[Reals, Reals]):
         """The counts of the incomplete families, expected or drawn, then their log-likelihood."""
         seed = self._random.integers(2**63) if draws or not self.is_exact else 0
         cells = np.concatenate([logs, self._setting_logs])
-        return self._native.run(cells, draws, int(seed), self.problem.limits)
+        return self._native.run(cells, draws, int(seed), self.problem.context)
 
     def row_totals(self, cells: Reals) -> Reals:
         """Sums along the last axis, for each row of each table."""

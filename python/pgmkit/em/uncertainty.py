@@ -25,8 +25,13 @@ def widened(problem: Problem, node: Conditional) -> Conditional:
 def fit_warnings(problem: Problem, record: EMRecord, declared: set[str]) -> list[str]:
     """`declared` are the nodes that the user knows to be latent."""
     cautions = []
-    if not record.converged:
-        limit = "time_limit" if problem.settings.is_time_up else "max_iterations"
+    if not record.trace:
+        cautions.append(
+            "EM had no time for one iteration, so each missing value was drawn from its own "
+            "column, which weakens every arc. Raise time_limit."
+        )
+    elif not record.converged:
+        limit = "time_limit" if problem.settings.context.is_time_up else "max_iterations"
         cautions.append(
             f"EM had not converged after {counted(record.iterations, 'iteration')}, so the "
             f"parameters may be far from the best. Raise {limit}."

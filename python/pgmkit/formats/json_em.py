@@ -1,10 +1,19 @@
 """The record of an EM fit, in pgmkit's own format."""
 
+import dataclasses
+import math
 from collections.abc import Collection
 from typing import Any
 
 from pgmkit.base.strict_json import Record
 from pgmkit.em.record import EMRecord
+
+
+def em_fields(em: EMRecord) -> dict[str, Any]:
+    fields = dataclasses.asdict(em)
+    if math.isnan(em.log_likelihood):
+        del fields["log_likelihood"]
+    return fields
 
 
 def read_em(fields: dict[str, Any], names: Collection[str]) -> EMRecord:
@@ -19,7 +28,9 @@ def read_em(fields: dict[str, Any], names: Collection[str]) -> EMRecord:
     em = EMRecord(
         method=record.take("method", str),
         trace=tuple(record.take_list("trace", float)),
-        log_likelihood=record.take("log_likelihood", float),
+        log_likelihood=record.take("log_likelihood", float)
+        if "log_likelihood" in record
+        else math.nan,
         converged=record.take("converged", bool),
         rows=count("rows"),
         rows_with_gaps=count("rows_with_gaps"),

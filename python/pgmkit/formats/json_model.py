@@ -1,6 +1,5 @@
 """Bayesian networks in pgmkit's own lossless format. docs/model-format.md specifies it."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
 from pgmkit.base.errors import FormatError
@@ -12,7 +11,7 @@ from pgmkit.distributions.kinds import KINDS
 from pgmkit.distributions.requests import Saved
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.json_document import spell, write_document
-from pgmkit.formats.json_em import read_em
+from pgmkit.formats.json_em import em_fields, read_em
 from pgmkit.formats.json_encoding import encoding_fields, read_encoding
 from pgmkit.formats.json_prior import network_fields, read_network
 from pgmkit.graph.names import distinct_names
@@ -27,7 +26,7 @@ def write_network(kind: str, own_fields: dict[str, object], contents: Contents) 
     """The text in pieces, with a line for each field of each node."""
     fields = own_fields | encoding_fields(contents.encoding)
     if contents.em is not None:
-        fields["em"] = dataclasses.asdict(contents.em)
+        fields["em"] = em_fields(contents.em)
     used = dict.fromkeys(node._prior_network for node in contents.nodes)
     if networks := [network for network in used if network is not None]:
         fields["prior_networks"] = list(map(network_fields, networks))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgmkit._core.exact import TooDense
+from pgmkit.base.context import Context
 from pgmkit.base.errors import FormatError, TooLarge
 from pgmkit.base.memory import describe_bytes, require_memory
 from pgmkit.base.warn import warn
@@ -13,7 +14,6 @@ from pgmkit.base.wording import listing
 from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.formats.contents import MarkovContents
 from pgmkit.formats.uai_factors import Factor, FactorFile, write_factors
-from pgmkit.inference.engine import Effort
 from pgmkit.inference.features import FeatureArrays
 
 _MAX_CELLS = 2**24
@@ -27,7 +27,7 @@ def write_markov_uai(contents: MarkovContents) -> Iterator[str]:
     names, sizes = list(contents.states), list(map(len, contents.states.values()))
     features = contents.features.take(contents.features.weights != 0)
     try:
-        tables = features.compile(sizes).log_tables(8 * _MAX_CELLS, Effort(1, 8 * _MAX_CELLS))
+        tables = features.compile(sizes).log_tables(8 * _MAX_CELLS, Context(1, 8 * _MAX_CELLS))
     except TooDense as refusal:
         raise TooLarge(
             "UAI holds a full table for each feature's nodes, and these features are so long that "

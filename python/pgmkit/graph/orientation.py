@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pgmkit._core import graphs as core
+from pgmkit._core import graph as core
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import listing
 from pgmkit.graph.names import Arc

@@ -60,7 +60,7 @@ def _poll(skeleton: Skeleton, triples: Nodes, max_order: int | None) -> Reals:
         limits = np.minimum(limits, min(max_order, len(skeleton.dependent)))
     tester, graph = skeleton.tester, skeleton.graph(follows_paths=False)
     return tester.native.vote(
-        graph, triples, limits, _MAX_SETS, known, skeleton.alpha, tester.resources()
+        graph, triples, limits, _MAX_SETS, known, skeleton.alpha, tester.context
     )
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import basis as core
-from pgmkit._core.independence import OutOfTime
 from pgmkit._core.regression import Link
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.data import Dataset
 from pgmkit.distributions import basis, table_checks
 from pgmkit.distributions.basis import Reals
@@ -55,14 +54,14 @@ def expansion_bytes(dataset: Dataset, names: Sequence[str], threads: int) -> int
 
 
 def expand(
-    dataset: Dataset, names: Sequence[str], columns: Sequence[Column], reporter: Reporter
+    dataset: Dataset, names: Sequence[str], columns: Sequence[Column], context: Context
 ) -> tuple[list[core.Column], Reals | None]:
     """The terms of `columns`, which begin with `names`, and weights that leave out stray rows."""
 
     def distributions(weights: Reals | None) -> dict[int, basis.Distribution]:
         found = {}
         for place, (link, values, _, _) in enumerate(columns):
-            if reporter.seconds_left is not None and reporter.seconds_left <= 0:
+            if context.seconds_left is not None and context.seconds_left <= 0:
                 raise OutOfTime
             if link != Link.logit and (observed := _observed(values, weights)):
                 found[place] = basis.distribution_of(*observed)

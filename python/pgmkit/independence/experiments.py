@@ -50,7 +50,7 @@ def revealed_arcs(
     orders = np.full(len(edges), _MAX_ORDER, np.uint32)
     graph, no_sets = (neighbours, None, no_ranks, NO_TRIPLES), np.empty((len(edges), 0), np.uint32)
     poll = tester.native.vote(
-        graph, probes, orders, sys.maxsize, no_sets, skeleton.alpha, tester.resources()
+        graph, probes, orders, sys.maxsize, no_sets, skeleton.alpha, tester.context
     )
     skeleton.tester.native.questions += tester.native.questions
     arcs = []

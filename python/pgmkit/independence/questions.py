@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgmkit._core.independence import OutOfTime
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import TooLarge, nothing_found_yet
-from pgmkit.base.options import thread_count
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset, Source, as_dataset
@@ -100,10 +99,9 @@ def test_independence(
             None if weights is None else weights[rows],
             groups and groups._replace(codes=groups.codes[rows]),
         )
-    silent = Reporter(False, None)
-    tester = Tester(dataset, (x, y, *given), test, threads=1, reporter=silent, shares_work=False)
+    tester = Tester(dataset, (x, y, *given), test, Context(), shares_work=False)
     df: float | None
-    statistic, df, log_p, is_z = tester.native.ask(0, 1, range(2, len(names)), tester.resources())
+    statistic, df, log_p, is_z = tester.native.ask(0, 1, range(2, len(names)), tester.context)
     if df == 0:
         rest = f" given {listing(given)}" if given else ""
         warn(
@@ -162,8 +160,11 @@ def markov_blankets(
     memory_limit: float | None = None,
 ) -> dict[str, tuple[str, ...]]:
     """The `markov_blanket` of each target, by default of every column, with the work shared."""
-    reporter, test = Reporter(progress, time_limit), checked_test(test)
-    with nothing_found_yet(), reporter:
+    context = Context.checked(
+        threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
+    )
+    test = checked_test(test)
+    with nothing_found_yet(), context:
         dataset = _checked_data(as_dataset(data, allow_missing=True))
         if dataset._incomplete:
             warn([f"The data has missing values: {AVAILABLE_ROWS}."])
@@ -177,13 +178,11 @@ def markov_blankets(
                 dataset,
                 names,
                 test,
-                threads=thread_count(threads),
-                reporter=reporter,
-                memory_limit=memory_limit,
+                context,
                 shares_work=len(names) <= _MAX_COLUMNS_TO_PREPARE * len(targets),
             )
             numbers = [index[name] for name in targets]
-            found = tester.native.neighbourhoods(numbers, None, level, tester.resources())
+            found = tester.native.neighbourhoods(numbers, None, level, tester.context)
         except OutOfTime:
             raise TooLarge(
                 f"The tests did not end within time_limit={time_limit}. Allow more time, lower "

@@ -42,8 +42,8 @@ class Skeleton:
     ) -> None:
         self.tester, self.alpha, self.allowed, self.required = tester, alpha, allowed, required
         self._is_textbook, self._follows_paths = textbook, not (textbook or has_hidden_paths)
-        tester.native.is_trusting = textbook
-        self._marginal = tester.native.test_pairs(alpha, tester.resources())
+        tester.native.skips_power_rule = textbook
+        self._marginal = tester.native.test_pairs(alpha, tester.context)
         self.log_p = self._marginal.copy()
         """Each pair's largest so far."""
         self.dependent: Flags = (self.log_p <= math.log(alpha)) | required | required.T
@@ -66,7 +66,7 @@ class Skeleton:
                 break
             graph = self.graph(follows_paths=self._follows_paths)
             log_p, sets, is_open = self.tester.native.separate(
-                graph, pairs, order, self.alpha, self.tester.resources()
+                graph, pairs, order, self.alpha, self.tester.context
             )
             gone = log_p > math.log(self.alpha)
             self._remove(pairs[gone], sets[gone])
@@ -107,7 +107,7 @@ class Skeleton:
         pairs, names = self._removable(), np.array(self.tester.names, object)
         ranks = np.argsort(np.argsort(names)).astype(np.uint32)
         sets, has_one = self.tester.native.find_substitutes(
-            self.graph(follows_paths=True), pairs, order, ranks, self.tester.resources()
+            self.graph(follows_paths=True), pairs, order, ranks, self.tester.context
         )
         found, gone = np.flatnonzero(has_one), []
         # Copies' p-values differ in their last digits.

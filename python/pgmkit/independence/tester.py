@@ -5,18 +5,18 @@ import functools
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import independence as core
-from pgmkit._core.listing import Resources
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import by_name, real_number
-from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
@@ -67,7 +67,7 @@ def blanket_level(columns: int) -> float:
 class Tester:
     """Tests among the columns `names`, which it numbers in that order.
 
-    A call that passes the reporter's time limit raises `core.OutOfTime`.
+    A call that passes the context's time limit raises `OutOfTime`.
 
     Args:
         dataset: Not needed if the test is a function.
@@ -80,16 +80,14 @@ class Tester:
         dataset: Dataset | None,
         names: Sequence[str],
         test: TestOption,
+        context: Context,
         *,
-        threads: int,
-        reporter: Reporter,
-        memory_limit: float | None = None,
         shares_work: bool = True,
         extra: Sequence[Column] = (),
     ) -> None:
         self.names = names
-        self._reporter = reporter
-        self._threads = 1 if callable(test) else threads  # a function need not be thread-safe
+        # A function need not be thread-safe.
+        self.context = replace(context, threads=1) if callable(test) else context
         is_expanded = (
             test == "auto"
             and dataset is not None
@@ -97,8 +95,10 @@ class Tester:
         )
         if shares_work:
             require_memory(
-                _bytes_needed(None if callable(test) else dataset, names, threads * is_expanded),
-                memory_limit,
+                _bytes_needed(
+                    None if callable(test) else dataset, names, context.threads * is_expanded
+                ),
+                context.memory_limit,
                 job=f"Testing the pairs of {len(names):,} columns",
                 advice="Leave out some columns",
             )
@@ -112,7 +112,7 @@ class Tester:
         columns = [*described_columns(dataset, names), *extra]
         weights, expanded = dataset.weights, None
         if is_expanded:
-            expanded, weights = expand(dataset, names, columns, reporter)
+            expanded, weights = expand(dataset, names, columns, context)
         self.native = core.Tester(
             columns=columns,
             rows=len(dataset),
@@ -123,25 +123,22 @@ class Tester:
             groups=dataset.groups,
             shares_work=shares_work,
             kernels=chosen_kernels(),
-            resources=self.resources(),
+            context=self.context,
         )
-
-    def resources(self, share: float = 1) -> Resources:
-        """For the next call of `native`, with this share of the time that is left."""
-        left = self._reporter.seconds_left
-        return Resources(self._threads, left and left * share, 0, 0, self._reporter)
 
     def largest_p_values(self, alpha: float) -> Reals:
         """Each pair's largest p-value, given nothing or any one column, until it passes alpha.
 
         The tests given a column are dropped if they would take over half the time that is left.
         """
-        log_p = self.native.test_pairs(alpha, self.resources())
+        log_p = self.native.test_pairs(alpha, self.context)
         pairs = pairs_of(log_p <= math.log(alpha))
         graph = (~np.eye(len(log_p), dtype=bool), None, log_p, NO_TRIPLES)
-        x, y = pairs.T
-        with contextlib.suppress(core.OutOfTime):
-            given_one, _, _ = self.native.separate(graph, pairs, 1, alpha, self.resources(0.5))
+        (x, y), left = pairs.T, self.context.seconds_left
+        with contextlib.suppress(OutOfTime):
+            given_one, _, _ = self.native.separate(
+                graph, pairs, 1, alpha, self.context.part(left and left / 2)
+            )
             log_p[x, y] = log_p[y, x] = np.maximum(log_p[x, y], given_one)
         return np.exp(log_p)
 

@@ -5,6 +5,7 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
+from pgmkit.base.context import Clock, Context, OutOfTime
 from pgmkit.base.errors import (
     ImpossibleEvidence,
     InferenceWarning,
@@ -12,12 +13,11 @@ from pgmkit.base.errors import (
     OptionError,
     TooLarge,
 )
-from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.options import checked_seed, thread_count, whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.progress import ProgressOption, listener_for
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted, listing
-from pgmkit.inference.engine import Effort, Engine, Estimate, Impossible
+from pgmkit.inference.engine import Engine, Estimate, Impossible
 
 
 class Options(TypedDict, total=False):
@@ -34,26 +34,10 @@ class Options(TypedDict, total=False):
     memory_limit: float | None
 
 
-class OutOfTime(TooLarge):
-    """Unlike a lack of memory, this is no reason to try another method."""
-
-
-class _Deadline(Reporter):
-    """Part of an answer is of no use, so a call that runs out of time is refused."""
-
-    def __call__(self, score: float | None, fraction: float | None) -> None:
-        super().__call__(score, fraction)
-        if self.seconds_left == 0:
-            raise OutOfTime(
-                "Inference did not end within time_limit. Raise it, pass fewer rows, or choose an "
-                "approximate method= with few samples=."
-            )
-
-
 class Call:
-    """Checks the options. As a context, it words impossible evidence and Ctrl-C."""
+    """Checks the options. As a context, it words what ends a query early."""
 
-    __slots__ = ("_given", "_reporter", "effort", "skips_unseen")
+    __slots__ = ("_given", "context", "skips_unseen")
 
     def __init__(self, options: Options, given: Any = None) -> None:
         if options and (unknown := options.keys() - Options.__optional_keys__):
@@ -65,20 +49,25 @@ class Call:
         if unseen not in ("error", "missing"):
             raise OptionError(f"unseen must be 'error' or 'missing'; got {unseen!r:.60}")
         self.skips_unseen, self._given = unseen == "missing", given
-        self._reporter = _Deadline(options.get("progress"), options.get("time_limit"))
-        self.effort = Effort(
+        self.context = Context(
             thread_count(options.get("threads")),
-            memory_ceiling(options.get("memory_limit")),
+            options.get("memory_limit"),
             checked_seed(options["seed"]) if "seed" in options else 0,
             None if samples is None else whole_number("samples", samples, least=1),
-            self._reporter,
+            Clock(options.get("time_limit")),
+            listener_for(options.get("progress")),
         )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._reporter.__exit__()
+        self.context.__exit__()
+        if kind is OutOfTime:  # part of an answer is of no use
+            raise TooLarge(
+                "Inference did not end within time_limit. Raise it, pass fewer rows, or choose an "
+                "approximate method= with few samples=."
+            ) from None
         if kind is KeyboardInterrupt:
             raise Interrupted(None) from None
         if isinstance(error, Impossible):

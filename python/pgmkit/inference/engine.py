@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
-from pgmkit.base.progress import Reporter
 from pgmkit.data.table import Reals, missing_mask
 
 Column = NDArray[Any]
@@ -45,24 +45,6 @@ class Batch:
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         columns = [None if column is None else column[rows] for column in self.columns]
         return Batch(len(rows), columns, None if self.groups is None else self.groups[rows])
-
-
-class Effort(NamedTuple):
-    """A call's checked options."""
-
-    threads: int
-    memory_limit: float  # in bytes
-    seed: int = 0
-    samples: int | None = None  # None leaves it to the engine
-    reporter: Reporter | None = None  # the call's clock and progress, if it has them
-
-    def by_default(self, samples: int) -> "Effort":
-        return self._replace(samples=self.samples or samples)
-
-    def report(self, fraction: float | None = None) -> None:
-        """Native code calls this every so often. It raises once the time is up."""
-        if self.reporter is not None:
-            self.reporter(None, fraction)
 
 
 @dataclass(slots=True)
@@ -103,53 +85,55 @@ class Engine(ABC):
         return self
 
     @abstractmethod
-    def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
+    def query(self, targets: Sequence[int], evidence: Evidence, context: Context) -> Estimate:
         """The joint distribution of distinct targets, which may be among the evidence."""
 
-    def marginals(self, targets: Sequence[int], rows: Batch, effort: Effort) -> list[Estimate]:
+    def marginals(self, targets: Sequence[int], rows: Batch, context: Context) -> list[Estimate]:
         """Each target's distribution in each row."""
         raise self._cannot("marginals")
 
-    def quantiles(self, target: int, levels: Reals, rows: Batch, effort: Effort) -> Estimate | None:
+    def quantiles(
+        self, target: int, levels: Reals, rows: Batch, context: Context
+    ) -> Estimate | None:
         """A number's in each row. None if its distribution is normal, so that `marginals` tells."""
         return None
 
     def most_probable(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Sequence[Any]:
         """The targets' jointly most probable codes or numbers, with the others summed out."""
         raise self._cannot("the most probable values")
 
-    def impute(self, rows: Batch, effort: Effort) -> list[Column]:
+    def impute(self, rows: Batch, context: Context) -> list[Column]:
         """Every variable's column, with the missing values filled."""
         raise self._cannot("imputed rows")
 
-    def log_likelihood(self, rows: Batch, effort: Effort) -> Estimate:
+    def log_likelihood(self, rows: Batch, context: Context) -> Estimate:
         """Each row's log-probability with its missing values summed out; -inf if impossible."""
         raise self._cannot("likelihoods")
 
-    def log_evidence(self, evidence: Evidence, effort: Effort) -> Estimate:
+    def log_evidence(self, evidence: Evidence, context: Context) -> Estimate:
         """The log-probability of the evidence, with no axis; -inf if it is impossible."""
         raise self._cannot("the probability of evidence")
 
-    def sample(self, count: int, evidence: Evidence, effort: Effort) -> list[Column]:
+    def sample(self, count: int, evidence: Evidence, context: Context) -> list[Column]:
         """Every variable's column, drawn given the evidence."""
         raise self._cannot("samples")
 
-    def complete(self, rows: Batch, copies: int, effort: Effort) -> list[Column]:
+    def complete(self, rows: Batch, copies: int, context: Context) -> list[Column]:
         """Every variable's column, with `copies` successive rows drawn for each of those given."""
         alike: dict[tuple[tuple[int, Any], ...], list[int]] = {}
         cells = [_known_cells(variable, column) for variable, column in enumerate(rows.columns)]
         for row in range(rows.count):
             alike.setdefault(tuple(c[row] for c in cells if row in c), []).append(row)
-        seeds = np.random.default_rng(effort.seed).integers(2**63, size=len(alike)).tolist()
+        seeds = np.random.default_rng(context.seed).integers(2**63, size=len(alike)).tolist()
         columns: list[Column] = []
         impossible: list[int] = []
         for (known, members), seed in zip(alike.items(), seeds, strict=True):
-            effort.report()
+            context.check()
             try:
                 drawn = self.sample(
-                    len(members) * copies, Evidence(dict(known)), effort._replace(seed=seed)
+                    len(members) * copies, Evidence(dict(known)), replace(context, seed=seed)
                 )
             except Impossible:
                 impossible += members

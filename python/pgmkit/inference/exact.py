@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pgmkit._core import exact as native
+from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import describe_bytes
 from pgmkit.base.sharing import ProcessLock
 from pgmkit.data.table import Reals
-from pgmkit.inference.engine import Batch, Column, Effort, Evidence
+from pgmkit.inference.engine import Batch, Column, Evidence
 from pgmkit.inference.factors import Factors
-from pgmkit.inference.passes import Limits, PassEngine, limits_of
+from pgmkit.inference.passes import PassEngine
 
 EXACT_METHODS = ("junction_tree", "elimination")
 _ADVICE = "Pass method='likelihood_weighting' for an approximation"
@@ -34,31 +35,31 @@ class JunctionTree:
         self._circuit: native.Circuit | None = None
         self._is_small: bool | None = None
 
-    def is_small(self, limits: Limits) -> bool:
+    def is_small(self, context: Context) -> bool:
         """Whether a pass costs less than to plan for one row. A large tree is slow to plan."""
         max_terms = 3 * len(self.factors.sizes) * _TO_PLAN_STEP / _TO_RUN_TERM
         if self._is_small is None:
-            self._is_small = native.has_small_cliques(self.factors.graph, max_terms, limits)
-        return self._is_small and self.terms(limits) <= max_terms
+            self._is_small = native.has_small_cliques(self.factors.graph, max_terms, context)
+        return self._is_small and self.terms(context) <= max_terms
 
-    def terms(self, limits: Limits) -> float:
+    def terms(self, context: Context) -> float:
         """The products in one pass; infinite if the tree does not fit."""
-        plan = self._plan or self._make_plan(limits)
-        return math.inf if isinstance(plan, str) or plan.bytes > limits[1] else plan.terms
+        plan = self._plan or self._make_plan(context)
+        return math.inf if isinstance(plan, str) or plan.bytes > context.max_bytes else plan.terms
 
-    def circuit(self, limits: Limits) -> native.Circuit:
-        plan = self._plan or self._make_plan(limits)
-        if isinstance(plan, str) or plan.bytes > limits[1]:
+    def circuit(self, context: Context) -> native.Circuit:
+        plan = self._plan or self._make_plan(context)
+        if isinstance(plan, str) or plan.bytes > context.max_bytes:
             raise native.TooDense(plan if isinstance(plan, str) else plan.bytes)
         with self._lock.here():
             if self._circuit is None:
-                self._circuit = native.Circuit(plan, self.factors.graph, chosen_kernels(), limits)
+                self._circuit = native.Circuit(plan, self.factors.graph, chosen_kernels(), context)
             return self._circuit
 
-    def _make_plan(self, limits: Limits) -> native.Plan | str:
+    def _make_plan(self, context: Context) -> native.Plan | str:
         with self._lock.here():
             try:
-                self._plan = self._plan or native.Plan(self.factors.graph, limits)
+                self._plan = self._plan or native.Plan(self.factors.graph, context)
             except native.TooDense as refusal:
                 self._plan = str(refusal)
             return self._plan
@@ -75,9 +76,9 @@ class ExactEngine(PassEngine):
         self._sizes = tree.factors.sizes
         self._log_total = 0.0 if tree.factors.is_directed else None
 
-    def _normaliser(self, effort: Effort) -> float:
+    def _normaliser(self, context: Context) -> float:
         if self._log_total is None:
-            self._log_total = self._one_row((), False, Evidence(), effort)[0]
+            self._log_total = self._one_row((), False, Evidence(), context)[0]
         return self._log_total
 
     def _prepared(self, evidence: Evidence) -> tuple[native.FactorGraph, native.Given]:
@@ -88,81 +89,79 @@ class ExactEngine(PassEngine):
         return EXACT_METHODS[not used_tree] if self.method == "auto" else self.method
 
     def _one_row(
-        self, targets: Sequence[int], maximises: bool, evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], maximises: bool, evidence: Evidence, context: Context
     ) -> tuple[float, list[Column], str]:
         graph, given = self._prepared(evidence)
         variables = len(self._factors.sizes)
         sums_some = maximises and len({*targets, *evidence.observed}) < variables
 
-        def run(limits: Limits) -> tuple[float, list[Column], str]:
+        def run() -> tuple[float, list[Column], str]:
             uses_tree = not (evidence.do or sums_some or self.method == "elimination") and (
-                self.method != "auto" or self._tree.is_small(limits)
+                self.method != "auto" or self._tree.is_small(context)
             )
-            circuit = self._tree.circuit(limits) if uses_tree else None
-            log_weights, found = native.answer(graph, circuit, given, targets, maximises, limits)
+            circuit = self._tree.circuit(context) if uses_tree else None
+            log_weights, found = native.answer(graph, circuit, given, targets, maximises, context)
             return log_weights.item(), found, self._label(uses_tree)
 
-        return _within(effort, 1, run)
+        return _within(context, run)
 
     def _joint(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> tuple[float, Reals, str]:
         graph, given = self._prepared(evidence)
-        found = _within(effort, 1, lambda limits: native.joint(graph, given, targets, limits))
+        found = _within(context, lambda: native.joint(graph, given, targets, context))
         return *found, self._label(False)
 
-    def _draw(self, count: int, evidence: Evidence, effort: Effort) -> tuple[float, list[Column]]:
+    def _draw(self, count: int, evidence: Evidence, context: Context) -> tuple[float, list[Column]]:
         graph, given = self._prepared(evidence)
-        return _within(
-            effort, count, lambda limits: native.sample(graph, given, count, effort.seed, limits)
-        )
+        return _within(context, lambda: native.sample(graph, given, count, context.seed, context))
 
     def _batch(
-        self, targets: Sequence[int], maximises: bool, rows: Batch, effort: Effort
+        self, targets: Sequence[int], maximises: bool, rows: Batch, context: Context
     ) -> tuple[Reals, list[Column]]:
         graph = self._factors.graph
         given = native.Given(graph, rows.columns, rows.count)
 
-        def run(limits: Limits) -> tuple[Reals, list[Column]]:
+        def run() -> tuple[Reals, list[Column]]:
             if self.method == "elimination" or (
-                self.method == "auto" and not self._tree_pays(given, targets, rows.count, limits)
+                self.method == "auto" and not self._tree_pays(given, targets, rows.count, context)
             ):
                 try:
-                    return native.answer(graph, None, given, targets, maximises, limits)
+                    return native.answer(graph, None, given, targets, maximises, context)
                 except native.TooDense:
-                    if self.method != "auto" or math.isinf(self._tree.terms(limits)):
+                    if self.method != "auto" or math.isinf(self._tree.terms(context)):
                         raise
-            circuit = self._tree.circuit(limits)
-            return native.answer(graph, circuit, given, targets, maximises, limits)
+            circuit = self._tree.circuit(context)
+            return native.answer(graph, circuit, given, targets, maximises, context)
 
-        return _within(effort, rows.count, run)
+        return _within(context, run)
 
     def _tree_pays(
-        self, given: native.Given, targets: Sequence[int], count: int, limits: Limits
+        self, given: native.Given, targets: Sequence[int], count: int, context: Context
     ) -> bool:
         """Rows with few missing values leave little to eliminate, however dense the model is."""
         to_fix = count * len(self._factors.scopes) * _TO_FIX_FACTOR
 
         def by_tree() -> float:
-            return self._tree.terms(limits) * (_TO_COMPILE_TERM + count * _TO_RUN_TERM_IN_BATCH)
+            return self._tree.terms(context) * (_TO_COMPILE_TERM + count * _TO_RUN_TERM_IN_BATCH)
 
-        is_small = self._tree.is_small(limits)
+        is_small = self._tree.is_small(context)
         if is_small and by_tree() <= max(to_fix, 1e6):
             return True
-        steps, terms = native.typical_plan(self._factors.graph, given, targets, limits)
+        steps, terms = native.typical_plan(self._factors.graph, given, targets, context)
         per_row = steps * _TO_PLAN_STEP + terms * (_TO_COMPILE_TERM + _TO_RUN_TERM)
         by_elimination = to_fix + count * per_row
         return (is_small or by_elimination > _TO_PLAN_LARGE_TREE) and by_tree() <= by_elimination
 
 
-def _within(effort: Effort, count: int, job: Callable[[Limits], _Result]) -> _Result:
-    """Run a native job on `count` rows, and word its refusals."""
+def _within(context: Context, job: Callable[[], _Result]) -> _Result:
+    """Run a native job, and word its refusals."""
     try:
-        return job(limits_of(effort, count))
+        return job()
     except native.TooDense as refusal:
         needed = float(str(refusal))
-        limit = describe_bytes(int(effort.memory_limit))
-        if needed <= effort.memory_limit:
+        limit = describe_bytes(int(context.max_bytes))
+        if needed <= context.max_bytes:
             limit = "2**32 products in one step"
         raise TooLarge(
             f"Exact inference needs {describe_bytes(int(needed))}, as the model is so densely "

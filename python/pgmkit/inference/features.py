@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core.field import Field
+from pgmkit._core import markov_inference
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.sharing import cached_property
 from pgmkit.data.table import Reals
@@ -119,6 +119,6 @@ class FeatureArrays:
         starts = np.arange(len(codes) + 1) * len(scope)
         return cls(starts, variables, codes.ravel().astype(np.int32), weights)
 
-    def compile(self, sizes: Sequence[int]) -> Field:
+    def compile(self, sizes: Sequence[int]) -> markov_inference.MarkovNetwork:
         arrays = self.starts, self.variables, self.states, self.weights
-        return Field(sizes, *arrays, chosen_kernels())
+        return markov_inference.MarkovNetwork(sizes, *arrays, chosen_kernels())

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pgmkit._core import exact, trees
+from pgmkit._core import exact
+from pgmkit._core import tree as trees
 from pgmkit.base.sharing import cached_property
 from pgmkit.distributions import Conditional
 from pgmkit.inference.exact import ExactEngine, JunctionTree

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from pgmkit import methods, priors
+from pgmkit.base.context import Clock
 from pgmkit.base.errors import InferenceWarning, Interrupted, OptionError, nothing_found_yet
-from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.learning.structure import ScoreCache, SearchResult
-from pgmkit.learning.structure.searching import only_graphs, require_search_options, search
+from pgmkit.learning.structure.searching import require_search_options, run_search
 from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR, checked_prior
 
@@ -41,12 +41,11 @@ def learn(
         raise OptionError("Fitting needs the rows: use fit(search(cache).dag, data)")
     require_search_options(options)
     prior = checked_prior(prior, options.get("local_model"))
-    clock = Reporter(False, options.get("time_limit"))
+    clock = Clock(options.get("time_limit"))
     with nothing_found_yet():
         dataset = as_dataset(data, allow_missing=True)
     options["time_limit"] = clock.seconds_left
-    with only_graphs():
-        found, network = search_and_fit(dataset, method, prior, **options)
+    found, network = search_and_fit(dataset, method, prior, needs_score=False, **options)
     if found.stopped == "interrupted":
         raise Interrupted(network)
     # A network has no `stopped`, so it would pass for a finished one.
@@ -57,14 +56,19 @@ def learn(
 
 
 def search_and_fit(
-    dataset: Dataset, method: str | methods.Method, prior: priors.Prior | None, **options: Any
+    dataset: Dataset,
+    method: str | methods.Method,
+    prior: priors.Prior | None,
+    *,
+    needs_score: bool = True,
+    **options: Any,
 ) -> tuple[SearchResult, BayesianNetwork]:
     """After Ctrl-C this returns the best so far, if there is any, as "interrupted"."""
-    clock = Reporter(False, options.get("time_limit"))
+    clock = Clock(options.get("time_limit"))
     if clock.seconds_left:
         options["time_limit"] = _seconds_for_search(dataset, options["time_limit"])
     try:
-        found = search(dataset, method, **options)
+        found = run_search(dataset, method, needs_score=needs_score, **options)
     except Interrupted as interruption:
         if (found := interruption.result) is None:
             raise Interrupted(None) from None

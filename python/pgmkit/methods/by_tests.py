@@ -27,15 +27,7 @@ def tester_for(task: Task, test: TestOption, extra: Sequence[Column] = ()) -> Te
             f"test={test!r} takes the rows to be independent, and has no random intercepts. "
             "Use test='auto', which allows for the groups."
         )
-    return Tester(
-        task.dataset,
-        list(task.index),
-        test,
-        threads=task.threads,
-        reporter=task.reporter,
-        memory_limit=task.memory_limit,
-        extra=extra,
-    )
+    return Tester(task.dataset, list(task.index), test, task.context, extra=extra)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgmkit._core import structure as core
+from pgmkit._core import search as core
 from pgmkit.methods.by_tests import ByTests, tester_for
 from pgmkit.methods.method import Task
 from pgmkit.methods.over_orders import Population

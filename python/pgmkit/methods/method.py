@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields
 from types import NoneType
 from typing import Any, ClassVar, Self, get_args
 
-from pgmkit._core import structure as core
+from pgmkit._core import search as core
+from pgmkit.base.context import Context
 from pgmkit.base.options import real_number, true_or_false, whole_number
-from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset
 from pgmkit.graph.knowledge import Knowledge
 from pgmkit.graph.names import distinct_names
@@ -46,9 +46,7 @@ class Task:
     experiments: Mapping[str, int]
     """For each column that was set in some rows, a number that stands for those rows."""
     knowledge: Knowledge
-    threads: int
-    reporter: Reporter
-    memory_limit: float | None
+    context: Context
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pgmkit import scores
-from pgmkit._core import structure as core
+from pgmkit._core import search as core
 from pgmkit.base.errors import OptionError
 from pgmkit.methods.method import ScoreMethod, Task
 

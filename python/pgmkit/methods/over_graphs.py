@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pgmkit._core import structure as core
+from pgmkit._core import search as core
 from pgmkit.base.errors import OptionError
 from pgmkit.methods.method import ScoreMethod, Task, or_no_limit
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pgmkit._core import structure as core
+from pgmkit._core import search as core
 from pgmkit.base.errors import KnowledgeError
 from pgmkit.base.options import whole_number
 from pgmkit.base.wording import listing

@@ -86,7 +86,7 @@ class ModelBase(ABC):
         sizes = map(len, self._variables.states)
         needed = count * sum(8 if size == 0 else 1 if size < 256 else 2 for size in sizes)
         job = f"a table of {count:,} rows"
-        require_memory(needed, call.effort.memory_limit, job=job, advice=advice)
+        require_memory(needed, call.context.max_bytes, job=job, advice=advice)
 
     def _dataset(self, columns: Sequence[Column], order: Iterable[str]) -> Dataset:
         """Of complete columns, given by variable."""

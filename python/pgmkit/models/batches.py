@@ -130,7 +130,7 @@ class BatchQueries(ModelBase):
                 rows,
                 batch,
                 self._wanted(None),
-                lambda model, part: model._engine(method).impute(part, call.effort),
+                lambda model, part: model._engine(method).impute(part, call.context),
             )
         return self._filled(rows, opened, columns)
 
@@ -150,7 +150,7 @@ class BatchQueries(ModelBase):
         copies, engine = whole_number("n", n, least=1), self._engine(method)
 
         def draw(model: BatchQueries, part: Batch) -> Answers:
-            columns = model._engine(method).complete(part, copies, call.effort)
+            columns = model._engine(method).complete(part, copies, call.context)
             return [column.reshape(part.count, copies) for column in columns]
 
         with Call(options) as call:
@@ -197,7 +197,7 @@ class BatchQueries(ModelBase):
     ) -> NDArray[Any]:
         """Numbers, or the indices of states."""
         engine, scale = self._engine(method), self._variables.scale(target)
-        if not scale.states and (found := engine.quantiles(target, levels, batch, call.effort)):
+        if not scale.states and (found := engine.quantiles(target, levels, batch, call.context)):
             warn_if_rough(engine, method, [found])
             return found.values
         [values] = self._marginals([target], batch, method, call)
@@ -239,7 +239,7 @@ class BatchQueries(ModelBase):
 
     def _log_likelihood(self, batch: Batch, method: str, call: Call) -> Reals:
         engine = self._engine(method)
-        found = engine.log_likelihood(batch, call.effort)
+        found = engine.log_likelihood(batch, call.context)
         warn_if_rough(engine, method, [found])
         return found.values
 
@@ -258,14 +258,14 @@ class BatchQueries(ModelBase):
 
     def _marginals(self, targets: list[int], batch: Batch, method: str, call: Call) -> list[Reals]:
         engine = self._engine(method)
-        found = engine.marginals(targets, batch, call.effort)
+        found = engine.marginals(targets, batch, call.context)
         warn_if_rough(engine, method, found)
         return [estimate.values for estimate in found]
 
     def _require_room_for_marginals(self, targets: list[int], count: int, call: Call) -> None:
         require_memory(
             8 * count * sum(len(self._variables.states[index]) or 2 for index in targets),
-            call.effort.memory_limit,
+            call.context.max_bytes,
             job=f"the answer for {count:,} rows",
             advice="Pass the rows in parts, name fewer targets",
         )

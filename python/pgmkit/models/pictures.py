@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
+from pgmkit.base.context import Clock
 from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.options import true_or_false
-from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import collected, warn
 from pgmkit.data import State
 from pgmkit.graph import DAG, PDAG, Arc
@@ -110,7 +110,7 @@ class PictureMethods(SingleQueries, DrawableGraph):
         self, nodes: Sequence[str], questions: Sequence[tuple[Given, Given]], asking: dict[str, Any]
     ) -> list[dict[str, Answer]]:
         """One time limit covers all the queries, and of their many similar warnings a few warn."""
-        clock = Reporter(False, asking.get("time_limit"))
+        clock = Clock(asking.get("time_limit"))
 
         def ask(node: str, given: Given, do: Given) -> Answer:
             left = clock.seconds_left

@@ -16,7 +16,7 @@ from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.graph.names import Names
 from pgmkit.inference import Answer
 from pgmkit.inference.approximate.tables import FallbackEngine
-from pgmkit.inference.calls import Call, Options, OutOfTime, warn_if_rough
+from pgmkit.inference.calls import Call, Options, warn_if_rough
 from pgmkit.inference.engine import Column, Engine, Evidence
 from pgmkit.inference.variables import Given
 from pgmkit.models.base import ModelBase
@@ -47,13 +47,12 @@ class SingleQueries(ModelBase):
             evidence = self._evidence(given, do, group, targets, call)
             engine = self._engine_for(method, evidence)
             try:
-                found = engine.query(targets, evidence, call.effort)
-            except TooLarge as refusal:
-                may_approximate = method == "auto" and not isinstance(refusal, OutOfTime)
-                if not may_approximate or (fallback := self._fallback()) is None:
+                found = engine.query(targets, evidence, call.context)
+            except TooLarge:
+                if method != "auto" or (fallback := self._fallback()) is None:
                     raise
                 engine = fallback
-                found = engine.query(targets, evidence, call.effort)
+                found = engine.query(targets, evidence, call.context)
                 used = found.method or engine.method
                 text = f"Exact inference does not fit, so this is an approximation by {used!r}."
                 warn([text], InferenceWarning)
@@ -93,7 +92,7 @@ class SingleQueries(ModelBase):
         with Call(options, given) as call:
             evidence = self._evidence(given, do, group, wanted, call)
             engine = self._engine_for(method, evidence)
-            codes = engine.most_probable(wanted, evidence, call.effort)
+            codes = engine.most_probable(wanted, evidence, call.context)
         warn_if_rough(engine, method, ())
         pairs = zip(wanted, codes, strict=True)
         return {variables.names[index]: variables.value(index, code) for index, code in pairs}
@@ -146,7 +145,7 @@ class SingleQueries(ModelBase):
 
     def _log_evidence(self, evidence: Evidence, method: str, call: Call) -> float:
         engine = self._engine_for(method, evidence)
-        found = engine.log_evidence(evidence, call.effort)
+        found = engine.log_evidence(evidence, call.context)
         warn_if_rough(engine, method, [found])
         return float(found.values)
 
@@ -159,7 +158,7 @@ class SingleQueries(ModelBase):
 
     def _draw(self, count: int, evidence: Evidence, method: str, call: Call) -> list[Column]:
         engine = self._engine_for(method, evidence)
-        columns = engine.sample(count, evidence, call.effort)
+        columns = engine.sample(count, evidence, call.context)
         if evidence.seen:  # with `do` alone, the draws are exact
             warn_if_rough(engine, method, ())
         return columns
@@ -195,6 +194,6 @@ class SingleQueries(ModelBase):
             raise OptionError("ask about categorical targets and numeric ones in separate queries")
         job = f"the joint distribution of {len(targets)} targets"
         advice = "Ask for fewer, or for their marginals or most_probable values"
-        require_memory(32 * math.prod(sizes), call.effort.memory_limit, job=job, advice=advice)
+        require_memory(32 * math.prod(sizes), call.context.max_bytes, job=job, advice=advice)
         if any(sizes) and len(sizes) > MAX_PARENTS + 1:
             raise TooLarge(f"{job} passes the limit of {MAX_PARENTS + 1} axes. {advice}.")

@@ -2,12 +2,13 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from pgmkit._core import exact as native
+from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError, OptionError, TooLarge
 from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.sharing import cached_property
@@ -167,7 +168,7 @@ class PriorNetwork:
             return np.ones(())
         targets, graph = [self._index[name] for name in names], self._graph
         try:
-            return native.joint(graph, native.Given(graph, {}, {}), targets, _limits())[1]
+            return native.joint(graph, native.Given(graph, {}, {}), targets, Context())[1]
         except native.TooDense:
             raise TooLarge(
                 f"The prior network is too densely connected to give the joint distribution of "
@@ -185,7 +186,7 @@ class PriorNetwork:
     @cached_property
     def _tree_bytes(self) -> float:
         try:
-            return native.Plan(self._graph, _limits()).bytes
+            return native.Plan(self._graph, Context()).bytes
         except native.TooDense:
             return math.inf
 
@@ -224,10 +225,6 @@ def checked_network(network: object) -> PriorNetwork | None:
             f"network must be a BayesianNetwork, such as pgmkit.load gives; got {network!r:.60}"
         )
     return network._as_prior()
-
-
-def _limits() -> tuple[int, float, Callable[[int], None]]:
-    return 1, memory_ceiling(None), lambda _: None
 
 
 def _rearranged(cells: Any, axis: int, positions: Sequence[int]) -> Any:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from typing import Any, TypeVar
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import Error
-from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import warn_of_some
 from pgmkit.parallel.backends import DaskBackend, ExecutorBackend, ExecutorOption
 from pgmkit.parallel.tasks import Abandoned, Job, Poll
@@ -29,19 +29,19 @@ def spread(
     done: dict[int, Result],
     *,
     executor: ExecutorOption,
-    reporter: Reporter,
+    context: Context,
     threads: int = 1,
     watch: Callable[[], object] | None = None,
 ) -> None:
     """Set done[item] = task(shared, item, poll) for each item below `count` that it lacks.
 
     `task` is a module's function. `shared` is sent to the workers once. Without an executor, the
-    items run on `threads` threads. `watch` is called whenever `done` has grown. At the reporter's
+    items run on `threads` threads. `watch` is called whenever `done` has grown. At the context's
     time limit this returns early; then, as after any exception, `done` holds what was finished.
     """
     job = Job(task, shared)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(reporter)
+        stack.enter_context(context)
         if executor is None:
             executor = stack.enter_context(Threads(threads))
         backend = (
@@ -49,17 +49,17 @@ def spread(
             if isinstance(executor, Executor)
             else DaskBackend(executor, job)
         )
-        dealer = _Dealer(backend, count, done, reporter, max(_FIRST_WINDOW, 2 * threads))
+        dealer = _Dealer(backend, count, done, context, max(_FIRST_WINDOW, 2 * threads))
         stack.callback(lambda: backend.cancel(list(dealer.running)))
         stack.callback(job.abandoned.set)
         try:
-            while len(done) < dealer.goal and reporter.seconds_left != 0:
+            while len(done) < dealer.goal and not context.is_time_up:
                 dealer.deal()
                 if dealer.collect() and watch is not None:
                     watch()
-                reporter(None, 1 - (dealer.goal - len(done)) / count)
+                context.report(None, 1 - (dealer.goal - len(done)) / count)
         except (Abandoned, TimeoutError):
-            if reporter.seconds_left != 0:
+            if not context.is_time_up:
                 raise
         except (BrokenExecutor, CancelledError) as error:
             raise Error(
@@ -76,10 +76,10 @@ class _Dealer:
         backend: ExecutorBackend | DaskBackend,
         count: int,
         done: dict[int, Any],
-        reporter: Reporter,
+        context: Context,
         first_window: int,
     ) -> None:
-        self._backend, self._done, self._reporter = backend, done, reporter
+        self._backend, self._done, self._context = backend, done, context
         self._waiting = deque(item for item in range(count) if item not in done)
         self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._first_window, self._began = first_window, time.monotonic()
@@ -101,7 +101,7 @@ class _Dealer:
         except queue.Empty:
             return False
         items = self.running.pop(future)
-        if (chunk := self._backend.result(future, self._reporter.seconds_left)) is None:
+        if (chunk := self._backend.result(future, self._context.seconds_left)) is None:
             self._submit(items)
             return False
         self._done.update(chunk.results)
@@ -113,13 +113,13 @@ class _Dealer:
     def _chunk_size(self) -> int:
         """One item until the pace is known. Chunks shrink near the end, so workers end together."""
         spans = self._backend.chunk_seconds
-        if (seconds_left := self._reporter.seconds_left) is not None:
+        if (seconds_left := self._context.seconds_left) is not None:
             spans = min(spans[0], seconds_left / 8), min(spans[1], seconds_left / 8)
         least, most = (self._items_timed * span / self._seconds_timed for span in spans)
         left = len(self._waiting)
         return min(left, max(1, int(least), int(min(most, left / 8))))
 
     def _submit(self, items: tuple[int, ...]) -> None:
-        future = self._backend.submit(items, self._reporter.seconds_left)
+        future = self._backend.submit(items, self._context.seconds_left)
         self.running[future] = items
         future.add_done_callback(self._finished.put)

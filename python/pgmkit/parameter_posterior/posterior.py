@@ -140,13 +140,13 @@ class ParameterPosterior:
         network = self._network
         with Call(options, given) as call:
             evidence = network._evidence(given, do, None, targets, call)
-            answers = answer_each(self._nodes, self._source, targets, evidence, call.effort)
+            answers = answer_each(self._nodes, self._source, targets, evidence, call.context)
             # The draws leave out the evidence that is irrelevant, but it may be impossible.
             if network._factors is not None and not (
                 all(table.all() for table in network._factors.tables)
                 and all(weights.any() for weights in evidence.likelihoods.values())
             ):
-                found = network._engine("auto").log_evidence(evidence, call.effort)
+                found = network._engine("auto").log_evidence(evidence, call.context)
                 if found.values == -float("inf"):
                     raise Impossible
         return answers

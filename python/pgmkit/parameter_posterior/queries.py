@@ -8,11 +8,12 @@ import numpy as np
 
 from pgmkit._core import bayesian
 from pgmkit._core import exact as native
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError, TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional
-from pgmkit.inference.engine import Effort, Evidence, Impossible
+from pgmkit.inference.engine import Evidence, Impossible
 from pgmkit.parameter_posterior.draws import TableDraws
 
 _CELLS_AT_ONCE, _TERMS_AT_ONCE = 1_000_000, 100_000_000
@@ -23,13 +24,13 @@ def answer_each(
     source: TableDraws,
     targets: Sequence[int],
     evidence: Evidence,
-    effort: Effort,
+    context: Context,
 ) -> Reals:
     """The axes are the draw, then the targets. `nodes` are in topological order."""
     shape = [source.count, *(len(nodes[target].states) for target in targets)]
     job = f"{source.count:,} draws of the answer"
     advice = "Ask for fewer targets or draws"
-    require_memory(32 * math.prod(shape), effort.memory_limit, job=job, advice=advice)
+    require_memory(32 * math.prod(shape), context.max_bytes, job=job, advice=advice)
     known = evidence.observed | evidence.do
     free = [target for target in targets if target not in known]
     index = {node.name: variable for variable, node in enumerate(nodes)}
@@ -49,21 +50,20 @@ def answer_each(
         return answers
 
     scopes = [[member for member in families[v] if member not in known] for v in needed]
-    query = _compiled(nodes, scopes, free, evidence.likelihoods, effort)
+    query = _compiled(nodes, scopes, free, evidence.likelihoods, context)
     drawn_cells = sum(math.prod(len(nodes[m].states) for m in families[v]) for v in needed)
-    room = min(_CELLS_AT_ONCE, effort.memory_limit // 64)
+    room = min(_CELLS_AT_ONCE, context.max_bytes // 64)
     size = max(1, int(min(room // drawn_cells, _TERMS_AT_ONCE // query.terms)))
     cuts = [(slice(None), *(known.get(m, slice(None)) for m in families[v])) for v in needed]
     streams = [source.blocks(nodes[variable].name, size) for variable in needed]
     for first in range(0, source.count, size):
         pairs = zip(streams, cuts, strict=True)
         tables = [np.ascontiguousarray(next(stream)[cut]) for stream, cut in pairs]
-        log_weights, joints = query.answer(tables, len(tables[0]))
+        log_weights, joints = query.answer(tables, len(tables[0]), context)
         if np.isinf(log_weights).any():
             raise Impossible
         cells[first : first + size] = joints.reshape(-1, *cells.shape[1:])
-        if effort.reporter is not None:
-            effort.reporter(None, (first + len(joints)) / source.count)
+        context.check((first + len(joints)) / source.count)
     return answers
 
 
@@ -93,7 +93,7 @@ def _compiled(
     scopes: list[list[int]],
     targets: list[int],
     likelihoods: Mapping[int, Reals],
-    effort: Effort,
+    context: Context,
 ) -> bayesian.DrawnQuery:
     """The drawn tables come first, then any soft evidence, then ones over the targets."""
     variables = sorted(set().union(*scopes))
@@ -109,7 +109,7 @@ def _compiled(
         False,
     )
     try:
-        return bayesian.DrawnQuery(graph, effort.threads, effort.memory_limit)
+        return bayesian.DrawnQuery(graph, context)
     except native.TooDense:
         raise TooLarge(
             "Credible intervals need exact inference, and the network is too densely connected "

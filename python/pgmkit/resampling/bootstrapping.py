@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from pgmkit import methods
+from pgmkit.base.context import Context
 from pgmkit.base.errors import Error, nothing_found_yet
 from pgmkit.base.options import whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.wording import counted
 from pgmkit.data import Source
 from pgmkit.data.units import Whole
 from pgmkit.graph import Arc
 from pgmkit.graph.arc_probabilities import ArcProbabilities
-from pgmkit.learning.structure.searching import only_graphs, search
+from pgmkit.learning.structure.searching import run_search
 from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.resampling.checkpoint import Checkpoint, Replicate
 from pgmkit.resampling.recipe import Recipe, describe_effort
@@ -79,7 +80,7 @@ def bootstrap(
     >>> found.adjacency("a", "b"), found.direction("a", "b")
     (1.0, 0.5)
     """
-    reporter = Reporter(progress, time_limit)
+    context = Context.checked(time_limit=time_limit, progress=progress)
     count = whole_number("replicates", replicates, least=1, most=MAX_REPLICATES)
     recipe = Recipe.checked(
         data, method, options, samples=count, by=by, seed=seed, threads=threads, executor=executor
@@ -98,7 +99,7 @@ def bootstrap(
             noun="replicate",
             summarise=lambda stopped: _summary(recipe, list(done.values()), stopped),
             executor=executor,
-            reporter=reporter,
+            context=context,
             watch=None if keeper is None else keeper.save_if_due,
         )
     return result
@@ -110,8 +111,8 @@ def _replicate(recipe: Recipe, number: int, poll: Poll) -> Replicate:
         sample = recipe.units.replicate(
             random, copies_groups=recipe.settings.model.random_intercept
         )
-        with only_graphs():
-            cpdag = search(sample, recipe.method, **recipe.search_options(random, poll)).cpdag
+        options = recipe.search_options(random, poll)
+        cpdag = run_search(sample, recipe.method, needs_score=False, **options).cpdag
     except Error as error:
         error.add_note(f"This was in bootstrap replicate {number + 1}.")
         raise

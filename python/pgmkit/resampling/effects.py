@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from pgmkit import methods, priors
+from pgmkit.base.context import Context
 from pgmkit.base.errors import Error, InferenceWarning, TooLarge
 from pgmkit.base.options import whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import collected, warn
 from pgmkit.causal import Effect
 from pgmkit.causal.adjustment import require_pair
@@ -74,7 +75,7 @@ def bootstrap_effect(
 
     `by`, `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
     """
-    reporter, level = Reporter(progress, time_limit), checked_level(level)
+    context, level = Context.checked(time_limit=time_limit, progress=progress), checked_level(level)
     count = 1 + whole_number("replicates", replicates, least=2, most=MAX_REPLICATES)
     learner = Learner.checked(
         data,
@@ -118,7 +119,7 @@ def bootstrap_effect(
         noun="replicate",
         summarise=summarise,
         executor=executor,
-        reporter=reporter,
+        context=context,
     )
     if result is None:
         raise TooLarge(

@@ -1,7 +1,6 @@
 """One way of learning from a table's units, checked once and then repeated on many samples."""
 
 import dataclasses
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from pgmkit import methods
+from pgmkit.base.context import Context
 from pgmkit.base.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
 from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.options import checked_seed, thread_count
-from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import counted
 from pgmkit.data import Source, as_dataset
 from pgmkit.data.units import Units
 from pgmkit.learning.structure import ScoreCache
-from pgmkit.learning.structure.searching import require_search_options
+from pgmkit.learning.structure.searching import OBJECTIVE_OPTIONS, require_search_options
 from pgmkit.learning.structure.settings import Settings, checked_settings
 from pgmkit.learning.structure.solving import checked_method
 from pgmkit.parallel import ExecutorOption, checked_executor, spread
@@ -66,8 +65,9 @@ class Recipe:
         cores = thread_count(1 if executor is not None and threads is None else threads)
         with nothing_found_yet():
             dataset = as_dataset(data, allow_missing=True)
-        names = inspect.signature(checked_settings).parameters.keys() - {"dataset"}
-        settings = checked_settings(dataset, **{name: options.get(name) for name in names})
+        settings = checked_settings(
+            dataset, **{name: options.get(name) for name in OBJECTIVE_OPTIONS}
+        )
         if any(map(callable, (settings.score, *dataclasses.astuple(chosen)))):
             raise OptionError(
                 "A function given as the score or test cannot see which rows were drawn, so every "
@@ -100,7 +100,7 @@ class Recipe:
         noun: str,
         summarise: Callable[[str], Any],
         executor: ExecutorOption,
-        reporter: Reporter,
+        context: Context,
         watch: Callable[[], object] | None = None,
     ) -> Any:
         """Fill `done` as `spread` does, and return summarise(why it stopped)."""
@@ -111,7 +111,7 @@ class Recipe:
                 count,
                 done,
                 executor=executor,
-                reporter=reporter,
+                context=context,
                 threads=self.at_once,
                 watch=watch,
             )

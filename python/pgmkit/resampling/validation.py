@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgmkit import methods, priors
+from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError, Error, InferenceWarning
 from pgmkit.base.options import whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import collected, warn
 from pgmkit.causal.undecided import UNDECIDED
 from pgmkit.data import Source
@@ -153,7 +154,7 @@ def cross_validate(
 
     `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
     """
-    reporter = Reporter(progress, time_limit)
+    context = Context.checked(time_limit=time_limit, progress=progress)
     count = whole_number("folds", folds, least=2, most=MAX_FOLDS)
     learner = Learner.checked(
         data,
@@ -184,7 +185,7 @@ def cross_validate(
         noun="fold",
         summarise=summarise,
         executor=executor,
-        reporter=reporter,
+        context=context,
     )
     if target is not None and result.loss is None and result.stopped == "finished":
         raise DataError(f"{target!r} was set or missing in every row, so there is none to predict.")

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pgmkit import methods
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Clock
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.graph import DAG, Arc
@@ -133,7 +133,7 @@ class NetworkClassifier(Classifier):
         self.seed, self.time_limit = seed, time_limit
 
     def _learn(self, data: Dataset, target: str, prior: Prior | None) -> BayesianNetwork:
-        method, start, clock = self.method, None, Reporter(False, self.time_limit)
+        method, start, clock = self.method, None, Clock(self.time_limit)
         if len(data.states) < len(data.names):
             # Most of a longer search among regressions goes on arcs that no prediction uses.
             data, method = merged(data), "tabu" if method == "auto" else method

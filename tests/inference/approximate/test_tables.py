@@ -18,8 +18,9 @@ from inference.approximate.references import (
     posterior,
     weights_of,
 )
+from pgmkit.base.context import Context
 from pgmkit.inference.approximate import FACTOR_ENGINES, tables
-from pgmkit.inference.engine import Effort, Evidence
+from pgmkit.inference.engine import Evidence
 from pgmkit.inference.factors import Factors
 
 ASIA = pk.examples.asia()
@@ -149,7 +150,7 @@ def test_loopy_says_when_it_does_not_settle():
     random, pairs = np.random.default_rng(1), list(itertools.combinations(range(10), 2))
     couplings = [np.exp(c * (2 * np.eye(2) - 1) + [[0.1], [0]]) for c in random.normal(0, 2, 45)]
     engine = FACTOR_ENGINES["loopy"](Factors([2] * 10, pairs, couplings, False))
-    assert not engine.query([0], Evidence(), Effort(1, 1e9)).converged
+    assert not engine.query([0], Evidence(), Context(1, 1e9)).converged
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -160,7 +161,7 @@ def test_undirected_factors(method, crude):
     terms = [table[states[i], states[j]] for table, (i, j) in zip(couplings, pairs, strict=True)]
     joint = np.prod(terms, axis=0).reshape(2, 2, -1).sum(axis=2)
     engine = FACTOR_ENGINES[method](Factors([2] * 11 + [3], pairs, couplings, False))
-    found, alone = (engine.query([k], Evidence({1: 0}), Effort(1, 1e9)) for k in (0, 11))
+    found, alone = (engine.query([k], Evidence({1: 0}), Context(1, 1e9)) for k in (0, 11))
     assert found.values == pytest.approx(joint[:, 0] / joint[:, 0].sum(), abs=0.02)
     assert alone.values == pytest.approx([1 / 3] * 3, abs=0.02)
 

@@ -6,6 +6,7 @@ import pytest
 import pgmkit as pk
 from inference.approximate.references import SAMPLERS, assert_near, coverage, normal
 from inference.mixed.networks import faulty_gauge, moments, wage_frame, wages, weighted_draws
+from pgmkit.base.context import Context
 
 WEIGHTING = {"method": "likelihood_weighting"}
 
@@ -61,7 +62,7 @@ def test_the_chains_of_em_reach_the_posterior_in_a_few_sweeps(missing):
     masks = [np.ones(count, bool) if name in missing else None for name in order]
     none, spreads = [None] * len(order), real[order].std().tolist()
     arguments = list(columns.values()), net._sizes, None, count, masks, none, spreads
-    net._compiled.redraw_gaps(*arguments, 6, 0, 1)
+    net._compiled.redraw_missing(*arguments, 6, 0, Context())
     assert net.log_likelihood(columns).mean() == pytest.approx(
         net.log_likelihood(real).mean(), abs=0.15
     )

@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 import pgmkit as pk
-from pgmkit._core.scoring import supported_kernels
-from pgmkit.base.progress import Reporter
+from pgmkit._core.score import supported_kernels
+from pgmkit.base.context import Context
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.learning.markov.fits import (
     EXACT,
@@ -36,10 +36,8 @@ def dataset_of(rows, sizes, weights=None):
 
 def trainer_of(rows, sizes, weights=None, threads=1, memory_limit=None):
     dataset = dataset_of(rows, sizes, weights)
-    rules, reporter = edge_rules(None, dataset.names), Reporter(False, None)
-    return Trainer(
-        dataset, dataset.names, rules, threads=threads, reporter=reporter, memory_limit=memory_limit
-    )
+    rules, context = edge_rules(None, dataset.names), Context(threads, memory_limit)
+    return Trainer(dataset, dataset.names, rules, context)
 
 
 def random_features(sizes, count, random):
@@ -90,7 +88,7 @@ def test_value_and_gradient_equal_enumeration_and_finite_differences(sizes, coun
     features = random_features(sizes, 10, random)
     scores = brute_force(rows, sizes, features)
     columns = list(np.ascontiguousarray(rows.T, np.uint8))
-    found = pseudo_log_likelihoods(sizes, features, columns, threads=2)
+    found = pseudo_log_likelihoods(sizes, features, columns, Context(2))
     assert found == pytest.approx(scores(features.weights), abs=1e-10)
 
     fit = trainer_of(rows, sizes, row_weights).fit(features, Penalty(), NO_STEPS)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 import pgmkit as pk
-from pgmkit._core import scoring
+from pgmkit._core import score as native_score
 from pgmkit.graph.knowledge import NO_KNOWLEDGE
 from pgmkit.learning.structure.objective import Objective
 from pgmkit.options.local_models import LocalModel
@@ -118,7 +118,7 @@ def neighbour_scores(data, child, parents, score, model="auto", min_gain=-math.i
         data, data.names, checked_score(score), None, NO_KNOWLEDGE, 1, LocalModel(model)
     )
     numbered = sorted(objective.index[parent] for parent in parents)
-    present, others = scoring.score_neighbours(
+    present, others = native_score.score_neighbours(
         objective.source, objective.index[child], numbered, min_gain, 1
     )
     return present, {n: value for n, value in zip(data.names, others, strict=True) if n != child}

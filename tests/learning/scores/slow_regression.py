@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 import pgmkit as pk
-from pgmkit._core import scoring as core
+from pgmkit._core import score as core
+from pgmkit.base.context import Context
 from pgmkit.learning.structure.regression_source import regression_source
 
 LOG_2PI = math.log(2 * math.pi)
@@ -45,7 +46,7 @@ def native_scores(data, families, score, *, random_intercept=False, threads=1):
     place = data.names.index
     numbered = [(place(child), sorted(map(place, parents))) for child, parents in families]
     source = source_of(data, score, random_intercept)
-    return core.score_families(source, numbered, core.StructurePrior([], []), threads)
+    return core.score_families(source, numbered, core.StructurePrior([], []), Context(threads))
 
 
 def native_score(data, child, parents, score, **options):

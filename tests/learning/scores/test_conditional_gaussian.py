@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import pgmkit as pk
 from learning.scores import gaussian_reference as slow
 from learning.scores.test_gaussian import close, seeds
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
 
 MODEL = "conditional_gaussian"
 STATES = (2, 3, 5, 2, 4, 9, 70, 300)

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import pgmkit as pk
 from learning.scores.naive import naive_score, random_table, tables
-from pgmkit._core import scoring
+from pgmkit._core import score as native_score
 from pgmkit.graph.knowledge import NO_KNOWLEDGE
 from pgmkit.learning.structure.objective import Objective
 
-KERNELS = scoring.supported_kernels()
+KERNELS = native_score.supported_kernels()
 TABLE_SCORES = ["loglik", "bic", "k2", "bdeu", "bds"]
 WEIGHTS = (None, "whole", "large", "real")
 
@@ -22,7 +22,9 @@ def neighbours(data, child, parents, score, kernels, *, min_gain=-math.inf, thre
         patch.setenv("PGMKIT_KERNELS", kernels)
         chosen = pk.scores.BY_NAME[score]()
         objective = Objective(data, data.names, chosen, None, NO_KNOWLEDGE, threads)
-    return scoring.score_neighbours(objective.source, child, sorted(parents), min_gain, threads)
+    return native_score.score_neighbours(
+        objective.source, child, sorted(parents), min_gain, threads
+    )
 
 
 def check(data, child, parents, score, reference):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import pgmkit as pk
 from learning.scores import gaussian_reference as slow
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
 
 seeds = st.integers(0, 2**32)
 

@@ -15,7 +15,7 @@ from learning.scores.slow_regression import (
     slow_score,
     source_of,
 )
-from pgmkit._core import scoring as core
+from pgmkit._core import score as core
 
 SCORES = ["loglik", "laplace"]
 FAMILIES = [

@@ -8,7 +8,7 @@ import pytest
 import pgmkit as pk
 from learning.scores.gaussian_reference import linear_table, neighbour_scores, rows_where
 from learning.scores.slow_regression import TYPES, mixed_columns, source_of
-from pgmkit._core import scoring as core
+from pgmkit._core import score as core
 
 
 @pytest.mark.parametrize("score", ["bic", "bge"])

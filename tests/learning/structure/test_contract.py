@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import pgmkit as pk
 from learning.scores.naive import SCORES, naive_score, random_table, tables
 from learning.structure.helpers import assert_obeys, knowledge_about, sampled
-from pgmkit._core.scoring import supported_kernels
+from pgmkit._core.score import supported_kernels
 
 pytestmark = pytest.mark.parametrize("method", list(pk.methods.BY_NAME))
 

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 
 import pgmkit as pk
+from pgmkit.base.context import Context
 from pgmkit.cli import main
 from pgmkit.data.subsets import take_rows
 from pgmkit.em.completions import Completions
@@ -133,7 +134,7 @@ def test_draws_alone_tell_a_weak_arc_from_an_echo(seed):
     data = pk.Dataset(frame.mask(is_missing).assign(e=frame.e))
     truth = {*TRUTH.arcs, ("b", "f")}
     extra = [("e", "a"), ("e", "c"), ("d", "f")]
-    completions = Completions(data, seed, threads=1, memory_limit=None)
+    completions = Completions(data, Context(seed=seed))
     completions.multiply(8)
 
     def draws_by(dag):
@@ -143,7 +144,9 @@ def test_draws_alone_tell_a_weak_arc_from_an_echo(seed):
 
     with mock.patch.object(pruning, "_suspects", return_value=[("b", "f"), *extra]):
         dag = pk.DAG(data.names, [*truth, *extra])
-        kept = pruning._without_echoes(dag, data, Settings(score=pk.scores.BIC()), draws_by, 1)
+        kept = pruning._without_echoes(
+            dag, data, Settings(score=pk.scores.BIC()), draws_by, Context()
+        )
     assert set(kept.arcs) == truth
 
 
@@ -365,7 +368,7 @@ def test_draws_keep_the_networks_distribution(kind):
     net = pk.fit(TRUTH, pk.Dataset(frame, types=types))
     rows = net.sample(8000).to_pandas().astype(float)
     data = pk.Dataset(with_missing(rows, 0.5), types=types)
-    completions = Completions(data, 0, threads=1, memory_limit=None)
+    completions = Completions(data, Context())
     completions.redraw(net._compiled, net._order, 15)
     drawn = completions.dataset().to_pandas().astype(float)
     assert np.abs(drawn.corr() - rows.corr()).max(axis=None) < 0.05

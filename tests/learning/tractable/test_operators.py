@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from pgmkit._core.tractable import GrowingCircuit, moved_order
+from pgmkit._core.tractable_learning import GrowingCircuit, moved_order
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.distributions import Tree
 

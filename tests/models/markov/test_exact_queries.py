@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 import pgmkit as pk
 from models.markov.enumeration import agreeing, columns, joint, log_weights, margin, random_network
-from pgmkit.inference.engine import Effort
+from pgmkit.base.context import Context
 from pgmkit.learning.markov.exact_fit import fit_exactly
 from pgmkit.models.markov.feature import Feature
 from pgmkit.models.markov.network import MarkovNetwork
@@ -157,7 +157,7 @@ def test_the_exact_fit_is_an_optimum_of_the_enumerated_likelihood(longest, share
     codes = list(np.nan_to_num(rows.T, nan=255).astype(np.uint8, order="C"))
     counts = np.arange(40) % 3 + 0.5
     start = net._arrays.with_weights(np.zeros(7))
-    found = fit_exactly(sizes, start, codes, counts, l1=0.5, l2=0.3, effort=Effort(2, 1e9))
+    found = fit_exactly(sizes, start, codes, counts, l1=0.5, l2=0.3, context=Context(2, 1e9))
 
     def objective(weights):
         table = joint(

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 import pgmkit as pk
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Context
 from pgmkit.learning.markov.graphical_lasso import learn_gaussian
 from pgmkit.models.markov.gaussian import GaussianMarkovNetwork
 
@@ -16,8 +16,8 @@ NET = GaussianMarkovNetwork(NAMES, MEAN, PRECISION)
 
 
 def learned(data, **given):
-    options = {"validation": None, "l1": None, "forbidden": (), "required": (), "seed": 0}
-    return learn_gaussian(pk.Dataset(data), **options | given, reporter=Reporter(False, None))
+    options = {"validation": None, "l1": None, "forbidden": (), "required": ()}
+    return learn_gaussian(pk.Dataset(data), **options | given, context=Context())
 
 
 def test_queries_follow_from_the_covariance():

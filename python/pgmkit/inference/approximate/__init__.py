@@ -21,7 +21,7 @@ FACTOR_ENGINES: dict[str, Callable[[Factors], Engine]] = {
 
 def network_engine(
     nodes: Sequence[Conditional],
-    compiled: _core.models.Network,
+    compiled: _core.model.Network,
     method: str,
     positions: Mapping[str, Reals],
 ) -> Engine:

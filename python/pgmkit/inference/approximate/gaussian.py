@@ -7,12 +7,13 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit._core.approximate import Model, gaussian_model
+from pgmkit.base.context import Context
 from pgmkit.base.sharing import cached_property
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional, Regression
 from pgmkit.inference.approximate.native import NativeEngine, Request
 from pgmkit.inference.approximate.networks import NetworkEngine
-from pgmkit.inference.engine import Batch, Effort, Engine, Evidence
+from pgmkit.inference.engine import Batch, Engine, Evidence
 
 Listed = tuple[list[int], list[float], float, float, list[float]]
 """A node's parents, its intercept and slopes, its sd, and the sd and offsets of its groups."""
@@ -41,12 +42,12 @@ class GaussianEngine(NativeEngine):
     def for_ranges(self) -> Engine:
         return self._general
 
-    def quantiles(self, target: int, levels: Reals, rows: Batch, effort: Effort) -> None:
+    def quantiles(self, target: int, levels: Reals, rows: Batch, context: Context) -> None:
         return None
 
     @cached_property
     def _general(self) -> Engine:
-        nodes, network = [], _core.models.Network()
+        nodes, network = [], _core.model.Network()
         for number, (parents, row, sd, group_sd, offsets) in enumerate(self._regressions):
             family = str(number), (), tuple(map(str, parents)), ((),) * len(parents)
             groups: dict[str, Any] = {"group_sd": group_sd, "group_offsets": np.array(offsets)}
@@ -54,11 +55,11 @@ class GaussianEngine(NativeEngine):
             network.add(nodes[-1]._compile(), parents)
         return NetworkEngine("auto", nodes, network)
 
-    def model(self, request: Request, effort: Effort) -> Model:
+    def model(self, request: Request, context: Context) -> Model:
         return self._model
 
     def _marginal_mode(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Sequence[Any]:
-        everything = self.most_probable(range(len(self.sizes)), evidence, effort)
+        everything = self.most_probable(range(len(self.sizes)), evidence, context)
         return [everything[target] for target in targets]  # every mode is a mean

@@ -3,7 +3,7 @@
 import enum
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.approximate import Model
+from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.base.wording import listing
 from pgmkit.data.table import Reals
 from pgmkit.inference.calls import warn_if_rough
-from pgmkit.inference.engine import Batch, Column, Effort, Engine, Estimate, Evidence, Impossible
+from pgmkit.inference.engine import Batch, Column, Engine, Estimate, Evidence, Impossible
 
 QUERY_SAMPLES = 20_000
 ROW_SAMPLES = 2_000
@@ -48,23 +49,18 @@ class Request:
     is_batch: bool
     seed: int
     samples: int
-    threads: int
-    report: Callable[[float], None]
+    context: Context
 
     @classmethod
     def of(
-        cls, effort: Effort, evidence: Evidence | None = None, rows: Batch | None = None
+        cls, context: Context, evidence: Evidence | None = None, rows: Batch | None = None
     ) -> "Request":
         known, batch = evidence or Evidence(), rows or Batch(1, [])
-        samples = effort.samples or (QUERY_SAMPLES if rows is None else ROW_SAMPLES)
-
-        def report(fraction: float) -> None:
-            effort.report(fraction if rows else None)
-
+        samples = context.samples or (QUERY_SAMPLES if rows is None else ROW_SAMPLES)
         return cls(
             *(known.observed, known.do, known.likelihoods, known.ranges, known.group),
             *(batch.count, batch.columns, batch.groups, rows is not None),
-            *(effort.seed, samples, effort.threads, report),
+            *(context.seed, samples, context),
         )
 
 
@@ -91,17 +87,17 @@ class NativeEngine(Engine):
     advice = ""  # for evidence that the draws cannot reach
 
     @abstractmethod
-    def model(self, request: Request, effort: Effort) -> Model: ...
+    def model(self, request: Request, context: Context) -> Model: ...
 
-    def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
+    def query(self, targets: Sequence[int], evidence: Evidence, context: Context) -> Estimate:
         shape = [self.sizes[target] for target in targets]
         require_memory(
             math.prod(shape) * _BYTES_PER_CELL if len(targets) > 2 else 0,
-            effort.memory_limit,
+            context.max_bytes,
             job=f"sampling the joint distribution of {len(targets)} targets",
             advice="Ask for fewer at once",
         )
-        [found] = self._estimate([targets], Request.of(effort, evidence), effort)
+        [found] = self._estimate([targets], Request.of(context, evidence), context)
         count, covariance = len(targets), None
         if not all(shape):
             shape = [count, 2] if count > 1 else [2]
@@ -113,57 +109,59 @@ class NativeEngine(Engine):
         assert values is not None
         return replace(found, values=values, standard_error=errors, covariance=covariance)
 
-    def marginals(self, targets: Sequence[int], rows: Batch, effort: Effort) -> list[Estimate]:
+    def marginals(self, targets: Sequence[int], rows: Batch, context: Context) -> list[Estimate]:
         joints = [[target] for target in targets]
-        request = Request.of(effort.by_default(self.row_samples), rows=rows)
-        return self._estimate(joints, request, effort) if joints else []
+        request = Request.of(context.with_samples(self.row_samples), rows=rows)
+        return self._estimate(joints, request, context) if joints else []
 
-    def quantiles(self, target: int, levels: Reals, rows: Batch, effort: Effort) -> Estimate | None:
-        request = Request.of(effort.by_default(self.row_samples), rows=rows)
-        model = self.model(request, effort)
+    def quantiles(
+        self, target: int, levels: Reals, rows: Batch, context: Context
+    ) -> Estimate | None:
+        request = Request.of(context.with_samples(self.row_samples), rows=rows)
+        model = self.model(request, context)
         found, _, [errors], [values] = model.estimate(request, [[target]], levels.tolist(), False)
-        findings = self._checked(found, request, effort)
+        findings = self._checked(found, request, context)
         self._require_finite(values)
         return self._labelled(values, errors[:, 0], findings, request.samples)
 
     def most_probable(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Sequence[Any]:
         if len({*targets, *evidence.observed, *evidence.do}) < len(self.sizes):
-            return self._marginal_mode(targets, evidence, effort)
-        columns = self._fill(Request.of(effort, evidence), None, effort)
+            return self._marginal_mode(targets, evidence, context)
+        columns = self._fill(Request.of(context, evidence), None, context)
         return [columns[target].item() for target in targets]
 
-    def impute(self, rows: Batch, effort: Effort) -> list[Column]:
-        return self._fill(Request.of(effort, rows=rows), None, effort)
+    def impute(self, rows: Batch, context: Context) -> list[Column]:
+        return self._fill(Request.of(context, rows=rows), None, context)
 
-    def log_likelihood(self, rows: Batch, effort: Effort) -> Estimate:
-        return self._log_evidence(Request.of(effort, rows=rows), effort)
+    def log_likelihood(self, rows: Batch, context: Context) -> Estimate:
+        return self._log_evidence(Request.of(context, rows=rows), context)
 
-    def log_evidence(self, evidence: Evidence, effort: Effort) -> Estimate:
-        found = self._log_evidence(Request.of(effort, evidence), effort)
+    def log_evidence(self, evidence: Evidence, context: Context) -> Estimate:
+        found = self._log_evidence(Request.of(context, evidence), context)
         errors = None if found.standard_error is None else found.standard_error.reshape(())
         return replace(found, values=found.values.reshape(()), standard_error=errors)
 
-    def sample(self, count: int, evidence: Evidence, effort: Effort) -> list[Column]:
-        return self._fill(Request.of(effort, evidence), count, effort)
+    def sample(self, count: int, evidence: Evidence, context: Context) -> list[Column]:
+        return self._fill(Request.of(context, evidence), count, context)
 
-    def complete(self, rows: Batch, copies: int, effort: Effort) -> list[Column]:
-        return self._fill(Request.of(effort, rows=rows), copies, effort)
+    def complete(self, rows: Batch, copies: int, context: Context) -> list[Column]:
+        return self._fill(Request.of(context, rows=rows), copies, context)
 
-    def settle(self, request: Request, findings: Findings, effort: Effort) -> None:
+    def settle(self, request: Request, findings: Findings, context: Context) -> None:
         """Mark as impossible those rows without weight that can be shown to be so."""
 
     def _warn_of_fill(self, request: Request, findings: Findings) -> None:
         """For an engine that `warns_itself`."""
 
     def _estimate(
-        self, joints: Sequence[Sequence[int]], request: Request, effort: Effort
+        self, joints: Sequence[Sequence[int]], request: Request, context: Context
     ) -> list[Estimate]:
-        model = self.model(request, effort)
+        model = self.model(request, context)
         keeps = self.is_sampled and not request.is_batch
         found, values, errors, distributions = model.estimate(request, joints, (), keeps)
-        findings = self._checked(found, request, effort)
+        findings = self._checked(found, request, context)
         estimates = []
         for array, error in zip(values, errors, strict=True):
             self._require_finite(array)
@@ -171,9 +169,9 @@ class NativeEngine(Engine):
         estimates[0].distributions = tuple(distributions) or None
         return estimates
 
-    def _log_evidence(self, request: Request, effort: Effort) -> Estimate:
-        found = self.model(request, effort).estimate(request, [], (), False)[0]
-        findings = self._checked(found, request, effort, may_be_impossible=True)
+    def _log_evidence(self, request: Request, context: Context) -> Estimate:
+        found = self.model(request, context).estimate(request, [], (), False)[0]
+        findings = self._checked(found, request, context, may_be_impossible=True)
         is_possible = findings.outcomes != Outcome.IMPOSSIBLE
         values = np.where(is_possible, findings.log_evidence, -np.inf)
         errors = findings.log_evidence_error * is_possible
@@ -185,9 +183,9 @@ class NativeEngine(Engine):
         effective = float(findings.effective_samples.min(initial=samples))
         return Estimate(values, errors, findings.converged, samples, effective)
 
-    def _fill(self, request: Request, copies: int | None, effort: Effort) -> list[Column]:
-        found, columns = self.model(request, effort).fill(request, copies)
-        findings = self._checked(found, request, effort)
+    def _fill(self, request: Request, copies: int | None, context: Context) -> list[Column]:
+        found, columns = self.model(request, context).fill(request, copies)
+        findings = self._checked(found, request, context)
         if not findings.converged:
             where = _where(request, findings.outcomes == Outcome.UNCONVERGED)
             raise TooLarge(
@@ -201,13 +199,13 @@ class NativeEngine(Engine):
         return columns
 
     def _marginal_mode(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Sequence[Any]:
         """Fixes a few targets at a time at their joint mode, given those fixed so far."""
         known = {**evidence.observed, **evidence.do}
         pending = [target for target in reversed(targets) if target not in known]
         if not pending:
-            self.query(targets[:1], evidence, effort)  # the evidence may be impossible
+            self.query(targets[:1], evidence, context)  # the evidence may be impossible
         while pending:
             chosen = [pending.pop()]
             while (
@@ -215,7 +213,7 @@ class NativeEngine(Engine):
                 and math.prod(self.sizes[t] for t in (*chosen, pending[-1])) <= _CELLS_AT_ONCE
             ):
                 chosen.append(pending.pop())
-            found = self.query(chosen, evidence, effort)
+            found = self.query(chosen, evidence, context)
             warn_if_rough(self, self.method, [found])
             joint = found.values
             best = dict(
@@ -229,13 +227,13 @@ class NativeEngine(Engine):
         return [known[target] for target in targets]
 
     def _checked(
-        self, found: Reals, request: Request, effort: Effort, *, may_be_impossible: bool = False
+        self, found: Reals, request: Request, context: Context, *, may_be_impossible: bool = False
     ) -> Findings:
         findings = Findings(*found.T)
         if findings.outcomes.max(initial=0) <= Outcome.UNCONVERGED:
             return findings
         if (findings.outcomes == Outcome.NO_WEIGHT).any():
-            self.settle(request, findings, effort)
+            self.settle(request, findings, context)
         impossible = np.flatnonzero(findings.outcomes == Outcome.IMPOSSIBLE).tolist()
         if impossible and not may_be_impossible:
             raise Impossible(impossible if request.is_batch else ())

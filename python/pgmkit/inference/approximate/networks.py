@@ -9,6 +9,7 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit._core.approximate import Model, network_model
+from pgmkit.base.context import Context
 from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.warn import warn
 from pgmkit.data.table import Reals, code_type
@@ -16,7 +17,7 @@ from pgmkit.distributions import Conditional
 from pgmkit.inference.approximate.native import Findings, NativeEngine, Outcome, Request
 from pgmkit.inference.approximate.tables import TableEngine
 from pgmkit.inference.calls import warn_if_rough
-from pgmkit.inference.engine import Batch, Column, Effort, Estimate, Evidence
+from pgmkit.inference.engine import Batch, Column, Estimate, Evidence
 from pgmkit.inference.factors import Factors
 
 _CELLS_TO_SETTLE = 2**16  # the zeros of a wider tree prove nothing impossible
@@ -40,7 +41,7 @@ class NetworkEngine(NativeEngine):
         self,
         method: str,
         nodes: Sequence[Conditional],
-        compiled: _core.models.Network,
+        compiled: _core.model.Network,
         positions: Mapping[str, Reals] | None = None,
     ) -> None:
         """`positions` has the numbers that the states of some nodes stand for."""
@@ -51,21 +52,21 @@ class NetworkEngine(NativeEngine):
         self._for_one = network_model(compiled, self.sizes, zeros, moves, method == "auto")
         self._for_rows = network_model(compiled, self.sizes, zeros, moves, True)
 
-    def model(self, request: Request, effort: Effort) -> Model:
+    def model(self, request: Request, context: Context) -> Model:
         return self._for_rows if request.is_batch else self._for_one
 
-    def log_likelihood(self, rows: Batch, effort: Effort) -> Estimate:
-        return super().log_likelihood(rows, effort.by_default(_LIKELIHOOD_SAMPLES))
+    def log_likelihood(self, rows: Batch, context: Context) -> Estimate:
+        return super().log_likelihood(rows, context.with_samples(_LIKELIHOOD_SAMPLES))
 
-    def complete(self, rows: Batch, copies: int, effort: Effort) -> list[Column]:
-        return super().complete(rows, copies, effort.by_default(_LIKELIHOOD_SAMPLES))
+    def complete(self, rows: Batch, copies: int, context: Context) -> list[Column]:
+        return super().complete(rows, copies, context.with_samples(_LIKELIHOOD_SAMPLES))
 
-    def impute(self, rows: Batch, effort: Effort) -> list[Column]:
+    def impute(self, rows: Batch, context: Context) -> list[Column]:
         """Each missing value gets its own most probable state, or the value nearest its mean."""
         columns: list[Any] = list(rows.columns)
         incomplete = [i for i, column in enumerate(columns) if self._has_missing(i, column)]
         # Complete rows may be impossible even so.
-        estimates = self.marginals(incomplete or [0], rows, effort.by_default(_IMPUTE_SAMPLES))
+        estimates = self.marginals(incomplete or [0], rows, context.with_samples(_IMPUTE_SAMPLES))
         worst = (0.0, "")
         for index, found in zip(incomplete, estimates, strict=False):
             node, errors = self._nodes[index], np.asarray(found.standard_error)
@@ -82,7 +83,7 @@ class NetworkEngine(NativeEngine):
             warn([text], InferenceWarning)
         return columns
 
-    def settle(self, request: Request, findings: Findings, effort: Effort) -> None:
+    def settle(self, request: Request, findings: Findings, context: Context) -> None:
         """Only discrete nodes have zeros, so they alone decide whether evidence is possible."""
         index = {node.name: variable for variable, node in enumerate(self._nodes)}
         sizes = [max(size, 1) for size in self.sizes]
@@ -103,7 +104,7 @@ class NetworkEngine(NativeEngine):
                 codes if self.sizes[key] else None for key, codes in enumerate(request.columns)
             ],
         )
-        model = TableEngine("loopy", Factors(sizes, scopes, tables, True)).model(reduced, effort)
+        model = TableEngine("loopy", Factors(sizes, scopes, tables, True)).model(reduced, context)
         outcomes = Findings(*model.estimate(reduced, [], (), False)[0].T).outcomes
         findings.outcomes[outcomes == Outcome.IMPOSSIBLE] = Outcome.IMPOSSIBLE
 
@@ -135,7 +136,7 @@ class NetworkEngine(NativeEngine):
         warn_if_rough(self, self._asked, [replace(found, standard_error=None)])
 
     def _marginal_mode(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Sequence[Any]:
         known = {**evidence.observed, **evidence.do}
         free = [target for target in targets if target not in known]
@@ -146,11 +147,11 @@ class NetworkEngine(NativeEngine):
                     "nodes summed out. Ask for every node, or query its mean or median."
                 )
         if free and math.prod(self.sizes[target] for target in free) <= _MAX_JOINT_MODE:
-            found = self.query(free, evidence, effort)
+            found = self.query(free, evidence, context)
             if found.exact:
                 best = np.unravel_index(found.values.argmax(), found.values.shape)
                 known |= zip(free, best, strict=True)
                 return [known[target] for target in targets]
         if free:
             warn_if_rough(self, self._asked, [Estimate(np.empty(0))])
-        return super()._marginal_mode(targets, evidence, effort)
+        return super()._marginal_mode(targets, evidence, context)

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from pgmkit._core.approximate import Model, table_model
+from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import code_type
 from pgmkit.inference.approximate.native import Findings, NativeEngine, Outcome, Request
-from pgmkit.inference.engine import Batch, Column, Effort, Estimate, Evidence
+from pgmkit.inference.engine import Batch, Column, Estimate, Evidence
 from pgmkit.inference.factors import Factors
 
 SAMPLERS = ("likelihood_weighting", "gibbs", "metropolis")
@@ -29,50 +30,50 @@ class TableEngine(NativeEngine):
         self.method, self.is_sampled = method, method in SAMPLERS
         self.sizes, self._factors = factors.sizes, factors
 
-    def model(self, request: Request, effort: Effort) -> Model:
-        max_bytes = float(np.clip(effort.memory_limit, *_GUIDE_BYTES))
+    def model(self, request: Request, context: Context) -> Model:
+        max_bytes = float(np.clip(context.max_bytes, *_GUIDE_BYTES))
         return table_model(self._factors.graph, METHODS.index(self.method), max_bytes)
 
-    def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
+    def query(self, targets: Sequence[int], evidence: Evidence, context: Context) -> Estimate:
         if self.is_sampled or len(targets) == 1:
-            return super().query(targets, evidence, effort)
-        return self._by_chain_rule(targets, evidence, effort)
+            return super().query(targets, evidence, context)
+        return self._by_chain_rule(targets, evidence, context)
 
-    def sample(self, count: int, evidence: Evidence, effort: Effort) -> list[Column]:
+    def sample(self, count: int, evidence: Evidence, context: Context) -> list[Column]:
         if self.method != "likelihood_weighting":
             raise self._cannot("independent samples")
-        return super().sample(count, evidence, effort)
+        return super().sample(count, evidence, context)
 
-    def complete(self, rows: Batch, copies: int, effort: Effort) -> list[Column]:
+    def complete(self, rows: Batch, copies: int, context: Context) -> list[Column]:
         if self.method != "likelihood_weighting":
             raise self._cannot("independent samples")
-        return super().complete(rows, copies, effort)
+        return super().complete(rows, copies, context)
 
-    def _log_evidence(self, request: Request, effort: Effort) -> Estimate:
+    def _log_evidence(self, request: Request, context: Context) -> Estimate:
         if self.method in ("gibbs", "metropolis"):
             raise self._cannot("the probability of evidence")
-        return super()._log_evidence(request, effort)
+        return super()._log_evidence(request, context)
 
     def _by_chain_rule(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Estimate:
         """Beliefs are of one variable, so each target is given each likely state of the earlier."""
         shape = [self.sizes[target] for target in targets]
         require_memory(
             math.prod(shape) * 64,
-            effort.memory_limit,
+            context.max_bytes,
             job=f"the joint distribution of {len(targets)} targets",
             advice="Ask for fewer at once",
         )
-        first = super().query(targets[:1], evidence, effort)
+        first = super().query(targets[:1], evidence, context)
         joint, converged = first.values, first.converged
         for place, target in enumerate(targets[1:], 1):
             cells = np.nonzero(joint)
             columns: list[Column | None] = [None] * len(self.sizes)
             for earlier, codes in zip(targets, cells, strict=False):
                 columns[earlier] = codes.astype(code_type(self.sizes[earlier]))
-            request = Request.of(effort, evidence, Batch(len(cells[0]), columns))
-            model = self.model(request, effort)
+            request = Request.of(context, evidence, Batch(len(cells[0]), columns))
+            model = self.model(request, context)
             found, [beliefs], _, _ = model.estimate(request, [[target]], (), False)
             findings = Findings(*found.T)
             beliefs[findings.outcomes >= Outcome.NO_WEIGHT] = 0
@@ -93,10 +94,10 @@ class FallbackEngine(TableEngine):
     def __init__(self, factors: Factors) -> None:
         super().__init__("likelihood_weighting", factors)
 
-    def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
-        weighted = super().query(targets, evidence, effort)
+    def query(self, targets: Sequence[int], evidence: Evidence, context: Context) -> Estimate:
+        weighted = super().query(targets, evidence, context)
         for method in () if weighted.converged else ("gibbs", "loopy"):
-            found = TableEngine(method, self._factors).query(targets, evidence, effort)
+            found = TableEngine(method, self._factors).query(targets, evidence, context)
             if found.converged:
                 return replace(found, method=method)
         return weighted

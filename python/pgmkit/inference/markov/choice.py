@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.inference.approximate import FACTOR_ENGINES
 from pgmkit.inference.approximate.tables import FallbackEngine
-from pgmkit.inference.calls import OutOfTime
-from pgmkit.inference.engine import Batch, Column, Effort, Engine, Estimate, Evidence
+from pgmkit.inference.engine import Batch, Column, Engine, Estimate, Evidence
 from pgmkit.inference.exact import EXACT_METHODS, JunctionTree
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.features import FeatureArrays
@@ -57,29 +57,25 @@ class MarkovEngines:
             return ChainEngine(self.field, self.sizes, max_listed, max_eliminated)
         return _Deferred(self.sampler, functools.partial(self._on_tables, "fallback"))
 
-    def small_tree(self, effort: Effort) -> Engine | None:
+    def small_tree(self, context: Context) -> Engine | None:
         # A tree must be far smaller than a list of all assignments to be the quicker.
         assignments = math.exp(min(100, sum(map(math.log, self.sizes))))
-        return self._tabulate("auto", min(_SMALL_TREE, assignments / 64 + 1), 0, effort)
+        return self._tabulate("auto", min(_SMALL_TREE, assignments / 64 + 1), 0, context)
 
-    def _exactly(self, job: _Job[_Result], effort: Effort) -> _Result:
+    def _exactly(self, job: _Job[_Result], context: Context) -> _Result:
         try:
-            return job(self.small_tree(effort) or self._regions)
-        except OutOfTime:
-            raise
+            return job(self.small_tree(context) or self._regions)
         except TooLarge as refusal:
-            if (tree := self._tabulate("auto", _HOPEFUL_TREE, 0, effort)) is None:
+            if (tree := self._tabulate("auto", _HOPEFUL_TREE, 0, context)) is None:
                 raise
             try:
                 return job(tree)
-            except OutOfTime:
-                raise
             except TooLarge:
                 raise refusal from None
 
-    def _on_tables(self, method: str, job: _Job[_Result], effort: Effort) -> _Result:
+    def _on_tables(self, method: str, job: _Job[_Result], context: Context) -> _Result:
         limits = (_HOPEFUL_TREE, _MAX_IN_ONE_TABLE) if method in EXACT_METHODS else (math.inf, 0)
-        if (engine := self._tabulate(method, *limits, effort)) is None:
+        if (engine := self._tabulate(method, *limits, context)) is None:
             raise TooLarge(
                 "A junction tree needs over 800 GB, as the model is so densely connected. Pass "
                 f"method='elimination' if the evidence leaves little, or else {self.sampler!r}."
@@ -87,11 +83,11 @@ class MarkovEngines:
         return job(engine)
 
     def _tabulate(
-        self, method: str, max_cells: float, max_listed: float, effort: Effort
+        self, method: str, max_cells: float, max_listed: float, context: Context
     ) -> Engine | None:
         if (key := (method, max_cells)) not in self._tabulated:
             engine = None
-            if found := self.field.tables(max_cells, max_listed, effort):
+            if found := self.field.tables(max_cells, max_listed, context):
                 sizes, scopes, tables, log_scale = found
                 factors = Factors(sizes, scopes, tables, False)
                 engine = TabulatedEngine(
@@ -112,35 +108,35 @@ def _inner(method: str, factors: Factors) -> Engine:
 class _Deferred(Engine):
     """Tables are made within a call, so that its limits and Ctrl-C apply."""
 
-    def __init__(self, method: str, ask: Callable[[_Job[Any], Effort], Any]) -> None:
+    def __init__(self, method: str, ask: Callable[[_Job[Any], Context], Any]) -> None:
         self.method, self.exact, self._run = method, method not in FACTOR_ENGINES, ask
 
-    def _ask(self, job: _Job[_Result], effort: Effort) -> _Result:
-        found: _Result = self._run(job, effort)
+    def _ask(self, job: _Job[_Result], context: Context) -> _Result:
+        found: _Result = self._run(job, context)
         return found
 
-    def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
-        return self._ask(lambda own: _named(own, own.query(targets, evidence, effort)), effort)
+    def query(self, targets: Sequence[int], evidence: Evidence, context: Context) -> Estimate:
+        return self._ask(lambda own: _named(own, own.query(targets, evidence, context)), context)
 
-    def marginals(self, targets: Sequence[int], rows: Batch, effort: Effort) -> list[Estimate]:
-        return self._ask(lambda own: own.marginals(targets, rows, effort), effort)
+    def marginals(self, targets: Sequence[int], rows: Batch, context: Context) -> list[Estimate]:
+        return self._ask(lambda own: own.marginals(targets, rows, context), context)
 
     def most_probable(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Sequence[Any]:
-        return self._ask(lambda own: own.most_probable(targets, evidence, effort), effort)
+        return self._ask(lambda own: own.most_probable(targets, evidence, context), context)
 
-    def impute(self, rows: Batch, effort: Effort) -> list[Column]:
-        return self._ask(lambda own: own.impute(rows, effort), effort)
+    def impute(self, rows: Batch, context: Context) -> list[Column]:
+        return self._ask(lambda own: own.impute(rows, context), context)
 
-    def log_likelihood(self, rows: Batch, effort: Effort) -> Estimate:
-        return self._ask(lambda own: own.log_likelihood(rows, effort), effort)
+    def log_likelihood(self, rows: Batch, context: Context) -> Estimate:
+        return self._ask(lambda own: own.log_likelihood(rows, context), context)
 
-    def log_evidence(self, evidence: Evidence, effort: Effort) -> Estimate:
-        return self._ask(lambda own: _named(own, own.log_evidence(evidence, effort)), effort)
+    def log_evidence(self, evidence: Evidence, context: Context) -> Estimate:
+        return self._ask(lambda own: _named(own, own.log_evidence(evidence, context)), context)
 
-    def sample(self, count: int, evidence: Evidence, effort: Effort) -> list[Column]:
-        return self._ask(lambda own: own.sample(count, evidence, effort), effort)
+    def sample(self, count: int, evidence: Evidence, context: Context) -> list[Column]:
+        return self._ask(lambda own: own.sample(count, evidence, context), context)
 
 
 def _named(engine: Engine, found: Estimate) -> Estimate:

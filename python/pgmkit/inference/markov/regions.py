@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit._core import markov_inference
 from pgmkit._core.approximate import Model
 from pgmkit._core.exact import TooDense
-from pgmkit._core.field import Field
+from pgmkit.base.context import Context
 from pgmkit.base.errors import InferenceWarning, TooLarge
 from pgmkit.base.memory import describe_bytes, require_memory
 from pgmkit.base.warn import warn
 from pgmkit.data.table import Reals
 from pgmkit.inference.approximate.native import Findings, NativeEngine, Request
-from pgmkit.inference.engine import Column, Effort, Estimate, Evidence
+from pgmkit.inference.engine import Column, Estimate, Evidence
 
 MAX_LISTED = 2**24  # assignments of one region
 _MAX_ELIMINATED = 1e8  # cells of its junction tree
@@ -33,17 +34,19 @@ class RegionEngine(NativeEngine):
     exact = True
     is_sampled = False
 
-    def __init__(self, field: Field, sizes: Sequence[int], approximation: str) -> None:
+    def __init__(
+        self, field: markov_inference.MarkovNetwork, sizes: Sequence[int], approximation: str
+    ) -> None:
         self._field, self.sizes = field, sizes
         self.advice = f"Pass method={approximation!r} for an approximation"
 
-    def model(self, request: Request, effort: Effort) -> Model:
-        return self._model(MAX_LISTED, _MAX_ELIMINATED, 0, 0, effort)
+    def model(self, request: Request, context: Context) -> Model:
+        return self._model(MAX_LISTED, _MAX_ELIMINATED, 0, 0, context)
 
     def _model(
-        self, listed: float, eliminated: float, samples: int, work: float, effort: Effort
+        self, listed: float, eliminated: float, samples: int, work: float, context: Context
     ) -> Model:
-        limit = effort.memory_limit
+        limit = context.max_bytes
         return self._field.model(
             min(listed, limit / _BYTES_PER_LISTED),
             min(eliminated, limit / _BYTES_PER_ELIMINATED),
@@ -51,31 +54,31 @@ class RegionEngine(NativeEngine):
         )
 
     def _estimate(
-        self, joints: Sequence[Sequence[int]], request: Request, effort: Effort
+        self, joints: Sequence[Sequence[int]], request: Request, context: Context
     ) -> list[Estimate]:
         with self._refusing():
-            return super()._estimate(joints, request, effort)
+            return super()._estimate(joints, request, context)
 
-    def _log_evidence(self, request: Request, effort: Effort) -> Estimate:
+    def _log_evidence(self, request: Request, context: Context) -> Estimate:
         with self._refusing():
-            return super()._log_evidence(request, effort)
+            return super()._log_evidence(request, context)
 
-    def _fill(self, request: Request, copies: int | None, effort: Effort) -> list[Column]:
+    def _fill(self, request: Request, copies: int | None, context: Context) -> list[Column]:
         with self._refusing():
-            return super()._fill(request, copies, effort)
+            return super()._fill(request, copies, context)
 
     def _marginal_mode(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> Sequence[Any]:
         if not self.exact:
-            return super()._marginal_mode(targets, evidence, effort)
+            return super()._marginal_mode(targets, evidence, context)
         free = [target for target in targets if target not in evidence.observed] or targets[:1]
         if (cells := math.prod(self.sizes[target] for target in free)) > _MAX_JOINT_MODE:
             raise TooLarge(
                 f"The exact mode of {len(free)} nodes with others summed out needs "
                 f"{describe_bytes(8 * cells)}. {self.advice}, or name fewer targets."
             )
-        joint = self.query(free, evidence, effort).values
+        joint = self.query(free, evidence, context).values
         best = dict(zip(free, np.unravel_index(joint.argmax(), joint.shape), strict=True))
         return [evidence.observed.get(target, best.get(target)) for target in targets]
 
@@ -99,29 +102,33 @@ class ChainEngine(RegionEngine):
     is_sampled = True
 
     def __init__(
-        self, field: Field, sizes: Sequence[int], max_listed: float, max_eliminated: float = 0
+        self,
+        field: markov_inference.MarkovNetwork,
+        sizes: Sequence[int],
+        max_listed: float,
+        max_eliminated: float = 0,
     ) -> None:
         super().__init__(field, sizes, "likelihood_weighting")
         self._most = max_listed, max_eliminated
 
-    def model(self, request: Request, effort: Effort) -> Model:
+    def model(self, request: Request, context: Context) -> Model:
         samples = request.samples
         work = samples * (_WORK_IN_BATCH if request.is_batch else _WORK_ALONE)
-        return self._model(*self._most, samples, work, effort)
+        return self._model(*self._most, samples, work, context)
 
-    def query(self, targets: Sequence[int], evidence: Evidence, effort: Effort) -> Estimate:
+    def query(self, targets: Sequence[int], evidence: Evidence, context: Context) -> Estimate:
         require_memory(
             _BYTES_PER_JOINT_CELL * math.prod(self.sizes[t] for t in targets) * (len(targets) > 1),
-            effort.memory_limit,
+            context.max_bytes,
             job=f"sampling the joint distribution of {len(targets)} targets",
             advice="Ask for fewer at once",
         )
-        return super().query(targets, evidence, effort)
+        return super().query(targets, evidence, context)
 
-    def _fill(self, request: Request, copies: int | None, effort: Effort) -> list[Column]:
+    def _fill(self, request: Request, copies: int | None, context: Context) -> list[Column]:
         with self._refusing():
-            found, columns = self.model(request, effort).fill(request, copies)
-        _warn_of_shared_ancestry(self._checked(found, request, effort), copies or 0)
+            found, columns = self.model(request, context).fill(request, copies)
+        _warn_of_shared_ancestry(self._checked(found, request, context), copies or 0)
         return columns
 
 

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pgmkit._core import posterior as core
-from pgmkit.base.errors import nothing_found_yet
+from pgmkit._core import averaging as core
+from pgmkit.base.context import Context
+from pgmkit.base.errors import Interrupted, nothing_found_yet
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
-from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import collected
 from pgmkit.graph import DAG
 from pgmkit.learning.averaging.draws import Draws
 from pgmkit.learning.averaging.exact import affordable_work
 from pgmkit.learning.averaging.starts import Graph, as_graph, starting_graphs
 from pgmkit.learning.averaging.target import Setup, Target
-from pgmkit.learning.structure.resources import resources
+from pgmkit.learning.structure.resources import within_memory
 from pgmkit.parallel import Allowance, ExecutorOption, Poll, spread
 
 _SWEEPS = 8000
@@ -32,8 +32,6 @@ class Sampling:
     chains: int
     sweeps: int | None
     start: str | DAG
-    seed: int
-    memory_limit: float | None
 
 
 class Sampled(NamedTuple):
@@ -44,43 +42,41 @@ class Sampled(NamedTuple):
 
 
 def run_chains(
-    target: Target, setup: Setup, sampling: Sampling, executor: ExecutorOption, reporter: Reporter
+    target: Target, setup: Setup, sampling: Sampling, executor: ExecutorOption, context: Context
 ) -> Sampled:
     """Chains that had no time to draw a graph are left out."""
-    problem, nodes, limit = setup.problem, len(setup.problem.index), sampling.memory_limit
+    problem, nodes = setup.problem, len(setup.problem.index)
     require_memory(
         sampling.chains * _bytes_per_chain(nodes, sampling),
-        limit,
+        context.memory_limit,
         job=f"Running {sampling.chains:,} chains on {nodes:,} columns",
         advice="Use fewer chains or columns",
     )
     with nothing_found_yet(), collected():  # the searches would only repeat warnings
-        dags = starting_graphs(
-            target, problem, sampling.start, sampling.chains, sampling.seed, reporter, limit
-        )
-        pilots = [] if sampling.is_collective else _pilots(setup, dags, sampling, reporter)
+        dags = starting_graphs(target, problem, sampling.start, sampling.chains, context)
+        pilots = [] if sampling.is_collective else _pilots(setup, dags, sampling, context)
     if pilots and sampling.start == "search":  # searches may all end on one of several peaks
         drawn = Draws.joined(pilots).spaced(len(dags)).dags(problem.columns)
         dags[: len(drawn)] = drawn
     starts = [as_graph(dag, setup) for dag in dags]
     if executor is None:
-        chains, stopped = _sample(setup, dict(enumerate(starts)), sampling, reporter)
+        chains, stopped = _sample(setup, dict(enumerate(starts)), sampling, context)
     else:
-        chains, stopped = _on_workers(target, starts, sampling, executor, reporter)
+        chains, stopped = _on_workers(target, starts, sampling, executor, context)
     return Sampled(list(filter(len, chains)), stopped, pilots)
 
 
-def _pilots(setup: Setup, starts: list[DAG], sampling: Sampling, reporter: Reporter) -> list[Draws]:
+def _pilots(setup: Setup, starts: list[DAG], sampling: Sampling, context: Context) -> list[Draws]:
     """Single arcs cannot cross a deep valley, so their chains may agree and yet be wrong."""
-    left = reporter.seconds_left
+    left = context.seconds_left
     pilots, stopped = _sample(
         setup,
         {len(starts) + number: as_graph(starts[number], setup) for number in range(_PILOTS)},
         replace(sampling, is_collective=True, sweeps=_PILOT_SWEEPS),
-        Reporter(lambda _: reporter(None, None), left and left * _SHARE_OF_TIME_FOR_PILOTS),
+        context.part(left and left * _SHARE_OF_TIME_FOR_PILOTS),
     )
     if stopped == "interrupted":
-        raise KeyboardInterrupt
+        raise Interrupted(None)
     return list(filter(len, pilots))
 
 
@@ -90,6 +86,7 @@ class _Job:
     starts: list[Graph]
     sampling: Sampling
     allowance: Allowance
+    context: Context
 
 
 def _on_workers(
@@ -97,14 +94,14 @@ def _on_workers(
     starts: list[Graph],
     sampling: Sampling,
     executor: ExecutorOption,
-    reporter: Reporter,
+    context: Context,
 ) -> tuple[list[Draws], str]:
-    allowance = Allowance.of(reporter.seconds_left, len(starts), executor)
-    waiting = Reporter(lambda progress: reporter(None, progress.fraction), allowance.for_waiting())
-    job = _Job(target, starts, sampling, allowance)
+    allowance = Allowance.of(context.seconds_left, len(starts), executor)
+    waiting = context.part(allowance.for_waiting(), lambda now: context.report(None, now.fraction))
+    job = _Job(target, starts, sampling, allowance, context.for_workers())
     done: dict[int, tuple[Draws, str]] = {}
     try:
-        spread(_run_one, job, len(starts), done, executor=executor, reporter=waiting)
+        spread(_run_one, job, len(starts), done, executor=executor, context=waiting)
         finished = sum(why == "finished" for _, why in done.values())
         stopped = "finished" if finished == len(starts) else "time_limit"
     except KeyboardInterrupt:
@@ -113,16 +110,16 @@ def _on_workers(
 
 
 def _run_one(job: _Job, chain: int, poll: Poll) -> tuple[Draws, str]:
-    reporter = Reporter(poll, job.allowance.for_item())
-    setup = job.target.set_up(job.sampling.seed, threads=1)
-    (draws,), stopped = _sample(setup, {chain: job.starts[chain]}, job.sampling, reporter)
+    context = job.context.part(job.allowance.for_item(), poll)
+    setup = job.target.set_up(replace(context, threads=1))
+    (draws,), stopped = _sample(setup, {chain: job.starts[chain]}, job.sampling, context)
     return draws, stopped
 
 
 def _sample(
-    setup: Setup, starts: dict[int, Graph], sampling: Sampling, reporter: Reporter
+    setup: Setup, starts: dict[int, Graph], sampling: Sampling, context: Context
 ) -> tuple[list[Draws], str]:
-    fills_time = sampling.sweeps is None and reporter.seconds_left is not None
+    fills_time = sampling.sweeps is None and context.seconds_left is not None
     problem, nodes = setup.problem, len(setup.problem.index)
     sweeps = sampling.sweeps or _usual_sweeps(nodes, sampling)
     options = core.ChainOptions(
@@ -130,14 +127,14 @@ def _sample(
         sweeps // 2 if fills_time else sweeps // 4,
         _ENDLESS if fills_time else sweeps,
         _max_draws(nodes),
-        sampling.seed,
+        context.seed,
         chosen_kernels(),
-        min(_MAX_WORK_ON_JUMPS, affordable_work(reporter) / 2),
+        min(_MAX_WORK_ON_JUMPS, affordable_work(context) / 2),
     )
-    limit = sampling.memory_limit
-    with resources(problem.source, nodes, problem.threads, reporter, limit) as granted:
+    context = replace(context, threads=problem.threads)
+    with within_memory(problem.source, nodes, context) as cache_bytes:
         chains, stopped = core.sample_graphs(
-            problem.source, setup.rules, list(starts.items()), options, granted
+            problem.source, setup.rules, list(starts.items()), options, cache_bytes, context
         )
     return [Draws.from_core(list(problem.index), arrays) for arrays in chains], stopped
 

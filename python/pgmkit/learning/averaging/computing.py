@@ -3,9 +3,10 @@
 import contextlib
 from typing import Any
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
-from pgmkit.base.options import checked_seed, one_of, true_or_false, whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.options import one_of, true_or_false, whole_number
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import warn
 from pgmkit.data import Source
 from pgmkit.graph import DAG
@@ -74,7 +75,13 @@ def posterior(
     >>> round(found.adjacency("a", "b"), 3), round(found.probability("a", "b"), 3)
     (1.0, 0.5)
     """
-    reporter, seed = Reporter(progress, time_limit), checked_seed(seed)
+    context = Context.checked(
+        seed=seed,
+        threads=threads,
+        time_limit=time_limit,
+        progress=progress,
+        memory_limit=memory_limit,
+    )
     executor = checked_executor(executor)
     method = _settled(method, order_modular, chains=chains, sweeps=sweeps, start=start)
     sampling = Sampling(
@@ -84,8 +91,6 @@ def posterior(
         start=start
         if isinstance(start, DAG)
         else one_of("start", "search" if start is None else start, STARTS),
-        seed=seed,
-        memory_limit=memory_limit,
     )
     options = {
         "score": score,
@@ -95,13 +100,13 @@ def posterior(
         "max_parents": max_parents,
         "structure_prior": structure_prior,
     }
-    with reporter:
+    with context:
         with nothing_found_yet():
             target = Target.checked(data, options)
-            setup = target.set_up(seed, threads)
-            found = _summed(setup, method, order_modular, reporter, memory_limit)
+            setup = target.set_up(context)
+            found = _summed(setup, method, order_modular, context)
         if found is None:
-            found = _sampled(run_chains(target, setup, sampling, executor, reporter), sampling)
+            found = _sampled(run_chains(target, setup, sampling, executor, context), sampling)
     problem = setup.problem
     result = Posterior(
         nodes=problem.columns,
@@ -119,7 +124,7 @@ def posterior(
         trouble = f"The chains mixed poorly: {result.diagnostics}"
         warn([f"{trouble}. {advice}, or set max_parents."], MixingWarning)
     if callable(progress):
-        reporter(None, 1.0)
+        context.report(None, 1.0)
     return result
 
 
@@ -141,22 +146,21 @@ def _summed(
     setup: Setup,
     method: str,
     order_modular: bool,
-    reporter: Reporter,
-    memory_limit: float | None,
+    context: Context,
 ) -> dict[str, Any] | None:
     """The fields of an exact posterior, or None if it is to be sampled."""
     sums = None
     if method == "exact":
-        if (sums := exact.sum_graphs(setup, order_modular, reporter, memory_limit)) is None:
+        if (sums := exact.sum_graphs(setup, order_modular, context)) is None:
             raise TooLarge(
                 "The exact sums were not done within time_limit, and part of them is of no use. "
                 "Allow more time, set max_parents, or use method='mcmc'."
             )
     elif method == "auto" and len(setup.problem.index) <= exact.MAX_COLUMNS:
-        work = min(_MAX_AUTOMATIC_WORK, exact.affordable_work(reporter))
+        work = min(_MAX_AUTOMATIC_WORK, exact.affordable_work(context))
         # The user's limit may decide the method, but the machine's memory must not.
-        with contextlib.suppress(*([] if memory_limit is None else [TooLarge])):
-            sums = exact.sum_graphs(setup, False, reporter, memory_limit, work)
+        with contextlib.suppress(*([] if context.memory_limit is None else [TooLarge])):
+            sums = exact.sum_graphs(setup, False, context, work)
     if sums is None:
         return None
     arcs, log_total, sampler = sums

@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core import posterior as core
-from pgmkit._core.listing import Refusal
+from pgmkit._core import averaging as core
+from pgmkit._core.enumeration import Refusal
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import TooLarge
-from pgmkit.base.memory import describe_bytes, memory_ceiling
-from pgmkit.base.progress import Reporter
+from pgmkit.base.memory import describe_bytes
 from pgmkit.graph import Arc
 from pgmkit.learning.averaging.draws import Draws
 from pgmkit.learning.averaging.target import Setup
-from pgmkit.learning.structure.resources import resources
+from pgmkit.learning.structure.resources import within_memory
 
 # Past these, the alternating sums take days and lose their digits, and the subsets fill 32 bits.
 MAX_COLUMNS = 25
@@ -33,21 +33,22 @@ class ExactSampler:
     order_modular: bool
 
     def draw(self, count: int, seed: int, threads: int) -> Draws:
-        arrays = core.draw_graphs(self.likely_sets, self.order_modular, count, seed, threads)
+        arrays = core.draw_graphs(
+            self.likely_sets, self.order_modular, count, seed, Context(threads)
+        )
         return Draws.from_core(self.names, arrays)
 
 
-def affordable_work(reporter: Reporter) -> float:
+def affordable_work(context: Context) -> float:
     """The core's estimate of effort that should fit in the time that is left."""
-    left = reporter.seconds_left
+    left = context.seconds_left
     return math.inf if left is None else left * _SAFE_WORK_PER_SECOND
 
 
 def sum_graphs(
     setup: Setup,
     order_modular: bool,
-    reporter: Reporter,
-    memory_limit: float | None,
+    context: Context,
     max_work: float = math.inf,
 ) -> tuple[dict[Arc, float], float, ExactSampler] | None:
     """The arcs' probabilities, the log of the sum and a sampler; or None for lack of time."""
@@ -58,12 +59,15 @@ def sum_graphs(
             f"An exact posterior sums over all subsets of the columns, so it takes at most {most}, "
             f"not {len(names):,}. Use method='mcmc'."
         )
-    with resources(problem.source, len(names), problem.threads, reporter, memory_limit) as granted:
+    context = replace(context, threads=problem.threads)
+    with within_memory(problem.source, len(names), context):
         try:
-            sums = core.sum_graphs(problem.source, setup.rules, order_modular, max_work, granted)
+            sums = core.sum_graphs(problem.source, setup.rules, order_modular, max_work, context)
+        except OutOfTime:
+            return None
         except Refusal as refusal:
             job, count, size = refusal.args
-            ceiling = describe_bytes(int(memory_ceiling(memory_limit)))
+            ceiling = describe_bytes(int(context.max_bytes))
             need = (
                 f"must score about {count:.0e} parent sets"
                 if job == "listing"

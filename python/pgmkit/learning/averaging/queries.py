@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import ImpossibleEvidence, InferenceWarning
 from pgmkit.base.warn import collected, warn, warn_of_some
 from pgmkit.data.table import Reals
 from pgmkit.graph import DAG
 from pgmkit.inference import Answer
 from pgmkit.inference.calls import Options
-from pgmkit.inference.engine import Effort
 from pgmkit.learning.averaging.diagnostics import variance_of_sum
 from pgmkit.models.bayesian import BayesianNetwork
 
@@ -26,7 +26,7 @@ def averaged_answer(
     targets: Sequence[str],
     given: Values,
     do: Values,
-    effort: Effort,
+    context: Context,
 ) -> Answer:
     """The evidence is one more row of data, so each graph is weighed by how well it predicts it."""
     named = {*targets, *(given or ()), *(do or ())}
@@ -37,10 +37,10 @@ def averaged_answer(
     # Only the ancestors matter, and many graphs agree on those.
     distinct = dict.fromkeys(parts[dag] for dag in dags)
     options = Options(
-        seed=effort.seed, threads=effort.threads, memory_limit=effort.memory_limit, progress=False
+        seed=context.seed, threads=context.threads, memory_limit=context.max_bytes, progress=False
     )
     for done, part in enumerate(distinct):
-        effort.report(done / len(distinct))
+        context.check(done / len(distinct))
         with collected() as about_fit:
             network = fit(part)
         cautions.update(about_fit)

@@ -156,7 +156,7 @@ class Posterior(ArcProbabilities):
                 dags = self.sample_dags(graphs, seed=seed, **resources)
             else:
                 dags = self._graphs.spaced(graphs).dags(self.nodes)
-            return averaged_answer(dags, fitted, targets, given, do, call.effort)
+            return averaged_answer(dags, fitted, targets, given, do, call.context)
 
     @cached_property
     def _draws(self) -> Draws:

@@ -3,7 +3,7 @@
 import random
 
 from pgmkit import methods
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Context
 from pgmkit.graph import DAG
 from pgmkit.learning.averaging.target import Setup, Target
 from pgmkit.learning.structure import SearchResult, constraints, search
@@ -20,15 +20,13 @@ def starting_graphs(
     problem: Problem,
     start: str | DAG,
     count: int,
-    seed: int,
-    reporter: Reporter,
-    memory_limit: float | None,
+    context: Context,
 ) -> list[DAG]:
     """Each chain has its own search, so that agreement between them means something."""
     if isinstance(start, DAG):
         target.require_possible(start)
         return [start] * count
-    chance, is_random, left = random.Random(seed), start == "random", reporter.seconds_left
+    chance, is_random, left = random.Random(context.seed), start == "random", context.seconds_left
     results = [
         search(
             target.data,
@@ -37,8 +35,8 @@ def starting_graphs(
             seed=chance.getrandbits(64),
             threads=problem.threads,
             time_limit=None if left is None else left * _SHARE_OF_TIME / count,
-            progress=lambda _: reporter(None, None),
-            memory_limit=memory_limit,
+            progress=lambda _: context.report(),
+            memory_limit=context.memory_limit,
         )
         for _ in range(count)
     ]

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from pgmkit import scores
-from pgmkit._core.listing import Rules
+from pgmkit._core.enumeration import Rules
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.column_types import without_order
@@ -59,8 +60,8 @@ class Target:
         data._settings.require_agreement(data.names, **options)
         return cls(data, options, data._settings)
 
-    def set_up(self, seed: int, threads: int | None) -> Setup:
-        problem, within = self._problem(None, seed, threads), None
+    def set_up(self, context: Context) -> Setup:
+        problem, within = self._problem(None, context), None
         if constants := _constant_columns(problem):
             varies = np.array([name not in constants for name in problem.index])
             within = np.outer(varies, varies)
@@ -70,12 +71,12 @@ class Target:
         return Setup(problem, rules, constants)
 
     def require_possible(self, start: DAG) -> None:
-        self._problem(start, 0, 1)
+        self._problem(start, Context())
 
-    def _problem(self, start: DAG | None, seed: int, threads: int | None) -> Problem:
+    def _problem(self, start: DAG | None, context: Context) -> Problem:
         if isinstance(self.data, ScoreCache):
-            return on_cache(self.data, start, seed, threads)
-        return on_data(self.data, self.settings, start, seed, threads)
+            return on_cache(self.data, start, context)
+        return on_data(self.data, self.settings, start, context)
 
 
 def _complete(data: Source) -> Dataset:

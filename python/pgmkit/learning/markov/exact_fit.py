@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmkit._core.exact import TooDense
-from pgmkit._core.markov import Descent
+from pgmkit._core.markov_learning import ProjectedLbfgs
+from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.data.table import Codes, Reals
-from pgmkit.inference.engine import Effort
 from pgmkit.inference.features import FeatureArrays
 
 _MAX_TERMS, _QUICK_TERMS = 2**24, 2**18  # in one of the hundreds of evaluations
@@ -26,16 +26,16 @@ def fit_exactly(
     *,
     l1: float | Reals,
     l2: float | Reals,
-    effort: Effort,
+    context: Context,
     only_if_quick: bool = False,
 ) -> Reals | None:
     """Maximises the rows' total log-likelihood, missing values summed out, less l1·|w| + l2·w²/2.
 
-    The features' own weights are the start. `effort.report` is called at each step, and may raise.
+    The features' own weights are the start. `context.report` is called at each step, and may raise.
     With `only_if_quick`, a large junction tree gives None, whatever the memory limit, and the
     last digits are not sought.
     """
-    limits = _MAX_TERMS, effort.memory_limit
+    limits = _MAX_TERMS, context.max_bytes
     if only_if_quick:
         limits = _QUICK_TERMS, _BYTES_PER_TERM * _QUICK_TERMS
         # A graph of treewidth k has fewer than k edges a node. This saves planning for dense ones.
@@ -43,7 +43,9 @@ def fit_exactly(
             return None
     frequencies = np.ones(len(columns[0])) if row_weights is None else row_weights
     try:
-        likelihood = features.compile(sizes).likelihood(list(columns), frequencies, *limits, effort)
+        likelihood = features.compile(sizes).likelihood(
+            list(columns), frequencies, *limits, context
+        )
     except TooDense:
         if only_if_quick:
             return None
@@ -54,17 +56,19 @@ def fit_exactly(
         ) from None
 
     def loss(weights: Reals) -> tuple[float, list[float]]:
-        effort.report()
-        value, gradient = likelihood.evaluate(weights, effort)
+        context.check()
+        value, gradient = likelihood.evaluate(weights, context)
         return float(np.sum(l2 * weights**2)) / 2 - value, (l2 * weights - gradient).tolist()
 
     # At the optimum each feature is met about as often as in the rows, which gives its variance.
     counts = likelihood.counts()
     hessian_diagonal = counts * (1 - counts / frequencies.sum()) + l2 + 1
-    descent = Descent(np.broadcast_to(l1, len(features)).tolist(), _TOLERANCE)
-    descent.stand_at(features.weights.tolist(), *loss(features.weights), hessian_diagonal.tolist())
+    descent = ProjectedLbfgs(np.broadcast_to(l1, len(features)).tolist(), _TOLERANCE)
+    descent.restart_at(
+        features.weights.tolist(), *loss(features.weights), hessian_diagonal.tolist()
+    )
     for _ in range(_QUICK_EVALUATIONS if only_if_quick else _MAX_EVALUATIONS):
         if descent.is_done():
             break
-        descent.tell(*loss(descent.trial()))
+        descent.update(*loss(descent.trial()))
     return descent.best()

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError, Interrupted
 from pgmkit.base.extras import require_extra
-from pgmkit.base.progress import Reporter
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
@@ -150,8 +150,7 @@ def learn_gaussian(
     l1: float | None,
     forbidden: Collection[Arc],
     required: Collection[Arc],
-    seed: int,
-    reporter: Reporter,
+    context: Context,
 ) -> GaussianMarkovNetwork:
     """`l1` is on each edge's entry of the standardised precision, against the total over rows."""
     names = data.names
@@ -165,14 +164,16 @@ def learn_gaussian(
         choices = list(whole.choices(l1 / whole.count))
         best = choices[-1 if choices[-1].kind == _SHRUNK else 0]
     elif validation is not None:
-        best, score, stopped = _tuned(whole, _Rows.of(validation, names), reporter)
+        best, score, stopped = _tuned(whole, _Rows.of(validation, names), context)
     else:
         if len(used := np.flatnonzero(rows.weights)) < _FEWEST_ROWS:
             raise DataError(f"Choosing a penalty takes at least {_FEWEST_ROWS} rows. Pass l1=.")
         is_held = np.zeros(len(data), bool)
-        is_held[np.random.default_rng(seed).permutation(used)[: int(_HELD_OUT * len(used))]] = True
+        is_held[
+            np.random.default_rng(context.seed).permutation(used)[: int(_HELD_OUT * len(used))]
+        ] = True
         part = _Problem(rows.take(~is_held), *knowledge)
-        best, score, stopped = _tuned(part, rows.take(is_held), reporter)
+        best, score, stopped = _tuned(part, rows.take(is_held), context)
         if stopped == "converged":
             best = next(c for c in whole.choices(best.alpha) if c.kind == best.kind)
     learning = Learning(
@@ -189,7 +190,7 @@ def learn_gaussian(
     return network
 
 
-def _tuned(problem: _Problem, held: _Rows, reporter: Reporter) -> tuple[_Choice, float, str]:
+def _tuned(problem: _Problem, held: _Rows, context: Context) -> tuple[_Choice, float, str]:
     shares = held.weights / held.weights.sum()
     best: dict[int, tuple[float, Reals, _Choice]] = {}  # by kind, in order
     stopped, idle = "converged", 0
@@ -200,10 +201,10 @@ def _tuned(problem: _Problem, held: _Rows, reporter: Reporter) -> tuple[_Choice,
                 logs = problem.log_likelihoods(choice.precision, held)
                 if choice.kind not in best or shares @ logs > best[choice.kind][0]:
                     best[choice.kind], idle = (float(shares @ logs), logs, choice), 0
-            reporter(max(found[0] for found in best.values()), (step + 1) / _PENALTIES)
+            context.report(max(found[0] for found in best.values()), (step + 1) / _PENALTIES)
             if idle >= _PATIENCE:
                 break
-            if reporter.seconds_left == 0:
+            if context.is_time_up:
                 stopped = "time_limit"
                 break
     except KeyboardInterrupt:

@@ -119,17 +119,10 @@ def regressions(trainer: Trainer, values: Iterable[float]) -> Iterator[Fit]:
 def from_blankets(job: Job) -> None:
     """Pairs within the Markov blankets that tests of independence find."""
     trainer, count = job.trainer, len(job.trainer.names)
-    tester = Tester(
-        trainer.dataset,
-        trainer.names,
-        "auto",
-        threads=trainer.threads,
-        reporter=trainer.reporter,
-        memory_limit=trainer.memory_limit,
-    )
+    tester = Tester(trainer.dataset, trainer.names, "auto", trainer.context)
     member = np.zeros((count, count), bool)
     for column, blanket in enumerate(
-        tester.native.neighbourhoods(range(count), None, blanket_level(count), tester.resources())
+        tester.native.neighbourhoods(range(count), None, blanket_level(count), tester.context)
     ):
         member[column, blanket] = True
     # Tests given a large blanket have little power, so by default one end's word is enough.

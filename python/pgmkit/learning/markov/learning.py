@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError, nothing_found_yet
-from pgmkit.base.options import checked_seed, one_of, real_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.options import one_of, real_number
+from pgmkit.base.progress import ProgressOption
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.encoding import Encoding
 from pgmkit.graph import Arc
@@ -60,19 +61,25 @@ def learn_markov(
     one_of("objective", objective, ("auto", *OBJECTIVES), besides="left out")
     l1 = None if l1 is None else real_number("l1", l1, allow_zero=True)
     l2 = None if l2 is None else real_number("l2", l2, allow_zero=True)
-    seed, reporter = checked_seed(seed), Reporter(progress, time_limit)
-    training = Training(objective, threads, reporter, memory_limit)
+    context = Context.checked(
+        seed=seed,
+        threads=threads,
+        time_limit=time_limit,
+        progress=progress,
+        memory_limit=memory_limit,
+    )
+    training = Training(objective, context)
     with nothing_found_yet():
         dataset = as_dataset(data, allow_missing=True)
-    with reporter:
+    with context:
         if dataset.states:
-            return training.learn(dataset, method, validation, knowledge, l1, l2, seed)
+            return training.learn(dataset, method, validation, knowledge, l1, l2)
         if method not in ("auto", "l1") or l2 is not None:
             raise OptionError(
                 "Continuous columns are learned by the graphical lasso, which takes no l2 and no "
                 "method but 'auto' or 'l1'. For the others, first use pgmkit.discretise."
             )
-        return _learn_gaussian(dataset, validation, knowledge, l1, seed, reporter)
+        return _learn_gaussian(dataset, validation, knowledge, l1, context)
 
 
 def fit_markov(
@@ -101,7 +108,12 @@ def fit_markov(
     """
     one_of("objective", objective, OBJECTIVES, besides="left out")
     l1, l2 = real_number("l1", l1, allow_zero=True), real_number("l2", l2, allow_zero=True)
-    training = Training(objective, threads, Reporter(progress, time_limit), memory_limit)
+    training = Training(
+        objective,
+        Context.checked(
+            threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
+        ),
+    )
     with nothing_found_yet():
         if isinstance(features, MarkovNetwork):
             arrays, encoding = features._arrays, features._encoding
@@ -111,7 +123,7 @@ def fit_markov(
             encoding = Encoding.of(dataset, dataset.names, grouped=False)
             training_data.require_learnable(dataset)
             arrays = as_arrays(features, {name: dataset.states[name] for name in dataset.names})
-    with training.reporter:
+    with training.context:
         return training.fit(arrays.with_weights(np.zeros(len(arrays))), dataset, encoding, l1, l2)
 
 
@@ -120,8 +132,7 @@ def _learn_gaussian(
     validation: Source | None,
     knowledge: Knowledge | None,
     l1: float | None,
-    seed: int,
-    reporter: Reporter,
+    context: Context,
 ) -> Any:
     names = dataset.names
     rules = training_data.edge_rules(knowledge, names)
@@ -141,6 +152,5 @@ def _learn_gaussian(
         l1=l1,
         forbidden=named(~rules.joinable),
         required=named(rules.required),
-        seed=seed,
-        reporter=reporter,
+        context=context,
     )

@@ -54,7 +54,7 @@ class ModelSelector:
 
     def assess(self, *parts: Part) -> Assessment:
         by_row = pseudo_log_likelihoods(
-            self._trainer.sizes, blended(parts), self._columns, threads=self._trainer.threads
+            self._trainer.sizes, blended(parts), self._columns, self._trainer.context.untimed()
         )
         return Assessment(parts, by_row, self._mean(by_row))
 

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgmkit._core import markov as core
-from pgmkit._core.listing import Resources
+from pgmkit._core import markov_learning as core
+from pgmkit.base.context import Context
 from pgmkit.base.kernels import chosen_kernels
-from pgmkit.base.memory import memory_ceiling, require_memory
-from pgmkit.base.progress import Reporter
+from pgmkit.base.memory import require_memory
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.independence.tester import Flags, Nodes
@@ -34,7 +33,7 @@ _MIN_SHARE_OF_LOSS = 4e-8
 class Trainer:
     """Weighted rows, with their columns numbered as in `names`.
 
-    A call that passes the reporter's time limit raises `OutOfTime`.
+    A call that passes the context's time limit raises `OutOfTime`.
     """
 
     def __init__(
@@ -42,27 +41,26 @@ class Trainer:
         dataset: Dataset,
         names: Sequence[str],
         rules: EdgeRules,
-        *,
-        threads: int,
-        reporter: Reporter,
-        memory_limit: float | None,
+        context: Context,
     ) -> None:
         self.dataset = dataset = arranged(dataset)
         self.names, self._given_rules = names, rules
-        self.threads, self.reporter, self.memory_limit = threads, reporter, memory_limit
+        self.context = context
         self.sizes = [len(dataset.states[name]) for name in names]
         # The probabilities of a few fits, and each thread's block of logits.
-        needed = (sum(self.sizes) - len(names) + 8) * (20 * len(dataset) + 8192 * threads)
+        needed = (sum(self.sizes) - len(names) + 8) * (20 * len(dataset) + 8192 * context.threads)
         job = f"Learning from {len(dataset):,} distinct rows with {sum(self.sizes):,} states in all"
-        require_memory(needed, memory_limit, job=job, advice="Use fewer rows, columns or states")
-        self._list_bytes = min((memory_ceiling(memory_limit) - needed) / 2, _MAX_BYTES_OF_LISTS)
+        require_memory(
+            needed, context.memory_limit, job=job, advice="Use fewer rows, columns or states"
+        )
+        self._list_bytes = min((context.max_bytes - needed) / 2, _MAX_BYTES_OF_LISTS)
         self._codes = [dataset.codes(name) for name in names]
         self._weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
         self.total = float(self._weights.sum())
         self.score: float | None = None
         """For the progress report."""
         self._native = core.Sample(
-            self._codes, self.sizes, self._weights, chosen_kernels(), self._resources(timed=False)
+            self._codes, self.sizes, self._weights, chosen_kernels(), context.untimed()
         )
         self._counts = self._native.counts()
         firsts = np.cumsum([0, *self.sizes[:-1]])
@@ -77,14 +75,7 @@ class Trainer:
 
     def on_rows(self, dataset: Dataset) -> "Trainer":
         """The same columns, rules and limits."""
-        return Trainer(
-            dataset,
-            self.names,
-            self._given_rules,
-            threads=self.threads,
-            reporter=self.reporter,
-            memory_limit=self.memory_limit,
-        )
+        return Trainer(dataset, self.names, self._given_rules, self.context)
 
     def intercepts(self) -> FeatureArrays:
         """The model of independent columns: a feature for each state but the most frequent."""
@@ -135,7 +126,7 @@ class Trainer:
         try:
             loss, gradient, hessian_diagonal = self._native.fit(
                 literals(features), targets, l1, l2, *precision, weights, probabilities,
-                self._resources(),
+                self._native_context(),
             )  # fmt: skip
         finally:
             features = features.with_weights(weights)
@@ -166,14 +157,14 @@ class Trainer:
         found, targets = self._native.rank(
             literals(offered), extensions, literals(fit.features), fit.targets,
             fit.probabilities, self.rules.joinable, *penalty.by_order(), min_gain,
-            int(min(most, penalty.max_new)), self._resources(),
+            int(min(most, penalty.max_new)), self._native_context(),
         )  # fmt: skip
         return fit.plus(FeatureArrays(*found, np.zeros(len(found[0]) - 1)), targets)
 
     def tree_features(self, split_penalty: float) -> FeatureArrays:
         found = self._native.tree_features(
             self._codes, self.sizes, self._weights, self.rules.joinable, split_penalty,
-            MAX_CONDITIONS, self._resources(),
+            MAX_CONDITIONS, self._native_context(),
         )  # fmt: skip
         return FeatureArrays(*found, np.zeros(len(found[0]) - 1))
 
@@ -186,10 +177,11 @@ class Trainer:
         starts, flat = np.arange(count + 1) * width, numbers.ravel()
         return FeatureArrays(starts, self._variables[flat], self._states[flat], np.zeros(count))
 
-    def _resources(self, *, timed: bool = True) -> Resources:
-        def report(*_: object) -> None:
-            self.reporter(self.score, None)
+    def _native_context(self) -> Context:
+        def report(_: object = None) -> None:
+            self.context.report(self.score)
 
         report()
-        seconds = self.reporter.seconds_left if timed else None
-        return Resources(self.threads, seconds, 0, self._list_bytes, report)
+        context = self.context.part(self.context.seconds_left, report)
+        context.max_bytes = self._list_bytes
+        return context

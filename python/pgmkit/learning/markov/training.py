@@ -7,17 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgmkit._core.independence import OutOfTime
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import Interrupted, KnowledgeError, nothing_found_yet
-from pgmkit.base.memory import memory_ceiling
-from pgmkit.base.options import thread_count
-from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset, Source
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.table import Reals
 from pgmkit.formats.contents import Learning, MarkovContents
 from pgmkit.graph.knowledge import Knowledge
-from pgmkit.inference.engine import Effort
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.learning import validation_rows
 from pgmkit.learning.markov import training_data
@@ -39,12 +35,9 @@ _TOKEN_WEIGHT = 1e-12
 class Training:
     """Holds the checked options that learning and fitting share. It serves one call."""
 
-    def __init__(
-        self, objective: str, threads: int | None, reporter: Reporter, memory_limit: float | None
-    ) -> None:
-        self.reporter = reporter
+    def __init__(self, objective: str, context: Context) -> None:
+        self.context = context
         self._wanted, self._objective = objective, "pseudo_likelihood"
-        self._threads, self._memory_limit = thread_count(threads), memory_ceiling(memory_limit)
         self._stopped = "converged"
 
     def learn(
@@ -55,7 +48,6 @@ class Training:
         knowledge: Knowledge | None,
         l1: float | None,
         l2: float | None,
-        seed: int,
     ) -> MarkovNetwork:
         # Numbered by name, so that the order of the columns plays no part.
         names, encoding = sorted(dataset.names), Encoding.of(dataset, dataset.names, grouped=False)
@@ -69,15 +61,15 @@ class Training:
                 held = validation_rows.encoded_like(validation, dataset.states, encoding)
                 validation_rows.require_complete_rows(held, "Validation")
             elif l1 is None:
-                rows, held = validation_rows.held_out(dataset, seed)
-            trainer = self._trainer(rows, names, rules)
+                rows, held = validation_rows.held_out(dataset, self.context.seed)
+            trainer = Trainer(rows, names, rules, self.context)
             selector = None if held is None else ModelSelector(trainer, held)
         # With too few rows to hold any out, l1 is the largest gradient that chance would give.
         unusual_states = max(sum(trainer.sizes) - len(names), 2)
         fixed = math.sqrt(trainer.total * math.log(unusual_states)) if l1 is None else l1
         chooser = selector if l1 is None else None
         with self._until_stopped():
-            run_learner(method, Job(trainer, chooser, fixed, l2), seed)
+            run_learner(method, Job(trainer, chooser, fixed, l2), self.context.seed)
         parts = (Part(*trainer.latest),) if chooser is None else chooser.best.parts
         score = None
         if rows is not dataset and self._stopped == "converged":
@@ -109,33 +101,19 @@ class Training:
         else:
             with nothing_found_yet():
                 validation_rows.require_complete_rows(dataset, "Pseudo-likelihood")
-                trainer = self._trainer(dataset, names, training_data.edge_rules(None, names))
+                trainer = Trainer(
+                    dataset, names, training_data.edge_rules(None, names), self.context
+                )
             trainer.latest = features, penalty
             with self._until_stopped():
                 trainer.fit(features, penalty, EXACT)
             features = trainer.latest[0]
         return self._result(dataset, features, encoding, Learning(method="given", l1=l1, l2=l2))
 
-    def _trainer(self, dataset: Dataset, names: Sequence[str], rules: EdgeRules) -> Trainer:
-        return Trainer(
-            dataset,
-            names,
-            rules,
-            threads=self._threads,
-            reporter=self.reporter,
-            memory_limit=self._memory_limit,
-        )
-
     def _fit_exactly(
         self, dataset: Dataset, names: Sequence[str], features: FeatureArrays, l1: Reals, l2: Reals
     ) -> FeatureArrays:
         """If it is stopped, or optional and slow, the features keep their weights."""
-
-        def report(_: object) -> None:
-            self.reporter(None, None)
-            if self.reporter.seconds_left == 0:
-                raise OutOfTime
-
         with self._until_stopped():
             weights = fit_exactly(
                 [len(dataset.states[name]) for name in names],
@@ -144,7 +122,7 @@ class Training:
                 dataset.weights,
                 l1=l1,
                 l2=l2,
-                effort=Effort(self._threads, self._memory_limit, reporter=Reporter(report, None)),
+                context=self.context,
                 only_if_quick=self._wanted == "auto",
             )
             if weights is not None:

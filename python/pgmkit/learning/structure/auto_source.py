@@ -7,7 +7,8 @@ import numpy as np
 
 from pgmkit import scores
 from pgmkit._core import basis as core
-from pgmkit._core import scoring
+from pgmkit._core import score as native_score
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.data import Dataset
@@ -76,7 +77,7 @@ class AutoSources:
             costs += whole * (rows / np.maximum(rows - np.arange(1, columns) - 2, 0.01) - 1)
         return [0.0, *(-np.cumsum(costs)).tolist()]
 
-    def _by_sample(self) -> scoring.ScorerSource:
+    def _by_sample(self) -> native_score.ScorerSource:
         """A scorer for each set of rows from which some children learn."""
         numbers = {sample: n for n, sample in enumerate(dict.fromkeys(self._samples.values()))}
         sources = [self._on(sample) if sample.size > 0 else None for sample in numbers]
@@ -84,9 +85,9 @@ class AutoSources:
             return sources[0]
         nodes = list(range(len(self._samples)))
         routes = [[numbers[sample]] for sample in self._samples.values()]
-        return scoring.RoutingSource([(source, nodes) for source in sources], routes)
+        return native_score.RoutingSource([(source, nodes) for source in sources], routes)
 
-    def _on(self, sample: Sample) -> scoring.ScorerSource:
+    def _on(self, sample: Sample) -> native_score.ScorerSource:
         dataset, names, groups = self._dataset, list(self._samples), self._groups
         weights = weights_of(dataset, sample)
         columns, baselines, strays = self._numeric_columns(weights)
@@ -102,7 +103,9 @@ class AutoSources:
             size = sample.size if kept is None else float(kept.sum())
             tables = self._tables([names[node] for node in discrete], weights, size)
             alone: list[tuple[int, list[int]]] = [(place, []) for place in range(len(discrete))]
-            found = scoring.score_families(tables, alone, scoring.StructurePrior([], []), 1)
+            found = native_score.score_families(
+                tables, alone, native_score.StructurePrior([], []), Context()
+            )
             baselines |= {names[node]: value for node, value in zip(discrete, found, strict=True)}
         place = {name: number for number, name in enumerate(self._columns)}
         source = core.BasisSource(
@@ -120,7 +123,7 @@ class AutoSources:
         # A table knows nothing of groups.
         if len(discrete) < 2 or groups is not None:
             return source
-        only_discrete = scoring.RoutingSource([(tables, discrete)], [[0]] * len(names))
+        only_discrete = native_score.RoutingSource([(tables, discrete)], [[0]] * len(names))
         return core.BetterSource(source, only_discrete, discrete)
 
     def _numeric_columns(
@@ -140,9 +143,9 @@ class AutoSources:
 
     def _tables(
         self, names: Sequence[str], weights: Reals | None, size: float
-    ) -> scoring.ScorerSource:
+    ) -> native_score.ScorerSource:
         dataset = self._dataset
-        return scoring.TableSource(
+        return native_score.TableSource(
             [dataset.codes(name) for name in names],
             [len(dataset.states[name]) for name in names],
             len(dataset),

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core.listing import Rules
-from pgmkit._core.scoring import StructurePrior
+from pgmkit._core.enumeration import Rules
+from pgmkit._core.score import StructurePrior
 from pgmkit.base.errors import KnowledgeError, OptionError
 from pgmkit.base.wording import counted
 from pgmkit.graph import DAG, Arc

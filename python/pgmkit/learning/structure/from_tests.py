@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgmkit._core.independence import OutOfTime
+from pgmkit.base.context import OutOfTime
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.independence.colliders import classify_triples
 from pgmkit.independence.directions import Conflict, Directions
@@ -93,7 +93,7 @@ def restriction(method: MMHC, task: Task, settings: Settings) -> tuple[Flags, in
         skeleton.thin(method.max_order)
         return skeleton.adjacent, tester.native.questions
     order = None if given == "iamb" else nodes if method.max_order is None else method.max_order
-    found = tester.native.neighbourhoods(range(nodes), order, method.alpha, tester.resources())
+    found = tester.native.neighbourhoods(range(nodes), order, method.alpha, tester.context)
     joined = np.zeros((nodes, nodes), bool)
     for node, members in enumerate(found):
         joined[node, members] = True

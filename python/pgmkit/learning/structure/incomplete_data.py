@@ -7,14 +7,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pgmkit import methods
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import DataError, nothing_found_yet
-from pgmkit.base.progress import Reporter
 from pgmkit.base.wording import counted, listing
 from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
 from pgmkit.data.subsets import missing_masks
 from pgmkit.em.completions import Completions
-from pgmkit.em.problem import Settings as EMSettings
 from pgmkit.graph import DAG, PDAG
 from pgmkit.independence.questions import AVAILABLE_ROWS
 from pgmkit.independence.tester import pairs_of
@@ -38,55 +37,48 @@ def search_incomplete_data(
     settings: Settings,
     method: methods.Method,
     start: DAG | None,
-    *,
-    seed: int,
-    threads: int | None,
-    reporter: Reporter,
-    memory_limit: float | None,
+    context: Context,
     needs_score: bool,
 ) -> SearchResult:
     """The score on the observed cells takes a run of EM. Unless it is needed, it may be NaN."""
 
-    def solve_one(problem: Problem, method: methods.Method, reporter: Reporter) -> SearchResult:
+    def solve_one(problem: Problem, method: methods.Method, context: Context) -> SearchResult:
         # Tests see the missing values, as drawn values would pass for evidence.
-        return solve(replace(problem, dataset=data), method, seed, reporter, memory_limit)
+        return solve(replace(problem, dataset=data), method, context)
 
     if callable(settings.score):  # it sees no rows, so completing them would change nothing
         with nothing_found_yet():
-            problem = on_data(data, settings, start, seed, threads)
+            problem = on_data(data, settings, start, context)
         done = [AVAILABLE_ROWS] if _makes_tests(method) else []
         done.append("the score function was left to deal with them")
-        return replace(solve_one(problem, method, reporter), optimal=False, gaps=_told(data, done))
+        return replace(solve_one(problem, method, context), optimal=False, gaps=_told(data, done))
 
     def as_completed() -> Problem:
         """It holds a copy of the table, so it is never kept."""
         with nothing_found_yet():
-            problem = on_data(completions.dataset(), settings, start, seed, threads)
+            problem = on_data(completions.dataset(), settings, start, context)
         return replace(problem, dataset=data)
 
+    work = context.with_grace()
     with nothing_found_yet():
         _require_values(data)
-        completions = Completions(data, seed, threads=threads, memory_limit=memory_limit)
-    task = task_for(as_completed(), reporter, memory_limit)
+        completions = Completions(data, work)
+    first = as_completed()
+    task = task_for(first, context)
     method._check(task)
+    unsearched = at_start(first, method, task, OutOfTime())
+    del first
     is_semiparametric = draws_semiparametrically(data, settings)
     em = (SemiparametricEM if is_semiparametric else StructuralEM)(
-        data,
-        completions,
-        settings,
-        solve_one,
-        seed=seed,
-        threads=task.threads,
-        reporter=reporter,
-        memory_limit=memory_limit,
+        data, completions, settings, solve_one, context, work
     )
 
     def may_prune(found: SearchResult) -> bool:
-        is_finished = found.stopped == "converged" and reporter.seconds_left != 0
+        is_finished = found.stopped == "converged" and not context.is_time_up
         return bool(em.rounds) and is_finished and not is_semiparametric
 
     searcher, tests = method, 0
-    with reporter:
+    with context:
         try:
             if isinstance(method, methods.MMHC):
                 within, tests = from_tests.restriction(method, task, settings)
@@ -94,13 +86,12 @@ def search_incomplete_data(
                 edges = [(names[a], names[b]) for a, b in pairs_of(within).tolist()]
                 searcher = replace(method, skeleton=PDAG(names, (), edges))
             if isinstance(method, methods.PC):
-                found = solve_one(as_completed(), method, reporter)
+                found = solve_one(as_completed(), method, context)
             else:
                 found = replace(em.run(searcher, start), tests=tests)
         except from_tests.STOPS as stop:
-            found = at_start(as_completed(), method, task, stop)
-            if em.latest is not None:
-                found = replace(found, dag=em.latest.dag)
+            dag, stopped = (em.latest or unsearched).dag, from_tests.why_stopped(stop)
+            found = replace(unsearched, dag=dag, stopped=stopped, seconds=(context.seconds,))
 
         is_sampled = _has_sampled_score(data, settings)
         if is_sampled and may_prune(found):
@@ -110,39 +101,40 @@ def search_incomplete_data(
                 settings,
                 draws_by=em.draws_by,
                 search_again=lambda dag: em.clear_improvement(searcher, start, dag),
-                threads=task.threads,
+                context=work,
             )
             # Only the last of these graphs gets a score, so the trace gains no points.
-            pruned = _improved(found, zip(better, itertools.repeat(math.nan)), reporter)
+            pruned = _improved(found, zip(better, itertools.repeat(math.nan)), context)
             found = replace(found, dag=pruned.dag, stopped=pruned.stopped)
 
         @functools.cache
-        def scored(dag: DAG, is_hurried: bool = False) -> float:
-            if is_semiparametric:
-                clock = Reporter(False, 0) if is_hurried else reporter
-                options = EMSettings(
-                    threads=task.threads, memory_limit=memory_limit, reporter=clock
-                )
-                return semiparametric_score(dag, data, settings, options)
-            nodes = list(map(em.network(dag).node, data.names)) if is_hurried else None
-            return observed_score(
-                dag,
-                data,
-                settings,
-                threads=task.threads,
-                memory_limit=memory_limit,
-                reporter=None if is_hurried else reporter,
-                fitted=nodes,
-            )
+        def scored(dag: DAG) -> float:
+            score_of = semiparametric_score if is_semiparametric else observed_score
+            return score_of(dag, data, settings, context)
+
+        def roughly_scored(dag: DAG) -> float:
+            """By one step of EM, or NaN if even that would keep the caller waiting."""
+            hurried = context.part(0)
+            try:
+                with nothing_found_yet():
+                    if is_semiparametric:
+                        return semiparametric_score(dag, data, settings, hurried)
+                    nodes = list(map(em.network(dag, hurried.with_grace()).node, data.names))
+                    return observed_score(dag, data, settings, hurried, nodes)
+            except OutOfTime:
+                return math.nan
 
         try:
-            if found.stopped == "interrupted" or (needs_score and found.stopped == "time_limit"):
-                score = scored(found.dag, True)
+            if not needs_score:
+                score = math.nan
+            elif found.stopped in ("interrupted", "time_limit"):
+                score = roughly_scored(found.dag)
             else:
-                score = scored(found.dag) if needs_score else math.nan
+                score = scored(found.dag)
+        except OutOfTime:
+            found, score = replace(found, stopped="time_limit"), math.nan
         except KeyboardInterrupt:
-            with nothing_found_yet():
-                found, score = replace(found, stopped="interrupted"), scored(found.dag, True)
+            found, score = replace(found, stopped="interrupted"), roughly_scored(found.dag)
         found = _shifted(found, score)
         if not is_sampled and may_prune(found):
             better = improvements(
@@ -151,9 +143,9 @@ def search_incomplete_data(
                 settings,
                 score_of=scored,
                 search_again=lambda dag: em.search_again(searcher, start, dag),
-                threads=task.threads,
+                context=work,
             )
-            found = _improved(found, ((dag, scored(dag)) for dag in better), reporter)
+            found = _improved(found, ((dag, scored(dag)) for dag in better), context)
 
     done = [AVAILABLE_ROWS] if _makes_tests(method) else []
     if em.rounds:
@@ -211,17 +203,17 @@ def _shifted(found: SearchResult, score: float) -> SearchResult:
 
 
 def _improved(
-    found: SearchResult, better: Iterable[tuple[DAG, float]], reporter: Reporter
+    found: SearchResult, better: Iterable[tuple[DAG, float]], context: Context
 ) -> SearchResult:
     try:
         for dag, score in better:
-            trace, seconds = (*found.trace, score), (*found.seconds, reporter.seconds)
+            trace, seconds = (*found.trace, score), (*found.seconds, context.seconds)
             found = replace(found, dag=dag, score=score, trace=trace, seconds=seconds)
-            if reporter.seconds_left == 0:
+            if context.is_time_up:
                 break
-    except KeyboardInterrupt:
-        return replace(found, stopped="interrupted")
-    return replace(found, stopped="time_limit") if reporter.seconds_left == 0 else found
+    except from_tests.STOPS as stop:
+        return replace(found, stopped=from_tests.why_stopped(stop))
+    return replace(found, stopped="time_limit") if context.is_time_up else found
 
 
 def _told(data: Dataset, done: list[str]) -> str:

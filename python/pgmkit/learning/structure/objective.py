@@ -5,9 +5,11 @@ import itertools
 import math
 import numbers
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pgmkit import scores
-from pgmkit._core import scoring as core
+from pgmkit._core import score as core
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError, TooLarge
 from pgmkit.base.options import by_name, thread_count
 from pgmkit.data import Dataset
@@ -69,9 +71,12 @@ class Objective:
         """Whether a search has met families that could not be fitted, so that it proves nothing."""
         return self._sources is not None and bool(self._sources.omitted)
 
-    def score_families(self, families: list[tuple[int, list[int]]]) -> list[float]:
+    def score_families(
+        self, families: list[tuple[int, list[int]]], context: Context | None = None
+    ) -> list[float]:
         """The local score of each child with its sorted parents. Warns of collinearity."""
-        values = core.score_families(self.source, families, self.prior, self.threads)
+        context = replace(context or Context(), threads=self.threads)
+        values = core.score_families(self.source, families, self.prior, context)
         if self._sources is not None:
             self._sources.warn()
         for (child, parents), value in zip(families, values, strict=True):

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pgmkit import scores
-from pgmkit.base.progress import Reporter
+from pgmkit.base.context import Context
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.distributions import Conditional
@@ -28,10 +29,7 @@ def observed_score(
     dag: DAG,
     data: Dataset,
     settings: Settings,
-    *,
-    threads: int,
-    memory_limit: float | None = None,
-    reporter: Reporter | None = None,
+    context: Context,
     fitted: Sequence[Conditional] | None = None,
 ) -> float:
     """The log-likelihood that EM reaches, less what the score charges on the completed rows.
@@ -39,16 +37,12 @@ def observed_score(
     That charge is the penalty of BIC or AIC, and for a marginal likelihood the whole is the
     approximation of Cheeseman & Stutz (1996). Nodes that are already `fitted` get one step of EM.
     """
-    options = em.Settings(
-        model=settings.model.grown_by(settings.score),
-        prior=None,
-        threads=threads,
-        memory_limit=memory_limit,
-        reporter=reporter,
-    )
-    completions = Completions(data, 0, threads=threads, memory_limit=memory_limit)
+    context = replace(context, seed=0)  # a graph has one score, whichever search found it
+    options = em.Settings(model=settings.model.grown_by(settings.score), context=context)
+    problem = em.Problem(dag, data, options)
+    completions = Completions(data, problem.context)
     with collected():  # warnings about parameters are for whoever fits them
-        steps = steps_for(em.Problem(dag, data, options))
+        steps = steps_for(problem)
         given = {node.name: node for node in fitted or ()}
         # Without the polish of a fit, which costs much and moves the likelihood little.
         start = steps.start(np.random.default_rng(0), given)
@@ -64,15 +58,15 @@ def observed_score(
     completed = completions.dataset(scaled=False)
 
     def total(chosen: Settings) -> float:
-        objective = chosen.objective(completed, sorted(dag.nodes), threads)
+        objective = chosen.objective(completed, sorted(dag.nodes), context.threads)
         graph = parent_lists(dag.arcs, objective.index)
-        return math.fsum(objective.score_families(list(enumerate(graph))))
+        return math.fsum(objective.score_families(list(enumerate(graph)), problem.context))
 
     with collected():
         if settings.model.random_intercept:
             # EM's likelihood is given the groups' offsets, so the charge must cover them too.
             whole = em.Problem(dag, completed, options)
-            likelihood = SampledLikelihood(whole).of(options.estimate(whole.parents, completed))
+            likelihood = SampledLikelihood(whole).of(whole.refit(whole.order, completed))
         else:
             likelihood = total(likelihood_only(settings))
     return reached + (total(settings) - likelihood)

@@ -5,9 +5,10 @@ import random
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from pgmkit._core import listing, scoring
+from pgmkit._core import enumeration
+from pgmkit._core import score as native_score
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
-from pgmkit.base.options import thread_count
 from pgmkit.data import Dataset
 from pgmkit.graph import DAG
 from pgmkit.learning.structure import constraints
@@ -20,8 +21,8 @@ class Problem:
     columns: tuple[str, ...]
     index: dict[str, int]
     settings: Settings
-    source: scoring.ScorerSource
-    prior: scoring.StructurePrior
+    source: native_score.ScorerSource
+    prior: native_score.StructurePrior
     start: list[list[int]]
     start_scores: list[float]
     threads: int
@@ -33,13 +34,13 @@ class Problem:
     """Whether every node has a score with only its required parents."""
 
 
-def on_data(
-    dataset: Dataset, settings: Settings, start: DAG | None, seed: int, threads: int | None
-) -> Problem:
-    objective = settings.objective(dataset, list(numbered(dataset.names, seed)), threads)
+def on_data(dataset: Dataset, settings: Settings, start: DAG | None, context: Context) -> Problem:
+    objective = settings.objective(
+        dataset, list(numbered(dataset.names, context.seed)), context.threads
+    )
     index = objective.index
     graph = constraints.start_graph(start, settings, index)
-    scores = objective.score_families(list(enumerate(graph)))
+    scores = objective.score_families(list(enumerate(graph)), context.untimed())
     _require_finite(scores, index)
     return Problem(
         dataset.names,
@@ -56,17 +57,17 @@ def on_data(
     )
 
 
-def on_cache(cache: ScoreCache, start: DAG | None, seed: int, threads: int | None) -> Problem:
-    lists, settings, workers = cache._lists, cache._settings, thread_count(threads)
-    index = numbered(cache.names, seed)
+def on_cache(cache: ScoreCache, start: DAG | None, context: Context) -> Problem:
+    lists, settings, untimed = cache._lists, cache._settings, context.untimed()
+    index = numbered(cache.names, context.seed)
     renumbered = [index[name] for name in sorted(index)]
-    source = listing.ListedSource(
-        lists.counts, lists.scores, lists.sizes, lists.parents, renumbered, cache.pruned, workers
+    source = enumeration.ListedSource(
+        lists.counts, lists.scores, lists.sizes, lists.parents, renumbered, cache.pruned, untimed
     )
-    no_prior = scoring.StructurePrior([], [])  # the listed scores include it
+    no_prior = native_score.StructurePrior([], [])  # the listed scores include it
 
     def scores_of(graph: list[list[int]]) -> list[float]:
-        return scoring.score_families(source, list(enumerate(graph)), no_prior, workers)
+        return native_score.score_families(source, list(enumerate(graph)), no_prior, untimed)
 
     graph = constraints.start_graph(start, settings, index)
     can_start_small = -math.inf not in scores_of(constraints.start_graph(None, settings, index))
@@ -84,7 +85,7 @@ def on_cache(cache: ScoreCache, start: DAG | None, seed: int, threads: int | Non
         no_prior,
         graph,
         scores,
-        workers,
+        context.threads,
         lambda: settings.omits_families,
         scores_of,
         is_pruned=cache.pruned,

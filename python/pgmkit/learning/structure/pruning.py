@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import scores
+from pgmkit.base.context import Context
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.subsets import missing_masks, take_columns, take_rows
@@ -33,7 +34,7 @@ def improvements(
     *,
     score_of: Callable[[DAG], float],
     search_again: Callable[[DAG], DAG],
-    threads: int,
+    context: Context,
 ) -> Iterator[DAG]:
     """Graphs with ever better scores. A spurious arc may have turned others, hence the searches.
 
@@ -41,7 +42,7 @@ def improvements(
     """
     for _ in range(_MAX_SEARCHES):
         before = dag
-        for dag in _prunings(before, data, settings, score_of, threads):
+        for dag in _prunings(before, data, settings, score_of, context):
             yield dag
         if dag == before or (again := search_again(dag)) == dag:
             return
@@ -55,10 +56,10 @@ def _prunings(
     data: Dataset,
     settings: Settings,
     score_of: Callable[[DAG], float],
-    threads: int,
+    context: Context,
 ) -> Iterator[DAG]:
     """Each success doubles the arcs tried at once."""
-    suspects, batch, failures = _suspects(dag, data, settings, threads), 1, 0
+    suspects, batch, failures = _suspects(dag, data, settings, context), 1, 0
     while suspects and failures < _MAX_FAILURES:
         tried = suspects[:batch]
         smaller = _without(dag, tried)
@@ -78,11 +79,11 @@ def improvements_by_draws(
     *,
     draws_by: Callable[[DAG], Dataset],
     search_again: Callable[[DAG], DAG],
-    threads: int,
+    context: Context,
 ) -> Iterator[DAG]:
     """The same without any score of a whole graph. `search_again` must return no worse a graph."""
     for is_last in (False, True):
-        if (smaller := _without_echoes(dag, data, settings, draws_by, threads)) == dag:
+        if (smaller := _without_echoes(dag, data, settings, draws_by, context)) == dag:
             return
         yield smaller
         if is_last or (dag := search_again(smaller)) == smaller:
@@ -91,20 +92,24 @@ def improvements_by_draws(
 
 
 def _without_echoes(
-    dag: DAG, data: Dataset, settings: Settings, draws_by: Callable[[DAG], Dataset], threads: int
+    dag: DAG,
+    data: Dataset,
+    settings: Settings,
+    draws_by: Callable[[DAG], Dataset],
+    context: Context,
 ) -> DAG:
     """Without the suspects whose gain on the observed cells is below what the score charges.
 
     If those cells hold a share f of the information on an arc and gain G by it, then rows completed
     without the arc gain about G f, and those completed with it G / f. So G is their geometric mean.
     """
-    if not (suspects := _suspects(dag, data, settings, threads)):
+    if not (suspects := _suspects(dag, data, settings, context)):
         return dag
     echoing, silent = draws_by(dag), draws_by(_without(dag, suspects))
     likelihood = likelihood_only(settings)
     while suspects:
-        net = arc_gains(suspects, dag, echoing, settings, threads)
-        high, low = (arc_gains(suspects, dag, d, likelihood, threads) for d in (echoing, silent))
+        net = arc_gains(suspects, dag, echoing, settings, context)
+        high, low = (arc_gains(suspects, dag, d, likelihood, context) for d in (echoing, silent))
         worth = np.sqrt(high.clip(min=0) * low.clip(min=0)) - (high - net)
         # Parents may stand in for each other, so a child loses only its weakest at a time.
         ranked = sorted(zip(worth.tolist(), suspects, strict=True), reverse=True)
@@ -119,23 +124,25 @@ def _without(dag: DAG, arcs: Sequence[Arc]) -> DAG:
 
 
 def arc_gains(
-    arcs: Sequence[Arc], dag: DAG, data: Dataset, settings: Settings, threads: int
+    arcs: Sequence[Arc], dag: DAG, data: Dataset, settings: Settings, context: Context
 ) -> NDArray[np.float64]:
     """What each of these arcs adds to the score of the graph without it, on complete rows."""
     with collected():
-        objective = settings.objective(data, sorted(dag.nodes), threads)
+        objective = settings.objective(data, sorted(dag.nodes), context.threads)
         index = objective.index
         graph = parent_lists(dag.arcs, index)
         children = sorted({index[child] for _, child in arcs})
         lesser = [(index[b], [p for p in graph[index[b]] if p != index[a]]) for a, b in arcs]
-        values = objective.score_families([*lesser, *((child, graph[child]) for child in children)])
+        values = objective.score_families(
+            [*lesser, *((child, graph[child]) for child in children)], context
+        )
     full = dict(zip(children, values[len(arcs) :], strict=True))
     return np.array(
         [full[child] - value for (child, _), value in zip(lesser, values, strict=False)]
     )
 
 
-def _suspects(dag: DAG, data: Dataset, settings: Settings, threads: int) -> list[Arc]:
+def _suspects(dag: DAG, data: Dataset, settings: Settings, context: Context) -> list[Arc]:
     """The arcs that BIC rejects on the rows with their whole family, the weakest first."""
     if scores.traits_of(settings.score)._is_unpenalised:
         return []
@@ -153,10 +160,10 @@ def _suspects(dag: DAG, data: Dataset, settings: Settings, threads: int) -> list
         penalised = Settings(score=scores.BIC(), model=model)
         arcs = [(parent, child) for parent in parents]
         star = DAG(family, arcs)
-        gains = arc_gains(arcs, star, whole, penalised, threads).tolist()
+        gains = arc_gains(arcs, star, whole, penalised, context).tolist()
         if min(gains) > 0:
             continue
-        evidence = arc_gains(arcs, star, whole, likelihood_only(penalised), threads).tolist()
+        evidence = arc_gains(arcs, star, whole, likelihood_only(penalised), context).tolist()
         for parent, gain, shown in zip(parents, gains, evidence, strict=True):
             if -math.inf < gain < min(0, shown):
                 paid[parent, child] = shown / (shown - gain)  # the share of its penalty

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pgmkit import scores
 from pgmkit._core import regression as core
-from pgmkit._core.scoring import ScorerSource
+from pgmkit._core.score import ScorerSource
 from pgmkit.base.errors import OptionError
 from pgmkit.base.warn import warn
 from pgmkit.data import Dataset

@@ -1,34 +1,30 @@
-"""The memory, threads and time of a native search or listing, and its refusals in words."""
+"""The memory of a native search or enumeration, and its refusals in words."""
 
 import contextlib
 from collections.abc import Iterator
 
-from pgmkit._core.listing import Refusal, Resources
-from pgmkit._core.scoring import ScorerSource
-from pgmkit._core.structure import search_bytes
+from pgmkit._core.enumeration import Refusal
+from pgmkit._core.score import ScorerSource
+from pgmkit._core.search import search_bytes
+from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
-from pgmkit.base.memory import describe_bytes, memory_ceiling, require_memory
-from pgmkit.base.progress import Reporter
+from pgmkit.base.memory import describe_bytes, require_memory
 
 _CACHE_BYTES = 128 * 2**20
 
 
 @contextlib.contextmanager
-def resources(
-    source: ScorerSource, nodes: int, threads: int, reporter: Reporter, memory_limit: float | None
-) -> Iterator[Resources]:
-    """What to pass to the one native call in the block, if its fixed needs fit in memory."""
-    needed = search_bytes(source, nodes, threads)
+def within_memory(source: ScorerSource, nodes: int, context: Context) -> Iterator[int]:
+    """Gives the bytes left for a cache of scores, if the fixed needs of the block's call fit."""
+    needed, limit = search_bytes(source, nodes, context.threads), context.memory_limit
     job = f"Scoring the families of {nodes:,} columns"
-    require_memory(needed, memory_limit, job=job, advice="Leave out some columns")
-    ceiling = memory_ceiling(memory_limit)
-    # The cache's size can steer a search, so the machine's memory must not set it.
-    cache = _CACHE_BYTES if memory_limit is None else min(_CACHE_BYTES, (ceiling - needed) / 2)
+    require_memory(needed, limit, job=job, advice="Leave out some columns")
     try:
-        with reporter:
-            yield Resources(threads, reporter.seconds_left, int(cache), ceiling, reporter)
+        with context:
+            # The cache's size can steer a search, so the machine's memory must not set it.
+            yield _CACHE_BYTES if limit is None else min(_CACHE_BYTES, int(limit - needed) // 2)
     except Refusal as refusal:
-        raise TooLarge(_explanation(ceiling, *refusal.args)) from None
+        raise TooLarge(_explanation(context.max_bytes, *refusal.args)) from None
 
 
 def _explanation(ceiling: float, job: str, count: float, size: float) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import OptionError, TooLarge, nothing_found_yet
 from pgmkit.base.options import true_or_false
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.wording import counted
 from pgmkit.data import Source, as_dataset
 from pgmkit.data.dataset import require_complete
@@ -52,8 +53,11 @@ class ScoreCache:
         progress: ProgressOption = None,
         memory_limit: float | None = None,
     ) -> None:
-        reporter = Reporter(progress, time_limit)
-        executor = checked_executor(executor)
+        if checked_executor(executor) is not None and threads is None:
+            threads = 1
+        context = Context.checked(
+            threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
+        )
         true_or_false("prune", prune)
         with nothing_found_yet():
             dataset = as_dataset(data, allow_missing=True)
@@ -71,14 +75,15 @@ class ScoreCache:
         names = sorted(dataset.names)
         index = {name: position for position, name in enumerate(names)}
         constraints.start_graph(None, settings, index)  # checks the required arcs
-        job = Listing(dataset, settings, prune, threads, memory_limit)
-        with nothing_found_yet():
-            listed = job.here(reporter) if executor is None else job.on(executor, reporter)
-        if listed is None:
+        job = Listing(dataset, settings, prune)
+        try:
+            with nothing_found_yet():
+                listed = job.here(context) if executor is None else job.on(executor, context)
+        except OutOfTime:
             raise TooLarge(
                 f"The parent sets were not all scored within time_limit={time_limit}, and part of "
                 "a cache is of no use. Set max_parents, or allow more time."
-            )
+            ) from None
         lists = ParentLists(dataset.names, *listed.arrays)
         if empty := [name for name, count in zip(names, lists.counts, strict=True) if count == 0]:
             raise OptionError(f"The score rules out every parent set of {empty[0]!r}")

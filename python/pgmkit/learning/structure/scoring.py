@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable
 
 from pgmkit import scores
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import thread_count
 from pgmkit.data import Source, as_dataset
 from pgmkit.data.dataset import require_complete
-from pgmkit.em.problem import Settings as EMSettings
 from pgmkit.graph import DAG
 from pgmkit.graph.knowledge import Knowledge, checked_knowledge
 from pgmkit.graph.names import distinct_names, one_or_more
@@ -92,10 +92,10 @@ def _total(
             require_complete(dataset, names, "A local score", advice)
         dag = DAG(names, [(parent, child) for child in families for parent in families[child]])
         settings = Settings(chosen, model, known, structure_prior=structure_prior)
-        threads = thread_count(threads)
+        context = Context(thread_count(threads))
         if draws_semiparametrically(dataset, settings):
-            return semiparametric_score(dag, dataset, settings, EMSettings(threads=threads))
-        return observed_score(dag, dataset, settings, threads=threads)
+            return semiparametric_score(dag, dataset, settings, context)
+        return observed_score(dag, dataset, settings, context)
     objective = Objective(dataset, names, chosen, structure_prior, known, threads, model)
     index = objective.index
     numbered = [

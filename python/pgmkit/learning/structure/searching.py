@@ -1,17 +1,16 @@
 """Searching for the graph with the best score."""
 
-import contextlib
 import functools
 import inspect
 import math
-from collections.abc import Iterable, Iterator
-from contextvars import ContextVar
+from collections.abc import Iterable
 from typing import Any
 
 from pgmkit import methods
+from pgmkit.base.context import Context
 from pgmkit.base.errors import Interrupted, OptionError, nothing_found_yet
-from pgmkit.base.options import checked_seed, whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.options import whole_number
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import collected, warn
 from pgmkit.base.wording import suggestion
 from pgmkit.data import Dataset, Source, as_dataset
@@ -26,8 +25,6 @@ from pgmkit.learning.structure.settings import MaxParents, checked_settings
 from pgmkit.learning.structure.solving import checked_method, solve
 from pgmkit.learning.structure.starts import MAX_STARTS, best_of_starts
 from pgmkit.parallel import ExecutorOption, checked_executor
-
-_needs_score = ContextVar("needs_score", default=True)
 
 
 def search(
@@ -75,39 +72,55 @@ def search(
     A data set with missing values is searched by structural EM, and the result's `.gaps` says so.
     Ctrl-C raises `Interrupted`, whose `.result` has the best graph so far.
     """
-    reporter = Reporter(progress, time_limit)
-    chosen, seed = checked_method(method, start), checked_seed(seed)
-    options: dict[str, Any] = {
-        "score": score,
-        "local_model": local_model,
-        "random_intercept": random_intercept,
-        "knowledge": knowledge,
-        "max_parents": max_parents,
-        "structure_prior": structure_prior,
-    }
-    starts = whole_number("starts", starts, least=1, most=MAX_STARTS)
+    return run_search(
+        data,
+        method,
+        needs_score=True,
+        score=score,
+        local_model=local_model,
+        random_intercept=random_intercept,
+        knowledge=knowledge,
+        max_parents=max_parents,
+        structure_prior=structure_prior,
+        start=start,
+        starts=starts,
+        seed=seed,
+        executor=executor,
+        threads=threads,
+        time_limit=time_limit,
+        progress=progress,
+        memory_limit=memory_limit,
+    )
+
+
+def run_search(
+    data: Source | ScoreCache,
+    method: str | methods.Method,
+    *,
+    needs_score: bool,
+    start: DAG | None = None,
+    starts: int = 1,
+    executor: ExecutorOption = None,
+    threads: int | None = None,
+    **options: Any,
+) -> SearchResult:
+    """As `search`. Unless it `needs_score`, one that would take extra work is NaN."""
+    objective = {name: options.pop(name, None) for name in OBJECTIVE_OPTIONS}
     if checked_executor(executor) is not None and threads is None:
         threads = 1
+    context = Context.checked(threads=threads, **options)
+    chosen = checked_method(method, start)
+    starts = whole_number("starts", starts, least=1, most=MAX_STARTS)
     with nothing_found_yet():
         source = data if isinstance(data, ScoreCache) else as_dataset(data, allow_missing=True)
-    once = functools.partial(_search_once, source, chosen, options, start, threads, memory_limit)
-    if starts == 1 and executor is None:
-        result = once(seed, reporter, needs_score=_needs_score.get())
-    else:
-        result = best_of_starts(once, seed, starts, executor, reporter)
-    if callable(progress):
-        reporter(None if math.isnan(result.score) else result.score, 1.0)
+    is_single = starts == 1 and executor is None  # otherwise the scores pick the winner
+    once = functools.partial(
+        _search_once, source, chosen, objective, start, needs_score or not is_single
+    )
+    result = once(context) if is_single else best_of_starts(once, starts, executor, context)
+    if callable(options.get("progress")):
+        context.report(None if math.isnan(result.score) else result.score, 1.0)
     return result
-
-
-@contextlib.contextmanager
-def only_graphs() -> Iterator[None]:
-    """Lets this thread's searches give NaN for a score that would take extra work."""
-    token = _needs_score.set(False)
-    try:
-        yield
-    finally:
-        _needs_score.reset(token)
 
 
 def _search_once(
@@ -115,41 +128,29 @@ def _search_once(
     method: methods.Method,
     options: dict[str, Any],
     start: DAG | None,
-    threads: int | None,
-    memory_limit: float | None,
-    seed: int,
-    reporter: Reporter,
-    *,
-    needs_score: bool = True,
+    needs_score: bool,
+    context: Context,
 ) -> SearchResult:
     if isinstance(data, Dataset) and data._incomplete:
         with collected() as cautions:  # each round would repeat them
-            result = search_incomplete_data(
-                data,
-                checked_settings(data, **options),
-                method,
-                start,
-                seed=seed,
-                threads=threads,
-                reporter=reporter,
-                memory_limit=memory_limit,
-                needs_score=needs_score,
-            )
+            settings = checked_settings(data, **options)
+            result = search_incomplete_data(data, settings, method, start, context, needs_score)
         warn(dict.fromkeys(cautions))
     else:
         with nothing_found_yet():
             if isinstance(data, ScoreCache):
                 data._settings.require_agreement(data.names, **options)
-                problem = on_cache(data, start, seed, threads)
+                problem = on_cache(data, start, context)
             else:
-                problem = on_data(data, checked_settings(data, **options), start, seed, threads)
-        result = solve(problem, method, seed, reporter, memory_limit)
+                problem = on_data(data, checked_settings(data, **options), start, context)
+        result = solve(problem, method, context)
     if result.stopped == "interrupted":
         raise Interrupted(result)
     return result
 
 
 _OPTIONS = tuple(inspect.signature(search).parameters)
+OBJECTIVE_OPTIONS = tuple(inspect.signature(checked_settings).parameters)[1:]
 
 
 def require_search_options(names: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ import math
 from dataclasses import replace
 
 from pgmkit import methods, scores
+from pgmkit.base.context import Context
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
@@ -42,7 +43,7 @@ def draws_semiparametrically(data: Dataset, settings: Settings) -> bool:
     if types <= {"categorical", "ordinal"}:
         if "ordinal" not in types:
             return False
-        completed = Completions(sampled(data, 0), 0, threads=1, memory_limit=None).dataset()
+        completed = Completions(sampled(data, 0), Context()).dataset()
         return table_checks.order_shows(completed, sorted(data.names))
 
     def is_normal(name: str) -> bool:
@@ -59,58 +60,55 @@ class SemiparametricEM(StructuralEM):
         """Hill climbing settles the completions, and then the method itself has the last word."""
         iterations = needed_iterations(self._data)
         rounds = min(iterations, _MAX_ROUNDS)
-        steps, reporter = min(math.ceil(iterations / rounds), _MAX_STEPS), self._reporter
-        left = reporter.seconds_left
-        deadline = None if left is None else reporter.seconds + _SHARE_FOR_CLIMBS * left
+        steps, context = min(math.ceil(iterations / rounds), _MAX_STEPS), self._context
+        left = context.seconds_left
+        deadline = None if left is None else context.seconds + _SHARE_FOR_CLIMBS * left
         lenient = replace(self._settings, score=scores.Auto(self._light_penalty()))
         try:
             for number in range(rounds):
-                if deadline is not None and reporter.seconds >= deadline:
+                if deadline is not None and context.seconds >= deadline:
                     break
-                limit = None if deadline is None else deadline - reporter.seconds
+                limit = None if deadline is None else deadline - context.seconds
                 with collected():
                     problem = self._problem(lenient, None)
                     found = self._search(problem, methods.HillClimb(), limit, 0.5 / rounds)
                 basis = self._well_founded(found.dag) if number else found.dag
                 for step in range(steps):
-                    if reporter.seconds_left != 0:
+                    if not context.is_time_up:
                         self._redraw(basis, None if number or step else self._data)
         finally:
             self._forget_if_restricting(method)
-        left = reporter.seconds_left
+        left = context.seconds_left
         return self._search(self._problem(self._settings, start), method, left and 0.9 * left, 0.4)
 
     def _redraw(self, dag: DAG, observed: Dataset | None) -> None:
         order = dag.topological_order()
-        fitting = Fitting(self._completions.dataset(), None, self._threads, self._memory_limit)
+        fitting = Fitting(self._completions.dataset(), None, self._work)
         nodes, _ = additive_nodes({name: dag.parents(name) for name in order}, fitting, observed)
         self._completions.redraw(compiled(nodes), order, SWEEPS)
-        self._reporter(None, self._done)
+        self._work.report(None, self._done)
 
     def _evidence(
         self, arcs: list[tuple[str, str]], dag: DAG, completed: Dataset
     ) -> tuple[Reals, Reals]:
         """The default score has no plain likelihood, so this adds back what any arc must pay."""
-        gains = arc_gains(arcs, dag, completed, self._settings, self._threads)
+        gains = arc_gains(arcs, dag, completed, self._settings, self._work)
         return gains, gains + math.log(len(dag.nodes) * math.sqrt(max(self._completions.size, 1)))
 
 
-def semiparametric_score(
-    dag: DAG, data: Dataset, settings: Settings, options: em.Settings
-) -> float:
+def semiparametric_score(dag: DAG, data: Dataset, settings: Settings, context: Context) -> float:
     """The score of the completed rows, less what the draws add to their log-likelihood."""
+    options = em.Settings(context=replace(context, seed=0))
     problem = em.Problem(dag, data, options)
-    chains = Completions(
-        problem.data, 0, threads=options.threads, memory_limit=options.memory_limit
-    )
+    chains = Completions(problem.data, problem.context)
     with collected():
-        settle(problem, problem.data, chains)
+        settle(problem, problem.data, chains, [])
         completed = chains.dataset(scaled=False)
-        nodes = additive_nodes(problem.parents, options.fitting(completed))[0]
+        nodes = additive_nodes(problem.parents, problem.fitting(completed))[0]
         observed, whole = (
             SampledLikelihood(own).of(nodes)
             for own in (problem, em.Problem(dag, completed, options))
         )
-        objective = settings.objective(completed, sorted(dag.nodes), options.threads)
+        objective = settings.objective(completed, sorted(dag.nodes), context.threads)
         graph = parent_lists(dag.arcs, objective.index)
         return math.fsum(objective.score_families(list(enumerate(graph)))) + observed - whole

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import scores
-from pgmkit._core import listing
+from pgmkit._core import enumeration
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.memory import require_memory
-from pgmkit.base.progress import Reporter
 from pgmkit.data import Dataset
 from pgmkit.learning.structure import constraints
-from pgmkit.learning.structure.resources import resources
+from pgmkit.learning.structure.resources import within_memory
 from pgmkit.learning.structure.settings import Settings
 from pgmkit.parallel import ExecutorOption, Poll, spread
 
@@ -32,20 +32,17 @@ class Listing:
     dataset: Dataset
     settings: Settings
     prune: bool
-    threads: int | None
-    memory_limit: float | None
 
-    def here(self, reporter: Reporter) -> Listed | None:
-        """None if the time ran out."""
+    def here(self, context: Context) -> Listed:
         settings, names = self.settings, sorted(self.dataset.names)
-        objective = settings.objective(self.dataset, names, self.threads)
+        objective = settings.objective(self.dataset, names, context.threads)
         rules = constraints.rules(settings, objective.index, objective.prior)
-        source, threads = objective.source, objective.threads
-        with resources(source, len(names), threads, reporter, self.memory_limit) as granted:
-            arrays = listing.list_sets(source, rules, self.prune, granted)
-        return None if arrays is None else Listed(arrays, objective.has_omitted_families())
+        source, context = objective.source, replace(context, threads=objective.threads)
+        with within_memory(source, len(names), context):
+            arrays = enumeration.list_sets(source, rules, self.prune, context)
+        return Listed(arrays, objective.has_omitted_families())
 
-    def on(self, executor: ExecutorOption, reporter: Reporter) -> Listed | None:
+    def on(self, executor: ExecutorOption, context: Context) -> Listed:
         """The same as `here`."""
         count = 1 if self._shares_every_count() else min(len(self.dataset.names), _MAX_SHARDS)
         done: dict[int, Listed] = {}
@@ -53,14 +50,12 @@ class Listing:
         def require_room() -> None:
             size = sum(array.nbytes for shard in done.values() for array in shard.arrays)
             job = "Gathering the parent sets"
-            require_memory(2 * size, self.memory_limit, job=job, advice="Set max_parents")
+            require_memory(2 * size, context.memory_limit, job=job, advice="Set max_parents")
 
-        shared = replace(self, threads=1 if self.threads is None else self.threads), count
-        spread(
-            _shard, shared, count, done, executor=executor, reporter=reporter, watch=require_room
-        )
+        shared = self, count, context.for_workers()
+        spread(_shard, shared, count, done, executor=executor, context=context, watch=require_room)
         if len(done) < count:
-            return None
+            raise OutOfTime
         pieces = zip(*(done[number].arrays for number in range(count)), strict=True)
         omits_families = any(shard.omits_families for shard in done.values())
         return Listed(tuple(map(np.concatenate, pieces)), omits_families)
@@ -77,16 +72,15 @@ class Listing:
         )
 
 
-def _shard(shared: tuple[Listing, int], number: int, poll: Poll) -> Listed:
-    whole, count = shared
+def _shard(shared: tuple[Listing, int, Context], number: int, poll: Poll) -> Listed:
+    whole, count, context = shared
     names, given = sorted(whole.dataset.names), whole.settings.max_parents
     first, end = (len(names) * edge // count for edge in (number, number + 1))
     # The other children may take no parents, so they cost next to nothing.
     limits = dict.fromkeys(names[:first] + names[end:], 0)
     own = dict.fromkeys(names, given) if isinstance(given, int) else dict(given or {})
     part = replace(whole, settings=replace(whole.settings, max_parents=own | limits))
-    listed = part.here(Reporter(poll, None))
-    assert listed is not None
+    listed = part.here(context.part(None, poll))
     counts, values, sizes, parents = listed.arrays
     sets = slice(counts[:first].sum(), counts[:end].sum())
     members = slice(sizes[: sets.start].sum(), sizes[: sets.stop].sum())

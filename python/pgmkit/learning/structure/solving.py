@@ -4,14 +4,14 @@ import math
 from dataclasses import replace
 
 from pgmkit import methods
-from pgmkit._core import structure as core
+from pgmkit._core import search as core
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError, nothing_found_yet
 from pgmkit.base.options import by_name
-from pgmkit.base.progress import Reporter
 from pgmkit.graph import DAG, Arc
 from pgmkit.learning.structure import constraints, from_tests
 from pgmkit.learning.structure.problem import Problem
-from pgmkit.learning.structure.resources import resources
+from pgmkit.learning.structure.resources import within_memory
 from pgmkit.learning.structure.result import Run, Runs, SearchResult
 from pgmkit.methods.method import ScoreMethod, Task
 
@@ -39,19 +39,13 @@ def search_of(method: methods.Method, start: DAG | None = None) -> ScoreMethod:
     return method
 
 
-def solve(
-    problem: Problem,
-    method: methods.Method,
-    seed: int,
-    reporter: Reporter,
-    memory_limit: float | None,
-) -> SearchResult:
-    task = task_for(problem, reporter, memory_limit)
+def solve(problem: Problem, method: methods.Method, context: Context) -> SearchResult:
+    task = task_for(problem, context)
     method._check(task)
-    with reporter:
+    with context:
         if isinstance(method, methods.PC):
             return _by_pc(problem, method, task)
-        return _by_score(problem, method, task, seed)
+        return _by_score(problem, method, task)
 
 
 def _by_pc(problem: Problem, method: methods.PC, task: Task) -> SearchResult:
@@ -72,8 +66,8 @@ def _by_pc(problem: Problem, method: methods.PC, task: Task) -> SearchResult:
     )
 
 
-def _by_score(problem: Problem, method: methods.Method, task: Task, seed: int) -> SearchResult:
-    searcher, reporter = search_of(method), task.reporter
+def _by_score(problem: Problem, method: methods.Method, task: Task) -> SearchResult:
+    searcher, context = search_of(method), task.context
     if not problem.can_start_small and not searcher._takes_start:
         raise OptionError(
             f"{type(searcher).__name__} adds parents one at a time, but the cache has no score for "
@@ -91,8 +85,8 @@ def _by_score(problem: Problem, method: methods.Method, task: Task, seed: int) -
         return at_start(problem, method, task, stop)
     rules = constraints.rules(problem.settings, problem.index, problem.prior, within)
     nodes = len(problem.index)
-    with resources(problem.source, nodes, problem.threads, reporter, task.memory_limit) as granted:
-        began = reporter.seconds
+    with within_memory(problem.source, nodes, context) as cache_bytes:
+        began = context.seconds
         outcome = core.search(
             problem.source,
             rules,
@@ -100,8 +94,9 @@ def _by_score(problem: Problem, method: methods.Method, task: Task, seed: int) -
             problem.start_scores,
             native,
             isinstance(searcher, methods.Auto),
-            seed,
-            granted,
+            context.seed,
+            cache_bytes,
+            context,
         )
     graph, scores = outcome.graph, outcome.scores
     if problem.settings.model.name == "tree" and not _picks_parents(problem, searcher, outcome):
@@ -177,14 +172,14 @@ def _without_runs(
         optimal=False,
         stopped=stopped,
         trace=(total,),
-        seconds=(task.reporter.seconds,),
+        seconds=(task.context.seconds,),
         runs=(),
         method=method._without_functions(),
         _settings=problem.settings.without_functions(),
     )
 
 
-def task_for(problem: Problem, reporter: Reporter, memory_limit: float | None) -> Task:
+def task_for(problem: Problem, context: Context) -> Task:
     settings = problem.settings
     return Task(
         index=problem.index,
@@ -195,9 +190,7 @@ def task_for(problem: Problem, reporter: Reporter, memory_limit: float | None) -
         types=settings.types,
         experiments=settings.experiments,
         knowledge=settings.knowledge,
-        threads=problem.threads,
-        reporter=reporter,
-        memory_limit=memory_limit,
+        context=replace(context, threads=problem.threads),
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pgmkit import scores
 from pgmkit._core import gaussian
-from pgmkit._core import scoring as core
+from pgmkit._core import score as core
 from pgmkit.base.errors import OptionError
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.wording import listing

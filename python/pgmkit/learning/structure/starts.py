@@ -8,13 +8,13 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import Interrupted
-from pgmkit.base.progress import Progress, Reporter
+from pgmkit.base.progress import Progress
 from pgmkit.learning.structure.result import Runs, SearchResult
 from pgmkit.parallel import Allowance, ExecutorOption, Poll, spread
 
-Search = Callable[[int, Reporter], SearchResult]
-"""Takes a seed."""
+Search = Callable[[Context], SearchResult]
 
 MAX_STARTS = 100_000
 
@@ -24,20 +24,29 @@ _STOPS = ("converged", "max_steps", "time_limit")
 @dataclass(frozen=True)
 class _Plan:
     search: Search
-    seed: int
+    context: Context
+
+    def run(
+        self, number: int, seconds: float | None, listener: Callable[[Progress], object] | None
+    ) -> SearchResult:
+        """The first start is the plain search, so more starts can only do better."""
+        seed = self.context.seed
+        if number:
+            seed = random.Random(seed << 64 | number).getrandbits(64)
+        return self.search(replace(self.context, seed=seed).part(seconds, listener))
 
 
 def best_of_starts(
-    search: Search, seed: int, count: int, executor: ExecutorOption, reporter: Reporter
+    search: Search, count: int, executor: ExecutorOption, context: Context
 ) -> SearchResult:
-    plan = _Plan(search, seed)
+    plan = _Plan(search, context.for_workers())
     done: dict[int, SearchResult] = {}
     try:
-        with reporter:
+        with context:
             if executor is None:
-                _in_turn(plan, count, done, reporter)
+                _in_turn(plan, count, done, context)
             else:
-                _on_workers(plan, count, done, executor, reporter)
+                _on_workers(plan, count, done, executor, context)
     except KeyboardInterrupt as interruption:
         if isinstance(interruption, Interrupted) and interruption.result is not None:
             done[count] = interruption.result
@@ -46,20 +55,20 @@ def best_of_starts(
     return _best(done, stopped if len(done) == count else "time_limit")
 
 
-def _in_turn(plan: _Plan, count: int, done: dict[int, SearchResult], reporter: Reporter) -> None:
+def _in_turn(plan: _Plan, count: int, done: dict[int, SearchResult], context: Context) -> None:
     best = -math.inf
 
     def report(progress: Progress) -> None:
         nonlocal best
         best = best if progress.score is None else max(best, progress.score)
         share = (len(done) + (progress.fraction or 0)) / count
-        reporter(None if best == -math.inf else best, share)
+        context.report(None if best == -math.inf else best, share)
 
     for number in range(count):
-        if (left := reporter.seconds_left) == 0 and done:
+        if (left := context.seconds_left) == 0 and done:
             return
         limit = None if left is None else left / (count - number)
-        done[number] = plan.search(_seed(plan, number), Reporter(report, limit))
+        done[number] = plan.run(number, limit, report)
 
 
 def _on_workers(
@@ -67,26 +76,23 @@ def _on_workers(
     count: int,
     done: dict[int, SearchResult],
     executor: ExecutorOption,
-    reporter: Reporter,
+    context: Context,
 ) -> None:
     def report(progress: Progress) -> None:
-        reporter(max((result.score for result in done.values()), default=None), progress.fraction)
+        context.report(
+            max((result.score for result in done.values()), default=None), progress.fraction
+        )
 
-    allowance = Allowance.of(reporter.seconds_left, count, executor)
-    waiting = Reporter(report, allowance.for_waiting())
-    spread(_start, (plan, allowance), count, done, executor=executor, reporter=waiting)
+    allowance = Allowance.of(context.seconds_left, count, executor)
+    waiting = context.part(allowance.for_waiting(), report)
+    spread(_start, (plan, allowance), count, done, executor=executor, context=waiting)
     if not done:  # the graph that the search starts from is still an answer
-        done[0] = plan.search(plan.seed, Reporter(False, 0))
+        done[0] = plan.run(0, 0, None)
 
 
 def _start(job: tuple[_Plan, Allowance], number: int, poll: Poll) -> SearchResult:
     plan, allowance = job
-    return plan.search(_seed(plan, number), Reporter(poll, allowance.for_item()))
-
-
-def _seed(plan: _Plan, number: int) -> int:
-    """The first start is the plain search, so more starts can only do better."""
-    return random.Random(plan.seed << 64 | number).getrandbits(64) if number else plan.seed
+    return plan.run(number, allowance.for_item(), poll)
 
 
 def _best(done: dict[int, SearchResult], stopped: str) -> SearchResult:

@@ -13,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit import methods, scores
-from pgmkit.base.progress import Progress, Reporter
+from pgmkit.base.context import Context
+from pgmkit.base.errors import Interrupted
+from pgmkit.base.progress import Progress
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.data.column_types import without_order
@@ -29,7 +31,7 @@ from pgmkit.learning.structure.result import SearchResult
 from pgmkit.learning.structure.settings import Settings
 from pgmkit.models.bayesian import BayesianNetwork, fit
 
-Solve = Callable[[Problem, methods.Method, Reporter], SearchResult]
+Solve = Callable[[Problem, methods.Method, Context], SearchResult]
 
 _FEW_MISSING, _MANY_MISSING = 0.02, 0.35  # as shares of a column
 _LIGHTEST_PENALTY = 0.3
@@ -58,7 +60,11 @@ def _is_clearly_better(found: SearchResult, basis: DAG, problem: Problem) -> boo
 
 
 class StructuralEM:
-    """`latest` is the last search's result, with scores on the rows as they were completed then."""
+    """`latest` is the last search's result, with scores on the rows as they were completed then.
+
+    The searches share out the time of `context`. All else runs within `work`, and may raise
+    `OutOfTime`. Ctrl-C raises too, and `latest` is then the best that is known.
+    """
 
     def __init__(
         self,
@@ -66,15 +72,11 @@ class StructuralEM:
         completions: Completions,
         settings: Settings,
         solve: Solve,
-        *,
-        seed: int,
-        threads: int,
-        reporter: Reporter,
-        memory_limit: float | None,
+        context: Context,
+        work: Context,
     ) -> None:
         self._data, self._completions, self._solve = data, completions, solve
-        self._settings, self._threads = settings, threads
-        self._seed, self._reporter, self._memory_limit = seed, reporter, memory_limit
+        self._settings, self._context, self._work = settings, context, work
         self._missing = missing_masks(data, sorted(data.names))
         shares = np.array([self._share(mask) for mask in self._missing.values()])
         self._missing_share = float(shares @ shares / shares.sum()) if shares.any() else 0.0
@@ -121,12 +123,15 @@ class StructuralEM:
     def draws_by(self, dag: DAG) -> Dataset:
         """The rows as EM on this graph completes them, with less noise than a search needs."""
         self._complete_by(dag)
-        cells, network = self._completions.rows * len(self._data.names), self.network(dag)
+        cells, network = (
+            self._completions.rows * len(self._data.names),
+            self.network(dag, self._work),
+        )
         chains = self._completions.branch(min(max(_CELLS_TO_SCORE // cells, 1), _COPIES_TO_SCORE))
         chains.redraw(network._compiled, network._order, _SWEEPS)
         return chains.dataset()
 
-    def network(self, dag: DAG) -> BayesianNetwork:
+    def network(self, dag: DAG, context: Context) -> BayesianNetwork:
         """Fitted to the completions, with a prior, so that no draw is ruled out for good."""
         model = self._settings.model
         with collected():
@@ -136,8 +141,9 @@ class StructuralEM:
                 local_model=model.name,
                 score=self._settings.score if model.name == "tree" else "bic",
                 random_intercept=model.random_intercept,
-                threads=self._threads,
-                memory_limit=self._memory_limit,
+                threads=context.threads,
+                progress=lambda _: context.report(),
+                memory_limit=context.memory_limit,
             )
 
     def _forget_if_restricting(self, method: methods.Method) -> None:
@@ -150,7 +156,7 @@ class StructuralEM:
         if basis is not None:
             self._complete_by(basis)
         goes_on = start is None and method in (methods.Auto(), methods.Order())
-        left = self._reporter.seconds_left
+        left = self._context.seconds_left
         problem = self._problem(self._settings, basis if goes_on else start)
         limit, share = left and 0.9 * left, (1 - self._done) * 0.8
         if goes_on and self._had_costly_search and method == methods.Auto() and limit is None:
@@ -168,23 +174,23 @@ class StructuralEM:
 
     def _run_quick_rounds(self, method: methods.Method) -> DAG | None:
         """Returns the graph to complete the rows by, unless there was no time to find one."""
-        plan, reporter, basis = self._plan(method), self._reporter, None
-        left = reporter.seconds_left
-        deadline = None if left is None else reporter.seconds + _SHARE_FOR_QUICK_ROUNDS * left
+        plan, context, basis = self._plan(method), self._context, None
+        left = context.seconds_left
+        deadline = None if left is None else context.seconds + _SHARE_FOR_QUICK_ROUNDS * left
         lenient = replace(self._settings, score=scores.BIC(self._light_penalty()))
         # With no penalty, only the method's own limits would keep the graph small.
         is_unbounded = scores.traits_of(self._settings.score)._is_unpenalised
         strict = lenient if is_unbounded else self._settings
         share = _SHARE_FOR_QUICK_ROUNDS / len(plan)
         for step in plan:
-            if deadline is not None and reporter.seconds >= deadline:
+            if deadline is not None and context.seconds >= deadline:
                 break
             if basis is not None:
                 self._complete_by(basis)
             # A climb from the last graph would keep the mistakes of rougher completions.
             goes_on = isinstance(step.method, methods.Order) and step.method.max_steps
             start = basis if goes_on else None
-            limit = None if deadline is None else max(0.0, deadline - reporter.seconds)
+            limit = None if deadline is None else max(0.0, deadline - context.seconds)
             with collected():
                 settings = lenient if step.is_lenient else strict
                 found = self._search(self._problem(settings, start), step.method, limit, share)
@@ -219,16 +225,16 @@ class StructuralEM:
         return min(1.0, max((1 - self._missing_share) ** 4, _LIGHTEST_PENALTY, against_noise))
 
     def _problem(self, settings: Settings, start: DAG | None) -> Problem:
-        return on_data(self._completions.dataset(), settings, start, self._seed, self._threads)
+        return on_data(self._completions.dataset(), settings, start, self._work)
 
     def _search(
         self, problem: Problem, method: methods.Method, limit: float | None, share: float
     ) -> SearchResult:
         def report(progress: Progress) -> None:
-            self._reporter(None, self._done + share * (progress.fraction or 0))
+            self._context.report(None, self._done + share * (progress.fraction or 0))
 
-        began = self._reporter.seconds
-        found = self._solve(problem, method, Reporter(report, limit))
+        began = self._context.seconds
+        found = self._solve(problem, method, self._context.part(limit, report))
         self._done += share
         self.rounds += 1
         if found.stopped != "interrupted" or self.latest is None:
@@ -236,17 +242,17 @@ class StructuralEM:
         elif found.score > _total(self.latest.dag, problem):
             self.latest = found
         if found.stopped == "interrupted":
-            raise KeyboardInterrupt
+            raise Interrupted(self.latest)
         return found
 
     def _complete_by(self, dag: DAG) -> None:
         """A few steps of stochastic EM on the parameters."""
         for _ in range(2 if self._missing_share < _MANY_MISSING else 5):
-            if self._reporter.seconds_left == 0:
+            if self._context.is_time_up:
                 return
-            network = self.network(dag)
+            network = self.network(dag, self._work)
             self._completions.redraw(network._compiled, network._order, _SWEEPS)
-            self._reporter(None, self._done)
+            self._work.report(None, self._done)
 
     def _well_founded(self, dag: DAG) -> DAG:
         """Without the arcs that do not pay once only the rows with both their ends are credited."""
@@ -265,7 +271,7 @@ class StructuralEM:
     def _evidence(self, arcs: list[Arc], dag: DAG, completed: Dataset) -> tuple[Reals, Reals]:
         """What each arc adds to the score, and to the log-likelihood."""
         in_score, in_likelihood = (
-            arc_gains(arcs, dag, completed, settings, self._threads)
+            arc_gains(arcs, dag, completed, settings, self._work)
             for settings in (self._settings, likelihood_only(self._settings))
         )
         return in_score, in_likelihood

@@ -6,10 +6,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from pgmkit._core import tractable as native
-from pgmkit._core.listing import Resources, Rules
-from pgmkit._core.scoring import StructurePrior
-from pgmkit._core.trees import flatten
+from pgmkit._core import tractable_learning as native
+from pgmkit._core.enumeration import Rules
+from pgmkit._core.score import StructurePrior
+from pgmkit._core.tree import flatten
+from pgmkit.base.context import Context
 from pgmkit.base.errors import (
     DataError,
     Interrupted,
@@ -19,9 +20,9 @@ from pgmkit.base.errors import (
     nothing_found_yet,
 )
 from pgmkit.base.kernels import chosen_kernels
-from pgmkit.base.memory import memory_ceiling, require_memory
-from pgmkit.base.options import checked_seed, thread_count, whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.memory import require_memory
+from pgmkit.base.options import whole_number
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, State, as_dataset
 from pgmkit.data.column_types import without_order
@@ -75,10 +76,17 @@ def learn_tractable(
     >>> learn_tractable(pk.examples.asia().sample(1000), max_edges=40).size <= 40
     True
     """
-    max_edges, seed = whole_number("max_edges", max_edges), checked_seed(seed)
-    restarts, threads = whole_number("restarts", restarts, most=2**32), thread_count(threads)
-    reporter = Reporter(progress, time_limit)
-    with nothing_found_yet(), reporter:
+    max_edges = whole_number("max_edges", max_edges)
+    restarts = whole_number("restarts", restarts, most=2**32)
+    context = Context.checked(
+        seed=seed,
+        threads=threads,
+        time_limit=time_limit,
+        progress=progress,
+        memory_limit=memory_limit,
+    )
+    seed = context.seed
+    with nothing_found_yet(), context:
         dataset = as_dataset(data, allow_missing=True)
         _require_learnable(dataset)
         index = numbered(dataset.names, seed)
@@ -99,7 +107,7 @@ def learn_tractable(
             restarts,
             seed,
             chosen_kernels(),
-            Resources(threads, reporter.seconds_left, 0, memory_ceiling(memory_limit), reporter),
+            context,
         )
         nodes = [_tree(name, names, dataset.states, trees[index[name]]) for name in dataset.names]
         result = TractableNetwork(

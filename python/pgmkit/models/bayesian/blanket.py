@@ -5,22 +5,23 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.context import Context
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional
-from pgmkit.inference.engine import Batch, Effort, Impossible
+from pgmkit.inference.engine import Batch, Impossible
 
 
 class Blankets:
     """Those of a network's nodes, which are numbered as in `compiled`."""
 
-    def __init__(self, nodes: Sequence[Conditional], compiled: _core.models.Network) -> None:
+    def __init__(self, nodes: Sequence[Conditional], compiled: _core.model.Network) -> None:
         self._compiled, self._names = compiled, [node.name for node in nodes]
         self._sizes = [len(node.states) for node in nodes]
         self._families_with_zeros = [
             {node.name, *node.parents} for node in nodes if node._has_zeros
         ]
-        self._native: dict[int, _core.models.Blanket] = {}
+        self._native: dict[int, _core.model.Blanket] = {}
 
     def suffice(self, target: int, batch: Batch) -> bool:
         """Zeros outside the blanket could make a row impossible without its showing there."""
@@ -35,7 +36,7 @@ class Blankets:
         target: int,
         batch: Batch,
         infer: Callable[[Batch], Reals],
-        effort: Effort,
+        context: Context,
         *,
         as_logs: bool = False,
     ) -> Reals:
@@ -45,20 +46,19 @@ class Blankets:
         """
         require_memory(
             8 * batch.count * self._sizes[target],
-            effort.memory_limit,
+            context.max_bytes,
             job=f"the answer for {batch.count:,} rows",
             advice="Pass the rows in parts",
         )
         if target not in self._native:
-            self._native[target] = _core.models.Blanket(self._compiled, self._sizes, target)
+            self._native[target] = _core.model.Blanket(self._compiled, self._sizes, target)
         weights, is_open = self._native[target].weigh(
             batch.columns,
             self._sizes,
             batch.groups,
             batch.count,
             as_logs,
-            effort.threads,
-            effort.report,
+            context,
         )
         if is_open.any():
             try:

@@ -26,7 +26,7 @@ _BYTES_PER_DRAWN_CELL, _BYTES_PER_PAIR = 24, 1500
 
 
 def check_network(net: DirectedModel, rows: Source, groups: RowGroups, call: Call) -> ModelCheck:
-    random, effort = np.random.default_rng(call.effort.seed), call.effort
+    random, context = np.random.default_rng(call.context.seed), call.context
     whole = net._batch(NewRows(rows), groups, call)
     chosen, weights, notes = _rows_to_use(rows, whole.count, random)
     batch = whole.take(chosen)
@@ -40,7 +40,7 @@ def check_network(net: DirectedModel, rows: Source, groups: RowGroups, call: Cal
     count = max(_MIN_DRAWS, _DRAWS_PER_ROW * batch.count)
     require_memory(
         _BYTES_PER_DRAWN_CELL * count * len(is_shown) + _BYTES_PER_PAIR * sum(is_shown) ** 2 // 2,
-        effort.memory_limit,
+        context.max_bytes,
         job="checking every pair of columns",
         advice="Pass fewer columns",
     )
@@ -54,14 +54,12 @@ def check_network(net: DirectedModel, rows: Source, groups: RowGroups, call: Cal
     seed, drawn_groups = int(random.integers(2**63)), batch.groups
     if drawn_groups is not None:
         drawn_groups = random.choice(drawn_groups, count, p=weights / weights.sum())
-    sample = net._compiled.sample(
-        net._sizes, drawn_groups, count, seed, effort.threads, effort.report
-    )
+    sample = net._compiled.sample(net._sizes, drawn_groups, count, seed, context)
 
     tests: list[tuple[str, str, str | None, statistics.Test]] = []
     columns, curves, index = [], {}, net._variables.index
     for name in (name for name in net.types if is_shown[index[name]]):
-        effort.report()
+        context.check()
         node = net._nodes[name]
         columns.append(_column(net, name, filled[index[name]], sample[index[name]]))
         family = [filled[index[member]] for member in (*node.parents, name)]
@@ -73,7 +71,7 @@ def check_network(net: DirectedModel, rows: Source, groups: RowGroups, call: Cal
             tests.append((check, name, None, test))
             curves[check, name] = curve
     for first, second, test in statistics.compare_dependence(columns, weights):
-        effort.report()
+        context.check()
         tests.append(("dependence", first, second, test))
     return ModelCheck(tests, curves, float(weights.sum()), notes)
 
@@ -106,7 +104,7 @@ def _completed(
     """If the network is right and values are missing at random, these are draws from it."""
     try:
         with collected():  # that the draws are approximate is of no interest here
-            return net._engine("auto").complete(batch, 1, call.effort)
+            return net._engine("auto").complete(batch, 1, call.context)
     except Impossible as error:
         raise Impossible(np.unique(chosen[list(error.rows)]).tolist()) from None
 

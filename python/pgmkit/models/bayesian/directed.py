@@ -108,8 +108,7 @@ class DirectedModel(Model):
                 self._sizes,
                 batch.groups,
                 batch.count,
-                call.effort.threads,
-                call.effort.report,
+                call.context,
             )
             totals[np.isnan(totals)] = -np.inf  # from a row so far out that its predictor overflows
             return totals
@@ -128,7 +127,7 @@ class DirectedModel(Model):
     def _marginal(self, target: int, batch: Batch, call: Call, *, as_logs: bool = False) -> Reals:
         infer = functools.partial(super()._marginals, [target], method="auto", call=call)
         return self._blankets.marginal(
-            target, batch, lambda rows: infer(rows)[0], call.effort, as_logs=as_logs
+            target, batch, lambda rows: infer(rows)[0], call.context, as_logs=as_logs
         )
 
     @cached_property
@@ -139,11 +138,9 @@ class DirectedModel(Model):
         if evidence.seen or evidence.do:
             return super()._draw(count, evidence, method, call)
         self._engine(method)  # to check its name
-        group, effort = evidence.group, call.effort
+        group, context = evidence.group, call.context
         groups = None if group is None else np.full(count, group, dtype=np.uint32)
-        return self._compiled.sample(
-            self._sizes, groups, count, effort.seed, effort.threads, effort.report
-        )
+        return self._compiled.sample(self._sizes, groups, count, context.seed, context)
 
     @cached_property
     def _sizes(self) -> list[int]:
@@ -157,9 +154,9 @@ class DirectedModel(Model):
         return self._as_factors(_CELLS_BY_DEFAULT) if is_narrow else None
 
     @cached_property
-    def _compiled(self) -> _core.models.Network:
+    def _compiled(self) -> _core.model.Network:
         column = {name: index for index, name in enumerate(self._order)}
-        network = _core.models.Network()
+        network = _core.model.Network()
         for node in map(self._nodes.__getitem__, column):
             network.add(node._compile(), [column[parent] for parent in node.parents])
         return network

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from pgmkit import priors, scores
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import DataError, Interrupted, OptionError
-from pgmkit.base.options import checked_seed, real_number, thread_count, whole_number
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.options import real_number, whole_number
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, as_dataset
@@ -17,7 +18,7 @@ from pgmkit.data.subsets import take_columns
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import fit_nodes
 from pgmkit.distributions.selection import Selection
-from pgmkit.em.estimating import estimate, steps_for
+from pgmkit.em.estimating import Fitted, estimate, steps_for, without_iterating
 from pgmkit.em.latent import Latent, States, checked_latent, with_latent
 from pgmkit.em.problem import MAX_ITERATIONS, RESTARTS, TOLERANCE, Problem, Settings
 from pgmkit.em.record import EMRecord
@@ -79,12 +80,18 @@ def fit(
     checked_dag(dag)
     if cpdag is not None and not (isinstance(cpdag, PDAG) and cpdag == undirect(dag, cpdag.edges)):
         raise OptionError("cpdag must be a PDAG that is dag with some directions left undecided")
-    with Reporter(progress, time_limit) as reporter:
+    with Context.checked(
+        seed=seed,
+        threads=threads,
+        time_limit=time_limit,
+        progress=progress,
+        memory_limit=memory_limit,
+    ) as context:
         model = checked_local_model(local_model, random_intercept)
         chosen = None if score is None else scores.checked_score(score)
         model = replace(model.grown_by(chosen), replaces_tables=prior is DEFAULT_PRIOR)
-        iterating = (max_iterations, tolerance, restarts, seed)
-        settings = checked_settings(model, prior, *iterating, threads, memory_limit, reporter)
+        iterating = (max_iterations, tolerance, restarts)
+        settings = checked_settings(model, prior, *iterating, context)
         hidden = checked_latent(latent, dag)
         dataset = fitting_data(dag, data, hidden, settings)
         undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
@@ -108,15 +115,21 @@ def fit(
             )
         try:
             problem = Problem(dag, dataset, settings)
-            if selects and not problem.latent and needs_semiparametric(problem):
-                nodes, record = estimate_stochastically(problem)
-            else:
-                nodes, record = estimate(steps_for(problem))
+            nodes, record = _by_em(problem, selects)
         except KeyboardInterrupt as stop:
             found = stop.result if isinstance(stop, Interrupted) else None
             raise Interrupted(found and network(*found)) from None
         warn(fit_warnings(problem, record, set(hidden)))
         return network(nodes, record)
+
+
+def _by_em(problem: Problem, selects: bool) -> Fitted:
+    try:
+        if selects and not problem.latent and needs_semiparametric(problem):
+            return estimate_stochastically(problem)
+        return estimate(steps_for(problem))
+    except OutOfTime:
+        return without_iterating(problem)
 
 
 def _undecided(dag: DAG, data: Dataset) -> tuple[Arc, ...] | None:
@@ -163,10 +176,7 @@ def checked_settings(
     max_iterations: object,
     tolerance: object,
     restarts: object,
-    seed: object,
-    threads: object,
-    memory_limit: float | None,
-    reporter: Reporter,
+    context: Context,
 ) -> Settings:
     return Settings(
         model,
@@ -174,10 +184,7 @@ def checked_settings(
         whole_number("max_iterations", max_iterations, least=1),
         real_number("tolerance", tolerance, allow_zero=True),
         whole_number("restarts", restarts),
-        checked_seed(seed),
-        thread_count(threads),
-        memory_limit,
-        reporter,
+        context,
     )
 
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from pgmkit import priors
+from pgmkit.base.context import Context, all_or_nothing
 from pgmkit.base.errors import OptionError, TooLarge, nothing_found_yet
 from pgmkit.base.options import one_of
-from pgmkit.base.progress import ProgressOption, Reporter
+from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Source
@@ -57,10 +58,20 @@ def marginal_likelihood(
     The other options are those of `fit`.
     """
     one_of("method", method, _METHODS)
-    with Reporter(progress, time_limit) as reporter, nothing_found_yet():
+    with (
+        Context.checked(
+            seed=seed,
+            threads=threads,
+            time_limit=time_limit,
+            progress=progress,
+            memory_limit=memory_limit,
+        ) as context,
+        nothing_found_yet(),
+        all_or_nothing("The marginal likelihood"),
+    ):
         model, hidden = checked_local_model(local_model), checked_latent(latent, checked_dag(dag))
-        iterating = (max_iterations, tolerance, restarts, seed)
-        settings = checked_settings(model, prior, *iterating, threads, memory_limit, reporter)
+        iterating = (max_iterations, tolerance, restarts)
+        settings = checked_settings(model, prior, *iterating, context)
         problem = Problem(dag, fitting_data(dag, data, hidden, settings), settings)
         method = _chosen(method, problem)
         if method == "bic":

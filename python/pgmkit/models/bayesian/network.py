@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pgmkit import causal, formats
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
-from pgmkit.base.options import thread_count, whole_number
+from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption
 from pgmkit.base.sharing import cached_property
 from pgmkit.checking import ModelCheck
@@ -153,15 +154,19 @@ class BayesianNetwork(DirectedModel):
                 tool's file, and so has no counts.
         """
         nodes, encoding = updated_nodes(
-            self, self._contents(), rows, ess, thread_count(threads), memory_limit
+            self,
+            self._contents(),
+            rows,
+            ess,
+            Context.checked(threads=threads, progress=False, memory_limit=memory_limit),
         )
         em = self._em and replace(self._em, updated=True)
         return BayesianNetwork(nodes, self._causal_graph.edges, encoding, em)
 
     def _forward_sample(
-        self, count: int, groups: NDArray[np.uint32] | None, threads: int
+        self, count: int, groups: NDArray[np.uint32] | None, context: Context
     ) -> dict[str, NDArray[Any]]:
-        columns = self._compiled.sample(self._sizes, groups, count, 0, threads, lambda *_: None)
+        columns = self._compiled.sample(self._sizes, groups, count, 0, context)
         return dict(zip(self._order, columns, strict=True))
 
     def parameter_posterior(
@@ -193,7 +198,7 @@ class BayesianNetwork(DirectedModel):
         )
         with Call(options) as call:
             tables = tables_with_posteriors(self._nodes.values())
-            source = posterior_draws(self._contents(), tables, rows, method, count, call.effort)
+            source = posterior_draws(self._contents(), tables, rows, method, count, call.context)
         return ParameterPosterior(self, tables, source)
 
     def effect(

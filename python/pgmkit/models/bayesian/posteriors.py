@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.options import one_of
 from pgmkit.base.warn import warn
@@ -17,7 +18,6 @@ from pgmkit.em.posterior import gibbs_draws, laplace_draws
 from pgmkit.em.problem import Settings
 from pgmkit.em.record import EMRecord
 from pgmkit.formats import Contents
-from pgmkit.inference.engine import Effort
 from pgmkit.models.bayesian.training_rows import read_rows
 from pgmkit.parameter_posterior.dirichlet import DirichletDraws
 from pgmkit.parameter_posterior.draws import KeptDraws, TableDraws
@@ -36,13 +36,13 @@ def posterior_draws(
     rows: Source | None,
     method: str,
     count: int,
-    effort: Effort,
+    context: Context,
 ) -> TableDraws:
     one_of("method", method, METHODS)
     may_be_exact = method in METHODS[:2]
     if rows is None:
         if contents.em is None and may_be_exact:
-            return DirichletDraws(tables, count, effort.seed)
+            return DirichletDraws(tables, count, context.seed)
         reason = f"{method!r} works on rows" if contents.em is None else "EM fitted this network"
         raise OptionError(
             f"{reason}, so counts alone do not give its posterior. Pass the rows that it was "
@@ -60,19 +60,13 @@ def posterior_draws(
         warn([_OTHER_ROWS])
     if may_be_exact and not (latent or data._incomplete):
         parents = {table.name: table.parents for table in tables}
-        fitted = fit_tables(parents, Fitting(data, prior, effort.threads, effort.memory_limit))
-        return DirichletDraws(fitted, count, effort.seed)
+        fitted = fit_tables(parents, Fitting(data, prior, context))
+        return DirichletDraws(fitted, count, context.seed)
     if method == "dirichlet":
         raise OptionError(
             "With missing values the posterior is no Dirichlet. Use 'gibbs' or 'laplace'."
         )
-    settings = Settings(
-        prior=prior,
-        seed=effort.seed,
-        threads=effort.threads,
-        memory_limit=effort.memory_limit,
-        reporter=effort.reporter,
-    )
+    settings = Settings(prior=prior, context=context)
     name, draw = ("laplace", laplace_draws) if method == "laplace" else ("gibbs", gibbs_draws)
     source = KeptDraws(name, *draw(tables, data, count, settings))
     if not source.converged:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.context import Context
 from pgmkit.data import State
 from pgmkit.data.table import Reals, missing_mask
 from pgmkit.distributions import Conditional, Table
@@ -23,7 +24,7 @@ def cut_networks(whole: DirectedModel, regimes: Sequence[list[int]]) -> Iterator
     nodes = {index: whole._nodes[names[index]] for listed in regimes for index in listed}
     draws: list[Column] = []
     if not all(node.states for node in nodes.values()):
-        draws = whole._compiled.sample(whole._sizes, None, _DRAWS_FOR_MOMENTS, 0, 1, lambda: None)
+        draws = whole._compiled.sample(whole._sizes, None, _DRAWS_FOR_MOMENTS, 0, Context())
     roots = {
         index: _uniform(node) if node.states else _like(node, draws[index])
         for index, node in nodes.items()
@@ -69,8 +70,10 @@ class _CutNetwork(DirectedModel):
         for index, root in self._roots.items():
             if (column := batch.columns[index]) is not None:
                 known = slice(None) if (missing := missing_mask(column)) is None else ~missing
-                alone, values = _core.models.Network(), column[known]
+                alone, values = _core.model.Network(), column[known]
                 alone.add(root._compile(), [])
-                sizes, report = [len(root.states)], call.effort.report
-                totals[known] -= alone.log_likelihood([values], sizes, None, len(values), 1, report)
+                sizes = [len(root.states)]
+                totals[known] -= alone.log_likelihood(
+                    [values], sizes, None, len(values), call.context
+                )
         return totals

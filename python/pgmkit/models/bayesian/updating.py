@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError, InferenceWarning, OptionError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
@@ -24,8 +25,7 @@ def updated_nodes(
     contents: Contents,
     rows: Source,
     ess: float | None,
-    threads: int,
-    memory_limit: float | None,
+    context: Context,
 ) -> tuple[list[Conditional], Encoding]:
     nodes = {node.name: node for node in contents.nodes}
     if ess is not None and all(node.is_fitted for node in contents.nodes if node._is_discrete):
@@ -44,7 +44,7 @@ def updated_nodes(
     if encoding.group_labels:
         groups = _groups_with_new(rows, encoding)
         data, encoding = data._with(groups=groups), replace(encoding, group_labels=groups.labels)
-    updating = Updating(data, network, contents.em is not None, ess, threads, memory_limit)
+    updating = Updating(data, network, contents.em is not None, ess, context)
     updated = update_nodes(contents.nodes, updating)
     if updating.was_incomplete:
         message = (

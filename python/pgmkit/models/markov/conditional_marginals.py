@@ -33,14 +33,14 @@ def conditional_marginal_logs(
     for hidden in sets:
         require_memory(
             16 * batch.count * sum(sizes[variable] for variable in hidden),
-            call.effort.memory_limit,
+            call.context.max_bytes,
             job=f"the marginals of {batch.count:,} rows",
             advice="Pass the rows in parts",
         )
         columns = list(batch.columns)
         for variable in hidden:
             columns[variable] = None
-        found = engine.marginals(hidden, Batch(batch.count, columns), call.effort)
+        found = engine.marginals(hidden, Batch(batch.count, columns), call.context)
         for variable, estimate in zip(hidden, found, strict=True):
             if (codes := batch.columns[variable]) is not None:
                 rows = np.flatnonzero(codes < sizes[variable])

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from pgmkit._core.field import Field
+from pgmkit._core import markov_inference
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted
@@ -100,8 +100,7 @@ class MarkovNetwork(NormalisedQueries):
                         "some. Use log_likelihood or conditional_marginal_log_likelihood."
                     )
                 columns.append(column)
-            threads = call.effort.threads
-            return [pseudo_log_likelihoods(self._sizes, self._arrays, columns, threads=threads)]
+            return [pseudo_log_likelihoods(self._sizes, self._arrays, columns, call.context)]
 
         with Call(options) as call:
             return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
@@ -127,7 +126,9 @@ class MarkovNetwork(NormalisedQueries):
 
         with Call(options) as call:
             if method == "auto":
-                engine = self._choices.small_tree(call.effort) or self._choices.fallback(2**16, 1e4)
+                engine = self._choices.small_tree(call.context) or self._choices.fallback(
+                    2**16, 1e4
+                )
             return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -183,7 +184,7 @@ class MarkovNetwork(NormalisedQueries):
             return super()._marginals(targets, batch, method, call)
         blanket, field = self._blanket(target)
         columns = [column if blanket[at] else None for at, column in enumerate(batch.columns)]
-        found = field.weigh_rows(columns, batch.count, target, call.effort)
+        found = field.weigh_rows(columns, batch.count, target, call.context)
         found = found.reshape(batch.count, self._sizes[target])
         is_open = incomplete_rows(list(itertools.compress(columns, blanket)), batch.count)
         if is_open.any():
@@ -194,7 +195,7 @@ class MarkovNetwork(NormalisedQueries):
     def _forbids(self) -> bool:
         return bool(np.isinf(self._arrays.weights).any())
 
-    def _blanket(self, target: int) -> tuple[list[bool], Field]:
+    def _blanket(self, target: int) -> tuple[list[bool], markov_inference.MarkovNetwork]:
         """Which variables are in it, and the features that have the target."""
         own = self._arrays.touching(target)
         own = own.take(own.weights != 0)

@@ -11,7 +11,7 @@ from pgmkit.base.errors import InferenceWarning, TooLarge
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.warn import warn
 from pgmkit.data.table import Reals, missing_mask
-from pgmkit.inference.calls import Call, Options, OutOfTime
+from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Batch, Column, Estimate, Evidence, Impossible
 from pgmkit.inference.markov import MarkovEngines
 from pgmkit.models.markov.undirected import UndirectedModel
@@ -61,12 +61,12 @@ class NormalisedQueries(UndirectedModel):
         logs = np.empty(batch.count)
         partial = incomplete_rows(batch.columns, batch.count)
         if not partial.all():
-            logs = self._choices.field.weigh_rows(batch.columns, batch.count, None, call.effort)
+            logs = self._choices.field.weigh_rows(batch.columns, batch.count, None, call.context)
         found = Estimate(logs)
         if partial.any():
             is_usual = total.exact or method != "auto"
             engine = self._engine(method) if is_usual else self._choices.fallback()
-            found = engine.log_likelihood(batch.take(partial), call.effort)
+            found = engine.log_likelihood(batch.take(partial), call.context)
             logs[partial] = found.values
         _warn_if_estimated(total, found, method)
         return np.minimum(logs - total.value, 0.0)
@@ -77,7 +77,7 @@ class NormalisedQueries(UndirectedModel):
 
     def _log_partition(self, method: str, call: Call) -> LogPartition:
         self._engine(method)  # to check its name
-        key = method, call.effort.seed, call.effort.samples, call.effort.memory_limit
+        key = method, call.context.seed, call.context.samples, call.context.max_bytes
         if key not in self._partitions:
             self._partitions[key] = self._log_total(Evidence(), method, call)
         if self._partitions[key].value == -math.inf:
@@ -87,12 +87,12 @@ class NormalisedQueries(UndirectedModel):
     def _log_total(self, evidence: Evidence, method: str, call: Call) -> LogPartition:
         engine = self._engine(method)
         try:
-            found = engine.log_evidence(evidence, call.effort)
-        except TooLarge as refusal:
-            if method != "auto" or isinstance(refusal, OutOfTime):
+            found = engine.log_evidence(evidence, call.context)
+        except TooLarge:
+            if method != "auto":
                 raise
             engine = self._choices.fallback()
-            found = engine.log_evidence(evidence, call.effort)
+            found = engine.log_evidence(evidence, call.context)
         error = None if found.standard_error is None else float(found.standard_error)
         name = _ANNEALING if engine.method == "gibbs" else found.method or engine.method
         error = 0.0 if engine.exact else error

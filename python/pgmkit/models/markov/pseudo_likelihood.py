@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core import markov as core
-from pgmkit._core.listing import Resources
+from pgmkit._core import markov_learning as core
+from pgmkit.base.context import Context
 from pgmkit.base.kernels import chosen_kernels
-from pgmkit.base.progress import Reporter
 from pgmkit.data.table import Codes, Reals
 from pgmkit.inference.features import FeatureArrays, Indices
 
@@ -18,10 +17,9 @@ def literals(arrays: FeatureArrays) -> tuple[Indices, NDArray[np.int32], NDArray
 
 
 def pseudo_log_likelihoods(
-    sizes: Sequence[int], arrays: FeatureArrays, columns: Sequence[Codes], *, threads: int
+    sizes: Sequence[int], arrays: FeatureArrays, columns: Sequence[Codes], context: Context
 ) -> Reals:
     """Each complete row's sum over the variables of ln P(variable | the others)."""
-    resources = Resources(threads, None, 0, 0, Reporter(False, None))
     return core.pseudo_log_likelihoods(
-        columns, sizes, literals(arrays), arrays.weights, chosen_kernels(), resources
+        columns, sizes, literals(arrays), arrays.weights, chosen_kernels(), context
     )

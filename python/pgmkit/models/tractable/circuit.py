@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core import diagram as native
+from pgmkit._core import tractable_inference as native
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError, TooLarge
 from pgmkit.base.memory import describe_bytes
 from pgmkit.base.wording import listing
@@ -14,8 +15,6 @@ from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.table import as_tables
 from pgmkit.graph.names import distinct_names, known_name
-from pgmkit.inference.engine import Effort
-from pgmkit.inference.passes import limits_of
 from pgmkit.models.bayesian import BayesianNetwork
 from pgmkit.models.tractable.orders import promising_orders
 
@@ -30,12 +29,12 @@ class Circuit(NamedTuple):
     """Its levels follow `order`, but its variables are numbered as the network's engines do."""
 
     order: tuple[str, ...]
-    diagram: native.Diagram
+    diagram: native.DecisionDiagram
     leaves: list[Reals]  # by level, the probabilities that its nodes refer to: leaves by states
 
 
 def compile_circuit(
-    network: BayesianNetwork, order: Iterable[str] | None, max_edges: int, effort: Effort
+    network: BayesianNetwork, order: Iterable[str] | None, max_edges: int, context: Context
 ) -> Circuit:
     index = network._variables.index
     models = [_local_model(network.node(name), index) for name in index]
@@ -45,11 +44,11 @@ def compile_circuit(
             f"{least:,} edges, but max_edges is {max_edges:,}."
         )
 
-    limits, names = limits_of(effort), network._order
+    names = network._order
     if order is None:
         parents = [model[0] for model in models]
         orders = promising_orders(
-            network._sizes, parents, map(index.__getitem__, network.types), limits
+            network._sizes, parents, map(index.__getitem__, network.types), context
         )
     else:
         orders = [[index[name] for name in _checked_order(network, order)]]
@@ -57,7 +56,7 @@ def compile_circuit(
     best, refusals = None, []
     for levels in orders:
         most = max_edges if best is None else best.diagram.edges - 1
-        found = native.compile(network._sizes, levels, models, most, limits)
+        found = native.compile(network._sizes, levels, models, most, context)
         if isinstance(found, tuple):
             refusals.append((levels.index(found[0]), *found))
         else:
@@ -66,7 +65,7 @@ def compile_circuit(
     if best is None:
         level, variable, is_out_of_memory = max(refusals)
         place = f"{names[variable]!r}, node {level + 1:,} of {len(names):,}"
-        raise _refusal(place, effort.memory_limit if is_out_of_memory else None, max_edges)
+        raise _refusal(place, context.max_bytes if is_out_of_memory else None, max_edges)
     return best
 
 

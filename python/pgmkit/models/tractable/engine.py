@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pgmkit._core.exact import FactorGraph, Given
+from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
-from pgmkit.inference.engine import Batch, Column, Effort, Evidence
-from pgmkit.inference.passes import PassEngine, limits_of, require_possible
+from pgmkit.inference.engine import Batch, Column, Evidence
+from pgmkit.inference.passes import PassEngine, require_possible
 from pgmkit.models.tractable.circuit import Circuit
 
 _MAX_SEARCH_STEPS = 100_000_000
@@ -25,31 +26,31 @@ class CircuitEngine(PassEngine):
         self._variables = FactorGraph(sizes, [], [], True)
 
     def at_least(
-        self, least: int, conditions: Mapping[int, list[bool]], evidence: Evidence, effort: Effort
+        self, least: int, conditions: Mapping[int, list[bool]], evidence: Evidence, context: Context
     ) -> float:
         """`conditions` marks, by variable, the states in which its condition holds."""
         undecided = max(min(least, len(conditions) - least + 1), 0)
-        self._require_room(effort, 16 * self._diagram.widest * undecided)
+        self._require_room(context, 16 * self._diagram.widest * undecided)
         log_weight, chance = self._diagram.at_least(
-            self._given(evidence, effort),
+            self._given(evidence, context),
             least,
             list(conditions),
             list(conditions.values()),
-            limits_of(effort),
+            context,
         )
         require_possible(log_weight)
         return chance
 
     def _one_row(
-        self, targets: Sequence[int], maximises: bool, evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], maximises: bool, evidence: Evidence, context: Context
     ) -> tuple[float, list[Column], str]:
-        given, limits = self._given(evidence, effort), limits_of(effort)
+        given = self._given(evidence, context)
         if not maximises or len({*targets, *evidence.observed}) == len(self._sizes):
             log_weights, found = self._diagram.answer(
-                given, targets, maximises, chosen_kernels(), limits
+                given, targets, maximises, chosen_kernels(), context
             )
             return log_weights.item(), found, self.method
-        best = self._diagram.marginal_map(given, targets, _MAX_SEARCH_STEPS, limits)
+        best = self._diagram.marginal_map(given, targets, _MAX_SEARCH_STEPS, context)
         if best is None:
             raise TooLarge(
                 f"The most probable states of {len(targets):,} targets, with other nodes summed "
@@ -59,30 +60,29 @@ class CircuitEngine(PassEngine):
         return best[0].item(), best[1], self.method
 
     def _batch(
-        self, targets: Sequence[int], maximises: bool, rows: Batch, effort: Effort
+        self, targets: Sequence[int], maximises: bool, rows: Batch, context: Context
     ) -> tuple[Reals, list[Column]]:
-        self._require_room(effort)
+        self._require_room(context)
         given = Given(self._variables, rows.columns, rows.count)
-        limits = limits_of(effort, rows.count)
-        return self._diagram.answer(given, targets, maximises, chosen_kernels(), limits)
+        return self._diagram.answer(given, targets, maximises, chosen_kernels(), context)
 
     def _joint(
-        self, targets: Sequence[int], evidence: Evidence, effort: Effort
+        self, targets: Sequence[int], evidence: Evidence, context: Context
     ) -> tuple[float, Reals, str]:
         cells = np.zeros([self._sizes[target] for target in targets])
-        given = self._given(evidence, effort)
-        return self._diagram.joint(given, targets, cells, limits_of(effort)), cells, self.method
+        given = self._given(evidence, context)
+        return self._diagram.joint(given, targets, cells, context), cells, self.method
 
-    def _draw(self, count: int, evidence: Evidence, effort: Effort) -> tuple[float, list[Column]]:
-        given = self._given(evidence, effort)
-        return self._diagram.sample(given, count, effort.seed, limits_of(effort, count))
+    def _draw(self, count: int, evidence: Evidence, context: Context) -> tuple[float, list[Column]]:
+        given = self._given(evidence, context)
+        return self._diagram.sample(given, count, context.seed, context)
 
-    def _given(self, evidence: Evidence, effort: Effort) -> Given:
-        self._require_room(effort)
+    def _given(self, evidence: Evidence, context: Context) -> Given:
+        self._require_room(context)
         return Given(self._variables, evidence.observed, evidence.likelihoods)
 
-    def _require_room(self, effort: Effort, besides: int = 0) -> None:
+    def _require_room(self, context: Context, besides: int = 0) -> None:
         diagram = self._diagram
         needed = _BYTES_PER_NODE * diagram.nodes + _BYTES_PER_EDGE * diagram.edges + besides
         job = f"this question on a circuit of {diagram.edges:,} edges"
-        require_memory(needed, effort.memory_limit, job=job, advice="Use a smaller circuit")
+        require_memory(needed, context.max_bytes, job=job, advice="Use a smaller circuit")

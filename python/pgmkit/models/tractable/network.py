@@ -46,7 +46,7 @@ class TractableNetwork(DirectedModel):
     ) -> None:
         if not isinstance(order, Circuit):
             with Call(Options(progress=False)) as call:
-                order = compile_circuit(network, order, MAX_EDGES, call.effort)
+                order = compile_circuit(network, order, MAX_EDGES, call.context)
         self._network, self._circuit, self._learning = network, order, learning
         self._nodes, self._dag, self._encoding = network._nodes, network.dag, network._encoding
 
@@ -74,7 +74,7 @@ class TractableNetwork(DirectedModel):
             threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
         )
         with Call(options) as call:
-            return cls(network, compile_circuit(network, order, most, call.effort))
+            return cls(network, compile_circuit(network, order, most, call.context))
 
     @property
     def size(self) -> int:
@@ -128,7 +128,7 @@ class TractableNetwork(DirectedModel):
         marked = marked_states(self._variables, conditions)
         with Call(options, given) as call:
             evidence = self._evidence(given, None, None, list(marked), call)
-            return self._circuit_engine.at_least(least, marked, evidence, call.effort)
+            return self._circuit_engine.at_least(least, marked, evidence, call.context)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as .json, or just its `network` in any other format. Add .gz to compress.
@@ -187,7 +187,7 @@ def read_tractable(fields: Record, memory_limit: float | None) -> TractableNetwo
     )
     try:
         with Call(Options(progress=False, memory_limit=memory_limit)) as call:
-            circuit = compile_circuit(network, order, min(size, MAX_EDGES), call.effort)
+            circuit = compile_circuit(network, order, min(size, MAX_EDGES), call.context)
     except TooManyEdges:
         raise wrong_size from None
     if circuit.diagram.edges != size:

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 
-from pgmkit._core.diagram import narrow_order
-from pgmkit.inference.passes import Limits
+from pgmkit._core.tractable_inference import narrow_order
+from pgmkit.base.context import Context
 
 Parents = Sequence[Sequence[int]]
 
 
 def promising_orders(
-    sizes: Sequence[int], parents: Parents, listed: Iterable[int], limits: Limits
+    sizes: Sequence[int], parents: Parents, listed: Iterable[int], context: Context
 ) -> list[list[int]]:
     """A beam search's, a walk's, and that of the network's own list of nodes, without repeats."""
     walk = _after_ancestors(_light_branches_first(parents), parents)
     # The search breaks ties by number, so that with these numbers it follows the walk.
     number = {variable: place for place, variable in enumerate(walk)}
     renumbered = [[number[parent] for parent in parents[variable]] for variable in walk]
-    found = narrow_order([sizes[variable] for variable in walk], renumbered, limits)
+    found = narrow_order([sizes[variable] for variable in walk], renumbered, context)
     orders = [walk[place] for place in found], walk, _after_ancestors(listed, parents)
     return list(map(list, dict.fromkeys(map(tuple, orders))))
 

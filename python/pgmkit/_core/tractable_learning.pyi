@@ -4,7 +4,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core.listing import Resources, Rules
+from pgmkit._core.enumeration import Rules
+from pgmkit.base.context import Context
 
 _CodedRows: TypeAlias = tuple[Sequence[NDArray[Any]], NDArray[np.float64] | None]
 
@@ -18,7 +19,7 @@ def learn(
     restarts: int,
     seed: int,
     kernels: str,
-    resources: Resources,
+    context: Context,
     /,
 ) -> tuple[list[int], list[tuple[NDArray[Any], ...]], str]: ...
 def moved_order(

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.context import Context
+
 class TableScoreKind(enum.Enum):
     likelihood = 0
     k2 = 1
@@ -53,7 +55,7 @@ def score_families(
     source: ScorerSource,
     families: Sequence[tuple[int, Sequence[int]]],
     prior: StructurePrior,
-    threads: int,
+    context: Context,
     /,
 ) -> list[float]: ...
 def score_neighbours(

@@ -4,9 +4,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core.exact import Given, _Limits
+from pgmkit._core.exact import Given
+from pgmkit.base.context import Context
 
-class Diagram:
+class DecisionDiagram:
     nodes: int
     edges: int
     widest: int
@@ -17,14 +18,14 @@ class Diagram:
         targets: Sequence[int],
         maximises: bool,
         kernels: str,
-        limits: _Limits,
+        context: Context,
         /,
     ) -> tuple[NDArray[np.float64], list[NDArray[Any]]]: ...
     def marginal_map(
-        self, given: Given, targets: Sequence[int], most_steps: int, limits: _Limits, /
+        self, given: Given, targets: Sequence[int], most_steps: int, context: Context, /
     ) -> tuple[NDArray[np.float64], list[NDArray[Any]]] | None: ...
     def joint(
-        self, given: Given, targets: Sequence[int], zeros: NDArray[np.float64], limits: _Limits, /
+        self, given: Given, targets: Sequence[int], zeros: NDArray[np.float64], context: Context, /
     ) -> float: ...
     def at_least(
         self,
@@ -32,11 +33,11 @@ class Diagram:
         least: int,
         variables: Sequence[int],
         states: Sequence[Sequence[bool]],
-        limits: _Limits,
+        context: Context,
         /,
     ) -> tuple[float, float]: ...
     def sample(
-        self, given: Given, count: int, seed: int, limits: _Limits, /
+        self, given: Given, count: int, seed: int, context: Context, /
     ) -> tuple[float, list[NDArray[Any]]]: ...
 
 def compile(
@@ -44,9 +45,9 @@ def compile(
     order: Sequence[int],
     models: Sequence[tuple[Sequence[int], NDArray[np.int32], NDArray[np.float64]]],
     most_edges: int,
-    limits: _Limits,
+    context: Context,
     /,
-) -> Diagram | tuple[int, bool]: ...
+) -> DecisionDiagram | tuple[int, bool]: ...
 def narrow_order(
-    states: Sequence[int], parents: Sequence[Sequence[int]], limits: _Limits, /
+    states: Sequence[int], parents: Sequence[Sequence[int]], context: Context, /
 ) -> list[int]: ...

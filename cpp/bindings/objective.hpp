@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "bindings/arrays.hpp"
+#include "bindings/context.hpp"
 #include "bindings/scorer_source.hpp"
 #include "learn/score/objective.hpp"
 #include "learn/score/parent_sets.hpp"
@@ -26,20 +27,18 @@ struct Rules {
   }
 };
 
-struct Resources {
-  std::size_t threads;
-  std::optional<double> time_limit;
-  std::size_t cache_bytes;
-  double max_bytes;
-  py::function report;  // takes the best score, if there is one, and the share done, if known
-
-  // For Run's poll.
-  void poll(std::optional<double> score, std::optional<double> share) const {
-    raise_pending_signal();
-    const py::gil_scoped_acquire gil;
-    report(score, share);
-  }
-};
+// Builds the objective and calls job(objective, report_share, run) without the GIL.
+template <class Job>
+void run_on_objective(const ScorerSource& source, const Rules& rules, const Context& context,
+                      Job job) {
+  Progress progress;
+  Run run = start_run(context, [&] { return progress; });
+  const auto scorer = source.make(learn::score::Use::search, run.caller());
+  const learn::score::Constraints constraints = rules.constraints();
+  const py::gil_scoped_release no_gil;
+  const learn::score::Objective objective(*scorer, constraints, rules.prior, run.caller());
+  job(objective, [&](double done) { progress.share_done = done; }, run);
+}
 
 // Scores that were listed earlier.
 class ListedSource final : public ScorerSource {

@@ -3,8 +3,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .listing import Resources, Rules
-from .scoring import ScorerSource
+from pgmkit.base.context import Context
+
+from .enumeration import Rules
+from .score import ScorerSource
 
 class Options: ...
 
@@ -101,6 +103,7 @@ def search(
     method: Options,
     prefers_exact: bool,
     seed: int,
-    resources: Resources,
+    cache_bytes: int,
+    context: Context,
     /,
 ) -> Outcome: ...

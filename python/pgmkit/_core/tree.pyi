@@ -5,8 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core.exact import FactorGraph
-from pgmkit._core.models import Conditional
-from pgmkit._core.scoring import ScorerSource, TableScore
+from pgmkit._core.model import Conditional
+from pgmkit._core.score import ScorerSource, TableScore
+from pgmkit.base.context import Context
 
 _Reals = NDArray[np.float64]
 _Tests = NDArray[np.int32]
@@ -34,7 +35,7 @@ class TreeSource(ScorerSource):
     ) -> None: ...
     def bytes(self, threads: int, /) -> int: ...
     def grow(
-        self, families: Sequence[tuple[int, Sequence[int]]], threads: int, /
+        self, families: Sequence[tuple[int, Sequence[int]]], context: Context, /
     ) -> list[tuple[_Tests, _Reals]]: ...
 
 def flatten(*arrays: NDArray[Any]) -> tuple[_Tests, _Reals]: ...

@@ -4,8 +4,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .listing import Resources, Rules
-from .scoring import ScorerSource
+from pgmkit.base.context import Context
+
+from .enumeration import Rules
+from .score import ScorerSource
 
 _Draws = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]
 _MaskedSets = Sequence[tuple[NDArray[Any], NDArray[Any]]]
@@ -28,17 +30,18 @@ def sum_graphs(
     rules: Rules,
     order_modular: bool,
     most_work: float,
-    resources: Resources,
+    context: Context,
     /,
 ) -> tuple[float, NDArray[np.float64], _MaskedSets] | None: ...
 def draw_graphs(
-    likely: _MaskedSets, order_modular: bool, count: int, seed: int, threads: int, /
+    likely: _MaskedSets, order_modular: bool, count: int, seed: int, context: Context, /
 ) -> _Draws: ...
 def sample_graphs(
     source: ScorerSource,
     rules: Rules,
     numbered_starts: Sequence[tuple[int, Sequence[Sequence[int]]]],
     options: ChainOptions,
-    resources: Resources,
+    cache_bytes: int,
+    context: Context,
     /,
 ) -> tuple[list[_Draws], str]: ...

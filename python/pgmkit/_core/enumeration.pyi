@@ -1,10 +1,12 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .scoring import ScorerSource, StructurePrior
+from pgmkit.base.context import Context
+
+from .score import ScorerSource, StructurePrior
 
 class Refusal(Exception): ...
 
@@ -18,17 +20,6 @@ class Rules:
         /,
     ) -> None: ...
 
-class Resources:
-    def __init__(
-        self,
-        threads: int,
-        time_limit: float | None,
-        cache_bytes: int,
-        max_bytes: float,
-        report: Callable[[float | None, float | None], object],
-        /,
-    ) -> None: ...
-
 class ListedSource(ScorerSource):
     def __init__(
         self,
@@ -38,11 +29,11 @@ class ListedSource(ScorerSource):
         parents: NDArray[Any],
         renumbered: Sequence[int],
         are_pruned: bool,
-        threads: int,
+        context: Context,
         /,
     ) -> None: ...
     def any_graph(self) -> list[list[int]] | None: ...
 
 def list_sets(
-    source: ScorerSource, rules: Rules, prune: bool, resources: Resources, /
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]] | None: ...
+    source: ScorerSource, rules: Rules, prune: bool, context: Context, /
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]: ...

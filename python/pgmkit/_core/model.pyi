@@ -1,8 +1,10 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pgmkit.base.context import Context
 
 def count_tables(
     codes: Sequence[NDArray[Any]],
@@ -10,7 +12,7 @@ def count_tables(
     rows: int,
     weights: NDArray[np.float64] | None,
     families: Sequence[Sequence[int]],
-    threads: int,
+    context: Context,
     /,
 ) -> list[NDArray[np.float64]]: ...
 
@@ -63,11 +65,10 @@ class Network:
         groups: NDArray[np.uint32] | None,
         rows: int,
         seed: int,
-        threads: int,
-        report: Callable[[], object],
+        context: Context,
         /,
     ) -> list[NDArray[Any]]: ...
-    def redraw_gaps(
+    def redraw_missing(
         self,
         columns: Sequence[NDArray[Any]],
         states: Sequence[int],
@@ -78,7 +79,7 @@ class Network:
         spreads: Sequence[float],
         sweeps: int,
         seed: int,
-        threads: int,
+        context: Context,
         /,
     ) -> None: ...
     def log_likelihood(
@@ -87,8 +88,7 @@ class Network:
         states: Sequence[int],
         groups: NDArray[np.uint32] | None,
         rows: int,
-        threads: int,
-        report: Callable[[], object],
+        context: Context,
         /,
     ) -> NDArray[np.float64]: ...
 
@@ -101,7 +101,6 @@ class Blanket:
         groups: NDArray[np.uint32] | None,
         rows: int,
         as_logs: bool,
-        threads: int,
-        report: Callable[[], object],
+        context: Context,
         /,
     ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]: ...

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .listing import Resources
+from pgmkit.base.context import Context
 
 _Reals: TypeAlias = NDArray[np.float64]
 _Nodes: TypeAlias = NDArray[np.uint32]
@@ -16,16 +16,16 @@ def pseudo_log_likelihoods(
     features: _Literals,
     weights: _Reals,
     kernels: str,
-    resources: Resources,
+    context: Context,
     /,
 ) -> _Reals: ...
 
-class Descent:
+class ProjectedLbfgs:
     def __init__(self, l1: list[float], tolerance: float, /) -> None: ...
-    def stand_at(
+    def restart_at(
         self, point: list[float], value: float, gradient: list[float], curvatures: list[float], /
     ) -> None: ...
-    def tell(self, value: float, gradient: list[float], /) -> None: ...
+    def update(self, value: float, gradient: list[float], /) -> None: ...
     def is_done(self) -> bool: ...
     def best(self) -> _Reals: ...
     def trial(self) -> _Reals: ...
@@ -37,7 +37,7 @@ class Sample:
         sizes: Sequence[int],
         weights: _Reals,
         kernels: str,
-        resources: Resources,
+        context: Context,
         /,
     ) -> None: ...
     def counts(self) -> _Reals: ...
@@ -52,7 +52,7 @@ class Sample:
         max_passes: int,
         weights: _Reals,
         probabilities: NDArray[np.float32],
-        resources: Resources,
+        context: Context,
         /,
     ) -> tuple[float, _Reals, _Reals]: ...
     def rank(
@@ -67,7 +67,7 @@ class Sample:
         l2: Sequence[float],
         least_gain: float,
         most: int,
-        resources: Resources,
+        context: Context,
         /,
     ) -> tuple[_Literals, _Nodes]: ...
     def tree_features(
@@ -78,6 +78,6 @@ class Sample:
         joinable: NDArray[np.bool_],
         split_penalty: float,
         most_conditions: int,
-        resources: Resources,
+        context: Context,
         /,
     ) -> _Literals: ...

@@ -4,16 +4,18 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.context import Context
+
 from .approximate import Model
 
 _Reals: TypeAlias = NDArray[np.float64]
 _Columns: TypeAlias = Sequence[NDArray[Any] | None]
 
 class Likelihood:
-    def evaluate(self, weights: _Reals, effort: object, /) -> tuple[float, _Reals]: ...
+    def evaluate(self, weights: _Reals, context: Context, /) -> tuple[float, _Reals]: ...
     def counts(self) -> _Reals: ...
 
-class Field:
+class MarkovNetwork:
     def __init__(
         self,
         sizes: Sequence[int],
@@ -25,7 +27,7 @@ class Field:
         /,
     ) -> None: ...
     def weigh_rows(
-        self, columns: _Columns, rows: int, target: int | None, effort: object, /
+        self, columns: _Columns, rows: int, target: int | None, context: Context, /
     ) -> _Reals: ...
     def model(
         self,
@@ -37,10 +39,10 @@ class Field:
         /,
     ) -> Model: ...
     def tables(
-        self, most_cells: float, most_listed: float, effort: object, /
+        self, most_cells: float, most_listed: float, context: Context, /
     ) -> tuple[list[int], list[list[int]], list[_Reals], float] | None: ...
     def log_tables(
-        self, most_bytes: float, effort: object, /
+        self, most_bytes: float, context: Context, /
     ) -> list[tuple[list[int], _Reals]]: ...
     def likelihood(
         self,
@@ -48,6 +50,6 @@ class Field:
         row_weights: _Reals,
         most_terms: float,
         most_bytes: float,
-        effort: object,
+        context: Context,
         /,
     ) -> Likelihood: ...
