@@ -14,14 +14,22 @@ namespace {
 
 namespace basis = learn::score::basis;
 
-BasisColumn basis_column(
-    const std::optional<py::array>& values, const std::optional<py::array>& codes,
-    std::uint32_t states, double unit, const OptionalArray<double>& knots,
-    const OptionalArray<double>& table, const OptionalArray<double>& kurtosis,
-    const std::vector<basis::Terms>& leads, const std::vector<basis::Terms>& optional,
-    basis::Terms factors, basis::Terms spread,
-    const std::vector<std::tuple<basis::Terms, std::vector<double>, double>>& responses,
-    bool is_ordinal, bool has_many_states) {
+// Its terms, and their entropies.
+using GivenResponse = std::optional<std::pair<basis::Terms, std::vector<double>>>;
+
+basis::Response response_of(const GivenResponse& given) {
+  basis::Response response;
+  std::tie(response.block.terms, response.entropies) = *given;
+  return response;
+}
+
+BasisColumn basis_column(const std::optional<py::array>& values,
+                         const std::optional<py::array>& codes, std::uint32_t states, double unit,
+                         const OptionalArray<double>& knots, const OptionalArray<double>& table,
+                         const OptionalArray<double>& kurtosis, basis::Terms lead,
+                         const std::vector<basis::Terms>& optional, basis::Terms factors,
+                         basis::Terms spread, const GivenResponse& response,
+                         const GivenResponse& alternative, bool is_ordered, bool has_many_states) {
   BasisColumn made{values ? *values : codes.value(), {}};
   basis::Column& column = made.column;
   const auto rows = static_cast<std::size_t>(made.data.size());
@@ -35,16 +43,13 @@ BasisColumn basis_column(
   if (column.table.size() != column.size() * (values ? column.knots.size() : states)) {
     throw py::value_error("wrong size of table");
   }
-  for (const basis::Terms& terms : leads) column.leads.push_back({terms});
-  if (leads.empty()) column.leads.emplace_back();
+  column.lead.terms = std::move(lead);
   for (const basis::Terms& terms : optional) column.optional.push_back({terms});
   column.factors = std::move(factors);
   column.spread = std::move(spread);
-  for (const auto& [terms, saturation, handicap] : responses) {
-    const basis::Block block{terms};
-    column.responses.push_back({block, saturation, handicap});
-  }
-  column.is_ordinal = is_ordinal;
+  if (response) column.responses.push_back(response_of(response));
+  if (alternative) column.alternative = response_of(alternative);
+  column.is_ordered = is_ordered;
   column.has_many_states = has_many_states;
   return made;
 }
@@ -102,17 +107,18 @@ class BasisSource final : public ScorerSource {
 
 class BetterSource final : public ScorerSource {
  public:
-  BetterSource(py::object first, py::object second, NodeSet children)
+  BetterSource(py::object first, py::object second, std::vector<double> states, double max_cells)
       : owners_(first, second),
         first_(first.cast<const ScorerSource&>()),
         second_(second.cast<const ScorerSource&>()),
-        children_(std::move(children)) {}
+        states_(std::move(states)),
+        max_cells_(max_cells) {}
 
   std::unique_ptr<learn::score::LocalScorer> make(learn::score::Use use,
                                                   Worker worker) const override {
     auto first = first_.make(use, worker);
-    return learn::score::make_better_scorer(std::move(first), second_.make(use, worker), children_,
-                                            worker);
+    return learn::score::make_better_scorer(std::move(first), second_.make(use, worker), states_,
+                                            max_cells_, worker);
   }
 
   std::size_t search_bytes(std::size_t threads) const override {
@@ -122,7 +128,8 @@ class BetterSource final : public ScorerSource {
  private:
   std::pair<py::object, py::object> owners_;
   const ScorerSource &first_, &second_;
-  NodeSet children_;
+  std::vector<double> states_;
+  double max_cells_;
 };
 
 }  // namespace
@@ -133,16 +140,16 @@ void bind_basis(py::module_ module) {
   py::class_<BasisColumn>(module, "Column")
       .def(py::init(&basis_column), py::kw_only(), "values"_a = py::none(), "codes"_a = py::none(),
            "states"_a = 0, "unit"_a = 1.0, "knots"_a = py::none(), "table"_a = py::none(),
-           "kurtosis"_a = py::none(), "leads"_a = none, "optional"_a = none, "factors"_a = none,
-           "spread"_a = none, "responses"_a = none, "is_ordinal"_a = false,
-           "has_many_states"_a = false);
+           "kurtosis"_a = py::none(), "lead"_a = none, "optional"_a = none, "factors"_a = none,
+           "spread"_a = none, "response"_a = py::none(), "alternative"_a = py::none(),
+           "is_ordered"_a = false, "has_many_states"_a = false);
   py::class_<BasisSource, ScorerSource>(module, "BasisSource")
       .def(py::init<std::vector<BasisColumn>, std::size_t, OptionalArray<double>, Groups, NodeSet,
                     double, double, std::string, std::vector<Node>, std::vector<double>>(),
            py::kw_only(), "columns"_a, "rows"_a, "weights"_a, "groups"_a, "children"_a, "penalty"_a,
            "per_arc"_a, "kernels"_a, "column_of"_a, "baselines"_a);
   py::class_<BetterSource, ScorerSource>(module, "BetterSource")
-      .def(py::init<py::object, py::object, NodeSet>());
+      .def(py::init<py::object, py::object, std::vector<double>, double>());
 }
 
 }  // namespace pgmkit::bindings

@@ -37,7 +37,7 @@ KNOWLEDGE = pk.Knowledge(
             "--method hill_climb --max-steps 3 --penalty 2 --prior-ess 5 --structure-prior size",
             {
                 "method": pk.methods.HillClimb(max_steps=3),
-                "score": pk.scores.BIC(2),
+                "score": pk.scores.Auto(2),
                 "prior": pk.priors.BDeu(5),
                 "structure_prior": "size",
             },

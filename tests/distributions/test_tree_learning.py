@@ -134,7 +134,7 @@ def test_finds_parity_among_noise(size):
     family = {str(column) for column in range(size + 1)}
     assert any({node, *dag.parents(node)} == family for node in family)
     # BIC admits a few pairs by chance. Tables see only those, and trees must add no others.
-    assert len(dag.arcs) <= size + len(pk.search(bits).dag.arcs) <= size + 6
+    assert len(dag.arcs) <= size + len(pk.search(bits, score="bic").dag.arcs) <= size + 6
 
 
 def test_finds_parity_among_many_columns_and_rows():

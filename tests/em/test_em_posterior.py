@@ -92,7 +92,9 @@ def test_without_missing_values_the_marginal_likelihoods_are_the_scores():
         assert pk.marginal_likelihood(CHAIN, data, method) == pytest.approx(expected)
     numbers = dict(zip("ABC", np.random.default_rng(0).normal(size=(3, 50)), strict=True))
     for columns in (numbers, numbers | {"A": numbers["A"] > 0}):
-        assert pk.marginal_likelihood(CHAIN, columns) == pytest.approx(pk.score(CHAIN, columns))
+        assert pk.marginal_likelihood(CHAIN, columns) == pytest.approx(
+            pk.score(CHAIN, columns, "bic")
+        )
     with pytest.raises(pk.OptionError, match="method='bic'"):
         pk.marginal_likelihood(CHAIN, numbers, "laplace")
     with pytest.raises(pk.OptionError, match="did you mean 'laplace'"):

@@ -29,7 +29,7 @@ def test_against_every_possible_sample():
             exact += chance * (gain > math.log(12) / 2)
     merged = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}
     rows = {name: np.repeat(column, counts) for name, column in merged.items()}
-    found = pk.bootstrap(rows, "hill_climb", replicates=500)
+    found = pk.bootstrap(rows, "hill_climb", score="bic", replicates=500)
     assert found.adjacency("a", "b") == pytest.approx(exact, abs=0.05)
     assert found.direction("a", "b") == 0.5
     assert pk.bootstrap(pk.Dataset(merged, weights=counts), **QUICK) == pk.bootstrap(rows, **QUICK)
@@ -133,7 +133,7 @@ def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(
         bootstrapping, "search", lambda *a, **k: searches.append(1) or pk.search(*a, **k)
     )
-    assert pk.bootstrap(chain(), **QUICK, checkpoint=file, score="bic", starts=1) == whole
+    assert pk.bootstrap(chain(), **QUICK, checkpoint=file, score="auto", starts=1) == whole
     assert len(searches) == 20 - part.replicates
     fewer = pk.bootstrap(chain(), "hill_climb", replicates=5, checkpoint=file)
     assert pk.bootstrap(chain(), **QUICK, checkpoint=file) == whole

@@ -27,7 +27,9 @@ def with_parents(count):
 
 def with_coefficients(count):
     rows = {"a": np.arange(1500) % count, "y": np.arange(1500) % 7}
-    return pk.local_score(pk.Dataset(rows, types={"a": "categorical", "y": "count"}), "y", ["a"])
+    return pk.local_score(
+        pk.Dataset(rows, types={"a": "categorical", "y": "count"}), "y", ["a"], "bic"
+    )
 
 
 def with_targets(count):

@@ -20,7 +20,7 @@ class BasisTest {
   BasisTest(const Sample& sample, Expansion expansion, bool shares_work, Worker worker);
 
   bool has_groups() const { return expansion_.groups.count > 0; }
-  bool is_ordinal(Node node) const { return expansion_.columns[node].is_ordinal; }
+  bool is_ordinal(Node node) const { return expansion_.columns[node].is_ordered; }
 
   // `rows` are those that may be used, or null for all. The answer is provisional: it takes the
   // given columns to act additively, and the residuals to be normal.

@@ -9,7 +9,7 @@ UsedTerms::UsedTerms(const basis::Column& column, basis::Term first, std::size_t
   // Curves may take up one row in this many, which still finds y = x² in 30 rows.
   constexpr double kRowsPerTerm = 4;
   if (column.size() == 0) return;
-  tested.leads = column.leads[0].terms.size();
+  tested.leads = column.lead.terms.size();
   const double affordable = spare_rows / (kRowsPerTerm * static_cast<double>(given + 2));
   const auto count = static_cast<basis::Term>(
       std::clamp<double>(affordable, static_cast<double>(tested.leads), column.size()));
@@ -19,8 +19,8 @@ UsedTerms::UsedTerms(const basis::Column& column, basis::Term first, std::size_t
     all.push_back(first + term);
     if (term < tested_count) tested.terms.push_back(first + term);
   }
-  if (column.leads.size() > 1 && given > 0) {
-    tested.raw = {first + column.leads[1].terms[0] - column.first};
+  if (column.alternative && given > 0) {
+    tested.raw = {first + column.alternative->block.terms[0] - column.first};
   }
 }
 

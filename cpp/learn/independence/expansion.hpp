@@ -7,8 +7,8 @@
 
 namespace pgmkit::learn::independence {
 
-// Of each column, the first of `leads` and the `optional` terms are tested, and in this order they
-// are its first terms. A second lead is the raw value.
+// Of each column, the `lead` and the `optional` terms are tested, and in this order they
+// are its first terms. The `alternative` is the raw value.
 struct Expansion {
   std::vector<basis::Column> columns;
   basis::Levels groups;

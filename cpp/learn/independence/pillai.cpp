@@ -53,7 +53,7 @@ Trace Residuals::trace(const basis::Moments& moments, const basis::Terms& given,
   trace.rows = moments.rows;
   trace.spare_rows = spare_rows - static_cast<double>(rank);
   for (std::size_t place = end; place < given_.terms.size(); ++place) {
-    if (given_.variance(place) < basis::kMinPivot) return trace;
+    if (given_.covariance(place, place) < basis::kMinPivot) return trace;
   }
 
   const auto whiten = [&](std::size_t side, const TestedTerms& tested, std::size_t first) {
@@ -104,7 +104,7 @@ std::vector<Residuals::Combination> Residuals::whitened(std::size_t side) const 
   basis::Factor factor = given_;
   for (const std::size_t place : pivots_[side]) {
     found.push_back(residual_in(factor, place));
-    const double inverse = 1 / std::sqrt(factor.variance(place));
+    const double inverse = 1 / std::sqrt(factor.covariance(place, place));
     for (double& coefficient : found.back().coefficients) coefficient *= inverse;
     factor.pivot(place);
   }

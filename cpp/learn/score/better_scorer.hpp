@@ -2,14 +2,17 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "learn/score/local_scorer.hpp"
 
 namespace pgmkit::learn::score {
 
-// The first must score every family. The second is asked only about `children`.
+// The first must score every family. The second scores tables, and is asked only about those of at
+// most `max_cells`. A node that is not discrete has infinitely many `states`.
 std::unique_ptr<LocalScorer> make_better_scorer(std::unique_ptr<LocalScorer> first,
                                                 std::unique_ptr<LocalScorer> second,
-                                                NodeSpan children, Worker worker);
+                                                std::vector<double> states, double max_cells,
+                                                Worker worker);
 
 }  // namespace pgmkit::learn::score

@@ -19,6 +19,7 @@ constexpr std::size_t kMaxComponent = 48;  // no machine holds a table of 2^48 s
 constexpr std::size_t kMaxNodesWithoutBound = 17;
 // Exact search is the default while it costs no more than the order search usually does.
 constexpr double kCheapWork = 3e8;
+constexpr score::Work kMinWorkOfFit = 100;
 
 // Returns the size of the largest.
 std::size_t require_room(const std::vector<NodeSet>& components, double max_bytes) {
@@ -47,6 +48,35 @@ void refuse_early(const Search& search) {
 std::optional<score::EnumerationPlan> enumeration_plan(const Search& search) {
   if (search.listed != nullptr) return std::nullopt;
   return score::plan_enumeration(search.objective, true, search.max_bytes, search.worker);
+}
+
+// What an iterative fit costs depends on the states and the parents far more than work_per_family
+// can say. So this grows each child's family to half the nodes, and counts the work.
+bool is_probe_cheap(const Search& search, double work_per_family) {
+  const score::Objective& objective = search.objective;
+  score::LocalScorer& scorer = objective.scorer();
+  // The others have a way of their own to list families, or need no pass over the rows.
+  const score::Work usual = scorer.work_per_family();
+  if (usual != scorer.work_per_listed_family() || usual < kMinWorkOfFit) return true;
+  const std::size_t nodes = objective.node_count();
+  double work = 0, families = 0;
+  std::vector<double> scores(nodes);
+  for (Node child = 0; child < nodes; ++child) {
+    NodeSet parents = objective.constraints().required[child];
+    for (Node step = 1; step <= nodes / 2 && objective.has_room(child, parents); ++step) {
+      const auto added = static_cast<Node>((child + step) % nodes);
+      if (!objective.allows(added, child) || contains(parents, added)) continue;
+      std::vector<std::uint8_t> may_add(nodes);
+      may_add[added] = true;
+      const score::NeighbourRequest request{child, parents, may_add, score::kNoScore, false};
+      work += static_cast<double>(scorer.score_neighbours(request, scores, search.worker).work);
+      // Each request fits two families.
+      families += 2;
+      if (work > work_per_family * static_cast<double>(nodes * nodes)) return false;
+      parents = toggled(parents, added);
+    }
+  }
+  return work <= work_per_family * families;
 }
 
 double enumeration_work(const Search& search, const std::optional<score::EnumerationPlan>& plan) {
@@ -89,6 +119,7 @@ std::optional<ExactOptions> cheap_exact_search(const Search& search) {
   const double cheap = search.objective.scorer().is_approximate() ? kCheapWork / 10 : kCheapWork;
   const ExactOptions options{enumeration_plan(search)};
   if (subset_dp_work + enumeration_work(search, options.plan) > cheap) return std::nullopt;
+  if (options.plan && !is_probe_cheap(search, cheap / options.plan->families)) return std::nullopt;
   return options;
 }
 

@@ -13,7 +13,7 @@
 namespace pgmkit::learn::search {
 namespace {
 
-// Ten times as much changes the scores of real tables by under a thousandth of their gain.
+// For approximate scores, whose last few nats are not worth more than a thirtieth of a second.
 constexpr double kMinApproximateWork = 3e7;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
@@ -252,7 +252,7 @@ Budget default_budget(const Search& search, score::Work first_climb) {
   const auto nodes = static_cast<double>(search.objective.node_count());
   if (search.objective.scorer().is_approximate()) {
     const double least = std::max(kMinApproximateWork, 8 * static_cast<double>(first_climb));
-    return {least, 3 * least};
+    return {least, std::max(least, std::min(3 * least, 10 * kMinApproximateWork))};
   }
   double changed_families = nodes;
   for (const NodeSet& parents : search.incumbent.best_graph())

@@ -17,12 +17,13 @@ class Column:
         knots: NDArray[np.float64] | None = None,
         table: NDArray[np.float64] | None = None,
         kurtosis: NDArray[np.float64] | None = None,
-        leads: Sequence[Sequence[int]] = ...,
+        lead: Sequence[int] = ...,
         optional: Sequence[Sequence[int]] = ...,
         factors: Sequence[int] = ...,
         spread: Sequence[int] = ...,
-        responses: Sequence[tuple[Sequence[int], Sequence[float], float]] = ...,
-        is_ordinal: bool = False,
+        response: tuple[Sequence[int], Sequence[float]] | None = None,
+        alternative: tuple[Sequence[int], Sequence[float]] | None = None,
+        is_ordered: bool = False,
         has_many_states: bool = False,
     ) -> None: ...
 
@@ -44,5 +45,10 @@ class BasisSource(ScorerSource):
 
 class BetterSource(ScorerSource):
     def __init__(
-        self, first: ScorerSource, second: ScorerSource, children: Sequence[int], /
+        self,
+        first: ScorerSource,
+        second: ScorerSource,
+        states: Sequence[float],
+        max_cells: float,
+        /,
     ) -> None: ...

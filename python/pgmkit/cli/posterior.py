@@ -17,7 +17,7 @@ from pgmkit.learning import averaging
 from pgmkit.learning.averaging.computing import METHODS
 from pgmkit.models.loading import load_bayesian
 
-_SCORES = Choices("score", {"auto": None, **scores.BY_NAME})
+_SCORES = Choices("score", {**scores.BY_NAME, "auto": None})
 
 
 @click.command(cls=Command)

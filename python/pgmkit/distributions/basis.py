@@ -16,17 +16,13 @@ MAX_STATES = 20
 """A label with more has contrasts for its frequent states only. An ordinal by guess has no more."""
 MAX_FACTORS = 4
 """Of a label's contrasts, those that interactions multiply."""
-_WAVES = 4  # cosines of the ranks; more found no further arcs in real tables
+_WAVES = 4  # cosines of the ranks, which follow a curve through up to three turns
+_MIN_ROWS_FOR_WAVES = 50  # in fewer, they mostly fit noise
 
 _NORMAL = NormalDist()
 # Knots a quarter of a standard deviation apart follow the normal scores to within their noise.
 _KNOT_LEVELS = np.array([_NORMAL.cdf(step / 4) for step in range(-18, 19)])
-_MAX_EXCESS = 0.75  # in standard deviations; 5% of normal columns reach further past their scores
 _HEAVY_TIE = 0.02  # such a share of the rows at one value is a step, with knots on both sides
-
-# The entropy that rho = 1 - exp(-s) gives to a perfect fit, for a grid of s that avoids zero.
-_GRID = np.sinh(np.linspace(-4.3, 4.3, 1000))
-_ENTROPIES = _GRID / (2 * -np.expm1(-_GRID))
 
 
 class Distribution(NamedTuple):
@@ -60,7 +56,7 @@ def numeric_column(
 ) -> tuple[core.Column, float]:
     """The terms, and the score without parents.
 
-    They are the normal score z, its square, the raw value unless that is normal, and the waves.
+    They are the normal score z, its square, the raw value, and the waves.
     """
     distinct, masses, unit = distribution
     if len(distinct) == 1:
@@ -73,39 +69,33 @@ def numeric_column(
     variance = float((masses * deviations**2).sum() / rows)
     raw = deviations[places] / math.sqrt(variance)
 
-    gaussian = -rows / 2 * math.log(2 * math.pi * math.e * variance)
-    z, tau = normal_scores(ranks), math.log(max(rows, 2)) / 2
-    chance = tau + math.sqrt(len(places) * tau)
-    handicap = _histogram_fit(distinct, below, places) - len(places) / 2 - gaussian
-    if handicap <= chance and np.abs(raw).max() <= np.abs(z).max() + _MAX_EXCESS:
-        z, handicap = raw, 0.0
-    else:
-        handicap = max(handicap, chance)
-    waves = [np.cos(np.pi * wave * ranks) for wave in range(1, with_waves * _WAVES + 1)]
-    bend = orthonormal([z, z**2, raw], shares)
+    z = normal_scores(ranks)
+    count = _WAVES if with_waves and rows >= _MIN_ROWS_FOR_WAVES else 0
+    waves = [np.cos(np.pi * wave * ranks) for wave in range(1, count + 1)]
+    smooth = orthonormal([z, z**2], shares)
+    bend = orthonormal([*smooth, raw], shares)
     table = orthonormal([*bend, *waves], shares)
-    # Tied values are known only to within their spacing, which bounds what any fit can gain.
+    if has_raw := len(bend) > len(smooth):
+        table[len(smooth)] = raw
+    # Tied values are known only to within their spacing, which limits what a fit can gain.
     entropy = _entropy(masses / rows) if len(distinct) <= rows / 2 else math.inf
-    leads, responses = [[0]], [([0], [_saturation(entropy)], 0.0)]
-    has_raw = handicap > 0 and len(bend) > 1
-    if has_raw:
-        table[len(bend) - 1] = raw
-        leads.append([len(bend) - 1])
-        responses.append(([len(bend) - 1], [_saturation(entropy + handicap / rows)], handicap))
-    optional = [range(0 if has_raw else 1, len(bend)), range(len(bend), len(table))]
+    optional = [range(len(bend)) if len(bend) > 1 else (), range(len(bend), len(table))]
     column = core.Column(
         values=values,
         unit=unit,
         knots=distinct[places],
         table=table,
         kurtosis=(table**4 * shares).sum(axis=1),
-        leads=leads,
+        lead=[0],
         optional=[list(block) for block in optional if block],
         factors=[0],
-        spread=list(range(min(len(bend), 2))),
-        responses=responses,
+        spread=list(range(len(smooth))),
+        response=([0], [entropy]),
+        alternative=([len(smooth)], [entropy]) if has_raw else None,
+        is_ordered=True,
     )
-    return column, gaussian + handicap + rows * math.log(unit) - math.log(max(rows, 1))
+    log_variance = math.log(variance) - 2 * math.log(unit)
+    return column, -rows / 2 * (math.log(2 * math.pi) + log_variance + 1) - math.log(max(rows, 1))
 
 
 def knots_of(masses: Reals) -> tuple[NDArray[np.intp], Reals, Reals]:
@@ -119,48 +109,38 @@ def knots_of(masses: Reals) -> tuple[NDArray[np.intp], Reals, Reals]:
     return places, (below[places] - masses[places] / 2) / below[-1], near / below[-1]
 
 
-def _histogram_fit(distinct: Reals, below: Reals, places: NDArray[np.intp]) -> float:
-    """The log-likelihood of a histogram with a bin for each knot."""
-    inner = places[:-1]
-    ends = 1.5 * distinct[[0, -1]] - 0.5 * distinct[[1, -2]]
-    edges = np.concatenate([ends[:1], (distinct[inner] + distinct[inner + 1]) / 2, ends[1:]])
-    masses, rows = np.diff(below[places], prepend=0), below[-1]
-    widths = np.maximum(np.diff(edges), np.finfo(float).eps * np.abs(edges[1:]) + 1e-300)
-    filled = masses > 0
-    return float((masses[filled] * np.log(masses[filled] / rows / widths[filled])).sum())
-
-
 def discrete_column(dataset: Dataset, name: str, weights: Reals | None) -> core.Column:
     """A label's terms are its contrasts. An ordinal's begin with its normal score and a bend."""
     codes, states = dataset.codes(name), len(dataset.states[name])
     shares = state_shares(codes, states, weights)
     table, entropies = contrasts(shares)
     seen = int(np.count_nonzero(shares))
-    every, saturations = list(range(len(table))), [_saturation(h) for h in entropies]
+    every = list(range(len(table)))
     if seen < 2:
         return core.Column(codes=codes, states=states)
     is_ordinal = dataset.types[name] == "ordinal" and seen > 2
-    leads, optional, factors = [every], [], every[:MAX_FACTORS]
-    responses, spread = [(every, saturations, 0.0)], factors
+    lead, optional, factors = every, [], every[:MAX_FACTORS]
+    response, alternative, spread = (every, entropies), None, factors
     if is_ordinal:
         z = state_scores(shares)
         smooth = orthonormal([z, z**2, np.arange(states, dtype=float)][: seen - 1], shares)
         every = [term + len(smooth) for term in every]
         table = np.concatenate([smooth, table])
-        leads, factors, spread = [[0]], [0], [0, 1][: len(smooth)]
+        lead, factors, spread = [0], [0], [0, 1][: len(smooth)]
         optional = [list(range(1, len(smooth)))] + [every] * (seen - 1 > len(smooth))
-        responses = [([0], [_saturation(_entropy(shares))], 0.0), (every, saturations, 0.0)]
+        response, alternative = ([0], [_entropy(shares)]), (every, entropies)
     return core.Column(
         codes=codes,
         states=states,
         table=table,
         kurtosis=(table**4 * shares).sum(axis=1),
-        leads=leads,
+        lead=lead,
         optional=optional,
         factors=factors,
         spread=spread,
-        responses=responses,
-        is_ordinal=is_ordinal,
+        response=response,
+        alternative=alternative,
+        is_ordered=is_ordinal,
         has_many_states=seen > MAX_STATES,
     )
 
@@ -206,8 +186,3 @@ def orthonormal(terms: list[Reals], shares: Reals) -> Reals:
 
 def _entropy(shares: Reals) -> float:
     return -float((shares * np.log(shares, where=shares > 0, out=np.zeros_like(shares))).sum())
-
-
-def _saturation(entropy: float) -> float:
-    """The rho with which -ln(1 - rho) / (2 rho) is the entropy. It is never quite zero."""
-    return -math.expm1(-float(np.interp(entropy, _ENTROPIES, _GRID))) or 1e-9

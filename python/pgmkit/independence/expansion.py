@@ -111,7 +111,8 @@ def _numeric_column(values: Reals, distribution: basis.Distribution | None) -> c
         unit=distribution.unit,
         knots=knots,
         **_standardised([*head, raw, *tail], shares),
-        leads=[[0], [len(head)]],
+        lead=[0],
+        alternative=([len(head)], [np.inf]),
         optional=[list(range(1, len(head)))],
         factors=[0],
     )
@@ -139,10 +140,10 @@ def _discrete_column(
         codes=codes,
         states=states,
         **_standardised(terms, shares),
-        leads=[list(range(leads))],
+        lead=list(range(leads)),
         optional=[list(range(leads, len(terms)))],
         factors=list(range(min(leads, basis.MAX_FACTORS))),
-        is_ordinal=is_ordinal,
+        is_ordered=is_ordinal,
         has_many_states=seen > basis.MAX_STATES and not is_ordinal,
     )
 

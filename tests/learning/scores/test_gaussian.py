@@ -104,7 +104,7 @@ def test_offsets_and_units_cost_no_digits():
     for child, log_unit in zip(table, (0, math.log(1e-300), 900 * math.log(2), 0), strict=True):
         parents = [name for name in table if name != child]
         expected = slow.bic(table, child, parents) - 3000 * log_unit
-        assert pk.local_score(data, child, parents) == pytest.approx(expected, rel=1e-12)
+        assert pk.local_score(data, child, parents, "bic") == pytest.approx(expected, rel=1e-12)
         assert math.isfinite(slow.neighbour_scores(data, child, parents, "bge")[0])
 
 

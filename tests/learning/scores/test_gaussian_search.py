@@ -16,7 +16,7 @@ def test_searches_find_the_best_of_all_orders(seed):
     table = slow.linear_table(5, 300, seed, density=0.6)
     optimum = slow.best_total(table, lambda *family: slow.bic(table, *family))
     for method in ("auto", "exact"):
-        assert pk.search(table, method).score == pytest.approx(optimum, rel=1e-10)
+        assert pk.search(table, method, score="bic").score == pytest.approx(optimum, rel=1e-10)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -47,9 +47,9 @@ def test_rounding_in_nearly_collinear_columns_never_traps_a_search(method):
 def test_more_columns_than_rows():
     table = slow.linear_table(14, 8, seed=2, density=0.05)
     with pytest.warns(pk.DataWarning, match="no more rows than columns"):
-        assert math.isfinite(pk.search(table).score)
+        assert math.isfinite(pk.search(table, score="bic").score)
     with pytest.warns(pk.DataWarning, match="no more rows than columns"):
-        limited = pk.search(table, max_parents=2)
+        limited = pk.search(table, score="bic", max_parents=2)
     for found, score in ((limited, slow.bic), (pk.search(table, score="bge"), slow.bge)):
         expected = sum(score(table, name, found.dag.parents(name)) for name in table)
         assert found.score == pytest.approx(expected, rel=1e-9)

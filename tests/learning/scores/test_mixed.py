@@ -21,7 +21,7 @@ CONDITIONAL = {"local_model": "conditional_gaussian"}
 
 def score_or_none(data, child, parents, model):
     try:
-        return pk.local_score(data, child, parents, local_model=model)
+        return pk.local_score(data, child, parents, "bic", local_model=model)
     except pk.OptionError:
         return -math.inf
 
@@ -30,7 +30,7 @@ def score_or_none(data, child, parents, model):
 def test_categorical_parents_shift_the_mean_or_split_the_rows(seed, family):
     table = slow.mixed_table(600, seed)
     data = pk.Dataset(table)
-    assert pk.local_score(data, *family) == close(slow.bic(table, *family))
+    assert pk.local_score(data, *family, "bic") == close(slow.bic(table, *family))
     assert pk.local_score(data, *family, **CONDITIONAL) == close(
         slow.conditional_bic(table, *family)
     )
@@ -75,7 +75,9 @@ def test_ties_in_small_cells_earn_no_arcs():
         table = {f"c{index}": random.random(100) < 0.15 for index in range(6)}
         table["y"] = np.round(random.normal(37, 0.4, 100), 1)
         parents = pk.search(table, **CONDITIONAL).dag.parents("y")
-        gain = pk.local_score(table, "y", parents, **CONDITIONAL) - pk.local_score(table, "y", [])
+        gain = pk.local_score(table, "y", parents, **CONDITIONAL) - pk.local_score(
+            table, "y", [], "bic"
+        )
         assert gain < 4  # what chance gives; a tie was worth about 20
         assert not parents or seed != 1
 
@@ -130,7 +132,7 @@ def test_extreme_settings_do_not_swamp_the_other_rows(score, setting):
 @pytest.mark.parametrize("name", ["two", "x"])
 def test_a_column_that_was_always_set_has_no_parents(name):
     data = pk.Dataset(slow.mixed_table(500, 0), interventions={name: np.ones(500, bool)})
-    assert pk.local_score(data, name, ["y"]) == 0
+    assert pk.local_score(data, name, ["y"], "bic") == 0
     found = pk.search(data, "hill_climb")
     assert not found.dag.parents(name)
     assert found.dag.children(name)

@@ -119,7 +119,7 @@ MIXED = {"x": np.linspace(0, 1, 40), "y": ["no", "yes"] * 20}
         (sampled(4, 50), {"score": "bds"}, "BDs is not"),
         (sampled(4, 50), {"local_model": "additive"}, "logistic"),
         (gaussian(4, 2, 50, 0)[0], {"score": "laplace"}, "Laplace is not"),
-        (MIXED, {}, "conditional_gaussian"),
+        (MIXED, {"score": "bic"}, "conditional_gaussian"),
         (MIXED, {"score": lambda child, parents: len(parents) * ord(child)}, "turned round"),
     ],
 )

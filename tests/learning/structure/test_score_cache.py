@@ -55,10 +55,10 @@ def test_a_wide_table_is_listed_like_a_narrow_one():
     wide = random_table(0, 300, [2, 3] * 35)
     inner = wide.names[:8]
     allowed = pk.Knowledge(allowed=[(a, b) for a in inner for b in inner if a != b])
-    narrow = pk.ScoreCache(pk.Dataset(wide, columns=inner), max_parents=3)
+    narrow = pk.ScoreCache(pk.Dataset(wide, columns=inner), "bic", max_parents=3)
     assert (
         contents(narrow).items()
-        <= contents(pk.ScoreCache(wide, knowledge=allowed, max_parents=3)).items()
+        <= contents(pk.ScoreCache(wide, "bic", knowledge=allowed, max_parents=3)).items()
     )
 
 

@@ -8,8 +8,6 @@
 namespace pgmkit::learn::score::basis {
 namespace {
 
-double tails_of(double kurtosis) { return std::sqrt(std::max(kurtosis - 3, 0.0)); }
-
 void expand_numbers(const Column& column, const count::RowSet& rows, std::size_t first,
                     std::size_t count, double* out, std::size_t stride) {
   const std::vector<double>& knots = column.knots;
@@ -74,7 +72,8 @@ Basis::Basis(std::vector<Column> given) : columns(std::move(given)) {
         block.tails = std::max(block.tails, tails_of(kurtosis_[term]));
       }
     };
-    for (Block& block : column.leads) take_over(block);
+    take_over(column.lead);
+    if (column.alternative) take_over(column.alternative->block);
     for (Block& block : column.optional) take_over(block);
     for (Response& response : column.responses) take_over(response.block);
     renumber(column.factors);

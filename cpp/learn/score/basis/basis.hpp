@@ -1,8 +1,11 @@
 // Each column as a few terms of a linear model, and the products of some of them.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,6 +17,8 @@ namespace pgmkit::learn::score::basis {
 using Term = std::uint32_t;
 using Terms = std::vector<Term>;
 
+inline double tails_of(double kurtosis) { return std::sqrt(std::max(kurtosis - 3, 0.0)); }
+
 // Terms that enter a regression together.
 struct Block {
   Terms terms;
@@ -23,8 +28,7 @@ struct Block {
 // One way to put a child on the left of a regression. Its terms are uncorrelated.
 struct Response {
   Block block;
-  std::vector<double> saturation;  // by term: a share s explained gains -ln(1 - rho s) / (2 rho)
-  double handicap = 0;             // how much worse it fits than the baseline, without parents
+  std::vector<double> entropies;  // by term, given those before it; infinite without ties
 };
 
 // Terms are numbered within the column, until a Basis takes it over.
@@ -35,13 +39,16 @@ struct Column {
   std::vector<double> table;     // by term, then by knot or state
   std::vector<double> kurtosis;  // by term
 
-  std::vector<Block> leads;     // a parent brings one of these: the usual, or else the raw values
-  std::vector<Block> optional;  // and each of these if it pays
-  Terms factors;                // what interactions multiply
-  Terms spread;                 // what the spread of a child may follow
-  std::vector<Response> responses;  // the usual first
-  bool is_ordinal = false;          // then the second response is its contrasts
-  bool has_many_states = false;     // more than the terms tell apart
+  Block lead;                       // what the column brings as a parent
+  std::vector<Block> optional;      // and each of these if it pays
+  Terms factors;                    // what interactions multiply
+  Terms spread;                     // what the spread of a child may follow
+  std::vector<Response> responses;  // the best counts; none for a constant
+
+  // The other form of an ordered column: a number's raw values, or an ordinal's contrasts.
+  std::optional<Response> alternative;
+  bool is_ordered = false;
+  bool has_many_states = false;  // more than the terms tell apart
 
   Term first = 0;
   Term size() const { return static_cast<Term>(kurtosis.size()); }
@@ -79,6 +86,7 @@ class Basis {
   explicit Basis(std::vector<Column> given);
 
   std::size_t size() const { return column_terms_ + products_.size(); }
+  double kurtosis(Term term) const { return kurtosis_[term]; }
   Interaction add_interaction(Node first, Node second);
 
   // Writes term t of the i-th of these rows to out[t * stride + i]. At most kRowsAtOnce rows.
@@ -92,6 +100,7 @@ class Basis {
   const LevelMeans& centre_within(const Levels& groups, const count::RowSet& rows, Worker worker);
 
   std::vector<Column> columns;
+  bool is_nearly_linear = false;
 
  private:
   std::size_t column_terms_ = 0;

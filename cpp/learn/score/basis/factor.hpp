@@ -66,10 +66,10 @@ class Factor {
     work += 15 + size + rank() * (12 + size) / 4;
   }
 
-  double variance(std::size_t place) const {
-    double left = moments_->row(terms[place])[terms[place]];
+  double covariance(std::size_t first, std::size_t second) const {
+    double left = moments_->row(terms[first])[terms[second]];
     for (std::size_t index = 0; index < rank(); ++index)
-      left -= row(index)[place] * row(index)[place];
+      left -= row(index)[first] * row(index)[second];
     return left;
   }
 

@@ -11,10 +11,7 @@ namespace {
 
 using kernels::kPanelWidth;
 
-// Rating scales and counts in real tables keep three quarters or more of their dependence in their
-// order. Codes of three states keep half by chance, and those of more states less.
-constexpr double kMinShareInOrder = 0.7;
-// These bound the cost of a child. Real tables gained nothing from more.
+// These bound the cost of a child.
 constexpr std::size_t kMaxNeighbours = 8, kMaxPairs = 8, kMaxSpread = 2, kMaxContrasts = 3;
 constexpr std::size_t kMaxAnchors = 2 * kPanelWidth;
 
@@ -64,9 +61,8 @@ class Examination {
 
   // Only a child with an order has a spread apart from its mean.
   NodeSet spread_columns() const {
-    const Column& own = basis_.columns[child_];
-    if (!own.source.is_numeric() && !own.is_ordinal) return {};
-    const std::vector<double> spread = rows_.spread(selection_.factor());
+    if (!basis_.columns[child_].is_ordered) return {};
+    const Spread spread = rows_.spread(selection_.factor(), response_);
     std::vector<std::pair<double, Node>> found;
     for (Node node = 0; node < basis_.columns.size(); ++node) {
       if (node == child_ || contains(neighbours_, node)) continue;
@@ -89,7 +85,7 @@ class Examination {
   std::vector<Findings::Pair> pairs(NodeSpan anchors, const Factors& factors,
                                     const kernels::GaussianKernels& kernels) const {
     const std::size_t size = rows_.size();
-    const std::size_t contrasts = std::min(response_.saturation.size(), kMaxContrasts);
+    const std::size_t contrasts = std::min(response_.entropies.size(), kMaxContrasts);
     std::vector<Node> anchor_of;
     std::vector<double> panels(kMaxAnchors * size), products(size);
     for (std::size_t place = 0; place < contrasts; ++place) {
@@ -124,7 +120,7 @@ class Examination {
 
  private:
   double select(NodeSpan parents) {
-    return selection_.select({rows_.moments(), penalty_, response_, false, parents, {}});
+    return selection_.select({rows_.moments(), penalty_, response_, parents, {}});
   }
 
   void select_neighbours() {
@@ -190,37 +186,6 @@ class Examination {
 };
 
 }  // namespace
-
-void test_orders(Basis& basis, const Moments& moments) {
-  const auto columns = static_cast<double>(basis.columns.size());
-  const Penalty penalty = Penalty::of(moments.rows, 1, std::log(columns));
-  for (Column& column : basis.columns) {
-    if (!column.is_ordinal) continue;
-    const Terms &order = column.responses[0].block.terms, &all = column.responses[1].block.terms;
-    double in_order = 0, outside = 0;
-    for (const Column& other : basis.columns) {
-      if (&other == &column) continue;
-      const Terms& theirs = other.leads[0].terms;
-      const auto gain_of = [&](const Terms& ours) {
-        double squares = 0;
-        for (const Term a : ours) {
-          for (const Term b : theirs) squares += moments.row(a)[b] * moments.row(a)[b];
-        }
-        return moments.rows / 2 * squares;
-      };
-      const auto net = [&](double gain, std::size_t terms) {
-        return std::max(gain - penalty.block(static_cast<double>(terms * theirs.size())), 0.0);
-      };
-      in_order += net(gain_of(order), 1);
-      outside += net(gain_of(all) - gain_of(order), all.size() - 1);
-    }
-    if (outside <= penalty.per_arc || in_order >= kMinShareInOrder * (in_order + outside)) {
-      column.responses.pop_back();
-    } else {
-      column.factors.assign(all.begin(), all.begin() + std::min<std::size_t>(all.size(), 4));
-    }
-  }
-}
 
 void find_extras(const Basis& basis, const SampledRows& rows, NodeSpan children, Penalty penalty,
                  const kernels::GaussianKernels& kernels, std::vector<Findings>& findings,

@@ -7,10 +7,6 @@
 
 namespace pgmkit::learn::score::basis {
 
-// An ordinal child keeps its contrasts as a second response only if the other columns follow much
-// more of it than its order. Then its interactions are by those too.
-void test_orders(Basis& basis, const Moments& moments);
-
 struct Findings {
   struct Pair {
     Node first, second;  // in this order

@@ -50,7 +50,7 @@ std::vector<double> SampledRows::residuals(const Factor& fit, std::size_t place)
   return left;
 }
 
-std::vector<double> SampledRows::spread(const Factor& fit) const {
+Spread SampledRows::spread(const Factor& fit, const Response& response) const {
   std::vector<double> sizes = residuals(fit, 0);
   for (double& value : sizes) value = std::abs(value);
   const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
@@ -60,14 +60,17 @@ std::vector<double> SampledRows::spread(const Factor& fit) const {
     squares += weights_[row] * (sizes[row] - mean) * (sizes[row] - mean);
   }
   const bool is_rounding = squares <= 10 * kMinPivot * total;
+  double fourths = 0;
   const double scale = is_rounding ? 0 : 1 / std::sqrt(squares);
   for (std::size_t row = 0; row < size(); ++row) {
-    sizes[row] = (sizes[row] - mean) * scale * weights_[row];
+    const double standard = (sizes[row] - mean) * scale;
+    sizes[row] = standard * weights_[row];
+    fourths += sizes[row] * standard * standard * standard;
   }
-  return sizes;
+  return {std::move(sizes), tails_of(fourths * total), response.entropies[0]};
 }
 
-double SampledRows::spread_gain(const Basis& basis, std::span<const double> spread, NodeSpan others,
+double SampledRows::spread_gain(const Basis& basis, const Spread& spread, NodeSpan others,
                                 NodeSpan tested, Penalty penalty) const {
   Factor factor;
   const auto lay_out = [&](NodeSpan nodes) {
@@ -79,11 +82,14 @@ double SampledRows::spread_gain(const Basis& basis, std::span<const double> spre
   const std::size_t first_tested = lay_out(others), end = lay_out(tested);
   factor.reset(moments_);
   std::vector<double> projections;
-  double left = 1, before = 1, added = 0;
+  double left = 1, before = 1, added = 0, kurtosis = 0;
+  for (std::size_t place = first_tested; place < end; ++place) {
+    kurtosis = std::max(kurtosis, basis.kurtosis(factor.terms[place]));
+  }
   for (std::size_t place = 0; place < end; ++place) {
     if (!factor.pivot(place)) continue;
     const Term term = factor.terms[place];
-    double rest = sum_of_products(spread, values(term)) * moments_.scales[term];
+    double rest = sum_of_products(spread.weighted, values(term)) * moments_.scales[term];
     for (std::size_t index = 0; index < projections.size(); ++index) {
       rest -= factor.row(index)[place] * projections[index];
     }
@@ -93,7 +99,8 @@ double SampledRows::spread_gain(const Basis& basis, std::span<const double> spre
     added += place >= first_tested;
   }
   const double rows_left = std::max(moments_.rows - static_cast<double>(factor.rank()) - 2, 0.0);
-  return rows_left / 2 * std::log(before / left) - penalty.block(added);
+  return rows_left * gain_per_row(left / before, spread.entropy) - penalty.block(added) -
+         penalty.coincidence(spread.tails * tails_of(kurtosis), spread.entropy, penalty.per_arc);
 }
 
 }  // namespace pgmkit::learn::score::basis

@@ -7,6 +7,12 @@
 
 namespace pgmkit::learn::score::basis {
 
+struct Spread {
+  std::vector<double> weighted;  // absolute residuals, standardised, times the rows' weights
+  double tails;
+  double entropy;  // of the child
+};
+
 class SampledRows {
  public:
   SampledRows() = default;
@@ -22,13 +28,13 @@ class SampledRows {
   // Of the term in this place, in its own units.
   std::vector<double> residuals(const Factor& fit, std::size_t place) const;
 
-  // The absolute residuals of the fit's first term, standardised, times the rows' weights.
-  std::vector<double> spread(const Factor& fit) const;
+  // Of the fit's first term.
+  Spread spread(const Factor& fit, const Response& response) const;
 
   // The gain of the `tested` columns in a regression of the spread on the `others` and on those
   // (Glejser 1969), less its penalty, which may be more.
-  double spread_gain(const Basis& basis, std::span<const double> spread, NodeSpan others,
-                     NodeSpan tested, Penalty penalty) const;
+  double spread_gain(const Basis& basis, const Spread& spread, NodeSpan others, NodeSpan tested,
+                     Penalty penalty) const;
 
  private:
   Moments moments_;

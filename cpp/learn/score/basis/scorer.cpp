@@ -40,9 +40,9 @@ class BasisScorer final : public LocalScorer {
     own.work = 1000;
     const Node child = column_of_[request.child];
     const NodeSet parents = columns_of(request.parents);
-    const Form form = best_form(child, parents, own);
+    const double gain = best_gain(child, parents, own, true);
     const bool screens = request.min_gain != kNoScore && request.with_removals;
-    if (screens) estimate_additions(child, parents, form, own);
+    if (screens) estimate_additions(child, parents, own);
     for (Node node = 0; node < node_count(); ++node) {
       const Node column = column_of_[node];
       const bool is_wanted =
@@ -54,7 +54,7 @@ class BasisScorer final : public LocalScorer {
       scores[node] =
           baselines_[request.child] + remembered_gain(child, toggled(parents, column), own);
     }
-    return {baselines_[request.child] + form.gain, own.work};
+    return {baselines_[request.child] + (parents.empty() ? 0 : gain), own.work};
   }
 
  private:
@@ -69,17 +69,12 @@ class BasisScorer final : public LocalScorer {
 
     Selection selection;
     Screen screen;
-    Factor best;  // of the last call of best_form
+    Factor best;  // of the last call of best_gain
     std::vector<Remembered> remembered;
     std::vector<const Interaction*> interactions;
     std::vector<double> estimates;
     NodeSet others, tested;
     Work work = 0;
-  };
-
-  struct Form {
-    double gain = kNoScore;
-    const Response* response = nullptr;
   };
 
   Scratch& scratch(Worker worker) {
@@ -102,17 +97,17 @@ class BasisScorer final : public LocalScorer {
     Remembered& slot = own.remembered[key % kRemembered];
     if (slot.key != key) {
       const Work before = std::exchange(own.work, 0);
-      const double gain = best_form(child, parents, own, false).gain;
+      const double gain = parents.empty() ? 0 : best_gain(child, parents, own, false);
       slot = {key, gain, std::exchange(own.work, before)};
     }
     own.work += 100 + slot.work / 2;
     return slot.gain;
   }
 
-  Form best_form(Node child, NodeSpan parents, Scratch& own, bool keeps_fit = true) const {
+  double best_gain(Node child, NodeSpan parents, Scratch& own, bool keeps_fit) const {
     const Summary& summary = *summary_;
     if (summary.basis.columns[child].responses.empty()) {
-      return {-summary.penalty.per_block * static_cast<double>(parents.size())};
+      return -summary.penalty.per_block * static_cast<double>(parents.size());
     }
     if (!summary.between_groups) return best_within_groups(child, parents, own, keeps_fit);
     // What is constant in each group can only be compared between the groups.
@@ -122,19 +117,19 @@ class BasisScorer final : public LocalScorer {
         varying.push_back(parent);
       }
     }
-    Form form = best_within_groups(child, varying, own, keeps_fit);
-    if (varying.size() == parents.size()) return form;
+    double gain = best_within_groups(child, varying, own, keeps_fit);
+    if (varying.size() == parents.size()) return gain;
     const Response& response = summary.basis.columns[child].responses[0];
     const auto between = [&](NodeSpan given) {
       return own.selection.select(
-          {*summary.between_groups, summary.between_penalty, response, false, given, {}});
+          {*summary.between_groups, summary.between_penalty, response, given, {}});
     };
-    form.gain += between(parents) - between(varying);
+    gain += between(parents) - between(varying);
     own.work += own.selection.take_work();
-    return form;
+    return gain;
   }
 
-  Form best_within_groups(Node child, NodeSpan parents, Scratch& own, bool keeps_fit) const {
+  double best_within_groups(Node child, NodeSpan parents, Scratch& own, bool keeps_fit) const {
     const Summary& summary = *summary_;
     const Column& column = summary.basis.columns[child];
     own.interactions.clear();
@@ -143,18 +138,16 @@ class BasisScorer final : public LocalScorer {
         own.interactions.push_back(&interaction);
       }
     }
-    Form best;
+    double best = kNoScore;
     const auto consider = [&](const Moments& moments, NodeSpan regressors) {
       for (const Response& response : column.responses) {
-        const bool is_raw = column.source.is_numeric() && &response != column.responses.data();
         double gain = own.selection.select(
-            {moments, summary.penalty, response, is_raw, regressors, own.interactions});
-        if (parents.empty()) gain = best.response == nullptr ? 0 : kNoScore;
-        if (moments.absorbed == 0 && response.saturation.size() == 1) {
-          gain += spread_gain(child, parents, own);
+            {moments, summary.penalty, response, regressors, own.interactions});
+        if (moments.absorbed == 0 && response.entropies.size() == 1) {
+          gain += spread_gain(child, parents, response, own);
         }
-        if (gain <= best.gain) continue;
-        best = {gain, &response};
+        if (gain <= best) continue;
+        best = gain;
         if (keeps_fit) own.best = own.selection.factor();
       }
     };
@@ -168,7 +161,7 @@ class BasisScorer final : public LocalScorer {
   }
 
   // For the last selection.
-  double spread_gain(Node child, NodeSpan parents, Scratch& own) const {
+  double spread_gain(Node child, NodeSpan parents, const Response& response, Scratch& own) const {
     const Summary& summary = *summary_;
     own.others.clear();
     own.tested.clear();
@@ -178,20 +171,19 @@ class BasisScorer final : public LocalScorer {
     if (own.tested.empty()) return 0;
     const Factor& fit = own.selection.factor();
     own.work += summary.sampled.size() * (10 + fit.rank() + 2 * parents.size()) / 3;
-    const std::vector<double> spread = summary.sampled.spread(fit);
+    const Spread spread = summary.sampled.spread(fit, response);
     return std::max(0.0, summary.sampled.spread_gain(summary.basis, spread, own.others, own.tested,
                                                      summary.penalty));
   }
 
   // Sets own.estimates, by column, to infinity where the screen cannot tell.
-  void estimate_additions(Node child, NodeSpan parents, const Form& form, Scratch& own) const {
+  void estimate_additions(Node child, NodeSpan parents, Scratch& own) const {
     const Summary& summary = *summary_;
     const std::vector<Column>& columns = summary.basis.columns;
     const Extras& extras = summary.extras[child];
     own.estimates.assign(columns.size(), summary.is_group_level[child] ? -kNoScore : kNoScore);
     std::vector<double> interacting(columns.size());
     for (const Response& response : columns[child].responses) {
-      if (&response != form.response && !columns[child].is_ordinal) continue;
       own.screen.prepare(summary.basis, own.best, response, summary.penalty, extras.interactions);
       std::ranges::fill(interacting, 0);
       for (std::size_t index = 0; index < extras.interactions.size(); ++index) {

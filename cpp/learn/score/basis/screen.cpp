@@ -10,7 +10,7 @@ void Screen::prepare(const Basis& basis, const Factor& fit, const Response& resp
                      Penalty penalty, std::span<const Interaction> interactions) {
   const Moments& moments = fit.moments();
   penalty_ = penalty;
-  width_ = static_cast<double>(response.saturation.size());
+  width_ = static_cast<double>(response.entropies.size());
 
   // A column's terms are in their own places, and the interactions' follow.
   Terms& terms = factor_.terms;
@@ -39,11 +39,12 @@ void Screen::prepare(const Basis& basis, const Factor& fit, const Response& resp
   }
   gains_.assign(size, 0);
   covariances_.resize(size);
-  for (std::size_t index = 0; index < response.saturation.size(); ++index) {
+  for (std::size_t index = 0; index < response.entropies.size(); ++index) {
     const Term term = response.block.terms[index];
     factor_.covariances(term, covariances_.data());
-    const double explained = 1 - std::max(covariances_[term], kMinPivot);
-    const double slope = moments.rows / 2 / (1 - response.saturation[index] * explained);
+    const double left = std::clamp(covariances_[term], kMinPivot, 1 - kMinPivot);
+    const double damping = std::min(1.0, -2 * response.entropies[index] / std::log(left));
+    const double slope = moments.rows / 2 / left * damping * damping;
     for (std::size_t place = 0; place < size; ++place) {
       gains_[place] += slope * covariances_[place] * covariances_[place];
     }
@@ -51,7 +52,7 @@ void Screen::prepare(const Basis& basis, const Factor& fit, const Response& resp
   for (std::size_t place = 0; place < size; ++place) {
     gains_[place] /= std::max(variances_[place], kMinPivot);
   }
-  factor_.work += size * (20 + factor_.rank() + 2 * response.saturation.size()) / 3;
+  factor_.work += size * (20 + factor_.rank() + 2 * response.entropies.size()) / 3;
 
   interactions_.clear();
   Terms places;
@@ -70,10 +71,7 @@ double Screen::net_gain(std::span<const Term> places, double beyond) const {
 }
 
 double Screen::of_column(const Column& column) const {
-  double total = kNoScore;
-  for (const Block& lead : column.leads) {
-    total = std::max(total, net_gain(lead.terms, penalty_.per_arc));
-  }
+  double total = net_gain(column.lead.terms, penalty_.per_arc);
   for (const Block& block : column.optional) total += std::max(net_gain(block.terms, 0), 0.0);
   return total;
 }

@@ -7,12 +7,35 @@
 namespace pgmkit::learn::score::basis {
 namespace {
 
-// However heavy the tails, a nearly exact fit is no coincidence.
-constexpr double kMaxShareAsked = 0.9;
+// In a nearly linear table, noise that is not normal bends the regressions of a wrong DAG, which
+// would then beat the right one. So there a curve or an interaction costs this many nats more for
+// each row, unless no line hints at it. Chosen by the distance to the graphs of generated tables.
+constexpr double kHurdle = 0.2;
 
-// The gain of a row when this share of a term's variance is explained.
-double gain_per_row(double explained, double saturation) {
-  return -std::log1p(-saturation * explained) / (2 * saturation);
+// Whether the response shows no correlation with the column's lead.
+bool is_uncorrelated(const Question& question, const Column& column) {
+  double squares = 0;
+  for (const Term ours : question.response.block.terms) {
+    for (const Term theirs : column.lead.terms) {
+      squares += std::pow(question.moments.row(ours)[theirs], 2);
+    }
+  }
+  const auto terms = question.response.block.terms.size() * column.lead.terms.size();
+  return question.moments.rows / 2 * squares < question.penalty.block(static_cast<double>(terms));
+}
+
+// Whether it depends on the column's curve all the same.
+bool is_only_curved(const Question& question, const Column& column) {
+  if (!is_uncorrelated(question, column)) return false;
+  double squares = 0;
+  for (const Term ours : question.response.block.terms) {
+    for (Term own = 1; own < column.size(); ++own) {
+      squares += std::pow(question.moments.row(ours)[column.first + own], 2);
+    }
+  }
+  const Penalty& penalty = question.penalty;
+  const auto terms = static_cast<double>(question.response.block.terms.size() * column.size());
+  return question.moments.rows / 2 * squares > penalty.block(terms) + penalty.per_arc;
 }
 
 // With few rows left, chance explains more than a chi-square says (Hurvich & Tsai 1989).
@@ -22,15 +45,6 @@ double small_sample_factor(const Moments& moments, std::size_t rank) {
 }
 
 }  // namespace
-
-Penalty Penalty::of(double rows, double multiple, double per_arc) {
-  return {multiple * std::log(std::max(rows, 2.0)) / 2, per_arc};
-}
-
-double Penalty::block(double terms, double beyond) const {
-  const double more = std::max(terms - 1, 0.0);
-  return per_block + more / 2 + std::sqrt(more * (per_block + beyond));
-}
 
 void Selection::lay_out(const Question& question) {
   Terms& terms = factor_.terms;
@@ -46,44 +60,40 @@ void Selection::lay_out(const Question& question) {
   factor_.reset(question.moments);
 }
 
-// The normal scores or the raw values, whichever are closer to the response by themselves.
-const Block& Selection::lead_of(const Question& question, Node parent) const {
-  const std::vector<Block>& leads = basis_.columns[parent].leads;
-  if (leads.size() == 1 || question.is_raw) return leads.back();
-  double advantage = 0;
-  for (const Term term : question.response.block.terms) {
-    const double* row = question.moments.row(term);
-    advantage += std::pow(row[leads[1].terms[0]], 2) - std::pow(row[leads[0].terms[0]], 2);
-  }
-  return leads[advantage > kMinPivot];
-}
-
-double Selection::gain_of(const Question& question, const Factor& factor) const {
-  const Response& response = question.response;
+// By the chain rule over the response's terms, whose product of variances is Wilks's lambda.
+double Selection::gain_of(const Question& question, const Factor& factor) {
+  const std::vector<double>& entropies = question.response.entropies;
+  const std::size_t width = entropies.size();
+  lower_.resize(width * width);
   double gain = 0;
-  for (std::size_t place = 0; place < response.saturation.size(); ++place) {
-    if (question.moments.scales[factor.terms[place]] == 0) continue;
-    const double explained = 1 - std::max(factor.variance(place), kMinPivot);
-    gain += gain_per_row(explained, response.saturation[place]);
+  for (std::size_t place = 0; place < width; ++place) {
+    double* own = &lower_[place * width];
+    double left = factor.covariance(place, place);
+    for (std::size_t earlier = 0; earlier < place; ++earlier) {
+      const double* theirs = &lower_[earlier * width];
+      double rest = factor.covariance(place, earlier);
+      for (std::size_t index = 0; index < earlier; ++index) rest -= own[index] * theirs[index];
+      own[earlier] = rest * theirs[earlier];
+      left -= own[earlier] * own[earlier];
+    }
+    own[place] = left > kMinPivot ? 1 / std::sqrt(left) : 0;
+    if (question.moments.scales[factor.terms[place]] > 0)
+      gain += gain_per_row(left, entropies[place]);
   }
+  trial_.work += width * (20 + width * (factor.rank() + width / 3) / 2);
   return question.moments.rows * gain;
 }
 
-// If both sides have heavy tails, as rare states do, a few rows that coincide by chance would pass
-// for a dependence. Bernstein's inequality says how much more to ask for.
 double Selection::cost_of(const Question& question, const Block& block, std::size_t kept,
                           double beyond) const {
-  const Response& response = question.response;
-  const double rows = question.moments.rows;
-  const double cost =
-      question.penalty.block(static_cast<double>(kept * response.saturation.size()), beyond);
-  const double tails = block.tails * response.block.tails;
-  if (tails == 0) return cost;
-  const double rarity = question.penalty.per_block + beyond;
-  const double needed = rarity * std::pow(1 + tails * std::sqrt(rarity / (18 * rows)), 2);
-  const double explained = std::min(2 * needed / rows, kMaxShareAsked);
-  const double saturation = std::ranges::min(response.saturation);
-  return cost + std::max(rows * gain_per_row(explained, saturation) - rarity, 0.0);
+  const std::vector<double>& entropies = question.response.entropies;
+  double coincidence = 0;
+  for (std::size_t place = 0; block.tails > 0 && place < entropies.size(); ++place) {
+    const double tails = block.tails * tails_of(basis_.kurtosis(factor_.terms[place]));
+    coincidence =
+        std::max(coincidence, question.penalty.coincidence(tails, entropies[place], beyond));
+  }
+  return question.penalty.block(static_cast<double>(kept * entropies.size()), beyond) + coincidence;
 }
 
 // Returns their cost.
@@ -91,12 +101,12 @@ double Selection::add_leads(const Question& question) {
   const double per_arc = question.penalty.per_arc;
   double cost = 0, arcs = 0;
   if (const double absorbed = question.moments.absorbed; absorbed > 0) {
-    const auto width = static_cast<double>(question.response.saturation.size());
+    const auto width = static_cast<double>(question.response.entropies.size());
     cost += question.penalty.block(absorbed * width, per_arc);
     arcs += per_arc;
   }
   for (const Node parent : question.parents) {
-    const Block& lead = lead_of(question, parent);
+    const Block& lead = basis_.columns[parent].lead;
     std::size_t kept = 0;
     for (const Term term : lead.terms) kept += factor_.pivot(place_of_[term]);
     cost += cost_of(question, lead, kept, per_arc);
@@ -106,14 +116,14 @@ double Selection::add_leads(const Question& question) {
 }
 
 double Selection::net_gain(const Question& question, const Block& block) {
-  const std::size_t width = question.response.saturation.size();
+  const std::size_t width = question.response.entropies.size();
   places_.clear();
   for (std::size_t place = 0; place < width; ++place) places_.push_back(place);
   for (const Term term : block.terms) places_.push_back(place_of_[term]);
   trial_.restrict(factor_, places_);
   std::size_t kept = 0;
   for (std::size_t place = width; place < places_.size(); ++place) kept += trial_.pivot(place);
-  trial_.work += 30 + width * (15 + trial_.rank());
+  trial_.work += 30;
   return gain_of(question, trial_) - gain_ -
          cost_of(question, block, kept, 0) * small_sample_factor(question.moments, trial_.rank());
 }
@@ -122,22 +132,31 @@ double Selection::select(const Question& question) {
   lay_out(question);
   const double cost = add_leads(question);
   gain_ = gain_of(question, factor_);
-  double total = gain_ - cost - question.response.handicap;
+  double total = gain_ - cost;
 
   offers_.clear();
-  const auto offer = [&](const Block& block) {
-    offers_.push_back({&block, net_gain(question, block)});
+  const auto offer = [&](const Block& block, double extra) {
+    offers_.push_back({&block, extra, net_gain(question, block) - extra});
   };
+  const double hurdle = basis_.is_nearly_linear ? kHurdle * question.moments.rows : 0;
   for (const Node parent : question.parents) {
-    for (const Block& block : basis_.columns[parent].optional) offer(block);
+    const Column& column = basis_.columns[parent];
+    const bool is_doubted = hurdle > 0 && column.is_ordered && !is_only_curved(question, column);
+    for (const Block& block : column.optional) offer(block, is_doubted ? hurdle : 0);
   }
-  for (const Interaction* interaction : question.interactions) offer(interaction->block);
+  for (const Interaction* pair : question.interactions) {
+    const bool is_doubted =
+        hurdle > 0 && !(is_uncorrelated(question, basis_.columns[pair->first]) &&
+                        is_uncorrelated(question, basis_.columns[pair->second]));
+    offer(pair->block, is_doubted ? hurdle : 0);
+  }
   std::ranges::sort(offers_, [](const Offer& a, const Offer& b) {
     return std::pair(b.net_gain, a.block->terms[0]) < std::pair(a.net_gain, b.block->terms[0]);
   });
   for (const Offer& offered : offers_) {
     const bool is_first = &offered == offers_.data();
-    const double net = is_first ? offered.net_gain : net_gain(question, *offered.block);
+    const double net =
+        is_first ? offered.net_gain : net_gain(question, *offered.block) - offered.hurdle;
     if (net <= 0 && is_first) break;
     if (net <= 0) continue;
     for (const Term term : offered.block->terms) factor_.pivot(place_of_[term]);

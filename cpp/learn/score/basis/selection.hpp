@@ -6,26 +6,14 @@
 #include <vector>
 
 #include "learn/score/basis/factor.hpp"
+#include "learn/score/basis/penalty.hpp"
 
 namespace pgmkit::learn::score::basis {
-
-// In nats.
-struct Penalty {
-  double per_block;  // ln(rows) / 2, or a multiple of it
-  double per_arc;    // the prior on structure charges it, so it only sets how rare a false arc is
-
-  static Penalty of(double rows, double multiple, double per_arc);
-
-  // For `terms` coefficients. Half a chi-square exceeds it with a probability of about
-  // exp(-per_block - beyond) (Birgé & Massart 2007).
-  double block(double terms, double beyond = 0) const;
-};
 
 struct Question {
   const Moments& moments;
   Penalty penalty;
   const Response& response;
-  bool is_raw;                                       // whether to use the raw values of the parents
   NodeSpan parents;                                  // sorted
   std::span<const Interaction* const> interactions;  // among them
 };
@@ -45,19 +33,19 @@ class Selection {
  private:
   struct Offer {
     const Block* block;
-    double net_gain;
+    double hurdle, net_gain;
   };
 
   void lay_out(const Question& question);
-  const Block& lead_of(const Question& question, Node parent) const;
   double add_leads(const Question& question);
-  double gain_of(const Question& question, const Factor& factor) const;
+  double gain_of(const Question& question, const Factor& factor);
   double cost_of(const Question& question, const Block& block, std::size_t kept,
                  double beyond) const;
   double net_gain(const Question& question, const Block& block);
 
   const Basis& basis_;
   std::vector<std::size_t> place_of_, places_;
+  std::vector<double> lower_;
   Factor factor_, trial_;
   std::vector<Offer> offers_;
   double gain_ = 0;

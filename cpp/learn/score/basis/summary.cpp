@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "learn/score/basis/pilot.hpp"
+#include "learn/score/basis/scales.hpp"
 
 namespace pgmkit::learn::score::basis {
 namespace {
@@ -68,9 +69,9 @@ Summary::Summary(const Problem& problem, Worker worker)
   centre_within_groups();
   sampled = SampledRows(basis, few, Moments::of(basis, few, share_left, kernels, worker), worker);
 
-  test_orders(basis, sampled.moments());
   std::vector<Findings> findings(basis.columns.size());
   const Penalty on_few = Penalty::of(sampled.moments().rows, problem.penalty, problem.per_arc);
+  choose_scales(basis, sampled.moments(), on_few, worker);
   find_extras(basis, sampled, problem.children, on_few, kernels, findings, worker);
   const std::size_t column_terms = basis.size();
   add_interactions(findings, max_terms(column_terms, rows.size), *this);

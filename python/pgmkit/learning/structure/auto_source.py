@@ -7,6 +7,7 @@ import numpy as np
 
 from pgmkit import scores
 from pgmkit._core import basis as core
+from pgmkit._core import gaussian
 from pgmkit._core import score as native_score
 from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
@@ -15,6 +16,7 @@ from pgmkit.data import Dataset
 from pgmkit.data.samples import Sample, weights_of
 from pgmkit.distributions import basis, table_checks
 from pgmkit.distributions.basis import Reals
+from pgmkit.learning.structure.collinearity import TOO_FEW_ROWS, Collinearity
 from pgmkit.learning.structure.sources import NEEDS_GROUPS, Sources
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 
@@ -51,16 +53,22 @@ class AutoSources:
             self._is_gaussian = table_checks.is_linear_gaussian(dataset, self._columns)
         if self._is_gaussian:
             plain: scores.Score = scores.BIC(score.penalty)
-            self._plain = Sources(dataset, samples, plain, DEFAULT_MODEL, parents)
+            self._plain = Sources(dataset, samples, plain, DEFAULT_MODEL, parents, [TOO_FEW_ROWS])
         elif (
             self._groups is None
             and types <= {"categorical", "ordinal"}
             and not table_checks.order_shows(dataset, self._columns)
         ):
             self._plain = Sources(dataset, samples, table_score(score), DEFAULT_MODEL, parents)
-        self.source = self._by_sample() if self._plain is None else self._plain.source
+        self._collinearity = Collinearity(
+            list(samples), {TOO_FEW_ROWS}, is_likelihood=True, is_conditional=False
+        )
+        self.source = (
+            self._examined(self._by_sample()) if self._plain is None else self._plain.source
+        )
 
     def warn(self) -> None:
+        self._collinearity.warn()
         if self._plain is not None:
             self._plain.warn()
 
@@ -76,6 +84,29 @@ class AutoSources:
             whole = costs + self._score.penalty * math.log(rows) / 2
             costs += whole * (rows / np.maximum(rows - np.arange(1, columns) - 2, 0.01) - 1)
         return [0.0, *(-np.cumsum(costs)).tolist()]
+
+    def _examined(self, source: native_score.ScorerSource) -> native_score.ScorerSource:
+        """The same scores, with warnings of constant and collinear columns."""
+        dataset, names, states = self._dataset, list(self._samples), self._dataset.states
+        continuous = [
+            node for node, name in enumerate(names) if dataset.types[name] == "continuous"
+        ]
+        if not continuous:
+            return source
+        linear = gaussian.GaussianSource(
+            [(dataset._column(n), len(states[n]) if n in states else None) for n in names],
+            len(dataset),
+            dataset.weights,
+            [(None, 0.0)],
+            [0] * len(names),
+            [True] * len(names),
+            None,
+            False,
+            chosen_kernels(),
+            self._collinearity.found,
+            self._collinearity.warn,
+        )
+        return gaussian.ExaminingSource(source, linear, continuous, True)
 
     def _by_sample(self) -> native_score.ScorerSource:
         """A scorer for each set of rows from which some children learn."""
@@ -124,7 +155,9 @@ class AutoSources:
         if len(discrete) < 2 or groups is not None:
             return source
         only_discrete = native_score.RoutingSource([(tables, discrete)], [[0]] * len(names))
-        return core.BetterSource(source, only_discrete, discrete)
+        states = [len(dataset.states[n]) if n in dataset.states else math.inf for n in names]
+        # A table with more cells than rows is slow to score, and seldom the better.
+        return core.BetterSource(source, only_discrete, states, sample.size)
 
     def _numeric_columns(
         self, weights: Reals | None

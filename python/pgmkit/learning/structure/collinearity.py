@@ -6,7 +6,7 @@ from pgmkit._core import gaussian as core
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 
-_TOO_FEW_ROWS: frozenset[str] = frozenset()  # the finding that names no column
+TOO_FEW_ROWS: frozenset[str] = frozenset()  # the finding that names no column
 
 
 class Collinearity:
@@ -49,8 +49,8 @@ class Collinearity:
         if determined:
             cases = listing((f"({case})" for case in sorted(determined)), most=6, show=str)
             messages.append(self._of_determined(cases))
-        if has_too_few_rows and self._is_likelihood and _TOO_FEW_ROWS not in self._told:
-            self._told.add(_TOO_FEW_ROWS)
+        if has_too_few_rows and self._is_likelihood and TOO_FEW_ROWS not in self._told:
+            self._told.add(TOO_FEW_ROWS)
             messages.append(
                 "There are no more rows than columns, so enough parents fit any continuous column "
                 "exactly, and a likelihood score rewards that. Keep max_parents well below the "
@@ -60,7 +60,7 @@ class Collinearity:
 
     def _of_determined(self, cases: str) -> str:
         effect = (
-            "An exact fit is scored as if it left 1e-11 of the variance, which outweighs "
+            "An exact fit is scored as if it left a trace of the variance, which outweighs "
             "other evidence."
             if self._is_likelihood
             else "The score of an exact fit depends on the prior, and can outweigh other evidence."

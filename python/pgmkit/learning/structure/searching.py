@@ -58,6 +58,7 @@ def search(
             categorical, and otherwise a regression; or "additive" or "conditional_gaussian";
             or "tree", which is "auto" with a decision tree in place of each table.
         random_intercept: Whether each regression has an offset for each of the data's groups.
+            By default it has under the score "auto".
         max_parents: One limit for all nodes, or a dict with limits for some.
         structure_prior: "uniform" over graphs, the default; "size", for which each number of
             parents is equally likely; or a function from that number to a node's log prior.

@@ -1,6 +1,6 @@
 """Picks the scorers that a local model needs on some data, and the families that each one gets."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pgmkit import scores
@@ -33,7 +33,8 @@ class _Part(NamedTuple):
 class Sources:
     """`source` scores every family of the columns in `samples`, which it numbers in that order.
 
-    A search is prepared only for `parents`, if those are given.
+    A search is prepared only for `parents`, if those are given. The findings in `told` get no
+    warning.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Sources:
         score: scores.Score,
         model: LocalModel,
         parents: Collection[str] | None = None,
+        told: Iterable[frozenset[str]] = (),
     ) -> None:
         self._parents = samples if parents is None else parents
         self._dataset, self._samples, self._score, self._model = dataset, samples, score, model
@@ -50,7 +52,7 @@ class Sources:
         self._types = {name: types[name] for name in samples}
         self._present_types = set(self._types.values())
         self._warnings: list[Callable[[], None]] = []
-        self._told: set[frozenset[str]] = set()
+        self._told = set(told)
         self.omitted: set[str] = set()  # children with parent sets that a search could not fit
         model.require_types(samples, self._types)
         self._require_fitting_score()
