@@ -1,6 +1,5 @@
 """Reading XMLBIF, NET, XDSL and UAI: what the formats allow, what we refuse, and damage."""
 
-import contextlib
 import itertools
 import re
 from pathlib import Path
@@ -105,8 +104,12 @@ def test_continuous_nodes_that_are_refused(tmp_path, old, new, message):
 
 @given(text=mutations(POND))
 def test_mutated_continuous_nodes_are_refused_or_work(scratch, text):
-    with contextlib.suppress(FormatError):
-        assert len(read(scratch, "net", text).sample(2)) == 2
+    try:
+        net = read(scratch, "net", text)
+    except FormatError as error:
+        assert re.search(r"line \d+: ", str(error))  # noqa: PT017
+    else:
+        assert len(net.sample(2)) == 2
 
 
 def test_what_other_programs_add(tmp_path):
