@@ -7,7 +7,9 @@
 namespace pgmkit::inference::mixed {
 namespace {
 
-constexpr double kReach = 8;  // the prior has 1e-15 beyond this score
+constexpr double kReach = 8;        // the prior has 1e-15 beyond this score
+constexpr double kLeap = 0.4;       // in a child's distribution function: about one sd of it
+constexpr double kMaxLogPeak = 20;  // above a heavy tail; a peak that is higher still has slopes
 
 // The highest that the log of the integrand could rise between two points, if it is concave
 // (Gilks 1992), with twice the slope for safety. This shows a narrow peak that no point has hit.
@@ -40,8 +42,12 @@ Panels::Panels(const ParticlePlan& plan, const Term& own, std::size_t samples, W
   const auto max_panels =
       static_cast<std::size_t>(2048 * plan.assignments() + 8 * std::min(effort, 1e5));
 
+  for (const Term& term : plan.terms) {
+    if (plan.measures_number(term)) children_.push_back({&term, {}});
+  }
   auto edges = lay_edges(std::clamp<std::size_t>(samples / 24, 10, 256));
   extend_tails(edges);
+  drop_smooth_children(edges);
   for (const std::vector<Abscissa>& line : edges) {
     for (std::size_t at = 0; at < line.size(); ++at) {
       if (at > 0 && line[at].score <= line[at - 1].through) {
@@ -146,12 +152,18 @@ void Panels::evaluate(std::span<Abscissa* const> points) {
     particles_.place_at_scores(own_, scores);
     const std::span<double> values = particles_.numbers(own_.column());
     for (double& value : values) value = own_.range ? own_.range->nearest(value) : value;
+    for (auto& [term, levels] : children_) {
+      particles_.find_levels(*term, {0, block.size()}, below, through);
+      for (std::size_t at = 0; at < block.size(); ++at)
+        levels.push_back((below[at] + through[at]) / 2);
+    }
     if (has_masses) particles_.find_scores(own_, below, through);
     for (const Term& term : plan_.terms) {
       if (&term != &own_) particles_.add_logs(term, logs);
     }
     for (std::size_t index = 0; index < block.size(); ++index) {
       Abscissa& point = *block[index];
+      point.number = evaluated_++;
       point.value = values[index];
       point.log_likelihood = or_never(logs[index]);
       point.below = point.through = point.score;
@@ -160,6 +172,23 @@ void Panels::evaluate(std::span<Abscissa* const> points) {
       point.through = limits_[point.assignment].nearest(std::max(through[index], point.score));
     }
   }
+}
+
+void Panels::drop_smooth_children(const std::vector<std::vector<Abscissa>>& edges) {
+  std::erase_if(children_, [&](const Child& child) {
+    const auto leaps = [&](const Abscissa& left, const Abscissa& right) {
+      return std::abs(child.levels[left.number] - child.levels[right.number]) > kLeap;
+    };
+    return std::ranges::none_of(edges, [&](const std::vector<Abscissa>& line) {
+      return std::ranges::adjacent_find(line, leaps) != line.end();
+    });
+  });
+}
+
+bool Panels::passes_child(const Abscissa& left, const Abscissa& right) const {
+  return std::ranges::any_of(children_, [&](const Child& child) {
+    return std::abs(child.levels[left.number] - child.levels[right.number]) > kLeap;
+  });
 }
 
 void Panels::add_mass(const Abscissa& point) {
@@ -255,6 +284,10 @@ Reals Panels::find_errors() const {
                                     log_ceiling(middle, right, first, after));
     if (ceiling > std::max({left.log_height(), middle.log_height(), right.log_height()}) + 2) {
       error += std::exp(ceiling - unit);
+    }
+    for (const Abscissa* end : {&left, &right}) {
+      if (!passes_child(*end, middle)) continue;
+      error += std::exp(std::min(end->log_height(), middle.log_height()) + kMaxLogPeak - unit);
     }
     errors[index] = error * width / total;
   }

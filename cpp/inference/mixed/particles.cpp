@@ -8,6 +8,11 @@ std::size_t ParticlePlan::unknown_numbers() const {
   return static_cast<std::size_t>(std::ranges::count(std::span(states).first(variables.size()), 0));
 }
 
+bool ParticlePlan::measures_number(const Term& term) const {
+  return !is_unknown(term.column()) && states[term.column()] == 0 &&
+         std::ranges::any_of(term.parents(), [&](std::size_t at) { return is_unknown_number(at); });
+}
+
 double ParticlePlan::assignments() const {
   double count = 1;
   for (const std::uint32_t size : std::span(states).first(variables.size())) {
@@ -75,6 +80,11 @@ void Particles::place_at_levels(const Term& term, const double* levels) {
 void Particles::place_at_scores(const Term& term, const double* scores) {
   term.distribution->at_normal_scores(rows_, term.family, {0, size_}, scores,
                                       numbers(term.column()).data());
+}
+
+void Particles::find_levels(const Term& term, count::RowBlock block, double* below,
+                            double* through) const {
+  term.distribution->cdf(rows_, term.family, block, below, through);
 }
 
 void Particles::find_scores(const Term& term, double* below, double* through) const {

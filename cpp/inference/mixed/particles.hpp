@@ -47,6 +47,8 @@ struct ParticlePlan {
   bool is_unknown_number(std::size_t column) const {
     return is_unknown(column) && states[column] == 0;
   }
+  // Whether it is an observed number with an unknown one among its parents.
+  bool measures_number(const Term& term) const;
   std::size_t unknown_numbers() const;
   // How many ways there are to give each unknown categorical variable a state.
   double assignments() const;
@@ -90,6 +92,8 @@ class Particles {
   // The rest is for terms that are numbers. See `Conditional` for normal scores.
   void place_at_levels(const Term& term, const double* levels);
   void place_at_scores(const Term& term, const double* scores);
+  // P(Y < y) and P(Y <= y), in some of the particles.
+  void find_levels(const Term& term, count::RowBlock block, double* below, double* through) const;
   void find_scores(const Term& term, double* below, double* through) const;
   // The scores between which the number falls in the range.
   void find_scores(const Term& term, Range range, double* low, double* high);

@@ -49,6 +49,7 @@ class SampledPart final : public Part {
                    Worker worker) override {
     if (const auto found = weigh_plainly(slots, samples, random, worker)) return *found;
     last_sweeps_ = always_moves_;
+    look_harder(samples, random);
     const Finding found = weigh_annealed(slots, samples, random, worker);
     if (found.outcome != Outcome::no_weight || !find_weight(random, worker)) return found;
     // Annealing is no help against the zeros of tables.
@@ -70,6 +71,7 @@ class SampledPart final : public Part {
     if (!will_do(pilot) &&
         (pilot.total() > 0 || !sharp_terms_.empty() || !find_weight(random, worker))) {
       sweeps_ = 2, last_sweeps_ = 3;
+      look_harder(size, random);
     }
     const std::uint64_t seed = random.next();
     std::vector<Outcome> outcomes((count - 1) / kBatch + 1);
@@ -118,6 +120,14 @@ class SampledPart final : public Part {
     return weights;
   }
 
+  // Tempering would lose a needle that a small pilot happened to hit, and so did not call sharp.
+  void look_harder(std::size_t pilot, Random& random) {
+    constexpr std::size_t kDraws = 192;
+    if (pilot >= kDraws || !sharp_terms_.empty()) return;
+    Draws draws;
+    try_plain_draws(kDraws, random, draws);
+  }
+
   bool will_do(const Weights& pilot) const {
     constexpr double kMinEffective = 2.5;  // below this, the pilot says nothing of the evenness
     return sharp_terms_.empty() && (!always_moves_ || is_exact()) &&
@@ -163,21 +173,22 @@ class SampledPart final : public Part {
     return found;
   }
 
-  // Independent runs show the error. If they disagree, they are made again with more moves.
+  // Independent runs show the error. If they disagree, they are made again with more particles and
+  // moves.
   Finding weigh_annealed(std::span<const Slot> slots, std::size_t samples, Random& random,
                          Worker worker) {
-    constexpr std::size_t kMinRuns = 8, kMaxSweeps = 32;
-    const std::size_t size = std::clamp(samples / kMinRuns, kMinParticles, kBlockDraws);
+    constexpr std::size_t kMinRuns = 8, kMaxSweeps = 8;
+    std::size_t size = std::clamp(samples / kMinRuns, kMinParticles, kBlockDraws);
     std::size_t runs = (samples - 1) / size + 1;
     if (runs > 2) runs = std::max(runs, kMinRuns);
-    for (sweeps_ = runs > 2 ? 2 : 1;; sweeps_ *= 4) {
+    for (sweeps_ = runs > 2 ? 2 : 1;; sweeps_ *= 2, size = std::min(4 * size, kBlockDraws)) {
       Replicates replicates(slots);
       approximate::stream(*this, runs * size, size, random, worker, [&](const Draws& draws) {
         replicates.add(draws);
         return true;
       });
       const Finding found = replicates.write();
-      if (found.outcome != Outcome::unconverged || 4 * sweeps_ > kMaxSweeps) return found;
+      if (found.outcome != Outcome::unconverged || sweeps_ == kMaxSweeps) return found;
     }
   }
 

@@ -31,20 +31,36 @@ void at_medians(const Term& term, Particles& particles, Use use) {
   std::ranges::fill(particles.numbers(term.column()), observed);
 }
 
-// Whether some particle is far down the side of a peak so high that few draws would hit it.
+// Whether the observed number is far in the tail of even the best particle, though many lie mostly
+// within the slack. A heavy tail is so flat that the weights need not show this.
+bool misses_every_peak(const Term& term, const Particles& particles, const Reals& gains,
+                       const Reals& earlier) {
+  constexpr double kTail = 0.005;
+  const auto best = static_cast<std::size_t>(std::ranges::max_element(gains) - gains.begin());
+  double below = 0, through = 0;
+  particles.find_levels(term, {best, 1}, &below, &through);
+  const auto inside =
+      std::ranges::count_if(earlier, [](double log) { return log > std::log(0.5); });
+  return (through < kTail || below > 1 - kTail) && 4 * inside > std::ssize(earlier);
+}
+
+// Or whether some particle is far down the side of a peak so high that few draws would hit it.
 // `gains` are the logs of the term's density, less the `earlier` ones.
 bool may_hide_peak(const Term& term, Particles& particles, const Reals& gains,
                    const Reals& earlier) {
-  constexpr double kFarDown = 20;  // a log: 6.3 sds of a normal density
-  constexpr double kHigh = 32;     // times the mean weight
+  constexpr double kHigh = 32;  // times the mean weight
+  // A log. The floor of a node with gross errors passes only the smaller. A small population would
+  // lose more to resampling than it gained from a minor peak above such a floor.
+  const double far_down = gains.size() > 128 ? 9 : 20;
   const auto [least, greatest] = std::ranges::minmax(gains);
-  if (least >= greatest - kFarDown) return greatest == kNever;
+  if (greatest == kNever || misses_every_peak(term, particles, gains, earlier)) return true;
+  if (least >= greatest - far_down) return false;
   Reals peaks(gains.size());
   at_medians(term, particles, [&](double) { particles.add_logs(term, peaks.data()); });
   const approximate::Weights weights = weights_of(gains);
   const double matters = weights.log_mean() + std::log(kHigh);
   for (std::size_t at = 0; at < gains.size(); ++at) {
-    if (gains[at] < greatest - kFarDown && peaks[at] - earlier[at] > matters) return true;
+    if (gains[at] < greatest - far_down && peaks[at] - earlier[at] > matters) return true;
   }
   return false;
 }
@@ -58,6 +74,8 @@ class Annealer {
 
   void close_in_on(std::size_t index) {
     constexpr double kFastest = 0.3;  // the slack shrinks by no more, lest a minor peak be lost
+    constexpr int kMaxStalls = 3;
+    int stalls = 0;  // successive steps that gained next to nothing
     const Term& term = plan_.terms[index];
     activate_ancestors(index);
     double slack = population_.stage(index).slack, factor = kFastest;
@@ -71,7 +89,11 @@ class Annealer {
       Reals logs, gains;
       const auto evenness_at = [&](double trial) {
         logs = population_.logs_with_slack(index, next = trial);
-        return weights_of(gains = less(logs, earlier)).evenness();
+        const approximate::Weights weights = weights_of(gains = less(logs, earlier));
+        // A step that leaves every particle outside, on a flat tail, would be even too. It is
+        // taken only once the particles have shown that they can get no nearer.
+        if (trial == 0 || stalls >= kMaxStalls) return weights.evenness();
+        return std::min(weights.evenness(), std::exp(weights.log_mean()));
       };
       const bool can_finish =
           evenness_at(0) >= kEvenToFinish &&
@@ -84,7 +106,8 @@ class Annealer {
         // A distribution function that has run out of digits can lead no further.
         if (evenness == 0) evenness_at(0);
         if (!std::isinf(slack) && next > 0) {
-          factor = std::clamp(std::pow(next / slack, evenness > 0.4 ? 2 : 1), kFastest, 1 - 1e-6);
+          stalls = next > 0.98 * slack ? stalls + 1 : 0;
+          factor = std::clamp(std::pow(next / slack, evenness > 0.4 ? 2 : 1), kFastest, 0.9);
           for (const std::size_t column : term.family) {
             if (plan_.is_unknown(column)) population_.narrow(column, next / slack);
           }
@@ -182,15 +205,11 @@ class Annealer {
 
 std::vector<std::size_t> find_sharp_terms(const ParticlePlan& plan, Population& drawn) {
   std::vector<std::size_t> sharp;
-  const auto is_number = [&](std::size_t column) { return plan.is_unknown_number(column); };
   for (std::size_t index = 0; index < plan.core_terms; ++index) {
     const Term& term = plan.terms[index];
-    if (plan.is_unknown(term.column()) || plan.states[term.column()] > 0) continue;
+    if (!plan.measures_number(term)) continue;
     const Population::Logs& logs = drawn.logs(index);
-    if (std::ranges::any_of(term.parents(), is_number) &&
-        may_hide_peak(term, drawn.particles, logs.end, logs.start)) {
-      sharp.push_back(index);
-    }
+    if (may_hide_peak(term, drawn.particles, logs.end, logs.start)) sharp.push_back(index);
   }
   return sharp;
 }

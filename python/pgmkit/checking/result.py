@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
 # The chance of any false alarm, which the three kinds of check share equally.
-_LEVEL = 0.015
+_LEVEL = 0.01
 # On a long table every model fails some test. Smaller distances than these are no problem.
 _MIN_DISTANCES = {"distribution": 0.02, "calibration": 0.02, "dependence": 0.05}
 _MAX_SHOWN, _MAX_COLUMNS_DRAWN, _MAX_PAIRS_DRAWN = 15, 24, 10

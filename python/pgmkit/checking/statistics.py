@@ -66,9 +66,11 @@ def compare_distributions(column: Column, weights: Reals) -> tuple[Test, Reals]:
         at = np.abs(curve[1] - curve[0]).argmax()
         model, rows = curve[:, at].tolist()
         p_value = _kolmogorov_smirnov(rows - model, size)
-        return Test(
-            f"share at most {points[at]:.4g}", rows, model, abs(rows - model), p_value
-        ), shown
+        # A gap in the model's favour lasts until the rows' next value, which is a rounder number.
+        label = (
+            f"share below {points[at + 1]:.4g}" if model > rows else f"share up to {points[at]:.4g}"
+        )
+        return Test(label, rows, model, abs(rows - model), p_value), shown
     shares = np.diff(curve, prepend=0)
     at = np.abs(shares[1] - shares[0]).argmax()
     # Rare states are pooled, and the pool is taken to be at least common enough for the test.
@@ -110,8 +112,8 @@ def _features(column: Column) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]
         )
         for x in (column.rows, column.sample)
     )
-    yield f"{column.name}'s rank", rows, sample
-    yield f"{column.name}'s distance from the middle rank", np.abs(rows), np.abs(sample)
+    yield f"rank({column.name})", rows, sample
+    yield f"|rank({column.name}) - middle|", np.abs(rows), np.abs(sample)
 
 
 def _covariances(features: Sequence[NDArray[Any]], weights: Reals) -> tuple[Reals, Reals]:

@@ -65,3 +65,13 @@ def weighted_draws(net, given, count=200_000):
 def moments(values, weights):
     mean = np.average(values, weights=weights)
     return np.array([mean, np.average((values - mean) ** 2, weights=weights) ** 0.5])
+
+
+@functools.cache
+def near_copies():
+    """The density of `log` given `pay` is a needle on the flat tail of gross errors."""
+    random = np.random.default_rng(0)
+    age = random.uniform(20, 60, 3000)
+    pay = np.exp(age / 40 + random.normal(size=3000) / 2)
+    frame = pd.DataFrame({"age": age, "pay": pay, "log": np.log(pay)})
+    return pk.fit(pk.DAG(frame.columns, [("age", "pay"), ("pay", "log")]), frame), frame[:300]

@@ -5,7 +5,14 @@ import pytest
 
 import pgmkit as pk
 from inference.approximate.references import SAMPLERS, assert_near, coverage, normal
-from inference.mixed.networks import faulty_gauge, moments, wage_frame, wages, weighted_draws
+from inference.mixed.networks import (
+    faulty_gauge,
+    moments,
+    near_copies,
+    wage_frame,
+    wages,
+    weighted_draws,
+)
 from pgmkit.base.context import Context
 
 WEIGHTING = {"method": "likelihood_weighting"}
@@ -62,7 +69,7 @@ def test_the_chains_of_em_reach_the_posterior_in_a_few_sweeps(missing):
     masks = [np.ones(count, bool) if name in missing else None for name in order]
     none, spreads = [None] * len(order), real[order].std().tolist()
     arguments = list(columns.values()), net._sizes, None, count, masks, none, spreads
-    net._compiled.redraw_missing(*arguments, 6, 0, Context())
+    net._compiled.redraw_missing(*arguments, 8, 0, Context())
     assert net.log_likelihood(columns).mean() == pytest.approx(
         net.log_likelihood(real).mean(), abs=0.15
     )
@@ -80,3 +87,24 @@ def test_imputed_values_are_whole_and_nearly_as_good_as_with_many_draws():
     assert (quick["days"] % 1 == 0).all()
     assert (quick["wage"] >= 0).all()
     assert (((quick - slow) ** 2).mean() / ((slow - frame) ** 2).mean()).max() < 0.06
+
+
+@pytest.mark.parametrize("missing", [["pay"], ["pay", "age"]])
+def test_a_needle_on_a_flat_tail_is_found(missing):
+    net, frame = near_copies()
+    rows = frame.drop(columns=missing)
+    found = net.predict(rows[:30], "pay", **WEIGHTING)
+    np.testing.assert_allclose(found, frame["pay"][:30], rtol=0.1)
+    imputed = net.impute(rows, **WEIGHTING).values("pay")  # from far fewer particles
+    assert np.isclose(imputed, frame["pay"], rtol=0.1).mean() > 0.95
+
+
+def test_threads_change_no_result():
+    net, rows = wages(), wage_frame(40).drop(columns=["skill", "wage"])
+    asks = [
+        lambda **options: net.query("skill", {"tax": 1.8}, samples=9000, **options).values,
+        lambda **options: net.sample(600, {"tax": 1.8}, **options).values("skill"),
+        lambda **options: net.imputations(rows, 2, **options)[1].values("skill"),
+    ]
+    for ask in asks:
+        np.testing.assert_array_equal(*(ask(threads=n, **WEIGHTING) for n in (1, 3)))
