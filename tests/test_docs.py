@@ -41,7 +41,8 @@ def test_page(page, tmp_path, monkeypatch):
             assert result.exit_code == 0, (line, result.output)
 
 
-def test_docstrings():
+def test_docstrings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     found = pkgutil.walk_packages(pgmkit.__path__, "pgmkit.")
     names = [module.name for module in found if not re.search(r"\._", module.name)]
     results = [doctest.testmod(importlib.import_module(name)) for name in names]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import checked_seed, items_of, real_number, whole_number
 from pgmkit.data.table import MAX_STATES
@@ -16,7 +17,16 @@ __all__ = ["asia", "random_gaussian_network", "random_network"]
 
 
 def asia() -> BayesianNetwork:
-    """The chest clinic of Lauritzen & Spiegelhalter (1988). Every node is "yes" or "no"."""
+    """The chest clinic of Lauritzen & Spiegelhalter (1988). Every node is "yes" or "no".
+
+    Returns:
+        A `BayesianNetwork` of 8 nodes and 8 arcs.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.examples.asia().dag.parents("dysp")
+        ('bronc', 'either')
+    """
     parents = {
         "tub": ["asia"],
         "lung": ["smoke"],
@@ -38,6 +48,7 @@ def asia() -> BayesianNetwork:
     return BayesianNetwork.from_tables(dict.fromkeys(tables, ("yes", "no")), parents, tables)
 
 
+@documented
 def random_network(
     nodes: int,
     seed: int = 0,
@@ -50,11 +61,24 @@ def random_network(
     """A random network on nodes "x0", "x1", ..., each with states "s0", "s1", ....
 
     Args:
+        nodes: How many nodes it has.
+        {seed}
         states: The number of states of each node, or the least and the most.
         mean_parents: The mean number of parents, where enough earlier nodes exist.
         max_parents: The most parents of any node.
-        concentration: Of the Dirichlet distribution from which each row of each table is
-            drawn. Smaller values give stronger dependence.
+        concentration: Of the Dirichlet distribution from which each row of each table is drawn.
+            Smaller values give stronger dependence.
+
+    Returns:
+        A `BayesianNetwork` of tables.
+
+    Raises:
+        {OptionError, TooLarge}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.examples.random_network(3, states=2).states["x0"]
+        ('s0', 's1')
     """
     count = whole_number("nodes", nodes, least=1)
     fewest, most = _state_range(states)
@@ -74,13 +98,30 @@ def random_network(
     return BayesianNetwork.from_tables(known, parents, tables)
 
 
+@documented
 def random_gaussian_network(
     nodes: int, seed: int = 0, *, mean_parents: float = 2.0, max_parents: int = 20
 ) -> BayesianNetwork:
     """A random linear Gaussian network on nodes "x0", "x1", ..., with means of zero.
 
     Slopes have either sign and a size from 0.25 to 1, and residual variances are from 0.5 to 2.
-    `mean_parents` and `max_parents` are as for `random_network`.
+
+    Args:
+        nodes: How many nodes it has.
+        {seed}
+        mean_parents: The mean number of parents, where enough earlier nodes exist.
+        max_parents: The most parents of any node.
+
+    Returns:
+        A `BayesianNetwork` of normal regressions.
+
+    Raises:
+        {OptionError}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.examples.random_gaussian_network(2).types
+        {'x0': 'continuous', 'x1': 'continuous'}
     """
     random = np.random.default_rng(checked_seed(seed))
     names = [f"x{index}" for index in range(whole_number("nodes", nodes, least=1))]

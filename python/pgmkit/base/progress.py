@@ -20,14 +20,25 @@ os.register_at_fork(
 
 @dataclass(frozen=True)
 class Progress:
-    """What a `progress=` callback receives."""
+    """What a `progress=` callback receives.
+
+    Attributes:
+        seconds: The time since the call began.
+        score: The best score so far, in a search; otherwise None.
+        fraction: The share of the work that is done, or None if that is not known.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> reports = []
+        >>> result = pk.search(data, progress=reports.append)
+        >>> reports[-1].fraction
+        1.0
+    """
 
     seconds: float
-    """Since the call began."""
     score: float | None
-    """The best so far, in a search."""
     fraction: float | None
-    """Of the work that is done, where that is known."""
 
 
 ProgressOption = bool | Callable[[Progress], object] | None

@@ -44,25 +44,39 @@ class Effect(Drawable):
 
     `effect["yes"]` is the change in a state's probability, and `values` holds them all. For a
     continuous or count outcome, `mean` is the change in its mean.
+
+    Attributes:
+        cause: The node that is set.
+        change: The values that the cause is set to: the control, then the treatment.
+        control: The `Answer` about the outcome under the control.
+        treated: The one under the treatment.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.examples.asia()
+        >>> effect = net.effect("smoke", "lung")
+        >>> effect.change, round(effect["yes"], 3)
+        (('no', 'yes'), 0.09)
     """
 
     cause: str
     change: tuple[Any, Any]
-    """The values that the cause is set to: the control, then the treatment."""
     control: Answer
     treated: Answer
 
     @property
     def outcome(self) -> str:
+        """The node whose change this is."""
         return self.control.targets[0]
 
     @property
     def values(self) -> Reals:
-        """In the order of the states; for a number, the changes in its mean and sd."""
+        """The changes in the states' probabilities; for a number, those in its mean and sd."""
         return self.treated.values - self.control.values
 
     @property
     def mean(self) -> float:
+        """The change in the mean of a continuous or count outcome."""
         return float(self.treated.mean - self.control.mean)
 
     @property
@@ -75,14 +89,17 @@ class Effect(Drawable):
 
     @property
     def exact(self) -> bool:
+        """Whether both answers are exact."""
         return self.control.exact and self.treated.exact
 
     @property
     def converged(self) -> bool:
+        """Whether both answers converged. If not, do not rely on the effect."""
         return self.control.converged and self.treated.converged
 
     @property
     def method(self) -> str:
+        """The name of the method of inference."""
         return self.treated.method if self.control.exact else self.control.method
 
     def __getitem__(self, state: State) -> float:

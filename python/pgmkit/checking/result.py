@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.wording import counted
 from pgmkit.checking.statistics import Test
 from pgmkit.data.export import optional_library
@@ -46,7 +47,16 @@ class Comparison(NamedTuple):
 
 
 class ModelCheck(Drawable):
-    """How a network's distributions, dependences and predictions compare with some rows."""
+    """How a network's distributions, dependences and predictions compare with some rows.
+
+    Get one from a network's `check`.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.examples.asia()
+        >>> len(net.check({"smoke": ["yes"] * 200}).problems) > 0
+        True
+    """
 
     def __init__(
         self,
@@ -76,8 +86,23 @@ class ModelCheck(Drawable):
         """A sentence for each clear difference, the largest first. Empty if the model fits."""
         return [str(found) for found in self._comparisons if found.problem]
 
+    @documented
     def to_pandas(self) -> Any:
-        """A frame with a row for every comparison, the problems first."""
+        """List every comparison, the problems first.
+
+        Returns:
+            A pandas frame of check, column, other, statistic, its value in the rows and in the
+            model, distance, p_value and problem.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> sorted(set(net.check(net.sample(500, seed=1)).to_pandas()["check"]))
+            ['calibration', 'dependence', 'distribution']
+        """
         return optional_library("pandas").DataFrame(self._comparisons, columns=Comparison._fields)
 
     def __repr__(self) -> str:

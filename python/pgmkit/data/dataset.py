@@ -7,6 +7,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.read_only import ReadOnly
 from pgmkit.base.warn import warn
@@ -37,13 +38,13 @@ from pgmkit.data.values import State
 from pgmkit.data.weights import read_weights, scale_to_effective_size
 
 
+@documented
 class Dataset:
     """An immutable table of categorical, ordinal, continuous and count columns.
 
-    `source` is a path (CSV or TSV, also compressed; Parquet, Feather, Excel, Stata, SPSS or SAS),
-    a pandas, polars or Arrow table, a dict of columns or a 2-D array.
-
     Args:
+        source: A path (CSV or TSV, also compressed; Parquet, Feather, Excel, Stata, SPSS or SAS), a
+            pandas, polars or Arrow table, a dict of columns or a 2-D array.
         types: "categorical", "ordinal", "continuous" or "count": for all columns, or by name.
         states: The states of some columns by name, in order, unseen ones included.
         missing: The codes for a missing value: a list for all columns, in place of the usual
@@ -51,15 +52,24 @@ class Dataset:
         header: Whether a text file has a line of names.
         weights: A column's name, or a number for each row: how often the row occurred.
         sampling_weights: Survey weights, which are scaled to their effective sample size.
-        interventions: For some columns by name, the rows where they were set from outside:
-            a mask, or the name of a column that holds one.
+        interventions: For some columns by name, the rows where they were set from outside: a mask,
+            or the name of a column that holds one.
         groups: A column's name, or a label for each row: the farm or patient that it is from.
         columns: The columns to use, in this order. The others are not checked.
-        separator, decimal, encoding, skip_rows: Settle how an ambiguous text file is read.
+        separator: The character between a text file's fields. Like the next three, it is found from
+            the file by default.
+        decimal: The decimal mark, "." or ",".
+        encoding: The name of a text file's encoding.
+        skip_rows: How many lines to skip at the top of the file.
         sheet: The name of a workbook's sheet, by default the first.
 
-    >>> Dataset({"smokes": ["yes", "no", "no"]}).states["smokes"]
-    ('no', 'yes')
+    Raises:
+        {OptionError, DataError}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.Dataset({"smokes": ["yes", "no", "no"]}).states["smokes"]
+        ('no', 'yes')
     """
 
     __slots__ = ("_names", "_parts")
@@ -228,10 +238,30 @@ class Dataset:
         return self._parts.groups
 
     @classmethod
+    @documented
     def from_codes(
         cls, codes: Mapping[str, NDArray[Any]], states: Mapping[str, Sequence[State]]
     ) -> Self:
-        """Make a Dataset from copies of each column's indices into its states."""
+        """Make a Dataset from copies of each column's indices into its states.
+
+        Args:
+            codes: By column, an array of whole numbers with one for each row.
+            states: By column, the states that those numbers stand for.
+
+        Returns:
+            A `Dataset` of categorical columns.
+
+        Raises:
+            OptionError: If the two dicts do not name the same columns.
+            {DataError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> import numpy as np
+            >>> coded = pk.Dataset.from_codes({"wet": np.array([1, 0])}, {"wet": ["no", "yes"]})
+            >>> coded.to_pandas()["wet"].tolist()
+            ['yes', 'no']
+        """
         are_dicts = isinstance(codes, Mapping) and isinstance(states, Mapping)
         if not (are_dicts and codes and codes.keys() == states.keys()):
             raise OptionError(
@@ -246,6 +276,7 @@ class Dataset:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The columns' names, in order."""
         return self._names
 
     @property
@@ -275,6 +306,7 @@ class Dataset:
 
     @property
     def group_labels(self) -> tuple[State, ...]:
+        """The labels of the groups, or none if the rows are not grouped."""
         return () if self._parts.groups is None else self._parts.groups.labels
 
     @property
@@ -283,30 +315,100 @@ class Dataset:
         return ReadOnly(self._parts.cut_points)
 
     def codes(self, name: str) -> Codes:
-        """Each row's index into `states[name]`: one byte up to 255 states, otherwise two.
+        """Each row's index into `states[name]`.
 
-        The largest value of that type, 255 or 65,535, marks a missing value.
+        Args:
+            name: The name of a categorical or ordinal column.
+
+        Returns:
+            A read-only array, of one byte a row up to 255 states, and otherwise two. The largest
+            value of that type, 255 or 65,535, marks a missing value.
+
+        Raises:
+            OptionError: If the column is a number.
+            DataError: If there is no such column.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> table = pk.Dataset({"smokes": ["yes", "no", "no"], "age": [61.5, 40.2, 35.0]})
+            >>> table.codes("smokes").tolist()
+            [1, 0, 0]
         """
         if name not in self._parts.codes:
             raise self._wrong_type(name, "values")
         return self._parts.codes[name]
 
     def values(self, name: str) -> Reals:
-        """A continuous or count column, as contiguous read-only floats; NaN where missing."""
+        """The numbers in a column.
+
+        Args:
+            name: The name of a continuous or count column.
+
+        Returns:
+            A contiguous read-only array of floats, with NaN for a missing value.
+
+        Raises:
+            OptionError: If the column has states.
+            DataError: If there is no such column.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> table = pk.Dataset({"smokes": ["yes", "no", "no"], "age": [61.5, 40.2, 35.0]})
+            >>> table.values("age").tolist()
+            [61.5, 40.2, 35.0]
+        """
         if name not in self._parts.values:
             raise self._wrong_type(name, "codes")
         return self._parts.values[name]
 
+    @documented
     def to_pandas(self) -> Any:
-        """A pandas frame of the columns, with categoricals for those that have states."""
+        """Convert the columns for pandas.
+
+        Returns:
+            A frame, with categoricals for the columns that have states.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> table = pk.Dataset({"smokes": ["yes", "no", "no"], "age": [61.5, 40.2, 35.0]})
+            >>> table.to_pandas().shape
+            (3, 2)
+        """
         return export.to_pandas(self._parts)
 
+    @documented
     def to_polars(self) -> Any:
-        """A polars frame of the columns, with text as enums."""
+        """Convert the columns for polars.
+
+        Returns:
+            A frame, with text as enums.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> table = pk.Dataset({"smokes": ["yes", "no", "no"], "age": [61.5, 40.2, 35.0]})
+            >>> table.to_polars().shape
+            (3, 2)
+        """
         return export.to_polars(self._parts)
 
     def to_arrow(self) -> Any:
-        """An Arrow table of the columns, with dictionaries for those that have states."""
+        """Convert the columns for Arrow.
+
+        Returns:
+            A `pyarrow.Table`, with dictionaries for the columns that have states.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> table = pk.Dataset({"smokes": ["yes", "no", "no"], "age": [61.5, 40.2, 35.0]})
+            >>> table.to_arrow().column_names
+            ['smokes', 'age']
+        """
         return export.to_arrow(self._parts)
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.options import items_of, thread_count, whole_number
 from pgmkit.base.warn import warn
@@ -21,6 +22,7 @@ from pgmkit.data.table import MAX_STATES, Reals, require_columns
 METHODS = ("quantile", "uniform", "hartemink")
 
 
+@documented
 def discretise(
     data: Source,
     method: str = "quantile",
@@ -36,15 +38,25 @@ def discretise(
     Missing values stay missing.
 
     Args:
+        {data}
         method: "quantile" gives bins equal weights and "uniform" equal widths. "hartemink" merges
             many quantile bins so as to keep the most mutual information between the columns.
-        bins: How many for every continuous and count column, or a dict for only some of them.
-            By default 3, unless there are `cut_points`.
+        bins: How many for every continuous and count column, or a dict for only some of them. By
+            default 3, unless there are `cut_points`.
         cut_points: For some columns by name, the rising upper ends of all bins but the last.
         initial_bins: How many "hartemink" starts from: by default 20, or thrice `bins` if more.
+        {threads, memory_limit}
 
-    >>> discretise({"dose": [0.5, 1.5, 2.5, 3.5]}, bins=2).states["dose"]
-    ('(-inf, 2]', '(2, inf)')
+    Returns:
+        A `Dataset` with those columns cut into bins. Its `cut_points` says where.
+
+    Raises:
+        {OptionError, DataError, TooLarge}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.discretise({"dose": [0.5, 1.5, 2.5, 3.5]}, bins=2).states["dose"]
+        ('(-inf, 2]', '(2, inf)')
     """
     if method not in METHODS:
         raise OptionError(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.options import optional_count
 from pgmkit.base.wording import listing
 from pgmkit.data.export import optional_library
@@ -27,7 +28,21 @@ class Coefficient(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Coefficients(Drawable):
-    """Rows that can be iterated, or looked up by `[term]` or `[equation, term]`."""
+    """A regression node's coefficients. Iterate, or look up `[term]` or `[equation, term]`.
+
+    Attributes:
+        rows: Named tuples (equation, term, estimate, standard_error, lower, upper). The last three
+            are None in a network that was not fitted to data.
+        level: The probability of each interval.
+        title: What kind of regression it is, and of which node.
+        remarks: The lines that are printed below the table.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> coefficients = pk.examples.random_gaussian_network(1).coefficients("x0")
+        >>> [row.term for row in coefficients]
+        ['(intercept)']
+    """
 
     rows: tuple[Coefficient, ...]
     level: float
@@ -46,12 +61,39 @@ class Coefficients(Drawable):
             raise KeyError(f"{key!r} is not one of the coefficients: {listing(keys)}")
         return self.rows[keys.index(key)]
 
+    @documented
     def to_pandas(self) -> Any:
-        """A frame with a row for each coefficient."""
+        """List the coefficients.
+
+        Returns:
+            A pandas frame of equation, term, estimate, standard_error, lower and upper.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> coefficients = pk.examples.random_gaussian_network(1).coefficients("x0")
+            >>> coefficients.to_pandas()["estimate"].tolist()
+            [0.0]
+        """
         return optional_library("pandas").DataFrame(self.rows, columns=Coefficient._fields)
 
     def describe(self, max_rows: int | None = None) -> str:
-        """The table as text. Printing shows only its first rows."""
+        """The table as text. Printing shows only its first rows.
+
+        Args:
+            max_rows: The most coefficients to list. By default, all.
+
+        Returns:
+            The title, the table and the remarks.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> coefficients = pk.examples.random_gaussian_network(1).coefficients("x0")
+            >>> coefficients.describe().startswith(coefficients.title)
+            True
+        """
         tail = 50 * (1 - self.level)
         grid = [["", "term", "estimate", "std. error", f"{tail:.4g}%", f"{100 - tail:.4g}%"]]
         for row in self.rows[: optional_count("max_rows", max_rows)]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import real_number
 from pgmkit.base.sharing import cached_property
@@ -44,16 +45,70 @@ class ArcProbabilities(DrawableGraph):
     """The weight of all the graphs."""
     _parent_limits: Mapping[str, int | None] = field(default_factory=dict, hash=False)
 
+    @documented
     def probability(self, parent: str, child: str) -> float:
-        """Of the arc parent -> child. An undecided direction counts half each way."""
+        """The probability of the arc parent -> child.
+
+        Args:
+            parent: The node that the arc leaves.
+            child: The node that it enters.
+
+        Returns:
+            A number from 0 to 1. An undecided direction counts half each way.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=5)
+            >>> found.probability("a", "b")
+            0.5
+        """
         return self._weights(parent, child)[0] / self._total
 
+    @documented
     def adjacency(self, a: str, b: str) -> float:
-        """The probability that an arc joins the two, in either direction."""
+        """The probability that an arc joins the two, in either direction.
+
+        Args:
+            a: A node's name.
+            b: Another's.
+
+        Returns:
+            A number from 0 to 1.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=5)
+            >>> found.adjacency("a", "b")
+            1.0
+        """
         return min(1.0, sum(self._weights(a, b)) / self._total)
 
+    @documented
     def direction(self, parent: str, child: str) -> float:
-        """The probability of parent -> child when the two are joined; NaN if they never are."""
+        """The probability of parent -> child, given that the two are joined.
+
+        Args:
+            parent: The node that the arc leaves.
+            child: The node that it enters.
+
+        Returns:
+            A number from 0 to 1, or NaN if they never are joined.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=5)
+            >>> found.direction("a", "b")
+            0.5
+        """
         forward, backward = self._weights(parent, child)
         return forward / (forward + backward) if forward + backward else math.nan
 
@@ -70,9 +125,23 @@ class ArcProbabilities(DrawableGraph):
         return (noise + min((share for share in shares if share > 0.5), default=1.0)) / 2
 
     def consensus(self, threshold: float | None = None) -> DAG:
-        """A DAG that joins the pairs whose adjacency is at least `threshold`, or `.threshold`.
+        """One graph that sums up the others.
 
-        Each takes its likelier direction, unless that closes a cycle or passes `max_parents`.
+        Args:
+            threshold: The least adjacency of a pair that is joined. By default `.threshold`.
+
+        Returns:
+            A DAG. Each pair takes its likelier direction, unless that closes a cycle or passes
+            `max_parents`.
+
+        Raises:
+            OptionError: If the threshold is not above 0 and at most 1.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=5)
+            >>> len(found.consensus(0.9).arcs)
+            1
         """
         return weighted_consensus(
             self.nodes,
@@ -82,19 +151,45 @@ class ArcProbabilities(DrawableGraph):
             self._parent_limits.get,
         )
 
+    @documented
     def to_pandas(self) -> Any:
-        """A frame of parent, child, probability, adjacency and direction, likeliest arc first.
+        """List both directions of each pair that is ever joined, likeliest arc first.
 
-        It has both directions of each pair that is ever joined.
+        Returns:
+            A pandas frame of parent, child, probability, adjacency and direction.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=5)
+            >>> found.to_pandas()["probability"].tolist()
+            [0.5, 0.5]
         """
         return optional_library("pandas").DataFrame(self._rows, columns=list(ArcRow._fields))
 
+    @documented
     def draw(
         self, path: PicturePath = None, *, threshold: float | None = None, **view: Unpack[View]
     ) -> Picture:
-        """Draw the pairs whose adjacency is at least `threshold`, or `.threshold`.
+        """Draw the likely links, each labelled with its adjacency.
 
-        Each is labelled with it. The path and the other options are those of `DAG.draw`.
+        Args:
+            {picture.path}
+            threshold: The least adjacency to show. By default `.threshold`.
+            {around, steps, picture.max_nodes, picture.tiers, title}
+
+        Returns:
+            A `Picture`, which a notebook shows.
+
+        Raises:
+            {OptionError, extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=5)
+            >>> picture = found.draw("arcs.svg", threshold=0.8)
         """
         return drawn(path, lambda: self._viewed(self._diagram(threshold), view))
 

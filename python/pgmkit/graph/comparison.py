@@ -15,12 +15,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(DrawableGraph):
-    """The pairs of nodes that either graph joins, each with its names in sorted order."""
+    """How two graphs differ. Get one from `compare`.
 
-    correct: tuple[Arc, ...]  # the same arc in both, or undirected in both
-    misdirected: tuple[Arc, ...]  # joined in both, but reversed, or undirected in just one
-    extra: tuple[Arc, ...]  # joined only in the learned graph
-    missing: tuple[Arc, ...]  # joined only in the true graph
+    Each attribute holds pairs of nodes, with the names in sorted order.
+
+    Attributes:
+        correct: The same arc in both, or undirected in both.
+        misdirected: Joined in both, but reversed, or undirected in just one.
+        extra: Joined only in the learned graph.
+        missing: Joined only in the true graph.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> comparison = pk.compare(pk.DAG(dag.nodes, [("a", "b")]), dag)
+        >>> comparison.missing, comparison.precision, comparison.recall
+        ((('b', 'c'),), 1.0, 0.5)
+    """
+
+    correct: tuple[Arc, ...]
+    misdirected: tuple[Arc, ...]
+    extra: tuple[Arc, ...]
+    missing: tuple[Arc, ...]
     _learned: PDAG = field(compare=False)
     _truth: PDAG = field(compare=False)
 
@@ -64,7 +80,23 @@ class Comparison(DrawableGraph):
 
 
 def compare(learned: DAG | PDAG, truth: DAG | PDAG) -> Comparison:
-    """Compare two graphs on the same nodes. A DAG stands for its class; a PDAG for itself."""
+    """Compare two graphs on the same nodes. A DAG stands for its class; a PDAG for itself.
+
+    Args:
+        learned: The DAG or PDAG to judge.
+        truth: The one to judge it by.
+
+    Returns:
+        A `Comparison`, with the structural Hamming distance, the precision and the recall.
+
+    Raises:
+        OptionError: If either is not a graph, or their nodes differ.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.compare(pk.DAG(["a", "b"], [("a", "b")]), pk.DAG(["a", "b"], [("b", "a")])).shd
+        0
+    """
     classes = _as_class("learned", learned), _as_class("truth", truth)
     found, true = map(_links, classes)
     if unshared := set(learned.nodes) ^ set(truth.nodes):

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import counted, listing
 from pgmkit.graph import export, networkx_graphs, walks
@@ -87,16 +88,64 @@ class _Graph(DrawableGraph):
         """The (parent, child) pairs, sorted."""
         return self._arcs
 
+    @documented
     def parents(self, node: str) -> tuple[str, ...]:
-        """The nodes with an arc into `node`, sorted by name."""
+        """The nodes with an arc into `node`, sorted by name.
+
+        Args:
+            node: A node's name.
+
+        Returns:
+            A tuple of names.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.parents("b")
+            ('a',)
+        """
         return tuple(self._parents[known_name(node, self._parents)])
 
+    @documented
     def children(self, node: str) -> tuple[str, ...]:
-        """The nodes with an arc from `node`, sorted by name."""
+        """The nodes with an arc from `node`, sorted by name.
+
+        Args:
+            node: A node's name.
+
+        Returns:
+            A tuple of names.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.children("b")
+            ('c',)
+        """
         return tuple(self._children[known_name(node, self._parents)])
 
+    @documented
     def to_networkx(self) -> Any:
-        """A `networkx.DiGraph`, in which an undirected edge is a pair of opposite arcs."""
+        """Convert the graph for networkx.
+
+        Returns:
+            A `networkx.DiGraph`, in which an undirected edge is a pair of opposite arcs.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> list(dag.to_networkx().edges)
+            [('a', 'b'), ('b', 'c')]
+        """
         try:
             import networkx
         except ImportError as error:
@@ -106,8 +155,21 @@ class _Graph(DrawableGraph):
         graph.add_edges_from([*self._arcs, *self._edges, *((b, a) for a, b in self._edges)])
         return graph
 
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the graph to a .dot, .gv or .graphml file."""
+        """Write the graph to a file.
+
+        Args:
+            path: A .dot, .gv or .graphml file.
+
+        Raises:
+            {save.FormatError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.save("graph.dot")
+        """
         export.save(path, self._nodes, self._arcs, self._edges)
 
     def _diagram(self) -> "Diagram":
@@ -139,9 +201,18 @@ class _Graph(DrawableGraph):
 class DAG(_Graph):
     """A directed acyclic graph. Two are equal if they have the same nodes and arcs.
 
-    >>> dag = DAG(["rain", "hose", "wet"], [("rain", "wet"), ("hose", "wet")])
-    >>> dag.d_separated("rain", "hose"), dag.d_separated("rain", "hose", given="wet")
-    (True, False)
+    Args:
+        nodes: The names. A frame gives its columns, and a dict its keys.
+        arcs: Pairs (parent, child).
+
+    Raises:
+        OptionError: If a name is repeated, an arc has an unknown end, or the arcs form a cycle.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> dag = pk.DAG(["rain", "hose", "wet"], [("rain", "wet"), ("hose", "wet")])
+        >>> dag.d_separated("rain", "hose"), dag.d_separated("rain", "hose", given="wet")
+        (True, False)
     """
 
     __slots__ = ()
@@ -151,23 +222,100 @@ class DAG(_Graph):
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "DAG":
-        """The nodes, named by str(), and the arcs of a directed networkx graph."""
+        """Convert a directed networkx graph.
+
+        Args:
+            graph: A `networkx.DiGraph`. Its nodes are named by str().
+
+        Returns:
+            A DAG with the same nodes and arcs.
+
+        Raises:
+            OptionError: If the graph is undirected or has a cycle.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> import networkx
+            >>> pk.DAG.from_networkx(networkx.DiGraph([("a", "b")])).arcs
+            (('a', 'b'),)
+        """
         return cls(*networkx_graphs.directed(graph))
 
     def topological_order(self) -> tuple[str, ...]:
-        """The nodes with parents before children. Equal graphs give the same order."""
+        """The nodes with parents before children. Equal graphs give the same order.
+
+        Returns:
+            A tuple of all the names.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.topological_order()
+            ('a', 'b', 'c')
+        """
         return self._order
 
+    @documented
     def ancestors(self, nodes: Names) -> tuple[str, ...]:
-        """The nodes with a directed path to one of `nodes`."""
+        """The nodes with a directed path to one of `nodes`.
+
+        Args:
+            nodes: One name or several.
+
+        Returns:
+            A sorted tuple of names.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.ancestors("c")
+            ('a', 'b')
+        """
         return tuple(sorted(walks.reachable(known_names(nodes, self._parents), self._parents)))
 
+    @documented
     def descendants(self, nodes: Names) -> tuple[str, ...]:
-        """The nodes with a directed path from one of `nodes`."""
+        """The nodes with a directed path from one of `nodes`.
+
+        Args:
+            nodes: One name or several.
+
+        Returns:
+            A sorted tuple of names.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.descendants("a")
+            ('b', 'c')
+        """
         return tuple(sorted(walks.reachable(known_names(nodes, self._parents), self._children)))
 
+    @documented
     def ancestral(self, nodes: Names) -> "DAG":
-        """The graph on the ancestral set of `nodes`: themselves and their ancestors."""
+        """The graph on the ancestral set of `nodes`: themselves and their ancestors.
+
+        Args:
+            nodes: One name or several.
+
+        Returns:
+            A DAG with those nodes and every arc between them.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.ancestral("b").arcs
+            (('a', 'b'),)
+        """
         kept = known_names(nodes, self._parents)
         kept |= walks.reachable(kept, self._parents)
         return DAG(
@@ -175,21 +323,72 @@ class DAG(_Graph):
             (arc for arc in self._arcs if arc[1] in kept),
         )
 
+    @documented
     def markov_blanket(self, node: str) -> tuple[str, ...]:
-        """The parents, the children, and the children's other parents."""
+        """The parents, the children, and the children's other parents.
+
+        Args:
+            node: A node's name.
+
+        Returns:
+            A sorted tuple of names. Given these, the node is independent of all others.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.markov_blanket("b")
+            ('a', 'c')
+        """
         children = self.children(node)
         blanket = set(children).union(*(self._parents[member] for member in (node, *children)))
         return tuple(sorted(blanket - {node}))
 
+    @documented
     def d_separated(self, x: Names, y: Names, given: Names = ()) -> bool:
-        """Whether `given` blocks every trail between `x` and `y`. Each is one name or several."""
+        """Whether `given` blocks every trail between `x` and `y`.
+
+        Args:
+            {separation.x, separation.y, separation.given}
+
+        Returns:
+            True if the graph implies that `x` and `y` are independent, given `given`.
+
+        Raises:
+            OptionError: If a node is unknown, or is in two of the three sets.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.d_separated("a", "c"), dag.d_separated("a", "c", given="b")
+            (False, True)
+        """
         starts, ends, observed = (known_names(names, self._parents) for names in (x, y, given))
         if shared := (starts & ends) | ((starts | ends) & observed):
             raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
         return ends.isdisjoint(walks.d_connected(starts, observed, self._parents, self._children))
 
+    @documented
     def local_independencies(self, nodes: Names | None = None) -> tuple[Independence, ...]:
-        """Each node's independence of its other non-descendants, if any, given its parents."""
+        """Each node's independence of its other non-descendants, if any, given its parents.
+
+        Args:
+            nodes: One name or several. By default, all.
+
+        Returns:
+            Named tuples (node, others, given), sorted by node.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.local_independencies()
+            (Independence(node='c', others=('a',), given=('b',)),)
+        """
         chosen = self._nodes if nodes is None else known_names(nodes, self._parents)
         everyone = sorted(self._nodes)
         statements = []
@@ -200,10 +399,20 @@ class DAG(_Graph):
         return tuple(statements)
 
     def moral(self) -> "PDAG":
-        """The undirected graph that joins each node to its parents, and those to each other."""
+        """The undirected graph that joins each node to its parents, and those to each other.
+
+        Returns:
+            A PDAG without arcs.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> pk.DAG(["a", "b", "c"], [("a", "c"), ("b", "c")]).moral().edges
+            (('a', 'b'), ('a', 'c'), ('b', 'c'))
+        """
         marriages = (itertools.combinations(parents, 2) for parents in self._parents.values())
         return PDAG(self._nodes, edges=itertools.chain(self._arcs, *marriages))
 
+    @documented
     def cpdag(
         self,
         *,
@@ -220,6 +429,21 @@ class DAG(_Graph):
             knowledge: It fixes each arc that it requires, or whose reverse it rules out.
             interventions: For each experiment, the node or nodes that it set. That fixes each arc
                 with just one end among them (Hauser & Bühlmann 2012).
+
+        Returns:
+            A PDAG with the same adjacencies.
+
+        Raises:
+            OptionError: If `fixed` has an arc that the graph lacks, or a node is unknown.
+            {KnowledgeError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> dag.cpdag().edges
+            (('a', 'b'), ('b', 'c'))
+            >>> dag.cpdag(fixed=[("a", "b")]).arcs
+            (('a', 'b'), ('b', 'c'))
         """
         settled = known_pairs("fixed", fixed, self._parents)
         if foreign := settled.difference(self._arcs):
@@ -237,7 +461,22 @@ class DAG(_Graph):
 
 
 class PDAG(_Graph):
-    """A graph with both arcs and undirected edges, such as an equivalence class of DAGs."""
+    """A graph with both arcs and undirected edges, such as an equivalence class of DAGs.
+
+    Args:
+        nodes: The names.
+        arcs: Pairs (parent, child).
+        edges: Pairs that are joined without a direction.
+
+    Raises:
+        OptionError: If a name is repeated or unknown, the arcs form a cycle, or a pair has both an
+            arc and an edge.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.PDAG(["a", "b", "c"], arcs=[("a", "b")], edges=[("c", "a")]).edges
+        (('a', 'c'),)
+    """
 
     __slots__ = ("_origin",)
 
@@ -259,7 +498,24 @@ class PDAG(_Graph):
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "PDAG":
-        """Opposite arcs, undirected edges and arcs marked undecided=True become edges."""
+        """Convert a networkx graph.
+
+        Args:
+            graph: Directed or not. Opposite arcs, undirected edges and arcs marked undecided=True
+                become edges.
+
+        Returns:
+            A PDAG with the same nodes, named by str().
+
+        Raises:
+            OptionError: If the remaining arcs form a cycle.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> import networkx
+            >>> pk.PDAG.from_networkx(networkx.DiGraph([("a", "b"), ("b", "a")])).edges
+            (('a', 'b'),)
+        """
         return cls(*networkx_graphs.partly_directed(graph))
 
     @property
@@ -272,6 +528,18 @@ class PDAG(_Graph):
 
         On real data PC's graph often has none. A learned graph then gives the DAG that came with
         it, and any other raises an error.
+
+        Returns:
+            A DAG in which each undirected edge has a direction.
+
+        Raises:
+            OptionError: If there is no such DAG, and the graph was not learned.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> pdag = pk.PDAG(["a", "b", "c"], edges=[("a", "b"), ("b", "c")])
+            >>> pdag.to_dag().cpdag() == pdag
+            True
         """
         try:
             return DAG(self._nodes, Orientation(self._nodes, self._arcs, self._edges).extension())
@@ -281,14 +549,36 @@ class PDAG(_Graph):
             return self._origin
 
     def dags(self) -> Iterator[DAG]:
-        """Every DAG with no other v-structures, one at a time. See `count_dags` for how many."""
+        """Every DAG with no other v-structures, one at a time. See `count_dags` for how many.
+
+        Returns:
+            An iterator over the DAGs that have these arcs and adjacencies.
+
+        Raises:
+            OptionError: If no DAG fits.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> pdag = pk.PDAG(["a", "b", "c"], edges=[("a", "b"), ("b", "c")])
+            >>> sorted(member.parents("b") for member in pdag.dags())
+            [(), ('a',), ('c',)]
+        """
         return (DAG(self._nodes, arcs) for arcs in list_members(self._nodes, self._closed()))
 
     def count_dags(self) -> int:
         """How many DAGs `dags` gives, found without listing them.
 
-        >>> PDAG(["a", "b", "c"], edges=[("a", "b"), ("b", "c")]).count_dags()
-        3
+        Returns:
+            The exact number.
+
+        Raises:
+            OptionError: If no DAG fits.
+            TooLarge: If too many directions are known within one clique of undirected edges.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> pk.PDAG(["a", "b", "c"], edges=[("a", "b"), ("b", "c")]).count_dags()
+            3
         """
         return MemberCounter(self._closed()).count()
 

@@ -24,11 +24,16 @@ class Knowledge:
         tiers: Lists of columns, earliest first. No arc goes from a later tier to an earlier one.
         covariates: Columns that every other node adjusts for: each is a parent of all the others,
             and does not count towards their `max_parents`.
-        arc_priors: The prior probability of some arcs. An arc with probability p adds
-            ln(p / (1 - p)) to the score, so 0.5 is neutral; 0 forbids it and 1 requires it.
+        arc_priors: The prior probability of some arcs. An arc with probability p adds ln(p / (1 -
+            p)) to the score, so 0.5 is neutral; 0 forbids it and 1 requires it.
 
-    >>> Knowledge(tiers=[["age"], ["smokes", "cough"]]).permits("cough", "age")
-    False
+    Raises:
+        KnowledgeError: If the constraints contradict each other, or the required arcs form a cycle.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.Knowledge(tiers=[["age"], ["smokes", "cough"]]).permits("cough", "age")
+        False
     """
 
     __slots__ = (
@@ -75,34 +80,55 @@ class Knowledge:
 
     @property
     def required(self) -> frozenset[Arc]:
+        """The arcs that must be present, with those whose prior is 1."""
         return self._required
 
     @property
     def forbidden(self) -> frozenset[Arc]:
+        """The arcs that must be absent, with those whose prior is 0."""
         return self._forbidden
 
     @property
     def allowed(self) -> frozenset[Arc] | None:
+        """The only arcs that may be present, the required ones included; or None for any."""
         return self._allowed
 
     @property
     def allowed_parents(self) -> frozenset[str] | None:
+        """The only columns that may be parents, or None for any."""
         return self._allowed_parents
 
     @property
     def tiers(self) -> tuple[tuple[str, ...], ...]:
+        """The tiers, earliest first, each sorted by name."""
         return self._tiers
 
     @property
     def covariates(self) -> tuple[str, ...]:
+        """The columns that every other node adjusts for, sorted by name."""
         return self._covariates
 
     @property
     def arc_priors(self) -> Mapping[Arc, float]:
+        """The prior probabilities that are neither 0 nor 1, by arc."""
         return ReadOnly(self._arc_priors)
 
     def permits(self, parent: str, child: str) -> bool:
-        """Whether a graph may have this arc."""
+        """Whether a graph may have this arc.
+
+        Args:
+            parent: The column that the arc leaves.
+            child: The column that it enters.
+
+        Returns:
+            False if the arc is forbidden, is not among those allowed, or goes to an earlier tier.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> known = pk.Knowledge(forbidden=[("cough", "age")])
+            >>> known.permits("cough", "age"), known.permits("age", "cough")
+            (False, True)
+        """
         return self._objection(parent, child) is None
 
     def _objection(self, parent: str, child: str) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import whole_number
 from pgmkit.base.wording import listing
@@ -48,11 +49,23 @@ class DrawableGraph(Drawable):
 
     __slots__ = ()
 
+    @documented
     def draw(self, path: PicturePath = None, **view: Unpack[View]) -> Picture:
-        """Draw the graph to a .svg, .png or .pdf file, or without a path for a notebook.
+        """Draw the graph.
 
-        `around=` names the nodes whose neighbourhood to show, to a distance of `steps=`. The other
-        options are `max_nodes`, `tiers` and `title`.
+        Args:
+            {picture.path, around, steps, picture.max_nodes, picture.tiers, title}
+
+        Returns:
+            A `Picture`, which a notebook shows.
+
+        Raises:
+            {OptionError, extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> picture = net.dag.draw("asia.svg", around="lung", steps=1)
         """
         return drawn(path, lambda: self._viewed(self._diagram(), view))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmkit.base.context import Context, OutOfTime
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import TooLarge, nothing_found_yet
 from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import warn
@@ -36,18 +37,33 @@ AVAILABLE_ROWS = (
 
 @dataclass(frozen=True, repr=False)
 class IndependenceResult:
-    """A small p-value is evidence that x and y are dependent, given the others."""
+    """The result of `test_independence`.
+
+    Attributes:
+        x: The first column.
+        y: The second.
+        given: The columns that were given, sorted.
+        statistic: The test statistic, or None from your own function.
+        df: Its degrees of freedom: None for Fisher's z, which is normal, and zero if the test
+            cannot be made.
+        p_value: A small one is evidence that x and y are dependent, given the others.
+        rows_with_gaps: How many rows were left out, as they lack one of these columns.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> result = pk.test_independence(data, "a", "b", test="g2")
+        >>> result.df, result.p_value < 0.001
+        (1.0, True)
+    """
 
     x: str
     y: str
     given: tuple[str, ...]
     statistic: float | None
-    """None from a user's function."""
     df: float | None
-    """None for Fisher's z, which is normal. Zero if the test cannot be made."""
     p_value: float
     rows_with_gaps: int = 0
-    """The rows that were left out, as they lack one of these columns."""
 
     def __repr__(self) -> str:
         given = f" given {listing(self.given, show=str)}" if self.given else ""
@@ -59,6 +75,7 @@ class IndependenceResult:
         return f"<Independence of {self.x} and {self.y}{given}: {shown}>"
 
 
+@documented
 def test_independence(
     data: Source,
     x: str,
@@ -71,14 +88,23 @@ def test_independence(
     Rows with a missing value in one of these columns are left out, and the result counts them.
 
     Args:
-        test: "g2", "chi2", either with "_adjusted", or "g2_calibrated" for categorical columns;
-            "fisher_z" for numeric ones; "likelihood_ratio" for any; or a function
-            (x, y, given) -> p-value. "auto" is calibrated G² for categorical columns, Fisher's z
-            for linear Gaussian ones, and otherwise a test on functions of the ranks, which also
-            finds curved dependence and allows for declared groups.
+        {data}
+        x: A column's name.
+        y: Another's.
+        given: The columns to condition on: one name or several.
+        {test}
 
-    >>> test_independence({"a": list("xy" * 20), "b": list("pq" * 20)}, "a", "b", test="chi2")
-    <Independence of a and b: statistic 40, df 1, p-value 2.54e-10>
+    Returns:
+        An `IndependenceResult`, with the statistic, its degrees of freedom and the p-value.
+
+    Raises:
+        {OptionError, DataError}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": list("xy" * 20), "b": list("pq" * 20)}
+        >>> pk.test_independence(data, "a", "b", test="chi2")
+        <Independence of a and b: statistic 40, df 1, p-value 2.54e-10>
     """
     test = checked_test(test)
     others = one_or_more("given", given)
@@ -117,6 +143,7 @@ def test_independence(
 test_independence.__test__ = False  # type: ignore[attr-defined]  # so that pytest leaves it alone
 
 
+@documented
 def markov_blanket(
     data: Source,
     target: str,
@@ -128,13 +155,24 @@ def markov_blanket(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> tuple[str, ...]:
-    """The columns, sorted, given which `target` is independent of all others. Found by IAMB.
+    """Find the columns given which `target` is independent of all others, by IAMB.
 
     Args:
-        test: As for `test_independence`.
-        alpha: The level of each test. By default 0.01, or 0.05 shared among the other columns if
-            that is less, so that a wide table brings no more false members than a narrow one.
-        time_limit: Seconds, after which it raises `TooLarge`.
+        {data}
+        target: A column's name.
+        {test, blanket.alpha, threads, strict.time_limit, progress, memory_limit}
+
+    Returns:
+        A sorted tuple of names.
+
+    Raises:
+        {OptionError, DataError, TooLarge}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.markov_blanket(data, "a")
+        ('b',)
     """
     return markov_blankets(
         data,
@@ -148,6 +186,7 @@ def markov_blanket(
     )[target]
 
 
+@documented
 def markov_blankets(
     data: Source,
     targets: Sequence[str] | None = None,
@@ -159,7 +198,25 @@ def markov_blankets(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> dict[str, tuple[str, ...]]:
-    """The `markov_blanket` of each target, by default of every column, with the work shared."""
+    """Find the `markov_blanket` of several columns, with the work shared.
+
+    Args:
+        {data}
+        targets: The columns' names. By default, all.
+        {test, blanket.alpha, threads, strict.time_limit, progress, memory_limit}
+
+    Returns:
+        A dict with a sorted tuple of names for each target.
+
+    Raises:
+        {OptionError, DataError, TooLarge}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.markov_blankets(data)
+        {'a': ('b',), 'b': ('a',), 'c': ()}
+    """
     context = Context.checked(
         threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
     )

@@ -28,22 +28,38 @@ class Answer(Drawable):
     `answer["yes"]`, or `answer["yes", "no"]` for two targets, is a probability. `values` holds
     them all, with an axis for each target. A continuous or count target has `mean` and `sd`.
     It also has `quantile` and `probability`, as has a target whose states have an order.
+
+    Attributes:
+        targets: The nodes that were asked about.
+        states: Each target's states; empty for a number.
+        values: The probabilities in the order of the states; for a number, its mean and sd.
+        method: The name of the method that gave it.
+        exact: Whether it was computed, not approximated.
+        standard_error: Of each value: zero if it is exact, and None if the method gives no
+            estimate.
+        converged: False if an iteration did not settle, or if chains did not mix.
+        samples: How many draws it rests on, if it was sampled.
+        effective_samples: How many independent draws those are worth.
+        covariance: The covariance matrix of several continuous targets.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.examples.asia()
+        >>> answer = net.query("lung")
+        >>> round(answer["yes"], 3), answer.exact
+        (0.055, True)
     """
 
     targets: tuple[str, ...]
     states: tuple[tuple[State, ...], ...]  # of each target; empty for a number
     values: Reals
-    """The probabilities in the order of the states; for a number, its mean and sd."""
     method: str
     exact: bool
     standard_error: Reals | None
-    """Of each value: zero if it is exact, and None if the method gives no estimate."""
     converged: bool = True
-    """False if an iteration did not settle, or if chains did not mix."""
     samples: int | None = None
     effective_samples: float | None = None
     covariance: Reals | None = None
-    """Of several continuous targets."""
     _scales: tuple[Scale, ...] = ()
     _distributions: tuple[Reals, ...] | None = None  # as in `Estimate`
 
@@ -57,7 +73,7 @@ class Answer(Drawable):
 
     @property
     def mean(self) -> Any:
-        """A number, or an array of them for several targets."""
+        """The mean of a continuous or count target, or an array of them for several."""
         return self._moment(0)
 
     @property
@@ -68,7 +84,21 @@ class Answer(Drawable):
     def quantile(self, q: Any) -> Any:
         """The least value y, or state, for which P(target <= y) reaches `q`.
 
-        A list of levels gives an array. Several numeric targets add a first axis.
+        Args:
+            q: A level between 0 and 1, or a list of them.
+
+        Returns:
+            A number or a state. A list of levels gives an array, and several numeric targets add a
+            first axis.
+
+        Raises:
+            OptionError: If a level is out of range, or the target's states have no order.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> normal = pk.GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+            >>> round(normal.query("x", given={"y": 2}).quantile(0.5), 3)
+            0.5
         """
         levels = checked_levels(q)
         if all(self.states):
@@ -86,9 +116,24 @@ class Answer(Drawable):
         return found if found.ndim else float(found)
 
     def probability(self, low: Any = None, high: Any = None) -> float:
-        """P(low <= target <= high). None leaves an end open.
+        """The probability that the one target lies in a range, both ends included.
 
-        The ends are numbers, or for an ordinal target whose states are text, two of those.
+        Args:
+            low: A number, or for an ordinal target whose states are text, one of those. None is no
+                lower end.
+            high: Likewise, the upper end.
+
+        Returns:
+            P(low <= target <= high).
+
+        Raises:
+            OptionError: If there are several targets, or the states have no order.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> normal = pk.GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+            >>> round(normal.query("x").probability(low=0), 3)
+            0.5
         """
         scale, between = self._lone_scale(), Between(low, high)
         if scale.states:
@@ -106,14 +151,40 @@ class Answer(Drawable):
         return float(self.values[tuple(map(state_index, self.targets, self.states, cell))])
 
     def keys(self) -> Iterator[Any]:
-        """The states, or for several targets their tuples, in the order of `values.flat`."""
+        """The states, or for several targets their tuples.
+
+        Returns:
+            An iterator, in the order of `values.flat`.
+
+        Raises:
+            OptionError: If a target is a number.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> list(net.query("smoke").keys())
+            ['yes', 'no']
+        """
         self._require_states()
         return iter(self.states[0]) if len(self.states) == 1 else itertools.product(*self.states)
 
     __iter__ = keys
 
     def items(self) -> Iterator[tuple[Any, float]]:
-        """Each of `keys` with its probability."""
+        """Each of `keys` with its probability.
+
+        Returns:
+            An iterator over pairs, from which `dict` makes a dict.
+
+        Raises:
+            OptionError: If a target is a number.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> {state: round(p, 3) for state, p in net.query("lung").items()}
+            {'yes': 0.055, 'no': 0.945}
+        """
         return zip(self.keys(), map(float, self.values.flat), strict=True)
 
     def __repr__(self) -> str:

@@ -17,10 +17,18 @@ from pgmkit.data.table import Reals
 
 @dataclass(frozen=True)
 class Between:
-    """Evidence that a value lies in a range, as in `given={"age": Between(40, 60)}`.
+    """Evidence that a value lies in a range, both ends included. It is a value for `given`.
 
-    Both ends are included, and None leaves one open. They are numbers or dates, or for an ordinal
-    node whose states are text, two of those.
+    Args:
+        low: A number or a date, or for an ordinal node whose states are text, one of those. None is
+            no lower end.
+        high: Likewise, the upper end.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> ordered = pk.MarkovNetwork({"die": [1, 2, 3, 4, 5, 6]})
+        >>> round(ordered.query("die", given={"die": pk.Between(5, None)})[6], 3)
+        0.5
     """
 
     low: Any = None

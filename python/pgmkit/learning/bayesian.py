@@ -1,15 +1,17 @@
 """From a table to a fitted network in one call."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from pgmkit import methods, priors
 from pgmkit.base.context import Clock
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import InferenceWarning, Interrupted, OptionError, nothing_found_yet
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.learning.structure import ScoreCache, SearchResult
+from pgmkit.learning.structure.options import LearnOptions
 from pgmkit.learning.structure.searching import require_search_options, run_search
 from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR, checked_prior
@@ -25,17 +27,38 @@ _UNFINISHED = (
 )
 
 
+@documented
 def learn(
     data: Source,
     method: str | methods.Method = "auto",
     *,
     prior: priors.Prior | None = DEFAULT_PRIOR,
-    **options: Any,
+    **options: Unpack[LearnOptions],
 ) -> BayesianNetwork:
-    """Find a graph with `search`, whose options this takes, and `fit` it under `prior`.
+    """Learn a Bayesian network from a table: find a graph with `search`, and `fit` it.
 
-    Missing values are handled by EM in both steps, and the network's summary says so.
-    Ctrl-C during the search raises `Interrupted`, whose `.result` is the best network so far.
+    By default each node's form is chosen from the data: a table, a linear regression or a
+    semiparametric one. Missing values are taken as missing at random and handled by EM in both
+    steps, and the network's summary says so.
+
+    Args:
+        {data, search.method, prior, score, local_model, random_intercept, knowledge, max_parents}
+        {structure_prior, start, starts, memory_limit, seed, executor, threads, time_limit}
+        {progress}
+
+    Returns:
+        A `BayesianNetwork`. Its `cpdag` shows which directions the data left undecided.
+
+    Raises:
+        {OptionError, DataError, KnowledgeError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.learn(data).cpdag.edges
+        (('a', 'b'),)
+        >>> pk.learn(data, score="bdeu", knowledge=pk.Knowledge(tiers=[["b"], ["a"]])).dag.arcs
+        (('b', 'a'),)
     """
     if isinstance(data, ScoreCache):
         raise OptionError("Fitting needs the rows: use fit(search(cache).dag, data)")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import one_of
 from pgmkit.graph import DAG, PDAG
@@ -32,13 +33,7 @@ def tester_for(task: Task, test: TestOption, extra: Sequence[Column] = ()) -> Te
 
 @dataclass(frozen=True, kw_only=True)
 class ByTests(Method):
-    """A method that separates pairs of columns by tests.
-
-    Args:
-        alpha: The level of each test. A lower one gives fewer edges.
-        test: auto, g2, g2_adjusted, g2_calibrated, chi2, chi2_adjusted, fisher_z or
-            likelihood_ratio.
-    """
+    """A method that separates pairs of columns by tests."""
 
     alpha: float = 0.01
     test: TestOption = "auto"
@@ -56,25 +51,29 @@ class ByTests(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class _BySets(ByTests):
-    """A method whose tests are given ever larger sets of columns.
-
-    Args:
-        max_order: The most columns that a test is given.
-    """
+    """A method whose tests are given ever larger sets of columns."""
 
     max_order: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class PC(_BySets):
     """The order-independent PC algorithm (Spirtes et al. 2000; Colombo & Maathuis 2014).
 
     Args:
+        {alpha, test, max_order}
         colliders: What decides whether two columns meet head to head at a third: contrast (whether
             giving it makes them more dependent or less), or whether it is absent from most of the
             sets that separate them (majority), from all (conservative) or the first (standard).
         textbook: Whether to find the skeleton exactly as PC-stable does: by trying every set of a
             pair's neighbours, and believing even the tests that have no power.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.PC(alpha=0.001)).cpdag.edges
+        (('a', 'b'),)
     """
 
     colliders: str = "contrast"
@@ -87,12 +86,21 @@ class PC(_BySets):
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class MMHC(_BySets):
     """Restrict the arcs to a skeleton, then search (Tsamardinos, Brown & Aliferis 2006).
 
     Args:
-        skeleton: The pairs that may be joined: mmpc, pc or iamb (the Markov blankets).
-        search: The method that chooses among them, by its name.
+        {alpha, test, max_order}
+        skeleton: The pairs that may be joined: "mmpc", "pc", "iamb" (the Markov blankets), or those
+            of a DAG or PDAG.
+        search: The search for a high score that chooses among them: a name or a method.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.MMHC(search="hill_climb")).cpdag.edges
+        (('a', 'b'),)
     """
 
     alpha: float = 0.05

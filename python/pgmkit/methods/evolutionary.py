@@ -5,19 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmkit._core import search as core
+from pgmkit.base.docstrings import documented
 from pgmkit.methods.by_tests import ByTests, tester_for
 from pgmkit.methods.method import Task
 from pgmkit.methods.over_orders import Population
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class Evolutionary(ByTests, Population):
     """HEA: DAGs mutate and merge, within the pairs that tests leave (Wong & Leung 2004).
 
     Args:
+        {population.restarts, population, generations}
         patience: How many generations in a row may fail to give a better graph.
         alpha: A pair is never joined if a test of order 0 or 1 has a larger p-value. Each
             individual has a cutoff of its own below this.
+        {test}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Evolutionary(population=10, patience=5)).cpdag.edges
+        (('a', 'b'),)
     """
 
     population: int = 50

@@ -51,7 +51,15 @@ class Task:
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """A way to find a graph. Fields that are numbers, flags or lists of names are checked here."""
+    """The base of the ways to find a graph. Pass one as the `method` of `search` or `learn`.
+
+    An option that is not allowed raises `OptionError` when the method is made.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> isinstance(pk.methods.Tabu(), pk.methods.Method)
+        True
+    """
 
     _takes_start: ClassVar[bool] = True
 

@@ -14,9 +14,17 @@ _NEEDS = "GES needs a score that is the same for equivalent DAGs"
 class GES(ScoreMethod):
     """Greedy equivalence search (Chickering 2002), with a turning phase.
 
+    It needs a score that is the same for equivalent DAGs, or the search raises `OptionError`.
+
     Args:
         escape: Whether to go on from where the phases stop, by forcing each edge out in turn and
             climbing again without it (Nazaret & Blei 2024).
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.GES(escape=False), score="bdeu").cpdag.edges
+        (('a', 'b'),)
     """
 
     escape: bool = True

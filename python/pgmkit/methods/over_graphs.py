@@ -3,18 +3,24 @@
 from dataclasses import dataclass
 
 from pgmkit._core import search as core
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.methods.method import ScoreMethod, Task, or_no_limit
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class HillClimb(ScoreMethod):
     """Add, remove or reverse the arc that gains most, until none gains.
 
     Args:
-        restarts: How many more runs to make, each from the best graph so far, perturbed.
-        perturb: The random removals and reversals before a restart; by default half the columns.
-        max_steps: The most arc changes in a run.
+        {climb.restarts, climb.perturb, climb.max_steps}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.HillClimb(restarts=3)).cpdag.edges
+        (('a', 'b'),)
     """
 
     restarts: int = 0
@@ -31,12 +37,20 @@ class HillClimb(ScoreMethod):
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class Tabu(HillClimb):
     """Hill climbing that walks on from the top by the changes that lose least.
 
     Args:
+        {climb.restarts, climb.perturb, climb.max_steps}
         memory: For how many steps a pair of columns is left alone after its arc has changed.
         patience: How many steps in a row may fail to give a better graph.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Tabu(memory=10)).cpdag.edges
+        (('a', 'b'),)
     """
 
     memory: int = 50
@@ -57,6 +71,12 @@ class Anneal(ScoreMethod):
         temperature: The first temperature, in units of the score.
         acceptance_rate: Sets the first temperature to that at which this share of the losing
             proposals is accepted. Give this or `temperature`, or leave both to the data.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Anneal(max_steps=500)).cpdag.edges
+        (('a', 'b'),)
     """
 
     restarts: int | None = None
@@ -83,6 +103,12 @@ class ParentSetClimb(ScoreMethod):
 
     Args:
         restarts: How many more climbs to make: by default 99, or as many as the time limit allows.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.ParentSetClimb(restarts=5)).cpdag.edges
+        (('a', 'b'),)
     """
 
     restarts: int | None = None
@@ -93,7 +119,14 @@ class ParentSetClimb(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class ChowLiu(ScoreMethod):
-    """The best forest, in which a node has at most one parent (Chow & Liu 1968)."""
+    """The best forest, in which a node has at most one parent (Chow & Liu 1968).
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.ChowLiu()).cpdag.edges
+        (('a', 'b'),)
+    """
 
     _takes_start = False
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from pgmkit._core import search as core
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import KnowledgeError
 from pgmkit.base.options import whole_number
 from pgmkit.base.wording import listing
@@ -21,6 +22,12 @@ class Order(ScoreMethod):
         restarts: How many more runs to make once the first stops improving. By default the search
             uses its whole time limit, or without one an effort that suits the data.
         max_steps: The most steps in a run: arc changes of the first climb, then perturbations.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Order(restarts=2)).cpdag.edges
+        (('a', 'b'),)
     """
 
     restarts: int | None = None
@@ -32,7 +39,14 @@ class Order(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(ScoreMethod):
-    """Exact search where that is about as cheap as the order search, and otherwise that."""
+    """Exact search where that is about as cheap as the order search, and otherwise that.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Auto()).cpdag.edges
+        (('a', 'b'),)
+    """
 
     def _native(self, task: Task) -> "core.Options":
         return Order()._native(task)
@@ -40,7 +54,14 @@ class Auto(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class Exact(ScoreMethod):
-    """The best graph, with proof, by dynamic programming over subsets. For up to 30 columns."""
+    """The best graph, with proof, by dynamic programming over subsets. For up to 30 columns.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Exact()).optimal
+        True
+    """
 
     def _native(self, task: Task) -> "core.Options":
         return core.ExactOptions()
@@ -56,6 +77,12 @@ class OBS(ScoreMethod):
         candidates: How many possible parents each node gets. A score cache is used whole.
         memory: For how many steps a swap is not undone; by default twice the columns.
         patience: How many steps in a row may bring nothing; by default ten times the columns.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.OBS(restarts=2)).cpdag.edges
+        (('a', 'b'),)
     """
 
     restarts: int | None = None
@@ -73,6 +100,12 @@ class K2(ScoreMethod):
 
     Args:
         order: All the columns, earliest first. By default, the order of a hill-climbed graph.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.K2(order=["b", "a", "c"])).dag.arcs
+        (('b', 'a'),)
     """
 
     order: tuple[str, ...] | None = None
@@ -93,14 +126,7 @@ class K2(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class Population(ScoreMethod):
-    """A search that renews a population of orders or graphs.
-
-    Args:
-        restarts: How many fresh populations to try: by default none, or as many as the time
-            limit allows.
-        population: The number of individuals, ants or particles.
-        generations: How many times a run renews them.
-    """
+    """A search that renews a population of orders or graphs."""
 
     restarts: int | None = None
     population: int = 40
@@ -119,21 +145,54 @@ class Population(ScoreMethod):
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class Genetic(Population):
-    """K2GA: a genetic algorithm over orders (Larrañaga et al. 1996)."""
+    """K2GA: a genetic algorithm over orders (Larrañaga et al. 1996).
+
+    Args:
+        {population.restarts, population, generations}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Genetic(generations=5)).cpdag.edges
+        (('a', 'b'),)
+    """
 
     _options = core.GeneticOptions
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class AntColony(Population):
-    """ChainACO: ants score chains, and the best orders go to K2 (Wu, McCall & Corne 2010)."""
+    """ChainACO: ants score chains, and the best orders go to K2 (Wu, McCall & Corne 2010).
+
+    Args:
+        {population.restarts, population, generations}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.AntColony(generations=5)).cpdag.edges
+        (('a', 'b'),)
+    """
 
     _options = core.AntColonyOptions
 
 
 @dataclass(frozen=True, kw_only=True)
+@documented
 class Swarm(Population):
-    """Particle swarm optimisation over orders (Kennedy & Eberhart 1995)."""
+    """Particle swarm optimisation over orders (Kennedy & Eberhart 1995).
+
+    Args:
+        {population.restarts, population, generations}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, pk.methods.Swarm(generations=5)).cpdag.edges
+        (('a', 'b'),)
+    """
 
     _options = core.SwarmOptions

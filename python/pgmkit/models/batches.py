@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import whole_number
@@ -25,6 +26,7 @@ RowGroups = str | ArrayLike | None
 
 
 class BatchQueries(ModelBase):
+    @documented
     def marginals(
         self,
         rows: Source,
@@ -34,9 +36,26 @@ class BatchQueries(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> dict[str, Reals]:
-        """Each node's distribution given each row's filled cells, as an array of rows by states.
+        """Each node's distribution, given each row's observed cells.
 
-        A continuous or count node has two columns, its mean and sd.
+        Args:
+            {rows}
+            targets: The nodes that are wanted: one name or several. By default, all.
+            {query.method, groups, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            A dict with an array of rows by states for each node. A continuous or count node has two
+            columns, its mean and sd.
+
+        Raises:
+            {OptionError, DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.marginals({"smoke": ["yes", "no"]})["lung"].round(2).tolist()
+            [[0.1, 0.9], [0.01, 0.99]]
         """
         wanted = self._wanted(targets)
         with Call(options) as call:
@@ -50,6 +69,7 @@ class BatchQueries(ModelBase):
             )
         return dict(zip(map(self._variables.names.__getitem__, wanted), found, strict=True))
 
+    @documented
     def predict(
         self,
         rows: Source,
@@ -59,7 +79,26 @@ class BatchQueries(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> NDArray[np.generic]:
-        """Each row's most probable state of `target`, or its mean. Its own column is ignored."""
+        """Predict one node from each row's other cells.
+
+        Args:
+            {rows}
+            target: A node's name. Its own column is ignored.
+            {query.method, groups, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            An array of each row's most probable state, or for a number its mean.
+
+        Raises:
+            {OptionError, DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.predict({"smoke": ["yes", "no"]}, "bronc").tolist()
+            ['yes', 'no']
+        """
         variable = self._variables.index[known_name(target, self._variables.index)]
         wanted = [variable]
         with Call(options) as call:
@@ -75,6 +114,7 @@ class BatchQueries(ModelBase):
             return self._variables.values(variable, found.argmax(axis=1))
         return found[:, 0].copy()
 
+    @documented
     def quantiles(
         self,
         rows: Source,
@@ -85,9 +125,27 @@ class BatchQueries(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> NDArray[Any]:
-        """Quantiles of `target` given each row's other cells, as an array of rows by `levels`.
+        """Quantiles of one node, given each row's other cells.
 
-        The target is a number, or has ordinal or numeric states. Its own column is ignored.
+        Args:
+            {rows}
+            target: A node that is a number, or has ordinal or numeric states. Its own column is
+                ignored.
+            levels: Probabilities, each between 0 and 1.
+            {query.method, groups, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            An array of rows by levels.
+
+        Raises:
+            {OptionError, DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> normal = pk.GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+            >>> normal.quantiles({"y": [2.0]}, "x", [0.05, 0.5, 0.95]).round(2).tolist()
+            [[-0.66, 0.5, 1.66]]
         """
         variable = self._variables.index[known_name(target, self._variables.index)]
         scale, checked = self._variables.scale(variable), checked_levels(levels)
@@ -109,6 +167,7 @@ class BatchQueries(ModelBase):
             return self._variables.values(variable, found)
         return found.round() if scale.is_whole else found
 
+    @documented
     def impute(
         self,
         rows: Source,
@@ -117,9 +176,26 @@ class BatchQueries(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> Dataset:
-        """The rows, with a column for every node and the best guess at each missing value.
+        """Fill in the best guess at each missing value.
 
         Guesses vary less than real values do. To analyse the filled rows, use `imputations`.
+
+        Args:
+            {rows, query.method, groups, samples, seed, unseen, threads, strict.time_limit}
+            {progress, memory_limit}
+
+        Returns:
+            A `Dataset` of the rows, with a column for every node and no missing values.
+
+        Raises:
+            {OptionError, DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> filled = net.impute({"smoke": ["yes", "no"], "bronc": [None, None]})
+            >>> filled.to_pandas()["bronc"].tolist()
+            ['yes', 'no']
         """
         self._engine(method)  # to check its name
         with Call(options) as call:
@@ -134,6 +210,7 @@ class BatchQueries(ModelBase):
             )
         return self._filled(rows, opened, columns)
 
+    @documented
     def imputations(
         self,
         rows: Source,
@@ -143,9 +220,27 @@ class BatchQueries(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> list[Dataset]:
-        """`n` copies of the rows, whose missing values are drawn at random given their own row.
+        """Draw the missing values at random, each given its own row: multiple imputation.
 
-        They keep the shares, spreads and correlations that the model has: multiple imputation.
+        The completed rows keep the shares, spreads and correlations that the model has.
+
+        Args:
+            {rows}
+            n: How many copies of the rows to complete.
+            {query.method, groups, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            A list of `n` Datasets, each with a column for every node.
+
+        Raises:
+            {OptionError, DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> [len(copy) for copy in net.imputations({"smoke": ["yes", None]}, 3)]
+            [2, 2, 2]
         """
         copies, engine = whole_number("n", n, least=1), self._engine(method)
 
@@ -164,6 +259,7 @@ class BatchQueries(ModelBase):
             for copy in range(copies)
         ]
 
+    @documented
     def log_likelihood(
         self,
         rows: Source,
@@ -172,12 +268,26 @@ class BatchQueries(ModelBase):
         groups: RowGroups = None,
         **options: Unpack[Options],
     ) -> Reals:
-        """The natural log of each row's probability or density, with its missing values summed out.
+        """The natural log of each row's probability or density, with missing values summed out.
 
-        It is -inf for an impossible row. With random intercepts, a row from a known group gets
-        that group's offsets, and any other is averaged over those that a new group might have.
-        `groups` is a column's name or a label for each row; by default, a Dataset's groups or the
-        column that the fit used.
+        With random intercepts, a row from a known group gets that group's offsets, and any other is
+        averaged over those that a new group might have.
+
+        Args:
+            {rows, query.method, groups, samples, seed, unseen, threads, strict.time_limit}
+            {progress, memory_limit}
+
+        Returns:
+            An array with a value for each row: -inf for an impossible one.
+
+        Raises:
+            {OptionError, DataError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.log_likelihood({"smoke": ["yes"], "lung": ["yes"]}).round(3).tolist()
+            [-2.996]
         """
         with Call(options) as call:
             batch = self._batch(NewRows(rows), groups, call)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pgmkit import formats
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import FormatError
 from pgmkit.base.strict_json import Record
 from pgmkit.formats.contents import MarkovContents
@@ -24,10 +25,28 @@ _KINDS: dict[str, Callable[[Record, float | None], Any]] = {
 }
 
 
+@documented
 def load(path: str | os.PathLike[str], *, memory_limit: float | None = None) -> Any:
-    """Read a model from a .json, .bif, .xmlbif, .net, .xdsl, .dne, .dsc or .uai file.
+    """Read a model from a file. No code is ever run.
 
-    The file says whether it is a Bayesian, Markov or tractable network. No code is ever run.
+    Args:
+        path: A .json, .bif, .xmlbif, .net, .xdsl, .dne, .dsc or .uai file, which may be gzipped.
+        {memory_limit}
+
+    Returns:
+        A `BayesianNetwork`, `MarkovNetwork`, `GaussianMarkovNetwork` or `TractableNetwork`, as the
+        file says.
+
+    Raises:
+        FormatError: If the file is damaged, or its format is unknown.
+        {TooLarge}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.examples.asia()
+        >>> net.save("asia.json")
+        >>> pk.load("asia.json").dag == net.dag
+        True
     """
     return formats.read(path, _KINDS, _from_foreign, memory_limit)
 

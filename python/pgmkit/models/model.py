@@ -10,4 +10,10 @@ class Model(PictureMethods, BatchQueries):
     Every query takes a `method`, and the options `samples`, `seed`, `unseen`, `threads`,
     `time_limit`, `progress` and `memory_limit`. A network with random intercepts also takes the
     `group` that a question is about, or the `groups` of its rows.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.examples.asia()
+        >>> isinstance(net, pk.Model), net.states["smoke"]
+        (True, ('yes', 'no'))
     """

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from pgmkit.base.context import Clock
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.options import true_or_false
 from pgmkit.base.warn import collected, warn
@@ -29,6 +30,7 @@ class ModelView(View, Options, total=False):
 
 
 class PictureMethods(SingleQueries, DrawableGraph):
+    @documented
     def draw(
         self,
         path: PicturePath = None,
@@ -38,11 +40,28 @@ class PictureMethods(SingleQueries, DrawableGraph):
         marginals: bool = False,
         **options: Unpack[ModelView],
     ) -> Picture:
-        """Draw the graph to a .svg, .png or .pdf file, or without a path for a notebook.
+        """Draw the graph, with or without each node's distribution.
 
-        With `marginals=True` each node shows its distribution, and with `given` or `do` it shows
-        that both before and after the evidence. Those take the options of `query`. The options
-        `around`, `steps`, `max_nodes`, `tiers` and `title` are those of `DAG.draw`.
+        With `given` or `do`, each node shows its distribution both before and after the evidence.
+        The options from `method` on are those of `query`, and apply only if distributions are
+        shown.
+
+        Args:
+            {picture.path, given, do}
+            marginals: Whether each node shows its distribution, even without evidence.
+            {around, steps, picture.max_nodes, picture.tiers, title, query.method, group, samples}
+            {seed, unseen, threads, strict.time_limit, progress, memory_limit}
+
+        Returns:
+            A `Picture`, which a notebook shows.
+
+        Raises:
+            {OptionError, ImpossibleEvidence, extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> picture = net.draw("asia.svg", given={"xray": "yes"})
         """
         view: dict[str, Any] = dict(options)
         names = ModelView.__optional_keys__ - View.__optional_keys__

@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import InferenceWarning, OptionError, TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import whole_number
@@ -23,6 +24,7 @@ from pgmkit.models.base import ModelBase
 
 
 class SingleQueries(ModelBase):
+    @documented
     def query(
         self,
         target: Names,
@@ -35,9 +37,25 @@ class SingleQueries(ModelBase):
     ) -> Answer:
         """The distribution of one node, or the joint distribution of several.
 
-        `given` holds what was observed: a value, a `Between`, or for soft evidence a dict of each
-        state's likelihood.
-        `do` holds what was set from outside. If nothing exact fits, "auto" approximates and warns.
+        If nothing exact fits, "auto" approximates and warns.
+
+        Args:
+            {target, given, do, query.method, group, samples, seed, unseen, threads}
+            {strict.time_limit, progress, memory_limit}
+
+        Returns:
+            An `Answer`: `[state]` is a probability, and a number has a `mean` and an `sd`.
+
+        Raises:
+            {OptionError, evidence.DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> round(net.query("lung", given={"xray": "yes"})["yes"], 3)
+            0.489
+            >>> round(net.query("lung", do={"xray": "yes"})["yes"], 3)
+            0.055
         """
         variables, engine = self._variables, self._engine(method)
         targets = variables.targets(target)
@@ -74,6 +92,7 @@ class SingleQueries(ModelBase):
             found.distributions,
         )
 
+    @documented
     def most_probable(
         self,
         given: Given = None,
@@ -84,9 +103,26 @@ class SingleQueries(ModelBase):
         group: State | None = None,
         **options: Unpack[Options],
     ) -> dict[str, State]:
-        """The values that are most probable together, for every node, observed ones included.
+        """The values that are most probable together.
 
-        With `targets`, for those nodes only, with the others summed out (marginal MAP).
+        Args:
+            {given, do}
+            targets: The nodes that are wanted, with the others summed out (marginal MAP). By
+                default every node, observed ones included.
+            {query.method, group, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            A dict of values by node.
+
+        Raises:
+            {OptionError, evidence.DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.most_probable({"dysp": "yes"}, targets=["bronc", "lung"])
+            {'bronc': 'yes', 'lung': 'no'}
         """
         variables, engine, wanted = self._variables, self._engine(method), self._wanted(targets)
         with Call(options, given) as call:
@@ -97,6 +133,7 @@ class SingleQueries(ModelBase):
         pairs = zip(wanted, codes, strict=True)
         return {variables.names[index]: variables.value(index, code) for index, code in pairs}
 
+    @documented
     def log_evidence(
         self,
         given: Given,
@@ -106,11 +143,29 @@ class SingleQueries(ModelBase):
         group: State | None = None,
         **options: Unpack[Options],
     ) -> float:
-        """The natural log of the probability or density of `given`; -inf if it is impossible."""
+        """The probability or density of `given`, as a natural log.
+
+        Args:
+            {given, do, query.method, group, samples, seed, unseen, threads, strict.time_limit}
+            {progress, memory_limit}
+
+        Returns:
+            A number, which is -inf if the evidence is impossible.
+
+        Raises:
+            {OptionError, evidence.DataError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> round(net.log_evidence({"smoke": "yes"}), 3)
+            -0.693
+        """
         self._engine(method)  # to check its name
         with Call(options, given) as call:
             return self._log_evidence(self._evidence(given, do, group, None, call), method, call)
 
+    @documented
     def sample(
         self,
         n: int,
@@ -124,6 +179,23 @@ class SingleQueries(ModelBase):
         """Draw `n` rows. With the same seed, a longer exact sample extends a shorter.
 
         With random intercepts, all rows are from the known `group`, or else each from a new one.
+
+        Args:
+            n: How many rows to draw.
+            {given, do, query.method, group, samples, seed, unseen, threads, strict.time_limit}
+            {progress, memory_limit}
+
+        Returns:
+            A `Dataset` with a column for each node.
+
+        Raises:
+            {OptionError, evidence.DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> len(net.sample(100, given={"smoke": "yes"}, seed=1))
+            100
         """
         count = whole_number("n", n, least=1)
         with Call(options, given) as call:

@@ -30,6 +30,27 @@ class CredibleIntervals(Drawable):
 
     The arrays have an axis for each of `names`. `intervals["yes"]`, or `intervals["yes", "no"]`
     for two axes, gives one cell's `mean`, `sd`, `lower` and `upper`.
+
+    Attributes:
+        title: What they are intervals for.
+        names: The nodes, one for each axis.
+        states: The states of each.
+        mean: The posterior means.
+        sd: The posterior standard deviations.
+        lower: The lower ends of the intervals.
+        upper: Their upper ends.
+        level: The posterior probability of each interval.
+        method: How the posterior was found: "dirichlet", "gibbs" or "laplace".
+        converged: Whether that method converged.
+        draws: What the figures were estimated from, with the draw as first axis. None if they are
+            exact.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
+        >>> intervals = coin.parameter_posterior().table("side")
+        >>> intervals.mean.round(2).tolist(), intervals.exact
+        ([0.74, 0.26], True)
     """
 
     title: str
@@ -43,7 +64,6 @@ class CredibleIntervals(Drawable):
     method: str
     converged: bool
     draws: Reals | None
-    """What the figures were estimated from, with the draw as first axis. None if they are exact."""
 
     def __post_init__(self) -> None:
         for array in (self.mean, self.sd, self.lower, self.upper, self.draws):
@@ -55,6 +75,7 @@ class CredibleIntervals(Drawable):
 
     @property
     def exact(self) -> bool:
+        """Whether the figures were computed, not estimated from draws."""
         return self.draws is None
 
     def __getitem__(self, state: Any) -> Interval:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Unpack
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import real_number
@@ -40,6 +41,12 @@ class ParameterPosterior:
     """The posterior over a network's tables, given its graph. Get one from `parameter_posterior`.
 
     All its answers use the same draws, so those of two queries can be combined draw by draw.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
+        >>> coin.parameter_posterior().method
+        'dirichlet'
     """
 
     def __init__(self, network: _Network, tables: Sequence[Table], source: TableDraws) -> None:
@@ -49,7 +56,7 @@ class ParameterPosterior:
 
     @property
     def method(self) -> str:
-        """Is "dirichlet", "gibbs" or "laplace"."""
+        """How it was found: "dirichlet", "gibbs" or "laplace"."""
         return self._source.method
 
     @property
@@ -59,23 +66,62 @@ class ParameterPosterior:
 
     @property
     def converged(self) -> bool:
+        """Whether the method converged. If not, do not rely on the intervals."""
         return self._source.converged
 
+    @documented
     def table(self, name: str, *, level: float = 0.95) -> CredibleIntervals:
-        """Intervals for a table's entries. The axes are those of the network's table."""
+        """Credible intervals for a table's entries.
+
+        Args:
+            name: The name of a node that has a table.
+            {level}
+
+        Returns:
+            A `CredibleIntervals`, with the axes of the network's table.
+
+        Raises:
+            {OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
+            >>> heads = coin.parameter_posterior().table("side", level=0.9)["heads"]
+            >>> round(heads.lower, 2), round(heads.upper, 2)
+            (0.63, 0.85)
+        """
         table, level = self._table(name), checked_level(level)
         title, names = f"P({table._heading()})", tuple(table.family)
         if (spread := self._source.exact_spread(name, level)) is not None:
             return self._summary(title, names, level, spread, None)
         return self._intervals(title, names, level, self.draws(name))
 
+    @documented
     def draws(self, name: str, *, memory_limit: float | None = None) -> Reals:
-        """A table's draws. The first axis is the draw."""
+        """The draws of one table.
+
+        Args:
+            name: The name of a node that has a table.
+            {memory_limit}
+
+        Returns:
+            An array whose first axis is the draw, and whose others are those of the table.
+
+        Raises:
+            {OptionError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
+            >>> coin.parameter_posterior(draws=100).draws("side").shape
+            (100, 2)
+        """
         count = self._source.count
         needed, job = 32 * count * self._table(name).probabilities.size, f"drawing {name!r}"
         require_memory(needed, memory_limit, job=job, advice="Ask for fewer draws")
         return next(self._source.blocks(name, count)).copy()
 
+    @documented
     def query(
         self,
         target: Names,
@@ -85,7 +131,24 @@ class ParameterPosterior:
         level: float = 0.95,
         **options: Unpack[Options],
     ) -> CredibleIntervals:
-        """Intervals for the answer to the network's `query`, found exactly under each draw."""
+        """Intervals for the answer to the network's `query`, found exactly under each draw.
+
+        Args:
+            {target, given, do, level, samples, seed, unseen, threads, strict.time_limit}
+            {progress, memory_limit}
+
+        Returns:
+            A `CredibleIntervals`, with an axis for each target.
+
+        Raises:
+            {OptionError, evidence.DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
+            >>> round(coin.parameter_posterior().query("side")["heads"].mean, 1)
+            0.7
+        """
         level, variables = checked_level(level), self._network._variables
         targets = variables.targets(target)
         answers = self._answers(targets, given, do, options)
@@ -94,6 +157,7 @@ class ParameterPosterior:
             f"P({', '.join(names)}{_conditions(given, do)})", names, level, answers
         )
 
+    @documented
     def effect(
         self,
         cause: str,
@@ -104,7 +168,26 @@ class ParameterPosterior:
         level: float = 0.95,
         **options: Unpack[Options],
     ) -> CredibleIntervals:
-        """Intervals for the network's `effect`: the change in each probability of `outcome`."""
+        """Intervals for the network's `effect`: the change in each probability of `outcome`.
+
+        Args:
+            {cause, outcome, values, given, level, samples, seed, unseen, threads}
+            {strict.time_limit, progress, memory_limit}
+
+        Returns:
+            A `CredibleIntervals`, with an entry for each state of the outcome.
+
+        Raises:
+            {OptionError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+            >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+            >>> fitted = pk.fit(dag, data, cpdag=pk.PDAG(dag.nodes, dag.arcs))
+            >>> round(fitted.parameter_posterior().effect("a", "b")[1].mean, 1)
+            1.0
+        """
         level, change = checked_level(level), checked_change(self._network, cause, outcome, values)
         targets = self._network._variables.targets(outcome)
         control, treated = (self._answers(targets, given, {cause: v}, options) for v in change)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pgmkit.base import text_files
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError, TooLarge
 from pgmkit.base.extras import MissingExtra, require_extra
 
@@ -20,7 +21,14 @@ _FORMATS = dict.fromkeys([".svg", ".png", ".pdf"])
 
 
 class Picture:
-    """What `draw` returns. A notebook shows it."""
+    """What `draw` returns. A notebook shows it.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.examples.asia()
+        >>> net.dag.draw().svg.startswith("<svg")
+        True
+    """
 
     def __init__(self, scene: "Scene") -> None:
         self._scene = scene
@@ -39,8 +47,21 @@ class Picture:
         """The picture as an <svg> element."""
         return self._content("svg").decode()
 
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .svg, .png or .pdf file. If that fails, any file at `path` is left as it was."""
+        """Write the picture to a file. If that fails, any file already there is left as it was.
+
+        Args:
+            path: A .svg, .png or .pdf file.
+
+        Raises:
+            {save.FormatError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.dag.draw().save("asia.svg")
+        """
         require_writable(path)
         content = self._content(os.fspath(path).lower().removesuffix(".gz")[-3:])
         with text_files.replacing(path) as stream:
@@ -88,8 +109,24 @@ class Drawable:
 
     __slots__ = ()
 
+    @documented
     def draw(self, path: PicturePath = None, *, title: str | None = None) -> Picture:
-        """Draw it to a .svg, .png or .pdf file, or without a path for a notebook."""
+        """Draw it as a chart.
+
+        Args:
+            {picture.path, title}
+
+        Returns:
+            A `Picture`, which a notebook shows.
+
+        Raises:
+            {OptionError, extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> picture = net.query("lung").draw("lung.svg", title="Lung cancer")
+        """
         return drawn(path, lambda: self._scene(title))
 
     def _scene(self, title: str | None) -> "Scene":

@@ -4,12 +4,13 @@ import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from pgmkit import methods
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import Error, nothing_found_yet
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption
@@ -18,6 +19,7 @@ from pgmkit.data import Source
 from pgmkit.data.units import Whole
 from pgmkit.graph import Arc
 from pgmkit.graph.arc_probabilities import ArcProbabilities
+from pgmkit.learning.structure.options import SearchOptions
 from pgmkit.learning.structure.searching import run_search
 from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.resampling.checkpoint import Checkpoint, Replicate
@@ -28,14 +30,25 @@ MAX_REPLICATES = 1_000_000
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Bootstrap(ArcProbabilities):
-    """The share of the replicates whose equivalence class has each arc."""
+    """The share of the replicates whose equivalence class has each arc.
+
+    Attributes:
+        replicates: How many were finished.
+        by: What was drawn: "row" or "group".
+        stopped: Why it ended: "finished", "time_limit" or "interrupted".
+        method: The method of each search.
+        nodes: The columns' names.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=5)
+        >>> found.replicates, found.adjacency("a", "b")
+        (5, 1.0)
+    """
 
     replicates: int
-    """How many were finished."""
     by: str
-    """What was drawn: "row" or "group"."""
     stopped: str
-    """Why it ended: "finished", "time_limit" or "interrupted"."""
     method: methods.Method
     _learner: str
     _tiers: tuple[tuple[str, ...], ...]
@@ -51,6 +64,7 @@ class Bootstrap(ArcProbabilities):
         ]
 
 
+@documented
 def bootstrap(
     data: Source,
     method: str | methods.Method = "auto",
@@ -63,22 +77,28 @@ def bootstrap(
     threads: int | None = None,
     time_limit: float | None = None,
     progress: ProgressOption = None,
-    **options: Any,
+    **options: Unpack[SearchOptions],
 ) -> Bootstrap:
-    """Run `search`, whose options this takes, on samples drawn from the data with replacement.
+    """Find how sure each arc is, by running `search` on samples drawn with replacement.
 
     Args:
-        by: Whether to draw each "row" or each "group". By default groups, if the data has them.
+        {data, search.method, replicates, by, seed}
         checkpoint: A file that keeps the finished replicates. A later call continues from it.
-        executor: A `concurrent.futures.Executor` or a Dask client. It never changes the result.
-        threads: In all, or with an executor for each search, and then 1 by default.
-        time_limit: Seconds for the whole call. The result has the replicates finished by then.
+        {executor, resampling.threads, resampling.time_limit, progress, resampling.score}
+        {local_model, random_intercept, knowledge, max_parents, structure_prior, start, starts}
+        {memory_limit}
 
-    Ctrl-C raises `Interrupted`, whose `.result` likewise has those finished.
+    Returns:
+        A `Bootstrap`, with the share of the replicates that have each arc.
 
-    >>> found = bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=10)
-    >>> found.adjacency("a", "b"), found.direction("a", "b")
-    (1.0, 0.5)
+    Raises:
+        {OptionError, DataError, KnowledgeError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> found = pk.bootstrap({"a": [0, 1] * 50, "b": [0, 1] * 50}, replicates=10)
+        >>> found.adjacency("a", "b"), found.direction("a", "b")
+        (1.0, 0.5)
     """
     context = Context.checked(time_limit=time_limit, progress=progress)
     count = whole_number("replicates", replicates, least=1, most=MAX_REPLICATES)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.wording import counted
 from pgmkit.causal import Effect
@@ -36,21 +37,35 @@ class BootstrapEffect(Drawable):
 
     `result["yes"]` is the change in a state's probability, and `mean` that in the mean of a
     continuous or count outcome. Each has an `estimate`, `standard_error`, `lower` and `upper`.
+
+    Attributes:
+        effect: The `Effect` from all the data.
+        draws: The replicates' answers: by replicate, then control and treatment, then as in an
+            answer's `values`.
+        level: The confidence level of the intervals.
+        by: What was drawn: "row" or "group".
+        units: How many of those the data has.
+        stopped: Why it ended: "finished", "time_limit" or "interrupted".
+        searched: Whether each replicate found its own graph.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"x": [0] * 40 + [1] * 40, "y": [0, 0, 0, 1] * 10 + [0, 1, 1, 1] * 10}
+        >>> known = pk.Knowledge(required=[("x", "y")])
+        >>> result = pk.bootstrap_effect(
+        ...     data, "x", "y", knowledge=known, replicates=5, level=0.5
+        ... )
+        >>> round(result[1].estimate, 2), result.replicates
+        (0.49, 5)
     """
 
     effect: Effect
-    """From all the data."""
     draws: Reals = field(repr=False)
-    """By replicate, then control and treatment, then as in an answer's `values`."""
     level: float
     by: str
-    """What was drawn: "row" or "group"."""
     units: int
-    """How many of those the data has."""
     stopped: str
-    """Why it ended: "finished", "time_limit" or "interrupted"."""
     searched: bool
-    """Whether each replicate found its own graph."""
 
     def __post_init__(self) -> None:
         self.draws.setflags(write=False)
@@ -66,13 +81,35 @@ class BootstrapEffect(Drawable):
 
     @property
     def mean(self) -> ConfidenceInterval:
+        """The change in the mean of a continuous or count outcome, with its interval."""
         return self._interval("difference", self._cell(None))
 
     def __getitem__(self, state: State) -> ConfidenceInterval:
         return self._interval("difference", self._cell(state))
 
     def ratio(self, state: State | None = None) -> ConfidenceInterval:
-        """The treatment's probability of a state over the control's, or that of their means."""
+        """The treatment's probability of a state over the control's, or that of their means.
+
+        Args:
+            state: One of the outcome's states. Leave it out for a number.
+
+        Returns:
+            A named tuple (estimate, standard_error, lower, upper).
+
+        Raises:
+            OptionError: If the control is not above zero in every replicate, or the treatment is
+                below it.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> data = {"x": [0] * 40 + [1] * 40, "y": [0, 0, 0, 1] * 10 + [0, 1, 1, 1] * 10}
+            >>> known = pk.Knowledge(required=[("x", "y")])
+            >>> result = pk.bootstrap_effect(
+            ...     data, "x", "y", knowledge=known, replicates=5, level=0.5
+            ... )
+            >>> round(result.ratio(1).estimate, 1)
+            3.0
+        """
         cell = self._cell(state)
         if not self._has_ratio(cell):
             raise OptionError(
@@ -81,8 +118,26 @@ class BootstrapEffect(Drawable):
             )
         return self._interval("ratio", cell)
 
+    @documented
     def to_pandas(self) -> Any:
-        """A frame of the control, treated, difference and ratio, for each state or the mean."""
+        """List the control, treated, difference and ratio, for each state or for the mean.
+
+        Returns:
+            A pandas frame of outcome, measure, estimate, standard_error, lower and upper.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> data = {"x": [0] * 40 + [1] * 40, "y": [0, 0, 0, 1] * 10 + [0, 1, 1, 1] * 10}
+            >>> known = pk.Knowledge(required=[("x", "y")])
+            >>> result = pk.bootstrap_effect(
+            ...     data, "x", "y", knowledge=known, replicates=5, level=0.5
+            ... )
+            >>> result.to_pandas()["measure"].tolist()[:4]
+            ['control', 'treated', 'difference', 'ratio']
+        """
         rows = [
             (state, measure, *self._interval(measure, cell))
             for cell, state in enumerate(self._states or ["mean"])

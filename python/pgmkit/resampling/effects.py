@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from pgmkit import methods, priors
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import Error, InferenceWarning, TooLarge
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption
@@ -18,6 +19,7 @@ from pgmkit.causal.undecided import UNDECIDED
 from pgmkit.data import Dataset, Source
 from pgmkit.graph import DAG
 from pgmkit.inference.variables import Given
+from pgmkit.learning.structure.options import RefitOptions
 from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
 from pgmkit.parallel import ExecutorOption, Poll
@@ -44,6 +46,7 @@ class _Plan:
     samples: int
 
 
+@documented
 def bootstrap_effect(
     data: Source,
     cause: str,
@@ -62,18 +65,40 @@ def bootstrap_effect(
     threads: int | None = None,
     time_limit: float | None = None,
     progress: ProgressOption = None,
-    **options: Any,
+    **options: Unpack[RefitOptions],
 ) -> BootstrapEffect:
-    """Run `learn`, whose options this takes, and `effect` on the data and on resamples of it.
+    """Estimate a causal effect with a confidence interval.
+
+    It runs `learn` and the network's `effect` on the data, and on samples drawn from it with
+    replacement.
 
     Args:
+        {data, cause, outcome}
         method: How to search, so that the interval includes the uncertainty about the graph; or a
             DAG that is only to be fitted, with the `cpdag` of `fit`.
-        values, given: As for a network's `effect`.
+        {values, given, level, replicates, by}
         samples: The draws for each replicate's effect, where that is not exact. By default 25 for
             each row, from 20,000 to a million. The estimate itself gets ten times as many.
+        {prior, seed, executor, resampling.threads, resampling.time_limit, progress}
+        {resampling.score, local_model, random_intercept, knowledge, max_parents, structure_prior}
+        {start, starts, memory_limit, resampling.cpdag}
 
-    `by`, `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
+    Returns:
+        A `BootstrapEffect`, with the estimate from all the data and percentile intervals.
+
+    Raises:
+        TooLarge: If the estimate and two replicates do not finish within `time_limit`.
+        {OptionError, DataError, KnowledgeError, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"pill": [0] * 40 + [1] * 40, "well": [0, 0, 0, 1] * 10 + [0, 1, 1, 1] * 10}
+        >>> known = pk.Knowledge(required=[("pill", "well")])
+        >>> result = pk.bootstrap_effect(
+        ...     data, "pill", "well", knowledge=known, replicates=12, level=0.8
+        ... )
+        >>> round(result[1].estimate, 2)
+        0.49
     """
     context, level = Context.checked(time_limit=time_limit, progress=progress), checked_level(level)
     count = 1 + whole_number("replicates", replicates, least=2, most=MAX_REPLICATES)

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from pgmkit import methods, priors
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError, Error, InferenceWarning
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption
@@ -20,6 +21,7 @@ from pgmkit.data.table import Reals
 from pgmkit.data.units import Share, Whole, weighted_part
 from pgmkit.graph import DAG
 from pgmkit.graph.names import known_name
+from pgmkit.learning.structure.options import RefitOptions
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
 from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.plot import Drawable, checked_title
@@ -57,14 +59,26 @@ class Fold:
 
 @dataclass(frozen=True, repr=False)
 class CrossValidation(Drawable):
-    """How well networks did on rows that they had not seen."""
+    """How well networks did on rows that they had not seen.
+
+    Attributes:
+        folds: Each finished fold, with its `log_likelihood`, `loss`, `weight`, `dag` and `rows`.
+        target: The column that was predicted, or None.
+        by: What was dealt into folds: "row" or "group".
+        stopped: Why it ended: "finished", "time_limit" or "interrupted".
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> result = pk.cross_validate(data, folds=2, target="b")
+        >>> len(result.folds), result.loss
+        (2, 0.0)
+    """
 
     folds: tuple[Fold, ...]
     target: str | None
     by: str
-    """What was dealt into folds: "row" or "group"."""
     stopped: str
-    """Why it ended: "finished", "time_limit" or "interrupted"."""
     _loss_name: str
 
     @property
@@ -88,8 +102,22 @@ class CrossValidation(Drawable):
         known = [(fold.loss, fold._target_weight) for fold in self.folds if fold.loss is not None]
         return _mean(known) if known else None
 
+    @documented
     def to_pandas(self) -> Any:
-        """A frame of each fold's weight, arcs, log_likelihood and loss."""
+        """List the folds.
+
+        Returns:
+            A pandas frame of each fold's weight, arcs, log_likelihood and loss.
+
+        Raises:
+            {extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+            >>> pk.cross_validate(data, folds=2).to_pandas()["weight"].tolist()
+            [50.0, 50.0]
+        """
         pandas = optional_library("pandas")
         rows = [(f.weight, len(f.dag.arcs), f.log_likelihood, f.loss) for f in self.folds]
         return pandas.DataFrame(rows, columns=["weight", "arcs", "log_likelihood", "loss"])
@@ -129,6 +157,7 @@ class _Plan:
     target: str | None
 
 
+@documented
 def cross_validate(
     data: Source,
     method: str | methods.Method | DAG = "auto",
@@ -142,17 +171,33 @@ def cross_validate(
     threads: int | None = None,
     time_limit: float | None = None,
     progress: ProgressOption = None,
-    **options: Any,
+    **options: Unpack[RefitOptions],
 ) -> CrossValidation:
-    """Judge `learn`, whose options this takes, on each fold after learning from the others.
+    """Judge `learn` on each fold of the data, after learning from the others.
 
     Args:
+        {data}
         method: How to search, or a DAG that is only to be fitted.
+        folds: Into how many parts to deal the data, at least 2.
         target: A column to predict from the others, for the `loss`.
         by: Whether each "row" or each "group" goes to a fold. By default groups, if there are any.
+        {prior}
         seed: The folds depend on this and the data alone, so methods can be compared fold by fold.
+        {executor, resampling.threads, resampling.time_limit, progress, resampling.score}
+        {local_model, random_intercept, knowledge, max_parents, structure_prior, start, starts}
+        {memory_limit, resampling.cpdag}
 
-    `executor`, `threads`, `time_limit` and Ctrl-C work as in `bootstrap`.
+    Returns:
+        A `CrossValidation`, with the mean log-likelihood of a held-out row.
+
+    Raises:
+        {OptionError, DataError, KnowledgeError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.cross_validate(data, folds=5, score="bic").log_likelihood, 1)
+        -1.4
     """
     context = Context.checked(time_limit=time_limit, progress=progress)
     count = whole_number("folds", folds, least=2, most=MAX_FOLDS)

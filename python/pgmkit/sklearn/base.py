@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from pgmkit import priors
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError
 from pgmkit.base.options import real_number
 from pgmkit.base.warn import collected, warn
@@ -40,8 +41,25 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _learn(self, data: Dataset, target: str, prior: priors.Prior | None) -> BayesianNetwork: ...
 
+    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame or array, which may have missing values. Weights are frequencies."""
+        """Learn from labelled rows, whose features may have missing values.
+
+        Args:
+            {X, y}
+            sample_weight: How often each row occurred. By default once, or a Dataset's weights.
+
+        Returns:
+            This classifier, fitted.
+
+        Raises:
+            {OptionError, DataError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> pk.sklearn.NaiveBayes().fit([["rain"], ["sun"]], [0, 1]).classes_.tolist()
+            [0, 1]
+        """
         prior = _prior(self.alpha)
         Call(self._options())  # to check them
         if y is None:
@@ -70,10 +88,26 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             del self.feature_names_in_
         return self
 
+    @documented
     def update(self, X: Any, y: Any) -> Self:
         """A new classifier on the same graph, which has seen these complete rows too.
 
         They may bring new states and classes. This one is unchanged, so threads may go on using it.
+
+        Args:
+            {X, y}
+
+        Returns:
+            The new classifier.
+
+        Raises:
+            {NotFittedError, DataError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> model = pk.sklearn.NaiveBayes().fit([["rain"], ["sun"], ["sun"]], [0, 1, 1])
+            >>> model.update([["snow"]], [2]).classes_.tolist()
+            [0, 1, 2]
         """
         network = self._fitted_network()
         if _weights(X, None) is not None:
@@ -89,17 +123,68 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         )
         return updated
 
+    @documented
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's most probable class."""
+        """Each row's most probable class.
+
+        Args:
+            {X}
+
+        Returns:
+            An array with one of `classes_` for each row.
+
+        Raises:
+            {NotFittedError, DataError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> model = pk.sklearn.NaiveBayes().fit([["rain"], ["sun"], ["sun"]], [0, 1, 1])
+            >>> model.predict([["sun"], ["rain"]]).tolist()
+            [1, 0]
+        """
         best = self._weigh(X, as_logs=True).argmax(axis=1)
         return np.asarray(self.classes_.take(best))
 
+    @documented
     def predict_proba(self, X: Any) -> Reals:
-        """Each row's probability of each of `classes_`, with its missing values summed out."""
+        """Each row's probability of each of `classes_`, with its missing values summed out.
+
+        Args:
+            {X}
+
+        Returns:
+            An array of rows by classes.
+
+        Raises:
+            {NotFittedError, DataError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> model = pk.sklearn.NaiveBayes().fit([["rain"], ["sun"], ["sun"]], [0, 1, 1])
+            >>> model.predict_proba([["sun"]]).round(2).tolist()
+            [[0.23, 0.77]]
+        """
         return self._weigh(X, as_logs=False)
 
+    @documented
     def predict_log_proba(self, X: Any) -> Reals:
-        """The logs of `predict_proba`, finite even where that underflows."""
+        """The logs of `predict_proba`, finite even where that underflows.
+
+        Args:
+            {X}
+
+        Returns:
+            An array of rows by classes.
+
+        Raises:
+            {NotFittedError, DataError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> model = pk.sklearn.NaiveBayes().fit([["rain"], ["sun"], ["sun"]], [0, 1, 1])
+            >>> model.predict_log_proba([["sun"]]).round(2).tolist()
+            [[-1.48, -0.26]]
+        """
         logs = self._weigh(X, as_logs=True)
         logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
         return logs

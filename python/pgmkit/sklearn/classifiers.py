@@ -5,6 +5,7 @@ from typing import Any
 
 from pgmkit import methods
 from pgmkit.base.context import Clock
+from pgmkit.base.docstrings import documented
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.graph import DAG, Arc
@@ -23,6 +24,7 @@ _ROWS_PER_PARENT = 10
 _LONG_TABLE, _PILOT_ROWS = 500_000, 50_000
 
 
+@documented
 class NaiveBayes(Classifier):
     """Features that are independent given the class.
 
@@ -30,19 +32,16 @@ class NaiveBayes(Classifier):
     a count by a normal or Poisson distribution for each class.
 
     Args:
-        alpha: The pseudo-count of every cell of every table, the class's included, or one of
-            `pgmkit.priors`. Zero is maximum likelihood.
-        types: As for a `Dataset`: one type for all features, or a dict by name or, for an array,
-            by position.
-        unseen: What a state that training never saw is: "missing", or an "error".
+        {classifier.alpha, classifier.types, classifier.unseen, threads}
 
     Attributes:
-        network_: The fitted `BayesianNetwork`.
-        target_: The class's node in it: the name of y, or "class".
-        notes_: What the fit noticed about its parameters, such as collinear features.
+        {classes_, network_, target_, notes_}
 
-    >>> NaiveBayes().fit([["rain"], ["sun"], ["sun"]], [0, 1, 1]).predict([["sun"]])
-    array([1])
+    Examples:
+        >>> import pgmkit as pk
+        >>> model = pk.sklearn.NaiveBayes().fit([["rain"], ["sun"], ["sun"]], [0, 1, 1])
+        >>> model.predict([["sun"]]).tolist()
+        [1]
     """
 
     def __init__(
@@ -59,14 +58,24 @@ class NaiveBayes(Classifier):
         return fit_star(data, target, informative(data, target), prior, self.threads)
 
 
+@documented
 class TAN(Classifier):
     """Tree-augmented naive Bayes: a feature may also depend on one other (Friedman et al. 1997).
 
-    It has the options and attributes of `NaiveBayes`.
-
     Args:
-        structure_score: What the tree maximises. "loglik" is conditional mutual information;
-            "bic" keeps only the arcs that pay for their parameters.
+        {classifier.alpha}
+        structure_score: What the tree maximises. "loglik" is conditional mutual information; "bic"
+            keeps only the arcs that pay for their parameters.
+        {classifier.types, classifier.unseen, threads}
+
+    Attributes:
+        {classes_, network_, target_, notes_}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> X, y = [["a", "p"], ["a", "q"], ["b", "p"], ["b", "q"]] * 5, [0, 1, 1, 0] * 5
+        >>> pk.sklearn.TAN().fit(X, y).score(X, y)
+        1.0
     """
 
     def __init__(
@@ -102,14 +111,30 @@ class TAN(Classifier):
         return fit(dag, data, local_model=model, prior=prior, threads=self.threads)
 
 
+@documented
 class NetworkClassifier(Classifier):
     """A network learned over the features and the class together, as by `pgmkit.learn`.
 
-    It has the options and attributes of `NaiveBayes`, and those below of `pgmkit.search`, whose
-    `score` is `structure_score` here. In `knowledge`, the class has the name of y, or "class".
-    If some features are numbers, "auto" is tabu search, and `max_parents` is by default one for
-    every ten distinct rows. If none are, and there are 500,000 rows or more, it searches a sample
-    and then climbs from that graph on all the rows.
+    Args:
+        method: A name or one of `pgmkit.methods`. If some features are numbers, "auto" is tabu
+            search. If none are, and there are 500,000 rows or more, it searches a sample and then
+            climbs from that graph on all the rows.
+        {classifier.alpha}
+        structure_score: The `score` of `pgmkit.search`.
+        {local_model}
+        knowledge: A `Knowledge`, in which the class has the name of y, or "class".
+        max_parents: One limit for all nodes, or a dict with limits for some. If some features are
+            numbers, it is by default one for every ten distinct rows.
+        {classifier.types, classifier.unseen, seed, threads, time_limit}
+
+    Attributes:
+        {classes_, network_, target_, notes_}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> X, y = [["rain"], ["sun"]] * 20, [0, 1] * 20
+        >>> pk.sklearn.NetworkClassifier().fit(X, y).predict([["sun"]]).tolist()
+        [1]
     """
 
     def __init__(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError, nothing_found_yet
 from pgmkit.base.options import one_of, real_number
 from pgmkit.base.progress import ProgressOption
@@ -23,6 +24,7 @@ from pgmkit.models.markov.feature import Feature, as_arrays
 from pgmkit.models.markov.network import MarkovNetwork
 
 
+@documented
 def learn_markov(
     data: Source,
     method: str = "auto",
@@ -41,6 +43,7 @@ def learn_markov(
     """Learn a `MarkovNetwork`, or from continuous columns a `GaussianMarkovNetwork`.
 
     Args:
+        {data}
         method: Where features come from: "induction" (extending those that it has), "l1" (each
             column's L1 regression on the others), "trees" (each column's decision tree) or
             "blankets" (tests of independence). "auto" combines L1 pairs, trees and induction.
@@ -50,12 +53,23 @@ def learn_markov(
         objective: "likelihood" refits the weights by exact likelihood, which takes a graph of low
             treewidth, and "pseudo_likelihood" does not. "auto" does if that is quick, unless `l1`
             is given.
-        l1, l2: Fix the penalty l1 * |w| + l2 / 2 * w**2, against the total over the rows.
-        time_limit: Seconds, after which it returns the best network so far.
+        l1: Fixes the penalty l1 * |w| on each weight, against the total over the rows. By default
+            it is chosen on the validation rows.
+        l2: Likewise for the penalty l2 / 2 * w**2. Continuous columns take none.
+        {seed, threads, time_limit, progress, memory_limit}
 
-    >>> rows = {"rain": ["yes", "no"] * 50, "wet": ["yes", "no"] * 50, "odd": [0, 0, 1, 1] * 25}
-    >>> sorted(learn_markov(rows).graph.edges)
-    [('rain', 'wet')]
+    Returns:
+        A `MarkovNetwork`, or from continuous columns a `GaussianMarkovNetwork`, which the graphical
+        lasso finds. Its `learning` says how it was learned.
+
+    Raises:
+        {OptionError, DataError, KnowledgeError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> rows = {"rain": ["yes", "no"] * 50, "wet": ["yes", "no"] * 50, "odd": [0, 0, 1, 1] * 25}
+        >>> sorted(pk.learn_markov(rows).graph.edges)
+        [('rain', 'wet')]
     """
     one_of("method", method, LEARNERS, besides="left out")
     one_of("objective", objective, ("auto", *OBJECTIVES), besides="left out")
@@ -82,6 +96,7 @@ def learn_markov(
         return _learn_gaussian(dataset, validation, knowledge, l1, context)
 
 
+@documented
 def fit_markov(
     features: MarkovNetwork | Iterable[Feature],
     data: Source,
@@ -97,14 +112,26 @@ def fit_markov(
     """Fit the weights of just these features, or of a network's. Their own weights are ignored.
 
     Args:
+        features: A list of `Feature`, or a `MarkovNetwork`.
+        {data}
         objective: "pseudo_likelihood", or "likelihood", which is exact, needs a graph of low
             treewidth and allows missing values.
-        l1, l2: The penalty l1 * |w| + l2 / 2 * w**2, against the total over the rows. It spares
-            features of one variable. Every weight has an l2 of at least 0.01, to keep it finite.
+        l1: The penalty l1 * |w| on each weight, against the total over the rows. Both penalties
+            spare features of one variable.
+        l2: The penalty l2 / 2 * w**2. Every weight has at least 0.01, to keep it finite.
+        {threads, time_limit, progress, memory_limit}
 
-    >>> rows = {"coin": ["heads"] * 300 + ["tails"] * 100}
-    >>> round(fit_markov([Feature({"coin": "heads"})], rows).features[0].weight, 2)
-    1.1
+    Returns:
+        A `MarkovNetwork` with those features and the fitted weights.
+
+    Raises:
+        {OptionError, DataError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> rows = {"coin": ["heads"] * 300 + ["tails"] * 100}
+        >>> round(pk.fit_markov([pk.Feature({"coin": "heads"})], rows).features[0].weight, 2)
+        1.1
     """
     one_of("objective", objective, OBJECTIVES, besides="left out")
     l1, l2 = real_number("l1", l1, allow_zero=True), real_number("l2", l2, allow_zero=True)

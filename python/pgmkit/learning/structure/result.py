@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Unpack
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import real_number, true_or_false
 from pgmkit.base.sharing import cached_property
@@ -78,30 +79,46 @@ class Runs(Sequence[Run]):
 
 @dataclass(frozen=True, repr=False)
 class SearchResult(DrawableGraph):
-    """The best graph that a search found, and how it got there."""
+    """The best graph that a search found, and how it got there.
+
+    Attributes:
+        dag: The best graph.
+        score: The score of `dag`, with any structure prior. With missing values, it is that of the
+            observed cells.
+        optimal: Whether no better graph can exist. Only an exact search that finished can tell.
+        stopped: Why it ended: "converged", "max_steps", "time_limit" or "interrupted".
+        trace: The score of the start graph, and then of each graph that beat all before it.
+        seconds: When each point of the trace was reached.
+        runs: Each start or restart, with its `score`, `steps`, `arcs`, `trace` and `seconds`.
+        method: The method, with its options.
+        tests: How many tests of independence PC or MMHC made.
+        separating_sets: Of PC: for each pair that it found independent, the columns that were
+            given.
+        conflicts: Of PC: the places where no DAG agrees with all the evidence.
+        gaps: If the data has missing values: how many, what was done about them, and what that
+            assumes.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> result = pk.search(data, "exact")
+        >>> len(result.dag.arcs), result.optimal, result.stopped
+        (1, True, 'converged')
+    """
 
     dag: DAG
     score: float
-    """Of `dag`, with any structure prior. With missing values, it is that of the observed cells."""
     optimal: bool
-    """Whether no better graph can exist. Only an exact search that finished can tell."""
     stopped: str
-    """Why it ended: "converged", "max_steps", "time_limit" or "interrupted"."""
     trace: tuple[float, ...]
-    """The score of the start graph, and then of each graph that beat all before it."""
     seconds: tuple[float, ...] = field(compare=False)
-    """When each point of the trace was reached."""
     runs: Sequence[Run]
     method: Method
     _settings: Settings = field(hash=False)
     tests: int = 0
-    """How many tests of independence PC or MMHC made."""
     separating_sets: Mapping[Arc, tuple[str, ...]] = field(default_factory=dict, hash=False)
-    """Of PC: for each pair that it found independent, the columns that were given."""
     conflicts: tuple[Conflict, ...] = ()
-    """Of PC: the places where no DAG agrees with all the evidence."""
     gaps: str | None = None
-    """If the data has missing values: how many, what was done about them, and what that assumes."""
     _pattern: PDAG | None = None
 
     @cached_property
@@ -115,18 +132,50 @@ class SearchResult(DrawableGraph):
         return self.dag.cpdag(fixed=[arc for arc in self.dag.arcs if self._settings.decides(*arc)])
 
     def consensus(self, threshold: float = 0.5) -> DAG:
-        """A DAG that joins the pairs that at least this share of the runs join."""
+        """One graph that sums up the runs.
+
+        Args:
+            threshold: The least share of the runs that must join a pair.
+
+        Returns:
+            A DAG that joins those pairs.
+
+        Raises:
+            OptionError: If the threshold is not above 0 and at most 1.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+            >>> len(pk.search(data, pk.methods.HillClimb(restarts=4)).consensus().arcs)
+            1
+        """
         if real_number("threshold", threshold) > 1:
             raise OptionError(f"threshold is a share of the runs, at most 1; got {threshold}")
         graphs = [run.arcs for run in self.runs] or [self.dag.arcs]
         return consensus(self.dag.nodes, graphs, threshold, self._settings.parent_limit)
 
+    @documented
     def draw(
         self, path: PicturePath = None, *, trace: bool = False, **view: Unpack[View]
     ) -> Picture:
-        """Draw `cpdag` in the tiers of the search, or with `trace=True` the score against time.
+        """Draw `cpdag`, in the tiers of the search.
 
-        The path and the other options are those of `DAG.draw`.
+        Args:
+            {picture.path}
+            trace: Whether to draw the score against time instead. Of the options below, that takes
+                only `title`.
+            {around, steps, picture.max_nodes, picture.tiers, title}
+
+        Returns:
+            A `Picture`, which a notebook shows.
+
+        Raises:
+            {OptionError, extra.ImportError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+            >>> picture = pk.search(data).draw("graph.svg")
         """
         if not true_or_false("trace", trace):
             return super().draw(path, **view)

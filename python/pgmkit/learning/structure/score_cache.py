@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Self
 
 from pgmkit.base.context import Context, OutOfTime
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError, TooLarge, nothing_found_yet
 from pgmkit.base.options import true_or_false
 from pgmkit.base.progress import ProgressOption
@@ -22,16 +23,26 @@ from pgmkit.learning.structure.shards import Listing
 from pgmkit.parallel import ExecutorOption, checked_executor
 
 
+@documented
 class ScoreCache:
-    """The local scores of all allowed parent sets. `search` takes it in place of the data.
+    """The local scores of all allowed parent sets.
 
-    Its options are those of `search`, which inherits them. With `prune`, it keeps only the sets
-    that score better than all their subsets, since no best graph needs the others. An
-    `executor` shares the children out among its workers, and gives the same cache.
+    `search` takes it in place of the data, and inherits its options.
 
-    >>> cache = ScoreCache({"a": [0, 1] * 20, "b": [0, 1] * 20, "c": [0, 0, 1, 1] * 10})
-    >>> list(cache.parent_sets("b"))
-    [('a',), ()]
+    Args:
+        {data, score, local_model, random_intercept, knowledge, max_parents, structure_prior}
+        prune: Whether to keep only the sets that score better than all their subsets, since no best
+            graph needs the others.
+        {executor, threads, strict.time_limit, progress, memory_limit}
+
+    Raises:
+        {OptionError, DataError, KnowledgeError, TooLarge}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> cache = pk.ScoreCache({"a": [0, 1] * 20, "b": [0, 1] * 20, "c": [0, 0, 1, 1] * 10})
+        >>> list(cache.parent_sets("b"))
+        [('a',), ()]
     """
 
     __slots__ = ("_lists", "_pruned", "_settings")
@@ -91,6 +102,7 @@ class ScoreCache:
         self.__setstate__((lists, settings, prune))
 
     @classmethod
+    @documented
     def load(
         cls,
         path: str | os.PathLike[str],
@@ -98,35 +110,67 @@ class ScoreCache:
         names: Sequence[str] | None = None,
         memory_limit: float | None = None,
     ) -> Self:
-        """Read a .json or .jkl file, which may be gzipped.
+        """Read a cache from a file.
 
-        `names` replaces the numbers 0, 1, ... of a .jkl file's variables.
+        Args:
+            path: A .json or .jkl file, which may be gzipped.
+            names: Replaces the numbers 0, 1, ... of a .jkl file's variables.
+            {memory_limit}
+
+        Returns:
+            A `ScoreCache`.
+
+        Raises:
+            FormatError: If the file is damaged, or its format is unknown.
+            {TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> cache = pk.ScoreCache({"a": [0, 1] * 20, "b": [0, 1] * 20})
+            >>> cache.save("scores.jkl", numbered=True)
+            >>> pk.ScoreCache.load("scores.jkl", names=["a", "b"]).names
+            ('a', 'b')
         """
         cache = cls.__new__(cls)
         cache.__setstate__(cache_files.read(path, names, memory_limit))
         return cache
 
+    @documented
     def save(self, path: str | os.PathLike[str], *, numbered: bool = False) -> None:
-        """Write a .json file, which keeps everything, or the scores alone as a .jkl file.
+        """Write the cache to a file.
 
-        With `numbered`, a .jkl file calls the columns 0, 1, ... in the order of `names`.
+        Args:
+            path: A .json file, which keeps everything, or a .jkl file for the scores alone.
+            numbered: Whether a .jkl file calls the columns 0, 1, ... in the order of `names`.
+
+        Raises:
+            {save.FormatError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> cache = pk.ScoreCache({"a": [0, 1] * 20, "b": [0, 1] * 20})
+            >>> cache.save("scores.json")
         """
         cache_files.write(path, self.__getstate__(), numbered)
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The columns' names."""
         return self._lists.names
 
     @property
     def score(self) -> ScoreOption:
+        """The score that it holds."""
         return self._settings.score
 
     @property
     def knowledge(self) -> Knowledge:
+        """The knowledge that its parent sets obey."""
         return self._settings.knowledge
 
     @property
     def max_parents(self) -> MaxParents:
+        """The limit on parents that it was made with: a number, a dict by node, or None."""
         limits = self._settings.max_parents
         return dict(limits) if isinstance(limits, dict) else limits
 
@@ -135,8 +179,25 @@ class ScoreCache:
         """Whether allowed sets may be missing, as they may in any imported cache."""
         return self._pruned
 
+    @documented
     def parent_sets(self, child: str) -> dict[tuple[str, ...], float]:
-        """The child's parent sets with their scores, structure prior included, best first."""
+        """The parent sets that are kept for one column.
+
+        Args:
+            child: A column's name.
+
+        Returns:
+            A dict from each tuple of parents to its score, structure prior included, best first.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> cache = pk.ScoreCache({"a": [0, 1] * 20, "b": [0, 1] * 20})
+            >>> list(cache.parent_sets("b"))
+            [('a',), ()]
+        """
         return self._lists.of(known_name(child, self.names))
 
     def __len__(self) -> int:

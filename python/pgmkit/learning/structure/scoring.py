@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from pgmkit import scores
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import thread_count
 from pgmkit.data import Source, as_dataset
@@ -22,6 +23,7 @@ from pgmkit.learning.structure.settings import Settings, score_and_model
 from pgmkit.scores import checked_score
 
 
+@documented
 def score(
     dag: DAG,
     data: Source,
@@ -33,9 +35,28 @@ def score(
     knowledge: Knowledge | None = None,
     threads: int | None = None,
 ) -> float:
-    """The sum of the local scores of the graph's nodes. Of `knowledge`, the arc priors count.
+    """The sum of the local scores of the graph's nodes.
 
     With missing values, it is the observed-data log-likelihood after EM, less the penalty.
+
+    Args:
+        dag: The graph. Each of its nodes must be a column.
+        {data, score, local_model, random_intercept, structure_prior}
+        knowledge: A `Knowledge`, whose arc priors add to the score.
+        {threads}
+
+    Returns:
+        The score, a natural log. Higher is better.
+
+    Raises:
+        {OptionError, DataError, KnowledgeError}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> round(pk.score(dag, data, "bic"), 1)
+        -150.1
     """
     if not isinstance(dag, DAG):
         raise OptionError(f"dag must be a DAG, such as a search's .dag; got {dag!r:.60}")
@@ -44,6 +65,7 @@ def score(
     return _total(families, data, score, model, structure_prior, knowledge, threads)
 
 
+@documented
 def local_score(
     data: Source,
     child: str,
@@ -57,9 +79,24 @@ def local_score(
 ) -> float:
     """What `child`, with these parents, adds to a graph's score.
 
-    >>> table = {"a": list("aabb"), "b": list("xxyy"), "y": list("pqrp")}
-    >>> round(local_score(table, "y", ["a", "b"], score="k2"), 6)
-    -4.969813
+    Args:
+        {data}
+        child: A column's name.
+        parents: One name or several.
+        {score, local_model, random_intercept, structure_prior}
+        knowledge: A `Knowledge`, whose arc priors add to the score.
+
+    Returns:
+        The family's score, a natural log. Higher is better.
+
+    Raises:
+        {OptionError, DataError, KnowledgeError}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> table = {"a": list("aabb"), "b": list("xxyy"), "y": list("pqrp")}
+        >>> round(pk.local_score(table, "y", ["a", "b"], score="k2"), 6)
+        -4.969813
     """
     parents = one_or_more("parents", parents)
     child, *rest = distinct_names("the child and its parents", [child, *parents])

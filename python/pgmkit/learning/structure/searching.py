@@ -8,6 +8,7 @@ from typing import Any
 
 from pgmkit import methods
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import Interrupted, OptionError, nothing_found_yet
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption
@@ -27,6 +28,7 @@ from pgmkit.learning.structure.starts import MAX_STARTS, best_of_starts
 from pgmkit.parallel import ExecutorOption, checked_executor
 
 
+@documented
 def search(
     data: Source | ScoreCache,
     method: str | methods.Method = "auto",
@@ -48,30 +50,31 @@ def search(
 ) -> SearchResult:
     """Find a graph on the data's columns with a high score.
 
+    A data set with missing values is searched by structural EM, and the result's `gaps` says so.
+
     Args:
         data: A table, or a `ScoreCache`, whose options the search inherits.
-        method: A name or one of `pgmkit.methods`. "auto" is exact search where that is about as
-            cheap as the order search, and otherwise that.
-        score: A name, one of `pgmkit.scores`, or a function (child, parents) -> float.
-            By default "auto".
-        local_model: "auto", the default, gives a node a table if it and its parents are
-            categorical, and otherwise a regression; or "additive" or "conditional_gaussian";
-            or "tree", which is "auto" with a decision tree in place of each table.
-        random_intercept: Whether each regression has an offset for each of the data's groups.
-            By default it has under the score "auto".
-        max_parents: One limit for all nodes, or a dict with limits for some.
-        structure_prior: "uniform" over graphs, the default; "size", for which each number of
-            parents is equally likely; or a function from that number to a node's log prior.
-        start: The graph to start from, in place of the empty one.
-        starts: How many whole searches to run, with different seeds. The best wins.
-        executor: A `concurrent.futures.Executor` or a Dask client, to share the `starts` out.
-            A method's own `restarts` stay on one worker. It never changes the result.
-        time_limit: Seconds. A method whose `restarts` is None uses them all.
-        progress: False, True, or a function that takes a `Progress`. By default a bar appears
-            in a terminal or notebook after a second.
+        {search.method, score, local_model, random_intercept, knowledge, max_parents}
+        {structure_prior, start, starts, seed}
+        executor: A `concurrent.futures.Executor` or a Dask client, to share the `starts` out. A
+            method's own `restarts` stay on one worker. It never changes the result.
+        {threads}
+        time_limit: Seconds, after which it returns the best graph so far. A method whose `restarts`
+            is None uses them all.
+        {progress, memory_limit}
 
-    A data set with missing values is searched by structural EM, and the result's `.gaps` says so.
-    Ctrl-C raises `Interrupted`, whose `.result` has the best graph so far.
+    Returns:
+        A `SearchResult`, with the `dag`, its `cpdag` and its `score`.
+
+    Raises:
+        {OptionError, DataError, KnowledgeError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> result = pk.search(data, "tabu", score="bic", max_parents=2)
+        >>> result.cpdag.edges, round(result.score, 1)
+        ((('a', 'b'),), -147.8)
     """
     return run_search(
         data,

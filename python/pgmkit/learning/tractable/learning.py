@@ -11,6 +11,7 @@ from pgmkit._core.enumeration import Rules
 from pgmkit._core.score import StructurePrior
 from pgmkit._core.tree import flatten
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import (
     DataError,
     Interrupted,
@@ -48,6 +49,7 @@ from pgmkit.models.tractable.record import LearningRecord
 _MAX_COLUMNS = 10_000  # time and memory grow with their square
 
 
+@documented
 def learn_tractable(
     data: Source,
     *,
@@ -70,11 +72,20 @@ def learn_tractable(
             smoothing, but are not fitted. By default a rehearsal on part of `data` does the tuning.
         knowledge: Its `forbidden`, `allowed` and `tiers` are obeyed; anything else is refused.
         restarts: How many more whole searches to run, each from new first orders.
-        time_limit: Ends the search early, with the best network so far.
+        {seed, threads, time_limit, progress, memory_limit}
 
-    >>> import pgmkit as pk
-    >>> learn_tractable(pk.examples.asia().sample(1000), max_edges=40).size <= 40
-    True
+    Returns:
+        A `TractableNetwork` whose `size` is at most `max_edges`.
+
+    Raises:
+        OptionError: If `max_edges` is less than the number of states of all the columns.
+        DataError: If a column is not categorical, or has missing values.
+        {KnowledgeError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.learn_tractable(pk.examples.asia().sample(1000), max_edges=40).size <= 40
+        True
     """
     max_edges = whole_number("max_edges", max_edges)
     restarts = whole_number("restarts", restarts, most=2**32)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pgmkit import priors, scores
 from pgmkit.base.context import Context, OutOfTime
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError, Interrupted, OptionError
 from pgmkit.base.options import real_number, whole_number
 from pgmkit.base.progress import ProgressOption
@@ -32,6 +33,7 @@ from pgmkit.options.local_models import LocalModel, checked_local_model
 DEFAULT_PRIOR = priors.BDeu(1)
 
 
+@documented
 def fit(
     dag: DAG,
     data: Source,
@@ -51,31 +53,42 @@ def fit(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> BayesianNetwork:
-    """Estimate each node's distribution. Other columns of `data` are ignored.
+    """Estimate each node's distribution on a given graph. Other columns of `data` are ignored.
 
-    A row where a node was set is left out of that node's fit alone. Values are taken as missing
-    at random and handled by EM, and the network's `em` says how that went.
+    A row where a node was set is left out of that node's fit alone. Values are taken as missing at
+    random and handled by EM, and the network's `em` says how that went.
 
     Args:
-        local_model: "auto" picks each node's form from the data: a table, a linear regression or
-            a semiparametric one. "additive" gives every node a linear regression.
+        dag: The graph, such as a search's `dag`.
+        {data}
+        local_model: "auto" picks each node's form from the data: a table, a linear regression or a
+            semiparametric one. "additive" gives every node a linear regression.
             "conditional_gaussian" gives a continuous node one for each configuration of its
             categorical parents. "tree" is "auto" with a decision tree in place of each table.
+        random_intercept: Whether every regression has an offset for each of the data's groups.
+            Where the forms are picked from the data, a node gets them unasked if the groups matter
+            for it.
         score: A named one, such as "bic", gives the nodes that it scores: a table where the whole
             family is categorical, and otherwise a linear regression. Trees grow by it too.
-        random_intercept: Whether each regression has an offset for each of the data's groups.
-        prior: Each table is the posterior mean under it. None is maximum likelihood, for tables
-            and linear regressions only.
-            For trees the default is `priors.Shrinkage()`.
-        latent: For each node that was never observed, its number of states, a list of them, or
-            "continuous". Any column of that name is ignored.
-        restarts: With latent nodes, the random starts of EM besides the first.
-        max_iterations, time_limit: Either ends EM early, with a warning.
-        tolerance: Exact EM has converged once two iterations gain less than this for each row.
+        {prior}
+        cpdag: Which directions the network records as undecided: by default those that differ
+            within the graph's equivalence class, given the data's interventions. Pass a search's
+            `cpdag` to keep what its knowledge settled.
+        {latent, em.restarts, max_iterations, tolerance, seed, threads, em.time_limit, progress}
+        {memory_limit}
 
-    The network records which directions are undecided: by default those that differ within
-    the graph's equivalence class, given the data's interventions. Pass a search's `cpdag` to keep
-    what its knowledge settled.
+    Returns:
+        A `BayesianNetwork` on that graph.
+
+    Raises:
+        {OptionError, DataError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> pk.fit(dag, data, prior=None).table("b").tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
     """
     checked_dag(dag)
     if cpdag is not None and not (isinstance(cpdag, PDAG) and cpdag == undirect(dag, cpdag.edges)):

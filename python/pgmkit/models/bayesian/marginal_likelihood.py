@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pgmkit import priors
 from pgmkit.base.context import Context, all_or_nothing
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError, TooLarge, nothing_found_yet
 from pgmkit.base.options import one_of
 from pgmkit.base.progress import ProgressOption
@@ -29,6 +30,7 @@ _FOR_TABLES = {"cheeseman_stutz": marginal.cheeseman_stutz, "laplace": marginal.
 _METHODS = ("auto", *_FOR_TABLES, "bic")
 
 
+@documented
 def marginal_likelihood(
     dag: DAG,
     data: Source,
@@ -48,14 +50,34 @@ def marginal_likelihood(
 ) -> float:
     """Approximate the log-probability of the observed cells, with the parameters integrated out.
 
-    Compare it between graphs, or between numbers of latent states: higher is better.
+    Compare it between graphs, or between numbers of latent states.
 
     Args:
+        dag: The graph, with any latent nodes.
+        {data}
         method: "cheeseman_stutz" or "laplace" for a network of tables, both exact if there are no
             missing values; or "bic" for any network, which uses no prior. "auto" is the first that
             applies.
+        {latent}
+        local_model: "auto" gives a table to a categorical family and a linear regression to any
+            other. The other forms are those of `fit`.
+        prior: One of `pgmkit.priors`, for the tables.
+        {em.restarts, max_iterations, tolerance, seed, threads, em.time_limit, progress}
+        {memory_limit}
 
-    The other options are those of `fit`.
+    Returns:
+        The natural log of the marginal likelihood. Higher is better.
+
+    Raises:
+        TooLarge: If the missing values are too many and too densely connected to sum out.
+        {OptionError, DataError}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> round(pk.marginal_likelihood(dag, data), 1)
+        -149.9
     """
     one_of("method", method, _METHODS)
     with (

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pgmkit import causal, formats
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption
@@ -41,7 +42,16 @@ from pgmkit.parameter_posterior.posterior import ParameterPosterior, checked_lev
 
 
 class BayesianNetwork(DirectedModel):
-    """An immutable network. Get one from `learn`, `fit`, `load` or `from_tables`."""
+    """An immutable DAG with a conditional distribution at each node.
+
+    Get one from `learn`, `fit`, `load` or `from_tables`. Its queries are those of `Model`.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.examples.asia()
+        >>> len(net.dag.arcs), net.parameter_count
+        (8, 18)
+    """
 
     def __init__(
         self,
@@ -66,13 +76,29 @@ class BayesianNetwork(DirectedModel):
         parents: Mapping[str, Sequence[str]],
         tables: Mapping[str, ArrayLike],
     ) -> "BayesianNetwork":
-        """Build a network by hand. A table's axes are the parents as listed, then the node.
+        """Build a network by hand.
 
-        >>> net = BayesianNetwork.from_tables(
-        ...     states={"rain": ["no", "yes"], "wet": ["no", "yes"]},
-        ...     parents={"wet": ["rain"]},
-        ...     tables={"rain": [0.8, 0.2], "wet": [[0.9, 0.1], [0.0, 1.0]]},
-        ... )
+        Args:
+            states: Each node's states, by name.
+            parents: Each node's parents, by name. A node without any may be left out.
+            tables: Each node's probabilities. The axes are the parents as listed, then the node.
+
+        Returns:
+            A `BayesianNetwork` with those tables.
+
+        Raises:
+            OptionError: If the parents form a cycle, or a table has the wrong shape or a row that
+                is not a distribution.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.BayesianNetwork.from_tables(
+            ...     states={"rain": ["no", "yes"], "wet": ["no", "yes"]},
+            ...     parents={"wet": ["rain"]},
+            ...     tables={"rain": [0.8, 0.2], "wet": [[0.9, 0.1], [0.0, 1.0]]},
+            ... )
+            >>> round(net.query("wet")["yes"], 2)
+            0.28
         """
         return cls(given_tables(states, parents, tables))
 
@@ -103,38 +129,109 @@ class BayesianNetwork(DirectedModel):
         """The number of free parameters."""
         return sum(node.parameter_count for node in self._nodes.values())
 
+    @documented
     def node(self, name: str) -> Conditional:
-        """A node's distribution. It prints with labels, and holds the `counts` and `prior`."""
+        """A node's distribution given its parents.
+
+        Args:
+            name: A node's name.
+
+        Returns:
+            A table, a tree or a regression, as its `kind` says. It prints with labels.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.node("lung").kind, net.node("lung").parents
+            ('table', ('smoke',))
+        """
         return self._nodes[known_name(name, self._nodes)]
 
     def table(self, name: str) -> Reals:
-        """A node's probabilities, read-only. The axes are `dag.parents(name)`, then the node.
+        """A node's conditional probability table. A tree is written out in full.
 
-        A tree is written out in full, or `TooLarge` is raised.
+        Args:
+            name: A node's name.
+
+        Returns:
+            A read-only array. Its axes are `dag.parents(name)`, then the node.
+
+        Raises:
+            OptionError: If there is no such node, or it is a regression.
+            TooLarge: If a tree has too many cells to write out.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.table("lung").tolist()
+            [[0.1, 0.9], [0.01, 0.99]]
         """
         if not (node := self.node(name))._is_discrete:
             raise OptionError(f"{name!r} is a regression, not a table: ask for its coefficients()")
         [table] = as_tables([node], "A table", f"Read it as it is instead, in node({name!r})")
         return table.probabilities.view()
 
+    @documented
     def coefficients(self, name: str, *, level: float = 0.95) -> Coefficients:
-        """A regression node's estimates, standard errors and central credible intervals."""
+        """A regression node's estimates, standard errors and central credible intervals.
+
+        A semiparametric node has no single slope, so it gives those of the usual linear regression,
+        as a summary that queries do not use.
+
+        Args:
+            name: A node's name.
+            {level}
+
+        Returns:
+            A `Coefficients`, with a row for each term.
+
+        Raises:
+            OptionError: If there is no such node, or it is a table or a tree.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> data = {"x": [0.5, 1.5, 2.5, 3.5, 4.5], "y": [1.2, 2.9, 5.1, 6.8, 9.1]}
+            >>> net = pk.fit(pk.DAG(["x", "y"], [("x", "y")]), data, score="bic")
+            >>> round(net.coefficients("y")["x"].estimate, 1)
+            2.0
+        """
         node = self.node(name)
         if not node._has_coefficients:
             raise OptionError(f"{name!r} is a {node.kind}, not a regression: ask for its table()")
         return node._coefficients(checked_level(level))
 
+    @documented
     def check(
         self, rows: Source, *, groups: RowGroups = None, **options: Unpack[Options]
     ) -> ModelCheck:
-        """Whether the rows could have come from this network. `.problems` is empty if so.
+        """Test whether the rows could have come from this network.
 
         It compares each column's distribution and each pair's dependence with a sample from the
         network, and tests the calibration of each node's predictions.
+
+        Args:
+            {rows, groups, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            A `ModelCheck`, whose `problems` is empty if the network fits.
+
+        Raises:
+            {OptionError, DataError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.check(net.sample(500, seed=1)).problems
+            []
         """
         with Call(options) as call:
             return check_network(self, rows, groups, call)
 
+    @documented
     def update(
         self,
         rows: Source,
@@ -150,8 +247,22 @@ class BayesianNetwork(DirectedModel):
         tests, and adds the rows to its leaves.
 
         Args:
+            {rows}
             ess: How many rows the network is worth, if it was built by hand or read from another
                 tool's file, and so has no counts.
+            {threads, memory_limit}
+
+        Returns:
+            The new network. This one is unchanged.
+
+        Raises:
+            {OptionError, DataError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
+            >>> coin.update({"side": ["tails"] * 20}).table("side").round(2).tolist()
+            [0.5, 0.5]
         """
         nodes, encoding = updated_nodes(
             self,
@@ -169,6 +280,7 @@ class BayesianNetwork(DirectedModel):
         columns = self._compiled.sample(self._sizes, groups, count, 0, context)
         return dict(zip(self._order, columns, strict=True))
 
+    @documented
     def parameter_posterior(
         self,
         rows: Source | None = None,
@@ -187,6 +299,20 @@ class BayesianNetwork(DirectedModel):
             rows: All the rows that the network was fitted to. They are needed if incomplete.
             method: "dirichlet", which is exact, for complete rows; "gibbs" or "laplace" for any.
                 "auto" is "dirichlet" where it applies, and otherwise "gibbs".
+            draws: How many sets of tables to draw from the posterior.
+            {seed, threads, strict.time_limit, progress, memory_limit}
+
+        Returns:
+            A `ParameterPosterior`.
+
+        Raises:
+            {OptionError, DataError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
+            >>> round(coin.parameter_posterior().table("side")["heads"].lower, 2)
+            0.6
         """
         count = whole_number("draws", draws, least=2)
         options = Options(
@@ -201,6 +327,7 @@ class BayesianNetwork(DirectedModel):
             source = posterior_draws(self._contents(), tables, rows, method, count, call.context)
         return ParameterPosterior(self, tables, source)
 
+    @documented
     def effect(
         self,
         cause: str,
@@ -212,22 +339,71 @@ class BayesianNetwork(DirectedModel):
         group: State | None = None,
         **options: Unpack[Options],
     ) -> causal.Effect:
-        """The average change in `outcome` when `cause` is set to the second of two `values`."""
+        """The average change in `outcome` when `cause` is set to one value instead of another.
+
+        It warns if the effect rests on a direction that the data did not decide.
+
+        Args:
+            {cause, outcome, values, given, query.method, group, samples, seed, unseen, threads}
+            {strict.time_limit, progress, memory_limit}
+
+        Returns:
+            An `Effect`. For a confidence interval, use `bootstrap_effect`.
+
+        Raises:
+            {OptionError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> round(net.effect("smoke", "lung", values=("no", "yes"))["yes"], 3)
+            0.09
+        """
         return causal.average_effect(
             self, cause, outcome, values=values, given=given, method=method, group=group, **options
         )
 
+    @documented
     def adjustment_set(
         self, cause: str, outcome: str, *, unobserved: Names = ()
     ) -> tuple[str, ...]:
-        """Nodes that block every back-door path, none of which could be left out."""
+        """Nodes that block every back-door path, none of which could be left out.
+
+        Of such sets, this is the nearest to the outcome, which tends to make estimates precise.
+
+        Args:
+            {cause, outcome}
+            unobserved: The nodes that cannot be adjusted for: one name or several.
+
+        Returns:
+            A sorted tuple of names, which is empty if no adjustment is needed.
+
+        Raises:
+            OptionError: If a node is unknown, or no set blocks those paths.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.adjustment_set("lung", "dysp", unobserved="bronc")
+            ('smoke',)
+        """
         return causal.adjustment_set(self._dag, self._causal_graph, cause, outcome, unobserved)
 
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the network in the format that the extension names. Add .gz to compress.
+        """Write the network to a file. If that fails, any file already there is left as it was.
 
-        That is .json, which loses nothing, .bif, .xmlbif, .net, .xdsl or .uai; or for the graph
-        alone, .dot or .graphml. If the save fails, any file already at `path` is left as it was.
+        Args:
+            path: Its extension names the format: .json, which loses nothing, .bif, .xmlbif, .net,
+                .xdsl or .uai; or for the graph alone, .dot or .graphml. Add .gz to compress.
+
+        Raises:
+            {save.FormatError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> net.save("asia.bif")
         """
         formats.write(self._contents(), path)
 
@@ -271,8 +447,22 @@ class BayesianNetwork(DirectedModel):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self._contents())
 
+    @documented
     def describe(self, max_nodes: int | None = None) -> str:
-        """A summary, with a line for each node. A ? marks a parent that might be a child."""
+        """A summary, with a line for each node. A ? marks a parent that might be a child.
+
+        Args:
+            {describe.max_nodes}
+
+        Returns:
+            The text. Printing the network shows its first 40 nodes.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.examples.asia()
+            >>> "lung" in net.describe()
+            True
+        """
         return describe_network(self._contents(), max_nodes)
 
     def __repr__(self) -> str:

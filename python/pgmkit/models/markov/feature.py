@@ -18,11 +18,17 @@ States = Mapping[str, tuple[State, ...]]
 class Feature:
     """A weight that is added to the log-probability of each row that meets all the conditions.
 
-    A condition is a node's state, or a list of states any of which will do. A weight of -inf
-    rules the rows out.
+    Args:
+        conditions: By node, a state, or a list of states any of which will do.
+        weight: On the scale of natural logs. A weight of -inf rules the rows out.
 
-    >>> Feature({"smoker": "yes", "age": ["middle", "old"]}, 0.7)
-    Feature({'age': ('middle', 'old'), 'smoker': ('yes',)}, 0.7)
+    Raises:
+        OptionError: If there is no condition, or the weight is NaN or too large.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> pk.Feature({"smoker": "yes", "age": ["middle", "old"]}, 0.7)
+        Feature({'age': ('middle', 'old'), 'smoker': ('yes',)}, 0.7)
     """
 
     __slots__ = ("_conditions", "_weight")
@@ -44,6 +50,7 @@ class Feature:
 
     @property
     def weight(self) -> float:
+        """What it adds to the log-probability of a row that meets the conditions."""
         return self._weight
 
     def _identity(self) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.data import Source, State
 from pgmkit.data.encoding import Encoding
@@ -26,11 +27,21 @@ from pgmkit.models.markov.undirected import UndirectedModel
 
 
 class GaussianMarkovNetwork(UndirectedModel):
-    """An immutable network of continuous nodes. `precision` is the inverse of the covariance.
+    """An immutable normal distribution, whose graph joins the nodes with a non-zero precision.
 
-    >>> net = GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
-    >>> round(net.query("x", given={"y": 2}).mean, 3)
-    0.5
+    Args:
+        nodes: The names, in the order of the arrays' axes.
+        mean: A number for each node.
+        precision: The inverse of the covariance matrix.
+
+    Raises:
+        OptionError: If a shape is wrong, or the precision is not symmetric and positive definite.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+        >>> round(net.query("x", given={"y": 2}).mean, 3)
+        0.5
     """
 
     def __init__(self, nodes: Iterable[str], mean: ArrayLike, precision: ArrayLike) -> None:
@@ -65,20 +76,22 @@ class GaussianMarkovNetwork(UndirectedModel):
 
     @property
     def types(self) -> dict[str, str]:
+        """Each node's type, which is "continuous"."""
         return dict.fromkeys(self._names, "continuous")
 
     @property
     def states(self) -> dict[str, tuple[State, ...]]:
+        """An empty dict, as no node is categorical."""
         return {}
 
     @property
     def mean(self) -> Reals:
-        """Read-only, in the order of `graph.nodes`."""
+        """The means, read-only, in the order of `graph.nodes`."""
         return self._mean.view()
 
     @property
     def precision(self) -> Reals:
-        """Read-only, in the order of `graph.nodes`."""
+        """The inverse of the covariance matrix, read-only, in the order of `graph.nodes`."""
         return self._precision.view()
 
     @property
@@ -86,8 +99,25 @@ class GaussianMarkovNetwork(UndirectedModel):
         """The means, the diagonal of the precision, and an entry for each edge."""
         return 2 * len(self._names) + len(self.graph.edges)
 
+    @documented
     def pseudo_log_likelihood(self, rows: Source, **options: Unpack[Options]) -> Reals:
-        """For each complete row, the sum over nodes of ln p(its value | all the others)."""
+        """For each complete row, the sum over nodes of ln p(its value | all the others).
+
+        Args:
+            {rows, samples, seed, unseen, threads, strict.time_limit, progress, memory_limit}
+
+        Returns:
+            An array with a value for each row.
+
+        Raises:
+            DataError: If a value is missing.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> normal = pk.GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+            >>> normal.pseudo_log_likelihood({"x": [0.0], "y": [1.0]}).round(3).tolist()
+            [-1.145]
+        """
 
         def score(_: object, batch: Batch) -> list[Reals]:
             if incomplete_rows(batch.columns, batch.count).any():
@@ -98,8 +128,21 @@ class GaussianMarkovNetwork(UndirectedModel):
         with Call(options) as call:
             return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
 
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the network as .json, or its graph as .dot or .graphml. Add .gz to compress."""
+        """Write the network to a file.
+
+        Args:
+            path: A .json file, or for the graph alone .dot or .graphml. Add .gz to compress.
+
+        Raises:
+            {save.FormatError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> normal = pk.GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+            >>> normal.save("normal.json")
+        """
         write_gaussian(self._contents(), lambda: self.graph, path)
 
     def __reduce__(self) -> tuple[Any, ...]:

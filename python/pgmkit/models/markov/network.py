@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from pgmkit._core import markov_inference
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted
@@ -36,9 +37,19 @@ GivenStates = Mapping[str, Sequence[State]]
 class MarkovNetwork(NormalisedQueries):
     """An immutable network, in which P(row) is proportional to exp(the weights that it meets).
 
-    >>> net = MarkovNetwork({"a": [0, 1], "b": [0, 1]}, [Feature({"a": 1, "b": 1}, 2.0)])
-    >>> round(net.query("a", given={"b": 1})[1], 3)
-    0.881
+    Args:
+        states: Each node's states, by name.
+        features: A list of `Feature`. Without any, all rows are equally likely.
+
+    Raises:
+        OptionError: If a feature names a node that `states` lacks.
+        DataError: If it names such a state.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> net = pk.MarkovNetwork({"a": [0, 1], "b": [0, 1]}, [pk.Feature({"a": 1, "b": 1}, 2.0)])
+        >>> round(net.query("a", given={"b": 1})[1], 3)
+        0.881
     """
 
     def __init__(self, states: GivenStates, features: Iterable[Feature] = ()) -> None:
@@ -47,16 +58,46 @@ class MarkovNetwork(NormalisedQueries):
 
     @classmethod
     def from_factors(cls, states: GivenStates, factors: GivenFactors) -> "MarkovNetwork":
-        """The normalised product of some tables, which may hold zeros.
+        """Make the normalised product of some tables, which may hold zeros.
 
-        `factors` is a dict or a list of pairs: some nodes, and a table with an axis for each.
+        Args:
+            states: Each node's states, by name.
+            factors: A dict or a list of pairs: some nodes, and a table with an axis for each.
+
+        Returns:
+            A `MarkovNetwork` with that distribution.
+
+        Raises:
+            OptionError: If a node is unknown, or a table has the wrong shape or a negative entry.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> states = {"a": [0, 1], "b": [0, 1]}
+            >>> net = pk.MarkovNetwork.from_factors(states, {("a", "b"): [[3, 1], [1, 3]]})
+            >>> round(net.query("a", given={"b": 1})[1], 3)
+            0.75
         """
         known = _checked(states)
         return cls._of(MarkovContents(known, features_of_factors(factors, known)))
 
     @classmethod
     def from_network(cls, network: BayesianNetwork) -> "MarkovNetwork":
-        """The same distribution, on the moral graph."""
+        """Convert a Bayesian network.
+
+        Args:
+            network: A `BayesianNetwork` whose nodes all have states.
+
+        Returns:
+            A `MarkovNetwork` with the same distribution, on the moral graph.
+
+        Raises:
+            OptionError: If it is not such a network.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> len(pk.MarkovNetwork.from_network(pk.examples.asia()).graph.edges)
+            10
+        """
         return cls._of(moralised(network))
 
     @classmethod
@@ -73,14 +114,17 @@ class MarkovNetwork(NormalisedQueries):
 
     @property
     def types(self) -> dict[str, str]:
+        """Each node's type: "categorical" or "ordinal"."""
         return self._encoding.typed(dict.fromkeys(self._contents.states, "categorical"))
 
     @property
     def states(self) -> dict[str, tuple[State, ...]]:
+        """Each node's states."""
         return dict(self._contents.states)
 
     @property
     def features(self) -> tuple[Feature, ...]:
+        """The features, each with its conditions and its weight."""
         return self._features
 
     @property
@@ -88,8 +132,25 @@ class MarkovNetwork(NormalisedQueries):
         """The number of features of non-zero weight."""
         return int(np.count_nonzero(self._arrays.weights))
 
+    @documented
     def pseudo_log_likelihood(self, rows: Source, **options: Unpack[Options]) -> Reals:
-        """For each complete row, the sum over nodes of ln P(its state | all the others)."""
+        """For each complete row, the sum over nodes of ln P(its state | all the others).
+
+        Args:
+            {rows, samples, seed, unseen, threads, strict.time_limit, progress, memory_limit}
+
+        Returns:
+            An array with a value for each row.
+
+        Raises:
+            DataError: If a value is missing, or is not one of its node's states.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.MarkovNetwork({"a": [0, 1], "b": [0, 1]})
+            >>> net.pseudo_log_likelihood({"a": [0], "b": [1]}).round(3).tolist()
+            [-1.386]
+        """
 
         def score(_: object, batch: Batch) -> list[Reals]:
             columns = []
@@ -105,6 +166,7 @@ class MarkovNetwork(NormalisedQueries):
         with Call(options) as call:
             return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
 
+    @documented
     def conditional_marginal_log_likelihood(
         self,
         rows: Source,
@@ -115,9 +177,27 @@ class MarkovNetwork(NormalisedQueries):
     ) -> Reals:
         """For each row, the sum over nodes of ln P(its state | the nodes outside its set).
 
-        `sets` lists the sets of nodes that are hidden in turn, or says into how many equal runs to
-        cut the nodes. Missing values add nothing. If nothing exact is quick, "auto" warns and
-        samples.
+        Missing values add nothing. If nothing exact is quick, "auto" warns and samples.
+
+        Args:
+            {rows}
+            sets: The sets of nodes that are hidden in turn, or into how many equal runs to cut the
+                nodes.
+            {query.method, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            An array with a value for each row.
+
+        Raises:
+            {OptionError, DataError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> net = pk.MarkovNetwork({"a": [0, 1], "b": [0, 1]})
+            >>> cases = {"a": [0], "b": [1]}
+            >>> net.conditional_marginal_log_likelihood(cases, sets=2).round(3).tolist()
+            [-1.386]
         """
         hidden, engine = query_sets(sets, self._variables), self._engine(method)
 
@@ -131,10 +211,21 @@ class MarkovNetwork(NormalisedQueries):
                 )
             return self._answer(rows, self._batch(NewRows(rows), None, call), [], score)[0]
 
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the network as .json, which loses nothing, or as .uai. Add .gz to compress.
+        """Write the network to a file.
 
-        For the graph alone, write .dot or .graphml.
+        Args:
+            path: A .json file, which loses nothing, or .uai; or for the graph alone .dot or
+                .graphml. Add .gz to compress.
+
+        Raises:
+            {save.FormatError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> markov = pk.MarkovNetwork.from_network(pk.examples.asia())
+            >>> markov.save("markov.json")
         """
         write_markov(self._contents, lambda: self.graph, path)
 

@@ -7,6 +7,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import InferenceWarning, TooLarge
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.warn import warn
@@ -21,15 +22,27 @@ _ANNEALING = "annealed_importance_sampling"
 
 @dataclass(frozen=True)
 class LogPartition:
-    """The natural log of the total, over all rows, of exp(the weights that the row meets)."""
+    """The natural log of the total, over all rows, of exp(the weights that the row meets).
+
+    Attributes:
+        value: ln Z, which `float()` gives too.
+        standard_error: Zero if it is exact, and None if the method gives no estimate.
+        exact: Whether it was computed, not estimated.
+        method: The name of the method that gave it.
+        converged: If False, the value is likely to be too low, perhaps by more than its error.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> total = pk.MarkovNetwork({"a": [0, 1]}).log_partition()
+        >>> round(total.value, 3), total.exact
+        (0.693, True)
+    """
 
     value: float
     standard_error: float | None
-    """Zero if it is exact, and None if the method gives no estimate."""
     exact: bool
     method: str
     converged: bool = True
-    """If not, the value is likely to be too low, perhaps by more than its error."""
 
     def __float__(self) -> float:
         return self.value
@@ -44,8 +57,26 @@ class LogPartition:
 class NormalisedQueries(UndirectedModel):
     _choices: cached_property[MarkovEngines]
 
+    @documented
     def log_partition(self, *, method: str = "auto", **options: Unpack[Options]) -> LogPartition:
-        """The log of the normalising constant: exact if that fits, and otherwise an estimate."""
+        """The log of the normalising constant: exact if that fits, and otherwise an estimate.
+
+        Args:
+            {query.method, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            A `LogPartition`, with the value and its standard error.
+
+        Raises:
+            ImpossibleEvidence: If the features rule out every row.
+            {OptionError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> round(pk.MarkovNetwork({"a": [0, 1], "b": [0, 1]}).log_partition().value, 3)
+            1.386
+        """
         with Call(options) as call:
             return self._log_partition(method, call)
 

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import optional_count
 from pgmkit.base.sharing import cached_property
@@ -31,20 +32,70 @@ class UndirectedModel(Model):
         """The nodes that interact directly, joined by undirected edges."""
         return self._graph
 
+    @documented
     def markov_blanket(self, node: str) -> tuple[str, ...]:
-        """The node's neighbours, sorted by name. Given those, no other node tells more of it."""
+        """The node's neighbours. Given those, no other node tells more of it.
+
+        Args:
+            node: A node's name.
+
+        Returns:
+            A sorted tuple of names.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> markov = pk.MarkovNetwork.from_network(pk.examples.asia())
+            >>> markov.markov_blanket("smoke")
+            ('bronc', 'lung')
+        """
         return tuple(sorted(self._neighbours[known_name(node, self._neighbours)]))
 
+    @documented
     def separated(self, x: Names, y: Names, given: Names = ()) -> bool:
-        """Whether `given` blocks every path between `x` and `y`. Each is one name or several."""
+        """Whether `given` blocks every path between `x` and `y`.
+
+        Args:
+            {separation.x, separation.y, separation.given}
+
+        Returns:
+            True if the graph implies that `x` and `y` are independent, given `given`.
+
+        Raises:
+            OptionError: If a node is unknown, or is in two of the three sets.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> markov = pk.MarkovNetwork.from_network(pk.examples.asia())
+            >>> markov.separated("smoke", "xray", given="either")
+            True
+        """
         starts, ends, observed = (known_names(names, self._neighbours) for names in (x, y, given))
         if shared := (starts & ends) | ((starts | ends) & observed):
             raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
         onward: dict[str, list[str]] = self._neighbours | {name: [] for name in observed}
         return ends.isdisjoint(walks.reachable(starts, onward))
 
+    @documented
     def describe(self, max_nodes: int | None = None) -> str:
-        """A summary, with a line for each node and its neighbours."""
+        """A summary, with a line for each node and its neighbours.
+
+        Args:
+            {describe.max_nodes}
+
+        Returns:
+            The text, with how the network was learned if it was.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> normal = pk.GaussianMarkovNetwork(["x", "y"], [0, 1], [[2, -1], [-1, 2]])
+            >>> print(normal.describe())
+            Gaussian Markov network of 2 nodes and 1 edge
+              x (continuous) -- y
+              y (continuous) -- x
+        """
         names, states = self._order, self.states
         lines = [self._heading(counted(len(names), "node"), counted(len(self.graph.edges), "edge"))]
         for name in names[: optional_count("max_nodes", max_nodes)]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from pgmkit import formats
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import one_of, whole_number
 from pgmkit.base.progress import ProgressOption
@@ -36,6 +37,12 @@ class TractableNetwork(DirectedModel):
     """An immutable network whose queries are exact, and take time in proportion to its `size`.
 
     Get one from `learn_tractable`, `load` or `from_network`.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> tractable = pk.TractableNetwork.from_network(pk.examples.asia())
+        >>> round(tractable.query("lung", given={"smoke": "yes"})["yes"], 3)
+        0.1
     """
 
     def __init__(
@@ -51,6 +58,7 @@ class TractableNetwork(DirectedModel):
         self._nodes, self._dag, self._encoding = network._nodes, network.dag, network._encoding
 
     @classmethod
+    @documented
     def from_network(
         cls,
         network: BayesianNetwork,
@@ -62,10 +70,25 @@ class TractableNetwork(DirectedModel):
         progress: ProgressOption = None,
         memory_limit: float | None = None,
     ) -> "TractableNetwork":
-        """Compile a network of tables or trees, unchanged, or raise `TooLarge` at `max_edges`.
+        """Compile a Bayesian network, unchanged, into a circuit.
 
         Args:
+            network: A `BayesianNetwork` of tables or trees.
             order: Every node, parents first. By default a search looks for a good one.
+            max_edges: The most edges that the circuit may have.
+            {threads, strict.time_limit, progress, memory_limit}
+
+        Returns:
+            A `TractableNetwork` with the same distribution.
+
+        Raises:
+            TooLarge: If the circuit would pass `max_edges`, or the job another limit.
+            {OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> pk.TractableNetwork.from_network(pk.examples.asia(), max_edges=100).size <= 100
+            True
         """
         if not isinstance(network, BayesianNetwork):
             raise OptionError(f"network must be a BayesianNetwork; got a {type(network).__name__}")
@@ -101,6 +124,7 @@ class TractableNetwork(DirectedModel):
         """The budget of the search that found it, and why that ended. None if it was compiled."""
         return self._learning
 
+    @documented
     def log_conditional(
         self,
         rows: Source,
@@ -109,20 +133,53 @@ class TractableNetwork(DirectedModel):
         method: str = "auto",
         **options: Unpack[Options],
     ) -> Reals:
-        """For each row, the natural log of Pr(its filled cells | those of `given`).
+        """For each row, the natural log of P(its observed cells | those of `given`).
 
-        `given` is a table with as many rows, or the names of the columns of `rows` that are the
-        evidence. A row that contradicts its evidence gets -inf.
+        Args:
+            {rows}
+            given: A table with as many rows, or the names of the columns of `rows` that are the
+                evidence.
+            {query.method, samples, seed, unseen, threads, strict.time_limit, progress}
+            {memory_limit}
+
+        Returns:
+            An array with a value for each row: -inf for one that contradicts its evidence.
+
+        Raises:
+            {OptionError, DataError, ImpossibleEvidence}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> tractable = pk.TractableNetwork.from_network(pk.examples.asia())
+            >>> cases = {"smoke": ["yes"], "lung": ["yes"]}
+            >>> tractable.log_conditional(cases, given=["smoke"]).round(3).tolist()
+            [-2.303]
         """
         with Call(options) as call:
             return log_conditional(self, rows, given, method, call)
 
+    @documented
     def probability_at_least(
         self, k: int, conditions: Mapping[str, Any], given: Given = None, **options: Unpack[Options]
     ) -> float:
         """The probability that at least `k` of the conditions hold.
 
-        `conditions` has, for some nodes by name, a state, or a list of states of which any will do.
+        Args:
+            k: How many must hold.
+            conditions: For some nodes by name, a state, or a list of states of which any will do.
+            {given, samples, seed, unseen, threads, strict.time_limit, progress, memory_limit}
+
+        Returns:
+            The exact probability.
+
+        Raises:
+            {OptionError, ImpossibleEvidence}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> tractable = pk.TractableNetwork.from_network(pk.examples.asia())
+            >>> round(tractable.probability_at_least(1, {"lung": "yes", "tub": "yes"}), 4)
+            0.0648
         """
         least = whole_number("k", k)
         marked = marked_states(self._variables, conditions)
@@ -130,26 +187,64 @@ class TractableNetwork(DirectedModel):
             evidence = self._evidence(given, None, None, list(marked), call)
             return self._circuit_engine.at_least(least, marked, evidence, call.context)
 
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as .json, or just its `network` in any other format. Add .gz to compress.
+        """Write the model to a file. If that fails, any file already there is left as it was.
 
-        If the save fails, any file already at `path` is left as it was.
+        Args:
+            path: A .json file; any other format of `BayesianNetwork.save` gets just the `network`.
+                Add .gz to compress.
+
+        Raises:
+            {save.FormatError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> tractable = pk.TractableNetwork.from_network(pk.examples.asia())
+            >>> tractable.save("tractable.json")
         """
         learning = None if self._learning is None else dataclasses.asdict(self._learning)
         as_json = functools.partial(write_tractable, CircuitFields(self.order, self.size, learning))
         formats.write(self._network._contents(), path, as_json)
 
+    @documented
     def export_sdd(
         self, folder: str | os.PathLike[str], *, memory_limit: float | None = None
     ) -> None:
         """Write model.sdd and model.vtree, which PySDD reads, and weights.json, all or none.
 
         A weighted model count is the probability of the evidence. Maxima are not preserved.
+
+        Args:
+            folder: Where the three files go.
+            {memory_limit}
+
+        Raises:
+            {TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> tractable = pk.TractableNetwork.from_network(pk.examples.asia())
+            >>> tractable.export_sdd("sdd")
         """
         export_sdd(self._circuit, self.states, folder, memory_limit)
 
+    @documented
     def describe(self, max_nodes: int | None = None) -> str:
-        """A summary, with a line for each node."""
+        """A summary, with a line for each node.
+
+        Args:
+            {describe.max_nodes}
+
+        Returns:
+            The text, which starts with the size of the circuit.
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> tractable = pk.TractableNetwork.from_network(pk.examples.asia())
+            >>> tractable.describe().startswith("Tractable network")
+            True
+        """
         heading = f"Tractable network with a circuit of {counted(self.size, 'edge')}"
         if self._learning is not None:
             heading += f", of at most {self._learning.max_edges:,}"

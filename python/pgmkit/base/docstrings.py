@@ -1,0 +1,150 @@
+"""The entries that many docstrings share, and the decorator that puts them in."""
+
+import re
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+
+# A key is the name of a parameter or an error. A prefix tells its meanings apart.
+_ENTRIES = {
+    # Long calls.
+    "seed": "Fixes every random choice and tie.",
+    "threads": """By default, the cores that the process may use. Without a time limit, their
+    number never changes the result.""",
+    "time_limit": "Seconds, after which the call returns its best result so far.",
+    "strict.time_limit": "Seconds, after which the call raises `TooLarge`.",
+    "progress": """True, False, or a function that takes a `Progress`. By default a bar appears in
+    a terminal or notebook after a second.""",
+    "memory_limit": "Bytes. A job that needs more raises `TooLarge` before it allocates.",
+    "executor": """A `concurrent.futures.Executor` or a Dask client that shares out the work. It
+    never changes the result.""",
+    # Tables.
+    "data": "A `Dataset`, or anything that makes one: a path, a frame, a dict or an array.",
+    "rows": """A `Dataset`, or anything that makes one. Columns and states are matched to the
+    model's by name.""",
+    # Searches.
+    "search.method": """A name, such as "tabu" or "pc", or one of `pgmkit.methods`. "auto" is exact
+    search where that is about as cheap as the order search, and otherwise that.""",
+    "score": """A name, such as "bic" or "bdeu", one of `pgmkit.scores`, or a function
+    (child, parents) -> float. The default, "auto", is a penalised likelihood that suits
+    columns of any type and shape.""",
+    "local_model": """The form of the nodes. "auto", the default, leaves it to the data, or under a
+    named score gives a table to a categorical family and a linear regression to any other.
+    "additive" gives every node a linear regression. "conditional_gaussian" gives a continuous
+    node one for each configuration of its categorical parents. "tree" has a decision tree in
+    place of each table.""",
+    "random_intercept": """Whether each regression has an offset for each of the data's groups. The
+    default score allows for declared groups without being asked.""",
+    "knowledge": "A `Knowledge` with the arcs that are required, forbidden or likely.",
+    "max_parents": "One limit for all nodes, or a dict with limits for some. By default, none.",
+    "structure_prior": """The prior over graphs: "uniform", the default; "size", for which each
+    number of parents is equally likely; or a function from that number to a node's log prior.""",
+    "start": "The DAG to start from, in place of the empty one.",
+    "starts": "How many whole searches to run, with different seeds. The best wins. By default 1.",
+    "test": """The test of independence: "g2", "chi2", either with "_adjusted", or "g2_calibrated"
+    for categorical columns; "fisher_z" for numeric ones; "likelihood_ratio" for any; or a
+    function (x, y, given) -> p-value. "auto" is calibrated G² for categorical columns, Fisher's
+    z for linear Gaussian ones, and otherwise a test on functions of the ranks, which also finds
+    curved dependence and allows for declared groups.""",
+    "alpha": "The level of each test. A lower one gives fewer edges.",
+    "blanket.alpha": """The level of each test. By default 0.01, or 0.05 shared among the other
+    columns if that is less, so that a wide table brings no more false members than a narrow
+    one.""",
+    "max_order": "The most columns that a test is given. None is no limit.",
+    "climb.restarts": "How many more runs to make, each from the best graph so far, perturbed.",
+    "climb.perturb": """The random removals and reversals before a restart; by default half the
+    columns.""",
+    "climb.max_steps": "The most arc changes in a run. None is no limit.",
+    "population.restarts": """How many fresh populations to try: by default none, or as many as the
+    time limit allows.""",
+    "population": "The number of individuals, ants or particles.",
+    "generations": "How many times a run renews them.",
+    # Fits.
+    "prior": """One of `pgmkit.priors`: each table is the posterior mean under it. None is maximum
+    likelihood, with tables and linear regressions only. Only the default, which is BDeu(1), or
+    `Shrinkage()` for trees, lets a semiparametric node replace a table.""",
+    "latent": """For each node that was never observed, its number of states, a list of them, or
+    "continuous". Any column of that name is ignored.""",
+    "em.restarts": "With latent nodes, the random starts of EM besides the first.",
+    "max_iterations": "Ends EM early, with a warning.",
+    "tolerance": "Exact EM has converged once two iterations gain less than this for each row.",
+    "em.time_limit": "Seconds. It ends EM early, with a warning.",
+    "ess": "The equivalent sample size: how many rows the prior is worth.",
+    # Resampling.
+    "replicates": "How many samples to draw.",
+    "by": 'Whether to draw each "row" or each "group". By default groups, if the data has them.',
+    "resampling.threads": "In all, or with an executor for each search, and then 1 by default.",
+    "resampling.time_limit": "Seconds for the whole call. The result has the samples done by then.",
+    "resampling.score": """A name, such as "bic", or one of `pgmkit.scores`; by default "auto". A
+    function is refused, as it could not see which rows were drawn.""",
+    "resampling.cpdag": "Only with a DAG as the method: its undecided directions, as in `fit`.",
+    # Queries.
+    "target": "A node's name, or several for their joint distribution.",
+    "given": """What was observed, by node: a value, a `Between`, or for soft evidence a dict of
+    each state's likelihood.""",
+    "do": "What was set from outside, by node. Only a Bayesian network takes it.",
+    "query.method": """How to infer: "auto"; the exact "junction_tree" or "elimination"; or an
+    approximate method, such as "likelihood_weighting", "gibbs" or "loopy".""",
+    "samples": "How many draws a sampler makes; in a batch, for each row.",
+    "unseen": """What a state that the model does not know is: an "error", the default, or
+    "missing".""",
+    "group": "With random intercepts, the known group that is meant. By default, a new group.",
+    "groups": """With random intercepts, a column's name or a label for each row. By default, a
+    Dataset's groups or the column that the fit used.""",
+    "cause": "The node that is set from outside.",
+    "outcome": "The node whose change is wanted.",
+    "values": """The pair (control, treatment) that the cause is set to. By default its two states,
+    with "yes" or the larger as treatment; or 0 and 1, for a count or in a linear Gaussian
+    network. Any other cause needs them.""",
+    "level": "The probability that each interval is to hold, between 0 and 1.",
+    # Graphs and pictures.
+    "separation.x": "A node's name, or several.",
+    "separation.y": "Another, or several others.",
+    "separation.given": "The nodes that are observed: one name or several.",
+    "picture.path": "A .svg, .png or .pdf file to write. Leave it out in a notebook.",
+    "around": "Show only the neighbourhood of this node, or of these.",
+    "steps": "How far a neighbourhood reaches; 2 by default.",
+    "picture.max_nodes": "The most nodes to show. A larger graph is cut to a neighbourhood.",
+    "picture.tiers": "Lists of nodes, earliest first, or a dict of them by label. Each is a band.",
+    "title": "The heading of the picture.",
+    "describe.max_nodes": "The most nodes to list. By default, all.",
+    # Classifiers.
+    "X": "The features: a frame, an array or a `Dataset`, with a row for each case.",
+    "y": "The class of each row.",
+    "classifier.alpha": """The pseudo-count of every cell of every table, the class's included, or
+    one of `pgmkit.priors`. Zero is maximum likelihood, and "auto" the default prior of `fit`.""",
+    "classifier.types": """As for a `Dataset`: one type for all features, or a dict by name or, for
+    an array, by position.""",
+    "classifier.unseen": 'What a state that training never saw is: "missing", or an "error".',
+    "classes_": "The classes, in the order of the columns of `predict_proba`.",
+    "network_": "The fitted `BayesianNetwork`.",
+    "target_": """The class's node in it: the name of y, or "class".""",
+    "notes_": "What the fit noticed about its parameters, such as collinear features.",
+    # Errors.
+    "OptionError": "If a name is unknown, or an argument is not one of those allowed.",
+    "DataError": "If the table cannot be used as it is.",
+    "KnowledgeError": "If the knowledge contradicts itself or does not fit the data.",
+    "ImpossibleEvidence": "If the evidence has probability zero.",
+    "TooLarge": "If the job passes a limit of size, memory or time.",
+    "Interrupted": "On Ctrl-C. Its `result` is the best so far, or None.",
+    "evidence.DataError": "If a value is not one that its node can take.",
+    "node.OptionError": "If there is no such node.",
+    "extra.ImportError": "If a library that this needs is missing. It says how to install that.",
+    "save.FormatError": "If the extension is unknown, or its format cannot hold this.",
+    "NotFittedError": "If `fit` has not been called.",
+}
+
+_PLACEHOLDER = re.compile(r"^( *)\{([A-Za-z][\w., ]*)\}$", re.MULTILINE)
+
+
+def documented(item: _Item) -> _Item:
+    """Replaces each line such as `{seed, threads}` in the docstring by those shared entries."""
+    if item.__doc__:  # python -OO drops them
+        item.__doc__ = _PLACEHOLDER.sub(_entries, item.__doc__)
+    return item
+
+
+def _entries(placeholder: re.Match[str]) -> str:
+    indent, keys = placeholder.groups()
+    text = "\n".join(f"{key.rpartition('.')[2]}: {_ENTRIES[key]}" for key in keys.split(", "))
+    return indent + text.replace("\n", "\n" + indent)
