@@ -50,11 +50,11 @@ _ENTRIES = {
     "blanket.alpha": """The level of each test. By default 0.01, or 0.05 shared among the other
     columns if that is less, so that a wide table brings no more false members than a narrow
     one.""",
-    "max_order": "The most columns that a test is given. None is no limit.",
+    "max_order": "The most columns that a test is given.",
     "climb.restarts": "How many more runs to make, each from the best graph so far, perturbed.",
     "climb.perturb": """The random removals and reversals before a restart; by default half the
     columns.""",
-    "climb.max_steps": "The most arc changes in a run. None is no limit.",
+    "climb.max_steps": "The most arc changes in a run. By default, no limit.",
     "population.restarts": """How many fresh populations to try: by default none, or as many as the
     time limit allows.""",
     "population": "The number of individuals, ants or particles.",
