@@ -10,6 +10,8 @@ from typing import Any, Self
 from pgmkit.data.table import RawColumn, Unreadable
 from pgmkit.data.values import State, identity, is_mixed, meaning, parse_number, parse_truth, plain
 
+# Whole numbers with more distinct values are not guessed to be states. A round figure, which rating
+# scales and months stay below.
 MAX_GUESSED_STATES = 20
 MISSING_TOKENS = frozenset(["NA", "N/A", "n/a", "#N/A", "?", "null", "NULL", ".", "NaN", "nan"])
 

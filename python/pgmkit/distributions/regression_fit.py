@@ -27,6 +27,7 @@ from pgmkit.options.local_models import LocalModel
 _NEGLIGIBLE_OFFSETS = 5.0
 _NEGLIGIBLE_RESIDUALS = math.log(1e10)
 
+# An error of integration is worth a warning once it passes what AIC charges for two parameters.
 _NOTABLE_LOG_LIKELIHOOD = 2.0
 
 

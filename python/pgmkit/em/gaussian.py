@@ -17,6 +17,7 @@ from pgmkit.em.iterating import Expected, Steps
 from pgmkit.em.problem import Problem
 
 _LOG_SD_RANGE = (math.log(1e-6), math.log(1e6))  # an exact fit keeps a finite density
+# A direction of the parents with less variance is left out of the regression, as only rounding.
 _COLLINEAR = 1e-11
 
 

@@ -16,7 +16,9 @@ from pgmkit.base.memory import require_memory
 from pgmkit.data.table import Reals
 from pgmkit.em.tables import TableSteps
 
+# A dense Hessian over so many cells takes 288 MB, and factorising it takes cubic time.
 MAX_CELLS = 6_000
+# Of a forward difference in a log-probability, whose relative error is then about as large.
 _STEP = 1e-6
 _NO_WEIGHT = 1e-12
 

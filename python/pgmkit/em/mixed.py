@@ -18,6 +18,8 @@ from pgmkit.em.problem import Problem, without_irrelevant_missing
 
 Nodes = dict[str, Conditional]
 
+# Incomplete rows are copied until there are so many draws, which would put the standard error of a
+# share below 0.008 if they were independent. The limits on the copies are round figures.
 _MIN_DRAWS, _MAX_COPIES, _REFINED_COPIES = 4_000, 200, 5
 _MAX_REFINED_DRAWS = 1_000_000
 _SWEEPS, _FIRST_SWEEPS = 2, 10

@@ -10,6 +10,7 @@ from pgmkit.graph.names import Arc, unordered
 
 ParentLimit = Callable[[str], int | None]
 
+# So that a sum of weights which is on the threshold does not fall below it by rounding.
 _ROUNDING = 1e-9
 
 

@@ -13,7 +13,9 @@ from pgmkit.data.rows import NewRows
 from pgmkit.data.sample_size import sample_size
 from pgmkit.data.units import Units, weighted_part
 
+# Below this, the fifth that is held out would have fewer than four rows.
 _FEWEST_ROWS_TO_SPLIT = 20
+# From here on a tenth is held out instead, which is still 500 rows.
 _ROWS_TO_HOLD_A_TENTH = 5_000
 _MISSING_ADVICE = (
     "Leave out those rows or columns, make missing a state of its own, or impute first "

@@ -30,6 +30,7 @@ from pgmkit.resampling.learner import Learner
 
 # The noise of sampling must be small beside that of the data, which falls as the rows grow.
 _SAMPLES_PER_ROW, _MIN_SAMPLES, _MAX_SAMPLES = 25, 20_000, 1_000_000
+# The estimate's sampling error is then a third of a replicate's.
 _MORE_FOR_ESTIMATE = 10
 
 _OFTEN_UNDECIDED = (

@@ -20,6 +20,7 @@ from pgmkit.sklearn.base import Alpha, Classifier, Types
 from pgmkit.sklearn.parameters import fit_star, informative
 from pgmkit.sklearn.selections import merged, thinned
 
+# The usual rule of thumb for the terms of a regression.
 _ROWS_PER_PARENT = 10
 _LONG_TABLE, _PILOT_ROWS = 500_000, 50_000
 

@@ -19,6 +19,8 @@ from pgmkit.data.table import Reals
 from pgmkit.inference.calls import warn_if_rough
 from pgmkit.inference.engine import Batch, Column, Engine, Estimate, Evidence, Impossible
 
+# With independent draws, a probability's standard error is at most 0.5 / sqrt(samples): 0.0035 for
+# a query, and 0.011 for each row of a batch.
 QUERY_SAMPLES = 20_000
 ROW_SAMPLES = 2_000
 _CELLS_AT_ONCE = 64  # of a joint distribution whose mode is read from samples

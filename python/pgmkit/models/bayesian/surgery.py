@@ -15,6 +15,7 @@ from pgmkit.inference.calls import Call
 from pgmkit.inference.engine import Batch, Column
 from pgmkit.models.bayesian.directed import DirectedModel
 
+# A mean of so many draws has a standard error of 0.03 sd.
 _DRAWS_FOR_MOMENTS = 1000
 
 
