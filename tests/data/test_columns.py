@@ -249,6 +249,10 @@ def test_a_rare_spelling_beside_a_common_one(twin):
         assert len(Dataset({"x": ["meat", twin] * 5}).states["x"]) == 2
 
 
+def test_curly_quotes_never_split_a_label():
+    assert Dataset({"x": ["Lee's", "Lee\u2019s", "Lee's"]}).states["x"] == ("Lee's",)
+
+
 def test_genotypes_differ_in_case():
     assert Dataset({"x": ["AA"] * 80 + ["Aa"] * 19 + ["aa"]}).states["x"] == ("AA", "Aa", "aa")
 

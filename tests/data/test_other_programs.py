@@ -53,7 +53,7 @@ def test_sheets_titles_and_totals(tmp_path):
     ):
         book.active.append(row)
     book.create_sheet("empty")
-    book.create_sheet("more").append(["a"])
+    book.create_sheet("more", 0).append(["a"])
     book["more"].append([True])
     book.save(path := tmp_path / "t.xlsx")
     with pytest.warns(pk.DataWarning, match=r"to read 'more', pass sheet=|Left out the last row"):

@@ -135,6 +135,10 @@ def test_a_model_reads_and_gives_times(visits, tmp_path):
         with pytest.raises(pk.DataError):
             net.log_likelihood(pd.DataFrame([wrong]))
 
+    (tmp_path / "serial.csv").write_text("day\n" + "\n".join(map(str, range(45_000, 45_030))))
+    with pytest.raises(pk.DataError, match="'45000' in row 1, which is not a date"):
+        net.predict(tmp_path / "serial.csv", "level")
+
     result = CliRunner().invoke(main, ["sample", str(tmp_path / "model.json"), "-n", "5"])
     (tmp_path / "rows.csv").write_text(result.output)
     printed, drawn = pk.Dataset(tmp_path / "rows.csv"), net.sample(5)
@@ -145,6 +149,7 @@ def test_a_model_reads_and_gives_times(visits, tmp_path):
 def test_a_model_remembers_whether_the_day_came_first():
     net = pk.learn({"day": ["13/01/1970", "02/01/1970", "20/01/1970"]})
     assert net.impute({"day": ["03/01/1970"]}).values("day").tolist() == [2]
+    assert net.impute({"day": ["03/01/1970", "01/14/1970"]}).values("day").tolist() == [59, 13]
 
 
 def test_classifiers_and_bins_read_times(visits):

@@ -69,7 +69,7 @@ file_options = combined(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", help="Of the text, such as cp1252."),
     click.option("--skip-rows", type=int, help="The number of lines above the table."),
-    click.option("--sheet", metavar="NAME", help="Of a workbook; by default the first."),
+    click.option("--sheet", metavar="NAME", help="Of a workbook; by default its first table."),
 )
 
 

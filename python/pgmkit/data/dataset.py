@@ -61,7 +61,7 @@ class Dataset:
         decimal: The decimal mark, "." or ",".
         encoding: The name of a text file's encoding.
         skip_rows: How many lines to skip at the top of the file.
-        sheet: The name of a workbook's sheet, by default the first.
+        sheet: The name of a workbook's sheet; by default the first with several columns.
 
     Raises:
         {OptionError, DataError}

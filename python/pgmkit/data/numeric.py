@@ -73,12 +73,13 @@ def read_numbers(
     It may share the source's memory.
     """
     column = as_spelt(column, spelling)
-    if isinstance(column, Numbers):
+    if isinstance(column, Numbers) and not (time and column.decimal):
         if column.time is not None and not (time and time.agrees_with(column.time)):
             raise Unreadable(f"has a {column.time} in each row, but needs a {time or 'number'}")
         return column.array
     if time is not None:
-        return read_times(column, spelling, time).array
+        return read_times(listed(column), spelling, time).array
+    column = listed(column)
     mark = decimal_mark(column, spelling)
     values = labels(column, column.values, spelling)
     numbers = [np.nan if v is None or v in spelling.tokens else _as_number(v, mark) for v in values]

@@ -67,12 +67,16 @@ def looks_like_times(column: RawColumn, spelling: Spelling) -> bool:
 
 
 def read_times(column: RawColumn, spelling: Spelling, known: Time | None = None) -> Numbers:
-    """`known` is what a model's own column held. Plain numbers are then taken to be in its unit."""
+    """`known` is what a model's own column held. Plain numbers are then taken to be in its unit.
+
+    Not so for dates in a file, as a spreadsheet's numbers count from another day.
+    """
+    unit = None if column.separator and known and known.is_dated else known
     kept = labels(column, column.values, spelling)
     is_filled = [label is not None and label not in spelling.tokens for label in kept]
     day_first = _is_day_first(column, known)
     found = [
-        read_time(value, day_first, known) if filled else None
+        read_time(value, day_first, unit) if filled else None
         for value, filled in zip(column.values, is_filled, strict=True)
     ]
     readings = [reading for reading in found if reading is not None]
@@ -108,13 +112,13 @@ def read_time(value: Any, day_first: bool | None, known: Time | None = None) -> 
 
 def _is_day_first(column: RawColumn, known: Time | None) -> bool | None:
     """Whether dates such as 01/02/2024 have the day first. One above the twelfth settles it."""
-    if known is not None and known.day_first is not None:
-        return known.day_first
     matches = [isinstance(v, str) and _DATES[2].fullmatch(v.strip().lower()) for v in column.values]
     pairs = [(int(match["first"]), int(match["second"])) if match else (0, 0) for match in matches]
     for first, second in pairs:
         if max(first, second) > 12:
             return first > 12
+    if known is not None and known.day_first is not None:
+        return known.day_first
     if any(is_open := [first != second for first, second in pairs]):
         row, index = column.first_of(is_open)
         raise Unreadable(

@@ -18,7 +18,10 @@ from pgmkit.data.table import Unreadable
 State: TypeAlias = str | int | bool | float
 
 _TRUTH = {"true": True, "false": False}
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
+# What word processors make of quotes and hyphens, and characters that cannot be seen.
+_TYPED = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2013", "''\"\"--", "\u00ad\u200b\u2060\ufeff"
+)
 # Leading zeros and very long runs of digits mark codes, which would not survive as numbers.
 _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,17})")
 _REAL = re.compile(
@@ -102,7 +105,7 @@ def meaning(value: State, decimal_mark: str | None = ".") -> State:
 def normal_form(label: str) -> str:
     """What all the ways to space a label, and to write its letters in Unicode, have in common."""
     if not label.isascii():
-        label = unicodedata.normalize("NFKC", label).translate(_INVISIBLE)
+        label = unicodedata.normalize("NFKC", label).translate(_TYPED)
     return " ".join(label.split())
 
 

@@ -37,7 +37,8 @@ def read_workbook(content: bytes, options: FileOptions, file: str) -> Table:
             book.get_sheet_by_name(name, load_merged_cells=has_merges)
             for name in ([options.sheet] if options.sheet else names)
         )
-        filled = [sheet for sheet in sheets if sheet.height]
+        # A sheet of notes, in a single column, often comes first.
+        filled = sorted((sheet for sheet in sheets if sheet.height), key=lambda s: s.width < 2)
         if not filled:
             raise DataError(f"{file} is empty{f' in {options.sheet!r}' if options.sheet else ''}.")
         rows = _rows(filled[0], has_merges, trims=options.skip_rows is None)
@@ -51,7 +52,7 @@ def read_workbook(content: bytes, options: FileOptions, file: str) -> Table:
     table = read_delimited(*split_text(text.getvalue(), as_csv, file), as_csv, file)
     if len(filled) > 1:
         table.warnings.append(
-            f"Read the first sheet of {file}, {filled[0].name!r}. To confirm that, or to read "
+            f"Read the sheet {filled[0].name!r} of {file}. To confirm that, or to read "
             f"{listing(sheet.name for sheet in filled[1:])}, pass sheet=."
         )
     return table
