@@ -14,28 +14,22 @@ from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import export
 from pgmkit.data.advice import advising_dataset
-from pgmkit.data.arrays import read_categories, read_fixed
-from pgmkit.data.columns import EncodedColumns
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.declarations import check_declarations, checked_names, checked_states
-from pgmkit.data.design import Groups, checked_interventions, read_groups, read_mask
+from pgmkit.data.design import Groups, checked_interventions
 from pgmkit.data.matching import describe_mask
 from pgmkit.data.parts import Design, Parts
-from pgmkit.data.sources import Source, is_column, open_source, require_same_index
+from pgmkit.data.reading import Beside, as_table, read_parts
+from pgmkit.data.sources import Source, open_source, require_same_index
 from pgmkit.data.table import (
     Codes,
-    Numbers,
-    RawColumn,
     Reals,
     Table,
     code_type,
-    missing_code,
     missing_mask,
     require_columns,
 )
-from pgmkit.data.totals import without_totals
 from pgmkit.data.values import State
-from pgmkit.data.weights import read_weights, scale_to_effective_size
 
 
 @documented
@@ -100,66 +94,15 @@ class Dataset:
             raise OptionError("Pass weights or sampling_weights, not both")
         masks = checked_interventions(interventions)
         table = open_table(source, FileOptions(header, separator, encoding, skip_rows, sheet))
-        names = table.names if declarations.columns is None else declarations.columns
-        table.require(names)
-        declarations.require_in(table)
-        if table.rows == 0:
-            raise DataError("The data has no rows.")
-
-        beside = [weights, sampling_weights, groups, *masks.values()]
-        # Values that are passed beside the table vouch for each of its rows.
-        if not isinstance(source, Dataset | Table) and not any(map(is_column, beside)):
-            table = without_totals(table, declarations)
-
-        inherited = source._parts if isinstance(source, Dataset) else Parts({}, {}, {}, {})
-        row_weights, row_groups = inherited.weights, inherited.groups
-        spelling_of = declarations.spelling_of
-        if weights is not None:
-            row_weights = read_weights("weights", weights, table, spelling_of(weights))
-        if (survey := sampling_weights) is not None:
-            row_weights = scale_to_effective_size(
-                read_weights("sampling_weights", survey, table, spelling_of(survey))
-            )
-        if groups is not None:
-            row_groups = read_groups(groups, table, spelling_of(groups))
-        set_rows = {name: read_mask(name, mask, table) for name, mask in masks.items()}
-        require_same_index([source, *beside], "The data and its weights, groups or interventions")
-        not_nodes = {given for given in beside if isinstance(given, str)}
-        names = [name for name in names if name not in not_nodes]
-
-        try:
-            encoded = EncodedColumns(table, names, declarations)
-        except DataError as error:
-            # A warning about the file may be the real cause.
-            raise DataError("\n".join([str(error), *table.warnings])) from None
-        binned = {
-            n for n in inherited.cut_points if encoded.states.get(n) == inherited.states.get(n)
-        }
-        parts = Parts(
-            encoded.types,
-            encoded.states,
-            encoded.codes,
-            encoded.values,
-            row_weights,
-            row_groups,
-            {
-                name: mask
-                for name, mask in (inherited.interventions | set_rows).items()
-                if name in encoded.types
-            },
-            {name: points for name, points in inherited.cut_points.items() if name in binned},
-            (*table.notes, *encoded.notes()),
-            {name: encoded.with_missing[name] for name in names if name in encoded.with_missing},
-            encoded.times
-            | {name: inherited.times[name] for name in binned & inherited.times.keys()},
-            {
-                name: codes
-                for name in encoded.types
-                if (codes := spelling_of(name).codes or inherited.missing_codes.get(name))
-            },
+        beside = Beside(weights, sampling_weights, groups, masks)
+        require_same_index(
+            [source, *beside.all], "The data and its weights, groups or interventions"
         )
+        inherited = source._parts if isinstance(source, Dataset) else Parts({}, {}, {}, {})
+        is_raw = not isinstance(source, Dataset | Table)
+        parts, warnings = read_parts(table, declarations, beside, inherited, may_have_totals=is_raw)
         self.__setstate__(parts)
-        warn(table.warnings + encoded.findings.warnings())
+        warn(warnings)
 
     @classmethod
     def _from_parts(cls, parts: Parts) -> Self:
@@ -461,25 +404,7 @@ def open_table(source: Source | Table, options: FileOptions) -> Table:
     if not isinstance(source, Dataset):
         return open_source(source, options)
     options.require_only()
-    names = list(source.names)
-
-    def read(position: int) -> RawColumn | Numbers:
-        name = names[position]
-        if name in source.states:
-            codes, states = source.codes(name), list(source.states[name])
-            if name in source._parts.missing:
-                codes = np.where(codes == missing_code(len(states)), np.int32(-1), codes)
-            return read_categories(codes, states, ordered=source.types[name] == "ordinal")
-        values = source.values(name)
-        time = source._parts.times.get(name)
-        return Numbers(
-            values,
-            lambda: read_fixed(time.array(values) if time else values),
-            type=source.types[name],
-            time=time,
-        )
-
-    return Table(names, len(source), read)
+    return as_table(source._parts)
 
 
 def _missing_in(columns: Mapping[str, NDArray[Any]]) -> dict[str, str]:
