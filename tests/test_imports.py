@@ -42,3 +42,9 @@ def test_names():
     assert pk.__version__[0].isdigit()
     with pytest.raises(AttributeError, match="lern"):
         pk.lern  # noqa: B018
+
+
+def test_the_base_of_models_may_be_imported_first():
+    """As some commands do."""
+    loaded = run("import sys, pgmkit.models.model; print(*sys.modules)")
+    assert "pgmkit.models.bayesian" not in loaded

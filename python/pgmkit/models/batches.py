@@ -20,7 +20,7 @@ from pgmkit.inference.calls import Call, Options, warn_if_rough
 from pgmkit.inference.engine import Batch
 from pgmkit.inference.ranges import checked_levels
 from pgmkit.models.base import ModelBase
-from pgmkit.models.bayesian.regimes import Answers, answer_each, regimes_of
+from pgmkit.models.regimes import Answers, answer_each, regimes_of
 
 RowGroups = str | ArrayLike | None
 
