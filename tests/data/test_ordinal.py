@@ -103,6 +103,14 @@ def test_the_data_can_show_an_order_to_be_arbitrary(effects, is_arbitrary, other
     assert has_arbitrary_order(pk.Dataset(with_effects(effects)), "x", [other]) == is_arbitrary
 
 
+def test_one_sign_of_order_outweighs_a_zigzag():
+    rows = with_effects([0, 3, 0, 3, 0, 3])
+    rows["trend"] = rows["x"] + np.random.default_rng(1).normal(size=1200)
+    assert not has_arbitrary_order(pk.Dataset(rows), "x", ["y", "trend"])
+    counts = np.random.default_rng(0).poisson(2, 1200)
+    assert not has_arbitrary_order(pk.Dataset({"x": counts, "odd": counts % 2}), "x", ["odd"])
+
+
 def test_codes_have_no_nearest_state(tmp_path):
     net = pk.fit(pk.DAG(["x", "y"], [("x", "y")]), with_effects([0, 3, 0, 3, 0, 3]))
     net.save(tmp_path / "model.json")

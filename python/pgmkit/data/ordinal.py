@@ -9,16 +9,15 @@ from pgmkit.data.table import Reals
 
 _MAX_ROWS = 20_000  # enough to show a difference of a tenth of an sd between twenty states
 _MAX_STATES = 64  # the work grows with the product of two columns' states
+_MIN_ROWS = 10  # of a state, for its means to be roughly normal
 _Z = 3.09  # the normal quantile for a level of 0.001
 
 
 def has_arbitrary_order(data: Dataset, name: str, others: Iterable[str]) -> bool:
     """Whether the other columns show that an ordinal column's states are only codes.
 
-    Each state has a profile: the means of the other columns' standardised values or indicators.
-    The order is arbitrary if the profiles depart significantly from a linear trend, the trend
-    explains under half of their variation, and von Neumann's ratio of successive differences is
-    above that of any monotone sequence. A column that is related to no other keeps its order.
+    That takes one that zigzags over the states, and none that follows their order. Nor may the
+    states' own frequencies follow it, as those of counts and ratings do.
     """
     size = len(data.states[name])
     if size > _MAX_STATES:
@@ -26,50 +25,69 @@ def has_arbitrary_order(data: Dataset, name: str, others: Iterable[str]) -> bool
     rows = slice(None, None, 1 + len(data) // _MAX_ROWS)
     codes = np.minimum(data.codes(name)[rows], size).astype(np.intp)
     weights = np.ones(len(codes)) if data.weights is None else data.weights[rows]
-    trend = rest = successive = spread = 0.0
+    # The square root of a Poisson count has a variance of a quarter.
+    roots = np.sqrt(np.bincount(codes, weights, size + 1)[:size])
+    if _follows_order(np.full(size, 4.0), (roots - roots.mean())[:, None], 1):
+        return False
+    zigzags = False
     for other in others:
-        counts, profiles, dimensions = _profiles(data, other, rows, codes, weights, size)
-        states = len(counts)
-        if states < 3 or not dimensions:
-            continue
-        ranks = np.arange(states) - counts @ np.arange(states) / counts.sum()
-        between = counts @ np.square(profiles).sum(axis=1)
-        if not _is_significant(between, (states - 1) * dimensions):
-            continue
-        linear = np.square((counts * ranks) @ profiles).sum() / (counts @ np.square(ranks))
-        trend += linear - dimensions
-        if _is_significant(between - linear, (states - 2) * dimensions):
-            rest += between - linear - (states - 2) * dimensions
-        # Each sum of squares is less what sampling error alone would give.
-        noise = dimensions / counts
-        successive += np.square(np.diff(profiles, axis=0)).sum() - (noise[1:] + noise[:-1]).sum()
-        spread += np.square(profiles - profiles.mean(axis=0)).sum() - noise.sum() * (1 - 1 / states)
+        follows = _follows_order(*_profiles(data, other, rows, codes, weights, size))
+        if follows:
+            return False
+        zigzags |= follows is False
+    return zigzags
+
+
+def _follows_order(counts: Reals, profiles: Reals, dimensions: int) -> bool | None:
+    """Of the states' centred means. None if they do not differ significantly.
+
+    They do if a linear trend explains half of their variation, or if von Neumann's ratio of
+    successive differences is no more than that of some monotone sequence.
+    """
+    states = len(counts)
+    if states < 3 or not dimensions:
+        return None
+    between = counts @ np.square(profiles).sum(axis=1)
+    if not _is_significant(between, (states - 1) * dimensions):
+        return None
+    ranks = np.arange(states) - counts @ np.arange(states) / counts.sum()
+    linear = np.square((counts * ranks) @ profiles).sum() / (counts @ np.square(ranks))
+    # Each sum of squares is less what sampling error alone would give.
+    if linear - dimensions >= between - linear - (states - 2) * dimensions:
+        return True
+    noise = dimensions / counts
+    successive = np.square(np.diff(profiles, axis=0)).sum() - (noise[1:] + noise[:-1]).sum()
+    spread = np.square(profiles - profiles.mean(axis=0)).sum() - noise.sum() * (1 - 1 / states)
     # A single step in the middle of k states has the ratio 4/k, and at either end k/(k - 1).
-    return bool(rest > max(trend, 0) and successive > spread * size / (size - 1))
+    if successive <= spread * states / (states - 1):
+        return True
+    return False if _is_significant(between - linear, (states - 2) * dimensions) else None
 
 
 def _profiles(
     data: Dataset, other: str, rows: slice, codes: np.ndarray, weights: Reals, size: int
 ) -> tuple[Reals, Reals, int]:
-    """For the states that occur: their weights, their centred profiles, and the profiles' rank."""
+    """For the states with enough rows: their weights, their means of `other`, and the dimension.
+
+    A categorical column counts by its indicators, and any other by its ranks, all standardised.
+    """
     if other in data.states:
         width = min(len(data.states[other]), _MAX_STATES)
-        cells = codes * (width + 1) + np.minimum(data.codes(other)[rows], width)
-        table = np.bincount(cells, weights, (size + 1) * (width + 1)).reshape(size + 1, -1)
-        table = table[:size, :width]
-        table = table[table.any(axis=1)][:, table.any(axis=0)]
-        counts, shares = table.sum(axis=1), table.sum(axis=0) / (table.sum() or 1)
-        return counts, (table / counts[:, None] - shares) / np.sqrt(shares), len(shares) - 1
-    values = data.values(other)[rows]
-    known = ~np.isnan(values) & (codes < size) & (weights > 0)
-    codes, weights, values = codes[known], weights[known], values[known]
-    if not len(values) or values.min() == values.max():
-        return np.empty(0), np.empty((0, 1)), 0
-    values = values / np.abs(values).max()
-    values -= np.average(values, weights=weights)
-    values /= np.sqrt(np.average(np.square(values), weights=weights))
-    counts, sums = np.bincount(codes, weights).astype(float), np.bincount(codes, weights * values)
-    return counts[counts > 0], (sums[counts > 0] / counts[counts > 0])[:, None], 1
+        levels = np.minimum(data.codes(other)[rows], width)
+    else:
+        values, width = data.values(other)[rows], _MAX_STATES
+        edges = np.sort(values)[np.arange(1, width) * np.count_nonzero(values == values) // width]
+        levels = np.where(np.isnan(values), width, np.searchsorted(edges, values))
+    table = np.bincount(codes * (width + 1) + levels, weights, (size + 1) * (width + 1))
+    table = table.reshape(size + 1, -1)[:size, :width]
+    table = table[table.sum(axis=1) >= _MIN_ROWS]
+    table = table[:, table.any(axis=0)]
+    counts, shares = table.sum(axis=1).astype(float), table.sum(axis=0) / (table.sum() or 1)
+    departures = table / counts[:, None] - shares
+    if data.types[other] == "categorical" or len(shares) < 2:
+        return counts, departures / np.sqrt(shares), max(len(shares) - 1, 0)
+    ranks = shares.cumsum() - shares / 2 - 0.5
+    return counts, (departures @ ranks / np.sqrt(shares @ np.square(ranks)))[:, None], 1
 
 
 def _is_significant(chi_square: float, degrees: int) -> bool:
