@@ -41,7 +41,11 @@ def test_a_model_remembers_the_codes(missing, tmp_path):
     random = np.random.default_rng(0)
     grade = random.integers(1, 7, 300)
     frame = pd.DataFrame(
-        {"income": grade + random.normal(size=300), "grade": grade, "y": grade > 3}
+        {
+            "income": grade + random.normal(size=300),
+            "grade": grade,
+            "y": grade + random.normal(size=300) > 3,
+        }
     )
     blank = frame.head(3).assign(income=np.nan, grade=np.nan)
     frame.loc[:2, ["income", "grade"]] = [-99, 7]
