@@ -6,6 +6,7 @@ import numpy as np
 
 from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
+from pgmkit.base.memory import require_memory
 from pgmkit.base.options import checked_seed, items_of, real_number, whole_number
 from pgmkit.data.table import MAX_STATES
 from pgmkit.distributions import Regression
@@ -14,6 +15,8 @@ from pgmkit.distributions.table import require_room
 from pgmkit.models.bayesian import BayesianNetwork
 
 __all__ = ["asia", "random_gaussian_network", "random_network"]
+
+_BYTES_PER_NODE = 2000  # as Python objects, besides its parameters
 
 
 def asia() -> BayesianNetwork:
@@ -80,12 +83,11 @@ def random_network(
         >>> pk.examples.random_network(3, states=2).states["x0"]
         ('s0', 's1')
     """
-    count = whole_number("nodes", nodes, least=1)
     fewest, most = _state_range(states)
     concentration = real_number("concentration", concentration)
     random = np.random.default_rng(checked_seed(seed))
 
-    names = [f"x{index}" for index in range(count)]
+    names = _node_names(nodes)
     labels = [f"s{index}" for index in range(most)]
     known = {name: labels[: random.integers(fewest, most + 1)] for name in names}
     parents = _random_parents(names, mean_parents, max_parents, random)
@@ -124,7 +126,7 @@ def random_gaussian_network(
         {'x0': 'continuous', 'x1': 'continuous'}
     """
     random = np.random.default_rng(checked_seed(seed))
-    names = [f"x{index}" for index in range(whole_number("nodes", nodes, least=1))]
+    names = _node_names(nodes)
     parents = _random_parents(names, mean_parents, max_parents, random)
 
     def node(name: str) -> Regression:
@@ -134,6 +136,13 @@ def random_gaussian_network(
         return Regression(name, (), given, ((),) * len(given), "normal", coefficients, sd)
 
     return BayesianNetwork(map(node, names))
+
+
+def _node_names(nodes: object) -> list[str]:
+    count = whole_number("nodes", nodes, least=1)
+    job = f"A network of {count:,} nodes"
+    require_memory(_BYTES_PER_NODE * count, None, job=job, advice="Ask for fewer")
+    return [f"x{index}" for index in range(count)]
 
 
 def _random_parents(

@@ -1,5 +1,6 @@
 """The size limits of docs/limits.md, and calls under a cap on memory."""
 
+import gzip
 import os
 import sys
 
@@ -50,6 +51,55 @@ def test_a_limit_is_reached_but_not_passed(job, most, error):
     job(most)
     with pytest.raises(error, match=f"{most:,}"):
         job(most + 1)
+
+
+def test_a_score_takes_at_most_1e260_configurations():
+    rows = pk.Dataset({str(column): ["x", "y"] for column in range(865)})
+    assert np.isfinite(pk.local_score(rows, "0", rows.names[1:864], "bdeu"))
+    with pytest.raises(pk.TooLarge, match="1e260"):
+        pk.local_score(rows, "0", rows.names[1:], "bdeu")
+
+
+def test_a_budget_of_edges_past_the_limit_is_refused():
+    asia = pk.examples.asia()
+    with pytest.raises(pk.OptionError, match="4,294,967,294"):
+        pk.learn_tractable(asia.sample(20), max_edges=2**32)
+    with pytest.raises(pk.OptionError, match="4,294,967,294"):
+        pk.TractableNetwork.from_network(asia, max_edges=2**32)
+
+
+@pytest.mark.parametrize("make", [pk.examples.random_network, pk.examples.random_gaussian_network])
+def test_a_random_network_must_fit_in_memory(make):
+    with pytest.raises(pk.TooLarge, match="nodes"):
+        make(10**11)
+
+
+def test_the_graphical_lasso_must_fit_in_memory():
+    rows = pk.Dataset(np.random.default_rng(0).normal(size=(40, 2000)))
+    with pytest.raises(pk.TooLarge, match="2,000 columns"):
+        pk.learn_markov(rows, memory_limit=1e8)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        pk.Dataset,
+        pk.search,
+        pk.learn,
+        pk.learn_markov,
+        pk.learn_tractable,
+        pk.posterior,
+        pk.bootstrap,
+        pk.ScoreCache,
+        pk.markov_blankets,
+        pk.discretise,
+        lambda file, **options: pk.fit(pk.DAG(["a"]), file, **options),
+    ],
+)
+def test_a_file_is_unpacked_only_as_far_as_the_memory_limit(tmp_path, call):
+    (file := tmp_path / "endless.csv.gz").write_bytes(gzip.compress(b"a" * 10**6) * 10_000)
+    with pytest.raises(pk.TooLarge, match=r"reading even the start.*10 MB"):
+        call(file, memory_limit=1e7)
 
 
 def test_the_limits_of_enclosing_control_groups_count(tmp_path):

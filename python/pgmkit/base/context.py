@@ -12,8 +12,8 @@ from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.options import checked_seed, real_number, thread_count
 from pgmkit.base.progress import Bar, Progress, ProgressOption, listener_for
 
-# Under half of the half second by which a call may pass its limit; the rest is for its result.
-_GRACE_SECONDS = 0.2
+# A call may pass its limit by half a second: by this in a search and in a fit, and then its result.
+_GRACE_SECONDS = 0.15
 
 
 class Clock:

@@ -11,7 +11,7 @@ _EXTRAS = {
         ["python_calamine", "pyreadstat"],
     ),
     "plot": ("Pictures need matplotlib and pygraphviz", ["matplotlib", "pygraphviz"]),
-    "sklearn": ("Classifiers and the graphical lasso need scikit-learn", ["sklearn"]),
+    "sklearn": ("Classifiers need scikit-learn", ["sklearn"]),
 }
 
 

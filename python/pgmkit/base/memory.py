@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pgmkit.base.errors import TooLarge
-from pgmkit.base.options import process_cap, real_number
+from pgmkit.base.options import real_number
+from pgmkit.base.ulimit import process_cap
 
 _HEADROOM_BYTES = 64 << 20
 _GROUP_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # versions 2 and 1

@@ -3,13 +3,13 @@
 import math
 import numbers
 import os
-import resource
 from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from pgmkit.base.errors import OptionError
+from pgmkit.base.ulimit import process_cap
 from pgmkit.base.wording import suggestion
 
 Choice = TypeVar("Choice")
@@ -54,12 +54,6 @@ def thread_count(threads: object) -> int:
         count = os.cpu_count() or 1
     # They get the quarter of a cap that the default memory limit leaves.
     return count if count == 1 else min(count, 1 + process_cap() // 4 // _BYTES_PER_THREAD)
-
-
-def process_cap() -> int:
-    """The bytes that `ulimit -v` and `ulimit -d` allow this process."""
-    space, data = resource.getrlimit(resource.RLIMIT_AS), resource.getrlimit(resource.RLIMIT_DATA)
-    return min(space[0] % 2**63, data[0] % 2**63)  # no cap is -1
 
 
 def one_of(option: str, name: object, known: Collection[str], *, besides: str = "") -> str:

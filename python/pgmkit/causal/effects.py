@@ -1,8 +1,8 @@
 """Average causal effects: the difference that setting a node makes to another."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from pgmkit.data.values import meaning
 from pgmkit.distributions import Conditional
 from pgmkit.graph import DAG
 from pgmkit.inference.answer import Answer
+from pgmkit.inference.calls import Options, in_turn
 from pgmkit.plot import Drawable, checked_title
 
 if TYPE_CHECKING:
@@ -140,7 +141,8 @@ def average_effect(
 ) -> Effect:
     """Two queries, whose draws are independent as their evidence differs."""
     change = checked_change(network, cause, outcome, values)
-    control, treated = (network.query(outcome, do={cause: value}, **options) for value in change)
+    turns: Iterator[Any] = in_turn(cast(Options, options))
+    control, treated = (network.query(outcome, do={cause: v}, **next(turns)) for v in change)
     given = options.get("given")  # perhaps a pandas row, which iterates over its values
     if {outcome, *({} if given is None else dict(given))}.isdisjoint(
         network.dag.descendants(cause)

@@ -53,7 +53,7 @@ def as_evidence(
 
 def _layout(options: Mapping[str, Any]) -> FileOptions:
     layout = {n: options[n] for n in ("header", "separator", "encoding", "skip_rows", "sheet")}
-    return FileOptions(**layout, keeps_empty_rows=True)
+    return FileOptions(**layout, keeps_empty_rows=True, memory_limit=options.get("memory_limit"))
 
 
 def _evidence_rows(

@@ -56,6 +56,7 @@ class Dataset:
         encoding: The name of a text file's encoding.
         skip_rows: How many lines to skip at the top of the file.
         sheet: The name of a workbook's sheet; by default the first with several columns.
+        memory_limit: In bytes. A file that would take more to read is refused.
 
     Raises:
         {OptionError, DataError}
@@ -86,6 +87,7 @@ class Dataset:
         encoding: str | None = None,
         skip_rows: int | None = None,
         sheet: str | None = None,
+        memory_limit: float | None = None,
     ) -> None:
         declarations = check_declarations(
             types=types, states=states, missing=missing, columns=columns, decimal=decimal
@@ -93,7 +95,8 @@ class Dataset:
         if weights is not None and sampling_weights is not None:
             raise OptionError("Pass weights or sampling_weights, not both")
         masks = checked_interventions(interventions)
-        table = open_table(source, FileOptions(header, separator, encoding, skip_rows, sheet))
+        layout = header, separator, encoding, skip_rows, sheet
+        table = open_table(source, FileOptions(*layout, memory_limit=memory_limit))
         beside = Beside(weights, sampling_weights, groups, masks)
         require_same_index(
             [source, *beside.all], "The data and its weights, groups or interventions"
@@ -373,14 +376,18 @@ class Dataset:
 
 
 def as_dataset(
-    source: Source, *, columns: Iterable[str] | None = None, allow_missing: bool = False
+    source: Source,
+    *,
+    columns: Iterable[str] | None = None,
+    allow_missing: bool = False,
+    memory_limit: float | None = None,
 ) -> Dataset:
     """A Dataset as it is, or a new one. Without `allow_missing`, `columns` must be complete."""
     if isinstance(source, Dataset):
         dataset = source
     else:
         with advising_dataset():
-            dataset = Dataset(source, columns=columns)
+            dataset = Dataset(source, columns=columns, memory_limit=memory_limit)
     names = (checked_names(columns) if dataset is source else None) or dataset.names
     require_columns(names, dataset.types)
     if not allow_missing:

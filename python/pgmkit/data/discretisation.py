@@ -66,7 +66,7 @@ def discretise(
     if initial_bins is not None and method != "hartemink":
         raise OptionError("initial_bins applies only to the method 'hartemink'")
     threads = thread_count(threads)
-    dataset = as_dataset(data, allow_missing=True)
+    dataset = as_dataset(data, allow_missing=True, memory_limit=memory_limit)
     if cut_points is not None:
         dataset = _with_bins(dataset, _checked_points(cut_points, dataset), "at the given points")
         if (

@@ -49,6 +49,8 @@ def read_file_in_parts(
         folder = path.parent
         nearby = os.listdir(folder) if os.access(folder, os.R_OK) else []
         raise DataError(f"There is no file {file}{suggestion(path.name, nearby)}.") from None
+    except UnicodeEncodeError:
+        raise DataError(f"The reader of {file} needs a name in UTF-8. Rename it.") from None
     except MemoryError:  # Arrow's own is also one of the next
         raise
     except (OSError, FormatError, pa.ArrowException) as error:
@@ -69,16 +71,19 @@ def _read_parquet(
     if isinstance(content, Path) and content.is_dir():
         yield read_folder(content, file)
     else:
-        parquet = ParquetSource(
-            content if isinstance(content, Path) else pa.py_buffer(content), file
-        )
+        parquet = ParquetSource(_for_arrow(content), file)
         yield from [parquet.whole()] if cells is None else parquet.parts(cells)
+
+
+def _for_arrow(content: Path | bytes) -> object:
+    # As bytes, since Arrow takes a name that is text to be UTF-8.
+    return pa.OSFile(os.fsencode(content)) if isinstance(content, Path) else pa.py_buffer(content)
 
 
 def _read_content(
     path: Path, options: FileOptions, file: str, cells: int | None
 ) -> Iterator[Table]:
-    content = text_files.read_bytes(path, None, _GROWTH)
+    content = text_files.read_bytes(path, options.memory_limit, _GROWTH)
     if content.startswith(_PARQUET):  # from a pipe, or compressed as a whole
         yield from _read_parquet(content, options, file, cells)
     elif content.startswith(_FEATHER):

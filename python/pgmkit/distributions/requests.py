@@ -26,8 +26,8 @@ class Fitting:
     prior: Prior | None
     context: Context
     model: LocalModel = DEFAULT_MODEL
-    tree_clock: Clock = field(default_factory=Clock)
-    """Once its time is up, semiparametric nodes get no trees."""
+    clock: Clock = field(default_factory=Clock)
+    """Once its time is up, semiparametric nodes are fitted in haste."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """The kind chosen for each child."""
     previous: Mapping[str, Conditional] = field(default_factory=dict)

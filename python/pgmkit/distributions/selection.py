@@ -53,6 +53,7 @@ class Selection:
         self._kinds = choose_kinds(parents, fitting.data, fitting.model)
         self._is_grouped = fitting.data.groups is not None
         self.semiparametric: dict[str, Candidate] = {}
+        self.is_hasty = False  # whether the time ran out before every node had its full fit
         self.grouped: set[str] = set()  # the linear regressions that get random intercepts
         types, kinds = fitting.data.types, set(self._kinds.values())
         has_only_labels = all(types[name] == "categorical" for name in parents)
@@ -99,7 +100,10 @@ class Selection:
         parents = {name: self._parents[name] for name in rows if rivals.get(name) != math.inf}
         for found in candidates(parents, rows, self._fitting):
             name = found.node.name
-            if found.log_likelihood > (rivals[name] if name in rivals else self._rival(found)):
+            self.is_hasty |= found.is_hasty
+            share = len(found.rows) / len(rows[name])
+            rival = share * rivals[name] if name in rivals else self._rival(found)
+            if found.log_likelihood > rival:
                 self.semiparametric[name] = found
 
     def _rival(self, found: Candidate) -> float:

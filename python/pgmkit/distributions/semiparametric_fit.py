@@ -1,10 +1,9 @@
 """Fitting semiparametric nodes to complete rows, and adding rows to them."""
 
-import contextlib
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,18 +26,24 @@ from pgmkit.distributions.semiparametric import Semiparametric
 _MAX_CELLS, _MIN_SAMPLED_ROWS = 2_000_000, 50_000
 _BYTES_PER_ROW, _BYTES_PER_CELL = 1_500, 80  # of a family that is being fitted
 _MAX_MAGNITUDE = 1e150
-_NODES_PER_THREAD = 4  # in one native call, between which the clock is read
+_NODES_PER_THREAD = 4  # in one native call, whose work is lost if the time runs out
+_ROWS_IN_HASTE = 400  # on which a hundred nodes take about a quarter of a second
 
 
 class Candidate(NamedTuple):
     node: Semiparametric
     log_likelihood: float  # an estimate of that of as many new rows
     rows: Dataset
+    is_hasty: bool = False
 
 
-def sampled(data: Dataset, seed: int) -> Dataset:
+def sampled_rows(data: Dataset) -> int:
+    return max(_MAX_CELLS // len(data.names), _MIN_SAMPLED_ROWS)
+
+
+def sampled(data: Dataset, seed: int, count: int | None = None) -> Dataset:
     """The rows from which forms are chosen and semiparametric nodes fitted."""
-    count = max(_MAX_CELLS // len(data.names), _MIN_SAMPLED_ROWS)
+    count = count or sampled_rows(data)
     if len(data) <= count:
         return data
     chosen = np.random.default_rng(seed).choice(len(data), count, replace=False)
@@ -77,7 +82,7 @@ def candidates(
 ) -> Iterator[Candidate]:
     """Nodes without their summaries. Each child must vary in its `rows`.
 
-    Once the time is up, the remaining nodes get no trees.
+    Once the time is up, the remaining nodes get no trees, and only some of their rows.
     """
     pending = iter(parents)
     while names := list(itertools.islice(pending, _NODES_PER_THREAD * fitting.context.threads)):
@@ -88,12 +93,20 @@ def candidates(
             job=f"fitting {listing(names)}",
             advice="Use fewer threads, or give these nodes fewer parents",
         )
-        samples = [_sample(rows[name], name, parents[name]) for name in names]
-        fits = _fitted(samples, with_trees, fitting)
+        used, is_hasty = {name: rows[name] for name in names}, False
+        samples = [_sample(used[name], name, parents[name]) for name in names]
+        try:
+            context = fitting.context.part(fitting.clock.seconds_left)
+            fits = _core.nodes.fit(samples, with_trees, chosen_kernels(), context)
+        except OutOfTime:
+            used = {name: _few_rows(rows[name], name, fitting.context.seed) for name in names}
+            samples, is_hasty = [_sample(used[name], name, parents[name]) for name in names], True
+            fitting.context.check()
+            fits = _core.nodes.fit(samples, False, chosen_kernels(), fitting.context)
         for name, sample, (parameters, likelihood, freedom, is_curved) in zip(
             names, samples, fits, strict=True
         ):
-            own, given = rows[name], parents[name]
+            own, given = used[name], parents[name]
             node = Semiparametric(
                 name,
                 own.states.get(name, ()),
@@ -105,19 +118,16 @@ def candidates(
                 freedom,
                 tuple(itertools.compress(given, is_curved)),
             )
-            yield Candidate(node, likelihood, own)
+            yield Candidate(node, likelihood, own, is_hasty)
 
 
 _Column = tuple[Reals, int, bool]
 _Sample = tuple[_Column, list[_Column], _Column | None, Reals]
 
 
-def _fitted(samples: list[_Sample], with_trees: bool, fitting: Fitting) -> list[Any]:
-    if with_trees:
-        with contextlib.suppress(OutOfTime):
-            context = fitting.context.part(fitting.tree_clock.seconds_left)
-            return _core.nodes.fit(samples, True, chosen_kernels(), context)
-    return _core.nodes.fit(samples, False, chosen_kernels(), fitting.context)
+def _few_rows(rows: Dataset, child: str, seed: int) -> Dataset:
+    few = sampled(rows, seed, _ROWS_IN_HASTE)
+    return few if varies(few, child) else rows
 
 
 def _sample(rows: Dataset, child: str, parents: tuple[str, ...]) -> _Sample:

@@ -162,10 +162,11 @@ def estimate_stochastically(problem: Problem) -> tuple[list[Conditional], EMReco
             converged = settle(problem, data, chains, trace)
             if not settings.context.is_time_up:
                 trace.append(_iterate(problem, chains, with_trees=True))
-    nodes = Selection(parents, settings.fitting(chains.dataset(scaled=False))).nodes()
+    selection = Selection(parents, settings.fitting(chains.dataset(scaled=False)))
+    nodes = selection.nodes()
     with contextlib.suppress(OutOfTime):
         trace.append(likelihood := SampledLikelihood(problem).of(nodes))
-    converged = converged and not math.isnan(likelihood)
+    converged = converged and not (selection.is_hasty or math.isnan(likelihood))
     record = problem.record(MONTE_CARLO, tuple(trace), likelihood, converged)
     by_name = {node.name: widened(problem, node) for node in nodes}
     return [by_name[name] for name in problem.dag.nodes], record

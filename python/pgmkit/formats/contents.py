@@ -12,12 +12,15 @@ from pgmkit.em.record import EMRecord
 from pgmkit.graph import DAG, Arc
 from pgmkit.inference.features import FeatureArrays
 
+CUT_SHORT = ("time_limit", "interrupted")
+
 
 class Contents(NamedTuple):
     nodes: Sequence[Conditional]
     undecided: Sequence[Arc] | None  # None if the format does not record it
     encoding: Encoding = Encoding()
     em: EMRecord | None = None
+    stopped: str = "finished"  # or one of `CUT_SHORT`
 
     def dag(self) -> DAG:
         arcs = [(parent, node.name) for node in self.nodes for parent in node.parents]

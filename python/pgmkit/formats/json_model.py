@@ -9,7 +9,7 @@ from pgmkit.data.declarations import checked_states
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import KINDS
 from pgmkit.distributions.requests import Saved
-from pgmkit.formats.contents import Contents
+from pgmkit.formats.contents import CUT_SHORT, Contents
 from pgmkit.formats.json_document import spell, write_document
 from pgmkit.formats.json_em import em_fields, read_em
 from pgmkit.formats.json_encoding import encoding_fields, read_encoding
@@ -27,6 +27,8 @@ def write_network(kind: str, own_fields: dict[str, object], contents: Contents) 
     fields = own_fields | encoding_fields(contents.encoding)
     if contents.em is not None:
         fields["em"] = em_fields(contents.em)
+    if contents.stopped in CUT_SHORT:
+        fields["stopped"] = contents.stopped
     used = dict.fromkeys(node._prior_network for node in contents.nodes)
     if networks := [network for network in used if network is not None]:
         fields["prior_networks"] = list(map(network_fields, networks))
@@ -66,6 +68,7 @@ def read_bayesian(model: Record) -> Contents:
         )
     encoding = read_encoding(model, states)
     em = read_em(model.take("em", dict), names) if "em" in model else None
+    stopped = model.take_choice("stopped", CUT_SHORT) if "stopped" in model else "finished"
     beliefs = model.take_list("prior_networks", list) if "prior_networks" in model else []
     networks = list(map(read_network, beliefs))
     model.finish()
@@ -73,7 +76,7 @@ def read_bayesian(model: Record) -> Contents:
         _read_node(record, name, kinds[name], states, len(encoding.group_labels), networks)
         for name, record in zip(names, records, strict=True)
     ]
-    return Contents(nodes, undecided, encoding, em)
+    return Contents(nodes, undecided, encoding, em, stopped)
 
 
 def _read_node(

@@ -222,7 +222,7 @@ def markov_blankets(
     )
     test = checked_test(test)
     with nothing_found_yet(), context:
-        dataset = _checked_data(as_dataset(data, allow_missing=True))
+        dataset = _checked_data(as_dataset(data, allow_missing=True, memory_limit=memory_limit))
         if dataset._incomplete:
             warn([f"The data has missing values: {AVAILABLE_ROWS}."])
         names = sorted(dataset.names)

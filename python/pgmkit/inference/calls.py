@@ -1,6 +1,6 @@
 """What the calls of all queries share: their options, errors and warnings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -84,6 +84,13 @@ class Call:
         told = () if self._given is None else self._given.items()
         pairs = listing(told, show=lambda pair: f"{pair[0]} = {pair[1]!r}")
         return f"The evidence has probability zero: {pairs or 'the model allows nothing'}. {advice}"
+
+
+def in_turn(options: Options) -> Iterator[Options]:
+    """The options for each of several queries that share one time limit."""
+    clock = Clock(options.get("time_limit"))
+    while True:
+        yield options | {"time_limit": clock.seconds_left}
 
 
 def warn_if_rough(engine: Engine, method: str, estimates: Iterable[Estimate]) -> None:

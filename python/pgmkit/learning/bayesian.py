@@ -1,5 +1,6 @@
 """From a table to a fitted network in one call."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -10,6 +11,8 @@ from pgmkit.base.errors import InferenceWarning, Interrupted, OptionError, nothi
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import counted
 from pgmkit.data import Dataset, Source, as_dataset
+from pgmkit.distributions.semiparametric_fit import sampled_rows
+from pgmkit.formats.contents import CUT_SHORT
 from pgmkit.learning.structure import ScoreCache, SearchResult
 from pgmkit.learning.structure.options import LearnOptions
 from pgmkit.learning.structure.searching import require_search_options, run_search
@@ -17,9 +20,10 @@ from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR, checked_prior
 
 _ALSO_FOR_FITTING = ("score", "local_model", "random_intercept", "threads", "memory_limit")
-_SHARE_FOR_SEARCH, _MIN_SECONDS_FOR_EM = 0.8, 0.5  # with missing values, fitting takes time too
+_SHARE_FOR_SEARCH, _MIN_SECONDS_TO_FIT = 0.8, 0.1  # with missing values, fitting takes time too
 # About what a fit to complete rows takes, which the clock cannot cut short.
 _SECONDS_PER_NODE, _SECONDS_PER_CODE, _SECONDS_PER_NUMBER = 2e-4, 2e-9, 2e-8
+_SECONDS_PER_CELL_FOR_FORMS = 7e-6  # to choose them, as measured on the Ames house prices
 
 _UNFINISHED = (
     "time_limit ended the search before its first run was done, so the network has only the {} "
@@ -66,14 +70,13 @@ def learn(
     prior = checked_prior(prior, options.get("local_model"))
     clock = Clock(options.get("time_limit"))
     with nothing_found_yet():
-        dataset = as_dataset(data, allow_missing=True)
+        dataset = as_dataset(data, allow_missing=True, memory_limit=options.get("memory_limit"))
     options["time_limit"] = clock.seconds_left
     found, network = search_and_fit(dataset, method, prior, needs_score=False, **options)
     if found.stopped == "interrupted":
         raise Interrupted(network)
-    # A network has no `stopped`, so it would pass for a finished one.
-    is_unfinished = not found.dag.arcs if found.gaps else len(found.runs) <= 1
-    if found.stopped == "time_limit" and is_unfinished:
+    # A search may use up its time by design, so only an unfinished first run calls for a warning.
+    if found.stopped == "time_limit" and len(found.runs) <= 1:
         warn([_UNFINISHED.format(counted(len(found.dag.arcs), "arc"))], InferenceWarning)
     return network
 
@@ -89,38 +92,40 @@ def search_and_fit(
     """After Ctrl-C this returns the best so far, if there is any, as "interrupted"."""
     clock = Clock(options.get("time_limit"))
     if clock.seconds_left:
-        options["time_limit"] = _seconds_for_search(dataset, options["time_limit"])
+        options["time_limit"] = _seconds_for_search(dataset, options)
     try:
         found = run_search(dataset, method, needs_score=needs_score, **options)
     except Interrupted as interruption:
         if (found := interruption.result) is None:
             raise Interrupted(None) from None
-    shared = {name: options[name] for name in _ALSO_FOR_FITTING if options.get(name) is not None}
-    if found.gaps is None:
-        return found, _trimmed(
-            fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared), found
-        )
-
-    left = 0.0 if found.stopped == "interrupted" else clock.seconds_left
-    shared |= {name: options[name] for name in ("seed", "progress") if name in options}
-    shared["time_limit"] = None if left is None else max(left, _MIN_SECONDS_FOR_EM)
+    passed = (*_ALSO_FOR_FITTING, *(("seed", "progress") if found.gaps else ()))
+    shared = {name: options[name] for name in passed if options.get(name) is not None}
+    if (left := 0.0 if found.stopped == "interrupted" else clock.seconds_left) is not None:
+        shared["time_limit"] = max(left, _MIN_SECONDS_TO_FIT)
     try:
         network = fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared)
     except Interrupted as interruption:
         if (network := interruption.result) is None:
             raise
         found = replace(found, stopped="interrupted")
-    contents = network._contents()
-    record = contents.em and replace(contents.em, search=found.gaps or "")
-    return found, _trimmed(BayesianNetwork(*contents._replace(em=record)), found)
+    if found.gaps or found.stopped in CUT_SHORT:
+        contents = network._contents()
+        record = contents.em and replace(contents.em, search=found.gaps or "")
+        stopped = found.stopped if found.stopped in CUT_SHORT else contents.stopped
+        network = BayesianNetwork(*contents._replace(em=record, stopped=stopped))
+    return found, _trimmed(network, found)
 
 
-def _seconds_for_search(dataset: Dataset, seconds: float) -> float:
-    if dataset._incomplete:
-        return _SHARE_FOR_SEARCH * seconds
+def _seconds_for_search(dataset: Dataset, options: Mapping[str, Any]) -> float:
+    seconds: float = options["time_limit"]
     nodes, categorical = len(dataset.names), len(dataset.states)
     row = _SECONDS_PER_CODE * categorical + _SECONDS_PER_NUMBER * (nodes - categorical)
-    return max(seconds - _SECONDS_PER_NODE * nodes - row * len(dataset), seconds / 2)
+    to_fit = _SECONDS_PER_NODE * nodes + row * len(dataset)
+    is_default = all(options.get(name) in (None, "auto") for name in ("score", "local_model"))
+    if is_default and set(dataset.types.values()) != {"categorical"}:
+        to_fit += _SECONDS_PER_CELL_FOR_FORMS * nodes * min(len(dataset), sampled_rows(dataset))
+    most = _SHARE_FOR_SEARCH * seconds if dataset._incomplete else seconds
+    return max(most - to_fit, seconds / 2)
 
 
 def _trimmed(network: BayesianNetwork, found: SearchResult) -> BayesianNetwork:

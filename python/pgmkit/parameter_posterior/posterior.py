@@ -13,7 +13,7 @@ from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional, Table
 from pgmkit.graph.names import Names
-from pgmkit.inference.calls import Call, Options
+from pgmkit.inference.calls import Call, Options, in_turn
 from pgmkit.inference.engine import Engine, Evidence, Impossible
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.variables import Given, Variables
@@ -190,7 +190,8 @@ class ParameterPosterior:
         """
         level, change = checked_level(level), checked_change(self._network, cause, outcome, values)
         targets = self._network._variables.targets(outcome)
-        control, treated = (self._answers(targets, given, {cause: v}, options) for v in change)
+        turns = in_turn(options)
+        control, treated = (self._answers(targets, given, {cause: v}, next(turns)) for v in change)
         title = (
             f"Change in P({outcome}{_conditions(given, None)}) from setting {cause} to "
             f"{change[1]!r}, not {change[0]!r}"

@@ -64,7 +64,7 @@ class Recipe:
         checked_executor(executor)
         cores = thread_count(1 if executor is not None and threads is None else threads)
         with nothing_found_yet():
-            dataset = as_dataset(data, allow_missing=True)
+            dataset = as_dataset(data, allow_missing=True, memory_limit=options.get("memory_limit"))
         settings = checked_settings(
             dataset, **{name: options.get(name) for name in OBJECTIVE_OPTIONS}
         )

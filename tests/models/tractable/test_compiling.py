@@ -34,7 +34,7 @@ def test_the_search_finds_an_order_that_remembers_little():
     with pytest.raises(pk.TooLarge, match=r"more than 1,000 edges.*'a08', node 9 of 80"):
         compiled(coins(pairs), order=list(pairs), max_edges=1000)
     with pytest.raises(pk.TooLarge, match="memory_limit"):
-        compiled(coins(pairs), order=list(pairs), max_edges=10**18, memory_limit=1e6)
+        compiled(coins(pairs), order=list(pairs), max_edges=2**32 - 2, memory_limit=1e6)
     with pytest.raises(pk.TooLarge, match="at least 160 edges"):
         compiled(coins(pairs), max_edges=159)
 

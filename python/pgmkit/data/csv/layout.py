@@ -31,6 +31,7 @@ class FileOptions:
     skip_rows: int | None = None
     sheet: str | None = None
     keeps_empty_rows: bool = False  # where each row gets an answer, none may go missing
+    memory_limit: float | None = None
 
     def __post_init__(self) -> None:
         true_or_false("header", self.header)
@@ -55,7 +56,7 @@ class FileOptions:
         """Refuse the options that this kind of source would ignore."""
         for option in fields(self):
             is_given = option.default is None and getattr(self, option.name) is not None
-            if is_given and option.name not in usable:
+            if is_given and option.name not in (*usable, "memory_limit"):
                 kind = "workbooks" if option.name == "sheet" else "text files, such as CSV"
                 raise OptionError(f"{option.name} applies only to {kind}")
 

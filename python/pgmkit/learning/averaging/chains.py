@@ -56,7 +56,7 @@ def run_chains(
         dags = starting_graphs(target, problem, sampling.start, sampling.chains, context)
         pilots = [] if sampling.is_collective else _pilots(setup, dags, sampling, context)
     if pilots and sampling.start == "search":  # searches may all end on one of several peaks
-        drawn = Draws.joined(pilots).spaced(len(dags)).dags(problem.columns)
+        drawn = Draws.joined(pilots).spaced(len(dags)).dags(problem.columns, context.untimed())
         dags[: len(drawn)] = drawn
     starts = [as_graph(dag, setup) for dag in dags]
     if executor is None:

@@ -102,7 +102,7 @@ def posterior(
     }
     with context:
         with nothing_found_yet():
-            target = Target.checked(data, options)
+            target = Target.checked(data, options, memory_limit)
             setup = target.set_up(context)
             found = _summed(setup, method, order_modular, context)
         if found is None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.context import Context
 from pgmkit.base.sharing import cached_property
 from pgmkit.graph import DAG
 
@@ -48,13 +49,16 @@ class Draws:
         """At most `count` of the graphs, as far apart as can be."""
         return self if count >= len(self) else self.take(np.arange(count) * len(self) // count)
 
-    def dags(self, nodes: Sequence[str]) -> list[DAG]:
+    def dags(self, nodes: Sequence[str], context: Context) -> list[DAG]:
         distinct, numbers = np.unique(self.choices, axis=0, return_inverse=True)
         draws, parents, children = replace(self, choices=distinct).arcs()
         names = np.array(self.names, object)
         arcs = list(zip(names[parents], names[children], strict=True))
         ends = np.searchsorted(draws, np.arange(len(distinct) + 1)).tolist()
-        dags = [DAG(nodes, arcs[start:end]) for start, end in itertools.pairwise(ends)]
+        dags = []
+        for start, end in itertools.pairwise(ends):
+            context.check()
+            dags.append(DAG(nodes, arcs[start:end]))
         return [dags[number] for number in numbers.ravel().tolist()]
 
     def arcs(self) -> tuple[Integers, Integers, Integers]:

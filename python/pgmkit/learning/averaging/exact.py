@@ -32,9 +32,9 @@ class ExactSampler:
     likely_sets: Sequence[tuple[NDArray[Any], NDArray[Any]]]
     order_modular: bool
 
-    def draw(self, count: int, seed: int, threads: int) -> Draws:
+    def draw(self, count: int, context: Context) -> Draws:
         arrays = core.draw_graphs(
-            self.likely_sets, self.order_modular, count, seed, Context(threads)
+            self.likely_sets, self.order_modular, count, context.seed, context
         )
         return Draws.from_core(self.names, arrays)
 

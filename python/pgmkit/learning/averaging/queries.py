@@ -30,14 +30,20 @@ def averaged_answer(
 ) -> Answer:
     """The evidence is one more row of data, so each graph is weighed by how well it predicts it."""
     named = {*targets, *(given or ()), *(do or ())}
-    parts = {dag: dag.ancestral(named) for dag in set(dags)}
+    parts = {}
+    for dag in set(dags):
+        context.check()
+        parts[dag] = dag.ancestral(named)
     answers: dict[DAG, Answer] = {}
     log_weights: dict[DAG, float] = {}
     cautions: set[str] = set()
     # Only the ancestors matter, and many graphs agree on those.
     distinct = dict.fromkeys(parts[dag] for dag in dags)
     options = Options(
-        seed=context.seed, threads=context.threads, memory_limit=context.max_bytes, progress=False
+        seed=context.seed,
+        threads=context.threads,
+        memory_limit=context.memory_limit,
+        progress=lambda _: context.check(),
     )
     for done, part in enumerate(distinct):
         context.check(done / len(distinct))

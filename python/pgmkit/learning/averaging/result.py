@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from pgmkit import priors, scores
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
 from pgmkit.base.memory import require_memory
-from pgmkit.base.options import checked_seed, thread_count, whole_number
+from pgmkit.base.options import whole_number
 from pgmkit.base.progress import ProgressOption
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted, listing
@@ -85,13 +86,20 @@ class Posterior(ArcProbabilities):
 
         Otherwise they are picked from the chains' graphs, and none twice until all are used.
         """
-        n, seed, workers = whole_number("n", n), checked_seed(seed), thread_count(threads)
+        context = Context.checked(
+            seed=seed, threads=threads, progress=False, memory_limit=memory_limit
+        )
+        return self._sampled(whole_number("n", n), context)
+
+    def _sampled(self, n: int, context: Context) -> list[DAG]:
         needed = n * len(self.nodes) * _BYTES_PER_DRAWN_NODE
-        require_memory(needed, memory_limit, job=f"Drawing {n:,} graphs", advice="Ask for fewer")
+        require_memory(
+            needed, context.memory_limit, job=f"Drawing {n:,} graphs", advice="Ask for fewer"
+        )
         if isinstance(self._graphs, ExactSampler):
-            return self._graphs.draw(n, seed, workers).dags(self.nodes)
-        shuffled = np.random.default_rng(seed).permutation(len(self._graphs))
-        return self._graphs.take(np.resize(shuffled, n)).dags(self.nodes)
+            return self._graphs.draw(n, context).dags(self.nodes, context)
+        shuffled = np.random.default_rng(context.seed).permutation(len(self._graphs))
+        return self._graphs.take(np.resize(shuffled, n)).dags(self.nodes, context)
 
     def estimate_ancestor(self, ancestor: str, descendant: str) -> SampleEstimate:
         """The probability of a directed path from one to the other, from sampled graphs."""
@@ -135,7 +143,6 @@ class Posterior(ArcProbabilities):
         dataset, settings = as_dataset(source, columns=self.nodes), self._settings
         if prior is DEFAULT_PRIOR:
             prior = scores.traits_of(settings.score)._parameter_prior or prior
-        resources: dict[str, Any] = {"threads": threads, "memory_limit": memory_limit}
 
         def fitted(dag: DAG) -> BayesianNetwork:
             # No direction is undecided, since each has its own graphs in the average.
@@ -146,23 +153,24 @@ class Posterior(ArcProbabilities):
                 random_intercept=settings.model.random_intercept,
                 prior=prior,
                 cpdag=undirect(dag, ()),
-                progress=False,
-                **resources,
+                threads=threads,
+                progress=lambda _: call.context.check(),
+                memory_limit=memory_limit,
             )
 
         options = Options(seed=seed, threads=threads, memory_limit=memory_limit)
         with Call(options | {"time_limit": time_limit, "progress": progress}) as call:
             if isinstance(self._graphs, ExactSampler):
-                dags = self.sample_dags(graphs, seed=seed, **resources)
+                dags = self._sampled(graphs, call.context)
             else:
-                dags = self._graphs.spaced(graphs).dags(self.nodes)
+                dags = self._graphs.spaced(graphs).dags(self.nodes, call.context)
             return averaged_answer(dags, fitted, targets, given, do, call.context)
 
     @cached_property
     def _draws(self) -> Draws:
         if isinstance(self._graphs, Draws):
             return self._graphs
-        return self._graphs.draw(_GRAPHS_FOR_ESTIMATES, 0, thread_count(None))
+        return self._graphs.draw(_GRAPHS_FOR_ESTIMATES, Context.checked(progress=False))
 
     def _known_tiers(self) -> Sequence[Sequence[str]]:
         return self._settings.knowledge.tiers

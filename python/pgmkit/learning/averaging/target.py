@@ -37,7 +37,9 @@ class Target:
     settings: Settings
 
     @classmethod
-    def checked(cls, data: Source | ScoreCache, options: Mapping[str, Any]) -> Self:
+    def checked(
+        cls, data: Source | ScoreCache, options: Mapping[str, Any], memory_limit: float | None
+    ) -> Self:
         own = data._settings.model.name if isinstance(data, ScoreCache) else None
         if "tree" in (own, options["local_model"]):
             raise OptionError(
@@ -46,7 +48,7 @@ class Target:
             )
         is_auto = isinstance(options["score"], str) and options["score"] == "auto"
         if not isinstance(data, ScoreCache):
-            dataset = _complete(data)
+            dataset = _complete(data, memory_limit)
             if is_auto:
                 options = {**options, "score": _usual_score(dataset, options)}
             return cls(dataset, options, checked_settings(dataset, **options))
@@ -79,8 +81,8 @@ class Target:
         return on_data(self.data, self.settings, start, context)
 
 
-def _complete(data: Source) -> Dataset:
-    dataset = as_dataset(data, allow_missing=True)
+def _complete(data: Source, memory_limit: float | None) -> Dataset:
+    dataset = as_dataset(data, allow_missing=True, memory_limit=memory_limit)
     advice = "Judge the arcs by bootstrap instead, which learns from incomplete rows."
     require_complete(dataset, dataset.names, "A posterior", advice)
     return dataset

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit.base.context import Context
+from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import DataError, Interrupted
-from pgmkit.base.extras import require_extra
+from pgmkit.base.memory import require_memory
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
@@ -21,6 +21,7 @@ from pgmkit.data.dataset import require_complete
 from pgmkit.data.table import Reals
 from pgmkit.formats.contents import GaussianContents, Learning
 from pgmkit.graph import Arc
+from pgmkit.learning.markov.precision import lasso_precision, precision_on_graph
 from pgmkit.models.markov.gaussian import GaussianMarkovNetwork
 
 Support = NDArray[np.bool_]
@@ -28,6 +29,7 @@ Support = NDArray[np.bool_]
 _PENALTIES, _STEP, _PATIENCE = 16, 0.6, 2
 _HELD_OUT, _FEWEST_ROWS = 0.2, 5
 _RIDGE = 1e-3  # on correlations that are nearly singular, as with copied columns or few rows
+_MATRICES, _COPIES_OF_ROWS = 32, 5  # held at once: work space, and the fits that are kept
 _STRICT, _LENIENT, _SHRUNK = range(3)  # the kinds of estimate, from the sparsest
 
 
@@ -62,26 +64,32 @@ class _Problem:
         self.scales = np.where(is_constant, 1, np.sqrt(covariance.diagonal()))
         self.correlation = covariance / np.outer(self.scales, self.scales)
         self.correlation[is_constant] = self.correlation[:, is_constant] = 0
-        self.is_constant, self._identity = is_constant, np.eye(len(self.mean))
+        self.is_constant = is_constant
         np.fill_diagonal(self.correlation, 1)
         if np.linalg.eigvalsh(self.correlation)[0] < _RIDGE**2:
-            self.correlation += _RIDGE * self._identity
+            self.correlation += _RIDGE * np.eye(len(self.mean))
         self.largest_alpha = max(np.abs(np.triu(self.correlation, 1)).max(), 1e-3)
         self._fits: dict[bytes, Reals] = {}
         self._has_knowledge = bool(forbidden.any() or required.any())
 
-    def choices(self, alpha: float) -> Iterator[_Choice]:
+    def choices(self, alpha: float, context: Context) -> Iterator[_Choice]:
         """The refitted ones, and then the lasso's own, unless that could ignore the knowledge."""
-        lasso = self._lasso(alpha)
+        lasso = lasso_precision(self.correlation, alpha, context)
         support = ((lasso != 0) | self._required) & ~self._forbidden
-        precision = self._on_graph(support)
+        precision = self._on_graph(support, context)
         partials = precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
         # An edge must pay its way under an extended BIC (Foygel & Drton 2010), or the plain one.
         for kind, factor in (_STRICT, len(support)), (_LENIENT, 1):
             pays = self.count * partials**2 > math.log(max(self.count, 1) * factor)
-            yield _Choice(alpha, kind, self._on_graph(support & (pays | self._required)))
+            yield _Choice(alpha, kind, self._on_graph(support & (pays | self._required), context))
         if not self._has_knowledge:
             yield _Choice(alpha, _SHRUNK, lasso)
+
+    def simplest(self, context: Context) -> _Choice:
+        """Only the required edges, for a call that has no time for more."""
+        return _Choice(
+            self.largest_alpha, _STRICT, self._on_graph(self._required, context.untimed())
+        )
 
     def log_likelihoods(self, precision: Reals, rows: _Rows) -> Reals:
         standard = (rows.values - self.mean) / self.scales
@@ -90,57 +98,11 @@ class _Problem:
         logs: Reals = (constant - distances) / 2
         return logs
 
-    def _lasso(self, alpha: float) -> Reals:
-        require_extra("sklearn")
-        from sklearn.covariance import graphical_lasso
-
-        if alpha >= self.largest_alpha or len(self.mean) == 1:
-            return np.diag(1 / self.correlation.diagonal())
-        # The solver fails on strongly correlated columns, which a heavier diagonal cures.
-        for ridge in (0, alpha / 10, alpha, 1):
-            correlation = self.correlation + ridge * self._identity
-            try:
-                # The gap that `tol` bounds is a sum over the columns.
-                precision: Reals = graphical_lasso(
-                    correlation, alpha, tol=1e-4 * len(correlation), enet_tol=1e-8, max_iter=10_000
-                )[1]
-                np.linalg.cholesky(precision)
-            except (FloatingPointError, np.linalg.LinAlgError):
-                continue
-            return precision
-        raise DataError("The graphical lasso failed on these columns. Pass a larger l1.")
-
-    def _on_graph(self, support: Support) -> Reals:
+    def _on_graph(self, support: Support, context: Context) -> Reals:
         """Most penalties are pruned to the same graph, which is fitted once."""
         if (key := np.packbits(support).tobytes()) not in self._fits:
-            self._fits[key] = self._fit_on_graph(support)
+            self._fits[key] = precision_on_graph(self.correlation, support, context)
         return self._fits[key]
-
-    def _fit_on_graph(self, support: Support) -> Reals:
-        """Maximum likelihood with zeros off the graph, one node's block at a time.
-
-        Each step is exact and keeps the matrix positive definite (Speed & Kiiveri 1986).
-        """
-        target = self.correlation
-        precision, covariance = np.diag(1 / target.diagonal()), np.diag(target.diagonal())
-        neighbours = [np.flatnonzero(row) for row in support & (self._identity == 0)]
-        for _ in range(200):
-            before = covariance.copy()
-            for node, others in enumerate(neighbours):
-                if not len(others):
-                    continue
-                own, variance = covariance[node].copy(), target[node, node]
-                covariance -= np.outer(own, own / own[node])
-                entries = -np.linalg.solve(covariance[np.ix_(others, others)], target[node, others])
-                entries /= variance
-                carried = entries @ covariance[others]
-                precision[node, others] = precision[others, node] = entries
-                precision[node, node] = 1 / variance + entries @ carried[others]
-                carried[node] = -1
-                covariance += np.outer(carried, variance * carried)
-            if np.abs(covariance - before).max() < 1e-6:
-                break
-        return precision
 
 
 def learn_gaussian(
@@ -161,8 +123,7 @@ def learn_gaussian(
         warn([f"These columns are constant, so each is isolated, with sd 1: {listing(constant)}."])
     score, stopped = None, "converged"
     if l1 is not None:
-        choices = list(whole.choices(l1 / whole.count))
-        best = choices[-1 if choices[-1].kind == _SHRUNK else 0]
+        best, stopped = _refitted(whole, l1 / whole.count, None, whole.simplest(context), context)
     elif validation is not None:
         best, score, stopped = _tuned(whole, _Rows.of(validation, names), context)
     else:
@@ -175,7 +136,7 @@ def learn_gaussian(
         part = _Problem(rows.take(~is_held), *knowledge)
         best, score, stopped = _tuned(part, rows.take(is_held), context)
         if stopped == "converged":
-            best = next(c for c in whole.choices(best.alpha) if c.kind == best.kind)
+            best, stopped = _refitted(whole, best.alpha, best.kind, best, context)
     learning = Learning(
         method="graphical_lasso",
         objective="likelihood",
@@ -190,6 +151,29 @@ def learn_gaussian(
     return network
 
 
+def require_room(data: Dataset, context: Context) -> None:
+    columns = len(data.names)
+    require_memory(
+        8 * columns * (_MATRICES * columns + _COPIES_OF_ROWS * len(data)),
+        context.memory_limit,
+        job=f"The graphical lasso on {columns:,} columns",
+        advice="Leave out some columns",
+    )
+
+
+def _refitted(
+    problem: _Problem, alpha: float, kind: int | None, fallback: _Choice, context: Context
+) -> tuple[_Choice, str]:
+    """The estimate of this kind; by default the lasso's own, where the knowledge allows that."""
+    try:
+        choices = {choice.kind: choice for choice in problem.choices(alpha, context)}
+    except OutOfTime:
+        return fallback, "time_limit"
+    except KeyboardInterrupt:
+        return fallback, "interrupted"
+    return choices.get(_SHRUNK if kind is None else kind, choices[_STRICT]), "converged"
+
+
 def _tuned(problem: _Problem, held: _Rows, context: Context) -> tuple[_Choice, float, str]:
     shares = held.weights / held.weights.sum()
     best: dict[int, tuple[float, Reals, _Choice]] = {}  # by kind, in order
@@ -197,20 +181,20 @@ def _tuned(problem: _Problem, held: _Rows, context: Context) -> tuple[_Choice, f
     try:
         for step in range(_PENALTIES):
             idle += 1
-            for choice in problem.choices(problem.largest_alpha * _STEP**step):
+            for choice in problem.choices(problem.largest_alpha * _STEP**step, context):
                 logs = problem.log_likelihoods(choice.precision, held)
                 if choice.kind not in best or shares @ logs > best[choice.kind][0]:
                     best[choice.kind], idle = (float(shares @ logs), logs, choice), 0
             context.report(max(found[0] for found in best.values()), (step + 1) / _PENALTIES)
             if idle >= _PATIENCE:
                 break
-            if context.is_time_up:
-                stopped = "time_limit"
-                break
+    except OutOfTime:
+        stopped = "time_limit"
     except KeyboardInterrupt:
-        if not best:
-            raise Interrupted(None) from None
         stopped = "interrupted"
+    if not best:
+        choice = problem.simplest(context)
+        return choice, float(shares @ problem.log_likelihoods(choice.precision, held)), stopped
     top = max(best.values(), key=lambda found: found[0])[1]
 
     def keeps_up(logs: Reals) -> bool:

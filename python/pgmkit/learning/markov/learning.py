@@ -17,7 +17,7 @@ from pgmkit.graph.knowledge import Knowledge
 from pgmkit.independence.tester import Flags, pairs_of
 from pgmkit.learning import validation_rows
 from pgmkit.learning.markov import training_data
-from pgmkit.learning.markov.graphical_lasso import learn_gaussian
+from pgmkit.learning.markov.graphical_lasso import learn_gaussian, require_room
 from pgmkit.learning.markov.learners import LEARNERS
 from pgmkit.learning.markov.training import OBJECTIVES, Training
 from pgmkit.models.markov.feature import Feature, as_arrays
@@ -84,7 +84,7 @@ def learn_markov(
     )
     training = Training(objective, context)
     with nothing_found_yet():
-        dataset = as_dataset(data, allow_missing=True)
+        dataset = as_dataset(data, allow_missing=True, memory_limit=memory_limit)
     with context:
         if dataset.states:
             return training.learn(dataset, method, validation, knowledge, l1, l2)
@@ -146,7 +146,7 @@ def fit_markov(
             arrays, encoding = features._arrays, features._encoding
             dataset = validation_rows.encoded_like(data, features.states, encoding)
         else:
-            dataset = as_dataset(data, allow_missing=True)
+            dataset = as_dataset(data, allow_missing=True, memory_limit=memory_limit)
             encoding = Encoding.of(dataset, dataset.names, grouped=False)
             training_data.require_learnable(dataset)
             arrays = as_arrays(features, {name: dataset.states[name] for name in dataset.names})
@@ -161,6 +161,7 @@ def _learn_gaussian(
     l1: float | None,
     context: Context,
 ) -> Any:
+    require_room(dataset, context)
     names = dataset.names
     rules = training_data.edge_rules(knowledge, names)
 

@@ -147,6 +147,8 @@ def search_incomplete_data(
             )
             found = _improved(found, ((dag, scored(dag)) for dag in better), context)
 
+    if em.was_cut_short and found.stopped != "interrupted":
+        found = replace(found, stopped="time_limit")
     done = [AVAILABLE_ROWS] if _makes_tests(method) else []
     if em.rounds:
         rounds = counted(em.rounds, "round")

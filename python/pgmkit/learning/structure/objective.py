@@ -23,6 +23,8 @@ ScoreOption = str | scores.Score | scores.ScoreFunction
 StructurePriorOption = str | Callable[[int], float] | None
 
 _REMEMBERED_FUNCTION_VALUES = 200_000
+# Times the states and the log of the rows, this still fits a double. 53 columns cannot reach it.
+_MAX_CONFIGURATIONS, _MIN_PARENTS_PAST_LIMIT = 10**260, 54
 
 
 class Objective:
@@ -80,9 +82,17 @@ class Objective:
         if self._sources is not None:
             self._sources.warn()
         for (child, parents), value in zip(families, values, strict=True):
-            if value == -math.inf:
+            if value == -math.inf or self._is_past_limit(child, parents):
                 self._explain_no_score(self.names[child], [self.names[p] for p in parents])
         return values
+
+    def _is_past_limit(self, child: int, parents: list[int]) -> bool:
+        if len(parents) < _MIN_PARENTS_PAST_LIMIT or self._sources is None:
+            return False
+        data, given = self._dataset, [self.names[parent] for parent in parents]
+        if self.model.kind_of(self.names[child], given, data.types, data.states) != "table":
+            return False
+        return math.prod(len(data.states[name]) for name in given) > _MAX_CONFIGURATIONS
 
     def _explain_no_score(self, child: str, parents: list[str]) -> None:
         """Raises an error, unless it was the user's function that ruled the family out."""

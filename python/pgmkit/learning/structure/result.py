@@ -84,7 +84,7 @@ class SearchResult(DrawableGraph):
     Attributes:
         dag: The best graph.
         score: The score of `dag`, with any structure prior. With missing values, it is that of the
-            observed cells.
+            observed cells, or NaN if the search was cut short and finding it would take long.
         optimal: Whether no better graph can exist. Only an exact search that finished can tell.
         stopped: Why it ended: "converged", "max_steps", "time_limit" or "interrupted".
         trace: The score of the start graph, and then of each graph that beat all before it.

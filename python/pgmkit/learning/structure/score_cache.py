@@ -71,7 +71,7 @@ class ScoreCache:
         )
         true_or_false("prune", prune)
         with nothing_found_yet():
-            dataset = as_dataset(data, allow_missing=True)
+            dataset = as_dataset(data, allow_missing=True, memory_limit=memory_limit)
         advice = "With missing values no family has its own score: pass the data itself to search."
         require_complete(dataset, dataset.names, "A score cache", advice)
         settings = checked_settings(

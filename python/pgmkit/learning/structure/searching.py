@@ -116,10 +116,11 @@ def run_search(
     chosen = checked_method(method, start)
     starts = whole_number("starts", starts, least=1, most=MAX_STARTS)
     with nothing_found_yet():
-        source = data if isinstance(data, ScoreCache) else as_dataset(data, allow_missing=True)
+        if not isinstance(data, ScoreCache):
+            data = as_dataset(data, allow_missing=True, memory_limit=context.memory_limit)
     is_single = starts == 1 and executor is None  # otherwise the scores pick the winner
     once = functools.partial(
-        _search_once, source, chosen, objective, start, needs_score or not is_single
+        _search_once, data, chosen, objective, start, needs_score or not is_single
     )
     result = once(context) if is_single else best_of_starts(once, starts, executor, context)
     if callable(options.get("progress")):

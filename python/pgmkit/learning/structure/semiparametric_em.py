@@ -67,6 +67,7 @@ class SemiparametricEM(StructuralEM):
         try:
             for number in range(rounds):
                 if deadline is not None and context.seconds >= deadline:
+                    self.was_cut_short = True
                     break
                 limit = None if deadline is None else deadline - context.seconds
                 with collected():

@@ -83,6 +83,8 @@ class StructuralEM:
         self._done = 0.0
         self._had_costly_search = False
         self.rounds = 0
+        self.was_cut_short = False
+        """Whether any round lacked time, even if the last search converged."""
         self.latest: SearchResult | None = None
 
     def run(self, method: methods.Method, start: DAG | None) -> SearchResult:
@@ -184,6 +186,7 @@ class StructuralEM:
         share = _SHARE_FOR_QUICK_ROUNDS / len(plan)
         for step in plan:
             if deadline is not None and context.seconds >= deadline:
+                self.was_cut_short = True
                 break
             if basis is not None:
                 self._complete_by(basis)
@@ -237,6 +240,7 @@ class StructuralEM:
         found = self._solve(problem, method, self._context.part(limit, report))
         self._done += share
         self.rounds += 1
+        self.was_cut_short |= found.stopped == "time_limit"
         if found.stopped != "interrupted" or self.latest is None:
             self.latest = found = replace(found, seconds=tuple(began + s for s in found.seconds))
         elif found.score > _total(self.latest.dag, problem):

@@ -87,7 +87,7 @@ def learn_tractable(
         >>> pk.learn_tractable(pk.examples.asia().sample(1000), max_edges=40).size <= 40
         True
     """
-    max_edges = whole_number("max_edges", max_edges)
+    max_edges = whole_number("max_edges", max_edges, most=MAX_EDGES)
     restarts = whole_number("restarts", restarts, most=2**32)
     context = Context.checked(
         seed=seed,
@@ -98,7 +98,7 @@ def learn_tractable(
     )
     seed = context.seed
     with nothing_found_yet(), context:
-        dataset = as_dataset(data, allow_missing=True)
+        dataset = as_dataset(data, allow_missing=True, memory_limit=memory_limit)
         _require_learnable(dataset)
         index = numbered(dataset.names, seed)
         names = list(index)
@@ -155,7 +155,7 @@ def _usable_budget(max_edges: int, sizes: Sequence[int]) -> int:
             f"of their states. The minimum for this data is {sum(sizes)}."
         )
     # No circuit is larger than the tree of all rows, which has fewer edges than this.
-    return min(max_edges, MAX_EDGES, len(sizes) * math.prod(sizes) + sum(sizes))
+    return min(max_edges, len(sizes) * math.prod(sizes) + sum(sizes))
 
 
 def _arc_rules(knowledge: Knowledge | None, dataset: Dataset, index: Mapping[str, int]) -> Rules:

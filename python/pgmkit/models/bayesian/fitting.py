@@ -7,7 +7,13 @@ import numpy as np
 from pgmkit import priors, scores
 from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.docstrings import documented
-from pgmkit.base.errors import DataError, Interrupted, OptionError
+from pgmkit.base.errors import (
+    DataError,
+    InferenceWarning,
+    Interrupted,
+    OptionError,
+    nothing_found_yet,
+)
 from pgmkit.base.options import real_number, whole_number
 from pgmkit.base.progress import ProgressOption
 from pgmkit.base.warn import warn
@@ -31,6 +37,11 @@ from pgmkit.models.bayesian.network import BayesianNetwork
 from pgmkit.options.local_models import LocalModel, checked_local_model
 
 DEFAULT_PRIOR = priors.BDeu(1)
+
+_HASTY = (
+    "time_limit ended the fit early, so some nodes' forms were chosen and fitted without trees, on "
+    "a few hundred rows. Allow more time."
+)
 
 
 @documented
@@ -109,12 +120,14 @@ def fit(
         dataset = fitting_data(dag, data, hidden, settings)
         undecided = _undecided(dag, dataset) if cpdag is None else cpdag.edges
 
-        def network(nodes: list[Conditional], record: EMRecord | None = None) -> BayesianNetwork:
+        def network(
+            nodes: list[Conditional], record: EMRecord | None = None, stopped: str = "finished"
+        ) -> BayesianNetwork:
             grouped = random_intercept or any(node._has_groups for node in nodes)
             encoding = Encoding.of(
                 dataset, dag.nodes, grouped=grouped, neighbours=dag.markov_blanket
             )
-            return BayesianNetwork(nodes, undecided, encoding, record)
+            return BayesianNetwork(nodes, undecided, encoding, record, stopped)
 
         is_default = local_model == "auto" and not random_intercept and prior is not None
         selects = (
@@ -123,17 +136,22 @@ def fit(
         if dataset._incomplete.isdisjoint(dag.nodes):
             parents = {node: dag.parents(node) for node in dag.nodes}
             fitting = settings.fitting(take_columns(dataset, set(dag.nodes)))
-            return network(
-                Selection(parents, fitting).nodes() if selects else fit_nodes(parents, fitting)
-            )
+            with nothing_found_yet():
+                if not selects:
+                    return network(fit_nodes(parents, fitting))
+                if not (selection := Selection(parents, fitting)).is_hasty:
+                    return network(selection.nodes())
+                warn([_HASTY], InferenceWarning)
+                return network(selection.nodes(), stopped="time_limit")
         try:
             problem = Problem(dag, dataset, settings)
             nodes, record = _by_em(problem, selects)
         except KeyboardInterrupt as stop:
             found = stop.result if isinstance(stop, Interrupted) else None
-            raise Interrupted(found and network(*found)) from None
+            raise Interrupted(found and network(found[0], found[1], "interrupted")) from None
         warn(fit_warnings(problem, record, set(hidden)))
-        return network(nodes, record)
+        is_late = not record.converged and context.is_time_up
+        return network(nodes, record, "time_limit" if is_late else "finished")
 
 
 def _by_em(problem: Problem, selects: bool) -> Fitted:
@@ -156,7 +174,9 @@ def _undecided(dag: DAG, data: Dataset) -> tuple[Arc, ...] | None:
 def fitting_data(dag: DAG, data: Source, latent: States, settings: Settings) -> Dataset:
     """The data with a column for every node, and with the states that the prior knows."""
     observed = [node for node in dag.nodes if node not in latent]
-    dataset = with_latent(as_dataset(data, columns=observed, allow_missing=True), latent)
+    limit = settings.context.memory_limit
+    dataset = as_dataset(data, columns=observed, allow_missing=True, memory_limit=limit)
+    dataset = with_latent(dataset, latent)
     if settings.model.random_intercept and dataset.groups is None:
         raise OptionError("random_intercept needs the rows' groups: name their column in groups=")
     if empty := [n for n in observed if n not in dataset.states and _is_empty(dataset, n)]:

@@ -59,8 +59,9 @@ class BayesianNetwork(DirectedModel):
         undecided: Iterable[Arc] | None = None,
         encoding: Encoding | None = None,
         em: EMRecord | None = None,
+        stopped: str = "finished",
     ) -> None:
-        self._em = em
+        self._em, self._stopped = em, stopped
         self._encoding = encoding or Encoding()
         self._nodes = {node.name: node for node in nodes}
         if not self._nodes:
@@ -123,6 +124,11 @@ class BayesianNetwork(DirectedModel):
     def em(self) -> EMRecord | None:
         """How EM went, if values were missing. The tables' counts are then expected ones."""
         return self._em
+
+    @property
+    def stopped(self) -> str:
+        """How its search and its fit ended: "finished", "time_limit" or "interrupted"."""
+        return self._stopped
 
     @property
     def parameter_count(self) -> int:
@@ -272,7 +278,7 @@ class BayesianNetwork(DirectedModel):
             Context.checked(threads=threads, progress=False, memory_limit=memory_limit),
         )
         em = self._em and replace(self._em, updated=True)
-        return BayesianNetwork(nodes, self._causal_graph.edges, encoding, em)
+        return BayesianNetwork(nodes, self._causal_graph.edges, encoding, em, self._stopped)
 
     def _forward_sample(
         self, count: int, groups: NDArray[np.uint32] | None, context: Context
@@ -409,7 +415,7 @@ class BayesianNetwork(DirectedModel):
 
     def _contents(self) -> formats.Contents:
         nodes = tuple(self._nodes.values())
-        return formats.Contents(nodes, self.cpdag.edges, self._encoding, self._em)
+        return formats.Contents(nodes, self.cpdag.edges, self._encoding, self._em, self._stopped)
 
     def _as_prior(self) -> PriorNetwork:
         nodes = [self._nodes[name] for name in self._order]

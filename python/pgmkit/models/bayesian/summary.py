@@ -26,6 +26,8 @@ def describe_network(contents: Contents, max_nodes: int | None) -> str:
         lines.append(f"Regressions have random intercepts for {counted(groups, 'group')}")
     if contents.em is not None:
         lines.append(repr(contents.em))
+    if contents.stopped != "finished":
+        lines.append(f"Learning stopped early ({contents.stopped})")
     return "\n".join(lines)
 
 

@@ -92,7 +92,7 @@ class TractableNetwork(DirectedModel):
         """
         if not isinstance(network, BayesianNetwork):
             raise OptionError(f"network must be a BayesianNetwork; got a {type(network).__name__}")
-        most = min(whole_number("max_edges", max_edges, least=1), MAX_EDGES)
+        most = whole_number("max_edges", max_edges, least=1, most=MAX_EDGES)
         options = Options(
             threads=threads, time_limit=time_limit, progress=progress, memory_limit=memory_limit
         )
