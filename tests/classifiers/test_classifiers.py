@@ -188,6 +188,7 @@ def test_a_discretised_table_cuts_new_rows_alike():
 
 
 @each_kind
+@pytest.mark.filterwarnings("ignore:No exact method applies")
 def test_mixed_features_with_missing_values(kind):
     def with_missing(X, y):
         return X.mask(np.random.default_rng(0).random(X.shape) < 0.15), y

@@ -99,6 +99,16 @@ def test_quantiles_are_those_of_its_samples_far_into_the_tails(kind):
     assert ((drawn[:, None] <= found).mean(axis=0) > levels - slack).all()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_the_last_knot_of_a_long_tail_is_not_thrown_out(seed):
+    random = np.random.default_rng(seed)
+    x = (35 + random.lognormal(2, 1, 3000)).round()
+    wiggle = np.where(x % 5 == 0, 0.5, 0)
+    y = random.lognormal(4 + 0.3 * np.log(x) + wiggle, 0.5).round()
+    net = pk.fit(PAIR, {"x": x, "y": y})
+    assert net.predict({"x": np.sort(x)[-5:]}, "y").max() < y.max()
+
+
 def test_a_gross_error_does_not_drag_its_row():
     random = np.random.default_rng(0)
     x, z = random.lognormal(0, [[0.5], [0.05]], (2, 2000))

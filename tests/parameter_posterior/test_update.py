@@ -142,7 +142,7 @@ def test_raw_numbers_fall_into_the_old_bins():
 @pytest.mark.parametrize(
     ("kind", "change", "message"),
     [
-        ("grouped", lambda rows: rows, "Random intercepts cannot be updated"),
+        ("grouped", lambda rows: rows.drop(columns="farm"), "need their groups"),
         ("auto", lambda rows: rows.assign(diet="grass"), "new states, 'grass'"),
         ("auto", lambda rows: rows.assign(age=np.nan), "missing values in 'age'"),
         ("auto", lambda rows: rows.assign(sex=None), "missing values in 'sex'"),

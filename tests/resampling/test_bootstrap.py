@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
+from pgmkit.learning.structure.searching import run_search
 from pgmkit.resampling import bootstrapping
 from resampling.tables import chain, herds, noisy
 
@@ -131,7 +132,7 @@ def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
 
     searches = []
     monkeypatch.setattr(
-        bootstrapping, "search", lambda *a, **k: searches.append(1) or pk.search(*a, **k)
+        bootstrapping, "run_search", lambda *a, **k: searches.append(1) or run_search(*a, **k)
     )
     assert pk.bootstrap(chain(), **QUICK, checkpoint=file, score="auto", starts=1) == whole
     assert len(searches) == 20 - part.replicates

@@ -29,6 +29,7 @@ def test_cross_validation_warns_of_sampling_as_inference():
     random = np.random.default_rng(0)
     x = random.normal(size=60)
     rows = {"x": x, "y": x + random.normal(size=60) > 0, "z": x + random.normal(size=60)}
-    dag = pk.DAG(rows, [("x", "y"), ("x", "z")])
+    rows["z"][::2] = np.nan  # two unknown numbers above a logistic node have no exact method
+    dag = pk.DAG(rows, [("x", "y"), ("x", "z"), ("z", "y")])
     with pytest.warns(pk.InferenceWarning, match="judged by sampling"):
         pk.cross_validate(rows, dag, folds=2, target="x")

@@ -17,6 +17,15 @@ void add_scaled(double factor, const double* source, std::size_t count, double* 
   for (std::size_t at = 0; at < count; ++at) target[at] += factor * source[at];
 }
 
+// Of an end that lies `distance` beyond the location, where the logistic distribution function is
+// `level`. Far out the true Hessian vanishes, and a coefficient that rests on one row would leap
+// past it. This floor keeps such a step near the distance itself.
+double safe_hessian(double distance, double level) {
+  constexpr double kDamping = 0.75;
+  const double exact = level * (1 - level);
+  return distance > 1 ? std::max(exact, kDamping * (2 * level - 1) / (distance + 1)) : exact;
+}
+
 }  // namespace
 
 // The gradient and the negated Hessian, in the thresholds and in the joint terms' values.
@@ -121,7 +130,8 @@ CumulativeLogit::System CumulativeLogit::derivatives() const {
     const double below = intervals_.below(row), through = intervals_.through(row);
     const double widening = intervals_.width_gradient(row);
     const double low_gradient = -weight * below, high_gradient = weight * (1 - through);
-    const double low_hessian = -low_gradient * (1 - below), high_hessian = high_gradient * through;
+    const double low_hessian = weight * safe_hessian(intervals_.low(row), below);
+    const double high_hessian = weight * safe_hessian(-intervals_.high(row), 1 - through);
     const double width_gradient = weight * widening * width;
     const double width_hessian = width_gradient * (1 + widening) * width;
 

@@ -18,6 +18,7 @@ from pgmkit.plot import Drawable
 if TYPE_CHECKING:
     from pgmkit.distributions.coefficients import Coefficients
     from pgmkit.distributions.regression import Regression
+    from pgmkit.distributions.table import Table
 
 MAX_PARENTS = 31  # of a table, as an array has at most 32 axes in NumPy 1
 
@@ -171,6 +172,10 @@ class Conditional(Drawable, ABC):
     def _has_zeros(self) -> bool:
         """Whether some value of a categorical node is impossible, given some of the parents."""
         return False
+
+    def _table_for_posterior(self) -> "Table | None":
+        """None if a posterior over the parameters leaves this node out."""
+        return None
 
     # Nodes with coefficients.
 

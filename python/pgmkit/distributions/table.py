@@ -73,6 +73,9 @@ class Table(Multinomial):
             return 0.0
         return float((self.pseudo_counts * np.log(self.probabilities.clip(1e-300))).sum())
 
+    def _table_for_posterior(self) -> "Table":
+        return self
+
     def _compile(self) -> _core.model.Conditional:
         return _core.model.TableNode(self.probabilities)
 

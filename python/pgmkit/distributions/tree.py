@@ -66,6 +66,12 @@ class Tree(Multinomial):
             waiting += [given | {name: others}, given | {name: (states[state],)}]
         return tuple(leaves)
 
+    def _table_for_posterior(self) -> None:
+        raise OptionError(
+            "A network of trees has no parameter posterior: their form was chosen from the same "
+            "rows, so the intervals would be too narrow. Fit tables, with local_model='auto'."
+        )
+
     def _compile(self) -> native.TreeNode:
         return native.TreeNode(self.tests, self._parent_sizes, self.probabilities)
 

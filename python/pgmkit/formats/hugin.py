@@ -14,7 +14,6 @@ import numpy as np
 from pgmkit.base.errors import FormatError
 from pgmkit.data import State
 from pgmkit.data.table import Reals
-from pgmkit.distributions import Table
 from pgmkit.formats.contents import Contents
 from pgmkit.formats.declared import (
     Density,
@@ -73,8 +72,8 @@ def write_net(contents: Contents) -> Iterator[str]:
         parents = sorted(known, key=lambda parent: not known[parent])  # the discrete ones first
         given = f" | {' '.join(parents)}" if parents else ""
         yield f"\npotential ( {node.name}{given} )\n{{\n  data ="
-        if isinstance(node, Table):
-            entries: Iterable[str] = (f"( {row} )" for row in row_texts(node.probabilities))
+        if node.states:
+            entries: Iterable[str] = (f"( {row} )" for row in row_texts(node._cpt()))
         else:
             entries = spell_normals(node)
         yield from nested(entries, [len(states) for states in known.values() if states])

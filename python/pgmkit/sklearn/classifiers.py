@@ -1,6 +1,7 @@
 """The three classifiers, which differ in how they choose their graph."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from pgmkit import methods
@@ -93,8 +94,7 @@ class TAN(Classifier):
 
     def _learn(self, data: Dataset, target: str, prior: Prior | None) -> BayesianNetwork:
         features, model = informative(data, target), "conditional_gaussian"
-        if len(features) + 1 < len(data.names):
-            data = Dataset(data, columns=[*features, target])
+        data = _informative_columns(data, target)
         found = search(
             data,
             "chow_liu",
@@ -160,6 +160,8 @@ class NetworkClassifier(Classifier):
 
     def _learn(self, data: Dataset, target: str, prior: Prior | None) -> BayesianNetwork:
         method, start, clock = self.method, None, Clock(self.time_limit)
+        if self.knowledge is None and not isinstance(self.max_parents, Mapping):
+            data = _informative_columns(data, target)
         if len(data.states) < len(data.names):
             # Most of a longer search among regressions goes on arcs that no prediction uses.
             data, method = merged(data), "tabu" if method == "auto" else method
@@ -191,6 +193,11 @@ class NetworkClassifier(Classifier):
             1, len(data) // _ROWS_PER_PARENT, *Counter(child for _, child in required).values()
         )
         return limit if limit < len(data.names) - 1 else None
+
+
+def _informative_columns(data: Dataset, target: str) -> Dataset:
+    names = [*informative(data, target), target]
+    return data if len(names) == len(data.names) else Dataset(data, columns=names)
 
 
 def _rooted(forest: list[Arc], roots: list[str]) -> list[Arc]:

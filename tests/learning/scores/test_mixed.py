@@ -180,4 +180,4 @@ def test_searches_agree_with_the_best_of_all_orders(model):
     data = pk.Dataset(table, interventions={"flag": np.arange(300) < 60, "x": np.arange(300) > 250})
     optimum = slow.best_total(table, lambda *family: score_or_none(data, *family, model))
     for method in ("exact", "auto"):
-        assert pk.search(data, method, local_model=model).score == close(optimum)
+        assert pk.search(data, method, score="bic", local_model=model).score == close(optimum)

@@ -16,6 +16,7 @@ from learning.scores.slow_regression import (
     source_of,
 )
 from pgmkit._core import score as core
+from pgmkit.base.context import Context
 
 SCORES = ["loglik", "laplace"]
 FAMILIES = [
@@ -130,7 +131,7 @@ def test_neighbours_are_exact_and_only_small_gains_are_left_out(
     child, parents = nodes[0], sorted(nodes[1 : 1 + count])
     families = [(child, sorted({node} ^ set(parents))) for node in nodes[1:]]
     present, *singly = core.score_families(
-        source, [(child, parents), *families], core.StructurePrior([], []), 1
+        source, [(child, parents), *families], core.StructurePrior([], []), Context(1)
     )
     # Just below one addition's gain, where a bound that is too low would show.
     for min_gain in (-math.inf, singly[-1] - present - 1e-6, margin):

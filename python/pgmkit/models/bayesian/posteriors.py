@@ -90,13 +90,7 @@ def _may_be_own_rows(data: Dataset, tables: Sequence[Table], em: EMRecord | None
 
 
 def tables_with_posteriors(nodes: Collection[Conditional]) -> list[Table]:
-    tables = [node for node in nodes if isinstance(node, Table)]
-    if others := [node for node in nodes if node._is_discrete and not isinstance(node, Table)]:
-        raise OptionError(
-            f"A network of {others[0].kind}s has no parameter posterior: their form was chosen "
-            "from the same rows, so the intervals would be too narrow. Fit tables, with "
-            "local_model='auto'."
-        )
+    tables = [table for node in nodes if (table := node._table_for_posterior()) is not None]
     if not tables:
         raise OptionError(
             "This network has no tables. Its coefficients() has credible intervals for regressions."
