@@ -32,11 +32,19 @@ class Contamination {
     return thresholds_[segment] + (place - static_cast<double>(segment)) * rise(segment + 1);
   }
 
-  // A value's mass, or its density in the column's own units.
+  // A value's mass, or its density in the column's own units. Beyond the range of h none is drawn,
+  // but the likelihood keeps a floor, too small to show in any sum, so that it bounds the pull
+  // there.
   double likelihood(const Transformation::Interval& value) const {
-    if (value.slope == 0) return cdf(value.high) - cdf(value.low);
+    constexpr double kFloor = 1e-9;
+    const double beyond = std::max({value.low - highest(), lowest() - value.high, 0.0});
+    const double floor = kFloor / ((1 + beyond) * (1 + beyond));
+    if (value.slope == 0) {
+      return cdf(value.high) - cdf(value.low) + floor * std::min(value.high - value.low, 1.0);
+    }
     const std::size_t next = math::count_below(thresholds_, value.high);
-    return next == 0 || next == thresholds_.size() ? 0 : value.slope / (rise(next) * segments_);
+    const bool is_inside = next > 0 && next < thresholds_.size();
+    return value.slope * (is_inside ? 1 / (rise(next) * segments_) : floor);
   }
 
  private:

@@ -94,8 +94,9 @@ std::pair<double, double> Transformation::limits(double value) const {
   if (half > 0 ? place < lower_bound : value < lower_bound) return {-kUnbounded, -kUnbounded};
   if (half > 0 ? place > upper_bound : value > upper_bound) return {kUnbounded, kUnbounded};
   const Interval own = interval(value);
-  if (half > 0 && value != place / steps_per_unit) {
-    const double between = value < place / steps_per_unit ? own.low : own.high;
+  const double rounded = half > 0 ? place / steps_per_unit : value;
+  if (value != rounded && value != static_cast<float>(rounded)) {
+    const double between = value < rounded ? own.low : own.high;
     return {between, between};
   }
   if (own.low == own.high && value == lower_bound) return {-kUnbounded, -kUnbounded};

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -107,6 +108,60 @@ def test_the_last_knot_of_a_long_tail_is_not_thrown_out(seed):
     y = random.lognormal(4 + 0.3 * np.log(x) + wiggle, 0.5).round()
     net = pk.fit(PAIR, {"x": x, "y": y})
     assert net.predict({"x": np.sort(x)[-5:]}, "y").max() < y.max()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rounded_line_is_followed_to_its_ends(seed):
+    random = np.random.default_rng(seed)
+    x = random.uniform(0, 10, 5000)
+    net = pk.fit(PAIR, {"x": x, "y": (100 + 20 * x + 2 * random.normal(size=5000)).round()})
+    grid = np.linspace(x.min(), x.max(), 200)
+    assert np.abs(net.predict({"x": grid}, "y") - 100 - 20 * grid).max() < 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_skewed_parent_keeps_its_effect(seed):
+    random = np.random.default_rng(seed)
+    y = random.normal(size=1000)
+    frame = pd.DataFrame({"x": np.exp(y + 2 * random.normal(size=1000)), "y": y})
+    rows = (frame, pk.fit(PAIR, frame).sample(4000).to_pandas())
+    theirs, ours = (own.corr("spearman").x.y for own in rows)
+    assert ours == pytest.approx(theirs, abs=0.06)
+
+
+@pytest.mark.parametrize("strays", [[5000], [500], [-999] * 5])
+@pytest.mark.parametrize("arc", ["xy", "yx"])
+def test_stray_values_leave_other_rows_alone(strays, arc):
+    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    table = {"x": x, "y": np.r_[strays, (50 + 5 * x + noise)[len(strays) :]]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pk.DataWarning)  # which names -999
+        net = pk.fit(pk.DAG(["x", "y"], [tuple(arc)]), table)
+    assert net.predict({"x": [0, 2, 3]}, "y") == pytest.approx([50, 60, 65], abs=1.5)
+    assert net.log_likelihood({name: column[:1] for name, column in table.items()}) > -100
+
+
+def test_copies_of_rows_count_as_weights():
+    frame = pair("spread", 2300)
+    repeated, weighted = pd.concat([frame[:300]] * 3), pk.Dataset(frame[:300], weights=[3] * 300)
+    found, expected = (
+        pk.fit(PAIR, rows).log_likelihood(frame[300:]).mean() for rows in (repeated, weighted)
+    )
+    assert found == pytest.approx(expected, abs=0.05)
+
+
+def test_rounding_is_seen_in_single_precision():
+    drawn = pk.fit(PAIR, pair("cents").astype("float32")).sample(500).values("y")
+    assert np.array_equal(drawn, drawn.round(2))
+
+
+def test_imputing_keeps_an_observed_number_that_is_no_state():
+    random = np.random.default_rng(0)
+    x = 5 * random.integers(0, 8, 800)
+    net = pk.learn({"x": x, "y": x + random.normal(size=800)})
+    rows = pd.DataFrame({"x": [37, 12, 10, np.nan, -99], "y": [np.nan, 1, np.nan, 20, 5]})
+    for filled in (net.impute(rows, unseen="missing"), *net.imputations(rows, 1, unseen="missing")):
+        assert filled.to_pandas().x.tolist() == [37, 12, 10, 20, 5]
 
 
 def test_a_gross_error_does_not_drag_its_row():

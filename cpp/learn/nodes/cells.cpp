@@ -12,7 +12,9 @@ namespace {
 constexpr int kMaxDecimals = 6;
 // Half steps must stay exact in a double.
 constexpr double kMaxPosition = 0x1p50;
-// Each point mass costs a parameter and time; on public tables more than this added nothing.
+// Beyond this, a float could hold a rounded number by chance.
+constexpr double kMaxFloatPosition = 0x1p18;
+// Each point mass costs a parameter and time, so only the commonest are kept.
 constexpr std::size_t kMaxPointMasses = 100;
 constexpr double kMaxCells = 100;  // besides those
 constexpr double kMinMassRows = 4;
@@ -49,8 +51,9 @@ double steps_per_unit(std::span<const double> values) {
   double steps = 1;
   for (int decimals = 0; decimals <= kMaxDecimals; ++decimals, steps *= 10) {
     const auto is_on_step = [&](double value) {
-      return std::abs(value * steps) < kMaxPosition &&
-             std::nearbyint(value * steps) / steps == value;
+      const double rounded = std::nearbyint(value * steps) / steps, size = std::abs(value * steps);
+      const bool was_float = size < kMaxFloatPosition && static_cast<float>(rounded) == value;
+      return size < kMaxPosition && (rounded == value || was_float);
     };
     if (std::ranges::all_of(values, is_on_step)) return steps;
   }

@@ -45,10 +45,8 @@ class NodeFitter {
       terms_.emplace_back(sample.groups, Distinct(sample.groups.values, sample.weights), knots);
     }
     result_.parts.states = sample.child.states;
-    if (!sample.parents.empty()) {
-      result_.parts.error_share =
-          std::min(kErrorRows / static_cast<double>(sample.size()), kMaxErrorShare);
-    }
+    result_.parts.error_share =
+        std::min(kErrorRows / static_cast<double>(sample.size()), kMaxErrorShare);
   }
 
   Fitted fit_ordered() && {

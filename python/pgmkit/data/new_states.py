@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
+from pgmkit.data.dataset import Dataset
+from pgmkit.data.encoding import Encoding
 from pgmkit.data.interpret import Spelling, decimal_mark, labels
 from pgmkit.data.matching import StateIndex
+from pgmkit.data.rows import NewRows
 from pgmkit.data.spellings import alike_labels
-from pgmkit.data.table import MAX_STATES, Table, Unreadable, listed
+from pgmkit.data.table import MAX_STATES, Codes, Table, Unreadable, code_type, listed, missing_code
 from pgmkit.data.values import State, as_states, meaning
 
 
@@ -54,3 +59,28 @@ def merged_states(name: str, known: Sequence[State], new: Sequence[State]) -> tu
     if len(everything) > MAX_STATES:
         raise DataError(f"Column {name!r} would have over {MAX_STATES:,} states. Group its values.")
     return as_states(sorted(everything) if list(known) == sorted(known) else everything)
+
+
+def with_observed_states(
+    filled: Dataset, name: str, rows: NewRows, seen: Codes, encoding: Encoding
+) -> Dataset:
+    """Puts back the numbers that inference read as their nearest states.
+
+    `seen` has the codes that it read, which are missing where a cell was to be filled.
+    """
+    known = filled.states[name]
+    if isinstance(known[0], str) or name in encoding.arbitrary_order:
+        return filled
+    column = listed(rows._table.column(name))
+    is_seen = seen != missing_code(len(known))
+    used, places = np.unique(column.codes[is_seen], return_inverse=True)
+    mark = decimal_mark(column, encoding.spelling(name))
+    values = [meaning(column.values[code], mark) for code in used.tolist()]
+    index = StateIndex(known)
+    if not (new := [value for value in values if index.find(value) is None]):
+        return filled
+    states = merged_states(name, known, new)
+    codes_of = np.vectorize(StateIndex(states).find, otypes=[code_type(len(states))])
+    codes = codes_of(known)[filled.codes(name)]
+    codes[is_seen] = codes_of(np.array(values, object))[places]
+    return filled._with_columns({name: codes}, states={name: states})

@@ -192,6 +192,11 @@ class Conditional(Drawable, ABC):
         """A network whose nodes all have one is queried in closed form."""
         return None
 
+    @property
+    def _normal_parts(self) -> Sequence["Conditional"]:
+        """The linear Gaussian nodes that it is, or among which its discrete parents choose."""
+        return () if self._linear_gaussian is None else (self,)
+
     def _map_regressions(self, change: Callable[["Regression"], "Regression"]) -> "Conditional":
         """With each `Regression` that it is, or is made of, changed. Itself, if none changes."""
         return self

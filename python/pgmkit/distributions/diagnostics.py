@@ -10,6 +10,7 @@ from pgmkit.distributions.regression_data import design_rows, term_count
 # sends the node on to the comparison of likelihoods.
 _MAX_STATISTIC = 3.5
 _EXACT_FIT = 1e-6  # in sd; smaller residuals are only rounding
+_MAX_KURTOSIS = 6.0  # twice the normal distribution's
 _MAX_TERMS = 40
 _MAX_CROSSED_TERMS = 12
 _CONCENTRATIONS = 2.0 ** np.arange(-4, 9, 2)
@@ -30,6 +31,12 @@ def looks_normal(rows: Dataset, child: str, parents: tuple[str, ...]) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
         columns = standardised(design_rows(rows, (*parents, child)))
     if not np.isfinite(columns).all():
+        return False
+    # A few extremes of a skewed parent would decide every test below.
+    numbers = standardised(
+        design_rows(rows, [p for p in parents if p not in rows.states] or [child])
+    )
+    if (np.square(numbers * numbers) @ weights).max() > _MAX_KURTOSIS * size:
         return False
     terms, products = columns[:-1], (columns * weights) @ columns.T
     slopes = np.linalg.lstsq(products[:-1, :-1], products[:-1, -1], rcond=None)[0]

@@ -219,6 +219,10 @@ class ConditionalGaussian(HasCoefficients):
         new = [part and change(part) for part in old]
         return self if new == old else replace(self, pooled=new[0], components=tuple(new[1:]))
 
+    @property
+    def _normal_parts(self) -> Sequence[Regression]:
+        return self._in_use()
+
     def _in_use(self) -> list[Regression]:
         return [part for own in self.components if (part := own or self.pooled)]
 

@@ -28,14 +28,15 @@ from pgmkit.distributions.semiparametric_fit import (
     sampled,
     summarised,
     varies,
+    without_copies,
 )
 
 # What a semiparametric node must gain, in log-likelihood. Tables and normal nodes allow exact
-# queries, so they yield only to a gain that chance gives about once in 10,000 nodes.
+# queries, so they yield only to a gain that chance very seldom gives. All were set by trial.
 _MARGINS = {"table": 8.0, "normal": 8.0, "poisson": 5.0, "logistic": 2.0, "softmax": 2.0}
 # A table also stays unless the gain is so much for each row, however many the rows are.
 _TABLE_MARGIN_PER_ROW = 0.005
-_GROUP_MARGIN = 4.0  # that random intercepts must gain; by chance about 1 node in 50 gets them
+_GROUP_MARGIN = 4.0  # that random intercepts must gain
 _MAX_RIVAL_CELLS, _MAX_RIVAL_COEFFICIENTS = 1_000_000, 60
 # A column with fewer values, as a share of its rows or in all, is too coarse for a normal node.
 _MIN_DISTINCT_SHARE, _MIN_DISTINCT = 0.3, 50
@@ -58,7 +59,7 @@ class Selection:
         types, kinds = fitting.data.types, set(self._kinds.values())
         has_only_labels = all(types[name] == "categorical" for name in parents)
         if self._is_grouped or not (has_only_labels and kinds <= {"table"}):
-            self._choose(sampled(fitting.data, fitting.context.seed))
+            self._choose(without_copies(sampled(fitting.data, fitting.context.seed)))
 
     def nodes(self) -> list[Conditional]:
         """A node for each child, in order. The simple ones are fitted to all the rows."""
@@ -103,7 +104,7 @@ class Selection:
             self.is_hasty |= found.is_hasty
             share = len(found.rows) / len(rows[name])
             rival = share * rivals[name] if name in rivals else self._rival(found)
-            if found.log_likelihood > rival:
+            if found.has_strays or found.log_likelihood > rival:
                 self.semiparametric[name] = found
 
     def _rival(self, found: Candidate) -> float:

@@ -14,6 +14,7 @@ from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import require_memory
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
+from pgmkit.data.repeats import merged
 from pgmkit.data.subsets import take_rows
 from pgmkit.data.table import Reals
 from pgmkit.distributions.linear_summary import summarise
@@ -21,10 +22,14 @@ from pgmkit.distributions.regression_data import too_large_to_square
 from pgmkit.distributions.requests import Fitting, Parents
 from pgmkit.distributions.semiparametric import Semiparametric
 
-# A longer table is sampled: to so many cells, but never to fewer rows. Beyond that, held-out
-# likelihood rose by under 0.01 a node on the long public tables that we tried.
+# A longer table is sampled: to so many cells, but never to fewer rows. That keeps a fit to a
+# million rows within seconds.
 _MAX_CELLS, _MIN_SAMPLED_ROWS = 2_000_000, 50_000
 _BYTES_PER_ROW, _BYTES_PER_CELL = 1_500, 80  # of a family that is being fitted
+_MAX_DISTINCT_SHARE = 0.95  # of the rows; with fewer repeats than that, merging changes little
+# An extreme value is stray if it is so many times as far from the median as the next one in.
+# The largest of 1,000 lognormal values with a log sd of 2 is, about one time in 30.
+_STRAY_RATIO, _MAX_STRAY_SHARE, _MIN_VALUES_FOR_STRAYS = 5, 0.01, 20
 _MAX_MAGNITUDE = 1e150
 _NODES_PER_THREAD = 4  # in one native call, whose work is lost if the time runs out
 _ROWS_IN_HASTE = 400  # on which a hundred nodes take about a quarter of a second
@@ -35,6 +40,7 @@ class Candidate(NamedTuple):
     log_likelihood: float  # an estimate of that of as many new rows
     rows: Dataset
     is_hasty: bool = False
+    has_strays: bool = False  # which the node and its log-likelihood leave out
 
 
 def sampled_rows(data: Dataset) -> int:
@@ -48,6 +54,39 @@ def sampled(data: Dataset, seed: int, count: int | None = None) -> Dataset:
         return data
     chosen = np.random.default_rng(seed).choice(len(data), count, replace=False)
     return some_rows(data, np.sort(chosen))
+
+
+def without_copies(data: Dataset) -> Dataset:
+    """With copies of a row merged, as they would fall on both sides of a cross-validation.
+
+    Among columns of few values, equal rows are no copies, and are left as they are.
+    """
+    numbers = [name for name in data.names if name not in data.states]
+    if not numbers or data.groups is not None or data.interventions:
+        return data
+    distinct = merged(data)
+    if len(distinct) > _MAX_DISTINCT_SHARE * len(data):
+        return data
+    are_copies = any(2 * len(np.unique(distinct.values(n))) > len(distinct) for n in numbers)
+    return distinct if are_copies else data
+
+
+def without_strays(rows: Dataset, name: str) -> Dataset:
+    """Without the rows where a number lies far beyond all others, as a slip or a code would."""
+    if name in rows.states:
+        return rows
+    values = rows.values(name)
+    ordered = np.sort(values)
+    most, median = max(1, int(_MAX_STRAY_SHARE * len(values))), ordered[len(values) // 2]
+    if np.count_nonzero(np.diff(ordered)) < _MIN_VALUES_FOR_STRAYS + 2:
+        return rows
+    is_stray = np.zeros(len(values), np.bool_)
+    for side in (-1, 1):
+        distances = side * (ordered[::-side][: most + 1] - median)  # from the outside in
+        is_apart = (distances[:-1] > _STRAY_RATIO * distances[1:]) & (distances[1:] > 0)
+        if is_apart.any():
+            is_stray |= side * (values - median) >= distances[np.flatnonzero(is_apart)[-1]]
+    return some_rows(rows, np.flatnonzero(~is_stray)) if is_stray.any() else rows
 
 
 def family_rows(data: Dataset, child: str, parents: tuple[str, ...]) -> Dataset:
@@ -93,13 +132,15 @@ def candidates(
             job=f"fitting {listing(names)}",
             advice="Use fewer threads, or give these nodes fewer parents",
         )
-        used, is_hasty = {name: rows[name] for name in names}, False
+        whole, is_hasty = {name: rows[name] for name in names}, False
+        used = {name: without_strays(own, name) for name, own in whole.items()}
+        has_strays = {name for name in names if used[name] is not whole[name]}
         samples = [_sample(used[name], name, parents[name]) for name in names]
         try:
             context = fitting.context.part(fitting.clock.seconds_left)
             fits = _core.nodes.fit(samples, with_trees, chosen_kernels(), context)
         except OutOfTime:
-            used = {name: _few_rows(rows[name], name, fitting.context.seed) for name in names}
+            whole = used = {n: _few_rows(used[n], n, fitting.context.seed) for n in names}
             samples, is_hasty = [_sample(used[name], name, parents[name]) for name in names], True
             fitting.context.check()
             fits = _core.nodes.fit(samples, False, chosen_kernels(), fitting.context)
@@ -118,7 +159,7 @@ def candidates(
                 freedom,
                 tuple(itertools.compress(given, is_curved)),
             )
-            yield Candidate(node, likelihood, own, is_hasty)
+            yield Candidate(node, likelihood, whole[name], is_hasty, name in has_strays)
 
 
 _Column = tuple[Reals, int, bool]

@@ -21,15 +21,14 @@ _TERM = re.compile(
 
 
 def is_normal(node: Conditional) -> bool:
-    is_linear = node._linear_gaussian is not None and not node._has_groups
-    return is_linear or isinstance(node, ConditionalGaussian)
+    return bool(node._normal_parts) and not node._has_groups
 
 
 def spell_normals(node: Conditional) -> Iterator[str]:
     """One for each configuration of the discrete parents, the last changing fastest."""
     pairs = zip(node.parents, node.parent_states, strict=True)
     numeric = [parent for parent, known in pairs if not known]
-    for coefficients, sd in _components(node):
+    for coefficients, sd in itertools.chain.from_iterable(map(_components, node._normal_parts)):
         intercept, *slopes = coefficients.tolist()
         terms = (
             f" {'-' if slope < 0 else '+'} {abs(slope)!r} * {parent}"
@@ -40,9 +39,6 @@ def spell_normals(node: Conditional) -> Iterator[str]:
 
 def _components(node: Conditional) -> Iterator[tuple[Reals, float]]:
     """The intercept and slopes, and the sd."""
-    if isinstance(node, ConditionalGaussian):
-        yield from itertools.chain.from_iterable(map(_components, node._in_use()))
-        return
     linear = node._linear_gaussian
     assert linear is not None
     terms = iter(linear.coefficients.tolist())

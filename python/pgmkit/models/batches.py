@@ -13,6 +13,7 @@ from pgmkit.base.memory import require_memory
 from pgmkit.base.options import whole_number
 from pgmkit.base.warn import warn
 from pgmkit.data import Dataset, Source
+from pgmkit.data.new_states import with_observed_states
 from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals
 from pgmkit.graph.names import Names, known_name
@@ -208,7 +209,7 @@ class BatchQueries(ModelBase):
                 self._wanted(None),
                 lambda model, part: model._engine(method).impute(part, call.context),
             )
-        return self._filled(rows, opened, columns)
+        return self._filled(rows, opened, batch, columns)
 
     @documented
     def imputations(
@@ -255,7 +256,7 @@ class BatchQueries(ModelBase):
             drawn = self._answer(rows, batch, self._wanted(None), draw)
         warn_if_rough(engine, method, ())
         return [
-            self._filled(rows, opened, [column[:, copy].copy() for column in drawn])
+            self._filled(rows, opened, batch, [column[:, copy].copy() for column in drawn])
             for copy in range(copies)
         ]
 
@@ -295,8 +296,11 @@ class BatchQueries(ModelBase):
                 rows, batch, [], lambda model, part: [model._scored(part, method, call)]
             )[0]
 
-    def _filled(self, rows: Source, opened: NewRows, columns: Answers) -> Dataset:
+    def _filled(self, rows: Source, opened: NewRows, batch: Batch, columns: Answers) -> Dataset:
         filled = self._dataset(columns, [*opened.names, *self.types])
+        for name, seen in zip(self._variables.names, batch.columns, strict=True):
+            if seen is not None and name in self._encoding.ordinal:
+                filled = with_observed_states(filled, name, opened, seen, self._encoding)
         if not isinstance(rows, Dataset):
             return filled
         masks = {name: mask for name, mask in rows.interventions.items() if name in filled.types}

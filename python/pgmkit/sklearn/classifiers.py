@@ -9,6 +9,7 @@ from pgmkit.base.context import Clock
 from pgmkit.base.docstrings import documented
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
+from pgmkit.data.repeats import merged
 from pgmkit.graph import DAG, Arc
 from pgmkit.graph.knowledge import Knowledge
 from pgmkit.learning.bayesian import learn
@@ -19,7 +20,7 @@ from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.priors import Prior
 from pgmkit.sklearn.base import Alpha, Classifier, Types
 from pgmkit.sklearn.parameters import fit_star, informative
-from pgmkit.sklearn.selections import merged, thinned
+from pgmkit.sklearn.selections import thinned
 
 # The usual rule of thumb for the terms of a regression.
 _ROWS_PER_PARENT = 10

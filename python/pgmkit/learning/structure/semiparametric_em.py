@@ -28,7 +28,7 @@ from pgmkit.learning.structure.result import SearchResult
 from pgmkit.learning.structure.settings import Settings
 from pgmkit.learning.structure.structural_em import StructuralEM
 
-# More rounds changed few arcs. With more values missing, each round takes more steps of EM instead.
+# Each round is a search, so with many values missing a round takes more steps of EM instead.
 _MAX_ROUNDS, _MAX_STEPS = 3, 4
 _SHARE_FOR_CLIMBS = 0.5  # of the time limit, and of the progress bar
 
