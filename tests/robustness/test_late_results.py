@@ -35,6 +35,23 @@ def test_learn_warns_of_a_search_that_was_cut_short(missing):
     assert net.stopped == "time_limit"
 
 
+def test_ctrl_c_while_learn_fits_keeps_the_graph(monkeypatch):
+    def fit(*arguments, time_limit, **options):
+        if time_limit is None:
+            raise pk.Interrupted(None)
+        return pk.fit(*arguments, time_limit=0, **options)
+
+    monkeypatch.setattr("pgmkit.learning.bayesian.fit", fit)
+    with (
+        pytest.warns(UserWarning, match="After Ctrl-C") as caught,
+        pytest.raises(pk.Interrupted) as stop,
+    ):
+        pk.learn(rows("mixed", count=500), "hill_climb")
+    assert not any("time_limit" in str(warning.message) for warning in caught)
+    assert stop.value.result.stopped == "interrupted"
+    assert stop.value.result.dag.arcs
+
+
 def test_a_network_that_had_time_is_finished():
     net = pk.learn(pk.examples.asia().sample(200), "hill_climb", time_limit=1000)
     assert net.stopped == "finished"

@@ -1,5 +1,6 @@
 """From a table to a fitted network in one call."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
@@ -8,7 +9,7 @@ from pgmkit import methods, priors
 from pgmkit.base.context import Clock
 from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import InferenceWarning, Interrupted, OptionError, nothing_found_yet
-from pgmkit.base.warn import warn
+from pgmkit.base.warn import collected, warn
 from pgmkit.base.wording import counted
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.distributions.semiparametric_fit import sampled_rows
@@ -25,6 +26,9 @@ _SHARE_FOR_SEARCH, _MIN_SECONDS_TO_FIT = 0.8, 0.1  # with missing values, fittin
 _SECONDS_PER_NODE, _SECONDS_PER_CODE, _SECONDS_PER_NUMBER = 2e-4, 2e-9, 2e-8
 _SECONDS_PER_CELL_FOR_FORMS = 7e-6  # to choose them, as measured on the Ames house prices
 
+_HASTY_AFTER_CTRL_C = (
+    "After Ctrl-C the network was fitted in haste. For better parameters, pass its .dag to fit."
+)
 _UNFINISHED = (
     "time_limit ended the search before its first run was done, so the network has only the {} "
     "found by then and may lack strong ones. Allow more time."
@@ -100,14 +104,20 @@ def search_and_fit(
             raise Interrupted(None) from None
     passed = (*_ALSO_FOR_FITTING, *(("seed", "progress") if found.gaps else ()))
     shared = {name: options[name] for name in passed if options.get(name) is not None}
-    if (left := 0.0 if found.stopped == "interrupted" else clock.seconds_left) is not None:
-        shared["time_limit"] = max(left, _MIN_SECONDS_TO_FIT)
-    try:
-        network = fit(found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared)
-    except Interrupted as interruption:
-        if (network := interruption.result) is None:
-            raise
-        found = replace(found, stopped="interrupted")
+    fitted = functools.partial(fit, found.dag, dataset, prior=prior, cpdag=found.cpdag, **shared)
+    network, left = None, clock.seconds_left
+    if found.stopped != "interrupted":
+        try:
+            network = fitted(time_limit=None if left is None else max(left, _MIN_SECONDS_TO_FIT))
+        except Interrupted as interruption:
+            network, found = interruption.result, replace(found, stopped="interrupted")
+    if network is None:
+        with collected() as cautions:
+            network = fitted(time_limit=_MIN_SECONDS_TO_FIT)
+        # The limit is ours, so advice to raise it would mislead.
+        warn(caution for caution in cautions if "time_limit" not in caution)
+        if network.stopped != "finished":
+            warn([_HASTY_AFTER_CTRL_C], InferenceWarning)
     if found.gaps or found.stopped in CUT_SHORT:
         contents = network._contents()
         record = contents.em and replace(contents.em, search=found.gaps or "")

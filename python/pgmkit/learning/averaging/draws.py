@@ -57,7 +57,7 @@ class Draws:
         ends = np.searchsorted(draws, np.arange(len(distinct) + 1)).tolist()
         dags = []
         for start, end in itertools.pairwise(ends):
-            context.check()
+            context.check(0)
             dags.append(DAG(nodes, arcs[start:end]))
         return [dags[number] for number in numbers.ravel().tolist()]
 

@@ -32,7 +32,7 @@ def averaged_answer(
     named = {*targets, *(given or ()), *(do or ())}
     parts = {}
     for dag in set(dags):
-        context.check()
+        context.check(0)
         parts[dag] = dag.ancestral(named)
     answers: dict[DAG, Answer] = {}
     log_weights: dict[DAG, float] = {}

@@ -84,7 +84,7 @@ class SemiparametricEM(StructuralEM):
 
     def _redraw(self, dag: DAG, observed: Dataset | None) -> None:
         order = dag.topological_order()
-        fitting = Fitting(self._completions.dataset(), None, self._work)
+        fitting = Fitting(self._completions.dataset(), None, replace(self._work, seed=0))
         nodes, _ = additive_nodes({name: dag.parents(name) for name in order}, fitting, observed)
         self._completions.redraw(compiled(nodes), order, SWEEPS)
         self._work.report(None, self._done)
