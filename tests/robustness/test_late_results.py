@@ -64,3 +64,15 @@ def test_the_graphical_lasso_keeps_the_required_edges(l1):
     net = pk.learn_markov(rows("gaussian"), knowledge=knowledge, l1=l1, time_limit=0)
     assert net.learning.stopped == "time_limit"
     assert list(net.graph.edges) == [("x0", "x1")]
+
+
+def test_a_query_does_not_pass_on_the_result_of_a_fit_inside_it(monkeypatch):
+    def estimate(*_):
+        raise pk.Interrupted("part of a fit")
+
+    data = pk.examples.asia().sample(50)
+    net = pk.fit(pk.examples.asia().dag, data, score="bic")
+    monkeypatch.setattr("pgmkit.em.posterior.estimate", estimate)
+    with pytest.raises(pk.Interrupted) as stop:
+        net.parameter_posterior(data, method="laplace")
+    assert stop.value.result is None

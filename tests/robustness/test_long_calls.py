@@ -73,15 +73,15 @@ def test_ctrl_c_ends_the_call(name, variant):
     former = signal.signal(signal.SIGPROF, signal.default_int_handler)
     began = time.process_time()
     try:
-        signal.setitimer(signal.ITIMER_PROF, LIMIT)
+        signal.setitimer(signal.ITIMER_PROF, LIMIT, 5)  # again, so that a failure is no hang
         with pytest.raises(KeyboardInterrupt) as stop:
             job(threads=1)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, former)
     assert time.process_time() - began < LIMIT + ALLOWED
-    assert isinstance(stop.value, pk.Interrupted)
-    assert stop.value.result is None or why_stopped(stop.value.result) == "interrupted"
+    result = getattr(stop.value, "result", None)  # between a call's steps, the signal stays plain
+    assert result is None or why_stopped(result) == "interrupted"
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ class Call:
                 "Inference did not end within time_limit. Raise it, pass fewer rows, or choose an "
                 "approximate method= with few samples=."
             ) from None
-        if kind is KeyboardInterrupt:
+        if isinstance(error, KeyboardInterrupt):  # the result of a fit inside it is no answer
             raise Interrupted(None) from None
         if isinstance(error, Impossible):
             raise ImpossibleEvidence(self._about(error)) from None
