@@ -60,16 +60,43 @@ double steps_per_unit(std::span<const double> values) {
   return 0;
 }
 
+// The values at which a parent's state changes for good, as when it is a banding of the child.
+// A cell that straddled one would give each state some of the other's values.
+std::vector<bool> find_breaks(const Sample& sample, const Distinct& distinct) {
+  constexpr std::size_t kMaxBands = 12;
+  std::vector<bool> is_break(distinct.size());
+  for (const Variable& parent : sample.parents) {
+    if (parent.states == 0 || parent.states > kMaxBands) continue;
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> ranges(parent.states, {UINT32_MAX, 0});
+    for (std::size_t row = 0; row < sample.size(); ++row) {
+      auto& [first, last] = ranges[static_cast<std::size_t>(parent.values[row])];
+      first = std::min(first, distinct.of_row[row]), last = std::max(last, distinct.of_row[row]);
+    }
+    std::ranges::sort(ranges);
+    std::uint32_t reached = ranges[0].second;
+    for (const auto& [first, last] : std::span(ranges).subspan(1)) {
+      if (first > reached && first < distinct.size()) is_break[first] = true;
+      reached = std::max(reached, last);
+    }
+  }
+  return is_break;
+}
+
 }  // namespace
 
-Cells::Cells(const Variable& column, std::span<const double> weights) {
-  Distinct distinct(column.values, weights);
+Cells::Cells(const Sample& sample) {
+  const Variable& column = sample.child;
+  Distinct distinct(column.values, sample.weights);
   shape_.steps_per_unit = steps_per_unit(distinct.values);
   count_merged_rows(distinct, shape_.steps_per_unit > 0);
   row_weight_ = distinct.total_weight / total_rows(distinct);
   find_bounds(column, distinct);
   for (double& value : distinct.values) value = shape_.position(value);
-  const auto cell_of = cut(distinct, find_point_masses(distinct, column.states > 0));
+  const std::vector<bool> is_break = find_breaks(sample, distinct);
+  const auto cell_of = cut(distinct, find_point_masses(distinct, column.states > 0), is_break);
+  for (std::size_t index = 0; index < distinct.size(); ++index) {
+    cells_[cell_of[index]].follows_break |= is_break[index];
+  }
 
   const double half = shape_.half_step();
   std::vector<Observation> covered;
@@ -131,15 +158,15 @@ std::vector<bool> Cells::find_point_masses(const Distinct& distinct, bool is_ord
   return is_mass;
 }
 
-std::vector<std::uint32_t> Cells::cut(const Distinct& distinct, const std::vector<bool>& is_mass) {
+std::vector<std::uint32_t> Cells::cut(const Distinct& distinct, const std::vector<bool>& is_mass,
+                                      std::vector<bool> starts_cell) {
   const double half = shape_.half_step(), rows = total_rows(distinct);
   const std::vector<double>& values = distinct.values;
   const std::size_t size = values.size();
-  std::vector<bool> starts_cell(size);
   // Rice's rule for the bins of a histogram.
   for (const auto index : distinct.spread_out(
            2 + static_cast<std::size_t>(std::min(2 * std::cbrt(rows), kMaxCells)))) {
-    starts_cell[index] = index + 1 < size;
+    if (index + 1 < size) starts_cell[index] = true;
   }
   for (std::size_t index = kNeighbours + 1; index + kNeighbours < size; ++index) {
     const double across = values[index] - values[index - 1];
@@ -213,11 +240,12 @@ std::vector<double> Cells::class_edges(const model::Transformation& h, std::size
   std::vector<double> sums = weights;
   while (lasts.size() > count) {
     std::size_t best = 0;
-    double least = 2 * total;
+    double least = model::kUnbounded;
     for (std::size_t at = 0; at + 1 < sums.size(); ++at) {
-      if (sums[at] + sums[at + 1] < least) least = sums[best = at] + sums[at + 1];
+      const double cost = sums[at] + sums[at + 1] + total * cells_[lasts[at] + 1].follows_break;
+      if (cost < least) least = cost, best = at;
     }
-    sums[best + 1] = least;
+    sums[best + 1] += sums[best];
     sums.erase(sums.begin() + static_cast<std::ptrdiff_t>(best));
     lasts.erase(lasts.begin() + static_cast<std::ptrdiff_t>(best));
   }

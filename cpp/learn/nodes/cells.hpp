@@ -22,7 +22,7 @@ struct Outcome {
 
 class Cells {
  public:
-  Cells(const Variable& column, std::span<const double> weights);
+  explicit Cells(const Sample& sample);
 
   const Outcome& outcome() const { return outcome_; }
   // Turns the log-probability of what the rows cover into their log-likelihood, when added.
@@ -40,12 +40,14 @@ class Cells {
   struct Cell {
     double low, high;  // positions; equal for a point mass of unrounded values
     bool is_single;
+    bool follows_break = false;  // so that it must begin a class
   };
 
   void find_bounds(const Variable& column, const Distinct& distinct);
   std::vector<bool> find_point_masses(const Distinct& distinct, bool is_ordinal) const;
   // Returns each distinct value's cell.
-  std::vector<std::uint32_t> cut(const Distinct& distinct, const std::vector<bool>& is_mass);
+  std::vector<std::uint32_t> cut(const Distinct& distinct, const std::vector<bool>& is_mass,
+                                 std::vector<bool> starts_cell);
 
   model::Transformation shape_;  // only its step and bounds
   std::vector<Cell> cells_;

@@ -50,7 +50,7 @@ class NodeFitter {
   }
 
   Fitted fit_ordered() && {
-    const Cells cells(sample_.child, sample_.weights);
+    const Cells cells(sample_);
     std::deque<CumulativeLogit> fits;
     CumulativeLogit& fit = fits.emplace_back(cells.outcome(), terms_, sample_.weights, kernels_);
     const auto is_exact = [&] {
