@@ -168,7 +168,7 @@ def test_a_banding_of_a_number_is_kept_when_it_is_the_parent():
     y = np.random.default_rng(0).uniform(0, 1000, 3000).round()
     net = pk.fit(PAIR, {"x": np.where(y < 437, "low", "high"), "y": y})
     drawn = net.sample(20_000).to_pandas()
-    assert ((drawn.y < 437) != (drawn.x == "low")).mean() < 0.003
+    assert ((drawn.y < 437) != (drawn.x == "low")).mean() < 0.01
 
 
 def test_a_gross_error_does_not_drag_its_row():

@@ -61,7 +61,7 @@ double steps_per_unit(std::span<const double> values) {
 }
 
 // The values at which a parent's state changes for good, as when it is a banding of the child.
-// A cell that straddled one would give each state some of the other's values.
+// With a cell to itself on either side of one, h can rise there enough to keep the states apart.
 std::vector<bool> find_breaks(const Sample& sample, const Distinct& distinct) {
   constexpr std::size_t kMaxBands = 12;
   std::vector<bool> is_break(distinct.size());
@@ -93,7 +93,11 @@ Cells::Cells(const Sample& sample) {
   find_bounds(column, distinct);
   for (double& value : distinct.values) value = shape_.position(value);
   const std::vector<bool> is_break = find_breaks(sample, distinct);
-  const auto cell_of = cut(distinct, find_point_masses(distinct, column.states > 0), is_break);
+  std::vector<bool> is_mass = find_point_masses(distinct, column.states > 0);
+  for (std::size_t index = 1; index < distinct.size(); ++index) {
+    if (is_break[index]) is_mass[index - 1] = is_mass[index] = true;
+  }
+  const auto cell_of = cut(distinct, is_mass);
   for (std::size_t index = 0; index < distinct.size(); ++index) {
     cells_[cell_of[index]].follows_break |= is_break[index];
   }
@@ -158,11 +162,11 @@ std::vector<bool> Cells::find_point_masses(const Distinct& distinct, bool is_ord
   return is_mass;
 }
 
-std::vector<std::uint32_t> Cells::cut(const Distinct& distinct, const std::vector<bool>& is_mass,
-                                      std::vector<bool> starts_cell) {
+std::vector<std::uint32_t> Cells::cut(const Distinct& distinct, const std::vector<bool>& is_mass) {
   const double half = shape_.half_step(), rows = total_rows(distinct);
   const std::vector<double>& values = distinct.values;
   const std::size_t size = values.size();
+  std::vector<bool> starts_cell(size);
   // Rice's rule for the bins of a histogram.
   for (const auto index : distinct.spread_out(
            2 + static_cast<std::size_t>(std::min(2 * std::cbrt(rows), kMaxCells)))) {

@@ -46,8 +46,7 @@ class Cells {
   void find_bounds(const Variable& column, const Distinct& distinct);
   std::vector<bool> find_point_masses(const Distinct& distinct, bool is_ordinal) const;
   // Returns each distinct value's cell.
-  std::vector<std::uint32_t> cut(const Distinct& distinct, const std::vector<bool>& is_mass,
-                                 std::vector<bool> starts_cell);
+  std::vector<std::uint32_t> cut(const Distinct& distinct, const std::vector<bool>& is_mass);
 
   model::Transformation shape_;  // only its step and bounds
   std::vector<Cell> cells_;
