@@ -8,6 +8,7 @@
 #include "count/dense_table.hpp"
 #include "inference/blanket/blanket.hpp"
 #include "inference/mixed/imputation_sampler.hpp"
+#include "local/table/hierarchical_prior.hpp"
 #include "model/network.hpp"
 #include "model/regression_nodes.hpp"
 #include "model/table.hpp"
@@ -35,6 +36,25 @@ std::vector<Reals> count_tables(const Codes& codes, const StateCounts& states, s
     });
   });
   return tables;
+}
+
+std::vector<Reals> hierarchical_pseudo_counts(const std::vector<Reals>& tables,
+                                              const Context& context) {
+  std::vector<Reals> results;
+  std::vector<std::vector<std::size_t>> shapes;
+  std::vector<std::span<double>> cells;
+  for (const Reals& counts : tables) {
+    if (counts.ndim() == 0 || counts.size() == 0) throw py::value_error("empty table");
+    shapes.emplace_back(counts.shape(), counts.shape() + counts.ndim());
+    cells.push_back(writable(results.emplace_back(shapes.back())));
+  }
+  without_gil(context, [&](Worker caller) {
+    caller.for_each(tables.size(), [&](std::size_t index, Worker worker) {
+      local::table::hierarchical_pseudo_counts(view(tables[index]), shapes[index], cells[index],
+                                               worker);
+    });
+  });
+  return results;
 }
 
 std::shared_ptr<model::TableNode> make_table(const Reals& probabilities) {
@@ -154,6 +174,7 @@ using NodeClass = py::class_<Node, model::Conditional, std::shared_ptr<Node>>;
 
 void bind_model(py::module_ module) {
   module.def("count_tables", &count_tables);
+  module.def("hierarchical_pseudo_counts", &hierarchical_pseudo_counts);
   py::class_<model::Conditional, std::shared_ptr<model::Conditional>>(module, "Conditional")
       .def("cdf", &node_cdf)
       .def("quantile", &node_quantile);

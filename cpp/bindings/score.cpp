@@ -158,7 +158,10 @@ void bind_score(py::module_ module) {
       .value("likelihood", learn::score::TableScore::Kind::likelihood)
       .value("k2", learn::score::TableScore::Kind::k2)
       .value("bdeu", learn::score::TableScore::Kind::bdeu)
-      .value("bds", learn::score::TableScore::Kind::bds);
+      .value("bds", learn::score::TableScore::Kind::bds)
+      .value("qnml", learn::score::TableScore::Kind::qnml)
+      .value("fnml", learn::score::TableScore::Kind::fnml)
+      .value("mixture", learn::score::TableScore::Kind::mixture);
   py::class_<learn::score::TableScore>(module, "TableScore")
       .def(py::init<learn::score::TableScore::Kind, double, double>());
   py::class_<ScorerSource>(module, "ScorerSource");

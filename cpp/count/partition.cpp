@@ -16,14 +16,15 @@ void Partition::assign(const Table& table, NodeSpan columns, Worker worker) {
   }
 }
 
-void Partition::refine(const Partition& coarse, const Column& column) {
+bool Partition::refine(const Partition& coarse, const Column& column) {
   const std::size_t rows = coarse.cell_of_row_.size();
   const std::uint32_t states = column.states;
   const std::uint64_t key_range = coarse.cell_count_ * states;
   cell_of_row_.resize(rows);
   const std::uint32_t* before = coarse.cell_of_row_.data();
+  const bool is_grid = key_range <= 2 * rows + 256;
   column.visit([&](const auto* codes) {
-    if (key_range > 2 * rows + 256) {
+    if (!is_grid) {
       return number_by_key(key_range, [&](std::size_t row) {
         return std::uint64_t{before[row]} * states + codes[row];
       });
@@ -32,6 +33,7 @@ void Partition::refine(const Partition& coarse, const Column& column) {
     for (std::size_t row = 0; row < rows; ++row) after[row] = before[row] * states + codes[row];
     cell_count_ = key_range;
   });
+  return is_grid;
 }
 
 void Partition::drop_empty_cells() {

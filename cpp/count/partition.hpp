@@ -16,8 +16,9 @@ class Partition {
   // Groups the rows by all of `columns`.
   void assign(const Table& table, NodeSpan columns, Worker worker);
 
-  // Becomes `coarse`, which may be this partition, with each cell split by the column.
-  void refine(const Partition& coarse, const Column& column);
+  // Becomes `coarse`, which may be this partition, with each cell split by the column. Returns
+  // whether each cell's number is that of the coarse one times the states, plus its state.
+  bool refine(const Partition& coarse, const Column& column);
 
   // Renumbers the cells so that none is empty.
   void drop_empty_cells();

@@ -167,6 +167,17 @@ std::vector<Node> varying_columns_by_states(const Table& table) {
 
 }  // namespace
 
+// The walk keeps an array of a set's occupied cells times the states of one more column.
+bool can_walk(const Table& table) {
+  constexpr double kMaxRowsTimesStates = 1e8;
+  for (Node column = 0; column < table.column_count(); ++column) {
+    if (static_cast<double>(table.rows()) * table.column(column).states > kMaxRowsTimesStates) {
+      return false;
+    }
+  }
+  return true;
+}
+
 double count_sets(const Table& table, SetLimits limits) {
   std::map<std::pair<std::size_t, double>, double> by_pattern = {{{0, 1}, 1}};
   for (const Node column : varying_columns_by_states(table)) {

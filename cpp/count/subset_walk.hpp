@@ -21,6 +21,9 @@ struct SetLimits {
 template <class Count>
 using SetVisitor = std::function<void(ColumnMask, double cells, std::span<const Count>, Worker)>;
 
+// Whether a walk's arrays are of a modest size.
+bool can_walk(const Table& table);
+
 double count_sets(const Table& table, SetLimits limits);
 
 // Visits each set within the limits once, on any thread. The table has at most 64 columns.

@@ -244,9 +244,9 @@ void combine(Count* counts, const Count* other, size_t size) {
   }
 }
 
-template <class Count>
-void chi_square(const Stratum<Count>* strata, size_t stratum_count, const StratumPart<Count>* parts,
-                size_t first_slot, size_t columns, size_t states, float* result) {
+template <class Count, bool kWithDegrees>
+void pearson(const Stratum<Count>* strata, size_t stratum_count, const StratumPart<Count>* parts,
+             size_t first_slot, size_t columns, size_t states, float* result, float* degrees) {
   constexpr size_t kLanes = KERNEL_VECTOR_BYTES / sizeof(Count);
   using Counts = typename VectorOf<Count, KERNEL_VECTOR_BYTES>::type;
   using Floats = typename VectorOf<float, kLanes * sizeof(float)>::type;
@@ -259,6 +259,8 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
       return __builtin_convertvector(reinterpret_cast<Signed>(counts), Floats);
     }
   };
+  const auto least = [](Floats a, Floats b) { return a < b ? a : b; };
+  const Floats zeros = {};
   for (size_t column = 0; column < columns; column += kLanes) {
     const size_t slot = first_slot + column;
     const auto unusual = [&](const Count* counts, size_t state) {
@@ -271,7 +273,7 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
       }
       return to_floats(rest);
     };
-    Floats sum = {};
+    Floats sum = {}, freedom = {};
     const StratumPart<Count>* part = parts;
     for (const Stratum<Count>* stratum = strata; stratum != strata + stratum_count;
          part += stratum++->part_count) {
@@ -281,22 +283,38 @@ void chi_square(const Stratum<Count>* strata, size_t stratum_count, const Stratu
         const Floats determinant = a * d - b * c;
         const float scale = part[0].inverse_share / static_cast<float>(part[1].counts[0]);
         sum += determinant * scale * (determinant / ((a + c) * (b + d) + kTiny));
+        if constexpr (kWithDegrees) {
+          const float rarer = part[0].share < part[1].share ? part[0].share : part[1].share;
+          freedom += least(least(a + c, b + d) * rarer, zeros + 1);
+        }
         continue;
       }
+      const float inverse_total = 1 / static_cast<float>(stratum->counts[0]);
       const auto add_state = [&](auto count_of, size_t argument) {
         const Floats margin = count_of(stratum->counts, argument);
-        Floats squares = {};
+        Floats squares = {}, cells = {};
         for (size_t index = 0; index < stratum->part_count; ++index) {
           const Floats excess = count_of(part[index].counts, argument) - margin * part[index].share;
           squares += excess * excess * part[index].inverse_share;
+          if constexpr (kWithDegrees)
+            cells += least(margin * part[index].share, zeros + 1) * (1 - part[index].share);
         }
         sum += squares / (margin + kTiny);
+        if constexpr (kWithDegrees) freedom += cells * (1 - margin * inverse_total);
       };
       for (size_t state = 0; state + 1 < states; ++state) add_state(unusual, state);
       add_state(usual, states - 1);
     }
     std::memcpy(result + column, &sum, sizeof sum);
+    if constexpr (kWithDegrees) std::memcpy(degrees + column, &freedom, sizeof freedom);
   }
+}
+
+template <class Count>
+void chi_square(const Stratum<Count>* strata, size_t stratum_count, const StratumPart<Count>* parts,
+                size_t first_slot, size_t columns, size_t states, float* result, float* degrees) {
+  const auto find = degrees != nullptr ? pearson<Count, true> : pearson<Count, false>;
+  find(strata, stratum_count, parts, first_slot, columns, states, result, degrees);
 }
 
 }  // namespace

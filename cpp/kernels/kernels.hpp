@@ -62,9 +62,11 @@ struct CountLoops {
   // Pearson's chi-square between the child and each of `columns` columns, summed over the strata.
   // Column i has its k-th unusual state in slot first_slot + i + k * columns. Each stratum takes
   // the next of `parts`, at least two. The result needs room for columns + kMaxLanes entries.
+  // So does `degrees`, which may be null. It gets the degrees of freedom, of which a cell that
+  // expects less than one row gives only that share.
   void (*chi_square)(const Stratum<Count>* strata, std::size_t stratum_count,
                      const StratumPart<Count>* parts, std::size_t first_slot, std::size_t columns,
-                     std::size_t states, float* result);
+                     std::size_t states, float* result, float* degrees);
 };
 
 struct Kernels {

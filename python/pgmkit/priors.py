@@ -2,18 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from typing import ClassVar
 
 import numpy as np
 
+from pgmkit import _core
+from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import real_number
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.options.prior_network import Family, Network, checked_network
 
-__all__ = ["BDe", "BDeu", "Dirichlet", "Prior", "Shrinkage"]
+__all__ = ["BDe", "BDeu", "Dirichlet", "Hierarchical", "Prior", "Shrinkage"]
 
 _MAX_PSEUDO_COUNT = 1e100  # far from overflow, however many cells are summed
 
@@ -21,6 +24,8 @@ _MAX_PSEUDO_COUNT = 1e100  # far from overflow, however many cells are summed
 @dataclass(frozen=True)
 class Prior(ABC):
     """A Dirichlet distribution over each row of each table."""
+
+    _is_estimated: ClassVar[bool] = False  # from the counts, so that a table must record it
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -35,9 +40,36 @@ class Prior(ABC):
     def _pseudo_counts(self, family: Family) -> Reals:
         """Of each cell of a table, given the states of its parents and then of its node."""
 
+    def _for_counts(
+        self, families: Sequence[Family], counts: Sequence[Reals], context: Context
+    ) -> Iterable[Reals]:
+        """The pseudo-counts of tables that have these counts."""
+        return map(self._pseudo_counts, families)
+
     def _prepared(self, data: Dataset, names: Iterable[str]) -> Dataset:
         """The data from which to fit the nodes `names`."""
         return data
+
+
+@dataclass(frozen=True)
+class Hierarchical(Prior):
+    """The default: each table shrinks towards the table that lacks its weakest parent.
+
+    That one shrinks in turn, and so on down to the uniform distribution (MacKay & Peto 1995;
+    Petitjean et al. 2018). How strongly is estimated from the counts, for each table and level.
+    """
+
+    _is_estimated = True
+
+    def _pseudo_counts(self, family: Family) -> Reals:
+        nothing = np.zeros(tuple(map(len, family.values())))
+        [before_data] = self._for_counts([family], [nothing], Context())
+        return before_data
+
+    def _for_counts(
+        self, families: Sequence[Family], counts: Sequence[Reals], context: Context
+    ) -> Iterable[Reals]:
+        return _core.model.hierarchical_pseudo_counts(counts, context)
 
 
 @dataclass(frozen=True)
@@ -103,11 +135,12 @@ class Shrinkage(Prior):
 
     def _pseudo_counts(self, family: Family) -> Reals:
         raise OptionError(
-            "Shrinkage is a prior for trees: fit with local_model='tree', or use priors.BDeu(1)"
+            "Shrinkage is a prior for trees: fit with local_model='tree', or leave prior out"
         )
 
 
 BY_NAME: dict[str, type[Prior]] = {
+    "hierarchical": Hierarchical,
     "bdeu": BDeu,
     "dirichlet": Dirichlet,
     "bde": BDe,

@@ -17,13 +17,16 @@ from pgmkit.options.prior_network import Network, PriorNetwork, checked_network
 __all__ = [
     "AIC",
     "BIC",
+    "FNML",
     "K2",
     "MDL",
+    "QNML",
     "Auto",
     "BDe",
     "BDeu",
     "BDs",
     "BGe",
+    "DirichletMixture",
     "Laplace",
     "LogLikelihood",
     "Score",
@@ -243,6 +246,36 @@ class BDs(Score):
         return TableScore(TableScoreKind.bds, 0, self.ess)
 
 
+@dataclass(frozen=True)
+class QNML(Score):
+    """Quotient normalised maximum likelihood (Silander et al. 2018)."""
+
+    _is_equivalent = _is_set_difference = True
+
+    def _for_tables(self, sample_size: float) -> TableScore:
+        return TableScore(TableScoreKind.qnml, 0, 1)
+
+
+@dataclass(frozen=True)
+class FNML(Score):
+    """Factorised normalised maximum likelihood (Silander et al. 2008)."""
+
+    def _for_tables(self, sample_size: float) -> TableScore:
+        return TableScore(TableScoreKind.fnml, 0, 1)
+
+
+@dataclass(frozen=True)
+class DirichletMixture(Score):
+    """The marginal likelihood of each table, averaged over Dirichlet priors weak and strong.
+
+    Some are centred on the child's own distribution. Configurations of the parents that never occur
+    cost nothing, unless the table is huge. It is what `Auto` gives a table, before the arcs' costs.
+    """
+
+    def _for_tables(self, sample_size: float) -> TableScore:
+        return TableScore(TableScoreKind.mixture, 0, 1)
+
+
 @dataclass(frozen=True, kw_only=True)
 class BGe(Score):
     """The marginal likelihood of continuous columns under a normal-Wishart prior.
@@ -307,6 +340,9 @@ BY_NAME: dict[str, type[Score]] = {
     "bdeu": BDeu,
     "bde": BDe,
     "bds": BDs,
+    "qnml": QNML,
+    "fnml": FNML,
+    "dirichlet_mixture": DirichletMixture,
     "bge": BGe,
     "laplace": Laplace,
 }

@@ -156,5 +156,18 @@ store(for_families(setdiff(names(types), "breed"), names(types), 0:2, function(c
   c(family_of("herds", child, parents), list(loglik = c(logLik(fit))))
 }), "grouped_scores.json")
 
+# bnlearn approximates the regret past 1,000 rows or 100 states, so some tables are repeated.
+nml_scores <- function(name, times) {
+  table <- read.csv(file.path("data/tables", paste0(name, ".csv")), stringsAsFactors = TRUE)
+  table <- table[rep(seq_len(nrow(table)), times), ]
+  lapply(0:5, function(size) {
+    parents <- setdiff(names(table), "c4")[seq_len(size)]
+    of <- function(type) node_score(table, "c4", parents, type)
+    c(family_of(name, "c4", parents), list(times = times, qnml = of("qnml"), fnml = of("fnml")))
+  })
+}
+store(c(nml_scores("dense", 1), nml_scores("dense", 30), nml_scores("sparse", 1),
+  nml_scores("sparse", 13)), "nml_scores.json")
+
 packages <- c("base", "bnlearn", "lme4", "nnet")
 writeLines(paste(packages, sapply(packages, function(name) format(packageVersion(name)))), "versions.txt")

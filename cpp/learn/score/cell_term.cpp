@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learn/score/regret.hpp"
+
 namespace pgmkit::learn::score {
 namespace {
 
@@ -10,14 +12,6 @@ constexpr std::size_t kMaxTableSize = 65536;
 constexpr std::size_t kMaxEntries = 2'000'000;
 // No row adds more than this to a sum of terms, since a double's logarithm is within 745 of zero.
 constexpr double kMaxTermPerRow = 2048;
-// From here on, the series below is accurate to 1e-15.
-constexpr double kStirlingStart = 12;
-
-// ln Gamma(z), less (z - 1/2) ln z - z + ln(2 pi) / 2.
-double stirling_remainder(double z) {
-  const double w = 1 / (z * z);
-  return (1.0 / 12 - w * (1.0 / 360 - w * (1.0 / 1260 - w * (1.0 / 1680 - w / 1188)))) / z;
-}
 
 Fixed to_fixed(double term, double scale) {
   return static_cast<Fixed>(term * scale + std::copysign(0.5, term));
@@ -34,8 +28,8 @@ double log_rising_factorial(double a, double n) {
 
 Fixed CellTerm::compute(double count) const {
   if (count == 0) return 0;
-  const double term = prior_ == 0 ? count * std::log(count) : log_rising_factorial(prior_, count);
-  return to_fixed(term, scale_);
+  if (prior_ > 0) return to_fixed(log_rising_factorial(prior_, count), scale_);
+  return to_fixed(count * std::log(count) + multinomial_regret(count, -prior_), scale_);
 }
 
 std::size_t CellTerm::grow_if_worthwhile() {

@@ -3,12 +3,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <unordered_map>
 #include <vector>
 
 #include "count/table.hpp"
 
 namespace pgmkit::learn::score {
+
+// From here on, the series below is accurate to 1e-15.
+inline constexpr double kStirlingStart = 12;
+
+// ln Gamma(z), less (z - 1/2) ln z - z + ln(2 pi) / 2.
+inline double stirling_remainder(double z) {
+  const double inverse = 1 / z, w = inverse * inverse;
+  return inverse *
+         (1.0 / 12 - w * (1.0 / 360 - w * (1.0 / 1260 - w * (1.0 / 1680 - w * (1.0 / 1188)))));
+}
 
 // ln Gamma(a + n) - ln Gamma(a). Unlike two calls of std::lgamma, it is thread-safe and stays
 // accurate when a is huge.
@@ -18,6 +29,7 @@ double log_rising_factorial(double a, double n);
 using Fixed = std::int64_t;
 
 // With prior 0, n ln n. With a Dirichlet prior a, ln Gamma(n + a) - ln Gamma(a).
+// With prior -r, n ln n plus the regret of n rows in r states.
 class CellTerm {
  public:
   CellTerm(double prior, double scale) : prior_(prior), scale_(scale) {}
@@ -57,16 +69,19 @@ class CellTerms {
   // Valid until the next call.
   CellTerm& with_prior(double prior);
 
+  CellTerm& with_regret(double states) { return with_prior(-states); }
+
   // The term of a cell with a prior of its own, which must be above zero.
   Fixed once(double prior, double count) const;
 
+  double scale() const { return scale_; }
   double to_score(Fixed sum) const { return static_cast<double>(sum) / scale_; }
 
  private:
   double scale_;
   std::unordered_map<double, CellTerm> terms_;
   std::size_t entries_ = 0;
-  double last_prior_ = -1;
+  double last_prior_ = std::numeric_limits<double>::quiet_NaN();
   CellTerm* last_ = nullptr;
 };
 

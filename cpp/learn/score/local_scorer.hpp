@@ -56,6 +56,8 @@ class LocalScorer {
 
   // Whether its scores only approximate a likelihood, so that the last few nats mean little.
   virtual bool is_approximate() const { return false; }
+  // Whether bound_supersets rules out so little that an enumeration must score nearly everything.
+  virtual bool has_weak_bounds() const { return is_approximate(); }
 
   virtual double score(Node child, NodeSpan parents, Worker worker) = 0;
 

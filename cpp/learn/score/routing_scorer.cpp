@@ -22,6 +22,7 @@ class Renumbered {
   Work work_per_family() const { return part_.scorer ? part_.scorer->work_per_family() : 0; }
 
   bool is_approximate() const { return part_.scorer && part_.scorer->is_approximate(); }
+  bool has_weak_bounds() const { return part_.scorer && part_.scorer->has_weak_bounds(); }
 
   double score(Node child, NodeSpan parents, Worker worker) {
     if (!part_.scorer) return 0;
@@ -97,6 +98,9 @@ class RoutingScorer final : public LocalScorer {
 
   bool is_approximate() const override {
     return std::ranges::any_of(parts_, &Renumbered::is_approximate);
+  }
+  bool has_weak_bounds() const override {
+    return std::ranges::any_of(parts_, &Renumbered::has_weak_bounds);
   }
 
   double score(Node child, NodeSpan parents, Worker worker) override {

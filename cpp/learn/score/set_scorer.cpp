@@ -15,8 +15,6 @@ namespace {
 
 // With more columns, few parents fit, and counting all of a family's additions at once is faster.
 constexpr std::size_t kMaxColumns = 40;
-// The walk keeps an array of a set's occupied cells times the states of one more column.
-constexpr double kMaxRowsTimesStates = 1e8;
 
 class SetScorer final : public LocalScorer {
  public:
@@ -86,7 +84,7 @@ class SetScorer final : public LocalScorer {
   double bound_supersets(Node child, NodeSpan parents, Worker worker) override {
     const Shape shape = shape_of(parents);
     const double bound = bounds_.by_size(child, shape.cells, worker);
-    if (score_.kind == TableScore::Kind::likelihood) return bound;
+    if (!score_.has_fixed_prior()) return bound;
     const Slot* joint = find(with(shape, child).set);
     return joint ? std::min(bound, bounds_.by_occupied_cells(child, joint->occupied)) : bound;
   }
@@ -145,10 +143,7 @@ std::unique_ptr<LocalScorer> make_set_scorer(const count::Table& table, TableSco
                                              TableBounds& bounds, LocalScorer& fallback,
                                              const EnumerationPlan& plan, Worker worker) {
   if (!score.is_difference_of_sets() || table.column_count() > kMaxColumns) return nullptr;
-  for (Node column = 0; column < table.column_count(); ++column) {
-    if (static_cast<double>(table.rows()) * table.column(column).states > kMaxRowsTimesStates)
-      return nullptr;
-  }
+  if (!count::can_walk(table)) return nullptr;
   const count::SetLimits limits{plan.max_parents + 1,
                                 plan.prunes ? bounds.max_useful_cells(worker) : HUGE_VAL};
   const double sets = count::count_sets(table, limits);

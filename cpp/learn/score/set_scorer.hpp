@@ -9,8 +9,8 @@
 
 namespace pgmkit::learn::score {
 
-// The likelihood scores and BDeu are differences of a function of sets. Null for other scores,
-// or if the sets outnumber the families. Families beyond the plan go to `fallback`.
+// The likelihood scores, qNML and BDeu are differences of a function of sets. Null for other
+// scores, or if the sets outnumber the families. Families beyond the plan go to `fallback`.
 std::unique_ptr<LocalScorer> make_set_scorer(const count::Table& table, TableScore score,
                                              TableBounds& bounds, LocalScorer& fallback,
                                              const EnumerationPlan& plan, Worker worker);

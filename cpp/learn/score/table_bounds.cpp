@@ -47,7 +47,7 @@ void sum_without_each(const count::Table& table, const count::Partition& outside
 }  // namespace
 
 double TableBounds::by_occupied_cells(Node child, std::size_t occupied) const {
-  if (score_.kind == TableScore::Kind::likelihood || !table_.has_whole_counts()) return kUnbounded;
+  if (!score_.has_fixed_prior() || !table_.has_whole_counts()) return kUnbounded;
   return -static_cast<double>(occupied) * std::log(table_.column(child).states) * (1 - 1e-9);
 }
 

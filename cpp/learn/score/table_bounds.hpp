@@ -18,7 +18,10 @@ class TableBounds {
   // No parents fit better than all columns together, and no marginal likelihood exceeds the best
   // fit. With the fit taken as zero, this is the BIC bound of de Campos & Ji (2011).
   double by_size(Node child, double configurations, Worker worker) {
-    return best_fits(worker)[child] - score_.penalty(configurations, table_.column(child).states);
+    // The regrets are approximated in pieces, so their quotient may fall a little at a seam.
+    const double slack = score_.kind == TableScore::Kind::qnml ? 1 : 0;
+    return best_fits(worker)[child] + slack -
+           score_.penalty(configurations, table_.column(child).states);
   }
 
   // Their bound for Dirichlet scores: a cell's first row is predicted no better than by chance.

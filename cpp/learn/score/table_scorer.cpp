@@ -9,6 +9,8 @@
 #include "count/extension_counter.hpp"
 #include "count/merge_rows.hpp"
 #include "learn/score/cell_term.hpp"
+#include "learn/score/dirichlet_mixture.hpp"
+#include "learn/score/mixture_enumeration.hpp"
 #include "learn/score/occupied_cells.hpp"
 #include "learn/score/set_scorer.hpp"
 
@@ -34,19 +36,25 @@ class TableScorer final : public LocalScorer {
   TableScorer(count::Table table, TableScore score, Use use, Worker worker)
       : table_(std::move(table)), score_(score), bounds_(table_, score) {
     if (use == Use::search) counter_.emplace(table_, worker);
+    if (score.kind == TableScore::Kind::mixture) mixture_.emplace(table_);
     while (scratch_.size() < worker.thread_count()) scratch_.emplace_back(table_);
+    for (Scratch& own : scratch_) {
+      if (mixture_) own.mixture.emplace(*mixture_, table_);
+    }
   }
 
   std::size_t node_count() const override { return table_.column_count(); }
 
   Work work_per_family() const override { return table_.source_rows() * 9 / 5; }
 
+  bool has_weak_bounds() const override { return mixture_.has_value(); }
+
   double score(Node child, NodeSpan parents, Worker worker) override {
     Scratch& own = scratch_[worker.index()];
     if (parents.empty()) {
       own.joint.assign(table_.state_counts(child).begin(), table_.state_counts(child).end());
       own.margin.assign(1, static_cast<Count>(table_.total_weight()));
-      return score_counts(child, 1, own);
+      return score_counts(child, 1, true, own);
     }
     own.extended.assign(table_, parents, worker);
     return score_partition(child, configurations(parents), own);
@@ -61,7 +69,7 @@ class TableScorer final : public LocalScorer {
     const double present = counts != nullptr && counts->is_grid
                                ? score_removals_on_grid(request, *counts, scores, own)
                                : score_removals(request, scores, worker);
-    if (counts != nullptr) score_packed_additions(request, *counts, scores, own);
+    if (counts != nullptr) score_packed_additions(request, *counts, present, scores, own);
     if (counts == nullptr || !counter_->packed().has_every_column()) {
       score_other_additions(request, counts != nullptr, present, scores, worker);
     }
@@ -74,6 +82,7 @@ class TableScorer final : public LocalScorer {
 
   std::unique_ptr<LocalScorer> for_enumeration(const EnumerationPlan& plan,
                                                Worker worker) override {
+    if (mixture_) return enumerate_mixtures(table_, score_, *mixture_, *this, plan, worker);
     return make_set_scorer(table_, score_, bounds_, *this, plan, worker);
   }
 
@@ -86,10 +95,12 @@ class TableScorer final : public LocalScorer {
     explicit Scratch(const count::Table& table) : terms(table) {}
 
     CellTerms terms;
+    std::optional<MixtureTerms<Count>> mixture;
     count::Partition parents, extended;
     std::vector<Count> grid, joint, margin;
+    std::vector<std::uint32_t> state_of_cell;  // the child's, by cell of `joint`, off the grid
     OccupiedCells<Count> cells;
-    std::vector<float> chi_square;
+    std::vector<float> chi_square, degrees;
     Work work = 0;
   };
 
@@ -101,7 +112,7 @@ class TableScorer final : public LocalScorer {
     return product;
   }
 
-  // The one place where a score is put together. The two sums take a term to add up.
+  // Puts together any score but the mixture. The two sums take a term to add up.
   template <class SumJoint, class SumParents>
   double assemble(Node child, double configurations, SumJoint sum_joint, SumParents sum_parents,
                   Scratch& own) const {
@@ -110,15 +121,29 @@ class TableScorer final : public LocalScorer {
       spread_over = static_cast<double>(sum_parents([](Count count) { return count > 0; }));
     }
     const double joint_prior = score_.joint_prior(spread_over, states(child));
-    if (score_.kind != TableScore::Kind::likelihood && joint_prior < 1e-280) return kNoScore;
+    if (score_.has_fixed_prior() && joint_prior < 1e-280) return kNoScore;
     const Fixed joint = sum_joint(own.terms.with_prior(joint_prior));
     const Fixed parents =
-        sum_parents(own.terms.with_prior(score_.parent_prior(spread_over, states(child))));
+        sum_parents(score_.kind == TableScore::Kind::fnml
+                        ? own.terms.with_regret(states(child))
+                        : own.terms.with_prior(score_.parent_prior(spread_over, states(child))));
     return own.terms.to_score(joint - parents) - score_.penalty(configurations, states(child));
   }
 
   // Scores own.joint against own.margin.
-  double score_counts(Node child, double configurations, Scratch& own) const {
+  double score_counts(Node child, double configurations, bool is_grid, Scratch& own) const {
+    if (mixture_) {
+      const auto visit = [&](auto row, auto cell) {
+        for (const Count count : own.margin) row(count);
+        const std::uint32_t child_states = states(child);
+        for (std::uint32_t index = 0, state = 0; const Count count : own.joint) {
+          cell(is_grid ? state : own.state_of_cell[index++], count);
+          state = state + 1 == child_states ? 0 : state + 1;
+        }
+      };
+      return own.mixture->score(child, kNoScore, visit) -
+             score_.penalty(configurations, states(child));
+    }
     const auto sum_over = [](const std::vector<Count>& counts) {
       return [&counts](auto&& term) {
         Fixed sum = 0;
@@ -132,10 +157,17 @@ class TableScorer final : public LocalScorer {
   // Scores the child given the cells of own.extended, which it overwrites.
   double score_partition(Node child, double configurations, Scratch& own) const {
     own.extended.tally(table_, own.margin);
-    own.extended.refine(own.extended, table_.column(child));
+    const bool is_grid = own.extended.refine(own.extended, table_.column(child));
     own.extended.tally(table_, own.joint);
+    if (mixture_ && !is_grid) {
+      own.state_of_cell.resize(own.joint.size());
+      table_.column(child).visit([&](const auto* codes) {
+        for (const std::uint32_t cell : own.extended.cell_of_row())
+          own.state_of_cell[cell] = *codes++;
+      });
+    }
     own.work += 10 * table_.rows();
-    return score_counts(child, configurations, own);
+    return score_counts(child, configurations, is_grid, own);
   }
 
   double score_removals(const NeighbourRequest& request, std::span<double> scores, Worker worker) {
@@ -156,7 +188,7 @@ class TableScorer final : public LocalScorer {
     const auto score_without_axis = [&](std::size_t length, std::size_t inner) {
       sum_out(own.grid, length, inner, own.joint);
       sum_out(own.joint, states(request.child), 1, own.margin);
-      return score_counts(request.child, static_cast<double>(own.margin.size()), own);
+      return score_counts(request.child, static_cast<double>(own.margin.size()), true, own);
     };
     std::size_t inner = own.grid.size();
     for (const Node parent : request.parents) {
@@ -174,22 +206,26 @@ class TableScorer final : public LocalScorer {
   // The gain in likelihood that an addition needs, or zero if the score has no such bound.
   double likelihood_needed(const NeighbourRequest& request, double configurations,
                            std::uint32_t added_states) const {
-    if (score_.kind != TableScore::Kind::likelihood) return 0;
-    return score_.penalty(configurations * (added_states - 1), states(request.child)) +
+    if (!score_.is_penalised_likelihood()) return 0;
+    return score_.added_penalty(configurations, added_states, states(request.child)) +
            request.min_gain;
   }
 
   void score_packed_additions(const NeighbourRequest& request,
-                              const count::FamilyCounts<Count>& counts, std::span<double> scores,
-                              Scratch& own) const {
+                              const count::FamilyCounts<Count>& counts, double present,
+                              std::span<double> scores, Scratch& own) const {
     const count::PackedRows& packed = counter_->packed();
-    own.cells.list(counts, states(request.child), score_.kind == TableScore::Kind::likelihood);
+    own.cells.list(counts, states(request.child), score_.is_penalised_likelihood());
     const std::size_t cells = own.cells.joint.size() + own.cells.parents.size();
     own.work += table_.rows() * (request.parents.size() + 2) / 12 +
                 counts.rows_read * (4 + packed.units()) * 2 / 3 + cells * packed.units() * 85;
 
     const double before = configurations(request.parents);
     for (const count::PackedRows::Group& group : packed.groups()) {
+      if (mixture_) {
+        score_mixtures(request, group, present, scores, own);
+        continue;
+      }
       // Off the grid, cells are in the order of the rows, which could tip the bound's rounding.
       const double needed = counts.is_grid ? likelihood_needed(request, before, group.states) : 0;
       const float min_chi_square = bound_gains(group, needed, own);
@@ -209,15 +245,51 @@ class TableScorer final : public LocalScorer {
     }
   }
 
+  // No cheap bound is known for the mixture, but a Bayes factor of exp(x) needs a p-value below
+  // exp(-x). So a search that takes steps passes over the columns that have under half the excess
+  // of chi-square that Laurent & Massart (2000) give for that p-value.
+  void score_mixtures(const NeighbourRequest& request, const count::PackedRows::Group& group,
+                      double present, std::span<double> scores, Scratch& own) const {
+    const double before = configurations(request.parents), child_states = states(request.child);
+    const double penalty = score_.penalty(before * group.states, child_states);
+    const double needed =
+        request.min_gain + score_.added_penalty(before, group.states, child_states);
+    if (group.states < 2 || present + request.min_gain + penalty > 0) return;
+    const bool screens = request.with_removals && needed > 0;
+    if (screens) {
+      own.degrees.resize(group.columns.size() + kernels::kMaxLanes);
+      find_chi_squares(group, own.degrees.data(), own);
+    }
+    for (std::size_t index = 0; index < group.columns.size(); ++index) {
+      if (screens) {
+        const double degrees = own.degrees[index],
+                     excess = own.chi_square[index] - degrees - needed;
+        if (excess < 0 || excess * excess < degrees * needed) continue;
+      }
+      const Node node = group.columns[index];
+      if (!may_add(request, node)) continue;
+      const auto visit = [&](auto row, auto cell) {
+        visit_extended(own.cells, counter_->packed().slots(node), group.states, row, cell);
+      };
+      scores[node] = own.mixture->score(request.child, present + request.min_gain, visit) - penalty;
+      own.work += 400 + 10 * (own.cells.joint.size() + own.cells.parents.size()) * group.states;
+    }
+  }
+
+  void find_chi_squares(const count::PackedRows::Group& group, float* degrees, Scratch& own) const {
+    own.chi_square.resize(group.columns.size() + kernels::kMaxLanes);
+    table_.kernels().template loops<Count>().chi_square(
+        own.cells.strata.data(), own.cells.strata.size(), own.cells.parts.data(), group.first_slot,
+        group.columns.size(), group.states, own.chi_square.data(), degrees);
+  }
+
   // A gain in likelihood is at most Pearson's chi-square, which needs no logarithms. Fills in
   // own.chi_square, and returns the value below which a column surely gains less than `needed`.
   float bound_gains(const count::PackedRows::Group& group, double needed, Scratch& own) const {
     own.chi_square.assign(group.columns.size() + kernels::kMaxLanes, 0);
     const double rounding = 1e-6 * std::sqrt(table_.total_weight());
     if (needed <= rounding * rounding || group.states < 2 || group.columns.size() < 3) return 0;
-    table_.kernels().template loops<Count>().chi_square(
-        own.cells.strata.data(), own.cells.strata.size(), own.cells.parts.data(), group.first_slot,
-        group.columns.size(), group.states, own.chi_square.data());
+    find_chi_squares(group, nullptr, own);
     return static_cast<float>(std::min(0.99 * std::pow(std::sqrt(needed) - rounding, 2), 1e30));
   }
 
@@ -233,6 +305,10 @@ class TableScorer final : public LocalScorer {
       if (!may_add(request, node) || (packed_are_done && counter_->packed().has(node))) continue;
       const double needed = likelihood_needed(request, before, states(node));
       if (needed > 0 && max_gain < needed) continue;
+      if (mixture_ && present + request.min_gain +
+                              score_.penalty(before * states(node), states(request.child)) >
+                          0)
+        continue;
       worker.checkpoint();
       if (!std::exchange(is_partitioned, true)) own.parents.assign(table_, request.parents, worker);
       own.extended.refine(own.parents, table_.column(node));
@@ -243,6 +319,7 @@ class TableScorer final : public LocalScorer {
   const count::Table table_;
   const TableScore score_;
   TableBounds bounds_;
+  std::optional<DirichletMixture> mixture_;
   std::optional<count::ExtensionCounter<Count>> counter_;
   std::vector<Scratch> scratch_;
 };
@@ -251,6 +328,7 @@ class TableScorer final : public LocalScorer {
 
 std::unique_ptr<LocalScorer> make_table_scorer(count::Table table, TableScore score, Use use,
                                                Worker worker) {
+  score.sample_size = table.total_weight();
   if (use == Use::search) table = count::merge_rows(std::move(table), worker);
   if (table.has_whole_counts()) {
     return std::make_unique<TableScorer<std::uint32_t>>(std::move(table), score, use, worker);

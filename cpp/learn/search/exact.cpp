@@ -20,6 +20,9 @@ constexpr std::size_t kMaxNodesWithoutBound = 17;
 // Exact search is the default while it costs no more than the order search usually does.
 constexpr double kCheapWork = 3e8;
 constexpr score::Work kMinWorkOfFit = 100;
+// Where bounds are weak and the user set no limit on parents, an enumeration gets some seconds.
+constexpr double kMaxUnboundedWork = 1e10;
+constexpr std::uint64_t kRestartsWithoutLimit = 3;
 
 // Returns the size of the largest.
 std::size_t require_room(const std::vector<NodeSet>& components, double max_bytes) {
@@ -109,26 +112,8 @@ std::vector<MaskList> as_masks(const score::ParentSets& sets, const NodeSet& com
   return lists;
 }
 
-}  // namespace
-
-std::optional<ExactOptions> cheap_exact_search(const Search& search) {
-  const std::size_t nodes = search.objective.node_count();
-  const double subset_dp_work = std::ldexp(10.0 * static_cast<double>(nodes),
-                                           static_cast<int>(std::min<std::size_t>(nodes, 64)));
-  if (subset_dp_work > kCheapWork || subset_dp_bytes(nodes) > search.max_bytes) return std::nullopt;
-  const double cheap = search.objective.scorer().is_approximate() ? kCheapWork / 10 : kCheapWork;
-  const ExactOptions options{enumeration_plan(search)};
-  if (subset_dp_work + enumeration_work(search, options.plan) > cheap) return std::nullopt;
-  if (options.plan && !is_probe_cheap(search, cheap / options.plan->families)) return std::nullopt;
-  return options;
-}
-
-void run(const Search& search, const ExactOptions& options) {
+void solve(const Search& search, const std::optional<score::EnumerationPlan>& plan) {
   Incumbent& incumbent = search.incumbent;
-  const std::size_t nodes = search.objective.node_count();
-  if (nodes > kMaxComponent || subset_dp_bytes(nodes) > search.max_bytes) refuse_early(search);
-  const std::optional<score::EnumerationPlan> plan =
-      options.plan ? options.plan : enumeration_plan(search);
   // Whoever stops a long enumeration should still get a good graph.
   if (enumeration_work(search, plan) > 10 * kCheapWork) {
     order_search(search, {0, kNoStepLimit});
@@ -154,7 +139,33 @@ void run(const Search& search, const ExactOptions& options) {
       graph.choose(component[place], choices[place]);
   }
   incumbent.begin_run(graph.families());
-  incumbent.is_optimal = true;
+}
+
+}  // namespace
+
+std::optional<ExactOptions> cheap_exact_search(const Search& search) {
+  const std::size_t nodes = search.objective.node_count();
+  const double subset_dp_work = std::ldexp(10.0 * static_cast<double>(nodes),
+                                           static_cast<int>(std::min<std::size_t>(nodes, 64)));
+  if (subset_dp_work > kCheapWork || subset_dp_bytes(nodes) > search.max_bytes) return std::nullopt;
+  const double cheap = search.objective.scorer().has_weak_bounds() ? kCheapWork / 10 : kCheapWork;
+  const ExactOptions options{enumeration_plan(search)};
+  if (subset_dp_work + enumeration_work(search, options.plan) > cheap) return std::nullopt;
+  if (options.plan && !is_probe_cheap(search, cheap / options.plan->families)) return std::nullopt;
+  return options;
+}
+
+void run(const Search& search, const ExactOptions& options) {
+  const std::size_t nodes = search.objective.node_count();
+  if (nodes > kMaxComponent || subset_dp_bytes(nodes) > search.max_bytes) refuse_early(search);
+  const std::optional<score::EnumerationPlan> plan =
+      options.plan ? options.plan : enumeration_plan(search);
+  if (const auto limited = with_affordable_parents(search, kMaxUnboundedWork)) {
+    solve(search.with(*limited), enumeration_plan(search.with(*limited)));
+    return order_search(search, {kRestartsWithoutLimit, kNoStepLimit});
+  }
+  solve(search, plan);
+  search.incumbent.is_optimal = true;
 }
 
 }  // namespace pgmkit::learn::search

@@ -28,6 +28,29 @@ score::ParentSets pruned_parent_sets(const Search& search, const score::Objectiv
   return score::list_parent_sets(objective, *plan, report, search.worker);
 }
 
+std::optional<score::Objective> with_affordable_parents(const Search& search, double max_work) {
+  const score::Objective& objective = search.objective;
+  if (search.listed != nullptr || !objective.scorer().has_weak_bounds()) return std::nullopt;
+  const auto work_of = [&](const score::Objective& listed) {
+    return score::plan_enumeration(listed, true, search.max_bytes, search.worker).families *
+           static_cast<double>(objective.scorer().work_per_listed_family());
+  };
+  const bool has_limit =
+      std::ranges::max(objective.constraints().max_parents) + 1 < objective.node_count();
+  if (has_limit || work_of(objective) <= max_work) return std::nullopt;
+  const auto limited_to = [&](std::uint32_t limit) {
+    score::Constraints constraints = objective.constraints();
+    for (Node child = 0; child < objective.node_count(); ++child) {
+      const auto required = static_cast<std::uint32_t>(constraints.required[child].size());
+      constraints.max_parents[child] = std::min(constraints.max_parents[child], required + limit);
+    }
+    return score::Objective(objective.scorer(), constraints, objective.prior(), search.worker);
+  };
+  std::uint32_t limit = 1;
+  while (work_of(limited_to(limit + 1)) <= max_work / 4) ++limit;
+  return limited_to(limit);
+}
+
 std::vector<Node> feasible_order(const score::ParentSets& sets, std::vector<Node> preferred) {
   std::vector<Node> order;
   std::vector<std::uint8_t> is_placed(sets.size());

@@ -32,6 +32,11 @@ class ListedGraph {
 score::ParentSets pruned_parent_sets(const Search& search, const score::Objective& objective,
                                      std::optional<score::EnumerationPlan> plan = {});
 
+// If the score's bounds are weak, the user set no limit on parents, and listing all their sets
+// would take more than `max_work`: the objective with a limit under which it takes a fraction of
+// that.
+std::optional<score::Objective> with_affordable_parents(const Search& search, double max_work);
+
 // An order close to `preferred` in which every node has a listed set among its predecessors.
 // It is short of some nodes if there is none.
 std::vector<Node> feasible_order(const score::ParentSets& sets, std::vector<Node> preferred);

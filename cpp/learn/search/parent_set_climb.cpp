@@ -55,7 +55,11 @@ void climb(ListedGraph& graph, const score::ParentSets& sets, const Search& sear
 
 void run(const Search& search, const ParentSetClimbOptions& options) {
   score::ParentSets sets;
-  with_fallback(search, [&](const Graph&) { sets = pruned_parent_sets(search, search.objective); });
+  with_fallback(search, [&](const Graph&) {
+    constexpr double kMaxListingWork = 4e9;  // a few seconds
+    const auto limited = with_affordable_parents(search, kMaxListingWork);
+    sets = pruned_parent_sets(search, limited ? *limited : search.objective);
+  });
   ListedGraph graph(sets);
   Random random(search.seed);
   constexpr std::uint64_t kRestarts = 99;  // many, as a climb only reads the lists

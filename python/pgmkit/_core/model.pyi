@@ -15,6 +15,9 @@ def count_tables(
     context: Context,
     /,
 ) -> list[NDArray[np.float64]]: ...
+def hierarchical_pseudo_counts(
+    tables: Sequence[NDArray[np.float64]], context: Context, /
+) -> list[NDArray[np.float64]]: ...
 
 class Conditional:
     def cdf(

@@ -12,6 +12,9 @@ class TableScoreKind(enum.Enum):
     k2 = 1
     bdeu = 2
     bds = 3
+    qnml = 4
+    fnml = 5
+    mixture = 6
 
 class TableScore:
     def __init__(

@@ -54,7 +54,7 @@ class _ByModel(Command):
 @learning_options
 @search_options
 @_PRIORS.options(
-    default="bdeu",
+    default="hierarchical",
     help="For tables and trees; shrinkage by default for trees, and none is maximum likelihood.",
 )
 @reading_options

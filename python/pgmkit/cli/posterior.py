@@ -5,19 +5,15 @@ from typing import Any
 
 import click
 
-from pgmkit import scores
 from pgmkit.cli.arcs import arc_options, find_arcs
-from pgmkit.cli.choices import Choices
 from pgmkit.cli.reading import discretising_options, reading_options
 from pgmkit.cli.reporting import Command
 from pgmkit.cli.running import running_options
 from pgmkit.cli.scheduler import scheduler_option
-from pgmkit.cli.searching import common_arguments, model_options
+from pgmkit.cli.searching import SCORES, common_arguments, model_options
 from pgmkit.learning import averaging
 from pgmkit.learning.averaging.computing import METHODS
 from pgmkit.models.loading import load_bayesian
-
-_SCORES = Choices("score", {**scores.BY_NAME, "auto": None})
 
 
 @click.command(cls=Command)
@@ -37,7 +33,7 @@ _SCORES = Choices("score", {**scores.BY_NAME, "auto": None})
     "--start", metavar="search|random|MODEL", help="Where the chains start; by default a search."
 )
 @scheduler_option
-@_SCORES.options(default="auto", help="auto is bdeu, bge or laplace, by the columns' types.")
+@SCORES.options(default="auto", help="What each graph is weighed by.")
 @model_options
 @reading_options
 @discretising_options
@@ -51,7 +47,7 @@ def posterior(data: str, **options: Any) -> None:
     arguments |= {name: options[name] for name in ("method", "order_modular", "chains", "sweeps")}
     start = options["start"]
     arguments["start"] = load_bayesian(start).dag if start and "." in start else start
-    arguments["score"] = _SCORES.build(options) or "auto"
+    arguments["score"] = SCORES.build(options)
     find_arcs(averaging.posterior, data, arguments, options, _facts)
 
 

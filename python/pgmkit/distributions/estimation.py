@@ -21,9 +21,17 @@ from pgmkit.priors import BDe, Prior
 def fit_tables(parents: Parents, fitting: Fitting) -> list[Table]:
     data = fitting.data
     counts = count_families(parents, data, fitting.context)
+    families = [{n: data.states[n] for n in (*given, node)} for node, given in parents.items()]
+    return _estimated(families, [counts[node] for node in parents], fitting.prior, fitting.context)
+
+
+def _estimated(
+    families: Sequence[Family], counts: Sequence[Reals], prior: Prior | None, context: Context
+) -> list[Table]:
+    added = [0.0] * len(counts) if prior is None else prior._for_counts(families, counts, context)
     return [
-        fitted_table({n: data.states[n] for n in (*given, node)}, counts[node], fitting.prior)
-        for node, given in parents.items()
+        fitted_table(family, own, prior, pseudo_counts)
+        for family, own, pseudo_counts in zip(families, counts, added, strict=True)
     ]
 
 
@@ -39,7 +47,7 @@ def update_tables(tables: Sequence[Table], updating: Updating) -> list[Table]:
             total += table.counts
         else:
             total[np.ix_(*map(updating.positions, family, table.family.values()))] += table.counts
-        updated.append(fitted_table(family, total, table.prior))
+        updated += _estimated([family], [total], table.prior, updating.context)
     return updated
 
 
@@ -78,12 +86,15 @@ def count_families(parents: Parents, data: Dataset, context: Context) -> dict[st
     return {node: counts.reshape(shapes[node]) for node, counts in by_node.items()}
 
 
-def fitted_table(family: Family, counts: Reals, prior: Prior | None) -> Table:
-    """The table that follows from these counts, which may be flattened."""
+def fitted_table(
+    family: Family, counts: Reals, prior: Prior | None, pseudo_counts: Reals | float
+) -> Table:
+    """The table that follows from these counts and the prior's, which have its shape."""
     (*parents, name), (*parent_states, states) = family, family.values()
-    counts = counts.reshape(tuple(map(len, family.values())))
-    probabilities = estimate(counts, 0.0 if prior is None else prior._pseudo_counts(family))
-    return Table(name, states, tuple(parents), tuple(parent_states), probabilities, counts, prior)
+    is_estimated = prior is not None and prior._is_estimated
+    concentrations = np.add.reduce(pseudo_counts, axis=-1, keepdims=True) if is_estimated else None
+    head = name, states, tuple(parents), tuple(parent_states)
+    return Table(*head, estimate(counts, pseudo_counts), counts, prior, concentrations)
 
 
 def _count(

@@ -41,12 +41,11 @@ def read_prior(fields: dict[str, Any], name: str, networks: Sequence[PriorNetwor
 def read_fit(
     record: Record, name: str, shape: tuple[int, ...], networks: Sequence[PriorNetwork]
 ) -> tuple[Reals | None, priors.Prior | None]:
-    """The counts and the prior, which are the last fields of a table or tree."""
+    """The counts and the prior, of a table or tree."""
     counts = None if record.take_null("counts") else read_cells(record, "counts", shape)
     prior = None
     if not record.take_null("prior"):
         prior = read_prior(record.take("prior", dict), name, networks)
-    record.finish()
     if counts is None and prior is not None:
         raise record.error("prior", 'needs "counts"')
     return counts, prior

@@ -33,6 +33,7 @@ class Table(Multinomial):
     probabilities: Reals
     counts: Reals | None = None  # the weight of the rows in each cell; None unless fitted
     prior: Prior | None = None  # None with counts means maximum likelihood
+    _concentrations: Reals | None = None  # each row's pseudo-counts, if the prior was estimated
 
     @property
     def kind(self) -> str:
@@ -47,7 +48,16 @@ class Table(Multinomial):
         """The prior's pseudo-counts in each cell."""
         if self.prior is None:
             return np.zeros(self.probabilities.shape)
-        return self.prior._pseudo_counts(self.family)
+        if self._concentrations is None:
+            return self.prior._pseudo_counts(self.family)
+        return self._implied_pseudo_counts().clip(0)
+
+    def _implied_pseudo_counts(self) -> Reals:
+        assert self.counts is not None
+        assert self._concentrations is not None
+        totals = self.counts.sum(axis=-1, keepdims=True) + self._concentrations
+        implied: Reals = self.probabilities * totals - self.counts
+        return implied
 
     @property
     def _form(self) -> str:
@@ -69,12 +79,18 @@ class Table(Multinomial):
         return "tables", self.probabilities.tolist()
 
     def _log_prior(self) -> float:
-        if self.prior is None:
+        if self.prior is None or self.prior._is_estimated:  # which would differ at every refit
             return 0.0
         return float((self.pseudo_counts * np.log(self.probabilities.clip(1e-300))).sum())
 
     def _table_for_posterior(self) -> "Table":
         return self
+
+    def _fields(self, networks: Sequence[PriorNetwork]) -> dict[str, object]:
+        fields = super()._fields(networks)
+        if self._concentrations is not None:
+            fields["concentrations"] = self._concentrations.ravel().tolist()
+        return fields
 
     def _compile(self) -> _core.model.Conditional:
         return _core.model.TableNode(self.probabilities)

@@ -22,11 +22,15 @@ def read_table(saved: Saved) -> Table:
         raise record.error("parents", "of a table must be categorical")
     table = read_probabilities(record, name, parents, saved.family)
     counts, prior = read_fit(record, name, table.probabilities.shape, saved.networks)
+    concentrations = None
+    if prior is not None and prior._is_estimated:
+        concentrations = read_cells(record, "concentrations", (*table.probabilities.shape[:-1], 1))
+    record.finish()
     if counts is None:
         return table
     if isinstance(prior, priors.Shrinkage):
         raise record.error("prior", "is one for trees")
-    table = dataclasses.replace(table, counts=counts, prior=prior)
+    table = dataclasses.replace(table, counts=counts, prior=prior, _concentrations=concentrations)
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.abs(estimate(counts, table.pseudo_counts) - table.probabilities).max() <= 1e-12:
             raise record.error("probabilities", 'does not follow from "counts" and "prior"')

@@ -24,6 +24,7 @@ def read_tree(saved: Saved) -> Tree:
     except ValueError as error:
         raise record.error("tests", f"is damaged: {error}") from None
     counts, prior = read_fit(record, name, shape, saved.networks)
+    record.finish()
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.abs(probabilities.sum(axis=1) - 1).max() <= 1e-12:
             raise record.error("probabilities", "has a row that does not sum to 1")

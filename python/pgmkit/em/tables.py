@@ -50,15 +50,17 @@ class TableSteps(Steps[Reals, Reals]):
         self.widths = np.repeat(widths, sizes // widths)
         """Of each row of each table."""
         self.row_starts = np.cumsum(self.widths) - self.widths
-        self.pseudo_counts = np.zeros(ends[-1])
-        if settings.prior is not None:
-            for name, family in self._families.items():
-                self.pseudo_counts[self.cells[name]] = settings.prior._pseudo_counts(family).ravel()
 
         self._native = problem.read(TableExpectation, list(map(problem.column, problem.order)))
         self.is_exact = self._native.is_exact()
         self.observed = self._native.observed()[: ends[-1]]
         """The counts of the families that have no missing value."""
+        self.pseudo_counts = np.zeros(ends[-1])
+        """Fixed through the iterations. Expected counts would only confirm an estimated prior."""
+        if settings.prior is not None:
+            families, known = list(self._families.values()), self._shaped(self.observed)
+            found = settings.prior._for_counts(families, known, settings.context.untimed())
+            self.pseudo_counts = np.concatenate([cells.ravel() for cells in found])
         self._setting_logs = np.concatenate(list(map(self._logs_of_settings, problem.order)))
         self._random, self._passes = np.random.default_rng(settings.context.seed), 1
 
@@ -86,10 +88,14 @@ class TableSteps(Steps[Reals, Reals]):
 
     def nodes(self, statistics: Reals) -> list[Conditional]:
         prior = self.problem.settings.prior
+        parts = self._families.values(), self._shaped(statistics), self._shaped(self.pseudo_counts)
         return [
-            fitted_table(family, statistics[self.cells[name]], prior)
-            for name, family in self._families.items()
+            fitted_table(family, counts, prior, pseudo_counts)
+            for family, counts, pseudo_counts in zip(*parts, strict=True)
         ]
+
+    def _shaped(self, cells: Reals) -> list[Reals]:
+        return [cells[self.cells[name]].reshape(shape) for name, shape in self.shapes.items()]
 
     def counts_of(self, nodes: Iterable[Conditional]) -> Reals:
         """The statistics that these tables were made from."""

@@ -64,19 +64,20 @@ def mixed_table():
 
 
 @pytest.mark.parametrize(
-    ("table", "usual"),
+    ("table", "named"),
     [
         (sampled(5, 20_000), "bdeu"),
         (np.random.default_rng(0).normal(size=(30, 4)).cumsum(axis=1), "bge"),
         (mixed_table(), "laplace"),
     ],
 )
-def test_the_default_score_suits_the_data(table, usual):
-    dataset = pk.Dataset(table)
+@pytest.mark.parametrize("is_default", [True, False])
+def test_sums_on_each_type_of_data_equal_enumeration(table, named, is_default):
+    dataset, score = pk.Dataset(table), "auto" if is_default else named
     log_sum, _, arcs = enumerated(
-        dataset.names, functools.partial(pk.local_score, dataset, score=usual)
+        dataset.names, functools.partial(pk.local_score, dataset, score=score)
     )
-    found = pk.posterior(dataset)
+    found = pk.posterior(dataset) if is_default else pk.posterior(dataset, score=named)
     assert found.log_marginal_likelihood == pytest.approx(log_sum, rel=1e-9)
     np.testing.assert_allclose(matrix(found), arcs, atol=1e-6)
 
@@ -129,7 +130,7 @@ def test_threads_and_caches_change_nothing():
     found = pk.posterior(table, max_parents=3, threads=1)
     assert found == pk.posterior(table, max_parents=3, threads=3)
     assert found.sample_dags(30, threads=1) == found.sample_dags(30, threads=3)
-    cache = pk.ScoreCache(table, "bdeu", max_parents=3, prune=False)
+    cache = pk.ScoreCache(table, max_parents=3, prune=False)
     np.testing.assert_allclose(matrix(pk.posterior(cache)), matrix(found), atol=1e-12)
 
 

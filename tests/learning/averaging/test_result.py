@@ -33,7 +33,7 @@ def weighted_dags(dataset, score):
 
 @pytest.fixture(scope="module", params=["exact", "mcmc"])
 def found(request):
-    return pickle.loads(pickle.dumps(pk.posterior(TABLE, request.param)))
+    return pickle.loads(pickle.dumps(pk.posterior(TABLE, request.param, score="bdeu")))
 
 
 def test_ancestors_are_estimated(found):
@@ -52,7 +52,7 @@ def test_a_query_predicts_the_next_row(found):
     for state in TABLE.states[A]:
         longer = {name: [*rows[name], value] for name, value in {A: state, **given}.items()}
         log_sums.append(
-            pk.posterior(pk.Dataset(longer, states=TABLE.states)).log_marginal_likelihood
+            pk.posterior(pk.Dataset(longer, states=TABLE.states), score="bdeu").log_marginal_likelihood
         )
     truth = np.exp(log_sums - np.logaddexp.reduce(log_sums))
     answer = found.query(A, given, graphs=4000)
@@ -65,10 +65,10 @@ def test_an_intervention_on_numbers_gives_the_moments_of_the_mixture():
     dataset = pk.Dataset(np.random.default_rng(0).normal(size=(40, 3)).cumsum(axis=1))
     mean = square = 0
     for dag, share in weighted_dags(dataset, "bge"):
-        answer = pk.fit(dag, dataset, cpdag=undirect(dag, ())).query("2", do={"1": 3})
+        answer = pk.fit(dag, dataset, score="bge", cpdag=undirect(dag, ())).query("2", do={"1": 3})
         mean += share * answer.mean
         square += share * (answer.sd**2 + answer.mean**2)
-    found = pk.posterior(dataset)
+    found = pk.posterior(dataset, score="bge")
     answer = found.query("2", do={"1": 3}, graphs=4000)
     errors = abs(answer.values.ravel() - [mean, math.sqrt(square - mean**2)])
     assert np.all(errors < 4 * answer.standard_error.ravel())
@@ -95,7 +95,7 @@ def test_a_cache_needs_the_data_only_for_queries():
     found = pk.posterior(pk.ScoreCache(TABLE, "bdeu", prune=False))
     with pytest.raises(pk.OptionError, match="data="):
         found.query(A)
-    assert found.query(A, data=TABLE).values == pytest.approx(pk.posterior(TABLE).query(A).values)
+    assert found.query(A, data=TABLE).values == pytest.approx(pk.posterior(TABLE, score="bdeu").query(A).values)
 
 
 def test_impossible_evidence_is_named():
@@ -149,7 +149,7 @@ def test_the_command_gives_the_same_figures(tmp_path):
 def test_with_only_constant_columns_the_graphs_are_counted(nodes, dags, pairs):
     table = np.zeros((4, nodes), int)
     for order_modular, count in ((False, dags), (True, pairs)):
-        found = pk.posterior(table, order_modular=order_modular)
+        found = pk.posterior(table, score="bdeu", order_modular=order_modular)
         assert math.exp(found.log_marginal_likelihood) == pytest.approx(count)
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import pgmkit as pk
 
-SCORES = ["loglik", "aic", "bic", "mdl", "k2", "bdeu", "bds"]
+SCORES = ["loglik", "aic", "bic", "mdl", "k2", "bdeu", "bds", "dirichlet_mixture"]
 
 
 def naive_score(data, child, parents, score, ess=1.0):
@@ -21,6 +21,8 @@ def naive_score(data, child, parents, score, ess=1.0):
             margin[tuple(cell[:-1])] += weight
     states = len(data.states[child])
     configurations = math.prod(len(data.states[parent]) for parent in parents)
+    if score == "dirichlet_mixture":
+        return _dirichlet_mixture(joint, margin) - ((configurations - 1) * states / 32768) ** 2 * (states > 1)
     if score in ("k2", "bdeu", "bds"):
         spread = len(margin) if score == "bds" else configurations
         prior = 1 if score == "k2" else ess / (spread * states)
@@ -31,6 +33,38 @@ def naive_score(data, child, parents, score, ess=1.0):
     per_parameter = {"loglik": 0, "aic": 1}.get(score, math.log(weights.sum()) / 2)
     naming = len(parents) * math.log(len(data.names)) if score == "mdl" else 0
     return fit - per_parameter * configurations * (states - 1) - naming
+
+
+def _dirichlet_mixture(joint, margin):
+    """The formula of docs/table-score.md."""
+
+    def rising(prior, count):
+        return math.lgamma(prior + count) - math.lgamma(prior)
+
+    def marginal_likelihood(cells, rows, size, centre):
+        above = sum(rising(size * centre[cell[-1]], n) for cell, n in cells.items())
+        return above - sum(rising(size, n) for n in rows)
+
+    def log_mean(logs):
+        return float(np.logaddexp.reduce(logs)) - math.log(len(logs))
+
+    own = Counter()
+    for cell, n in joint.items():
+        own[cell[-1:]] += n
+    total, seen = sum(own.values()), len(own)
+    uniform = {state: 1 / seen for (state,) in own}
+    shares = {state: n / total for (state,), n in own.items()}
+    logs = [marginal_likelihood(own, [total], seen * 4.0**k, uniform) for k in range(-2, 5)]
+    alone = log_mean([*logs, -total * math.log(seen)])
+    if len(margin) == 1:
+        return alone
+    regret = sum(n * math.log(n / total) for n in own.values()) - alone
+    logs = [marginal_likelihood(joint, margin.values(), size, uniform) for size in (0.25, 1, 4)]
+    for size in (1, 4, 16, 64, 256):
+        effect = (max(total / len(margin), 1) + size) / (1 + size)
+        cost = max(regret - (seen - 1) / 2 * math.log(effect), 0)
+        logs.append(marginal_likelihood(joint, margin.values(), size, shares) - cost)
+    return log_mean(logs)
 
 
 def random_table(seed, rows, states, weights=None):

@@ -13,7 +13,7 @@ from pgmkit.graph.knowledge import NO_KNOWLEDGE
 from pgmkit.learning.structure.objective import Objective
 
 KERNELS = native_score.supported_kernels()
-TABLE_SCORES = ["loglik", "bic", "k2", "bdeu", "bds"]
+TABLE_SCORES = ["loglik", "bic", "k2", "bdeu", "bds", "dirichlet_mixture"]
 WEIGHTS = (None, "whole", "large", "real")
 
 
@@ -58,6 +58,11 @@ def families(draw, data):
 )
 def test_every_kernel_equals_naive_counting(family, score):
     check(*family, score, naive_score)
+
+
+@given(families(tables(states=(1, 2, 3, 300), weights=WEIGHTS)), st.sampled_from(["qnml", "fnml"]))
+def test_neighbours_have_their_own_regrets(family, score):
+    check(*family, score, pk.local_score)
 
 
 @pytest.mark.parametrize("weights", WEIGHTS)

@@ -1,7 +1,9 @@
 """The scores of categorical families."""
 
+import itertools
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,6 +41,28 @@ def test_values_computed_by_bnlearn(from_r):
             assert value == pytest.approx(case[field], abs=1e-6), (case, field)
 
 
+def test_normalised_maximum_likelihood_equals_bnlearn():
+    from_r = Path(__file__).parents[2] / "from_r"
+    cases = json.loads((from_r / "reference/nml_scores.json").read_text())
+    assert len(cases) == 24
+    for case in cases:
+        once = pk.Dataset(from_r / f"data/tables/{case['table']}.csv")
+        codes = {name: np.tile(once.codes(name), case["times"]) for name in once.names}
+        data = pk.Dataset.from_codes(codes, once.states)
+        for score in ("qnml", "fnml"):
+            value = pk.local_score(data, case["child"], case["parents"], score=score)
+            assert value == pytest.approx(case[score], abs=1e-6), (case, score)
+
+
+@pytest.mark.parametrize(("score", "parents"), [("qnml", ""), ("fnml", ""), ("fnml", "a")])
+def test_normalised_maximum_likelihood_is_a_distribution(score, parents):
+    total = 0.0
+    for column in itertools.product("pqr", repeat=5):
+        data = pk.Dataset({"a": list("aabbb"), "y": list(column)}, states={"y": list("pqr")})
+        total += math.exp(pk.local_score(data, "y", list(parents), score=score))
+    assert total == pytest.approx(1)
+
+
 @given(
     tables(states=(1, 2, 3, 5, 70, 300), weights=(None, "whole", "large", "real")),
     st.sampled_from(SCORES),
@@ -58,7 +82,7 @@ def test_any_equivalent_sample_size(ess):
     assert value == pytest.approx(naive_score(data, "c2", ["c0", "c1"], "bdeu", ess), abs=1e-6)
 
 
-@given(tables(columns=(3, 6)), st.sampled_from(["loglik", "aic", "bic", "mdl", "bdeu"]), st.data())
+@given(tables(columns=(3, 6)), st.sampled_from(["loglik", "aic", "bic", "mdl", "bdeu", "qnml"]), st.data())
 def test_equivalent_graphs_score_the_same(data, score, draws):
     order = draws.draw(st.permutations(data.names))
     pairs = [(a, b) for index, a in enumerate(order) for b in order[index + 1 :]]

@@ -63,17 +63,17 @@ def test_chow_liu_with_a_covariate_is_a_tree_augmented_classifier():
 @pytest.mark.parametrize("kind", [OBS, Genetic, AntColony, Swarm, pk.methods.Anneal])
 def test_comes_close_to_the_optimum(kind):
     data = pk.examples.random_network(16, seed=1, mean_parents=2).sample(2000)
-    best = pk.search(data, "exact").score
-    assert pk.search(data, kind(restarts=9)).score == pytest.approx(best, rel=0.002)
+    best = pk.search(data, "exact", score="bic").score
+    assert pk.search(data, kind(restarts=9), score="bic").score == pytest.approx(best, rel=0.002)
 
 
 @pytest.mark.parametrize("kind", [OBS, Genetic, AntColony, Swarm])
 def test_beats_as_many_random_orders(kind):
     data = sampled(70, 1000)
-    found = pk.search(data, kind())
+    found = pk.search(data, kind(), score="bic")
     evaluations = sum(run.steps for run in found.runs)
     # A first generation is nothing but random orders.
-    assert found.score > pk.search(data, Genetic(population=evaluations, generations=1)).score
+    assert found.score > pk.search(data, Genetic(population=evaluations, generations=1), score="bic").score
 
 
 def test_strangers_between_two_nodes_do_not_block_their_swap():

@@ -58,7 +58,7 @@ def posterior(
         data: A table without missing values, or a `ScoreCache` that is not pruned.
         method: "exact" sums over all graphs, for up to about 20 columns. "mcmc" samples them, and
             "single_arc" is a simpler sampler that mixes worse. "auto" is exact where that is cheap.
-        score: By default BDeu for categorical data, BGe for continuous and Laplace for mixed.
+        score: By default that of `search`, with its prior on the graph, or else a cache's own.
         order_modular: Whether to count each graph once for each order of the columns that it fits.
             The exact sums are then much faster, but it is another prior.
         chains: How many independent chains to sample with; 4 by default.

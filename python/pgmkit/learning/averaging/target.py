@@ -11,7 +11,6 @@ from pgmkit._core.enumeration import Rules
 from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError
 from pgmkit.data import Dataset, Source, as_dataset
-from pgmkit.data.column_types import without_order
 from pgmkit.data.dataset import require_complete
 from pgmkit.graph import DAG
 from pgmkit.learning.structure import ScoreCache, constraints
@@ -46,18 +45,15 @@ class Target:
                 "A posterior over graphs cannot use local_model='tree': an arc that a tree does "
                 "not test is free, and would seem likely. Judge the arcs by bootstrap instead."
             )
-        is_auto = isinstance(options["score"], str) and options["score"] == "auto"
         if not isinstance(data, ScoreCache):
             dataset = _complete(data, memory_limit)
-            if is_auto:
-                options = {**options, "score": _usual_score(dataset, options)}
             return cls(dataset, options, checked_settings(dataset, **options))
         if data.pruned:
             raise OptionError(
                 "A posterior sums over all parent sets, but this cache is pruned or imported, so "
                 "it may lack some. Pass the data, or a ScoreCache made with prune=False."
             )
-        if is_auto:
+        if isinstance(options["score"], str) and options["score"] == "auto":
             options = {**options, "score": None}
         data._settings.require_agreement(data.names, **options)
         return cls(data, options, data._settings)
@@ -86,15 +82,6 @@ def _complete(data: Source, memory_limit: float | None) -> Dataset:
     advice = "Judge the arcs by bootstrap instead, which learns from incomplete rows."
     require_complete(dataset, dataset.names, "A posterior", advice)
     return dataset
-
-
-def _usual_score(dataset: Dataset, options: Mapping[str, Any]) -> str:
-    types = set(without_order(dataset.types).values())
-    if types == {"categorical"} and options["local_model"] != "additive":
-        return "bdeu"
-    if types == {"continuous"} and not options["random_intercept"]:
-        return "bge"
-    return "bic" if options["local_model"] == "conditional_gaussian" else "laplace"
 
 
 def _constant_columns(problem: Problem) -> tuple[str, ...]:

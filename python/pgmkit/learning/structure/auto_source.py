@@ -23,9 +23,9 @@ from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 _MAX_COLUMNS_WITH_WAVES = 300  # beyond that, their cross-products would take most of the time
 
 
-def table_score(score: scores.Auto) -> scores.Score:
-    """What scores a table, where a child and all its parents are discrete."""
-    return scores.BIC(score.penalty)
+_TABLE_SCORE = scores.DirichletMixture()
+# Beyond ln(columns), in a network of tables. Chosen by the distance to the graphs of public networks.
+_TABLE_ARC_COST = 1.0
 
 
 class AutoSources:
@@ -59,7 +59,7 @@ class AutoSources:
             and types <= {"categorical", "ordinal"}
             and not table_checks.order_shows(dataset, self._columns)
         ):
-            self._plain = Sources(dataset, samples, table_score(score), DEFAULT_MODEL, parents)
+            self._plain = Sources(dataset, samples, _TABLE_SCORE, DEFAULT_MODEL, parents)
         self._collinearity = Collinearity(
             list(samples), {TOO_FEW_ROWS}, is_likelihood=True, is_conditional=False
         )
@@ -78,11 +78,13 @@ class AutoSources:
         The Gaussian scorer has no correction for small samples of its own, so it comes here.
         """
         costs = np.full(columns - 1, self._per_arc)
+        rows = max(min(sample.size or math.inf for sample in self._samples.values()), 1)
+        rows = min(rows, 1e300)
         if self._is_gaussian:
-            rows = max(min(sample.size or math.inf for sample in self._samples.values()), 1)
-            rows = min(rows, 1e300)
             whole = costs + self._score.penalty * math.log(rows) / 2
             costs += whole * (rows / np.maximum(rows - np.arange(1, columns) - 2, 0.01) - 1)
+        elif self._plain is not None:
+            costs += max(_TABLE_ARC_COST + (self._score.penalty - 1) * math.log(rows) / 2, 0)
         return [0.0, *(-np.cumsum(costs)).tolist()]
 
     def _examined(self, source: native_score.ScorerSource) -> native_score.ScorerSource:
@@ -183,6 +185,6 @@ class AutoSources:
             [len(dataset.states[name]) for name in names],
             len(dataset),
             weights,
-            table_score(self._score)._for_tables(size),
+            _TABLE_SCORE._for_tables(size),
             chosen_kernels(),
         )

@@ -6,14 +6,21 @@ from dataclasses import replace
 from pgmkit import methods
 from pgmkit._core import search as core
 from pgmkit.base.context import Context
-from pgmkit.base.errors import OptionError, nothing_found_yet
+from pgmkit.base.errors import InferenceWarning, OptionError, nothing_found_yet
 from pgmkit.base.options import by_name
+from pgmkit.base.warn import warn
 from pgmkit.graph import DAG, Arc
 from pgmkit.learning.structure import constraints, from_tests
 from pgmkit.learning.structure.problem import Problem
 from pgmkit.learning.structure.resources import within_memory
 from pgmkit.learning.structure.result import Run, Runs, SearchResult
 from pgmkit.methods.method import ScoreMethod, Task
+
+_UNPROVEN = (
+    "This score has no bound that rules out large sets of parents, and they are too many to list. "
+    "Exact search covered the smaller sets, and the order search went on from its graph, so the "
+    "result is not proven optimal. For a proof, set max_parents or use score='bic' or 'qnml'."
+)
 
 
 def checked_method(method: object, start: DAG | None) -> methods.Method:
@@ -99,6 +106,8 @@ def _by_score(problem: Problem, method: methods.Method, task: Task) -> SearchRes
             context,
         )
     graph, scores = outcome.graph, outcome.scores
+    if outcome.is_exact and not outcome.is_optimal and outcome.stopped == "converged":
+        warn([_UNPROVEN], InferenceWarning)
     if problem.settings.model.name == "tree" and not _picks_parents(problem, searcher, outcome):
         with nothing_found_yet():
             graph, scores = _without_idle_parents(problem, graph, scores)

@@ -36,7 +36,7 @@ from pgmkit.graph.graphs import undirect
 from pgmkit.models.bayesian.network import BayesianNetwork
 from pgmkit.options.local_models import LocalModel, checked_local_model
 
-DEFAULT_PRIOR = priors.BDeu(1)
+DEFAULT_PRIOR = priors.Hierarchical()
 
 _HASTY = (
     "time_limit ended the fit early, so some nodes' forms were chosen and fitted without trees, on "

@@ -19,7 +19,6 @@ from pgmkit.em.tables import TableSteps
 from pgmkit.em.uncertainty import fit_warnings
 from pgmkit.graph import DAG
 from pgmkit.models.bayesian.fitting import (
-    DEFAULT_PRIOR,
     checked_dag,
     checked_settings,
     fitting_data,
@@ -27,6 +26,7 @@ from pgmkit.models.bayesian.fitting import (
 from pgmkit.options.local_models import checked_local_model
 
 _FOR_TABLES = {"cheeseman_stutz": marginal.cheeseman_stutz, "laplace": marginal.laplace}
+_FIXED_PRIOR = priors.BDeu(1)
 _METHODS = ("auto", *_FOR_TABLES, "bic")
 
 
@@ -38,7 +38,7 @@ def marginal_likelihood(
     *,
     latent: Latent = None,
     local_model: str = "auto",
-    prior: priors.Prior = DEFAULT_PRIOR,
+    prior: priors.Prior = _FIXED_PRIOR,
     restarts: int = RESTARTS,
     max_iterations: int = MAX_ITERATIONS,
     tolerance: float = TOLERANCE,
@@ -61,7 +61,8 @@ def marginal_likelihood(
         {latent}
         local_model: "auto" gives a table to a categorical family and a linear regression to any
             other. The other forms are those of `fit`.
-        prior: One of `pgmkit.priors`, for the tables.
+        prior: One of `pgmkit.priors`, for the tables. It must be fixed before the data,
+            which `fit`'s default is not.
         {em.restarts, max_iterations, tolerance, seed, threads, em.time_limit, progress}
         {memory_limit}
 
@@ -122,6 +123,6 @@ def _chosen(method: str, problem: Problem) -> str:
             f"method={method!r} needs a network of tables, and these nodes are not: "
             f"{listing(others)}. Use method='bic'."
         )
-    if problem.settings.prior is None:
-        raise OptionError(f"method={method!r} needs a prior, such as priors.BDeu(1)")
+    if problem.settings.prior is None or problem.settings.prior._is_estimated:
+        raise OptionError(f"method={method!r} needs a fixed prior, such as priors.BDeu(1)")
     return "cheeseman_stutz" if method == "auto" else method
