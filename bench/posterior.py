@@ -58,7 +58,7 @@ def main(data: Path | None, large: bool) -> None:
 
 def _timed(frame: Any, method: str, **options: Any) -> tuple[float, pk.Posterior]:
     start = time.perf_counter()
-    found = pk.posterior(frame, method, threads=THREADS, progress=False, **options)
+    found = pk.posterior(frame, method, score="bdeu", threads=THREADS, progress=False, **options)
     return time.perf_counter() - start, found
 
 

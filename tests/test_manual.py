@@ -47,7 +47,7 @@ def checked_parameters(function, written):
     real = dict(inspect.signature(function).parameters)
     real.pop("self", None)
     source = ast.parse(f"lambda {written[1:-1]}: None", mode="eval")
-    shown = inspect.signature(eval(compile(source, "api.md", "eval"), {"BDeu": pk.priors.BDeu}))
+    shown = inspect.signature(eval(compile(source, "api.md", "eval"), vars(pk.priors).copy()))
     assert list(shown.parameters) == [name for name in real if name in shown.parameters], function
     for name, parameter in shown.parameters.items():
         assert (parameter.kind, parameter.default) == (real[name].kind, real[name].default), name

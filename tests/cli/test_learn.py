@@ -34,7 +34,8 @@ KNOWLEDGE = pk.Knowledge(
             },
         ),
         (
-            "--method hill_climb --max-steps 3 --penalty 2 --prior-ess 5 --structure-prior size",
+            "--method hill_climb --max-steps 3 --penalty 2 --prior bdeu --prior-ess 5 "
+            "--structure-prior size",
             {
                 "method": pk.methods.HillClimb(max_steps=3),
                 "score": pk.scores.Auto(2),

@@ -41,7 +41,7 @@ def best_near(dags, data, is_legal=lambda dag: True):
     best = -np.inf
     for dag in filter(is_legal, {near for member in dags for near in neighbours(member)}):
         keys = [(node, dag.parents(node)) for node in dag.nodes]
-        families.update({k: pk.local_score(data, *k) for k in keys if k not in families})
+        families.update({k: pk.local_score(data, *k, "bic") for k in keys if k not in families})
         best = max(best, sum(families[key] for key in keys))
     return best
 
@@ -57,7 +57,7 @@ def test_finds_the_true_class_from_a_large_sample(method, seed):
 def test_no_member_of_the_class_has_a_better_neighbour(seed):
     data = gaussian(6, 3, 150, seed)[0] if seed % 2 else sampled(6, 500, seed=seed)
     start = gaussian(6, 3, 1, seed + 50)[1] if seed % 4 == 1 else None
-    found = pk.search(data, PLAIN, start=start)
+    found = pk.search(data, PLAIN, score="bic", start=start)
     assert best_near(found.cpdag.dags(), data) <= found.score + 1e-6
 
 

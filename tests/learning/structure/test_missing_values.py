@@ -170,7 +170,7 @@ def test_knowledge_is_obeyed(rules):
 def test_a_heavy_row_is_not_completed_as_one(weight, monkeypatch):
     monkeypatch.setattr("pgmkit.em.completions._MAX_EXTRA_DRAWS", 12_000)
     cells = pd.DataFrame(itertools.product(["x", "y", None], repeat=3), columns=list("abc"))
-    found = pk.search(pk.Dataset(cells, weights=np.full(27, weight)), "hill_climb")
+    found = pk.search(pk.Dataset(cells, weights=np.full(27, weight)), "hill_climb", score="bic")
     assert not found.dag.arcs
     assert ("scaled the weights" in found.gaps) == (weight > 500)
     expected = 54 * weight * math.log(1 / 2) - 1.5 * math.log(27 * weight)
