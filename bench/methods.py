@@ -51,7 +51,9 @@ def _cells(dataset: pk.Dataset, method: str, best: float) -> list[str]:
 def _search(
     dataset: pk.Dataset, method: str | pk.methods.Method, time_limit: float | None = None
 ) -> pk.SearchResult:
-    return pk.search(dataset, method, score="bic", time_limit=time_limit, threads=THREADS, progress=False)
+    return pk.search(
+        dataset, method, score="bic", time_limit=time_limit, threads=THREADS, progress=False
+    )
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ def main(
 
 def _timed(frame: Any, replicates: int, **options: Any) -> tuple[float, Any]:
     start = time.perf_counter()
-    found = pk.bootstrap(frame, "hill_climb", score="bic", replicates=replicates, progress=False, **options)
+    found = pk.bootstrap(
+        frame, "hill_climb", score="bic", replicates=replicates, progress=False, **options
+    )
     return time.perf_counter() - start, found
 
 

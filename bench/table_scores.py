@@ -55,7 +55,9 @@ def _searches(columns: int, has_rivals: bool) -> dict[str, dict[str, Any]]:
 @click.option("--scale", type=float, multiple=True, default=(0.25, 1), show_default=True)
 @click.option("--rivals/--no-rivals", default=True, help="Whether to run the other named scores.")
 @click.option("--seed", default=1, show_default=True, help="That of the first sample.")
-def main(data: Path | None, samples: int, scale: tuple[float, ...], rivals: bool, seed: int) -> None:
+def main(
+    data: Path | None, samples: int, scale: tuple[float, ...], rivals: bool, seed: int
+) -> None:
     results: dict[str, list[list[float]]] = defaultdict(list)
     for name, rows in (_PUBLIC if data else _GENERATED).items():
         truth = workloads.network(name, data, seed)

@@ -24,7 +24,9 @@ def main(names: tuple[str, ...], data: Path | None, threads: int | None) -> None
         training, test = _split(name, data)
         for label, model in {"tables": "auto", "trees": "tree"}.items():
             began = time.perf_counter()
-            network = pk.learn(training, score="bic", local_model=model, threads=threads, progress=False)
+            network = pk.learn(
+                training, score="bic", local_model=model, threads=threads, progress=False
+            )
             print(
                 f"| {name} | {label} | {time.perf_counter() - began:.2f} | "
                 f"{len(network.dag.arcs):,} | {network.parameter_count:,} | "

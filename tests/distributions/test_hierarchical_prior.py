@@ -21,7 +21,9 @@ def with_counts(counts):
     counts = np.asarray(counts, float)
     names = [*"ab"[: counts.ndim - 1], "y"]
     codes = dict(zip(names, np.indices(counts.shape).reshape(counts.ndim, -1), strict=True))
-    states = {n: [f"s{k}" for k in range(size)] for n, size in zip(names, counts.shape, strict=True)}
+    states = {
+        n: [f"s{k}" for k in range(size)] for n, size in zip(names, counts.shape, strict=True)
+    }
     labels = {name: np.array(states[name])[codes[name]] for name in names}
     return pk.Dataset(labels, states=states, weights=counts.ravel())
 
@@ -44,7 +46,10 @@ def test_a_root_has_the_most_probable_concentration(counts):
 def test_a_configuration_without_rows_follows_the_stronger_parent():
     counts = np.array([[[90, 10]] * 4, [[20, 80]] * 4])
     counts[0, 3], counts[1, 2] = 0, [1, 0]
-    for given_counts, empty, rare in ((counts, (0, 3), (1, 2)), (counts.swapaxes(0, 1), (3, 0), (2, 1))):
+    for given_counts, empty, rare in (
+        (counts, (0, 3), (1, 2)),
+        (counts.swapaxes(0, 1), (3, 0), (2, 1)),
+    ):
         table = pk.fit(FORK, with_counts(given_counts)).table("y")
         assert table[empty][0] == pytest.approx(0.9, abs=0.1)
         assert 0.2 < table[rare][0] < 0.5

@@ -19,6 +19,7 @@ from pgmkit.data.table import Reals
 Whole = NDArray[np.int64]
 
 _MAX_TO_DEAL_EVENLY = 10**9  # the limit of NumPy's hypergeometric draws
+_SHARE_DRAWN = 1 - 1 / math.e  # of the units, in a large sample with replacement
 _UNITS_WORTH_A_BINOMIAL = 8  # in the time that they take to draw
 
 
@@ -103,6 +104,11 @@ class Units:
         drawn[holders] = random.multinomial(total, self.counts[holders] / total)
         return drawn
 
+    def draw_distinct(self, random: np.random.Generator) -> Whole:
+        """As `draw`, but each unit counts once however often it comes up."""
+        drawn: Whole = random.binomial(self.counts, _SHARE_DRAWN)
+        return drawn if drawn.sum() > 1 else self.draw_distinct(random)
+
     def deal(self, folds: int, random: np.random.Generator) -> list[Share]:
         """Split the units at random into parts of equal size."""
         if folds > self.total:
@@ -135,9 +141,11 @@ class Units:
             by_row.astype(np.float64) if self.unit_weights is None else by_row * self.unit_weights
         )
 
-    def replicate(self, random: np.random.Generator, *, copies_groups: bool) -> Dataset:
+    def replicate(
+        self, random: np.random.Generator, *, copies_groups: bool, repeats: bool = True
+    ) -> Dataset:
         """A bootstrap sample. With `copies_groups`, a group drawn twice becomes two groups."""
-        dataset, drawn = self.dataset, self.draw(random)
+        dataset, drawn = self.dataset, (self.draw if repeats else self.draw_distinct)(random)
         if copies_groups and self.by == "group":
             return _copied_groups(dataset, drawn)
         weights = self.weights(drawn)

@@ -1,6 +1,6 @@
 """Estimating tables from complete rows, and adding rows to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +28,9 @@ def fit_tables(parents: Parents, fitting: Fitting) -> list[Table]:
 def _estimated(
     families: Sequence[Family], counts: Sequence[Reals], prior: Prior | None, context: Context
 ) -> list[Table]:
-    added = [0.0] * len(counts) if prior is None else prior._for_counts(families, counts, context)
+    added: Iterable[Reals | float] = [0.0] * len(counts)
+    if prior is not None:
+        added = prior._for_counts(families, counts, context)
     return [
         fitted_table(family, own, prior, pseudo_counts)
         for family, own, pseudo_counts in zip(families, counts, added, strict=True)

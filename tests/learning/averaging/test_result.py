@@ -52,7 +52,9 @@ def test_a_query_predicts_the_next_row(found):
     for state in TABLE.states[A]:
         longer = {name: [*rows[name], value] for name, value in {A: state, **given}.items()}
         log_sums.append(
-            pk.posterior(pk.Dataset(longer, states=TABLE.states), score="bdeu").log_marginal_likelihood
+            pk.posterior(
+                pk.Dataset(longer, states=TABLE.states), score="bdeu"
+            ).log_marginal_likelihood
         )
     truth = np.exp(log_sums - np.logaddexp.reduce(log_sums))
     answer = found.query(A, given, graphs=4000)
@@ -95,7 +97,9 @@ def test_a_cache_needs_the_data_only_for_queries():
     found = pk.posterior(pk.ScoreCache(TABLE, "bdeu", prune=False))
     with pytest.raises(pk.OptionError, match="data="):
         found.query(A)
-    assert found.query(A, data=TABLE).values == pytest.approx(pk.posterior(TABLE, score="bdeu").query(A).values)
+    assert found.query(A, data=TABLE).values == pytest.approx(
+        pk.posterior(TABLE, score="bdeu").query(A).values
+    )
 
 
 def test_impossible_evidence_is_named():

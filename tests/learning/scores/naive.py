@@ -22,7 +22,9 @@ def naive_score(data, child, parents, score, ess=1.0):
     states = len(data.states[child])
     configurations = math.prod(len(data.states[parent]) for parent in parents)
     if score == "dirichlet_mixture":
-        return _dirichlet_mixture(joint, margin) - ((configurations - 1) * states / 32768) ** 2 * (states > 1)
+        return _dirichlet_mixture(joint, margin) - ((configurations - 1) * states / 32768) ** 2 * (
+            states > 1
+        )
     if score in ("k2", "bdeu", "bds"):
         spread = len(margin) if score == "bds" else configurations
         prior = 1 if score == "k2" else ess / (spread * states)

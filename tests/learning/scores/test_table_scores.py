@@ -82,7 +82,11 @@ def test_any_equivalent_sample_size(ess):
     assert value == pytest.approx(naive_score(data, "c2", ["c0", "c1"], "bdeu", ess), abs=1e-6)
 
 
-@given(tables(columns=(3, 6)), st.sampled_from(["loglik", "aic", "bic", "mdl", "bdeu", "qnml"]), st.data())
+@given(
+    tables(columns=(3, 6)),
+    st.sampled_from(["loglik", "aic", "bic", "mdl", "bdeu", "qnml"]),
+    st.data(),
+)
 def test_equivalent_graphs_score_the_same(data, score, draws):
     order = draws.draw(st.permutations(data.names))
     pairs = [(a, b) for index, a in enumerate(order) for b in order[index + 1 :]]

@@ -73,7 +73,10 @@ def test_beats_as_many_random_orders(kind):
     found = pk.search(data, kind(), score="bic")
     evaluations = sum(run.steps for run in found.runs)
     # A first generation is nothing but random orders.
-    assert found.score > pk.search(data, Genetic(population=evaluations, generations=1), score="bic").score
+    assert (
+        found.score
+        > pk.search(data, Genetic(population=evaluations, generations=1), score="bic").score
+    )
 
 
 def test_strangers_between_two_nodes_do_not_block_their_swap():

@@ -110,7 +110,9 @@ def test_one_row_or_one_column(method, table):
 
 def test_a_score_function_gives_what_the_built_in_score_gives(method):
     data = sampled(6, 400, seed=2)
-    by_function = pk.search(data, method, score=lambda *family: pk.local_score(data, *family, "bic"))
+    by_function = pk.search(
+        data, method, score=lambda *family: pk.local_score(data, *family, "bic")
+    )
     assert by_function.score == pytest.approx(pk.score(by_function.dag, data, "bic"))
     assert by_function.score == pytest.approx(pk.search(data, method, score="bic").score, rel=0.01)
 

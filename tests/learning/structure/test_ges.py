@@ -67,7 +67,7 @@ def test_nor_under_knowledge(seed, draws):
     data = gaussian(5, 3, 150, seed)[0]
     drawn, _ = draws.draw(knowledge_about(data.names))
     knowledge = pk.Knowledge(required=drawn.required, forbidden=drawn.forbidden, tiers=drawn.tiers)
-    found = pk.search(data, PLAIN, knowledge=knowledge)
+    found = pk.search(data, PLAIN, score="bic", knowledge=knowledge)
 
     def is_legal(dag):
         return knowledge.required <= set(dag.arcs) and all(knowledge.permits(*a) for a in dag.arcs)

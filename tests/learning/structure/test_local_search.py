@@ -91,7 +91,10 @@ def test_tabu_walks_downhill_for_as_long_as_its_patience(data):
 
 
 def test_annealing_accepts_more_when_hotter(data):
-    cold, hot = (pk.search(data, Anneal(temperature=t, max_steps=5000), score="bic").runs[0] for t in (0.1, 50))
+    cold, hot = (
+        pk.search(data, Anneal(temperature=t, max_steps=5000), score="bic").runs[0]
+        for t in (0.1, 50)
+    )
     assert (cold.temperature, hot.temperature, hot.steps) == (0.1, 50, 5000)
     assert 0 < cold.acceptance_rate < hot.acceptance_rate < 1
     assert any(after < before - 1 for before, after in itertools.pairwise(hot.trace))

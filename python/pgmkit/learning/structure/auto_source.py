@@ -24,7 +24,7 @@ _MAX_COLUMNS_WITH_WAVES = 300  # beyond that, their cross-products would take mo
 
 
 _TABLE_SCORE = scores.DirichletMixture()
-# Beyond ln(columns), in a network of tables. Chosen by the distance to the graphs of public networks.
+# Beyond ln(columns), in a network of tables. Chosen by the SHD on public networks.
 _TABLE_ARC_COST = 1.0
 
 
