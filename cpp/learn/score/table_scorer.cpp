@@ -272,7 +272,9 @@ class TableScorer final : public LocalScorer {
         visit_extended(own.cells, counter_->packed().slots(node), group.states, row, cell);
       };
       scores[node] = own.mixture->score(request.child, present + request.min_gain, visit) - penalty;
-      own.work += 400 + 10 * (own.cells.joint.size() + own.cells.parents.size()) * group.states;
+      // The terms of large counts are seldom in the cache.
+      const Work terms = (own.cells.joint.size() + own.cells.parents.size()) * group.states;
+      own.work += 400 + 9 * terms + 20 * std::min<Work>(terms, table_.source_rows() / 128);
     }
   }
 

@@ -28,6 +28,9 @@ constexpr double kShuffledShare = 0.25;
 constexpr double kMaxWork = 7e9, kMaxWorkInClimbs = 40;
 // It is at least kMinWork, and otherwise at most kFixedWork plus a share of a plain climb's work.
 constexpr double kMinWork = 1.1e9, kFixedWork = 0.6e9, kPlainWorkShare = 0.6;
+// Without a steep penalty, restarts keep meeting new families and use the whole budget. It is
+// therefore less, so that the search takes about as long as under BIC.
+constexpr double kWeakBoundsShare = 0.85, kMinWorkWithWeakBounds = 0.6e9;
 // Families are cheap up to this work each. The budget then starts at so much for each pair of
 // nodes, and gains may multiply it.
 constexpr score::Work kMaxCheapFamilyWork = 40;
@@ -264,8 +267,10 @@ Budget default_budget(const Search& search, score::Work first_climb) {
   }
   const auto per_family = static_cast<double>(search.objective.scorer().work_per_family());
   const double plain = changed_families * nodes * per_family;
-  const double effort =
-      std::clamp(std::min(plain, kFixedWork + kPlainWorkShare * plain), kMinWork, most);
+  const double usual = std::min(plain, kFixedWork + kPlainWorkShare * plain);
+  const double effort = search.objective.scorer().has_weak_bounds()
+                            ? std::clamp(kWeakBoundsShare * usual, kMinWorkWithWeakBounds, most)
+                            : std::clamp(usual, kMinWork, most);
   return {effort, effort};
 }
 
