@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "python" / "pgmkit"
 
 NATIVE_LAYERS = """
-    base math kernels count graph local/tree local/regression model
+    base math kernels count graph local/table local/tree local/regression model
     inference/blanket inference/exact inference/approximate inference/mixed
     inference/markov inference/tractable
     learn/score learn/score/basis

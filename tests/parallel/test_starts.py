@@ -8,11 +8,11 @@ DATA = pk.examples.random_network(25, seed=2).sample(1000)
 
 
 def test_the_best_start_wins_and_the_first_is_the_plain_search():
-    plain, found = pk.search(DATA, "hill_climb"), pk.search(DATA, "hill_climb", starts=8)
+    plain, found = (pk.search(DATA, "hill_climb", score="bic", starts=n) for n in (1, 8))
     assert found.runs[0] == plain.runs[0]
     assert len(found.runs) == 8
     assert found.score == pytest.approx(max(run.score for run in found.runs))
-    assert found.score == pytest.approx(pk.score(found.dag, DATA))
+    assert found.score == pytest.approx(pk.score(found.dag, DATA, "bic"))
     assert found.score > plain.score
 
 

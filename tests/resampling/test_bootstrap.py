@@ -47,12 +47,18 @@ def test_every_method_finds_the_chain_and_obeys_knowledge(method):
 
 def test_results_repeat_whatever_the_threads_and_the_order_of_rows_and_columns():
     table = chain()
-    found = pk.bootstrap(table, **QUICK, threads=1)
+    found = pk.bootstrap(table, **QUICK, score="bic", threads=1)
     assert 0 < found.adjacency("c", "d") < 1
-    assert pk.bootstrap(table, **QUICK, threads=3) == found == pickle.loads(pickle.dumps(found))
-    turned = pk.bootstrap({name: table[name][::-1] for name in reversed(table)}, **QUICK)
+    assert (
+        pk.bootstrap(table, **QUICK, score="bic", threads=3)
+        == found
+        == pickle.loads(pickle.dumps(found))
+    )
+    turned = pk.bootstrap(
+        {name: table[name][::-1] for name in reversed(table)}, **QUICK, score="bic"
+    )
     assert turned.to_pandas().equals(found.to_pandas())
-    assert pk.bootstrap(table, **QUICK, seed=1) != found
+    assert pk.bootstrap(table, **QUICK, score="bic", seed=1) != found
     assert "20 replicates by row" in repr(found)
 
 

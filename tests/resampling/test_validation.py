@@ -15,7 +15,7 @@ A_TO_B = pk.DAG(["a", "b"], [("a", "b")])
 
 def test_leave_one_out_by_hand():
     table = {"a": list("xxxxyyyyy"), "b": list("pppqqqqqp")}
-    found = pk.cross_validate(table, A_TO_B, folds=9, target="b")
+    found = pk.cross_validate(table, A_TO_B, folds=9, target="b", prior=pk.priors.BDeu(1))
     # BDeu(1) adds 1/4 to each cell of the joint table.
     expected = sum(n * math.log((n - 1 + 0.25) / 9) for n in (3, 1, 4, 1)) / 9
     assert found.log_likelihood == pytest.approx(expected)
@@ -28,14 +28,15 @@ def test_leave_one_out_by_hand():
 
 def test_each_fold_is_learned_from_the_other_rows_alone():
     frame = pd.DataFrame(chain(150))
-    found = pk.cross_validate(frame, "exact", folds=4, score="aic")
+    options = {"score": "aic", "prior": pk.priors.BDeu(1)}  # so that equivalent DAGs tie
+    found = pk.cross_validate(frame, "exact", folds=4, **options)
     assert sorted(np.concatenate([fold.rows for fold in found.folds])) == list(range(150))
     for fold in found.folds:
-        network = pk.learn(frame.drop(fold.rows), "exact", score="aic")
+        network = pk.learn(frame.drop(fold.rows), "exact", **options)
         assert fold.dag.cpdag() == network.cpdag
         expected = network.log_likelihood(frame.iloc[fold.rows]).mean()
         assert fold.log_likelihood == pytest.approx(expected)
-    again = pk.cross_validate(frame, "exact", folds=4, score="aic", threads=1)
+    again = pk.cross_validate(frame, "exact", folds=4, **options, threads=1)
     assert again == found == pickle.loads(pickle.dumps(found))
     other = pk.cross_validate(frame, "chow_liu", folds=4)
     assert (other.folds[0].rows == found.folds[0].rows).all()

@@ -50,7 +50,7 @@ class CredibleIntervals(Drawable):
         >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
         >>> intervals = coin.parameter_posterior().table("side")
         >>> intervals.mean.round(2).tolist(), intervals.exact
-        ([0.74, 0.26], True)
+        ([0.73, 0.27], True)
     """
 
     title: str

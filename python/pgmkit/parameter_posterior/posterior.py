@@ -88,7 +88,7 @@ class ParameterPosterior:
             >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
             >>> heads = coin.parameter_posterior().table("side", level=0.9)["heads"]
             >>> round(heads.lower, 2), round(heads.upper, 2)
-            (0.63, 0.85)
+            (0.62, 0.84)
         """
         table, level = self._table(name), checked_level(level)
         title, names = f"P({table._heading()})", tuple(table.family)

@@ -56,7 +56,7 @@ class BootstrapEffect(Drawable):
         ...     data, "x", "y", knowledge=known, replicates=5, level=0.5
         ... )
         >>> round(result[1].estimate, 2), result.replicates
-        (0.49, 5)
+        (0.47, 5)
     """
 
     effect: Effect
@@ -108,7 +108,7 @@ class BootstrapEffect(Drawable):
             ...     data, "x", "y", knowledge=known, replicates=5, level=0.5
             ... )
             >>> round(result.ratio(1).estimate, 1)
-            3.0
+            2.8
         """
         cell = self._cell(state)
         if not self._has_ratio(cell):

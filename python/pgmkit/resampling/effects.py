@@ -99,7 +99,7 @@ def bootstrap_effect(
         ...     data, "pill", "well", knowledge=known, replicates=12, level=0.8
         ... )
         >>> round(result[1].estimate, 2)
-        0.49
+        0.47
     """
     context, level = Context.checked(time_limit=time_limit, progress=progress), checked_level(level)
     count = 1 + whole_number("replicates", replicates, least=2, most=MAX_REPLICATES)

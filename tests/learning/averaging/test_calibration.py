@@ -46,7 +46,7 @@ def test_a_posterior_finds_nothing_in_noise(kind, rows, columns):
     found = pk.posterior(noise(kind, rows, columns))
     # With few rows, chance gives a table one such pair now and then.
     assert len(found.consensus().arcs) <= (rows < 100)
-    assert adjacencies(found).sum() < 2
+    assert adjacencies(found).mean() < 0.07  # about what the prior gives a pair
 
 
 @pytest.mark.parametrize("kind", KINDS)

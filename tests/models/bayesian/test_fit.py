@@ -21,7 +21,7 @@ COLLIDER = DAG(["A", "B", "Y"], [("B", "Y"), ("A", "Y")])
     ("options", "seen"),
     [
         ({"prior": None}, [1 / 2, 1 / 2, 0]),
-        ({}, [13 / 27, 13 / 27, 1 / 27]),
+        ({"prior": priors.BDeu(1)}, [13 / 27, 13 / 27, 1 / 27]),
         ({"prior": priors.BDeu(24)}, [3 / 8, 3 / 8, 2 / 8]),
         ({"prior": priors.Dirichlet(1)}, [2 / 5, 2 / 5, 1 / 5]),
     ],
@@ -57,10 +57,10 @@ def test_columns_with_hundreds_of_states():
     assert np.allclose(net.log_likelihood(drawn), -np.log(300))
 
 
-def test_equivalent_graphs_give_the_same_joint_distribution():
+def test_under_bdeu_equivalent_graphs_give_the_same_joint_distribution():
     data = asia().sample(300)
     forward, backward = (
-        fit(DAG(["smoke", "bronc"], [arc]), data).log_likelihood(data)
+        fit(DAG(["smoke", "bronc"], [arc]), data, prior=priors.BDeu(1)).log_likelihood(data)
         for arc in [("smoke", "bronc"), ("bronc", "smoke")]
     )
     assert np.allclose(forward, backward)

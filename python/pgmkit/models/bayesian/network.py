@@ -318,7 +318,7 @@ class BayesianNetwork(DirectedModel):
             >>> import pgmkit as pk
             >>> coin = pk.fit(pk.DAG(["side"]), {"side": ["heads"] * 30 + ["tails"] * 10})
             >>> round(coin.parameter_posterior().table("side")["heads"].lower, 2)
-            0.6
+            0.59
         """
         count = whole_number("draws", draws, least=2)
         options = Options(
