@@ -10,6 +10,7 @@ import numpy as np
 
 from pgmkit import _core
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import real_number
 from pgmkit.data import Dataset
@@ -23,7 +24,15 @@ _MAX_PSEUDO_COUNT = 1e100  # far from overflow, however many cells are summed
 
 @dataclass(frozen=True)
 class Prior(ABC):
-    """A Dirichlet distribution over each row of each table."""
+    """A Dirichlet distribution over each row of each table.
+
+    This is the base of the priors that `fit` and `learn` take.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> isinstance(pk.priors.BDeu(), pk.priors.Prior)
+        True
+    """
 
     _is_estimated: ClassVar[bool] = False  # from the counts, so that a table must record it
 
@@ -57,6 +66,13 @@ class Hierarchical(Prior):
 
     That one shrinks in turn, and so on down to the uniform distribution (MacKay & Peto 1995;
     Petitjean et al. 2018). How strongly is estimated from the counts, for each table and level.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> pk.fit(dag, data, prior=pk.priors.Hierarchical()).table("b").round(1).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
     """
 
     _is_estimated = True
@@ -73,10 +89,21 @@ class Hierarchical(Prior):
 
 
 @dataclass(frozen=True)
+@documented
 class BDeu(Prior):
     """`ess` pseudo-counts, spread evenly over each table (Buntine 1991).
 
     Equivalent graphs fitted with it give the same joint distribution.
+
+    Args:
+        {ess}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> pk.fit(dag, data, prior=pk.priors.BDeu(ess=100)).table("b").round(2).tolist()
+        [[0.75, 0.25], [0.25, 0.75]]
     """
 
     ess: float = 1.0
@@ -88,7 +115,18 @@ class BDeu(Prior):
 
 @dataclass(frozen=True)
 class Dirichlet(Prior):
-    """`pseudo_count` added in every cell: 1 is Laplace's rule and 0.5 is Jeffreys'."""
+    """`pseudo_count` added in every cell: 1 is Laplace's rule and 0.5 is Jeffreys'.
+
+    Args:
+        pseudo_count: A number above zero.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> pk.fit(dag, data, prior=pk.priors.Dirichlet(1)).table("b").round(2).tolist()
+        [[0.98, 0.02], [0.02, 0.98]]
+    """
 
     pseudo_count: float = 1.0
 
@@ -97,11 +135,20 @@ class Dirichlet(Prior):
 
 
 @dataclass(frozen=True)
+@documented
 class BDe(Prior):
     """`ess` pseudo-counts, spread as a prior network expects (Heckerman et al. 1995).
 
     Args:
         network: A network of tables, with any graph. Without one, this is BDeu.
+        {ess}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> prior = pk.priors.BDe(pk.examples.asia(), ess=10)
+        >>> net = pk.fit(pk.DAG(["lung"]), {"lung": ["yes", "no"] * 5}, prior=prior)
+        >>> round(net.query("lung")["yes"], 2)
+        0.28
     """
 
     network: Network | None = None
@@ -129,6 +176,17 @@ class Shrinkage(Prior):
     """For trees: each branch has `ess` pseudo-counts, spread as the estimate just above it.
 
     The root has one, spread evenly.
+
+    Args:
+        ess: The pseudo-counts of each branch. More keeps a leaf closer to the branch above it.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> net = pk.fit(dag, data, local_model="tree", prior=pk.priors.Shrinkage(ess=5))
+        >>> net.table("b").round(2).tolist()
+        [[0.95, 0.05], [0.05, 0.95]]
     """
 
     ess: float = 10.0

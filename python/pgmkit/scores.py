@@ -10,6 +10,7 @@ from pgmkit import priors
 from pgmkit._core.gaussian import WishartPrior
 from pgmkit._core.regression import Criterion
 from pgmkit._core.score import TableScore, TableScoreKind
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import by_name, real_number
 from pgmkit.options.prior_network import Network, PriorNetwork, checked_network
@@ -40,7 +41,16 @@ _ALL_TYPES = ("categorical", "continuous", "count")
 
 @dataclass(frozen=True)
 class Score:
-    """A score that is a sum over the nodes, each given its parents."""
+    """A score that is a sum over the nodes, each given its parents.
+
+    This is the base of the built-in scores. An option that is not allowed raises `OptionError` when
+    one is made.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> isinstance(pk.scores.BIC(), pk.scores.Score)
+        True
+    """
 
     # What a score can do. Other code reads these traits, and never asks for its class.
     _column_types: ClassVar[tuple[str, ...]] = ("categorical",)
@@ -114,7 +124,14 @@ class PenalisedLikelihood(Score, ABC):
 
 @dataclass(frozen=True)
 class LogLikelihood(PenalisedLikelihood):
-    """The maximised log-likelihood. No arc lowers it, so limit the parents when searching."""
+    """The maximised log-likelihood. No arc lowers it, so limit the parents when searching.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "a", score=pk.scores.LogLikelihood()), 2)
+        -69.31
+    """
 
     _is_unpenalised = True
 
@@ -124,7 +141,17 @@ class LogLikelihood(PenalisedLikelihood):
 
 @dataclass(frozen=True)
 class AIC(PenalisedLikelihood):
-    """The log-likelihood, less `penalty` for each free parameter."""
+    """The log-likelihood, less `penalty` for each free parameter.
+
+    Args:
+        penalty: The cost of a parameter. More gives fewer arcs.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "a", score=pk.scores.AIC()), 2)
+        -70.31
+    """
 
     penalty: float = 1.0
 
@@ -137,6 +164,15 @@ class BIC(PenalisedLikelihood):
     """The log-likelihood, less `penalty` times ln(N) / 2 for each free parameter.
 
     A node's N leaves out the rows where an intervention set it.
+
+    Args:
+        penalty: Multiplies the cost of a parameter. More gives fewer arcs.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "a", score=pk.scores.BIC(penalty=2)), 2)
+        -73.92
     """
 
     penalty: float = 1.0
@@ -147,7 +183,17 @@ class BIC(PenalisedLikelihood):
 
 @dataclass(frozen=True)
 class MDL(BIC):
-    """BIC, less ln(columns) for each arc: the cost of naming a parent."""
+    """BIC, less ln(columns) for each arc: the cost of naming a parent.
+
+    Args:
+        penalty: Multiplies BIC's cost of a parameter.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.MDL()), 2)
+        -5.7
+    """
 
     _counts_columns = _chooses_forms = True
 
@@ -157,7 +203,14 @@ class MDL(BIC):
 
 @dataclass(frozen=True)
 class K2(Score):
-    """The marginal likelihood with one pseudo-count in each cell (Cooper & Herskovits 1992)."""
+    """The marginal likelihood with one pseudo-count in each cell (Cooper & Herskovits 1992).
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.K2()), 2)
+        -7.86
+    """
 
     _scores_trees = True
 
@@ -166,8 +219,19 @@ class K2(Score):
 
 
 @dataclass(frozen=True)
+@documented
 class BDeu(Score):
-    """The marginal likelihood with `ess` pseudo-counts spread evenly over each table."""
+    """The marginal likelihood with `ess` pseudo-counts spread evenly over each table.
+
+    Args:
+        {ess}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.BDeu(ess=10)), 2)
+        -14.09
+    """
 
     ess: float = 1.0
 
@@ -182,13 +246,23 @@ class BDeu(Score):
 
 
 @dataclass(frozen=True)
+@documented
 class BDe(Score):
     """The marginal likelihood with `ess` pseudo-counts spread as a prior network expects.
 
     Args:
         network: A network of tables (Heckerman et al. 1995). Without one, this is BDeu.
+        {ess}
         kappa: Each arc added to the prior network or dropped from it multiplies a graph's prior
             probability by this, which is at most 1. A reversed arc is both.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> dag = pk.DAG(["a", "b", "c"], [("a", "b"), ("b", "c")])
+        >>> believed = pk.fit(dag, data, prior=pk.priors.Dirichlet(10))
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.BDe(believed, ess=10)), 1)
+        -3.7
     """
 
     network: Network | None = None
@@ -237,8 +311,19 @@ class BDe(Score):
 
 
 @dataclass(frozen=True)
+@documented
 class BDs(Score):
-    """BDeu spread over only those configurations of the parents that occur (Scutari 2016)."""
+    """BDeu spread over only those configurations of the parents that occur (Scutari 2016).
+
+    Args:
+        {ess}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.BDs()), 2)
+        -3.39
+    """
 
     ess: float = 1.0
 
@@ -248,7 +333,14 @@ class BDs(Score):
 
 @dataclass(frozen=True)
 class QNML(Score):
-    """Quotient normalised maximum likelihood (Silander et al. 2018)."""
+    """Quotient normalised maximum likelihood (Silander et al. 2018).
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.QNML()), 1)
+        -4.1
+    """
 
     _is_equivalent = _is_set_difference = True
 
@@ -258,7 +350,14 @@ class QNML(Score):
 
 @dataclass(frozen=True)
 class FNML(Score):
-    """Factorised normalised maximum likelihood (Silander et al. 2008)."""
+    """Factorised normalised maximum likelihood (Silander et al. 2008).
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.FNML()), 1)
+        -4.5
+    """
 
     def _for_tables(self, sample_size: float) -> TableScore:
         return TableScore(TableScoreKind.fnml, 0, 1)
@@ -270,6 +369,12 @@ class DirichletMixture(Score):
 
     Some are centred on the child's own distribution. Configurations of the parents that never occur
     cost nothing, unless the table is huge. It is what `Auto` gives a table, before the arcs' costs.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> round(pk.local_score(data, "b", "a", score=pk.scores.DirichletMixture()), 1)
+        -4.4
     """
 
     def _for_tables(self, sample_size: float) -> TableScore:
@@ -285,6 +390,12 @@ class BGe(Score):
     Args:
         mean_ess: The equivalent sample size of the prior on the means, which are the data's.
         precision_ess: The Wishart's degrees of freedom beyond the number of columns plus one.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"x": [0.5, 1.5, 2.5, 3.5, 4.5], "y": [1.2, 2.9, 5.1, 6.8, 9.1]}
+        >>> round(pk.local_score(data, "y", "x", score=pk.scores.BGe()), 2)
+        -8.24
     """
 
     mean_ess: float = 1.0
@@ -303,6 +414,12 @@ class Laplace(Score):
 
     Continuous columns are standardised, each coefficient is normal with variance 1000, and each
     precision is Gamma(1, 5e-5). A table needs no approximation, and gets BDeu(1).
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"x": [0.5, 1.5, 2.5, 3.5, 4.5], "y": [1.2, 2.9, 5.1, 6.8, 9.1]}
+        >>> round(pk.local_score(data, "y", "x", score=pk.scores.Laplace()), 1)
+        -9.5
     """
 
     _column_types = _ALL_TYPES
@@ -322,6 +439,12 @@ class Auto(Score):
 
     Args:
         penalty: Multiplies ln(N) / 2, the cost of a first parameter. More gives fewer arcs.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> data = {"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25}
+        >>> pk.search(data, score=pk.scores.Auto(penalty=2)).cpdag.edges
+        (('a', 'b'),)
     """
 
     penalty: float = 1.0

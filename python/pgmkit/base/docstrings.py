@@ -61,8 +61,8 @@ _ENTRIES = {
     "generations": "How many times a run renews them.",
     # Fits.
     "prior": """One of `pgmkit.priors`: each table is the posterior mean under it. None is maximum
-    likelihood, with tables and linear regressions only. Only the default, `Hierarchical()`, or
-    `Shrinkage()` for trees, lets a semiparametric node replace a table.""",
+    likelihood, with tables and linear regressions only. The default is `Hierarchical()`, or
+    `Shrinkage()` for trees. If you pass a prior, no semiparametric node replaces a table.""",
     "latent": """For each node that was never observed, its number of states, a list of them, or
     "continuous". Any column of that name is ignored.""",
     "em.restarts": "With latent nodes, the random starts of EM besides the first.",

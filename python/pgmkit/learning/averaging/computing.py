@@ -4,6 +4,7 @@ import contextlib
 from typing import Any
 
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import Interrupted, OptionError, TooLarge, nothing_found_yet
 from pgmkit.base.options import one_of, true_or_false, whole_number
 from pgmkit.base.progress import ProgressOption
@@ -29,6 +30,7 @@ _CHAINS = 4
 _MAX_AUTOMATIC_WORK = 3e10  # about 20 columns of tables with no limit on parents
 
 
+@documented
 def posterior(
     data: Source | ScoreCache,
     method: str = "auto",
@@ -52,13 +54,14 @@ def posterior(
 ) -> Posterior:
     """Weigh every graph by the exponential of its score, and find the probability of each arc.
 
-    The options not listed here are those of `search`.
+    Chains that mix poorly give a `MixingWarning`.
 
     Args:
         data: A table without missing values, or a `ScoreCache` that is not pruned.
         method: "exact" sums over all graphs, for up to about 20 columns. "mcmc" samples them, and
             "single_arc" is a simpler sampler that mixes worse. "auto" is exact where that is cheap.
         score: By default that of `search`, with its prior on the graph, or else a cache's own.
+        {local_model, random_intercept, knowledge, max_parents, structure_prior}
         order_modular: Whether to count each graph once for each order of the columns that it fits.
             The exact sums are then much faster, but it is another prior.
         chains: How many independent chains to sample with; 4 by default.
@@ -67,13 +70,21 @@ def posterior(
         start: Where each chain starts: "search", the default, at the result of an order search of
             its own; "random", at a graph that fits a random order; or at a DAG.
         executor: A `concurrent.futures.Executor` or Dask client that runs the chains.
+        {seed, threads}
+        time_limit: Seconds. A sampler returns the posterior of the graphs sampled by then.
+        {progress, memory_limit}
 
-    Chains that mix poorly give a `MixingWarning`. Ctrl-C raises `Interrupted`, whose `.result` is
-    the posterior of the graphs sampled so far, or None.
+    Returns:
+        A `Posterior`, with the probability of each arc.
 
-    >>> found = posterior({"a": [0, 1] * 20, "b": [0, 1] * 20})
-    >>> round(found.adjacency("a", "b"), 3), round(found.probability("a", "b"), 3)
-    (1.0, 0.5)
+    Raises:
+        {OptionError, DataError, KnowledgeError, TooLarge, Interrupted}
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> found = pk.posterior({"a": [0, 1] * 20, "b": [0, 1] * 20})
+        >>> round(found.adjacency("a", "b"), 3), round(found.probability("a", "b"), 3)
+        (1.0, 0.5)
     """
     context = Context.checked(
         seed=seed,

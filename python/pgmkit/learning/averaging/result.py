@@ -9,6 +9,7 @@ import numpy as np
 
 from pgmkit import priors, scores
 from pgmkit.base.context import Context
+from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import whole_number
@@ -54,15 +55,27 @@ class SampleEstimate:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Posterior(ArcProbabilities):
-    """A distribution over the graphs on some columns."""
+    """A distribution over the graphs on some columns. Get one from `posterior`.
+
+    Attributes:
+        method: How it was found: "exact", "mcmc" or "single_arc".
+        log_marginal_likelihood: The log of the sum of exp(score) over all allowed graphs. Only
+            exact sums give it.
+        diagnostics: How well the chains mixed, or None if it was not sampled.
+        stopped: Why it ended: "finished", "time_limit" or "interrupted".
+        nodes: The columns' names.
+
+    Examples:
+        >>> import pgmkit as pk
+        >>> graphs = pk.posterior({"a": [0, 1] * 20, "b": [0, 1] * 20})
+        >>> graphs.exact, round(graphs.adjacency("a", "b"), 3)
+        (True, 1.0)
+    """
 
     method: str
     log_marginal_likelihood: float | None = None
-    """The log of the sum of exp(score) over all allowed graphs. Only exact sums give it."""
     diagnostics: Diagnostics | None = None
-    """Of the chains, if it was sampled."""
     stopped: str = "finished"
-    """Or "time_limit" or "interrupted"."""
     _graphs: Draws | ExactSampler = field(compare=False)
     _settings: Settings = field(hash=False)
     _dataset: Dataset | None = field(compare=False)
@@ -74,6 +87,7 @@ class Posterior(ArcProbabilities):
         """Whether the probabilities of arcs are exact."""
         return self.method == "exact"
 
+    @documented
     def sample_dags(
         self,
         n: int,
@@ -85,6 +99,22 @@ class Posterior(ArcProbabilities):
         """Draw `n` graphs. Those of an exact posterior are independent.
 
         Otherwise they are picked from the chains' graphs, and none twice until all are used.
+
+        Args:
+            n: How many graphs to draw.
+            {seed, threads, memory_limit}
+
+        Returns:
+            A list of DAGs.
+
+        Raises:
+            {OptionError, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> graphs = pk.posterior({"a": [0, 1] * 20, "b": [0, 1] * 20})
+            >>> [len(drawn.arcs) for drawn in graphs.sample_dags(3)]
+            [1, 1, 1]
         """
         context = Context.checked(
             seed=seed, threads=threads, progress=False, memory_limit=memory_limit
@@ -101,13 +131,32 @@ class Posterior(ArcProbabilities):
         shuffled = np.random.default_rng(context.seed).permutation(len(self._graphs))
         return self._graphs.take(np.resize(shuffled, n)).dags(self.nodes, context)
 
+    @documented
     def estimate_ancestor(self, ancestor: str, descendant: str) -> SampleEstimate:
-        """The probability of a directed path from one to the other, from sampled graphs."""
+        """The probability of a directed path from one to the other, from sampled graphs.
+
+        Args:
+            ancestor: The node where the path starts.
+            descendant: The node where it ends.
+
+        Returns:
+            An estimate, with its `probability`, `standard_error` and number of `samples`.
+
+        Raises:
+            {node.OptionError}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> graphs = pk.posterior({"a": [0, 1] * 20, "b": [0, 1] * 20})
+            >>> round(graphs.estimate_ancestor("a", "b").probability, 1)
+            0.5
+        """
         ends = known_name(ancestor, self._known), known_name(descendant, self._known)
         found = self._draws.spaced(_GRAPHS_FOR_ESTIMATES * 4).have_path(*ends)
         error = math.sqrt(variance_of_sum((found - found.mean()) / len(found)))
         return SampleEstimate(float(found.mean()), error, len(found))
 
+    @documented
     def query(
         self,
         target: Names,
@@ -126,10 +175,25 @@ class Posterior(ArcProbabilities):
         """A network's `query`, averaged over sampled graphs: an estimate with a standard error.
 
         Args:
+            {target, given, do}
             graphs: How many to average over. Each distinct one is fitted to the data.
             data: What to fit them to. It is needed only if the posterior came from a score cache.
             prior: Of the tables, as in `fit`. Under a BDeu score the default has the score's ess.
+            {seed, threads}
             time_limit: Checked between graphs. Past it, the call raises `TooLarge`.
+            {progress, memory_limit}
+
+        Returns:
+            An `Answer`.
+
+        Raises:
+            {OptionError, evidence.DataError, ImpossibleEvidence, TooLarge}
+
+        Examples:
+            >>> import pgmkit as pk
+            >>> graphs = pk.posterior({"a": [0, 1] * 20, "b": [0, 1] * 20})
+            >>> round(graphs.query("b", given={"a": 1}, graphs=10)[1], 1)
+            1.0
         """
         graphs = whole_number("graphs", graphs, least=2)
         is_one = isinstance(target, str) or not isinstance(target, Iterable)
