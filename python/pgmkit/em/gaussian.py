@@ -19,6 +19,10 @@ from pgmkit.em.problem import Problem
 _LOG_SD_RANGE = (math.log(1e-6), math.log(1e6))  # an exact fit keeps a finite density
 # A direction of the parents with less variance is left out of the regression, as only rounding.
 _COLLINEAR = 1e-11
+# Of the standardised slopes on latent parents at a start: clear of the saddle point at zero, yet
+# of a plausible size. A rule of thumb.
+_START_SD = 0.5
+_ROUNDING = 1e-14  # relative, in a sum of squares: some fifty times a double's epsilon
 
 
 class _Block(NamedTuple):
@@ -63,7 +67,7 @@ class GaussianSteps(Steps[Reals, Reals]):
             if name in given and (linear := given[name]._linear_gaussian):
                 own[:] = self._standardised(name, parents, linear.coefficients, linear.sd)
             else:
-                own[:-2] = [random.normal(0, 0.5) if p in latent else 0 for p in parents]
+                own[:-2] = [random.normal(0, _START_SD) if p in latent else 0 for p in parents]
         return point
 
     def expect(self, point: Reals) -> Expected:
@@ -81,7 +85,7 @@ class GaussianSteps(Steps[Reals, Reals]):
         total = found[-1] - squares / 2 - (moments[self._moment_ends - 1] * constants).sum()
         total -= self._log_units
         # The squares of a nearly exact fit are a difference of far larger numbers.
-        rounding = 1e-14 * self.problem.size * float(np.square(residuals).sum())
+        rounding = _ROUNDING * self.problem.size * float(np.square(residuals).sum())
         return Expected(float(total), float(total), moments, rounding)
 
     def maximise(self, statistics: Reals) -> Reals:

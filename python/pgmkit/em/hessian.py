@@ -20,7 +20,7 @@ from pgmkit.em.tables import TableSteps
 MAX_CELLS = 6_000
 # Of a forward difference in a log-probability, whose relative error is then about as large.
 _STEP = 1e-6
-_NO_WEIGHT = 1e-12
+_NO_WEIGHT = 1e-12  # rows; a cell with less is empty but for rounding (a rule of thumb)
 
 
 class Hessian(NamedTuple):

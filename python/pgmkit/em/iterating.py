@@ -19,6 +19,13 @@ _ROUNDING = 1e-6  # the most that the objective may fall, for each row, at a fix
 _LEVEL = 0.05  # a smaller rise between stretches of a noisy trace is none
 _STEPS_BEFORE_ESTIMATE, _NOISE = 3, 1e-3  # the latter for each row
 _REFINED_STEPS = 4  # they count as one iteration
+# SQUAREM's cap on its step length: at first, its growth when a step at the cap succeeds, and its
+# floor after a failure. Longer steps save iterations, but fail more often. Rules of thumb.
+_FIRST_CAP, _CAP_GROWTH, _MIN_CAP = 4.0, 4, 2.0
+_MIN_STEP_LENGTH = 1.01  # a length of 1 is plain EM, and one so near is not worth an E-step
+# A noisy trace is compared over its last two quarters, of at least so many steps. Longer stretches
+# show a slower rise, and stop later. Rules of thumb.
+_STRETCHES, _MIN_STRETCH = 4, 3
 
 
 class Expected(NamedTuple):
@@ -84,7 +91,7 @@ class Squarem:
         self._steps, self._problem = steps, steps.problem
         self._point, self.latest = start, steps.expect(start)
         self._earlier: Any = None
-        self._max_step_length = 4.0
+        self._max_step_length = _FIRST_CAP
         self.source: Any = None
         self.trace = [self.latest.objective]
         self.converged = False
@@ -150,19 +157,19 @@ class Squarem:
             np.sqrt(np.square(step).sum() / max(np.square(second_difference).sum(), 1e-200))
         )
         length = min(ratio, self._max_step_length)
-        if length <= 1.01:
+        if length <= _MIN_STEP_LENGTH:
             return None
         found = self._steps.expect(first + 2 * length * step + length**2 * second_difference)
         if not found.objective >= self.trace[-1]:
-            self._max_step_length = max(2.0, length / 2)
+            self._max_step_length = max(_MIN_CAP, length / 2)
             return None
         if length == self._max_step_length:
-            self._max_step_length *= 4
+            self._max_step_length *= _CAP_GROWTH
         return found
 
     def _is_level(self) -> bool:
         """The stretches grow with the trace, so that a slow rise shows above the noise."""
-        trace, stretch = self.trace, max(3, len(self.trace) // 4)
+        trace, stretch = self.trace, max(_MIN_STRETCH, len(self.trace) // _STRETCHES)
         if len(trace) <= 2 * stretch:
             return False
         return fmean(trace[-stretch:]) - fmean(trace[-2 * stretch : -stretch]) < _LEVEL

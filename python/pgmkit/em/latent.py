@@ -20,6 +20,10 @@ Latent = Mapping[str, int | str | Sequence[State]] | None
 
 States = dict[str, tuple[State, ...]]
 
+# The range of the noise that breaks ties between centres. It is positive, so that any row can be
+# a centre, and far below the 2 that a differing state adds. A rule of thumb.
+_JITTER = (1e-9, 0.1)
+
 
 def checked_latent(latent: object, dag: DAG) -> States:
     """Each latent node's states; none if it is continuous."""
@@ -80,7 +84,7 @@ def clustered(problem: Problem, rows: Dataset, random: np.random.Generator) -> D
         for state in range(states):
             # Far rows are likelier centres, as in k-means++.
             centre = random.choice(len(rows), p=least / least.sum() if state else None)
-            distances = random.uniform(1e-9, 0.1, len(rows))  # breaks ties
+            distances = random.uniform(*_JITTER, len(rows))
             for child in problem.dag.children(name):
                 if child in codes:
                     distances += 2 * (codes[child] != codes[child][centre])

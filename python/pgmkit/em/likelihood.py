@@ -16,6 +16,8 @@ from pgmkit.inference.engine import Batch
 
 # For each group of missing values. More are drawn if their weights are uneven.
 _SAMPLES, _MIN_DRAWS = (32, 256), 10_000
+# These keep a density finite where a node was always set to one value. Rules of thumb.
+_ADDED_TO_RATE, _NOMINAL_SD = 1e-3, 1e-6
 
 
 def compiled(nodes: Sequence[Conditional]) -> _core.model.Network:
@@ -79,9 +81,9 @@ class SampledLikelihood:
             return Table(name, states, (), (), counts / counts.sum())
         mean = np.average(values, weights=weights)
         if problem.data.types[name] == "count":
-            return Regression(name, (), (), (), "poisson", np.log([[mean + 1e-3]]))
+            return Regression(name, (), (), (), "poisson", np.log([[mean + _ADDED_TO_RATE]]))
         sd = float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
-        return Regression(name, (), (), (), "normal", np.array([[mean]]), sd or 1e-6)
+        return Regression(name, (), (), (), "normal", np.array([[mean]]), sd or _NOMINAL_SD)
 
 
 def _distinct(columns: Sequence[NDArray[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

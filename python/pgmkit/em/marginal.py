@@ -11,7 +11,7 @@ from pgmkit.em.hessian import hessian
 from pgmkit.em.problem import Problem
 from pgmkit.em.tables import TableSteps
 
-_NO_ROWS = 1e-12
+_NO_ROWS = 1e-12  # a smaller expected count is zero but for rounding (a rule of thumb)
 _ALIKE = 0.05  # rows; latent states whose counts all differ by less are one
 
 

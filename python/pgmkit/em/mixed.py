@@ -21,7 +21,10 @@ Nodes = dict[str, Conditional]
 # Incomplete rows are copied until there are so many draws, which would put the standard error of a
 # share below 0.008 if they were independent. The limits on the copies are round figures.
 _MIN_DRAWS, _MAX_COPIES, _REFINED_COPIES = 4_000, 200, 5
+# Bounds the time that the last, less noisy steps take. A rule of thumb.
 _MAX_REFINED_DRAWS = 1_000_000
+# Gibbs sweeps in an E-step: few if the chains follow the last point, and more to reach a new one.
+# More would lessen the lag behind the parameters, and cost time. Rules of thumb.
 _SWEEPS, _FIRST_SWEEPS = 2, 10
 _SLACK = 1e-3  # rows added to each cell between iterations, so that chance rules nothing out
 

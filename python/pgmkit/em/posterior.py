@@ -17,10 +17,16 @@ from pgmkit.em.problem import Problem, Settings
 from pgmkit.em.tables import TableSteps
 from pgmkit.graph import DAG
 
-_BURN_IN, _MAX_THINNING, _BATCHES = 200, 10, 50
+# These three are rules of thumb. The chain starts at the mode, so a short burn-in serves.
+_BURN_IN = 200
+_MAX_THINNING = 10  # more would give less correlated draws, in proportionally more time
+_BATCHES = 50  # more give a steadier effective sample size, but miss slow mixing
+# Thinning follows this quantile of the entries' lag-one autocorrelations, so that the few slowest
+# do not set the cost. The cap keeps the formula finite. Rules of thumb.
+_SLOW_QUANTILE, _MAX_AUTOCORRELATION = 0.9, 0.99
 _MIN_RANKED = 1_000  # fewer draws than this would lose some of their correlation
 _RARE = 0.01  # the draws of a rarer entry are too skewed to show how well a chain mixes
-_MIN_SHAPE = 1e-300
+_MIN_SHAPE = 1e-300  # near the least double; keeps quotients and logarithms finite
 
 
 class Draws(NamedTuple):
@@ -123,7 +129,8 @@ def _thinning(pilot: Reals) -> int:
     entries = _standardised(pilot)
     if not entries.size:
         return 1
-    memory = min(float(np.quantile((entries[1:] * entries[:-1]).mean(axis=0), 0.9)), 0.99)
+    autocorrelations = (entries[1:] * entries[:-1]).mean(axis=0)
+    memory = min(float(np.quantile(autocorrelations, _SLOW_QUANTILE)), _MAX_AUTOCORRELATION)
     return min(_MAX_THINNING, max(1, round((1 + memory) / (1 - memory) / 2)))
 
 

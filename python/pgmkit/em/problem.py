@@ -22,6 +22,8 @@ from pgmkit.graph import DAG
 from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 from pgmkit.priors import Prior
 
+# The tolerance is a gain for each row, and is tight since EM crawls long before its maximum. Each
+# restart costs time and may find a higher local maximum. Rules of thumb.
 MAX_ITERATIONS, TOLERANCE, RESTARTS = 1000, 1e-9, 9
 
 Mask = NDArray[np.bool_]

@@ -32,6 +32,7 @@ from pgmkit.em.uncertainty import widened
 
 # A family starts from its complete rows if it has so many, and so many for each parent.
 _MIN_COMPLETE_ROWS, _MIN_ROWS_PER_PARENT = 30, 10
+# Gibbs sweeps in an iteration. Three imputed twenty real tables no better.
 SWEEPS = 2
 # Each iteration shrinks the error by the share of the information that is missing. That is taken
 # as the largest share of a column to this power, as the values most often missing may be extreme.
@@ -39,10 +40,12 @@ _RATE_POWER, _ERROR_LEFT = 0.6, 0.01
 # The start from complete rows has no bias if values are missing completely at random, which is
 # assumed unless a column's missingness is correlated with another's values by so many sd.
 _ERROR_LEFT_IF_UNBIASED, _MAX_STATISTIC = 0.1, 4.0
+# These bound that test's cost: a longer table is thinned, and a wider one is assumed to fail it.
+# Rules of thumb.
 _MAX_TESTED_ROWS, _MAX_TESTED_COLUMNS = 5000, 200
 # The last iteration must also change the log-likelihood by less than this for each missing value.
 _SETTLED = 0.05
-_MAX_ITERATIONS = 40
+_MAX_ITERATIONS = 40  # each refits the nodes, so this trades error for time; a rule of thumb
 
 
 def complete_family(data: Dataset, child: str, parents: tuple[str, ...]) -> Dataset | None:

@@ -17,6 +17,8 @@ from pgmkit.em.problem import Problem
 
 _MIN_PROBABILITY = 1e-300  # keeps logarithms finite
 _BYTES_PER_CELL = 160  # the arrays of an iteration, and those of the best start
+# Sampled E-steps that are averaged in each of the last steps. Four halve the noise, in four times
+# the time. A rule of thumb.
 _REFINED_PASSES = 4
 
 

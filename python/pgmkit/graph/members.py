@@ -11,6 +11,7 @@ from pgmkit.graph.orientation import Orientation
 
 Nodes = frozenset[str]
 
+# Counting is exponential, so it is refused past so many remembered sets of nodes. A rule of thumb.
 _MAX_PARTIAL_ORDERS = 200_000
 
 

@@ -16,7 +16,7 @@ from pgmkit.distributions.basis import Reals
 Column = tuple[Link, NDArray[Any], int, NDArray[np.bool_] | None]
 """The link, the codes or values, the number of states, and the rows where it was set."""
 
-_NUMERIC_TERMS = 7
+_NUMERIC_TERMS = 7  # at most: the normal score, its square, four cosines and the raw value
 # A test of the rows holds up to 250,000 of them, with some 80 numbers for each.
 _MAX_TESTED_ROWS, _BYTES_PER_TESTED_ROW = 250_000, 640
 

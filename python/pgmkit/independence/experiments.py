@@ -12,6 +12,8 @@ from pgmkit.independence.expansion import Column
 from pgmkit.independence.skeleton import Skeleton
 from pgmkit.independence.tester import NO_TRIPLES, Flags, Tester
 
+# The largest set that is given. Larger ones could direct more edges, but take more and weaker
+# tests. A rule of thumb.
 _MAX_ORDER = 3
 # That nothing changed counts only if an arc would have given a log p-value of this or less.
 _CLEAR_LOG_P = -10

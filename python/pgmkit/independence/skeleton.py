@@ -16,6 +16,8 @@ Level = tuple[Nodes, Nodes]
 
 NO_NODE = 2**32 - 1
 
+# The largest set of columns that is tried as standing in for another. The number of sets grows
+# exponentially with it. A rule of thumb.
 _MAX_SUBSTITUTES = 3
 
 

@@ -43,7 +43,10 @@ _BY_NAME = {
     "fisher_z": (_TABLES.g2, True, ("continuous", "count")),
     "likelihood_ratio": (_TABLES.g2, False, _ANY),
 }
-_REMEMBERED_FUNCTION_VALUES = 200_000
+_REMEMBERED_FUNCTION_VALUES = 200_000  # memory against repeated calls; a rule of thumb
+# For Markov blankets: the level of one test, and Bonferroni's bound for all of a column's tests.
+# Lower ones miss more true members. Both are conventional levels.
+_BLANKET_LEVEL, _BLANKET_FAMILYWISE_LEVEL = 0.01, 0.05
 
 
 def checked_test(test: Any) -> TestOption:
@@ -61,7 +64,7 @@ def checked_alpha(alpha: object) -> float:
 
 def blanket_level(columns: int) -> float:
     """A level at which a wide table brings a blanket no more false members than a narrow one."""
-    return min(0.01, 0.05 / max(columns - 1, 1))
+    return min(_BLANKET_LEVEL, _BLANKET_FAMILYWISE_LEVEL / max(columns - 1, 1))
 
 
 class Tester:

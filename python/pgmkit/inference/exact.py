@@ -21,6 +21,9 @@ _ADVICE = "Pass method='likelihood_weighting' for an approximation"
 # Rough times in nanoseconds. They are constants, so that a choice never depends on the machine.
 _TO_COMPILE_TERM, _TO_RUN_TERM, _TO_RUN_TERM_IN_BATCH = 8, 2, 0.5
 _TO_FIX_FACTOR, _TO_PLAN_STEP, _TO_PLAN_LARGE_TREE = 25, 700, 3e7
+# Rules of thumb. A tree that answers in a millisecond is used without planning the alternative,
+# and one is small if a pass costs no more than so many steps of planning for each variable.
+_NEGLIGIBLE_TIME, _PLAN_STEPS_PER_VARIABLE = 1e6, 3
 
 _Result = TypeVar("_Result")
 
@@ -37,7 +40,9 @@ class JunctionTree:
 
     def is_small(self, context: Context) -> bool:
         """Whether a pass costs less than to plan for one row. A large tree is slow to plan."""
-        max_terms = 3 * len(self.factors.sizes) * _TO_PLAN_STEP / _TO_RUN_TERM
+        max_terms = (
+            _PLAN_STEPS_PER_VARIABLE * len(self.factors.sizes) * _TO_PLAN_STEP / _TO_RUN_TERM
+        )
         if self._is_small is None:
             self._is_small = native.has_small_cliques(self.factors.graph, max_terms, context)
         return self._is_small and self.terms(context) <= max_terms
@@ -146,7 +151,7 @@ class ExactEngine(PassEngine):
             return self._tree.terms(context) * (_TO_COMPILE_TERM + count * _TO_RUN_TERM_IN_BATCH)
 
         is_small = self._tree.is_small(context)
-        if is_small and by_tree() <= max(to_fix, 1e6):
+        if is_small and by_tree() <= max(to_fix, _NEGLIGIBLE_TIME):
             return True
         steps, terms = native.typical_plan(self._factors.graph, given, targets, context)
         per_row = steps * _TO_PLAN_STEP + terms * (_TO_COMPILE_TERM + _TO_RUN_TERM)

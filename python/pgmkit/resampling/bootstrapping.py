@@ -25,7 +25,7 @@ from pgmkit.parallel import ExecutorOption, Poll
 from pgmkit.resampling.checkpoint import Checkpoint, Replicate
 from pgmkit.resampling.recipe import Recipe, describe_effort
 
-MAX_REPLICATES = 1_000_000
+MAX_REPLICATES = 1_000_000  # a round figure, only to refuse a mistaken argument
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

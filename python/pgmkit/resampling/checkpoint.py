@@ -23,6 +23,8 @@ from pgmkit.learning.structure import search
 from pgmkit.resampling.recipe import Recipe
 
 _OPENING = b'{"format": "pgmkit bootstrap checkpoint", '
+# Saving more often loses less work in a crash. These keep it to about 2% of the time, as a rule of
+# thumb.
 _MIN_SECONDS_APART = 2.0
 _WORK_TO_WRITING = 50
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
 _MAX_SHOWN = 10
-_FEW_UNITS = 10
+_FEW_UNITS = 10  # below it a warning blames the units, not the replicates; a rule of thumb
 
 
 class ConfidenceInterval(NamedTuple):

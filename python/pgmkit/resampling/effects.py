@@ -37,6 +37,8 @@ _OFTEN_UNDECIDED = (
     "In {:.0%} of the replicates the effect rests on a direction that the data did not decide, and "
     "the interval covers only the one that each search chose. Add tiers or required arcs."
 )
+# Of the replicates whose class leaves the effect undecided. A lower one would warn of stray
+# graphs that hardly move the interval. A rule of thumb.
 _SHARE_WORTH_A_WARNING = 0.1
 
 

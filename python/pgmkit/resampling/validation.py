@@ -32,7 +32,7 @@ from pgmkit.resampling.recipe import describe_effort
 if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
-MAX_FOLDS = 100_000
+MAX_FOLDS = 100_000  # a round figure, only to refuse a mistaken argument
 
 # The network's own warning differs in each fold, and names options that do not apply here.
 _NO_EXACT_METHOD = "No exact method applies"

@@ -24,6 +24,8 @@ from pgmkit.sklearn.selections import thinned
 
 # The usual rule of thumb for the terms of a regression.
 _ROWS_PER_PARENT = 10
+# From so many rows, a sample is searched first. A larger one is slower, and gives a better start.
+# Rules of thumb.
 _LONG_TABLE, _PILOT_ROWS = 500_000, 50_000
 
 

@@ -24,8 +24,15 @@ _Job = Callable[[Engine], _Result]
 # Cells of a junction tree at the first try: one that beats planning for each row, and one that
 # might still fit once it is improved.
 _SMALL_TREE, _HOPEFUL_TREE = 1e6, 1e11
+# Assignments that may be listed as one table of 32 MB, if no tree is smaller. A rule of thumb.
 _MAX_IN_ONE_TABLE = 2**22
 _LISTED_UNDER_GIBBS = 2**12  # which costs less than the shortest chains
+# Beside chains, a region is still exact within so many assignments, or cells of its tree. More
+# would spare sampling error and cost time in every row. Rules of thumb.
+_FALLBACK_LISTED, _FALLBACK_ELIMINATED = 2**20, 1e6
+# A tree must be so many times smaller than a list of all assignments to be the quicker. A rule of
+# thumb.
+_ASSIGNMENTS_PER_CELL = 64
 
 
 class MarkovEngines:
@@ -51,16 +58,19 @@ class MarkovEngines:
             return _Deferred(method, self._exactly)
         return _Deferred(method, functools.partial(self._on_tables, method))
 
-    def fallback(self, max_listed: float = 2**20, max_eliminated: float = 1e6) -> Engine:
+    def fallback(
+        self, max_listed: float = _FALLBACK_LISTED, max_eliminated: float = _FALLBACK_ELIMINATED
+    ) -> Engine:
         """For where nothing exact fits everywhere. Regions within these sizes still are exact."""
         if self._chains_work:
             return ChainEngine(self.field, self.sizes, max_listed, max_eliminated)
         return _Deferred(self.sampler, functools.partial(self._on_tables, "fallback"))
 
     def small_tree(self, context: Context) -> Engine | None:
-        # A tree must be far smaller than a list of all assignments to be the quicker.
         assignments = math.exp(min(100, sum(map(math.log, self.sizes))))
-        return self._tabulate("auto", min(_SMALL_TREE, assignments / 64 + 1), 0, context)
+        return self._tabulate(
+            "auto", min(_SMALL_TREE, assignments / _ASSIGNMENTS_PER_CELL + 1), 0, context
+        )
 
     def _exactly(self, job: _Job[_Result], context: Context) -> _Result:
         try:

@@ -21,7 +21,7 @@ from pgmkit.inference.engine import Column, Estimate, Evidence
 MAX_LISTED = 2**24  # assignments of one region
 _MAX_ELIMINATED = 1e8  # cells of its junction tree
 _BYTES_PER_LISTED, _BYTES_PER_ELIMINATED = 16, 50
-_MAX_JOINT_MODE = 2**20
+_MAX_JOINT_MODE = 2**20  # cells of a joint distribution that is searched whole; a rule of thumb
 _BYTES_PER_JOINT_CELL = 8 * 1024  # each chain counts its own visits
 # For each of the samples asked for, rough nanoseconds that annealing may take. They are constants.
 _WORK_ALONE, _WORK_IN_BATCH = 4e5, 1e4

@@ -15,6 +15,7 @@ from pgmkit.inference.features import FeatureArrays
 
 _MAX_TERMS, _QUICK_TERMS = 2**24, 2**18  # in one of the hundreds of evaluations
 _BYTES_PER_TERM = 32
+# A relative gain close to what rounding allows, and a backstop for slow descents. Rules of thumb.
 _TOLERANCE, _MAX_EVALUATIONS = 1e-11, 5000
 _QUICK_EVALUATIONS = 200  # after which less than a nat is usually left to gain
 

@@ -32,11 +32,12 @@ class Precision(NamedTuple):
     passes: int
 
 
+# Tighter fits take more passes over the rows. All are rules of thumb.
 NO_STEPS = Precision(0, 0)
 ROUGH = Precision(2e-4, 8)  # for a step along a path, since the next one carries on from it
 REFIT = Precision(1e-5, 15)  # on a few more rows than the weights were fitted to
-CLOSE = Precision(1e-5, 60)
-EXACT = Precision(1e-11, 2000)
+CLOSE = Precision(1e-5, 60)  # for a fit that may be kept, perhaps from a poor start
+EXACT = Precision(1e-11, 2000)  # for the optimum itself, nearly to rounding
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,15 @@ from pgmkit.models.markov.gaussian import GaussianMarkovNetwork
 
 Support = NDArray[np.bool_]
 
+# The path has at most so many penalties, each this share of the last, and ends after so many
+# without a gain. A finer or longer one takes more fits. Rules of thumb.
 _PENALTIES, _STEP, _PATIENCE = 16, 0.6, 2
+# The customary fifth of the rows chooses the penalty, and five rows are the fewest that have one.
 _HELD_OUT, _FEWEST_ROWS = 0.2, 5
+# The simplest kind of fit within so many standard errors of the best is chosen. More would favour
+# sparse graphs over held-out likelihood. A rule of thumb.
+_STANDARD_ERRORS = 3
+_MIN_FIRST_ALPHA = 1e-3  # keeps the path's penalties positive if no columns are correlated
 _RIDGE = 1e-3  # on correlations that are nearly singular, as with copied columns or few rows
 _MATRICES, _COPIES_OF_ROWS = 32, 5  # held at once: work space, and the fits that are kept
 _STRICT, _LENIENT, _SHRUNK = range(3)  # the kinds of estimate, from the sparsest
@@ -68,7 +75,7 @@ class _Problem:
         np.fill_diagonal(self.correlation, 1)
         if np.linalg.eigvalsh(self.correlation)[0] < _RIDGE**2:
             self.correlation += _RIDGE * np.eye(len(self.mean))
-        self.largest_alpha = max(np.abs(np.triu(self.correlation, 1)).max(), 1e-3)
+        self.largest_alpha = max(np.abs(np.triu(self.correlation, 1)).max(), _MIN_FIRST_ALPHA)
         self._fits: dict[bytes, Reals] = {}
         self._has_knowledge = bool(forbidden.any() or required.any())
 
@@ -200,7 +207,8 @@ def _tuned(problem: _Problem, held: _Rows, context: Context) -> tuple[_Choice, f
     def keeps_up(logs: Reals) -> bool:
         gains = top - logs
         gain = shares @ gains
-        return bool(gain <= 3 * math.sqrt(shares @ (gains - gain) ** 2 / held.weights.sum()) + 1e-9)
+        error = math.sqrt(shares @ (gains - gain) ** 2 / held.weights.sum())
+        return bool(gain <= _STANDARD_ERRORS * error + 1e-9)
 
     score, _, choice = next(found for found in best.values() if keeps_up(found[1]))
     return choice, score, stopped

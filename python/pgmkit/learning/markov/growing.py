@@ -23,12 +23,18 @@ from pgmkit.learning.markov.trainer import Trainer
 CandidateGenerator = Callable[[Fit, Penalty], Fit]
 """Adds to a fit some features that would gain under the penalty."""
 
-_RATIO = 0.6
+# All of these are rules of thumb.
+_RATIO = 0.6  # of each l1 to the last; nearer to 1, a path is finer and takes more fits
+_LAST_L1 = 0.002  # times the root of the rows; below it a penalty hardly matters
+# Larger limits find weak features in fewer rounds, but make each round slower.
 _MAX_NEW = 4_000  # from one generator in one round
+_MAX_NEW_PAIRS, _MAX_NEW_LONGER, _MAX_NEW_SHORTER = 3 * _MAX_NEW, _MAX_NEW // 2, _MAX_NEW // 4
 _MAX_PAIRS_A_STATE = 200
-_MAX_PARENTS = 1_500
-_MAX_ROUNDS = 20
-_SPLIT_PENALTY = 4.0
+_MAX_PARENTS = 1_500  # features that are offered a further condition
+_MAX_SHORTENED = _MAX_PARENTS // 3  # fewer, as each gives a candidate for every condition
+_MAX_ROUNDS = 20  # at one penalty; a backstop
+_MIN_ROUND_GAIN = 10 * CLOSE.tolerance  # of the loss; less may be only the last fit's imprecision
+_SPLIT_PENALTY = 4.0  # a lower one grows deeper trees, and so more candidates to rank
 
 
 def falling(trainer: Trainer, start: float, end: float | None = None) -> Iterator[float]:
@@ -38,7 +44,7 @@ def falling(trainer: Trainer, start: float, end: float | None = None) -> Iterato
     """
     root = math.sqrt(trainer.total)
     value = start * root
-    while value * math.sqrt(_RATIO) > max(end or 0.0, 0.002 * root):
+    while value * math.sqrt(_RATIO) > max(end or 0.0, _LAST_L1 * root):
         yield value
         value *= _RATIO
     if end is not None:
@@ -56,7 +62,7 @@ def pairs(trainer: Trainer) -> CandidateGenerator:
     seeds = trainer.seeds()
 
     def generate(fit: Fit, penalty: Penalty) -> Fit:
-        most = max(3 * _MAX_NEW, len(fit.features))
+        most = max(_MAX_NEW_PAIRS, len(fit.features))
         return trainer.widened(fit, seeds, penalty, most=most, extensions=_MAX_PAIRS_A_STATE)
 
     return generate
@@ -67,7 +73,7 @@ def extensions(trainer: Trainer) -> CandidateGenerator:
 
     def generate(fit: Fit, penalty: Penalty) -> Fit:
         parents = _most_significant(fit, min_order=2, count=_MAX_PARENTS)
-        return trainer.widened(fit, parents, penalty, most=_MAX_NEW // 2, extensions=1)
+        return trainer.widened(fit, parents, penalty, most=_MAX_NEW_LONGER, extensions=1)
 
     return generate
 
@@ -76,8 +82,8 @@ def shortenings(trainer: Trainer) -> CandidateGenerator:
     """The most significant deep features with a condition fewer, which may undo a greedy step."""
 
     def generate(fit: Fit, penalty: Penalty) -> Fit:
-        offered = shortened(_most_significant(fit, min_order=3, count=_MAX_PARENTS // 3))
-        return trainer.widened(fit, offered, penalty, most=_MAX_NEW // 4)
+        offered = shortened(_most_significant(fit, min_order=3, count=_MAX_SHORTENED))
+        return trainer.widened(fit, offered, penalty, most=_MAX_NEW_SHORTER)
 
     return generate
 
@@ -114,7 +120,7 @@ def settled(
         if len(wider.features) == len(fit.features) and last < math.inf:
             break
         fit = _refitted(trainer, wider, penalty, CLOSE)
-        if last - (last := _penalised_loss(trainer, fit)) < 10 * CLOSE.tolerance * last:
+        if last - (last := _penalised_loss(trainer, fit)) < _MIN_ROUND_GAIN * last:
             break
     return fit
 

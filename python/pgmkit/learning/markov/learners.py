@@ -16,10 +16,18 @@ from pgmkit.learning.markov.selection import Assessment, ModelSelector, Part
 from pgmkit.learning.markov.sparsification import sparsifications
 from pgmkit.learning.markov.trainer import Trainer
 
-# These and the paths' starts were tuned on the validation rows of eight public sets.
-_LIGHT_RIDGE = 0.1
-_LARGE_WEIGHT = 0.6
-_RIDGE_PER_L1 = 5
+# These were tuned on the validation rows of eight public sets.
+_LIGHT_RIDGE = 0.1  # the default l2, which leaves the shrinking to l1
+_LARGE_WEIGHT = 0.6  # at which a dense model's ridge is halved, to spare strong effects
+_RIDGE_PER_L1 = 5  # a dense model's l2, over the lasso's best l1
+# Each path's first l1, over the root of the rows. A higher one spends fits on nearly empty models,
+# and a lower one may start past the best.
+_LASSO_START, _DEEP_START, _GROWTH_START, _REGRESSION_START = 0.8, 0.6, 1.5, 3.0
+
+# These are rules of thumb. Each value in a grid costs a fit.
+_DENSE_L1_SHARES = (0.6, 0.35, 0.2)  # of the lasso's best l1
+_BLANKET_RIDGES = (10, 1, _LIGHT_RIDGE)
+_DEEP_PER_L1 = 1.5  # deep features are picked from more candidates than pairs, so they pay more
 
 GROWERS = {
     "auto": (growing.pairs, growing.shortenings, growing.extensions, growing.tree_paths),
@@ -52,18 +60,18 @@ def combine(job: Job) -> None:
     generators = pairs, shorter, longer, trees = generators_of("auto", trainer)
     if selector is None:
         return _grow(job, generators)
-    lassos = (Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8))
+    lassos = (Penalty(l1, job.ridge) for l1 in falling(trainer, _LASSO_START))
     lasso = pairwise = selector.follow(path(trainer, unfitted(trainer), [pairs], lassos))
     if job.l2 is None:
         # Many weak effects are better shrunk than selected.
         l1, score = lasso.penalty.l1, selector.best.score
         ridges = (
             Penalty(l1 * share, _RIDGE_PER_L1 * l1, large=_LARGE_WEIGHT)
-            for share in (0.6, 0.35, 0.2)
+            for share in _DENSE_L1_SHARES
         )
         dense = selector.follow(path(trainer, lasso, [pairs], ridges))
         pairwise = dense if selector.best.score > score else lasso
-    deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, 0.6))
+    deeper = (replace(pairwise.penalty, deep_l1=l1) for l1 in falling(trainer, _DEEP_START))
     deep = selector.follow(path(trainer, pairwise, [shorter, longer, trees], deeper), pairwise)
     sparse = sparsified(job, selector, deep, generators)
     sparsest = sparse[-1]
@@ -106,7 +114,7 @@ def from_regressions(job: Job) -> None:
     if job.selector is None:
         next(joint_fits([job.l1]))
     else:
-        job.selector.follow(joint_fits(falling(trainer, 3.0)))
+        job.selector.follow(joint_fits(falling(trainer, _REGRESSION_START)))
 
 
 def regressions(trainer: Trainer, values: Iterable[float]) -> Iterator[Fit]:
@@ -132,7 +140,7 @@ def from_blankets(job: Job) -> None:
         if job.selector is None:
             trainer.fit(features, Penalty(job.l1, job.ridge), CLOSE)
             continue
-        for l2 in (10, 1, _LIGHT_RIDGE) if job.l2 is None else (job.l2,):
+        for l2 in _BLANKET_RIDGES if job.l2 is None else (job.l2,):
             fit = trainer.fit(features, Penalty(l2=l2), CLOSE)
             job.selector.consider(Part(fit.features, fit.penalty))
 
@@ -140,7 +148,7 @@ def from_blankets(job: Job) -> None:
 def _grow(job: Job, generators: Sequence[CandidateGenerator]) -> None:
     trainer = job.trainer
     if job.selector is None:
-        penalties = [Penalty(l1, job.ridge) for l1 in falling(trainer, 0.8, job.l1)]
+        penalties = [Penalty(l1, job.ridge) for l1 in falling(trainer, _LASSO_START, job.l1)]
         (rough,) = collections.deque(path(trainer, unfitted(trainer), generators, penalties), 1)
         settled(trainer, rough, generators, rough.penalty)
         return
@@ -151,7 +159,11 @@ def _grow(job: Job, generators: Sequence[CandidateGenerator]) -> None:
 def _grown(job: Job, selector: ModelSelector, generators: Sequence[CandidateGenerator]) -> Fit:
     trainer = job.trainer
     # Twice at each value, since a round adds only one condition to a feature.
-    values = (Penalty(l1, job.ridge, 1.5 * l1) for l1 in falling(trainer, 1.5) for _ in range(2))
+    values = (
+        Penalty(l1, job.ridge, _DEEP_PER_L1 * l1)
+        for l1 in falling(trainer, _GROWTH_START)
+        for _ in range(2)
+    )
     fits = path(trainer, unfitted(trainer), generators, values)
     return selector.follow(itertools.islice(fits, 1, None, 2))
 

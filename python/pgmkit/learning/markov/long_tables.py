@@ -16,10 +16,13 @@ from pgmkit.learning.markov.growing import path
 from pgmkit.learning.markov.learners import GROWERS, LEARNERS, Job, generators_of, sparsified
 from pgmkit.learning.markov.selection import ModelSelector, Part
 
+# All of these are rules of thumb. A larger pilot is slower, and finds weaker features.
 # Distinct rows, since equal ones cost no more than one.
 _LONG, _PILOT_ROWS = 20_000, 8_000
-_FEWEST_VALIDATION_ROWS = 3_000
-_MAX_STEPS = 6
+_FIRST_SHARE, _SHARE_RATIO = 0.5, 0.8  # the pilot's share shrinks until it has _PILOT_ROWS
+_FEWEST_VALIDATION_ROWS = 3_000  # fewer are quicker to score, but choose penalties more noisily
+# The path on all rows: its penalties, and the ratio of each to the last. Each costs a long fit.
+_MAX_STEPS, _RATIO = 6, 0.65
 
 
 def run_learner(method: str, job: Job, seed: int) -> None:
@@ -47,15 +50,15 @@ def run_learner(method: str, job: Job, seed: int) -> None:
     if not pilot_selector.has_favoured:
         # The noise in gradients, and so the best penalty, grows as the root of the rows.
         growth = math.sqrt(trainer.total / pilot.total)
-        penalties = [fit.penalty.scaled(growth * 0.65**step) for step in range(_MAX_STEPS)]
+        penalties = [fit.penalty.scaled(growth * _RATIO**step) for step in range(_MAX_STEPS)]
         fit = selector.follow(path(trainer, fit, generators, penalties), fits[0])
     selector.favour(sparsified(job, selector, fit, generators))
 
 
 def _pilot_share(dataset: Dataset) -> float:
-    counts, share = Units.of(dataset, "row").counts, 0.5
+    counts, share = Units.of(dataset, "row").counts, _FIRST_SHARE
     while -np.expm1(counts * math.log1p(-share)).sum() > _PILOT_ROWS:
-        share *= 0.8
+        share *= _SHARE_RATIO
     return share
 
 

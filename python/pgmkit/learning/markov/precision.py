@@ -9,10 +9,10 @@ from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError
 from pgmkit.data.table import Reals
 
-_MAX_SWEEPS = 200
+_MAX_SWEEPS = 200  # a backstop for ill-conditioned correlations; a rule of thumb
 # A sweep that moves no fitted correlation by more than this is the last.
 _LASSO_TOLERANCE, _REFIT_TOLERANCE = 1e-5, 1e-6
-_ROUNDING = 1e-10
+_ROUNDING = 1e-10  # so that rounding alone lets no coefficient enter; a rule of thumb
 _MIN_ADDED = 8  # coefficients that enter a regression at once; more only save small solves
 
 

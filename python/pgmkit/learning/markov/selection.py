@@ -13,8 +13,16 @@ from pgmkit.learning.markov.fits import Fit, Penalty, orders
 from pgmkit.learning.markov.trainer import Trainer
 from pgmkit.models.markov.pseudo_likelihood import pseudo_log_likelihoods
 
-_NEGLIGIBLE_SHARE, _WIDE_SHARE = 2e-4, 0.01
-_STEPS_WITHOUT_GAIN = 2
+# All of these are rules of thumb.
+# A path ends after so many steps that gain less than this share of the score. More patience costs
+# the slowest fits, which are the richest.
+_STEPS_WITHOUT_GAIN, _NEGLIGIBLE_SHARE = 2, 2e-4
+# A model is given up once it trails by both this share of the score and so many standard errors.
+_WIDE_SHARE, _HOPELESS_ERRORS = 0.01, 4
+_ERRORS_FOR_SPARSITY = 2  # standard errors of the score that may be given up for fewer edges
+# A rich fit's shares in blends with a simpler one; each costs a pass over the validation rows. If
+# the best is below the last figure, the rich fit is overfitted and its path ends.
+_BLEND_SHARES, _OVERFITTED_SHARE = (0.7, 0.45, 0.25), 0.5
 # In nats. Rows that all agree do not show the rare one on which a model would fail.
 _UNSEEN_SURPRISE = 2.0
 _PRICE_OF_EDGE = 0.5  # in nats; one that is significant in training gains several here
@@ -77,14 +85,14 @@ class ModelSelector:
         count = self._weights.sum()
         found = max(sparse, key=lambda each: count * each.score - _PRICE_OF_EDGE * edges(each))
         is_simpler = edges(found) <= edges(self.best)
-        if is_simpler and not self.is_clearly_worse(found, self.best, errors=2):
+        if is_simpler and not self.is_clearly_worse(found, self.best, errors=_ERRORS_FOR_SPARSITY):
             self.choose(found)
             self.has_favoured = True
 
     def is_hopeless(self, assessment: Assessment) -> bool:
         """Too far behind the best for more work on it to pay."""
         is_far = assessment.score < (1 + _WIDE_SHARE) * self.best.score
-        return is_far and self.is_clearly_worse(assessment, self.best, errors=4)
+        return is_far and self.is_clearly_worse(assessment, self.best, errors=_HOPELESS_ERRORS)
 
     def is_clearly_worse(
         self, assessment: Assessment, other: Assessment, errors: float = 1
@@ -111,7 +119,7 @@ class ModelSelector:
                 blend_with is not None and orders(fit.features).max(initial=0) < 3
             )
             idle = 0 if is_plain or gain > -_NEGLIGIBLE_SHARE * record.score else idle + 1
-            is_overfitted = assessment.parts[-1].share < 0.5 and not is_plain
+            is_overfitted = assessment.parts[-1].share < _OVERFITTED_SHARE and not is_plain
             if (
                 idle == _STEPS_WITHOUT_GAIN
                 or is_overfitted
@@ -126,7 +134,7 @@ class ModelSelector:
         if simpler is None:
             return best
         # The score is concave in the share, so the first fall ends the search.
-        for share in (0.7, 0.45, 0.25):
+        for share in _BLEND_SHARES:
             assessment = self.consider(
                 Part(simpler.features, simpler.penalty, 1 - share),
                 Part(fit.features, fit.penalty, share),

@@ -14,9 +14,19 @@ from pgmkit.learning.markov.fits import REFIT, ROUGH, Fit, Penalty, distinct, or
 from pgmkit.learning.markov.growing import CandidateGenerator, among, with_candidates
 from pgmkit.learning.markov.trainer import Trainer
 
+# All of these are rules of thumb.
+# Rounds, and reweighted fits in each. More of them trade time for a few features more or fewer.
 _ROUNDS, _MAX_STEPS = 5, 6
-_TYPICAL_SIZE = 2.0
-_NEGLIGIBLE_SHARE = 2e-3
+_NEGLIGIBLE_SHARE = 2e-3  # of the loss; a round that gains less is the last
+_FADING = 0.9  # reweighting goes on while some weight falls below this share of its size
+# The penalty on a pair: a base, and so much for the log of the number of pairs. A higher one
+# admits fewer false edges, and loses more weak ones.
+_BASE_PENALTY, _PENALTY_PER_LOG_PAIRS = 3, 0.7
+_TYPICAL_SIZE = 2.0  # assumed of every weight at first; a smaller one prunes harder
+_FIRST_SHARE = 0.5  # of the penalty when sizes first count, so that shrunken weights can recover
+# A new feature must gain so many times the penalty, or it would soon be dropped again. A generator
+# may add half as many as there are, or this many if that is more.
+_ENTRY_MARGIN, _MIN_NEW = 1.2, 50
 
 
 def sparsifications(
@@ -25,7 +35,9 @@ def sparsifications(
     """One fit for each round. Later rounds first add the features that are missed."""
     relaxed = Penalty(fit.penalty.l1, l2, is_relaxed=True)
     # A lone pair stays if its squared z-score is twice the penalty. More pairs give luckier ones.
-    order_penalty = 3 + 0.7 * math.log1p(len(trainer.seeds()) ** 2 / 2)
+    order_penalty = _BASE_PENALTY + _PENALTY_PER_LOG_PAIRS * math.log1p(
+        len(trainer.seeds()) ** 2 / 2
+    )
     generators = [among(trainer, fit.features), *generators]
 
     def penalised(
@@ -38,7 +50,9 @@ def sparsifications(
     last = math.inf
     for round_ in range(_ROUNDS):
         if round_:
-            entry = Penalty(min_gain=1.2 * order_penalty, max_new=max(len(features) // 2, 50))
+            entry = Penalty(
+                min_gain=_ENTRY_MARGIN * order_penalty, max_new=max(len(features) // 2, _MIN_NEW)
+            )
             if len(features := with_candidates(fit, generators, entry).features) == len(
                 fit.features
             ):
@@ -49,11 +63,11 @@ def sparsifications(
             features = penalised(
                 distinct(FeatureArrays.joined([features, shorter])), 1, _TYPICAL_SIZE
             )
-        features = penalised(features, 0.5)
+        features = penalised(features, _FIRST_SHARE)
         for _ in range(_MAX_STEPS):
             sizes = np.abs(features.weights)
             fit = trainer.fit(features, Penalty(l2=l2, order_penalty=order_penalty), REFIT)
-            is_fading = np.abs(fit.features.weights) < 0.9 * sizes
+            is_fading = np.abs(fit.features.weights) < _FADING * sizes
             features = trainer.pruned(fit).features
             if trainer.is_spared(fit.features)[is_fading].all():
                 break

@@ -11,6 +11,7 @@ from pgmkit.base.memory import memory_ceiling
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 
+# Enough to leave no state impossible, and little enough to keep the prior network. A rule of thumb.
 _SMOOTHING_WITH_MISSING = 0.01
 
 

@@ -22,7 +22,7 @@ from pgmkit.options.local_models import DEFAULT_MODEL, LocalModel
 ScoreOption = str | scores.Score | scores.ScoreFunction
 StructurePriorOption = str | Callable[[int], float] | None
 
-_REMEMBERED_FUNCTION_VALUES = 200_000
+_REMEMBERED_FUNCTION_VALUES = 200_000  # memory against repeated calls; a rule of thumb
 # Times the states and the log of the rows, this still fits a double. 53 columns cannot reach it.
 _MAX_CONFIGURATIONS, _MIN_PARENTS_PAST_LIMIT = 10**260, 54
 

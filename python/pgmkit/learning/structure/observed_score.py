@@ -21,6 +21,7 @@ from pgmkit.learning.structure.constraints import parent_lists
 from pgmkit.learning.structure.settings import Settings
 from pgmkit.models.bayesian import BayesianNetwork
 
+# Gibbs sweeps, so that the completions forget the graph that drew them last. A rule of thumb.
 _SWEEPS = 10
 _TOLERANCE = 1e-8  # for each row
 

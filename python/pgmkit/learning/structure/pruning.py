@@ -23,7 +23,7 @@ from pgmkit.learning.structure.observed_score import likelihood_only
 from pgmkit.learning.structure.settings import Settings
 from pgmkit.options.local_models import DEFAULT_MODEL
 
-_MAX_SEARCHES = 2
+_MAX_SEARCHES = 2  # more might mend more turned arcs, at the cost of a search; a rule of thumb
 _MAX_FAILURES = 2  # each trial is a run of EM
 
 

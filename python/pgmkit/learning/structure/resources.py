@@ -10,6 +10,7 @@ from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import describe_bytes, require_memory
 
+# Of family scores. A smaller cache scores more families twice. A rule of thumb.
 _CACHE_BYTES = 128 * 2**20
 
 

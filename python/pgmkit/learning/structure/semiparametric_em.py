@@ -26,11 +26,13 @@ from pgmkit.learning.structure.constraints import parent_lists
 from pgmkit.learning.structure.pruning import arc_gains
 from pgmkit.learning.structure.result import SearchResult
 from pgmkit.learning.structure.settings import Settings
-from pgmkit.learning.structure.structural_em import StructuralEM
+from pgmkit.learning.structure.structural_em import SHARE_FOR_SEARCH, StructuralEM
 
 # Each round is a search, so with many values missing a round takes more steps of EM instead.
 _MAX_ROUNDS, _MAX_STEPS = 3, 4
 _SHARE_FOR_CLIMBS = 0.5  # of the time limit, and of the progress bar
+# Among many normal columns a few fail by chance, so one in so many may. A rule of thumb.
+_COLUMNS_PER_FAILURE = 20
 
 
 def draws_semiparametrically(data: Dataset, settings: Settings) -> bool:
@@ -50,8 +52,7 @@ def draws_semiparametrically(data: Dataset, settings: Settings) -> bool:
         rows = complete_family(data, name, ())
         return could_be_normal(data, name) and (rows is None or looks_normal(rows, name, ()))
 
-    # Among many normal columns a few fail by chance.
-    allowed = len(data.names) // 20
+    allowed = len(data.names) // _COLUMNS_PER_FAILURE
     return types != {"continuous"} or sum(not is_normal(name) for name in data.names) > allowed
 
 
@@ -72,7 +73,9 @@ class SemiparametricEM(StructuralEM):
                 limit = None if deadline is None else deadline - context.seconds
                 with collected():
                     problem = self._problem(lenient, None)
-                    found = self._search(problem, methods.HillClimb(), limit, 0.5 / rounds)
+                    found = self._search(
+                        problem, methods.HillClimb(), limit, _SHARE_FOR_CLIMBS / rounds
+                    )
                 basis = self._well_founded(found.dag) if number else found.dag
                 for step in range(steps):
                     if not context.is_time_up:
@@ -80,7 +83,8 @@ class SemiparametricEM(StructuralEM):
         finally:
             self._forget_if_restricting(method)
         left = context.seconds_left
-        return self._search(self._problem(self._settings, start), method, left and 0.9 * left, 0.4)
+        limit = left and SHARE_FOR_SEARCH * left
+        return self._search(self._problem(self._settings, start), method, limit, 0.4)
 
     def _redraw(self, dag: DAG, observed: Dataset | None) -> None:
         order = dag.topological_order()

@@ -18,7 +18,7 @@ from pgmkit.parallel import ExecutorOption, Poll, spread
 
 # Each shard prepares the data anew, so more would repeat too much.
 _MAX_SHARDS = 64
-_MAX_COLUMNS_WALKED = 40
+_MAX_COLUMNS_WALKED = 40  # the limit of that walk: kMaxColumns in cpp/learn/score/set_scorer.cpp
 
 
 class Listed(NamedTuple):

@@ -16,6 +16,8 @@ from pgmkit.learning.structure.resources import within_memory
 from pgmkit.learning.structure.result import Run, Runs, SearchResult
 from pgmkit.methods.method import ScoreMethod, Task
 
+_ROUNDING = 1e-12  # relative; scores that differ by less are tied (a rule of thumb)
+
 _UNPROVEN = (
     "This score has no bound that rules out large sets of parents, and they are too many to list. "
     "Exact search covered the smaller sets, and the order search went on from its graph, so the "
@@ -152,7 +154,7 @@ def _without_idle_parents(
             for parents, dropped, kept in zip(graph, tried, required, strict=True)
         ]
         for child, score in enumerate(problem.score_graph(smaller)):
-            if tried[child] is not None and score >= scores[child] - 1e-12 * abs(score):
+            if tried[child] is not None and score >= scores[child] - _ROUNDING * abs(score):
                 graph[child], scores[child] = smaller[child], score
     return graph, scores
 

@@ -16,7 +16,7 @@ from pgmkit.parallel import Allowance, ExecutorOption, Poll, spread
 
 Search = Callable[[Context], SearchResult]
 
-MAX_STARTS = 100_000
+MAX_STARTS = 100_000  # a round figure, only to refuse a mistaken argument
 
 _STOPS = ("converged", "max_steps", "time_limit")
 

@@ -33,13 +33,25 @@ from pgmkit.models.bayesian import BayesianNetwork, fit
 
 Solve = Callable[[Problem, methods.Method, Context], SearchResult]
 
+# All of these are rules of thumb.
 _FEW_MISSING, _MANY_MISSING = 0.02, 0.35  # as shares of a column
-_LIGHTEST_PENALTY = 0.3
-_SWEEPS, _STEPS_PER_NODE = 2, 3
+# Draws hide an arc that the graph lacks, so lenient rounds scale the penalty by the observed share
+# to this power, down to a floor. A lighter one finds more true arcs, and more false ones.
+_PENALTY_POWER, _LIGHTEST_PENALTY = 4, 0.3
+# More of each of these brings the draws or the graph nearer to a fixed point, and costs time.
+_SWEEPS = 2  # of Gibbs sampling, in a step of EM
+_EM_STEPS, _EM_STEPS_IF_MANY_MISSING = 2, 5  # between searches
+_STEPS_PER_NODE = 3  # of a quick round's order search
+_LENIENT_CLIMBS, _ORDER_ROUNDS = 3, 2  # the latter when lenient, and again when not
 # Copies lessen the draws' noise, up to a table of so many cells.
 _MAX_COPIES, _CELLS, _COSTLY_CELLS = 8, 400_000, 40_000
+# The same for the copies on which a graph is scored.
 _COPIES_TO_SCORE, _CELLS_TO_SCORE = 4, 4_000_000
+# Runs of the method itself, where families are counted and where they need iterative fits.
 _MAX_FULL_ROUNDS, _MAX_COSTLY_ROUNDS = 5, 2
+# Fresh draws alone move a score by about this much, through arcs that barely pay.
+_SCORE_NOISE, _SCORE_NOISE_PER_NODE = 5, 0.5
+SHARE_FOR_SEARCH = 0.9  # of the time left; the rest is for what follows the search
 _SHARE_FOR_QUICK_ROUNDS = 0.4  # of the time limit, and of the progress bar
 _RESTRICTING = (methods.ChowLiu, methods.K2, methods.MMHC)
 
@@ -55,8 +67,8 @@ def _total(dag: DAG, problem: Problem) -> float:
 
 
 def _is_clearly_better(found: SearchResult, basis: DAG, problem: Problem) -> bool:
-    # Fresh draws alone move about this much, through arcs that barely pay.
-    return found.score - _total(basis, problem) > 5 + len(problem.index) / 2
+    noise = _SCORE_NOISE + _SCORE_NOISE_PER_NODE * len(problem.index)
+    return found.score - _total(basis, problem) > noise
 
 
 class StructuralEM:
@@ -160,7 +172,7 @@ class StructuralEM:
         goes_on = start is None and method in (methods.Auto(), methods.Order())
         left = self._context.seconds_left
         problem = self._problem(self._settings, basis if goes_on else start)
-        limit, share = left and 0.9 * left, (1 - self._done) * 0.8
+        limit, share = left and SHARE_FOR_SEARCH * left, (1 - self._done) * 0.8
         if goes_on and self._had_costly_search and method == methods.Auto() and limit is None:
             # The draws have hardly changed, so a short search settles what a long one found.
             short = methods.Order(restarts=0, max_steps=len(problem.index))
@@ -209,9 +221,14 @@ class StructuralEM:
         steps = _STEPS_PER_NODE * len(self._data.names)
         is_greedy = isinstance(method, (methods.HillClimb, methods.ChowLiu, methods.MMHC))
         better = climb if is_greedy else methods.Order(restarts=0, max_steps=steps)
+        climbs = [_Round(climb, True)] * _LENIENT_CLIMBS
         if self._fits_to_rows():  # where even a short order search costs dozens of climbs
-            return [_Round(climb, True)] * 3 + [_Round(climb, False)]
-        return [_Round(climb, True)] * 3 + [_Round(better, True)] * 2 + [_Round(better, False)] * 2
+            return [*climbs, _Round(climb, False)]
+        return (
+            climbs
+            + [_Round(better, True)] * _ORDER_ROUNDS
+            + [_Round(better, False)] * _ORDER_ROUNDS
+        )
 
     def _fits_to_rows(self) -> bool:
         """Whether families need iterative fits, and not just counts or cross-products."""
@@ -225,7 +242,8 @@ class StructuralEM:
     def _light_penalty(self) -> float:
         """About the share of its evidence that a missing arc shows, yet enough to bar noise."""
         against_noise = math.log(len(self._data.names)) / math.log(max(self._completions.size, 2))
-        return min(1.0, max((1 - self._missing_share) ** 4, _LIGHTEST_PENALTY, against_noise))
+        shown = (1 - self._missing_share) ** _PENALTY_POWER
+        return min(1.0, max(shown, _LIGHTEST_PENALTY, against_noise))
 
     def _problem(self, settings: Settings, start: DAG | None) -> Problem:
         return on_data(self._completions.dataset(), settings, start, self._work)
@@ -251,7 +269,8 @@ class StructuralEM:
 
     def _complete_by(self, dag: DAG) -> None:
         """A few steps of stochastic EM on the parameters."""
-        for _ in range(2 if self._missing_share < _MANY_MISSING else 5):
+        steps = _EM_STEPS if self._missing_share < _MANY_MISSING else _EM_STEPS_IF_MANY_MISSING
+        for _ in range(steps):
             if self._context.is_time_up:
                 return
             network = self.network(dag, self._work)

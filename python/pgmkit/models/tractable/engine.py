@@ -14,6 +14,7 @@ from pgmkit.inference.engine import Batch, Column, Evidence
 from pgmkit.inference.passes import PassEngine, require_possible
 from pgmkit.models.tractable.circuit import Circuit
 
+# Marginal MAP is NP-hard even on a circuit, so a long search is refused. A rule of thumb.
 _MAX_SEARCH_STEPS = 100_000_000
 _BYTES_PER_NODE, _BYTES_PER_EDGE = 48, 16  # for one row, at worst
 
