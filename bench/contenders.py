@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,15 @@ def ours(method: str | pk.methods.Method, takes: tuple[str, ...] = BOTH) -> Cont
         return _search(frame, method, score=score)
 
     return Contender(learn, "pgmkit", takes)
+
+
+def _ours_by_default(method: str) -> Contender:
+    """Its score is no BIC, so there is none for the referee to check."""
+    return Contender(
+        lambda frame: replace(_search(frame, method), claimed_score=None),
+        "pgmkit",
+        (*BOTH, "mixed"),
+    )
 
 
 def _ours_on_mixed(method: str, **options: Any) -> Contender:
@@ -207,6 +216,8 @@ CONTENDERS = {
     "pgmkit anneal": ours("anneal"),
     "pgmkit auto": ours("auto"),
     "pgmkit restarts": ours(pk.methods.Order(restarts=1), ("gaussian",)),
+    "pgmkit default climb": _ours_by_default("hill_climb"),
+    "pgmkit default search": _ours_by_default("auto"),
     "FLOP once": _flop(0),
     "FLOP 20 restarts": _flop(20),
     "andrey hc": _andrey("hc", ("gaussian",)),
@@ -224,7 +235,6 @@ CONTENDERS = {
     "andrey xges": _andrey("xges", ("gaussian",)),
     "PyBNesian CLG": _pybnesian("CLGNetworkType", "mixed"),
     "pgmkit CLG": _ours_on_mixed("hill_climb", score="bic", local_model="conditional_gaussian"),
-    "pgmkit default search": _ours_on_mixed("auto"),
     "pgmkit default PC": _ours_on_mixed("pc"),
     "pgmkit learn": Contender(_learn, "pgmkit", ("mixed",)),
 }
@@ -239,5 +249,6 @@ RIVALS = {
     "pgmkit pc": ("pyAgrum pc", "bnlearn pc", "andrey pc"),
     "pgmkit ges": ("andrey ges", "andrey xges"),
     "pgmkit CLG": ("PyBNesian CLG",),
-    "pgmkit default search": ("PyBNesian CLG",),
+    "pgmkit default climb": (*_HILL_CLIMBERS, "andrey hc"),
+    "pgmkit default search": (*_HILL_CLIMBERS, "FLOP once", "PyBNesian CLG"),
 }
