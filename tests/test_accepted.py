@@ -413,5 +413,11 @@ def test_a_crosstab_is_read_by_its_labels():
 def test_advice_says_whose_option_it_is():
     with pytest.raises(pk.DataError, match=r"For missing=, read the data with pgmkit\.Dataset"):
         pk.learn({"x": ["0.5", "1.5", "*"]})
+    for cell in ("*", "inf"):
+        with pytest.raises(pk.DataError, match=r"For missing=, read the data with pgmkit\.Dataset"):
+            pk.learn({"x": [0.5, 1.5, 3.5]}).log_likelihood({"x": ["0.5", cell]})
+    classifier = pk.sklearn.NaiveBayes().fit([[0.5], [1.5], [3.5], [4.5]], [0, 0, 1, 1])
+    with pytest.raises(pk.DataError, match=r"For missing=, read the data with pgmkit\.Dataset"):
+        classifier.predict([[0.5], [np.inf]])
     with pytest.raises(pk.DataError, match=r"Correct the value, or take it .*unseen='missing'"):
         NET.predict({"b": ["maybe"]}, "a")

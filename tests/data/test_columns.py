@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from pgmkit import DataError, DataWarning, OptionError
+from pgmkit import DataError, DataWarning, OptionError, learn
 from pgmkit.data import Dataset, as_dataset
 
 LEVELS = ["low", "mid", "high"]
@@ -219,7 +219,9 @@ def test_an_empty_column_is_left_out(write):
             Dataset(source, columns=["a", "b"])
 
 
-@pytest.mark.parametrize("last", ["Total,,7", "TOTAL,all,7", "Grand total:,,"])
+@pytest.mark.parametrize(
+    "last", ["Total,,7", "TOTAL,all,7", "Grand total:,,", "Overall total,,7", "Total (n = 2),,7"]
+)
 def test_a_row_of_totals_is_left_out(last, write):
     path = write(f"site,arm,n\n1,a,3\n1,b,4\n{last}\n")
     with pytest.warns(DataWarning, match="Left out the last row"):
@@ -292,3 +294,9 @@ def test_misspelt_names(options):
 def test_wrong_options(options, write):
     with pytest.raises(OptionError):
         Dataset(write("x\na\n"), **options)
+
+
+def test_yes_is_not_taken_for_a_missing_truth_value():
+    net = learn({"smokes": [True, False] * 5, "ill": ["a", "b"] * 5})
+    with pytest.raises(DataError, match="'smokes' has 'Yes'"):
+        net.predict({"smokes": ["Yes"]}, "ill", unseen="missing")

@@ -229,3 +229,12 @@ def test_a_folder_of_parquet_files(tmp_path, decoded):
 def test_public_tables_agree_with_pandas(name, shared, decoded):
     path = shared / "data" / "tables" / name
     assert decoded(Dataset(path)) == pd.read_csv(path, keep_default_na=False).to_dict("list")
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_the_row_names_of_write_table(separator, write):
+    text = '"arm"|"n"\n"1"|"low dose"|5\n"2"|"none"|7\n"4"|"none"|5\n'.replace("|", separator)
+    with pytest.warns(DataWarning, match="Left out"):
+        assert Dataset(write(text)).states == {"arm": ("low dose", "none"), "n": (5, 7)}
+    with pytest.raises(DataError, match="has 3 cells"):
+        Dataset(write('"arm","n"\n"a",5,\n"b",7,\n'))

@@ -159,3 +159,15 @@ def test_classifiers_and_bins_read_times(visits):
     binned = pk.discretise(visits.assign(late=late), cut_points={"day": ["2024-07-01"]})
     assert binned.codes("day").tolist() == late.astype(int).tolist()
     assert pk.learn(binned).query("late", {"day": "2024-12-01"})[True] > 0.9
+
+
+@pytest.mark.parametrize("learn", [pk.learn, pk.learn_markov, pk.learn_tractable])
+def test_bins_of_dates_are_named_by_dates(learn, tmp_path):
+    days = np.arange("2024-01-01", "2024-01-21", dtype="M8[D]")
+    table = {"day": days, "late": days > days[9]}
+    labels = ("(-inf, 2024-01-10]", "(2024-01-10, inf)")
+    assert pk.discretise(table, bins=2).states["day"] == labels
+    learn(pk.discretise(table, cut_points={"day": ["2024-01-10"]})).save(tmp_path / "m.json")
+    model = pk.load(tmp_path / "m.json")
+    assert model.states["day"] == labels
+    assert model.impute({"day": days[9:11]}).codes("day").tolist() == [0, 1]

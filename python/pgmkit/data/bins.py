@@ -1,11 +1,13 @@
 """Placing cut points in one column, and naming the bins between them."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from pgmkit.data.table import Reals
+from pgmkit.data.times import Time
 
 
 class Distribution:
@@ -52,9 +54,14 @@ class Distribution:
         return sorted(points)
 
 
-def bin_labels(points: Sequence[float]) -> tuple[str, ...]:
+def bin_labels(points: Sequence[float], time: Time | None = None) -> tuple[str, ...]:
     """Such as "(-inf, 2.5]" and "(2.5, inf)", with every digit of the cut points."""
-    edges = ["-inf", *(repr(point).removesuffix(".0") for point in points), "inf"]
+    shown = [repr(point).removesuffix(".0") for point in points]
+    if time is not None and time.is_dated:
+        dates = [time.show(math.floor(at) if time.kind == "date" else at) for at in points]
+        if len(set(dates)) == len(dates):
+            shown = [f"{date} UTC" if time.zone else date for date in dates]
+    edges = ["-inf", *shown, "inf"]
     return tuple(
         f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in itertools.pairwise(edges)
     )

@@ -151,7 +151,7 @@ def _with_bins(dataset: Dataset, points: Mapping[str, Sequence[float]], how: str
         return dataset
     parts = dataset._parts
     types = parts.types | dict.fromkeys(points, "categorical")
-    states = parts.states | {name: bin_labels(cuts) for name, cuts in points.items()}
+    states = parts.states | {n: bin_labels(cuts, parts.times.get(n)) for n, cuts in points.items()}
     return Dataset._from_parts(
         dataclasses.replace(
             parts,

@@ -15,6 +15,7 @@ from pgmkit.data.csv.delimited import read_delimited, split_text
 from pgmkit.data.csv.layout import FileOptions
 from pgmkit.data.labelled_files import READERS, read_labelled
 from pgmkit.data.table import Table
+from pgmkit.data.totals import without_totals
 from pgmkit.data.workbooks import read_workbook
 
 # The magic number, then the first Thrift field, since a CSV header could start with PAR1 too.
@@ -92,7 +93,7 @@ def _read_content(
         options.require_only()
         yield read_arrow_table(pyarrow.feather.read_table(pa.BufferReader(content)))
     elif content.startswith(_WORKBOOKS):
-        yield read_workbook(content, options, file)
+        yield _as_asked(read_workbook(content, options, file), options)
     else:
         options.require_only("separator", "encoding", "skip_rows")
         # Each form takes the place of the last, so that at most two are held.
@@ -103,7 +104,12 @@ def _read_content(
         table = read_delimited(content, layout, options, file)
         del content
         table.warnings += warnings
-        yield table
+        yield _as_asked(table, options)
+
+
+def _as_asked(table: Table, options: FileOptions) -> Table:
+    """Rows that are put to a model lose their totals here, as they pass through no Dataset."""
+    return without_totals(table) if options.keeps_empty_rows else table
 
 
 def _decoded(content: bytes, options: FileOptions, file: str) -> tuple[str, list[str]]:

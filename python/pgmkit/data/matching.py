@@ -159,6 +159,8 @@ def _refuse_unseen(
     if remedy is not None:
         raise Unreadable(f"{problem}. Correct the value{remedy and f', or {remedy}'}")
     outlines = {outline(str(state)) for state in states}
+    if all(meaning(state) in (0, 1) for state in states):
+        outlines |= {"yes", "no", "y", "n", "t", "f"}  # true and false in other words
     is_respelt = any(outline(value) in outlines for value in values if isinstance(value, str))
     if is_respelt or column.rows_with(unseen).sum() >= _MIN_ROWS_TO_MISMATCH:
         raise Unreadable(

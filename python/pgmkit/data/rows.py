@@ -45,6 +45,8 @@ class NewRows:
         is_file = isinstance(source, str | os.PathLike)
         with advising_dataset() if is_file else contextlib.nullcontext():
             self._table: Table = open_table(source, FileOptions(keeps_empty_rows=True))
+        if is_file:
+            warn(self._table.warnings)
         self.count, self.names = self._table.rows, self._table.names
 
     def among(self, nodes: Collection[str]) -> list[str]:
@@ -65,6 +67,10 @@ class NewRows:
                 if name not in present and _outline(name) in unused
             )
         return found
+
+    def _advising(self) -> contextlib.AbstractContextManager[None]:
+        """Whoever made a Table, as the command does, has options of their own."""
+        return contextlib.nullcontext() if isinstance(self.source, Table) else advising_dataset()
 
     def columns(
         self,
@@ -104,8 +110,11 @@ class NewRows:
                         remedy=remedy,
                     )
             except Unreadable as problem:
-                raise problem.about(name) from None
-        for name, numbers in numeric.gather(borrowed, types).values.items():
+                with self._advising():
+                    raise problem.about(name) from None
+        with self._advising():
+            gathered = numeric.gather(borrowed, types)
+        for name, numbers in gathered.values.items():
             result[name] = cut(numbers, encoding.cut_points[name]) if name in states else numbers
         return {name: result[name] for name in types}
 

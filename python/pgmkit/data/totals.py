@@ -9,26 +9,35 @@ import numpy as np
 
 from pgmkit.data.arrays import take
 from pgmkit.data.declarations import Declarations
+from pgmkit.data.interpret import Spelling
 from pgmkit.data.numeric import read_numbers
 from pgmkit.data.table import Numbers, RawColumn, Table, Unreadable
 from pgmkit.data.values import plain
 
-_TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum|summe|gesamt)\s*:?\s*", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"\s*((grand |overall |sub-?)?totals?|sum|summe|gesamt)( \(n ?= ?\d+\))?[\s:]*", re.IGNORECASE
+)
 _COLUMNS_SEARCHED = 2  # the label stands first, or after a row index
 _ROUNDING = 0.01  # by which a printed total may differ from the sum of the printed rows
 
 
-def without_totals(table: Table, declarations: Declarations) -> Table:
-    """The last row is left out if it alone says "Total", and it has a sum or no other label."""
+def without_totals(table: Table, declarations: Declarations | None = None) -> Table:
+    """The last row is left out if it alone says "Total", and it has a sum or no other label.
+
+    Rows that are put to a model have no declarations. "Total" may be one of its states, so there
+    it takes a sum.
+    """
     read: dict[int, RawColumn | Numbers] = {}  # each is handed on once, and not read again
     for position, name in enumerate(table.names[:_COLUMNS_SEARCHED]):
         with contextlib.suppress(Unreadable):
             column = read[position] = table.reader(position)
             label = _total_label(column)
-            if label and name not in declarations.states and _are_totals(table, name, declarations):
+            is_declared = declarations is not None and name in declarations.states
+            if label and not is_declared and _are_totals(table, name, declarations):
+                remedy = f"list the states of {name!r} in states=" if declarations else "move it up"
                 message = (
                     f"Left out the last row, {label!r}, as the totals of the others. If it is not, "
-                    f"list the states of {name!r} in states=."
+                    f"{remedy}."
                 )
                 return replace(
                     table,
@@ -47,12 +56,13 @@ def _total_label(column: RawColumn | Numbers) -> str | None:
     return label if is_total and np.count_nonzero(column.codes == column.codes[-1]) == 1 else None
 
 
-def _are_totals(table: Table, labelled: str, declarations: Declarations) -> bool:
+def _are_totals(table: Table, labelled: str, declarations: Declarations | None) -> bool:
     has_labels = False
     for position, name in enumerate(table.names):
         column = table.reader(position)
+        spelling = declarations.spelling_of(name) if declarations else Spelling()
         try:
-            numbers = read_numbers(column, declarations.spelling_of(name)).astype(np.float64)
+            numbers = read_numbers(column, spelling).astype(np.float64)
         except Unreadable:
             if name != labelled and isinstance(column, RawColumn):
                 has_labels |= plain(column.values[column.codes[-1]]) not in (None, "", "-")
@@ -61,4 +71,4 @@ def _are_totals(table: Table, labelled: str, declarations: Declarations) -> bool
                 np.nansum(numbers[:-1]), numbers[-1], rel_tol=_ROUNDING
             ):
                 return True
-    return not has_labels
+    return declarations is not None and not has_labels

@@ -35,12 +35,16 @@ def read_encoding(model: Record, states: States) -> Encoding:
     ranked = [name for name, own in states.items() if len(own) >= MIN_ORDINAL_STATES]
     ordinal = _read_names(model, "ordinal", ranked, "nodes with three or more states")
     cut_points = _read_cut_points(model, states)
+    times = _read_times(model, [n for n in states if n in cut_points or not states[n]])
+    for name, points in cut_points.items():
+        if bin_labels(points, times.get(name)) != states[name]:
+            raise model.error("cut_points", f"of {name!r} must agree with the node's states")
     return Encoding(
         cut_points,
         *_read_groups(model),
         ordinal=ordinal,
         arbitrary_order=_read_names(model, "arbitrary_order", ordinal, "ordinal nodes"),
-        times=_read_times(model, [n for n in states if n in cut_points or not states[n]]),
+        times=times,
         missing_codes=_read_missing_codes(model, states),
     )
 
@@ -86,7 +90,7 @@ def _read_cut_points(model: Record, states: States) -> dict[str, tuple[float, ..
     for name in names:
         points = record.take_reals(name, (len(states[name]) - 1,))
         cut_points[name] = tuple(points.tolist())
-        if not np.all(points[:-1] < points[1:]) or bin_labels(cut_points[name]) != states[name]:
+        if not np.all(points[:-1] < points[1:]):
             raise record.error(name, "must rise, and agree with the node's states")
     return cut_points
 

@@ -16,6 +16,7 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.options import real_number
 from pgmkit.base.warn import collected, warn
 from pgmkit.data import Dataset
+from pgmkit.data.advice import advising_dataset
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.rows import NewRows
 from pgmkit.data.table import Reals, Table
@@ -208,7 +209,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             batch = self._single_row.read(X)
             if batch is None:
                 table: Any = self._aligned(X)
-                batch = network._batch(NewRows(table), None, call, ignored=self.target_)
+                with advising_dataset():
+                    batch = network._batch(NewRows(table), None, call, ignored=self.target_)
             target = network._variables.index[self.target_]
             return network._marginal(target, batch, call, as_logs=as_logs)
 

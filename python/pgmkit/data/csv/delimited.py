@@ -49,9 +49,16 @@ def read_delimited(content: bytes, layout: Layout, options: FileOptions, file: s
         warnings.append(
             f"Skipped the note below the table in {file}: {layout.footer.strip()!r:.80}."
         )
-    if not options.keeps_empty_rows and (empty := _empty_rows(columns)) is not None:
+    empty = _empty_rows(columns)
+    if empty is not None and not options.keeps_empty_rows:
         notes.append(f"Skipped {counted(int(empty.sum()), 'empty row')}.")
         columns = [take(column, np.flatnonzero(~empty)) for column in columns]
+    elif empty is not None and len(columns) > 1 and (trailing := int(empty[::-1].argmin())):
+        # A spreadsheet's leftovers look just like the rows of missing values that pandas writes.
+        warnings.append(
+            f"{file} ends in {counted(trailing, 'empty row')}, taken as missing values. "
+            "If that is not data, delete it."
+        )
     rows = len(columns[0])
     names, columns = _named(layout, columns, file) if rows else (layout.names, columns)
     if options.header:

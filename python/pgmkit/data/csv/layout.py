@@ -106,6 +106,8 @@ def find_layout(text: str, options: FileOptions, file: str) -> Layout:
             f"{line[:80]!r}. Check that all lines have equally many cells, and pass separator=."
         )
     names, before = first.cells, first.last_line
+    if _has_row_names([record.cells for record in records], lines):
+        names = ["", *names]
     if not options.header:
         names, before = [str(position) for position in range(len(names))], first.first_line - 1
     if is_whole and skipped + len(lines) <= before:
@@ -140,10 +142,22 @@ def _is_spaced(lines: list[str]) -> bool:
     rows = [words for line in lines if (words := _WORD.findall(line))]
     if len(rows) < 2 or len(rows[0]) < 2 or any(mark in lines[0].strip() for mark in _SEPARATORS):
         return False
-    if len(set(map(len, rows))) == 1:
+    if len(set(map(len, rows))) == 1 or _has_row_names(rows, lines):
         return True
     numeric = [row for row in rows[1:] if sum(parse_number(word) is not None for word in row) > 1]
     return 2 * len(numeric) > len(rows)
+
+
+def _has_row_names(rows: list[list[str]], lines: list[str]) -> bool:
+    """As from R's write.table: each row starts with a quoted name, which the header lacks."""
+    header, *body = rows
+    return (
+        len(header) > 1
+        and {len(row) for row in body} == {len(header) + 1}
+        and len({row[0] for row in body}) == len(body)
+        and any(row[-1] for row in body)  # or else each row merely ends in a separator
+        and all(line.startswith('"') for line in lines if line.strip())
+    )
 
 
 def _footer(text: str, separator: str) -> str:
