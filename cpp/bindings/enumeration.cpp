@@ -84,13 +84,13 @@ void bind_enumeration(py::module_ module) {
            [](const ListedSource& source) { return learn::search::any_graph(source.sets); });
   module.def("list_sets", &list_sets);
 
-  static const py::handle refusal = py::exception<TooLarge>(module, "Refusal").release();
+  static const py::handle too_large = py::exception<TooLarge>(module, "SearchTooLarge").release();
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       if (thrown) std::rethrow_exception(thrown);
     } catch (const TooLarge& error) {
-      constexpr const char* kJobs[] = {"listing", "keeping", "subsets", "population"};
-      py::set_error(refusal,
+      constexpr const char* kJobs[] = {"enumeration", "keeping", "subsets", "population"};
+      py::set_error(too_large,
                     py::make_tuple(kJobs[static_cast<int>(error.job)], error.count, error.bytes));
     }
   });

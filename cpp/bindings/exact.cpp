@@ -1,7 +1,9 @@
 // Exact inference on factors.
 #include <memory>
 
+#include "bindings/arrays.hpp"
 #include "bindings/questions.hpp"
+#include "inference/exact/drawn_query.hpp"
 #include "inference/exact/elimination.hpp"
 #include "inference/exact/propagation.hpp"
 #include "inference/exact/sampling.hpp"
@@ -49,8 +51,9 @@ Compiled compile(const inference::exact::Plan& planned, const model::FactorGraph
   });
 }
 
-py::tuple answer(const model::FactorGraph& graph, const Compiled* compiled, const Given& given,
-                 const NodeSet& targets, bool maximises, const Context& context) {
+py::tuple answer(const model::FactorGraph& graph, const Compiled* compiled,
+                 const EncodedEvidence& given, const NodeSet& targets, bool maximises,
+                 const Context& context) {
   inference::exact::Question question = given.question;
   const py::tuple answers = room_for_answers(graph.states, targets, maximises, question);
   run_on_rows(context, question, [&](Worker worker) {
@@ -61,8 +64,8 @@ py::tuple answer(const model::FactorGraph& graph, const Compiled* compiled, cons
   return answers;
 }
 
-py::tuple joint(const model::FactorGraph& graph, const Given& given, const NodeSet& targets,
-                const Context& context) {
+py::tuple joint(const model::FactorGraph& graph, const EncodedEvidence& given,
+                const NodeSet& targets, const Context& context) {
   inference::exact::Question question = given.question;
   std::vector<py::ssize_t> shape;
   for (const Node target : targets) shape.push_back(graph.states.at(target));
@@ -77,7 +80,7 @@ py::tuple joint(const model::FactorGraph& graph, const Given& given, const NodeS
   return py::make_tuple(log_weight, result);
 }
 
-py::tuple sample(const model::FactorGraph& graph, const Given& given, std::size_t count,
+py::tuple sample(const model::FactorGraph& graph, const EncodedEvidence& given, std::size_t count,
                  std::uint64_t seed, const Context& context) {
   inference::exact::Question question = given.question;
   double log_weight;
@@ -93,8 +96,8 @@ py::tuple sample(const model::FactorGraph& graph, const Given& given, std::size_
   return py::make_tuple(log_weight, drawn.arrays);
 }
 
-py::tuple probe(const model::FactorGraph& graph, const Given& given, const NodeSet& targets,
-                const Context& context) {
+py::tuple probe(const model::FactorGraph& graph, const EncodedEvidence& given,
+                const NodeSet& targets, const Context& context) {
   inference::exact::Question question = given.question;
   double unused;
   question.posteriors.resize(graph.states.size());
@@ -105,13 +108,48 @@ py::tuple probe(const model::FactorGraph& graph, const Given& given, const NodeS
   return py::make_tuple(size.steps, size.terms);
 }
 
+// One query, answered under many draws of a network's tables.
+class DrawnQuery {
+ public:
+  DrawnQuery(std::shared_ptr<model::FactorGraph> graph, const Context& context)
+      : graph_(std::move(graph)) {
+    without_gil(context, [&](Worker worker) {
+      circuit_.emplace(inference::exact::make_plan(*graph_, {}, true, worker), *graph_,
+                       context.max_bytes, worker);
+    });
+  }
+
+  std::size_t terms() const { return circuit_->terms; }
+
+  py::tuple answer(const std::vector<Reals>& tables, std::size_t draws,
+                   const Context& context) const {
+    std::vector<const double*> drawn;
+    for (const Reals& table : tables) {
+      const std::size_t cells = graph_->factors.at(drawn.size()).values.size();
+      drawn.push_back(view(table, draws * cells).data());
+    }
+    Reals log_weights(static_cast<py::ssize_t>(draws));
+    Reals joints({draws, graph_->factors.back().values.size()});
+    double *const weights = log_weights.mutable_data(), *const cells = joints.mutable_data();
+    without_gil(context, [&](Worker worker) {
+      inference::exact::answer_for_draws(*circuit_, *graph_, drawn, {weights, draws}, cells,
+                                         context.max_bytes, worker);
+    });
+    return py::make_tuple(log_weights, joints);
+  }
+
+ private:
+  std::shared_ptr<model::FactorGraph> graph_;
+  std::optional<inference::exact::Circuit> circuit_;
+};
+
 }  // namespace
 
 void bind_exact(py::module_ module) {
   py::register_exception<inference::exact::TooDense>(module, "TooDense");
   py::class_<model::FactorGraph, std::shared_ptr<model::FactorGraph>>(module, "FactorGraph")
       .def(py::init(&make_graph));
-  py::class_<Given>(module, "Given")
+  py::class_<EncodedEvidence>(module, "EncodedEvidence")
       .def(py::init<const model::FactorGraph&, const py::dict&, const py::dict&>())
       .def(py::init<const model::FactorGraph&, const py::list&, std::size_t>());
   py::class_<inference::exact::Plan>(module, "Plan")
@@ -119,6 +157,10 @@ void bind_exact(py::module_ module) {
       .def_readonly("terms", &inference::exact::Plan::terms)
       .def_readonly("bytes", &inference::exact::Plan::bytes);
   py::class_<Compiled>(module, "Circuit").def(py::init(&compile));
+  py::class_<DrawnQuery>(module, "DrawnQuery")
+      .def(py::init<std::shared_ptr<model::FactorGraph>, const Context&>())
+      .def_property_readonly("terms", &DrawnQuery::terms)
+      .def("answer", &DrawnQuery::answer);
   module.def("has_small_cliques", &is_sparse);
   module.def("answer", &answer);
   module.def("joint", &joint);

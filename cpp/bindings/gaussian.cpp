@@ -131,11 +131,11 @@ class CollinearitySource final : public ScorerSource {
 
 void bind_gaussian(py::module_ module) {
   py::class_<learn::score::WishartPrior>(module, "WishartPrior").def(py::init<double, double>());
-  py::class_<learn::score::Collinearity, std::shared_ptr<learn::score::Collinearity>>(module,
-                                                                                      "ExactFits")
+  py::class_<learn::score::Collinearity, std::shared_ptr<learn::score::Collinearity>>(
+      module, "Collinearity")
       .def(py::init<>())
-      .def("take", [](learn::score::Collinearity& fits) {
-        const auto [functions, has_too_few_rows] = fits.take();
+      .def("take", [](learn::score::Collinearity& found) {
+        const auto [functions, has_too_few_rows] = found.take();
         return std::pair(std::vector(functions.begin(), functions.end()), has_too_few_rows);
       });
   py::class_<GaussianSource, ScorerSource>(module, "GaussianSource")
@@ -143,7 +143,7 @@ void bind_gaussian(py::module_ module) {
                     std::vector<GivenSubsample>, std::vector<std::uint32_t>, std::vector<bool>,
                     std::optional<learn::score::WishartPrior>, bool, std::string,
                     std::shared_ptr<learn::score::Collinearity>, py::function>());
-  py::class_<CollinearitySource, ScorerSource>(module, "ExaminingSource")
+  py::class_<CollinearitySource, ScorerSource>(module, "CollinearitySource")
       .def(py::init<py::object, py::object, NodeSet, bool>());
 }
 

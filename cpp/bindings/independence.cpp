@@ -40,12 +40,12 @@ class FunctionTest final : public Test {
 class Tester {
  public:
   // The link, the codes or values, the number of states, and the rows where it was set.
-  using Given = std::tuple<kernels::Link, py::array, std::uint32_t, OptionalArray<bool>>;
+  using GivenColumn = std::tuple<kernels::Link, py::array, std::uint32_t, OptionalArray<bool>>;
 
   Tester(py::function log_p, std::size_t nodes)
       : test_(std::make_unique<FunctionTest>(std::move(log_p), nodes)) {}
 
-  Tester(std::vector<Given> columns, std::size_t rows, OptionalArray<double> weights,
+  Tester(std::vector<GivenColumn> columns, std::size_t rows, OptionalArray<double> weights,
          TableStatistic for_tables, bool has_fisher_z,
          std::optional<std::vector<BasisColumn>> expanded, Groups groups, bool shares_work,
          const std::string& kernels, const Context& context)
@@ -179,7 +179,7 @@ class Tester {
     has_met_untestable |= tester.has_met_untestable();
   }
 
-  std::vector<Given> columns_;
+  std::vector<GivenColumn> columns_;
   OptionalArray<double> weights_;
   Groups groups_;
   std::vector<py::array> expanded_arrays_;
@@ -196,9 +196,9 @@ void bind(py::module_ module) {
       .value("chi2_adjusted", TableStatistic::chi2_adjusted);
   py::class_<Tester>(module, "Tester")
       .def(py::init<py::function, std::size_t>())
-      .def(py::init<std::vector<Tester::Given>, std::size_t, OptionalArray<double>, TableStatistic,
-                    bool, std::optional<std::vector<BasisColumn>>, Groups, bool, std::string,
-                    const Context&>(),
+      .def(py::init<std::vector<Tester::GivenColumn>, std::size_t, OptionalArray<double>,
+                    TableStatistic, bool, std::optional<std::vector<BasisColumn>>, Groups, bool,
+                    std::string, const Context&>(),
            py::kw_only(), "columns"_a, "rows"_a, "weights"_a, "for_tables"_a, "has_fisher_z"_a,
            "expanded"_a, "groups"_a, "shares_work"_a, "kernels"_a, "context"_a)
       .def_readwrite("questions", &Tester::questions)

@@ -7,7 +7,7 @@ namespace pgmkit::bindings {
 
 void bind_approximate(py::module_ module);
 void bind_basis(py::module_ module);
-void bind_bayesian(py::module_ module);
+void bind_bde(py::module_ module);
 void bind_count(py::module_ module);
 void bind_tractable_inference(py::module_ module);
 void bind_exact(py::module_ module);
@@ -48,7 +48,7 @@ PYBIND11_MODULE(_core, module) {
   bind_exact(module.def_submodule("exact"));
   bind_approximate(module.def_submodule("approximate"));
   bind_averaging(module.def_submodule("averaging"));
-  bind_bayesian(module.def_submodule("bayesian"));
+  bind_bde(module.def_submodule("bde"));
   bind_tree(module.def_submodule("tree"));
   bind_markov_inference(module.def_submodule("markov_inference"));
   bind_markov_learning(module.def_submodule("markov_learning"));

@@ -9,9 +9,10 @@
 namespace pgmkit::bindings {
 
 // A question's evidence, with the storage that it views.
-struct Given {
+struct EncodedEvidence {
   // One row. `observed` maps variables to states, and `likelihoods` to arrays of weights.
-  Given(const model::FactorGraph& graph, const py::dict& observed, const py::dict& likelihoods)
+  EncodedEvidence(const model::FactorGraph& graph, const py::dict& observed,
+                  const py::dict& likelihoods)
       : codes(graph.states.size()) {
     for (const std::uint32_t states : graph.states) question.columns.push_back({nullptr, states});
     for (const auto [key, state] : observed) {
@@ -31,7 +32,7 @@ struct Given {
     }
   }
 
-  Given(const model::FactorGraph& graph, const py::list& columns, std::size_t rows) {
+  EncodedEvidence(const model::FactorGraph& graph, const py::list& columns, std::size_t rows) {
     question.rows = rows;
     for (const std::uint32_t states : graph.states) {
       const py::object column = columns[question.columns.size()];

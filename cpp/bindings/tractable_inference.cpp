@@ -45,7 +45,7 @@ py::tuple level_arrays(const inference::tractable::DecisionDiagram& diagram, std
                         Indices({width, py::ssize_t{level.states}}, level.children.data()));
 }
 
-py::tuple answer(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+py::tuple answer(const inference::tractable::DecisionDiagram& diagram, const EncodedEvidence& given,
                  const NodeSet& targets, bool maximises, const std::string& kernels,
                  const Context& context) {
   inference::exact::Question question = given.question;
@@ -56,8 +56,9 @@ py::tuple answer(const inference::tractable::DecisionDiagram& diagram, const Giv
   return answers;
 }
 
-py::object search(const inference::tractable::DecisionDiagram& diagram, const Given& given,
-                  const NodeSet& targets, std::size_t max_steps, const Context& context) {
+py::object search(const inference::tractable::DecisionDiagram& diagram,
+                  const EncodedEvidence& given, const NodeSet& targets, std::size_t max_steps,
+                  const Context& context) {
   inference::exact::Question question = given.question;
   const py::object answers = room_for_answers(diagram.states, targets, true, question);
   const bool is_done = run_on_rows(context, question, [&](Worker worker) {
@@ -67,8 +68,8 @@ py::object search(const inference::tractable::DecisionDiagram& diagram, const Gi
 }
 
 // Returns the evidence's log weight, and does the job unless that is -inf.
-double with_evidence(const inference::tractable::DecisionDiagram& diagram, const Given& given,
-                     NodeSpan wanted, const Context& context,
+double with_evidence(const inference::tractable::DecisionDiagram& diagram,
+                     const EncodedEvidence& given, NodeSpan wanted, const Context& context,
                      const std::function<void(const inference::tractable::Conditioned&,
                                               const inference::exact::Question&, Worker)>& job,
                      std::size_t draws = 0) {
@@ -85,7 +86,7 @@ double with_evidence(const inference::tractable::DecisionDiagram& diagram, const
   return log_weight;
 }
 
-double joint(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+double joint(const inference::tractable::DecisionDiagram& diagram, const EncodedEvidence& given,
              const NodeSet& targets, Reals zeros, const Context& context) {
   double* const cells = zeros.mutable_data();
   return with_evidence(diagram, given, targets, context, [&](auto& walk, auto&, Worker worker) {
@@ -93,8 +94,8 @@ double joint(const inference::tractable::DecisionDiagram& diagram, const Given& 
   });
 }
 
-py::tuple at_least(const inference::tractable::DecisionDiagram& diagram, const Given& given,
-                   std::size_t least, const NodeSet& variables,
+py::tuple at_least(const inference::tractable::DecisionDiagram& diagram,
+                   const EncodedEvidence& given, std::size_t least, const NodeSet& variables,
                    const std::vector<std::vector<bool>>& states, const Context& context) {
   std::vector<inference::tractable::Condition> conditions;
   for (const Node variable : variables)
@@ -106,7 +107,7 @@ py::tuple at_least(const inference::tractable::DecisionDiagram& diagram, const G
   return py::make_tuple(log_weight, chance);
 }
 
-py::tuple sample(const inference::tractable::DecisionDiagram& diagram, const Given& given,
+py::tuple sample(const inference::tractable::DecisionDiagram& diagram, const EncodedEvidence& given,
                  std::size_t count, std::uint64_t seed, const Context& context) {
   const NewColumns drawn(diagram.states, count);
   const Node last = diagram.levels.back().variable;

@@ -31,5 +31,5 @@ def test_cross_validation_warns_of_sampling_as_inference():
     rows = {"x": x, "y": x + random.normal(size=60) > 0, "z": x + random.normal(size=60)}
     rows["z"][::2] = np.nan  # two unknown numbers above a logistic node have no exact method
     dag = pk.DAG(rows, [("x", "y"), ("x", "z"), ("z", "y")])
-    with pytest.warns(pk.InferenceWarning, match="judged by sampling"):
+    with pytest.warns(pk.InferenceWarning, match="scored by sampling"):
         pk.cross_validate(rows, dag, folds=2, target="x")

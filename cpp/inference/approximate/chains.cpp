@@ -13,7 +13,7 @@ constexpr std::size_t kMinBurnIn = 20, kTriesToStart = 1000;
 
 struct Record {
   std::vector<std::vector<std::size_t>> visits;  // by slot and cell
-  std::size_t jumps = 0;                         // that were accepted after the burn-in
+  std::size_t independence_moves = 0;            // that were accepted after the burn-in
   bool has_own_start = false;
 };
 
@@ -89,10 +89,10 @@ class Chain {
 Finding compare(const std::vector<Record>& records, std::span<const Slot> slots, double length,
                 bool has_zeros) {
   constexpr double kCount = kChains;
-  double jumps = 0;
+  double independence_moves = 0;
   bool are_spread = true;
   for (const Record& record : records) {
-    jumps += static_cast<double>(record.jumps);
+    independence_moves += static_cast<double>(record.independence_moves);
     are_spread &= record.has_own_start;
   }
   double longest_memory = 1;  // in sweeps
@@ -119,7 +119,7 @@ Finding compare(const std::vector<Record>& records, std::span<const Slot> slots,
   // Chains that agree prove little if zeros may hold them all in one place, and no independence
   // proposal is accepted.
   const bool may_be_trapped =
-      has_zeros && (!are_spread || jumps < kCount * std::min(2.0, length / 10));
+      has_zeros && (!are_spread || independence_moves < kCount * std::min(2.0, length / 10));
   const bool has_mixed = !may_be_trapped && longest_memory <= std::max(4.0, length / 10);
   const double effective = has_mixed ? kCount * length / longest_memory : 1;
   for (const Slot& slot : slots) {
@@ -127,7 +127,8 @@ Finding compare(const std::vector<Record>& records, std::span<const Slot> slots,
       // Only independence proposals and starts are sure to have had a chance of finding a state
       // never visited.
       const bool is_constant = slot.values[cell] == 0 || slot.values[cell] == 1;
-      const double draws = is_constant ? std::min(effective, kCount + jumps) : effective;
+      const double draws =
+          is_constant ? std::min(effective, kCount + independence_moves) : effective;
       slot.errors[cell] = std::min(0.5, std::hypot(slot.errors[cell], unseen_error(draws)));
     }
   }
@@ -154,7 +155,7 @@ Finding run_chains(const Component& component, const DefensiveMixture& mixture,
       const bool has_moved_independently = chain.independence_move();
       chain.sweep(update);
       if (step < burn_in) continue;
-      record.jumps += has_moved_independently;
+      record.independence_moves += has_moved_independently;
       chain.count(slots, record);
     }
   });

@@ -23,7 +23,7 @@ MaskedSets list_sets(const score::Objective& objective, const score::Enumeration
 }
 
 ExactPosterior summarise(const MaskedSets& sets, std::span<const FamilyWeights> families,
-                         math::Scaled total, double least_likely, Worker worker) {
+                         math::Scaled total, double min_probability, Worker worker) {
   const std::size_t nodes = sets.size();
   ExactPosterior result{total.log(), std::vector<double>(nodes * nodes), MaskedSets(nodes)};
   for (Node child = 0; child < nodes; ++child) {
@@ -36,7 +36,7 @@ ExactPosterior summarise(const MaskedSets& sets, std::span<const FamilyWeights> 
       sum += probability;
       for_each_member(sets[child][index].parents,
                       [&](Node parent) { result.arcs[parent * nodes + child] += probability; });
-      if (probability > least_likely) result.likely_sets[child].push_back(sets[child][index]);
+      if (probability > min_probability) result.likely_sets[child].push_back(sets[child][index]);
     }
     // So that rounding leaves a certain arc at exactly 1.
     for (Node parent = 0; parent < nodes; ++parent) result.arcs[parent * nodes + child] /= sum;
@@ -56,7 +56,7 @@ std::vector<FamilyWeights> weigh(const MaskedSets& sets, Worker worker) {
 }
 
 ExactPosterior sum_exactly(const score::Objective& objective, bool order_modular,
-                           double least_likely, double max_bytes, const Report& report,
+                           double min_probability, double max_bytes, const Report& report,
                            Worker worker) {
   const score::EnumerationPlan plan = score::plan_enumeration(objective, false, max_bytes, worker);
   const auto nodes = static_cast<double>(objective.node_count());
@@ -73,12 +73,12 @@ ExactPosterior sum_exactly(const score::Objective& objective, bool order_modular
   if (order_modular) {
     orders.sum_tails(1e-14 / std::exp2(nodes), part_of(report, 0.55, 0.8), worker);
     orders.credit_families(part_of(report, 0.8, 1), worker);
-    return summarise(sets, families, orders.total(), least_likely, worker);
+    return summarise(sets, families, orders.total(), min_probability, worker);
   }
   DagSums dags(families, orders, set_bytes, max_bytes, part_of(report, 0.55, 0.6), worker);
   dags.sum_heads(part_of(report, 0.6, 0.8), worker);
   dags.sum_tails(part_of(report, 0.8, 1), worker);
-  return summarise(sets, families, dags.total(), least_likely, worker);
+  return summarise(sets, families, dags.total(), min_probability, worker);
 }
 
 Draws draw_exactly(const MaskedSets& sets, bool order_modular, std::size_t count,

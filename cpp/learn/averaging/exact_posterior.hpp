@@ -22,7 +22,7 @@ struct ExactPosterior {
 
 // The order-modular prior counts a DAG once for each order that it fits. Throws TooLarge.
 ExactPosterior sum_exactly(const score::Objective& objective, bool order_modular,
-                           double least_likely, double max_bytes, const Report& report,
+                           double min_probability, double max_bytes, const Report& report,
                            Worker worker);
 Draws draw_exactly(const MaskedSets& sets, bool order_modular, std::size_t count,
                    std::uint64_t seed, Worker worker);

@@ -8,8 +8,8 @@ namespace {
 
 // Independence proposals cross between modes by themselves, so they need less help from tempering.
 constexpr std::size_t kLevels = 6, kLevelsWithIndependenceSampler = 3;
-// The share of trades between neighbouring levels that should be refused.
-constexpr double kRefusals = 0.6;
+// The share of swaps between neighbouring levels that should be rejected.
+constexpr double kTargetRejectionRate = 0.6;
 // The widest ratio between neighbouring temperatures.
 constexpr double kMaxRatio = 4;
 // Partition moves cost the most, so only some sweeps have them. So too single arcs in hot walks.
@@ -158,13 +158,13 @@ void ParallelTempering::ration_arc_moves() {
   arc_proposals_ = std::clamp(arc_proposals_ * allowed / spent, most / 100, most);
 }
 
-// Refusals grow about in step with the spacing in log temperature.
+// Rejections grow about in step with the spacing in log temperature.
 void ParallelTempering::tune_schedule() {
   std::vector<double> spaced = {0};
   for (std::size_t level = 0; level + 1 < schedule_.size(); ++level) {
     const double refused = 2 * refusals_[level] / static_cast<double>(noted_sweeps_);
     const double spacing = std::log1p(-schedule_[level]) - std::log1p(-schedule_[level + 1]);
-    const double change = std::clamp(kRefusals / std::max(refused, 0.01), 0.6, 1.5);
+    const double change = std::clamp(kTargetRejectionRate / std::max(refused, 0.01), 0.6, 1.5);
     spaced.push_back(1 - (1 - spaced.back()) / std::min(std::exp(spacing * change), kMaxRatio));
   }
   schedule_ = spaced;

@@ -136,7 +136,7 @@ std::vector<LeafId> Network::split_on_hidden(LeafId leaf, const Penalties& penal
   return {};
 }
 
-// Penalises mostly rise, so a leaf is priced again only when it comes to the front of the queue.
+// Penalties mostly rise, so a leaf is scored again only when it comes to the front of the queue.
 void Network::grow(NodeSpan variables, const Penalties& penalties, Worker worker) {
   std::priority_queue<std::pair<double, LeafId>> queue;
   const auto net = [&](const Offer& offer) {

@@ -51,10 +51,10 @@ std::vector<double> shrink(const local::tree::DecisionTree& tree, std::span<cons
   }
   for (std::size_t vertex = 0; vertex < tree.size(); ++vertex) {
     if (tree.is_leaf(vertex)) continue;
-    const double doubt = std::exp(
+    const double shrinkage = std::exp(
         -std::inner_product(coefficients.begin(), coefficients.end(), terms[vertex].begin(), 0.0));
     for (const std::size_t below : {tree.branches[vertex], tree.branches[vertex] + 1}) {
-      const double rows = weight_at(tree, below), prior = doubt * rows + kMinPriorRows;
+      const double rows = weight_at(tree, below), prior = shrinkage * rows + kMinPriorRows;
       for (std::size_t state = 0; state < states; ++state) {
         const double count = tree.counts[below * states + state];
         probabilities[below * states + state] =

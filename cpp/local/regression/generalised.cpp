@@ -50,9 +50,9 @@ Mode fit_generalised(const Sample& sample, const Design::Variable& child, Criter
   const Problem problem{log_likelihood, criterion, extents_of(sample)};
   const Start plain = without_parents(sample, child);
 
-  const std::size_t fewest_rows =
+  const std::size_t min_rows =
       std::max(2 * kernels::kRegressionRows, 16 * sample.coefficient_count());
-  while (sample.rows / (options.stride * kGrowth) >= fewest_rows) options.stride *= kGrowth;
+  while (sample.rows / (options.stride * kGrowth) >= min_rows) options.stride *= kGrowth;
   if (options.stride > 1) {
     math::Vector point = plain.point;
     for (; options.stride > 1; options.stride /= kGrowth) point = approach(problem, point);

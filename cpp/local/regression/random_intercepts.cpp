@@ -123,28 +123,29 @@ class GroupedLikelihood {
     const Expansion own = sweep_.expansion();
     const math::Matrix third = sweep_.hessian(1), fourth = sweep_.hessian(2);
     // An offset acts as a change in every intercept.
-    math::Vector pull = own.hessian.times(intercepts_), depth_gradient = third.times(intercepts_);
-    math::Vector depth_twist = fourth.times(intercepts_);
+    math::Vector pull = own.hessian.times(intercepts_),
+                 curvature_gradient = third.times(intercepts_);
+    math::Vector third_gradient = fourth.times(intercepts_);
     const double information = std::max(math::dot(intercepts_, pull), 0.0);
-    const double depth = information + precision;
-    const double skew = math::dot(intercepts_, depth_gradient),
-                 bend = math::dot(intercepts_, depth_twist);
+    const double curvature = information + precision;
+    const double third_derivative = math::dot(intercepts_, curvature_gradient),
+                 fourth_derivative = math::dot(intercepts_, third_gradient);
     pull.push_back(precision * offset);
-    depth_gradient.push_back(precision);
-    depth_twist.push_back(0);
+    curvature_gradient.push_back(precision);
+    third_gradient.push_back(0);
 
     drift.resize(size_ + 1);
-    math::Vector depth_change(size_ + 1);  // of D, as u follows
+    math::Vector curvature_change(size_ + 1);  // of D, as u follows
     for (std::size_t index = 0; index <= size_; ++index) {
-      drift[index] = -pull[index] / depth;
-      depth_change[index] = depth_gradient[index] + skew * drift[index];
+      drift[index] = -pull[index] / curvature;
+      curvature_change[index] = curvature_gradient[index] + third_derivative * drift[index];
     }
 
     const double shrinkage = precision * offset * offset / 2;
     total.value += own.value - shrinkage - std::log1p(information / precision) / 2;
     for (std::size_t row = 0; row <= size_; ++row) {
-      total.gradient[row] +=
-          (row < size_ ? own.gradient[row] : 0.5 - shrinkage) - depth_change[row] / (2 * depth);
+      total.gradient[row] += (row < size_ ? own.gradient[row] : 0.5 - shrinkage) -
+                             curvature_change[row] / (2 * curvature);
       for (std::size_t column = 0; column <= size_; ++column) {
         const auto entry = [&](const math::Matrix& in_coefficients, double in_precision) {
           if (row < size_ && column < size_) return in_coefficients(row, column);
@@ -155,12 +156,15 @@ class GroupedLikelihood {
                  in_offset * drift[row] * drift[column];
         };
         const double drift_change =
-            -(entry(third, precision * offset) + following(depth_gradient, skew)) / depth;
-        const double depth_hessian =
-            entry(fourth, precision) + following(depth_twist, bend) + skew * drift_change;
+            -(entry(third, precision * offset) + following(curvature_gradient, third_derivative)) /
+            curvature;
+        const double curvature_hessian = entry(fourth, precision) +
+                                         following(third_gradient, fourth_derivative) +
+                                         third_derivative * drift_change;
         total.hessian(row, column) +=
             entry(own.hessian, shrinkage) + pull[row] * drift[column] +
-            (depth_hessian - depth_change[row] * depth_change[column] / depth) / (2 * depth);
+            (curvature_hessian - curvature_change[row] * curvature_change[column] / curvature) /
+                (2 * curvature);
       }
     }
   }
@@ -211,7 +215,7 @@ double integration_error(const Sample& sample, GroupStarts groups, const Grouped
   // The trapezoid rule after a sinh substitution, whose error falls exponentially in 1 / kStep.
   constexpr double kStep = 0.2, kLastNode = 16, kNegligibleShare = 1e-8;
   // The next term of Laplace's series then leaves about a ten-thousandth for each group.
-  constexpr double kMinDepthForSeries = 12;
+  constexpr double kMinCurvatureForSeries = 12;
   const double precision = std::exp(fit.mode.point.back());
   Sweep sweep(sample, sample.terms.size(), effort);
   double error = 0;
@@ -224,13 +228,16 @@ double integration_error(const Sample& sample, GroupStarts groups, const Grouped
       return sweep.value() - precision * options.offset * options.offset / 2;
     };
     options.orders = 3;
-    const double peak = height(0), depth = sweep.offset_hessian() + precision;
-    if (depth > kMinDepthForSeries) {
-      const double skew = sweep.offset_hessian(1), bend = sweep.offset_hessian(2);
-      error += (5 * skew * skew / (24 * depth) - bend / 8) / (depth * depth);
+    const double peak = height(0), curvature = sweep.offset_hessian() + precision;
+    if (curvature > kMinCurvatureForSeries) {
+      const double third_derivative = sweep.offset_hessian(1),
+                   fourth_derivative = sweep.offset_hessian(2);
+      error +=
+          (5 * third_derivative * third_derivative / (24 * curvature) - fourth_derivative / 8) /
+          (curvature * curvature);
       continue;
     }
-    const double width = 1 / std::sqrt(depth);
+    const double width = 1 / std::sqrt(curvature);
     options.orders = 0;
     // Nodes spread out as sinh does, since one side can be a cliff and the other a long tail.
     const double unit = std::min(width, 1.0);

@@ -79,14 +79,14 @@ DecisionTree DecisionTree::pruned(std::vector<double>& scores, double penalty,
 
 std::vector<double> DecisionTree::shrunk_probabilities(double strength) const {
   // Deep chains of pure vertices would otherwise shrink a state's probability to zero.
-  constexpr double kLeast = 1e-100;
+  constexpr double kMinProbability = 1e-100;
   std::vector<double> probabilities(counts.size());
   const auto shrink = [&](std::size_t vertex, const double* toward, double rows) {
     const std::span<const double> own = counts_at(vertex);
     const double total = std::accumulate(own.begin(), own.end(), rows);
     for (std::size_t state = 0; state < child_states; ++state) {
       probabilities[vertex * child_states + state] =
-          std::max((own[state] + rows * toward[state]) / total, kLeast);
+          std::max((own[state] + rows * toward[state]) / total, kMinProbability);
     }
   };
   shrink(0, std::vector<double>(child_states, 1.0 / child_states).data(), 1);

@@ -18,10 +18,10 @@ class ChainOptions:
         is_collective: bool,
         warm_up_sweeps: int,
         sweeps: int,
-        most_draws: int,
+        max_draws: int,
         seed: int,
         kernels: str,
-        most_work_on_jumps: float,
+        max_independence_sampler_work: float,
         /,
     ) -> None: ...
 
@@ -29,7 +29,7 @@ def sum_graphs(
     source: ScorerSource,
     rules: Rules,
     order_modular: bool,
-    most_work: float,
+    max_work: float,
     context: Context,
     /,
 ) -> tuple[float, NDArray[np.float64], _MaskedSets] | None: ...

@@ -8,7 +8,7 @@ from pgmkit.base.context import Context
 
 from .score import ScorerSource, StructurePrior
 
-class Refusal(Exception): ...
+class SearchTooLarge(Exception): ...
 
 class Rules:
     def __init__(

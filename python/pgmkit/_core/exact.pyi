@@ -18,7 +18,7 @@ class FactorGraph:
 
 class TooDense(Exception): ...
 
-class Given:
+class EncodedEvidence:
     @overload
     def __init__(
         self,
@@ -42,22 +42,30 @@ class Circuit:
         self, plan: Plan, graph: FactorGraph, kernels: str, context: Context, /
     ) -> None: ...
 
-def has_small_cliques(graph: FactorGraph, most_cells: float, context: Context, /) -> bool: ...
+class DrawnQuery:
+    def __init__(self, graph: FactorGraph, context: Context, /) -> None: ...
+    @property
+    def terms(self) -> int: ...
+    def answer(
+        self, tables: Sequence[NDArray[np.float64]], draws: int, context: Context, /
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+
+def has_small_cliques(graph: FactorGraph, max_cells: float, context: Context, /) -> bool: ...
 def answer(
     graph: FactorGraph,
     circuit: Circuit | None,
-    given: Given,
+    given: EncodedEvidence,
     targets: Sequence[int],
     maximises: bool,
     context: Context,
     /,
 ) -> tuple[NDArray[np.float64], list[NDArray[Any]]]: ...
 def joint(
-    graph: FactorGraph, given: Given, targets: Sequence[int], context: Context, /
+    graph: FactorGraph, given: EncodedEvidence, targets: Sequence[int], context: Context, /
 ) -> tuple[float, NDArray[np.float64]]: ...
 def sample(
-    graph: FactorGraph, given: Given, count: int, seed: int, context: Context, /
+    graph: FactorGraph, given: EncodedEvidence, count: int, seed: int, context: Context, /
 ) -> tuple[float, list[NDArray[Any]]]: ...
 def typical_plan(
-    graph: FactorGraph, given: Given, targets: Sequence[int], context: Context, /
+    graph: FactorGraph, given: EncodedEvidence, targets: Sequence[int], context: Context, /
 ) -> tuple[float, float]: ...

@@ -9,7 +9,7 @@ from .score import ScorerSource
 class WishartPrior:
     def __init__(self, mean_weight: float, precision_weight: float, /) -> None: ...
 
-class ExactFits:
+class Collinearity:
     def take(self) -> tuple[list[tuple[int, list[int]]], bool]: ...
 
 class GaussianSource(ScorerSource):
@@ -24,12 +24,12 @@ class GaussianSource(ScorerSource):
         bge: WishartPrior | None,
         is_conditional: bool,
         kernels: str,
-        exact_fits: ExactFits,
+        collinearity: Collinearity,
         warn: Callable[[], None],
         /,
     ) -> None: ...
 
-class ExaminingSource(ScorerSource):
+class CollinearitySource(ScorerSource):
     def __init__(
         self,
         source: ScorerSource,

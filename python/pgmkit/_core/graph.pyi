@@ -7,7 +7,7 @@ def compelled(
     nodes: int,
     arcs: _Pairs,
     edges: _Pairs,
-    doubtful: set[tuple[int, int, int]],
+    ambiguous: set[tuple[int, int, int]],
     avoids_cycles: bool,
     /,
 ) -> list[tuple[int, int]]: ...

@@ -57,7 +57,7 @@ class Tester:
         graph: _Graph,
         triples: _Nodes,
         max_orders: _Nodes,
-        most_sets: int,
+        max_sets: int,
         known_sets: _Nodes,
         alpha: float,
         context: Context,

@@ -31,25 +31,25 @@ class MarkovNetwork:
     ) -> _Reals: ...
     def model(
         self,
-        most_listed: float,
-        most_eliminated: float,
-        most_bytes: float,
+        max_listed: float,
+        max_eliminated: float,
+        max_bytes: float,
         samples: int,
         work: float,
         /,
     ) -> Model: ...
     def tables(
-        self, most_cells: float, most_listed: float, context: Context, /
+        self, max_cells: float, max_listed: float, context: Context, /
     ) -> tuple[list[int], list[list[int]], list[_Reals], float] | None: ...
     def log_tables(
-        self, most_bytes: float, context: Context, /
+        self, max_bytes: float, context: Context, /
     ) -> list[tuple[list[int], _Reals]]: ...
     def likelihood(
         self,
         columns: _Columns,
         row_weights: _Reals,
-        most_terms: float,
-        most_bytes: float,
+        max_terms: float,
+        max_bytes: float,
         context: Context,
         /,
     ) -> Likelihood: ...

@@ -23,7 +23,12 @@ def pseudo_log_likelihoods(
 class ProjectedLbfgs:
     def __init__(self, l1: list[float], tolerance: float, /) -> None: ...
     def restart_at(
-        self, point: list[float], value: float, gradient: list[float], curvatures: list[float], /
+        self,
+        point: list[float],
+        value: float,
+        gradient: list[float],
+        hessian_diagonal: list[float],
+        /,
     ) -> None: ...
     def update(self, value: float, gradient: list[float], /) -> None: ...
     def is_done(self) -> bool: ...
@@ -58,14 +63,14 @@ class Sample:
     def rank(
         self,
         given: _Literals,
-        most_per_parent: int | None,
+        max_per_parent: int | None,
         model: _Literals,
         targets: _Nodes,
         probabilities: NDArray[np.float32],
         joinable: NDArray[np.bool_],
         l1: Sequence[float],
         l2: Sequence[float],
-        least_gain: float,
+        min_gain: float,
         most: int,
         context: Context,
         /,
@@ -77,7 +82,7 @@ class Sample:
         weights: _Reals,
         joinable: NDArray[np.bool_],
         split_penalty: float,
-        most_conditions: int,
+        max_conditions: int,
         context: Context,
         /,
     ) -> _Literals: ...

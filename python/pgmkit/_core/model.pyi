@@ -77,7 +77,7 @@ class Network:
         states: Sequence[int],
         groups: NDArray[np.uint32] | None,
         rows: int,
-        gaps: Sequence[NDArray[np.bool_] | None],
+        missing: Sequence[NDArray[np.bool_] | None],
         set_rows: Sequence[NDArray[np.bool_] | None],
         spreads: Sequence[float],
         sweeps: int,

@@ -65,7 +65,7 @@ def score_neighbours(
     source: ScorerSource,
     child: int,
     parents: Sequence[int],
-    least_gain: float,
+    min_gain: float,
     threads: int,
     /,
 ) -> tuple[float, list[float]]: ...

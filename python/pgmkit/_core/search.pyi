@@ -58,7 +58,7 @@ class EvolutionaryOptions(Options):
         population: int,
         generations: int,
         patience: int,
-        most_cutoff: float,
+        max_cutoff: float,
         p_values: NDArray[np.float32],
         /,
     ) -> None: ...

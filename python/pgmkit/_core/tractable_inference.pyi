@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgmkit._core.exact import Given
+from pgmkit._core.exact import EncodedEvidence
 from pgmkit.base.context import Context
 
 class DecisionDiagram:
@@ -14,7 +14,7 @@ class DecisionDiagram:
     def level(self, index: int, /) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...
     def answer(
         self,
-        given: Given,
+        given: EncodedEvidence,
         targets: Sequence[int],
         maximises: bool,
         kernels: str,
@@ -22,14 +22,19 @@ class DecisionDiagram:
         /,
     ) -> tuple[NDArray[np.float64], list[NDArray[Any]]]: ...
     def marginal_map(
-        self, given: Given, targets: Sequence[int], most_steps: int, context: Context, /
+        self, given: EncodedEvidence, targets: Sequence[int], max_steps: int, context: Context, /
     ) -> tuple[NDArray[np.float64], list[NDArray[Any]]] | None: ...
     def joint(
-        self, given: Given, targets: Sequence[int], zeros: NDArray[np.float64], context: Context, /
+        self,
+        given: EncodedEvidence,
+        targets: Sequence[int],
+        zeros: NDArray[np.float64],
+        context: Context,
+        /,
     ) -> float: ...
     def at_least(
         self,
-        given: Given,
+        given: EncodedEvidence,
         least: int,
         variables: Sequence[int],
         states: Sequence[Sequence[bool]],
@@ -37,14 +42,14 @@ class DecisionDiagram:
         /,
     ) -> tuple[float, float]: ...
     def sample(
-        self, given: Given, count: int, seed: int, context: Context, /
+        self, given: EncodedEvidence, count: int, seed: int, context: Context, /
     ) -> tuple[float, list[NDArray[Any]]]: ...
 
 def compile(
     states: Sequence[int],
     order: Sequence[int],
     models: Sequence[tuple[Sequence[int], NDArray[np.int32], NDArray[np.float64]]],
-    most_edges: int,
+    max_edges: int,
     context: Context,
     /,
 ) -> DecisionDiagram | tuple[int, bool]: ...

@@ -38,16 +38,16 @@ class Orientation:
         self.parents[head].add(tail)
 
     def apply_meek_rules(
-        self, *, avoid_cycles: bool = False, doubtful: Iterable[tuple[str, str, str]] = ()
+        self, *, avoid_cycles: bool = False, ambiguous: Iterable[tuple[str, str, str]] = ()
     ) -> None:
         """Direct each edge whose other direction would force a cycle or a new v-structure.
 
         In a graph that no DAG fits the rules can close a cycle themselves, unless asked not to.
-        Nothing follows from the `doubtful` triples (end, middle, end), which may be colliders.
+        Nothing follows from the `ambiguous` triples (end, middle, end), which may be colliders.
         """
         names, arcs, edges = self._numbered()
         number = {name: index for index, name in enumerate(names)}
-        triples = {(number[m], number[min(a, b)], number[max(a, b)]) for a, m, b in doubtful}
+        triples = {(number[m], number[min(a, b)], number[max(a, b)]) for a, m, b in ambiguous}
         for tail, head in core.compelled(len(names), arcs, edges, triples, avoid_cycles):
             self.orient(names[tail], names[head])
 

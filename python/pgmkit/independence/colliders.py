@@ -36,7 +36,7 @@ def classify_triples(
     keys = np.ravel_multi_index((x, middle, y), shape)
     had_middle = np.isin(keys, np.ravel_multi_index(tuple(skeleton.non_colliders.T), shape))
     was_tested = ~(skeleton.dependent[x, y] | skeleton.redundant[x, y])
-    verdict = np.where(had_middle, -1.0, was_tested)  # positive for colliders
+    vote = np.where(had_middle, -1.0, was_tested)  # positive for colliders
     support = skeleton.log_p[x, y]
     if rule != "standard":
         with_middle, without, taken, added = _poll(skeleton, triples, max_order).T
@@ -45,10 +45,10 @@ def classify_triples(
             "majority": without - with_middle,
             "conservative": np.sign(without) - np.sign(with_middle),
         }
-        verdict, support = np.where(with_middle + without > 0, polled[rule], verdict), -added
+        vote, support = np.where(with_middle + without > 0, polled[rule], vote), -added
     ranking = np.argsort(-support, kind="stable")
-    colliders = triples[ranking[verdict[ranking] > 0]]
-    return TripleClasses(colliders, triples[verdict < 0], triples[verdict == 0])
+    colliders = triples[ranking[vote[ranking] > 0]]
+    return TripleClasses(colliders, triples[vote < 0], triples[vote == 0])
 
 
 def _poll(skeleton: Skeleton, triples: Nodes, max_order: int | None) -> Reals:

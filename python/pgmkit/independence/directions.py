@@ -76,7 +76,7 @@ class Directions:
         """A DAG within the limits, and the same without the directions that are only a choice."""
         arcs = [(tail, head) for tail, heads in self._children.items() for head in heads]
         pattern = Orientation(self._nodes, sorted(arcs), self._edges.values())
-        pattern.apply_meek_rules(avoid_cycles=True, doubtful=ambiguous)
+        pattern.apply_meek_rules(avoid_cycles=True, ambiguous=ambiguous)
         undecided = pattern.edges()
         dag = DAG(self._nodes, pattern.extension(force=True))
         kept = set(dag.arcs)

@@ -86,9 +86,11 @@ class ExactEngine(PassEngine):
             self._log_total = self._one_row((), False, Evidence(), context)[0]
         return self._log_total
 
-    def _prepared(self, evidence: Evidence) -> tuple[native.FactorGraph, native.Given]:
+    def _prepared(self, evidence: Evidence) -> tuple[native.FactorGraph, native.EncodedEvidence]:
         graph = self._factors.intervened(evidence.do).graph
-        return graph, native.Given(graph, evidence.observed | evidence.do, evidence.likelihoods)
+        return graph, native.EncodedEvidence(
+            graph, evidence.observed | evidence.do, evidence.likelihoods
+        )
 
     def _label(self, used_tree: bool) -> str:
         return EXACT_METHODS[not used_tree] if self.method == "auto" else self.method
@@ -125,7 +127,7 @@ class ExactEngine(PassEngine):
         self, targets: Sequence[int], maximises: bool, rows: Batch, context: Context
     ) -> tuple[Reals, list[Column]]:
         graph = self._factors.graph
-        given = native.Given(graph, rows.columns, rows.count)
+        given = native.EncodedEvidence(graph, rows.columns, rows.count)
 
         def run() -> tuple[Reals, list[Column]]:
             if self.method == "elimination" or (
@@ -142,7 +144,7 @@ class ExactEngine(PassEngine):
         return _within(context, run)
 
     def _tree_pays(
-        self, given: native.Given, targets: Sequence[int], count: int, context: Context
+        self, given: native.EncodedEvidence, targets: Sequence[int], count: int, context: Context
     ) -> bool:
         """Rows with few missing values leave little to eliminate, however dense the model is."""
         to_fix = count * len(self._factors.scopes) * _TO_FIX_FACTOR

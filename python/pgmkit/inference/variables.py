@@ -18,7 +18,7 @@ from pgmkit.graph.names import Names, distinct_names, known_name
 from pgmkit.inference.engine import Evidence
 from pgmkit.inference.ranges import Between, Scale, state_array, state_index
 
-Given = Mapping[str, Any] | None
+Assignment = Mapping[str, Any] | None
 """By node: a state, a number, a `Between`, or for soft evidence a dict of weights by state."""
 
 
@@ -52,7 +52,7 @@ class Variables:
         is_ordinal, is_whole = self.types[name] == "ordinal", name in self._whole
         return Scale(name, self.states[variable], is_ordinal, is_whole, self.encoding)
 
-    def evidence(self, given: Given, do: Given, skips_unseen: bool) -> Evidence:
+    def evidence(self, given: Assignment, do: Assignment, skips_unseen: bool) -> Evidence:
         evidence = Evidence()
         observed, index, states = evidence.observed, self.index, self.states
         for name, value in _items("given", given):

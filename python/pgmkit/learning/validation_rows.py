@@ -14,7 +14,7 @@ from pgmkit.data.sample_size import sample_size
 from pgmkit.data.units import Units, weighted_part
 
 # Below this, the fifth that is held out would have fewer than four rows.
-_FEWEST_ROWS_TO_SPLIT = 20
+_MIN_ROWS_TO_SPLIT = 20
 # From here on a tenth is held out instead, which is still 500 rows.
 _ROWS_TO_HOLD_A_TENTH = 5_000
 _MISSING_ADVICE = (
@@ -52,7 +52,7 @@ def encoded_like(
 
 def held_out(dataset: Dataset, seed: int) -> tuple[Dataset, Dataset | None]:
     """Rows to train on, and to validate on if there are enough. A group stays together."""
-    if sample_size(dataset) < _FEWEST_ROWS_TO_SPLIT or len(dataset) < 2:
+    if sample_size(dataset) < _MIN_ROWS_TO_SPLIT or len(dataset) < 2:
         return dataset, None
     groups = dataset.groups
     has_groups = groups is not None and np.count_nonzero(np.bincount(groups, dataset.weights)) > 1

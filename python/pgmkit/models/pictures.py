@@ -13,7 +13,7 @@ from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.pictures import DrawableGraph, Room, View, chosen_part
 from pgmkit.inference import Answer
 from pgmkit.inference.calls import Call, Options
-from pgmkit.inference.variables import Given
+from pgmkit.inference.variables import Assignment
 from pgmkit.models.questions import SingleQueries
 from pgmkit.plot import Picture, PicturePath, drawn
 
@@ -35,8 +35,8 @@ class PictureMethods(SingleQueries, DrawableGraph):
         self,
         path: PicturePath = None,
         *,
-        given: Given = None,
-        do: Given = None,
+        given: Assignment = None,
+        do: Assignment = None,
         marginals: bool = False,
         **options: Unpack[ModelView],
     ) -> Picture:
@@ -92,7 +92,9 @@ class PictureMethods(SingleQueries, DrawableGraph):
     def _node_count(self) -> int:
         return len(self._order)
 
-    def _with_bars(self, given: Given, do: Given, view: View, asking: dict[str, Any]) -> "Scene":
+    def _with_bars(
+        self, given: Assignment, do: Assignment, view: View, asking: dict[str, Any]
+    ) -> "Scene":
         from pgmkit.plot.diagrams import intervened
         from pgmkit.plot.marginals import Marginal, marginals_scene
 
@@ -126,12 +128,15 @@ class PictureMethods(SingleQueries, DrawableGraph):
         return marginals_scene(diagram._replace(notes=notes), part, *frame, found)
 
     def _answers(
-        self, nodes: Sequence[str], questions: Sequence[tuple[Given, Given]], asking: dict[str, Any]
+        self,
+        nodes: Sequence[str],
+        questions: Sequence[tuple[Assignment, Assignment]],
+        asking: dict[str, Any],
     ) -> list[dict[str, Answer]]:
         """One time limit covers all the queries, and of their many similar warnings a few warn."""
         clock = Clock(asking.get("time_limit"))
 
-        def ask(node: str, given: Given, do: Given) -> Answer:
+        def ask(node: str, given: Assignment, do: Assignment) -> Answer:
             left = clock.seconds_left
             limit: dict[str, Any] = {"time_limit": None if left is None else max(left, 1e-9)}
             return self.query(node, given, do, **asking | limit)
@@ -142,7 +147,7 @@ class PictureMethods(SingleQueries, DrawableGraph):
         return found
 
 
-def _pairs(values: Given) -> list[tuple[str, Any]]:
+def _pairs(values: Assignment) -> list[tuple[str, Any]]:
     """Soft evidence is too long to spell out."""
     items = () if values is None else values.items()
     return [(name, "(soft)" if isinstance(value, Mapping) else value) for name, value in items]

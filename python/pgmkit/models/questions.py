@@ -19,7 +19,7 @@ from pgmkit.inference import Answer
 from pgmkit.inference.approximate.tables import FallbackEngine
 from pgmkit.inference.calls import Call, Options, warn_if_rough
 from pgmkit.inference.engine import Column, Engine, Evidence
-from pgmkit.inference.variables import Given
+from pgmkit.inference.variables import Assignment
 from pgmkit.models.base import ModelBase
 
 
@@ -28,8 +28,8 @@ class SingleQueries(ModelBase):
     def query(
         self,
         target: Names,
-        given: Given = None,
-        do: Given = None,
+        given: Assignment = None,
+        do: Assignment = None,
         *,
         method: str = "auto",
         group: State | None = None,
@@ -95,8 +95,8 @@ class SingleQueries(ModelBase):
     @documented
     def most_probable(
         self,
-        given: Given = None,
-        do: Given = None,
+        given: Assignment = None,
+        do: Assignment = None,
         *,
         targets: Names | None = None,
         method: str = "auto",
@@ -136,8 +136,8 @@ class SingleQueries(ModelBase):
     @documented
     def log_evidence(
         self,
-        given: Given,
-        do: Given = None,
+        given: Assignment,
+        do: Assignment = None,
         *,
         method: str = "auto",
         group: State | None = None,
@@ -169,8 +169,8 @@ class SingleQueries(ModelBase):
     def sample(
         self,
         n: int,
-        given: Given = None,
-        do: Given = None,
+        given: Assignment = None,
+        do: Assignment = None,
         *,
         method: str = "auto",
         group: State | None = None,
@@ -242,7 +242,12 @@ class SingleQueries(ModelBase):
         return engine.for_ranges() if evidence.ranges else engine
 
     def _evidence(
-        self, given: Given, do: Given, group: State | None, targets: list[int] | None, call: Call
+        self,
+        given: Assignment,
+        do: Assignment,
+        group: State | None,
+        targets: list[int] | None,
+        call: Call,
     ) -> Evidence:
         """Without `targets`, the question is about the evidence itself."""
         evidence = self._variables.evidence(given, do, call.skips_unseen)

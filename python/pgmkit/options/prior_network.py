@@ -168,7 +168,7 @@ class PriorNetwork:
             return np.ones(())
         targets, graph = [self._index[name] for name in names], self._graph
         try:
-            return native.joint(graph, native.Given(graph, {}, {}), targets, Context())[1]
+            return native.joint(graph, native.EncodedEvidence(graph, {}, {}), targets, Context())[1]
         except native.TooDense:
             raise TooLarge(
                 f"The prior network is too densely connected to give the joint distribution of "

@@ -16,7 +16,7 @@ from pgmkit.graph.names import Names
 from pgmkit.inference.calls import Call, Options, in_turn
 from pgmkit.inference.engine import Engine, Evidence, Impossible
 from pgmkit.inference.factors import Factors
-from pgmkit.inference.variables import Given, Variables
+from pgmkit.inference.variables import Assignment, Variables
 from pgmkit.parameter_posterior.draws import Spread, TableDraws
 from pgmkit.parameter_posterior.intervals import CredibleIntervals
 from pgmkit.parameter_posterior.queries import answer_each
@@ -33,7 +33,12 @@ class _Network(Protocol):
     def table(self, name: str) -> Reals: ...
     def _engine(self, method: str) -> Engine: ...
     def _evidence(
-        self, given: Given, do: Given, group: State | None, targets: list[int] | None, call: Call
+        self,
+        given: Assignment,
+        do: Assignment,
+        group: State | None,
+        targets: list[int] | None,
+        call: Call,
     ) -> Evidence: ...
 
 
@@ -125,8 +130,8 @@ class ParameterPosterior:
     def query(
         self,
         target: Names,
-        given: Given = None,
-        do: Given = None,
+        given: Assignment = None,
+        do: Assignment = None,
         *,
         level: float = 0.95,
         **options: Unpack[Options],
@@ -164,7 +169,7 @@ class ParameterPosterior:
         outcome: str,
         *,
         values: Sequence[Any] | None = None,
-        given: Given = None,
+        given: Assignment = None,
         level: float = 0.95,
         **options: Unpack[Options],
     ) -> CredibleIntervals:
@@ -216,7 +221,9 @@ class ParameterPosterior:
         self._network.table(name)  # which refuses a regression
         return self._tables[name]
 
-    def _answers(self, targets: list[int], given: Given, do: Given, options: Options) -> Reals:
+    def _answers(
+        self, targets: list[int], given: Assignment, do: Assignment, options: Options
+    ) -> Reals:
         if fixed := options.keys() & {"samples", "seed"}:
             raise OptionError(
                 f"{min(fixed)} does not apply: parameter_posterior(draws=, seed=) fixes the draws"
@@ -255,7 +262,7 @@ def checked_level(level: object) -> float:
     return share
 
 
-def _conditions(given: Given, do: Given) -> str:
+def _conditions(given: Assignment, do: Assignment) -> str:
     told = [f"{name}={value}" for name, value in (() if given is None else given.items())]
     told += [f"do({name}={value})" for name, value in (() if do is None else do.items())]
     return f" | {', '.join(told)}" if told else ""

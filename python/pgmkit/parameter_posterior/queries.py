@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pgmkit._core import bayesian
 from pgmkit._core import exact as native
 from pgmkit.base.context import Context
 from pgmkit.base.errors import OptionError, TooLarge
@@ -94,7 +93,7 @@ def _compiled(
     targets: list[int],
     likelihoods: Mapping[int, Reals],
     context: Context,
-) -> bayesian.DrawnQuery:
+) -> native.DrawnQuery:
     """The drawn tables come first, then any soft evidence, then ones over the targets."""
     variables = sorted(set().union(*scopes))
     number = {variable: position for position, variable in enumerate(variables)}
@@ -109,7 +108,7 @@ def _compiled(
         False,
     )
     try:
-        return bayesian.DrawnQuery(graph, context)
+        return native.DrawnQuery(graph, context)
     except native.TooDense:
         raise TooLarge(
             "Credible intervals need exact inference, and the network is too densely connected "

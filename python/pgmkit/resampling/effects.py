@@ -18,7 +18,7 @@ from pgmkit.causal.adjustment import require_pair
 from pgmkit.causal.undecided import UNDECIDED
 from pgmkit.data import Dataset, Source
 from pgmkit.graph import DAG
-from pgmkit.inference.variables import Given
+from pgmkit.inference.variables import Assignment
 from pgmkit.learning.structure.options import RefitOptions
 from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR
@@ -57,7 +57,7 @@ def bootstrap_effect(
     method: str | methods.Method | DAG = "auto",
     *,
     values: Sequence[Any] | None = None,
-    given: Given = None,
+    given: Assignment = None,
     level: float = 0.95,
     replicates: int = 200,
     by: str | None = None,

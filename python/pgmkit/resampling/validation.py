@@ -36,7 +36,7 @@ MAX_FOLDS = 100_000  # a round figure, only to refuse a mistaken argument
 
 # The network's own warning differs in each fold, and names options that do not apply here.
 _NO_EXACT_METHOD = "No exact method applies"
-_SAMPLED = f"{_NO_EXACT_METHOD} to some held-out rows, so they were judged by sampling."
+_SAMPLED = f"{_NO_EXACT_METHOD} to some held-out rows, so they were scored by sampling."
 
 
 @dataclass(frozen=True)

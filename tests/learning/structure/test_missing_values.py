@@ -290,7 +290,7 @@ def test_ctrl_c_keeps_to_the_methods_own_graphs(method, is_allowed, monkeypatch)
 
 
 def test_folds_that_are_judged_by_sampling_warn_once():
-    with pytest.warns(UserWarning, match="judged by sampling") as caught:
+    with pytest.warns(UserWarning, match="scored by sampling") as caught:
         pk.cross_validate(with_missing(table("mixed", 90)), TRUTH, folds=3, target="d")
     assert len(caught) == 1
 

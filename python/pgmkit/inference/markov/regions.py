@@ -109,12 +109,12 @@ class ChainEngine(RegionEngine):
         max_eliminated: float = 0,
     ) -> None:
         super().__init__(field, sizes, "likelihood_weighting")
-        self._most = max_listed, max_eliminated
+        self._limits = max_listed, max_eliminated
 
     def model(self, request: Request, context: Context) -> Model:
         samples = request.samples
         work = samples * (_WORK_IN_BATCH if request.is_batch else _WORK_ALONE)
-        return self._model(*self._most, samples, work, context)
+        return self._model(*self._limits, samples, work, context)
 
     def query(self, targets: Sequence[int], evidence: Evidence, context: Context) -> Estimate:
         require_memory(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import averaging as core
-from pgmkit._core.enumeration import Refusal
+from pgmkit._core.enumeration import SearchTooLarge
 from pgmkit.base.context import Context, OutOfTime
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import describe_bytes
@@ -65,12 +65,12 @@ def sum_graphs(
             sums = core.sum_graphs(problem.source, setup.rules, order_modular, max_work, context)
         except OutOfTime:
             return None
-        except Refusal as refusal:
+        except SearchTooLarge as refusal:
             job, count, size = refusal.args
             ceiling = describe_bytes(int(context.max_bytes))
             need = (
                 f"must score about {count:.0e} parent sets"
-                if job == "listing"
+                if job == "enumeration"
                 else f"needs at least {describe_bytes(int(size))}, but memory_limit is {ceiling}"
             )
             raise TooLarge(

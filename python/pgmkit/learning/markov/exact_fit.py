@@ -68,12 +68,10 @@ def fit_exactly(
     # At the optimum each feature is met about as often as in the rows, which gives its variance.
     counts = likelihood.counts()
     hessian_diagonal = counts * (1 - counts / frequencies.sum()) + l2 + 1
-    descent = ProjectedLbfgs(np.broadcast_to(l1, len(features)).tolist(), _TOLERANCE)
-    descent.restart_at(
-        features.weights.tolist(), *loss(features.weights), hessian_diagonal.tolist()
-    )
+    lbfgs = ProjectedLbfgs(np.broadcast_to(l1, len(features)).tolist(), _TOLERANCE)
+    lbfgs.restart_at(features.weights.tolist(), *loss(features.weights), hessian_diagonal.tolist())
     for _ in range(_QUICK_EVALUATIONS if only_if_quick else _MAX_EVALUATIONS):
-        if descent.is_done():
+        if lbfgs.is_done():
             break
-        descent.update(*loss(descent.trial()))
-    return descent.best()
+        lbfgs.update(*loss(lbfgs.trial()))
+    return lbfgs.best()

@@ -30,7 +30,7 @@ Support = NDArray[np.bool_]
 # without a gain. A finer or longer one takes more fits. Rules of thumb.
 _PENALTIES, _STEP, _PATIENCE = 16, 0.6, 2
 # The customary fifth of the rows chooses the penalty, and five rows are the fewest that have one.
-_HELD_OUT, _FEWEST_ROWS = 0.2, 5
+_HELD_OUT, _MIN_ROWS = 0.2, 5
 # The simplest kind of fit within so many standard errors of the best is chosen. More would favour
 # sparse graphs over held-out likelihood. A rule of thumb.
 _STANDARD_ERRORS = 3
@@ -134,8 +134,8 @@ def learn_gaussian(
     elif validation is not None:
         best, score, stopped = _tuned(whole, _Rows.of(validation, names), context)
     else:
-        if len(used := np.flatnonzero(rows.weights)) < _FEWEST_ROWS:
-            raise DataError(f"Choosing a penalty takes at least {_FEWEST_ROWS} rows. Pass l1=.")
+        if len(used := np.flatnonzero(rows.weights)) < _MIN_ROWS:
+            raise DataError(f"Choosing a penalty takes at least {_MIN_ROWS} rows. Pass l1=.")
         is_held = np.zeros(len(data), bool)
         is_held[
             np.random.default_rng(context.seed).permutation(used)[: int(_HELD_OUT * len(used))]

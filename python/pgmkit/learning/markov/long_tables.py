@@ -20,7 +20,7 @@ from pgmkit.learning.markov.selection import ModelSelector, Part
 # Distinct rows, since equal ones cost no more than one.
 _LONG, _PILOT_ROWS = 20_000, 8_000
 _FIRST_SHARE, _SHARE_RATIO = 0.5, 0.8  # the pilot's share shrinks until it has _PILOT_ROWS
-_FEWEST_VALIDATION_ROWS = 3_000  # fewer are quicker to score, but choose penalties more noisily
+_MIN_VALIDATION_ROWS = 3_000  # fewer are quicker to score, but choose penalties more noisily
 # The path on all rows: its penalties, and the ratio of each to the last. Each costs a long fit.
 _MAX_STEPS, _RATIO = 6, 0.65
 
@@ -30,7 +30,7 @@ def run_learner(method: str, job: Job, seed: int) -> None:
     if selector is None or method not in GROWERS or len(trainer.dataset) <= _LONG:
         return LEARNERS[method](job)
     random, share = np.random.default_rng(seed), _pilot_share(trainer.dataset)
-    held_share = max(share, _FEWEST_VALIDATION_ROWS / sample_size(selector.validation))
+    held_share = max(share, _MIN_VALIDATION_ROWS / sample_size(selector.validation))
     pilot = trainer.on_rows(_drawn(trainer.dataset, share, random))
     pilot_selector = ModelSelector(pilot, _drawn(selector.validation, held_share, random))
     try:
@@ -63,7 +63,7 @@ def _pilot_share(dataset: Dataset) -> float:
 
 
 def _drawn(dataset: Dataset, share: float, random: np.random.Generator) -> Dataset:
-    if share >= 1 or len(dataset) <= _FEWEST_VALIDATION_ROWS:
+    if share >= 1 or len(dataset) <= _MIN_VALIDATION_ROWS:
         return dataset
     units = Units.of(dataset, "row").merged()
     return weighted_part(units.dataset, units.weights(random.binomial(units.counts, share)))

@@ -108,7 +108,7 @@ class AutoSources:
             self._collinearity.found,
             self._collinearity.warn,
         )
-        return gaussian.ExaminingSource(source, linear, continuous, True)
+        return gaussian.CollinearitySource(source, linear, continuous, True)
 
     def _by_sample(self) -> native_score.ScorerSource:
         """A scorer for each set of rows from which some children learn."""

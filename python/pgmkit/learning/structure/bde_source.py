@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pgmkit import scores
-from pgmkit._core.bayesian import BdeSource
+from pgmkit._core.bde import BdeSource
 from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import memory_ceiling
 from pgmkit.data import Dataset

@@ -23,7 +23,7 @@ class Collinearity:
         is_likelihood: bool,
         is_conditional: bool,
     ) -> None:
-        self.found = core.ExactFits()
+        self.found = core.Collinearity()
         self._names, self._told = names, told
         self._is_likelihood, self._is_conditional = is_likelihood, is_conditional
 

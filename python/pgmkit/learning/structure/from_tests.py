@@ -46,14 +46,14 @@ def run_pc(method: PC, task: Task, settings: Settings, columns: tuple[str, ...])
     try:
         skeleton.thin(method.max_order)
         adjacent = skeleton.adjacent
-        verdicts = classify_triples(skeleton, adjacent, method.colliders, method.max_order)
+        triples = classify_triples(skeleton, adjacent, method.colliders, method.max_order)
         if task.dataset is not None and not callable(method.test):
             tester_with = functools.partial(tester_for, task, method.test)
             revealed = revealed_arcs(task.dataset, skeleton, tester_with)
     except STOPS as stop:
         stopped = why_stopped(stop)
         adjacent = _strongest_edges(skeleton) if adjacent is None else adjacent
-        verdicts = classify_triples(skeleton, adjacent, "standard", None)
+        triples = classify_triples(skeleton, adjacent, "standard", None)
 
     def named(rows: Nodes) -> list[Any]:
         return list(map(tuple, names[rows].tolist()))
@@ -68,10 +68,10 @@ def run_pc(method: PC, task: Task, settings: Settings, columns: tuple[str, ...])
         directions.direct_or_drop(*arc)
     for tail, head in sorted(revealed, key=lambda arc: skeleton.log_p[arc]):
         directions.direct([names[tail]], names[head])
-    directions.add_colliders(named(verdicts.colliders))
+    directions.add_colliders(named(triples.colliders))
     dag, cpdag = directions.finish(
-        named(verdicts.non_colliders),
-        named(verdicts.ambiguous),
+        named(triples.non_colliders),
+        named(triples.ambiguous),
         task.knowledge.required,
         settings.parent_limit,
     )

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from pgmkit._core.enumeration import Refusal
+from pgmkit._core.enumeration import SearchTooLarge
 from pgmkit._core.score import ScorerSource
 from pgmkit._core.search import search_bytes
 from pgmkit.base.context import Context
@@ -24,7 +24,7 @@ def within_memory(source: ScorerSource, nodes: int, context: Context) -> Iterato
         with context:
             # The cache's size can steer a search, so the machine's memory must not set it.
             yield _CACHE_BYTES if limit is None else min(_CACHE_BYTES, int(limit - needed) // 2)
-    except Refusal as refusal:
+    except SearchTooLarge as refusal:
         raise TooLarge(_explanation(context.max_bytes, *refusal.args)) from None
 
 

@@ -19,7 +19,7 @@ from pgmkit.graph.names import known_name
 from pgmkit.learning.structure import cache_files, constraints
 from pgmkit.learning.structure.objective import ScoreOption, StructurePriorOption
 from pgmkit.learning.structure.settings import MaxParents, Settings, checked_settings
-from pgmkit.learning.structure.shards import Listing
+from pgmkit.learning.structure.shards import Enumeration
 from pgmkit.parallel import ExecutorOption, checked_executor
 
 
@@ -86,7 +86,7 @@ class ScoreCache:
         names = sorted(dataset.names)
         index = {name: position for position, name in enumerate(names)}
         constraints.start_graph(None, settings, index)  # checks the required arcs
-        job = Listing(dataset, settings, prune)
+        job = Enumeration(dataset, settings, prune)
         try:
             with nothing_found_yet():
                 listed = job.here(context) if executor is None else job.on(executor, context)

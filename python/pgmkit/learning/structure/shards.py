@@ -28,7 +28,7 @@ class Listed(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class Enumeration:
     dataset: Dataset
     settings: Settings
     prune: bool
@@ -72,7 +72,7 @@ class Listing:
         )
 
 
-def _shard(shared: tuple[Listing, int, Context], number: int, poll: Poll) -> Listed:
+def _shard(shared: tuple[Enumeration, int, Context], number: int, poll: Poll) -> Listed:
     whole, count, context = shared
     names, given = sorted(whole.dataset.names), whole.settings.max_parents
     first, end = (len(names) * edge // count for edge in (number, number + 1))

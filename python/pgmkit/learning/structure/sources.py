@@ -154,7 +154,7 @@ class Sources:
             source = self._gaussians(names, is_conditional=True)
         if examined is not None:
             # In a search, a normal part examines all its columns anyway.
-            source = gaussian.ExaminingSource(
+            source = gaussian.CollinearitySource(
                 source, examined, continuous, not self._has_normal_part
             )
         return source, nodes

@@ -29,7 +29,7 @@ from pgmkit.graph.graphs import undirect
 from pgmkit.graph.names import Names, known_name
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Batch
-from pgmkit.inference.variables import Given
+from pgmkit.inference.variables import Assignment
 from pgmkit.models.batches import RowGroups
 from pgmkit.models.bayesian.checks import check_network
 from pgmkit.models.bayesian.directed import DirectedModel
@@ -340,7 +340,7 @@ class BayesianNetwork(DirectedModel):
         outcome: str,
         *,
         values: Sequence[Any] | None = None,
-        given: Given = None,
+        given: Assignment = None,
         method: str = "auto",
         group: State | None = None,
         **options: Unpack[Options],

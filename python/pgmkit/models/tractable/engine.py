@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pgmkit._core.exact import FactorGraph, Given
+from pgmkit._core.exact import EncodedEvidence, FactorGraph
 from pgmkit.base.context import Context
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.kernels import chosen_kernels
@@ -64,7 +64,7 @@ class CircuitEngine(PassEngine):
         self, targets: Sequence[int], maximises: bool, rows: Batch, context: Context
     ) -> tuple[Reals, list[Column]]:
         self._require_room(context)
-        given = Given(self._variables, rows.columns, rows.count)
+        given = EncodedEvidence(self._variables, rows.columns, rows.count)
         return self._diagram.answer(given, targets, maximises, chosen_kernels(), context)
 
     def _joint(
@@ -78,9 +78,9 @@ class CircuitEngine(PassEngine):
         given = self._given(evidence, context)
         return self._diagram.sample(given, count, context.seed, context)
 
-    def _given(self, evidence: Evidence, context: Context) -> Given:
+    def _given(self, evidence: Evidence, context: Context) -> EncodedEvidence:
         self._require_room(context)
-        return Given(self._variables, evidence.observed, evidence.likelihoods)
+        return EncodedEvidence(self._variables, evidence.observed, evidence.likelihoods)
 
     def _require_room(self, context: Context, besides: int = 0) -> None:
         diagram = self._diagram

@@ -22,7 +22,7 @@ from pgmkit.graph.names import Names
 from pgmkit.inference import METHODS
 from pgmkit.inference.calls import Call, Options
 from pgmkit.inference.engine import Engine
-from pgmkit.inference.variables import Given
+from pgmkit.inference.variables import Assignment
 from pgmkit.models.bayesian import BayesianNetwork
 from pgmkit.models.bayesian.directed import DirectedModel
 from pgmkit.models.bayesian.summary import describe_network
@@ -160,7 +160,11 @@ class TractableNetwork(DirectedModel):
 
     @documented
     def probability_at_least(
-        self, k: int, conditions: Mapping[str, Any], given: Given = None, **options: Unpack[Options]
+        self,
+        k: int,
+        conditions: Mapping[str, Any],
+        given: Assignment = None,
+        **options: Unpack[Options],
     ) -> float:
         """The probability that at least `k` of the conditions hold.
 

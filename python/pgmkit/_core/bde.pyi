@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from pgmkit._core.exact import FactorGraph
 from pgmkit._core.score import ScorerSource
-from pgmkit.base.context import Context
 
 class BdeSource(ScorerSource):
     def __init__(
@@ -19,15 +18,7 @@ class BdeSource(ScorerSource):
         variables: Sequence[int],
         equivalent_sample_size: float,
         constants: Sequence[float],
-        most_bytes: float,
+        max_bytes: float,
         kernels: str,
         /,
     ) -> None: ...
-
-class DrawnQuery:
-    def __init__(self, graph: FactorGraph, context: Context, /) -> None: ...
-    @property
-    def terms(self) -> int: ...
-    def answer(
-        self, tables: Sequence[NDArray[np.float64]], draws: int, context: Context, /
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
