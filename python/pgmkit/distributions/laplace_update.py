@@ -13,7 +13,7 @@ from pgmkit.distributions.regression import Regression
 from pgmkit.distributions.regression_data import not_converged
 
 _MAX_STEPS, _MAX_HALVINGS = 200, 60
-_SETTLED = 1e-10  # the log posterior that a further step would gain
+_TOLERANCE = 1e-10  # the log posterior that a further step would gain
 
 
 def updated_regression(
@@ -52,7 +52,7 @@ def updated_regression(
         information = _information(design, means, weights, is_categorical=bool(node.states))
         inverse = np.linalg.inv(np.eye(len(root)) + root.T @ information @ root)
         step = inverse @ gradient
-        if gradient @ step < _SETTLED * max(1, abs(value) / 1000):
+        if gradient @ step < _TOLERANCE * max(1, abs(value) / 1000):
             covariance = root @ inverse @ root.T
             return dataclasses.replace(
                 node,

@@ -12,9 +12,11 @@ import numpy as np
 from pgmkit.data.table import Reals
 from pgmkit.distributions.moments import Moments
 
-# These three are in standardised units.
-_COLLINEAR = 1e-11  # a mix of terms with less variance than this has none
-_ALIASED_VARIANCE = 1000.0  # of such a mix's coefficient, on which the data is silent
+# A mix of standardised terms with less variance has none but for rounding. It equals
+# kCollinearShare in the core, so that scores and fits agree on what is collinear.
+COLLINEAR = 1e-11
+# These two are in standardised units.
+_ALIASED_VARIANCE = 1000.0  # of a collinear mix's coefficient, on which the data is silent
 _SMALLEST_SD = 1e-6  # keeps the density finite when the fit is exact
 
 
@@ -30,6 +32,12 @@ class LinearFit:
     moments: Moments  # with a square root
 
 
+def pseudo_inverse_factors(covariances: Reals) -> tuple[Reals, Reals, Reals]:
+    """Of one matrix or a stack: eigenvalues, eigenvectors, and the pseudo-inverse's eigenvalues."""
+    variances, directions = np.linalg.eigh(covariances)
+    return variances, directions, (variances > COLLINEAR) / np.maximum(variances, COLLINEAR)
+
+
 def fit_linear(given: Moments, *, maximum_likelihood: bool) -> LinearFit:
     """Regress the last variable on the others."""
     size, means, columns = given.size, given.means, given.root
@@ -40,20 +48,21 @@ def fit_linear(given: Moments, *, maximum_likelihood: bool) -> LinearFit:
     scales = np.where(sds == 0, 1, sds)
     correlations = moments / scales / scales[:, None]
 
-    variances, directions = np.linalg.eigh(correlations[:-1, :-1])
-    settled = variances > _COLLINEAR
-    inverses = settled / np.maximum(variances, _COLLINEAR)
+    variances, directions, inverses = pseudo_inverse_factors(correlations[:-1, :-1])
+    is_estimable = inverses > 0
     units = scales[-1] / scales[:-1]
     slopes = directions @ (inverses * (correlations[-1, :-1] @ directions)) * units
     residuals = np.append(-slopes, 1) @ columns
     # Not a dot product, for which BLAS wakes its threads. On a busy machine that is slow.
     squares, least = float(np.square(residuals).sum()), _SMALLEST_SD * float(scales[-1])
-    freedom = size - 1 - int(settled.sum())
+    freedom = size - 1 - int(is_estimable.sum())
     # With no freedom left the residuals say nothing, and the node's whole spread stands in.
     unbiased = max(math.sqrt(squares / freedom), least) if freedom > 0 else float(scales[-1])
     likeliest = max(math.sqrt(squares / size), least)
 
-    spreads = np.where(settled, inverses * (unbiased / scales[-1]) ** 2 / size, _ALIASED_VARIANCE)
+    spreads = np.where(
+        is_estimable, inverses * (unbiased / scales[-1]) ** 2 / size, _ALIASED_VARIANCE
+    )
     roots = directions * np.sqrt(spreads) * units[:, None]
     roots = np.vstack([-means[:-1] @ roots, roots])
     covariance = roots @ roots.T
@@ -70,7 +79,7 @@ def fit_linear(given: Moments, *, maximum_likelihood: bool) -> LinearFit:
         residual_sd=likeliest if maximum_likelihood else unbiased,
         sample_size=float(size),
         degrees_of_freedom=float(max(freedom, 1)),
-        aliased=[1 + int(t) for t in np.flatnonzero((directions**2) @ ~settled > 1e-6)],
+        aliased=[1 + int(t) for t in np.flatnonzero((directions**2) @ ~is_estimable > 1e-6)],
         exact=likeliest == least or freedom <= 0,
         moments=Moments(size, means, root),
     )

@@ -18,6 +18,7 @@ from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.distributions.coefficients import Coefficient, Coefficients
 from pgmkit.distributions.conditional import Conditional
+from pgmkit.distributions.linear import COLLINEAR
 from pgmkit.distributions.regression import term_labels
 from pgmkit.distributions.regression_data import design_rows, term_count
 from pgmkit.distributions.regression_fit import fit_regression
@@ -29,8 +30,7 @@ FAMILIES = ("least_squares", "poisson", "proportional_odds", "logit")
 _MAX_TERMS, _MAX_LOGIT_COEFFICIENTS = 120, 60
 _MAX_NEWTON_STEPS = 30
 _RIDGE = 1e-3  # for a coefficient times the range of its term
-_SETTLED = 1e-4  # Newton's decrement, in units of log-likelihood
-_ALIASED = 1e-11  # of an eigenvalue, against the largest
+_TOLERANCE = 1e-4  # Newton's decrement, in units of log-likelihood
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def _inverse(hessian: Reals) -> Reals:
     """Terms that are aliased share their effect."""
     scales = np.sqrt(np.where(hessian.diagonal() > 0, hessian.diagonal(), 1))
     outer = np.outer(scales, scales)
-    inverse: Reals = np.linalg.pinv(hessian / outer, _ALIASED, hermitian=True) / outer
+    inverse: Reals = np.linalg.pinv(hessian / outer, COLLINEAR, hermitian=True) / outer
     return inverse
 
 
@@ -202,7 +202,7 @@ def _proportional_odds(design: Reals, codes: Any, weights: Reals) -> _Fit:
         while (np.diff((point + step)[:count]) < 0).any():
             step /= 2
         point = point + step
-        if step @ gradient < _SETTLED:
+        if step @ gradient < _TOLERANCE:
             break
     inverse = np.linalg.inv(hessian)
     return _Fit(

@@ -30,8 +30,6 @@ class Fitting:
     """Once its time is up, semiparametric nodes are fitted in haste."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """The kind chosen for each child."""
-    previous: Mapping[str, Conditional] = field(default_factory=dict)
-    """When Monte Carlo EM refits: its last nodes, to start from or to keep the form of."""
 
     def grouped(self, has_intercepts: bool) -> "Fitting":
         return replace(self, model=replace(self.model, random_intercept=has_intercepts))

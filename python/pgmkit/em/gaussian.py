@@ -13,12 +13,11 @@ from pgmkit.base.sharing import cached_property
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional
+from pgmkit.distributions.linear import pseudo_inverse_factors
 from pgmkit.em.iterating import Expected, Steps
 from pgmkit.em.problem import Problem
 
 _LOG_SD_RANGE = (math.log(1e-6), math.log(1e6))  # an exact fit keeps a finite density
-# A direction of the parents with less variance is left out of the regression, as only rounding.
-_COLLINEAR = 1e-11
 # Of the standardised slopes on latent parents at a start: clear of the saddle point at zero, yet
 # of a plausible size. A rule of thumb.
 _START_SD = 0.5
@@ -93,8 +92,7 @@ class GaussianSteps(Steps[Reals, Reals]):
         for terms, products in self._blocks:
             means, covariances = _centred(statistics[products])
             among, with_child = covariances[:, :-1, :-1], covariances[:, :-1, -1]
-            variances, directions = np.linalg.eigh(among)
-            inverses = (variances > _COLLINEAR) / np.maximum(variances, _COLLINEAR)
+            _, directions, inverses = pseudo_inverse_factors(among)
             along = inverses * np.einsum("fij,fi->fj", directions, with_child)
             slopes = np.einsum("fij,fj->fi", directions, along)
             left = covariances[:, -1, -1] - (slopes * with_child).sum(axis=1)

@@ -68,17 +68,17 @@ class MixedSteps(Steps[Nodes, Dataset]):
         return Expected(log_likelihood + log_prior, log_likelihood, self.statistics(point))
 
     def maximise(self, statistics: Dataset) -> Nodes:
-        self._latest = self._fixed | self._fit(self._moving, statistics, self._latest)
+        self._latest = self._fixed | self._fit(self._moving, statistics)
         return self._latest
 
     def nodes(self, statistics: Dataset) -> list[Conditional]:
-        return self.problem.refit(self.problem.parents, statistics, self._latest)
+        return self.problem.refit(self.problem.parents, statistics)
 
     def refine(self) -> None:
         copies = _MAX_REFINED_DRAWS // (self._chains.draws or 1)
         self._chains.multiply(max(1, min(_REFINED_COPIES, copies)))
 
-    def _fit(self, names: Iterable[str], rows: Dataset, previous: Nodes | None = None) -> Nodes:
+    def _fit(self, names: Iterable[str], rows: Dataset) -> Nodes:
         with collected():
-            nodes = self.problem.refit(names, rows, previous)
+            nodes = self.problem.refit(names, rows)
         return {n.name: n._without_zeros(_SLACK) if n.name in self._moving else n for n in nodes}

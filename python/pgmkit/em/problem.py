@@ -1,8 +1,8 @@
 """A graph and a data set with missing values, as every kind of E-step sees them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -71,23 +71,15 @@ class Problem:
         """For the last steps, without which there is no result."""
         self.context = self.settings.context.untimed()
 
-    def fitting(self, rows: Dataset, **known: Any) -> Fitting:
-        """On complete rows. `known` are its `kinds` and `previous`."""
-        return Fitting(
-            rows,
-            self.settings.prior,
-            self.context,
-            self.settings.model,
-            self.settings.context.clock,
-            **known,
-        )
+    def fitting(self, rows: Dataset) -> Fitting:
+        """On complete rows."""
+        settings = self.settings
+        return Fitting(rows, settings.prior, self.context, settings.model, settings.context.clock)
 
-    def refit(
-        self, names: Iterable[str], rows: Dataset, previous: Mapping[str, Conditional] | None = None
-    ) -> list[Conditional]:
+    def refit(self, names: Iterable[str], rows: Dataset) -> list[Conditional]:
         """The M-step for these nodes, on completed rows."""
         parents = {name: self.parents[name] for name in names}
-        return fit_nodes(parents, self.fitting(rows, kinds=self.kinds, previous=previous or {}))
+        return fit_nodes(parents, replace(self.fitting(rows), kinds=self.kinds))
 
     def record(
         self,
