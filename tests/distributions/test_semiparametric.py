@@ -7,44 +7,14 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import pgmkit as pk
+from distributions.made_pairs import COLUMNS, PAIR, SAMPLED, conditional, pair
 from pgmkit._core.score import supported_kernels
-
-PAIR = pk.DAG(["x", "y"], [("x", "y")])
-SAMPLED = {"method": "likelihood_weighting"}
-COLUMNS = {
-    "skewed": lambda r, x: r.lognormal(x, 0.6),
-    "bounded": lambda r, x: r.beta(np.exp(1 + x / 2), 2),
-    "two peaks": lambda r, x: r.choice([-1, 1], len(x)) * (2 + x) + r.normal(0, 0.3, len(x)),
-    "spread": lambda r, x: x + np.exp(x / 2) * r.normal(size=len(x)),
-    "zeros": lambda r, x: (r.logistic(size=len(x)) < x) * r.gamma(2, np.exp(-x / 2)),
-    "counts": lambda r, x: r.negative_binomial(1, 1 / (1 + 8 * np.exp(x / 2))),
-    "cents": lambda r, x: r.lognormal(x / 2, 0.4).round(2),
-    "heaps": lambda r, x: (
-        (r.lognormal(4 + x / 2, 0.4) / (s := r.choice([1, 10], len(x)))).round() * s
-    ),
-}
-
-
-def pair(kind, rows=2000, seed=0):
-    random = np.random.default_rng(seed)
-    x = random.normal(size=rows)
-    return pd.DataFrame({"x": x, "y": COLUMNS[kind](random, x)})
-
-
-def conditional(net, x, y):
-    joint = net.log_likelihood({"x": np.full(len(y), x), "y": y})
-    return np.exp(joint - stats.norm.logpdf(x, *mean_and_sd(net.node("x"))))
-
-
-def mean_and_sd(node):
-    return node.coefficients[0, 0], node.residual_sd
 
 
 @pytest.mark.parametrize("kind", COLUMNS)
@@ -139,15 +109,6 @@ def test_stray_values_leave_other_rows_alone(strays, arc):
         net = pk.fit(pk.DAG(["x", "y"], [tuple(arc)]), table)
     assert net.predict({"x": [0, 2, 3]}, "y") == pytest.approx([50, 60, 65], abs=1.5)
     assert net.log_likelihood({name: column[:1] for name, column in table.items()}) > -100
-
-
-def test_copies_of_rows_count_as_weights():
-    frame = pair("spread", 2300)
-    repeated, weighted = pd.concat([frame[:300]] * 3), pk.Dataset(frame[:300], weights=[3] * 300)
-    found, expected = (
-        pk.fit(PAIR, rows).log_likelihood(frame[300:]).mean() for rows in (repeated, weighted)
-    )
-    assert found == pytest.approx(expected, abs=0.05)
 
 
 def test_rounding_is_seen_in_single_precision():
@@ -251,112 +212,11 @@ def test_an_ordinal_node_is_proportional_odds_and_answers_exactly():
     assert table.standard_error.to_numpy() == pytest.approx(peer.bse[:20], rel=0.08)
 
 
-@pytest.mark.parametrize("kind", ["spread", "counts"])
-def test_the_summary_is_that_of_statsmodels(kind):
-    frame = pair(kind)
-    design = sm.add_constant(frame.x)
-    if kind == "counts":
-        data = pk.Dataset(frame, types={"y": "count"})
-        peer = sm.GLM(frame.y, design, sm.families.Poisson()).fit(cov_type="HC0")
-    else:
-        data, peer = frame, sm.OLS(frame.y, design).fit(cov_type="HC3")
-    table = pk.fit(PAIR, data).coefficients("y").to_pandas()
-    assert table.estimate.to_numpy() == pytest.approx(peer.params, rel=1e-5)
-    assert table.standard_error.to_numpy() == pytest.approx(peer.bse, rel=1e-4)
-
-
-@pytest.mark.parametrize("kind", ["unequal variance", "overdispersion"])
-def test_intervals_cover(kind):
-    random, covered = np.random.default_rng(0), []
-    for _ in range(100):
-        x = random.normal(size=500)
-        if kind == "overdispersion":
-            table = {"x": x, "y": random.negative_binomial(1, 1 / (1 + 20 * np.exp(0.3 * x)))}
-            data, slope = pk.Dataset(table, types={"y": "count"}), 0.3
-        else:
-            data, slope = {"x": x, "y": x + abs(x) * random.normal(size=500)}, 1
-        row = pk.fit(PAIR, data).coefficients("y")["x"]
-        covered.append(row.lower < slope < row.upper)
-    assert np.mean(covered) >= 0.89
-
-
 def test_units_only_rescale_the_density():
     frame = pair("skewed")
     scaled = frame.assign(y=frame.y * 1e5)
     first, second = (pk.fit(PAIR, rows).log_likelihood(rows) for rows in (frame, scaled))
     assert second == pytest.approx(first - np.log(1e5), abs=1e-3)
-
-
-def test_weights_and_interventions_count():
-    frame = pair("skewed", 3000)
-    is_set = np.arange(3000) < 1000
-    spoilt = frame.assign(y=frame.y.mask(is_set, 50.0))
-    clean = pk.fit(PAIR, frame[1000:]).node("y")
-    for design in ({"interventions": {"y": is_set}}, {"weights": 1.0 - is_set}):
-        assert repr(pk.fit(PAIR, pk.Dataset(spoilt, **design)).node("y")) == repr(clean)
-    weights = np.where(frame.y > 1, 3, 1)
-    tilted, share = (
-        pk.fit(PAIR, pk.Dataset(frame, weights=weights)),
-        np.average(frame.y > 1, weights=weights),
-    )
-    assert (tilted.sample(20_000).values("y") > 1).mean() == pytest.approx(share, abs=0.035)
-
-
-@pytest.mark.parametrize("kind", ["zeros", "heaps", "counts"])
-def test_merged_rows_give_about_the_same_node(kind):
-    y, new, alone = pair(kind, 5000)[["y"]], pair(kind, 5000, seed=1), pk.DAG(["y"])
-    merged = pk.Dataset(y.value_counts().reset_index(), weights="count")
-    first, second = (pk.fit(alone, rows).log_likelihood(new).mean() for rows in (y, merged))
-    assert second == pytest.approx(first, abs=0.02)
-
-
-def grouped(seed, groups=range(20)):
-    offsets, random = np.random.default_rng(0).normal(size=30), np.random.default_rng(seed)
-    group, x = random.choice(groups, 2000), random.normal(size=2000)
-    y = random.lognormal(x / 2 + offsets[group], 0.4)
-    return pk.Dataset({"x": x, "y": y, "clinic": group}, groups="clinic")
-
-
-def test_declared_groups_count_by_default():
-    net, new = pk.fit(PAIR, grouped(1)), grouped(2)
-    assert "random intercepts" in repr(net.node("y"))
-    assert net.node("x").group_sd is None
-    unlabelled = net.log_likelihood(new.to_pandas()[["x", "y"]]).mean()
-    ignoring = pk.fit(PAIR, grouped(1).to_pandas()[["x", "y"]]).log_likelihood(new).mean()
-    assert net.log_likelihood(new).mean() > ignoring + 0.5
-    assert unlabelled == pytest.approx(ignoring, abs=0.1)
-
-
-@pytest.mark.parametrize("options", [{}, {"random_intercept": True}])
-def test_an_update_brings_new_groups(options):
-    later, new = grouped(2, range(15, 30)), grouped(3, range(30))
-    with pytest.warns(pk.InferenceWarning, match="approximate"):
-        net = pk.fit(PAIR, grouped(1), **options).update(later)
-    assert net.group_labels == tuple(range(30))
-    whole = pk.fit(PAIR, grouped(4, range(30)), **options)
-    assert net.log_likelihood(new).mean() == pytest.approx(
-        whole.log_likelihood(new).mean(), abs=0.1
-    )
-    with pytest.raises(pk.DataError, match="need their groups"):
-        net.update({"x": [0.1], "y": [1.5]})
-
-
-def test_an_update_is_close_to_a_fit_to_all_rows():
-    old, new = pair("zeros"), pair("zeros", seed=1).eval("y = 3 * y")
-    with pytest.warns(pk.InferenceWarning, match="'y' is approximate"):
-        net = pk.fit(PAIR, old).update(new)
-    assert net.node("y").sample_size == pytest.approx(4000)
-    drawn = net.sample(20_000).values("y")
-    assert stats.ks_2samp(drawn, [*old.y, *new.y], method="asymp").statistic < 0.025
-
-
-def test_values_missing_at_random_leave_no_bias():
-    frame = pair("skewed", 4000)
-    is_hidden = np.random.default_rng(1).random(4000) < np.where(frame.y > 1, 0.6, 0.05)
-    net = pk.fit(PAIR, frame.assign(x=frame.x.mask(is_hidden)))
-    assert (net.node("y").kind, net.em.converged) == ("semiparametric", True)
-    assert mean_and_sd(net.node("x")) == pytest.approx((frame.x.mean(), frame.x.std()), abs=0.04)
-    assert frame.x[~is_hidden].mean() < -0.2
 
 
 def test_threads_and_instruction_sets_change_nothing(monkeypatch):
