@@ -39,16 +39,6 @@ struct DecisionTree {
     return {counts.data() + vertex * child_states, child_states};
   }
 
-  // The leaf of a row whose variables are in the states state_of(variable).
-  template <class StateOf>
-  std::uint32_t leaf_of(StateOf&& state_of) const {
-    std::uint32_t vertex = 0;
-    while (!is_leaf(vertex)) {
-      vertex = branches[vertex] + (state_of(variables[vertex]) != states[vertex]);
-    }
-    return vertex;
-  }
-
   // Gives a leaf two children, and returns the first. `passing` counts the rows that go there.
   std::uint32_t split(std::uint32_t leaf, StateTest test, std::span<const double> passing);
 
