@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import pgmkit as pk
+from pgmkit.learning.structure.sources import Sources
 
 
 def links(data, *args, **options):
@@ -121,11 +122,88 @@ def test_linear_data_with_other_noise_gets_no_more_arcs(random, noise):
     assert links({"a": a, "b": b, "c": c, "d": d, "e": d + a + e}) == {"ac", "bc", "cd", "de", "ae"}
 
 
+LINEAR_NOISE = {
+    "exponential": lambda random, size: random.exponential(size=size),
+    "uniform": lambda random, size: random.uniform(0, 12**0.5, size),
+    "t": lambda random, size: random.standard_t(3, size) / 3**0.5,
+    "laplace": lambda random, size: random.laplace(size=size) / 2**0.5,
+}
+
+
+@pytest.mark.parametrize("noise", LINEAR_NOISE)
+def test_linear_equations_are_recovered_as_well_as_by_bic(random, noise):
+    distances = {"auto": 0, "bic": 0}
+    method = pk.methods.Order(restarts=4)  # the same effort for both scores
+    for _ in range(6):
+        values = LINEAR_NOISE[noise](random, (4000, 25))
+        arcs = np.argwhere(np.triu(random.random((25, 25)) < 0.15, 1))
+        for parent, child in arcs:
+            values[:, child] += random.choice([-1, 1]) * random.uniform(0.25, 1) * values[:, parent]
+        table = columns(values)
+        truth = pk.DAG(list(table), [(f"c{parent}", f"c{child}") for parent, child in arcs])
+        for score in distances:
+            distances[score] += pk.compare(pk.search(table, method, score=score).dag, truth).shd
+    assert distances["auto"] <= distances["bic"]
+
+
+@pytest.mark.parametrize("rows", [2000, 50_000])
+def test_no_column_is_a_proxy_for_a_logistic_curve(random, rows):
+    age, smokes = random.normal(50, 10, rows), random.random(rows) < 0.3
+    pressure = 90 + 0.6 * age + 8 * smokes + random.normal(0, 6, rows)
+    ill = random.random(rows) < 1 / (1 + np.exp((135 - pressure) / 6))
+    found = pk.search({"a": age, "s": smokes, "p": pressure, "i": ill})
+    assert set(found.dag.arcs) == {("a", "p"), ("s", "p"), ("p", "i")}
+
+
+def test_a_direct_effect_beside_a_logistic_curve_is_kept(random):
+    age, smokes = random.normal(50, 10, 5000), random.random(5000) < 0.3
+    pressure = 90 + 0.6 * age + 8 * smokes + random.normal(0, 6, 5000)
+    ill = random.random(5000) < 1 / (1 + np.exp((135 - pressure) / 6 - smokes))
+    assert links({"a": age, "s": smokes, "p": pressure, "i": ill}) == {"ap", "ps", "ip", "is"}
+
+
+def test_a_curve_between_columns_with_a_common_child(random):
+    x, noise, more = random.normal(size=(3, 5000))
+    y = x**2 / 2 + noise
+    assert links({"x": x, "y": y, "c": x + y + more}) == {"xy", "cx", "cy"}
+
+
 def test_a_label_with_hundreds_of_states(random):
     label = random.integers(300, size=10_000)
     table = {"l": labels(label), "y": labels(label % 2), "n": labels(random.permutation(label))}
     table["x"] = random.normal(size=300)[label] + random.normal(size=10_000)
     assert set(pk.search(table).dag.arcs) == {("l", "y"), ("l", "x")}
+
+
+@pytest.fixture
+def classical_sources(monkeypatch):
+    """Those made so far. They fit a softmax for each family, which is slow with many states."""
+    made, make = [], Sources.__init__
+
+    def counted(self, *args, **options):
+        made.append(self)
+        make(self, *args, **options)
+
+    monkeypatch.setattr(Sources, "__init__", counted)
+    return made
+
+
+def test_a_hundred_labels_beside_measurements(random, classical_sources):
+    label = random.integers(100, size=10_000)
+    table = columns(random.normal(size=(10_000, 5))) | {"l": labels(label)}
+    table["c0"] += random.normal(size=100)[label]
+    table["c2"] += table["c1"]
+    assert links(table) == {"c0l", "c1c2"}
+    assert not classical_sources
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.DataWarning")
+def test_twenty_rows_with_whole_measurements(random, classical_sources):
+    table = columns(random.normal(size=(20, 5)))
+    table |= {name: random.normal(50, 10, 20).round().astype(int) for name in "wxyz"}
+    table["c0"] += table["w"]
+    assert links(table) == {"c0w"}
+    assert not classical_sources
 
 
 @pytest.fixture

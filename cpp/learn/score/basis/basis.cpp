@@ -60,7 +60,8 @@ std::vector<std::uint32_t> sample_of(const count::RowSet& rows, std::size_t most
 }
 
 Basis::Basis(std::vector<Column> given) : columns(std::move(given)) {
-  for (Column& column : columns) {
+  for (Node node = 0; node < columns.size(); ++node) {
+    Column& column = columns[node];
     column.first = static_cast<Term>(kurtosis_.size());
     kurtosis_.insert(kurtosis_.end(), column.kurtosis.begin(), column.kurtosis.end());
     const auto renumber = [&](Terms& terms) {
@@ -72,10 +73,14 @@ Basis::Basis(std::vector<Column> given) : columns(std::move(given)) {
         block.tails = std::max(block.tails, tails_of(kurtosis_[term]));
       }
     };
+    const auto take_over_response = [&](Response& response) {
+      take_over(response.block);
+      response.column = node;
+    };
     take_over(column.lead);
-    if (column.alternative) take_over(column.alternative->block);
+    if (column.alternative) take_over_response(*column.alternative);
     for (Block& block : column.optional) take_over(block);
-    for (Response& response : column.responses) take_over(response.block);
+    for (Response& response : column.responses) take_over_response(response);
     renumber(column.factors);
     renumber(column.spread);
   }
@@ -92,6 +97,12 @@ Interaction Basis::add_interaction(Node first, Node second) {
     }
   }
   return added;
+}
+
+bool Basis::are_linked_by_lines(Node first, Node second) const {
+  return std::ranges::any_of(columns[first].correlates, [&](Node third) {
+    return contains(columns[second].correlates, third);
+  });
 }
 
 void Basis::expand(const count::RowSet& rows, std::size_t first, std::size_t count, double* out,

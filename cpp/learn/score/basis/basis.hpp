@@ -29,6 +29,7 @@ struct Block {
 struct Response {
   Block block;
   std::vector<double> entropies;  // by term, given those before it; infinite without ties
+  Node column = 0;
 };
 
 // Terms are numbered within the column, until a Basis takes it over.
@@ -49,6 +50,8 @@ struct Column {
   std::optional<Response> alternative;
   bool is_ordered = false;
   bool has_many_states = false;  // more than the terms tell apart
+
+  NodeSet correlates;  // in a nearly linear table, itself and the columns correlated with it
 
   Term first = 0;
   Term size() const { return static_cast<Term>(kurtosis.size()); }
@@ -88,6 +91,10 @@ class Basis {
   std::size_t size() const { return column_terms_ + products_.size(); }
   double kurtosis(Term term) const { return kurtosis_[term]; }
   Interaction add_interaction(Node first, Node second);
+
+  // Whether, in a nearly linear table, the two are correlated with each other or with one third
+  // column. The paths between them may cancel, which leaves a dependence that looks curved.
+  bool are_linked_by_lines(Node first, Node second) const;
 
   // Writes term t of the i-th of these rows to out[t * stride + i]. At most kRowsAtOnce rows.
   void expand(const count::RowSet& rows, std::size_t first, std::size_t count, double* out,

@@ -16,6 +16,10 @@ inline double gain_per_row(double unexplained, double entropy) {
   return gain <= entropy ? gain : entropy * (2 - entropy / gain);
 }
 
+// Between uncorrelated columns of linear tables, paths that cancel leave a curve, an interaction or
+// a change in spread that seldom gains more nats a row. Found with exponential noise.
+inline constexpr double kMaxGainOfCancelledPaths = 0.05;
+
 struct Penalty {
   double rows;
   double per_block;  // ln(rows) / 2, or a multiple of it

@@ -66,11 +66,13 @@ class Examination {
     std::vector<std::pair<double, Node>> found;
     for (Node node = 0; node < basis_.columns.size(); ++node) {
       if (node == child_ || contains(neighbours_, node)) continue;
+      const bool is_doubted = basis_.are_linked_by_lines(child_, node);
+      const double hurdle = is_doubted ? kMaxGainOfCancelledPaths * rows_.moments().rows : 0;
       const auto pays = [&](NodeSpan given) {
         return rows_.spread_gain(basis_, spread, given, {&node, 1}, penalty_) - penalty_.per_arc;
       };
-      if (pays({}) <= 0) continue;
-      if (const double gain = pays(neighbours_); gain > 0) found.emplace_back(-gain, node);
+      if (pays({}) <= hurdle) continue;
+      if (const double gain = pays(neighbours_); gain > hurdle) found.emplace_back(-gain, node);
     }
     std::ranges::sort(found);
     NodeSet best;

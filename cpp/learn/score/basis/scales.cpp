@@ -115,6 +115,20 @@ bool follows_order(const Basis& basis, const Moments& moments, Penalty penalty,
   return outside <= penalty.per_arc || in_order >= kMinShareInOrder * (in_order + outside);
 }
 
+void find_correlates(Basis& basis, const Moments& moments, Penalty penalty, Worker worker) {
+  for (Column& column : basis.columns) {
+    worker.checkpoint();
+    for (Node node = 0; node < basis.columns.size(); ++node) {
+      const Block& theirs = basis.columns[node].lead;
+      const auto terms = static_cast<double>(column.lead.terms.size() * theirs.terms.size());
+      const double cost = penalty.block(terms, penalty.per_arc) + penalty.per_arc;
+      if (moments.rows / 2 * squares(moments, column.lead, theirs) > cost) {
+        column.correlates.push_back(node);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void choose_scales(Basis& basis, const Moments& moments, Penalty penalty, Worker worker) {
@@ -154,6 +168,7 @@ void choose_scales(Basis& basis, const Moments& moments, Penalty penalty, Worker
     column.lead = column.alternative->block;
     column.factors = column.lead.terms;
   }
+  if (basis.is_nearly_linear) find_correlates(basis, moments, penalty, worker);
 }
 
 }  // namespace pgmkit::learn::score::basis

@@ -157,6 +157,10 @@ class BasisScorer final : public LocalScorer {
         consider(*summary.within_label[label], toggled(parents, label));
     }
     own.work += own.selection.take_work();
+    for (const Node parent : parents) {
+      const auto proxy = summary.proxy_costs.find(std::minmax(child, parent));
+      if (proxy != summary.proxy_costs.end()) best -= proxy->second;
+    }
     return best;
   }
 

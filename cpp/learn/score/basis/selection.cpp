@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace pgmkit::learn::score::basis {
@@ -9,33 +10,34 @@ namespace {
 
 // In a nearly linear table, noise that is not normal bends the regressions of a wrong DAG, which
 // would then beat the right one. So there a curve or an interaction costs this many nats more for
-// each row, unless no line hints at it. Chosen by the distance to the graphs of generated tables.
-constexpr double kHurdle = 0.2;
+// each row, unless no line accounts for it. With exponential noise, 0.2 still let wrong DAGs win.
+constexpr double kHurdle = 0.5;
 
-// Whether the response shows no correlation with the column's lead.
-bool is_uncorrelated(const Question& question, const Column& column) {
+// Roughly what the terms gain, each by itself and with no other parent given.
+double marginal_gain(const Question& question, auto&& terms) {
   double squares = 0;
   for (const Term ours : question.response.block.terms) {
-    for (const Term theirs : column.lead.terms) {
-      squares += std::pow(question.moments.row(ours)[theirs], 2);
-    }
+    for (const Term theirs : terms) squares += std::pow(question.moments.row(ours)[theirs], 2);
   }
-  const auto terms = question.response.block.terms.size() * column.lead.terms.size();
-  return question.moments.rows / 2 * squares < question.penalty.block(static_cast<double>(terms));
+  return question.moments.rows / 2 * squares;
 }
 
-// Whether it depends on the column's curve all the same.
-bool is_only_curved(const Question& question, const Column& column) {
-  if (!is_uncorrelated(question, column)) return false;
-  double squares = 0;
-  for (const Term ours : question.response.block.terms) {
-    for (Term own = 1; own < column.size(); ++own) {
-      squares += std::pow(question.moments.row(ours)[column.first + own], 2);
+// Whether the terms, which are made of these parents, show a dependence that no line accounts for.
+bool is_beyond_lines(const Basis& basis, const Question& question,
+                     std::initializer_list<Node> parents, auto&& terms) {
+  const Penalty& penalty = question.penalty;
+  const auto cost = [&](std::size_t size) {
+    return penalty.block(static_cast<double>(question.response.block.terms.size() * size));
+  };
+  double needed = cost(terms.size()) + penalty.per_arc;
+  for (const Node parent : parents) {
+    const Terms& lead = basis.columns[parent].lead.terms;
+    if (marginal_gain(question, lead) >= cost(lead.size())) return false;
+    if (basis.are_linked_by_lines(question.response.column, parent)) {
+      needed = std::max(needed, kMaxGainOfCancelledPaths * question.moments.rows);
     }
   }
-  const Penalty& penalty = question.penalty;
-  const auto terms = static_cast<double>(question.response.block.terms.size() * column.size());
-  return question.moments.rows / 2 * squares > penalty.block(terms) + penalty.per_arc;
+  return marginal_gain(question, terms) > needed;
 }
 
 // With few rows left, chance explains more than a chi-square says (Hurvich & Tsai 1989).
@@ -138,16 +140,19 @@ double Selection::select(const Question& question) {
   const auto offer = [&](const Block& block, double extra) {
     offers_.push_back({&block, extra, net_gain(question, block) - extra});
   };
-  const double hurdle = basis_.is_nearly_linear ? kHurdle * question.moments.rows : 0;
+  const double hurdle =
+      basis_.is_nearly_linear && question.has_hurdle ? kHurdle * question.moments.rows : 0;
   for (const Node parent : question.parents) {
     const Column& column = basis_.columns[parent];
-    const bool is_doubted = hurdle > 0 && column.is_ordered && !is_only_curved(question, column);
+    const auto curve = std::views::iota(column.first, column.first + column.size());
+    const bool is_doubted =
+        hurdle > 0 && column.is_ordered && !is_beyond_lines(basis_, question, {parent}, curve);
     for (const Block& block : column.optional) offer(block, is_doubted ? hurdle : 0);
   }
   for (const Interaction* pair : question.interactions) {
     const bool is_doubted =
-        hurdle > 0 && !(is_uncorrelated(question, basis_.columns[pair->first]) &&
-                        is_uncorrelated(question, basis_.columns[pair->second]));
+        hurdle > 0 &&
+        !is_beyond_lines(basis_, question, {pair->first, pair->second}, pair->block.terms);
     offer(pair->block, is_doubted ? hurdle : 0);
   }
   std::ranges::sort(offers_, [](const Offer& a, const Offer& b) {

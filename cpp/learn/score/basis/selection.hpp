@@ -16,6 +16,7 @@ struct Question {
   const Response& response;
   NodeSpan parents;                                  // sorted
   std::span<const Interaction* const> interactions;  // among them
+  bool has_hurdle = true;                            // if the table is nearly linear
 };
 
 class Selection {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "learn/score/basis/proxies.hpp"
 #include "learn/score/basis/residuals.hpp"
 
 namespace pgmkit::learn::score::basis {
@@ -38,6 +39,7 @@ struct Summary {
   std::vector<bool> is_group_level;  // by column: whether each group has one value
   SampledRows sampled;
   std::vector<Extras> extras;  // by column
+  PairCosts proxy_costs;
   Penalty penalty, between_penalty;
 };
 
