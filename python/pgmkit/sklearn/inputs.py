@@ -131,7 +131,10 @@ def _is_column(value: object) -> bool:
 def _as_matrix(X: Any) -> NDArray[Any]:
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind != "c":
         return X
-    array: NDArray[Any] = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    try:
+        array: NDArray[Any] = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    except ValueError as error:
+        raise DataError(f"X is not a table with one value in each cell: {error}") from None
     # NumPy turns the numbers in a list of mixed rows into text.
     return np.array(X, dtype=object) if array.dtype.kind in "SU" else array
 
@@ -146,7 +149,10 @@ def _as_vector(y: Any) -> Any:
         return y
     if isinstance(y, list | tuple) and y and isinstance(y[0], str):
         return np.array(y, dtype=object)  # so that a missing value does not become the text "nan"
-    return column_or_1d(y, warn=True)
+    try:
+        return column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise DataError(str(error)) from None
 
 
 def _read_objects(array: NDArray[Any], position: int) -> RawColumn | Numbers:
