@@ -82,8 +82,8 @@ def test_predict_ignores_the_target_and_keeps_the_order(run):
 
 @pytest.mark.parametrize("options", ["", "--missing maybe"])
 def test_predict_answers_a_row_of_missing_values(run, options):
-    Path("new.csv").write_text("rain,wet\n,\n,1\n,\n")
-    assert run(f"predict garden.json new.csv rain {options}").stdout == "rain\nno\nyes\nno\n"
+    Path("new.csv").write_text("rain,wet\n,\n,1\n,\n,1\n")
+    assert run(f"predict garden.json new.csv rain {options}").stdout == "rain\nno\nyes\nno\nyes\n"
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "a.parquet"])

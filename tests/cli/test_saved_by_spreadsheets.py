@@ -17,21 +17,31 @@ def net(run):
     return net
 
 
-@pytest.mark.parametrize("ending", ["Total,8.5,11.25\n", "Total,8.5,\n"])
-def test_totals_get_no_answer(ending, net, run):
+@pytest.mark.parametrize(
+    "ending", ["Total,8.5,11.25\n", "Total,8.5,\n", "Total,8.5,\n,,\n,,\n", ",,\n", ",,\n\n,,"]
+)
+def test_totals_and_empty_rows_get_no_answer(ending, net, run):
     Path("saved.csv").write_text(CLEAN + ending)
     for line in ("predict net.json {} y", "impute net.json {}", "check net.json {}"):
         saved = run(line.format("saved.csv"))
         assert saved.stdout == run(line.format("clean.csv")).stdout
         assert "Warning" in saved.stderr
-    with pytest.warns(pk.DataWarning, match="the totals"):
+    with pytest.warns(pk.DataWarning, match="the totals|empty row"):
         assert len(net.predict("saved.csv", "y")) == 4
 
 
 def test_empty_rows_at_the_end_are_named(net):
     Path("saved.csv").write_text(CLEAN + ",,\n,,\n")
-    with pytest.warns(pk.DataWarning, match="ends in 2 empty rows"):
-        assert len(net.predict("saved.csv", "y")) == 6
+    with pytest.warns(pk.DataWarning, match="Skipped 2 empty rows at the end"):
+        assert len(net.predict("saved.csv", "y")) == 4
+    Path("saved.csv").write_text(CLEAN + ",,\nNA,NA,NA\n")
+    assert len(net.predict("saved.csv", "y")) == 6
+
+
+@pytest.mark.parametrize("name", ["m.json", "m.json.gz", "m.bif", "m.net"])
+def test_a_model_is_not_taken_for_a_table(name, run):
+    pk.examples.asia().save(name)
+    assert "is a model, not a table" in run(f"learn {name} -o o.json", 1).stderr
 
 
 def test_a_label_total_without_a_sum_is_answered(net):

@@ -300,3 +300,12 @@ def test_yes_is_not_taken_for_a_missing_truth_value():
     net = learn({"smokes": [True, False] * 5, "ill": ["a", "b"] * 5})
     with pytest.raises(DataError, match="'smokes' has 'Yes'"):
         net.predict({"smokes": ["Yes"]}, "ill", unseen="missing")
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_the_label_of_the_totals_may_stand_in_any_column(place, write):
+    frame = pd.DataFrame({"v": [1, 2, 4, 7], "w": [2, 2, 1, 5], "x": [0, 1, 1, 2]})
+    frame.insert(place, "u", ["a", "b", "a", "Total"])
+    for source in (frame, write(frame.to_csv(index=False))):
+        with pytest.warns(DataWarning, match="Left out the last row"):
+            assert Dataset(source).states["u"] == ("a", "b")

@@ -7,6 +7,7 @@ import io
 import lzma
 import os
 import threading
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgmkit import DataError, DataWarning, OptionError
+from pgmkit import DataError, DataWarning, OptionError, TooLarge, learn
 from pgmkit.data import Dataset
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
 
 CLEAN = "größe,kids,smoker\nklein,0,true\ngroß,2,false\nklein,1,false\n"
 EXPECTED = {"größe": ["klein", "groß", "klein"], "kids": [0, 2, 1], "smoker": [True, False, False]}
@@ -47,6 +57,13 @@ VARIANTS = {
     "padded title": "Survey,,\n,,\n" + CLEAN,
     "title with a comma": "Survey\nMay, 2024\n\n" + CLEAN,
     "comment": "# saved by hand, twice\n" + CLEAN,
+    "comments with separators": "# a, b, c\n# d\n" + CLEAN,
+    "comments as wide as the table": "# a, b, c\n#d,e,f\n" + CLEAN,
+    "comments with another separator": "# a, b\n# c, d\n" + CLEAN.replace(",", ";"),
+    "zip": zipped({"t.csv": CLEAN}),
+    "zip from macOS": zipped({"d/": "", "d/t.csv": CLEAN, "__MACOSX/d/._t.csv": "x"}),
+    "ctrl-z": CLEAN + "\x1a",
+    "ctrl-z in the last line": CLEAN.strip() + "\x1a",
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing separators": CLEAN.replace("\n", ",,,,,\n"),
     "whole floats": CLEAN.replace(",2,", ",2.0,"),
@@ -167,12 +184,37 @@ def test_a_saved_index_is_left_out(write):
         ('a,b\nx,"1,250.5"\ny,"2,300.25"\n', "marked thousands"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read.*complete"),
         (b"PK\x03\x04....", "spreadsheet"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "unpack it"),
+        (zipped({"a.csv": CLEAN}).replace(b"a.csv", b"b.csv", 1), "cannot be unpacked"),
+        ('[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]\n', "is JSON, not a table"),
+        ('{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "is JSON, not a table"),
+        ("a;b\nx;\u22121,000\ny;\u22122,500\n", "decimals or thousands"),
         (b"PAR1\x15 and no more", "Cannot read.*complete"),
     ],
 )
 def test_unusable_files(content, message, write):
     with pytest.raises(DataError, match=message):
         Dataset(write(content))
+
+
+def test_a_zip_archive_keeps_the_memory_limit(write):
+    with pytest.raises(TooLarge, match="even the start"):
+        learn(write(zipped({"t.csv": "a,b\n" * 600_000})), memory_limit=2**20)
+
+
+def test_a_unicode_minus(write):
+    path = write("a,b\n\u22121.5,\u22122\n2.5e\u22121,-2\n0.5,3\n")
+    assert Dataset(path).to_arrow().to_pydict() == {"a": [-1.5, 0.25, 0.5], "b": [-2, -2, 3]}
+
+
+def test_comments_are_told_from_a_header_with_a_hash(write, decoded):
+    assert decoded(Dataset(write("# c, d\n# e\nu,v\na,b\nc,d\n"))) == {
+        "u": ["a", "c"],
+        "v": ["b", "d"],
+    }
+    for rows in ("1,2\n2,1\n1,1\n", "NA,a\n2,b\n1,a\n", "#f,a\n#0,b\nred,a\n"):
+        dataset = Dataset(write("# made by hand\n# x,y\n" + rows))
+        assert (dataset.names, len(dataset)) == (("# x", "y"), 3)
 
 
 def test_a_long_gzip_cut_short(write):

@@ -6,10 +6,11 @@ import gzip
 import io
 import lzma
 import os
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import IO, Any, BinaryIO, TypeVar, cast
 
 from pgmkit.base import atomic
 from pgmkit.base.errors import FormatError, OptionError
@@ -20,6 +21,7 @@ Handler = TypeVar("Handler")
 
 _BYTES_PER_CHARACTER = 32  # about what dense text grows to as Python objects
 _CHUNK_BYTES = 1 << 20
+_UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def _open_zstandard(source: BinaryIO) -> Any:
@@ -69,25 +71,45 @@ def read_raw(
 
 def read_bytes(file: Path, memory_limit: float | None, growth: int) -> bytes:
     """All of a file or pipe, decompressed. Using it will take `growth` times its size."""
-    content = io.BytesIO()
     with file.open("rb") as source:
         start = source.peek(8)
         unpack = next((call for magic, call in _UNPACKERS.items() if start.startswith(magic)), None)
         try:
             with unpack(source) if unpack else source as stream:
-                # In chunks, as a small compressed file can unpack to any size.
-                while chunk := stream.read(_CHUNK_BYTES):
-                    require_memory(
-                        (content.tell() + len(chunk)) * growth,
-                        memory_limit,
-                        job=f"reading even the start of {file}",
-                        advice="Check that this is the right file",
-                    )
-                    content.write(chunk)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+                return _read_within(stream, file, memory_limit, growth)
+        except _UNPACKING_ERRORS as error:
             if unpack is None:
                 raise
             raise FormatError(f"the compressed data is damaged or incomplete ({error})") from None
+
+
+def unzipped(content: bytes, file: Path, memory_limit: float | None, growth: int) -> bytes:
+    """The only file in a zip archive. Other content, such as a workbook, stays as it is."""
+    if not (content.startswith(b"PK\x03\x04") and zipfile.is_zipfile(io.BytesIO(content))):
+        return content
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            # macOS adds a folder of its own to every archive.
+            names = [n for n in archive.namelist() if n[-1:] != "/" and "__MACOSX/" not in n]
+            if len(names) != 1:
+                return content
+            with archive.open(names[0]) as stream:
+                return _read_within(stream, file, memory_limit, growth)
+    except (*_UNPACKING_ERRORS, RuntimeError, UnicodeError) as error:  # also for a password
+        raise FormatError(f"the zip archive cannot be unpacked ({error})") from None
+
+
+def _read_within(stream: IO[bytes], file: Path, memory_limit: float | None, growth: int) -> bytes:
+    """In chunks, as a small compressed file can unpack to any size."""
+    content = io.BytesIO()
+    while chunk := stream.read(_CHUNK_BYTES):
+        require_memory(
+            (content.tell() + len(chunk)) * growth,
+            memory_limit,
+            job=f"reading even the start of {file}",
+            advice="Check that this is the right file",
+        )
+        content.write(chunk)
     return content.getvalue()
 
 

@@ -18,8 +18,8 @@ from pgmkit.data.values import State, parse_number
 _CODE = re.compile(r"-9|-?9+[789](\.9+)?|-?8{3,}|-?7{3,}")
 # Without decimals, digits in threes between spaces or points may as well be telephone numbers.
 _THOUSANDS = r"\d{1,3}((,\d{3})+(\.\d+)?|([.'\s]\d{3})+,\d+|(['\s]\d{3})+\.\d+)"
-_GROUPED = re.compile(rf"[+-]?{_THOUSANDS}")
-_FORMATTED = re.compile(rf"[+-]?({_THOUSANDS}|[$€£¥]\s?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])")
+_GROUPED = re.compile(rf"[+\u2212-]?{_THOUSANDS}")
+_FORMATTED = re.compile(rf"[+\u2212-]?({_THOUSANDS}|[$€£¥]\s?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])")
 
 
 class Finding(enum.Enum):

@@ -85,6 +85,7 @@ def _read_content(
     path: Path, options: FileOptions, file: str, cells: int | None
 ) -> Iterator[Table]:
     content = text_files.read_bytes(path, options.memory_limit, _GROWTH)
+    content = text_files.unzipped(content, path, options.memory_limit, _GROWTH)
     if content.startswith(_PARQUET):  # from a pipe, or compressed as a whole
         yield from _read_parquet(content, options, file, cells)
     elif content.startswith(_FEATHER):

@@ -16,9 +16,9 @@ MAX_GUESSED_STATES = 20
 MISSING_TOKENS = frozenset(["NA", "N/A", "n/a", "#N/A", "?", "null", "NULL", ".", "NaN", "nan"])
 
 _MIN_STEPS = 10_000  # of a float's last place that a column must span, if rounding merged values
-_CODE = re.compile(r"[+-]?[0-9]+")
+_CODE = re.compile(r"[+\u2212-]?[0-9]+")
 _PADDED = re.compile(r"0[0-9]+")  # which shows that a column holds codes
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = re.compile(r"[+\u2212-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 @dataclass(frozen=True, slots=True)

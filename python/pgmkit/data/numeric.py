@@ -139,6 +139,7 @@ def _as_number(value: State, mark: str) -> float | None:
             return number
         # Leading zeros suggest a code, but not in a column that is known to be numbers.
         spelt = text.replace(".", "?").replace(",", ".") if mark == "," else text
+        spelt = spelt.replace("\u2212", "-")
         return float(spelt) if _DIGITS.fullmatch(spelt) else None
     return value if abs(value) < 2**1023 else float(str(value))
 

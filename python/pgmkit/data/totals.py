@@ -17,7 +17,9 @@ from pgmkit.data.values import plain
 _TOTAL = re.compile(
     r"\s*((grand |overall |sub-?)?totals?|sum|summe|gesamt)( \(n ?= ?\d+\))?[\s:]*", re.IGNORECASE
 )
-_COLUMNS_SEARCHED = 2  # the label stands first, or after a row index
+# The columns that are searched for the label stay in memory, so this many cells take up to 128 MiB.
+_MAX_CELLS_SEARCHED = 1 << 24
+_MIN_COLUMNS_SEARCHED = 2  # the label mostly stands first, or after a row index
 _ROUNDING = 0.01  # by which a printed total may differ from the sum of the printed rows
 
 
@@ -28,7 +30,8 @@ def without_totals(table: Table, declarations: Declarations | None = None) -> Ta
     it takes a sum.
     """
     read: dict[int, RawColumn | Numbers] = {}  # each is handed on once, and not read again
-    for position, name in enumerate(table.names[:_COLUMNS_SEARCHED]):
+    searched = max(_MIN_COLUMNS_SEARCHED, _MAX_CELLS_SEARCHED // max(table.rows, 1))
+    for position, name in enumerate(table.names[:searched]):
         with contextlib.suppress(Unreadable):
             column = read[position] = table.reader(position)
             label = _total_label(column)

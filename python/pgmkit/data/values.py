@@ -78,6 +78,7 @@ def plain(value: Any) -> State | None:
 
 def parse_number(text: str, decimal_mark: str | None = ".") -> int | float | None:
     text = text.removesuffix("\x1a")  # which ends a file from DOS
+    text = text.replace("\u2212", "-")  # the minus sign of typeset tables
     if _INTEGER.fullmatch(text):
         return int(text)
     if decimal_mark == ",":

@@ -19,6 +19,11 @@ from pgmkit.data.values import parse_number
 Column = RawColumn | Numbers
 
 _QUOTED_OR_SPACES = re.compile(r'("[^"]*+")|^ +| +(?=\r|$)|( ) +', re.MULTILINE)
+# How each starts. All end in a bracket.
+_OTHER_FORMATS = {
+    "a model": re.compile(r'\s*(\{\s*"format": *"pgmkit"|(network [^\n{]*|net)\s*\{)'),
+    "JSON": re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[\s*["\d-]'),
+}
 
 
 def split_text(text: str, options: FileOptions, file: str) -> tuple[bytes, Layout]:
@@ -28,12 +33,23 @@ def split_text(text: str, options: FileOptions, file: str) -> tuple[bytes, Layou
             f"{file} holds NUL characters, so it is damaged, not text, or in another "
             "encoding. If it is UTF-16 without a byte order mark, pass encoding='utf-16-le'."
         )
+    text = text.rstrip("\x1a")  # Ctrl-Z, which ends a file from DOS
+    if options.skip_rows is None:
+        _refuse_other_formats(text, file)
     layout = find_layout(text, options, file)
     if layout.footer:
         text = text[: -len(layout.footer)]
     if layout.is_aligned:
         text = _QUOTED_OR_SPACES.sub(r"\1\2", text)
     return text.encode(errors="replace"), layout
+
+
+def _refuse_other_formats(text: str, file: str) -> None:
+    for kind, start in _OTHER_FORMATS.items():
+        if start.match(text) and text.rstrip().endswith(("}", "]")):
+            raise DataError(
+                f"{file} is {kind}, not a table. Give a file of rows, such as CSV or Parquet."
+            )
 
 
 def read_delimited(content: bytes, layout: Layout, options: FileOptions, file: str) -> Table:
@@ -56,9 +72,10 @@ def read_delimited(content: bytes, layout: Layout, options: FileOptions, file: s
     elif empty is not None and len(columns) > 1 and (trailing := int(empty[::-1].argmin())):
         # A spreadsheet's leftovers look just like the rows of missing values that pandas writes.
         warnings.append(
-            f"{file} ends in {counted(trailing, 'empty row')}, taken as missing values. "
-            "If that is not data, delete it."
+            f"Skipped {counted(trailing, 'empty row')} at the end of {file}. "
+            "For a row of missing values there, write NA in its cells."
         )
+        columns = [take(column, slice(-trailing)) for column in columns]
     rows = len(columns[0])
     names, columns = _named(layout, columns, file) if rows else (layout.names, columns)
     if options.header:
@@ -128,21 +145,17 @@ def _require_closed_quote(cells: Any, layout: Layout, file: str) -> None:
 
 
 def _empty_rows(columns: list[Column]) -> NDArray[np.bool_] | None:
-    for column in columns:
-        if not (
-            np.isnan(column.array).any() if isinstance(column, Numbers) else "" in column.values
-        ):
-            return None
     empty = np.ones(len(columns[0]), dtype=np.bool_)
-    for column in sorted(columns, key=lambda column: isinstance(column, Numbers)):
-        if isinstance(column, Numbers):
-            empty &= np.isnan(column.array)
-        else:
-            empty &= column.rows_with([cell == "" for cell in column.values])
-    if empty.any() and isinstance(columns[0], Numbers):  # NA in every cell makes no empty row
-        first = listed(columns[0])
-        empty &= first.rows_with([cell == "" for cell in first.values])
+    for column in columns:
+        empty &= np.isnan(column.array) if isinstance(column, Numbers) else _empty_cells(column)
+        if not empty.any():
+            return None
+    empty &= _empty_cells(listed(columns[0]))  # NA in every cell makes no empty row
     return empty if empty.any() else None
+
+
+def _empty_cells(column: RawColumn) -> NDArray[np.bool_]:
+    return column.rows_with([cell == "" for cell in column.values])
 
 
 def _named(layout: Layout, columns: list[Column], file: str) -> tuple[list[str], list[Column]]:

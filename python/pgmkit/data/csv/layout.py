@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 
 from pgmkit.base.errors import DataError, OptionError
 from pgmkit.base.options import true_or_false, whole_number
+from pgmkit.data.interpret import MISSING_TOKENS
 from pgmkit.data.values import parse_number
 
 _SAMPLE_RECORDS = 30
@@ -127,8 +128,9 @@ def tidy(cell: str) -> str:
 
 def _sniff_separator(lines: list[str]) -> str | None:
     # Titles and empty lines have no separator inside, and would only blur the statistics.
-    telling = (line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line))
-    sample = "\n".join(itertools.islice(telling, _SAMPLE_RECORDS))
+    telling = [line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line)]
+    telling = list(itertools.dropwhile(lambda line: line.startswith("# "), telling)) or telling
+    sample = "\n".join(telling[:_SAMPLE_RECORDS])
     if len(sample) > _MAX_TEXT_WITH_QUOTES:
         sample = re.sub(r""""[^"\n]*"|["']""", "x", sample)
     try:
@@ -194,14 +196,33 @@ def _count_titles(records: list[_Record]) -> int:
     """How many records stand above the header: only those that could not be a header."""
     width = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
     filled = [sum(map(bool, record.cells)) for record in records]
-    titles = 0
-    for index, (record, following) in enumerate(itertools.pairwise(records)):
+    titles = _count_comments(records, width)
+    for index, (record, following) in enumerate(itertools.pairwise(records[titles:]), titles):
         if len(record.cells) == width and (2 * filled[index] > max(filled) or not record.cells[0]):
             break
         is_remark = filled[index] == 1 or record.cells[0].startswith("#")
         if (is_remark and titles == index) or following.first_line > record.last_line + 1:
             titles = index + 1
     return titles
+
+
+def _count_comments(records: list[_Record], width: int) -> int:
+    """How many of the first records are surely comments. A header or a row may start with # too."""
+    rows = [record.cells for record in records]
+    marked = list(itertools.takewhile(lambda cells: cells[0].startswith("#"), rows))
+    if not marked or len(rows) < len(marked) + 2:
+        return 0
+    if _is_header_of_numbers(rows[len(marked) :]):
+        return len(marked)
+    return max((count for count, cells in enumerate(marked, 1) if len(cells) != width), default=0)
+
+
+def _is_header_of_numbers(rows: list[list[str]]) -> bool:
+    """Whether the first row has no number, and has a name above a column of numbers."""
+    return all(parse_number(name) is None for name in rows[0]) and any(
+        name and name not in MISSING_TOKENS and None not in map(parse_number, cells)
+        for name, *cells in zip(*rows, strict=False)
+    )
 
 
 def _is_separator_ambiguous(records: list[_Record], first_line: str) -> bool:
