@@ -425,12 +425,7 @@ def test_other_forms_are_read_as_meant_or_refused(name, tmp_path, monkeypatch):
         if key not in FREELY_LABELLED and (owner, key) != ("Classifier", "y"):
             accepted = (f for f in half_used(example) if not isinstance(outcome(key, f), pk.Error))
             faults += [(key, form, "half used") for form in accepted]
-    known = [
-        f for f in faults if (member, f[0]) == ("draw", "tiers") and isinstance(f[1], Backwards)
-    ]
-    assert len(faults) == len(known), repr(faults)
-    if known:
-        pytest.xfail("draw takes a set of tiers, although it has no order")
+    assert not faults, repr(faults)
 
 
 def test_a_crosstab_is_read_by_its_labels():

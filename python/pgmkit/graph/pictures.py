@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
 from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import OptionError
-from pgmkit.base.options import whole_number
+from pgmkit.base.options import items_of, whole_number
 from pgmkit.base.wording import listing
 from pgmkit.graph.names import Names, distinct_names, known_name, known_names
 from pgmkit.plot import Drawable, Picture, PicturePath, checked_title, drawn
@@ -129,7 +129,10 @@ def _checked_tiers(tiers: TiersOption, nodes: Collection[str]) -> "Tiers":
     if isinstance(tiers, str) or not isinstance(tiers, Iterable):
         raise OptionError(f"tiers must be lists of nodes, or a dict of them; got {tiers!r:.60}")
     if not isinstance(tiers, Mapping):
-        tiers = {f"Tier {number}": tier for number, tier in enumerate(tiers, 1)}
+        tiers = {
+            f"Tier {number}": tier
+            for number, tier in enumerate(items_of("tiers", tiers, ordered=True), 1)
+        }
     checked = {str(label): distinct_names("each tier", tier) for label, tier in tiers.items()}
     distinct_names("tiers", [known_name(node, nodes) for tier in checked.values() for node in tier])
     return checked
