@@ -204,8 +204,7 @@ def test_public_networks_against_pyagrum(name, shared):
             assert found[0] == pytest.approx(engine.posterior(node).toarray(), abs=1e-9)
 
 
-@pytest.mark.parametrize("text", ["smoke,age\nyes,1\n,\n\nno,2\n,\n\n", "smoke\nyes\n\nno\n\n"])
-@pytest.mark.filterwarnings("ignore:.* ends in 1 empty row")
+@pytest.mark.parametrize("text", ["smoke,age\nyes,1\n,\n\nno,2\nNA,\n\n", "smoke\nyes\n\nno\n\n"])
 def test_a_row_of_missing_values_in_a_file_keeps_its_place(text, tmp_path):
     (tmp_path / "rows.csv").write_text(text)
     assert ASIA.marginals(tmp_path / "rows.csv")["smoke"][:, 0] == pytest.approx([1, 0.5, 0, 0.5])
