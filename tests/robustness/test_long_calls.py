@@ -3,7 +3,6 @@
 Time is the process's CPU time on one thread, which a busy machine does not lengthen.
 """
 
-import gc
 import inspect
 import signal
 import time
@@ -52,14 +51,6 @@ def why_stopped(result):
 def one_thread():
     with one_blas_thread():
         yield
-
-
-@pytest.fixture(autouse=True)
-def frozen_heap():
-    """Collecting the objects of all earlier tests would count as the call's time."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
 
 
 @pytest.mark.parametrize(("name", "variant"), CASES)

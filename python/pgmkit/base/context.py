@@ -12,8 +12,9 @@ from pgmkit.base.memory import memory_ceiling
 from pgmkit.base.options import checked_seed, real_number, thread_count
 from pgmkit.base.progress import Bar, Progress, ProgressOption, listener_for
 
-# A call may pass its limit by half a second: by this in a search and in a fit, and then its result.
-_GRACE_SECONDS = 0.15
+# A call may pass its limit by half a second. That must cover this in a search and again in a fit,
+# the fit's least time limit, and building the result.
+_GRACE_SECONDS = 0.1
 
 
 class Clock:

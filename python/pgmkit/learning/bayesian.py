@@ -21,7 +21,7 @@ from pgmkit.models.bayesian import BayesianNetwork, fit
 from pgmkit.models.bayesian.fitting import DEFAULT_PRIOR, checked_prior
 
 _ALSO_FOR_FITTING = ("score", "local_model", "random_intercept", "threads", "memory_limit")
-_SHARE_FOR_SEARCH, _MIN_SECONDS_TO_FIT = 0.8, 0.1  # with missing values, fitting takes time too
+_SHARE_FOR_SEARCH, _MIN_SECONDS_TO_FIT = 0.8, 0.05  # with missing values, fitting takes time too
 # About what a fit to complete rows takes, which the clock cannot cut short.
 _SECONDS_PER_NODE, _SECONDS_PER_CODE, _SECONDS_PER_NUMBER = 2e-4, 2e-9, 2e-8
 _SECONDS_PER_CELL_FOR_FORMS = 7e-6  # to choose them, as measured on the Ames house prices
