@@ -1,230 +1,126 @@
-"""Times every public operation on generated tables of four sizes, and prints a Markdown table.
+"""Times every public call on tables of four kinds and four sizes, and prints a table for each kind.
 
 The figures are milliseconds of CPU time on one thread. The last two sizes have ten times the usual
-rows and ten times the usual columns. A ! marks where ten times the rows cost over twelve times.
-Those two sizes are skipped if the usual one takes over a quarter of --patience. PATTERN is a
-regular expression that picks rows, such as "^learn.*mixed".
+rows and ten times the usual columns. PATTERN is a regular expression that picks rows by their kind
+and call, such as "mixed.*learn".
 """
 
-import math
+import multiprocessing
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
-from operator import attrgetter
+from multiprocessing.queues import SimpleQueue
 from pathlib import Path
-from typing import Any
+from string import Formatter
 
 import click
 
 import pgmkit as pk
-from cases import KINDS, Case
+from calls import KINDS, Call, calls
+from cases import Case
 
-CATEGORICAL, CONTINUOUS, MIXED = ((kind,) for kind in KINDS)
-SOURCES = ("pandas", "polars", "array", "csv", "parquet")
+SMALL, USUAL_COLUMNS = (200, 8), 20
+# The real survey has ten times its usual rows, and no more.
+USUAL_ROWS = dict.fromkeys(KINDS, 5_000) | {"real": 3_750}
+SLOW_SECONDS = 4
 _REPEAT_BELOW_SECONDS, _MAX_REPEATS = 0.05, 4
-
-
-@dataclass(frozen=True)
-class Operation:
-    name: str
-    prepare: Callable[[Case], Callable[[], object]]
-    """Does what is not to be timed, and returns the call."""
-    kinds: tuple[str, ...] = KINDS
-
-
-def _reading() -> Iterator[Operation]:
-    def predict(case: Case, source: str) -> Callable[[], object]:
-        if source == "array":
-            return partial(case.numbered_network.predict, case.array, "0")
-        return partial(case.network.predict, getattr(case, source), "x0")
-
-    for source in SOURCES:
-        yield _on_table(f"Dataset, {source}", pk.Dataset, source=source)
-    for source in SOURCES:
-        yield Operation(f"predict, {source}", partial(predict, source=source))
-    for target in ("pandas", "polars", "arrow"):
-        yield Operation(f"to_{target}", attrgetter(f"dataset.to_{target}"), MIXED)
-    for method in ("quantile", "hartemink"):
-        yield _on_table(f"discretise, {method}", pk.discretise, method, kinds=CONTINUOUS)
-
-
-def _learning() -> Iterator[Operation]:
-    yield _on_table("learn", pk.learn)
-    yield _on_table("learn, incomplete", pk.learn, source="incomplete")
-    for method in ("hill_climb", "tabu", "pc", "mmhc"):
-        yield _on_table(f"search, {method}", pk.search, method)
-    for method in ("ges", "chow_liu"):
-        yield _on_table(f"search, {method}", pk.search, method, kinds=CATEGORICAL + CONTINUOUS)
-    for method in ("anneal", "k2", "obs", "genetic", "ant_colony", "swarm", "evolutionary"):
-        yield _on_table(f"search, {method}", pk.search, method, kinds=CATEGORICAL)
-    climb = partial(pk.search, method="hill_climb")
-    for score in ("bdeu", "bde", "k2"):
-        yield _on_table(f"hill_climb, {score}", climb, score=score, kinds=CATEGORICAL)
-    yield _on_table("hill_climb, bge", climb, score="bge", kinds=CONTINUOUS)
-    yield _on_table("hill_climb, additive", climb, local_model="additive", kinds=CATEGORICAL)
-    yield _on_table(
-        "hill_climb, intercepts", climb, random_intercept=True, source="grouped", kinds=MIXED
-    )
-    yield _on_table("learn, trees", pk.learn, local_model="tree", kinds=CATEGORICAL)
-    yield _on_table("learn_markov", pk.learn_markov, kinds=CATEGORICAL + CONTINUOUS)
-    yield _on_table("learn_tractable", pk.learn_tractable, kinds=CATEGORICAL)
-    yield _on_table("ScoreCache", pk.ScoreCache, max_parents=2)
-    yield _on_table("posterior", pk.posterior, max_parents=2, kinds=CATEGORICAL)
-    yield _on_table("bootstrap, 5", pk.bootstrap, "hill_climb", replicates=5)
-    yield _on_table(
-        "bootstrap, 2, incomplete", pk.bootstrap, "hill_climb", replicates=2, source="incomplete"
-    )
-    yield _on_table("cross_validate, 3", pk.cross_validate, "hill_climb", folds=3)
-    yield _on_table("local_score", pk.local_score, "x0", ["x1", "x2"])
-    yield _on_table("test_independence", pk.test_independence, "x0", "x1", ["x2", "x3"])
-    yield _on_table("markov_blankets", pk.markov_blankets)
-    yield Operation("score", lambda c: partial(pk.score, c.dag, c.pandas))
-    yield Operation("fit", lambda c: partial(pk.fit, c.dag, c.pandas))
-    yield Operation("fit, incomplete", lambda c: partial(pk.fit, c.dag, c.incomplete))
-    yield Operation("compare", lambda c: partial(pk.compare, c.dag, c.dag), CATEGORICAL)
-    for name in ("NaiveBayes", "TAN", "NetworkClassifier"):
-        yield Operation(f"{name}.fit", partial(_classifier, name=name), CATEGORICAL)
-
-
-def _using() -> Iterator[Operation]:
-    yield Operation("query", lambda c: partial(c.network.query, "x0", c.evidence))
-    yield Operation("most_probable", lambda c: partial(c.network.most_probable, c.evidence))
-    yield Operation("effect", _effect)
-    yield Operation("sample", lambda c: partial(c.network.sample, c.rows))
-    yield Operation("sample, given", lambda c: partial(c.network.sample, c.rows, c.evidence))
-    for operation in ("log_likelihood", "update"):
-        yield _on_network(operation, operation, "pandas")
-    for operation in ("log_likelihood", "marginals", "impute"):
-        yield _on_network(f"{operation}, incomplete", operation, "incomplete")
-    yield Operation("save", lambda c: partial(c.network.save, c.path("saved.json")))
-    yield Operation("load", lambda c: partial(pk.load, c.model))
-
-
-def _using_other_models() -> Iterator[Operation]:
-    calls: dict[str, Callable[[Any, Case], Callable[[], object]]] = {
-        "query": lambda model, c: partial(model.query, "x0", c.evidence),
-        "predict": lambda model, c: partial(model.predict, c.pandas, "x0"),
-        "log_likelihood, incomplete": lambda model, c: partial(model.log_likelihood, c.incomplete),
-        "sample": lambda model, c: partial(model.sample, c.rows),
-        "save and load": lambda model, c: partial(_reload, model, c.path("other.json")),
-    }
-
-    def prepare(kind: str, name: str, case: Case) -> Callable[[], object]:
-        return calls[name](getattr(case, kind), case)
-
-    for kind in ("trees", "markov", "tractable"):
-        for name in calls:
-            yield Operation(f"{kind}: {name}", partial(prepare, kind, name), CATEGORICAL)
-
-
-def _reload(model: Any, path: str) -> None:
-    model.save(path)
-    pk.load(path)
-
-
-def _commands() -> Iterator[Operation]:
-    lines: dict[str, Callable[[Case], list[str]]] = {
-        "learn": lambda c: [c.csv, "--method", "hill_climb", "-o", c.path("learned.json")],
-        "predict": lambda c: [c.model, c.parquet, "x0", "--probabilities"],
-        "sample": lambda c: [c.model, "-n", str(c.rows)],
-        "query": lambda c: [c.model, "x0"],
-        "show": lambda c: [c.model],
-        "convert": lambda c: [c.model, c.path("bif")],
-    }
-
-    def prepare(name: str, case: Case) -> Callable[[], object]:
-        line = [sys.executable, "-m", "pgmkit.cli", name, *lines[name](case)]
-        return partial(subprocess.run, line, capture_output=True, check=True)
-
-    for name in lines:
-        yield Operation(f"pgmkit {name}", partial(prepare, name), CATEGORICAL)
-
-
-def _on_table(
-    name: str,
-    operation: Callable[..., object],
-    *arguments: object,
-    source: str = "pandas",
-    kinds: tuple[str, ...] = KINDS,
-    **options: object,
-) -> Operation:
-    return Operation(
-        name, lambda c: partial(operation, getattr(c, source), *arguments, **options), kinds
-    )
-
-
-def _on_network(name: str, operation: str, source: str) -> Operation:
-    return Operation(name, lambda c: partial(getattr(c.network, operation), getattr(c, source)))
-
-
-def _effect(case: Case) -> Callable[[], object]:
-    cause, outcome = min(case.dag.arcs)
-    values = case.network.states.get(cause, (0, 1))[:2]
-    return partial(case.network.effect, cause, outcome, values=values)
-
-
-def _classifier(case: Case, name: str) -> Callable[[], object]:
-    features, labels = case.pandas.drop(columns="x0"), case.pandas["x0"]
-    return partial(getattr(pk.sklearn, name)().fit, features, labels)
 
 
 @click.command(help=__doc__)
 @click.argument("pattern", default="")
-@click.option("--rows", default=5_000, show_default=True, help="The usual size.")
-@click.option("--columns", default=20, show_default=True, help="The usual size.")
+@click.option("--size", "sizes", multiple=True, type=click.IntRange(1, 4), help="Only this one.")
+@click.option("--jobs", default=1, show_default=True, help="Processes, each on its own core.")
 @click.option(
-    "--patience", default=1.0, show_default=True, help="Seconds, after which a call is stopped."
+    "--patience", default=120.0, show_default=True, help="Seconds, after which a call is stopped."
 )
-def main(pattern: str, rows: int, columns: int, patience: float) -> None:
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # so that threads=None means one
+def main(pattern: str, sizes: tuple[int, ...], jobs: int, patience: float) -> None:
+    columns: dict[tuple[str, int, int], list[Call]] = {}
+    for kind in KINDS:
+        picked = [c for c in calls() if kind in c.kinds and re.search(pattern, f"{kind} {c.text}")]
+        for number, size in enumerate(_sizes(kind), 1):
+            if picked and (not sizes or number in sizes):
+                columns[kind, *size] = picked
+    cores: SimpleQueue[int] = multiprocessing.SimpleQueue()
+    for core in sorted(os.sched_getaffinity(0), reverse=True):
+        cores.put(core)
+    widest_first = sorted(columns, key=lambda case: case[::-1], reverse=True)
+    with multiprocessing.Pool(min(jobs, len(os.sched_getaffinity(0))), _start, [cores]) as pool:
+        work = [(*case, columns[case], patience) for case in widest_first]
+        cells = dict(zip(widest_first, pool.starmap(_column, work, chunksize=1), strict=True))
+    for kind in KINDS:
+        if cases := [case for case in columns if case[0] == kind]:
+            print(f"| {kind} | " + " | ".join(f"{r:,} x {c}" for _, r, c in cases) + " |")
+            print("|---|" + "--:|" * len(cases))
+            for call, *row in zip(columns[cases[0]], *map(cells.__getitem__, cases), strict=True):
+                print(f"| `{re.sub('[{}]', '', call.text)}` | {' | '.join(row)} |")
+            print()
+
+
+def _sizes(kind: str) -> list[tuple[int, int]]:
+    rows, columns = USUAL_ROWS[kind], USUAL_COLUMNS
+    return [SMALL, (rows, columns), (10 * rows, columns), (rows, 10 * columns)]
+
+
+def _start(cores: "SimpleQueue[int]") -> None:
+    os.sched_setaffinity(0, [cores.get()])  # so that threads=None means one
     signal.signal(signal.SIGPROF, signal.default_int_handler)
     warnings.simplefilter("ignore")
     for name in dir(pk):  # each is imported on first use
         getattr(pk, name)
-    sizes = [(200, 8), (rows, columns), (10 * rows, columns), (rows, 10 * columns)]
-    print("| operation | data | " + " | ".join(f"{r:,} x {c}" for r, c in sizes) + " |")
-    print("|---|---|--:|--:|--:|--:|")
+
+
+def _column(kind: str, rows: int, columns: int, picked: list[Call], patience: float) -> list[str]:
+    cells = []
     with tempfile.TemporaryDirectory() as folder:
-        cases = {kind: [Case(kind, *size, Path(folder)) for size in sizes] for kind in KINDS}
-        for operation in (
-            *_reading(),
-            *_learning(),
-            *_using(),
-            *_using_other_models(),
-            *_commands(),
-        ):
-            for kind in operation.kinds:
-                if re.search(pattern, label := f"{operation.name} | {kind}"):
-                    cells = _row(operation, cases[kind], patience)
-                    print(f"| {label} | {' | '.join(cells)} |", flush=True)
-
-
-def _row(operation: Operation, cases: list[Case], patience: float) -> list[str]:
-    def seconds(case: Case) -> float:
-        try:
-            return _seconds(operation.prepare(case), patience)
-        except pk.TooLarge:
-            return math.nan
-
-    times = list(map(seconds, cases[:2]))
-    if times[1] < patience / 4 or operation.name.startswith("pgmkit"):  # mostly start-up
-        times += map(seconds, cases[2:])
-    cells = [_milliseconds(taken, patience) for taken in times] + ["-"] * (len(cases) - len(times))
-    if len(times) > 2 and min(times[2], patience) > 12 * times[1]:
-        cells[2] += " !"
+        case = Case(kind, rows, columns, Path(folder))
+        for call in picked:
+            cells.append(_cell(call, case, patience))
+            click.echo(f"{kind}, {rows} x {columns}: {call.text}: {cells[-1]}", err=True)
     return cells
 
 
-def _seconds(call: Callable[[], Any], patience: float) -> float:
-    """The least of a few attempts, or infinity if one takes too long."""
+def _cell(call: Call, case: Case, patience: float) -> str:
+    try:
+        seconds = _seconds(_prepared(call, case, patience), patience)
+    except pk.Error as error:
+        click.echo(error, err=True)
+        return "refused"
+    except (TimeoutError, subprocess.TimeoutExpired):
+        return f"**> {1000 * patience:,.0f}**"
+    figure = f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
+    return f"**{figure}**" if seconds > SLOW_SECONDS else figure
+
+
+def _prepared(call: Call, case: Case, patience: float) -> Callable[[], object]:
+    """Makes the tables and models that the call names, which is not to be timed."""
+    if call.is_command:
+        fields = [field for _, field, _, _ in Formatter().parse(call.text) if field]
+        line = call.text.format_map(
+            {name: shlex.quote(str(getattr(case, name))) for name in fields}
+        )
+        command = [sys.executable, "-m", "pgmkit.cli", *shlex.split(line)[1:]]
+        return partial(_run, command, patience)
+    names = re.findall(r"(?<![.\w\"])\w+\b(?!=)", call.text)
+    values = {name: getattr(case, name) for name in names if name in dir(case)}
+    return partial(eval, compile(call.text, "<call>", "eval"), {"pk": pk, **values})
+
+
+def _run(command: list[str], patience: float) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, timeout=patience)
+    if "Error: " in done.stderr:  # `check` also fails when it finds a problem, which is an answer
+        raise pk.Error(done.stderr)
+
+
+def _seconds(call: Callable[[], object], patience: float) -> float:
+    """The least of a few attempts."""
     times: list[float] = []
     # The first call may import something, so it never stands alone unless it is long.
     while len(times) < _MAX_REPEATS and (sum(times[1:]) or sum(times) / 4) < _REPEAT_BELOW_SECONDS:
@@ -233,23 +129,18 @@ def _seconds(call: Callable[[], Any], patience: float) -> float:
             start = _cpu_time()
             call()
             times.append(_cpu_time() - start)
-            signal.setitimer(signal.ITIMER_PROF, 0)
         except KeyboardInterrupt:
-            if signal.setitimer(signal.ITIMER_PROF, 0)[0]:  # a real Ctrl-C
+            if signal.getitimer(signal.ITIMER_PROF)[0]:  # a real Ctrl-C
                 raise
-            return math.inf
+            raise TimeoutError from None
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
     return min(times)
 
 
 def _cpu_time() -> float:
     used = os.times()
     return time.process_time() + used.children_user + used.children_system
-
-
-def _milliseconds(seconds: float, patience: float) -> str:
-    if not math.isfinite(seconds):
-        return "refused" if math.isnan(seconds) else f"> {1000 * patience:,.0f}"
-    return f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
 
 
 if __name__ == "__main__":
