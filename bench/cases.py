@@ -105,7 +105,7 @@ class Case:
         return pk.fit(self.dag, self.dataset, local_model="tree")
 
     @cached_property
-    def markov(self) -> pk.Model:
+    def markov(self) -> Any:
         if self.kind != "categorical":
             return pk.learn_markov(self._first_rows)
         features = [pk.Feature(dict.fromkeys(arc, "s0")) for arc in self.dag.arcs]

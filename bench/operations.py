@@ -8,7 +8,6 @@ and call, such as "mixed.*learn".
 import multiprocessing
 import os
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -31,7 +30,8 @@ SMALL, USUAL_COLUMNS = (200, 8), 20
 # The real survey has ten times its usual rows, and no more.
 USUAL_ROWS = dict.fromkeys(KINDS, 5_000) | {"real": 3_750}
 SLOW_SECONDS = 4
-_REPEAT_BELOW_SECONDS, _MAX_REPEATS = 0.05, 4
+# The first attempt may import something, so it stands alone only if it is long.
+_REPEAT_FIRST_BELOW_SECONDS, _REPEAT_BELOW_SECONDS, _MAX_ATTEMPTS = 1, 0.05, 4
 
 
 @click.command(help=__doc__)
@@ -103,11 +103,9 @@ def _prepared(call: Call, case: Case, patience: float) -> Callable[[], object]:
     """Makes the tables and models that the call names, which is not to be timed."""
     if call.is_command:
         fields = [field for _, field, _, _ in Formatter().parse(call.text) if field]
-        line = call.text.format_map(
-            {name: shlex.quote(str(getattr(case, name))) for name in fields}
-        )
-        command = [sys.executable, "-m", "pgmkit.cli", *shlex.split(line)[1:]]
-        return partial(_run, command, patience)
+        texts = {name: getattr(case, name) for name in fields}
+        words = [word.format_map(texts) for word in call.text.split()[1:]]
+        return partial(_run, [sys.executable, "-m", "pgmkit.cli", *words], patience)
     names = re.findall(r"(?<![.\w\"])\w+\b(?!=)", call.text)
     values = {name: getattr(case, name) for name in names if name in dir(case)}
     return partial(eval, compile(call.text, "<call>", "eval"), {"pk": pk, **values})
@@ -122,8 +120,11 @@ def _run(command: list[str], patience: float) -> None:
 def _seconds(call: Callable[[], object], patience: float) -> float:
     """The least of a few attempts."""
     times: list[float] = []
-    # The first call may import something, so it never stands alone unless it is long.
-    while len(times) < _MAX_REPEATS and (sum(times[1:]) or sum(times) / 4) < _REPEAT_BELOW_SECONDS:
+    while (
+        len(times) < _MAX_ATTEMPTS
+        and sum(times[:1]) < _REPEAT_FIRST_BELOW_SECONDS
+        and sum(times[1:]) < _REPEAT_BELOW_SECONDS
+    ):
         try:
             signal.setitimer(signal.ITIMER_PROF, patience)
             start = _cpu_time()
