@@ -43,7 +43,7 @@ _PASSED = ("objective", "l1", "l2", "seed", "threads", "time_limit", "memory_lim
     type=click.Choice(["auto", *OBJECTIVES]),
     default="auto",
     show_default=True,
-    help="What the weights maximise; auto is likelihood unless --l1 is given.",
+    help="What the weights maximise; auto is likelihood, exact only where that is quick.",
 )
 @click.option("--l1", type=float, help="Fixes the penalty on each weight's size.")
 @click.option("--l2", type=float, help="Fixes the penalty on half of each weight's square.")

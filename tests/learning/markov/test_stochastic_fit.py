@@ -79,6 +79,13 @@ def test_a_learned_network_matches_its_rows_and_its_answers_follow_from_its_join
     assert net.query("8", given={"0": 1}).values == pytest.approx(margin(table[1], 7))
 
 
+def test_a_given_penalty_also_gives_the_marginals_of_the_rows():
+    rows = factor_rows([2] * 9 + [3, 4])
+    plain = pk.learn_markov(categorical(rows), l1=60, objective="pseudo_likelihood")
+    assert largest_gaps(plain, rows)[0] > 0.02
+    assert largest_gaps(pk.learn_markov(categorical(rows), l1=60), rows)[0] < 0.002
+
+
 def test_chains_can_cross_between_the_states_of_one_hot_columns(never_exact):
     random = np.random.default_rng(0)
     first = random.choice(3, 20_000, p=[0.6, 0.3, 0.1])

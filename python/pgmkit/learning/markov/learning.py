@@ -64,7 +64,8 @@ def learn_markov(
         knowledge: Required, forbidden and allowed edges. Their direction is ignored.
         objective: "likelihood" refits the weights, so that the network's marginals match the rows':
             exactly if the graph has low treewidth, and otherwise by stochastic maximum likelihood.
-            "pseudo_likelihood" does not. "auto" does unless `l1` is given.
+            "pseudo_likelihood" does not. "auto" refits them too, but turns to the stochastic
+            method sooner, where the exact one would be slow.
         l1: Fixes the penalty l1 * |w| on each weight, against the total over the rows. By default
             it is chosen on the validation rows.
         l2: Likewise for the penalty l2 / 2 * w**2. The graphical lasso takes none.

@@ -79,8 +79,7 @@ class Training:
                 parts = tuple(_refitted(trainer, part) for part in parts)
         features, penalty = distinct(blended(parts)), parts[-1].penalty
         features = _in_use(trainer, features)
-        wants_likelihood = self._wanted == "likelihood" or (self._wanted == "auto" and l1 is None)
-        if wants_likelihood and self._stopping.reason == "converged":
+        if self._wanted != "pseudo_likelihood" and self._stopping.reason == "converged":
             penalties = trainer.penalties(features, penalty)
             features = self._fit_exactly(dataset, names, features, *penalties)
             features = _in_use(trainer, self._fit_stochastically(trainer, features, penalty))
