@@ -8,9 +8,9 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 
-for source in ("pictures.md", "hidden-causes.md"):
+for source in ("guides/pictures.md", "guides/causal-effects.md"):
     page = (FOLDER.parent / source).read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)), {})
-        for name in re.findall(r"\]\(pictures/(\S+\.svg)\)", page):
+        for name in re.findall(r"\]\(\.\./pictures/(\S+\.svg)\)", page):
             shutil.copy(name, FOLDER)
