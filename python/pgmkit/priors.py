@@ -140,7 +140,10 @@ class BDe(Prior):
     """`ess` pseudo-counts, spread as a prior network expects (Heckerman et al. 1995).
 
     Args:
-        network: A network of tables, with any graph. Without one, this is BDeu.
+        network: The prior network, which may have any graph but must consist of conditional
+            probability tables. Without one, this is BDeu. A node without a column is summed out,
+            and a column without a node is uniform and independent in the prior, with a warning. A
+            state that the network lacks or rules out gets no pseudo-count, also with a warning.
         {ess}
 
     Examples:

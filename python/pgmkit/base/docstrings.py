@@ -71,73 +71,84 @@ _ENTRIES = {
     "em.time_limit": "Seconds. It ends EM early, with a warning.",
     "ess": "The equivalent sample size: how many rows the prior is worth.",
     # Resampling.
-    "replicates": "How many samples to draw.",
-    "by": 'Whether to draw each "row" or each "group". By default groups, if the data has them.',
-    "resampling.threads": "In all, or with an executor for each search, and then 1 by default.",
-    "resampling.time_limit": "Seconds for the whole call. The result has the samples done by then.",
-    "resampling.score": """A name, such as "bic", or one of `pgmkit.scores`; by default "auto". A
-    function is refused, as it could not see which rows were drawn.""",
-    "resampling.cpdag": "Only with a DAG as the method: its undecided directions, as in `fit`.",
+    "replicates": "The number of bootstrap samples.",
+    "by": """The unit that is resampled: "row" or "group". By default it is the group, if the data
+    have groups.""",
+    "resampling.threads": """The total number of threads. With an executor, it is the number for
+    each search, and the default is 1.""",
+    "resampling.time_limit": """The limit for the whole call, in seconds. The result has the
+    replicates or folds that have finished by then.""",
+    "resampling.score": """A name, such as "bic", or one of `pgmkit.scores`. The default is "auto".
+    A function is refused, because it could not tell which rows were drawn.""",
+    "resampling.cpdag": """If the method is a DAG, this says which of its directions are undecided,
+    as it does in `fit`.""",
     # Queries.
-    "target": "A node's name, or several for their joint distribution.",
-    "given": """What was observed, by node: a value, a `Between`, or for soft evidence a dict of
-    each state's likelihood.""",
-    "do": """What was set from outside, by node: a value, or a dict of each state's probability to
-    set it at random. Only a Bayesian network takes it.""",
-    "query.method": """How to infer: "auto"; the exact "junction_tree" or "elimination"; or an
-    approximate method, such as "likelihood_weighting", "gibbs" or "loopy".""",
-    "samples": "How many draws a sampler makes; in a batch, for each row.",
-    "unseen": """What a state that the model does not know is: an "error", the default, or
-    "missing".""",
-    "group": "With random intercepts, the known group that is meant. By default, a new group.",
-    "groups": """With random intercepts, a column's name or a label for each row. By default, a
-    Dataset's groups or the column that the fit used.""",
-    "cause": "The node that is set from outside.",
-    "unobserved": """The nodes that the answer may not rest on: one name or several. By default the
-    latent nodes.""",
-    "outcome": "The node whose change is wanted.",
-    "values": """The pair (control, treatment) that the cause is set to. By default two numbers or
-    truth values in their order, or two labels of which one is "yes" or the like; or 0 and 1, for a
-    count or in a linear Gaussian network. Any other cause needs them.""",
-    "level": "The probability that each interval is to hold, between 0 and 1.",
+    "target": "The name of a node, or several names for their joint distribution.",
+    "given": """The evidence, as a dict by node. Each entry is a value, a `Between`, or for soft
+    evidence a dict with the likelihood of each state. None or NaN means unobserved.""",
+    "do": """The interventions, as a dict by node. Each entry is a value, or a dict of probabilities
+    by state, which sets the node at random. Only a Bayesian network accepts them.""",
+    "query.method": """The inference algorithm. It is "auto", one of the exact methods
+    "junction_tree" and "elimination", or an approximate method such as "likelihood_weighting",
+    "gibbs" or "loopy".""",
+    "samples": "The number of draws, if sampling is needed. In a batch, it applies to each row.",
+    "unseen": """How to treat a state that the model does not know: as an "error", which is the
+    default, or as "missing".""",
+    "group": """With random intercepts, the group that the question is about. By default it is about
+    a new group.""",
+    "groups": """With random intercepts, the name of the column of groups, or a label for each row.
+    The default is a Dataset's own groups, or else the column that the fit used.""",
+    "cause": "The node to intervene on.",
+    "unobserved": """The name or names of the nodes that must be treated as unmeasured. By default
+    these are the latent nodes.""",
+    "outcome": "The node on which the effect is measured.",
+    "values": """The two values of the cause to compare, as (control, treatment). They may be
+    omitted if the cause has two states in a natural order, such as 0 and 1, "no" and "yes", or
+    "low" and "high". For a count, or in a linear Gaussian network, the default is (0, 1).""",
+    "level": "The confidence or credible level of each interval, between 0 and 1.",
     # Time series.
-    "lags": 'How many steps back a link may reach, or "auto" to choose that from the data.',
-    "time": """The column of numbers, dates or times that orders the rows. They must lie on a
-    regular or calendar grid, and may skip steps. By default the rows are consecutive steps.""",
-    "sequence": """The column that tells sequences apart, such as a patient's number. By default a
-    Dataset's groups, or else one sequence.""",
+    "lags": 'The greatest lag that a link may have, or "auto" to choose it from the data.',
+    "time": """The column of numbers, dates or times that orders the rows. The time step is the most
+    common difference between successive times, and may be a number of calendar months or weekdays.
+    Steps may be skipped, but no time may be repeated or lie off the grid by more than 2% of a step.
+    By default the rows are consecutive steps.""",
+    "sequence": """The column that tells sequences apart, such as a patient's number. The default is
+    a Dataset's groups. Without either, all the rows form one sequence.""",
     "static": "The columns that stay the same throughout a sequence, such as sex.",
-    "dynamic.knowledge": """A `Knowledge`, whose arcs may be links, (parent, lag, child). A pair
-    stands for every lag, but a required one for the same step. Tiers order the same step.""",
+    "dynamic.knowledge": """A `Knowledge`, whose arcs may be triples (parent, lag, child). A plain
+    pair refers to every lag, except that a required pair refers to lag 0. Tiers order the series
+    within a step.""",
     "dynamic.latent": """For each hidden series, its number of states or a list of them. Each is a
     Markov chain, and is fitted by EM.""",
     "query.time": "The column of times, if it is not the one that the network was learned with.",
-    "query.sequence": "Likewise, the column that tells sequences apart.",
-    "dynamic.method": '"auto" is exact where it can be, and "particles" is a particle filter.',
-    "dynamic.samples": "How many particles to use, if any. By default 10,000.",
+    "query.sequence": """The column that tells sequences apart, if it is not the one that the
+    network was learned with.""",
+    "dynamic.method": """"auto" is exact where possible, and "particles" always uses a particle
+    filter.""",
+    "dynamic.samples": """The number of particles, if a particle filter is used. The default is
+    10,000.""",
     # Graphs and pictures.
     "separation.x": "A node's name, or several.",
-    "separation.y": "Another, or several others.",
+    "separation.y": "Another node's name, or several.",
     "separation.given": "The nodes that are observed: one name or several.",
     "picture.path": "A .svg, .png or .pdf file to write. Leave it out in a notebook.",
     "around": "Show only the neighbourhood of this node, or of these.",
-    "steps": "How far a neighbourhood reaches; 2 by default.",
-    "picture.max_nodes": "The most nodes to show. A larger graph is cut to a neighbourhood.",
-    "picture.tiers": "Lists of nodes, earliest first, or a dict of them by label. Each is a band.",
-    "picture.groups": (
-        "Lists of nodes, a dict of them by label, or a dict of each node's label. Each group gets "
-        "a colour, and a place in the legend."
-    ),
+    "steps": "How many links away the neighbourhood reaches. The default is 2.",
+    "picture.max_nodes": """The largest number of nodes to show. A larger graph is cut down to a
+    neighbourhood. The default is 100 for a whole graph and 30 for a neighbourhood, or 40 and 16 if
+    the nodes show distributions.""",
+    "picture.tiers": """Lists of nodes, earliest first, or a dict of such lists by label. Each tier
+    is drawn as a band. A learned model uses the tiers of its knowledge unless you pass `[]`.""",
+    "picture.groups": """Lists of nodes, a dict of such lists by label, or a dict with each node's
+    label. Each of up to 18 groups gets a colour and an entry in the legend.""",
     "layout": (
         '"layers" puts parents before children, and "force" draws linked nodes together. "auto" is '
         '"force" for a dense or undirected graph.'
     ),
-    "labels": (
-        "Whether links show their numbers, where there is room. By default only probabilities do, "
-        "on up to 30 links."
-    ),
+    "labels": """Whether to write each link's number on it, where there is room. By default only
+    probabilities are written, and only if there are at most 30 links.""",
     "title": "The heading of the picture.",
-    "describe.max_nodes": "The most nodes to list. By default, all.",
+    "describe.max_nodes": "The largest number of nodes to list. By default all are listed.",
     # Classifiers.
     "X": "The features: a frame, an array or a `Dataset`, with a row for each case.",
     "y": "The class of each row.",

@@ -13,11 +13,11 @@ from pgmkit.graph.walks import d_connected
 
 @dataclass(frozen=True)
 class Door:
-    """The formula that gives an effect from the observed nodes alone.
+    """The back-door or front-door formula that identifies an effect from the observed nodes.
 
     Attributes:
         adjusted: The nodes that it adjusts for.
-        mediators: Those through which a front door leads. A back door has none.
+        mediators: The mediators of a front-door formula. A back-door formula has none.
 
     Examples:
         >>> import pgmkit as pk

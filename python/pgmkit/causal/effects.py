@@ -52,10 +52,10 @@ class Effect(Drawable):
         cause: The node that is set.
         change: The values that the cause is set to: the control, then the treatment.
         control: The `Answer` about the outcome under the control.
-        treated: The one under the treatment.
+        treated: The `Answer` under the treatment.
         has_path: Whether the graph has a path by which the cause could act. If not, the effect is
-            zero by construction, which is no evidence that it is zero in truth.
-        assumed: Of one of `possible_effects`: the undecided directions under which it holds.
+            zero by construction, which is no evidence that the true effect is zero.
+        assumed: For a result of `possible_effects`, the directions that it assumes.
         identification: If some nodes are unobserved, the `Door` that identifies the effect.
 
     Examples:
@@ -78,7 +78,7 @@ class Effect(Drawable):
 
     @property
     def outcome(self) -> str:
-        """The node whose change this is."""
+        """The node on which the effect is measured."""
         return self.control.targets[0]
 
     @property
@@ -93,7 +93,10 @@ class Effect(Drawable):
 
     @property
     def standard_error(self) -> Reals | None:
-        """Of each value, from sampling alone. None if the method gives no estimate."""
+        """The error of each value from approximate inference, or None if it is unknown.
+
+        It leaves out the uncertainty of the fitted network.
+        """
         first, second = self.control.standard_error, self.treated.standard_error
         if first is None or second is None:
             return None
@@ -104,7 +107,7 @@ class Effect(Drawable):
 
     @property
     def exact(self) -> bool:
-        """Whether the change is exact. Along linear paths it is, even if the arms are sampled."""
+        """Whether the effect is exact. Along linear paths it is, even if each arm is sampled."""
         is_known = not self.has_path or self._mean_error == 0
         return is_known or (self.control.exact and self.treated.exact)
 

@@ -79,7 +79,7 @@ class ArcProbabilities(DrawableGraph):
 
         Args:
             a: A node's name.
-            b: Another's.
+            b: Another node's name.
 
         Returns:
             A number from 0 to 1.
@@ -120,7 +120,7 @@ class ArcProbabilities(DrawableGraph):
 
     @cached_property
     def threshold(self) -> float:
-        """The adjacency that parts real arcs from noise, by Scutari & Nagarajan (2013).
+        """The adjacency above which an arc is significant, after Scutari & Nagarajan (2013).
 
         They fit a step to the distribution function F of the adjacencies by least absolute error.
         Its height, the share of noise, is the median of F over [0, 1], which is F(1/2). This is
@@ -131,7 +131,7 @@ class ArcProbabilities(DrawableGraph):
         return (noise + min((share for share in shares if share > 0.5), default=1.0)) / 2
 
     def consensus(self, threshold: float | None = None) -> DAG:
-        """One graph that sums up the others.
+        """The consensus DAG, which joins the pairs whose adjacency reaches a threshold.
 
         Args:
             threshold: The least adjacency of a pair that is joined. By default `.threshold`.

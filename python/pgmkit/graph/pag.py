@@ -26,7 +26,7 @@ Edge = tuple[str, str, str]
 
 
 class PAG(DrawableGraph):
-    """A partial ancestral graph: what is known of causes when some may be hidden.
+    """A partial ancestral graph, which shows causal relations while allowing for hidden causes.
 
     An arrowhead at b says that b is not a cause of the node at the edge's other end, a tail says
     that it is, and a circle leaves that open. Get one from `search_pag` or `DAG.pag`. Two are equal
@@ -90,7 +90,7 @@ class PAG(DrawableGraph):
 
         Args:
             a: A node's name.
-            b: Another's.
+            b: Another node's name.
 
         Returns:
             "tail", "arrow" or "circle"; or None if the two are not adjacent.

@@ -25,21 +25,21 @@ _MAX_SHOWN = 40
 class Answer(Drawable):
     """The distribution of a query's targets.
 
-    `answer["yes"]`, or `answer["yes", "no"]` for two targets, is a probability. `values` holds
-    them all, with an axis for each target. A continuous or count target has `mean` and `sd`.
-    It also has `quantile` and `probability`, as has a target whose states have an order.
+    `answer["yes"]`, or `answer["yes", "no"]` for two targets, is a probability. `values` holds all
+    the probabilities, with an axis for each target. A continuous or count target has a `mean` and
+    an `sd` instead. `quantile` and `probability` apply to any numeric or ordinal target.
 
     Attributes:
         targets: The nodes that were asked about.
         states: Each target's states; empty for a number.
         values: The probabilities in the order of the states; for a number, its mean and sd.
         method: The name of the method that gave it.
-        exact: Whether it was computed, not approximated.
-        standard_error: Of each value: zero if it is exact, and None if the method gives no
-            estimate.
-        converged: False if an iteration did not settle, or if chains did not mix.
-        samples: How many draws it rests on, if it was sampled.
-        effective_samples: How many independent draws those are worth.
+        exact: Whether the answer is exact rather than approximate.
+        standard_error: The sampling error of each value. It is zero if the answer is exact, and
+            None if the method gives no estimate of its error.
+        converged: False if an iterative method did not converge, or if the chains did not mix.
+        samples: The number of draws, if the answer was sampled.
+        effective_samples: The effective sample size of those draws.
         covariance: The covariance matrix of several continuous targets.
 
     Examples:
@@ -82,7 +82,7 @@ class Answer(Drawable):
         return self._moment(1)
 
     def quantile(self, q: Any) -> Any:
-        """The least value y, or state, for which P(target <= y) reaches `q`.
+        """The smallest value or state y for which P(target <= y) is at least `q`.
 
         Args:
             q: A level between 0 and 1, or a list of them.
@@ -116,12 +116,12 @@ class Answer(Drawable):
         return found if found.ndim else float(found)
 
     def probability(self, low: Any = None, high: Any = None) -> float:
-        """The probability that the one target lies in a range, both ends included.
+        """The probability that the target lies in a range, including both ends.
 
         Args:
-            low: A number, or for an ordinal target whose states are text, one of those. None is no
-                lower end.
-            high: Likewise, the upper end.
+            low: The lower end, or None for no lower end. It is a number, or a state if the target
+                is ordinal and its states are text.
+            high: The upper end, or None for no upper end.
 
         Returns:
             P(low <= target <= high).

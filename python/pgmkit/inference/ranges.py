@@ -17,12 +17,12 @@ from pgmkit.data.table import Reals
 
 @dataclass(frozen=True)
 class Between:
-    """Evidence that a value lies in a range, both ends included. It is a value for `given`.
+    """Evidence that a value lies in a range, including both ends. Use it as a value in `given`.
 
     Args:
-        low: A number or a date, or for an ordinal node whose states are text, one of those. None is
-            no lower end.
-        high: Likewise, the upper end.
+        low: The lower end, or None for no lower end. It is a number or a date, or a state if the
+            node is ordinal and its states are text.
+        high: The upper end, or None for no upper end.
 
     Examples:
         >>> import pgmkit as pk

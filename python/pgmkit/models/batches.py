@@ -201,7 +201,11 @@ class BatchQueries(ModelBase):
     ) -> Any:
         """Fill in the best guess at each missing value.
 
-        Guesses vary less than real values do. To analyse the filled rows, use `imputations`.
+        In a categorical network, each row gets its most probable completion. With numeric nodes, a
+        number gets its conditional mean, which is rounded if its column has whole numbers, and a
+        categorical node gets its own most probable state.
+
+        Best guesses vary less than real values do. To analyse the filled rows, use `imputations`.
 
         Args:
             {rows}
@@ -253,7 +257,7 @@ class BatchQueries(ModelBase):
     ) -> list[Dataset]:
         """Draw the missing values at random, each given its own row: multiple imputation.
 
-        The completed rows keep the shares, spreads and correlations that the model has.
+        The completed rows keep the model's proportions, variances and correlations.
 
         Args:
             {rows}
@@ -301,8 +305,8 @@ class BatchQueries(ModelBase):
     ) -> Reals:
         """The natural log of each row's probability or density, with missing values summed out.
 
-        With random intercepts, a row from a known group gets that group's offsets, and any other is
-        averaged over those that a new group might have.
+        With random intercepts, a row from a known group uses that group's intercepts. For any other
+        row, the probability is averaged over the intercepts that a new group might have.
 
         Args:
             {rows, query.method, groups, samples, seed, unseen, threads, strict.time_limit}

@@ -97,8 +97,10 @@ class Exploring(PictureMethods):
     ) -> Page:
         """Make a web page on which a click sets evidence or an intervention, and all bars follow.
 
-        It needs no server and no network. A Bayesian network of tables answers exactly, unless it
-        is very dense. Other models carry samples, and the page says that it is approximate.
+        The page needs no server and no internet connection. It answers exactly for a categorical
+        Bayesian network, unless the network is very dense. For other models it carries from 5,000
+        to 100,000 samples, shows each number in up to six bins, and gives a margin of error. It
+        refuses to answer from fewer than 50 effective samples.
 
         Args:
             path: A .html file to write it to.

@@ -51,8 +51,8 @@ class PictureMethods(SingleQueries, DrawableGraph):
         Args:
             {picture.path, given, do}
             marginals: Whether each node shows its distribution, even without evidence.
-            threshold: For a Markov network or a mixture, the least strength of an edge that is
-                drawn. By default all are, or the strongest if there are too many.
+            threshold: For a Markov network or a mixture, the smallest strength of an edge that is
+                drawn. By default all the edges are drawn, or the strongest if there are too many.
             {around, steps, picture.max_nodes, picture.tiers, picture.groups, layout, labels}
             {title, query.method, group, samples}
             {seed, unseen, threads, strict.time_limit, progress, memory_limit}

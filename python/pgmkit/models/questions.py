@@ -40,7 +40,7 @@ class SingleQueries(ModelBase):
     ) -> Answer:
         """The distribution of one node, or the joint distribution of several.
 
-        If nothing exact fits, "auto" approximates and warns.
+        If exact inference would need too much memory, the method "auto" approximates and warns.
 
         Args:
             {target, given, do, query.method, group, samples, seed, unseen, threads}
@@ -180,9 +180,13 @@ class SingleQueries(ModelBase):
         group: State | None = None,
         **options: Unpack[Options],
     ) -> Dataset:
-        """Draw `n` rows. With the same seed, a longer exact sample extends a shorter.
+        """Draw `n` random rows from the model, given any evidence.
 
-        With random intercepts, all rows are from the known `group`, or else each from a new one.
+        If the sampling is exact, a longer sample with the same seed begins with the rows of a
+        shorter one.
+
+        With random intercepts, all the rows come from `group`. Without `group`, each row comes from
+        a new group.
 
         Args:
             n: How many rows to draw.

@@ -26,7 +26,7 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CredibleIntervals(Drawable):
-    """Posterior means and sds, and central intervals that hold the truth with probability `level`.
+    """Posterior means and standard deviations, with central credible intervals.
 
     The arrays have an axis for each of `names`. `intervals["yes"]`, or `intervals["yes", "no"]`
     for two axes, gives one cell's `mean`, `sd`, `lower` and `upper`.
@@ -42,8 +42,8 @@ class CredibleIntervals(Drawable):
         level: The posterior probability of each interval.
         method: How the posterior was found: "dirichlet", "gibbs" or "laplace".
         converged: Whether that method converged.
-        draws: What the figures were estimated from, with the draw as first axis. None if they are
-            exact.
+        draws: The posterior draws behind the figures, along the first axis. It is None if the
+            figures are exact.
 
     Examples:
         >>> import pgmkit as pk

@@ -57,12 +57,13 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sensitivity(Drawable):
-    """The entries of the tables, by the size of the answer's derivative, largest first.
+    """The derivatives of a probability with respect to the network's parameters, largest first.
 
-    Iterating gives each as a named tuple, with the fields of `to_pandas`.
+    Iterating gives a named tuple for each entry of each conditional probability table, with the
+    fields of `to_pandas`.
 
     Attributes:
-        probability: The answer.
+        probability: The probability whose sensitivity was measured.
         step: How far each entry is moved, for `lowered`, `raised` and the tornado plot.
 
     Examples:
@@ -117,9 +118,10 @@ class Sensitivity(Drawable):
         """List the entries.
 
         Returns:
-            A pandas frame of node, state, parents (a dict of their states) and the entry's value;
-            the `derivative` if the rest of its row keeps its proportions; and the answers with the
-            entry `lowered` and `raised` by `step`.
+            A pandas frame with a row for each entry. `node`, `state` and `parents` identify the
+            entry, and `value` is its probability. `derivative` is the derivative of the answer.
+            `lowered` and `raised` are the exact answers when the entry is moved by `step`, within 0
+            and 1. They are NaN if that would make the evidence impossible.
 
         Raises:
             {extra.ImportError}

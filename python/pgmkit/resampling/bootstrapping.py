@@ -33,8 +33,8 @@ class Bootstrap(ArcProbabilities):
     """The share of the replicates whose equivalence class has each arc.
 
     Attributes:
-        replicates: How many were finished.
-        by: What was drawn: "row" or "group".
+        replicates: The number of replicates that finished.
+        by: The unit that was resampled: "row" or "group".
         stopped: Why it ended: "finished", "time_limit" or "interrupted".
         method: The method of each search.
         nodes: The columns' names.
@@ -83,11 +83,15 @@ def bootstrap(
     progress: ProgressOption = None,
     **options: Unpack[SearchOptions],
 ) -> Bootstrap:
-    """Find how sure each arc is, by running `search` on samples drawn with replacement.
+    """Measure the confidence in each arc, by running `search` on bootstrap samples.
+
+    Under the default score, a row or group that is drawn several times counts once.
 
     Args:
         {data, search.method, replicates, by, seed}
-        checkpoint: A file that keeps the finished replicates. A later call continues from it.
+        checkpoint: A JSON file that keeps the finished replicates, and holds no rows of data. A
+            later call continues from it. That call may change only `replicates`, `threads`,
+            `executor` and the limits on time and memory.
         {executor, resampling.threads, resampling.time_limit, progress, resampling.score}
         {local_model, random_intercept, knowledge, max_parents, structure_prior, start, starts}
         {memory_limit}

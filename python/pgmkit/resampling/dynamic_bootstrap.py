@@ -41,7 +41,7 @@ class DynamicBootstrap(Drawable):
     """The share of the replicates that have each link.
 
     Attributes:
-        replicates: How many were finished.
+        replicates: The number of replicates that finished.
         by: What was drawn: "block" or "sequence".
         stopped: Why it ended: "finished", "time_limit" or "interrupted".
 
@@ -86,7 +86,7 @@ class DynamicBootstrap(Drawable):
         """The links that more than a share of the replicates have.
 
         Args:
-            threshold: That share.
+            threshold: The fraction of the replicates that a link must exceed.
 
         Returns:
             A set of (parent, lag, child).
@@ -102,7 +102,7 @@ class DynamicBootstrap(Drawable):
 
     @documented
     def to_pandas(self) -> Any:
-        """List the links that any replicate has, the surest first.
+        """List the links that any replicate has, the most frequent first.
 
         Returns:
             A pandas frame of each one's parent, lag, child and probability.
@@ -158,14 +158,16 @@ def bootstrap_dynamic(
     memory_limit: float | None = None,
     **options: Unpack[DynamicOptions],
 ) -> DynamicBootstrap:
-    """Find how sure each link is, by searching again on blocks of steps or on whole sequences.
+    """Measure the confidence in each link, by a block bootstrap or by resampling sequences.
 
     Each step is drawn with its own past, so no lag crosses from one block into the next.
 
     Args:
         {data, lags, time, sequence, static, replicates}
-        by: Whether to draw each "sequence", the default if there are 20 or more, or each "block".
-        block_length: In steps. By default, the cube root of their number.
+        by: The unit that is resampled: "sequence" or "block". By default it is the sequence, if
+            there are at least 20.
+        block_length: The length of a block, in steps. The default is the cube root of the number of
+            steps.
         {seed, executor, threads, resampling.time_limit, progress, memory_limit, search.method}
         {resampling.score, local_model, dynamic.knowledge, max_parents, prior}
 

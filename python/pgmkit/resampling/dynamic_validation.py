@@ -47,14 +47,14 @@ def cross_validate_dynamic(
     memory_limit: float | None = None,
     **options: Unpack[DynamicOptions],
 ) -> CrossValidation:
-    """Judge `learn_dynamic` on later steps, after learning only from earlier ones.
+    """Cross-validate `learn_dynamic`, always learning from the past and testing on the future.
 
     The later half of the steps is cut into folds. Each fold's network is learned from all the
     steps before it, and predicts each of its rows from the rows before that.
 
     Args:
         {data, lags, time, sequence, static}
-        folds: Into how many periods to cut the later half.
+        folds: The number of periods into which the later half is divided.
         target: A series to predict one step ahead, for the `loss`.
         {dynamic.latent, seed, executor, threads, resampling.time_limit, progress, memory_limit}
         {search.method, resampling.score, local_model, dynamic.knowledge, max_parents, prior}

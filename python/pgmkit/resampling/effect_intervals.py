@@ -40,15 +40,15 @@ class ConfidenceInterval(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BootstrapEffect(Drawable):
-    """An effect, with intervals that reflect the data that it was learned from.
+    """An estimate of a causal effect, with bootstrap confidence intervals.
 
     `result["yes"]` is the change in a state's probability, and `mean` that in the mean of a
     continuous or count outcome. Each has an `estimate`, `standard_error`, `lower` and `upper`.
 
     Attributes:
         level: The confidence level of the intervals.
-        by: What was drawn: "row" or "group".
-        units: How many of those the data has.
+        by: The unit that was resampled: "row" or "group".
+        units: The number of such units in the data.
         stopped: Why it ended: "finished", "time_limit" or "interrupted".
         searched: Whether each replicate found its own graph.
 
@@ -85,7 +85,7 @@ class BootstrapEffect(Drawable):
 
     @property
     def effect(self) -> Effect:
-        """The effect from all the data; of several possible ones, that which adjusts for most."""
+        """The estimate from all the data. If several are possible, it is the most adjusted one."""
         return self._possibilities[0].effect
 
     @property
@@ -100,14 +100,18 @@ class BootstrapEffect(Drawable):
 
     @property
     def draws(self) -> Reals:
-        """By replicate, then control and treatment, then as in an answer's `values`."""
+        """The answers of each replicate.
+
+        The first axis is the replicate, the second is the control and the treatment, and the third
+        follows an answer's `values`.
+        """
         draws = self._answers[self._starts]
         draws.setflags(write=False)
         return draws
 
     @property
     def replicates(self) -> int:
-        """How many were finished."""
+        """The number of replicates that finished."""
         return len(self._starts)
 
     @property
@@ -119,7 +123,7 @@ class BootstrapEffect(Drawable):
         return self._interval("difference", self._cell(state))
 
     def ratio(self, state: State | None = None) -> ConfidenceInterval:
-        """The treatment's probability of a state over the control's, or that of their means.
+        """The risk ratio for a state, or the ratio of means, of the treatment to the control.
 
         Args:
             state: One of the outcome's states. Leave it out for a number.
@@ -128,8 +132,8 @@ class BootstrapEffect(Drawable):
             A named tuple (estimate, standard_error, lower, upper).
 
         Raises:
-            OptionError: If the control is not above zero in every replicate, or the treatment is
-                below it.
+            OptionError: If in some replicate the control's value is not positive, or the
+                treatment's value is negative.
 
         Examples:
             >>> import pgmkit as pk

@@ -58,18 +58,23 @@ def bootstrap_effect(
 ) -> BootstrapEffect:
     """Estimate a causal effect with a confidence interval.
 
-    The outcome is regressed on the cause, and on each column that the cause does not change and
-    that predicts either of the two (double selection). Knowledge, such as tiers, says which columns
-    those may be. Where it is silent, each replicate searches for a graph, and the interval spans
-    every direction that the data leaves undecided.
+    The outcome is regressed on the cause and on the possible confounders, which are chosen by
+    double selection. The effect is then estimated by standardisation (the g-formula). Knowledge,
+    such as tiers, says which columns may be confounders. Where the knowledge does not say, each
+    replicate searches for a graph, and the interval spans every direction that the data leave
+    undecided.
+
+    A 95% interval needs at least 40 replicates, and more if there are few groups. With 200, the
+    seed moves each limit by about a fifth of a standard error.
 
     Args:
         {data, cause, outcome}
-        method: How to search, if the knowledge leaves a need to; or a DAG whose network gives the
-            effect in place of the regression, with the `cpdag` of `fit`.
+        method: The search method, in case a search is needed. If it is a DAG, the network fitted to
+            that DAG gives the effect in place of the regression.
         {values, given, level, replicates, by}
-        samples: With a DAG, the draws for each replicate's effect, where that is not exact. By
-            default 25 for each row, from 20,000 to a million. The estimate gets ten times as many.
+        samples: With a DAG, the number of draws for each replicate's effect if that is not exact.
+            The default is 25 for each row, between 20,000 and a million. The point estimate gets
+            ten times as many.
         {prior, seed, executor, resampling.threads, resampling.time_limit, progress}
         {resampling.score, local_model, random_intercept, knowledge, max_parents, structure_prior}
         {start, starts, memory_limit, resampling.cpdag}

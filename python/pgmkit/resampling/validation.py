@@ -58,12 +58,12 @@ class Fold:
 
 @dataclass(frozen=True, repr=False)
 class CrossValidation(Drawable):
-    """How well networks did on rows that they had not seen.
+    """The result of cross-validation: how well the networks predicted held-out rows.
 
     Attributes:
         folds: Each finished fold, with its `log_likelihood`, `loss`, `weight`, `dag` and `rows`.
         target: The column that was predicted, or None.
-        by: What was dealt into folds: "row" or "group".
+        by: The unit that was assigned to folds: "row" or "group".
         stopped: Why it ended: "finished", "time_limit" or "interrupted".
 
     Examples:
@@ -82,12 +82,15 @@ class CrossValidation(Drawable):
 
     @property
     def log_likelihood(self) -> float:
-        """The mean over held-out rows. Higher is better."""
+        """The mean log-likelihood of a held-out row. Higher is better."""
         return _mean([(fold.log_likelihood, fold.weight) for fold in self.folds])
 
     @property
     def standard_error(self) -> float:
-        """Of `log_likelihood`, from the spread between folds. It is rough, as they share rows."""
+        """The standard error of `log_likelihood`, from the variation between the folds.
+
+        It is rough, because the folds share training rows.
+        """
         count, mean = len(self.folds), self.log_likelihood
         if count < 2 or not math.isfinite(mean):
             return math.nan
@@ -97,7 +100,7 @@ class CrossValidation(Drawable):
 
     @property
     def loss(self) -> float | None:
-        """In predicting `target`: the error rate, or for a number the mean squared error."""
+        """The error rate in predicting `target`, or the mean squared error if it is numeric."""
         known = [(fold.loss, fold._target_weight) for fold in self.folds if fold.loss is not None]
         return _mean(known) if known else None
 
@@ -172,14 +175,15 @@ def cross_validate(
     progress: ProgressOption = None,
     **options: Unpack[RefitOptions],
 ) -> CrossValidation:
-    """Judge `learn` on each fold of the data, after learning from the others.
+    """Cross-validate `learn`, by scoring each fold with a network learned from the others.
 
     Args:
         {data}
-        method: How to search, or a DAG that is only to be fitted.
-        folds: Into how many parts to deal the data, at least 2.
+        method: The search method, or a DAG whose parameters alone are fitted in each fold.
+        folds: The number of folds, which is at least 2.
         target: A column to predict from the others, for the `loss`.
-        by: Whether each "row" or each "group" goes to a fold. By default groups, if there are any.
+        by: The unit that is assigned to folds: "row" or "group". By default it is the group, if the
+            data have groups.
         {prior}
         seed: The folds depend on this and the data alone, so methods can be compared fold by fold.
         {executor, resampling.threads, resampling.time_limit, progress, resampling.score}

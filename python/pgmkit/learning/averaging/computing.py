@@ -52,23 +52,28 @@ def posterior(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> Posterior:
-    """Weigh every graph by the exponential of its score, and find the probability of each arc.
+    """Find the posterior probability of each arc, by Bayesian model averaging over DAGs.
 
-    Chains that mix poorly give a `MixingWarning`.
+    Each DAG is weighted by the exponential of its score. Arcs of constant columns are left out
+    unless they are required. Chains that mix poorly give a `MixingWarning`.
 
     Args:
-        data: A table without missing values, or a `ScoreCache` that is not pruned.
-        method: "exact" sums over all graphs, for up to about 20 columns. "mcmc" samples them, and
-            "single_arc" is a simpler sampler that mixes worse. "auto" is exact where that is cheap.
-        score: By default that of `search`, with its prior on the graph, or else a cache's own.
+        data: Data without missing values, or a `ScoreCache` made with `prune=False`.
+        method: "exact" sums over all DAGs, and suits up to about 20 columns. "mcmc" is partition
+            MCMC with parallel tempering, and "single_arc" is structure MCMC, which mixes less well.
+            "auto" is exact where that is cheap, unless `chains`, `sweeps` or `start` is given.
+        score: The default is the default score of `search`, which includes a prior on the graph. A
+            cache brings its own score.
         {local_model, random_intercept, knowledge, max_parents, structure_prior}
-        order_modular: Whether to count each graph once for each order of the columns that it fits.
-            The exact sums are then much faster, but it is another prior.
+        order_modular: Whether to count each DAG once for each of its topological orders. The exact
+            sums are then much faster, but this prior favours sparse graphs.
         chains: How many independent chains to sample with; 4 by default.
-        sweeps: The length of each chain after warming up. A sweep moves each node about once. By
-            default, chains use the whole time limit, or without one a length that suits the data.
-        start: Where each chain starts: "search", the default, at the result of an order search of
-            its own; "random", at a graph that fits a random order; or at a DAG.
+        sweeps: The length of each chain after its warm-up. A sweep updates each node about once. By
+            default the chains use all of the time limit. Without a time limit they make 8,000
+            sweeps, or fewer if there are many columns.
+        start: Where the chains start. With "search", the default, each starts from the result of
+            its own order search, and with "random" from a graph that fits a random order. You can
+            also give a DAG.
         executor: A `concurrent.futures.Executor` or Dask client that runs the chains.
         {seed, threads}
         time_limit: Seconds. A sampler returns the posterior of the graphs sampled by then.

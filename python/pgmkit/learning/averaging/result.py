@@ -61,7 +61,9 @@ class Posterior(ArcProbabilities):
         method: How it was found: "exact", "mcmc" or "single_arc".
         log_marginal_likelihood: The log of the sum of exp(score) over all allowed graphs. Only
             exact sums give it.
-        diagnostics: How well the chains mixed, or None if it was not sampled.
+        diagnostics: How well the chains mixed, or None for an exact posterior. Its fields include
+            `converged`, the largest `disagreement` between two chains and the `disputed_arc` that
+            has it, and the `effective_samples` and `standard_error` of the worst arc.
         stopped: Why it ended: "finished", "time_limit" or "interrupted".
         nodes: The columns' names.
 
@@ -97,7 +99,8 @@ class Posterior(ArcProbabilities):
     ) -> list[DAG]:
         """Draw `n` graphs. Those of an exact posterior are independent.
 
-        Otherwise they are picked from the chains' graphs, and none twice until all are used.
+        After MCMC, they are picked from the graphs that the chains kept, without repeats until all
+        have been used.
 
         Args:
             n: How many graphs to draw.
@@ -132,7 +135,7 @@ class Posterior(ArcProbabilities):
 
     @documented
     def estimate_ancestor(self, ancestor: str, descendant: str) -> SampleEstimate:
-        """The probability of a directed path from one to the other, from sampled graphs.
+        """Estimate the probability of a directed path between two nodes, from sampled graphs.
 
         Args:
             ancestor: The node where the path starts.
@@ -175,9 +178,11 @@ class Posterior(ArcProbabilities):
 
         Args:
             {target, given, do}
-            graphs: How many to average over. Each distinct one is fitted to the data.
-            data: What to fit them to. It is needed only if the posterior came from a score cache.
-            prior: Of the tables, as in `fit`. Under a BDeu score the default has the score's ess.
+            graphs: The number of graphs to average over. Each distinct graph is fitted to the data.
+            data: The data to fit them to. It is needed only if the posterior came from a score
+                cache.
+            prior: The prior of the parameters, as in `fit`. Under a BDeu score, the default has the
+                score's equivalent sample size.
             {seed, threads}
             time_limit: Checked between graphs. Past it, the call raises `TooLarge`.
             {progress, memory_limit}

@@ -73,9 +73,9 @@ def learn_dynamic(
 ) -> DynamicNetwork:
     """Learn a dynamic Bayesian network from one sequence or many, with a row for each step.
 
-    A series may depend on any series in the last `lags` steps, on others in the same step, and on
-    the static columns. Trends, seasons and unit roots are allowed for, so that sharing them makes
-    no link. Missing values and skipped steps are taken as missing at random.
+    A series may depend on any series in the last `lags` steps, on other series in the same step,
+    and on the static columns. Trends, seasons and unit roots are allowed for, so that they do not
+    cause spurious links. Missing values and skipped steps are assumed to be missing at random.
 
     Args:
         {data, lags, time, sequence, static, dynamic.latent, search.method, resampling.score}

@@ -50,31 +50,35 @@ def learn_markov(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> Any:
-    """Learn an undirected model of a table, whose missing values are taken as missing at random.
+    """Learn a Markov network, which is an undirected graphical model.
+
+    Categorical data give a log-linear model, and other data are learned by the graphical lasso.
+    Missing values are assumed to be missing at random.
 
     Args:
         {data}
-        method: Where features come from: "induction" (extending those that it has), "l1" (each
-            column's L1 regression on the others), "trees" (each column's decision tree) or
-            "blankets" (tests of independence). "auto" combines L1 pairs, trees and induction.
-            "copula" asks for a `CopulaMarkovNetwork`, whatever the columns' types.
-        validation: Rows on which to choose the penalties; they are not trained on. By default some
-            of `data` is held out, and the weights are then fitted again on all of it. The graphical
-            lasso uses the extended BIC instead.
+        method: How to find the features of categorical data. "l1" uses an L1-penalised regression
+            of each column on the others, "blankets" uses tests of independence, "trees" uses a
+            decision tree for each column, and "induction" repeatedly extends the current features.
+            "auto" combines "l1", "trees" and "induction". "copula" gives a `CopulaMarkovNetwork`,
+            whatever the types of the columns.
+        validation: Rows that are used to choose the penalties, and are not trained on. By default a
+            tenth of `data` is held out, or a fifth below 5,000 rows, and the weights are then
+            refitted on all of it. The graphical lasso relies mainly on the extended BIC instead.
         knowledge: Required, forbidden and allowed edges. Their direction is ignored.
         objective: "likelihood" refits the weights, so that the network's marginals match the rows':
             exactly if the graph has low treewidth, and otherwise by stochastic maximum likelihood.
             "pseudo_likelihood" does not. "auto" refits them too, but turns to the stochastic
             method sooner, where the exact one would be slow.
-        l1: Fixes the penalty l1 * |w| on each weight, against the total over the rows. By default
-            it is chosen on the validation rows.
-        l2: Likewise for the penalty l2 / 2 * w**2. The graphical lasso takes none.
+        l1: The penalty l1 * |w| on each weight w, which is subtracted from the sum of the objective
+            over the rows. By default it is chosen on the validation rows.
+        l2: The ridge penalty l2 / 2 * w**2, on the same scale. The graphical lasso has none.
         {seed, threads, time_limit, progress, memory_limit}
 
     Returns:
-        From categorical columns, a `MarkovNetwork`. The graphical lasso gives a
-        `GaussianMarkovNetwork` from continuous ones, and a `CopulaMarkovNetwork` from mixed ones,
-        ratings or long tails. Its `learning` says how it was learned.
+        A `MarkovNetwork` from categorical columns, a `GaussianMarkovNetwork` from continuous ones,
+        or a `CopulaMarkovNetwork` from mixed columns, ratings, counts or heavy-tailed numbers. Its
+        `learning` records the method, the penalties and the validation score.
 
     Raises:
         {OptionError, DataError, KnowledgeError, TooLarge, Interrupted}
@@ -140,16 +144,17 @@ def fit_markov(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> MarkovNetwork:
-    """Fit the weights of just these features, or of a network's. Their own weights are ignored.
+    """Fit the weights of the given features, ignoring the weights that they already have.
 
     Args:
         features: A list of `Feature`, or a `MarkovNetwork`.
         {data}
         objective: "pseudo_likelihood" or "likelihood". On a graph of low treewidth the latter is
             exact and allows missing values; on a dense one it is stochastic.
-        l1: The penalty l1 * |w| on each weight, against the total over the rows. Both penalties
-            spare features of one variable.
-        l2: The penalty l2 / 2 * w**2. Every weight has at least 0.01, to keep it finite.
+        l1: The penalty l1 * |w| on each weight w, which is subtracted from the sum of the objective
+            over the rows. Neither penalty applies to features of a single variable.
+        l2: The ridge penalty l2 / 2 * w**2. At least 0.01 is used for every weight, to keep it
+            finite.
         {threads, time_limit, progress, memory_limit}
 
     Returns:

@@ -42,16 +42,16 @@ def search_pag(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> PAG:
-    """Find which columns cause which, when common causes of some may not have been measured.
+    """Learn a partial ancestral graph, which allows for unmeasured common causes.
 
     Args:
         {data}
         method: "auto" starts from the graph of the default search, and removes the edges that
             hidden causes explain. "fci" uses tests alone, and also allows for selection bias.
-        knowledge: A `Knowledge`. A required arc is in the PAG. An arc that is ruled out, as by
-            tiers, gives any edge between the two an arrowhead at the would-be parent.
+        knowledge: A `Knowledge`. A required arc a -> b appears in the PAG as a --> b. If that arc
+            is ruled out, as by tiers, any edge between the two gets an arrowhead at a.
         {alpha, test}
-        max_order: The most columns that a test for removing an edge is given.
+        max_order: The largest conditioning set in a test for removing an edge.
         {seed, threads, strict.time_limit, progress, memory_limit}
 
     Returns:

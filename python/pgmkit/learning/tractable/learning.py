@@ -98,15 +98,15 @@ def learn_tractable(
 
     Args:
         data: Categorical columns without missing values.
-        max_edges: The most edges that the circuit may have. A query's time is in proportion.
-            In a mixture it bounds each member.
-        members: Above 1, the number of networks in a mixture, which fits better than one network
-            does. With "auto", the validation rows choose the number, up to 512.
-        validation: Other rows, which choose among the last networks, tune their pruning and
-            smoothing, and weigh a mixture's members, but are not fitted. By default a rehearsal on
-            part of `data` does the tuning.
+        max_edges: The largest number of edges that the circuit may have. The time of a query is
+            proportional to that number. In a mixture, the limit applies to each member.
+        members: The number of networks. More than 1 gives a mixture, which usually fits better.
+            With "auto", the number is chosen on the validation rows, up to 512.
+        validation: Rows that are used to choose among the final networks, to tune their pruning and
+            smoothing, and to weight the members of a mixture. They are not trained on. By default
+            the tuning uses a second network, learned with part of `data` held out.
         knowledge: Its `forbidden`, `allowed` and `tiers` are obeyed; anything else is refused.
-        restarts: How many more whole searches to run, each from new first orders.
+        restarts: The number of further searches, each from new initial orders of the variables.
         executor: A `concurrent.futures.Executor` or a Dask client, on which a mixture's members
             are grown. It never changes the result.
         {seed, threads, time_limit, progress, memory_limit}

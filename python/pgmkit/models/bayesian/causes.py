@@ -72,7 +72,7 @@ class CausalQueries(DirectedModel):
 
         Raises:
             Unidentified: If the effect differs among the equivalent networks, or if neither the
-                back door nor the front door avoids the unobserved nodes and their assumed form.
+                back-door nor the front-door formula identifies it without the unobserved nodes.
             {OptionError, ImpossibleEvidence, TooLarge}
 
         Examples:
@@ -122,8 +122,8 @@ class CausalQueries(DirectedModel):
             {threads, strict.time_limit, progress, memory_limit}
 
         Returns:
-            A tuple of `Effect`s, each with the directions that it `assumed`. The first is that of
-            `dag`, and there is only one if the effect is identified.
+            A tuple of `Effect`s, each with the directions that it `assumed`. The first is the
+            effect in `dag`. There is only one if the effect is identified.
 
         Raises:
             Unidentified: If in one of the networks neither the back door nor the front door avoids
@@ -159,9 +159,10 @@ class CausalQueries(DirectedModel):
     def adjustment_set(
         self, cause: str, outcome: str, *, unobserved: Names | None = None
     ) -> tuple[str, ...]:
-        """Nodes that block every back-door path, none of which could be left out.
+        """A minimal set of nodes that blocks every back-door path from the cause to the outcome.
 
-        Of such sets, this is the nearest to the outcome, which tends to make estimates precise.
+        Among the minimal sets, it is the one nearest to the outcome, which tends to give the most
+        precise estimate.
 
         Args:
             {cause, outcome, unobserved}

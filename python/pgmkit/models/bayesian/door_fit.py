@@ -37,16 +37,18 @@ def estimate_effect(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> Effect:
-    """Estimate an effect by the back door or the front door of a graph that is taken as causal.
+    """Estimate an effect by the back-door or front-door formula, in a graph taken as causal.
 
-    Only the terms of that formula are fitted, so nothing is assumed of the unobserved nodes.
+    Only the terms of that formula are fitted, so nothing is assumed about the distributions of the
+    unobserved nodes.
 
     Args:
         {data, cause, outcome}
         dag: The causal graph, with the unobserved nodes.
         unobserved: The nodes that the data lack, or that may not be used: one name or several.
         {values}
-        score: As in `fit`: a named one, such as "bic", gives tables and linear regressions.
+        score: As in `fit`, a named score such as "bic" restricts the terms to conditional
+            probability tables and linear regressions.
         {prior, samples, seed, threads, strict.time_limit, progress, memory_limit}
 
     Returns:

@@ -247,11 +247,16 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
         threads: int | None = None,
         memory_limit: float | None = None,
     ) -> "BayesianNetwork":
-        """A new network on the same graph, which has seen these complete rows too.
+        """Update the parameters with more rows, which must be complete. The graph stays the same.
 
-        For tables and normal regressions it equals a fit to all the rows at once, and the rows may
-        bring new states. Other regressions are approximated, with a warning. A tree keeps its
-        tests, and adds the rows to its leaves.
+        For conditional probability tables and normal regressions, the result equals a fit to all
+        the rows at once, and the new rows may bring new states. Logistic, softmax and Poisson
+        regressions use the old estimates as a normal prior, which is approximate and gives a
+        warning. A tree keeps its splits and adds the rows to its leaves.
+
+        A network that EM fitted adds the rows to its expected counts, with a warning. Noisy-MAX
+        nodes are unchanged, and so are the tables that you stated in a fitted network unless you
+        give `ess`. A network with random intercepts is refused.
 
         Args:
             {rows}
@@ -304,9 +309,11 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
         """The posterior over the tables, with credible intervals for them and for queries.
 
         Args:
-            rows: All the rows that the network was fitted to. They are needed if incomplete.
-            method: "dirichlet", which is exact, for complete rows; "gibbs" or "laplace" for any.
-                "auto" is "dirichlet" where it applies, and otherwise "gibbs".
+            rows: All the rows that the network was fitted to. They are needed only if they had
+                missing values or if there are latent nodes.
+            method: "dirichlet" is exact, but needs complete rows. "gibbs" (data augmentation) and
+                "laplace" (the Laplace approximation) allow missing values. "auto" is "dirichlet"
+                where that applies, and otherwise "gibbs".
             draws: How many sets of tables to draw from the posterior.
             {seed, threads, strict.time_limit, progress, memory_limit}
 

@@ -33,8 +33,8 @@ class SensitivityQueries(DirectedModel):
     ) -> Sensitivity:
         """The exact derivative of P(target = state | given) for every entry of every table.
 
-        As an entry moves, the others in its row keep their proportions and the sum of 1. The
-        entries of a noisy-MAX node are its links and its leak.
+        When an entry changes, the other entries in its row are rescaled so that the row still sums
+        to 1. The entries of a noisy-MAX node are its links and its leak.
 
         Args:
             target: A categorical node's name.

@@ -27,15 +27,18 @@ _MAX_SHOWN = 12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast(Drawable):
-    """Arrays by series, with the next step first. Several sequences add an axis in front.
+    """A forecast, as dicts with an array for each series.
+
+    Each array starts with the next step. If the history has several sequences, the arrays have an
+    extra first axis for them.
 
     Attributes:
-        mean: Of each series of numbers, or of states that are numbers.
-        sd: Likewise, the standard deviation.
-        probabilities: Of each series with states, as steps by states.
-        states: The states of those series, in that order.
+        mean: The mean of each numeric series, and of each series whose states are numbers.
+        sd: The standard deviation of each of those series.
+        probabilities: For each categorical series, an array of steps by states.
+        states: The states of each categorical series, in the order of those arrays.
         sequences: The labels of the sequences, if the history has several.
-        steps: How far it reaches.
+        steps: The number of steps that are forecast.
         exact: False if it was estimated from particles.
         method: "kalman", "frontier" or "particles"; or "exact" if every value was given.
 
@@ -106,8 +109,9 @@ class Forecast(Drawable):
             {level}
 
         Returns:
-            A frame with the `step`, from 1, and any `sequence`. A series x of numbers has the
-            columns x_mean, x_lower and x_upper, and one with states has x=state for each.
+            A frame with the `step`, counted from 1, and the `sequence` if there are several. A
+            numeric series x has the columns x_mean, x_lower and x_upper. A categorical series has a
+            column x=state for each state.
 
         Raises:
             {OptionError, extra.ImportError}
@@ -144,7 +148,7 @@ class Forecast(Drawable):
     ) -> Picture:
         """Draw a fan chart of each series after its last values, or its states' probabilities.
 
-        Of several sequences, it shows the first.
+        If there are several sequences, it shows the first.
 
         Args:
             {picture.path}

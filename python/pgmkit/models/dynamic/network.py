@@ -57,14 +57,14 @@ class DynamicNetwork(SequenceQueries, Drawable):
 
     @cached_property
     def links(self) -> frozenset[Link]:
-        """Each is (parent, lag, child). Lag 0 is the same step, or a static parent."""
+        """The links, as triples (parent, lag, child). Lag 0 is the same step or a static parent."""
         usual = self._template.usual
         found = ((*split_lag(p), name) for name, node in usual.items() for p in node.parents)
         return frozenset(link for link in found if link[0] in usual)
 
     @property
     def undecided(self) -> tuple[tuple[str, str], ...]:
-        """The pairs whose link within a step could as well have the other direction."""
+        """The pairs of series whose link within a step has an undecided direction."""
         return self._contents.undecided
 
     @property
@@ -84,7 +84,7 @@ class DynamicNetwork(SequenceQueries, Drawable):
 
     @property
     def periods(self) -> tuple[float, ...]:
-        """In steps, of the seasonal cosines and sines that some nodes depend on."""
+        """The periods of the seasonal sines and cosines, in steps."""
         return self._contents.terms.periods
 
     @property
@@ -98,7 +98,8 @@ class DynamicNetwork(SequenceQueries, Drawable):
 
         Args:
             name: A variable's name.
-            step: From 0, for the node that applies there. The first steps have fewer parents.
+            step: A time step, counted from 0, whose distribution is wanted. The first steps lack
+                some lags, and so have fewer parents.
 
         Returns:
             A table, a tree or a regression, as its `kind` says. It prints with labels.
@@ -132,9 +133,10 @@ class DynamicNetwork(SequenceQueries, Drawable):
         """Draw sequences from their first step.
 
         Args:
-            steps: The length of each.
-            sequences: How many. Several are numbered from 0, as the Dataset's groups and in a first
-                column, which is named as in learning or else "sequence".
+            steps: The length of each sequence.
+            sequences: The number of sequences. If there are several, they are numbered from 0 in
+                the Dataset's groups and in its first column. That column has the name that it had
+                in learning, or else "sequence".
             {seed, threads, strict.time_limit, progress, memory_limit}
 
         Returns:
@@ -192,13 +194,13 @@ class DynamicNetwork(SequenceQueries, Drawable):
 
     @documented
     def unroll(self, steps: int, *, memory_limit: float | None = None) -> BayesianNetwork:
-        """The ordinary network of a sequence's first steps.
+        """Unroll the first steps of a sequence into an ordinary Bayesian network.
 
         The series x becomes the nodes "x[0]", "x[1]" and so on. A static variable keeps its name.
         The terms of trends and seasons become normal nodes of negligible variance.
 
         Args:
-            steps: How many.
+            steps: The number of steps.
             {memory_limit}
 
         Returns:

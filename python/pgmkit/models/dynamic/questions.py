@@ -67,7 +67,7 @@ class SequenceQueries:
             steps: How many steps ahead to go.
             given: What will be observed, by series: one value for every step, or a list that
                 starts with the next step and has None where nothing is known.
-            do: Likewise, what will be set from outside.
+            do: The values that interventions will set, in the same form as `given`.
             {query.time, query.sequence, dynamic.method, dynamic.samples, seed, unseen, threads}
             {strict.time_limit, progress, memory_limit}
 

@@ -46,7 +46,7 @@ class CopulaMarkovNetwork(PartialCorrelations, DirectedModel):
 
     @property
     def parameter_count(self) -> int:
-        """Those of the margins, and one for each edge."""
+        """The number of parameters of the marginal distributions, plus one for each edge."""
         return sum(node.parameter_count for node in self._nodes.values()) + len(self._partials)
 
     @documented

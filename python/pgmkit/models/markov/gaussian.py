@@ -95,7 +95,7 @@ class GaussianMarkovNetwork(PartialCorrelations):
 
     @property
     def parameter_count(self) -> int:
-        """The means, the diagonal of the precision, and an entry for each edge."""
+        """The number of parameters, which is two for each node and one for each edge."""
         return 2 * len(self._names) + len(self.graph.edges)
 
     @documented

@@ -39,7 +39,10 @@ if TYPE_CHECKING:
 
 
 class MarkovNetwork(NormalisedQueries):
-    """An immutable network, in which P(row) is proportional to exp(the weights that it meets).
+    """An immutable log-linear model of categorical nodes.
+
+    The probability of a row is proportional to the exponential of the total weight of the features
+    that it meets.
 
     Args:
         states: Each node's states, by name.
@@ -181,12 +184,13 @@ class MarkovNetwork(NormalisedQueries):
     ) -> Reals:
         """For each row, the sum over nodes of ln P(its state | the nodes outside its set).
 
-        Missing values add nothing. If nothing exact is quick, "auto" warns and samples.
+        Missing values add nothing. If a set is too large to solve exactly, the method "auto"
+        samples and warns. Sets of at most 16 binary nodes are always exact.
 
         Args:
             {rows}
-            sets: The sets of nodes that are hidden in turn, or into how many equal runs to cut the
-                nodes.
+            sets: Lists of the nodes that are hidden together. A number divides the nodes, in the
+                order of `states`, into that many sets of equal size.
             {query.method, samples, seed, unseen, threads, strict.time_limit, progress}
             {memory_limit}
 

@@ -26,7 +26,8 @@ class PartialCorrelations(UndirectedModel):
     def partial_correlations(self) -> dict[Arc, float]:
         """For each pair in `graph.edges`, its correlation given all other nodes, strongest first.
 
-        An edge of unordered labels has no sign, and gets its largest canonical correlation.
+        An edge of an unordered categorical column has no sign. Its value is the largest canonical
+        partial correlation.
         """
         return dict(self._ranked)
 

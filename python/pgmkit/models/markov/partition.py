@@ -22,7 +22,7 @@ _ANNEALING = "annealed_importance_sampling"
 
 @dataclass(frozen=True)
 class LogPartition:
-    """The natural log of the total, over all rows, of exp(the weights that the row meets).
+    """The natural log of a Markov network's partition function Z.
 
     Attributes:
         value: ln Z, which `float()` gives too.

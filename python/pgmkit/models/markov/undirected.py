@@ -34,7 +34,7 @@ class UndirectedModel(Model):
 
     @documented
     def markov_blanket(self, node: str) -> tuple[str, ...]:
-        """The node's neighbours. Given those, no other node tells more of it.
+        """The node's neighbours. Given them, it is independent of all the other nodes.
 
         Args:
             node: A node's name.

@@ -77,7 +77,7 @@ class TractableMixture(CircuitQueries):
 
     @property
     def size(self) -> int:
-        """The edges of all the members' circuits."""
+        """The total number of edges in the members' circuits."""
         return sum(member.size for member in self._contents.members)
 
     @property

@@ -96,7 +96,7 @@ class TractableNetwork(DirectedModel, CircuitQueries):
 
     @property
     def size(self) -> int:
-        """The circuit's edges. Each of its nodes has one for each state of the node's variable."""
+        """The number of edges in the circuit."""
         return self._circuit.diagram.edges
 
     @property
@@ -111,7 +111,7 @@ class TractableNetwork(DirectedModel, CircuitQueries):
 
     @property
     def order(self) -> tuple[str, ...]:
-        """The nodes, as the circuit's levels take them. Parents come first."""
+        """The nodes in the order of the circuit's levels. Parents come first."""
         return self._circuit.order
 
     @property
@@ -143,9 +143,11 @@ class TractableNetwork(DirectedModel, CircuitQueries):
     def export_sdd(
         self, folder: str | os.PathLike[str], *, memory_limit: float | None = None
     ) -> None:
-        """Write model.sdd and model.vtree, which PySDD reads, and weights.json, all or none.
+        """Export the circuit as a sentential decision diagram, which PySDD can read.
 
-        A weighted model count is the probability of the evidence. Maxima are not preserved.
+        It writes model.sdd, model.vtree and weights.json, or none of them if it fails. A weighted
+        model count gives the probability of the evidence, but the heaviest model is not the most
+        probable explanation.
 
         Args:
             folder: Where the three files go.
