@@ -57,6 +57,14 @@ def test_an_interaction_of_three_columns_is_found(method):
         assert chance == pytest.approx(0.95 if x and y else 0.1, abs=0.03)
 
 
+def test_strong_dependences_in_few_rows_bring_few_false_edges():
+    truth = pk.examples.random_network(25, states=3, concentration=0.15, seed=2)
+    found = edges(pk.learn_markov(truth.sample(400), objective="pseudo_likelihood"))
+    moral = set(map(frozenset, truth.dag.moral().edges))
+    assert len(found - moral) <= 3
+    assert len(found & moral) >= 0.7 * len(moral)
+
+
 def test_parity_is_found_though_no_pair_shows_it():
     a, b, d = np.random.default_rng(0).integers(2, size=(3, 2000))
     net = pk.learn_markov({"a": a, "b": b, "c": a ^ b, "d": d})

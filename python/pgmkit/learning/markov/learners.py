@@ -12,6 +12,7 @@ from pgmkit.inference.features import FeatureArrays
 from pgmkit.learning.markov import growing
 from pgmkit.learning.markov.fits import CLOSE, REFIT, Fit, Penalty, distinct, orders
 from pgmkit.learning.markov.growing import CandidateGenerator, falling, path, settled, unfitted
+from pgmkit.learning.markov.moral_graph import moral_edges
 from pgmkit.learning.markov.selection import Assessment, ModelSelector, Part
 from pgmkit.learning.markov.sparsification import sparsifications
 from pgmkit.learning.markov.trainer import Trainer
@@ -83,6 +84,21 @@ def combine(job: Job) -> None:
         grown = _grown(job, selector, [shorter, trees])
         sparse += sparsified(job, selector, grown, generators)
     selector.favour(sparse)
+    if not selector.is_hopeless(sparse[-1]):
+        _try_moral_graph(job, selector)
+
+
+def _try_moral_graph(job: Job, selector: ModelSelector) -> None:
+    """Grow features again, on only the edges of a Bayesian network's moral graph."""
+    joined = moral_edges(job.trainer)
+    if joined.sum() / 2 < selector.edge_count(selector.best):
+        trainer = job.trainer.within(joined)
+        own = ModelSelector(trainer, selector.validation)
+        _grown(replace(job, trainer=trainer), own, generators_of("auto", trainer))
+        if selector.has_favoured:  # the allowance for fewer edges is made only once
+            selector.consider(*own.best.parts)
+        else:
+            selector.favour([own.best])
 
 
 def induce(job: Job) -> None:

@@ -81,16 +81,15 @@ class ModelSelector:
 
     def favour(self, sparse: Sequence[Assessment]) -> None:
         """Choose the best for its size, unless it is two standard errors worse than the best."""
-
-        def edges(assessment: Assessment) -> int:
-            return len(blended(assessment.parts).edges(len(self._columns)))
-
-        count = self._weights.sum()
+        count, edges = self._weights.sum(), self.edge_count
         found = max(sparse, key=lambda each: count * each.score - _PRICE_OF_EDGE * edges(each))
         is_simpler = edges(found) <= edges(self.best)
         if is_simpler and not self.is_clearly_worse(found, self.best, errors=_ERRORS_FOR_SPARSITY):
             self.choose(found)
             self.has_favoured = True
+
+    def edge_count(self, assessment: Assessment) -> int:
+        return len(blended(assessment.parts).edges(len(self._columns)))
 
     def is_hopeless(self, assessment: Assessment) -> bool:
         """Too far behind the best for more work on it to pay."""

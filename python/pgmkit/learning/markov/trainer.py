@@ -1,5 +1,6 @@
 """Training rows in native form, and the steps from which the structure learners are made."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -79,6 +80,13 @@ class Trainer:
     def on_rows(self, dataset: Dataset) -> "Trainer":
         """The same columns, rules and limits."""
         return Trainer(dataset, self.names, self._given_rules, self.context)
+
+    def within(self, joined: Flags) -> "Trainer":
+        """The same rows, with no edges but the required ones and these."""
+        other, rules = copy.copy(self), self.rules
+        other.rules = rules._replace(joinable=rules.joinable & (joined | rules.required))
+        other.latest = other.start(), Penalty()
+        return other
 
     def drawn_rows(self, count: int, random: np.random.Generator) -> list[Codes]:
         """The columns of rows that are drawn by weight, with replacement."""
