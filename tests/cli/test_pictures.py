@@ -57,7 +57,7 @@ def test_tiers_thresholds_and_groups_reach_their_pictures(run):
     assert "1 link below 0.6" in run("show markov.json --threshold 0.6 --html").stdout
     run("explore asia.json --node-group Risks=asia,smoke --layout force -o page.html")
     assert "Risks" in Page("page.html").texts
-    assert "LABEL=a,b,c" in run("show asia.json --node-group asia --html", 2).stderr
+    assert "NAME=a,b,c" in run("show asia.json --node-group asia --html", 2).stderr
     refused = run("bootstrap asia.csv --node-group a=smok --draw out.svg", 1)
     assert "did you mean 'smoke'" in refused.stderr
     assert not refused.stdout

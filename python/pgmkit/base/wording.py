@@ -1,7 +1,7 @@
 """Phrases that messages and summaries share."""
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 
@@ -14,6 +14,12 @@ def listing(items: Iterable[Any], *, most: int = 12, show: Callable[[Any], str] 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def aligned(grid: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
+    """A line for each row, with its cells in columns."""
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    return [indent + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid]
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:

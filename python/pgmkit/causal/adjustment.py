@@ -1,6 +1,5 @@
 """Back-door adjustment sets."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Set
 
 from pgmkit.base.errors import OptionError
@@ -9,7 +8,7 @@ from pgmkit.causal.cases import cases, unidentified
 from pgmkit.causal.undecided import Question, undecided_edges
 from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.names import Names, known_names, require_pair
-from pgmkit.graph.walks import reachable
+from pgmkit.graph.walks import neighbours_in, reachable
 
 
 def adjustment_set(
@@ -48,10 +47,7 @@ def back_door(
     """
     # Among these ancestors, d-separation is separation in the moral graph (Tian et al. 1998).
     moral = without_arcs_from(dag, {cause}).ancestral([cause, *outcomes, *given]).moral()
-    neighbours = defaultdict(list)
-    for a, b in moral.edges:
-        neighbours[a].append(b)
-        neighbours[b].append(a)
+    neighbours = neighbours_in(moral.edges)
 
     def reach(starts: Collection[str], blocked: Set[str]) -> set[str]:
         onward = {node: [] if node in blocked else neighbours[node] for node in moral.nodes}

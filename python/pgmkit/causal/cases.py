@@ -10,7 +10,7 @@ from pgmkit.graph import DAG, PDAG, Arc
 from pgmkit.graph.graphs import undirect
 from pgmkit.graph.names import known_pairs, unordered
 from pgmkit.graph.orientation import Orientation
-from pgmkit.graph.walks import reachable
+from pgmkit.graph.walks import neighbours_in, reachable
 
 MAX_SHOWN = 6  # answers in an error, each of which may cost a query
 HOW_TO_DECIDE = (
@@ -46,10 +46,8 @@ def cases(dag: DAG, cpdag: PDAG, question: Question) -> Iterator[Case]:
 
 def _above(dag: DAG, cpdag: PDAG, nodes: Iterable[str]) -> tuple[DAG, PDAG]:
     """The graphs on these nodes and their possible ancestors."""
-    upward = {node: list(cpdag._parents[node]) for node in dag.nodes}
-    for a, b in cpdag.edges:
-        upward[a].append(b)
-        upward[b].append(a)
+    neighbours = neighbours_in(cpdag.edges)
+    upward = {node: [*cpdag._parents[node], *neighbours[node]] for node in dag.nodes}
     kept = {*nodes, *reachable(nodes, upward)}
     part = DAG([n for n in dag.nodes if n in kept], [arc for arc in dag.arcs if arc[1] in kept])
     return part, undirect(part, [edge for edge in cpdag.edges if edge[0] in kept])

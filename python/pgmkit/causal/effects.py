@@ -8,7 +8,7 @@ import numpy as np
 
 from pgmkit.base.errors import OptionError
 from pgmkit.base.options import items_of
-from pgmkit.base.wording import listing
+from pgmkit.base.wording import aligned, listing
 from pgmkit.causal.cases import arrows
 from pgmkit.causal.doors import Door
 from pgmkit.data import State
@@ -174,11 +174,9 @@ class Effect(Drawable):
             grid.append(
                 [label, f"{self.values[cell]:+.4g}" if self.has_path else "0", *arms, *error]
             )
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        table = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in grid]
         is_plain = not self.has_path and self.control.exact
         source = [] if is_plain else [self._source()]
-        return "\n".join([f"{self._heading()}:", *table, *self._remarks(), *source])
+        return "\n".join([f"{self._heading()}:", *aligned(grid), *self._remarks(), *source])
 
 
 def _labels(answer: Answer) -> list[str]:

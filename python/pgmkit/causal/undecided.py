@@ -6,6 +6,7 @@ from collections.abc import Collection, Set
 from typing import NamedTuple
 
 from pgmkit.graph import DAG, PDAG, Arc
+from pgmkit.graph.walks import neighbours_in
 
 
 class Question(NamedTuple):
@@ -32,10 +33,7 @@ def undecided_edges(dag: DAG, cpdag: PDAG, question: Question) -> list[Arc]:
     if not (cpdag.edges and wanted):
         return []
     wanted.update(question.partly_given)
-    neighbours = defaultdict(list)
-    for a, b in cpdag.edges:
-        neighbours[a].append(b)
-        neighbours[b].append(a)
+    neighbours = neighbours_in(cpdag.edges)
     while True:
         doubtful = {
             cause: starts

@@ -1,12 +1,12 @@
 """The options of the commands that can also write a picture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from pgmkit import plot
-from pgmkit.cli.values import combined, joined_lists, split
+from pgmkit.cli.values import combined, joined_lists, lists_by_name, split
 from pgmkit.graph.pictures import LAYOUTS
 
 _VIEW = ("around", "steps", "max_nodes", "tiers", "layout", "labels", "title", "node_groups")
@@ -14,24 +14,14 @@ _VIEW = ("around", "steps", "max_nodes", "tiers", "layout", "labels", "title", "
 draw_option = click.option("--draw", metavar="PICTURE", help="Also draw it, as .svg, .png or .pdf.")
 
 
-def _node_groups(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> Any:
-    groups: dict[str, list[str]] = {}
-    for text in texts:
-        label, equals, nodes = text.partition("=")
-        if not equals:
-            raise click.BadParameter(f"{text!r} is not of the form LABEL=a,b,c")
-        groups.setdefault(label, []).extend(split(nodes))
-    return groups or None
-
-
 style_options = combined(
     click.option(
         "--node-group",
         "node_groups",
-        metavar="LABEL=LIST",
+        metavar="NAME=LIST",
         multiple=True,
-        callback=_node_groups,
-        help="Give these nodes a colour, under this label. Repeat it for each group.",
+        callback=lambda *arguments: lists_by_name(*arguments) or None,
+        help="Give these nodes a colour, under this name. Repeat it for each group.",
     ),
     click.option(
         "--layout",

@@ -6,30 +6,18 @@ from typing import Any
 
 import click
 
-from pgmkit.cli.values import combined, joined_lists, one_or_by_name, split
+from pgmkit.cli.values import combined, joined_lists, lists_by_name, one_or_by_name
 from pgmkit.data import Dataset, State, discretise
 from pgmkit.data.columns import TYPE_ADVICE
 from pgmkit.data.discretisation import METHODS
 from pgmkit.data.values import meaning
 
 
-def _lists_by_name(
-    _: click.Context, __: click.Parameter, texts: Sequence[str]
-) -> dict[str, list[str]]:
-    lists: dict[str, list[str]] = {}
-    for text in texts:
-        name, equals, listed = text.partition("=")
-        if not equals:
-            raise click.BadParameter(f"{text!r} is not of the form NAME=a,b,c")
-        lists.setdefault(name, []).extend(split(listed))
-    return lists
-
-
 def _states(
     context: click.Context, option: click.Parameter, texts: Sequence[str]
 ) -> dict[str, list[State]]:
     states: dict[str, list[State]] = {}
-    for name, labels in _lists_by_name(context, option, texts).items():
+    for name, labels in lists_by_name(context, option, texts).items():
         # As in a file, a list that is all numbers or all truth values is not text.
         typed = [meaning(label) for label in labels]
         kinds = set(map(type, typed))
@@ -61,7 +49,7 @@ file_options = combined(
         "--missing-in",
         metavar="NAME=LIST",
         multiple=True,
-        callback=_lists_by_name,
+        callback=lists_by_name,
         help="One column's codes for a missing value, beside the usual.",
     ),
     click.option("--header/--no-header", default=True, help="Whether there is a line of names."),
@@ -128,7 +116,7 @@ discretising_options = combined(
         "--cut-points",
         metavar="NAME=LIST",
         multiple=True,
-        callback=_lists_by_name,
+        callback=lists_by_name,
         help="Your own bins for a column: the upper ends of all but the last.",
     ),
     click.option("--initial-bins", type=int, help="[hartemink] How many to start merging from."),

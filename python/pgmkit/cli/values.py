@@ -47,3 +47,15 @@ def combined(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
         return function
 
     return decorate
+
+
+def lists_by_name(
+    _: click.Context, __: click.Parameter, texts: Sequence[str]
+) -> dict[str, list[str]]:
+    lists: dict[str, list[str]] = {}
+    for text in texts:
+        name, equals, listed = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{text!r} is not of the form NAME=a,b,c")
+        lists.setdefault(name, []).extend(split(listed))
+    return lists

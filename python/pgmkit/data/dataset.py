@@ -172,6 +172,16 @@ class Dataset:
         return self._parts.missing.keys()
 
     @property
+    def _row_weights(self) -> Reals:
+        """Ones if there are no weights."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def _counted(self) -> slice | NDArray[np.bool_]:
+        """An index of the rows with a weight above zero."""
+        return slice(None) if self.weights is None else self.weights > 0
+
+    @property
     def _reading(self) -> Design:
         """How its columns were made from raw values."""
         parts = self._parts

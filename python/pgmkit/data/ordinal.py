@@ -24,7 +24,7 @@ def has_arbitrary_order(data: Dataset, name: str, others: Iterable[str]) -> bool
         return False
     rows = slice(None, None, 1 + len(data) // _MAX_ROWS)
     codes = np.minimum(data.codes(name)[rows], size).astype(np.intp)
-    weights = np.ones(len(codes)) if data.weights is None else data.weights[rows]
+    weights = data._row_weights[rows]
     # The square root of a Poisson count has a variance of a quarter.
     roots = np.sqrt(np.bincount(codes, weights, size + 1)[:size])
     if _follows_order(np.full(size, 4.0), (roots - roots.mean())[:, None], 1):

@@ -88,3 +88,9 @@ def take_rows(
             missing={name: describe_mask(mask) for name, mask in masks.items() if mask is not None},
         )
     )
+
+
+def some_rows(dataset: Dataset, rows: NDArray[np.intp]) -> Dataset:
+    """These rows, with their own weights and groups."""
+    weights, groups = None if dataset.weights is None else dataset.weights[rows], dataset._groups
+    return take_rows(dataset, rows, weights, groups and groups._replace(codes=groups.codes[rows]))

@@ -20,7 +20,7 @@ def looks_normal(rows: Dataset, child: str, parents: tuple[str, ...]) -> bool:
     """Whether the residuals pass score tests for shape, curves, interactions and spread."""
     if sum(term_count(rows, parent) for parent in parents) > _MAX_TERMS:
         return False
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = rows._row_weights
     size = weights.sum()
 
     def standardised(columns: Reals) -> Reals:

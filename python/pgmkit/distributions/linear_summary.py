@@ -107,7 +107,7 @@ def summarise(rows: Dataset, child: str, parents: tuple[str, ...]) -> LinearSumm
     )
     if terms > min(_MAX_TERMS, len(rows) - 1) or is_too_long or (kind == "ordinal" and terms == 1):
         return None
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = rows._row_weights
     design = np.vstack([np.ones(len(rows)), *(design_rows(rows, [p]) for p in parents)]).T
     family = {
         "continuous": "least_squares",

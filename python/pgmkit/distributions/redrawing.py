@@ -30,7 +30,7 @@ def update_by_draws(
     new, size = updating.data, max(node.sample_size for node in nodes)
     count = int(np.clip(_DRAWS_PER_ROW * size, _MIN_DRAWS, _MAX_DRAWS))
     pooled = _with_draws(updating, count)
-    weights = np.ones(len(new)) if new.weights is None else new.weights
+    weights = new._row_weights
     updated: list[Conditional] = []
     for node in nodes:
         own = weights * ~new.interventions.get(node.name, np.False_)

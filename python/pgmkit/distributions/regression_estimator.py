@@ -71,7 +71,7 @@ class RegressionEstimator:
         self._groups: list[NDArray[np.intp]] = []
         self._grouped_rows: _Rows | None = None
         self._grouped_by: tuple[str, ...] = ()
-        counted = np.ones(len(data), np.bool_) if data.weights is None else data.weights > 0
+        counted = data._row_weights > 0
         self._counted: _Rows = slice(None) if counted.all() else np.flatnonzero(counted)
         self._free_rows = {name: counted & ~mask for name, mask in data.interventions.items()}
         self._always_set = {name for name, rows in self._free_rows.items() if not rows.any()}

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pgmkit import _core
 from pgmkit.base.context import OutOfTime
@@ -15,7 +14,7 @@ from pgmkit.base.memory import require_memory
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
 from pgmkit.data.repeats import merged
-from pgmkit.data.subsets import take_rows
+from pgmkit.data.subsets import some_rows
 from pgmkit.data.table import Reals
 from pgmkit.distributions.linear_summary import summarise
 from pgmkit.distributions.regression_data import too_large_to_square
@@ -100,15 +99,10 @@ def family_rows(data: Dataset, child: str, parents: tuple[str, ...]) -> Dataset:
         weights=data.weights,
         groups=data._groups,
     )
-    kept = np.ones(len(data), np.bool_) if data.weights is None else data.weights > 0
+    kept = data._row_weights > 0
     if child in data.interventions:
         kept &= ~data.interventions[child]
     return family if kept.all() else some_rows(family, np.flatnonzero(kept))
-
-
-def some_rows(data: Dataset, rows: NDArray[np.intp]) -> Dataset:
-    weights, groups = None if data.weights is None else data.weights[rows], data._groups
-    return take_rows(data, rows, weights, groups and groups._replace(codes=groups.codes[rows]))
 
 
 def varies(rows: Dataset, name: str) -> bool:
@@ -181,7 +175,7 @@ def _sample(rows: Dataset, child: str, parents: tuple[str, ...]) -> _Sample:
     groups = None
     if rows.groups is not None:
         groups = rows.groups.astype(np.float64), len(rows.group_labels), False
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = rows._row_weights
     return column(child), list(map(column, parents)), groups, weights
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from pgmkit import _core
 from pgmkit.base.errors import TooLarge
 from pgmkit.base.memory import require_memory
+from pgmkit.base.wording import aligned
 from pgmkit.data.table import Reals
 from pgmkit.distributions.conditional import MAX_PARENTS, Conditional
 from pgmkit.distributions.multinomial import Multinomial
@@ -109,15 +110,10 @@ class Table(Multinomial):
 def grid_text(table: Table, max_rows: int | None) -> str:
     rows = table.probabilities.reshape(-1, len(table.states))
     shown = zip(itertools.product(*table.parent_states), rows[:max_rows], strict=False)
-    grid = [[*table.parents, *map(str, table.states)]]
-    grid += [[*map(str, labels), *(f"{p:.4g}" for p in row)] for labels, row in shown]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = []
-    for cells in grid:
-        padded = list(map(str.ljust, cells, widths))
-        if table.parents:
-            padded.insert(len(table.parents), "|")
-        lines.append("  " + "  ".join(padded).rstrip())
+    bar = ["|"] if table.parents else []
+    grid = [[*table.parents, *bar, *map(str, table.states)]]
+    grid += [[*map(str, labels), *bar, *(f"{p:.4g}" for p in row)] for labels, row in shown]
+    lines = aligned(grid)
     if hidden := len(rows) - (len(grid) - 1):
         lines.append(f"  and {hidden:,} more")
     return "\n".join(lines)

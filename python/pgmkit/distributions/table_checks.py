@@ -39,7 +39,7 @@ def is_linear_gaussian(dataset: Dataset, names: Sequence[str]) -> bool:
     """Whether no column is skewed or has odd tails, and no pair is curved or changes spread."""
     rows, shares, size = _some_rows(len(dataset), dataset.weights)
     columns = [dataset.values(name) for name in names]
-    counted = slice(None) if dataset.weights is None else dataset.weights > 0
+    counted = dataset._counted
     ends = np.array([[end.reduce(c[counted]) for end in (np.fmin, np.fmax)] for c in columns])
     varies = ends[:, 0] < ends[:, 1]
     if not varies.any():

@@ -43,7 +43,7 @@ class Terms:
     """The terms that each column offers. They are made when they are first asked for."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
+        self.weights = dataset._row_weights
         self.values = {name: _as_reals(dataset, name) for name in dataset.names}
         self.states = {name: len(states) for name, states in dataset.states.items()}
         self.labels = {

@@ -34,7 +34,7 @@ class Completions:
         self._random = np.random.default_rng(context.seed)
         columns = {name: data._column(name) for name in sorted(data.names)}
         missing = missing_masks(data, columns)
-        weights = np.ones(len(data)) if data.weights is None else data.weights
+        weights = data._row_weights
         is_partial = missing.in_any(missing)
         extra = float((weights[is_partial] - 1).clip(0).sum())
         self.scale = min(1.0, _MAX_EXTRA_DRAWS / max(extra, 1))

@@ -60,7 +60,7 @@ class Problem:
         self.data = take_columns(data, set(self.order))
         self.parents = {name: dag.parents(name) for name in self.order}
         self.missing = missing_masks(data, self.order)
-        self.weights = np.ones(len(data)) if data.weights is None else data.weights
+        self.weights = data._row_weights
         self.size = float(self.weights.sum())
         counted = self.weights > 0
         self.latent = tuple(

@@ -12,7 +12,7 @@ from pgmkit.base.blas import one_blas_thread
 from pgmkit.base.context import OutOfTime
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
-from pgmkit.data.subsets import missing_masks
+from pgmkit.data.subsets import missing_masks, some_rows
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import fit_nodes
 from pgmkit.distributions.requests import Fitting, Parents
@@ -21,7 +21,6 @@ from pgmkit.distributions.semiparametric_fit import (
     candidates,
     family_rows,
     sampled,
-    some_rows,
     varies,
 )
 from pgmkit.em.completions import Completions

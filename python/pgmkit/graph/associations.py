@@ -72,7 +72,7 @@ def associations(
     It uses the rows in which that family is complete, and the child was not set.
     """
     rows = slice(None, None, math.ceil(len(data) / MAX_ROWS))
-    weights = np.ones(len(data))[rows] if data.weights is None else data.weights[rows]
+    weights = data._row_weights[rows]
     terms = functools.cache(lambda name: _terms(data._column(name)[rows], name, scales))
     families = {child: [child] for _, child in arcs}
     for parent, child in sorted({*arcs, *graph}):

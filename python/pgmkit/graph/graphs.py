@@ -13,6 +13,7 @@ from pgmkit.graph.members import MemberCounter, list_members
 from pgmkit.graph.names import (
     Arc,
     Names,
+    disjoint_sets,
     known_names,
     known_pairs,
     one_or_more,
@@ -226,9 +227,7 @@ class DAG(Graph):
             >>> dag.d_separated("a", "c"), dag.d_separated("a", "c", given="b")
             (False, True)
         """
-        starts, ends, observed = (known_names(names, self._parents) for names in (x, y, given))
-        if shared := (starts & ends) | ((starts | ends) & observed):
-            raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
+        starts, ends, observed = disjoint_sets(x, y, given, self._parents)
         return ends.isdisjoint(walks.d_connected(starts, observed, self._parents, self._children))
 
     @documented

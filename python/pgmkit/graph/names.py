@@ -39,6 +39,14 @@ def known_names(names: Names, known: Collection[str]) -> set[str]:
     return {known_name(name, known) for name in one_or_more("the nodes", names)}
 
 
+def disjoint_sets(x: Names, y: Names, given: Names, known: Collection[str]) -> list[set[str]]:
+    """The three sets of a question about separation."""
+    starts, ends, observed = sets = [known_names(names, known) for names in (x, y, given)]
+    if shared := (starts & ends) | ((starts | ends) & observed):
+        raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
+    return sets
+
+
 def require_pair(cause: str, outcome: str, nodes: Collection[str]) -> None:
     if known_name(cause, nodes) == known_name(outcome, nodes):
         raise OptionError(f"the cause and the outcome must differ; both are {cause!r}")

@@ -1,5 +1,6 @@
 """Walks along the arcs of a directed graph. None recurses, so long chains are fine."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 
 from pgmkit.base.errors import OptionError
@@ -30,6 +31,14 @@ def _find_cycle(parents: Adjacency, unplaced: Set[str]) -> list[str]:
         steps[node] = len(steps)
         node = next(parent for parent in parents[node] if parent in unplaced)
     return [node, *reversed(list(steps)[steps[node] :])]
+
+
+def neighbours_in(edges: Iterable[tuple[str, str]]) -> defaultdict[str, list[str]]:
+    neighbours = defaultdict(list)
+    for a, b in edges:
+        neighbours[a].append(b)
+        neighbours[b].append(a)
+    return neighbours
 
 
 def reachable(starts: Iterable[str], successors: Mapping[str, Iterable[str]]) -> set[str]:

@@ -72,7 +72,7 @@ class Correction:
 
     def __init__(self, dataset: Dataset, names: Sequence[str], causes: dict[str, Names]) -> None:
         self._dataset, self._names, self._causes = dataset, names, causes
-        self._weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
+        self._weights = dataset._row_weights
         self._missing = missing_masks(dataset, names)
         columns = max(_REMEMBERED_CELLS // len(dataset), _MIN_REMEMBERED_COLUMNS)
         self._both_terms = functools.lru_cache(columns)(self._terms_of)

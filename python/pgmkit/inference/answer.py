@@ -9,7 +9,7 @@ import numpy as np
 
 from pgmkit._core.approximate import mixture_probability, mixture_quantiles
 from pgmkit.base.errors import OptionError
-from pgmkit.base.wording import listing
+from pgmkit.base.wording import aligned, listing
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.inference.ranges import Between, Scale, checked_levels, state_array, state_index
@@ -188,10 +188,7 @@ class Answer(Drawable):
         return zip(self.keys(), map(float, self.values.flat), strict=True)
 
     def __repr__(self) -> str:
-        grid = self._grid()
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid]
-        return "\n".join([*lines, self._footer()])
+        return "\n".join([*aligned(self._grid(), indent=""), self._footer()])
 
     def _scene(self, title: str | None) -> "Scene":
         from pgmkit.plot import estimates

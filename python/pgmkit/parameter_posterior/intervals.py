@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgmkit.base.errors import OptionError
-from pgmkit.base.wording import listing
+from pgmkit.base.wording import aligned, listing
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.inference.ranges import state_index
@@ -86,10 +86,7 @@ class CredibleIntervals(Drawable):
         return Interval(*(float(array[cell]) for array in self._arrays()))
 
     def __repr__(self) -> str:
-        grid = self._grid()
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        lines = ["  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid]
-        return "\n".join([self.title, *lines, self._footer()])
+        return "\n".join([self.title, *aligned(self._grid()), self._footer()])
 
     def _scene(self, title: str | None) -> "Scene":
         from pgmkit.plot import estimates

@@ -12,6 +12,7 @@ from pgmkit.data import Dataset
 from pgmkit.data.repeats import merged
 from pgmkit.graph import DAG, Arc
 from pgmkit.graph.knowledge import Knowledge
+from pgmkit.graph.walks import neighbours_in
 from pgmkit.learning.bayesian import learn
 from pgmkit.learning.structure import search
 from pgmkit.learning.structure.objective import ScoreOption
@@ -205,10 +206,7 @@ def _informative_columns(data: Dataset, target: str) -> Dataset:
 
 def _rooted(forest: list[Arc], roots: list[str]) -> list[Arc]:
     """The forest, with each tree pointing away from its first node in `roots`."""
-    unvisited: dict[str, list[str]] = {name: [] for name in roots}
-    for first, second in forest:
-        unvisited[first].append(second)
-        unvisited[second].append(first)
+    unvisited = neighbours_in(forest)
     arcs, pending = [], roots[::-1]
     while pending:
         parent = pending.pop()

@@ -69,7 +69,7 @@ def _with_spread(node: Conditional, data: Dataset) -> Conditional:
         if sd is None or not (nominal > 0 and (sd == _SMALLEST_SD or sd < nominal)):
             return part
         shown = ~np.isnan(values)
-        weights = np.ones(shown.sum()) if data.weights is None else data.weights[shown]
+        weights = data._row_weights[shown]
         variance = np.cov(values[shown], aweights=weights, bias=True) / (weights.sum() + 1)
         return dataclasses.replace(part, residual_sd=math.sqrt(variance))
 

@@ -13,9 +13,9 @@ from pgmkit import _core
 from pgmkit.base.context import Context
 from pgmkit.data import Dataset
 from pgmkit.data.encoding import Encoding
-from pgmkit.data.subsets import missing_masks, take_columns
+from pgmkit.data.subsets import missing_masks, some_rows, take_columns
 from pgmkit.data.table import Reals
-from pgmkit.distributions.semiparametric_fit import sampled, some_rows, varies
+from pgmkit.distributions.semiparametric_fit import sampled, varies
 from pgmkit.em.completions import Completions
 from pgmkit.formats.contents import CopulaContents
 from pgmkit.graph import Arc
@@ -27,7 +27,6 @@ from pgmkit.learning.markov.gaussian import (
     finished,
     moments_in_time,
     require_room,
-    weights_of,
 )
 from pgmkit.learning.markov.margins import additive_nodes, fit_margins
 from pgmkit.learning.markov.moments import Incomplete, Moments
@@ -110,7 +109,7 @@ def _partial_correlations(precision: Reals, scores: Scores) -> dict[Arc, float]:
 
 def _imputed(data: Dataset, scores: Scores, moments: Moments, context: Context) -> Dataset:
     """Column by column, each drawn from a semiparametric regression on its expected scores."""
-    standard, weights = (scores.of(data) - moments.mean) / moments.scales, weights_of(data)
+    standard, weights = (scores.of(data) - moments.mean) / moments.scales, data._row_weights
     ties = np.abs(np.linalg.inv(moments.correlation))
     ties /= np.sqrt(ties.diagonal())
     random = np.random.default_rng(context.seed)

@@ -22,7 +22,6 @@ from pgmkit.distributions.copula import CopulaNode, Transformation
 from pgmkit.distributions.semiparametric_fit import family_rows, sampled
 from pgmkit.em.likelihood import compiled
 from pgmkit.independence.tester import Flags
-from pgmkit.learning.markov.gaussian import weights_of
 from pgmkit.learning.markov.margins import Margin, additive_nodes, increasing
 from pgmkit.learning.markov.stopping import Stopping
 
@@ -105,7 +104,7 @@ class _NodeFitter:
     """It keeps draws from the nodes so far, and the rows' scores."""
 
     def __init__(self, scores: Scores, data: Dataset, seed: int) -> None:
-        self._scores, self._data, self._weights = scores, data, weights_of(data)
+        self._scores, self._data, self._weights = scores, data, data._row_weights
         self._observed = scores.of(data)
         self._error_share = min(_ERROR_ROWS / float(self._weights.sum()), _MAX_ERROR_SHARE)
         self._drawn = np.zeros((DRAWS, self._observed.shape[1]), order="F")

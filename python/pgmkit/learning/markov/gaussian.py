@@ -73,14 +73,10 @@ def require_room(width: int, rows: int, context: Context) -> None:
     )
 
 
-def weights_of(data: Dataset) -> Reals:
-    return np.ones(len(data)) if data.weights is None else data.weights
-
-
 def moments_in_time(values: Reals, data: Dataset, task: Task) -> Moments:
     left = task.context.seconds_left
     context = task.context.part(left and _SHARE_FOR_EM * left)
-    estimates = estimate_moments(values, weights_of(data), context)
+    estimates = estimate_moments(values, data._row_weights, context)
     return task.stopping.best(estimates, next(estimates))
 
 
@@ -96,8 +92,8 @@ def choose_precision(
             training, held = validation_rows.held_out(task.data, context.seed)
             if held is None:
                 return None
-            own = last(estimate_moments(values_of(training), weights_of(training), context))
-        weights = weights_of(held)
+            own = last(estimate_moments(values_of(training), training._row_weights, context))
+        weights = held._row_weights
         rows = Incomplete((values_of(held) - own.mean) / own.scales, weights)
         return own, HeldOut(rows, weights, own.pair_counts.mean() / own.size, context)
 

@@ -16,8 +16,7 @@ from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, as_dataset
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.sample_size import sample_size
-from pgmkit.data.subsets import missing_masks
-from pgmkit.distributions.semiparametric_fit import some_rows
+from pgmkit.data.subsets import missing_masks, some_rows
 from pgmkit.graph.knowledge import Knowledge
 from pgmkit.learning import validation_rows
 from pgmkit.learning.markov import training_data
@@ -237,7 +236,7 @@ def _with_weight(dataset: Dataset) -> Dataset:
 def _require_values(dataset: Dataset) -> None:
     sample_size(dataset)
     validation_rows.require_observed(dataset)
-    counted = slice(None) if dataset.weights is None else dataset.weights > 0
+    counted = dataset._counted
     masks = missing_masks(dataset, dataset.names)
     if empty := [name for name, missing in masks.items() if missing[counted].all()]:
         raise DataError(

@@ -23,7 +23,7 @@ _MAX_KURTOSIS, _KURTOSIS_ERRORS, _SHARE_FAR_FROM_NORMAL = 3, 3, 0.25
 def is_far_from_normal(data: Dataset) -> bool:
     """Of continuous columns, by the weight of their tails."""
     rows = sampled(data, 0, _MAX_ROWS)
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = rows._row_weights
 
     def has_long_tail(name: str) -> bool:
         is_seen = ~np.isnan(values := rows.values(name))

@@ -56,7 +56,7 @@ class Trainer:
         )
         self._list_bytes = min((context.max_bytes - needed) / 2, _MAX_BYTES_OF_LISTS)
         self._codes = [dataset.codes(name) for name in names]
-        self.row_weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
+        self.row_weights = dataset._row_weights
         self.total = float(self.row_weights.sum())
         self.score: float | None = None
         """For the progress report."""

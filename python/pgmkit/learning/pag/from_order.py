@@ -94,7 +94,7 @@ def _with_correlated_errors(
 ) -> tuple[list[list[int]], list[Pair]]:
     """The parents of each node, and the pairs whose errors are correlated."""
     dataset, weights = task.dataset, task.dataset.weights
-    rows = slice(None) if weights is None else weights > 0
+    rows = dataset._counted
     # That of the default score: BIC's, and a prior that counts the columns.
     penalty = math.log(sample_size(dataset)) + 2 * math.log(len(start))
     parents, spouses = confounding.with_correlated_errors(

@@ -179,7 +179,7 @@ def _makes_tests(method: methods.Method) -> bool:
 
 
 def require_values(data: Dataset) -> None:
-    counts = slice(None) if data.weights is None else data.weights > 0
+    counts = data._counted
     if empty := [
         name for name, missing in missing_masks(data, data.names).items() if missing[counts].all()
     ]:

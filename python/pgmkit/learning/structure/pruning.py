@@ -16,7 +16,7 @@ from pgmkit import scores
 from pgmkit.base.context import Context
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
-from pgmkit.data.subsets import missing_masks, take_columns, take_rows
+from pgmkit.data.subsets import missing_masks, some_rows, take_columns
 from pgmkit.graph import DAG, Arc
 from pgmkit.learning.structure.constraints import parent_lists
 from pgmkit.learning.structure.observed_score import likelihood_only
@@ -172,8 +172,6 @@ def _suspects(dag: DAG, data: Dataset, settings: Settings, context: Context) -> 
 
 def _rows_but(data: Dataset, lacking: NDArray[np.bool_]) -> Dataset | None:
     """None if too few are left to score."""
-    rows, groups = np.flatnonzero(~lacking), data._groups
-    weights = None if data.weights is None else data.weights[rows]
-    if (len(rows) if weights is None else weights.sum()) < 2:
-        return None
-    return take_rows(data, rows, weights, groups and groups._replace(codes=groups.codes[rows]))
+    return (
+        None if data._row_weights[~lacking].sum() < 2 else some_rows(data, np.flatnonzero(~lacking))
+    )

@@ -54,7 +54,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Dataset, names: Sequence[str]) -> Self:
-        weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
+        weights = dataset._row_weights
         return cls([dataset.codes(name) for name in names], weights)
 
 

@@ -220,7 +220,7 @@ def _is_empty(data: Dataset, name: str) -> bool:
     if name not in data._incomplete:
         return False
     values = data.values(name)
-    return bool(np.isnan(values if data.weights is None else values[data.weights > 0]).all())
+    return bool(np.isnan(values[data._counted]).all())
 
 
 def checked_dag(dag: object) -> DAG:

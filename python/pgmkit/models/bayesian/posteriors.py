@@ -78,7 +78,7 @@ def _may_be_own_rows(data: Dataset, tables: Sequence[Table], em: EMRecord | None
     missing = sum(np.count_nonzero(mask) for mask in missing_masks(data, data.names).values())
     if em is not None:
         return missing == em.gaps and (len(data) > em.rows if em.updated else len(data) == em.rows)
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data._row_weights
     return not missing and all(
         np.isclose(
             weights[~data.interventions.get(table.name, np.zeros(len(data), bool))].sum(),

@@ -4,13 +4,12 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 
 from pgmkit.base.docstrings import documented
-from pgmkit.base.errors import OptionError
 from pgmkit.base.options import optional_count
 from pgmkit.base.sharing import cached_property
 from pgmkit.base.wording import counted, listing
 from pgmkit.formats.contents import Learning
 from pgmkit.graph import PDAG, walks
-from pgmkit.graph.names import Names, known_name, known_names
+from pgmkit.graph.names import Names, disjoint_sets, known_name
 from pgmkit.models.model import Model
 
 
@@ -72,9 +71,7 @@ class UndirectedModel(Model):
             >>> markov.separated("smoke", "xray", given="either")
             True
         """
-        starts, ends, observed = (known_names(names, self._neighbours) for names in (x, y, given))
-        if shared := (starts & ends) | ((starts | ends) & observed):
-            raise OptionError(f"x, y and given must not overlap; {min(shared)!r} is in two of them")
+        starts, ends, observed = disjoint_sets(x, y, given, self._neighbours)
         onward: dict[str, list[str]] = self._neighbours | {name: [] for name in observed}
         return ends.isdisjoint(walks.reachable(starts, onward))
 
