@@ -10,7 +10,7 @@ class Error(Exception):
 
 
 class OptionError(Error, ValueError):
-    """An argument is not one of those allowed."""
+    """An argument is not one of those allowed, such as an unknown node or a graph with a cycle."""
 
 
 class DataError(Error, ValueError):
@@ -42,7 +42,7 @@ class Unidentified(Error):
 
 
 class TooLarge(Error):
-    """A job passes a size limit. Raised before the memory is taken."""
+    """A job passes a limit of size, memory or time. It is raised before the memory is taken."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -17,7 +17,12 @@ from pgmkit.models.dynamic.network import DynamicNetwork
 @click.argument("model")
 @click.argument("destination", metavar="[OUTPUT]", required=False)
 @click.option("-o", "--output", metavar="OUTPUT", help="The same as the second argument.")
-@click.option("--unroll", metavar="STEPS", type=int, help="Of a dynamic network, its first steps.")
+@click.option(
+    "--unroll",
+    metavar="STEPS",
+    type=int,
+    help="Write the first steps of a dynamic network as an ordinary network.",
+)
 @direction_options
 @memory_limit_option
 @json_option

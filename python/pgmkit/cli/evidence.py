@@ -60,9 +60,9 @@ method_options = combined(
         type=click.Choice([*METHODS, GaussianEngine.method, CircuitEngine.method]),
         default="auto",
         show_default=True,
-        help="Of inference.",
+        help="The method of inference.",
     ),
-    click.option("--samples", type=int, help="How many, for a method that draws them."),
+    click.option("--samples", type=int, help="How many draws a sampling method makes."),
     running_options,
 )
 

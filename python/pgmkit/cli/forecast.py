@@ -24,7 +24,9 @@ _FUTURE: dict[str, Any] = {"metavar": "NAME=LIST", "multiple": True}
 @click.command(cls=Command)
 @click.argument("model")
 @click.argument("history")
-@click.option("-n", "--steps", type=click.IntRange(min=1), required=True, help="How far ahead.")
+@click.option(
+    "-n", "--steps", type=click.IntRange(min=1), required=True, help="How many steps to forecast."
+)
 @click.option(
     "--level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -33,7 +35,7 @@ _FUTURE: dict[str, Any] = {"metavar": "NAME=LIST", "multiple": True}
     help="The probability of each interval.",
 )
 @click.option("--given", **_FUTURE, help="A series' coming values, or one for all steps.")
-@click.option("--do", **_FUTURE, help="Likewise, values that will be set from outside.")
+@click.option("--do", **_FUTURE, help="The values that a series will be set to from outside.")
 @draw_option
 @question_options
 @table_options

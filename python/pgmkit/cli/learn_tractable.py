@@ -27,7 +27,10 @@ from pgmkit.learning.tractable.learning import learn_tractable
 @click.command("learn", cls=Command)
 @learning_options
 @click.option(
-    "--max-edges", default=100_000, show_default=True, help="The most that the circuit may have."
+    "--max-edges",
+    default=100_000,
+    show_default=True,
+    help="The most edges that the circuit may have.",
 )
 @click.option(
     "--members",

@@ -27,7 +27,7 @@ from pgmkit.models.loading import load_bayesian
     help="auto is exact where that is cheap, and otherwise mcmc.",
 )
 @click.option("--order-modular", is_flag=True, help="Faster exact sums, under another prior.")
-@click.option("--chains", type=int, help="How many to sample with; 4 by default.")
+@click.option("--chains", type=int, help="How many Markov chains to run; 4 by default.")
 @click.option("--sweeps", type=int, help="The length of each chain after warming up.")
 @click.option(
     "--start", metavar="search|random|MODEL", help="Where the chains start; by default a search."

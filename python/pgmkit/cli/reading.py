@@ -53,11 +53,15 @@ file_options = combined(
         help="One column's codes for a missing value, beside the usual.",
     ),
     click.option("--header/--no-header", default=True, help="Whether there is a line of names."),
-    click.option("--separator", callback=_separator, help="Between cells, such as ';' or tab."),
+    click.option(
+        "--separator", callback=_separator, help="What separates cells, such as ';' or tab."
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--encoding", help="Of the text, such as cp1252."),
+    click.option("--encoding", help="The encoding of the text, such as cp1252."),
     click.option("--skip-rows", type=int, help="The number of lines above the table."),
-    click.option("--sheet", metavar="NAME", help="Of a workbook; by default its first table."),
+    click.option(
+        "--sheet", metavar="NAME", help="The sheet of a workbook; by default its first table."
+    ),
 )
 
 
@@ -110,7 +114,7 @@ discretising_options = combined(
         metavar="[NAME=]N",
         multiple=True,
         callback=one_or_by_name(click.INT),
-        help="How many for all such columns, 3 by default, or for the only ones to cut.",
+        help="The number of bins, 3 by default. With NAME=, only the named columns are cut.",
     ),
     click.option(
         "--cut-points",
@@ -119,7 +123,9 @@ discretising_options = combined(
         callback=lists_by_name,
         help="Your own bins for a column: the upper ends of all but the last.",
     ),
-    click.option("--initial-bins", type=int, help="[hartemink] How many to start merging from."),
+    click.option(
+        "--initial-bins", type=int, help="[hartemink] How many bins to start merging from."
+    ),
 )
 
 

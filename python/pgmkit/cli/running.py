@@ -8,13 +8,18 @@ from pgmkit.base.errors import OptionError
 from pgmkit.cli.values import combined
 
 memory_limit_option = click.option(
-    "--memory-limit", metavar="BYTES", type=float, help="Such as 8e9."
+    "--memory-limit", metavar="BYTES", type=float, help="The memory allowed, such as 8e9."
 )
 
 running_options = combined(
-    click.option("--seed", default=0, show_default=True, help="Of the random choices."),
+    click.option("--seed", default=0, show_default=True, help="Fixes every random choice."),
     click.option("--threads", type=int, help="By default, all available cores."),
-    click.option("--time-limit", metavar="SECONDS", type=float, help="Not counting the reading."),
+    click.option(
+        "--time-limit",
+        metavar="SECONDS",
+        type=float,
+        help="The time allowed, not counting the reading.",
+    ),
     memory_limit_option,
     click.option("--progress/--no-progress", default=None, help="By default, a bar in a terminal."),
 )

@@ -25,7 +25,9 @@ _CELLS_AT_ONCE = 1 << 25
 @click.argument("model")
 @click.option("-n", "rows", type=click.IntRange(min=1), required=True, help="How many rows.")
 @click.option(
-    "--sequences", type=click.IntRange(min=1), help="Of a dynamic network, each of -n steps."
+    "--sequences",
+    type=click.IntRange(min=1),
+    help="How many sequences of -n steps to draw from a dynamic network.",
 )
 @evidence_options
 @direction_options

@@ -39,13 +39,17 @@ barring_options = combined(
 )
 
 model_options = combined(
-    click.option("--structure-prior", metavar="NAME", help="uniform, the default, or size."),
+    click.option(
+        "--structure-prior",
+        metavar="NAME",
+        help="The prior over graphs: uniform, the default, or size.",
+    ),
     click.option(
         "--local-model",
         type=click.Choice(local_models.NAMES),
         default="auto",
         show_default=True,
-        help="auto has tables among categorical columns, and regressions elsewhere.",
+        help="The form of the nodes; auto chooses it from the data.",
     ),
     click.option(
         "--random-intercept/--no-random-intercept",

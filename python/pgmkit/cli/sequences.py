@@ -29,7 +29,9 @@ question_options = combined(
     order_options,
     unseen_option,
     file_options,
-    click.option("--method", type=click.Choice(METHODS), default="auto", help="Of inference."),
+    click.option(
+        "--method", type=click.Choice(METHODS), default="auto", help="The method of inference."
+    ),
     click.option("--samples", type=int, help="How many particles, if any are needed."),
     running_options,
 )
