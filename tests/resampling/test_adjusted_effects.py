@@ -194,13 +194,16 @@ def test_a_table_of_counts_is_standardised_as_by_hand():
     assert found[1].estimate == pytest.approx((0.4 + 0.1) / 2, abs=1e-3)
     within = effect(pk.Dataset(cells, weights="n"), prior=None, given={"z": 1})
     assert within[1].estimate == pytest.approx(0.1, abs=1e-3)
+    assert within.adjusted_for == ()
 
 
 def test_what_is_given_may_be_a_number_or_follow_the_cause():
     frame, noise, _ = confounded(4000)
     frame["y"] = frame.x * (1 + frame.z) + noise
     assert is_near(effect(frame, given={"z": 1.0}).mean, 2, 0.08)
-    assert is_near(effect(frame, given={"z": pk.Between(0)}).mean, 1.8, 0.08)
+    in_range = effect(frame, given={"z": pk.Between(0)})
+    assert is_near(in_range.mean, 1.8, 0.08)
+    assert in_range.adjusted_for == ("z",)
     net = pk.examples.asia()
     known = pk.Knowledge(tiers=[["smoke"], ["bronc"], ["dysp"], ["xray"]])
     rows = net.sample(50_000).to_pandas()[["smoke", "bronc", "dysp", "xray"]]

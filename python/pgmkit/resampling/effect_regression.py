@@ -111,7 +111,8 @@ class OutcomeModel:
     def _select(self, selector: Selector, forced: list[str], eligible: list[str]) -> None:
         terms, question = self._study.terms, self._study.question
         own, main = terms.main(question.cause), self._main_terms(selector, forced, eligible)
-        self.adjusted_for = tuple(sorted(set(names_in(main)) - set(question.conditions)))
+        fixed = {name for name in question.conditions if not np.ptp(selector.values[name])}
+        self.adjusted_for = tuple(sorted(set(names_in(main)) - fixed))
         kept = [(), *own]
         self._response, further = self._outcome_terms(selector, kept, main)
         for_cause = selector.further_terms([()], main, selector.linear(question.cause))
