@@ -8,9 +8,10 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 
-for source in ("guides/pictures.md", "guides/causal-effects.md"):
+for source in ("index.md", "guides/pictures.md", "guides/causal-effects.md"):
     page = (FOLDER.parent / source).read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        shutil.copytree(FOLDER.parents[1] / "examples", "examples")
         exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)), {})
-        for name in re.findall(r"\]\(\.\./pictures/(\S+\.svg)\)", page):
+        for name in re.findall(r"\]\((?:\.\./)?pictures/(\S+\.svg)\)", page):
             shutil.copy(name, FOLDER)

@@ -1,5 +1,5 @@
-// The marginal likelihood of a table under a mixture of Dirichlet priors. docs/table-score.md has
-// the formula. In each component all rows of the table have one prior, which is centred on the
+// The marginal likelihood of a table under a mixture of Dirichlet priors. docs/methods/scores.md
+// has the formula. In each component all rows of the table have one prior, which is centred on the
 // uniform distribution or on the child's own.
 #pragma once
 

@@ -38,7 +38,7 @@ def naive_score(data, child, parents, score, ess=1.0):
 
 
 def _dirichlet_mixture(joint, margin):
-    """The formula of docs/table-score.md."""
+    """The formula of docs/methods/scores.md."""
 
     def rising(prior, count):
         return math.lgamma(prior + count) - math.lgamma(prior)
