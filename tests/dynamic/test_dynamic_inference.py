@@ -228,3 +228,13 @@ def test_setting_an_end_of_an_undecided_link_is_refused():
         pk.learn_dynamic(rows).forecast(rows, 1, do={"x": 1})
     net = pk.learn_dynamic(rows, knowledge=pk.Knowledge(tiers=[["x"], ["y"]]))
     assert net.forecast(rows, 1, do={"x": 2}).mean["y"][0] == pytest.approx(2, abs=0.3)
+
+
+@pytest.mark.parametrize("kind", ["discrete", "mixed"])
+@pytest.mark.parametrize("mode", ["smooth", "filter", "predict"])
+@pytest.mark.filterwarnings("ignore::pgmkit.InferenceWarning")
+def test_one_target_gets_the_answer_that_it_has_among_all(kind, mode):
+    net, rows = learned(kind), made.with_missing(getattr(made, kind)(12, 2), 0.4)
+    for name, expected in net.marginals(rows, mode=mode).items():
+        alone = net.marginals(rows, mode=mode, targets=name)[name]
+        assert_allclose(alone, expected, atol=1e-12 if kind == "discrete" else 0.2)

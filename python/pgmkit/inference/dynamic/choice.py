@@ -10,6 +10,7 @@ from pgmkit.base.errors import InferenceWarning
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import one_of
 from pgmkit.base.warn import warn
+from pgmkit.data.time_grid import Mask
 from pgmkit.inference.dynamic import frontier, kalman
 from pgmkit.inference.dynamic.particles import MAX_QUANTILES, ParticleFilter
 from pgmkit.inference.dynamic.unrolled import Marginals, Unrolled
@@ -28,10 +29,14 @@ def infer(
     method: str,
     context: Context,
     *,
+    wanted: Mask | None = None,
     quantiles_of: Iterable[int] = (),
     least_lag: int = 0,
 ) -> Marginals:
-    """The mode is "filter", "smooth" or "likelihood", for which only the `logs` count."""
+    """The mode is "filter", "smooth" or "likelihood", for which only the `logs` count.
+
+    If `wanted` is given, other cells may be left without an answer.
+    """
     is_auto = one_of("method", method, METHODS) == "auto"
     found = Marginals.empty(unrolled)
     if not unrolled.factors:
@@ -39,6 +44,10 @@ def infer(
     if is_auto and kalman.applies(unrolled):
         kalman.run(unrolled, found, mode, context)
         return found
+    if wanted is not None:
+        unrolled = unrolled.without_barren(wanted)
+        if not unrolled.factors:
+            return found
     is_exact = (
         is_auto
         and frontier.applies(unrolled)

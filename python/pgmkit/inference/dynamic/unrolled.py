@@ -4,7 +4,7 @@ A cell is one variable in one row, and is numbered by row and then by variable. 
 factor, its distribution given its parents, unless it was set from outside.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,20 @@ class Unrolled:
         is_set[::2] = ~np.isnan(values[::2])
         previous = (2 * self.previous + 1).repeat(2)
         return Unrolled(template, values, is_set, self.positions.repeat(2), previous)
+
+    def without_barren(self, wanted: Mask) -> "Unrolled":
+        """With no factor for an unobserved cell that is not wanted, and that no other one needs."""
+        values = self.values
+        is_idle, is_barren = (np.isnan(values) & ~wanted).ravel(), np.zeros(values.size, np.bool_)
+        children = np.zeros(values.size, np.int32)
+        for own in self.factors:
+            np.add.at(children, own.cells[:, :-1], 1)
+        for own in sorted(self.factors, key=lambda own: -own.stage.variable):
+            last = own.cells[:, -1]
+            dropped = own.cells[is_idle[last] & (children[last] == 0)]
+            is_barren[dropped[:, -1]] = True
+            np.subtract.at(children, dropped[:, :-1], 1)
+        return replace(self, is_set=self.is_set | is_barren.reshape(values.shape))
 
     def cells(self, stage: Stage) -> Whole:
         """The family of each of the stage's factors."""

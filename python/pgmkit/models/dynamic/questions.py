@@ -229,7 +229,8 @@ class SequenceQueries:
     def _log_likelihood(self, sequences: Sequences, method: str, call: Call) -> Reals:
         self._require_room(len(sequences.data), call)
         unrolled = Unrolled.over(self._template, sequences)
-        found = infer(unrolled, "likelihood", method, call.context)
+        nothing = np.zeros(unrolled.values.shape, np.bool_)
+        found = infer(unrolled, "likelihood", method, call.context, wanted=nothing)
         warn_if_sampled(found, method)
         logs: Reals = (found.logs + unrolled.complete_logs())[sequences.rows]
         return logs
@@ -241,7 +242,10 @@ class SequenceQueries:
         unrolled, rows = Unrolled.over(self._template, sequences), sequences.rows
         if mode == "predict":
             unrolled, rows = unrolled.with_predictions(), 2 * rows
-        found = infer(unrolled, "smooth" if mode == "smooth" else "filter", method, call.context)
+        wanted = np.zeros(unrolled.values.shape, np.bool_)
+        wanted[:: 1 + (mode == "predict"), [self._template.index[name] for name in names]] = True
+        task = "smooth" if mode == "smooth" else "filter"
+        found = infer(unrolled, task, method, call.context, wanted=wanted)
         can_rule_out = any(node._has_zeros for node in self._template.nodes)
         _require_possible(found, unrolled.complete_logs() if can_rule_out else 0)
         warn_if_sampled(found, method)
