@@ -119,8 +119,10 @@ def test_do_is_refused_without_a_door():
             net.query("y", do=do)
     with pytest.raises(pk.Unidentified, match="Neither the back door"):
         net.predict(pk.Dataset(data, interventions={"x": [True] * 36}), "y")
-    with pytest.warns(pk.InferenceWarning, match="assumed form"):
-        assumed = net.sample(5000, do={"x": 1}).codes("y").mean()
+    with pytest.raises(pk.Unidentified, match="Neither the back door"):
+        net.sample(10, do={"x": 1})
+    fitted = dict(zip(net.states["u"], net.query("u").values, strict=True))
+    assumed = net.sample(5000, do={"x": 1, "u": fitted}).codes("y").mean()
     assert assumed == pytest.approx(net.effect("x", "y", unobserved=()).treated[1], abs=0.03)
     assert "Neither the back door" in net.explore()._repr_html_()
     assert net.query("x", do={"y": 1})[1] == pytest.approx(0.5, abs=0.01)

@@ -149,6 +149,9 @@ def test_the_interval_spans_the_undecided_directions(method):
         found = pk.bootstrap_effect(frame, "x", "y", method, replicates=40)
     possible = [one.mean for one in found.possible_effects]
     assert possible == pytest.approx([0.6, 1.1, 0], abs=0.1)
+    assert np.isnan(found.mean.estimate)
+    assert "undecided  (0 to" in repr(found)
+    assert "nan" not in found.draw()._repr_svg_().lower()
     assert found.mean.lower == 0
     assert 1.1 < found.mean.upper < 1.3
     assert found.adjusted_for == ("z",)
@@ -240,7 +243,8 @@ def test_only_knowledge_rules_an_effect_out():
     frame["y"] = frame.x + frame.z + noise
     with pytest.warns(pk.InferenceWarning, match="rests on a direction"):
         found = effect(frame, pk.Knowledge(tiers=[["z"], ["x", "y"]]), replicates=10, level=0.8)
-    assert found.mean.estimate == found.mean.lower == 0
+    assert np.isnan(found.mean.estimate)
+    assert found.mean.lower == 0
     assert found.mean.upper > 0.9
     assert found.possible_effects[1].mean == pytest.approx(effect(frame).mean.estimate)
 

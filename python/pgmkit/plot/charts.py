@@ -153,4 +153,5 @@ def _numbers(row: Estimate) -> str:
         return row.text
     if row.interval is None:
         return figure(row.value)
-    return f"{figure(row.value)}  ({' to '.join(map(figure, row.interval))})"
+    ends = " to ".join(map(figure, row.interval))
+    return ends if math.isnan(row.value) else f"{figure(row.value)}  ({ends})"

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 _MAX_SHOWN = 10
 _FEW_UNITS = 10  # below it a warning blames the units, not the replicates; a rule of thumb
 _UNDECIDED = (
-    "The effect rests on a direction that the data did not decide. The estimate is the first of {} "
-    "possible ones, and the intervals span them all. Add tiers or required arcs."
+    "The effect rests on a direction that the data did not decide. The intervals span all {} "
+    "possible effects, and where those differ there is no estimate. Add tiers or required arcs."
 )
 
 
@@ -44,6 +44,7 @@ class BootstrapEffect(Drawable):
 
     `result["yes"]` is the change in a state's probability, and `mean` that in the mean of a
     continuous or count outcome. Each has an `estimate`, `standard_error`, `lower` and `upper`.
+    The estimate is NaN if undecided directions move it by more than its standard error.
 
     Attributes:
         level: The confidence level of the intervals.
@@ -85,7 +86,7 @@ class BootstrapEffect(Drawable):
 
     @property
     def effect(self) -> Effect:
-        """The estimate from all the data. If several are possible, it is the most adjusted one."""
+        """The first of `possible_effects`, which is the most adjusted one."""
         return self._possibilities[0].effect
 
     @property
@@ -216,11 +217,13 @@ class BootstrapEffect(Drawable):
         lowest, highest = (end.reduceat(found, self._starts) for end in (np.minimum, np.maximum))
         lower = np.quantile(lowest, self._tail, method="weibull")
         upper = np.quantile(highest, 1 - self._tail, method="weibull")
+        estimate, error = found[0], self._widening * found[self._starts].std(ddof=1)
         if len(self._possibilities) > 1:  # even if the replicates happen to decide the direction
             own = found[: len(self._possibilities)]
             lower, upper = min(lower, own.min()), max(upper, own.max())
-        error = self._widening * found[self._starts].std(ddof=1)
-        return ConfidenceInterval(*map(float, (found[0], error, lower, upper)))
+            if np.ptp(own) > error:
+                estimate = math.nan
+        return ConfidenceInterval(*map(float, (estimate, error, lower, upper)))
 
     @property
     def _widening(self) -> float:
@@ -303,5 +306,6 @@ class BootstrapEffect(Drawable):
             for measure in self._measures(cell):
                 estimate, _, lower, upper = self._interval(measure, cell)
                 name = names.get(measure, measure)
-                lines.append(f"    {name:{width}}  {estimate:9.4g}  ({lower:.4g} to {upper:.4g})")
+                shown = "undecided" if math.isnan(estimate) else f"{estimate:9.4g}"
+                lines.append(f"    {name:{width}}  {shown}  ({lower:.4g} to {upper:.4g})")
         return "\n".join([*lines, *self._left_out(), *self._source()])

@@ -42,7 +42,10 @@ _REFITTED = (
     "The reversed distributions of {} have no closed form, so they were fitted to draws from the "
     "network, and are approximate. To fit them to the data: fit(new.dag, data, cpdag=new.cpdag)."
 )
-_RELY_ON_LATENT = "To rely on the fitted latent nodes instead, pass unobserved=() to effect."
+_RELY_ON_LATENT = (
+    "To rely on the fitted latent nodes instead, pass unobserved=() to effect, or add them to do= "
+    "with the probability of each state."
+)
 
 
 class CausalQueries(DirectedModel):
@@ -339,21 +342,15 @@ class CausalQueries(DirectedModel):
         raise unidentified(f"What follows from setting {listing(question.causes)}", arcs, answers)
 
     def _check_doors(self, question: Question) -> None:
-        """A question about the latent nodes too, such as a sample, is answered with a warning."""
         causes, given = set(question.causes), set(question.given)
         if not (hidden := self._latent - causes - given):
             return
         outcomes = sorted({*question.outcomes, *question.partly_given} - hidden - causes - given)
-        try:
-            for cause in sorted(causes):
-                others = causes - {cause}
-                dag = DAG(self._dag.nodes, [arc for arc in self._dag.arcs if arc[1] not in others])
-                for outcome in () if hidden.isdisjoint(dag.ancestors(cause)) else outcomes:
-                    self._door(dag, cause, outcome, hidden, given | others)
-        except Unidentified as error:
-            if hidden.isdisjoint(question.nodes):
-                raise
-            warn([f"This rests on the assumed form of the latent nodes. {error}"], InferenceWarning)
+        for cause in sorted(causes):
+            others = causes - {cause}
+            dag = DAG(self._dag.nodes, [arc for arc in self._dag.arcs if arc[1] not in others])
+            for outcome in () if hidden.isdisjoint(dag.ancestors(cause)) else outcomes:
+                self._door(dag, cause, outcome, hidden, given | others)
 
     def _why_unsettable(self, name: str) -> str:
         edges = self._causal_graph.edges
