@@ -66,11 +66,12 @@ def random_network(
     Args:
         nodes: How many nodes it has.
         {seed}
-        states: The number of states of each node, or the least and the most.
+        states: The number of states of each node, or a pair with the smallest and the largest
+            number.
         mean_parents: The mean number of parents, where enough earlier nodes exist.
-        max_parents: The most parents of any node.
-        concentration: Of the Dirichlet distribution from which each row of each table is drawn.
-            Smaller values give stronger dependence.
+        max_parents: The largest number of parents of any node.
+        concentration: The parameter of the Dirichlet distribution from which each row of each table
+            is drawn. Smaller values give stronger dependence.
 
     Returns:
         A `BayesianNetwork` of tables.
@@ -112,7 +113,7 @@ def random_gaussian_network(
         nodes: How many nodes it has.
         {seed}
         mean_parents: The mean number of parents, where enough earlier nodes exist.
-        max_parents: The most parents of any node.
+        max_parents: The largest number of parents of any node.
 
     Returns:
         A `BayesianNetwork` of normal regressions.

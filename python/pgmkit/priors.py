@@ -24,9 +24,9 @@ _MAX_PSEUDO_COUNT = 1e100  # far from overflow, however many cells are summed
 
 @dataclass(frozen=True)
 class Prior(ABC):
-    """A Dirichlet distribution over each row of each table.
+    """The base class of the Dirichlet priors that `fit` and `learn` take.
 
-    This is the base of the priors that `fit` and `learn` take.
+    A prior applies to each row of each conditional probability table.
 
     Examples:
         >>> import pgmkit as pk
@@ -62,10 +62,11 @@ class Prior(ABC):
 
 @dataclass(frozen=True)
 class Hierarchical(Prior):
-    """The default: each table shrinks towards the table that lacks its weakest parent.
+    """The default prior, which shrinks each table towards the one without its weakest parent.
 
-    That one shrinks in turn, and so on down to the uniform distribution (MacKay & Peto 1995;
-    Petitjean et al. 2018). How strongly is estimated from the counts, for each table and level.
+    That smaller table is shrunk in the same way, and so on down to the uniform distribution (MacKay
+    & Peto 1995; Petitjean et al. 2018). The amount of shrinkage is estimated from the data for each
+    level of each table.
 
     Examples:
         >>> import pgmkit as pk
@@ -91,9 +92,9 @@ class Hierarchical(Prior):
 @dataclass(frozen=True)
 @documented
 class BDeu(Prior):
-    """`ess` pseudo-counts, spread evenly over each table (Buntine 1991).
+    """The prior that spreads `ess` pseudo-counts evenly over each table (Buntine 1991).
 
-    Equivalent graphs fitted with it give the same joint distribution.
+    Equivalent graphs that are fitted with it have the same joint distribution.
 
     Args:
         {ess}
@@ -115,10 +116,10 @@ class BDeu(Prior):
 
 @dataclass(frozen=True)
 class Dirichlet(Prior):
-    """`pseudo_count` added in every cell: 1 is Laplace's rule and 0.5 is Jeffreys'.
+    """The prior that adds the same pseudo-count to every cell of every table.
 
     Args:
-        pseudo_count: A number above zero.
+        pseudo_count: A positive number. 1 gives Laplace's rule, and 0.5 gives the Jeffreys prior.
 
     Examples:
         >>> import pgmkit as pk
@@ -137,7 +138,7 @@ class Dirichlet(Prior):
 @dataclass(frozen=True)
 @documented
 class BDe(Prior):
-    """`ess` pseudo-counts, spread as a prior network expects (Heckerman et al. 1995).
+    """The prior that spreads `ess` pseudo-counts as a prior network does (Heckerman et al. 1995).
 
     Args:
         network: The prior network, which may have any graph but must consist of conditional
@@ -176,12 +177,13 @@ class BDe(Prior):
 
 @dataclass(frozen=True)
 class Shrinkage(Prior):
-    """For trees: each branch has `ess` pseudo-counts, spread as the estimate just above it.
+    """The default prior for decision trees, which shrinks each branch towards the one above it.
 
-    The root has one, spread evenly.
+    Each branch gets `ess` pseudo-counts, in proportion to the estimate at the split above it. The
+    root gets one pseudo-count, which is spread evenly.
 
     Args:
-        ess: The pseudo-counts of each branch. More keeps a leaf closer to the branch above it.
+        ess: The pseudo-counts of each branch. A larger number gives more shrinkage.
 
     Examples:
         >>> import pgmkit as pk

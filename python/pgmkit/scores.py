@@ -41,10 +41,9 @@ _ALL_TYPES = ("categorical", "continuous", "count")
 
 @dataclass(frozen=True)
 class Score:
-    """A score that is a sum over the nodes, each given its parents.
+    """The base class of the built-in scores, each of which is a sum of one term for each node.
 
-    This is the base of the built-in scores. An option that is not allowed raises `OptionError` when
-    one is made.
+    An invalid option raises `OptionError` when the score is created.
 
     Examples:
         >>> import pgmkit as pk
@@ -141,10 +140,10 @@ class LogLikelihood(PenalisedLikelihood):
 
 @dataclass(frozen=True)
 class AIC(PenalisedLikelihood):
-    """The log-likelihood, less `penalty` for each free parameter.
+    """Akaike's information criterion: the log-likelihood minus `penalty` for each parameter.
 
     Args:
-        penalty: The cost of a parameter. More gives fewer arcs.
+        penalty: The cost of a free parameter. A higher cost gives fewer arcs.
 
     Examples:
         >>> import pgmkit as pk
@@ -161,12 +160,12 @@ class AIC(PenalisedLikelihood):
 
 @dataclass(frozen=True)
 class BIC(PenalisedLikelihood):
-    """The log-likelihood, less `penalty` times ln(N) / 2 for each free parameter.
+    """The Bayesian information criterion: the log-likelihood minus ln(N) / 2 for each parameter.
 
-    A node's N leaves out the rows where an intervention set it.
+    N is the number of rows, without those in which an intervention set the node.
 
     Args:
-        penalty: Multiplies the cost of a parameter. More gives fewer arcs.
+        penalty: A factor that multiplies the cost of a parameter. A higher one gives fewer arcs.
 
     Examples:
         >>> import pgmkit as pk
@@ -183,10 +182,10 @@ class BIC(PenalisedLikelihood):
 
 @dataclass(frozen=True)
 class MDL(BIC):
-    """BIC, less ln(columns) for each arc: the cost of naming a parent.
+    """Minimum description length: BIC minus the log of the number of columns for each arc.
 
     Args:
-        penalty: Multiplies BIC's cost of a parameter.
+        penalty: A factor that multiplies BIC's cost of a parameter.
 
     Examples:
         >>> import pgmkit as pk
@@ -248,13 +247,14 @@ class BDeu(Score):
 @dataclass(frozen=True)
 @documented
 class BDe(Score):
-    """The marginal likelihood with `ess` pseudo-counts spread as a prior network expects.
+    """The marginal likelihood under a Dirichlet prior that is centred on a prior network.
 
     Args:
-        network: A network of tables (Heckerman et al. 1995). Without one, this is BDeu.
+        network: The prior network, which must consist of conditional probability tables (Heckerman
+            et al. 1995). Without one, this score is BDeu.
         {ess}
-        kappa: Each arc added to the prior network or dropped from it multiplies a graph's prior
-            probability by this, which is at most 1. A reversed arc is both.
+        kappa: A factor of at most 1. The prior probability of a graph is multiplied by it for each
+            arc that was added to the prior network or removed from it. A reversed arc counts twice.
 
     Examples:
         >>> import pgmkit as pk
@@ -365,10 +365,11 @@ class FNML(Score):
 
 @dataclass(frozen=True)
 class DirichletMixture(Score):
-    """The marginal likelihood of each table, averaged over Dirichlet priors weak and strong.
+    """The marginal likelihood of each table, averaged over weak and strong Dirichlet priors.
 
-    Some are centred on the child's own distribution. Configurations of the parents that never occur
-    cost nothing, unless the table is huge. It is what `Auto` gives a table, before the arcs' costs.
+    Some of the priors are centred on the child's marginal distribution. Configurations of the
+    parents that never occur cost nothing, unless the table is huge. On categorical data, the
+    default score is this score with a cost for each arc.
 
     Examples:
         >>> import pgmkit as pk
@@ -383,13 +384,15 @@ class DirichletMixture(Score):
 
 @dataclass(frozen=True, kw_only=True)
 class BGe(Score):
-    """The marginal likelihood of continuous columns under a normal-Wishart prior.
+    """The marginal likelihood of a linear Gaussian network under a normal-Wishart prior.
 
-    The prior expects unit variances, so the score depends on the columns' units.
+    The prior expects variances near 1, so the score depends on the units of the columns.
 
     Args:
-        mean_ess: The equivalent sample size of the prior on the means, which are the data's.
-        precision_ess: The Wishart's degrees of freedom beyond the number of columns plus one.
+        mean_ess: The equivalent sample size of the prior on the means, which is centred on the
+            sample means. bnlearn calls it `iss.mu`.
+        precision_ess: The amount by which the degrees of freedom of the Wishart prior exceed the
+            number of columns plus one.
 
     Examples:
         >>> import pgmkit as pk
@@ -410,10 +413,11 @@ class BGe(Score):
 
 @dataclass(frozen=True)
 class Laplace(Score):
-    """The marginal likelihood of each regression, by Laplace's approximation at the mode.
+    """The marginal likelihood of each regression, by Laplace's approximation, as in R's abn.
 
-    Continuous columns are standardised, each coefficient is normal with variance 1000, and each
-    precision is Gamma(1, 5e-5). A table needs no approximation, and gets BDeu(1).
+    Continuous columns are standardised. Each coefficient has a normal prior with variance 1000, and
+    each precision has a Gamma(1, 5e-5) prior. A conditional probability table needs no
+    approximation, and is scored by BDeu(1).
 
     Examples:
         >>> import pgmkit as pk
@@ -432,13 +436,15 @@ class Laplace(Score):
 
 @dataclass(frozen=True)
 class Auto(Score):
-    """The default: a penalised likelihood that suits columns of any type and shape.
+    """The default score, a penalised likelihood that suits columns of any type and distribution.
 
-    Dependence may be curved, may interact and may change the spread, and declared groups count.
-    Each arc costs ln(columns) besides its parameters. With a named `local_model`, it is BIC.
+    It detects curved relationships, interactions and effects on the variance, and it allows for
+    declared groups. Each arc costs the log of the number of columns, in addition to the cost of its
+    parameters. If you name a `local_model`, this score is plain BIC.
 
     Args:
-        penalty: Multiplies ln(N) / 2, the cost of a first parameter. More gives fewer arcs.
+        penalty: A factor that multiplies ln(N) / 2, the basic cost of an arc's parameters. A higher
+            one gives fewer arcs.
 
     Examples:
         >>> import pgmkit as pk

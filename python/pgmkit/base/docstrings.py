@@ -8,68 +8,78 @@ _Item = TypeVar("_Item")
 # A key is the name of a parameter or an error. A prefix tells its meanings apart.
 _ENTRIES = {
     # Long calls.
-    "seed": "Fixes every random choice and tie.",
-    "threads": """By default, the cores that the process may use. Without a time limit, their
-    number never changes the result.""",
-    "time_limit": "Seconds, after which the call returns its best result so far.",
-    "strict.time_limit": "Seconds, after which the call raises `TooLarge`.",
-    "progress": """True, False, or a function that takes a `Progress`. By default a bar appears in
-    a terminal or notebook after a second.""",
-    "memory_limit": "Bytes. A job that needs more raises `TooLarge` before it allocates.",
-    "executor": """A `concurrent.futures.Executor` or a Dask client that shares out the work. It
+    "seed": "The seed for random choices and for breaking ties.",
+    "threads": """The number of threads. The default is the number of cores that the process may
+    use. Without a time limit, it never changes the result.""",
+    "time_limit": "The number of seconds after which the call returns its best result so far.",
+    "strict.time_limit": "The number of seconds after which the call raises `TooLarge`.",
+    "progress": """Whether to show a progress bar, or a function that is called with a `Progress`.
+    By default a bar appears in a terminal or notebook after a second.""",
+    "memory_limit": """The memory limit in bytes. A job that needs more raises `TooLarge` before it
+    allocates the memory.""",
+    "executor": """A `concurrent.futures.Executor` or a Dask client that distributes the work. It
     never changes the result.""",
     # Tables.
-    "data": "A `Dataset`, or anything that makes one: a path, a frame, a dict or an array.",
-    "rows": """A `Dataset`, or anything that makes one. Columns and states are matched to the
-    model's by name.""",
+    "data": "A `Dataset`, or the path, data frame, dict of columns or array to make one from.",
+    "rows": """A `Dataset`, or the path, data frame, dict of columns or array to make one from. Its
+    columns and states are matched to those of the model by name.""",
     # Searches.
-    "search.method": """A name, such as "tabu" or "pc", or one of `pgmkit.methods`. "auto" is exact
-    search where that is about as cheap as the order search, and otherwise that.""",
-    "score": """A name, such as "bic" or "bdeu", one of `pgmkit.scores`, or a function
-    (child, parents) -> float. The default, "auto", is a penalised likelihood that suits
-    columns of any type and shape.""",
-    "local_model": """The form of the nodes. "auto", the default, leaves it to the data, or under a
-    named score gives a table to a categorical family and a linear regression to any other.
-    "additive" gives every node a linear regression. "conditional_gaussian" gives a continuous
-    node one for each configuration of its categorical parents. "tree" has a decision tree in
-    place of each table.""",
-    "random_intercept": """Whether each regression has an offset for each of the data's groups. The
-    default score allows for declared groups without being asked.""",
-    "knowledge": "A `Knowledge` with the arcs that are required, forbidden or likely.",
-    "max_parents": "One limit for all nodes, or a dict with limits for some. By default, none.",
-    "structure_prior": """The prior over graphs: "uniform", the default; "size", for which each
-    number of parents is equally likely; or a function from that number to a node's log prior.""",
-    "start": "The DAG to start from, in place of the empty one.",
-    "starts": "How many whole searches to run, with different seeds. The best wins. By default 1.",
-    "test": """The test of independence: "g2", "chi2", either with "_adjusted", or "g2_calibrated"
-    for categorical columns; "fisher_z" for numeric ones; "likelihood_ratio" for any; or a
-    function (x, y, given) -> p-value. "auto" is calibrated G² for categorical columns, Fisher's
-    z for linear Gaussian ones, and otherwise a test on functions of the ranks, which also finds
-    curved dependence and allows for declared groups.""",
-    "alpha": "The level of each test. A lower one gives fewer edges.",
-    "blanket.alpha": """The level of each test. By default 0.01, or 0.05 shared among the other
-    columns if that is less, so that a wide table brings no more false members than a narrow
-    one.""",
-    "max_order": "The most columns that a test is given.",
-    "climb.restarts": "How many more runs to make, each from the best graph so far, perturbed.",
-    "climb.perturb": """The random removals and reversals before a restart; by default half the
-    columns.""",
-    "climb.max_steps": "The most arc changes in a run. By default, no limit.",
-    "population.restarts": """How many fresh populations to try: by default none, or as many as the
-    time limit allows.""",
+    "search.method": """The search method. Give a name, such as "tabu" or "pc", or an object from
+    `pgmkit.methods`. "auto" runs exact search on small problems, and otherwise a local search over
+    orders of the variables.""",
+    "score": """The score to maximise. Give a name, such as "bic" or "bdeu", an object from
+    `pgmkit.scores`, or a function (child, parents) -> float. The default, "auto", is a penalised
+    likelihood that suits columns of any type and distribution.""",
+    "local_model": """The kind of distribution that each node has. The default, "auto", chooses it
+    from the data. With a named score, "auto" gives a conditional probability table (CPT) to a
+    categorical node with categorical parents, and a generalised linear model to any other node.
+    "additive" gives every node a generalised linear model. "conditional_gaussian" gives a
+    continuous node a linear regression for each configuration of its categorical parents. "tree"
+    replaces each CPT with a decision tree.""",
+    "random_intercept": """Whether each regression has a random intercept for the groups of the
+    data. The default score allows for declared groups unless this is False.""",
+    "knowledge": "A `Knowledge` that says which arcs are required, forbidden or probable.",
+    "max_parents": """The largest number of parents that a node may have, as one number or a dict by
+    node. By default there is no limit.""",
+    "structure_prior": """The prior over graphs. The default is "uniform". Under "size", every
+    number of parents is equally likely. You can also give a function from a node's number of
+    parents to its log prior.""",
+    "start": "The DAG from which to start. By default it is the graph without arcs.",
+    "starts": """The number of independent searches, of which the best is returned. The default is
+    1. The searches share any time limit.""",
+    "test": """The test of conditional independence. For categorical columns there are "g2", "chi2",
+    "g2_adjusted", "chi2_adjusted" and "g2_calibrated". "fisher_z" is for numeric columns, and
+    "likelihood_ratio" is for any. "auto" uses calibrated G² for categorical data, Fisher's z for
+    linear Gaussian data, and otherwise a rank-based test that detects curved dependence and allows
+    for groups. You can also give a function (x, y, given) that returns a p-value, or True for
+    independence.""",
+    "alpha": "The significance level of each test. A lower level gives fewer edges.",
+    "blanket.alpha": """The significance level of each test. The default is the smaller of 0.01 and
+    0.05 divided by the number of other columns, which limits false discoveries in wide data.""",
+    "max_order": "The size of the largest conditioning set.",
+    "climb.restarts": """The number of further runs. Each starts from a random perturbation of the
+    best graph so far.""",
+    "climb.perturb": """The number of arcs that are removed or reversed at random before a restart.
+    The default is half the number of columns.""",
+    "climb.max_steps": """The largest number of arc changes in one run. By default there is no
+    limit.""",
+    "population.restarts": """The number of further runs, each with a new population. The default is
+    none, or as many as the time limit allows.""",
     "population": "The number of individuals, ants or particles.",
-    "generations": "How many times a run renews them.",
+    "generations": "The number of generations in one run.",
     # Fits.
-    "prior": """One of `pgmkit.priors`: each table is the posterior mean under it. None is maximum
-    likelihood, with tables and linear regressions only. The default is `Hierarchical()`, or
-    `Shrinkage()` for trees. If you pass a prior, no semiparametric node replaces a table.""",
-    "latent": """For each node that was never observed, its number of states, a list of them, or
-    "continuous". Any column of that name is ignored.""",
-    "em.restarts": "With latent nodes, the random starts of EM besides the first.",
-    "max_iterations": "Ends EM early, with a warning.",
-    "tolerance": "Exact EM has converged once two iterations gain less than this for each row.",
-    "em.time_limit": "Seconds. It ends EM early, with a warning.",
-    "ess": "The equivalent sample size: how many rows the prior is worth.",
+    "prior": """The Dirichlet prior of the conditional probability tables, from `pgmkit.priors`. The
+    default is `Hierarchical()`, or `Shrinkage()` for trees. If you pass a prior, no table is
+    replaced by a semiparametric model. None gives maximum likelihood, and allows only tables and
+    generalised linear models.""",
+    "latent": """The nodes that were never observed, as a dict. Give each its number of states, a
+    list of its states, or "continuous". A column with the same name is ignored.""",
+    "em.restarts": "The number of further random starts of EM, if there are latent nodes.",
+    "max_iterations": "The largest number of EM iterations. Reaching it gives a warning.",
+    "tolerance": """Exact EM has converged when two iterations together raise its objective by less
+    than this amount for each row.""",
+    "em.time_limit": "The number of seconds after which EM stops early, with a warning.",
+    "ess": "The equivalent sample size, which is the number of rows that the prior is worth.",
     # Resampling.
     "replicates": "The number of bootstrap samples.",
     "by": """The unit that is resampled: "row" or "group". By default it is the group, if the data
@@ -150,29 +160,35 @@ _ENTRIES = {
     "title": "The heading of the picture.",
     "describe.max_nodes": "The largest number of nodes to list. By default all are listed.",
     # Classifiers.
-    "X": "The features: a frame, an array or a `Dataset`, with a row for each case.",
+    "X": """The features, as a data frame, an array, a `Dataset`, a list of rows, or a dict that
+    holds one row. Columns are matched by name if they have names, and otherwise by position.""",
     "y": "The class of each row.",
-    "classifier.alpha": """The pseudo-count of every cell of every table, the class's included, or
-    one of `pgmkit.priors`. Zero is maximum likelihood, and "auto" the default prior of `fit`.""",
-    "classifier.types": """As for a `Dataset`: one type for all features, or a dict by name or, for
-    an array, by position.""",
-    "classifier.unseen": 'What a state that training never saw is: "missing", or an "error".',
+    "classifier.alpha": """The pseudo-count of every cell of every table, or a prior from
+    `pgmkit.priors`. Unlike in scikit-learn's `CategoricalNB`, it also smooths the distribution of
+    the class. Zero gives maximum likelihood, and "auto" gives the default prior of
+    `pgmkit.fit`.""",
+    "classifier.types": """The types of the features, as for a `Dataset`. Give one type for all of
+    them, or a dict by name or position.""",
+    "classifier.unseen": """How to treat a state that did not occur in training: as "missing", or as
+    an "error".""",
     "classes_": "The classes, in the order of the columns of `predict_proba`.",
     "network_": "The fitted `BayesianNetwork`.",
-    "target_": """The class's node in it: the name of y, or "class".""",
-    "notes_": "What the fit noticed about its parameters, such as collinear features.",
+    "target_": """The name of the class's node in the network. It is the name of y if that has one,
+    and otherwise "class".""",
+    "notes_": "Remarks on the fitted parameters, such as that some features are collinear.",
     # Errors.
     "OptionError": "If a name is unknown, or an argument is not one of those allowed.",
-    "DataError": "If the table cannot be used as it is.",
+    "DataError": "If the data cannot be used as they are.",
     "KnowledgeError": "If the knowledge contradicts itself or does not fit the data.",
     "ImpossibleEvidence": "If the evidence has probability zero.",
-    "Unidentified": "If what setting a node does rests on an undecided direction or a latent node.",
-    "TooLarge": "If the job passes a limit of size, memory or time.",
-    "Interrupted": "On Ctrl-C. Its `result` is the best so far, or None.",
+    "Unidentified": """If the result of an intervention depends on an undecided direction or a
+    latent node.""",
+    "TooLarge": "If the job exceeds a limit on size, memory or time.",
+    "Interrupted": "If you press Ctrl-C. Its `result` is the best result so far, or None.",
     "evidence.DataError": "If a value is not one that its node can take.",
     "node.OptionError": "If there is no such node.",
-    "extra.ImportError": "If a library that this needs is missing. It says how to install that.",
-    "save.FormatError": "If the extension is unknown, or its format cannot hold this.",
+    "extra.ImportError": "If a required library is missing. The message says how to install it.",
+    "save.FormatError": "If the extension is unknown, or its format cannot hold this object.",
     "NotFittedError": "If `fit` has not been called.",
 }
 

@@ -88,11 +88,13 @@ class ModelCheck(Drawable):
 
     @documented
     def to_pandas(self) -> Any:
-        """List every comparison, the problems first.
+        """List every comparison, with the problems first.
 
         Returns:
-            A pandas frame of check, column, other, statistic, its value in the rows and in the
-            model, distance, p_value and problem.
+            A pandas data frame with a row for each comparison. `check` is "distribution",
+            "dependence" or "calibration", and `column` and `other` name the variables. `statistic`
+            says what was compared, and `rows` and `model` give its two values. The last columns are
+            `distance`, the uncorrected `p_value`, and whether the comparison is a `problem`.
 
         Raises:
             {extra.ImportError}

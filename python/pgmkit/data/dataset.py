@@ -34,29 +34,44 @@ from pgmkit.data.values import State
 
 @documented
 class Dataset:
-    """An immutable table of categorical, ordinal, continuous and count columns.
+    """An immutable data set of categorical, ordinal, continuous and count columns.
+
+    Print it to see the type of each column and the guesses that were made. A column that is named
+    as weights, groups or an intervention mask does not become a node.
 
     Args:
-        source: A path (CSV or TSV, also compressed; Parquet, Feather, Excel, Stata, SPSS or SAS), a
-            pandas, polars or Arrow table, a dict of columns or a 2-D array.
-        types: "categorical", "ordinal", "continuous" or "count": for all columns, or by name.
-        states: The states of some columns by name, in order, unseen ones included.
-        missing: The codes for a missing value: a list for all columns, in place of the usual
-            tokens, or a dict of lists by name, beside those. A model remembers them.
-        header: Whether a text file has a line of names.
-        weights: A column's name, or a number for each row: how often the row occurred.
-        sampling_weights: Survey weights, which are scaled to their effective sample size.
-        interventions: For some columns by name, the rows where they were set from outside: a mask,
-            or the name of a column that holds one.
-        groups: A column's name, or a label for each row: the farm or patient that it is from.
+        source: The path of a file, a pandas or polars data frame, an Arrow table, a dict of columns
+            or a 2-D array. The file may be delimited text, Parquet, Feather, Excel, Stata, SPSS or
+            SAS. A pandas index is ignored, and the columns of an array are named "0", "1" and so
+            on.
+        types: "categorical", "ordinal", "continuous" or "count". Give one type for all the columns,
+            or a dict for some of them. The other types are guessed.
+        states: The ordered states of some columns, as a dict of lists. They may include states that
+            no row has.
+        missing: The codes that mean a missing value. A list applies to all the columns, and
+            replaces the usual tokens: NA, N/A, n/a, #N/A, ?, null, NULL, NaN, nan and a full stop.
+            A dict of lists adds codes for some columns, and an empty list turns the usual tokens
+            off. A fitted model remembers the codes.
+        header: Whether the first row of a text file or sheet holds the names of the columns.
+        weights: Frequency weights, as the name of a column or a number for each row.
+        sampling_weights: Survey weights, given in the same way. They are scaled so that their sum
+            is the effective sample size.
+        interventions: The rows in which an experiment set each variable, as a dict by variable.
+            Each entry is a boolean mask, or the name of a column that holds one.
+        groups: The cluster of each row, such as its farm or clinic. Give the name of a column, or a
+            label for each row.
         columns: The columns to use, in this order. The others are not checked.
-        separator: The character between a text file's fields. Like the next three, it is found from
-            the file by default.
-        decimal: The decimal mark, "." or ",".
-        encoding: The name of a text file's encoding.
-        skip_rows: How many lines to skip at the top of the file.
-        sheet: The name of a workbook's sheet; by default the first with several columns.
-        memory_limit: In bytes. A file that would take more to read is refused.
+        separator: The character between the fields of a text file. By default a comma, semicolon,
+            tab, vertical bar or run of spaces is detected.
+        decimal: The decimal mark, "." or ",". By default it is detected for each column, and an
+            ambiguous number such as 1,250 is an error.
+        encoding: The encoding of a text file. By default UTF-8 is detected, as are UTF-16 and
+            UTF-32 with a byte order mark. Any other file is read as Windows-1252, with a warning.
+        skip_rows: The number of lines to skip at the top of the file. By default, titles and #
+            comments above the header are detected and skipped.
+        sheet: The name of the sheet to read from a workbook. The default is the first sheet that
+            has several columns.
+        memory_limit: The memory limit in bytes. A file that would need more is refused.
 
     Raises:
         {OptionError, DataError}
@@ -198,11 +213,12 @@ class Dataset:
     def from_codes(
         cls, codes: Mapping[str, NDArray[Any]], states: Mapping[str, Sequence[State]]
     ) -> Self:
-        """Make a Dataset from copies of each column's indices into its states.
+        """Make a categorical data set from integer codes, which are copied.
 
         Args:
-            codes: By column, an array of whole numbers with one for each row.
-            states: By column, the states that those numbers stand for.
+            codes: A dict with an array for each column, which holds each row's index into the
+                states.
+            states: A dict with the list of states of each column.
 
         Returns:
             A `Dataset` of categorical columns.
@@ -319,10 +335,10 @@ class Dataset:
 
     @documented
     def to_pandas(self) -> Any:
-        """Convert the columns for pandas.
+        """Convert the columns to a pandas data frame.
 
         Returns:
-            A frame, with categoricals for the columns that have states.
+            A data frame in which the categorical and ordinal columns are categoricals.
 
         Raises:
             {extra.ImportError}
@@ -337,10 +353,10 @@ class Dataset:
 
     @documented
     def to_polars(self) -> Any:
-        """Convert the columns for polars.
+        """Convert the columns to a polars data frame.
 
         Returns:
-            A frame, with text as enums.
+            A data frame in which the columns of text are enums.
 
         Raises:
             {extra.ImportError}
@@ -354,10 +370,10 @@ class Dataset:
         return export.to_polars(self._parts)
 
     def to_arrow(self) -> Any:
-        """Convert the columns for Arrow.
+        """Convert the columns to an Arrow table.
 
         Returns:
-            A `pyarrow.Table`, with dictionaries for the columns that have states.
+            A `pyarrow.Table` in which the categorical and ordinal columns are dictionary-encoded.
 
         Examples:
             >>> import pgmkit as pk

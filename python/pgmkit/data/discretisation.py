@@ -33,22 +33,26 @@ def discretise(
     threads: int | None = None,
     memory_limit: float | None = None,
 ) -> Dataset:
-    """Make numeric columns categorical. A network fitted to the result cuts new rows alike.
+    """Cut numeric columns into bins, which makes them categorical.
 
-    Missing values stay missing.
+    A network that is fitted to the result applies the same cut points to new rows. Missing values
+    stay missing. A column with too few distinct values gets fewer bins, with a warning.
 
     Args:
         {data}
-        method: "quantile" gives bins equal weights and "uniform" equal widths. "hartemink" merges
-            many quantile bins so as to keep the most mutual information between the columns.
-        bins: How many for every continuous and count column, or a dict for only some of them. By
-            default 3, unless there are `cut_points`.
-        cut_points: For some columns by name, the rising upper ends of all bins but the last.
-        initial_bins: How many "hartemink" starts from: by default 20, or thrice `bins` if more.
+        method: "quantile" gives bins with equal numbers of rows, and "uniform" gives bins of equal
+            width. "hartemink" merges many quantile bins so as to keep the most mutual information
+            between the columns.
+        bins: The number of bins for every numeric column, or a dict that names the columns to cut.
+            The default is 3. If you give `cut_points`, the default is to cut no other column.
+        cut_points: Your own cut points, as a dict of increasing lists by column. A value that
+            equals a cut point is in the lower bin.
+        initial_bins: The number of quantile bins from which "hartemink" starts. The default is 20,
+            or three times `bins` if that is more.
         {threads, memory_limit}
 
     Returns:
-        A `Dataset` with those columns cut into bins. Its `cut_points` says where.
+        A `Dataset` with those columns cut into bins. Its `cut_points` gives their boundaries.
 
     Raises:
         {OptionError, DataError, TooLarge}

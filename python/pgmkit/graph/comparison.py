@@ -21,10 +21,10 @@ class Comparison(DrawableGraph):
     Each attribute holds pairs of nodes, with the names in sorted order.
 
     Attributes:
-        correct: The same arc in both, or undirected in both; in PAGs, the same two marks.
-        misdirected: Joined in both, but reversed, undirected in just one, or with other marks.
-        extra: Joined only in the learned graph.
-        missing: Joined only in the true graph.
+        correct: The pairs that both graphs join in the same way.
+        misdirected: The pairs that both graphs join, but with different directions or marks.
+        extra: The pairs that only the learned graph joins.
+        missing: The pairs that only the reference graph joins.
 
     Examples:
         >>> import pgmkit as pk
@@ -81,19 +81,21 @@ class Comparison(DrawableGraph):
 
 
 def compare(learned: DAG | PDAG | PAG, truth: DAG | PDAG | PAG) -> Comparison:
-    """Compare two graphs on the same nodes. A DAG stands for its class; a PDAG for itself.
+    """Compare the equivalence classes of two graphs on the same nodes.
 
-    Against a PAG, a DAG stands for its own PAG.
+    A DAG is first converted to its CPDAG, or to its PAG if the other graph is a PAG. A PDAG or a
+    PAG is compared as it is.
 
     Args:
-        learned: The DAG, PDAG or PAG to judge.
-        truth: The one to judge it by.
+        learned: The DAG, PDAG or PAG to evaluate.
+        truth: The reference graph.
 
     Returns:
         A `Comparison`, with the structural Hamming distance, the precision and the recall.
 
     Raises:
-        OptionError: If either is not a graph, their nodes differ, or a PAG meets a PDAG.
+        OptionError: If either is not a graph, their nodes differ, or one is a PAG and the other a
+            PDAG.
 
     Examples:
         >>> import pgmkit as pk

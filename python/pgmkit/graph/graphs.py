@@ -232,7 +232,7 @@ class DAG(Graph):
 
     @documented
     def local_independencies(self, nodes: Names | None = None) -> tuple[Independence, ...]:
-        """Each node's independence of its other non-descendants, if any, given its parents.
+        """List the independences of each node from its non-descendants, given its parents.
 
         Args:
             nodes: One name or several. By default, all.
@@ -259,7 +259,7 @@ class DAG(Graph):
         return tuple(statements)
 
     def moral(self) -> "PDAG":
-        """The undirected graph that joins each node to its parents, and those to each other.
+        """The moral graph, which joins each node to its parents and those parents to each other.
 
         Returns:
             A PDAG without arcs.
@@ -280,15 +280,17 @@ class DAG(Graph):
         knowledge: "Knowledge | None" = None,
         interventions: Iterable[Names] = (),
     ) -> "PDAG":
-        """The equivalence class: an arc where all its DAGs agree, otherwise an undirected edge.
+        """The CPDAG, which represents the equivalence class of this graph.
 
-        Only the DAGs that share the known directions count, so other directions may follow.
+        It has an arc where all the DAGs of the class agree, and an undirected edge elsewhere. Known
+        directions make the class smaller, and Meek's rules may then direct further edges.
 
         Args:
             fixed: Arcs of this graph whose directions are known.
-            knowledge: It fixes each arc that it requires, or whose reverse it rules out.
-            interventions: For each experiment, the node or nodes that it set. That fixes each arc
-                with just one end among them (Hauser & Bühlmann 2012).
+            knowledge: A `Knowledge`. It fixes each arc that it requires, or whose reverse it rules
+                out.
+            interventions: A list with the node or nodes that each experiment set. An experiment
+                fixes each arc that has exactly one end among them (Hauser & Bühlmann 2012).
 
         Returns:
             A PDAG with the same adjacencies.
@@ -410,10 +412,11 @@ class PDAG(Graph):
         return self._edges
 
     def to_dag(self) -> DAG:
-        """A DAG with these arcs and adjacencies and no other v-structures; always the same one.
+        """Direct the edges without making a cycle or a new v-structure.
 
-        On real data PC's graph often has none. A learned graph then gives the DAG that came with
-        it, and any other raises an error.
+        This is a consistent extension, and the same one is returned each time. On real data, the
+        result of PC often has none. A graph that a search returned then gives the DAG of that
+        search.
 
         Returns:
             A DAG in which each undirected edge has a direction.
@@ -435,13 +438,13 @@ class PDAG(Graph):
             return self._origin
 
     def dags(self) -> Iterator[DAG]:
-        """Every DAG with no other v-structures, one at a time. See `count_dags` for how many.
+        """Iterate over the DAGs that direct the edges without making a new v-structure.
 
         Returns:
             An iterator over the DAGs that have these arcs and adjacencies.
 
         Raises:
-            OptionError: If no DAG fits.
+            OptionError: If there is no such DAG.
 
         Examples:
             >>> import pgmkit as pk
@@ -452,13 +455,13 @@ class PDAG(Graph):
         return (DAG(self._nodes, arcs) for arcs in list_members(self._nodes, self._closed()))
 
     def count_dags(self) -> int:
-        """How many DAGs `dags` gives, found without listing them.
+        """Count the DAGs that `dags` would give, without listing them.
 
         Returns:
             The exact number.
 
         Raises:
-            OptionError: If no DAG fits.
+            OptionError: If there is no such DAG.
             TooLarge: If too many directions are known within one clique of undirected edges.
 
         Examples:

@@ -14,20 +14,23 @@ from pgmkit.graph.names import Arc, pairs_of
 
 
 class Knowledge:
-    """Constraints and beliefs that every search obeys. An arc is a pair (parent, child).
+    """Prior knowledge about the graph, which every search obeys.
 
-    For `learn_dynamic` it may also be a link at one lag, (parent, lag, child).
+    An arc is a pair (parent, child). For `learn_dynamic`, it may also be a link at one lag,
+    (parent, lag, child).
 
     Args:
         required: Arcs that must be present.
         forbidden: Arcs that must be absent. The reverse of each stays possible.
-        allowed: If given, the only arcs that may be present, besides the required ones.
-        allowed_parents: If given, the only columns that may be parents, besides in required arcs.
-        tiers: Lists of columns, earliest first. No arc goes from a later tier to an earlier one.
+        allowed: The only arcs that may be present, in addition to the required ones.
+        allowed_parents: The only columns that may be parents, except in required arcs.
+        tiers: Lists of columns, earliest first. No arc may go from a later tier to an earlier one.
+            A column that is in no tier is unconstrained.
         covariates: Columns that every other node adjusts for: each is a parent of all the others,
             and does not count towards their `max_parents`.
-        arc_priors: The prior probability of some arcs. An arc with probability p adds ln(p / (1 -
-            p)) to the score, so 0.5 is neutral; 0 forbids it and 1 requires it.
+        arc_priors: The prior probabilities of some arcs, as a dict. An arc adds its prior log odds
+            to the score, so a probability of 0.5 has no effect. 0 forbids the arc, and 1 requires
+            it.
 
     Raises:
         KnowledgeError: If the constraints contradict each other, or the required arcs form a cycle.

@@ -42,14 +42,16 @@ class IndependenceResult:
 
     Attributes:
         x: The first column.
-        y: The second.
-        given: The columns that were given, sorted.
-        statistic: The test statistic, or None from your own function.
-        df: Its degrees of freedom: None for Fisher's z, which is normal, and zero if the test
-            cannot be made.
-        p_value: A small one is evidence that x and y are dependent, given the others.
-        rows_with_gaps: How many rows were left out, as they lack one of these columns.
-        corrected_for: The columns by which the other rows were weighted to make up for those.
+        y: The second column.
+        given: The conditioning set, sorted by name.
+        statistic: The test statistic, or None if the test was your own function.
+        df: The degrees of freedom. This is None for Fisher's z, and zero if the test cannot be
+            made.
+        p_value: The p-value. A small one is evidence that x and y are dependent, given the others.
+        rows_with_gaps: The number of rows that were left out because one of these columns is
+            missing.
+        corrected_for: The columns that predict which rows were left out, if the test was corrected
+            for the resulting bias.
 
     Examples:
         >>> import pgmkit as pk
@@ -88,15 +90,15 @@ def test_independence(
     given: Names = (),  # noqa: PT028
     test: TestOption = "auto",  # noqa: PT028
 ) -> IndependenceResult:
-    """Test whether the columns `x` and `y` are independent, given one or more others.
+    """Test whether the columns `x` and `y` are independent, given any others.
 
-    Rows with a missing value in one of these columns are left out, and the result counts them.
-    If other columns of the data tell which rows those are, the rest are weighted to stand for all.
+    Rows with a missing value in one of these columns are left out. If other columns predict which
+    rows those are, the test is corrected for the bias that leaving them out can cause.
 
     Args:
         {data}
         x: A column's name.
-        y: Another's.
+        y: Another column's name.
         given: The columns to condition on: one name or several.
         {test}
 
@@ -230,7 +232,7 @@ def markov_blankets(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> dict[str, tuple[str, ...]]:
-    """Find the `markov_blanket` of several columns, with the work shared.
+    """Find the `markov_blanket` of several columns, which is faster than one call for each.
 
     Args:
         {data}

@@ -43,11 +43,11 @@ def learn(
     prior: priors.Prior | None = DEFAULT_PRIOR,
     **options: Unpack[LearnOptions],
 ) -> BayesianNetwork:
-    """Learn a Bayesian network from a table: find a graph with `search`, and `fit` it.
+    """Learn a Bayesian network: find a graph with `search`, and estimate its parameters with `fit`.
 
-    By default each node's form is chosen from the data: a table, a linear regression or a
-    semiparametric one. Missing values are taken as missing at random and handled by EM in both
-    steps, and the network's summary says so.
+    By default, the local model of each node is chosen from the data. It may be a conditional
+    probability table, a generalised linear model or a semiparametric model. Missing values are
+    assumed to be missing at random, and both steps handle them by EM.
 
     Args:
         {data, search.method, prior, score, local_model, random_intercept, knowledge, max_parents}

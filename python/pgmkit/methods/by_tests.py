@@ -63,11 +63,12 @@ class PC(_BySets):
 
     Args:
         {alpha, test, max_order}
-        colliders: What decides whether two columns meet head to head at a third: contrast (whether
-            giving it makes them more dependent or less), or whether it is absent from most of the
-            sets that separate them (majority), from all (conservative) or the first (standard).
-        textbook: Whether to find the skeleton exactly as PC-stable does: by trying every set of a
-            pair's neighbours, and believing even the tests that have no power.
+        colliders: The rule that decides whether X - M - Y is a v-structure. Under "contrast", it is
+            one if conditioning on M makes X and Y clearly more dependent. The other rules ask
+            whether M is absent from most of the sets that separate X and Y ("majority"), from all
+            of them ("conservative"), or from the first one ("standard").
+        textbook: Whether to find the skeleton exactly as PC-stable does. It then tries every subset
+            of the neighbours, and accepts the result of a test even if that has no power.
 
     Examples:
         >>> import pgmkit as pk
@@ -88,13 +89,17 @@ class PC(_BySets):
 @dataclass(frozen=True, kw_only=True)
 @documented
 class MMHC(_BySets):
-    """Restrict the arcs to a skeleton, then search (Tsamardinos, Brown & Aliferis 2006).
+    """Max-min hill climbing (Tsamardinos, Brown & Aliferis 2006).
+
+    It finds a skeleton by tests of independence, and then searches for a high score within that
+    skeleton. Required arcs and the arcs of `start` are always allowed. If time runs out during the
+    tests, the result is the starting graph.
 
     Args:
         {alpha, test, max_order}
-        skeleton: The pairs that may be joined: "mmpc", "pc", "iamb" (the Markov blankets), or those
-            of a DAG or PDAG.
-        search: The search for a high score that chooses among them: a name or a method.
+        skeleton: How to find the pairs that may be joined: "mmpc", "pc", or "iamb" for the Markov
+            blankets. You can also give a DAG or PDAG, whose directions are ignored.
+        search: The score-based method for the second step, as a name or an object.
 
     Examples:
         >>> import pgmkit as pk

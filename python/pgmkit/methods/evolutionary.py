@@ -14,13 +14,16 @@ from pgmkit.methods.over_orders import Population
 @dataclass(frozen=True, kw_only=True)
 @documented
 class Evolutionary(ByTests, Population):
-    """HEA: DAGs mutate and merge, within the pairs that tests leave (Wong & Leung 2004).
+    """The hybrid evolutionary algorithm, HEA (Wong & Leung 2004).
+
+    It mutates and merges DAGs, using only the pairs that low-order tests find dependent.
 
     Args:
         {population.restarts, population, generations}
-        patience: How many generations in a row may fail to give a better graph.
-        alpha: A pair is never joined if a test of order 0 or 1 has a larger p-value. Each
-            individual has a cutoff of its own below this.
+        patience: The number of generations without improvement after which a run ends.
+        alpha: The significance level. A pair is never joined if a test with at most one
+            conditioning variable has a larger p-value. Each individual has its own level below this
+            one.
         {test}
 
     Examples:

@@ -53,9 +53,9 @@ class Task:
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """The base of the ways to find a graph. Pass one as the `method` of `search` or `learn`.
+    """The base class of the search methods. Pass one as the `method` of `search` or `learn`.
 
-    An option that is not allowed raises `OptionError` when the method is made.
+    An invalid option raises `OptionError` when the method is created.
 
     Examples:
         >>> import pgmkit as pk

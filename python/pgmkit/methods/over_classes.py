@@ -17,8 +17,8 @@ class GES(ScoreMethod):
     It needs a score that is the same for equivalent DAGs, or the search raises `OptionError`.
 
     Args:
-        escape: Whether to go on from where the phases stop, by forcing each edge out in turn and
-            climbing again without it (Nazaret & Blei 2024).
+        escape: Whether to try to escape the local optimum afterwards, by removing each edge in turn
+            and searching again without it (Nazaret & Blei 2024).
 
     Examples:
         >>> import pgmkit as pk

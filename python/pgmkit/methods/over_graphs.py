@@ -11,7 +11,7 @@ from pgmkit.methods.method import ScoreMethod, Task, or_no_limit
 @dataclass(frozen=True, kw_only=True)
 @documented
 class HillClimb(ScoreMethod):
-    """Add, remove or reverse the arc that gains most, until none gains.
+    """Hill climbing: add, remove or reverse the best arc until no change improves the score.
 
     Args:
         {climb.restarts, climb.perturb, climb.max_steps}
@@ -39,12 +39,12 @@ class HillClimb(ScoreMethod):
 @dataclass(frozen=True, kw_only=True)
 @documented
 class Tabu(HillClimb):
-    """Hill climbing that walks on from the top by the changes that lose least.
+    """Tabu search: hill climbing that continues past a local optimum (Glover 1989).
 
     Args:
         {climb.restarts, climb.perturb, climb.max_steps}
-        memory: For how many steps a pair of columns is left alone after its arc has changed.
-        patience: How many steps in a row may fail to give a better graph.
+        memory: The number of steps for which the arc between two nodes may not change again.
+        patience: The number of steps without improvement after which a run ends.
 
     Examples:
         >>> import pgmkit as pk
@@ -65,12 +65,13 @@ class Anneal(ScoreMethod):
     """Simulated annealing from a hill-climbed graph, with Metropolis moves on single arcs.
 
     Args:
-        restarts: How many times to heat the best graph again: by default none, or as many as the
-            time limit allows.
-        max_steps: The proposals over which a run cools; by default 1,000 for each column.
-        temperature: The first temperature, in units of the score.
-        acceptance_rate: Sets the first temperature to that at which this share of the losing
-            proposals is accepted. Give this or `temperature`, or leave both to the data.
+        restarts: The number of further runs from the best graph so far. The default is none, or as
+            many as the time limit allows.
+        max_steps: The number of proposals over which a run cools. The default is 1,000 for each
+            column.
+        temperature: The initial temperature, in units of the score.
+        acceptance_rate: The fraction of the worsening proposals to accept at first, which sets the
+            initial temperature. Give either this or `temperature`, or neither.
 
     Examples:
         >>> import pgmkit as pk
@@ -102,7 +103,8 @@ class ParentSetClimb(ScoreMethod):
     """Hill climbing from random graphs, by replacing one node's whole parent set at a time.
 
     Args:
-        restarts: How many more climbs to make: by default 99, or as many as the time limit allows.
+        restarts: The number of further climbs. The default is 99, or as many as the time limit
+            allows.
 
     Examples:
         >>> import pgmkit as pk
@@ -119,7 +121,10 @@ class ParentSetClimb(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class ChowLiu(ScoreMethod):
-    """The best forest, in which a node has at most one parent (Chow & Liu 1968).
+    """The best forest, in which each node has at most one parent (Chow & Liu 1968).
+
+    A node with required parents gets no others, unless those parents are `covariates`. With
+    covariates, the result is a tree-augmented network.
 
     Examples:
         >>> import pgmkit as pk

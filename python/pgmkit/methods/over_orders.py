@@ -16,15 +16,16 @@ _MAX_INDIVIDUALS = 100_000
 
 @dataclass(frozen=True, kw_only=True)
 class Order(ScoreMethod):
-    """Iterated local search over orders of the columns, from a hill-climbed graph.
+    """Iterated local search over orders of the variables (Wienöbst, Henckel & Weichwald 2025).
 
-    A population of orders recombines the parent sets that it has scored, or those of a cache.
+    It starts from a hill-climbed graph. It also recombines the parent sets that it has scored, or
+    those of a score cache, by a memetic algorithm (Lee & van Beek 2017).
 
     Args:
-        restarts: How many more runs to make once the first stops improving. By default the search
-            uses its whole time limit, or without one stops when its gains do.
-        max_steps: The most steps in a run: arc changes of the first climb, then perturbations.
-            On a score cache, a step is one offspring.
+        restarts: The number of further runs after the first. By default the search uses its whole
+            time limit, or without one stops when it no longer finds improvements.
+        max_steps: The largest number of steps in one run. A step is an arc change in the first
+            climb, and a perturbation after that. On a score cache, it is one offspring.
 
     Examples:
         >>> import pgmkit as pk
@@ -42,7 +43,7 @@ class Order(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(ScoreMethod):
-    """Exact search where that is about as cheap as the order search, and otherwise that.
+    """The default method: exact search if the problem is small enough, and otherwise `Order`.
 
     Examples:
         >>> import pgmkit as pk
@@ -57,9 +58,10 @@ class Auto(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class Exact(ScoreMethod):
-    """The best graph, with proof, by dynamic programming over subsets or by branch and cut.
+    """Exact search, by dynamic programming over subsets or by branch and cut.
 
-    If it is stopped early, the result's `bound` says how far from the best its graph can be.
+    It proves that its graph has the highest score. If it is stopped early, the result's `bound`
+    says how much higher a score could be.
 
     Examples:
         >>> import pgmkit as pk
@@ -77,11 +79,14 @@ class OBS(ScoreMethod):
     """Ordering-based search: tabu search over adjacent swaps (Teyssier & Koller 2005).
 
     Args:
-        restarts: How many more runs to make from random orders: by default 9, or as many as the
+        restarts: The number of further runs from random orders. The default is 9, or as many as the
             time limit allows.
-        candidates: How many possible parents each node gets. A score cache is used whole.
-        memory: For how many steps a swap is not undone; by default twice the columns.
-        patience: How many steps in a row may bring nothing; by default ten times the columns.
+        candidates: The number of candidate parents of each node. It does not apply to a score
+            cache.
+        memory: The number of steps for which a swap may not be undone. The default is twice the
+            number of columns.
+        patience: The number of steps without improvement after which a run ends. The default is ten
+            times the number of columns.
 
     Examples:
         >>> import pgmkit as pk
@@ -101,10 +106,10 @@ class OBS(ScoreMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class K2(ScoreMethod):
-    """Each node greedily takes parents from those before it (Cooper & Herskovits 1992).
+    """K2: each node greedily adds parents from its predecessors (Cooper & Herskovits 1992).
 
     Args:
-        order: All the columns, earliest first. By default, the order of a hill-climbed graph.
+        order: All the columns, earliest first. The default is the order of a hill-climbed graph.
 
     Examples:
         >>> import pgmkit as pk
@@ -170,7 +175,7 @@ class Genetic(Population):
 @dataclass(frozen=True, kw_only=True)
 @documented
 class AntColony(Population):
-    """ChainACO: ants score chains, and the best orders go to K2 (Wu, McCall & Corne 2010).
+    """ChainACO: ant colony optimisation over orders (Wu, McCall & Corne 2010).
 
     Args:
         {population.restarts, population, generations}

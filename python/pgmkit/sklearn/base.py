@@ -46,9 +46,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from labelled rows, whose features may have missing values.
 
+        A feature without any value is left out, with a warning.
+
         Args:
             {X, y}
-            sample_weight: How often each row occurred. By default once, or a Dataset's weights.
+            sample_weight: The frequency weight of each row. The default is 1, or the weights of a
+                `Dataset`. Rows of weight zero are dropped. Weights that sum to 1, as those of
+                boosting do, are scaled to average 1. If some features are numeric, so are any
+                weights that average less than 1.
 
         Returns:
             This classifier, fitted.
@@ -91,9 +96,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @documented
     def update(self, X: Any, y: Any) -> Self:
-        """A new classifier on the same graph, which has seen these complete rows too.
+        """Add complete rows to the classifier, without changing its graph.
 
-        They may bring new states and classes. This one is unchanged, so threads may go on using it.
+        The rows may bring new states and classes. This classifier is unchanged, so other threads
+        may go on using it.
 
         Args:
             {X, y}
@@ -148,7 +154,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @documented
     def predict_proba(self, X: Any) -> Reals:
-        """Each row's probability of each of `classes_`, with its missing values summed out.
+        """The probability of each class for each row, with missing values summed out.
+
+        This is exact for categorical and conditional Gaussian networks, unless a row has very many
+        missing values. Where sampling is needed, there is a warning.
 
         Args:
             {X}

@@ -32,10 +32,11 @@ _LONG_TABLE, _PILOT_ROWS = 500_000, 50_000
 
 @documented
 class NaiveBayes(Classifier):
-    """Features that are independent given the class.
+    """Naive Bayes, which assumes that the features are independent given the class.
 
-    A categorical feature predicts by its Dirichlet posterior predictive, and a continuous one or
-    a count by a normal or Poisson distribution for each class.
+    Within each class, a categorical feature has its Dirichlet posterior predictive distribution, a
+    continuous one is normal, and a count is Poisson. If a continuous feature is constant within a
+    class, its variance there is its overall variance divided by the number of rows plus one.
 
     Args:
         {classifier.alpha, classifier.types, classifier.unseen, threads}
@@ -66,12 +67,15 @@ class NaiveBayes(Classifier):
 
 @documented
 class TAN(Classifier):
-    """Tree-augmented naive Bayes: a feature may also depend on one other (Friedman et al. 1997).
+    """Tree-augmented naive Bayes (Friedman, Geiger & Goldszmidt 1997).
+
+    Each feature depends on the class and on at most one other feature. Counts are not accepted.
+    With missing values among numeric features, the fit uses Monte Carlo EM and is much slower.
 
     Args:
         {classifier.alpha}
-        structure_score: What the tree maximises. "loglik" is conditional mutual information; "bic"
-            keeps only the arcs that pay for their parameters.
+        structure_score: The score that the tree maximises. "loglik" is equivalent to conditional
+            mutual information. "bic" omits the arcs whose gain is less than their penalty.
         {classifier.types, classifier.unseen, threads}
 
     Attributes:
@@ -121,15 +125,15 @@ class NetworkClassifier(Classifier):
     """A network learned over the features and the class together, as by `pgmkit.learn`.
 
     Args:
-        method: A name or one of `pgmkit.methods`. If some features are numbers, "auto" is tabu
-            search. If none are, and there are 500,000 rows or more, it searches a sample and then
-            climbs from that graph on all the rows.
+        method: The search method, as a name or an object from `pgmkit.methods`. If some features
+            are numeric, "auto" is tabu search. If none are, and there are at least 500,000 rows, it
+            searches a sample and then improves that graph by hill climbing on all the rows.
         {classifier.alpha}
         structure_score: The `score` of `pgmkit.search`.
         {local_model}
         knowledge: A `Knowledge`, in which the class has the name of y, or "class".
-        max_parents: One limit for all nodes, or a dict with limits for some. If some features are
-            numbers, it is by default one for every ten distinct rows.
+        max_parents: The largest number of parents that a node may have, as one number or a dict by
+            node. If some features are numeric, the default is one for every ten distinct rows.
         {classifier.types, classifier.unseen, seed, threads, time_limit}
 
     Attributes:

@@ -79,27 +79,32 @@ class Runs(Sequence[Run]):
 
 @dataclass(frozen=True, repr=False)
 class SearchResult(DrawableGraph):
-    """The best graph that a search found, and how it got there.
+    """The best graph that a search found, and a record of the search.
 
     Attributes:
         dag: The best graph.
-        score: The score of `dag`, with any structure prior. With missing values, it is that of the
-            observed cells, or NaN if the search was cut short and finding it would take long.
-        optimal: Whether no better graph can exist. Only an exact search that finished can tell.
-        bound: Of an exact search: a score that no graph can beat, even if the search was cut
-            short. If `optimal`, it exceeds `score` only by an allowance for rounding. None if
-            nothing was proved.
-        stopped: Why it ended: "converged", "max_steps", "time_limit" or "interrupted".
-        trace: The score of the start graph, and then of each graph that beat all before it.
-        seconds: When each point of the trace was reached.
-        runs: Each start or restart, with its `score`, `steps`, `arcs`, `trace` and `seconds`.
-        method: The method, with its options.
-        tests: How many tests of independence PC or MMHC made.
-        separating_sets: Of PC: for each pair that it found independent, the columns that were
-            given.
-        conflicts: Of PC: the places where no DAG agrees with all the evidence.
-        gaps: If the data has missing values: how many, what was done about them, and what that
-            assumes.
+        score: The score of `dag`, including any structure prior. With missing values, it is the
+            score of the observed values. It is NaN if the search was stopped early and computing it
+            would take long.
+        optimal: Whether exact search proved that no graph has a higher score.
+        bound: An upper bound on the score of any graph, or None. Exact search gives one even if it
+            is stopped early. If `optimal` is true, it exceeds `score` only by an allowance for
+            rounding.
+        stopped: Why the search ended: "converged", "max_steps", "time_limit" or "interrupted".
+        trace: The score of the starting graph, followed by each new best score.
+        seconds: The time at which each score in `trace` was reached.
+        runs: A record of each start or restart, with its `score`, `steps`, `arcs`, `trace` and
+            `seconds`. In annealing it also has a `temperature` and an `acceptance_rate`. After
+            20,000 runs, or 1,000 under a time limit, only the runs that improve the score are kept.
+        method: The method that ran, with its options. For "auto", it is the one that was chosen.
+        tests: The number of independence tests that PC or MMHC made.
+        separating_sets: After PC, the conditioning set that separated each independent pair.
+        conflicts: After PC, the places where no DAG agrees with all the evidence. Each prints as a
+            sentence, and has `nodes` and a `kind`. A triple is "ambiguous" if the tests cannot tell
+            whether it is a v-structure, "overruled" if its v-structure gave way to stronger
+            evidence, and "unsupported" if `dag` needs a v-structure that the tests deny. "cycle"
+            and "max_parents" give the reason why an arc was left out.
+        gaps: A sentence that says how many values were missing and how they were handled, or None.
 
     Examples:
         >>> import pgmkit as pk
@@ -127,19 +132,22 @@ class SearchResult(DrawableGraph):
 
     @cached_property
     def cpdag(self) -> PDAG:
-        """The graph without the directions that nothing decides.
+        """The equivalence class of `dag`, with an undirected edge for each undecided direction.
 
-        Besides the graph's shape, knowledge, interventions and a ban on parents can decide them.
+        It includes the directions that knowledge, interventions or `max_parents=0` decide.
         """
         if self._pattern is not None:
             return self._pattern
         return self.dag.cpdag(fixed=[arc for arc in self.dag.arcs if self._settings.decides(*arc)])
 
     def consensus(self, threshold: float = 0.5) -> DAG:
-        """One graph that sums up the runs.
+        """Build a DAG from the pairs of nodes that many of the runs join.
+
+        Arcs are added from the most frequent down. An arc is skipped if it would close a cycle or
+        exceed `max_parents`.
 
         Args:
-            threshold: The least share of the runs that must join a pair.
+            threshold: The smallest fraction of the runs that must join a pair, in either direction.
 
         Returns:
             A DAG that joins those pairs.

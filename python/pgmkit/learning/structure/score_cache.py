@@ -25,14 +25,17 @@ from pgmkit.parallel import ExecutorOption, threads_with
 
 @documented
 class ScoreCache:
-    """The local scores of all allowed parent sets.
+    """The local scores of all the allowed parent sets, computed once for many searches.
 
-    `search` takes it in place of the data, and inherits its options.
+    Pass it to `search` in place of the data. The search inherits the options of the cache, and
+    raises an error if it is given different ones. PC, MMHC and the evolutionary method need the
+    rows, and so cannot use a cache.
 
     Args:
         {data, score, local_model, random_intercept, knowledge, max_parents, structure_prior}
-        prune: Whether to keep only the sets that score better than all their subsets, since no best
-            graph needs the others.
+        prune: Whether to keep only the sets that score higher than all their subsets. An optimal
+            graph needs no others. A search that changes single arcs then gives a pruned set the
+            score of its best subset, so it may take another path than it would on the data.
         {executor, threads, strict.time_limit, progress, memory_limit}
 
     Raises:
@@ -111,9 +114,11 @@ class ScoreCache:
     ) -> Self:
         """Read a cache from a file.
 
+        After a search on an imported .jkl file, `optimal` refers only to the sets that it lists.
+
         Args:
             path: A .json or .jkl file, which may be gzipped.
-            names: Replaces the numbers 0, 1, ... of a .jkl file's variables.
+            names: The names of the variables, if a .jkl file calls them 0, 1 and so on.
             {memory_limit}
 
         Returns:
@@ -138,9 +143,17 @@ class ScoreCache:
     def save(self, path: str | os.PathLike[str], *, numbered: bool = False) -> None:
         """Write the cache to a file.
 
+        A .json file holds the settings and, under "sets", a list [score, parent, ...] for each
+        parent set. A score that is a Python function is recorded only as "a function".
+
+        A .jkl file holds only the scores, in the format of GOBNILP and blip. Its first line is the
+        number of variables. Each variable then has a line "name count", followed by that many lines
+        "score size parent ...". Its names cannot contain spaces or #.
+
         Args:
-            path: A .json file, which keeps everything, or a .jkl file for the scores alone.
-            numbered: Whether a .jkl file calls the columns 0, 1, ... in the order of `names`.
+            path: A .json or .jkl file. Add .gz to compress it.
+            numbered: Whether a .jkl file calls the variables 0, 1 and so on, in the order of
+                `names`.
 
         Raises:
             {save.FormatError}

@@ -35,9 +35,10 @@ def score(
     knowledge: Knowledge | None = None,
     threads: int | None = None,
 ) -> float:
-    """The sum of the local scores of the graph's nodes.
+    """Compute the score of a graph, which is the sum of the local scores of its nodes.
 
-    With missing values, it is the observed-data log-likelihood after EM, less the penalty.
+    With missing values, it is the log-likelihood of the observed values at the EM estimate, minus
+    the penalty. A marginal likelihood is then found by the Cheeseman-Stutz approximation.
 
     Args:
         dag: The graph. Each of its nodes must be a column.
@@ -46,7 +47,7 @@ def score(
         {threads}
 
     Returns:
-        The score, a natural log. Higher is better.
+        The score, on the scale of a log-likelihood. Higher is better.
 
     Raises:
         {OptionError, DataError, KnowledgeError}
@@ -77,7 +78,7 @@ def local_score(
     structure_prior: StructurePriorOption = None,
     knowledge: Knowledge | None = None,
 ) -> float:
-    """What `child`, with these parents, adds to a graph's score.
+    """Compute the local score of one node given its parents.
 
     Args:
         {data}
@@ -87,7 +88,7 @@ def local_score(
         knowledge: A `Knowledge`, whose arc priors add to the score.
 
     Returns:
-        The family's score, a natural log. Higher is better.
+        The amount that this family adds to the score of a graph. Higher is better.
 
     Raises:
         {OptionError, DataError, KnowledgeError}

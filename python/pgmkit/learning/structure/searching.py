@@ -48,19 +48,22 @@ def search(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> SearchResult:
-    """Find a graph on the data's columns with a high score.
+    """Search for a DAG that has a high score on the data.
 
-    A data set with missing values is searched by structural EM, and the result's `gaps` says so.
+    If values are missing, the search uses structural EM and assumes that they are missing at
+    random.
 
     Args:
-        data: A table, or a `ScoreCache`, whose options the search inherits.
+        data: A `Dataset`, anything that makes one, or a `ScoreCache`. The search inherits the score
+            and the constraints of a cache.
         {search.method, score, local_model, random_intercept, knowledge, max_parents}
         {structure_prior, start, starts, seed}
-        executor: A `concurrent.futures.Executor` or a Dask client, to share the `starts` out. A
+        executor: A `concurrent.futures.Executor` or a Dask client that distributes the `starts`. A
             method's own `restarts` stay on one worker. It never changes the result.
         {threads}
-        time_limit: Seconds, after which it returns the best graph so far. A method whose `restarts`
-            is None uses them all.
+        time_limit: The number of seconds after which the search returns its best graph so far. This
+            includes the time to read the data. A method whose `restarts` is None keeps restarting
+            until the time is up.
         {progress, memory_limit}
 
     Returns:

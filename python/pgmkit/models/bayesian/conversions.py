@@ -28,8 +28,10 @@ class Conversions:
         Args:
             states: Each node's states, by name.
             parents: Each node's parents, by name. A node without any may be left out.
-            tables: Each node's probabilities. The axes are the parents as listed, then the node.
-                A labelled pandas object or a `NoisyMax` will do too.
+            tables: Each node's conditional probability table, as an array whose axes are the
+                parents in the order listed, and then the node. It may also be a labelled pandas
+                object or a `NoisyMax`. A row is rescaled to sum to one if rounding to two decimals
+                could explain its error, up to 0.02 in all.
 
         Returns:
             A `BayesianNetwork` with those tables.

@@ -80,29 +80,33 @@ def fit(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> BayesianNetwork:
-    """Estimate each node's distribution on a given graph. Other columns of `data` are ignored.
+    """Estimate the distribution of each node of a given graph.
 
-    A row where a node was set is left out of that node's fit alone. Values are taken as missing at
-    random and handled by EM, and the network's `em` says how that went.
+    Columns that are not nodes are ignored. A row in which an intervention set a node is left out of
+    the fit of that node only. Missing values are assumed to be missing at random, and are handled
+    by EM.
 
     Args:
-        dag: The graph; or a `SearchResult`, whose tiers and undecided directions are kept.
+        dag: The graph. You can also pass a `SearchResult`, whose tiers and undecided directions are
+            then kept.
         {data}
-        local_model: "auto" picks each node's form from the data: a table, a linear regression or a
-            semiparametric one. "additive" gives every node a linear regression.
-            "conditional_gaussian" gives a continuous node one for each configuration of its
-            categorical parents. "tree" is "auto" with a decision tree in place of each table.
-        random_intercept: Whether every regression has an offset for each of the data's groups.
-            Where the forms are picked from the data, a node gets them unasked if the groups matter
-            for it.
-        score: A named one, such as "bic", gives the nodes that it scores: a table where the whole
-            family is categorical, and otherwise a linear regression. Trees grow by it too.
+        local_model: The kind of distribution that each node has. "auto" chooses from the data among
+            a conditional probability table (CPT), a generalised linear model and a semiparametric
+            model. "additive" gives every node a generalised linear model. "conditional_gaussian"
+            gives a continuous node a linear regression for each configuration of its categorical
+            parents. "tree" replaces each CPT with a decision tree.
+        random_intercept: Whether every regression has a random intercept for the groups of the
+            data. When the local models are chosen from the data, a node gets one anyway if it
+            differs between the groups.
+        score: The score that the search used. A named score, such as "bic", selects the classical
+            local models, which are CPTs and generalised linear models. Decision trees are grown
+            with this score.
         {prior}
-        cpdag: Which directions the network records as undecided: by default those that differ
-            within the graph's equivalence class, given the data's interventions. Pass the DAG
-            itself to declare all its arcs causal.
-        fixed: Tables by node, as for `with_table`, which are kept as they are. With missing values
-            or latent nodes, EM fits the others given these.
+        cpdag: The directions that the network records as undecided. By default these are the ones
+            that differ within the equivalence class, given any interventions in the data. Pass the
+            DAG itself to declare that all its arcs are causal.
+        fixed: The CPTs to keep as they are, as a dict by node in the form that `with_table` takes.
+            With missing values or latent nodes, EM fits the other nodes given these.
         {latent, em.restarts, max_iterations, tolerance, seed, threads, em.time_limit, progress}
         {memory_limit}
 

@@ -48,21 +48,21 @@ def marginal_likelihood(
     progress: ProgressOption = None,
     memory_limit: float | None = None,
 ) -> float:
-    """Approximate the log-probability of the observed cells, with the parameters integrated out.
+    """Approximate the log-probability of the observed values, with the parameters integrated out.
 
-    Compare it between graphs, or between numbers of latent states.
+    Use it to compare graphs, or numbers of latent states.
 
     Args:
         dag: The graph, with any latent nodes.
         {data}
-        method: "cheeseman_stutz" or "laplace" for a network of tables, both exact if there are no
-            missing values; or "bic" for any network, which uses no prior. "auto" is the first that
-            applies.
+        method: "cheeseman_stutz" and "laplace" apply to a network of conditional probability
+            tables, and are exact if no value is missing. "bic" applies to any network, and uses no
+            prior. "auto" is the first of these that applies.
         {latent}
-        local_model: "auto" gives a table to a categorical family and a linear regression to any
-            other. The other forms are those of `fit`.
-        prior: One of `pgmkit.priors`, for the tables. It must be fixed before the data,
-            which `fit`'s default is not.
+        local_model: The kind of distribution that each node has, as in `fit`. Here "auto" gives
+            only tables and generalised linear models.
+        prior: The prior of the tables, from `pgmkit.priors`. It cannot be `Hierarchical`, because
+            that prior is estimated from the data.
         {em.restarts, max_iterations, tolerance, seed, threads, em.time_limit, progress}
         {memory_limit}
 

@@ -123,7 +123,15 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
 
     @property
     def em(self) -> EMRecord | None:
-        """How EM went, if values were missing. The tables' counts are then expected ones."""
+        """A record of the EM algorithm, or None if the training data were complete.
+
+        It has `converged`, `iterations`, the `log_likelihood` of the observed values, and the
+        `trace` of the objective. Its `method` is "em" or "monte_carlo_em", and `exact` is true for
+        the first. It counts the `rows`, the incomplete rows (`rows_with_gaps`), the missing values
+        (`gaps`) and the `restarts`, and it names the `latent` nodes. `updated` says whether
+        `update` has added rows since, which the other fields leave out. After EM, the `counts` of a
+        table are expected counts.
+        """
         return self._em
 
     @property
@@ -138,13 +146,20 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
 
     @documented
     def node(self, name: str) -> Conditional:
-        """A node's distribution given its parents.
+        """The local model of a node, which is its distribution given its parents.
+
+        Every local model has `name`, `kind`, `parents`, `describe()` and `draw()`. A conditional
+        probability table also has `counts`, `prior`, `pseudo_counts` and `to_pandas()`. A
+        generalised linear model has `terms`, `coefficients`, `covariance` and `residual_sd`, and
+        with random intercepts `group_sd` and `group_offsets`. A conditional Gaussian node has
+        `components`. A decision tree has `leaves`, each with the conditions `given` that lead to
+        it, its `probabilities` and its number of training `rows`.
 
         Args:
             name: A node's name.
 
         Returns:
-            A table, a tree or a regression, as its `kind` says. It prints with labels.
+            The local model, which prints with labels.
 
         Raises:
             {node.OptionError}
@@ -183,10 +198,12 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
 
     @documented
     def coefficients(self, name: str, *, level: float = 0.95) -> Coefficients:
-        """A regression node's estimates, standard errors and central credible intervals.
+        """The estimates, standard errors and intervals of a regression node's coefficients.
 
-        A semiparametric node has no single slope, so it gives those of the usual linear regression,
-        as a summary that queries do not use.
+        The intervals treat the graph as known. A semiparametric node has no single slope for a
+        parent, so it gives the coefficients of the usual regression for its type, with robust
+        standard errors. Queries do not use that summary, and there is none for a regression with
+        more than 120 terms, or 60 coefficients if the node is categorical.
 
         Args:
             name: A node's name.
