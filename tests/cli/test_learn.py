@@ -132,7 +132,7 @@ def test_a_link_to_the_data_is_not_overwritten(run):
 
 def test_help_describes_every_method_option(run):
     text = " ".join(run("learn --help").stdout.split())
-    assert "--memory INTEGER [tabu] For how many steps" in text
+    assert "--memory INTEGER [tabu] The number of steps" in text
     assert "--temperature FLOAT [anneal]" in text
 
 

@@ -273,7 +273,8 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
 
         A network that EM fitted adds the rows to its expected counts, with a warning. Noisy-MAX
         nodes are unchanged, and so are the tables that you stated in a fitted network unless you
-        give `ess`. A network with random intercepts is refused.
+        give `ess`. A semiparametric node, or one with random intercepts, is refitted to the new
+        rows and to draws from the old network, which is approximate and gives a warning.
 
         Args:
             {rows}
