@@ -8,6 +8,7 @@
 #include "count/dense_table.hpp"
 #include "inference/blanket/blanket.hpp"
 #include "inference/mixed/imputation_sampler.hpp"
+#include "kernels/dispatch.hpp"
 #include "local/table/hierarchical_prior.hpp"
 #include "model/network.hpp"
 #include "model/noisy_max_node.hpp"
@@ -187,7 +188,11 @@ void bind_model(py::module_ module) {
       .def(py::init<StateCounts, std::vector<double>, bool, double, std::vector<double>>());
   NodeClass<model::NormalNode>(module, "NormalNode")
       .def(py::init<model::Predictor, std::vector<double>>());
-  NodeClass<model::SoftmaxNode>(module, "SoftmaxNode").def(py::init<model::Predictor>());
+  NodeClass<model::SoftmaxNode>(module, "SoftmaxNode")
+      .def(py::init([](model::Predictor predictor, const std::string& name) {
+        return std::make_shared<model::SoftmaxNode>(std::move(predictor),
+                                                    kernels::kernels_named(name));
+      }));
   NodeClass<model::PoissonNode>(module, "PoissonNode").def(py::init<model::Predictor>());
   py::class_<model::Network>(module, "Network")
       .def(py::init())

@@ -1,6 +1,9 @@
 // Compiled once for each instruction set, under the same rules as kernels.cpp.
 #include "kernels/boosting_kernels.hpp"
 
+#include "kernels/exponential.hpp"
+#include "kernels/unaligned.hpp"
+
 namespace pgmkit::kernels {
 namespace {
 
@@ -45,36 +48,148 @@ float pairwise_sum(const float* values) {
   }
 }
 
-void add_trees(const TreesView& trees, const double* features, size_t rows, float* sums) {
-  typedef double Reals __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
-  typedef std::int64_t Leaves __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
-  constexpr size_t kLanes = KERNEL_VECTOR_BYTES / 8;
+typedef double Reals __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
+typedef std::int64_t Integers __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
+typedef float Singles __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
+constexpr size_t kRowLanes = sizeof(Reals) / sizeof(double);
+
+// A tree without the levels at which all rows go the same way.
+struct RestrictedTree {
+  struct Level {
+    const double* feature;
+    const TreeSplit* split;
+    std::int64_t stride;  // between the leaves on its two sides
+  };
+
+  const float* leaves;
+  size_t depth = 0;
+  Level levels[8];  // as a byte numbers the leaves
+
+  RestrictedTree(const TreeSplit* splits, size_t count, const float* values, size_t outputs,
+                 const TreeRows& rows)
+      : leaves(values) {
+    for (size_t level = 0; level < count; ++level) {
+      const TreeSplit& split = splits[level];
+      const double* const feature = rows.features + split.feature * kTreeRows;
+      const bool varies = rows.varies[split.feature];
+      const bool holds = (split.is_equality & (*feature == split.value)) |
+                         (!split.is_equality & (*feature > split.value));
+      levels[depth] = {feature, &split, static_cast<std::int64_t>(outputs << level)};
+      depth += varies;
+      leaves += (outputs * (holds & !varies)) << level;
+    }
+  }
+
+  Integers choose(size_t level, size_t first, Integers chosen, Integers other) const {
+    const Reals x = load<Reals>(levels[level].feature + first);
+    const TreeSplit& split = *levels[level].split;
+    return split.is_equality ? (x == split.value ? chosen : other)
+                             : (x > split.value ? chosen : other);
+  }
+
+  Integers offsets(size_t first) const {
+    Integers found = {};
+    for (size_t level = 0; level < depth; ++level)
+      found = choose(level, first, found + levels[level].stride, found);
+    return found;
+  }
+
+  // A leaf of two outputs fits in a lane, so that a shallow tree needs no look-up.
+  template <size_t Depth>
+  Integers pairs(size_t first, const float* from) const {
+    if constexpr (Depth == 0) {
+      return Integers{} + load<std::int64_t>(from);
+    } else {
+      return choose(Depth - 1, first, pairs<Depth - 1>(first, from + levels[Depth - 1].stride),
+                    pairs<Depth - 1>(first, from));
+    }
+  }
+};
+
+template <size_t Depth = 0>
+void add_pairs(const RestrictedTree& tree, size_t rows, float* __restrict sums) {
+  constexpr size_t kMaxBlended = 3;
+  if constexpr (Depth > kMaxBlended) {
+    std::int64_t offsets[kTreeRows];
+    for (size_t first = 0; first < rows; first += kRowLanes)
+      store(offsets + first, tree.offsets(first));
+    for (size_t row = 0; row < rows; ++row)
+      add_floats<2>(tree.leaves + offsets[row], sums + 2 * row);
+  } else {
+    if (tree.depth > Depth) return add_pairs<Depth + 1>(tree, rows, sums);
+    for (size_t first = 0; first < rows; first += kRowLanes) {
+      const auto leaves = reinterpret_cast<Singles>(tree.pairs<Depth>(first, tree.leaves));
+      store(sums + 2 * first, load<Singles>(sums + 2 * first) + leaves);
+    }
+  }
+}
+
+// Wide leaves are added for several trees at a time, so that a row's sums stay in registers.
+constexpr size_t kTreesAtOnce = 8;
+
+template <size_t Outputs>
+void add_leaves(const float* leaves, const std::int64_t (*offsets)[kTreeRows], size_t trees,
+                size_t rows, float* sums) {
+  constexpr size_t kBytes = 4 * Outputs < KERNEL_VECTOR_BYTES ? 4 * Outputs : KERNEL_VECTOR_BYTES;
+  typedef float Floats __attribute__((vector_size(kBytes)));
+  for (size_t row = 0; row < rows; ++row, sums += Outputs) {
+#pragma GCC unroll 8
+    for (size_t first = 0; first < Outputs; first += kBytes / 4) {
+      Floats sum, term;
+      __builtin_memcpy(&sum, sums + first, kBytes);
+      for (size_t tree = 0; tree < trees; ++tree) {
+        __builtin_memcpy(&term, leaves + offsets[tree][row] + first, kBytes);
+        sum += term;
+      }
+      __builtin_memcpy(sums + first, &sum, kBytes);
+    }
+  }
+}
+
+void add_trees(const TreesView& trees, const TreeRows& rows, float* sums) {
   with_outputs(trees.outputs, [&](auto width) {
     constexpr size_t kOutputs = width.value;
     const TreeSplit* splits = trees.splits;
     const float* values = trees.leaves;
-    std::int64_t offsets[kTreeRows];
-    for (size_t tree = 0; tree < trees.count; ++tree) {
-      const size_t depth = trees.depths[tree];
-      for (size_t first = 0; first < rows; first += kLanes) {
-        Leaves offset = {};
-        for (size_t level = 0; level < depth; ++level) {
-          const TreeSplit& split = splits[level];
-          Reals x;
-          __builtin_memcpy(&x, features + split.feature * kTreeRows + first, sizeof x);
-          const Leaves moved = offset + static_cast<std::int64_t>(kOutputs << level);
-          offset = split.is_equality ? (x == split.value ? moved : offset)
-                                     : (x > split.value ? moved : offset);
-        }
-        __builtin_memcpy(offsets + first, &offset, sizeof offset);
-      }
-      for (size_t row = 0; row < rows; ++row) {
-        add_floats<kOutputs>(values + offsets[row], sums + row * kOutputs);
-      }
+    [[maybe_unused]] std::int64_t offsets[kTreesAtOnce][kTreeRows];
+    for (size_t index = 0; index < trees.count; ++index) {
+      const size_t depth = trees.depths[index];
+      const RestrictedTree tree(splits, depth, values, kOutputs, rows);
       splits += depth;
       values += kOutputs << depth;
+      if constexpr (kOutputs == 2) {
+        add_pairs(tree, rows.count, sums);
+      } else {
+        const size_t place = index % kTreesAtOnce;
+        for (size_t first = 0; first < rows.count; first += kRowLanes)
+          store(offsets[place] + first, tree.offsets(first) + (tree.leaves - trees.leaves));
+        if (place + 1 == kTreesAtOnce || index + 1 == trees.count)
+          add_leaves<kOutputs>(trees.leaves, offsets, place + 1, rows.count, sums);
+      }
     }
   });
+}
+
+void tilt_classes(const TiltRows& rows, TiltedClass* classes) {
+  for (size_t first = 0; first < rows.count; first += kRowLanes) {
+    TiltedClass* const own = classes + first / kTiltedRows * rows.classes;
+    const size_t place = first % kTiltedRows;
+    const Reals location = load<Reals>(rows.locations + first);
+    const Reals inverse_scale = load<Reals>(rows.inverse_scales + first);
+    Reals start = {}, mass = {};
+    for (size_t at = 0; at < rows.classes; ++at) {
+      Reals factor = {}, end = Reals{} + 1;
+      for (size_t lane = 0; lane < kRowLanes; ++lane)
+        factor[lane] = rows.log_factors[(first + lane) * rows.outputs + at];
+      factor = bounded_exponential(factor);
+      if (at + 1 < rows.classes)
+        end = 1 / (1 + bounded_exponential((location - rows.edges[at]) * inverse_scale));
+      mass += factor * (end - start);
+      store(own[at].factors + place, factor);
+      store(own[at].ends + place, start = end);
+      store(own[at].masses + place, mass);
+    }
+  }
 }
 
 void add_histograms(const HistogramRows& rows, size_t pairs, float* sums) {
@@ -154,7 +269,8 @@ void tilt(const SoftmaxRows& rows, const uint8_t* leaves, const float* factors) 
 
 namespace KERNEL_SET {
 extern const BoostingKernels boosting_kernels;
-const BoostingKernels boosting_kernels = {add_trees, add_histograms, rate_splits, tilt};
+const BoostingKernels boosting_kernels = {add_trees, tilt_classes, add_histograms, rate_splits,
+                                          tilt};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

@@ -28,6 +28,28 @@ struct TreesView {
   const float* leaves;
 };
 
+struct TreeRows {
+  std::size_t count;
+  const double* features;      // each has room for kTreeRows values
+  const std::uint8_t* varies;  // by feature; if not, only its first value is read
+};
+
+// What tilting does to one class in kTiltedRows rows.
+inline constexpr std::size_t kTiltedRows = 8;
+struct TiltedClass {
+  double factors[kTiltedRows];
+  double ends[kTiltedRows];    // the logistic distribution function at the class's upper edge
+  double masses[kTiltedRows];  // tilted, of this class and those below it
+};
+
+// The arrays have room for a multiple of kTiltedRows rows.
+struct TiltRows {
+  std::size_t count, classes, outputs;
+  const double* edges;  // between the classes
+  const double *locations, *inverse_scales;
+  const float* log_factors;  // by row and output
+};
+
 struct HistogramRows {
   std::size_t count, features, outputs;
   const std::uint16_t* bins;  // by row and feature, numbered through all features
@@ -44,8 +66,11 @@ struct SoftmaxRows {
 };
 
 struct BoostingKernels {
-  // Adds each row's leaves to `sums`, by row and output. Each feature has kTreeRows values.
-  void (*add_trees)(const TreesView& trees, const double* features, std::size_t rows, float* sums);
+  // Adds each row's leaves to `sums`, by row and output. It has room for whole vectors of rows.
+  void (*add_trees)(const TreesView& trees, const TreeRows& rows, float* sums);
+
+  // Writes every class for the first kTiltedRows rows, then for the next, and so on.
+  void (*tilt_classes)(const TiltRows& rows, TiltedClass* classes);
 
   // Adds the rows' derivatives to `sums`: `pairs` for each bin, by leaf and output.
   void (*add_histograms)(const HistogramRows& rows, std::size_t pairs, float* sums);

@@ -24,5 +24,15 @@ Vector exponential(Vector x) {
                                   (reinterpret_cast<Unsigned>(rounded) << 52));
 }
 
+// Beyond this a value is as good as zero or infinite, yet products with it stay normal numbers.
+constexpr double kMaxExponent = 300;
+
+// Of any numbers, as if they were within kMaxExponent of zero.
+template <class Vector>
+Vector bounded_exponential(Vector x) {
+  const Vector limit = Vector{} + kMaxExponent, raised = x > -limit ? x : -limit;
+  return exponential(raised < limit ? raised : limit);
+}
+
 }  // namespace
 }  // namespace pgmkit::kernels

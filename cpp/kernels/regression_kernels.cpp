@@ -24,13 +24,9 @@ double total(Reals values) {
   return sum;
 }
 
-// Beyond this a mean is as good as zero or infinite, yet products with it stay normal numbers.
-constexpr double kMaxExponent = 300;
-
 void exponentiate(double* values, size_t rows) {
   for (size_t row = 0; row < rows; row += kLanes) {
-    const Reals x = smaller(larger(at(values + row), all(-kMaxExponent)), all(kMaxExponent));
-    store(values + row, exponential(x));
+    store(values + row, bounded_exponential(at(values + row)));
   }
 }
 
@@ -49,6 +45,18 @@ Reals logarithm(Reals x) {
     series = series * fourth + (2.0 / power + 2.0 / (power + 2) * square);
   }
   return twos * (kLn2High + kLn2Low) + ratio * series;
+}
+
+void take_logarithms(double* values, size_t rows) {
+  constexpr double kInfinity = __builtin_inf(), kLift = 0x1p54,
+                   kLogLift = 54 * (kLn2High + kLn2Low);
+  for (size_t row = 0; row < rows; row += kLanes) {
+    const Reals x = at(values + row);
+    const auto is_subnormal = x < 0x1p-1022;
+    Reals logs = logarithm(is_subnormal ? x * kLift : x);
+    logs = is_subnormal ? logs - kLogLift : logs;
+    store(values + row, x == 0 ? all(-kInfinity) : x < kInfinity ? logs : x);
+  }
 }
 
 // The values are from 1 to 1,024. Where weights are equal or zero, a product needs only one
@@ -226,8 +234,8 @@ void add_products(const double* weights, const double* column, const double* con
 
 namespace KERNEL_SET {
 extern const RegressionKernels regression_kernels;
-const RegressionKernels regression_kernels = {indicate, predict,        respond,
-                                              covary,   add_products<>, exponentiate};
+const RegressionKernels regression_kernels = {indicate,       predict,      respond,        covary,
+                                              add_products<>, exponentiate, take_logarithms};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

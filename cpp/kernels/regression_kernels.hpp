@@ -10,6 +10,10 @@ namespace pgmkit::kernels {
 inline constexpr std::size_t kRealLanes = 8;
 inline constexpr std::size_t kRegressionRows = 256;
 
+constexpr std::size_t in_whole_vectors(std::size_t rows) {
+  return (rows + kRealLanes - 1) / kRealLanes * kRealLanes;
+}
+
 enum class Link { identity, logit, log };
 
 struct ResponseBlock {
@@ -43,6 +47,8 @@ struct RegressionKernels {
 
   // Replaces each value by its exponential, which it keeps within exp(-300) and exp(300).
   void (*exponentiate)(double* values, std::size_t rows);
+  // Replaces each value, which is not negative, by its natural logarithm.
+  void (*take_logarithms)(double* values, std::size_t rows);
 };
 
 }  // namespace pgmkit::kernels

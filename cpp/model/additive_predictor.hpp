@@ -3,13 +3,9 @@
 
 #include <vector>
 
-#include "kernels/boosting_kernels.hpp"
-#include "model/conditional.hpp"
+#include "model/distinct_parents.hpp"
 
 namespace pgmkit::model {
-
-// Copies a column's numbers or codes.
-void read_as_reals(const Rows& rows, std::size_t column, count::RowBlock block, double* values);
 
 // Linear between the knots and constant beyond them. Without knots, it has a value for each state.
 struct Effect {
@@ -38,10 +34,9 @@ struct AdditivePredictor {
   void check() const;
   bool fits(const Rows& rows, const count::Axes& family) const;
 
-  // For at most kTreeRows rows. Writes the parents as `features` for trees, the equations' `sums`
-  // by row, and each row's logistic scale: 1, or more in a new group, whose offset is unknown.
-  void evaluate(const Rows& rows, const count::Axes& family, count::RowBlock block,
-                double* features, double* sums, double* scales) const;
+  // Writes the equations' `sums` for each configuration, and its logistic scale: 1, or more in a
+  // new group, whose offset is unknown.
+  void evaluate(const DistinctParents& parents, double* sums, double* scales) const;
 };
 
 }  // namespace pgmkit::model

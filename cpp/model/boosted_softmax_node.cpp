@@ -3,7 +3,8 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "model/logistic_intervals.hpp"
+#include "model/elementwise.hpp"
+#include "model/predictor.hpp"
 #include "model/semiparametric.hpp"
 
 namespace pgmkit::model {
@@ -11,20 +12,19 @@ namespace {
 
 // The classes' probabilities in at most kTreeRows rows.
 struct ClassRows {
-  std::vector<double> features;
-  std::vector<double> probabilities;  // by row and class; logits on the way
+  DistinctParents parents;
+  std::vector<double> probabilities;  // by configuration and class; logits on the way
   std::vector<float> sums;
 
   void evaluate(const Semiparametric& parts, const kernels::Kernels& kernels, const Rows& rows,
                 const count::Axes& family, count::RowBlock block) {
     const std::size_t classes = parts.predictor.intercepts.size(), outputs = parts.tilt.outputs;
-    features.resize(family.size() * kernels::kTreeRows);
-    probabilities.resize(block.size * classes);
+    parents.read(rows, family, block);
+    probabilities.resize(parents.size() * classes);
     double scales[kernels::kTreeRows];
-    parts.predictor.evaluate(rows, family, block, features.data(), probabilities.data(), scales);
-    sums.assign(block.size * outputs, 0);
-    kernels.boosting->add_trees(parts.tilt.view(), features.data(), block.size, sums.data());
-    for (std::size_t row = 0; row < block.size; ++row) {
+    parts.predictor.evaluate(parents, probabilities.data(), scales);
+    parts.tilt.sum(kernels, parents.for_trees(), sums);
+    for (std::size_t row = 0; row < parents.size(); ++row) {
       double* const own = &probabilities[row * classes];
       double largest = -kUnbounded;
       for (std::size_t at = 0; at < classes; ++at) {
@@ -35,7 +35,7 @@ struct ClassRows {
     }
     exponentiate(kernels, probabilities);
     const double floor = parts.error_share / static_cast<double>(classes);
-    for (std::size_t row = 0; row < block.size; ++row) {
+    for (std::size_t row = 0; row < parents.size(); ++row) {
       const std::span<double> own(&probabilities[row * classes], classes);
       const double scale = (1 - parts.error_share) / std::accumulate(own.begin(), own.end(), 0.0);
       for (double& weight : own) weight = weight * scale + floor;
@@ -86,16 +86,18 @@ class BoostedSoftmaxNode final : public Conditional {
   void add_log_probabilities(const Rows& rows, const count::Axes& family, count::RowBlock block,
                              double* totals) const override {
     rows.columns[family.back()].visit([&](const auto* codes) {
+      BlockReals chances;
       for_each_row(rows, family, block, [&](std::size_t index, std::size_t row, const auto& found) {
         const std::size_t state = codes[block.first + index];
         const double of_class = found.probabilities[row * classes_ + parts_.state_classes[state]];
-        totals[index] += std::log(of_class * parts_.state_shares[state]);
+        chances[index] = of_class * parts_.state_shares[state];
       });
+      add_logarithms(kernels_, chances.data(), block.size, totals);
     });
   }
 
  private:
-  // Calls use(index in the block, row of `found`, found) for each row in order.
+  // Calls use(index in the block, configuration of `found`, found) for each row in order.
   template <class Use>
   void for_each_row(const Rows& rows, const count::Axes& family, count::RowBlock block,
                     Use use) const {
@@ -103,7 +105,8 @@ class BoostedSoftmaxNode final : public Conditional {
     ClassRows& found = scratch;
     for_each_tree_block(block, [&](std::size_t first, count::RowBlock part) {
       found.evaluate(parts_, kernels_, rows, family, part);
-      for (std::size_t row = 0; row < part.size; ++row) use(first + row, row, found);
+      for (std::size_t row = 0; row < part.size; ++row)
+        use(first + row, found.parents.of(row), found);
     });
   }
 

@@ -6,7 +6,7 @@
 #include "math/logarithms.hpp"
 #include "math/normal.hpp"
 #include "math/variates.hpp"
-#include "model/additive_predictor.hpp"
+#include "model/distinct_parents.hpp"
 #include "model/predictor.hpp"
 
 namespace pgmkit::model {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "math/sorted.hpp"
-#include "model/logistic_intervals.hpp"
+#include "model/elementwise.hpp"
 #include "model/semiparametric.hpp"
 
 namespace pgmkit::model {
@@ -16,93 +16,94 @@ class LatentRows {
   void evaluate(const Semiparametric& parts, const kernels::Kernels& kernels, const Rows& rows,
                 const count::Axes& family, count::RowBlock block) {
     edges_ = parts.class_edges;
-    features_.resize(family.size() * kernels::kTreeRows);
-    parts.predictor.evaluate(rows, family, block, features_.data(), locations_, scales_);
-    sum_trees(parts.location_scale, kernels, block.size);
-    inverse_scales_.resize(block.size);
-    for (std::size_t row = 0; row < block.size; ++row) {
+    parents_.read(rows, family, block);
+    const std::size_t count = parents_.size();
+    double scales[kernels::kTreeRows];
+    parts.predictor.evaluate(parents_, locations_, scales);
+    parts.location_scale.sum(kernels, parents_.for_trees(), sums_);
+    for (std::size_t at = 0; at < count; ++at) {
       constexpr double kMax = Semiparametric::kMaxLogScale;
-      locations_[row] += sums_[2 * row];
-      inverse_scales_[row] = -std::clamp<double>(sums_[2 * row + 1], -kMax, kMax);
+      locations_[at] += sums_[2 * at];
+      inverse_scales_[at] = -std::clamp<double>(sums_[2 * at + 1], -kMax, kMax);
     }
-    exponentiate(kernels, inverse_scales_);
-    for (std::size_t row = 0; row < block.size; ++row) inverse_scales_[row] /= scales_[row];
-    if (!edges_.empty()) tilt(parts.tilt, kernels, block.size);
+    exponentiate(kernels, inverse_scales_, count);
+    for (std::size_t at = 0; at < count; ++at) inverse_scales_[at] /= scales[at];
+    if (edges_.empty()) return;
+    parts.tilt.sum(kernels, parents_.for_trees(), sums_);
+    tilted_.resize(std::max(tilted_.size(), classes() * kernels::kTreeRows / kernels::kTiltedRows));
+    kernels.boosting->tilt_classes({count, classes(), parts.tilt.outputs, edges_.data(), locations_,
+                                    inverse_scales_, sums_.data()},
+                                   tilted_.data());
   }
 
-  double inverse_scale(std::size_t row) const { return inverse_scales_[row]; }
+  double inverse_scale(std::size_t row) const { return inverse_scales_[parents_.of(row)]; }
   double standardised(std::size_t row, double threshold) const {
-    return (threshold - locations_[row]) * inverse_scales_[row];
+    return (threshold - locations_[parents_.of(row)]) * inverse_scale(row);
   }
 
   // What tilting multiplies the probability of an interval within one class by.
-  double factor(std::size_t row, double high) const {
+  double factor(std::size_t row, std::size_t own_class) const {
     if (edges_.empty()) return 1;
-    return factors_[row * classes() + math::count_below(edges_, high)] / totals_[row];
+    const Tilt tilt = tilt_of(row);
+    return tilt.factor(own_class) / tilt.below(classes());
   }
 
   double cdf(std::size_t row, double threshold) const {
     const double plain = 1 / (1 + std::exp(-standardised(row, threshold)));
     if (edges_.empty()) return plain;
+    const Tilt tilt = tilt_of(row);
     const std::size_t own = math::count_below(edges_, threshold);
-    double sum = 0;
-    for (std::size_t at = 0; at < own; ++at) sum += mass(row, at);
-    sum += factors_[row * classes() + own] * (plain - start(row, own));
-    return std::clamp(sum / totals_[row], 0.0, 1.0);
+    const double sum = tilt.below(own) + tilt.factor(own) * (plain - tilt.start(own));
+    return std::clamp(sum / tilt.below(classes()), 0.0, 1.0);
   }
 
-  double quantile(std::size_t row, double level) const {
-    if (!edges_.empty()) {
-      double left = level * totals_[row];
-      std::size_t own = 0;
-      for (; own < edges_.size() && left > mass(row, own); ++own) left -= mass(row, own);
-      level = start(row, own) + left / factors_[row * classes() + own];
+  // Replaces the level for each of the chosen rows by its quantile.
+  void find_quantiles(const kernels::Kernels& kernels, std::span<const std::uint8_t> chosen,
+                      double* levels) const {
+    double odds[kernels::kTreeRows];
+    for (std::size_t at = 0; at < chosen.size(); ++at) {
+      const double level = std::clamp(untilted(chosen[at], levels[at]), 0x1p-60, 1 - 0x1p-53);
+      odds[at] = level / (1 - level);
+      levels[at] = 0;
     }
-    level = std::clamp(level, 0x1p-60, 1 - 0x1p-53);
-    return locations_[row] + std::log(level / (1 - level)) / inverse_scales_[row];
+    add_logarithms(kernels, odds, chosen.size(), levels);
+    for (std::size_t at = 0; at < chosen.size(); ++at)
+      levels[at] = locations_[parents_.of(chosen[at])] + levels[at] / inverse_scale(chosen[at]);
   }
 
  private:
+  // The classes of one row.
+  struct Tilt {
+    const kernels::TiltedClass* classes;
+    std::size_t lane;
+
+    double factor(std::size_t own) const { return classes[own].factors[lane]; }
+    double start(std::size_t own) const { return own == 0 ? 0 : classes[own - 1].ends[lane]; }
+    double below(std::size_t own) const { return own == 0 ? 0 : classes[own - 1].masses[lane]; }
+  };
+
   std::size_t classes() const { return edges_.size() + 1; }
-  double start(std::size_t row, std::size_t own) const {
-    return own == 0 ? 0 : ends_[row * classes() + own - 1];
-  }
-  double mass(std::size_t row, std::size_t own) const {
-    return factors_[row * classes() + own] * (ends_[row * classes() + own] - start(row, own));
+  Tilt tilt_of(std::size_t row) const {
+    const std::size_t at = parents_.of(row);
+    return {&tilted_[at / kernels::kTiltedRows * classes()], at % kernels::kTiltedRows};
   }
 
-  void sum_trees(const ObliviousTrees& trees, const kernels::Kernels& kernels, std::size_t count) {
-    sums_.assign(count * trees.outputs, 0);
-    kernels.boosting->add_trees(trees.view(), features_.data(), count, sums_.data());
-  }
-
-  void tilt(const ObliviousTrees& trees, const kernels::Kernels& kernels, std::size_t count) {
-    sum_trees(trees, kernels, count);
-    const std::size_t size = classes();
-    factors_.resize(count * size);
-    ends_.resize(count * size);
-    for (std::size_t row = 0; row < count; ++row) {
-      std::copy_n(&sums_[row * trees.outputs], size, &factors_[row * size]);
-      for (std::size_t at = 0; at + 1 < size; ++at) {
-        ends_[row * size + at] = -standardised(row, edges_[at]);
-      }
-      ends_[row * size + size - 1] = -kUnbounded;
-    }
-    exponentiate(kernels, factors_);
-    exponentiate(kernels, ends_);
-    for (double& end : ends_) end = 1 / (1 + end);
-    for (std::size_t row = 0; row < count; ++row) {
-      double total = 0;
-      for (std::size_t at = 0; at < size; ++at) total += mass(row, at);
-      totals_[row] = total;
-    }
+  // The level of the logistic distribution that has the same quantile.
+  double untilted(std::size_t row, double level) const {
+    if (edges_.empty()) return level;
+    const Tilt tilt = tilt_of(row);
+    const double mass = level * tilt.below(classes());
+    std::size_t own = 0;
+    for (std::size_t remaining = classes(); remaining > 1; remaining -= remaining / 2)
+      own += remaining / 2 * (tilt.below(own + remaining / 2) < mass);
+    return tilt.start(own) + (mass - tilt.below(own)) / tilt.factor(own);
   }
 
   std::span<const double> edges_;
-  std::vector<double> features_, inverse_scales_;
-  std::vector<double> factors_, ends_;  // by row and class: the tilt, and F at the class's end
+  DistinctParents parents_;
   std::vector<float> sums_;
-  double locations_[kernels::kTreeRows], scales_[kernels::kTreeRows], totals_[kernels::kTreeRows];
+  std::vector<kernels::TiltedClass> tilted_;
+  double locations_[kernels::kTreeRows] = {}, inverse_scales_[kernels::kTreeRows] = {};
 };
 
 }  // namespace pgmkit::model

@@ -6,17 +6,9 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/kernels.hpp"
+#include "model/elementwise.hpp"
 
 namespace pgmkit::model {
-
-// Replaces each value by its exponential.
-inline void exponentiate(const kernels::Kernels& kernels, std::vector<double>& values) {
-  const std::size_t size = values.size(), lanes = kernels::kRealLanes;
-  values.resize((size + lanes - 1) / lanes * lanes);
-  kernels.regression->exponentiate(values.data(), values.size());
-  values.resize(size);
-}
 
 class LogisticIntervals {
  public:

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "kernels/boosting_kernels.hpp"
+#include "kernels/kernels.hpp"
 
 namespace pgmkit::model {
 
@@ -26,6 +26,13 @@ struct ObliviousTrees {
   bool empty() const { return depths.empty(); }
   kernels::TreesView view() const {
     return {depths.size(), outputs, depths.data(), splits.data(), leaves.data()};
+  }
+
+  // Writes the sums by row and output, and pads them to whole vectors of rows.
+  void sum(const kernels::Kernels& kernels, const kernels::TreeRows& rows,
+           std::vector<float>& sums) const {
+    sums.assign(kernels::in_whole_vectors(rows.count) * outputs, 0);
+    kernels.boosting->add_trees(view(), rows, sums.data());
   }
 
   // Throws std::invalid_argument unless the parts agree.

@@ -8,6 +8,7 @@
 #include "math/logarithms.hpp"
 #include "math/poisson.hpp"
 #include "math/variates.hpp"
+#include "model/elementwise.hpp"
 #include "model/offset_integral.hpp"
 
 namespace pgmkit::model {
@@ -46,25 +47,34 @@ double draw_offset(const Predictor& predictor, const Rows& rows, std::size_t row
 }
 
 // Without offsets, a row needs one exponential for each equation and a single logarithm.
-void add_log_softmax(const Predictor& predictor, const Rows& rows, const count::Axes& family,
-                     count::RowBlock block, const auto* codes, double* totals) {
+void add_log_softmax(const Predictor& predictor, const kernels::Kernels& kernels, const Rows& rows,
+                     const count::Axes& family, count::RowBlock block, const auto* codes,
+                     double* totals) {
   // `rest` sums the odds of all states but the likeliest so far, against that one.
-  BlockReals own, peak, rest, sums;
+  BlockReals own, peak, rest, sums, odds;
   for (BlockReals* reals : {&own, &peak, &rest}) std::fill_n(reals->begin(), block.size, 0);
   for (std::size_t equation = 0; equation < predictor.equations(); ++equation) {
     predictor.evaluate(rows, family, block, equation, sums);
+    for (std::size_t row = 0; row < block.size; ++row) odds[row] = -std::abs(sums[row] - peak[row]);
+    exponentiate(kernels, odds.data(), block.size);
     for (std::size_t row = 0; row < block.size; ++row) {
-      const double sum = sums[row], odds = std::exp(-std::abs(sum - peak[row]));
-      const double is_peak = sum > peak[row];  // as a number, since a branch would be mispredicted
-      rest[row] = odds + rest[row] * (is_peak * odds + (1 - is_peak));
-      peak[row] = std::max(peak[row], sum);
-      const double choices[] = {own[row], sum};
+      const double sum = sums[row], top = peak[row], ratio = odds[row];
+      rest[row] = ratio + rest[row] * (sum > top ? ratio : 1);
+      peak[row] = top < sum ? sum : top;
+    }
+    for (std::size_t row = 0; row < block.size; ++row) {
+      const double choices[] = {own[row], sums[row]};
       own[row] = choices[codes[row] == equation + 1];
     }
   }
+  // The last term restores the digits of a small `rest` that adding one rounds away.
   for (std::size_t row = 0; row < block.size; ++row) {
-    totals[row] += own[row] - peak[row] - math::log_one_plus(rest[row]);
+    odds[row] = 1 + rest[row];
+    own[row] -= peak[row];
+    rest[row] = (rest[row] - (odds[row] - 1)) / odds[row];
   }
+  add_logarithms(kernels, odds.data(), block.size, rest.data());
+  for (std::size_t row = 0; row < block.size; ++row) totals[row] += own[row] - rest[row];
 }
 
 }  // namespace
@@ -206,7 +216,7 @@ void SoftmaxNode::add_log_probabilities(const Rows& rows, const count::Axes& fam
   rows.columns[family.back()].visit([&](const auto* column) {
     const auto* const codes = column + block.first;
     if (predictor_.group_sd() == 0) {
-      return add_log_softmax(predictor_, rows, family, block, codes, totals);
+      return add_log_softmax(predictor_, kernels_, rows, family, block, codes, totals);
     }
     BlockReals own;
     std::fill_n(own.begin(), block.size, 0);

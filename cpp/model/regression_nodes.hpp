@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "kernels/kernels.hpp"
 #include "model/conditional.hpp"
 #include "model/predictor.hpp"
 
@@ -47,7 +48,8 @@ class NormalNode final : public NormalScoreConditional {
 // Each state but the first has an equation for its log odds. With two states this is logistic.
 class SoftmaxNode final : public Conditional {
  public:
-  explicit SoftmaxNode(Predictor predictor) : predictor_(std::move(predictor)) {}
+  SoftmaxNode(Predictor predictor, const kernels::Kernels& kernels)
+      : predictor_(std::move(predictor)), kernels_(kernels) {}
 
   bool fits(const Rows& rows, const count::Axes& family) const override;
   void draw(const Rows& rows, const count::Axes& family, count::RowBlock block, Random random,
@@ -63,6 +65,7 @@ class SoftmaxNode final : public Conditional {
                       See see) const;
 
   Predictor predictor_;
+  const kernels::Kernels& kernels_;
 };
 
 class PoissonNode final : public NormalScoreConditional {

@@ -195,14 +195,15 @@ class NodeFitter {
                                           const std::vector<double>& locations) const {
     const std::size_t classes = edges.size() + 1, parents = sample_.parents.size();
     std::vector<double> features(parents * kernels::kTreeRows), ends;
+    const std::vector<std::uint8_t> varies(parents, 1);
     model::for_each_tree_block({0, sample_.size()}, [&](std::size_t first, count::RowBlock block) {
       for (std::size_t at = 0; at < parents; ++at) {
         std::copy_n(sample_.parents[at].values.data() + first, block.size,
                     &features[at * kernels::kTreeRows]);
       }
       float sums[2 * kernels::kTreeRows] = {};
-      kernels_.boosting->add_trees(result_.parts.location_scale.view(), features.data(), block.size,
-                                   sums);
+      kernels_.boosting->add_trees(result_.parts.location_scale.view(),
+                                   {block.size, features.data(), varies.data()}, sums);
       for (std::size_t row = 0; row < block.size; ++row) {
         const double scale = model::Semiparametric::inverse_scale(sums[2 * row + 1]);
         for (const double edge : edges)

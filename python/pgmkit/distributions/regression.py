@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pgmkit import _core
+from pgmkit.base.kernels import chosen_kernels
 from pgmkit.data import State
 from pgmkit.data.table import Reals
 from pgmkit.distributions.coefficients import Coefficient, Coefficients, HasCoefficients
@@ -79,7 +80,9 @@ class Regression(HasCoefficients):
         predictor = _core.model.Predictor(sizes, flat, False, self.group_sd or 0.0, offsets)
         if self.residual_sd is not None:
             return _core.model.NormalNode(predictor, [self.residual_sd])
-        return (_core.model.SoftmaxNode if self.states else _core.model.PoissonNode)(predictor)
+        if self.states:
+            return _core.model.SoftmaxNode(predictor, chosen_kernels())
+        return _core.model.PoissonNode(predictor)
 
     def _coefficients(self, level: float = 0.95) -> Coefficients:
         equations = [""] * len(self.coefficients)
