@@ -75,6 +75,13 @@ def test_unrelated_series_get_no_links(kind):
         assert between(pk.learn_dynamic(values.T)) == set()
 
 
+def test_short_walks_in_noise_seldom_get_a_link_or_a_season():
+    draws = np.random.default_rng(0).normal(size=(20, 2, 40, 6))
+    nets = [pk.learn_dynamic(steps.cumsum(axis=0) + 2 * noise) for steps, noise in draws]
+    assert sum(bool(between(net)) for net in nets) <= 4
+    assert not any(net.periods for net in nets)
+
+
 def test_links_between_trending_series_are_kept():
     x, y, z = np.random.default_rng(0).normal(size=(3, 500))
     rows = {

@@ -34,6 +34,13 @@ _PEAK_MARGINS, _CAUTION_WITH_STATES = (5.0, 2.0), 1.3
 _MIN_TREND_STATISTIC = 3.0  # of an indicator's plain correlation with time, to be looked into
 _MAX_PERIODS, _MAX_HARMONICS = 24, 6
 _MAX_LOSS_BY_ROUNDING = 3.0  # of a period, in log-likelihood
+# In a short series BIC admits a false period in one data set of twenty. This gain, beyond the log
+# of the frequencies tried, admits one in a hundred. The calendar's periods need only pass BIC.
+_MIN_SURPRISE, _CALENDAR_PERIODS = 6.0, (4.0, 7.0, 12.0, 24.0, 52.0)
+# The smoothing that is best for a random walk in noise of three times its steps' sd, cut off at 1%.
+_LEVEL_DECAY, _LEVEL_STEPS = 0.75, 16
+_MIN_LEVEL_STATISTIC = 1.0  # lenient, as a series that passes only has its links tested again
+_MAX_ROWS_TO_HIDE_DRIFT = 400  # in more, the search finds the lags that follow such a level
 _HARMONIC_PENALTY = 0.7  # as a share of BIC's
 # Half the square of the Dickey-Fuller statistic's 0.1% and 1% points with a trend, -4.6 and -3.96.
 _UNIT_ROOT_GAIN, _SECOND_UNIT_ROOT_GAIN = 10.6, 7.8
@@ -47,6 +54,8 @@ class Baseline:
     integrated: set[str] = field(default_factory=set)
     twice_integrated: set[str] = field(default_factory=set)  # their changes have a unit root too
     drifting: set[str] = field(default_factory=set)  # those that will leave their range
+
+    persistent: set[str] = field(default_factory=set)  # they follow their own recent level
 
     def terms_of(self, name: str) -> TimeTerms:
         return TimeTerms(name in self.trending, tuple(self.seasons.get(name, ())))
@@ -72,6 +81,17 @@ def waves(period: float, steps: Whole) -> Reals:
     return np.array(list(TimeTerms(False, (period,)).at(steps).values()))
 
 
+def recent_level(values: Reals, positions: Whole, rows: Whole) -> Reals:
+    """Exponential smoothing of the values before each row, which tracks a random walk in noise."""
+    sums, totals = np.zeros((2, len(rows)))
+    for back in range(1, _LEVEL_STEPS + 1):
+        earlier = values.take(rows - back, mode="clip")
+        is_seen = (positions[rows] >= back) & ~np.isnan(earlier)
+        sums += _LEVEL_DECAY**back * np.where(is_seen, earlier, 0)
+        totals += _LEVEL_DECAY**back * is_seen
+    return np.asarray(sums / totals.clip(1e-300))
+
+
 class Signal:
     """A series of numbers or the indicator of a state, with the terms of its autoregression."""
 
@@ -95,6 +115,13 @@ class Signal:
             return past
         others = np.delete(np.arange(size), self._state)[1:, None]
         return np.concatenate([past, data.codes(self.name)[self._window[1]] == others])
+
+    def level_statistic(self) -> float:
+        """The z statistic of its correlation with its recent level."""
+        values = self.values / np.nanmax(np.abs(self.values))  # their squares could overflow
+        level = recent_level(values, self._sequences.positions, self.rows)
+        level, now = level - level.mean(), values[self.rows] - values[self.rows].mean()
+        return float(level @ now) / max(math.sqrt((level @ level) * now.var()), 1e-300)
 
     def given(
         self, periods: Sequence[float], others: Mapping[Hashable, Reals] | None = None
@@ -189,7 +216,8 @@ def _new_period(signal: Signal, known: Sequence[float], choices: float) -> tuple
 
     # BIC's penalty, and the number of frequencies and series tried.
     span = int(np.ptp(signal.steps)) + 1
-    cost = math.log(len(signal.now)) + math.log(span / 2) + choices
+    tried = math.log(span / 2) + choices
+    cost = math.log(len(signal.now)) + tried
     cost *= 1 if signal.is_number else _CAUTION_WITH_STATES
     best, reach = gain(1 / frequency), 0.25 / span
     if best < cost / 2:
@@ -200,6 +228,9 @@ def _new_period(signal: Signal, known: Sequence[float], choices: float) -> tuple
         reach /= 2
     if best < cost:
         return None
+    if best < tried + _MIN_SURPRISE:
+        loss, period = min((best - gain(own), own) for own in _CALENDAR_PERIODS)
+        return (period, 1) if loss < _MAX_LOSS_BY_ROUNDING and period not in known else None
     for harmonic in range(1, _MAX_HARMONICS + 1):
         whole = round(harmonic / frequency)
         if whole >= 2 * harmonic and gain(whole / harmonic) > best - _MAX_LOSS_BY_ROUNDING:
@@ -239,6 +270,9 @@ def _examine_level(
     subsets = signal.given(periods, {"curve": curve[1:]})
     rest, log_rows = ["past", TREND, *periods], math.log(subsets.rows)
     is_noisy = signal.is_number and subsets.unexplained(rest) > 1e-9
+    is_short = subsets.rows <= _MAX_ROWS_TO_HIDE_DRIFT
+    if is_noisy and is_short and signal.level_statistic() > _MIN_LEVEL_STATISTIC:
+        found.persistent.add(name)
     may_drift = is_noisy and _level_gain(signal, periods, 0) < _UNIT_ROOT_GAIN
     if may_drift:
         persistence = 1 - subsets.unexplained(rest) / subsets.unexplained([TREND, *periods])

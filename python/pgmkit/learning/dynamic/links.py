@@ -25,7 +25,7 @@ from pgmkit.data.table import Reals
 from pgmkit.data.time_grid import Whole
 from pgmkit.distributions.regression_data import design_rows
 from pgmkit.graph import DAG, Arc
-from pgmkit.learning.dynamic.baseline import Baseline, own_order, polynomials, waves
+from pgmkit.learning.dynamic.baseline import Baseline, own_order, polynomials, recent_level, waves
 from pgmkit.learning.dynamic.plan import Plan
 from pgmkit.learning.dynamic.stepwise import Subsets
 from pgmkit.learning.structure.searching import run_search
@@ -33,7 +33,7 @@ from pgmkit.learning.structure.searching import run_search
 # Between series with unit roots, the t statistic of a level has up to so many times its nominal
 # variance. Set by trial on independent random walks.
 _SPURIOUS_VARIANCE = 2.0
-_DRIFT_MARGIN = 1.5  # what each link between drifting series must gain beyond its cost; likewise
+_DRIFT_MARGIN = 1.5  # what each link between slow series must gain beyond its cost; likewise
 
 
 @dataclass(frozen=True)
@@ -190,13 +190,14 @@ class LinkSearch:
         return {(*split_lag(parent), child) for parent in kept}
 
     def _confirmed(self, links: set[Link], levels: Dataset, rows: Whole, cost: float) -> set[Link]:
-        """One child's links, less those between drifting series that fail a robust test.
+        """One child's links, less those between slowly moving series that fail a robust test.
 
         The test allows for a longer past of the child than `lags`, as a parent might only stand in
         for that, and for a spread that grows along with the trend.
         """
         baseline, sequences = self._findings.baseline, self._sequences
-        suspects = (baseline.drifting | baseline.trending) - sequences.data.states.keys()
+        suspects = baseline.drifting | baseline.trending | baseline.persistent
+        suspects -= sequences.data.states.keys()
         child = next((link[2] for link in links), None)
         if not self._plan.is_default or child not in suspects:
             return links
@@ -217,9 +218,9 @@ class LinkSearch:
             name: design_rows(levels, own) for name, own in by_parent.items()
         }
         back = np.arange(1, max(own_order(len(rows), self._lags), self._lags) + 1)[:, None]
-        blocks[child] = sequences.data.values(child)[
-            rows - np.minimum(back, sequences.positions[rows])
-        ]
+        values = sequences.data.values(child)
+        past = values[rows - np.minimum(back, sequences.positions[rows])]
+        blocks[child] = np.vstack([past, recent_level(values, sequences.positions, rows)])
         kept = Subsets(levels.values(child), blocks).pruned(blocks, costs, robustly=True)
         return {link for link in links if link[0] in kept}
 
