@@ -20,7 +20,7 @@ from pgmkit.em.completions import Completions
 from pgmkit.formats.contents import CopulaContents
 from pgmkit.graph import Arc
 from pgmkit.graph.names import unordered
-from pgmkit.learning.markov.copula_nodes import DRAWS, Scores, factorise
+from pgmkit.learning.markov.copula_nodes import DRAWS, Scores, factorise, fit_probit
 from pgmkit.learning.markov.gaussian import (
     Task,
     choose_precision,
@@ -28,7 +28,7 @@ from pgmkit.learning.markov.gaussian import (
     moments_in_time,
     require_room,
 )
-from pgmkit.learning.markov.margins import additive_nodes, fit_margins
+from pgmkit.learning.markov.margins import Margin, additive_nodes, fit_margins
 from pgmkit.learning.markov.moments import Incomplete, Moments
 from pgmkit.models.markov.copula import CopulaMarkovNetwork
 
@@ -36,6 +36,8 @@ from pgmkit.models.markov.copula import CopulaMarkovNetwork
 _MAX_PREDICTORS = 16
 # The margins are corrected twice if some column lacks more than this share. A rule of thumb.
 _MUCH_MISSING = 0.1
+# In nats, for a semiparametric regression; more than its further parameters gain by chance.
+_MIN_GAIN_OVER_PROBIT = 10
 _SHARE_FOR_GRAPH = 0.7  # of the time limit; the rest is for the nodes
 
 
@@ -61,7 +63,7 @@ def learn_copula(task: Task, encoding: Encoding) -> CopulaMarkovNetwork:
         rows, own, found = sampled(data, 0), scores, moments
         shares = [float(mask.mean()) for mask in missing_masks(data, names).values()]
         for _ in range(bool(shares) + (max(shares, default=0) > _MUCH_MISSING)):
-            drawn = _imputed(rows, own, found, task.context)
+            drawn = _imputed(rows, margins, own, found, task.context)
             columns = {
                 name: take_columns(drawn, {name}) for name in names if name in data._incomplete
             }
@@ -107,14 +109,19 @@ def _partial_correlations(precision: Reals, scores: Scores) -> dict[Arc, float]:
     return {unordered(*pair): partial(*pair) for pair in pairs}
 
 
-def _imputed(data: Dataset, scores: Scores, moments: Moments, context: Context) -> Dataset:
-    """Column by column, each drawn from a semiparametric regression on its expected scores."""
+def _imputed(
+    data: Dataset, seen: dict[str, Margin], scores: Scores, moments: Moments, context: Context
+) -> Dataset:
+    """Column by column, each drawn from a regression on its expected scores.
+
+    The margins that are `seen` are those of the observed values.
+    """
     standard, weights = (scores.of(data) - moments.mean) / moments.scales, data._row_weights
     ties = np.abs(np.linalg.inv(moments.correlation))
     ties /= np.sqrt(ties.diagonal())
     random = np.random.default_rng(context.seed)
     columns = {name: data._column(name) for name in data.names}
-    for name, missing in missing_masks(data, scores.margins).items():
+    for name in missing_masks(data, scores.margins):
         own = np.arange(len(ties))[scores.places[name]]
         others = np.argsort(-ties[own].sum(axis=0), kind="stable")
         used = np.r_[own, others[~np.isin(others, own)][:_MAX_PREDICTORS]]
@@ -122,7 +129,7 @@ def _imputed(data: Dataset, scores: Scores, moments: Moments, context: Context) 
         known[:, : len(own)] = np.nan
         among = moments.correlation[np.ix_(used, used)]
         expected = Incomplete(known, weights).expect(np.zeros(len(used)), among, context)[0]
-        columns[name] = _drawn(data, name, missing, expected[:, : len(own)], random, context)
+        columns[name] = _drawn(data, name, seen[name], expected[:, : len(own)], random, context)
         drawn = scores.margins[name].scores(columns[name])
         standard[:, own] = (drawn - moments.mean[own]) / moments.scales[own]
     return Dataset._of(data.types, data.states, columns, is_complete=True, weights=data.weights)
@@ -131,13 +138,16 @@ def _imputed(data: Dataset, scores: Scores, moments: Moments, context: Context) 
 def _drawn(
     data: Dataset,
     name: str,
-    missing: NDArray[np.bool_],
+    margin: Margin,
     predictors: Reals,
     random: np.random.Generator,
     context: Context,
 ) -> NDArray[Any]:
     """The column, with its missing values drawn given the predictors."""
+    from scipy.special import ndtri
+
     column, size = data._column(name).copy(), len(data.states.get(name, ()))
+    missing = missing_masks(data, [name])[name]
     parents = {f"{name} {at:02}": own.copy() for at, own in enumerate(predictors.T)}
     family = Dataset._of(
         dict.fromkeys(parents, "continuous") | {name: data.types[name]},
@@ -152,6 +162,19 @@ def _drawn(
     given, count = [own[missing] for own in parents.values()], int(missing.sum())
     sizes = [0] * len(given) + [size]
     levels = (random.permutation(count) + random.uniform(0.01, 0.99, count)) / count  # stratified
+    if margin.transformation is not None and (spread := predictors[~missing].std()) > 0:
+        # The copula's own regression reaches rows unlike the observed ones with less bias, so it
+        # serves unless the data reject it.
+        locations = (predictors[:, 0] - predictors[~missing].mean()) / spread
+        known, weights, values = locations[~missing], rows._row_weights, rows._column(name)
+        drawn = random.choice(known, DRAWS, p=weights / weights.sum())
+        probit = fit_probit(values.astype(float), weights, margin.transformation, known, drawn)
+        columns = [*map(rows.values, parents), values]
+        rival = weights @ _core.nodes.log_probabilities(node, columns, sizes, None, len(rows))
+        if probit.log_likelihood > rival - _MIN_GAIN_OVER_PROBIT:
+            latent = probit.slope * locations[missing] + ndtri(levels)
+            column[missing] = probit.transformation.native.values(latent)
+            return column
     if size:
         states = (np.full(count, state, column.dtype) for state in range(size - 1))
         logs = [

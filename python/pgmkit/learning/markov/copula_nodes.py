@@ -9,7 +9,7 @@ thresholds are moved so that it keeps its margin.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,7 +106,6 @@ class _NodeFitter:
     def __init__(self, scores: Scores, data: Dataset, seed: int) -> None:
         self._scores, self._data, self._weights = scores, data, data._row_weights
         self._observed = scores.of(data)
-        self._error_share = min(_ERROR_ROWS / float(self._weights.sum()), _MAX_ERROR_SHARE)
         self._drawn = np.zeros((DRAWS, self._observed.shape[1]), order="F")
         self._sds = np.ones(self._observed.shape[1])
         self._random = np.random.default_rng(seed)
@@ -133,7 +132,8 @@ class _NodeFitter:
         elif refits and spread > 0:
             centre = float(locations.mean())
             observed = (self._observed[:, used] @ slopes[used] - centre) / spread
-            size, own = self._fitted(name, margin, (locations - centre) / spread, observed)
+            seen, drawn = self._data._column(name).astype(float), (locations - centre) / spread
+            size, own, _ = fit_probit(seen, self._weights, margin, observed, drawn)
             factor = size / spread
             slopes, centre, locations = factor * slopes, factor * centre, factor * locations
         values = own.native.values(locations - centre + self._random.standard_normal(DRAWS))
@@ -154,7 +154,7 @@ class _NodeFitter:
             *head,
             self._data.types[name],
             own,
-            self._error_share,
+            _error_share(self._weights),
             math.hypot(1, locations.std()),
             -centre,
             list(map(effects, parents)),
@@ -162,24 +162,39 @@ class _NodeFitter:
             list(map(margin_of, parents)),
         )
 
-    def _fitted(
-        self, name: str, margin: Transformation, drawn: Reals, observed: Reals
-    ) -> tuple[float, Transformation]:
-        """The slope of the standardised location, and the transformation that goes with it."""
-        from scipy.optimize import minimize_scalar
 
-        values, weights = self._data._column(name).astype(float), self._weights
-        keeping_margin = _calibration(margin, drawn)
+class Probit(NamedTuple):
+    """The transformation model P(Y <= y) = Phi(h(y) - slope * location)."""
 
-        def loss(log_slope: float) -> float:
-            slope = math.exp(log_slope)
-            own, errors = keeping_margin(slope).native, (self._error_share, math.hypot(1, slope))
-            logs = own.log_likelihoods(values, slope * observed, *errors)
-            return -float(weights @ logs)
+    slope: float
+    transformation: Transformation
+    log_likelihood: float
 
-        bounds = math.log(_STEP / 10), -math.log(_STEP)
-        slope = math.exp(minimize_scalar(loss, bounds=bounds, options={"xatol": 5e-3}).x)
-        return slope, keeping_margin(slope)
+
+def fit_probit(
+    values: Reals, weights: Reals, margin: Transformation, observed: Reals, drawn: Reals
+) -> Probit:
+    """It has the `margin` over the `drawn` locations, which are standardised.
+
+    The `observed` ones go with the values.
+    """
+    from scipy.optimize import minimize_scalar
+
+    keeping_margin, error_share = _calibration(margin, drawn), _error_share(weights)
+
+    def loss(log_slope: float) -> float:
+        slope = math.exp(log_slope)
+        own, errors = keeping_margin(slope).native, (error_share, math.hypot(1, slope))
+        return -float(weights @ own.log_likelihoods(values, slope * observed, *errors))
+
+    bounds = math.log(_STEP / 10), -math.log(_STEP)
+    best = minimize_scalar(loss, bounds=bounds, options={"xatol": 5e-3})
+    slope = math.exp(best.x)
+    return Probit(slope, keeping_margin(slope), -float(best.fun))
+
+
+def _error_share(weights: Reals) -> float:
+    return min(_ERROR_ROWS / float(weights.sum()), _MAX_ERROR_SHARE)
 
 
 def _calibration(margin: Transformation, locations: Reals) -> Callable[[float], Transformation]:
