@@ -120,13 +120,13 @@ def test_values_missing_at_random_leave_the_margin_right(shape):
     assert share(net.sample(20_000).to_pandas()["b"]) == pytest.approx(share(whole), abs=0.025)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_number_that_is_lost_past_a_cut_in_another_keeps_its_margin(seed):
-    x, noise = np.random.default_rng(seed).normal(size=(2, 3000))
-    y = 0.8 * x + 0.6 * noise
-    net = pk.learn_markov({"x": x, "y": np.where(x > 0.3, np.nan, y)}, "copula")
-    found = np.quantile(net.sample(9000).values("y"), [0.5, 0.75, 0.9])
-    assert found == pytest.approx(np.quantile(y, [0.5, 0.75, 0.9]), abs=0.1)
+def test_a_number_that_is_lost_past_a_cut_in_another_keeps_its_margin():
+    errors, levels = [], [0.5, 0.75, 0.9]
+    for x, noise in np.random.default_rng(0).normal(size=(4, 2, 3000)):
+        y = 0.8 * x + 0.6 * noise
+        net = pk.learn_markov({"x": x, "y": np.where(x > 0.3, np.nan, y)}, "copula")
+        errors.append(np.quantile(net.sample(9000).values("y"), levels) - np.quantile(y, levels))
+    assert np.mean(errors, axis=0) == pytest.approx(0, abs=0.08)
 
 
 def test_categorical_values_missing_at_random_leave_the_margin_right():
