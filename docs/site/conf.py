@@ -32,7 +32,9 @@ myst_dmath_double_inline = True
 default_role = "py:obj"  # `learn` in a docstring is a link, and anything unknown is plain code
 autodoc_typehints = "none"  # the docstrings say in words what each parameter takes
 autodoc_member_order = "groupwise"
+napoleon_attr_annotations = False
 napoleon_numpy_docstring = False
+smartquotes = False  # "auto" and --json are code, also outside backticks
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

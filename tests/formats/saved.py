@@ -49,4 +49,4 @@ def answers_file(path):
 
 if __name__ == "__main__":
     for new in (path for path in FILES if not answers_file(path).exists()):
-        answers_file(new).write_text(json.dumps(answers(new)) + "\n")
+        answers_file(new).write_text(json.dumps(answers(new), default=str) + "\n")
