@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 import pgmkit as pk
 from pgmkit.cli import main
+from robustness.table_files import table_files
 
 FRAME = pd.DataFrame(
     {
@@ -39,6 +40,23 @@ def test_each_format_gives_the_frame(extension, tmp_path):
     path.write_bytes(path.read_bytes()[:150])
     with pytest.raises(pk.DataError, match="Cannot read"):
         pk.Dataset(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "sound", "damaged"),
+    [
+        ("t.sav", b"\5\0\2\x08\5\0B ", b"\1\0\2\x08\5\0B "),  # labelled numbers in a text format
+        ("t.feather", b"\0xy\0", b"\0x\xff\0"),  # a label that is not UTF-8
+        ("t.parquet", b"\x18\x01b\0", b"\x18\x01\xff\0"),  # a name that is not UTF-8
+    ],
+    ids=["sav", "feather", "parquet"],
+)
+def test_damage_that_its_library_does_not_check(name, sound, damaged, tmp_path):
+    content = table_files()[name]
+    assert sound in content
+    (tmp_path / name).write_bytes(content.replace(sound, damaged))
+    with pytest.raises(pk.DataError, match="Cannot read"):
+        pk.Dataset(tmp_path / name)
 
 
 def test_sheets_titles_and_totals(tmp_path):

@@ -8,8 +8,10 @@ import contextlib
 import faulthandler
 import functools
 import itertools
+import os
 import resource
 import shlex
+import shutil
 import sys
 import tempfile
 import time
@@ -24,17 +26,15 @@ import pgmkit as pk
 from formats.saved import FILES, FOLDER, is_cache
 from pgmkit.cli import main
 from robustness.mutating import WORDS, mutate, splice
+from robustness.table_files import NEW_ROWS, SERIES, TABLE, table_files
 
 LIMITS = {"memory_limit": 1e8, "threads": 1, "time_limit": 1}
-TABLE = b"a,b,c,n,w\n" + b"".join(
-    f"{'xy'[row % 2]},{row % 3},{row % 5 > 1},{row * row % 7}.5,{row % 4}\n".encode()
-    for row in range(24)
-)
-TABLES = {
-    "plain.csv": TABLE,
-    "titled.csv": b"Survey\r\n\r\n" + TABLE.replace(b",", b";").replace(b".", b","),
-    "quoted.tsv": TABLE.replace(b",", b"\t").replace(b"x", b'"x ""1""\n"').replace(b"0.5", b"NA"),
-    "utf-16.csv": TABLE.decode().replace("y", "é").encode("utf-16"),
+MODELS = {
+    "tables.json": "version-1.json",
+    "mixed.json": "version-1-random-intercepts.json",
+    "dated.json": "version-2-tiers-and-types.json",
+    "shapes.json": "version-2-semiparametric.json",
+    "sales.json": "version-2-dynamic-seasons.json",
 }
 COMMANDS = {
     "knowledge": "learn t.csv -o m.json --required a b --forbidden c a --tiers a,c --tiers b,n "
@@ -45,6 +45,14 @@ COMMANDS = {
     "evidence": "query tables.json ok --given 0=1 --likelihood größe '(0, 5]' 0.5 --samples 50",
     "numbers": "query mixed.json ill --given age=40.5 --given visits=2 --do weight=70 --group A "
     "--samples 50 --seed 1",
+    "ranges": "query shapes.json cost --between x -1 1.5 --between rating 2 - --given side=left "
+    "--quantiles 0.1,0.9 --probability 0 10 --samples 50",
+    "dates": "query dated.json urban --between day 2024-06-01 2024-09-01 --given grade=mid "
+    "--randomise region 1 0.5 --randomise region 2 0.5 --samples 50",
+    "effect": "effect shapes.json x visits --values 0 1 --orient x visits --causal --samples 50",
+    "lags": "learn sales.csv -o m.json --model dynamic --time month --sequence shop --static kind "
+    "--lags 2 --required 'sales[t-2]' sales --forbidden kind sales --score bic",
+    "forecast": "forecast sales.json sales.csv --steps 2 --level 0.8 --do sales=1,2.5 --samples 20",
 }
 
 
@@ -56,13 +64,25 @@ def try_model(path):
         pk.load(path.with_name("again.json"))
     except pk.FormatError as error:
         raise AssertionError("it saved a file that it cannot read") from error
+    model.describe()
     if isinstance(model, pk.PAG):
+        for cause, outcome in itertools.permutations(model.nodes[:3], 2):
+            with contextlib.suppress(pk.Unidentified):
+                model.adjustment_set(cause, outcome)
         return
+    rows, quick = model.sample(2, **LIMITS), {"samples": 20, **LIMITS}
+    model.log_likelihood(rows, **LIMITS)
+    first, *_, last = [*model.types] * 2
     if isinstance(model, pk.DynamicNetwork):
-        repr(model.forecast(model.sample(2, **LIMITS), 2, samples=20, **LIMITS))
-    else:
-        model.query(next(iter(model.types)), samples=20, **LIMITS)
-    model.log_likelihood(model.sample(2, **LIMITS), **LIMITS)
+        repr(model.forecast(rows, 2, **quick))
+        model.marginals(rows, **quick)
+        model.unroll(3)
+        return
+    repr(model.query(first, **quick))
+    incomplete = {last: rows.to_arrow()[last].to_pylist()}
+    model.marginals(incomplete, **quick)
+    model.impute(incomplete, **quick)
+    model.most_probable(**quick)
 
 
 def try_cache(path):
@@ -79,6 +99,14 @@ def try_checkpoint(path):
 
 def try_table(path):
     repr(pk.Dataset(path))
+
+
+def try_series(path):
+    repr(pk.learn_dynamic(path, 1, "month", "shop", ["kind"], score="bic", **LIMITS))
+
+
+def try_new_rows(path):
+    pk.load(path.with_name("dated.json")).predict(path, "urban", samples=20, **LIMITS)
 
 
 def damaged_file(path, content, attempt, random):
@@ -102,13 +130,16 @@ def damaged_command(folder, line, random):
 def targets(folder):
     """Functions by name. Each makes one input, leaves it in `folder`, and tries it."""
     (folder / "t.csv").write_bytes(TABLE)
-    (folder / "tables.json").write_bytes((FOLDER / "version-1.json").read_bytes())
-    (folder / "mixed.json").write_bytes((FOLDER / "version-1-random-intercepts.json").read_bytes())
+    (folder / "sales.csv").write_bytes(SERIES)
+    for name, saved in MODELS.items():
+        shutil.copy(FOLDER / saved, folder / name)
     try_checkpoint(folder / "checkpoint")
     files = {
         "checkpoint": ((folder / "checkpoint").read_bytes(), try_checkpoint),
         **{p.name: (p.read_bytes(), try_cache if is_cache(p) else try_model) for p in FILES},
-        **{name: (content, try_table) for name, content in TABLES.items()},
+        **{name: (content, try_table) for name, content in table_files().items()},
+        "series.csv": (SERIES, try_series),
+        "new-rows.csv": (NEW_ROWS, try_new_rows),
     }
     return {
         **{name: functools.partial(damaged_file, folder / name, *files[name]) for name in files},
@@ -126,7 +157,8 @@ def attempt(target, seed):
 
 def run(seconds, first_seed=0, only=""):
     """Print each distinct fault, and keep its input."""
-    resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
+    if "ASAN_OPTIONS" not in os.environ:  # AddressSanitizer reserves terabytes of addresses
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
     folder, faults = Path(tempfile.mkdtemp(prefix="pgmkit-fuzz-")), set()
     print(f"Inputs are in {folder}; after a crash or hang, the newest is the cause.", flush=True)
     chosen = {name: target for name, target in targets(folder).items() if only in name}

@@ -1,8 +1,10 @@
 """Damaging a file at random: by bytes, by tokens, by lines or, in JSON, by values."""
 
 import copy
+import io
 import json
 import re
+import zipfile
 
 _BYTES = [b"\0", b"\xff", b"\xef\xbb\xbf", b"\xff\xfe", b"\r", b"\n", b'"', b",", b";", b"\t", b" "]
 _NUMBERS = [0, 1, -1, 2, 255, 256, 65536, 2**31, 2**32, 2**63, 10**30, 10**400]
@@ -16,10 +18,14 @@ WORDS = [
 
 
 def mutate(random, content):
+    if content.startswith(b"PK\x03\x04") and random.randrange(4):
+        return _inside_archive(random, content)
     for _ in range(random.choice([1, 1, 1, 2, 3])):
         ways = [_by_bytes, _by_tokens, _by_tokens, _by_tokens, _by_lines]
         if content.startswith(b"{"):
             ways += [_by_values] * 20
+        elif b"\0\0" in content:
+            ways += [_in_place] * 20
         content = random.choice(ways)(random, content or b" ")
     return content
 
@@ -41,6 +47,25 @@ def splice(random, items, strangers):
         case _:
             items[at] = random.choice(strangers)
     return items
+
+
+def _inside_archive(random, content):
+    """Damage to a workbook's own bytes gets no further than the checksum."""
+    damaged = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(damaged, "w") as new:
+        chosen = random.choice([name for name in old.namelist() if name.startswith("xl/")])
+        for name in old.namelist():
+            new.writestr(name, mutate(random, old.read(name)) if name == chosen else old.read(name))
+    return damaged.getvalue()
+
+
+def _in_place(random, content):
+    """A binary format is full of offsets, so most changes of length are caught at once."""
+    at, byte = (
+        random.randrange(len(content)),
+        random.choice([0, 1, 127, 255, random.randrange(256)]),
+    )
+    return content[:at] + bytes([byte]) + content[at + 1 :]
 
 
 def _by_bytes(random, content):

@@ -54,7 +54,7 @@ def read_file_in_parts(
         raise DataError(f"The reader of {file} needs a name in UTF-8. Rename it.") from None
     except MemoryError:  # Arrow's own is also one of the next
         raise
-    except (OSError, FormatError, pa.ArrowException) as error:
+    except (OSError, FormatError, UnicodeDecodeError, pa.ArrowException) as error:
         raise unreadable_file(file, error) from None
 
 
@@ -92,7 +92,9 @@ def _read_content(
         import pyarrow.feather
 
         options.require_only()
-        yield read_arrow_table(pyarrow.feather.read_table(pa.BufferReader(content)))
+        arrow = pyarrow.feather.read_table(pa.BufferReader(content))
+        arrow.validate(full=True)  # Arrow follows a file's offsets and indices without a check
+        yield read_arrow_table(arrow)
     elif content.startswith(_WORKBOOKS):
         yield _as_asked(read_workbook(content, options, file), options)
     else:

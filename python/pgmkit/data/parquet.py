@@ -65,7 +65,10 @@ class ParquetSource:
                 pieces = (self._read(name, batch.column(name)) for batch in batches)
                 if (column := _joined(pieces, self._rows)) is not None:
                     return column
-            return self._read(name, self._reader.read([name], use_threads=False).column(name))
+            array = self._reader.read([name], use_threads=False).column(name)
+            if len(array) != self._rows:
+                raise OSError(f"{name!r} has {len(array):,} of its {self._rows:,} rows")
+            return self._read(name, array)
 
     def _read(self, name: str, array: Any) -> RawColumn | Numbers:
         column = read_field(array, self._schema[name])
@@ -116,7 +119,7 @@ def _guarded(file: str) -> Iterator[None]:
         yield
     except MemoryError:  # Arrow's own is also one of the next
         raise
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, UnicodeDecodeError, pa.ArrowException) as error:
         raise unreadable_file(file, error) from None
 
 
