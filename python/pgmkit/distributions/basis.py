@@ -1,6 +1,7 @@
 """Each column as a few terms of a linear model, for the default score and the default test."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import basis as core
-from pgmkit.data import Dataset
+from pgmkit.data import Dataset, State
 
 Reals = NDArray[np.float64]
 
@@ -123,7 +124,8 @@ def discrete_column(dataset: Dataset, name: str, weights: Reals | None) -> core.
     response, alternative, spread = (every, entropies), None, factors
     if is_ordinal:
         z = state_scores(shares)
-        smooth = orthonormal([z, z**2, np.arange(states, dtype=float)][: seen - 1], shares)
+        lines = [np.arange(states, dtype=float), *_uneven_values(dataset.states[name])]
+        smooth = orthonormal([z, z**2, *lines][: seen - 1], shares)
         every = [term + len(smooth) for term in every]
         table = np.concatenate([smooth, table])
         lead, factors, spread = [0], [0], [0, 1][: len(smooth)]
@@ -144,6 +146,15 @@ def discrete_column(dataset: Dataset, name: str, weights: Reals | None) -> core.
         is_ordered=is_ordinal,
         has_many_states=seen > MAX_STATES,
     )
+
+
+def _uneven_values(states: Sequence[State]) -> list[Reals]:
+    """States that are numbers, as doses are, unless their positions say as much."""
+    if not all(isinstance(state, int | float) for state in states):
+        return []
+    values = np.array(states, float)
+    values /= np.abs(values).max()
+    return [] if np.allclose(np.diff(values), values[1] - values[0]) else [values]
 
 
 def state_shares(codes: NDArray[np.integer], states: int, weights: Reals | None) -> Reals:

@@ -202,3 +202,17 @@ def test_auto_does_not_list_families_that_are_costly_to_fit():
     codes = np.digitize(x + random.normal(size=x.shape), np.linspace(-2, 2, 9))
     table = dict(zip("abcdefgh", [*x, *codes], strict=True))
     assert pk.search(table, score="bic", time_limit=0.5).method == pk.methods.Order()
+
+
+@pytest.mark.parametrize("kind", ["count", "dose", "set to one value"])
+def test_an_effect_that_is_linear_in_an_ordinals_values_needs_no_other_arc(kind):
+    random = np.random.default_rng(0)
+    a, *noise = random.normal(size=(4, 4000))
+    x, was_set = random.poisson(np.exp(0.5 + 0.4 * a)), np.arange(4000) < 800
+    if kind == "dose":
+        x = np.array([0, 1, 2, 5, 10])[np.digitize(a + noise[0], [-1, 0, 1, 2])]
+    interventions = {"x": was_set} if kind == "set to one value" else None
+    x = np.where(was_set, 30, x) if interventions else x
+    table = {"a": a, "x": x, "y": x + noise[1], "v": x + a + noise[2] / 2}
+    arcs = pk.search(pk.Dataset(table, interventions=interventions)).dag.arcs
+    assert {"".join(sorted(arc)) for arc in arcs} == {"ax", "av", "vx", "xy"}

@@ -147,7 +147,11 @@ double Selection::select(const Question& question) {
     const auto curve = std::views::iota(column.first, column.first + column.size());
     const bool is_doubted =
         hurdle > 0 && column.is_ordered && !is_beyond_lines(basis_, question, {parent}, curve);
-    for (const Block& block : column.optional) offer(block, is_doubted ? hurdle : 0);
+    for (const Block& block : column.optional) {
+      // An ordinal's lead is its normal score, so a line in its values needs its first block.
+      const bool has_line = !column.source.is_numeric() && &block == column.optional.data();
+      offer(block, is_doubted && !has_line ? hurdle : 0);
+    }
   }
   for (const Interaction* pair : question.interactions) {
     const bool is_doubted =
