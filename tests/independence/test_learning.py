@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgmkit as pk
+from busy_machine import given_enough_time
 from graph.random_graphs import dags
 from learning.structure.helpers import sampled
 from pgmkit.cli import main
@@ -268,14 +269,18 @@ def slow_test(x, y, given):
     return 0.0
 
 
-def test_a_pc_that_runs_out_of_time_keeps_few_edges():
-    found = pk.search(blank("abcdefghijkl"), PC(test=slow_test), time_limit=0.2)
+@given_enough_time(0.2)
+def test_a_pc_that_runs_out_of_time_keeps_few_edges(time_limit):
+    found = pk.search(blank("abcdefghijkl"), PC(test=slow_test), time_limit=time_limit)
     assert found.stopped == "time_limit"
     assert 0 < len(found.dag.arcs) <= 24
 
 
-def test_slow_tests_leave_the_evolutionary_search_half_the_time():
-    found = pk.search(sampled(12, 500), pk.methods.Evolutionary(test=slow_test), time_limit=0.8)
+@given_enough_time(0.8)
+def test_slow_tests_leave_the_evolutionary_search_half_the_time(time_limit):
+    found = pk.search(
+        sampled(12, 500), pk.methods.Evolutionary(test=slow_test), time_limit=time_limit
+    )
     assert found.dag.arcs
 
 

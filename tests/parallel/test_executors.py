@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 import pgmkit as pk
+from busy_machine import given_enough_time
 from pgmkit.base.context import Context
 from pgmkit.cli.bootstrap import bootstrap as command
 from pgmkit.parallel import spread, tasks, timing
@@ -73,10 +74,13 @@ def test_the_time_limit_holds(executor):
 
 
 @pytest.mark.filterwarnings("ignore::pgmkit.MixingWarning")
-def test_items_that_wait_for_a_worker_get_their_share_of_the_time():
+@given_enough_time(0.6)
+def test_items_that_wait_for_a_worker_get_their_share_of_the_time(time_limit):
     with ThreadPoolExecutor(1) as pool:
-        sampled = pk.posterior(chain(), chains=3, sweeps=10**9, time_limit=1.2, executor=pool)
-        found = pk.search(DATA, "anneal", starts=3, time_limit=0.6, executor=pool)
+        sampled = pk.posterior(
+            chain(), chains=3, sweeps=10**9, time_limit=2 * time_limit, executor=pool
+        )
+        found = pk.search(DATA, "anneal", starts=3, time_limit=time_limit, executor=pool)
     assert (sampled.diagnostics.chains, sampled.stopped) == (3, "time_limit")
     assert all(run.steps > 0 for run in found.runs)
 

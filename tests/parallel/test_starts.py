@@ -3,6 +3,7 @@
 import pytest
 
 import pgmkit as pk
+from busy_machine import given_enough_time
 
 DATA = pk.examples.random_network(25, seed=2).sample(1000)
 
@@ -16,9 +17,10 @@ def test_the_best_start_wins_and_the_first_is_the_plain_search():
     assert found.score > plain.score
 
 
-def test_local_starts_divide_the_time():
+@given_enough_time(0.3)
+def test_local_starts_divide_the_time(time_limit):
     seen = []
-    found = pk.search(DATA, "anneal", starts=3, time_limit=0.3, progress=seen.append)
+    found = pk.search(DATA, "anneal", starts=3, time_limit=time_limit, progress=seen.append)
     assert found.stopped == "time_limit"
     assert seen[-1].score == found.score
     assert len(found.runs) >= 3  # the first start leaves time for the others

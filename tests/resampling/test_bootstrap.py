@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
+from busy_machine import given_enough_time
 from pgmkit.learning.structure.searching import run_search
 from pgmkit.resampling import bootstrapping
 from resampling.tables import chain, herds, noisy
@@ -115,8 +116,9 @@ def test_data_that_cannot_be_resampled():
         pk.bootstrap(pk.Dataset(chain(), groups=[0] * 400))
 
 
-def test_a_time_limit_keeps_what_is_finished_and_ends_running_searches():
-    found = pk.bootstrap(chain(), "hill_climb", replicates=10**5, time_limit=0.5)
+@given_enough_time(0.5)
+def test_a_time_limit_keeps_what_is_finished_and_ends_running_searches(time_limit):
+    found = pk.bootstrap(chain(), "hill_climb", replicates=10**5, time_limit=time_limit)
     assert found.stopped == "time_limit"
     assert 0 < found.replicates < 10**5
     assert found.adjacency("a", "b") == 1

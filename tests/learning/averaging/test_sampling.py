@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgmkit as pk
+from busy_machine import given_enough_time
 from learning.averaging.enumeration import (
     assert_follow,
     counts_of,
@@ -154,9 +155,10 @@ def test_chains_that_are_stuck_apart_are_reported():
 
 
 @ignore_mixing
-def test_chains_fill_the_time_limit_or_say_that_it_is_too_short():
+@given_enough_time(0.5)
+def test_chains_fill_the_time_limit_or_say_that_it_is_too_short(time_limit):
     table = sampled(4, 50)
-    assert pk.posterior(table, "mcmc", time_limit=0.5).stopped == "time_limit"
+    assert pk.posterior(table, "mcmc", time_limit=time_limit).stopped == "time_limit"
     with pytest.raises(pk.TooLarge, match="no samples"):
         pk.posterior(table, "mcmc", time_limit=0)
 

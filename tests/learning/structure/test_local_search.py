@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgmkit as pk
+from busy_machine import given_enough_time
 from learning.scores.naive import SCORES, tables
 from learning.structure.helpers import sampled, single_moves
 from pgmkit.methods import Anneal, HillClimb, Order, Tabu
@@ -103,9 +104,10 @@ def test_annealing_accepts_more_when_hotter(data):
 
 
 @pytest.mark.parametrize("method", ["order", "anneal"])
-def test_a_time_limit_is_used_and_only_adds_to_the_result(method):
+@given_enough_time(0.5)
+def test_a_time_limit_is_used_and_only_adds_to_the_result(method, time_limit):
     table = sampled(10, 300)
-    quick, patient = pk.search(table, method), pk.search(table, method, time_limit=0.5)
+    quick, patient = pk.search(table, method), pk.search(table, method, time_limit=time_limit)
     assert (quick.stopped, patient.stopped) == ("converged", "time_limit")
     assert len(patient.runs) > len(quick.runs)
     assert patient.score >= quick.score
@@ -123,9 +125,10 @@ def test_a_search_that_cannot_fit_is_refused(data):
         pk.search(data, memory_limit=1000)
 
 
-def test_progress_is_reported(data, capsys):
+@given_enough_time(0.3)
+def test_progress_is_reported(data, capsys, time_limit):
     reports = []
-    found = pk.search(data, time_limit=0.3, progress=reports.append)
+    found = pk.search(data, time_limit=time_limit, progress=reports.append)
     assert len(reports) > 1
     assert (reports[-1].score, reports[-1].fraction) == (found.score, 1)
     assert [r.score for r in reports[:-1]] == sorted(r.score for r in reports[:-1])

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgmkit as pk
+from busy_machine import given_enough_time
 from learning.structure.helpers import sampled
 from pgmkit.data.repeats import systematic_sample
 from pgmkit.learning.structure import solving
@@ -170,7 +171,10 @@ def test_a_long_table_obeys_a_time_limit(samples, long_table):
 
 
 @pytest.mark.parametrize("stop", ["time_limit", "interrupted"])
-def test_a_sample_that_is_cut_short_keeps_its_graph(samples, long_table, monkeypatch, stop):
+@given_enough_time(1)
+def test_a_sample_that_is_cut_short_keeps_its_graph(
+    samples, long_table, monkeypatch, stop, time_limit
+):
     """The search of the sample is made endless, so that only the stop can end it."""
     solve = solving.solve
 
@@ -178,12 +182,12 @@ def test_a_sample_that_is_cut_short_keeps_its_graph(samples, long_table, monkeyp
         return solve(problem, Order(restarts=10**9), context)
 
     def interrupt(now):
-        if samples and now.seconds > 0.5:
+        if samples and now.seconds > time_limit / 2:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(solving, "solve", endless)
     if stop == "time_limit":
-        found = pk.search(long_table, "order", score="bic", time_limit=1)
+        found = pk.search(long_table, "order", score="bic", time_limit=time_limit)
         assert found.runs
     else:
         with pytest.raises(pk.Interrupted) as caught:
