@@ -127,7 +127,7 @@ def test_a_fit_by_em_stays_marked(reloaded, column):
     net = reloaded(pk.fit(SPLIT_DAG, frame))
     with pytest.warns(pk.InferenceWarning, match="expected values"):
         updated = net.update(mixed_frame(10))
-    assert reloaded(updated).em == dataclasses.replace(net.em, updated=True)
+    assert reloaded(updated).em == dataclasses.replace(net.em, rows=70, updated=True)
     assert updated.node("weight").covariance is None
     assert updated.node("sex").counts.sum() == pytest.approx(70)
 
@@ -143,12 +143,63 @@ def test_raw_numbers_fall_into_the_old_bins():
     ("kind", "change", "message"),
     [
         ("grouped", lambda rows: rows.drop(columns="farm"), "need their groups"),
-        ("auto", lambda rows: rows.assign(diet="grass"), "new states, 'grass'"),
-        ("auto", lambda rows: rows.assign(age=np.nan), "missing values in 'age'"),
-        ("auto", lambda rows: rows.assign(sex=None), "missing values in 'sex'"),
         ("auto", lambda rows: rows.drop(columns="sex"), "no column 'sex'"),
     ],
 )
 def test_what_cannot_be_updated_is_refused(kind, change, message):
     with pytest.raises(pk.Error, match=message):
         fitted(kind).update(change(mixed_frame(5)))
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.InferenceWarning")
+@pytest.mark.parametrize("kind", ["auto", "grouped", "discretised"])
+def test_a_column_of_the_new_rows_may_be_all_missing(kind, reloaded):
+    net = fitted(kind)
+    updated = reloaded(net.update(mixed_frame(5).assign(age=np.nan, sex=None)))
+    assert (updated.em.gaps, updated.em.rows_with_gaps) == (10, 5)
+    assert updated.query("sex").values == pytest.approx(net.query("sex").values, abs=0.03)
+
+
+@pytest.mark.parametrize("is_number", [False, True])
+def test_values_missing_at_random_in_the_new_rows_leave_no_bias(is_number):
+    """The new rows depend more strongly than the old, and lack x mostly where y is 1."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=3200) if is_number else random.choice([-1, 1], 3200)
+    y = random.random(3200) < 1 / (1 + np.exp(-x * np.where(np.arange(3200) < 200, 0.2, 2)))
+    frame = pd.DataFrame({"x": x.astype(float), "y": y.astype(int)})
+    frame.loc[(frame.index >= 200) & (random.random(3200) < 0.1 + 0.5 * y), "x"] = np.nan
+    dag = pk.DAG(["x", "y"], [("x", "y")])
+    with pytest.warns(pk.InferenceWarning) as caught:
+        updated = pk.fit(dag, frame[:200], score="bic").update(frame[200:])
+    assert "missing values in 'x' were drawn" in str(caught[-1].message)
+    whole = pk.fit(dag, frame, score="bic")
+    for target, seen in (("x", None), ("y", {"x": -1})):
+        ours, theirs = (net.query(target, seen).mean for net in (updated, whole))
+        assert ours == pytest.approx(theirs, abs=0.03)
+    if is_number:
+        ours, theirs = (net.coefficients("y")["x"].standard_error for net in (updated, whole))
+        assert ours == pytest.approx(theirs, rel=0.25)
+    else:
+        with pytest.raises(pk.OptionError, match="Pass the rows"):
+            updated.parameter_posterior()
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.InferenceWarning")
+@pytest.mark.parametrize("known", [2, 3])
+def test_regressions_take_new_states_of_their_own_and_of_their_parents(known):
+    random = np.random.default_rng(0)
+    x = random.normal(size=1500)
+    grade = (x[:, None] * np.arange(known + 1) + random.gumbel(size=(1500, known + 1))).argmax(1)
+    visits = random.poisson(1 + grade)
+    frame = pd.DataFrame({"x": x, "grade": grade, "visits": visits})
+    old, new = frame[:700].query(f"grade < {known}"), frame[700:]
+    dag = pk.DAG(frame.columns, [("x", "grade"), ("grade", "visits")])
+
+    def fit(rows):
+        return pk.fit(dag, pk.Dataset(rows, types={"visits": "count"}), score="bic")
+
+    updated, whole = fit(old).update(new), fit(pd.concat([old, new]))
+    assert updated.node("grade").kind == "softmax"
+    for target, seen in (("grade", {"x": 1.0}), ("visits", {"grade": known})):
+        ours, theirs = (net.query(target, seen).values for net in (updated, whole))
+        assert ours == pytest.approx(theirs, abs=0.04)

@@ -46,7 +46,7 @@ class Effect(Drawable):
     """How the outcome changes when the cause is set to one value instead of another.
 
     `effect["yes"]` is the change in a state's probability, and `values` holds them all. For a
-    continuous or count outcome, `mean` is the change in its mean.
+    number, or for states that are numbers, `mean` is the change in its mean.
 
     Attributes:
         cause: The node that is set.
@@ -88,7 +88,7 @@ class Effect(Drawable):
 
     @property
     def mean(self) -> float:
-        """The change in the mean of a continuous or count outcome."""
+        """The change in the mean of an outcome whose values or states are numbers."""
         return float(self.treated.mean - self.control.mean)
 
     @property
@@ -174,6 +174,10 @@ class Effect(Drawable):
             grid.append(
                 [label, f"{self.values[cell]:+.4g}" if self.has_path else "0", *arms, *error]
             )
+        if self.control._is_score:
+            means = [f"{arm.mean:.4g}" for arm in (self.control, self.treated)]
+            change = f"{self.mean:+.4g}" if self.has_path else "0"
+            grid.append(["mean", change, *means, *[""] * (errors is not None)])
         is_plain = not self.has_path and self.control.exact
         source = [] if is_plain else [self._source()]
         return "\n".join([f"{self._heading()}:", *aligned(grid), *self._remarks(), *source])

@@ -41,7 +41,7 @@ def summary(model: Any) -> dict[str, Any]:
                 map(model.partial_correlations.get, facts["edges"])
             )
         return facts
-    facts |= {"arcs": network.dag.arcs, "undecided": network.cpdag.edges}
+    facts |= {"arcs": network.dag.arcs, "undecided": network._causal_graph.edges}
     return facts if network is model else facts | {"size": model.size}
 
 

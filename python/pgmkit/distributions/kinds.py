@@ -86,7 +86,7 @@ def update_nodes(nodes: Sequence[Conditional], updating: Updating) -> list[Condi
     """The nodes, in order, once they have seen the new rows too."""
     updated = {node.name: node for node in _kept(nodes, updating)}
     others = [node for node in nodes if node.name not in updated]
-    redrawn = [node for node in others if node._has_groups or KINDS[node.kind].update is None]
+    redrawn = [node for node in others if is_redrawn(node, updating.data)]
     for fit in filter(None, dict.fromkeys(KINDS[node.kind].fit for node in redrawn)):
         own = [node for node in redrawn if KINDS[node.kind].fit is fit]
         updated |= {node.name: node for node in update_by_draws(own, updating, fit)}
@@ -95,6 +95,17 @@ def update_nodes(nodes: Sequence[Conditional], updating: Updating) -> list[Condi
         if own := [node for node in others if KINDS[node.kind].update is update]:
             updated |= {node.name: node for node in update(own, updating)}
     return [updated[node.name] for node in nodes]
+
+
+def is_redrawn(node: Conditional, data: Dataset) -> bool:
+    """Whether an update with these rows refits the node to draws from the old network."""
+    lacks_coefficients = node.kind in ("logistic", "softmax", "poisson") and _grown(node, data)
+    return bool(node._has_groups or KINDS[node.kind].update is None or lacks_coefficients)
+
+
+def _grown(node: Conditional, data: Dataset) -> list[str]:
+    """The members of its family that have new states."""
+    return [name for name, own in node._family.items() if data.states.get(name, ()) != own]
 
 
 def _kept(nodes: Sequence[Conditional], updating: Updating) -> list[Conditional]:
@@ -107,7 +118,7 @@ def _kept(nodes: Sequence[Conditional], updating: Updating) -> list[Conditional]
         or (keeps_tables and node._is_discrete and not node.is_fitted)
     ]
     for node in kept:
-        if new := [n for n, states in node._family.items() if updating.data.states[n] != states]:
+        if new := _grown(node, updating.data):
             raise DataError(
                 f"The rows bring a new state of {new[0]!r}, for which the stated distribution of "
                 f"{node.name!r} has no probability. Fit again, with that node in fixed=."

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pgmkit.base.errors import InferenceWarning
+from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
@@ -27,6 +27,8 @@ def update_by_draws(
     fit: Callable[[Parents, Fitting], Iterable[Conditional]],
 ) -> list[Conditional]:
     """The nodes must know their `sample_size`, and `fit` fits their kind."""
+    if unsized := [node for node in nodes if node.sample_size is None]:
+        raise no_memory(unsized[0])
     new, size = updating.data, max(node.sample_size for node in nodes)
     count = int(np.clip(_DRAWS_PER_ROW * size, _MIN_DRAWS, _MAX_DRAWS))
     pooled = _with_draws(updating, count)
@@ -39,7 +41,9 @@ def update_by_draws(
             groups=pooled._groups if node._has_groups else None,
         )
         fitting = Fitting(rows, None, updating.context)
-        fitting = replace(fitting, kinds={node.name: node.kind}).grouped(node._has_groups)
+        is_binary = len(new.states.get(node.name, ())) <= 2
+        kind = "softmax" if node.kind == "logistic" and not is_binary else node.kind
+        fitting = replace(fitting, kinds={node.name: kind}).grouped(node._has_groups)
         updated += fit({node.name: node.parents}, fitting)
     message = (
         f"The update of {listing(node.name for node in nodes)} is approximate: draws from the "
@@ -63,3 +67,10 @@ def _with_draws(updating: Updating, count: int) -> Dataset:
     if groups and codes is not None:
         groups = groups._replace(codes=np.concatenate([codes, groups.codes]))
     return Dataset._of(new.types, new.states, columns, is_complete=True, groups=groups)
+
+
+def no_memory(node: Conditional) -> OptionError:
+    return OptionError(
+        f"The regression of {node.name!r} keeps no summary of rows in which it was observed, so "
+        "it cannot be updated. Fit all the rows at once."
+    )

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgmkit.base.errors import DataError, InferenceWarning, OptionError
+from pgmkit.base.errors import InferenceWarning
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.distributions.conditional import Conditional
 from pgmkit.distributions.laplace_update import updated_regression
 from pgmkit.distributions.moments import Moments
+from pgmkit.distributions.redrawing import no_memory
 from pgmkit.distributions.regression import ConditionalGaussian, Regression
 from pgmkit.distributions.regression_data import design_rows
 from pgmkit.distributions.regression_estimator import RegressionEstimator
@@ -49,7 +50,7 @@ class _Updater(RegressionEstimator):
         if isinstance(node, Regression) and node.kind != "normal":
             return self._generalised(node)
         if node.moments is None:
-            raise _no_memory(node)
+            raise no_memory(node)
         self._maximum_likelihood = node.maximum_likelihood
         if isinstance(node, ConditionalGaussian):
             return self._update_split(node)
@@ -81,14 +82,8 @@ class _Updater(RegressionEstimator):
 
     def _generalised(self, node: Regression) -> Regression:
         if node.covariance is None or node.sample_size is None:
-            raise _no_memory(node)
+            raise no_memory(node)
         data = self._data
-        for name, known in node._family.items():
-            if new := [state for state in data.states.get(name, ()) if state not in known]:
-                raise DataError(
-                    f"{name!r} has new states, {listing(new)}, for which the {node.kind} "
-                    f"regression of {node.name!r} has no coefficients. Fit all the rows at once."
-                )
         if node.name in self._always_set or not node.coefficients.size:
             return node
         self._require_room(node.name, node.parents)
@@ -97,10 +92,3 @@ class _Updater(RegressionEstimator):
         weights = np.ones(columns.shape[1]) if data.weights is None else data.weights[rows]
         self.approximated.append(node.name)
         return updated_regression(node, columns[:-equations], columns[-equations:], weights)
-
-
-def _no_memory(node: Conditional) -> OptionError:
-    return OptionError(
-        f"The regression of {node.name!r} keeps no summary of rows in which it was observed, so "
-        "it cannot be updated. Fit all the rows at once."
-    )

@@ -28,7 +28,7 @@ class EMRecord:
     search: str = ""
     """What the search for the graph did about the missing values, if `learn` made the network."""
     updated: bool = False
-    """Whether `update` has added rows since. The other fields leave those out."""
+    """Whether `update` has added rows since. The counts of rows and missing values include them."""
 
     @property
     def exact(self) -> bool:
@@ -46,6 +46,8 @@ class EMRecord:
             f"{counted(self.iterations, 'iteration')}{starts}; log-likelihood "
             f"{'' if self.exact else 'about '}{self.log_likelihood:,.2f}"
         ]
+        if self.updated and not self.trace:  # the first fit needed no EM
+            lines.clear()
         if self.gaps:
             lines.append(
                 f"{counted(self.gaps, 'missing value')} in {self.rows_with_gaps:,} of "
@@ -56,5 +58,5 @@ class EMRecord:
         if self.search:
             lines.append(f"Structure: {self.search}")
         if self.updated:
-            lines.append("Updated since with more rows, which these figures leave out")
+            lines.append("Updated since with more rows, which any log-likelihood above leaves out")
         return "\n".join(lines)

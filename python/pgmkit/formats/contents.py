@@ -29,6 +29,11 @@ class Contents(NamedTuple):
         """If not, the network was stated, and its arcs are taken as causal."""
         return self.learned or any(node.is_fitted for node in self.nodes)
 
+    @property
+    def left_open(self) -> Sequence[Arc]:
+        """The directions that data left undecided, of which a stated network has none."""
+        return (self.undecided or ()) if self.is_learned else ()
+
     def dag(self) -> DAG:
         arcs = [(parent, node.name) for node in self.nodes for parent in node.parents]
         return DAG([node.name for node in self.nodes], arcs)

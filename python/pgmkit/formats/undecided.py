@@ -1,14 +1,14 @@
 """Undecided directions in other tools' formats, which have no field for them: a comment each."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from urllib.parse import quote, unquote
 
 from pgmkit.base.errors import InferenceWarning
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.formats.contents import Contents
-from pgmkit.graph.names import Arc, unordered
+from pgmkit.graph.names import unordered
 
 Writer = Callable[[Contents], Iterator[str]]
 
@@ -25,18 +25,14 @@ def marking(writer: Writer, comment: str | None) -> Writer:
         if comment is None:
             warn_of_lost_directions(contents, "This format")
         else:
-            marks = (f"{_MARK} {_spell(a)} {_spell(b)}" for a, b in _undecided(contents))
+            marks = (f"{_MARK} {_spell(a)} {_spell(b)}" for a, b in contents.left_open)
             yield from map(comment.format, marks)
 
     return write
 
 
-def _undecided(contents: Contents) -> Sequence[Arc]:
-    return (contents.undecided or ()) if contents.is_learned else ()
-
-
 def warn_of_lost_directions(contents: Contents, holder: str) -> None:
-    if edges := _undecided(contents):
+    if edges := contents.left_open:
         text = (
             f"{holder} cannot say that the directions of {listing(edges, show=' - '.join)} "
             "are undecided, so they will be taken as causal. To keep them undecided, save the "

@@ -27,7 +27,8 @@ class Answer(Drawable):
 
     `answer["yes"]`, or `answer["yes", "no"]` for two targets, is a probability. `values` holds all
     the probabilities, with an axis for each target. A continuous or count target has a `mean` and
-    an `sd` instead. `quantile` and `probability` apply to any numeric or ordinal target.
+    an `sd` instead, and a target whose states are numbers has both kinds. `quantile` and
+    `probability` apply to any numeric or ordinal target.
 
     Attributes:
         targets: The nodes that were asked about.
@@ -73,7 +74,7 @@ class Answer(Drawable):
 
     @property
     def mean(self) -> Any:
-        """The mean of a continuous or count target, or an array of them for several."""
+        """The mean of a target whose values or states are numbers, or an array for several."""
         return self._moment(0)
 
     @property
@@ -188,7 +189,10 @@ class Answer(Drawable):
         return zip(self.keys(), map(float, self.values.flat), strict=True)
 
     def __repr__(self) -> str:
-        return "\n".join([*aligned(self._grid(), indent=""), self._footer()])
+        lines = aligned(self._grid(), indent="")
+        if self._is_score:
+            lines.append(f"The mean is {self.mean:.6g}, and the sd {self.sd:.6g}.")
+        return "\n".join([*lines, self._footer()])
 
     def _scene(self, title: str | None) -> "Scene":
         from pgmkit.plot import estimates
@@ -242,10 +246,32 @@ class Answer(Drawable):
         moments = self.values.reshape(-1, 2)
         return self._distributions or [np.array([[1, mean, mean, sd]]) for mean, sd in moments]
 
+    @property
+    def _numbers(self) -> Reals | None:
+        """If all the states are numbers, each target's number in each cell of `values.flat`."""
+        if not all(self.states) or any(isinstance(s, str) for own in self.states for s in own):
+            return None
+        grids = np.meshgrid(*self.states, indexing="ij")
+        return np.array(grids, float).reshape(len(grids), -1)
+
+    @property
+    def _is_score(self) -> bool:
+        """Whether the one target is an ordinal number, such as a rating, whose mean is printed."""
+        is_ordinal = len(self._scales) == 1 and self._scales[0].is_ordinal
+        return is_ordinal and self._numbers is not None
+
     def _moment(self, which: int) -> Any:
-        if any(self.states):
-            raise AttributeError(f"{listing(self.targets)} is categorical: ask for [state]")
-        moments = self.values[..., which]
+        if not any(self.states):
+            moments = self.values[..., which]
+        elif self._numbers is None:
+            raise AttributeError(
+                f"{listing(self.targets)} has states that are not numbers: ask for [state]"
+            )
+        else:
+            weights = self.values.ravel()
+            means = self._numbers @ weights
+            sds = np.sqrt(np.square(self._numbers - means[:, None]) @ weights)
+            moments = (means, sds)[which].squeeze()
         return float(moments) if np.ndim(moments) == 0 else moments
 
     def _require_states(self) -> None:

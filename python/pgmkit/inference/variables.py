@@ -74,6 +74,11 @@ class Variables:
                 observed[variable] = self.parse(variable, value)
         for name, value in _items("do", do):
             variable = index[known_name(name, index)]
+            if isinstance(value, Mapping):
+                raise OptionError(
+                    f"{name!r} must be set to a single value here; got {value!r:.60}. To set it at "
+                    "random, ask query with do= for each arm."
+                )
             setting = evidence.do[variable] = self.parse(variable, value)
             if variable in evidence.likelihoods or variable in evidence.ranges:
                 raise OptionError(

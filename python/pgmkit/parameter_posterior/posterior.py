@@ -35,14 +35,14 @@ class _Network(Protocol):
     def node(self, name: str) -> Conditional: ...
     def table(self, name: str) -> Reals: ...
     def _engine(self, method: str) -> Engine: ...
-    def _evidence(
+    def _asked(
         self,
         given: Assignment,
         do: Assignment,
         group: State | None,
         targets: list[int] | None,
         call: Call,
-    ) -> Evidence: ...
+    ) -> tuple[Any, Evidence]: ...
 
 
 class ParameterPosterior:
@@ -237,10 +237,10 @@ class ParameterPosterior:
             raise OptionError(
                 f"{min(fixed)} does not apply: parameter_posterior(draws=, seed=) fixes the draws"
             )
-        network = self._network
         with Call(options, given) as call:
-            evidence = network._evidence(given, do, None, targets, call)
-            answers = answer_each(self._nodes, self._source, targets, evidence, call.context)
+            network, evidence = self._network._asked(given, do, None, targets, call)
+            roots = {} if network is self._network else network._roots
+            answers = answer_each(self._nodes, self._source, targets, evidence, roots, call.context)
             # The draws leave out the evidence that is irrelevant, but it may be impossible.
             if network._factors is not None and not (
                 all(table.all() for table in network._factors.tables)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -23,9 +23,14 @@ def answer_each(
     source: TableDraws,
     targets: Sequence[int],
     evidence: Evidence,
+    roots: Mapping[int, Conditional],
     context: Context,
 ) -> Reals:
-    """The axes are the draw, then the targets. `nodes` are in topological order."""
+    """The axes are the draw, then the targets. `nodes` are in topological order.
+
+    `roots` replace the nodes that are set at random, and are the same in every draw.
+    """
+    nodes = [roots.get(variable, node) for variable, node in enumerate(nodes)]
     shape = [source.count, *(len(nodes[target].states) for target in targets)]
     job = f"{source.count:,} draws of the answer"
     advice = "Ask for fewer targets or draws"
@@ -35,7 +40,7 @@ def answer_each(
     index = {node.name: variable for variable, node in enumerate(nodes)}
     families = [[*map(index.__getitem__, node.parents), index[node.name]] for node in nodes]
     needed = _requisite(families, free, evidence)
-    for variable in sorted({*needed, *targets}):
+    for variable in sorted({*needed, *targets} - roots.keys()):
         require_fitted(nodes[variable])
         if not nodes[variable]._is_discrete:
             raise OptionError(
@@ -55,7 +60,12 @@ def answer_each(
     room = min(_CELLS_AT_ONCE, context.max_bytes // 64)
     size = max(1, int(min(room // drawn_cells, _TERMS_AT_ONCE // query.terms)))
     cuts = [(slice(None), *(known.get(m, slice(None)) for m in families[v])) for v in needed]
-    streams = [source.blocks(nodes[variable].name, size) for variable in needed]
+    streams = [
+        _repeated(roots[v], source.count, size)
+        if v in roots
+        else source.blocks(nodes[v].name, size)
+        for v in needed
+    ]
     for first in range(0, source.count, size):
         pairs = zip(streams, cuts, strict=True)
         tables = [np.ascontiguousarray(next(stream)[cut]) for stream, cut in pairs]
@@ -65,6 +75,11 @@ def answer_each(
         cells[first : first + size] = joints.reshape(-1, *cells.shape[1:])
         context.check((first + len(joints)) / source.count)
     return answers
+
+
+def _repeated(root: Conditional, count: int, size: int) -> Iterator[Reals]:
+    for first in range(0, count, size):
+        yield np.tile(root._cpt(), (min(size, count - first), 1))
 
 
 def require_fitted(node: Conditional) -> None:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pgmkit.plot.scene import Scene
 
 _MAX_SHOWN = 10
+_MEAN = -1  # in place of a cell of the answers
 _FEW_UNITS = 10  # below it a warning blames the units, not the replicates; a rule of thumb
 _UNDECIDED = (
     "The effect rests on a direction that the data did not decide. The intervals span all {} "
@@ -43,7 +44,7 @@ class BootstrapEffect(Drawable):
     """An estimate of a causal effect, with bootstrap confidence intervals.
 
     `result["yes"]` is the change in a state's probability, and `mean` that in the mean of a
-    continuous or count outcome. Each has an `estimate`, `standard_error`, `lower` and `upper`.
+    number or a rating. Each has an `estimate`, `standard_error`, `lower` and `upper`.
     The estimate is NaN if undecided directions move it by more than its standard error.
 
     Attributes:
@@ -117,7 +118,7 @@ class BootstrapEffect(Drawable):
 
     @property
     def mean(self) -> ConfidenceInterval:
-        """The change in the mean of a continuous or count outcome, with its interval."""
+        """The change in the mean of an outcome whose values or states are numbers."""
         return self._interval("difference", self._cell(None))
 
     def __getitem__(self, state: State) -> ConfidenceInterval:
@@ -176,7 +177,7 @@ class BootstrapEffect(Drawable):
         """
         rows = [
             (state, measure, *self._interval(measure, cell))
-            for cell, state in enumerate(self._states or ["mean"])
+            for cell, state in [*enumerate(self._states), *[(_MEAN, "mean")] * self._shows_mean]
             for measure in self._measures(cell)
         ]
         columns = ["outcome", "measure", *ConfidenceInterval._fields]
@@ -186,20 +187,23 @@ class BootstrapEffect(Drawable):
     def _states(self) -> tuple[State, ...]:
         return self.effect.control.states[0]
 
+    @property
+    def _shows_mean(self) -> bool:
+        return not self._states or self.effect.control._is_score
+
     def _cell(self, state: State | None) -> int:
         outcome = self.effect.outcome
-        if self._states and state is None:
-            raise OptionError(
-                f"{outcome!r} is categorical, so name one of its states. For the mean of a score, "
-                "declare it continuous in Dataset(types=...)."
-            )
+        if self._states and state is None and self.effect.control._numbers is None:
+            raise OptionError(f"{outcome!r} has states that are not numbers, so name one of them.")
         if not self._states and state is not None:
             raise OptionError(f"{outcome!r} is a number and has no states: use .mean or .ratio()")
-        return 0 if state is None else state_index(outcome, self._states, state)
+        return _MEAN if state is None else state_index(outcome, self._states, state)
 
     def _arms(self, cell: int) -> Reals:
         """The control and the treatment, of each of `_answers`."""
-        return self._answers[:, :, cell].T
+        if cell == _MEAN and self._states:
+            return np.asarray(self._answers @ np.array(self._states, float)).T
+        return self._answers[:, :, max(cell, 0)].T
 
     def _has_ratio(self, cell: int) -> bool:
         control, treated = self._arms(cell)
@@ -270,9 +274,10 @@ class BootstrapEffect(Drawable):
     def _labels(self) -> dict[int, str]:
         """Of the cells to show. Of two states, the second says it all."""
         name = self.effect.outcome
-        labels = [f"P({name} = {state})" for state in self._states] or [f"mean of {name}"]
+        labels = [f"P({name} = {state})" for state in self._states]
         cells = [1] if len(labels) == 2 else range(len(labels))[:_MAX_SHOWN]
-        return {cell: labels[cell] for cell in cells}
+        mean = {_MEAN: f"mean of {name}"} if self._shows_mean else {}
+        return mean | {cell: labels[cell] for cell in cells}
 
     def _left_out(self) -> list[str]:
         count = len(self._states)
@@ -290,6 +295,8 @@ class BootstrapEffect(Drawable):
             return label, estimate, lower, upper
 
         labels = self._labels()
+        if self._states:  # a mean is not on the axis of the probabilities
+            labels.pop(_MEAN, None)
         arms = {
             label: [row(name, arm, cell) for arm, name in self._names().items()]
             for cell, label in labels.items()

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -37,7 +36,7 @@ from pgmkit.models.bayesian.editing import with_stated
 from pgmkit.models.bayesian.posteriors import posterior_draws, tables_with_posteriors
 from pgmkit.models.bayesian.probes import SensitivityQueries
 from pgmkit.models.bayesian.summary import describe_network
-from pgmkit.models.bayesian.updating import updated_nodes
+from pgmkit.models.bayesian.updating import updated_contents
 from pgmkit.options.prior_network import Belief, PriorNetwork
 from pgmkit.parameter_posterior.posterior import ParameterPosterior, checked_level
 
@@ -264,17 +263,18 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
         threads: int | None = None,
         memory_limit: float | None = None,
     ) -> "BayesianNetwork":
-        """Update the parameters with more rows, which must be complete. The graph stays the same.
+        """Update the parameters with more rows. The graph stays the same.
 
         For conditional probability tables and normal regressions, the result equals a fit to all
         the rows at once, and the new rows may bring new states. Logistic, softmax and Poisson
         regressions use the old estimates as a normal prior, which is approximate and gives a
-        warning. A tree keeps its splits and adds the rows to its leaves.
+        warning. If they meet a new state, they are refitted to the new rows and to draws from this
+        network, as semiparametric nodes and those with random intercepts always are. A tree keeps
+        its splits and adds the rows to its leaves.
 
-        A network that EM fitted adds the rows to its expected counts, with a warning. Noisy-MAX
-        nodes are unchanged, and so are the tables that you stated in a fitted network unless you
-        give `ess`. A semiparametric node, or one with random intercepts, is refitted to the new
-        rows and to draws from the old network, which is approximate and gives a warning.
+        Missing values in the new rows are drawn by Monte Carlo EM, with a warning. A network that
+        EM fitted adds the rows to its expected counts, also with a warning. Noisy-MAX nodes are
+        unchanged, and so are the tables that you stated in a fitted network unless you give `ess`.
 
         Args:
             {rows}
@@ -294,16 +294,9 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
             >>> coin.update({"side": ["tails"] * 20}).table("side").round(2).tolist()
             [0.5, 0.5]
         """
-        nodes, encoding = updated_nodes(
-            self,
-            self._contents(),
-            rows,
-            ess,
-            Context.checked(threads=threads, progress=False, memory_limit=memory_limit),
-        )
-        em = self._em and replace(self._em, updated=True)
-        undecided = self._causal_graph.edges
-        return BayesianNetwork(nodes, undecided, encoding, em, self._stopped, tiers=self._tiers)
+        context = Context.checked(threads=threads, progress=False, memory_limit=memory_limit)
+        contents = updated_contents(self, self._contents(), rows, ess, context, BayesianNetwork)
+        return BayesianNetwork(*contents)
 
     def _forward_sample(
         self, count: int, groups: NDArray[np.uint32] | None, context: Context

@@ -77,7 +77,7 @@ def posterior_draws(
 def _may_be_own_rows(data: Dataset, tables: Sequence[Table], em: EMRecord | None) -> bool:
     missing = sum(np.count_nonzero(mask) for mask in missing_masks(data, data.names).values())
     if em is not None:
-        return missing == em.gaps and (len(data) > em.rows if em.updated else len(data) == em.rows)
+        return missing == em.gaps and (len(data) >= em.rows if em.updated else len(data) == em.rows)
     weights = data._row_weights
     return not missing and all(
         np.isclose(

@@ -8,7 +8,7 @@ from pgmkit.graph.names import unordered
 
 
 def describe_network(contents: Contents, max_nodes: int | None) -> str:
-    nodes, undecided = contents.nodes, set(contents.undecided or ())
+    nodes, undecided = contents.nodes, set(contents.left_open)
     lines = [
         f"Bayesian network of {counted(len(nodes), 'node')}, "
         f"{counted(sum(len(node.parents) for node in nodes), 'arc')} and "
@@ -17,7 +17,7 @@ def describe_network(contents: Contents, max_nodes: int | None) -> str:
     shown = nodes[: optional_count("max_nodes", max_nodes)]
     lines += [describe_node(node, undecided) for node in shown]
     if hidden := len(nodes) - (len(lines) - 1):
-        lines.append(f"  and {hidden:,} more")
+        lines.append(f"  and {hidden:,} more, which describe() lists")
     if undecided:
         lines.append(f"? marks an undecided direction ({counted(len(undecided), 'arc')})")
     if groups := len(contents.encoding.group_labels):

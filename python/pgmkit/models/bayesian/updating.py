@@ -1,59 +1,138 @@
 """Adding rows to a fitted network, from what it remembers of its earlier ones."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError, InferenceWarning, OptionError
-from pgmkit.base.warn import warn
+from pgmkit.base.warn import collected, warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, Source, StateIndex
 from pgmkit.data.design import Groups, read_groups
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.rows import NewRows
+from pgmkit.data.subsets import missing_masks
 from pgmkit.distributions import Conditional
-from pgmkit.distributions.kinds import update_nodes
+from pgmkit.distributions.kinds import is_redrawn, update_nodes
 from pgmkit.distributions.requests import OldNetwork, Updating
+from pgmkit.distributions.semiparametric_fit import some_rows
+from pgmkit.em.record import MONTE_CARLO, EMRecord
+from pgmkit.em.stochastic import needed_iterations
 from pgmkit.formats import Contents
+from pgmkit.models.batches import BatchQueries
 from pgmkit.models.bayesian.training_rows import read_rows
 
+# Incomplete rows are drawn so many times, or as often as gives so many rows. Where nodes are
+# refitted they are drawn once, as copies would mislead the cross-validation of trees.
+_MAX_COPIES, _MAX_COPIED_ROWS = 20, 200_000
+# Of EM on the new rows; the second is for networks that each iteration refits. Rules of thumb.
+_MAX_ITERATIONS, _MAX_REFITS = 20, 2
 
-def updated_nodes(
+_APPROXIMATE = (
+    "This update is approximate: {}, and any normal nodes lose their standard errors. To avoid "
+    "that, fit all the rows at once."
+)
+_WAS_INCOMPLETE = "the earlier rows' missing values keep the expected values that EM gave them"
+_IS_INCOMPLETE = "the missing values in {} were drawn from the network, as missing at random"
+
+
+def updated_contents(
     network: OldNetwork,
     contents: Contents,
     rows: Source,
     ess: float | None,
     context: Context,
-) -> tuple[list[Conditional], Encoding]:
+    build: Callable[..., BatchQueries],
+) -> Contents:
+    """Incomplete rows are added by Monte Carlo EM, in which the earlier rows act as the prior.
+
+    `build` makes a network from the fields of `Contents`.
+    """
     nodes = {node.name: node for node in contents.nodes}
     if ess is not None and all(node.is_fitted for node in contents.nodes if node._is_discrete):
         raise OptionError(
             "ess is for tables without counts, but this network was fitted and knows what it "
             "is worth. To weigh it otherwise: fit(net.dag, rows, prior=priors.BDe(net, ess))."
         )
-    data = read_rows(rows, nodes, contents.encoding, adds_states=True)
-    if missing := data._incomplete:
-        raise DataError(
-            f"update needs complete rows, but there are missing values in {listing(missing)}. Fit "
-            "all the rows at once, or take a network of tables as a prior that is worth N rows: "
-            "fit(net.dag, rows, prior=priors.BDe(net, ess=N))."
-        )
-    encoding = contents.encoding
+    data, encoding = read_rows(rows, nodes, contents.encoding, adds_states=True), contents.encoding
     if encoding.group_labels:
         groups = _groups_with_new(rows, encoding)
         data, encoding = data._with(groups=groups), replace(encoding, group_labels=groups.labels)
-    updating = Updating(data, network, contents.em is not None, ess, context)
-    updated = update_nodes(contents.nodes, updating)
-    if updating.was_incomplete:
-        message = (
-            "This update is approximate: the earlier rows' missing values keep the expected values "
-            "that EM gave them, and any normal nodes lose their standard errors. To avoid that, "
-            "fit all the rows at once."
+    em = _record(contents.em, data)
+
+    def with_rows(complete: Dataset) -> Contents:
+        updated = update_nodes(contents.nodes, Updating(complete, network, bool(em), ess, context))
+        return Contents(
+            updated, contents.left_open, encoding, em, contents.stopped, False, contents.tiers
         )
-        warn([message], InferenceWarning)
-    return updated, encoding
+
+    if not data._incomplete:
+        found = with_rows(data)
+        warn([_APPROXIMATE.format(_WAS_INCOMPLETE)] * bool(em), InferenceWarning)
+        return found
+    refits = any(is_redrawn(node, data) for node in contents.nodes)
+    copies = 1 if refits else int(np.clip(_MAX_COPIED_ROWS // len(data), 1, _MAX_COPIES))
+    iterations = min(needed_iterations(data) + 1, _MAX_REFITS if refits else _MAX_ITERATIONS)
+    found = contents
+    for _ in range(iterations - 1):
+        with collected():  # the last iteration warns of the same
+            found = with_rows(_completed(build(*found), data, copies, context))
+    found = with_rows(_completed(build(*found), data, copies, context))
+    reason = _IS_INCOMPLETE.format(listing(data._incomplete, most=4))
+    warn([_APPROXIMATE.format(reason)], InferenceWarning)
+    return found._replace(nodes=[_widened(node, data) for node in found.nodes])
+
+
+def _completed(network: BatchQueries, data: Dataset, copies: int, context: Context) -> Dataset:
+    """Copies of the rows, which share their weights, with the missing values drawn."""
+    with collected():  # of the approximation, and of groups that the network has yet to learn
+        drawn = network.imputations(
+            data,
+            copies,
+            unseen="missing",
+            threads=context.threads,
+            memory_limit=context.memory_limit,
+            progress=False,
+        )
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    repeated = some_rows(data._with(weights=weights / copies), np.tile(range(len(data)), copies))
+    columns = {}
+    for name, missing in missing_masks(repeated, data.names).items():
+        draws = np.concatenate([copy._column(name) for copy in drawn])
+        if name in data.states:
+            draws = np.array(list(map(data.states[name].index, drawn[0].states[name])))[draws]
+        columns[name] = repeated._column(name).copy()
+        columns[name][missing] = draws[missing]
+    return repeated._with_columns(columns)
+
+
+def _widened(node: Conditional, data: Dataset) -> Conditional:
+    """Drawn values are not evidence, so their rows do not add to a regression's precision."""
+    masks = missing_masks(data, (*node.parents, node.name))
+    if not masks or not (size := getattr(node, "sample_size", None)):
+        return node
+    is_drawn = masks.in_any(masks)
+    drawn = is_drawn.sum() if data.weights is None else data.weights[is_drawn].sum()
+    return node._widened(max(1 - float(drawn) / size, 1 / size))
+
+
+def _record(em: EMRecord | None, data: Dataset) -> EMRecord | None:
+    """It tells later calls that the counts are expected ones."""
+    masks = missing_masks(data, data.names)
+    if not (em or masks):
+        return None
+    em = em or EMRecord(MONTE_CARLO, (), math.nan, True, 0, 0, 0)
+    return replace(
+        em,
+        rows=em.rows + len(data),
+        rows_with_gaps=em.rows_with_gaps + (int(masks.in_any(masks).sum()) if masks else 0),
+        gaps=em.gaps + sum(int(mask.sum()) for mask in masks.values()),
+        updated=True,
+    )
 
 
 def _groups_with_new(rows: Source, encoding: Encoding) -> Groups:
