@@ -199,3 +199,35 @@ def test_a_shielded_collider_in_one_member_does_not_hide_an_open_path_in_another
     dag = pk.DAG(list("abcdef"), map(tuple, ["bc", "dc", "ea", "ef", "eb", "af", "ed"]))
     question = Question(["e"], ["a"], ["b", "c"])
     assert ("e", "f") in undecided_edges(dag, dag.cpdag(fixed=[("e", "a")]), question)
+
+
+def test_an_outcome_whose_states_are_numbers_has_a_mean():
+    net = pk.BayesianNetwork.from_tables(
+        {"drug": [0, 1], "pain": [1, 2, 5]},
+        {"pain": ["drug"]},
+        {"drug": [0.5, 0.5], "pain": [[0.2, 0.3, 0.5], [0.5, 0.5, 0]]},
+    )
+    effect = net.effect("drug", "pain")
+    assert (effect.mean, effect.treated.sd) == pytest.approx((1.5 - 3.3, 0.5))
+    assert net.query(["pain", "drug"]).mean == pytest.approx([2.4, 0.5])
+    with pytest.raises(AttributeError, match="not numbers"):
+        _ = pk.examples.asia().effect("smoke", "lung").mean
+
+
+def test_a_stated_network_prints_no_undecided_direction():
+    asia = pk.examples.asia()
+    assert "?" not in repr(asia)
+    assert "smoke?" in repr(pk.fit(asia.dag, asia.sample(100)))
+
+
+def test_a_parameter_posterior_sets_a_node_at_random():
+    asia, policy = pk.examples.asia(), {"yes": 0.1, "no": 0.9}
+    net = pk.fit(asia.dag, asia.sample(500), cpdag=asia.dag)
+    posterior = net.parameter_posterior(draws=50)
+    arms = {state: posterior.query("dysp", do={"smoke": state}).draws for state in policy}
+    mixed = posterior.query("dysp", do={"smoke": policy}).draws
+    assert mixed == pytest.approx(0.1 * arms["yes"] + 0.9 * arms["no"])
+    change = posterior.effect("smoke", "dysp", values=("no", policy)).draws
+    assert change == pytest.approx(mixed - arms["no"])
+    with pytest.raises(pk.OptionError, match="To set it at random, ask query"):
+        net.effect("smoke", "dysp", values=("no", policy))

@@ -171,3 +171,27 @@ def test_bins_of_dates_are_named_by_dates(learn, tmp_path):
     model = pk.load(tmp_path / "m.json")
     assert model.states["day"] == labels
     assert model.impute({"day": days[9:11]}).codes("day").tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("zone", "clock"),
+    [("America/New_York", ["00:00"]), ("Asia/Kolkata", ["00:00"]), (None, ["09:00", "17:30"])],
+)
+def test_drawn_timestamps_keep_the_few_times_of_day_that_the_data_had(zone, clock, tmp_path):
+    days = pd.date_range("2020-01-01", periods=600).strftime("%Y-%m-%d ")
+    stamps = pd.to_datetime(days + np.resize(clock, 600)).tz_localize(zone)
+    pk.learn({"seen": pd.Series(stamps)}).save(tmp_path / "net.json")
+    net = pk.load(tmp_path / "net.json")
+    wanted = {f"{time}:00.000000" for time in clock}
+
+    def clock_of(rows):
+        return rows.to_pandas()["seen"].dt.strftime("%H:%M:%S.%f")
+
+    assert set(clock_of(net.sample(3000))) == wanted
+    some = net.sample(200, given={"seen": pk.Between(stamps[10], stamps[20])})
+    assert some.to_pandas()["seen"].between(stamps[10], stamps[20]).all()
+    odd = stamps[0] + pd.Timedelta("1min")
+    assert net.sample(1, given={"seen": odd}).to_pandas()["seen"][0] == odd
+    filled = net.impute({"seen": pd.Series([odd, None])})
+    assert filled.to_pandas()["seen"][0] == odd
+    assert clock_of(filled)[1] in wanted

@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgmkit as pk
-from pgmkit.plot.scene import PALE_GREY, Box, Text
+from pgmkit.plot.layout import Arranger
+from pgmkit.plot.links import Link
+from pgmkit.plot.scene import PALE_GREY, Box, Scene, Text
 from plot.scenes import assert_nothing_is_clipped, assert_shows, parts
 
 ASIA = pk.examples.asia()
@@ -126,3 +128,10 @@ def test_charts_are_not_clipped():
 def test_bad_options_are_named(view, message):
     with pytest.raises(pk.OptionError, match=message):
         ASIA.draw(**view)
+
+
+def test_a_layout_of_over_a_thousand_nodes_prints_nothing(capfd):
+    links = [Link(f"x{number}", f"y{number}") for number in range(501)]
+    boxes = {name: Scene(20, 10) for link in links for name in link[:2]}
+    assert len(Arranger(boxes, links, [Scene(0, 0)] * 501).in_layers({}).centres) == 1002
+    assert capfd.readouterr().err == ""

@@ -252,3 +252,17 @@ def test_only_knowledge_rules_an_effect_out():
 def test_an_outcome_with_one_value_is_refused():
     with pytest.raises(pk.DataError, match="'y' has only one value"):
         effect(confounded(100)[0].assign(y="alive"))
+
+
+def test_the_mean_of_a_rating_has_the_error_of_a_difference_of_means():
+    random = np.random.default_rng(0)
+    x = np.arange(600) % 2
+    y = 1 + random.binomial(4, 0.4 + 0.15 * x)
+    known = pk.Knowledge(required=[("x", "y")])
+    found = pk.bootstrap_effect({"x": x, "y": y}, "x", "y", knowledge=known, replicates=100)
+    error = np.sqrt((y[::2].var() + y[1::2].var()) / 300)
+    assert found.mean.estimate == pytest.approx(y[1::2].mean() - y[::2].mean(), abs=0.01)
+    assert found.mean.standard_error == pytest.approx(error, rel=0.25)
+    assert "mean of y" in repr(found)
+    assert "\n  mean " in repr(found.effect)
+    assert "mean" in found.to_pandas()["outcome"].tolist()

@@ -9,7 +9,7 @@ from pgmkit.data.dataset import Dataset
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.matching import StateIndex
 from pgmkit.data.ordinal import has_arbitrary_order
-from pgmkit.data.table import Unreadable
+from pgmkit.data.table import Reals, Unreadable
 from pgmkit.data.time_text import read_time
 from pgmkit.data.times import Time
 from pgmkit.data.values import State, meaning, plain
@@ -26,6 +26,7 @@ class Encoding:
     arbitrary_order: frozenset[str] = frozenset()  # ordinal nodes whose numbers proved to be codes
     times: dict[str, Time] = field(default_factory=dict)
     missing_codes: dict[str, tuple[State, ...]] = field(default_factory=dict)
+    clock_times: dict[str, tuple[int, ...]] = field(default_factory=dict)  # as `Time` finds them
 
     @classmethod
     def of(
@@ -49,15 +50,24 @@ class Encoding:
             others = sorted(set(neighbours(name) if neighbours else some) - {name})
             return has_arbitrary_order(data, name, others[:_MAX_COMPARED])
 
+        times = own(data._parts.times)
+        clocks = {
+            n: time.clock_times(data.values(n)) for n, time in times.items() if n not in states
+        }
         return cls(
             own(data.cut_points),
             groups.labels if groups else (),
             groups.column if groups else None,
             ordinal,
             frozenset(n for n in ordinal if type(states[n][0]) is not str and is_arbitrary(n)),
-            own(data._parts.times),
+            times,
             own(data._parts.missing_codes),
+            {name: seconds for name, seconds in clocks.items() if seconds},
         )
+
+    def on_timetable(self, name: str, drawn: Reals) -> Reals:
+        """Drawn timestamps, moved to the few times of day that the data had, such as midnight."""
+        return self.times[name].nearest(drawn, self.clock_times[name])
 
     def typed(self, types: Mapping[str, str]) -> dict[str, str]:
         """The nodes' types, given those that their distributions imply."""

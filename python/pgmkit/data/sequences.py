@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit.base.errors import DataError, OptionError
-from pgmkit.base.warn import collected
+from pgmkit.base.warn import collected, warn
 from pgmkit.base.wording import counted, listing
 from pgmkit.data.advice import advising_dataset
 from pgmkit.data.csv.layout import FileOptions
@@ -28,6 +28,11 @@ from pgmkit.data.values import State
 _MAX_STEPS_PER_ROW, _MAX_STEPS_REGARDLESS = 100, 100_000
 _DATE_DIGITS = re.compile(r"[12][0-9]{3}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])?")
 _LEAST_JUMP_OF_DIGITS = 70  # from the 31st to the 1st
+_MIN_SEQUENCES = 10  # in which a column must repeat its value to pass for static; a rule of thumb
+_TAKEN_AS_STATIC = (
+    "Taken as static, as they never change within a sequence: {}. To confirm that, list them in "
+    "static=."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +141,7 @@ def _spread(
         if (differs := differs if missing is None else differs & ~missing).any():
             number = np.searchsorted(starts, differs.argmax(), "right") - 1
             where = f"the sequence {labels[number]!r}" if labels else "the one sequence"
-            raise DataError(f"{name!r} is declared static, but it changes within {where}.")
+            raise DataError(f"{name!r} is static, but it changes within {where}.")
         columns[name] = filled
     was_set: Mapping[str, Mask] = data.interventions
     return Dataset._of(
@@ -241,8 +246,8 @@ def read_sequences(
     sequence: str | None,
     static: Sequence[str],
     memory_limit: float | None,
-) -> tuple[Sequences, TimeGrid | None]:
-    """For learning. All the columns but those of the time and the sequence are variables."""
+) -> tuple[Sequences, TimeGrid | None, tuple[str, ...]]:
+    """For learning, with the static columns. All but the time and the sequence are variables."""
     roles = [name for name in (time, sequence, *static) if name is not None]
     if len(set(roles)) < len(roles):
         raise OptionError("time, sequence and static must name different columns")
@@ -271,7 +276,25 @@ def read_sequences(
     dated = [name for name, own in data._parts.times.items() if own.is_dated and name not in static]
     if time is None and dated and dated[0] in data.names:
         raise DataError(f"{dated[0]!r} holds dates. Pass time={dated[0]!r}, or leave it out.")
-    found = arranged(data, static, owners, times, None if time is None else (time, kind))
+    constant = _constant_within(data, owners, static) if owners else []
+    if constant and len(constant) + len(static) < len(data.names):
+        warn([_TAKEN_AS_STATIC.format(listing(constant))])
+        static = [*static, *constant]
+    found, grid = arranged(data, static, owners, times, None if time is None else (time, kind))
     if time is None:
-        require_ordered_index(source, found[0])
-    return found
+        require_ordered_index(source, found)
+    return found, grid, tuple(static)
+
+
+def _constant_within(data: Dataset, owners: Groups, static: Sequence[str]) -> list[str]:
+    """The other columns that differ between sequences, and never change within one."""
+    order = owners.codes.argsort(kind="stable")
+
+    def is_constant(name: str) -> bool:
+        column, missing = data._column(name), missing_mask(data._column(name))
+        rows = order if missing is None else order[~missing[order]]
+        follows, changes = np.diff(owners.codes[rows]) == 0, np.diff(column[rows]) != 0
+        is_shown = len(np.unique(owners.codes[rows[1:][follows]])) >= _MIN_SEQUENCES
+        return bool(is_shown and changes.any() and not changes[follows].any())
+
+    return [n for n in data.names if n not in (*static, *data.interventions) and is_constant(n)]

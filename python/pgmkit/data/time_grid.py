@@ -136,14 +136,7 @@ class TimeGrid:
         return months.astype(float), is_off
 
     def _local(self, times: Reals) -> Reals:
-        if self.time is None or self.time.zone in (None, "UTC"):
-            return times
-        import pyarrow
-        from pyarrow import compute
-
-        stamps = pyarrow.array(self.time.array(times), pyarrow.timestamp("us", self.time.zone))
-        local: Reals = compute.local_timestamp(stamps).to_numpy().view(np.int64) / 86_400e6
-        return local
+        return times if self.time is None else self.time.local(times)
 
 
 def units_for(time: Time | None) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from pgmkit.data import State
 from pgmkit.data.bins import bin_labels
 from pgmkit.data.column_types import MIN_ORDINAL_STATES
 from pgmkit.data.encoding import Encoding
-from pgmkit.data.times import KINDS, ZONE_NAME, Time
+from pgmkit.data.times import DAY, KINDS, ZONE_NAME, Time
 from pgmkit.data.values import is_mixed
 
 States = Mapping[str, Sequence[State]]
@@ -23,6 +23,7 @@ def encoding_fields(encoding: Encoding) -> dict[str, object]:
         "cut_points": encoding.cut_points,
         "times": {name: dataclasses.asdict(time) for name, time in encoding.times.items()},
         "missing_codes": encoding.missing_codes,
+        "clock_times": encoding.clock_times,
     }
     fields = {key: value for key, value in fields.items() if value}
     if encoding.group_labels:
@@ -43,6 +44,7 @@ def read_encoding(model: Record, states: States) -> Encoding:
         cut_points,
         *_read_groups(model),
         ordinal=ordinal,
+        clock_times=_read_clock_times(model, times, states),
         arbitrary_order=_read_names(model, "arbitrary_order", ordinal, "ordinal nodes"),
         times=times,
         missing_codes=_read_missing_codes(model, states),
@@ -78,6 +80,18 @@ def read_time(fields: Record) -> Time:
     time = Time(kind, zone, fields.take("day_first", bool, type(None)))
     fields.finish()
     return time
+
+
+def _read_clock_times(
+    model: Record, times: Mapping[str, Time], states: States
+) -> dict[str, tuple[int, ...]]:
+    stamps = [name for name, time in times.items() if time.kind == "timestamp" and not states[name]]
+    record, names = _by_node(model, "clock_times", stamps)
+    found = {name: tuple(record.take_list(name, int)) for name in names}
+    for name, seconds in found.items():
+        if not (seconds and min(seconds) >= 0 and max(seconds) < DAY):
+            raise record.error(name, "must hold seconds since midnight")
+    return found
 
 
 def _read_missing_codes(model: Record, nodes: Collection[str]) -> dict[str, tuple[State, ...]]:

@@ -335,6 +335,10 @@ class BatchQueries(ModelBase):
         for name, seen in zip(self._variables.names, batch.columns, strict=True):
             if seen is not None and name in self._encoding.ordinal:
                 filled = with_observed_states(filled, name, opened, seen, self._encoding)
+            if name in self._encoding.clock_times:
+                moved = self._encoding.on_timetable(name, filled.values(name))
+                moved = moved if seen is None else np.where(np.isnan(seen), moved, seen)
+                filled = filled._with_columns({name: moved})
         if not isinstance(rows, Dataset):
             return filled
         masks = {name: mask for name, mask in rows.interventions.items() if name in filled.types}

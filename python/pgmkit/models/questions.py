@@ -216,6 +216,12 @@ class SingleQueries(ModelBase):
                     f"A draw of {name!r} overflowed, as its mean grows exponentially with parents "
                     "that were drawn far out. Declare it continuous, or transform those parents."
                 )
+        for name in self._encoding.clock_times:
+            variable = self._variables.index[name]
+            if variable not in evidence.observed and variable not in evidence.do:
+                moved = self._encoding.on_timetable(name, drawn.values(name))
+                ends = evidence.ranges.get(variable, (-np.inf, np.inf))
+                drawn = drawn._with_columns({name: moved.clip(*ends)})
         if evidence.group is None:
             return drawn
         codes = np.full(count, evidence.group, dtype=np.uint32)

@@ -1,6 +1,5 @@
 """Placing boxes and routing links: by forces, or in layers by Graphviz, which sees no names."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -95,15 +94,16 @@ class Arranger:
         ]
         with LOCK.here():
             graph = pygraphviz.AGraph(string="\n".join(lines))
-            found = json.loads(graph.draw(format="json0", prog="dot"))
+            graph.layout("dot")  # unlike `draw`, it prints nothing about a large graph
+            places = {str(node): node.attr["pos"] for node in graph.nodes()}
+            found = [dict(edge.attr) for edge in graph.edges()]
             graph.close()
-        places = {item["name"]: item.get("pos") for item in found["objects"]}
         centres = {node: _point(places[str(number)]) for node, number in self._number.items()}
-        routed = {int(edge["id"]): edge for edge in found.get("edges", ()) if edge.get("id")}
+        routed = {int(edge["id"]): edge for edge in found if edge.get("id")}
         router = Router(self._boxes, centres)
         routes = [
             _route(routed[index], edges[index])
-            if "pos" in routed.get(index, ())
+            if routed.get(index, {}).get("pos")
             else router.route(link)
             for index, link in enumerate(self._links)
         ]

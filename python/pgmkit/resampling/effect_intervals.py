@@ -147,6 +147,8 @@ class BootstrapEffect(Drawable):
             >>> round(result.ratio(1).estimate, 1)
             2.9
         """
+        if state is None and not self._shows_mean:
+            raise OptionError("For a risk ratio of the outcome, name one of its states.")
         cell = self._cell(state)
         if not self._has_ratio(cell):
             raise OptionError(
@@ -194,7 +196,7 @@ class BootstrapEffect(Drawable):
     def _cell(self, state: State | None) -> int:
         outcome = self.effect.outcome
         if self._states and state is None and self.effect.control._numbers is None:
-            raise OptionError(f"{outcome!r} has states that are not numbers, so name one of them.")
+            raise OptionError(f"{outcome!r} is categorical, so name one of its states.")
         if not self._states and state is not None:
             raise OptionError(f"{outcome!r} is a number and has no states: use .mean or .ratio()")
         return _MEAN if state is None else state_index(outcome, self._states, state)

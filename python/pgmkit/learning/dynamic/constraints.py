@@ -71,9 +71,10 @@ class Constraints:
         present: Collection[str],
         *,
         required: Iterable[Arc] = (),
+        forbidden: Iterable[Arc] = (),
         log_odds: Mapping[Arc, float] | None = None,
     ) -> Knowledge:
-        """For a table whose `past` columns have no parents. The last two add to the user's."""
+        """For a table whose `past` columns have no parents. The last three add to the user's."""
         columns, known = {*past, *present}, self._known
 
         def arcs(links: Iterable[Link]) -> set[Arc]:
@@ -90,7 +91,7 @@ class Constraints:
         ]
         return Knowledge(
             required=arcs(self.required).union(required),
-            forbidden=arcs([*self.forbidden, *((a, 0, b) for a, b in later)]),
+            forbidden=arcs([*self.forbidden, *((a, 0, b) for a, b in later)]).union(forbidden),
             allowed=None if self.allowed is None else arcs(self.allowed),
             allowed_parents=None
             if parents is None

@@ -31,6 +31,9 @@ MANY_SEQUENCES = 50
 # In log-likelihood, for a series' own lag; set by trial. Where it is rarer, the search has decided.
 _MIN_OWN_COST, _MAX_ODDS_AGAINST = 1.5, 0.5
 
+FirstSteps = Mapping[int, Parents]
+"""By step, the parents that a series has there besides those of its usual ones that exist."""
+
 
 def parents_of(links: Iterable[Link], names: Sequence[str]) -> dict[str, tuple[str, ...]]:
     parents: dict[str, list[str]] = {name: [] for name in names}
@@ -110,7 +113,7 @@ def stages_of(
 
 
 def fit_series(
-    parents: Parents, sequences: Sequences, plan: Plan, findings: Findings
+    parents: Parents, sequences: Sequences, plan: Plan, findings: Findings, further: FirstSteps
 ) -> list[Conditional]:
     """Each series' usual node, and those of its first steps."""
     baseline, positions = findings.baseline, sequences.positions
@@ -131,7 +134,9 @@ def fit_series(
     for (first, end, is_usual), own in stages_of(parents, is_many).items():
         plan.context.report()
         rows = np.flatnonzero((positions >= first) & (positions < end))
-        table = _table(own, sequences, rows, baseline.terms)
+        added = further.get(first, {}) if end == first + 1 else {}
+        wider = {name: tuple(sorted((*own[name], *added[name]))) for name in own if name in added}
+        table = _table(own | wider, sequences, rows, baseline.terms)
         if is_usual:
             fitted, semiparametric = _chosen(own, table, plan, linear, findings.is_gaussian)
             flexible |= semiparametric
@@ -140,7 +145,11 @@ def fit_series(
                     node, table, sequences.steps[rows], node.name in counts
                 )
         with collected():  # the usual nodes have warned of the same
-            for node in fitted if is_usual else _fitted(own, table, plan, flexible):
+            if not is_usual:
+                rest = {name: given for name, given in own.items() if name not in wider}
+                fitted = _fitted(rest, table, plan, flexible)
+                fitted += _chosen(wider, table, plan, linear, findings.is_gaussian)[0]
+            for node in fitted:
                 name, power = node.name, powers.get(node.name)
                 nodes.append(
                     count_node(name, node.parents, table, power, types[name], plan)

@@ -68,7 +68,7 @@ class BaumWelch:
     def start(self, parents: Parents, completed: Sequences) -> Estimate:
         plan = replace(self._plan, score=scores.BIC())  # which keeps to the simple forms
         with collected():
-            nodes = fit_series(parents, completed, plan, Findings(Baseline(), False, {}))
+            nodes = fit_series(parents, completed, plan, Findings(Baseline(), False, {}), {})
         return Estimate(Template([*nodes, *self._static], plan.static, TimeTerms()))
 
     def improved(self, estimate: Estimate, iterations: int = _MAX_ITERATIONS) -> Estimate:

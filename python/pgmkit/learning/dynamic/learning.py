@@ -32,7 +32,8 @@ from pgmkit.inference.dynamic.template import Template
 from pgmkit.learning.bayesian import search_and_fit
 from pgmkit.learning.dynamic.baseline import Baseline, Signal, find_baseline, signals_of
 from pgmkit.learning.dynamic.completion import redrawn, widened, with_nearest
-from pgmkit.learning.dynamic.fitting import fit_series, parents_of, with_time_terms
+from pgmkit.learning.dynamic.first_steps import further_parents
+from pgmkit.learning.dynamic.fitting import FirstSteps, fit_series, parents_of, with_time_terms
 from pgmkit.learning.dynamic.latent import BaumWelch
 from pgmkit.learning.dynamic.links import Findings, LinkSearch
 from pgmkit.learning.dynamic.plan import Plan, read
@@ -126,6 +127,7 @@ class Learner:
                 f"These columns have only missing values: {listing(empty)}. Leave them out."
             )
         self.completed, self.lags = with_nearest(observed), plan.lags
+        self._further: FirstSteps = {}
 
     @one_blas_thread()
     def run(self) -> DynamicNetwork:
@@ -173,6 +175,8 @@ class Learner:
             if not self._is_over:
                 self._imputed(self._search(_LENIENT), self._iterations)
         links = self._last_search()
+        if not self._is_over:
+            self._further = further_parents(self._parents(links), self.completed, plan)
         self._imputed(links, self._iterations if rounds else 0)
         return self._fitted(links)
 
@@ -248,11 +252,14 @@ class Learner:
             self.lags = max((lag for _, lag, _ in self._search(_STRICT)), default=1) or 1
         return self._search(None, share)
 
+    def _parents(self, links: set[Link]) -> Parents:
+        plan, baseline = self._plan, self.findings.baseline
+        parents = parents_of(links, plan.series)
+        return with_time_terms(parents, self.completed, plan, baseline, self.lags)
+
     def _fitted(self, links: set[Link]) -> Template:
         plan, baseline = self._plan, self.findings.baseline
-        parents: Parents = parents_of(links, plan.series)
-        parents = with_time_terms(parents, self.completed, plan, baseline, self.lags)
-        nodes = fit_series(parents, self.completed, plan, self.findings)
+        nodes = fit_series(self._parents(links), self.completed, plan, self.findings, self._further)
         return Template([*nodes, *self._static], plan.static, baseline.terms)
 
     def _imputed(self, links: set[Link], iterations: int) -> None:

@@ -95,7 +95,7 @@ def read(
         raise OptionError("A dynamic network takes neither a score function nor a prior network")
     model = replace(model.grown_by(score), replaces_tables=prior is DEFAULT_PRIOR)
 
-    sequences, grid = read_sequences(data, time, sequence, fixed, context.memory_limit)
+    sequences, grid, fixed = read_sequences(data, time, sequence, fixed, context.memory_limit)
     if taken := hidden.keys() & {*sequences.data.names, time, sequence}:
         raise OptionError(f"The latent {min(taken)!r} has the name of a column")
     names = (*sequences.data.names, *hidden)

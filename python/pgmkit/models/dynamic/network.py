@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from pgmkit.data.lags import Link, at_step, split_lag
 from pgmkit.distributions import Conditional, Regression
 from pgmkit.distributions.renaming import renamed
 from pgmkit.formats.json_dynamic import DynamicContents, write_dynamic
+from pgmkit.graph import DAG
 from pgmkit.graph.names import known_name, unordered
 from pgmkit.inference.dynamic.particles import require_finite
 from pgmkit.inference.dynamic.template import Template, as_column
@@ -245,6 +247,16 @@ class DynamicNetwork(SequenceQueries, Drawable):
         edges = {
             unordered(name_at(a, t), name_at(b, t)) for a, b in self.undecided for t in range(steps)
         }
+        if further := {
+            unordered(at_step(parent, 0), at_step(name, 0))
+            for step, name, parents in self._further_parents()
+            for parent in parents
+            if step == 0 and parent not in self.static
+        }:
+            arcs = [(parent, node.name) for node in nodes for parent in node.parents]
+            edges |= further
+            fixed = [arc for arc in arcs if unordered(*arc) not in edges]
+            edges = set(DAG([node.name for node in nodes], arcs).cpdag(fixed=fixed).edges)
         return BayesianNetwork(nodes, sorted(edges), _repeated(self._contents.encoding, origins))
 
     @documented
@@ -286,6 +298,11 @@ class DynamicNetwork(SequenceQueries, Drawable):
         lines += [describe_node(node, set(self.undecided)) for node in shown]
         if len(shown) < len(nodes):
             lines.append(f"  and {len(nodes) - len(shown):,} more")
+        further = [
+            f"  {name} at step {step} also <- {', '.join(parents)}"
+            for step, name, parents in self._further_parents()
+        ]
+        lines += further[: len(shown) if len(shown) < len(nodes) else None]
         if self.undecided:
             lines.append(f"? marks an undecided direction ({counted(len(self.undecided), 'link')})")
         for label, names in {"Static": self.static, "Latent": self.latent}.items():
@@ -295,6 +312,13 @@ class DynamicNetwork(SequenceQueries, Drawable):
         if self.stopped != "finished":
             lines.append(f"Learning stopped early ({self.stopped})")
         return "\n".join(lines)
+
+    def _further_parents(self) -> Iterator[tuple[int, str, list[str]]]:
+        """Each first step and series that has parents which its usual node lacks."""
+        for stage in self._template.stages:
+            name, usual = stage.node.name, self._nodes[stage.node.name].parents
+            if parents := [parent for parent in stage.node.parents if parent not in usual]:
+                yield stage.first, name, parents
 
     def _heading(self) -> str:
         series, links = (
@@ -320,7 +344,7 @@ class DynamicNetwork(SequenceQueries, Drawable):
 def _repeated(encoding: Encoding, origins: dict[str, str]) -> Encoding:
     """`origins` has the variable of each unrolled node."""
     fields: dict[str, Any] = {}
-    for key in ("cut_points", "times", "missing_codes"):
+    for key in ("cut_points", "times", "missing_codes", "clock_times"):
         own = getattr(encoding, key)
         fields[key] = {node: own[name] for node, name in origins.items() if name in own}
     for key in ("ordinal", "arbitrary_order"):
