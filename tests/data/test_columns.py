@@ -309,3 +309,15 @@ def test_the_label_of_the_totals_may_stand_in_any_column(place, write):
     for source in (frame, write(frame.to_csv(index=False))):
         with pytest.warns(DataWarning, match="Left out the last row"):
             assert Dataset(source).states["u"] == ("a", "b")
+
+
+@pytest.mark.parametrize("name", ["id", "patient_id", "PID"])
+def test_an_identifier_of_repeated_visits_is_no_measurement(name, tmp_path):
+    frame = pd.DataFrame({name: np.arange(300) // 3, "score": np.arange(300) % 5})
+    frame.to_csv(tmp_path / "visits.csv", index=False)
+    for source in (frame, tmp_path / "visits.csv"):
+        with pytest.warns(DataWarning, match="seems to identify groups.*groups="):
+            assert Dataset(source).names == ("score",)
+        assert len(Dataset(source, groups=name).group_labels) == 100
+        assert name in Dataset(source, types={name: "continuous"}).names
+    assert name in Dataset(frame.assign(**{name: np.arange(300) % 4})).names

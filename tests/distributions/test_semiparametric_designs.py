@@ -88,3 +88,10 @@ def test_values_missing_at_random_leave_no_bias():
     assert (net.node("y").kind, net.em.converged) == ("semiparametric", True)
     assert mean_and_sd(net.node("x")) == pytest.approx((frame.x.mean(), frame.x.std()), abs=0.04)
     assert frame.x[~is_hidden].mean() < -0.2
+
+
+@pytest.mark.parametrize("items", [2, 4])
+def test_means_of_a_few_ratings_are_drawn_in_halves_or_quarters(items):
+    means = np.random.default_rng(0).binomial(6, 0.7, (200, items)).mean(axis=1)
+    drawn = pk.learn({"scale": means}).sample(5000).values("scale")
+    assert not (drawn * items % 1).any()

@@ -9,7 +9,8 @@
 namespace pgmkit::learn::nodes {
 namespace {
 
-constexpr int kMaxDecimals = 6;
+// Halves and quarters, as in the mean of a few ratings, and then up to six decimals.
+constexpr double kStepsPerUnit[] = {1, 2, 4, 10, 1e2, 1e3, 1e4, 1e5, 1e6};
 // Half steps must stay exact in a double.
 constexpr double kMaxPosition = 0x1p50;
 // Beyond this, a float could hold a rounded number by chance.
@@ -48,8 +49,7 @@ double total_rows(const Distinct& distinct) {
 }
 
 double steps_per_unit(std::span<const double> values) {
-  double steps = 1;
-  for (int decimals = 0; decimals <= kMaxDecimals; ++decimals, steps *= 10) {
+  for (const double steps : kStepsPerUnit) {
     const auto is_on_step = [&](double value) {
       const double rounded = std::nearbyint(value * steps) / steps, size = std::abs(value * steps);
       const bool was_float = size < kMaxFloatPosition && static_cast<float>(rounded) == value;

@@ -124,7 +124,8 @@ _ENTRIES = {
     By default the rows are consecutive steps.""",
     "sequence": """The column that tells sequences apart, such as a patient's number. The default is
     a Dataset's groups. Without either, all the rows form one sequence.""",
-    "static": "The columns that stay the same throughout a sequence, such as sex.",
+    "static": """The columns that stay the same throughout a sequence, such as sex. With ten
+        sequences or more, any other such column is taken as static too, with a warning.""",
     "dynamic.knowledge": """A `Knowledge`, whose arcs may be triples (parent, lag, child). A plain
     pair refers to every lag, except that a required pair refers to lag 0. Tiers order the series
     within a step.""",

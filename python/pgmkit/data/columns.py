@@ -11,7 +11,7 @@ from pgmkit.data import data_warnings, numeric, spellings
 from pgmkit.data.column_types import MIN_ORDINAL_STATES, TYPES, has_states
 from pgmkit.data.data_warnings import Finding, Findings
 from pgmkit.data.declarations import Declarations
-from pgmkit.data.identifiers import is_identifier, is_naming
+from pgmkit.data.identifiers import is_identifier, is_naming, names_groups
 from pgmkit.data.interpret import (
     MAX_GUESSED_STATES,
     Spelling,
@@ -87,7 +87,7 @@ class EncodedColumns:
                 notes.append(f"Whole numbers taken as {kind}: {', '.join(names)}.")
         if notes:
             notes.append(TYPE_ADVICE)
-        if left_out := self.findings[Finding.IDENTIFIER]:
+        if left_out := self.findings[Finding.IDENTIFIER] + self.findings[Finding.GROUPS]:
             notes.append(f"Left out as identifiers or free text: {listing(left_out, show=str)}.")
         if empty := self.findings[Finding.EMPTY]:
             notes.append(f"Left out as empty: {listing(empty, show=str)}.")
@@ -115,6 +115,8 @@ class EncodedColumns:
                 return self.findings[Finding.EMPTY].append(repr(name))
             if name in self._table.index or is_identifier(name, found, spelling):
                 return self.findings[Finding.IDENTIFIER].append(repr(name))
+            if kind is None and names_groups(name, found):
+                return self.findings[Finding.GROUPS].append(repr(name))
 
         if isinstance(found, Numbers) and kind is None:
             if found.time is not None:

@@ -29,6 +29,10 @@ class Finding(enum.Enum):
         "Left out {}: values that seldom or never recur are identifiers or free text. To keep such "
         "a column, name it in types=."
     )
+    GROUPS = (
+        "Left out {}, which seems to identify groups of rows, such as a patient's visits. To allow "
+        "for their resemblance, name it in groups=. To keep it as a column, name it in types=."
+    )
     EMPTY = "Left out {}, as no row has a value there."
     MISSING_LIKE = (
         "Kept as labels: {}. List those that mark missing values in missing=, or pass missing=[] "

@@ -13,9 +13,13 @@ _MIN_ROWS = 50
 # What pandas and R call a saved row index: nothing, or these once it has been read back.
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.[0-9]+)?|[Rr]ow[._ ]?names?|level_0")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
+_MAX_ROWS_PER_GROUP = (
+    50  # on average; larger groups could be the states of a label. A rule of thumb.
+)
+_IDS = frozenset({"id", "uid", "pid", "rowid"})
 # The last word in the name of a column whose numbers are names, and of one that is a quantity.
-_NAMING = frozenset(
-    """id uid rowid idx index key code no nr num number # serial row record case obs observation
+_NAMING = _IDS | frozenset(
+    """idx index key code no nr num number # serial row record case obs observation
     subject patient participant respondent person family household station site""".split()  # noqa: SIM905
 )
 _QUANTITY = frozenset(
@@ -59,6 +63,15 @@ def is_identifier(name: str, column: RawColumn | Numbers, spelling: Spelling) ->
     return bool(counts.sum() >= _MIN_ROWS and 2 * np.count_nonzero(counts == 1) > counts.sum())
 
 
+def names_groups(name: str, column: RawColumn | Numbers) -> bool:
+    """Whether whole numbers named as an ID recur a few times each, as a patient's visits do."""
+    if not isinstance(column, Numbers) or column.time is not None or _last_word(name) not in _IDS:
+        return False
+    distinct = np.unique(column.array[np.isfinite(column.array)])
+    is_many = len(distinct) > max(MAX_GUESSED_STATES, len(column.array) / _MAX_ROWS_PER_GROUP)
+    return is_many and not (distinct % 1).any()
+
+
 def sample_of(column: RawColumn) -> list[State | None]:
     return [plain(value) for value in column.values[:: max(1, len(column.values) // 200)]]
 
@@ -84,7 +97,7 @@ def _numbers_rows(name: str, numbers: np.ndarray) -> bool:
     if not np.isfinite(numbers).all() or (numbers != np.trunc(numbers)).any():
         return False
     is_consecutive = int(numbers.max()) - int(numbers.min()) == rows - 1
-    return (is_consecutive or word in ("id", "uid", "rowid")) and len(np.unique(numbers)) == rows
+    return (is_consecutive or word in _IDS) and len(np.unique(numbers)) == rows
 
 
 def _is_numeric(column: RawColumn) -> bool:

@@ -38,12 +38,25 @@ def has_arbitrary_order(data: Dataset, name: str, others: Iterable[str]) -> bool
     return zigzags
 
 
-def _follows_order(counts: Reals, profiles: Reals, dimensions: int) -> bool | None:
-    """Of the states' centred means. None if they do not differ significantly.
+def share_in_order(data: Dataset, name: str, others: Iterable[str]) -> float:
+    """Of an ordinal column's dependence on the others, the share that linear trends explain."""
+    size, rows = len(data.states[name]), slice(None, None, 1 + len(data) // _MAX_ROWS)
+    if size > _MAX_STATES:
+        return 1.0
+    codes = np.minimum(data.codes(name)[rows], size).astype(np.intp)
+    in_order = total = 0.0
+    for other in others:
+        counts, profiles, dimensions = _profiles(
+            data, other, rows, codes, data._row_weights[rows], size
+        )
+        if sums := _sums_of_squares(counts, profiles, dimensions):
+            total += sums[0] - (len(counts) - 1) * dimensions
+            in_order += sums[1] - dimensions
+    return in_order / total if total else 1.0
 
-    They do if a linear trend explains half of their variation, or if von Neumann's ratio of
-    successive differences is no more than that of some monotone sequence.
-    """
+
+def _sums_of_squares(counts: Reals, profiles: Reals, dimensions: int) -> tuple[float, float] | None:
+    """Between the states' centred means, and of their linear trend, if they differ clearly."""
     states = len(counts)
     if states < 3 or not dimensions:
         return None
@@ -51,7 +64,18 @@ def _follows_order(counts: Reals, profiles: Reals, dimensions: int) -> bool | No
     if not _is_significant(between, (states - 1) * dimensions):
         return None
     ranks = np.arange(states) - counts @ np.arange(states) / counts.sum()
-    linear = np.square((counts * ranks) @ profiles).sum() / (counts @ np.square(ranks))
+    return between, np.square((counts * ranks) @ profiles).sum() / (counts @ np.square(ranks))
+
+
+def _follows_order(counts: Reals, profiles: Reals, dimensions: int) -> bool | None:
+    """Of the states' centred means. None if they do not differ significantly.
+
+    They do if a linear trend explains half of their variation, or if von Neumann's ratio of
+    successive differences is no more than that of some monotone sequence.
+    """
+    if not (sums := _sums_of_squares(counts, profiles, dimensions)):
+        return None
+    states, (between, linear) = len(counts), sums
     # Each sum of squares is less what sampling error alone would give.
     if linear - dimensions >= between - linear - (states - 2) * dimensions:
         return True

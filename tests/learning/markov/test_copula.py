@@ -213,3 +213,13 @@ def test_the_command_line_learns_and_shows_one(tmp_path):
     for words in (["show", model, "b"], ["query", model, "a", "--given", "kind=x"]):
         assert run(main, words).exit_code == 0
     assert run(main, ["show", model, "--html", str(tmp_path / "page.html")]).exit_code == 0
+
+
+def test_whole_numbers_that_are_mostly_codes_keep_their_own_means():
+    """The codes' frequencies and one other column follow their order, but age does not."""
+    random = np.random.default_rng(0)
+    job = random.choice(5, 1500, p=[0.35, 0.25, 0.2, 0.12, 0.08])
+    age = np.array([40, 70, 25, 60, 35])[job] + random.normal(0, 8, 1500)
+    table = {"job": job, "age": age, "pay": random.normal(-0.3 * job)}
+    net = pk.learn_markov(table, "copula")
+    assert net.query("age", given={"job": 1}).mean == pytest.approx(70, abs=4)

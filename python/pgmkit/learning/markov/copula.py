@@ -13,6 +13,7 @@ from pgmkit import _core
 from pgmkit.base.context import Context
 from pgmkit.data import Dataset
 from pgmkit.data.encoding import Encoding
+from pgmkit.data.ordinal import share_in_order
 from pgmkit.data.subsets import missing_masks, some_rows, take_columns
 from pgmkit.data.table import Reals
 from pgmkit.distributions.semiparametric_fit import sampled, varies
@@ -38,12 +39,22 @@ _MAX_PREDICTORS = 16
 _MUCH_MISSING = 0.1
 # In nats, for a semiparametric regression; more than its further parameters gain by chance.
 _MIN_GAIN_OVER_PROBIT = 10
+# Of an ordinal column's dependence on at most so many others. Ratings keep over 0.6 in their order.
+_MIN_SHARE_IN_ORDER, _MAX_COMPARED = 0.5, 40
 _SHARE_FOR_GRAPH = 0.7  # of the time limit; the rest is for the nodes
 
 
 def unordered_labels(data: Dataset, encoding: Encoding) -> frozenset[str]:
     """Two states have an order, and so does a column that shows only one."""
-    ordered = encoding.ordinal - encoding.arbitrary_order
+    some = sorted(data.names)[:: 1 + len(data.names) // _MAX_COMPARED]
+
+    def keeps_order(name: str) -> bool:
+        """Whole numbers may be codes, such as those of a survey's occupations."""
+        others = (other for other in some if other != name)
+        is_text = isinstance(data.states[name][0], str)
+        return is_text or share_in_order(data, name, others) >= _MIN_SHARE_IN_ORDER
+
+    ordered = set(filter(keeps_order, encoding.ordinal - encoding.arbitrary_order))
     labels = (name for name, own in data.states.items() if len(own) > 2 and name not in ordered)
     return frozenset(name for name in labels if varies(_observed(data, name), name))
 

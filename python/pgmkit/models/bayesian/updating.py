@@ -15,11 +15,10 @@ from pgmkit.data.design import Groups, read_groups
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.rows import NewRows
-from pgmkit.data.subsets import missing_masks
+from pgmkit.data.subsets import missing_masks, some_rows
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import is_redrawn, update_nodes
 from pgmkit.distributions.requests import OldNetwork, Updating
-from pgmkit.distributions.semiparametric_fit import some_rows
 from pgmkit.em.record import MONTE_CARLO, EMRecord
 from pgmkit.em.stochastic import needed_iterations
 from pgmkit.formats import Contents
@@ -98,7 +97,7 @@ def _completed(network: BatchQueries, data: Dataset, copies: int, context: Conte
             memory_limit=context.memory_limit,
             progress=False,
         )
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data._row_weights
     repeated = some_rows(data._with(weights=weights / copies), np.tile(range(len(data)), copies))
     columns = {}
     for name, missing in missing_masks(repeated, data.names).items():
@@ -115,8 +114,7 @@ def _widened(node: Conditional, data: Dataset) -> Conditional:
     masks = missing_masks(data, (*node.parents, node.name))
     if not masks or not (size := getattr(node, "sample_size", None)):
         return node
-    is_drawn = masks.in_any(masks)
-    drawn = is_drawn.sum() if data.weights is None else data.weights[is_drawn].sum()
+    drawn = data._row_weights[masks.in_any(masks)].sum()
     return node._widened(max(1 - float(drawn) / size, 1 / size))
 
 
