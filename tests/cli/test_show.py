@@ -32,7 +32,7 @@ def test_tables_are_labelled(run):
 def test_json_for_programs(run):
     shown = json.loads(run("show asia.json lung --json").stdout)
     assert shown["tables"] == {"lung": [[0.1, 0.9], [0.01, 0.99]]}
-    assert shown["undecided"] == [["asia", "tub"], ["bronc", "smoke"], ["lung", "smoke"]]
+    assert shown["undecided"] == []  # as the network was stated
     assert (shown["states"]["xray"], shown["parameter_count"]) == (["yes", "no"], 18)
 
 

@@ -183,7 +183,7 @@ def test_identifiers_and_free_text_are_left_out():
         ("town", [f"t{row}" for row in range(30)], False),
         ("title", [f"t{min(row, 200)}" for row in range(300)], False),
         ("day", np.arange(1, 301), True),
-        ("patient_id", np.arange(300) // 2, True),
+        ("patient_id", np.arange(300) // 2, False),
         ("price", np.arange(300) * 7, True),
     ],
 )

@@ -64,12 +64,12 @@ def is_identifier(name: str, column: RawColumn | Numbers, spelling: Spelling) ->
 
 
 def names_groups(name: str, column: RawColumn | Numbers) -> bool:
-    """Whether whole numbers named as an ID recur a few times each, as a patient's visits do."""
-    if not isinstance(column, Numbers) or column.time is not None or _last_word(name) not in _IDS:
+    """Whether numbers named as an ID recur a few times each, as a patient's visits do."""
+    if _last_word(name) not in _IDS:
         return False
-    distinct = np.unique(column.array[np.isfinite(column.array)])
-    is_many = len(distinct) > max(MAX_GUESSED_STATES, len(column.array) / _MAX_ROWS_PER_GROUP)
-    return is_many and not (distinct % 1).any()
+    raw = listed(column)
+    is_many = len(raw.values) > max(MAX_GUESSED_STATES, len(raw) / _MAX_ROWS_PER_GROUP)
+    return is_many and not raw.categorical and _is_numeric(raw)
 
 
 def sample_of(column: RawColumn) -> list[State | None]:

@@ -41,6 +41,8 @@ class Kind(NamedTuple):
     """
     exact_em: Literal["counts", "moments"] | None = None
     """The sufficient statistics that EM expects exactly, if all nodes have the same."""
+    with_new_states: str | None = None
+    """If `update` has no parameters for new states: its kind after a refit with more of its own."""
 
 
 _REGRESSION = fit_regressions, update_regressions
@@ -50,9 +52,9 @@ KINDS = {
     "tree": Kind(fit_trees, update_trees, read_tree, True, "tree"),
     "normal": Kind(*_REGRESSION, read_regression, False, "normal", exact_em="moments"),
     "conditional_gaussian": Kind(*_REGRESSION, read_split, False, "conditional_gaussian"),
-    "logistic": Kind(*_REGRESSION, read_regression, True),
-    "softmax": Kind(*_REGRESSION, read_regression, True),
-    "poisson": Kind(*_REGRESSION, read_regression, False),
+    "logistic": Kind(*_REGRESSION, read_regression, True, with_new_states="softmax"),
+    "softmax": Kind(*_REGRESSION, read_regression, True, with_new_states="softmax"),
+    "poisson": Kind(*_REGRESSION, read_regression, False, with_new_states="poisson"),
     "semiparametric": Kind(fit_semiparametric, None, read_semiparametric),
     "noisy_max": Kind(None, None, read_noisy_max, True),
 }
@@ -89,7 +91,8 @@ def update_nodes(nodes: Sequence[Conditional], updating: Updating) -> list[Condi
     redrawn = [node for node in others if is_redrawn(node, updating.data)]
     for fit in filter(None, dict.fromkeys(KINDS[node.kind].fit for node in redrawn)):
         own = [node for node in redrawn if KINDS[node.kind].fit is fit]
-        updated |= {node.name: node for node in update_by_draws(own, updating, fit)}
+        kinds = {node.name: _kind_after(node, updating.data) for node in own}
+        updated |= {node.name: node for node in update_by_draws(own, updating, fit, kinds)}
     others = [node for node in nodes if node.name not in updated]
     for update in filter(None, dict.fromkeys(kind.update for kind in KINDS.values())):
         if own := [node for node in others if KINDS[node.kind].update is update]:
@@ -99,8 +102,14 @@ def update_nodes(nodes: Sequence[Conditional], updating: Updating) -> list[Condi
 
 def is_redrawn(node: Conditional, data: Dataset) -> bool:
     """Whether an update with these rows refits the node to draws from the old network."""
-    lacks_coefficients = node.kind in ("logistic", "softmax", "poisson") and _grown(node, data)
-    return bool(node._has_groups or KINDS[node.kind].update is None or lacks_coefficients)
+    kind = KINDS[node.kind]
+    lacks_parameters = kind.with_new_states and _grown(node, data)
+    return bool(node._has_groups or kind.update is None or lacks_parameters)
+
+
+def _kind_after(node: Conditional, data: Dataset) -> str:
+    is_binary = len(data.states.get(node.name, ())) <= 2
+    return node.kind if is_binary else KINDS[node.kind].with_new_states or node.kind
 
 
 def _grown(node: Conditional, data: Dataset) -> list[str]:

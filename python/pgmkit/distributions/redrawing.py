@@ -3,7 +3,7 @@
 The draws come from the old network, and together they weigh as much as its own rows did.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,8 +25,9 @@ def update_by_draws(
     nodes: Sequence[Any],
     updating: Updating,
     fit: Callable[[Parents, Fitting], Iterable[Conditional]],
+    kinds: Mapping[str, str],
 ) -> list[Conditional]:
-    """The nodes must know their `sample_size`, and `fit` fits their kind."""
+    """The nodes must know their `sample_size`, and `fit` fits their `kinds`."""
     if unsized := [node for node in nodes if node.sample_size is None]:
         raise no_memory(unsized[0])
     new, size = updating.data, max(node.sample_size for node in nodes)
@@ -41,9 +42,7 @@ def update_by_draws(
             groups=pooled._groups if node._has_groups else None,
         )
         fitting = Fitting(rows, None, updating.context)
-        is_binary = len(new.states.get(node.name, ())) <= 2
-        kind = "softmax" if node.kind == "logistic" and not is_binary else node.kind
-        fitting = replace(fitting, kinds={node.name: kind}).grouped(node._has_groups)
+        fitting = replace(fitting, kinds=kinds).grouped(node._has_groups)
         updated += fit({node.name: node.parents}, fitting)
     message = (
         f"The update of {listing(node.name for node in nodes)} is approximate: draws from the "

@@ -135,7 +135,10 @@ class Selection:
 def could_be_normal(rows: Dataset, name: str) -> bool:
     """Not if the column is whole, coarse or heaped. No other form would fit a constant better."""
     values = rows.values(name)
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    is_seen = ~np.isnan(values)
+    distinct, places = np.unique(values[is_seen], return_inverse=True)
+    # A heavy row stands for several equal ones.
+    counts = np.bincount(places, np.maximum(rows._row_weights[is_seen], 1))
     size = counts.sum()
     return len(distinct) == 1 or bool(
         (distinct % 1).any()
