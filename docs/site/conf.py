@@ -21,7 +21,7 @@ extensions = [
 
 # The source is the whole checkout, so that a link to the changelog works as it does on GitHub.
 root_doc = "docs/index"
-include_patterns = ["docs/**", "bench/*.md", "CHANGELOG.md", "CONTRIBUTING.md"]
+include_patterns = ["docs/**", "CHANGELOG.md", "CONTRIBUTING.md"]
 exclude_patterns = [".*", "build", "docs/site"]
 templates_path = [str(HERE / "templates")]
 
@@ -40,6 +40,7 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_title = f"pgmkit {release}"
 html_extra_path = ["root"]
+html_domain_indices = False
 html_copy_source = False
 html_show_copyright = False
 
