@@ -69,7 +69,7 @@ def learn_markov(
             exactly if the graph has low treewidth, and otherwise by stochastic maximum likelihood.
             "pseudo_likelihood" does not. "auto" refits them too, but turns to the stochastic
             method sooner, where the exact one would be slow.
-        l1: The penalty l1·|w| on each weight w, which is subtracted from the sum of the objective
+        l1: The penalty `l1 * |w|` on each weight, which is subtracted from the sum of the objective
             over the rows. By default it is chosen on the validation rows.
         l2: The ridge penalty l2 / 2 * w**2, on the same scale. The graphical lasso has none.
         {seed, threads, time_limit, progress, memory_limit}
@@ -150,7 +150,7 @@ def fit_markov(
         {data}
         objective: "pseudo_likelihood" or "likelihood". On a graph of low treewidth the latter is
             exact and allows missing values; on a dense one it is stochastic.
-        l1: The penalty l1·|w| on each weight w, which is subtracted from the sum of the objective
+        l1: The penalty `l1 * |w|` on each weight, which is subtracted from the sum of the objective
             over the rows. Neither penalty applies to features of a single variable.
         l2: The ridge penalty l2 / 2 * w**2. At least 0.01 is used for every weight, to keep it
             finite.
