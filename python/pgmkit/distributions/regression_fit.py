@@ -12,9 +12,11 @@ from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
+from pgmkit.distributions.quadrature_fit import MAX_GROUP_SD, GroupedRegression, QuadratureFit
 from pgmkit.distributions.regression import term_labels
 from pgmkit.distributions.regression_data import (
     coefficient_count,
+    design_rows,
     fitted_weight,
     not_converged,
     regression_data,
@@ -27,8 +29,9 @@ from pgmkit.options.local_models import LocalModel
 _NEGLIGIBLE_OFFSETS = 5.0
 _NEGLIGIBLE_RESIDUALS = math.log(1e10)
 
-# An error of integration is worth a warning once it passes what AIC charges for two parameters.
-_NOTABLE_LOG_LIKELIHOOD = 2.0
+# Laplace's approximation gives way to quadrature once its error in the log-likelihood passes both
+# what AIC charges for two parameters, and a rate that biases the groups' sd by a few percent.
+_NOTABLE_ERROR, _NOTABLE_ERROR_A_ROW = 2.0, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,34 +99,61 @@ def fit_regression(
         fit = core.fit_last(data, core.Criterion.laplace)
         if not fit.converged:
             raise not_converged(child, parents)
-    excess: float = -fit.integration_error
-    if excess > _NOTABLE_LOG_LIKELIHOOD:
-        cautions.append(
-            f"The groups say too little about {child!r} for Laplace's approximation, which "
-            f"overstates its log-likelihood by {excess:.1f}. Its coefficients and "
-            "the sd between groups may be far too large."
-        )
     warn(cautions)
 
     # A count is standardised only as a parent.
     centre, scale = (fit.centres[-1], fit.scales[-1]) if is_normal else (0.0, 1.0)
     to_units = np.kron(np.eye(equations), scale * _unstandardising(dataset, parents, fit))
     size = len(to_units)
-    coefficients = (to_units @ fit.point[:size]).reshape(equations, len(terms))
-    coefficients[:, 0] += centre
+    point, covariance = np.array(fit.point[:size]), fit.covariance[:size, :size]
     deviations = [scale * math.exp(-log_precision / 2) for log_precision in fit.point[size:]]
+    offsets = scale * np.array(fit.offsets)
+    if abs(fit.integration_error) > max(_NOTABLE_ERROR, _NOTABLE_ERROR_A_ROW * sample_size):
+        point, covariance, deviations[0], offsets = _by_quadrature(dataset, child, parents, fit)
+    coefficients = (to_units @ point.ravel()).reshape(equations, len(terms))
+    coefficients[:, 0] += centre
     return RegressionFit(
         child,
         parents,
         kind,
         terms,
         coefficients,
-        to_units @ fit.covariance[:size, :size] @ to_units.T,
+        to_units @ covariance @ to_units.T,
         sample_size,
         residual_sd=deviations[0] if is_normal else None,
         group_sd=deviations[-1] if random_intercept else None,
-        group_offsets=scale * np.array(fit.offsets) if random_intercept else None,
+        group_offsets=offsets if random_intercept else None,
     )
+
+
+def _by_quadrature(
+    dataset: Dataset, child: str, parents: Sequence[str], fit: core.Fit
+) -> QuadratureFit:
+    """For a child with states or counts, on the standardised terms of `fit`."""
+    assert dataset.groups is not None
+    design = np.ones((1, len(dataset)))
+    if parents:
+        design = np.vstack([design, design_rows(dataset, parents)])
+    design = _unstandardising(dataset, parents, fit).T @ design
+    responses, weights = design_rows(dataset, [child]), dataset._row_weights
+    if child in dataset.interventions:
+        weights = weights * ~dataset.interventions[child]
+    is_poisson, count = child not in dataset.states, len(fit.offsets)
+    start = np.zeros((len(responses), len(design)))
+    if is_poisson:
+        start[0, 0] = math.log(np.average(responses[0], weights=weights))
+    groups = dataset.groups.astype(np.intp)
+    found = GroupedRegression(design, responses, weights, groups, count, is_poisson).fit(start)
+    if found is None:
+        raise not_converged(child, parents)
+    if found.group_sd == MAX_GROUP_SD:
+        warn(
+            [
+                f"{child!r} hardly varies within groups, so its sd between groups is held at "
+                f"{MAX_GROUP_SD:g}. Read only the signs and ratios of its coefficients."
+            ]
+        )
+    return found
 
 
 def _unstandardising(

@@ -79,3 +79,37 @@ def test_families_without_a_fit_are_refused():
         fit_regression(data, "town", ["x"])
     with pytest.raises(pk.DataError, match="'x' was set in every row"):
         fit_regression(data, "x", [])
+
+
+@pytest.mark.parametrize(
+    ("child", "coefficients", "errors", "sd"),
+    [
+        ("rare", [-4.3993, 0.8080], [0.5023, 0.1807], 2.7798),  # Laplace's sd is 10.2
+        ("usual", [-0.0446, 0.9729], [0.1422, 0.1290], 2.6691),  # 2.09
+        ("count", [-3.1078, 0.4907], [0.2117, 0.0608], 2.3377),  # 2.94
+    ],
+)
+def test_pairs_of_rows_agree_with_quadrature(child, coefficients, errors, sd):
+    """The figures are from lme4's glmer(child ~ x + (1 | group), nAGQ = 40)."""
+    random, group = np.random.default_rng(0), np.arange(1200) // 2
+    x, offsets = random.normal(size=(2, 1200))
+    logits = x + 2.5 * offsets[group]
+    table = {
+        "x": x,
+        "rare": random.random(1200) < 1 / (1 + np.exp(4 - logits)),
+        "usual": random.random(1200) < 1 / (1 + np.exp(-logits)),
+        "count": random.poisson(np.exp(logits / 2 - 3 + offsets[group])),
+    }
+    data = pk.Dataset(table, groups=group, types={"count": "count"})
+    fit = fit_regression(data, child, ["x"], random_intercept=True)
+    assert fit.coefficients[0] == pytest.approx(coefficients, rel=0.01)
+    assert np.sqrt(fit.covariance.diagonal()) == pytest.approx(errors, rel=0.02)
+    assert fit.group_sd == pytest.approx(sd, rel=0.01)
+
+
+def test_an_outcome_that_its_group_decides_keeps_its_share():
+    group = np.arange(800) // 4
+    data = pk.Dataset({"x": np.sin(np.arange(800)), "y": group < 40}, groups=group)
+    with pytest.warns(pk.DataWarning, match="hardly varies within groups"):
+        net = pk.fit(pk.DAG(["x", "y"], [("x", "y")]), data, random_intercept=True)
+    assert net.sample(9000).codes("y").mean() == pytest.approx(0.2, abs=0.03)
