@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.blas import one_blas_thread
 from pgmkit.data.table import Reals
 
 _CURVE_POINTS = 41
@@ -116,6 +117,7 @@ def _features(column: Column) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]
     yield f"|rank({column.name}) - middle|", np.abs(rows), np.abs(sample)
 
 
+@one_blas_thread()
 def _covariances(features: Sequence[NDArray[Any]], weights: Reals) -> tuple[Reals, Reals]:
     """Also gives the variance of each product of centred features."""
     shares, size = weights / weights.sum(), len(features)
