@@ -5,6 +5,7 @@ Each row is completed by one draw, as copies of a row would mislead the cross-va
 
 import contextlib
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -38,7 +39,8 @@ SWEEPS = 2
 _RATE_POWER, _ERROR_LEFT = 0.6, 0.01
 # The start from complete rows has no bias if values are missing completely at random, which is
 # assumed unless a column's missingness is correlated with another's values by so many sd.
-_ERROR_LEFT_IF_UNBIASED, _MAX_STATISTIC = 0.1, 4.0
+# In a wide table it takes more, so that chance fails no more than that share of the tables.
+_ERROR_LEFT_IF_UNBIASED, _MAX_STATISTIC, _FALSE_ALARMS = 0.1, 4.0, 0.025
 # These bound that test's cost: a longer table is thinned, and a wider one is assumed to fail it.
 # Rules of thumb.
 _MAX_TESTED_ROWS, _MAX_TESTED_COLUMNS = 5000, 200
@@ -121,7 +123,8 @@ def _missingness_depends(data: Dataset) -> bool:
     values = known * (values - (values.sum(axis=1) / np.maximum(known.sum(axis=1), 1))[:, None])
     values /= np.abs(values).max(axis=1, keepdims=True) + 1e-300
     variances = absent.var(axis=1)[:, None] * np.square(values).sum(axis=1)
-    return bool((np.square(absent @ values.T) > _MAX_STATISTIC**2 * variances)[variances > 0].any())
+    limit = max(_MAX_STATISTIC, -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / variances.size))
+    return bool((np.square(absent @ values.T) > limit**2 * variances)[variances > 0].any())
 
 
 def _iterate(
