@@ -99,3 +99,13 @@ def test_random_intercepts():
     in_group = [mean + y.group_offsets[5], y.residual_sd]
     assert net.query("y", {"x": 1}, group=5).values == pytest.approx(in_group)
     assert net.marginals({"x": [1.0], "farm": [5]})["y"][0] == pytest.approx(in_group)
+
+
+def test_one_target_gets_the_same_answer_whether_or_not_its_blanket_is_observed():
+    net = pk.examples.random_gaussian_network(12, seed=3)
+    frame = net.sample(40).to_pandas()
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
+    for name in frame:
+        rows = frame.drop(columns=name)
+        alone = net.marginals(rows, targets=name)[name]
+        np.testing.assert_allclose(alone, net.marginals(rows)[name], atol=1e-10)

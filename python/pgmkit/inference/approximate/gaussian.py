@@ -1,5 +1,6 @@
 """Closed-form answers for networks whose nodes are all linear Gaussian."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from pgmkit.data.table import Reals
 from pgmkit.distributions import Conditional, Regression
 from pgmkit.inference.approximate.native import NativeEngine, Request
 from pgmkit.inference.approximate.networks import NetworkEngine
-from pgmkit.inference.engine import Batch, Engine, Evidence
+from pgmkit.inference.engine import Batch, Engine, Estimate, Evidence
 
 Listed = tuple[list[int], list[float], float, float, list[float]]
 """A node's parents, its intercept and slopes, its sd, and the sd and offsets of its groups."""
@@ -41,6 +42,35 @@ class GaussianEngine(NativeEngine):
 
     def for_ranges(self) -> Engine:
         return self._general
+
+    def marginals(self, targets: Sequence[int], rows: Batch, context: Context) -> list[Estimate]:
+        if len(targets) != 1 or rows.columns[targets[0]] is not None or rows.groups is not None:
+            return super().marginals(targets, rows, context)
+        found = self._given_blanket(targets[0], rows)
+        if (is_open := ~np.isfinite(found[:, 0])).any():
+            found[is_open] = super().marginals(targets, rows.take(is_open), context)[0].values
+        return [Estimate(found)]
+
+    def _given_blanket(self, target: int, rows: Batch) -> Reals:
+        """Each row's mean and sd; the mean is NaN if the row lacks some of the Markov blanket.
+
+        The target's own regression and each child's give one linear equation in it.
+        """
+        slopes, residuals = [], []
+        with np.errstate(all="ignore"):
+            for node, (parents, row, sd, group_sd, _) in enumerate(self._regressions):
+                if node != target and target not in parents:
+                    continue
+                weights = dict(zip(parents, row[1:], strict=True)) | {node: -1.0}
+                spread, residual = math.hypot(sd, group_sd), np.full(rows.count, row[0])
+                slopes.append(weights.pop(target) / spread)
+                for member, weight in weights.items():
+                    column = rows.columns[member]
+                    residual += np.nan if column is None else weight * column
+                residuals.append(residual / spread)
+            sd = 1 / math.hypot(*slopes)
+            mean = -sd * sum(sd * slope * own for slope, own in zip(slopes, residuals, strict=True))
+        return np.column_stack([mean, np.full(rows.count, sd)])
 
     def quantiles(self, target: int, levels: Reals, rows: Batch, context: Context) -> None:
         return None
