@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "math/sorted.hpp"
 #include "model/elementwise.hpp"
@@ -13,27 +14,14 @@ namespace pgmkit::model {
 // Of at most kTreeRows rows.
 class LatentRows {
  public:
-  void evaluate(const Semiparametric& parts, const kernels::Kernels& kernels, const Rows& rows,
-                const count::Axes& family, count::RowBlock block) {
-    edges_ = parts.class_edges;
+  // No two nodes have the same `serial`. A sampler often asks one node several things in a row.
+  void evaluate(const Semiparametric& parts, std::uint64_t serial, const kernels::Kernels& kernels,
+                const Rows& rows, const count::Axes& family, count::RowBlock block) {
+    std::swap(parents_, earlier_);
     parents_.read(rows, family, block);
-    const std::size_t count = parents_.size();
-    double scales[kernels::kTreeRows];
-    parts.predictor.evaluate(parents_, locations_, scales);
-    parts.location_scale.sum(kernels, parents_.for_trees(), sums_);
-    for (std::size_t at = 0; at < count; ++at) {
-      constexpr double kMax = Semiparametric::kMaxLogScale;
-      locations_[at] += sums_[2 * at];
-      inverse_scales_[at] = -std::clamp<double>(sums_[2 * at + 1], -kMax, kMax);
-    }
-    exponentiate(kernels, inverse_scales_, count);
-    for (std::size_t at = 0; at < count; ++at) inverse_scales_[at] /= scales[at];
-    if (edges_.empty()) return;
-    parts.tilt.sum(kernels, parents_.for_trees(), sums_);
-    tilted_.resize(std::max(tilted_.size(), classes() * kernels::kTreeRows / kernels::kTiltedRows));
-    kernels.boosting->tilt_classes({count, classes(), parts.tilt.outputs, edges_.data(), locations_,
-                                    inverse_scales_, sums_.data()},
-                                   tilted_.data());
+    if (std::exchange(serial_, 0) != serial || !has_same_parents(family.size() - 1))
+      evaluate_afresh(parts, kernels);
+    serial_ = serial;
   }
 
   double inverse_scale(std::size_t row) const { return inverse_scales_[parents_.of(row)]; }
@@ -82,6 +70,42 @@ class LatentRows {
     double below(std::size_t own) const { return own == 0 ? 0 : classes[own - 1].masses[lane]; }
   };
 
+  bool has_same_parents(std::size_t count) const {
+    if (parents_.size() != earlier_.size()) return false;
+    for (std::size_t parent = 0; parent < count; ++parent) {
+      const double* const values = parents_.values(parent);
+      const bool varies = parents_.varies(parent);
+      if (varies != earlier_.varies(parent) ||
+          !std::equal(values, values + (varies ? parents_.size() : 1), earlier_.values(parent)))
+        return false;
+    }
+    for (std::size_t at = 0; at < parents_.size(); ++at) {
+      if (parents_.group(at) != earlier_.group(at)) return false;
+    }
+    return true;
+  }
+
+  void evaluate_afresh(const Semiparametric& parts, const kernels::Kernels& kernels) {
+    edges_ = parts.class_edges;
+    const std::size_t count = parents_.size();
+    double scales[kernels::kTreeRows];
+    parts.predictor.evaluate(parents_, locations_, scales);
+    parts.location_scale.sum(kernels, parents_.for_trees(), sums_);
+    for (std::size_t at = 0; at < count; ++at) {
+      constexpr double kMax = Semiparametric::kMaxLogScale;
+      locations_[at] += sums_[2 * at];
+      inverse_scales_[at] = -std::clamp<double>(sums_[2 * at + 1], -kMax, kMax);
+    }
+    exponentiate(kernels, inverse_scales_, count);
+    for (std::size_t at = 0; at < count; ++at) inverse_scales_[at] /= scales[at];
+    if (edges_.empty()) return;
+    parts.tilt.sum(kernels, parents_.for_trees(), sums_);
+    tilted_.resize(std::max(tilted_.size(), classes() * kernels::kTreeRows / kernels::kTiltedRows));
+    kernels.boosting->tilt_classes({count, classes(), parts.tilt.outputs, edges_.data(), locations_,
+                                    inverse_scales_, sums_.data()},
+                                   tilted_.data());
+  }
+
   std::size_t classes() const { return edges_.size() + 1; }
   Tilt tilt_of(std::size_t row) const {
     const std::size_t at = parents_.of(row);
@@ -100,7 +124,8 @@ class LatentRows {
   }
 
   std::span<const double> edges_;
-  DistinctParents parents_;
+  std::uint64_t serial_ = 0;  // of the node last evaluated
+  DistinctParents parents_, earlier_;
   std::vector<float> sums_;
   std::vector<kernels::TiltedClass> tilted_;
   double locations_[kernels::kTreeRows] = {}, inverse_scales_[kernels::kTreeRows] = {};

@@ -1,5 +1,6 @@
 // A transformation model as a node: its values' distribution, with a share of gross errors.
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <stdexcept>
 
@@ -15,6 +16,8 @@ constexpr auto kEveryRow = [] {
   std::iota(rows.begin(), rows.end(), 0);
   return rows;
 }();
+
+std::atomic<std::uint64_t> nodes_made = 0;
 
 class TransformationNode final : public Conditional {
  public:
@@ -221,7 +224,7 @@ class TransformationNode final : public Conditional {
     thread_local LatentRows scratch;
     LatentRows& latent = scratch;
     for_each_tree_block(block, [&](std::size_t first, count::RowBlock part) {
-      latent.evaluate(parts_, kernels_, rows, family, part);
+      latent.evaluate(parts_, serial_, kernels_, rows, family, part);
       use(first, part, latent);
     });
   }
@@ -232,6 +235,7 @@ class TransformationNode final : public Conditional {
   const double share_;
   const kernels::Kernels& kernels_;
   std::vector<Place> by_state_;
+  const std::uint64_t serial_ = ++nodes_made;
 };
 
 }  // namespace

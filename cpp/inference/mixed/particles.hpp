@@ -28,6 +28,7 @@ struct Term {
   count::Axes family;
   Reals log_likelihoods;  // of its soft evidence, if it has any
   std::optional<Range> range;
+  std::shared_ptr<const model::Conditional> substitute = {};  // owns one that is not the node's
 
   std::size_t column() const { return family.back(); }
   std::span<const std::size_t> parents() const { return {family.data(), family.size() - 1}; }

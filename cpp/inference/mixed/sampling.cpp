@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "inference/approximate/tally.hpp"
+#include "inference/mixed/absorption.hpp"
 #include "inference/mixed/replicates.hpp"
 #include "inference/mixed/sequential_monte_carlo.hpp"
 
@@ -15,7 +16,7 @@ using approximate::Weights;
 constexpr std::size_t kMinParticles = 64;  // fewer would not survive resampling
 // Plain draws go on until they are worth this share of the samples asked for, or until they are so
 // many times as many, which is about the cost of sequential Monte Carlo.
-constexpr double kWorth = 0.3, kMaxSurplus = 15;
+constexpr double kWorth = 0.3, kMaxSurplus = 30;
 
 class SampledPart final : public Part {
  public:
@@ -38,7 +39,7 @@ class SampledPart final : public Part {
     if (sweeps_ == 0) {
       draws.log_weights = population.draw_core();
     } else {
-      anneal(plan_, sharp_terms_, sweeps_, population, draws, worker);
+      anneal(plan_, sharp_.terms, sweeps_, population, draws, worker);
       for (std::size_t sweep = 0; sweep < last_sweeps_; ++sweep) population.sweep();
     }
     population.draw_barren();
@@ -49,7 +50,6 @@ class SampledPart final : public Part {
                    Worker worker) override {
     if (const auto found = weigh_plainly(slots, samples, random, worker)) return *found;
     last_sweeps_ = always_moves_;
-    look_harder(samples, random);
     const Finding found = weigh_annealed(slots, samples, random, worker);
     if (found.outcome != Outcome::no_weight || !find_weight(random, worker)) return found;
     // Annealing is no help against the zeros of tables.
@@ -67,11 +67,10 @@ class SampledPart final : public Part {
     const double worth = static_cast<double>(std::max(kMinWorth, 3 * std::min(count, kBatch)));
     const std::size_t size = std::min(kBlockDraws, 2 * static_cast<std::size_t>(worth));
     Draws draws;
-    const Weights pilot = try_plain_draws(size, random, draws);
-    if (!will_do(pilot) &&
-        (pilot.total() > 0 || !sharp_terms_.empty() || !find_weight(random, worker))) {
+    if (!passes_pilot(size, random, draws) &&
+        (std::ranges::max(draws.log_weights) > kNever || !sharp_.terms.empty() ||
+         !find_weight(random, worker))) {
       sweeps_ = 2, last_sweeps_ = 3;
-      look_harder(size, random);
     }
     const std::uint64_t seed = random.next();
     std::vector<Outcome> outcomes((count - 1) / kBatch + 1);
@@ -91,7 +90,7 @@ class SampledPart final : public Part {
     try_plain_draws(kParticles, random, draws);
     for (std::size_t attempt = 0; attempt < kAttempts; ++attempt) {
       Population population(plan_, kParticles, Random(random.next()));
-      anneal(plan_, sharp_terms_, 2, population, draws, worker);
+      anneal(plan_, sharp_.terms, 2, population, draws, worker);
       if (std::ranges::max(draws.log_weights) == kNever) continue;
       population.resample(draws.log_weights);
       freeze(plan_, population, worker);
@@ -112,7 +111,7 @@ class SampledPart final : public Part {
   Weights try_plain_draws(std::size_t count, Random& random, Draws& draws) {
     Population population(plan_, count, Random(random.next()));
     draws.log_weights = population.draw_core();
-    sharp_terms_ = find_sharp_terms(plan_, population);
+    sharp_ = find_sharp_terms(plan_, population);
     population.draw_barren();
     population.particles.copy_to(draws);
     Weights weights;
@@ -120,19 +119,24 @@ class SampledPart final : public Part {
     return weights;
   }
 
-  // Tempering would lose a needle that a small pilot happened to hit, and so did not call sharp.
-  void look_harder(std::size_t pilot, Random& random) {
-    constexpr std::size_t kDraws = 192;
-    if (pilot >= kDraws || !sharp_terms_.empty()) return;
-    Draws draws;
-    try_plain_draws(kDraws, random, draws);
+  // Draws a pilot, and says whether plain draws will do. A small one that fails gets a second
+  // chance. That also keeps tempering from losing a needle that it happened to hit, and so did not
+  // call sharp.
+  bool passes_pilot(std::size_t count, Random& random, Draws& draws) {
+    constexpr std::size_t kLargePilot = 256;
+    constexpr double kMinEffective = 2.5;  // below this, the pilot says nothing of the evenness
+    const Weights pilot = try_plain_draws(count, random, draws);
+    const bool may_be_plain = (!always_moves_ || is_exact()) && surplus_for_peaks() <= kMaxSurplus;
+    if (may_be_plain &&
+        pilot.effective() >= std::max(kMinEffective, pilot.count() * kWorth / kMaxSurplus)) {
+      return true;
+    }
+    return count < kLargePilot && (may_be_plain || sharp_.terms.empty()) &&
+           passes_pilot(kLargePilot, random, draws);
   }
 
-  bool will_do(const Weights& pilot) const {
-    constexpr double kMinEffective = 2.5;  // below this, the pilot says nothing of the evenness
-    return sharp_terms_.empty() && (!always_moves_ || is_exact()) &&
-           pilot.effective() >= std::max(kMinEffective, pilot.count() * kWorth / kMaxSurplus);
-  }
+  // With so many times more draws, the highest peak is hit as often as one that is not sharp.
+  double surplus_for_peaks() const { return std::max(1.0, sharp_.height / kHighPeak); }
 
   // Goes back to plain draws, and looks among many for one with weight.
   bool find_weight(Random& random, Worker worker) {
@@ -154,16 +158,19 @@ class SampledPart final : public Part {
                                        Random& random, Worker worker) {
     const std::size_t block = std::clamp(samples, kMinParticles / 2, kBlockDraws);
     Draws pilot;
-    if (!will_do(try_plain_draws(block, random, pilot))) return std::nullopt;
+    if (!passes_pilot(block, random, pilot)) return std::nullopt;
     const double wanted = static_cast<double>(std::max(samples, block));
     approximate::Tally tally(slots);
+    const double least = surplus_for_peaks() * wanted, most = kMaxSurplus * wanted;
     const auto wants_more = [&](const Draws& draws) {
       tally.add(draws);
-      return tally.weights().count() < wanted || tally.weights().effective() < kWorth * wanted;
+      const Weights& weights = tally.weights();
+      const bool is_hopeless =
+          weights.count() > most / 4 && weights.evenness() * most < kWorth * wanted / 4;
+      return !is_hopeless && (weights.count() < least || weights.effective() < kWorth * wanted);
     };
     if (wants_more(pilot)) {
-      const auto most = static_cast<std::size_t>(kMaxSurplus * wanted);
-      approximate::stream(*this, most, block, random, worker, wants_more);
+      approximate::stream(*this, static_cast<std::size_t>(most), block, random, worker, wants_more);
     }
     Finding found = tally.weights().finding();
     if (found.outcome != Outcome::sound || found.effective_samples < kWorth * wanted / 2)
@@ -199,12 +206,13 @@ class SampledPart final : public Part {
     Reals log_weights;
     Weights weights;
     const std::size_t most = sweeps_ ? 16 * size : 4 * kLastResortDraws;
+    const double least = sweeps_ ? 0 : surplus_for_peaks() * static_cast<double>(size);
     approximate::stream(*this, most, size, random, worker, [&](const Draws& draws) {
       weights.add(draws.log_weights);
       if (draws.size() < size) return false;
       pool.push_back(draws);
       log_weights.insert(log_weights.end(), draws.log_weights.begin(), draws.log_weights.end());
-      return weights.effective() < worth;
+      return weights.effective() < worth || weights.count() < least;
     });
     if (weights.total() == 0) return Outcome::no_weight;
     std::vector<std::size_t> picks = approximate::pick_evenly(log_weights, count, random);
@@ -220,7 +228,7 @@ class SampledPart final : public Part {
 
   const ParticlePlan plan_;
   const bool always_moves_;
-  std::vector<std::size_t> sharp_terms_;
+  SharpTerms sharp_;
   std::size_t sweeps_ = 0;       // at each step of annealing; zero for plain draws
   std::size_t last_sweeps_ = 0;  // after it, which set apart the copies that resampling made
 };
@@ -228,6 +236,7 @@ class SampledPart final : public Part {
 }  // namespace
 
 std::unique_ptr<Part> sampled_part(ParticlePlan plan, bool always_moves) {
+  absorb_evidence(plan);
   return std::make_unique<SampledPart>(std::move(plan), always_moves);
 }
 

@@ -31,6 +31,13 @@ void at_medians(const Term& term, Particles& particles, Use use) {
   std::ranges::fill(particles.numbers(term.column()), observed);
 }
 
+// About the highest that the log of the term's density could be, in each particle.
+Reals log_peaks(const Term& term, Particles& particles) {
+  Reals peaks(particles.size());
+  at_medians(term, particles, [&](double) { particles.add_logs(term, peaks.data()); });
+  return peaks;
+}
+
 // Whether the observed number is far in the tail of even the best particle, though many lie mostly
 // within the slack. A heavy tail is so flat that the weights need not show this.
 bool misses_every_peak(const Term& term, const Particles& particles, const Reals& gains,
@@ -48,17 +55,15 @@ bool misses_every_peak(const Term& term, const Particles& particles, const Reals
 // `gains` are the logs of the term's density, less the `earlier` ones.
 bool may_hide_peak(const Term& term, Particles& particles, const Reals& gains,
                    const Reals& earlier) {
-  constexpr double kHigh = 32;  // times the mean weight
   // A log. The floor of a node with gross errors passes only the smaller. A small population would
   // lose more to resampling than it gained from a minor peak above such a floor.
   const double far_down = gains.size() > 128 ? 9 : 20;
   const auto [least, greatest] = std::ranges::minmax(gains);
   if (greatest == kNever || misses_every_peak(term, particles, gains, earlier)) return true;
   if (least >= greatest - far_down) return false;
-  Reals peaks(gains.size());
-  at_medians(term, particles, [&](double) { particles.add_logs(term, peaks.data()); });
+  const Reals peaks = log_peaks(term, particles);
   const approximate::Weights weights = weights_of(gains);
-  const double matters = weights.log_mean() + std::log(kHigh);
+  const double matters = weights.log_mean() + std::log(kHighPeak);
   for (std::size_t at = 0; at < gains.size(); ++at) {
     if (gains[at] < greatest - far_down && peaks[at] - earlier[at] > matters) return true;
   }
@@ -203,13 +208,17 @@ class Annealer {
 
 }  // namespace
 
-std::vector<std::size_t> find_sharp_terms(const ParticlePlan& plan, Population& drawn) {
-  std::vector<std::size_t> sharp;
+SharpTerms find_sharp_terms(const ParticlePlan& plan, Population& drawn) {
+  SharpTerms sharp;
   for (std::size_t index = 0; index < plan.core_terms; ++index) {
     const Term& term = plan.terms[index];
     if (!plan.measures_number(term)) continue;
     const Population::Logs& logs = drawn.logs(index);
-    if (may_hide_peak(term, drawn.particles, logs.end, logs.start)) sharp.push_back(index);
+    if (!may_hide_peak(term, drawn.particles, logs.end, logs.start)) continue;
+    sharp.terms.push_back(index);
+    const double peak = std::ranges::max(log_peaks(term, drawn.particles));
+    const double height = std::exp(peak - weights_of(logs.end).log_mean());
+    sharp.height = std::isnan(height) ? -kNever : std::max(sharp.height, height);
   }
   return sharp;
 }

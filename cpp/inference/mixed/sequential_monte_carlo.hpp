@@ -10,8 +10,17 @@
 
 namespace pgmkit::inference::mixed {
 
-// The terms whose numbers may have a peak between the particles, after `draw_core`.
-std::vector<std::size_t> find_sharp_terms(const ParticlePlan& plan, Population& drawn);
+// A peak so many times the mean weight could lie between the particles.
+inline constexpr double kHighPeak = 32;
+
+// The terms whose numbers may have such a peak.
+struct SharpTerms {
+  std::vector<std::size_t> terms;
+  double height = 0;  // a bound on the highest of those, as a multiple of its term's mean weight
+};
+
+// Comes after `draw_core`.
+SharpTerms find_sharp_terms(const ParticlePlan& plan, Population& drawn);
 
 // Draws the core of a new population, with so many `sweeps` of moves at each step. Writes the log
 // weights and the variance that resampling added.

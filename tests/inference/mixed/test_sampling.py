@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pgmkit as pk
-from inference.approximate.references import SAMPLERS, assert_near, coverage, normal
+from inference.approximate.references import SAMPLERS, assert_near, coin, coverage, normal
 from inference.mixed.networks import (
     faulty_gauge,
     moments,
@@ -108,3 +108,23 @@ def test_threads_change_no_result():
     ]
     for ask in asks:
         np.testing.assert_array_equal(*(ask(threads=n, **WEIGHTING) for n in (1, 3)))
+
+
+def test_rare_causes_with_telling_signs_keep_the_weights_even():
+    causes = [coin(name, 0.001) for name in "ABCDEFGH"]
+    signs = [normal(cause.name.lower(), 0.3, **{cause.name: 1}) for cause in causes]
+    total = normal("total", 5, **{cause.name: 1 for cause in causes})
+    net = pk.BayesianNetwork([*causes, *signs, total])
+    seen = {sign.name: 1.1 for sign in signs} | {"total": 2.0}
+    answer = net.query("A", seen, samples=4000, **WEIGHTING)
+    assert_near(answer, net.query("A", seen).values)
+    assert answer.effective_samples > 3000
+    found = net.log_evidence(seen, samples=4000, **WEIGHTING)
+    assert found == pytest.approx(net.log_evidence(seen), abs=0.02)
+
+
+def test_a_node_gives_a_row_the_same_answer_among_repeated_and_constant_parents():
+    net, frame = wages(), wage_frame(200)
+    frame["skill"], frame["wage"] = frame["skill"].round(), 5.0
+    alone = [net.log_likelihood(frame[row : row + 1])[0] for row in range(0, 200, 10)]
+    assert net.log_likelihood(frame)[::10].tolist() == alone
