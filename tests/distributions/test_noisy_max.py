@@ -189,3 +189,16 @@ def test_labels_from_data_need_their_order():
 def test_bad_links_name_their_cause(table, message):
     with pytest.raises(pk.OptionError, match=message):
         pk.examples.asia().with_table("xray", table)
+
+
+def test_the_likeliest_of_thirty_causes_are_searched_for():
+    net, priors, links = noisy_or(30)
+    with pytest.warns(pk.InferenceWarning, match="best values that a search found"):
+        best = net.most_probable({"y": "yes"}, memory_limit=1e8)
+
+    def weight(causes):
+        chosen = list(causes)
+        return np.prod((priors / (1 - priors))[chosen]) * (1 - 0.99 * np.prod(1 - links[chosen]))
+
+    few = (causes for count in range(3) for causes in itertools.combinations(range(30), count))
+    assert tuple(i for i in range(30) if best[f"c{i:02}"] == "yes") == max(few, key=weight)

@@ -89,6 +89,8 @@ class Part {
                          Worker worker);
   // The most probable values that a search finds, of a prepared part.
   virtual std::vector<double> mode(Random& random, Worker worker) = 0;
+  // Whether those are known to be the most probable of all.
+  virtual bool has_proved_mode() const { return is_exact(); }
 };
 
 // What must be in the parts. Other variables are left out unless they bear on the evidence.

@@ -34,13 +34,12 @@ void match_margins(std::vector<std::vector<double>>& tables, std::size_t width, 
 
 Proposal::Proposal(const Component& component, const NodeSet& order, double max_cells,
                    bool is_centred)
-    : component_(component), is_centred_(is_centred) {
-  std::vector<std::size_t> turns(order.size());
-  for (std::size_t turn = 0; turn < order.size(); ++turn) turns[order[turn]] = turn;
+    : component_(component), is_centred_(is_centred), turns_(order.size()) {
+  for (std::size_t turn = 0; turn < order.size(); ++turn) turns_[order[turn]] = turn;
   std::vector<std::vector<const LogTable*>> waiting(order.size());
   const auto place = [&](const LogTable& table) {
     if (table.scope.empty()) return;
-    const auto turn_of = [&](Node variable) { return turns[variable]; };
+    const auto turn_of = [&](Node variable) { return turns_[variable]; };
     waiting[std::ranges::min(table.scope, {}, turn_of)].push_back(&table);
   };
   std::ranges::for_each(component.factors, place);
@@ -185,6 +184,16 @@ double Proposal::choose_greedily(Assignment& assignment, std::span<double> scrat
 double Proposal::log_weight(Assignment& assignment, std::span<double> scratch) const {
   if (is_exact_) return log_total_;
   return descend(assignment, scratch, [](auto, std::uint32_t state) { return state; });
+}
+
+void Proposal::find_losses(Node variable, const Assignment& assignment,
+                           std::span<double> losses) const {
+  const Bucket& bucket = buckets_[turns_[variable]];
+  double bound = 0;
+  for (const MiniBucket& part : bucket.parts)
+    bound += part.message->logs[part.message->cell(component_.states, assignment)];
+  bucket.section.read(assignment, losses);
+  for (double& loss : losses) loss = loss > kNever ? std::max(0.0, bound - loss) : -kNever;
 }
 
 void Proposal::draw_barren(Random& random, Assignment& assignment) const {

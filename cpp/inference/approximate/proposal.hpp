@@ -35,6 +35,10 @@ class Proposal {
   double choose_greedily(Assignment& assignment, std::span<double> scratch) const;
   double log_weight(Assignment& assignment, std::span<double> scratch) const;
 
+  // If it aims at the mode: how far each state of the variable lowers the bound on the best
+  // assignment's log, given the variables that are eliminated after it.
+  void find_losses(Node variable, const Assignment& assignment, std::span<double> losses) const;
+
   void draw_barren(Random& random, Assignment& assignment) const;
 
  private:
@@ -56,6 +60,7 @@ class Proposal {
 
   const Component& component_;
   const bool is_centred_;
+  std::vector<std::size_t> turns_;  // of each variable's bucket
   std::vector<Bucket> buckets_;
   std::deque<LogTable> messages_;
   std::vector<LogTable> barren_;  // as probabilities, not logs

@@ -169,9 +169,9 @@ std::vector<Finding> find_modes(const Job& job, const Table& table, Worker calle
     for (const std::unique_ptr<Part>& part : split.parts) {
       const Outcome outcome = part->prepare(false, random, worker);
       if (outcome != Outcome::sound) return Finding{outcome};
-      if (!part->is_exact()) finding.methods = kSequentialMonteCarlo;
       const std::vector<double> values = part->mode(random, worker);
       if (values.empty()) return Finding{Outcome::no_weight};
+      if (!part->has_proved_mode()) finding.methods = kSequentialMonteCarlo;
       for (std::size_t position = 0; position < values.size(); ++position) {
         table.set(part->variables()[position], row, values[position]);
       }

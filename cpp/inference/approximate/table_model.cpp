@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "inference/approximate/branch_and_bound.hpp"
 #include "inference/approximate/chains.hpp"
 #include "inference/approximate/minimum_degree.hpp"
 #include "inference/approximate/variational.hpp"
@@ -108,13 +109,18 @@ class TablePart final : public Part {
   }
 
   std::vector<double> mode(Random& random, Worker worker) override {
-    const Assignment best = search(kMaxWork / 4, random, worker);
+    const std::optional<Assignment> proved =
+        prove_mode(component_, find_order(component_, worker), kMaxWork / 4, max_bytes_, worker);
+    has_proved_mode_ = proved.has_value();
+    const Assignment best = proved ? *proved : search(kMaxWork / 4, random, worker);
     std::vector<double> values;
     for (std::size_t variable = 0; variable < best.size(); ++variable) {
       values.push_back(component_.codes[variable][best[variable]]);
     }
     return values;
   }
+
+  bool has_proved_mode() const override { return has_proved_mode_; }
 
  private:
   // Null if it would take too much.
@@ -179,6 +185,7 @@ class TablePart final : public Part {
   std::optional<Component> recentred_;  // once a proposal is not exact
   std::unique_ptr<DefensiveMixture> mixture_;
   Assignment witness_;  // has weight, unless it is empty
+  bool has_proved_mode_ = false;
 };
 
 }  // namespace

@@ -1,8 +1,10 @@
 """Exact inference on factors: by a junction tree that is kept, or by elimination for each row."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from pgmkit.base.kernels import chosen_kernels
 from pgmkit.base.memory import describe_bytes
 from pgmkit.base.sharing import ProcessLock
 from pgmkit.data.table import Reals
+from pgmkit.inference.approximate.tables import TableEngine
 from pgmkit.inference.engine import Batch, Column, Evidence
 from pgmkit.inference.factors import Factors
 from pgmkit.inference.passes import PassEngine
@@ -27,6 +30,7 @@ _TO_FIX_FACTOR, _TO_PLAN_STEP, _TO_PLAN_LARGE_TREE = 25, 700, 3e7
 # Rules of thumb. A tree that answers in a millisecond is used without planning the alternative,
 # and one is small if a pass costs no more than so many steps of planning for each variable.
 _NEGLIGIBLE_TIME, _PLAN_STEPS_PER_VARIABLE = 1e6, 3
+_BYTES_BEFORE_SEARCH = 64e6  # elimination fills so many in about 50 ms
 
 _Result = TypeVar("_Result")
 
@@ -83,6 +87,21 @@ class ExactEngine(PassEngine):
         self.method, self._tree, self._factors = method, tree, tree.factors
         self._sizes = tree.factors.sizes
         self._log_total = 0.0 if tree.factors.is_directed else None
+
+    def most_probable(
+        self, targets: Sequence[int], evidence: Evidence, context: Context
+    ) -> Sequence[Any]:
+        """In a dense model, branch and bound usually needs a tiny part of elimination's tables."""
+        sums_none = len({*targets, *evidence.observed, *evidence.do}) == len(self._sizes)
+        if self.method == "auto" and sums_none and not self._tree.is_small(context):
+            limit = min(context.memory_limit or math.inf, _BYTES_BEFORE_SEARCH)
+            with contextlib.suppress(TooLarge):
+                return super().most_probable(
+                    targets, evidence, replace(context, memory_limit=limit)
+                )
+            if found := TableEngine("loopy", self._factors).proved_mode(evidence, context):
+                return [found[target].item() for target in targets]
+        return super().most_probable(targets, evidence, context)
 
     def _normaliser(self, context: Context) -> float:
         if self._log_total is None:

@@ -11,7 +11,7 @@ from pgmkit.base.docstrings import documented
 from pgmkit.base.errors import InferenceWarning, OptionError, TooLarge
 from pgmkit.base.memory import require_memory
 from pgmkit.base.options import whole_number
-from pgmkit.base.warn import warn
+from pgmkit.base.warn import collected, warn
 from pgmkit.base.wording import listing
 from pgmkit.causal.undecided import Question
 from pgmkit.data import Dataset, State, StateIndex
@@ -131,7 +131,17 @@ class SingleQueries(ModelBase):
         with Call(options, given) as call:
             model, evidence = self._asked(given, do, group, wanted, call)
             engine = model._engine_for(method, evidence)
-            codes = engine.most_probable(wanted, evidence, call.context)
+            try:
+                codes = engine.most_probable(wanted, evidence, call.context)
+            except TooLarge:
+                if method != "auto" or (fallback := model._fallback()) is None:
+                    raise
+                with collected():
+                    codes = fallback.most_probable(wanted, evidence, call.context)
+                text = (
+                    "Exact inference does not fit. These are the best values that a search found."
+                )
+                warn([text], InferenceWarning)
         warn_if_rough(engine, method, ())
         pairs = zip(wanted, codes, strict=True)
         return {variables.names[index]: variables.value(index, code) for index, code in pairs}

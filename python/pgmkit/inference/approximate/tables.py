@@ -49,6 +49,15 @@ class TableEngine(NativeEngine):
             raise self._cannot("independent samples")
         return super().complete(rows, copies, context)
 
+    def proved_mode(self, evidence: Evidence, context: Context) -> list[Column] | None:
+        """Every variable's most probable state, unless branch and bound gives up."""
+        request = Request.of(context, evidence)
+        found, columns = self.model(request, context).fill(request, None)
+        findings = Findings(*found.T)
+        return (
+            columns if findings.outcomes[0] == Outcome.SOUND and not findings.methods[0] else None
+        )
+
     def _log_evidence(self, request: Request, context: Context) -> Estimate:
         if self.method in ("gibbs", "metropolis"):
             raise self._cannot("the probability of evidence")
