@@ -74,26 +74,23 @@ class SwapSearch {
     start_from(std::move(order));
     Incumbent& incumbent = search_.incumbent;
     incumbent.begin_run(graph_.families());
-    std::unordered_map<std::uint64_t, std::uint64_t> last_swapped;
     std::uint64_t& step = incumbent.current_run().steps;
     double below_best = 0;
     for (std::uint64_t idle = 0; idle <= patience; ++step) {
       search_.worker.checkpoint();
       const Swap* best = nullptr;
       std::size_t ties = 0;
-      for (std::size_t slot = 0; slot < swaps_.size(); ++slot) {
-        const Swap& swap = refreshed(slot);
+      for (const Swap& swap : swaps_) {
         if (swap.gain == score::kNoScore ||
             (best && swap.gain < best->gain - incumbent.tolerance()))
           continue;
-        const auto swapped = last_swapped.find(swap.pair());
-        const bool is_tabu = swapped != last_swapped.end() && step - swapped->second <= memory;
+        const bool is_tabu = swap.last_step && step - *swap.last_step <= memory;
         if (is_tabu && swap.gain <= below_best + incumbent.tolerance()) continue;
         if (best && swap.gain > best->gain + incumbent.tolerance()) ties = 0;
         if (random.below(++ties) == 0) best = &swap;
       }
       if (best == nullptr) return;
-      last_swapped[best->pair()] = step;
+      last_steps_[best->pair()] = step;
       const bool sets_record = best->gain > below_best + incumbent.tolerance();
       below_best = sets_record ? 0 : below_best - best->gain;
       idle = sets_record ? 0 : idle + 1;
@@ -108,6 +105,7 @@ class SwapSearch {
     std::uint64_t versions = 0;
     std::size_t earlier_choice = 0, later_choice = 0;
     double gain = score::kNoScore;
+    std::optional<std::uint64_t> last_step = {};  // at which the two were swapped
 
     std::uint64_t pair() const {
       return std::uint64_t{std::min(earlier, later)} << 32 | std::max(earlier, later);
@@ -122,10 +120,12 @@ class SwapSearch {
           node, sets_[node].first_within([&](Node x) { return position_[x] < position_[node]; }));
       ++version_[node];
     }
+    last_steps_.clear();
+    for (std::size_t slot = 0; slot < swaps_.size(); ++slot) refresh(slot);
   }
 
   // Slot 2v holds v's swap with the next related node, and slot 2v + 1 that with the one before.
-  const Swap& refreshed(std::size_t slot) {
+  void refresh(std::size_t slot) {
     const auto node = static_cast<Node>(slot / 2);
     const bool rightwards = slot % 2 == 0;
     Node partner = kNoNode;
@@ -137,23 +137,28 @@ class SwapSearch {
       if (distance < nearest) nearest = distance, partner = other;
     }
     Swap& swap = swaps_[slot];
-    if (partner == kNoNode) return swap = {};
+    if (partner == kNoNode) {
+      swap = {};
+      return;
+    }
     const Node earlier = rightwards ? node : partner, later = rightwards ? partner : node;
     const std::uint64_t versions = version_[earlier] + version_[later];
-    if (swap.earlier == earlier && swap.later == later && swap.versions == versions) return swap;
+    if (swap.earlier == earlier && swap.later == later && swap.versions == versions) return;
     swap = {earlier, later, versions, sets_[earlier].first_within([&](Node x) {
               return position_[x] < position_[earlier] || x == later;
             }),
             sets_[later].first_within(
                 [&](Node x) { return position_[x] < position_[later] && x != earlier; },
                 graph_.choice(later))};
-    if (swap.later_choice == sets_[later].size()) return swap;
+    if (swap.later_choice == sets_[later].size()) return;
     swap.gain = (sets_[earlier].score(swap.earlier_choice) - graph_.families()[earlier]->score) +
                 (sets_[later].score(swap.later_choice) - graph_.families()[later]->score);
-    return swap;
+    if (const auto known = last_steps_.find(swap.pair()); known != last_steps_.end()) {
+      swap.last_step = known->second;
+    }
   }
 
-  void apply(const Swap& swap, bool rightwards) {
+  void apply(const Swap swap, bool rightwards) {
     const std::uint32_t first = position_[swap.earlier], end = position_[swap.later] + 1;
     std::rotate(order_.begin() + first, order_.begin() + (rightwards ? first + 1 : end - 1),
                 order_.begin() + end);
@@ -162,6 +167,13 @@ class SwapSearch {
     graph_.choose(swap.later, swap.later_choice);
     ++version_[swap.earlier];
     ++version_[swap.later];
+    // Only the relatives of these two, which include each other, can tell that anything moved.
+    for (const Node moved : {swap.earlier, swap.later}) {
+      for (const Node node : related_[moved]) {
+        refresh(2 * node);
+        refresh(2 * node + 1);
+      }
+    }
   }
 
   const score::ParentSets& sets_;
@@ -172,6 +184,7 @@ class SwapSearch {
   std::vector<std::uint32_t> position_;
   std::vector<std::uint64_t> version_;  // grows whenever a node's related predecessors change
   std::vector<Swap> swaps_;
+  std::unordered_map<std::uint64_t, std::uint64_t> last_steps_;  // by pair
 };
 
 }  // namespace
