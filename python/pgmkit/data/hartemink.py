@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgmkit import _core
 from pgmkit.base.context import Context
@@ -34,18 +35,51 @@ def merge_bins(
     np.fill_diagonal(joint, 0)  # so that a column is not compared with itself
 
     spans = dict(zip(names, itertools.pairwise(starts), strict=True))
-    bins = {name: list(range(*spans[name])) for name in sorted(wanted)}
-    points = {name: list(fine.cut_points[name]) for name in bins}
-    while turns := [name for name in bins if len(bins[name]) > wanted[name]]:
+    columns = {
+        name: _Bins(
+            joint[slice(*spans[name])], weights[slice(*spans[name])], spans[name][0], starts
+        )
+        for name in sorted(wanted)
+    }
+    points = {name: list(fine.cut_points[name]) for name in columns}
+    is_first = np.ones(len(joint), bool)
+    while turns := [name for name in columns if len(points[name]) >= wanted[name]]:
         for name in turns:
-            left = _cheapest_merger(joint[bins[name]], weights[bins[name]], starts)
-            kept, gone = bins[name][left], bins[name].pop(left + 1)
-            del points[name][left]
-            weights[kept] += weights[gone]
-            for view in (joint, joint.T):
-                view[kept] += view[gone]
-                view[gone] = 0
+            del points[name][columns[name].merge_cheapest(is_first)]
     return points
+
+
+class _Bins:
+    """One column's bins, with a row of `counts` for each against the bins of all columns.
+
+    A bin is known by the number of its first state, counted through all the columns.
+    """
+
+    def __init__(self, counts: Reals, weights: Reals, first: int, starts: Sequence[int]) -> None:
+        self._counts, self._weights = counts, weights
+        self._margins = np.add.reduceat(counts, starts[:-1], axis=1)
+        self._own, self._all = list(range(first, first + len(counts))), np.arange(starts[-1])
+
+    def merge_cheapest(self, is_first: NDArray[np.bool_]) -> int:
+        """Returns the place of the left one of the two bins, and unmarks the right one."""
+        # Since its last turn, each column has made at most one merger.
+        stays, counts = is_first[self._all], self._counts
+        gone, self._all = np.flatnonzero(~stays), self._all[stays]
+        counts[:, gone - 1] += counts[:, gone]
+        counts = counts.compress(stays, axis=1)
+        margins, weights = self._margins, self._weights
+        losses = _entropy_gained(margins) - _entropy_gained(counts)
+        # Among equal losses, as when there is no other column, the lightest pair keeps bins even.
+        tied = losses <= losses.min() + 1e-12 * weights.sum() * (margins.shape[1] - 1)
+        left = int(np.where(tied, weights[:-1] + weights[1:], np.inf).argmin())
+        for by_bin in (counts, margins, weights):
+            by_bin[left] += by_bin[left + 1]
+            by_bin[left + 1 : -1] = by_bin[left + 2 :]
+        self._margins, self._weights = margins[:-1], weights[:-1]
+        self._counts = self._counts[:-1, : len(self._all)]
+        self._counts[:] = counts[:-1]  # in place, to need no more memory
+        is_first[self._own.pop(left + 1)] = False
+        return left
 
 
 def _joint_counts(
@@ -75,20 +109,13 @@ def _joint_counts(
     return joint
 
 
-def _cheapest_merger(counts: Reals, weights: Reals, starts: Sequence[int]) -> int:
-    """The first of the two neighbouring bins to merge. `counts` has a row for each bin."""
-
-    def entropy_gained(cells: Reals) -> Reals:
-        own = _n_log_n(cells)
-        return _n_log_n(cells[:-1] + cells[1:]) - own[:-1] - own[1:]
-
-    margins = np.add.reduceat(counts, starts[:-1], axis=1)
-    counts, others = counts[:, counts.any(axis=0)], len(starts) - 2
-    losses = entropy_gained(margins).sum(axis=1) - entropy_gained(counts).sum(axis=1)
-    # Among equal losses, as when there is no other column, the lightest pair keeps bins even.
-    tied = losses <= losses.min() + 1e-12 * weights.sum() * others
-    return int(np.where(tied, weights[:-1] + weights[1:], np.inf).argmin())
+def _entropy_gained(counts: Reals) -> Reals:
+    """By merging each row with the next."""
+    own = _sums_of_n_log_n(counts)
+    return _sums_of_n_log_n(counts[:-1] + counts[1:]) - own[:-1] - own[1:]
 
 
-def _n_log_n(counts: Reals) -> Reals:
-    return counts * np.log(np.where(counts > 0, counts, 1))
+def _sums_of_n_log_n(counts: Reals) -> Reals:
+    logs = np.maximum(counts, np.finfo(float).tiny)
+    sums: Reals = np.einsum("ij,ij->i", counts, np.log(logs, out=logs))
+    return sums
