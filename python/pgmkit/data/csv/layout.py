@@ -131,6 +131,10 @@ def _sniff_separator(lines: list[str]) -> str | None:
     telling = [line.rstrip("\r\n") for line in lines if _INNER_SEPARATOR.search(line)]
     telling = list(itertools.dropwhile(lambda line: line.startswith("# "), telling)) or telling
     sample = "\n".join(telling[:_SAMPLE_RECORDS])
+    # The usual file has one kind of mark and no quotes, and the sniffer takes milliseconds.
+    marks = [mark for mark in _SEPARATORS + "\"'" if mark in sample]
+    if len(marks) == 1 == len({line.count(marks[0]) for line in telling[:_SAMPLE_RECORDS]}):
+        return marks[0]
     if len(sample) > _MAX_TEXT_WITH_QUOTES:
         sample = re.sub(r""""[^"\n]*"|["']""", "x", sample)
     try:
