@@ -26,16 +26,23 @@ void pack_state(const uint8_t* codes, size_t rows, uint8_t state, uint64_t* bits
   }
 }
 
-size_t set_bits(Words words) {
-  size_t total = 0;
-  for (size_t lane = 0; lane < kLanes; ++lane) total += __builtin_popcountll(words[lane]);
-  return total;
+// The number of set bits in each byte.
+Words by_byte(Words words) {
+  words -= words >> 1 & 0x5555555555555555;
+  words = (words & 0x3333333333333333) + (words >> 2 & 0x3333333333333333);
+  return (words + (words >> 4)) & 0x0f0f0f0f0f0f0f0f;
+}
+
+Words sum_of_bytes(Words bytes) {
+  bytes = (bytes & 0x00ff00ff00ff00ff) + (bytes >> 8 & 0x00ff00ff00ff00ff);
+  bytes += bytes >> 16;
+  return (bytes + (bytes >> 32)) & 0xffff;
 }
 
 // Harley and Seal's method: carry-save adders leave one vector in eight to be counted.
 template <bool Writes>
 size_t common_rows(const uint64_t* left, const uint64_t* right, size_t words, uint64_t* common) {
-  Words ones = {}, twos = {}, fours = {};
+  Words ones = {}, twos = {}, fours = {}, eights = {};
   size_t total = 0, word = 0;
   const auto next = [&] {
     const Words both = load<Words>(left + word) & load<Words>(right + word);
@@ -50,8 +57,11 @@ size_t common_rows(const uint64_t* left, const uint64_t* right, size_t words, ui
   };
   const auto next_two = [&] { return carry_of(ones, next); };
   const auto next_four = [&] { return carry_of(twos, next_two); };
-  while (word + 8 * kLanes <= words) total += 8 * set_bits(carry_of(fours, next_four));
-  if (word > 0) total += 4 * set_bits(fours) + 2 * set_bits(twos) + set_bits(ones);
+  while (word + 8 * kLanes <= words) eights += sum_of_bytes(by_byte(carry_of(fours, next_four)));
+  Words bytes = word > 0 ? 4 * by_byte(fours) + 2 * by_byte(twos) + by_byte(ones) : Words{};
+  while (word + kLanes <= words) bytes += by_byte(next());
+  const Words totals = 8 * eights + sum_of_bytes(bytes);
+  for (size_t lane = 0; lane < kLanes; ++lane) total += totals[lane];
   for (; word < words; ++word) {
     if constexpr (Writes) common[word] = left[word] & right[word];
     total += __builtin_popcountll(left[word] & right[word]);

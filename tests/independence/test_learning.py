@@ -386,3 +386,22 @@ def test_the_screen_finds_what_testing_every_candidate_does():
     # More lenient levels than 0.01 are not screened.
     screened, tested = (pk.markov_blankets(data, alpha=a) for a in (0.01, 0.0100001))
     assert sum(screened[name] == tested[name] for name in data.names) >= 27
+
+
+@pytest.mark.parametrize(("states", "rows", "missing"), [(2, 5000, 0), (3, 700, 0), (2, 60, 0.1)])
+def test_pc_that_stops_counting_early_agrees_with_whole_tests(states, rows, missing):
+    random = np.random.default_rng(rows)
+    codes = np.digitize(
+        random.normal(size=rows) + random.normal(size=(7, rows)) / 2, [0.8, -0.3][: states - 1]
+    )
+    labels = np.where(random.random(codes.shape) < missing, None, codes.astype(str))
+    data = pk.Dataset(dict(zip("abcdefg", labels, strict=True)), types="categorical")
+
+    def whole(x, y, given):
+        return pk.test_independence(data, x, y, given, test="g2_calibrated").p_value
+
+    quick, slow = (
+        pk.search(data, PC(test=test, textbook=True)) for test in ("g2_calibrated", whole)
+    )
+    assert quick.cpdag == slow.cpdag
+    assert dict(quick.separating_sets) == dict(slow.separating_sets)

@@ -6,7 +6,6 @@
 namespace pgmkit::learn::independence {
 namespace {
 
-constexpr std::uint32_t kMaxStates = 32;
 // An intersection takes about a five-hundredth of the time of a pass over the codes, and many of
 // a large table's cells are empty.
 constexpr std::size_t kMaxCells = 1500;
@@ -37,7 +36,8 @@ BitCounter::BitCounter(const Sample& sample, Worker worker)
       columns_(sample.variables.size()),
       scratch_(worker.thread_count()) {
   const std::vector<std::uint32_t> repeated = repeat_rows(sample.weights);
-  words_ = ((sample.weights.empty() ? sample.rows : repeated.size()) + 63) / 64;
+  lines_ = ((sample.weights.empty() ? sample.rows : repeated.size()) + 511) / 512;
+  words_ = 8 * lines_;
   if (words_ == 0) return;
   worker.forking_if(sample.rows * columns_.size() >= kMinCodesToFork)
       .for_each(columns_.size(),
@@ -52,9 +52,9 @@ void BitCounter::pack(Node node, std::span<const std::uint32_t> repeated_rows) {
   std::ranges::transform(repeated_rows, copy.begin(), [&](auto row) { return codes[row]; });
   if (!copy.empty()) codes = copy;
   Level& level = columns_[node];
-  level.storage.resize(column.states * words_);
+  level.storage.resize(column.states * lines_);
   for (std::uint8_t state = 0; state < column.states; ++state) {
-    std::uint64_t* rows = &level.storage[state * words_];
+    std::uint64_t* rows = level.words() + state * words_;
     kernels_.pack_state(codes.data(), codes.size(), state, rows);
     if (const std::size_t size = kernels_.count_common(rows, rows, words_)) {
       level.cells.push_back({rows, state, size});
@@ -75,11 +75,11 @@ bool BitCounter::suits(NodeSpan axes) const {
 
 void BitCounter::split(const std::vector<Cell>& coarse, Node axis, Level& level) const {
   const std::vector<Cell>& states = columns_[axis].cells;
-  level.storage.resize(std::max(level.storage.size(), coarse.size() * states.size() * words_));
+  level.storage.resize(std::max(level.storage.size(), coarse.size() * states.size() * lines_));
   level.cells.clear();
   for (const Cell& cell : coarse) {
     for (const Cell& state : states) {
-      std::uint64_t* rows = &level.storage[level.cells.size() * words_];
+      std::uint64_t* rows = level.words() + level.cells.size() * words_;
       if (const std::size_t size = kernels_.intersect(cell.rows, state.rows, words_, rows)) {
         const std::size_t number = cell.number * sample_.categories(axis).states + state.number;
         level.cells.push_back({rows, number, size});
@@ -88,13 +88,10 @@ void BitCounter::split(const std::vector<Cell>& coarse, Node axis, Level& level)
   }
 }
 
-std::span<const double> BitCounter::count(NodeSpan axes, Worker worker) {
-  auto& [levels, valid_levels, counts] = scratch_[worker.index()];
-  const std::size_t depth = axes.size() - 1;
-  if (levels.size() < depth) levels.resize(depth);
-  std::size_t cells = 1;
-  for (std::size_t index = 0; index < depth; ++index) {
-    cells *= sample_.categories(axes[index]).states;
+std::span<const BitCounter::Cell> BitCounter::partition(NodeSpan axes, Worker worker) {
+  auto& [levels, valid_levels] = scratch_[worker.index()];
+  if (levels.size() < axes.size()) levels.resize(axes.size());
+  for (std::size_t index = 0; index < axes.size(); ++index) {
     if (index < valid_levels && levels[index].axis == axes[index]) continue;
     valid_levels = index + 1;
     levels[index].axis = axes[index];
@@ -104,21 +101,20 @@ std::span<const double> BitCounter::count(NodeSpan axes, Worker worker) {
       split(levels[index - 1].cells, axes[index], levels[index]);
     }
   }
-  const std::vector<Cell>& states = columns_[axes.back()].cells;
-  const std::size_t width = sample_.categories(axes.back()).states;
+  return levels[axes.size() - 1].cells;
+}
+
+void BitCounter::count(const Cell& cell, Node axis, double* counts) const {
+  const std::vector<Cell>& states = columns_[axis].cells;
   // Without missing values, the last state has the rows that the others leave.
-  const Cell* inferred = sample_.variables[axes.back()].has_missing ? nullptr : &states.back();
-  counts.assign(cells * width, 0);
-  for (const Cell& cell : levels[depth - 1].cells) {
-    std::size_t left = cell.size;
-    for (auto state = states.begin(); state != states.end() && left > 0; ++state) {
-      const std::size_t size =
-          &*state == inferred ? left : kernels_.count_common(cell.rows, state->rows, words_);
-      counts[cell.number * width + state->number] = static_cast<double>(size);
-      left -= size;
-    }
+  const Cell* inferred = sample_.variables[axis].has_missing ? nullptr : &states.back();
+  std::size_t left = cell.size;
+  for (auto state = states.begin(); state != states.end() && left > 0; ++state) {
+    const std::size_t size =
+        &*state == inferred ? left : kernels_.count_common(cell.rows, state->rows, words_);
+    counts[state->number] = static_cast<double>(size);
+    left -= size;
   }
-  return counts;
 }
 
 }  // namespace pgmkit::learn::independence

@@ -123,15 +123,17 @@ class DataTest final : public Test {
       has_missing |= sample_.variables[node].has_missing;
     }
     const bool was_set = x.was_set != nullptr || y.was_set != nullptr;
-    const auto classical = [&] {
+    const auto classical = [&](double min_log_p) {
+      Question own = question;
+      own.min_log_p = min_log_p;
       Test* shared = kind == Kind::regression ? regressions_.get() : correlations_.get();
       if (kind == Kind::table) shared = tables_ ? &*tables_ : nullptr;
       const bool can_share =
           shared != nullptr && !was_set &&
           (!has_missing || (kind == Kind::table && tables_->counts_bits(question, worker)));
-      return can_share ? shared->ask(question, worker) : ask_by_regime(question, kind, worker);
+      return can_share ? shared->ask(own, worker) : ask_by_regime(question, kind, worker);
     };
-    if (!basis_) return classical();
+    if (!basis_) return classical(question.min_log_p);
     const auto by_basis = [&] {
       if (question.is_scan && !was_set) {
         if (const std::optional<Answer> clear = basis_->screen(question, worker)) return *clear;
@@ -143,10 +145,10 @@ class DataTest final : public Test {
     const auto is_ordinal = [&](Node node) { return basis_->is_ordinal(node); };
     const bool has_order = is_ordinal(question.x) || is_ordinal(question.y) ||
                            std::ranges::any_of(question.given, is_ordinal);
-    if (!has_order) return classical();
+    if (!has_order) return classical(question.min_log_p);
     const Answer by_order = by_basis();
     if (question.is_scan && by_order.log_p < kScreenedLogP) return by_order;
-    const Answer by_table = classical();
+    const Answer by_table = classical(-HUGE_VAL);  // a bound would not survive joining the two
     if (!by_table.is_testable() || !by_order.is_testable()) return by_table;
     Answer either = stronger_of(by_order, by_table, kShareOfBasis);
     either.log_p = std::min(either.log_p, 0.0);

@@ -28,8 +28,20 @@ class TableTest final : public Test {
     std::optional<NodeSet> given;  // by which `strata` groups the rows
     count::Partition strata;
     std::vector<double> counts;
+    // Of the table over all but the last axis: each cell's size and its place among the occupied
+    // ones, and the strata in the order in which they are counted.
+    NodeSet ranked_axes;
+    std::vector<double> sizes;
+    std::vector<std::uint32_t> places;
+    std::vector<std::pair<double, std::size_t>> ranked;
+    double rows = 0, varying_df = 0;
   };
 
+  void rank_strata(const Question& question, std::span<const BitCounter::Cell> cells,
+                   Scratch& scratch) const;
+  std::optional<Answer> count_until_clear(const Question& question,
+                                          std::span<const BitCounter::Cell> cells,
+                                          Scratch& scratch) const;
   void tally_rows(const Question& question, Scratch& scratch, Worker worker) const;
   void tally_sorted_rows(const Question& question, Scratch& scratch, Worker worker) const;
 
