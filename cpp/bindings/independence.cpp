@@ -72,7 +72,9 @@ class Tester {
   }
 
   // `correct(x, y, given, log p-value)` gives None, or the statistic, df, log p-value and rows.
-  void correct_for(std::vector<NodeSet> causes, py::function correct) {
+  void correct_for(std::vector<NodeSet> causes, std::vector<double> distortions,
+                   py::function correct) {
+    if (distortions.size() != causes.size()) throw py::value_error("wrong number of distortions");
     correct_ = std::move(correct);
     const auto call = [this](const Question& question, double log_p) -> std::optional<Answer> {
       const py::gil_scoped_acquire gil;
@@ -82,7 +84,7 @@ class Tester {
       const auto figures = found.cast<std::array<double, 4>>();
       return Answer{figures[0], figures[1], figures[2], figures[3]};
     };
-    test_ = with_correction(std::move(test_), {std::move(causes), call});
+    test_ = with_correction(std::move(test_), {std::move(causes), std::move(distortions), call});
   }
 
   std::uint64_t questions = 0;

@@ -67,6 +67,14 @@ def test_with_given_columns_and_frequencies():
     )
 
 
+def test_deletion_that_hardly_changes_its_cause_is_not_corrected():
+    random = np.random.default_rng(0)
+    x, y, noise = random.normal(size=(3, 4000))
+    frame = pd.DataFrame({"x": x, "y": y, "z": np.where(x + y + 8 * noise > 0, "high", "low")})
+    frame.loc[(frame.z == "high") & (random.random(4000) < 0.05), "x"] = np.nan
+    assert pk.test_independence(frame, "x", "y").corrected_for == ()
+
+
 def test_harmless_deletion_is_not_corrected():
     x, noise, other = np.random.default_rng(0).normal(size=(3, 2000))
     frame = pd.DataFrame({"x": x, "y": 0.1 * x + other, "z": x + noise})

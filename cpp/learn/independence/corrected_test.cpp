@@ -13,6 +13,8 @@ constexpr double kLinkedLogP = -2.3;
 // show in the selected rows; by twice that if only a fifth are kept. These leave a margin, as a
 // factor and in standard errors.
 constexpr double kMaxBiasFactor = 2.5, kMaxDeviations = 3.5;
+// In standard errors. Such a bias would raise a level of 0.05 to 0.057, and one of 0.01 to 0.012.
+constexpr double kNegligibleBias = 0.25;
 
 // That of a normal pair whose likelihood-ratio test would give about this p-value.
 double squared_correlation(const Answer& answer) {
@@ -41,9 +43,11 @@ class CorrectedTest final : public Test {
     const Answer answer = (*by_deletion_.*stage)(question, worker);
     if (!answer.is_testable()) return answer;
     // The correction has less power, so a dependence that is too strong to be a bias stands.
-    const double bias = largest_bias(question, worker);
-    const double explained = kMaxBiasFactor * bias + kMaxDeviations / std::sqrt(answer.rows);
-    if (bias == 0 || squared_correlation(answer) > explained * explained) return answer;
+    const double bias = kMaxBiasFactor * largest_bias(question, worker);
+    const double error = 1 / std::sqrt(answer.rows), explained = bias + kMaxDeviations * error;
+    if (bias < kNegligibleBias * error || squared_correlation(answer) > explained * explained) {
+      return answer;
+    }
     worker.checkpoint();
     std::optional<Answer> found = missingness_.correct(question, answer.log_p);
     if (!found) return answer;
@@ -56,7 +60,9 @@ class CorrectedTest final : public Test {
     const auto from = [&](Node column) {
       const NodeSet& causes = missingness_.causes[column];
       const double to_x = tie(causes, question.x, question.y, question.given, worker);
-      return to_x == 0 ? 0 : to_x * tie(causes, question.y, question.x, question.given, worker);
+      if (to_x == 0) return 0.0;
+      return missingness_.distortions[column] * to_x *
+             tie(causes, question.y, question.x, question.given, worker);
     };
     if (std::max(question.x, question.y) >= missingness_.causes.size()) return 0;
     double bias = from(question.x) + from(question.y);

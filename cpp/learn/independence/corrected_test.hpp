@@ -14,6 +14,8 @@ namespace pgmkit::learn::independence {
 struct Missingness {
   // For each of the first columns, the others on which it depends whether it is missing.
   std::vector<NodeSet> causes;
+  // For each of them, from 0 to 1: how far leaving out its incomplete rows distorts its causes.
+  std::vector<double> distortions;
   // Given the log p-value after deletion: the answer for all the rows, if that is to replace it.
   std::function<std::optional<Answer>(const Question&, double)> correct;
 };

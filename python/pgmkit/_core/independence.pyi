@@ -45,6 +45,7 @@ class Tester:
     def correct_for(
         self,
         causes: Sequence[Sequence[int]],
+        distortions: Sequence[float],
         correct: Callable[[int, int, list[int], float], tuple[float, float, float, float] | None],
         /,
     ) -> None: ...

@@ -107,6 +107,22 @@ class Correction:
         self.used.update(self._causes_of(names))
         return tests[degree].distance(), tests[degree].df, min(log_p, 0), tests[degree].rows
 
+    @one_blas_thread()
+    def distortion(self, name: str) -> float:
+        """From 0 to 1: how far the moments of the column's causes change in the rows that have it.
+
+        Deletion biases a test in proportion. It is 1 if some mean square changes by half.
+        """
+        if not (causes := self._causes_of([name])):
+            return 0.0
+        whole = self._weights * ~self._missing.in_any(causes)
+        if not (kept := whole * ~self._missing[name]).any():
+            return 1.0
+        terms = _monomials([self._terms(cause, as_cause=True) for cause in causes], 2, whole.sum())
+        before, after = (terms * (rows / rows.sum()) @ terms.T for rows in (whole, kept))
+        changes = np.linalg.eigvals(inverse_and_rank(before)[0] @ (after - before))
+        return min(2 * float(np.abs(changes).max()), 1.0)
+
     def _causes_of(self, names: Iterable[str]) -> list[str]:
         return sorted({cause for name in names for cause in self._causes.get(name, ())})
 

@@ -89,9 +89,9 @@ class Augmentation:
         values = outer(residuals(design, filled, self.weights), factors)
         # The model's coefficients move the expected values.
         shares = self.weights * (1 - self._inverse)
-        slopes = [self._covariances(own, shares * factor) for own in support for factor in factors]
+        slopes = self._covariances(support, shares * factors)
         influences = np.zeros((len(values), self._size))
-        influences[:, self.rows] = values * self.weights + np.array(slopes) @ self._influences
+        influences[:, self.rows] = values * self.weights + slopes @ self._influences
         return values @ self.weights, influences
 
     def _fit(self, observed: Reals, weights: Reals) -> None:
@@ -116,11 +116,7 @@ class Augmentation:
             scores = np.vstack([excess, outer(support @ excess, predictors)])
             information = _RIDGE * np.eye(len(point))
             information[:count, :count] += np.diag(fitted @ weights) - fitted * weights @ fitted.T
-            information[count:] += [
-                self._covariances(own, weights * predictor)
-                for own in support
-                for predictor in predictors
-            ]
+            information[count:] += self._covariances(support, weights * predictors)
             information[:count, count:] = information[count:, :count].T
             gradient = scores.sum(axis=1) - _RIDGE * point
             inverse = np.linalg.inv(information)
@@ -129,12 +125,17 @@ class Augmentation:
             point += step
         self._influences = inverse @ scores
 
-    def _covariances(self, function: Reals, weights: Reals) -> Reals:
-        """Of a function on the support with each coefficient's statistic, summed over the rows."""
-        fitted = self._probabilities
-        deviations = fitted * (function[:, None] - function @ fitted)
-        by_slope = (self._support @ deviations * weights) @ self._predictors.T
-        return np.concatenate([deviations @ weights, by_slope.ravel()])
+    def _covariances(self, functions: Reals, weights: Reals) -> Reals:
+        """Of functions on the support with each coefficient's statistic, summed over the rows.
+
+        The result has a row for each function with each row of `weights`.
+        """
+        fitted, predictors, blocks = self._probabilities, self._predictors.T, []
+        for function in functions:
+            deviations = fitted * (function[:, None] - function @ fitted)
+            by_slope = [weights * own @ predictors for own in self._support @ deviations]
+            blocks.append(np.hstack([weights @ deviations.T, *by_slope]))
+        return np.vstack(blocks)
 
 
 def _support_of(terms: Reals, weights: Reals) -> tuple[Reals, Rows]:

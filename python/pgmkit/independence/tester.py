@@ -136,7 +136,8 @@ class Tester:
             index = {name: number for number, name in enumerate(names)}
             self.correction = Correction(dataset, names, causes)
             numbers = [[index[cause] for cause in causes.get(name, ())] for name in names]
-            self.native.correct_for(numbers, self.correction)
+            distortions = [self.correction.distortion(name) for name in names]
+            self.native.correct_for(numbers, distortions, self.correction)
 
     def largest_p_values(self, alpha: float) -> Reals:
         """Each pair's largest p-value, given nothing or any one column, until it passes alpha.
