@@ -35,11 +35,12 @@ Bits marked(const uint8_t* marks, size_t part) {
   return load<Bits>(kMasks.of[marks[part / kParts]] + part % kParts * kLanes);
 }
 
-void gather(const uint16_t* lists, const float* table, float* tile) {
-  for (size_t row = 0; row < kTileRows; ++row, tile += kGroupLanes) {
+void gather(const uint16_t* lists, const float* table, float* tiles) {
+  for (size_t head = *lists++; head != 0; head = *lists++) {
+    float* const tile = tiles + head % kTileRows * kGroupLanes;
     Reals sums[kParts];
     for (size_t part = 0; part < kParts; ++part) sums[part] = at(tile + part * kLanes);
-    for (size_t runs = *lists++; runs > 0; --runs, lists += kListRun) {
+    for (size_t runs = head / kTileRows; runs > 0; --runs, lists += kListRun) {
       for (size_t part = 0; part < kParts; ++part) {
         const auto entry = [&](size_t index) {
           return at(table + lists[index] * kGroupLanes + part * kLanes);
@@ -51,11 +52,12 @@ void gather(const uint16_t* lists, const float* table, float* tile) {
   }
 }
 
-void scatter(const uint16_t* lists, const float* tile, float* table) {
-  for (size_t row = 0; row < kTileRows; ++row, tile += kGroupLanes) {
+void scatter(const uint16_t* lists, const float* tiles, float* table) {
+  for (size_t head = *lists++; head != 0; head = *lists++) {
+    const float* const tile = tiles + head % kTileRows * kGroupLanes;
     Reals values[kParts];
     for (size_t part = 0; part < kParts; ++part) values[part] = at(tile + part * kLanes);
-    for (size_t runs = *lists++; runs > 0; --runs, lists += kListRun) {
+    for (size_t runs = head / kTileRows; runs > 0; --runs, lists += kListRun) {
       std::uint64_t run;
       __builtin_memcpy(&run, lists, sizeof run);
       for (size_t index = 0; index < kListRun; ++index, run >>= 16) {
@@ -253,12 +255,62 @@ void sum_residuals(MarkedRows rows, const float* weights, const float* probabili
             });
 }
 
+// Every instruction set sums in the same sixteen lanes.
+void sum_in_contexts(const ConditionRows* conditions, Conjunctions features, double* sums) {
+  typedef float Wide __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
+  typedef std::uint32_t Mask __attribute__((vector_size(KERNEL_VECTOR_BYTES)));
+  constexpr size_t kWidth = sizeof(Wide) / sizeof(float), kVectors = 16 / kWidth;
+  constexpr size_t kWords = kTileRows / 64;
+  Mask lane_bits;
+  for (size_t lane = 0; lane < kWidth; ++lane) lane_bits[lane] = 1U << lane;
+  const auto total = [](const Wide* vectors) {
+    typedef float Four __attribute__((vector_size(16)));
+    Four fours[4];
+    __builtin_memcpy(fours, vectors, sizeof fours);
+    const Four sum = (fours[0] + fours[2]) + (fours[1] + fours[3]);
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+  };
+  for (size_t feature = 0; feature < features.count; ++feature) {
+    const std::uint32_t* const first = features.members + features.starts[feature];
+    const std::uint32_t* const end = features.members + features.starts[feature + 1];
+    std::uint64_t miss_none[kWords], miss_one[kWords] = {};
+    for (std::uint64_t& word : miss_none) word = ~std::uint64_t{0};
+    for (const std::uint32_t* member = first; member != end; ++member) {
+      for (size_t word = 0; word < kWords; ++word) {
+        const std::uint64_t met = conditions[*member].met[word];
+        miss_one[word] = (miss_one[word] & met) | (miss_none[word] & ~met);
+        miss_none[word] &= met;
+      }
+    }
+    Wide residuals[kVectors] = {}, variances[kVectors] = {};
+    for (const std::uint32_t* member = first; member != end; ++member) {
+      const ConditionRows& own = conditions[*member];
+      std::uint64_t context[kWords], any = 0;
+      for (size_t word = 0; word < kWords; ++word) {
+        any |= context[word] = miss_none[word] | (miss_one[word] & ~own.met[word]);
+      }
+      for (size_t first_row = 0; any != 0 && first_row < kTileRows; first_row += 32) {
+        const Mask bits =
+            Mask{} + load<std::uint32_t>(reinterpret_cast<const uint8_t*>(context) + first_row / 8);
+        for (size_t v = 0; v < 2 * kVectors; ++v) {
+          const auto is_in = (bits & (lane_bits << (v * kWidth))) != 0;
+          const size_t row = first_row + v * kWidth;
+          residuals[v % kVectors] += is_in ? load<Wide>(own.residuals + row) : Wide{};
+          variances[v % kVectors] += is_in ? load<Wide>(own.variances + row) : Wide{};
+        }
+      }
+    }
+    sums[2 * feature] += total(residuals);
+    sums[2 * feature + 1] += total(variances);
+  }
+}
+
 }  // namespace
 
 namespace KERNEL_SET {
 extern const MarkovKernels markov_kernels;
-const MarkovKernels markov_kernels = {gather,       scatter,    respond,
-                                      respond_many, sum_marked, sum_residuals};
+const MarkovKernels markov_kernels = {gather,     scatter,       respond,        respond_many,
+                                      sum_marked, sum_residuals, sum_in_contexts};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

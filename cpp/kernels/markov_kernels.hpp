@@ -10,7 +10,8 @@ namespace pgmkit::kernels {
 inline constexpr std::size_t kGroupLanes = 8;
 inline constexpr std::size_t kTileRows = 256;
 inline constexpr std::size_t kTileSize = kTileRows * kGroupLanes;
-// A tile's lists hold, for each row, a count and then that many runs of this many indices.
+// A tile's lists each hold runs * kTileRows + row, and then so many runs of this many indices. A
+// zero ends them.
 inline constexpr std::size_t kListRun = 4;
 
 // Some rows of a table that has a byte for each group, with a bit for each lane.
@@ -25,6 +26,18 @@ struct MarkedRows {
 struct Spans {
   const std::uint32_t* widths;
   std::size_t variables, groups;
+};
+
+// One condition in a block: the rows that meet it, and each row's weighted residual and variance.
+struct alignas(64) ConditionRows {
+  float residuals[kTileRows], variances[kTileRows];
+  std::uint64_t met[kTileRows / 64];
+};
+
+// Feature f has the conditions numbered from members[starts[f]] up to members[starts[f + 1]].
+struct Conjunctions {
+  const std::uint32_t *members, *starts;
+  std::size_t count;
 };
 
 struct MarkovKernels {
@@ -53,6 +66,10 @@ struct MarkovKernels {
   // For every lane, adds up weight * (mark - p) and weight * p * (1 - p) over the listed rows.
   void (*sum_residuals)(MarkedRows rows, const float* weights, const float* probabilities,
                         float* residuals, float* variances);
+
+  // Adds to each feature's two sums its conditions' residuals and variances, each in the rows that
+  // meet all its other conditions.
+  void (*sum_in_contexts)(const ConditionRows* conditions, Conjunctions features, double* sums);
 };
 
 }  // namespace pgmkit::kernels

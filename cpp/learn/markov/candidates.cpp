@@ -177,7 +177,7 @@ Candidates best_among(const Sample& sample, const Features& offered, const Ranki
       ranker.add_itself(batch[index], derivatives[index], found);
     }
   };
-  return ranker.best_of(in_batches(offered, 500, worker, rank));
+  return ranker.best_of(in_batches(offered, 3000, worker, rank));
 }
 
 }  // namespace pgmkit::learn::markov

@@ -1,5 +1,7 @@
 #include "learn/markov/derivatives.hpp"
 
+#include <unordered_map>
+
 namespace pgmkit::learn::markov {
 
 template <class Add>
@@ -34,20 +36,64 @@ void FeatureDerivatives::for_each_effect(FeatureView feature, std::size_t block,
   });
 }
 
+void FeatureDerivatives::describe(FeatureView condition, std::size_t block,
+                                  kernels::ConditionRows& out) const {
+  const RowSet met = sample_.rows.in_any(condition, block);
+  std::ranges::copy(met.words, out.met);
+  const std::size_t stride = sample_.slot_count();
+  float chance[kernels::kTileRows] = {}, sign = 1;
+  sample_.for_each_slot(sample_.rows.variable_of(condition[0]), condition,
+                        [&](Slot slot, float own) {
+                          const float* const column = chances(block) + slot;
+                          for (std::size_t row = 0; row < kernels::kTileRows; ++row)
+                            chance[row] += column[row * stride];
+                          sign = own;
+                        });
+  const float* const weights = &sample_.weights[block * kernels::kTileRows];
+  for (std::size_t row = 0; row < kernels::kTileRows; ++row) {
+    const float expected = weights[row] * chance[row];
+    out.residuals[row] = -sign * expected;
+    out.variances[row] = expected * (1 - chance[row]);
+  }
+  (sign > 0 ? met : ~met).for_each([&](std::size_t row) {
+    out.residuals[row] += sign * weights[row];
+  });
+}
+
+// Features share their conditions, so each is described once in a block, and then summed by masks.
 std::vector<Derivatives> FeatureDerivatives::of(std::span<const Feature> features,
                                                 Worker worker) const {
+  std::unordered_map<FeatureView, std::uint32_t> numbers;
+  std::vector<FeatureView> conditions;
+  std::vector<std::uint32_t> members, starts{0};
+  for (const Feature& feature : features) {
+    sample_.rows.for_each_condition(feature, [&](Node, FeatureView some) {
+      const auto [entry, is_new] = numbers.try_emplace(some, conditions.size());
+      if (is_new) conditions.push_back(some);
+      members.push_back(entry->second);
+    });
+    starts.push_back(static_cast<std::uint32_t>(members.size()));
+  }
+  constexpr std::size_t kMaxParts = 8;  // of the rows; fixed, so that threads change no sum
+  const std::size_t blocks = sample_.rows.block_count(), parts = std::min(blocks, kMaxParts);
+  std::vector<std::vector<double>> sums(parts, std::vector<double>(2 * features.size()));
+  std::vector<std::vector<kernels::ConditionRows>> scratch(worker.thread_count());
+  worker.for_each(parts, [&](std::size_t part, Worker own) {
+    std::vector<kernels::ConditionRows>& described = scratch[own.index()];
+    described.resize(conditions.size());
+    for (std::size_t block = blocks * part / parts; block < blocks * (part + 1) / parts; ++block) {
+      own.checkpoint();
+      for (std::size_t index = 0; index < conditions.size(); ++index) {
+        describe(conditions[index], block, described[index]);
+      }
+      sample_.loops.sum_in_contexts(
+          described.data(), {members.data(), starts.data(), features.size()}, sums[part].data());
+    }
+  });
   std::vector<Derivatives> derivatives(features.size());
-  std::vector<Slot> slots;
-  for (std::size_t block = 0; block < sample_.rows.block_count(); ++block) {
-    worker.checkpoint();
+  for (const std::vector<double>& part : sums) {
     for (std::size_t index = 0; index < features.size(); ++index) {
-      float residuals = 0, variances = 0;
-      for_each_effect(features[index], block, slots,
-                      [&](std::size_t, float residual, float variance) {
-                        residuals += residual;
-                        variances += variance;
-                      });
-      derivatives[index] += {residuals, variances};
+      derivatives[index] += {part[2 * index], part[2 * index + 1]};
     }
   }
   return derivatives;

@@ -43,6 +43,8 @@ class FeatureDerivatives {
                                                   Worker worker) const;
 
  private:
+  void describe(FeatureView condition, std::size_t block, kernels::ConditionRows& out) const;
+
   // Calls add(row, residual, variance) for each condition and each row of its context.
   template <class Add>
   void for_each_effect(FeatureView feature, std::size_t block, std::vector<Slot>& slots,

@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t kLayerStrips = 1008;
 // Not a multiple of the cache's way size, or the ends of all the rows' lists would share a set.
 constexpr std::size_t kListRoom = kLayerStrips + 48;
+static_assert(kLayerStrips / kernels::kListRun * kernels::kTileRows <
+              UINT16_MAX - kernels::kTileRows);
 
 struct Use {
   std::uint32_t feature;
@@ -67,7 +69,7 @@ PanelDesign lay_out(const Sample& sample, const Panel& panel, const Features& fe
   }
   for (Layer& layer : design.layers) {
     layer.first_cell = design.cells;
-    design.cells += (layer.contexts.size() + 1) * kernels::kGroupLanes;
+    design.cells += (layer.contexts.size() + kernels::kListRun) * kernels::kGroupLanes;
   }
   for (std::size_t term = 0; term < term_layers.size(); ++term) {
     design.terms[term].cell +=
@@ -116,19 +118,23 @@ Lists list_strips(const StateRows& rows, const Layer& layer, std::size_t block, 
       *ends[row]++ = strip;
     });
   }
+  // A counting sort by length, which lets the processor foresee where each list ends.
   std::array<std::uint16_t, kernels::kTileRows> runs;
-  std::size_t size = kernels::kTileRows;
+  std::array<std::uint32_t, kLayerStrips / kernels::kListRun + 2> places{};
   for (std::size_t row = 0; row < kernels::kTileRows; ++row) {
-    std::fill_n(ends[row], kernels::kListRun, spare);
+    std::iota(ends[row], ends[row] + kernels::kListRun, spare);
     const auto length = static_cast<std::size_t>(ends[row] - start(row));
     runs[row] = static_cast<std::uint16_t>((length + kernels::kListRun - 1) / kernels::kListRun);
-    size += runs[row] * kernels::kListRun;
+    if (length > 0) places[runs[row] + 1] += 1 + runs[row] * kernels::kListRun;
   }
-  Lists lists;
-  lists.reserve(size);
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  Lists lists(places.back() + 1);
   for (std::size_t row = 0; row < kernels::kTileRows; ++row) {
-    lists.push_back(runs[row]);
-    lists.insert(lists.end(), start(row), start(row) + runs[row] * kernels::kListRun);
+    if (runs[row] == 0) continue;
+    std::uint16_t* const list = &lists[places[runs[row]]];
+    list[0] = static_cast<std::uint16_t>(runs[row] * kernels::kTileRows + row);
+    std::copy_n(start(row), runs[row] * kernels::kListRun, list + 1);
+    places[runs[row]] += 1 + runs[row] * kernels::kListRun;
   }
   return lists;
 }

@@ -17,7 +17,7 @@ struct Term {
   bool is_everywhere;  // whether its context is empty
 };
 
-// Strips of one group, few enough to stay in cache. A spare one follows them, to pad the lists.
+// Strips of one group, few enough to stay in cache. Spare ones follow them, to pad the lists.
 struct Layer {
   std::size_t group;  // within the panel
   std::size_t first_cell;
