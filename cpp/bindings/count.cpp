@@ -8,6 +8,7 @@
 #include "count/encode_reals.hpp"
 #include "count/encode_small.hpp"
 #include "count/encoder.hpp"
+#include "kernels/dispatch.hpp"
 
 namespace pgmkit::bindings {
 namespace {
@@ -37,7 +38,7 @@ py::tuple rank(const Array<std::int8_t>& numbers) {
   return py::make_tuple(codes, count::rank_bytes(view(numbers), codes.mutable_data()));
 }
 
-py::tuple gather(std::vector<py::array> arrays) {
+py::tuple gather(std::vector<py::array> arrays, const std::string& kernels) {
   const py::ssize_t rows = arrays.empty() ? 0 : arrays[0].size();
   std::vector<count::RealColumn> columns;
   for (py::array& array : arrays) {
@@ -48,9 +49,10 @@ py::tuple gather(std::vector<py::array> arrays) {
   }
   Array<double> block({static_cast<py::ssize_t>(arrays.size()), rows});
   py::list traits;
-  for (const auto [finite, whole] :
-       count::gather_reals(columns, static_cast<std::size_t>(rows), block.mutable_data())) {
-    traits.append(py::make_tuple(finite, whole));
+  for (const auto [finite, whole, range] :
+       count::gather_reals(columns, static_cast<std::size_t>(rows), block.mutable_data(),
+                           *kernels::kernels_named(kernels).gaussian)) {
+    traits.append(py::make_tuple(finite, whole, py::make_tuple(range.low, range.high)));
   }
   return py::make_tuple(block, traits);
 }

@@ -2,11 +2,13 @@
 #include <numeric>
 
 #include "bindings/arrays.hpp"
+#include "bindings/context.hpp"
 #include "bindings/scorer_source.hpp"
 #include "kernels/dispatch.hpp"
 #include "learn/score/collinearity_scorer.hpp"
 #include "learn/score/conditional_gaussian_scorer.hpp"
 #include "learn/score/gaussian_scorer.hpp"
+#include "learn/score/normality.hpp"
 
 namespace pgmkit::bindings {
 namespace {
@@ -127,9 +129,30 @@ class CollinearitySource final : public ScorerSource {
   std::vector<count::LinearTerm> search_terms_;
 };
 
+bool is_jointly_normal(const std::vector<Reals>& arrays, std::size_t rows,
+                       const OptionalArray<double>& weights, const Array<std::int64_t>& chosen,
+                       const Reals& shares, std::size_t max_paired_columns,
+                       const std::string& kernels, const Context& context) {
+  std::vector<const double*> columns;
+  for (const Reals& array : arrays) columns.push_back(view(array, rows).data());
+  const auto is_row = [&](std::int64_t row) { return static_cast<std::size_t>(row) < rows; };
+  if (!std::ranges::all_of(view(chosen), is_row)) throw py::value_error("no such row");
+  const learn::score::NormalitySample sample{columns,
+                                             rows,
+                                             view(weights, rows).data(),
+                                             view(chosen),
+                                             view(shares, view(chosen).size()),
+                                             max_paired_columns};
+  return without_gil(context, [&](Worker worker) {
+    return learn::score::is_jointly_normal(sample, *kernels::kernels_named(kernels).gaussian,
+                                           worker);
+  });
+}
+
 }  // namespace
 
 void bind_gaussian(py::module_ module) {
+  module.def("is_jointly_normal", is_jointly_normal);
   py::class_<learn::score::WishartPrior>(module, "WishartPrior").def(py::init<double, double>());
   py::class_<learn::score::Collinearity, std::shared_ptr<learn::score::Collinearity>>(
       module, "Collinearity")

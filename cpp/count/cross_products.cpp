@@ -23,19 +23,6 @@ constexpr std::size_t kMinProductsToFork = 4'000'000;
 // A subtraction must leave this share of every sum of squares.
 constexpr double kMinShareLeft = 1.0 / 16;
 
-// Calls visit(lane, index) for each index, so that the lanes' running results can be vectors.
-constexpr std::size_t kLanes = 8;
-using Lanes = std::array<double, kLanes>;
-
-template <class Visit>
-void in_lanes(std::size_t count, Visit visit) {
-  std::size_t first = 0;
-  for (; first + kLanes <= count; first += kLanes) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) visit(lane, first + lane);
-  }
-  for (; first < count; ++first) visit(0, first);
-}
-
 }  // namespace
 
 CrossProducts::CrossProducts(std::span<const LinearTerm> terms, const RowSet& rows,
@@ -75,31 +62,25 @@ std::size_t CrossProducts::bytes(std::size_t terms) {
 }
 
 CrossProducts::Scale CrossProducts::scale_of(const LinearTerm& term, const RowSet& rows) const {
-  const auto for_each_value = [&](auto visit) {
-    double buffer[kRowsInBlock];
-    for (std::size_t first = 0; first < rows.size; first += kRowsInBlock) {
-      const std::size_t count = std::min(kRowsInBlock, rows.size - first);
-      const double* values = rows.read(term, first, count, buffer);
-      in_lanes(count, [&](std::size_t lane, std::size_t index) {
-        visit(lane, values[index], first + index);
-      });
-    }
-  };
-  Lanes largest{}, sums{};
-  for_each_value([&](std::size_t lane, double value, std::size_t) {
-    largest[lane] = std::max(largest[lane], std::abs(value));
-  });
-  const double magnitude = std::max(std::ranges::max(largest), std::numeric_limits<double>::min());
+  constexpr std::size_t kRowsAtOnce = 8 * kRowsInBlock;
+  double buffer[kRowsAtOnce], weights[kRowsAtOnce];
+  kernels::Range range{0, std::numeric_limits<double>::min()};
+  for (std::size_t first = 0; first < rows.size; first += kRowsAtOnce) {
+    const std::size_t count = std::min(kRowsAtOnce, rows.size - first);
+    kernels_->widen_range(rows.read(term, first, count, buffer), count, range);
+  }
+  const double magnitude = std::max(-range.low, range.high);
   const double unit = std::ldexp(1.0, -std::min(std::ilogb(magnitude), 1022));
-  double buffer;
-  const double origin = rows.size == 0 ? 0 : *rows.read(term, 0, 1, &buffer) * unit;
-  if (rows.weights == nullptr) {
-    for_each_value(
-        [&](std::size_t lane, double value, std::size_t) { sums[lane] += value * unit - origin; });
-  } else {
-    for_each_value([&](std::size_t lane, double value, std::size_t index) {
-      sums[lane] += (value * unit - origin) * rows.weight(index);
-    });
+  const double origin = rows.size == 0 ? 0 : *rows.read(term, 0, 1, buffer) * unit;
+  std::array<double, kernels::kPanelWidth> sums{};
+  for (std::size_t first = 0; first < rows.size; first += kRowsAtOnce) {
+    const std::size_t count = std::min(kRowsAtOnce, rows.size - first);
+    for (std::size_t index = 0; rows.weights != nullptr && index < count; ++index) {
+      weights[index] = rows.weight(first + index);
+    }
+    kernels_->add_deviations(rows.read(term, first, count, buffer),
+                             rows.weights != nullptr ? weights : nullptr, count, unit, origin,
+                             sums.data());
   }
   const double sum = std::accumulate(sums.begin(), sums.end(), 0.0);
   return {unit, origin, rows.size == 0 ? 0 : sum / weight_, 0};
@@ -108,23 +89,47 @@ CrossProducts::Scale CrossProducts::scale_of(const LinearTerm& term, const RowSe
 void CrossProducts::pack(std::span<const LinearTerm> terms, std::span<const std::size_t> panel,
                          const RowSet& rows, std::size_t first, std::size_t count,
                          double* packed) const {
-  const std::size_t width = std::min(kernels::kPanelWidth, panel.size());
-  if (width < kernels::kPanelWidth) std::fill_n(packed, count * kernels::kPanelWidth, 0.0);
-  double buffer[kRowsInBlock];
-  for (std::size_t lane = 0; lane < width; ++lane) {
-    const std::size_t term = panel[lane];
-    const double* values = rows.read(terms[term], first, count, buffer);
-    const Scale scale = scales_[term];
-    for (std::size_t index = 0; index < count; ++index) {
-      packed[index * kernels::kPanelWidth + lane] =
-          values[index] * scale.unit - scale.origin - scale.mean;
+  double buffers[kernels::kPanelWidth][kRowsInBlock], roots[kRowsInBlock];
+  kernels::PanelColumns columns{};
+  for (std::size_t lane = 0; lane < kernels::kPanelWidth; ++lane) {
+    if (lane >= panel.size()) {  // its unit is zero
+      columns.values[lane] = columns.values[0];
+      continue;
     }
+    const Scale& scale = scales_[panel[lane]];
+    columns.values[lane] = rows.read(terms[panel[lane]], first, count, buffers[lane]);
+    columns.units[lane] = scale.unit;
+    columns.origins[lane] = scale.origin;
+    columns.means[lane] = scale.mean;
   }
   for (std::size_t index = 0; rows.weights != nullptr && index < count; ++index) {
-    const double root = std::sqrt(rows.weight(first + index));
-    for (std::size_t lane = 0; lane < kernels::kPanelWidth; ++lane)
-      packed[index * kernels::kPanelWidth + lane] *= root;
+    roots[index] = std::sqrt(rows.weight(first + index));
   }
+  kernels_->pack_panel(columns, rows.weights != nullptr ? roots : nullptr, count, packed);
+}
+
+// Rounds as a panel would, but a search starts with one of these for each column. Several blocks
+// are summed side by side, so that no addition waits for the one before.
+double CrossProducts::squares_of(const double* values, std::size_t rows) const {
+  const auto square = [&, scale = scales_[0]](std::size_t row) {
+    const double deviation = values[row] * scale.unit - scale.origin - scale.mean;
+    return deviation * deviation;
+  };
+  double total = 0;
+  std::size_t first = 0;
+  const auto add_blocks = [&]<std::size_t kBlocks>(std::size_t count) {
+    double sums[kBlocks] = {};
+    for (std::size_t row = first; row < first + count; ++row) {
+      for (std::size_t block = 0; block < kBlocks; ++block) {
+        sums[block] += square(row + block * kRowsInBlock);
+      }
+    }
+    for (const double sum : sums) total += sum;
+    first += kBlocks * count;
+  };
+  while (first + 4 * kRowsInBlock <= rows) add_blocks.operator()<4>(kRowsInBlock);
+  while (first < rows) add_blocks.operator()<1>(std::min(kRowsInBlock, rows - first));
+  return total;
 }
 
 // The upper triangle, with the terms in `order`. Panels after the full ones are multiplied only by
@@ -158,17 +163,19 @@ void CrossProducts::add_products(std::span<const LinearTerm> terms,
       const std::size_t strip = std::min(left, full_panels);
       const std::size_t end = left < full_panels ? panels : left + 1;
       for_each_block([&](std::size_t block, std::size_t, std::size_t count) {
-        for (std::size_t right = left; right < end; ++right) {
-          kernels_->multiply_panels(panel_at(left, block), panel_at(right, block), width, count,
-                                    sums + (strip * stride_ + right) * kernels::kPanelWidth,
-                                    stride_);
-        }
+        kernels_->multiply_strip(panel_at(left, block), panel_at(left, block), end - left,
+                                 blocks * kRowsInBlock * kernels::kPanelWidth, width, count,
+                                 sums + (strip * stride_ + left) * kernels::kPanelWidth, stride_);
       });
     });
   }
 }
 
 void CrossProducts::multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker) {
+  if (size() == 1 && terms[0].column.is_numeric() && !rows.listed && !rows.weights) {
+    matrix_[0] = squares_of(terms[0].column.values, rows.size);
+    return;
+  }
   std::vector<std::size_t> order(size());
   std::iota(order.begin(), order.end(), 0);
   const std::size_t predictors = size() - std::ranges::stable_partition(order, [&](auto term) {

@@ -85,6 +85,7 @@ class CrossProducts {
   Scale scale_of(const LinearTerm& term, const RowSet& rows) const;
   void pack(std::span<const LinearTerm> terms, std::span<const std::size_t> panel,
             const RowSet& rows, std::size_t first, std::size_t count, double* packed) const;
+  double squares_of(const double* values, std::size_t rows) const;
   void add_products(std::span<const LinearTerm> terms, std::span<const std::size_t> order,
                     std::size_t full_panels, const RowSet& rows, double* sums, Worker worker) const;
   void multiply(std::span<const LinearTerm> terms, const RowSet& rows, Worker worker);

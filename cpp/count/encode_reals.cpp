@@ -34,7 +34,7 @@ bool is_whole(double number) { return number == std::trunc(number); }
 }  // namespace
 
 std::vector<RealTraits> gather_reals(std::span<const RealColumn> columns, std::size_t rows,
-                                     double* target) {
+                                     double* target, const kernels::GaussianKernels& kernels) {
   std::vector<RealTraits> traits(columns.size());
   for (std::size_t left = 0; left < columns.size();) {
     const bool strided = columns[left].numbers.row_step > std::ptrdiff_t{sizeof(double)};
@@ -47,6 +47,7 @@ std::vector<RealTraits> gather_reals(std::span<const RealColumn> columns, std::s
         traits[index].finite &= single_precision ? copy_rows<float>(numbers, first, run)
                                                  : copy_rows<double>(numbers, first, run);
         traits[index].whole = traits[index].whole && std::ranges::all_of(run, is_whole);
+        kernels.widen_range(run.data(), run.size(), traits[index].range);
       }
     }
     left = right;

@@ -1,11 +1,13 @@
 // Copying columns of measurements, from any layout, into one block of doubles.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
 #include <vector>
 
 #include "count/encode_small.hpp"
+#include "kernels/gaussian_kernels.hpp"
 
 namespace pgmkit::count {
 
@@ -17,10 +19,11 @@ struct RealColumn {
 // What a column turned out to hold.
 struct RealTraits {
   bool finite = true, whole = true;
+  kernels::Range range{HUGE_VAL, -HUGE_VAL};  // without NaN
 };
 
 // Writes the columns, each of `rows` numbers, one after another.
 std::vector<RealTraits> gather_reals(std::span<const RealColumn> columns, std::size_t rows,
-                                     double* target);
+                                     double* target, const kernels::GaussianKernels& kernels);
 
 }  // namespace pgmkit::count

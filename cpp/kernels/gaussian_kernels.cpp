@@ -15,21 +15,105 @@ constexpr size_t kAcross = kPanelWidth / kLanes;
 const Doubles* vectors(const double* numbers) { return reinterpret_cast<const Doubles*>(numbers); }
 Doubles* vectors(double* numbers) { return reinterpret_cast<Doubles*>(numbers); }
 
-void multiply_panels(const double* left, const double* right, size_t width, size_t rows,
-                     double* sums, size_t stride) {
-  // Eight sums at a time keep the adders busy, and fit in registers.
+// The left panel's first `width` columns times kPanels right panels, which lie `step` apart.
+template <class Number, size_t kPanels>
+void multiply_tiles(const Number* left, const Number* right, size_t step, size_t width, size_t rows,
+                    Number* sums, size_t stride) {
+  typedef Number Vector __attribute__((vector_size(KERNEL_VECTOR_BYTES), aligned(4), may_alias));
+  constexpr size_t kWidth = kPanelWidth * sizeof(double) / sizeof(Number);
+  // Eight sums for each panel keep the adders busy, and fit in registers.
   constexpr size_t kDown = 8 / kAcross;
   for (size_t first = 0; first < width; first += kDown) {
-    Doubles tile[kDown][kAcross] = {};
+    Vector tile[kDown][kPanels * kAcross] = {};
     for (size_t row = 0; row < rows; ++row) {
       for (size_t i = 0; i < kDown; ++i) {
-        for (size_t j = 0; j < kAcross; ++j) {
-          tile[i][j] += left[row * kPanelWidth + first + i] * vectors(right + row * kPanelWidth)[j];
+        for (size_t j = 0; j < kPanels * kAcross; ++j) {
+          const Number* theirs = right + j / kAcross * step + row * kWidth;
+          tile[i][j] +=
+              left[row * kWidth + first + i] * reinterpret_cast<const Vector*>(theirs)[j % kAcross];
         }
       }
     }
     for (size_t i = 0; i < kDown; ++i) {
-      for (size_t j = 0; j < kAcross; ++j) vectors(sums + (first + i) * stride)[j] += tile[i][j];
+      Vector* own = reinterpret_cast<Vector*>(sums + (first + i) * stride);
+      for (size_t j = 0; j < kPanels * kAcross; ++j) own[j] += tile[i][j];
+    }
+  }
+}
+
+template <class Number>
+void multiply_strip(const Number* left, const Number* right, size_t panels, size_t step,
+                    size_t width, size_t rows, Number* sums, size_t stride) {
+  constexpr size_t kWidth = kPanelWidth * sizeof(double) / sizeof(Number);
+  size_t panel = 0;
+  // Two panels share the loads of the left one, but only the widest vectors have the registers.
+  for (; kAcross == 1 && panel + 2 <= panels; panel += 2) {
+    multiply_tiles<Number, 2>(left, right + panel * step, step, width, rows, sums + panel * kWidth,
+                              stride);
+  }
+  for (; panel < panels; ++panel) {
+    multiply_tiles<Number, 1>(left, right + panel * step, step, width, rows, sums + panel * kWidth,
+                              stride);
+  }
+}
+
+void multiply_panels(const double* left, const double* right, size_t width, size_t rows,
+                     double* sums, size_t stride) {
+  multiply_strip(left, right, 1, 0, width, rows, sums, stride);
+}
+
+void widen_range(const double* values, size_t count, Range& range) {
+  constexpr size_t kAtOnce = 4;
+  Doubles lows[kAtOnce], highs[kAtOnce];
+  for (size_t v = 0; v < kAtOnce; ++v) {
+    lows[v] = Doubles{} + range.low;
+    highs[v] = Doubles{} + range.high;
+  }
+  const auto widen = [](auto& low, auto& high, auto least, auto most) {
+    low = least < low ? least : low;
+    high = most > high ? most : high;
+  };
+  size_t index = 0;
+  for (; index + kAtOnce * kLanes <= count; index += kAtOnce * kLanes) {
+    const Doubles* next = vectors(values + index);
+    for (size_t v = 0; v < kAtOnce; ++v) widen(lows[v], highs[v], next[v], next[v]);
+  }
+  for (size_t v = 1; v < kAtOnce; ++v) widen(lows[0], highs[0], lows[v], highs[v]);
+  for (size_t lane = 0; lane < kLanes; ++lane) {
+    widen(range.low, range.high, lows[0][lane], highs[0][lane]);
+  }
+  for (; index < count; ++index) widen(range.low, range.high, values[index], values[index]);
+}
+
+void add_deviations(const double* values, const double* weights, size_t count, double unit,
+                    double origin, double* sums) {
+  Doubles lanes[kAcross];
+  for (size_t v = 0; v < kAcross; ++v) lanes[v] = vectors(sums)[v];
+  size_t index = 0;
+  for (; index + kPanelWidth <= count; index += kPanelWidth) {
+    for (size_t v = 0; v < kAcross; ++v) {
+      const Doubles deviation = vectors(values + index)[v] * unit - origin;
+      lanes[v] += weights != nullptr ? deviation * vectors(weights + index)[v] : deviation;
+    }
+  }
+  for (size_t v = 0; v < kAcross; ++v) vectors(sums)[v] = lanes[v];
+  for (; index < count; ++index) {
+    sums[0] += (values[index] * unit - origin) * (weights != nullptr ? weights[index] : 1);
+  }
+}
+
+void pack_panel(const PanelColumns& columns, const double* factors, size_t rows,
+                double* __restrict panel) {
+  for (size_t v = 0; v < kAcross; ++v) {
+    const Doubles unit = vectors(columns.units)[v], origin = vectors(columns.origins)[v],
+                  mean = vectors(columns.means)[v];
+    const double* own[kLanes];
+    for (size_t lane = 0; lane < kLanes; ++lane) own[lane] = columns.values[v * kLanes + lane];
+    for (size_t row = 0; row < rows; ++row) {
+      Doubles values;
+      for (size_t lane = 0; lane < kLanes; ++lane) values[lane] = own[lane][row];
+      values = values * unit - origin - mean;
+      vectors(panel)[row * kAcross + v] = factors != nullptr ? values * factors[row] : values;
     }
   }
 }
@@ -161,7 +245,11 @@ void add_products(const ListedRows& rows, size_t first, double* sums) {
 
 namespace KERNEL_SET {
 extern const GaussianKernels gaussian_kernels;
-const GaussianKernels gaussian_kernels = {multiply_panels, partial_out, add_moments, add_products};
+const GaussianKernels gaussian_kernels = {multiply_panels,       multiply_strip<double>,
+                                          multiply_strip<float>, widen_range,
+                                          add_deviations,        pack_panel,
+                                          partial_out,           add_moments,
+                                          add_products};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

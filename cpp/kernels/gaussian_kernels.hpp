@@ -38,11 +38,42 @@ struct SumsByState {
   double* sums;
 };
 
+struct Range {
+  double low, high;
+};
+
+// The columns of a panel. A value enters it as value * unit - origin - mean.
+struct PanelColumns {
+  const double* values[kPanelWidth];
+  double units[kPanelWidth], origins[kPanelWidth], means[kPanelWidth];
+};
+
+template <class Number>
+using MultiplyStrip = void (*)(const Number* left, const Number* right, std::size_t panels,
+                               std::size_t step, std::size_t width, std::size_t rows, Number* sums,
+                               std::size_t stride);
+
 struct GaussianKernels {
   // Adds to sums[i * stride + j] the product of the panels' columns i and j, for i below `width`
   // at least.
   void (*multiply_panels)(const double* left, const double* right, std::size_t width,
                           std::size_t rows, double* sums, std::size_t stride);
+
+  // The same for several right panels, which lie `step` numbers apart and have adjacent sums. A
+  // panel of floats holds twice the columns.
+  MultiplyStrip<double> multiply_strip;
+  MultiplyStrip<float> multiply_float_strip;
+
+  // Makes the range hold the values other than NaN.
+  void (*widen_range)(const double* values, std::size_t count, Range& range);
+
+  // Adds each (value * unit - origin) * weight to one of kPanelWidth sums. Null weights are 1.
+  void (*add_deviations)(const double* values, const double* weights, std::size_t count,
+                         double unit, double origin, double* sums);
+
+  // Each row is multiplied by its factor, unless those are null.
+  void (*pack_panel)(const PanelColumns& columns, const double* factors, std::size_t rows,
+                     double* panel);
 
   // Each candidate's variance, and its covariance with the response, given the predictors.
   // All rows are padded, and `scratch` has room for kRowPadding numbers for each predictor.

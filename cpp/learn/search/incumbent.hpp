@@ -62,6 +62,7 @@ class Incumbent {
   double tolerance_ = 0;
   Graph best_graph_;
   std::vector<double> best_scores_;
+  std::vector<std::uint64_t> best_keys_, run_keys_;  // of the families in the two best graphs
   Trace improvements_;
   std::vector<RunRecord> runs_;
 };

@@ -4,6 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.context import Context
+
 from .score import ScorerSource
 
 class WishartPrior:
@@ -38,3 +40,15 @@ class CollinearitySource(ScorerSource):
         examines_searches: bool,
         /,
     ) -> None: ...
+
+def is_jointly_normal(
+    columns: Sequence[NDArray[np.float64]],
+    rows: int,
+    weights: NDArray[np.float64] | None,
+    chosen: NDArray[np.intp],
+    shares: NDArray[np.float64],
+    max_paired_columns: int,
+    kernels: str,
+    context: Context,
+    /,
+) -> bool: ...

@@ -66,7 +66,7 @@ class EncodedColumns:
                 self._encode(name, table.column(name))
             except Unreadable as problem:
                 raise problem.about(name) from None
-        self.values, whole, with_missing = numeric.gather(self._borrowed, self.types)
+        self.values, whole, with_missing, ranges = numeric.gather(self._borrowed, self.types)
         self.with_missing |= with_missing
         self._guessed -= self.values.keys() - whole  # fractions leave no doubt
         if not self.types:
@@ -76,7 +76,7 @@ class EncodedColumns:
             numbers = (
                 self.values[name] if name in self.values else np.array(self.states[name], float)
             )
-            codes = data_warnings.suspect_codes(numbers)
+            codes = data_warnings.suspect_codes(numbers, ranges.get(name))
             self.findings[Finding.SUSPECT_CODE] += [f"{code} in {name!r}" for code in codes]
 
     def notes(self) -> list[str]:

@@ -65,10 +65,10 @@ class Findings(defaultdict[Finding, list[str]]):
         return [kind.value.format(listing(self[kind], show=str)) for kind in Finding if self[kind]]
 
 
-def suspect_codes(numbers: NDArray[Any]) -> list[str]:
+def suspect_codes(numbers: NDArray[Any], ends: tuple[float, float] | None) -> list[str]:
     """The extremes that look like codes and lie far out, or are negative where no other is."""
-    ends = {float(end.reduce(numbers)) for end in (np.fmin, np.fmax)}
-    if not any(_CODE.fullmatch(f"{end:.7g}") for end in ends):
+    low, high = ends or (float(numbers.min()), float(numbers.max()))
+    if not (_CODE.fullmatch(f"{low:.7g}") or _CODE.fullmatch(f"{high:.7g}")):
         return []
     rest, codes = np.unique(numbers[~np.isnan(numbers)]).tolist(), []
     for end in (0, -1):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit._core import count as native
+from pgmkit.base.kernels import chosen_kernels
 from pgmkit.data.arrays import with_nulls
 from pgmkit.data.interpret import (
     MAX_GUESSED_STATES,
@@ -30,6 +31,7 @@ class Gathered(NamedTuple):
     values: dict[str, Reals]
     whole: list[str]  # the columns without a fraction
     with_missing: dict[str, str]  # each with a description
+    ranges: dict[str, tuple[float, float]]
 
 
 def is_varied(column: Numbers) -> bool:
@@ -107,13 +109,13 @@ def require_distinct(column: RawColumn | Numbers, numbers: NDArray[Any]) -> None
 
 def gather(columns: Mapping[str, NDArray[Any]], types: Mapping[str, str]) -> Gathered:
     """Copy the columns into one block, and refuse the values that their types do not allow."""
-    result = Gathered({}, [], {})
+    result = Gathered({}, [], {}, {})
     if not columns:
         return result
-    block, traits = native.gather_reals(list(columns.values()))
+    block, traits = native.gather_reals(list(columns.values()), chosen_kernels())
     block.setflags(write=False)
-    for name, values, (finite, whole) in zip(columns, block, traits, strict=True):
-        result.values[name] = values
+    for name, values, (finite, whole, ends) in zip(columns, block, traits, strict=True):
+        result.values[name], result.ranges[name] = values, ends
         filled = values
         if not finite:
             advice = "Correct it or, if it marks a missing value, list it in missing="

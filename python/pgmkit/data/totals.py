@@ -1,6 +1,5 @@
 """Leaving out a last row that holds the totals of the others."""
 
-import contextlib
 import math
 import re
 from dataclasses import replace
@@ -32,11 +31,12 @@ def without_totals(table: Table, declarations: Declarations | None = None) -> Ta
     read: dict[int, RawColumn | Numbers] = {}  # each is handed on once, and not read again
     searched = max(_MIN_COLUMNS_SEARCHED, _MAX_CELLS_SEARCHED // max(table.rows, 1))
     for position, name in enumerate(table.names[:searched]):
-        with contextlib.suppress(Unreadable):
+        try:
             column = read[position] = table.reader(position)
-            label = _total_label(column)
+            if not (label := _total_label(column)):
+                continue
             is_declared = declarations is not None and name in declarations.states
-            if label and not is_declared and _are_totals(table, name, declarations):
+            if not is_declared and _are_totals(table, name, declarations):
                 remedy = f"list the states of {name!r} in states=" if declarations else "move it up"
                 message = (
                     f"Left out the last row, {label!r}, as the totals of the others. If it is not, "
@@ -48,6 +48,8 @@ def without_totals(table: Table, declarations: Declarations | None = None) -> Ta
                     reader=lambda at: take(table.reader(at), slice(-1)),
                     warnings=[*table.warnings, message],
                 )
+        except Unreadable:
+            continue
     return replace(table, reader=lambda at: read.pop(at) if at in read else table.reader(at))
 
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit._core import gaussian
+from pgmkit.base.context import Context
+from pgmkit.base.kernels import chosen_kernels
 from pgmkit.data import Dataset
 from pgmkit.distributions import basis
 from pgmkit.distributions.basis import Reals
 
 _MAX_ROWS, _MAX_COLUMNS = 2000, 256  # so that a check takes milliseconds
-# In standard errors, beyond the greatest that so many tests give by chance. Normal tables of 20 to
-# 20,000 rows fail in under 1% of cases.
-_MARGIN = 2.5
 # Of the way from what codes keep in their order by chance to all. Rating scales reach 0.8 or more.
 _MIN_SHARE_IN_ORDER = 0.65
 # Stray values are at most this share of the rows at one end. A gap sets them apart that is this
@@ -35,53 +35,14 @@ def _some(names: Sequence[str]) -> Sequence[str]:
     return names[:: math.ceil(len(names) / _MAX_COLUMNS)]
 
 
-def is_linear_gaussian(dataset: Dataset, names: Sequence[str]) -> bool:
+def is_linear_gaussian(dataset: Dataset, names: Sequence[str], threads: int = 1) -> bool:
     """Whether no column is skewed or has odd tails, and no pair is curved or changes spread."""
-    rows, shares, size = _some_rows(len(dataset), dataset.weights)
+    rows, shares, _ = _some_rows(len(dataset), dataset.weights)
     columns = [dataset.values(name) for name in names]
-    counted = dataset._counted
-    ends = np.array([[end.reduce(c[counted]) for end in (np.fmin, np.fmax)] for c in columns])
-    varies = ends[:, 0] < ends[:, 1]
-    if not varies.any():
-        return True
-    units = np.abs(ends[varies]).max(axis=1, keepdims=True)
-    x = np.array([column[rows] for column in columns])[varies] / units
-    missing = np.isnan(x)
-    observed = np.maximum(1 - missing @ shares, 1e-9) if missing.any() else np.ones(len(x))
-    x[missing] = 0
-    means = (x @ shares / observed)[:, None]
-    x -= means
-    x[missing] = 0
-    if not (spreads := np.sqrt((x * x) @ shares / observed)[:, None]).all():
-        return False
-    x /= spreads
-    squares = x * x
-
-    def is_usual(errors: Reals, tests: float) -> bool:
-        return bool(np.abs(errors).max() < math.sqrt(2 * math.log(tests + 1)) + _MARGIN)
-
-    kurtosis = np.log((squares * squares) @ shares / observed / 3) * np.sqrt(
-        size * observed * 3 / 8
-    )
-    if not (
-        is_usual((ends[varies] / units - means) / spreads + [[-0.5, 0.5]], len(x) * len(dataset))
-        and is_usual((squares * x) @ shares * np.sqrt(size / observed / 6), len(x))
-        and is_usual(kurtosis, len(x))
-    ):
-        return False
-    some = slice(None, None, math.ceil(len(x) / _MAX_COLUMNS))
-    x, missing = x[some], missing[some]
-    sizes = np.abs(x)
-    sizes -= (sizes @ shares / observed[some])[:, None]
-    sizes[missing] = 0
-    both = (np.concatenate([x, sizes / math.sqrt(1 - 2 / math.pi)]) * np.sqrt(shares)).astype("f4")
-    count = len(x)
-    overlap = np.maximum((~missing * shares) @ ~missing.T, 1e-9) if missing.any() else np.ones(1)
-    products = (both @ both.T).reshape(2, count, 2, count).swapaxes(1, 2) / overlap
-    r = products[0, 0].clip(-1, 1)
-    expected = (np.sqrt(1 - r**2) + r * np.arcsin(r) - 1) / (math.pi / 2 - 1)
-    errors = np.array([products[1, 0], products[1, 1] - expected])
-    return is_usual(errors * np.sqrt(size * overlap / (1 + 2 * r**2)), 2 * count**2)
+    return gaussian.is_jointly_normal(
+        columns, len(dataset), dataset.weights, rows, shares, _MAX_COLUMNS, chosen_kernels(),
+        Context(threads),
+    )  # fmt: skip
 
 
 def order_shows(dataset: Dataset, names: Sequence[str]) -> bool:

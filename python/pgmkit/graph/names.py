@@ -65,15 +65,20 @@ def pairs_of(
         raise error(f"{option} needs directions, which the edges of an undirected graph lack")
     found = []
     for pair in items_of(option, pairs, "a list of pairs of names", error=error):
-        # "ab" would unpack too, and a set would unpack in no fixed order.
-        is_pair = isinstance(pair, Iterable) and not isinstance(pair, str | Set | Mapping)
-        ends = pair if type(pair) is tuple else tuple(pair) if is_pair else ()
+        ends = pair if type(pair) is tuple else _ends_of(pair)
         if of_triple and len(ends) == 3:
             ends = of_triple(*ends)
         if len(ends) != 2:
             raise error(f"{option} must hold pairs of names; got {pair!r:.60}")
         found.append(ends)
     return found
+
+
+def _ends_of(pair: object) -> tuple[Any, ...]:
+    # "ab" would unpack too, and a set would unpack in no fixed order.
+    if isinstance(pair, Iterable) and not isinstance(pair, str | Set | Mapping):
+        return tuple(pair)
+    return ()
 
 
 def known_pairs(option: str, pairs: Iterable[Arc], known: Collection[str]) -> set[Arc]:

@@ -80,6 +80,29 @@ def test_the_check_of_normality_passes_normal_tables(rows):
     assert sum(table_checks.is_linear_gaussian(data, data.names) for data in datasets) >= 18
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("flaw", ["none", "missing", "skew", "stray", "curve", "spread", "ignored"])
+def test_the_check_of_normality_finds_one_flaw_among_many_columns(flaw, threads):
+    random = np.random.default_rng(0)
+    table, weights = random.normal(size=(61, 2500)), None
+    table[1:] += table[:-1] / 2
+    x, noise = table[3], random.normal(size=2500)
+    bent = {"curve": x**2 + noise, "spread": x * noise}
+    if flaw in bent:
+        table[60] = stats.norm.ppf((stats.rankdata(bent[flaw]) - 0.5) / 2500)
+    elif flaw == "skew":
+        table[60] = random.gamma(20, size=2500)
+    elif flaw == "missing":
+        table[random.random(table.shape) < 0.3] = np.nan
+    elif flaw != "none":
+        table[60, 7] = 12
+        weights = np.arange(2500) != 7 if flaw == "ignored" else None
+    table = (table + 1e6) * np.logspace(-200, 200, 61)[:, None]
+    data = pk.Dataset({f"x{n}": column for n, column in enumerate(table)}, weights=weights)
+    is_normal = table_checks.is_linear_gaussian(data, data.names, threads)
+    assert is_normal == (flaw in ("none", "missing", "ignored"))
+
+
 def test_the_check_of_normality_sees_a_curve_between_normal_margins():
     x, noise = np.random.default_rng(4).normal(size=(2, ROWS))
     y = stats.norm.ppf((stats.rankdata(x**2 + noise) - 0.5) / ROWS)

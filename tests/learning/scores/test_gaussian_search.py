@@ -150,3 +150,12 @@ def test_only_exact_fits_by_allowed_parents_are_named():
     (message,) = (str(warning.message) for warning in caught)
     assert "('sum' from 'x0', 'x1')" in message
     assert "copy" not in message
+
+
+@pytest.mark.parametrize("count", [40, 75])
+def test_a_sum_of_many_columns_is_found_in_a_wide_table(count):
+    table = np.random.default_rng(count).normal(size=(count, 300))
+    table[1:] += table[:-1] / 2
+    columns = {f"x{n}": column for n, column in enumerate(table)}
+    with pytest.warns(pk.DataWarning, match="collinear"):
+        pk.search(columns | {"sum": table.sum(axis=0)}, "chow_liu", score="bic")

@@ -38,6 +38,7 @@ class AutoSources:
         score: scores.Auto,
         model: LocalModel,
         parents: Collection[str] | None,
+        threads: int,
     ) -> None:
         self._dataset, self._samples, self._score = dataset, samples, score
         self._columns = sorted(set(dataset.names) - dataset._incomplete)
@@ -50,7 +51,7 @@ class AutoSources:
         self.omitted: set[str] = set()
         types = {dataset.types[name] for name in self._columns}
         if self._groups is None and types == {"continuous"}:
-            self._is_gaussian = table_checks.is_linear_gaussian(dataset, self._columns)
+            self._is_gaussian = table_checks.is_linear_gaussian(dataset, self._columns, threads)
         if self._is_gaussian:
             plain: scores.Score = scores.BIC(score.penalty)
             self._plain = Sources(dataset, samples, plain, DEFAULT_MODEL, parents, [TOO_FEW_ROWS])

@@ -49,7 +49,9 @@ class Objective:
         self._sources: Sources | AutoSources | None = None
         self.source: core.ScorerSource
         if isinstance(score, scores.Auto):
-            self._sources = AutoSources(dataset, self._samples, score, model, _parents(knowledge))
+            self._sources = AutoSources(
+                dataset, self._samples, score, model, _parents(knowledge), self.threads
+            )
             self.source = self._sources.source
         elif isinstance(score, scores.Score):
             self._sources = Sources(dataset, self._samples, score, model, _parents(knowledge))
