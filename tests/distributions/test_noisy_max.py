@@ -193,7 +193,7 @@ def test_bad_links_name_their_cause(table, message):
 
 def test_the_likeliest_of_thirty_causes_are_searched_for():
     net, priors, links = noisy_or(30)
-    with pytest.warns(pk.InferenceWarning, match="best values that a search found"):
+    with pytest.warns(pk.InferenceWarning, match="best that a search found"):
         best = net.most_probable({"y": "yes"}, memory_limit=1e8)
 
     def weight(causes):

@@ -139,7 +139,7 @@ class SingleQueries(ModelBase):
                 with collected():
                     codes = fallback.most_probable(wanted, evidence, call.context)
                 text = (
-                    "Exact inference does not fit. These are the best values that a search found."
+                    "Exact inference does not fit. This is the best that a search found."
                 )
                 warn([text], InferenceWarning)
         warn_if_rough(engine, method, ())
