@@ -56,3 +56,13 @@ def test_a_column_that_never_changes_within_a_sequence_is_static():
         assert learn(frame).static == ("severity",)
     frame.iloc[-1, 2] += 1
     assert learn(frame).static == ()
+
+
+def test_a_skewed_marker_that_drifts_is_never_drawn_negative():
+    random = np.random.default_rng(0)
+    marker = np.exp(random.normal(size=(150, 1)) + random.normal(0, 0.1, (150, 8)).cumsum(axis=1))
+    patient, visit = np.indices(marker.shape).reshape(2, -1)
+    net = learn({"patient": patient, "visit": visit, "marker": marker.ravel()})
+    drawn = net.sample(8, sequences=2000).values("marker").reshape(-1, 8)
+    assert drawn.min() >= 0
+    assert np.median(drawn[:, 0]) == pytest.approx(np.median(marker[:, 0]), rel=0.2)

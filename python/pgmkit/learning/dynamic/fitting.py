@@ -30,6 +30,7 @@ from pgmkit.learning.dynamic.stepwise import Subsets
 MANY_SEQUENCES = 50
 # In log-likelihood, for a series' own lag; set by trial. Where it is rarer, the search has decided.
 _MIN_OWN_COST, _MAX_ODDS_AGAINST = 1.5, 0.5
+_NEAR_ZERO = 1.5  # in sd of the mean, at which 7% of a normal's draws are negative; a rule of thumb
 
 FirstSteps = Mapping[int, Parents]
 """By step, the parents that a series has there besides those of its usual ones that exist."""
@@ -117,10 +118,12 @@ def fit_series(
 ) -> list[Conditional]:
     """Each series' usual node, and those of its first steps."""
     baseline, positions = findings.baseline, sequences.positions
+    is_many = len(sequences.starts) >= MANY_SEQUENCES
     linear = {
         child
         for child, given in parents.items()
         if not baseline.drifting.isdisjoint(split_lag(name)[0] for name in (*given, child))
+        if not (is_many and _is_skewed_amount(sequences.data, child))
     }
     # A Poisson regression on its own past is explosive.
     types = sequences.data.types
@@ -130,7 +133,6 @@ def fit_series(
     nodes: list[Conditional] = []
     flexible: set[str] = set()
     powers: dict[str, float | None] = {}
-    is_many = len(sequences.starts) >= MANY_SEQUENCES
     for (first, end, is_usual), own in stages_of(parents, is_many).items():
         plan.context.report()
         rows = np.flatnonzero((positions >= first) & (positions < end))
@@ -158,6 +160,19 @@ def fit_series(
                 )
     place = {name: number for number, name in enumerate(parents)}
     return sorted(nodes, key=lambda node: place[node.name])
+
+
+def _is_skewed_amount(data: Dataset, name: str) -> bool:
+    """Whether a measurement is never negative, although many of a normal's draws would be.
+
+    Many sequences show the range in which such a series drifts, so it need not be linear.
+    Whole numbers have `count_node`.
+    """
+    if data.types[name] != "continuous":
+        return False
+    values = data.values(name)
+    is_near_zero = values.min() >= 0 and values.mean() < _NEAR_ZERO * values.std()
+    return bool(is_near_zero and (values % 1).any())
 
 
 def _table(parents: Parents, sequences: Sequences, rows: Whole, terms: TimeTerms) -> Dataset:
