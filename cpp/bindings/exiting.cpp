@@ -33,7 +33,7 @@ void halt_if_python_is_ending() {
 #ifdef PGMKIT_WRAPS_UNWINDER
 using Personality = _Unwind_Reason_Code(int, _Unwind_Action, _Unwind_Exception_Class,
                                         _Unwind_Exception*, _Unwind_Context*);
-extern "C" [[gnu::weak]] Personality __real___gxx_personality_v0;
+extern "C" Personality __real___gxx_personality_v0;
 
 extern "C" _Unwind_Reason_Code __wrap___gxx_personality_v0(int version, _Unwind_Action actions,
                                                            _Unwind_Exception_Class kind,
