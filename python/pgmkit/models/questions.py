@@ -138,9 +138,7 @@ class SingleQueries(ModelBase):
                     raise
                 with collected():
                     codes = fallback.most_probable(wanted, evidence, call.context)
-                text = (
-                    "Exact inference does not fit. This is the best that a search found."
-                )
+                text = "Exact inference does not fit. This is the best that a search found."
                 warn([text], InferenceWarning)
         warn_if_rough(engine, method, ())
         pairs = zip(wanted, codes, strict=True)

@@ -148,9 +148,10 @@ def fit_series(
                 )
         with collected():  # the usual nodes have warned of the same
             if not is_usual:
-                rest = {name: given for name, given in own.items() if name not in wider}
+                open_ = {name: given for name, given in wider.items() if name not in flexible}
+                rest = {name: given for name, given in (own | wider).items() if name not in open_}
                 fitted = _fitted(rest, table, plan, flexible)
-                fitted += _chosen(wider, table, plan, linear, findings.is_gaussian)[0]
+                fitted += _chosen(open_, table, plan, linear, findings.is_gaussian)[0]
             for node in fitted:
                 name, power = node.name, powers.get(node.name)
                 nodes.append(
