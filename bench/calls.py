@@ -121,7 +121,7 @@ def _resampling() -> _Groups:
         pk.bootstrap(frame, "hill_climb", replicates=2)
         pk.bootstrap(incomplete, "hill_climb", replicates=2)
         pk.cross_validate(frame, "hill_climb", folds=2)
-        pk.bootstrap_effect(frame, cause, outcome, values=values, knowledge=tiers, replicates=40)
+        pk.bootstrap_effect(frame, cause, outcome, values=values, knowledge=tiers, replicates=10)
         pk.estimate_effect(frame, cause, outcome, dag, values=values)
         """,
     )

@@ -135,3 +135,14 @@ def test_commands_and_pictures(tmp_path):
     assert "P(lung = yes | smoke = yes)" in picture.read_text()
     found = run("query", model, "lung", "--randomise", "smoke", "no", "1")
     assert found["probabilities"] == pytest.approx([0.01, 0.99])
+
+
+def test_information_is_sampled_where_exact_inference_does_not_fit():
+    net = pk.examples.random_network(60, seed=1, mean_parents=2.5)
+    exact = net.information("x0")
+    with pytest.warns(pk.InferenceWarning, match="does not fit"):
+        sampled = pk.examples.random_network(60, seed=1, mean_parents=2.5).information(
+            "x0", memory_limit=2e6
+        )
+    assert (exact.exact, sampled.exact) == (True, False)
+    assert dict(sampled) == pytest.approx(dict(exact), abs=0.01)

@@ -93,6 +93,11 @@ def in_turn(options: Options) -> Iterator[Options]:
         yield options | {"time_limit": clock.seconds_left}
 
 
+def warn_of_fallback(method: str) -> None:
+    text = f"Exact inference does not fit, so this is an approximation by {method!r}."
+    warn([text], InferenceWarning)
+
+
 def warn_if_rough(engine: Engine, method: str, estimates: Iterable[Estimate]) -> None:
     """Plain values cannot say that they are approximate, so a warning does, if nobody asked."""
     estimates = list(estimates)

@@ -6,12 +6,12 @@ from typing import Unpack
 import numpy as np
 
 from pgmkit.base.docstrings import documented
-from pgmkit.base.errors import InferenceWarning, OptionError
+from pgmkit.base.errors import InferenceWarning, OptionError, TooLarge
 from pgmkit.base.warn import collected, warn
 from pgmkit.data import State
 from pgmkit.data.table import Reals, code_type
 from pgmkit.graph.names import known_name
-from pgmkit.inference.calls import Call, Options, warn_if_rough
+from pgmkit.inference.calls import Call, Options, warn_if_rough, warn_of_fallback
 from pgmkit.inference.engine import Batch, Evidence
 from pgmkit.inference.variables import Assignment
 from pgmkit.models.batches import BatchQueries
@@ -60,7 +60,13 @@ class InformationQueries(SingleQueries, BatchQueries):
             evidence = self._evidence(given, None, group, [], call)
             wanted = self._unobserved(target, evidence)
             others = [i for i in self._wanted(None) if i != wanted and i not in evidence.observed]
-            values, exact = self._information(wanted, others, evidence, method, call)
+            try:
+                values, exact = self._information(wanted, others, evidence, method, call)
+            except TooLarge:
+                if method != "auto" or (fallback := self._fallback()) is None:
+                    raise
+                values, exact = self._information(wanted, others, evidence, fallback.method, call)
+                warn_of_fallback(fallback.method)
         warn(list(dict.fromkeys(cautions))[:3], InferenceWarning)
         found = {variables.names[index]: value for index, value in zip(others, values, strict=True)}
         return information.ranked(

@@ -20,7 +20,7 @@ from pgmkit.distributions.conditional import MAX_PARENTS
 from pgmkit.graph.names import Names, known_name
 from pgmkit.inference import Answer
 from pgmkit.inference.approximate.tables import FallbackEngine
-from pgmkit.inference.calls import Call, Options, warn_if_rough
+from pgmkit.inference.calls import Call, Options, warn_if_rough, warn_of_fallback
 from pgmkit.inference.engine import Column, Engine, Evidence
 from pgmkit.inference.variables import Assignment, split_random
 from pgmkit.models.base import ModelBase
@@ -74,9 +74,7 @@ class SingleQueries(ModelBase):
                     raise
                 engine = fallback
                 found = engine.query(targets, evidence, call.context)
-                used = found.method or engine.method
-                text = f"Exact inference does not fit, so this is an approximation by {used!r}."
-                warn([text], InferenceWarning)
+                warn_of_fallback(found.method or engine.method)
         if not found.converged:
             warn_if_rough(engine, method, [found])
         exact = engine.exact or bool(found.exact)
