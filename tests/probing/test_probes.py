@@ -138,10 +138,10 @@ def test_commands_and_pictures(tmp_path):
 
 
 def test_information_is_sampled_where_exact_inference_does_not_fit():
-    net = pk.examples.random_network(60, seed=1, mean_parents=2.5)
+    net = pk.examples.random_network(40, seed=1, mean_parents=2.5)
     exact = net.information("x0")
     with pytest.warns(pk.InferenceWarning, match="does not fit"):
-        sampled = pk.examples.random_network(60, seed=1, mean_parents=2.5).information(
+        sampled = pk.examples.random_network(40, seed=1, mean_parents=2.5).information(
             "x0", memory_limit=2e6
         )
     assert (exact.exact, sampled.exact) == (True, False)

@@ -15,6 +15,9 @@ constexpr double kLastTemperatureShare = 0.05;
 constexpr double kFirstAcceptance = 0.3, kMinAcceptance = 0.1, kAcceptanceRange = 0.5;
 constexpr std::size_t kCalibrationDraws = 4000;
 
+// Beyond the largest family of the start. With one, small tables ended on lower scores.
+constexpr std::size_t kSpareParents = 2;
+
 // No uniform draw but zero is below 2^-53, which is about exp(-37).
 constexpr double kMinLogChance = -37;
 
@@ -49,6 +52,13 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
   run.temperature = first_temperature;
   const double last_temperature = first_temperature * kLastTemperatureShare;
   const std::uint64_t stages = std::min(kStages, steps);
+  // Under a score that barely penalises large families, a hot graph would fill up with them.
+  std::size_t max_parents = 0;
+  for (const auto& parents : state.graph())
+    max_parents = std::max(max_parents, parents.size() + kSpareParents);
+  const auto is_crowding = [&](const ArcMove& move) {
+    return move.kind == ArcMove::Kind::add && state.graph()[move.child].size() >= max_parents;
+  };
   std::uint64_t proposed = 0, accepted = 0;
   for (std::uint64_t stage = 0; stage < stages; ++stage) {
     const double share = static_cast<double>(stage) / static_cast<double>(stages);
@@ -58,7 +68,7 @@ void cool(ArcState& state, double first_temperature, std::uint64_t steps, Random
     for (std::uint64_t left = (steps - run.steps) / (stages - stage); left > 0; --left) {
       if (++run.steps % 256 == 0) search.worker.checkpoint();
       const auto move = state.propose(random);
-      if (!move) continue;
+      if (!move || (move->gain < 0 && is_crowding(*move))) continue;
       ++proposed;
       if (move->gain >= 0 || (move->gain > kMinLogChance * temperature &&
                               random.uniform() < std::exp(move->gain / temperature))) {
