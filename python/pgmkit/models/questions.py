@@ -76,6 +76,11 @@ class SingleQueries(ModelBase):
                 found = engine.query(targets, evidence, call.context)
                 warn_of_fallback(found.method or engine.method)
         if not found.converged:
+            if method == "auto" and call.context.samples is None:
+                raise TooLarge(
+                    f"No exact method fits, and {found.method or engine.method!r} did not "
+                    "converge. Pass many samples=, or name the method= to see its rough answer."
+                )
             warn_if_rough(engine, method, [found])
         exact = engine.exact or bool(found.exact)
         return Answer(

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from inference.approximate.references import (
 )
 from pgmkit.base.context import Context
 from pgmkit.inference.approximate import FACTOR_ENGINES, tables
+from pgmkit.inference.approximate.tables import FallbackEngine
 from pgmkit.inference.engine import Evidence
 from pgmkit.inference.factors import Factors
 
@@ -103,6 +105,14 @@ def test_chains_that_do_not_mix_say_so(method, crude):
     known = {name: row[name] for name in net.states if not net.dag.children(name)}
     with pytest.warns(pk.InferenceWarning, match="did not converge"):
         net.marginals({name: [state] for name, state in known.items()}, method=method, samples=640)
+
+
+def test_the_default_refuses_an_answer_that_did_not_converge(monkeypatch):
+    net, known = all_pairs(40, [[0.6, 0.4], [0.4, 0.6]])
+    query = FallbackEngine.query
+    monkeypatch.setattr(FallbackEngine, "query", lambda *a: replace(query(*a), converged=False))
+    with pytest.warns(match="approximation"), pytest.raises(pk.TooLarge, match="did not converge"):
+        net.query("r0", known)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pgmkit.base.context import Context
-from pgmkit.base.errors import ImpossibleEvidence, InferenceWarning
-from pgmkit.base.warn import collected, warn, warn_of_some
+from pgmkit.base.errors import ImpossibleEvidence
+from pgmkit.base.warn import collected, warn_of_some
 from pgmkit.data.table import Reals
 from pgmkit.graph import DAG
 from pgmkit.inference import Answer
@@ -69,15 +69,12 @@ def averaged_answer(
     # Networks share their seed, so the errors of any approximate answers may not average out.
     own_errors = [answer.standard_error for answer in each]
     own_error = sum(w * e for w, e in zip(weights, own_errors, strict=True) if e is not None)
-    if not (converged := all(answer.converged for answer in each)):
-        warn(["Inference did not converge in some of the sampled graphs."], InferenceWarning)
     return replace(
         each[0],
         values=values,
         method="averaging over graphs",
         exact=False,
         standard_error=np.sqrt(variance_of_sum(deviations) + np.square(own_error)),
-        converged=converged,
         samples=len(dags),
         effective_samples=None,
         covariance=covariance,
