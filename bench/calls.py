@@ -14,6 +14,9 @@ class Call:
     """A Python expression, or a command line in which {name} stands for an attribute."""
     kinds: tuple[str, ...]
 
+    def __str__(self) -> str:
+        return self.text.replace("{", "").replace("}", "")
+
     @property
     def is_command(self) -> bool:
         return self.text.startswith("pgmkit ")

@@ -126,7 +126,7 @@ class Case:
     @cached_property
     def _first_rows(self) -> pk.Dataset:
         """A model should not grow with the rows that it is later asked about."""
-        return pk.Dataset(self.frame[:1000])
+        return pk.Dataset(self.frame[:1000], types=self.dataset.types, states=self.dataset.states)
 
     @cached_property
     def model(self) -> str:

@@ -5,6 +5,7 @@ rows and ten times the usual columns. PATTERN is a regular expression that picks
 and call, such as "mixed.*learn".
 """
 
+import contextlib
 import multiprocessing
 import os
 import re
@@ -14,17 +15,21 @@ import sys
 import tempfile
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from string import Formatter
+from typing import NamedTuple
 
 import click
+from threadpoolctl import threadpool_limits
 
 import pgmkit as pk
 from calls import KINDS, Call, calls
 from cases import Case
+from profiling import sampled
 
 SMALL, USUAL_COLUMNS = (200, 8), 20
 # The real survey has ten times its usual rows, and no more.
@@ -34,14 +39,20 @@ SLOW_SECONDS = 4
 _REPEAT_FIRST_BELOW_SECONDS, _REPEAT_BELOW_SECONDS, _MAX_ATTEMPTS = 1, 0.05, 4
 
 
+class Cell(NamedTuple):
+    time: str
+    profile: str
+
+
 @click.command(help=__doc__)
 @click.argument("pattern", default="")
 @click.option("--size", "sizes", multiple=True, type=click.IntRange(1, 4), help="Only this one.")
 @click.option("--jobs", default=1, show_default=True, help="Processes, each on its own core.")
 @click.option(
-    "--patience", default=120.0, show_default=True, help="Seconds, after which a call is stopped."
+    "--patience", default=60.0, show_default=True, help="Seconds, after which a call is stopped."
 )
-def main(pattern: str, sizes: tuple[int, ...], jobs: int, patience: float) -> None:
+@click.option("--profile", is_flag=True, help="Also say where the slow calls' time goes, by perf.")
+def main(pattern: str, sizes: tuple[int, ...], jobs: int, patience: float, profile: bool) -> None:
     columns: dict[tuple[str, int, int], list[Call]] = {}
     for kind in KINDS:
         picked = [c for c in calls() if kind in c.kinds and re.search(pattern, f"{kind} {c.text}")]
@@ -53,15 +64,22 @@ def main(pattern: str, sizes: tuple[int, ...], jobs: int, patience: float) -> No
         cores.put(core)
     widest_first = sorted(columns, key=lambda case: case[::-1], reverse=True)
     with multiprocessing.Pool(min(jobs, len(os.sched_getaffinity(0))), _start, [cores]) as pool:
-        work = [(*case, columns[case], patience) for case in widest_first]
+        work = [(*case, columns[case], patience, profile) for case in widest_first]
         cells = dict(zip(widest_first, pool.starmap(_column, work, chunksize=1), strict=True))
     for kind in KINDS:
         if cases := [case for case in columns if case[0] == kind]:
             print(f"| {kind} | " + " | ".join(f"{r:,} x {c}" for _, r, c in cases) + " |")
             print("|---|" + "--:|" * len(cases))
             for call, *row in zip(columns[cases[0]], *map(cells.__getitem__, cases), strict=True):
-                print(f"| `{re.sub('[{}]', '', call.text)}` | {' | '.join(row)} |")
+                print(f"| `{call}` | {' | '.join(cell.time for cell in row)} |")
             print()
+    if profile:
+        print("| slow call | table | ms | largest shares of the time |\n|---|---|--:|---|")
+        for (kind, rows, width), picked in columns.items():
+            for call, cell in zip(picked, cells[kind, rows, width], strict=True):
+                if cell.time.startswith("**"):
+                    table, ms = f"{kind}, {rows:,} x {width}", cell.time.strip("*")
+                    print(f"| `{call}` | {table} | {ms} | {cell.profile} |")
 
 
 def _sizes(kind: str) -> list[tuple[int, int]]:
@@ -71,25 +89,32 @@ def _sizes(kind: str) -> list[tuple[int, int]]:
 
 def _start(cores: "SimpleQueue[int]") -> None:
     os.sched_setaffinity(0, [cores.get()])  # so that threads=None means one
+    threadpool_limits(1)  # NumPy counted the cores when it was imported
     signal.signal(signal.SIGPROF, signal.default_int_handler)
     warnings.simplefilter("ignore")
     for name in dir(pk):  # each is imported on first use
         getattr(pk, name)
 
 
-def _column(kind: str, rows: int, columns: int, picked: list[Call], patience: float) -> list[str]:
+def _column(
+    kind: str, rows: int, columns: int, picked: list[Call], patience: float, profile: bool
+) -> list[Cell]:
     cells = []
     with tempfile.TemporaryDirectory() as folder:
         case = Case(kind, rows, columns, Path(folder))
         for call in picked:
-            cells.append(_cell(call, case, patience))
-            click.echo(f"{kind}, {rows} x {columns}: {call.text}: {cells[-1]}", err=True)
+            prepared, shares = _prepared(call, case, patience), Counter[str]()
+            with sampled(shares) if profile else contextlib.nullcontext():
+                taken = _milliseconds(prepared, patience)
+            top = ", ".join(f"`{part}` {share:.0f}%" for part, share in shares.most_common(3))
+            cells.append(Cell(taken, top))
+            click.echo(f"{kind}, {rows} x {columns}: {call}: {top}: {taken}", err=True)
     return cells
 
 
-def _cell(call: Call, case: Case, patience: float) -> str:
+def _milliseconds(call: Callable[[], object], patience: float) -> str:
     try:
-        seconds = _seconds(_prepared(call, case, patience), patience)
+        seconds = _seconds(call, patience)
     except pk.Error as error:
         click.echo(error, err=True)
         return "refused"

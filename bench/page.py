@@ -1,4 +1,4 @@
-"""Regenerates docs/benchmarks.md: runs each command on the page, and puts its output under it."""
+"""Regenerates the pages of benchmarks: runs each command on them, and puts its output under it."""
 
 import re
 import shlex
@@ -26,15 +26,22 @@ _MEASURED = re.compile(r"^```sh\n([^`]*)```\n\n<!-- measured -->\n(.*?)<!-- end 
 @click.option("--only", multiple=True, help="Run the blocks of commands that contain this.")
 @click.option(
     "--page",
+    "pages",
+    multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    default=ROOT / "docs" / "benchmarks.md",
+    default=[ROOT / "docs" / "benchmarks.md", *sorted(ROOT.glob("bench/*.md"))],
 )
-def main(data: str, ck_python: str, only: tuple[str, ...], page: Path) -> None:
+def main(data: str, ck_python: str, only: tuple[str, ...], pages: tuple[Path, ...]) -> None:
+    for page in pages:
+        _regenerate(page, only, {"DATA": data, "PYTHON": ck_python})
+
+
+def _regenerate(page: Path, only: tuple[str, ...], values: Mapping[str, str]) -> None:
     for number, block in enumerate(_MEASURED.finditer(page.read_text(encoding="utf-8"))):
         if only and not any(part in block[1] for part in only):
             continue
         commands = block[1].replace("\\\n", " ").splitlines()
-        outputs = [_run(command, {"DATA": data, "PYTHON": ck_python}) for command in commands]
+        outputs = [_run(command, values) for command in commands]
         # The whole run is long, so each block is saved as it ends.
         text = page.read_text(encoding="utf-8")
         start, end = list(_MEASURED.finditer(text))[number].span(2)

@@ -44,7 +44,7 @@ def prose(page):
 
 def test_links_lead_to_headings():
     broken = []
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("bench/*.md")]:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", prose(page)):
             headings = re.findall(r"^#+ (.*)", prose(page.parent / (path or page.name)), re.M)
             anchors = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]

@@ -21,7 +21,7 @@ extensions = [
 
 # The source is the whole checkout, so that a link to the changelog works as it does on GitHub.
 root_doc = "docs/index"
-include_patterns = ["docs/**", "CHANGELOG.md", "CONTRIBUTING.md"]
+include_patterns = ["docs/**", "bench/*.md", "CHANGELOG.md", "CONTRIBUTING.md"]
 exclude_patterns = [".*", "build", "docs/site"]
 templates_path = [str(HERE / "templates")]
 

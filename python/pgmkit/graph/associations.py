@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmkit.base.blas import one_blas_thread
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset, State
 from pgmkit.data.encoding import Encoding
@@ -64,6 +65,7 @@ class Scales(NamedTuple):
         return f"For the signs, high means {listing(named, show=str)}." * bool(named)
 
 
+@one_blas_thread()
 def associations(
     data: Dataset, arcs: Collection[Arc], graph: Iterable[Arc], scales: Scales
 ) -> dict[Arc, Association]:
