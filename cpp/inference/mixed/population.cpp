@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "inference/approximate/weighting.hpp"
+#include "math/multinomial.hpp"
 #include "math/normal.hpp"
 
 namespace pgmkit::inference::mixed {
@@ -42,9 +43,8 @@ Reals Population::stratified_levels() {
   return levels;
 }
 
-Reals Population::draw_number(const Term& term, bool keeps_range) {
+Reals Population::draw_in_range(const Term& term) {
   Reals levels = stratified_levels();
-  if (!term.range || !keeps_range) return particles.place_at_levels(term, levels.data()), Reals{};
   Reals low(levels.size()), high(levels.size()), logs(levels.size());
   particles.find_scores(term, *term.range, low.data(), high.data());
   for (std::size_t index = 0; index < levels.size(); ++index) {
@@ -97,23 +97,50 @@ Reals Population::draw_state(std::size_t index_of_term, bool is_weighed) {
   return logs;
 }
 
+Reals Population::draw_fitted_state(std::size_t term, const FittedComponent& fitted) {
+  const std::size_t column = plan_.terms[term].column();
+  const Reals levels = stratified_levels();
+  draw_state(term, false);
+  for (std::size_t index = 0; index < levels.size(); ++index) {
+    if (levels[index] >= fitted.share) continue;
+    particles.set(column, index, math::pick(fitted.chances, levels[index] / fitted.share));
+  }
+  Logs both = evaluate(term);
+  for (std::size_t index = 0; index < levels.size(); ++index) {
+    const double chance = fitted.chances[static_cast<std::size_t>(particles.get(column, index))];
+    both.end[index] -= std::log(std::lerp(std::exp(both.start[index]), chance, fitted.share));
+  }
+  return both.end;
+}
+
 void Population::activate(std::size_t term) {
   const std::size_t column = plan_.terms[term].column();
   if (std::exchange(stages_[term].is_active, true) || !plan_.is_unknown(column)) return;
-  plan_.states[column] == 0 ? draw_number(plan_.terms[term], false) : draw_state(term, false);
+  plan_.states[column] == 0 ? draw_number(plan_.terms[term]) : void(draw_state(term, false));
 }
 
-Reals Population::draw_core() {
+Reals Population::draw_core(const Adaptation& adaptation, std::vector<Reals>* drawn) {
   Reals log_weights(particles.size());
   const auto add = [&](const Reals& terms) {
     for (std::size_t index = 0; index < terms.size(); ++index) log_weights[index] += terms[index];
   };
+  if (drawn) drawn->assign(plan_.core_terms, {});
   for (std::size_t term = 0; term < plan_.core_terms; ++term) {
-    const std::size_t column = plan_.terms[term].column();
-    if (!plan_.is_unknown(column)) {
+    const Term& own = plan_.terms[term];
+    const bool is_fitted = !adaptation.empty() && adaptation[term].share > 0;
+    if (!plan_.is_unknown(own.column())) {
       add(logs(term).end);
+    } else if (plan_.states[own.column()] > 0) {
+      add(is_fitted ? draw_fitted_state(term, adaptation[term]) : draw_state(term, true));
+      if (drawn) (*drawn)[term] = particles.values(own.column());
+    } else if (own.range) {
+      add(draw_in_range(own));
     } else {
-      add(plan_.states[column] ? draw_state(term, true) : draw_number(plan_.terms[term], true));
+      Reals levels = stratified_levels();
+      for (std::size_t index = 0; is_fitted && index < levels.size(); ++index)
+        log_weights[index] += adaptation[term].shift(levels[index]);
+      particles.place_at_levels(own, levels.data());
+      if (drawn) (*drawn)[term] = std::move(levels);
     }
   }
   std::ranges::transform(log_weights, log_weights.begin(), or_never);
@@ -123,7 +150,7 @@ Reals Population::draw_core() {
 void Population::draw_barren() {
   for (std::size_t term = plan_.core_terms; term < plan_.terms.size(); ++term) {
     const bool is_number = plan_.states[plan_.terms[term].column()] == 0;
-    is_number ? draw_number(plan_.terms[term], false) : draw_state(term, false);
+    is_number ? draw_number(plan_.terms[term]) : void(draw_state(term, false));
   }
 }
 

@@ -1,7 +1,7 @@
 // Particles under a distribution that can change by degrees, and Metropolis moves that keep it.
 #pragma once
 
-#include "inference/mixed/particles.hpp"
+#include "inference/mixed/adaptation.hpp"
 
 namespace pgmkit::inference::mixed {
 
@@ -30,7 +30,8 @@ class Population {
   // Draws an unknown variable from its starting form, if the term has one.
   void activate(std::size_t term);
   // Draws the core as likelihood weighting does, each number within its range. Returns log weights.
-  Reals draw_core();
+  // `drawn` is filled as in a Pilot, if it is given.
+  Reals draw_core(const Adaptation& adaptation, std::vector<Reals>* drawn = nullptr);
   void draw_barren();
 
   const Logs& logs(std::size_t term);
@@ -53,9 +54,13 @@ class Population {
 
  private:
   Reals stratified_levels();
+  void draw_number(const Term& term) {
+    particles.place_at_levels(term, stratified_levels().data());
+  }
   // These return the log weights of the draws, or nothing if those are all zero.
-  Reals draw_number(const Term& term, bool keeps_range);
+  Reals draw_in_range(const Term& term);
   Reals draw_state(std::size_t term, bool is_weighed);
+  Reals draw_fitted_state(std::size_t term, const FittedComponent& fitted);
   Logs evaluate(std::size_t term);
   Range allowed(std::size_t term) const;
 

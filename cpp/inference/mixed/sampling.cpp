@@ -37,7 +37,7 @@ class SampledPart final : public Part {
   void draw(std::size_t count, Random random, Draws& draws, Worker worker) const override {
     Population population(plan_, count, random);
     if (sweeps_ == 0) {
-      draws.log_weights = population.draw_core();
+      draws.log_weights = population.draw_core(adaptation_);
     } else {
       anneal(plan_, sharp_.terms, sweeps_, population, draws, worker);
       for (std::size_t sweep = 0; sweep < last_sweeps_; ++sweep) population.sweep();
@@ -67,7 +67,8 @@ class SampledPart final : public Part {
     const double worth = static_cast<double>(std::max(kMinWorth, 3 * std::min(count, kBatch)));
     const std::size_t size = std::min(kBlockDraws, 2 * static_cast<std::size_t>(worth));
     Draws draws;
-    if (!passes_pilot(size, random, draws) &&
+    if (!passes_pilot(size, worth * static_cast<double>((count - 1) / kBatch + 1), random, draws,
+                      worker) &&
         (std::ranges::max(draws.log_weights) > kNever || !sharp_.terms.empty() ||
          !find_weight(random, worker))) {
       sweeps_ = 2, last_sweeps_ = 3;
@@ -106,11 +107,11 @@ class SampledPart final : public Part {
   }
 
  private:
-  static constexpr std::size_t kLastResortDraws = 100'000;
+  static constexpr std::size_t kLastResortDraws = 100'000, kLargePilot = 256;
 
   Weights try_plain_draws(std::size_t count, Random& random, Draws& draws) {
     Population population(plan_, count, Random(random.next()));
-    draws.log_weights = population.draw_core();
+    draws.log_weights = pilot_.log_weights = population.draw_core(adaptation_, &pilot_.drawn);
     sharp_ = find_sharp_terms(plan_, population);
     population.draw_barren();
     population.particles.copy_to(draws);
@@ -119,20 +120,47 @@ class SampledPart final : public Part {
     return weights;
   }
 
-  // Draws a pilot, and says whether plain draws will do. A small one that fails gets a second
-  // chance. That also keeps tempering from losing a needle that it happened to hit, and so did not
-  // call sharp.
-  bool passes_pilot(std::size_t count, Random& random, Draws& draws) {
-    constexpr std::size_t kLargePilot = 256;
+  // Draws a pilot, and says whether importance sampling will do, for a `goal` of effective draws. A
+  // small pilot that fails gets a second chance. That also keeps tempering from losing a needle
+  // that it happened to hit, and so did not call sharp.
+  bool passes_pilot(std::size_t count, double goal, Random& random, Draws& draws, Worker worker) {
     constexpr double kMinEffective = 2.5;  // below this, the pilot says nothing of the evenness
-    const Weights pilot = try_plain_draws(count, random, draws);
-    const bool may_be_plain = (!always_moves_ || is_exact()) && surplus_for_peaks() <= kMaxSurplus;
-    if (may_be_plain &&
+    Weights pilot = try_plain_draws(count, random, draws);
+    const bool may_weigh = !always_moves_ || is_exact();
+    // Adapted draws would be still less likely to hit a peak that the pilot missed.
+    if (may_weigh && count >= kLargePilot && sharp_.terms.empty() && pilot.total() > 0)
+      pilot = adapt(pilot, goal, random, draws, worker);
+    const bool may_hit_peaks = may_weigh && surplus_for_peaks() <= kMaxSurplus;
+    if (may_hit_peaks &&
         pilot.effective() >= std::max(kMinEffective, pilot.count() * kWorth / kMaxSurplus)) {
       return true;
     }
-    return count < kLargePilot && (may_be_plain || sharp_.terms.empty()) &&
-           passes_pilot(kLargePilot, random, draws);
+    return count < kLargePilot && (may_hit_peaks || sharp_.terms.empty()) &&
+           passes_pilot(kLargePilot, goal, random, draws, worker);
+  }
+
+  // Fits the proposal to one pilot after another, while that may save more draws than it takes.
+  Weights adapt(Weights weights, double goal, Random& random, Draws& draws, Worker worker) {
+    // Rules of thumb, which trade the pilots against the draws that they save.
+    constexpr double kEvenEnough = 0.2, kPilotsWorthSaving = 3, kMinRounds = 6, kMaxRounds = 20;
+    const auto is_worth_a_round = [&] {
+      return weights.evenness() < kEvenEnough && goal > kPilotsWorthSaving * weights.effective();
+    };
+    if (!is_worth_a_round()) return weights;
+    const Pilot plain = pilot_;
+    const double rounds = std::clamp(4 * goal / weights.count(), kMinRounds, kMaxRounds);
+    const double plain_effective = weights.effective();
+    for (int round = 0; round < rounds && is_worth_a_round() && weights.total() > 0; ++round) {
+      worker.checkpoint();
+      adaptation_ = adapted(plan_, adaptation_, pilot_, plain);
+      const double before = weights.effective();
+      weights = try_plain_draws(draws.size(), random, draws);
+      // A pilot with many effective draws has been fitted as well as it can be.
+      if (before > weights.count() / 20 && weights.effective() < 1.3 * before) break;
+    }
+    if (weights.effective() >= plain_effective) return weights;
+    adaptation_.clear();
+    return try_plain_draws(draws.size(), random, draws);
   }
 
   // With so many times more draws, the highest peak is hit as often as one that is not sharp.
@@ -142,6 +170,7 @@ class SampledPart final : public Part {
   bool find_weight(Random& random, Worker worker) {
     bool is_found = false;
     sweeps_ = 0;
+    adaptation_.clear();
     approximate::stream(*this, kLastResortDraws, kBlockDraws, random, worker,
                         [&](const Draws& draws) {
                           return !(is_found = std::ranges::max(draws.log_weights) > kNever);
@@ -158,15 +187,15 @@ class SampledPart final : public Part {
                                        Random& random, Worker worker) {
     const std::size_t block = std::clamp(samples, kMinParticles / 2, kBlockDraws);
     Draws pilot;
-    if (!passes_pilot(block, random, pilot)) return std::nullopt;
     const double wanted = static_cast<double>(std::max(samples, block));
+    if (!passes_pilot(block, kWorth * wanted, random, pilot, worker)) return std::nullopt;
     approximate::Tally tally(slots);
     const double least = surplus_for_peaks() * wanted, most = kMaxSurplus * wanted;
     const auto wants_more = [&](const Draws& draws) {
       tally.add(draws);
       const Weights& weights = tally.weights();
-      const bool is_hopeless =
-          weights.count() > most / 4 && weights.evenness() * most < kWorth * wanted / 4;
+      const bool is_hopeless = weights.count() > std::max<double>(most / 16, kBlockDraws) &&
+                               weights.evenness() * most < kWorth * wanted / 2;
       return !is_hopeless && (weights.count() < least || weights.effective() < kWorth * wanted);
     };
     if (wants_more(pilot)) {
@@ -229,6 +258,8 @@ class SampledPart final : public Part {
   const ParticlePlan plan_;
   const bool always_moves_;
   SharpTerms sharp_;
+  Adaptation adaptation_;
+  Pilot pilot_;                  // the latest
   std::size_t sweeps_ = 0;       // at each step of annealing; zero for plain draws
   std::size_t last_sweeps_ = 0;  // after it, which set apart the copies that resampling made
 };

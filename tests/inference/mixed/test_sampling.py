@@ -128,3 +128,17 @@ def test_a_node_gives_a_row_the_same_answer_among_repeated_and_constant_parents(
     frame["skill"], frame["wage"] = frame["skill"].round(), 5.0
     alone = [net.log_likelihood(frame[row : row + 1])[0] for row in range(0, 200, 10)]
     assert net.log_likelihood(frame)[::10].tolist() == alone
+
+
+def test_an_adapted_proposal_is_even_and_its_errors_cover():
+    chain = [normal("a", 1), *(normal(b, 1, **{a: 0.3}) for a, b in ["ab", "bc", "cd", "de"])]
+    signs = [normal(f"{node.name}2", 0.8, **{node.name: 1}) for node in chain]
+    alarm = normal("alarm", 0.8, S=2, e=0.2)
+    net = pk.BayesianNetwork([*chain, *signs, coin("S", 0.05), alarm])
+    seen = {sign.name: 2.5 for sign in signs} | {"alarm": 2.3}
+    for target in "cS":
+        answers = [net.query(target, seen, seed=n, samples=2000, **WEIGHTING) for n in range(20)]
+        assert coverage(answers, net.query(target, seen).values) >= 0.85
+        assert min(answer.effective_samples for answer in answers) > 500
+    found = [net.log_evidence(seen, seed=n, samples=2000, **WEIGHTING) for n in range(20)]
+    assert np.mean(found) == pytest.approx(net.log_evidence(seen), abs=0.03)
