@@ -106,7 +106,9 @@ def _column(
             prepared, shares = _prepared(call, case, patience), Counter[str]()
             with sampled(shares) if profile else contextlib.nullcontext():
                 taken = _milliseconds(prepared, patience)
-            top = ", ".join(f"`{part}` {share:.0f}%" for part, share in shares.most_common(3))
+            top = ", ".join(
+                f"`{part}` {share / 10_000:.0%}" for part, share in shares.most_common(3)
+            )
             cells.append(Cell(taken, top))
             click.echo(f"{kind}, {rows} x {columns}: {call}: {top}: {taken}", err=True)
     return cells

@@ -15,7 +15,7 @@ _DELAY_SECONDS = 0.5  # so that quick calls are left alone
 
 @contextmanager
 def sampled(shares: Counter[str]) -> Iterator[None]:
-    """Samples the one core that this process may use, and adds each part's percentage."""
+    """Samples the one core that this process may use, and adds each part's share of 10,000."""
     (core,) = os.sched_getaffinity(0)
     started: list[subprocess.Popen[bytes]] = []
     with tempfile.TemporaryDirectory() as folder:
@@ -35,7 +35,7 @@ def sampled(shares: Counter[str]) -> Iterator[None]:
                 for share, library, symbol in re.findall(
                     r"([\d.]+)%\s*\t(\S+)\s*\t\[.\] (.*)", text
                 ):
-                    shares[_part(library, symbol.strip())] += float(share)
+                    shares[_part(library, symbol.strip())] += round(100 * float(share))
 
 
 def _part(library: str, symbol: str) -> str:
