@@ -52,6 +52,16 @@ def test_the_level_holds(kind):
     assert sum(one.p_value < 0.05 for one in found) <= 8
 
 
+@pytest.mark.parametrize("draw", ["uniform", "exponential"])
+def test_two_columns_that_cannot_be_extrapolated_are_refused(draw):
+    random = np.random.default_rng(0)
+    x, y = (3.5 if draw == "uniform" else 1) * getattr(random, draw)(size=(2, 4000))
+    frame = pd.DataFrame({"x": x, "y": y, "z": x + y + random.normal(size=4000)})
+    frame.loc[frame.z > frame.z.quantile(0.6), ["x", "y"]] = np.nan
+    with pytest.raises(pk.DataError, match="always missing for some values of 'z'"):
+        pk.test_independence(frame, "x", "y")
+
+
 def test_with_given_columns_and_frequencies():
     random = np.random.default_rng(0)
     s, x, y, noise = random.normal(size=(4, 3000))

@@ -35,6 +35,7 @@ _ROWS_PER_TERM, _MAX_TERMS = 20, 60  # of a regression, or of a test; rules of t
 _MAX_TESTED = 5  # of a label's terms, as a sandwich estimate for many is too small
 _SHARES = {2: 0.75, 3: 0.25}  # of the level, by degree, as in the basis test
 _DEPENDENT = math.log(0.01)  # a log p-value below it shows dependence
+_NORMALITY_LEVEL = 0.001  # of each of six tests, so that normal data seldom fail one
 _REMEMBERED_TESTS, _REMEMBERED_CELLS, _MIN_REMEMBERED_COLUMNS = 4096, 5_000_000, 16
 
 Names = tuple[str, ...]
@@ -68,6 +69,7 @@ class Correction:
 
     Attributes:
         used: The causes that have changed an answer.
+        undecidable: Those for which a test could not be corrected, so that deletion stood.
     """
 
     def __init__(self, dataset: Dataset, names: Sequence[str], causes: dict[str, Names]) -> None:
@@ -79,6 +81,7 @@ class Correction:
         self._propensity = functools.lru_cache(columns)(self._propensity_of)
         self._tests = functools.lru_cache(_REMEMBERED_TESTS)(self._tests_of)
         self.used: set[str] = set()
+        self.undecidable: set[str] = set()
 
     @one_blas_thread()
     def __call__(
@@ -88,6 +91,9 @@ class Correction:
         ends = sorted((self._names[x], self._names[y]))
         ends.sort(key=lambda name: (not self._lacks_overlap([name]), name not in self._causes))
         names = (*ends, *sorted(self._names[z] for z in given))
+        if (causes := self._beyond_reach(names)) and not self._is_normal_given(names, causes):
+            self.undecidable.update(causes)
+            return None
         if not (tests := self._tests(names, True)):
             return None
         total = sum(_SHARES[degree] for degree in tests)
@@ -160,6 +166,32 @@ class Correction:
         is_rare = self._propensity(selective, ()) <= _MIN_PROPENSITY
         return bool(np.average(is_rare, weights=self._weights) > _MAX_SHARE_WITHOUT_OVERLAP)
 
+    def _beyond_reach(self, names: Names) -> list[str]:
+        """The numeric causes, if the first two columns are both always missing for some values."""
+        if not all(self._lacks_overlap([name]) for name in names[:2]):
+            return []
+        causes = [name for name in self._causes_of(names[:2]) if name not in names]
+        return [name for name in causes if self._dataset.types[name] != "categorical"]
+
+    def _is_normal_given(self, names: Names, causes: list[str]) -> bool:
+        """Whether the first two columns are. Only then do their products' means extrapolate."""
+        from scipy.special import chdtrc
+
+        weights = self._weights * ~self._missing.in_any([*names, *causes])
+        if (size := weights.sum()) < 2 * _ROWS_PER_TERM:
+            return True
+        blocks = [self._terms(name, as_cause=name in causes) for name in (*names[2:], *causes)]
+        ends, shares = np.vstack(list(map(self._terms, names[:2]))), weights / size
+        left = residuals(_monomials(blocks, 1, size), ends, shares)
+        left /= np.sqrt(left**2 @ shares).clip(1e-9)[:, None]
+        jarque_bera = size * ((left**3 @ shares) ** 2 / 6 + (left**4 @ shares - 3) ** 2 / 24)
+        # Score tests of a curve in the mean, and of a variance that changes (White 1980).
+        curves, misfits = _monomials(blocks, 2, size), np.vstack([left, left**2 - 1])
+        unexplained = residuals(curves, misfits, shares) ** 2 @ shares
+        scores = size * (1 - unexplained / (misfits**2 @ shares).clip(1e-9))
+        least = min(chdtrc(2, jarque_bera.max()), chdtrc(len(curves) - 1, scores.max()))
+        return bool(least > _NORMALITY_LEVEL)
+
     def _tests_of(self, names: Names, corrects: bool) -> dict[int, _Test]:
         """Of the first two columns given the rest, by degree."""
         counts, interventions = self._weights, self._dataset.interventions
@@ -172,7 +204,7 @@ class Correction:
         # Calibration can extrapolate only moments of low degree.
         order = 1 if augmentation is None and self._lacks_overlap(names) else _ORDER
         tests = {}
-        for degree in _SHARES:
+        for degree in (2,) if self._beyond_reach(names) else _SHARES:
             estimator = augmentation or self._calibration(names, counts, size, degree * corrects)
             if tested := self._products(estimator, names, order, degree, size):
                 means, influences = map(np.concatenate, zip(*tested, strict=True))

@@ -166,6 +166,12 @@ def _corrected(found: IndependenceResult, data: Source) -> IndependenceResult:
     names += sorted(set().union(*causes.values()).difference(names))
     tester = Tester(dataset, names, "auto", context, shares_work=False)
     statistic, df, log_p, _ = tester.native.ask(0, 1, range(2, 2 + len(found.given)), context)
+    if tester.correction is not None and (unseen := sorted(tester.correction.undecidable)):
+        raise DataError(
+            f"{found.x!r} and {found.y!r} are always missing for some values of {listing(unseen)}, "
+            "which could make or hide a dependence, and they are too far from normal to "
+            "extrapolate. To test the complete rows as they are, pass only those rows."
+        )
     if tester.correction is None or not tester.correction.used:
         return found
     weighted_by = tuple(sorted(tester.correction.used))
