@@ -111,7 +111,7 @@ def knots_of(masses: Reals) -> tuple[NDArray[np.intp], Reals, Reals]:
 
 
 def discrete_column(dataset: Dataset, name: str, weights: Reals | None) -> core.Column:
-    """A label's terms are its contrasts. An ordinal's begin with its normal score and a bend."""
+    """A label's terms are its contrasts. An ordinal's begin with its normal score z and z²."""
     codes, states = dataset.codes(name), len(dataset.states[name])
     shares = state_shares(codes, states, weights)
     table, entropies = contrasts(shares)

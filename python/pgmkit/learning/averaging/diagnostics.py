@@ -17,7 +17,7 @@ _MAX_DISAGREEMENT = 0.2
 _MIN_EFFECTIVE_SAMPLES = 200
 # A rarer arc's error is small anyway, and its estimate of that error is too noisy to use.
 _MIN_VARIANCE = 0.02
-# A gap from the pilots counts if it passes this many standard errors by this much.
+# A difference from the pilots counts if it passes this many standard errors by this much.
 _ERRORS_OF_CHANCE, _PILOT_MARGIN = 3, 0.03
 
 
@@ -33,13 +33,13 @@ class Diagnostics:
     samples: int
     """The graphs kept, from all the chains."""
     disagreement: float
-    """The largest gap between two chains' probabilities of one arc."""
+    """The largest difference between two chains' probabilities of one arc."""
     disputed_arc: Arc | None
     effective_samples: float
     """The number of independent graphs that would be as informative."""
     standard_error: float
     pilot_gap: float
-    """For "single_arc", the largest gap from tempered chains that is beyond chance; or 0."""
+    """For "single_arc", the largest difference from tempered chains beyond chance; or 0."""
 
     @property
     def converged(self) -> bool:

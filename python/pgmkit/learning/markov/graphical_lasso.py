@@ -26,7 +26,7 @@ _GAMMA, _LENIENT_GAMMA = 0.5, 0.25  # of the extended BIC; the first is Foygel &
 # the last factor without a gain. Rules of thumb.
 _PATH_RANGE, _PENALTIES, _FEW_COLUMNS, _MIN_PENALTIES, _PATIENCE = 100, 100, 50, 14, 2.0
 _MAX_ROUNDS = 6  # of pruning and adding; a sparse graph settles in two or three
-# Edges that share an effect all look weak, so they go in steps: below these shares of the price.
+# Edges that share an effect all look weak, so they go in steps: below these shares of the penalty.
 _PRUNED_SHARES = (0.25, 0.6, 1)
 # A graph misfits if the statistics of its absent edges, each 1 by chance, average so much more,
 # beyond the standard errors below. Validation rows must favour the lasso by as many.
@@ -175,7 +175,7 @@ class GraphSelection:
                 return
 
     def _pays(self, fit: Estimate, sparser: Estimate) -> bool:
-        """Whether its further edges gain their price, with the discounts of their statistics."""
+        """Whether its further edges gain their penalty, with the discounts of their statistics."""
         further, diagonal = (
             np.triu(self._edges(fit) & ~self._edges(sparser)),
             fit.precision.diagonal(),
