@@ -28,7 +28,10 @@ class Ranker {
         sample_(sample),
         rows_(sample.rows),
         ranking_(ranking),
-        totals_(derivatives.of_extensions(Features(1), false, worker)[0].on_new.variances) {
+        totals_(
+            derivatives
+                .of_extensions(Features(1), std::vector(1, joinable_slots({})), false, worker)[0]
+                .on_new.variances) {
     for (std::size_t index = 0; index < ranking.present.size(); ++index) {
       const Feature& feature = ranking.present[index];
       present_.insert(is_joint() ? feature : feature + static_cast<State>(ranking.targets[index]));
@@ -36,6 +39,19 @@ class Ranker {
   }
 
   bool is_joint() const { return ranking_.targets.empty(); }
+
+  // Those of the variables that may join the parent.
+  std::vector<Slot> joinable_slots(FeatureView parent) const {
+    const NodeSet scope = scope_of(parent);
+    std::vector<Slot> slots;
+    for (Node variable = 0; variable < rows_.variable_count(); ++variable) {
+      if (!may_join(scope, variable)) continue;
+      for (State state = rows_.first_state(variable); state < rows_.end_state(variable); ++state) {
+        if (sample_.slots[state] != kNoSlot) slots.push_back(sample_.slots[state]);
+      }
+    }
+    return slots;
+  }
 
   void add_extensions(const Feature& parent, const ExtensionDerivatives& its, std::size_t most,
                       std::vector<Ranked>& found) const {
@@ -160,7 +176,10 @@ Candidates best_extensions(const Sample& sample, const Features& parents,
                            std::size_t max_per_parent, const Ranking& ranking, Worker worker) {
   const Ranker ranker(sample, ranking, worker);
   const auto rank = [&](std::span<const Feature> batch, std::vector<Ranked>& found, Worker own) {
-    const auto derivatives = ranker.derivatives.of_extensions(batch, ranker.is_joint(), own);
+    std::vector<std::vector<Slot>> wanted;
+    for (const Feature& parent : batch) wanted.push_back(ranker.joinable_slots(parent));
+    const auto derivatives =
+        ranker.derivatives.of_extensions(batch, wanted, ranker.is_joint(), own);
     for (std::size_t index = 0; index < batch.size(); ++index) {
       ranker.add_extensions(batch[index], derivatives[index], max_per_parent, found);
     }
@@ -177,7 +196,7 @@ Candidates best_among(const Sample& sample, const Features& offered, const Ranki
       ranker.add_itself(batch[index], derivatives[index], found);
     }
   };
-  return ranker.best_of(in_batches(offered, 3000, worker, rank));
+  return ranker.best_of(in_batches(offered, 16'000, worker, rank));
 }
 
 }  // namespace pgmkit::learn::markov

@@ -3,6 +3,14 @@
 #include <unordered_map>
 
 namespace pgmkit::learn::markov {
+namespace {
+
+float mark_of(kernels::MarkedRows rows, std::size_t row, Slot slot) {
+  const unsigned marks = rows.marks[row * rows.groups + slot / kernels::kGroupLanes];
+  return static_cast<float>(static_cast<int>(marks >> slot % kernels::kGroupLanes & 1));
+}
+
+}  // namespace
 
 template <class Add>
 void FeatureDerivatives::for_each_effect(FeatureView feature, std::size_t block,
@@ -99,8 +107,40 @@ std::vector<Derivatives> FeatureDerivatives::of(std::span<const Feature> feature
   return derivatives;
 }
 
+void FeatureDerivatives::sum_residuals(kernels::MarkedRows rows, std::size_t block,
+                                       std::span<const Slot> wanted, SlotDerivatives& sums) const {
+  const float* const weights = &sample_.weights[block * kernels::kTileRows];
+  for (const Slot slot : wanted) {
+    const float* const column = chances(block) + slot;
+    float residual = 0, variance = 0;
+    for (const std::uint32_t row : std::span(rows.rows, rows.count)) {
+      const float chance = column[row * sample_.slot_count()], expected = weights[row] * chance;
+      residual += mark_of(rows, row, slot) * weights[row] - expected;
+      variance += expected - expected * chance;
+    }
+    sums.residuals[slot] += residual;
+    sums.variances[slot] += variance;
+  }
+}
+
+void FeatureDerivatives::sum_marked(kernels::MarkedRows rows, const float* residuals,
+                                    const float* variances, std::span<const Slot> wanted,
+                                    SlotDerivatives& sums) {
+  for (const Slot slot : wanted) {
+    float residual = 0, variance = 0;
+    for (std::size_t index = 0; index < rows.count; ++index) {
+      const float mark = mark_of(rows, rows.rows[index], slot);
+      residual += mark * residuals[index];
+      variance += mark * variances[index];
+    }
+    sums.residuals[slot] += residual;
+    sums.variances[slot] += variance;
+  }
+}
+
 std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
-    std::span<const Feature> parents, bool is_joint, Worker worker) const {
+    std::span<const Feature> parents, std::span<const std::vector<Slot>> wanted, bool is_joint,
+    Worker worker) const {
   const SlotDerivatives zeros(sample_.slot_count());
   std::vector<ExtensionDerivatives> all(parents.size(), {{}, zeros, zeros});
   std::vector<Slot> slots;
@@ -112,11 +152,16 @@ std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
                                listed, 0};
     for (std::size_t index = 0; index < parents.size(); ++index) {
       ExtensionDerivatives& derivatives = all[index];
+      if (wanted[index].empty()) continue;
+      // One slot by itself costs about as much as two whole groups.
+      const bool are_few = 2 * wanted[index].size() < sample_.groups;
       marked.count = 0;
       sample_.rows.meeting(parents[index], block).for_each([&](std::size_t row) {
         listed[marked.count++] = static_cast<std::uint32_t>(row);
       });
-      if (marked.count > 0) {
+      if (are_few) {
+        sum_residuals(marked, block, wanted[index], derivatives.on_new);
+      } else if (marked.count > 0) {
         sample_.loops.sum_residuals(marked, &sample_.weights[first], chances(block),
                                     derivatives.on_new.residuals.data(),
                                     derivatives.on_new.variances.data());
@@ -140,6 +185,10 @@ std::vector<ExtensionDerivatives> FeatureDerivatives::of_extensions(
       if ((marked.count = count) == 0) continue;
       for (std::size_t row = 0; row < count; ++row)
         derivatives.parent += {residuals[row], variances[row]};
+      if (are_few) {
+        sum_marked(marked, residuals, variances, wanted[index], derivatives.on_old);
+        continue;
+      }
       sample_.loops.sum_marked(marked, residuals, variances, derivatives.on_old.residuals.data(),
                                derivatives.on_old.variances.data());
     }

@@ -38,11 +38,19 @@ class FeatureDerivatives {
 
   std::vector<Derivatives> of(std::span<const Feature> features, Worker worker) const;
 
-  // In separate regressions, which are not `is_joint`, only `on_new` is set.
-  std::vector<ExtensionDerivatives> of_extensions(std::span<const Feature> parents, bool is_joint,
-                                                  Worker worker) const;
+  // In separate regressions, which are not `is_joint`, only `on_new` is set. Each parent has a
+  // list of `wanted` slots, and the results of others may be left at zero.
+  std::vector<ExtensionDerivatives> of_extensions(std::span<const Feature> parents,
+                                                  std::span<const std::vector<Slot>> wanted,
+                                                  bool is_joint, Worker worker) const;
 
  private:
+  // As the kernels sum_residuals and sum_marked, but for the `wanted` slots alone.
+  void sum_residuals(kernels::MarkedRows rows, std::size_t block, std::span<const Slot> wanted,
+                     SlotDerivatives& sums) const;
+  static void sum_marked(kernels::MarkedRows rows, const float* residuals, const float* variances,
+                         std::span<const Slot> wanted, SlotDerivatives& sums);
+
   void describe(FeatureView condition, std::size_t block, kernels::ConditionRows& out) const;
 
   // Calls add(row, residual, variance) for each condition and each row of its context.

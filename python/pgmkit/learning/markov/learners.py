@@ -1,13 +1,14 @@
 """The structure learners. With a selector they offer it their fits; without, they make just one."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgmkit.independence.tester import Tester, blanket_level
+from pgmkit.independence.tester import Flags, Tester, blanket_level
 from pgmkit.inference.features import FeatureArrays
 from pgmkit.learning.markov import growing
 from pgmkit.learning.markov.fits import CLOSE, REFIT, Fit, Penalty, distinct, orders
@@ -29,6 +30,8 @@ _LASSO_START, _DEEP_START, _GROWTH_START, _REGRESSION_START = 0.8, 0.6, 1.5, 3.0
 _DENSE_L1_SHARES = (0.6, 0.35, 0.2)  # of the lasso's best l1
 _BLANKET_RIDGES = (10, 1, _LIGHT_RIDGE)
 _DEEP_PER_L1 = 1.5  # deep features are picked from more candidates than pairs, so they pay more
+# In standard errors. A model on the moral graph that leads by this much ends the search.
+_DECISIVE_ERRORS = 4
 
 GROWERS = {
     "auto": (growing.pairs, growing.shortenings, growing.extensions, growing.tree_paths),
@@ -77,28 +80,36 @@ def combine(job: Job) -> None:
     sparse = sparsified(job, selector, deep, generators)
     sparsest = sparse[-1]
     is_deep = orders(sparsest.parts[0].features).max(initial=0) > 2
+    moral_graph = functools.cache(lambda: moral_edges(trainer))
+    on_moral_graph = functools.cache(lambda: _grown_within(job, selector, moral_graph()))
+
+    def is_moral_graph_simpler() -> bool:
+        return bool(moral_graph().sum() / 2 < selector.edge_count(selector.best))
+
     if (is_deep or selector.is_clearly_worse(sparsest, selector.best)) and not selector.is_hopeless(
         sparsest
     ):
+        if is_moral_graph_simpler() and selector.is_clearly_worse(
+            selector.best, on_moral_graph(), errors=_DECISIVE_ERRORS
+        ):
+            return selector.favour([on_moral_graph()])
         # A few strong effects in narrow contexts are hidden by the pairs that stand in for them.
         grown = _grown(job, selector, [shorter, trees])
         sparse += sparsified(job, selector, grown, generators)
     selector.favour(sparse)
-    if not selector.is_hopeless(sparse[-1]):
-        _try_moral_graph(job, selector)
-
-
-def _try_moral_graph(job: Job, selector: ModelSelector) -> None:
-    """Grow features again, on only the edges of a Bayesian network's moral graph."""
-    joined = moral_edges(job.trainer)
-    if joined.sum() / 2 < selector.edge_count(selector.best):
-        trainer = job.trainer.within(joined)
-        own = ModelSelector(trainer, selector.validation)
-        _grown(replace(job, trainer=trainer), own, generators_of("auto", trainer))
+    if not selector.is_hopeless(sparse[-1]) and is_moral_graph_simpler():
         if selector.has_favoured:  # the allowance for fewer edges is made only once
-            selector.consider(*own.best.parts)
+            selector.consider(*on_moral_graph().parts)
         else:
-            selector.favour([own.best])
+            selector.favour([on_moral_graph()])
+
+
+def _grown_within(job: Job, selector: ModelSelector, joined: Flags) -> Assessment:
+    """The best model whose features are grown again, on only these edges."""
+    trainer = job.trainer.within(joined)
+    own = ModelSelector(trainer, selector.validation)
+    _grown(replace(job, trainer=trainer), own, generators_of("auto", trainer))
+    return own.best
 
 
 def induce(job: Job) -> None:
