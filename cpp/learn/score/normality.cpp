@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cmath>
-#include <memory>
 #include <numbers>
 #include <numeric>
 #include <vector>
@@ -31,27 +31,24 @@ class NormalityTest {
     });
     std::erase_if(columns, [](const Varying& own) { return !(own.range.low < own.range.high); });
     if (columns.empty()) return true;
-    // The paired columns, which are evenly spaced, go first.
-    const std::size_t step = (columns.size() - 1) / sample_.max_paired_columns + 1;
-    const std::size_t paired = (columns.size() - 1) / step + 1;
-    for (std::size_t index = 0; index < paired; ++index) {
-      std::swap(columns[index], columns[index * step]);
-    }
-    const std::size_t panels = (paired - 1) / kColumns + 1;
-    // Each thread has a spare panel for the columns that are not paired.
-    const auto packed =
-        std::make_unique_for_overwrite<Row[]>((panels + worker.thread_count()) * rows_);
+    std::vector<std::vector<Row>> scratch(worker.thread_count());
     std::atomic<bool> has_failed = false;
     worker.for_each((columns.size() - 1) / kColumns + 1, [&](std::size_t panel, Worker member) {
       if (has_failed) return;
       const auto rest = std::span(columns).subspan(panel * kColumns);
-      Row* rows = &packed[(panel < panels ? panel : panels + member.index()) * rows_];
+      scratch[member.index()].resize(rows_);
       if (!margins_pass(rest.first(std::min(kColumns, rest.size())),
-                        static_cast<double>(columns.size()), rows)) {
+                        static_cast<double>(columns.size()), scratch[member.index()].data())) {
         has_failed = true;
       }
     });
-    return !has_failed && pairs_pass(std::span(columns).first(paired), packed.get(), worker);
+    if (has_failed) return false;
+    std::vector<Varying> paired;
+    const std::size_t step = (columns.size() - 1) / sample_.max_paired_columns + 1;
+    for (std::size_t index = 0; index < columns.size(); index += step) {
+      paired.push_back(columns[index]);
+    }
+    return pairs_pass(paired, worker);
   }
 
  private:
@@ -66,8 +63,10 @@ class NormalityTest {
   struct Varying {
     const double* values;
     kernels::Range range;
+    // The standard score is (value * unit - mean) * scale. Its absolute value has the mean `size`.
+    double unit = 0, mean = 0, scale = 0, size = 0;
   };
-  // A row of a panel: some columns' standardised values, and then their centred absolute values.
+  // A row of a panel: a number for each of some columns, and then a second for each.
   struct alignas(64) Row {
     float values[kWidth];
   };
@@ -101,16 +100,18 @@ class NormalityTest {
     return sums;
   }
 
-  // Tests the extremes, skewness and kurtosis of each column, and fills the panel. Until the end,
-  // its second half says which values are observed.
-  bool margins_pass(std::span<const Varying> columns, double tests, Row* panel) {
+  // Tests the extremes, skewness and kurtosis of each column, and finds its standard scores. The
+  // panel takes the values, and whether they are observed.
+  bool margins_pass(std::span<Varying> columns, double tests, Row* panel) {
     for (std::size_t lane = 0; lane < kColumns; ++lane) {
       // Mapped onto [-1, 1], any column keeps its digits as floats.
-      const auto [values, range] = columns[std::min(lane, columns.size() - 1)];
-      const double unit =
-          std::ldexp(1.0, -std::max(std::ilogb(std::max(-range.low, range.high)), -1022));
-      const double middle = (range.low * unit + range.high * unit) / 2;
-      const double factor = 2 / (range.high * unit - range.low * unit);
+      Varying& own = columns[std::min(lane, columns.size() - 1)];
+      const double* const values = own.values;
+      const auto [low, high] = own.range;
+      const double unit = own.unit =
+          std::ldexp(1.0, -std::max(std::ilogb(std::max(-low, high)), -1022));
+      const double middle = own.mean = (low * unit + high * unit) / 2;
+      const double factor = own.scale = 2 / (high * unit - low * unit);
       std::size_t missing = 0;
       for (std::size_t row = 0; row < rows_; ++row) {
         const double value = values[sample_.chosen[row]];
@@ -137,8 +138,7 @@ class NormalityTest {
     auto [sizes, squares, cubes, fourths] = sums_of<4>(panel, [](float x, float) {
       return std::array{std::abs(x), x * x, x * x * x, x * x * (x * x)};
     });
-    Lanes scales, size_scales;
-    for (std::size_t lane = 0; lane < kColumns; ++lane) {
+    for (std::size_t lane = 0; lane < columns.size(); ++lane) {
       const double seen = observed[lane], variance = squares[lane] / seen;
       const double spread = std::sqrt(variance);
       const double furthest = (1 + std::abs(means[lane])) / spread - kMarginOfExtremes;
@@ -150,33 +150,52 @@ class NormalityTest {
             std::abs(skewness) < limit(tests) && std::abs(kurtosis) < limit(tests))) {
         return false;
       }
-      sizes[lane] /= observed[lane];
-      scales[lane] = static_cast<float>(1 / spread);
-      size_scales[lane] = static_cast<float>(1 / spread / std::sqrt(1 - 2 / std::numbers::pi));
-    }
-    for (std::size_t row = 0; row < rows_; ++row) {
-      float* values = panel[row].values;
-      const float root = roots_[row];
-#pragma GCC unroll 1
-      for (std::size_t lane = 0; lane < kColumns; ++lane) {
-        values[kColumns + lane] *=
-            (std::abs(values[lane]) - sizes[lane]) * size_scales[lane] * root;
-        values[lane] *= scales[lane] * root;
-      }
+      Varying& own = columns[lane];
+      own.mean += means[lane] / own.scale;
+      own.scale /= spread;
+      own.size = sizes[lane] / seen / spread;
     }
     return true;
   }
 
-  // The upper triangle of panels.
-  std::vector<float> products(const Row* packed, std::size_t panels, Worker worker) const {
+  // The weighted products of the two numbers that `terms` makes of each column's standard score, in
+  // the upper triangle of panels. A missing value counts as 0.
+  std::vector<float> products(std::span<const Varying> columns, auto terms, Worker worker) const {
     constexpr std::size_t kRowsAtOnce = 128;  // so that three panels stay in the nearest cache
-    const std::size_t stride = panels * kWidth;
+    const std::size_t panels = (columns.size() - 1) / kColumns + 1, stride = panels * kWidth;
     std::vector<float> sums(stride * stride);
+    std::vector<Row> packed(panels * kRowsAtOnce);
     for (std::size_t first = 0; first < rows_; first += kRowsAtOnce) {
+      const std::size_t count = std::min(kRowsAtOnce, rows_ - first);
+      worker.for_each(panels, [&](std::size_t panel, Worker) {
+        Row* const rows = &packed[panel * kRowsAtOnce];
+        const auto rest = columns.subspan(panel * kColumns);
+        Lanes sizes{};
+        for (std::size_t lane = 0; lane < std::min(kColumns, rest.size()); ++lane) {
+          const Varying own = rest[lane];
+          sizes[lane] = static_cast<float>(own.size);
+          for (std::size_t row = 0; row < count; ++row) {
+            const double value = own.values[sample_.chosen[first + row]];
+            rows[row].values[lane] = static_cast<float>((value * own.unit - own.mean) * own.scale);
+          }
+        }
+        for (std::size_t row = 0; row < count; ++row) {
+          const float root = roots_[first + row];
+          float* const values = rows[row].values;
+#pragma GCC unroll 1
+          for (std::size_t lane = 0; lane < kColumns; ++lane) {
+            const auto [one, other] = terms(values[lane] * root, sizes[lane] * root, root);
+            // By masks, as the compiler would not make vectors of a choice between floats.
+            const std::uint32_t is_seen = 0U - !std::isnan(values[lane]);
+            values[lane] = std::bit_cast<float>(std::bit_cast<std::uint32_t>(one) & is_seen);
+            values[kColumns + lane] =
+                std::bit_cast<float>(std::bit_cast<std::uint32_t>(other) & is_seen);
+          }
+        }
+      });
       worker.for_each(panels, [&](std::size_t left, Worker) {
-        const float* own = packed[left * rows_ + first].values;
-        kernels_.multiply_float_strip(own, own, panels - left, rows_ * kWidth, kWidth,
-                                      std::min(kRowsAtOnce, rows_ - first),
+        const float* own = packed[left * kRowsAtOnce].values;
+        kernels_.multiply_float_strip(own, own, panels - left, kRowsAtOnce * kWidth, kWidth, count,
                                       &sums[left * kWidth * (stride + 1)], stride);
       });
     }
@@ -185,16 +204,15 @@ class NormalityTest {
 
   // In a normal pair, one's size is uncorrelated with the other, and the correlation of the two
   // sizes follows from that of the values.
-  bool pairs_pass(std::span<const Varying> columns, Row* packed, Worker worker) const {
+  bool pairs_pass(std::span<const Varying> columns, Worker worker) const {
     const std::size_t count = columns.size(), panels = (count - 1) / kColumns + 1;
-    const std::vector<float> sums = products(packed, panels, worker);
-    for (std::size_t column = 0; has_missing_ && column < count; ++column) {
-      for (std::size_t row = 0; row < rows_; ++row) {
-        packed[column / kColumns * rows_ + row].values[column % kColumns] =
-            std::isnan(columns[column].values[sample_.chosen[row]]) ? 0 : roots_[row];
-      }
-    }
-    const auto overlaps = has_missing_ ? products(packed, panels, worker) : std::vector<float>();
+    const auto size_scale = static_cast<float>(1 / std::sqrt(1 - 2 / std::numbers::pi));
+    const auto with_size = [=](float score, float size, float) {
+      return std::array{score, (std::abs(score) - size) * size_scale};
+    };
+    const auto observed = [](float, float, float root) { return std::array{root, 0.0f}; };
+    const std::vector<float> sums = products(columns, with_size, worker);
+    const auto overlaps = has_missing_ ? products(columns, observed, worker) : std::vector<float>();
     const auto place = [](std::size_t column) { return column + column / kColumns * kColumns; };
     const std::size_t stride = panels * kWidth;
     const double most = limit(2 * static_cast<double>(count * count));

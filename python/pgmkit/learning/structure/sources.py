@@ -1,5 +1,6 @@
 """Picks the scorers that a local model needs on some data, and the families that each one gets."""
 
+import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -56,7 +57,8 @@ class Sources:
         self.omitted: set[str] = set()  # children with parent sets that a search could not fit
         model.require_types(samples, self._types)
         self._require_fitting_score()
-        routes = [self._route(name) for name in samples]
+        route_of = functools.cache(self._route)
+        routes = [route_of(sample, self._types[name]) for name, sample in samples.items()]
         numbers = {part: 0 for route in routes for part in route}
         numbers = {part: number for number, part in enumerate(numbers)}
         self._has_normal_part = any(part.fits == "normal" for part in numbers)
@@ -109,9 +111,8 @@ class Sources:
                 "Use score='bic' or 'laplace'."
             )
 
-    def _route(self, child: str) -> tuple[_Part, ...]:
-        """The part for the child's families, and then any for those with other types of parent."""
-        sample, its_type = self._samples[child], self._types[child]
+    def _route(self, sample: Sample, its_type: str) -> tuple[_Part, ...]:
+        """The part for a child's families, and then any for those with other types of parent."""
         alike = self._scorer(its_type, [its_type])
         mixed = self._scorer(its_type, self._present_types)
         assert alike is not None
