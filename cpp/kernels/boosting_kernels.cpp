@@ -196,13 +196,32 @@ void add_histograms(const HistogramRows& rows, size_t pairs, float* sums) {
   with_outputs(rows.outputs, [&](auto width) {
     constexpr size_t kFloats = 2 * width.value;
     const size_t count = rows.count, features = rows.features, stride = 2 * pairs;
-    const std::uint16_t* bins = rows.bins;
-    for (size_t row = 0; row < count; ++row, bins += features) {
+    for (size_t index = 0; index < count; ++index) {
+      const size_t row = rows.listed[index];
+      const std::uint16_t* const bins = rows.bins + row * features;
       float own[kFloats];
       __builtin_memcpy(own, rows.derivatives + row * kFloats, sizeof own);
       float* const leaf = sums + rows.leaves[row] * kFloats;
       for (size_t feature = 0; feature < features; ++feature) {
         add_floats<kFloats>(own, leaf + bins[feature] * stride);
+      }
+    }
+  });
+}
+
+void subtract_histograms(const Histograms& before, size_t leaves, const uint8_t* has_later,
+                         size_t pairs, float* sums) {
+  with_outputs(before.outputs, [&](auto width) {
+    constexpr size_t kFloats = 2 * width.value;
+    const float* whole = before.sums;
+    for (size_t bin = 0; bin < before.bins; ++bin, whole += 2 * before.pairs, sums += 2 * pairs) {
+      for (size_t leaf = 0; leaf < leaves; ++leaf) {
+        const size_t known = leaf + has_later[leaf] * leaves;
+        float rest[kFloats];
+        for (size_t at = 0; at < kFloats; ++at) {
+          rest[at] = whole[leaf * kFloats + at] - sums[known * kFloats + at];
+        }
+        __builtin_memcpy(sums + (known ^ leaves) * kFloats, rest, sizeof rest);
       }
     }
   });
@@ -233,7 +252,7 @@ void rate_splits(const float* __restrict sums, size_t bins, size_t pairs, bool i
       for (size_t lane = 0; lane < kLanes; ++lane) {
         const size_t at = first + lane;
         const float g = side[2 * at], rest = total[2 * at] - g;
-        const float h = side[2 * at + 1] + ridges[at];
+        const float h = __builtin_fabsf(side[2 * at + 1]) + ridges[at];
         const float other = __builtin_fabsf(total[2 * at + 1] - side[2 * at + 1]) + ridges[at];
         parts[lane] += g * g / h + rest * rest / other;
       }
@@ -269,8 +288,8 @@ void tilt(const SoftmaxRows& rows, const uint8_t* leaves, const float* factors) 
 
 namespace KERNEL_SET {
 extern const BoostingKernels boosting_kernels;
-const BoostingKernels boosting_kernels = {add_trees, tilt_classes, add_histograms, rate_splits,
-                                          tilt};
+const BoostingKernels boosting_kernels = {add_trees,           tilt_classes, add_histograms,
+                                          subtract_histograms, rate_splits,  tilt};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

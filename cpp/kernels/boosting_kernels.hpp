@@ -51,10 +51,16 @@ struct TiltRows {
 };
 
 struct HistogramRows {
+  const std::uint32_t* listed;  // the rows to add
   std::size_t count, features, outputs;
   const std::uint16_t* bins;  // by row and feature, numbered through all features
   const std::uint8_t* leaves;
   const float* derivatives;  // by row and output, a gradient and a Hessian
+};
+
+struct Histograms {
+  std::size_t bins, pairs, outputs;
+  const float* sums;  // `pairs` for each bin, by leaf and output
 };
 
 struct SoftmaxRows {
@@ -74,6 +80,11 @@ struct BoostingKernels {
 
   // Adds the rows' derivatives to `sums`: `pairs` for each bin, by leaf and output.
   void (*add_histograms)(const HistogramRows& rows, std::size_t pairs, float* sums);
+
+  // Each of `leaves` leaves has been split, and `sums` has one of its halves. That is the later one
+  // where `has_later` says so. This finds the other half from the sums `before` the split.
+  void (*subtract_histograms)(const Histograms& before, std::size_t leaves,
+                              const std::uint8_t* has_later, std::size_t pairs, float* sums);
 
   // For each of a feature's bins, the sum of G^2 / (H + ridge) over both sides of its split.
   // `scratch` has room for two bins.

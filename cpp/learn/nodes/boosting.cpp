@@ -1,6 +1,7 @@
 #include "learn/nodes/boosting.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numeric>
 
@@ -19,6 +20,10 @@ constexpr double kMinGainPerRow = 2e-4;  // for each tree
 // Each fold holds out a fifth of the rows. One is enough once the table has so many.
 constexpr std::size_t kParts = 5, kRowsForOneFold = 3000, kMinRows = 50;
 
+constexpr std::size_t kMaxLeaves = 1 << static_cast<int>(kMaxDepth);
+
+using Rows = std::span<const std::uint32_t>;
+
 class TreeGrower {
  public:
   TreeGrower(const BinnedFeatures& features, const kernels::BoostingKernels& kernels)
@@ -34,14 +39,15 @@ class TreeGrower {
         static_cast<std::size_t>(std::clamp(std::log2(rows / kRowsPerLeaf), 1.0, kMaxDepth));
   }
 
-  // Appends a tree to `trees`, and adds it to the loss.
-  void grow(Loss& loss, model::ObliviousTrees& trees, Random& random) {
+  // Appends a tree to `trees`, and adds it to the loss, in which only the listed rows have weight.
+  void grow(Loss& loss, Rows rows, model::ObliviousTrees& trees, Random& random) {
     const std::size_t outputs = trees.outputs = loss.outputs;
     std::ranges::fill(leaves_, 0);
     std::size_t depth = 0;
     double rating = 0;
     std::vector<std::size_t> used;
     while (depth < max_depth_) {
+      renew_histograms(loss, rows, depth);
       rate_splits(loss, depth);
       for (const std::size_t bin : used) ratings_[bin] = -1;
       // Each gain is scaled at random, which varies the trees and smooths their sum.
@@ -64,9 +70,9 @@ class TreeGrower {
     const std::size_t pairs = outputs << depth;
     sums_.assign(2 * pairs, 0);
     zeros_.resize(features_.rows);
-    kernels_.add_histograms(
-        {features_.rows, 1, outputs, zeros_.data(), leaves_.data(), loss.derivatives.data()}, pairs,
-        sums_.data());
+    kernels_.add_histograms({rows.data(), rows.size(), 1, outputs, zeros_.data(), leaves_.data(),
+                             loss.derivatives.data()},
+                            pairs, sums_.data());
     for (std::size_t at = 0; at < pairs; ++at) {
       const float step = sums_[2 * at] / (sums_[2 * at + 1] + loss.ridges[at % outputs]);
       const float most = loss.max_steps[at % outputs];
@@ -76,12 +82,50 @@ class TreeGrower {
   }
 
  private:
-  void rate_splits(const Loss& loss, std::size_t depth) {
-    const std::size_t pairs = std::max(loss.outputs << depth, kernels::kHistogramPadding);
-    sums_.assign(2 * pairs * features_.splits.size(), 0);
-    kernels_.add_histograms({features_.rows, features_.columns.size(), loss.outputs, bins_.data(),
-                             leaves_.data(), loss.derivatives.data()},
+  static std::size_t pairs_at(const Loss& loss, std::size_t depth) {
+    return std::max(loss.outputs << depth, kernels::kHistogramPadding);
+  }
+
+  // After a split, only the smaller half of each leaf is read, and the other follows by
+  // subtraction.
+  void renew_histograms(const Loss& loss, Rows rows, std::size_t depth) {
+    const std::size_t pairs = pairs_at(loss, depth), bins = features_.splits.size();
+    std::swap(sums_, sums_before_);
+    sums_.assign(2 * pairs * bins, 0);
+    if (depth > 0) rows = smaller_halves(rows, std::size_t{1} << (depth - 1));
+    kernels_.add_histograms({rows.data(), rows.size(), features_.columns.size(), loss.outputs,
+                             bins_.data(), leaves_.data(), loss.derivatives.data()},
                             pairs, sums_.data());
+    if (depth == 0) return;
+    const std::size_t before = std::size_t{1} << (depth - 1);
+    kernels_.subtract_histograms(
+        {bins, pairs_at(loss, depth - 1), loss.outputs, sums_before_.data()}, before,
+        &is_read_[before], pairs, sums_.data());
+  }
+
+  // Of the leaves before the last split. It sets `is_read_`.
+  Rows smaller_halves(Rows rows, std::size_t before) {
+    constexpr std::size_t kSampledRows =
+        1000;  // a wrong choice between similar halves costs little
+    std::array<std::size_t, kMaxLeaves> sizes{};
+    for (std::size_t at = 0; at < rows.size(); at += rows.size() / kSampledRows + 1) {
+      ++sizes[leaves_[rows[at]]];
+    }
+    for (std::size_t leaf = 0; leaf < before; ++leaf) {
+      is_read_[leaf] = sizes[leaf] < sizes[leaf + before];
+      is_read_[leaf + before] = !is_read_[leaf];
+    }
+    listed_.resize(features_.rows);
+    std::size_t count = 0;
+    for (const std::uint32_t row : rows) {
+      listed_[count] = row;
+      count += is_read_[leaves_[row]];
+    }
+    return Rows(listed_).first(count);
+  }
+
+  void rate_splits(const Loss& loss, std::size_t depth) {
+    const std::size_t pairs = pairs_at(loss, depth);
     ridges_.resize(pairs);
     for (std::size_t at = 0; at < pairs; ++at) ridges_[at] = loss.ridges[at % loss.outputs];
     scratch_.resize(4 * pairs);
@@ -111,12 +155,14 @@ class TreeGrower {
   const kernels::BoostingKernels& kernels_;
   std::vector<std::uint16_t> bins_, zeros_;
   std::vector<std::uint8_t> leaves_;
-  std::vector<float> sums_, ridges_, scratch_, ratings_;
+  std::vector<std::uint32_t> listed_;
+  std::array<std::uint8_t, kMaxLeaves> is_read_;
+  std::vector<float> sums_, sums_before_, ridges_, scratch_, ratings_;
   std::size_t max_depth_;
 };
 
 struct Fold {
-  std::vector<std::size_t> held_out;
+  std::vector<std::uint32_t> kept, held_out;
   std::unique_ptr<Loss> loss;
 };
 
@@ -171,9 +217,10 @@ Boosted boost(const BinnedFeatures& features, std::span<const double> weights,
   double held_weight = 0;
   for (std::size_t index = 0; index < folds.size(); ++index) {
     std::vector<float> kept(weights.begin(), weights.end());
-    for (std::size_t row = 0; row < rows; ++row) {
-      if (order[row] % kParts != index) continue;
-      folds[index].held_out.push_back(row);
+    for (std::uint32_t row = 0; row < rows; ++row) {
+      const bool is_held_out = order[row] % kParts == index;
+      (is_held_out ? folds[index].held_out : folds[index].kept).push_back(row);
+      if (!is_held_out) continue;
       held_weight += weights[row];
       kept[row] = 0;
     }
@@ -188,7 +235,7 @@ Boosted boost(const BinnedFeatures& features, std::span<const double> weights,
        ++round) {
     worker.checkpoint();
     model::ObliviousTrees unused;
-    for (Fold& fold : folds) grower.grow(*fold.loss, unused, random);
+    for (Fold& fold : folds) grower.grow(*fold.loss, fold.kept, unused, random);
     std::vector<double> gains = log_likelihoods(folds, weights);
     std::ranges::transform(gains, start, gains.begin(), std::minus());
     const double gain = std::accumulate(gains.begin(), gains.end(), 0.0);
@@ -204,9 +251,11 @@ Boosted boost(const BinnedFeatures& features, std::span<const double> weights,
   result.gain = std::max(0.0, best - 2 * error) / held_weight *
                 std::accumulate(weights.begin(), weights.end(), 0.0);
   const auto loss = make_loss({weights.begin(), weights.end()});
+  std::vector<std::uint32_t> all(rows);
+  std::iota(all.begin(), all.end(), 0);
   for (std::size_t round = 0; round < count; ++round) {
     worker.checkpoint();
-    grower.grow(*loss, result.trees, random);
+    grower.grow(*loss, all, result.trees, random);
   }
   return result;
 }
