@@ -118,6 +118,77 @@ void pack_panel(const PanelColumns& columns, const double* factors, size_t rows,
   }
 }
 
+void pack_and_sum(const double* columns, size_t stride, const double* weights,
+                  const StratifiedPanel& panel) {
+  double* __restrict const values = panel.values;
+  for (size_t row = 0; row < panel.rows; ++row) {
+    for (size_t lane = 0; lane < kPanelWidth; ++lane) {
+      values[row * kPanelWidth + lane] = columns[lane * stride + row];
+    }
+  }
+  const std::uint32_t* const strata = panel.strata;
+  Doubles* const sums = vectors(panel.by_stratum);
+  for (size_t row = 0, rows = panel.rows; row < rows; ++row) {
+    for (size_t j = 0; j < kAcross; ++j) {
+      sums[strata[row] * kAcross + j] += weights[row] * vectors(values)[row * kAcross + j];
+    }
+  }
+}
+
+void centre_panel(const double* factors, const StratifiedPanel& panel) {
+  const auto [values, rows, strata, means] = panel;
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t j = 0; j < kAcross; ++j) {
+      Doubles& own = vectors(values)[row * kAcross + j];
+      own = (own - vectors(means)[strata[row] * kAcross + j]) * factors[row];
+    }
+  }
+}
+
+void combine_panel(const double* panel, size_t rows, const double* matrix, double* sums) {
+  for (size_t j = 0; j < kAcross; ++j) {
+    Doubles factors[kPanelWidth];
+    for (size_t i = 0; i < kPanelWidth; ++i) factors[i] = vectors(matrix)[i * kAcross + j];
+    for (size_t row = 0; row < rows; ++row) {
+      Doubles sum = vectors(sums)[row * kAcross + j];
+      for (size_t i = 0; i < kPanelWidth; ++i) sum += panel[row * kPanelWidth + i] * factors[i];
+      vectors(sums)[row * kAcross + j] = sum;
+    }
+  }
+}
+
+// Several vectors at a time, as each subtraction waits for the one before.
+template <size_t Count = 6>
+void subtract_rows(const PartialFactor& factor, size_t place, size_t first, double* out) {
+  const size_t stride = factor.stride, rank = factor.rank;
+  for (; first + Count * kLanes <= stride; first += Count * kLanes) {
+    Doubles rest[Count];
+    for (size_t v = 0; v < Count; ++v) rest[v] = vectors(out + first)[v];
+    const double* row = factor.rows;
+    for (size_t index = 0; index < rank; ++index, row += stride) {
+      for (size_t v = 0; v < Count; ++v) rest[v] -= row[place] * vectors(row + first)[v];
+    }
+    for (size_t v = 0; v < Count; ++v) vectors(out + first)[v] = rest[v];
+  }
+  if constexpr (Count > 1) {
+    if (first < stride) subtract_rows<Count - 1>(factor, place, first, out);
+  }
+}
+
+void eliminate(const PartialFactor& factor, const double* whole, size_t place, size_t first,
+               double* out) {
+  first -= first % kLanes;
+  const size_t last = factor.size - 1;
+  for (size_t at = first; at < factor.stride; at += kLanes) {
+    Doubles entries = {};
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      entries[lane] = whole[factor.terms[at + lane < last ? at + lane : last]];
+    }
+    *vectors(out + at) = entries;
+  }
+  subtract_rows(factor, place, first, out);
+}
+
 // Forward substitution, for several vectors of candidates at once.
 void partial_out(const FactoredFit& fit, size_t candidates, double* variances, double* covariances,
                  double* scratch) {
@@ -248,6 +319,8 @@ extern const GaussianKernels gaussian_kernels;
 const GaussianKernels gaussian_kernels = {multiply_panels,       multiply_strip<double>,
                                           multiply_strip<float>, widen_range,
                                           add_deviations,        pack_panel,
+                                          pack_and_sum,          centre_panel,
+                                          combine_panel,         eliminate,
                                           partial_out,           add_moments,
                                           add_products};
 }  // namespace KERNEL_SET

@@ -53,6 +53,22 @@ using MultiplyStrip = void (*)(const Number* left, const Number* right, std::siz
                                std::size_t step, std::size_t width, std::size_t rows, Number* sums,
                                std::size_t stride);
 
+// Some rows of a panel, each in a stratum that has a panel's row of its own.
+struct StratifiedPanel {
+  double* values;
+  std::size_t rows;
+  const std::uint32_t* strata;
+  double* by_stratum;
+};
+
+// The rows so far of a Cholesky factor of some of a symmetric matrix's rows and columns.
+struct PartialFactor {
+  const double* rows;
+  std::size_t rank, stride;    // the stride is a multiple of kPanelWidth
+  const std::uint32_t* terms;  // the matrix's column at each place
+  std::size_t size;
+};
+
 struct GaussianKernels {
   // Adds to sums[i * stride + j] the product of the panels' columns i and j, for i below `width`
   // at least.
@@ -74,6 +90,22 @@ struct GaussianKernels {
   // Each row is multiplied by its factor, unless those are null.
   void (*pack_panel)(const PanelColumns& columns, const double* factors, std::size_t rows,
                      double* panel);
+
+  // Copies columns that are `stride` apart into the panel, and adds each row, times its weight, to
+  // that of its stratum.
+  void (*pack_and_sum)(const double* columns, std::size_t stride, const double* weights,
+                       const StratifiedPanel& panel);
+
+  // Takes from each row that of its stratum, and multiplies what is left by the row's factor.
+  void (*centre_panel)(const double* factors, const StratifiedPanel& panel);
+
+  // Adds to the panel `sums` the product of a panel with a square matrix, stored row after row.
+  void (*combine_panel)(const double* panel, std::size_t rows, const double* matrix, double* sums);
+
+  // Writes what the factor leaves of the matrix's row `whole`, whose term is at `place`. It may
+  // skip the places before `first`, and writes up to the stride.
+  void (*eliminate)(const PartialFactor& factor, const double* whole, std::size_t place,
+                    std::size_t first, double* out);
 
   // Each candidate's variance, and its covariance with the response, given the predictors.
   // All rows are padded, and `scratch` has room for kRowPadding numbers for each predictor.

@@ -18,6 +18,8 @@ constexpr double kClearLogP = -15;  // far below any usual level
 // Precise: it adds this share to the variance, and the rows are enough to show rare values.
 constexpr double kMaxNoise = 0.25;
 constexpr std::size_t kMinPreciseRows = 20'000;
+// Labels with many states have matrices of their own, with so many entries in all: 64 MB.
+constexpr std::size_t kMaxEntriesWithinLabels = 8'000'000;
 
 // The whole table's trace, moved by what the interactions change in some of its rows: a difference
 // estimator. None if those rows lack a state.
@@ -79,7 +81,8 @@ BasisTest::BasisTest(const Sample& sample, Expansion expansion, bool shares_work
     }
   }
   basis::Basis basis(std::move(columns));
-  for (const basis::Column& column : basis.columns) first_term_.push_back(column.first);
+  for (const basis::Column& column : basis.columns)
+    all_terms_.emplace_back(column, column.first, 1, HUGE_VAL);
   std::ptrdiff_t means = 1;
   if (has_groups()) {
     const auto& weights = basis.centre_within(expansion_.groups, rows, worker).weights;
@@ -87,6 +90,17 @@ BasisTest::BasisTest(const Sample& sample, Expansion expansion, bool shares_work
   }
   moments_ = basis::Moments::of(basis, rows, 1, *sample.kernels->gaussian, worker);
   spare_rows_ = moments_->rows - static_cast<double>(means);
+  within_label_.resize(basis.columns.size());
+  std::size_t entries = 0;
+  for (Node node = 0; node < basis.columns.size() && !has_groups(); ++node) {
+    const basis::Column& column = basis.columns[node];
+    if (!column.has_many_states || sample.variables[node].has_missing) continue;
+    const basis::Levels states{column.source.categories.states, column.source.categories};
+    const std::size_t needed = moments_->matrix.size() + states.count * basis.size();
+    if (entries + needed > kMaxEntriesWithinLabels) continue;
+    entries += moments_->matrix.size();
+    within_label_[node] = moments_->within(basis.means_by(states, rows, worker), worker);
+  }
 }
 
 count::RowSet BasisTest::row_set(const std::vector<std::uint32_t>* rows) const {
@@ -99,26 +113,48 @@ bool BasisTest::is_between_groups(const Question& question) const {
   return is_group_level_[question.x] || is_group_level_[question.y];
 }
 
-Trace BasisTest::additive_trace(const Question& question, const std::vector<std::uint32_t>* rows,
-                                Worker worker) {
-  const auto& columns = expansion_.columns;
-  const auto has_many_states = [&](Node node) { return columns[node].has_many_states; };
-  if (!moments_ || rows != nullptr || is_between_groups(question) ||
-      std::ranges::any_of(question.given, has_many_states)) {
-    return fit_on(question, row_set(rows), false, false, worker).trace;
+// The matrix, if any, in which every given label has a mean for each of its states.
+const basis::Moments* BasisTest::exact_moments(const Question& question) const {
+  if (!moments_ || is_between_groups(question)) return nullptr;
+  const basis::Moments* found = &*moments_;
+  for (const Node node : question.given) {
+    if (!expansion_.columns[node].has_many_states) continue;
+    if (found != &*moments_ || !within_label_[node]) return nullptr;
+    found = &*within_label_[node];
   }
-  return shared_trace(question, worker);
+  return found;
 }
 
-Trace BasisTest::shared_trace(const Question& question, Worker worker) {
-  const auto used = [&](Node node) {
-    return UsedTerms(expansion_.columns[node], first_term_[node], question.given.size(),
-                     spare_rows_);
+Trace BasisTest::additive_trace(const Question& question, const std::vector<std::uint32_t>* rows,
+                                Worker worker) {
+  const basis::Moments* moments = rows == nullptr ? exact_moments(question) : nullptr;
+  return moments ? shared_trace(question, *moments, worker)
+                 : fit_on(question, row_set(rows), false, false, worker).trace;
+}
+
+Trace BasisTest::shared_trace(const Question& question, const basis::Moments& moments,
+                              Worker worker) {
+  const double spare_rows = spare_rows_ - moments.absorbed;
+  // Most questions can afford all of a column's terms.
+  const auto used = [&](Node node, std::optional<UsedTerms>& fewer) -> const UsedTerms& {
+    const basis::Column& column = expansion_.columns[node];
+    const UsedTerms& all = all_terms_[node];
+    const std::size_t given = question.given.size();
+    if (all.all.empty() || (given > 0 && affordable_terms(given, spare_rows) >= column.size())) {
+      return all;
+    }
+    return fewer.emplace(column, all.all[0], given, spare_rows);
   };
-  basis::Terms given;
-  for (const Node node : question.given) std::ranges::copy(used(node).all, back_inserter(given));
-  return scratch_[worker.index()].residuals.trace(*moments_, given, used(question.x).tested,
-                                                  used(question.y).tested, spare_rows_);
+  Scratch& own = scratch_[worker.index()];
+  std::optional<UsedTerms> first, second;
+  own.given.clear();
+  for (const Node node : question.given) {
+    if (moments.absorbed > 0 && expansion_.columns[node].has_many_states) continue;
+    const basis::Terms& terms = used(node, first).all;
+    own.given.insert(own.given.end(), terms.begin(), terms.end());
+  }
+  return own.residuals.trace_in_series(moments, own.given, used(question.x, first).tested,
+                                       used(question.y, second).tested, spare_rows);
 }
 
 Answer BasisTest::ask(const Question& question, const std::vector<std::uint32_t>* rows,
@@ -138,11 +174,14 @@ Answer BasisTest::ask(const Question& question, const std::vector<std::uint32_t>
 }
 
 std::optional<Answer> BasisTest::screen(const Question& question, Worker worker) {
-  double given_share = 0;
   if (!moments_ || is_between_groups(question)) return std::nullopt;
-  for (const Node node : question.given) given_share += rough_share_[node];
+  const basis::Moments* const exact = exact_moments(question);
+  double given_share = 0;
+  for (const Node node : question.given) {
+    if (exact == nullptr || !within_label_[node]) given_share += rough_share_[node];
+  }
   if (given_share + rough_share_[question.x] + rough_share_[question.y] == 0) return std::nullopt;
-  const Trace trace = shared_trace(question, worker);
+  const Trace trace = shared_trace(question, exact ? *exact : *moments_, worker);
   Answer answer = pillai_answer(trace);
   answer.is_provisional = true;
   // Given columns that explain up to two thirds of x and y leave at most this correlation.
@@ -182,7 +221,7 @@ Answer BasisTest::confirm(const Question& question, const std::vector<std::uint3
 }
 
 RowFit BasisTest::fit_on(const Question& question, const count::RowSet& rows, bool has_interactions,
-                         bool keeps_residuals, Worker worker) const {
+                         bool keeps_residuals, Worker worker) {
   if (rows.size > kMaxTestedRows) {
     const std::vector<std::uint32_t> chosen = basis::sample_of(rows, kMaxTestedRows);
     return fit_on(question, row_set(&chosen), has_interactions, keeps_residuals, worker);
@@ -192,7 +231,7 @@ RowFit BasisTest::fit_on(const Question& question, const count::RowSet& rows, bo
   for (const Node node : question.given) own.columns.push_back(expansion_.columns[node]);
   return fit_rows(std::move(own), rows,
                   {is_between_groups(question), has_interactions, keeps_residuals},
-                  *sample_.kernels->gaussian, worker);
+                  scratch_[worker.index()].storage, *sample_.kernels->gaussian, worker);
 }
 
 }  // namespace pgmkit::learn::independence

@@ -36,22 +36,26 @@ class BasisTest {
  private:
   struct alignas(128) Scratch {
     Residuals residuals;
+    Design::Storage storage;
+    basis::Terms given;
   };
 
   count::RowSet row_set(const std::vector<std::uint32_t>* rows) const;
   bool is_between_groups(const Question& question) const;
-  Trace shared_trace(const Question& question, Worker worker);
+  const basis::Moments* exact_moments(const Question& question) const;
+  Trace shared_trace(const Question& question, const basis::Moments& moments, Worker worker);
   Trace additive_trace(const Question& question, const std::vector<std::uint32_t>* rows,
                        Worker worker);
   RowFit fit_on(const Question& question, const count::RowSet& rows, bool has_interactions,
-                bool keeps_residuals, Worker worker) const;
+                bool keeps_residuals, Worker worker);
 
   const Sample& sample_;
   const Expansion expansion_;
   std::vector<std::uint32_t> weighted_rows_;
-  std::vector<bool> is_group_level_;  // by column
-  std::vector<basis::Term> first_term_;
-  std::optional<basis::Moments> moments_;  // within the groups
+  std::vector<bool> is_group_level_;                         // by column
+  std::vector<UsedTerms> all_terms_;                         // by column, numbered as in the matrix
+  std::optional<basis::Moments> moments_;                    // within the groups
+  std::vector<std::optional<basis::Moments>> within_label_;  // by column, if it has many states
   std::vector<double> rough_share_;  // by column, of the rows that the matrix has only roughly
   double spare_rows_ = 0;
   std::vector<Scratch> scratch_;

@@ -2,114 +2,124 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace pgmkit::learn::independence {
 
-Design::Design(const basis::Basis& basis, const count::RowSet& rows, Worker worker)
-    : terms_(basis.size()), weights_(rows.size) {
-  constexpr std::size_t kAtOnce = basis::Basis::kRowsAtOnce;
-  for (std::size_t index = 0; index < rows.size; ++index) weights_[index] = rows.weight(index);
-  for (Values& values : terms_) values.reserve(rows.size);
-  Values block(size() * kAtOnce);
-  for (std::size_t first = 0; first < rows.size; first += kAtOnce) {
-    if (first % (64 * kAtOnce) == 0) worker.checkpoint();
-    const std::size_t count = std::min(kAtOnce, rows.size - first);
-    basis.expand(rows, first, count, block.data(), kAtOnce);
-    for (std::size_t term = 0; term < size(); ++term) {
-      const double* values = &block[term * kAtOnce];
-      terms_[term].insert(terms_[term].end(), values, values + count);
-    }
-  }
-}
+using kernels::kPanelWidth;
+constexpr std::size_t kTileRows = basis::Basis::kRowsAtOnce;
 
-Design::Values Design::means_of(const Values& values) const {
-  Values means(stratum_weights_.size());
-  for (std::size_t row = 0; row < values.size(); ++row) {
-    means[stratum_of_[row]] += weights_[row] * values[row];
-  }
-  for (std::size_t stratum = 0; stratum < means.size(); ++stratum) {
-    means[stratum] /= stratum_weights_[stratum];
-  }
-  return means;
-}
-
-void Design::centre(Values& values) const {
-  if (stratum_of_.empty()) return;
-  const Values means = means_of(values);
-  for (std::size_t row = 0; row < values.size(); ++row) values[row] -= means[stratum_of_[row]];
-}
-
-void Design::set_strata(Strata strata) {
-  stratum_of_ = std::move(strata.of_row);
-  stratum_weights_.assign(strata.count, 0);
+Design::Design(Values weights, Strata strata, Storage& storage,
+               const kernels::GaussianKernels& kernels, Worker worker)
+    : weights_(std::move(weights)),
+      strata_(std::move(strata)),
+      storage_(storage),
+      worker_(worker),
+      roots_(weights_.size()),
+      stratum_weights_(strata_.count) {
+  sums_.loops = &kernels;
   for (std::size_t row = 0; row < weights_.size(); ++row) {
-    stratum_weights_[stratum_of_[row]] += weights_[row];
+    roots_[row] = std::sqrt(weights_[row]);
+    stratum_weights_[strata_.of_row[row]] += weights_[row];
+  }
+  for (const double weight : stratum_weights_) sums_.rows += weight;
+}
+
+// These rows of all panels stay in the cache.
+template <class Visit>
+void Design::for_each_tile(Visit visit) const {
+  for (std::size_t first = 0; first < weights_.size(); first += kTileRows) {
+    if (first % (32 * kTileRows) == 0) worker_.checkpoint();
+    visit(first, std::min(kTileRows, weights_.size() - first));
   }
 }
 
-void Design::average_within(Strata strata) {
-  set_strata(std::move(strata));
-  for (Values& values : terms_) values = means_of(values);
-  weights_.assign(stratum_weights_.size(), 1);
-  stratum_of_.clear();
+void Design::widen_sums(std::size_t panels) {
+  const std::size_t size = panels * kPanelWidth;
+  Values matrix(size * size);
+  for (basis::Term term = 0; term < sums_.size; ++term) {
+    std::copy_n(sums_.row(term), sums_.size, &matrix[term * size]);
+  }
+  sums_.matrix = std::move(matrix);
+  sums_.size = sums_.stride = size;
+  sums_.means.resize(size);
 }
 
-void Design::centre_within(Strata strata) {
-  set_strata(std::move(strata));
-  for (Values& values : terms_) centre(values);
-}
-
-basis::Term Design::add(Values values) {
-  centre(values);
-  terms_.push_back(std::move(values));
-  return static_cast<basis::Term>(size() - 1);
-}
-
-double Design::spare_rows() const {
-  const std::size_t strata = stratum_of_.empty() ? 1 : stratum_weights_.size();
-  return std::accumulate(weights_.begin(), weights_.end(), 0.0) - static_cast<double>(strata);
-}
-
-basis::Moments Design::moments(const kernels::GaussianKernels& kernels, Worker worker) const {
-  const auto fill = [&](std::size_t first, std::size_t count, double* values, double* weights) {
-    for (std::size_t term = 0; term < size(); ++term) {
-      std::copy_n(&terms_[term][first], count, values + term * basis::Basis::kRowsAtOnce);
+basis::Term Design::add_terms(std::size_t terms, const Fill& fill) {
+  const kernels::GaussianKernels& kernels = *sums_.loops;
+  const std::size_t old = panel_count(), added = (terms + kPanelWidth - 1) / kPanelWidth;
+  widen_sums(old + added);
+  storage_.resize(std::max(storage_.size(), old + added));
+  for (std::size_t panel = old; panel < old + added; ++panel) {
+    if (storage_[panel].size() < weights_.size()) {
+      storage_[panel] = std::vector<PanelRow>(weights_.size());
     }
-    std::copy_n(&weights_[first], count, weights);
+  }
+
+  Values columns(added * kPanelWidth * kTileRows);
+  std::vector<PanelRow> means(added * strata_.count);
+  const auto rows_of = [&](std::size_t panel, std::size_t first, std::size_t count) {
+    return kernels::StratifiedPanel{storage_[old + panel][first].values, count,
+                                    &strata_.of_row[first], means[panel * strata_.count].values};
   };
-  return basis::Moments::of(size(), weights_.size(), fill, kernels, worker);
+  for_each_tile([&](std::size_t first, std::size_t count) {
+    fill(first, count, columns.data());
+    for (std::size_t panel = 0; panel < added; ++panel) {
+      kernels.pack_and_sum(&columns[panel * kPanelWidth * kTileRows], kTileRows, &weights_[first],
+                           rows_of(panel, first, count));
+    }
+  });
+  for (std::size_t index = 0; index < means.size(); ++index) {
+    for (double& sum : means[index].values) sum /= stratum_weights_[index % strata_.count];
+  }
+  for_each_tile([&](std::size_t first, std::size_t count) {
+    for (std::size_t right = old; right < old + added; ++right) {
+      kernels.centre_panel(&roots_[first], rows_of(right - old, first, count));
+      for (std::size_t left = 0; left <= right; ++left) {
+        kernels.multiply_panels(
+            storage_[left][first].values, storage_[right][first].values, kPanelWidth, count,
+            &sums_.matrix[(left * sums_.stride + right) * kPanelWidth], sums_.stride);
+      }
+    }
+  });
+  return static_cast<basis::Term>(old * kPanelWidth);
 }
+
+basis::Moments Design::moments() const { return basis::Moments::of_sums(sums_, worker_); }
 
 std::vector<Design::Values> Design::values_of(const std::vector<Residuals::Combination>& sums,
-                                              const basis::Moments& moments, Worker worker) const {
-  constexpr std::size_t kAtOnce = 256;  // these rows of all terms stay in the cache
-  std::vector<Values> found(sums.size(), Values(weights_.size()));
+                                              const basis::Moments& moments) const {
+  // By panel of the sums, then by term.
+  const std::size_t outputs = (sums.size() + kPanelWidth - 1) / kPanelWidth;
+  std::vector<PanelRow> factors(outputs * sums_.size);
   const double root = std::sqrt(moments.rows);
-  for (std::size_t first = 0; first < weights_.size(); first += kAtOnce) {
-    if (first % (32 * kAtOnce) == 0) worker.checkpoint();
-    const std::size_t count = std::min(kAtOnce, weights_.size() - first);
-    for (std::size_t index = 0; index < sums.size(); ++index) {
-      double* __restrict to = &found[index][first];
-      const auto& [terms, coefficients] = sums[index];
-      // Four terms at a time, which saves most of the stores.
-      for (std::size_t done = 0; done < terms.size(); done += 4) {
-        const double* from[4];
-        double factors[4] = {}, offset = 0;
-        for (std::size_t k = 0; k < 4; ++k) {
-          const basis::Term term = terms[std::min(done + k, terms.size() - 1)];
-          from[k] = &terms_[term][first];
-          if (done + k < terms.size())
-            factors[k] = coefficients[done + k] * moments.scales[term] * root;
-          offset += factors[k] * moments.means[term];
-        }
+  for (std::size_t index = 0; index < sums.size(); ++index) {
+    const auto& [terms, coefficients] = sums[index];
+    for (std::size_t k = 0; k < terms.size(); ++k) {
+      factors[index / kPanelWidth * sums_.size + terms[k]].values[index % kPanelWidth] =
+          coefficients[k] * moments.scales[terms[k]] * root;
+    }
+  }
+  std::vector<Values> found(sums.size());
+  for (Values& values : found) values.resize(weights_.size());
+  for_each_tile([&](std::size_t first, std::size_t count) {
+    double inverses[kTileRows];
+    for (std::size_t row = 0; row < count; ++row) inverses[row] = 1 / roots_[first + row];
+    for (std::size_t output = 0; output < outputs; ++output) {
+      PanelRow totals[kTileRows] = {};
+      for (std::size_t panel = 0; panel < panel_count(); ++panel) {
+        sums_.loops->combine_panel(storage_[panel][first].values, count,
+                                   factors[output * sums_.size + panel * kPanelWidth].values,
+                                   totals[0].values);
+      }
+      const std::size_t end = std::min((output + 1) * kPanelWidth, sums.size());
+      for (std::size_t index = output * kPanelWidth; index < end; ++index) {
+        double* const to = &found[index][first];
         for (std::size_t row = 0; row < count; ++row) {
-          to[row] += (factors[0] * from[0][row] + factors[1] * from[1][row]) +
-                     (factors[2] * from[2][row] + factors[3] * from[3][row]) - offset;
+          to[row] = totals[row].values[index % kPanelWidth] * inverses[row];
         }
       }
     }
-  }
+  });
   return found;
 }
 

@@ -6,11 +6,9 @@ namespace pgmkit::learn::independence {
 
 UsedTerms::UsedTerms(const basis::Column& column, basis::Term first, std::size_t given,
                      double spare_rows) {
-  // Curves may take up one row in this many, which still finds y = x² in 30 rows.
-  constexpr double kRowsPerTerm = 4;
   if (column.size() == 0) return;
   tested.leads = column.lead.terms.size();
-  const double affordable = spare_rows / (kRowsPerTerm * static_cast<double>(given + 2));
+  const double affordable = affordable_terms(given, spare_rows);
   const auto count = static_cast<basis::Term>(
       std::clamp<double>(affordable, static_cast<double>(tested.leads), column.size()));
   std::size_t tested_count = tested.leads;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace pgmkit::learn::independence {
 namespace {
@@ -38,52 +40,95 @@ Residuals::Combination residual_in(const basis::Factor& factor, std::size_t plac
   return sum;
 }
 
+template <class Term>
+void append_terms(std::vector<Term>& list, const TestedTerms& x, const TestedTerms& y) {
+  for (const basis::Terms* terms : {&x.terms, &y.terms, &x.raw, &y.raw}) {
+    list.insert(list.end(), terms->begin(), terms->end());
+  }
+}
+
 }  // namespace
 
 Trace Residuals::trace(const basis::Moments& moments, const basis::Terms& given,
                        const TestedTerms& x, const TestedTerms& y, double spare_rows) {
-  given_.terms = given;
-  for (const basis::Terms* terms : {&x.terms, &y.terms, &x.raw, &y.raw}) {
-    given_.terms.insert(given_.terms.end(), terms->begin(), terms->end());
+  factor_.terms = given;
+  append_terms(factor_.terms, x, y);
+  factor_.reset(moments);
+  for (std::size_t place = 0; place < given.size(); ++place) factor_.pivot(place, place);
+  return correlate(given.size(), x, y, spare_rows);
+}
+
+Trace Residuals::trace_in_series(const basis::Moments& moments, const basis::Terms& given,
+                                 const TestedTerms& x, const TestedTerms& y, double spare_rows) {
+  if (series_.moments != &moments || series_.given != given) {
+    series_.moments = &moments;
+    series_.given = given;
+    series_.places = 0;
+    series_.is_factored = false;
   }
-  given_.reset(moments);
-  for (std::size_t place = 0; place < given.size(); ++place) given_.pivot(place);
-  const std::size_t rank = given_.rank(), end = given.size() + x.terms.size() + y.terms.size();
+  series_.places += given.size() + x.terms.size() + y.terms.size();
+  if (series_.places < moments.size) return trace(moments, given, x, y, spare_rows);
+  basis::Factor& all = series_.of_all_terms;
+  if (!std::exchange(series_.is_factored, true)) {
+    all.terms.resize(moments.size);
+    std::iota(all.terms.begin(), all.terms.end(), 0);
+    all.reset(moments);
+    for (const basis::Term term : given) all.pivot(term);
+  }
+  series_.tested.clear();
+  append_terms(series_.tested, x, y);
+  factor_.restrict(all, series_.tested);
+  return correlate(0, x, y, spare_rows);
+}
+
+Trace Residuals::correlate(std::size_t first, const TestedTerms& x, const TestedTerms& y,
+                           double spare_rows) {
+  const std::size_t rank = factor_.rank(), first_of_y = first + x.terms.size();
   Trace trace;
-  trace.rows = moments.rows;
+  trace.rows = factor_.moments().rows;
   trace.spare_rows = spare_rows - static_cast<double>(rank);
-  for (std::size_t place = end; place < given_.terms.size(); ++place) {
-    if (given_.covariance(place, place) < basis::kMinPivot) return trace;
+  first_place_ = {first, first_of_y};
+  for (std::size_t place = first_of_y + y.terms.size(); place < factor_.terms.size(); ++place) {
+    if (factor_.covariance(place, place) < basis::kMinPivot) return trace;
   }
 
-  const auto whiten = [&](std::size_t side, const TestedTerms& tested, std::size_t first) {
+  const auto whiten = [&](std::size_t side, const TestedTerms& tested) {
     Nested found;
-    first_place_[side] = first;
-    sides_[side] = given_;
     pivots_[side].clear();
     for (std::size_t index = 0; index < tested.terms.size(); ++index) {
-      if (!sides_[side].pivot(first + index)) continue;
-      pivots_[side].push_back(first + index);
+      const std::size_t place = first_place_[side] + index;
+      if (!factor_.pivot(place, place)) continue;
+      pivots_[side].push_back(place);
       found.lead += index < tested.leads;
       found.all += 1;
     }
     return found;
   };
-  trace.x_rank = whiten(0, x, given.size());
-  trace.y_rank = whiten(1, y, given.size() + x.terms.size());
-
   // The factor of x has its whitened terms' covariances with the terms of y, which y's whitens.
-  const std::size_t width = pivots_[1].size();
-  trace.correlations.resize(pivots_[0].size() * width);
-  for (std::size_t a = 0; a < pivots_[0].size(); ++a) {
-    double* correlations = trace.correlations.data() + a * width;
-    for (std::size_t b = 0; b < width; ++b) {
-      const std::size_t place = pivots_[1][b];
-      double rest = sides_[0].row(rank + a)[place];
-      for (std::size_t k = 0; k < b; ++k) rest -= sides_[1].row(rank + k)[place] * correlations[k];
-      correlations[b] = rest / sides_[1].row(rank + b)[place];
-    }
+  trace.x_rank = whiten(0, x);
+  const std::size_t height = pivots_[0].size();
+  covariances_.resize(y.terms.size() * height);
+  for (std::size_t a = 0; a < height; ++a) {
+    const double* const row = factor_.row(rank + a) + first_of_y;
+    for (std::size_t b = 0; b < y.terms.size(); ++b) covariances_[b * height + a] = row[b];
   }
+  factor_.truncate(rank);
+  trace.y_rank = whiten(1, y);
+  const std::size_t width = pivots_[1].size();
+  const auto of_y = [&](std::size_t b) {
+    return covariances_.data() + (pivots_[1][b] - first_of_y) * height;
+  };
+  trace.correlations.resize(height * width);
+  for (std::size_t b = 0; b < width; ++b) {
+    double* __restrict const rest = of_y(b);
+    for (std::size_t k = 0; k < b; ++k) {
+      const double own = factor_.row(rank + k)[pivots_[1][b]], *const earlier = of_y(k);
+      for (std::size_t a = 0; a < height; ++a) rest[a] -= own * earlier[a];
+    }
+    const double root = factor_.row(rank + b)[pivots_[1][b]];
+    for (std::size_t a = 0; a < height; ++a) trace.correlations[a * width + b] = rest[a] /= root;
+  }
+  factor_.truncate(rank);
   trace.sum_squares();
   return trace;
 }
@@ -99,20 +144,21 @@ void Trace::sum_squares() {
   }
 }
 
-std::vector<Residuals::Combination> Residuals::whitened(std::size_t side) const {
+std::vector<Residuals::Combination> Residuals::whitened(std::size_t side) {
   std::vector<Combination> found;
-  basis::Factor factor = given_;
+  const std::size_t rank = factor_.rank();
   for (const std::size_t place : pivots_[side]) {
-    found.push_back(residual_in(factor, place));
-    const double inverse = 1 / std::sqrt(factor.covariance(place, place));
+    found.push_back(residual_in(factor_, place));
+    const double inverse = 1 / std::sqrt(factor_.covariance(place, place));
     for (double& coefficient : found.back().coefficients) coefficient *= inverse;
-    factor.pivot(place);
+    factor_.pivot(place, place);
   }
+  factor_.truncate(rank);
   return found;
 }
 
 Residuals::Combination Residuals::residual(std::size_t side, std::size_t index) const {
-  return residual_in(given_, first_place_[side] + index);
+  return residual_in(factor_, first_place_[side] + index);
 }
 
 // Two corrections, of which the larger p-value counts. One takes the variance over permutations of

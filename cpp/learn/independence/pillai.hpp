@@ -58,17 +58,34 @@ class Residuals {
   Trace trace(const basis::Moments& moments, const basis::Terms& given, const TestedTerms& x,
               const TestedTerms& y, double spare_rows);
 
-  // The whitened residuals behind the last trace, of x (0) or y (1), the leading ones first.
-  std::vector<Combination> whitened(std::size_t side) const;
+  // The same, for a series of questions that may well share their given terms. Once enough have,
+  // those are regressed out of all the other terms at once. That changes no digit of a trace.
+  Trace trace_in_series(const basis::Moments& moments, const basis::Terms& given,
+                        const TestedTerms& x, const TestedTerms& y, double spare_rows);
+
+  // The whitened residuals behind the last `trace`, of x (0) or y (1), the leading ones first.
+  std::vector<Combination> whitened(std::size_t side);
 
   // What the given terms leave of one of the tested terms.
   Combination residual(std::size_t side, std::size_t index) const;
 
  private:
-  basis::Factor given_;
+  // The factor has the given terms as pivots, and from place `first` on those of x and y.
+  Trace correlate(std::size_t first, const TestedTerms& x, const TestedTerms& y, double spare_rows);
+
+  basis::Factor factor_;
   std::array<std::size_t, 2> first_place_;
-  std::array<basis::Factor, 2> sides_;
   std::array<std::vector<std::size_t>, 2> pivots_;
+  std::vector<double> covariances_;
+
+  struct Series {
+    const basis::Moments* moments = nullptr;
+    basis::Terms given;
+    std::size_t places = 0;  // of the factors that its questions have had so far
+    bool is_factored = false;
+    basis::Factor of_all_terms;
+    std::vector<std::size_t> tested;
+  } series_;
 };
 
 // Without the fourth moments, the residuals are taken to be normal.

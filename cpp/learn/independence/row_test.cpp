@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
-
-#include "learn/independence/design.hpp"
 
 namespace pgmkit::learn::independence {
 namespace {
 
 using Values = Design::Values;
+constexpr std::size_t kFillStride = basis::Basis::kRowsAtOnce;
 
 // Interactions, as products or as strata, may take up one row in this many.
 constexpr double kRowsPerInteraction = 15;
@@ -71,30 +71,47 @@ FourthMoments fourth_moments(const Lengths& x, const Lengths& y, const Values& w
   return found;
 }
 
+// Returns false if the values are constant.
+bool squash(Values& values, const Values& weights, double rows) {
+  double sum = 0, squares = 0;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    sum += weights[row] * values[row];
+    squares += weights[row] * values[row] * values[row];
+  }
+  const double mean = sum / rows, variance = squares / rows - mean * mean;
+  if (variance < basis::kMinPivot) return false;
+  for (double& value : values) {
+    value = (value - mean) / std::sqrt(3 * variance + (value - mean) * (value - mean));
+  }
+  return true;
+}
+
 class RowTest {
  public:
   RowTest(Expansion expansion, const count::RowSet& rows, RowTestOptions options,
-          const kernels::GaussianKernels& kernels, Worker worker)
+          Design::Storage& storage, const kernels::GaussianKernels& kernels, Worker worker)
       : basis_(std::move(expansion.columns)),
         rows_(rows),
         options_(options),
-        kernels_(kernels),
-        worker_(worker),
-        design_(basis_, rows, worker),
         is_stratum_(basis_.columns.size()),
         x_has_many_states_(basis_.columns[0].has_many_states && !options.is_between_groups),
         are_exchangeable_(basis_.columns.size() == 2 &&
                           (expansion.groups.count == 0 || options.is_between_groups)) {
-    Strata strata{std::vector<std::uint32_t>(rows.size), 1};
-    if (expansion.groups.count > 0) split(strata, expansion.groups, rows);
+    Values weights;
     if (options.is_between_groups) {
-      design_.average_within(std::exchange(strata, {{}, 1}));
+      average_within(expansion.groups, worker);
+      weights.assign(groups_.size(), 1);
     } else {
-      stratify(strata);
+      weights.resize(rows.size);
+      for (std::size_t index = 0; index < rows.size; ++index) weights[index] = rows.weight(index);
     }
-    if (options.has_interactions) remember_uncentred();
-    if (strata.count > 1) design_.centre_within(std::move(strata));
-    const double spare_rows = design_.spare_rows();
+    Strata strata{std::vector<std::uint32_t>(weights.size()), 1};
+    if (!options.is_between_groups) {
+      if (expansion.groups.count > 0) split(strata, expansion.groups, rows);
+      stratify(strata, std::accumulate(weights.begin(), weights.end(), 0.0));
+    }
+    design_.emplace(std::move(weights), std::move(strata), storage, kernels, worker);
+    const double spare_rows = design_->spare_rows();
     room_ = spare_rows / kRowsPerInteraction;
     for (std::size_t place = 0; place < basis_.columns.size(); ++place) {
       const basis::Column& column = basis_.columns[place];
@@ -106,7 +123,7 @@ class RowTest {
 
   RowFit fit() {
     if (x_has_many_states_) ends_[0] = {};
-    if (options_.has_interactions) add_products();
+    add_terms(options_.has_interactions ? choose_products() : Products());
     RowFit found{regress(), {}, {}};
     Trace& trace = found.trace;
     const auto has_ranks = [&] {
@@ -117,14 +134,12 @@ class RowTest {
       trace = regress();
     }
     if (!options_.keeps_residuals || !has_ranks()) return found;
-    for (const std::size_t side : {0, 1}) {
-      found.whitened[side] = design_.values_of(residuals_.whitened(side), moments_, worker_);
-    }
+    found.whitened = values_of({residuals_.whitened(0), residuals_.whitened(1)});
     const auto& [x, y] = found.whitened;
     const Lengths of_x =
         x_has_many_states_ ? compare_states(y, trace) : lengths_of(x, trace.x_rank.lead);
     found.fourth =
-        fourth_moments(of_x, lengths_of(y, trace.y_rank.lead), design_.weights(), trace.rows);
+        fourth_moments(of_x, lengths_of(y, trace.y_rank.lead), design_->weights(), trace.rows);
     found.fourth->of_both.lead -= 2 * trace.squares.lead;
     found.fourth->of_both.all -= 2 * trace.squares.all;
     found.fourth->are_exchangeable = are_exchangeable_;
@@ -132,8 +147,18 @@ class RowTest {
   }
 
  private:
+  using Products = std::vector<std::pair<basis::Term, basis::Term>>;
+  using Combinations = std::vector<Residuals::Combination>;
+
+  void average_within(const basis::Levels& groups, Worker worker) {
+    group_means_ = basis_.means_by(groups, rows_, worker);
+    for (std::size_t group = 0; group < groups.count; ++group) {
+      if (group_means_.weights[group] > 0) groups_.push_back(group);
+    }
+  }
+
   // By the given labels that have many states and, if the rows allow it, by all discrete columns.
-  void stratify(Strata& strata) {
+  void stratify(Strata& strata, double weight) {
     const auto split_by = [&](Strata& chosen, std::vector<bool>& marks, auto is_wanted) {
       for (std::size_t place = 2; place < marks.size(); ++place) {
         if (marks[place] || !is_wanted(basis_.columns[place])) continue;
@@ -147,92 +172,129 @@ class RowTest {
     std::vector<bool> marks = is_stratum_;
     split_by(finer, marks, [](const auto& column) { return !column.source.is_numeric(); });
     const auto added = static_cast<double>(finer.count - strata.count);
-    if (added * kRowsPerInteraction > design_.spare_rows()) return;
+    if (added * kRowsPerInteraction > weight - 1) return;
     strata = std::move(finer);
     is_stratum_ = std::move(marks);
   }
 
-  // What interactions are made from, before the strata's means are taken out.
-  void remember_uncentred() {
-    if (basis_.columns.size() == 2) return;
-    for (const basis::Column& column : basis_.columns) {
-      factors_.emplace_back();
-      for (const basis::Term term : column.factors) factors_.back().push_back(design_[term]);
-    }
-  }
-
-  Trace regress() {
-    moments_ = design_.moments(kernels_, worker_);
-    for (std::size_t term = basis_.size(); term < moments_.size; ++term) {
-      moments_.matrix[term * (moments_.stride + 1)] *= 1 + kRidge;
-    }
-    return residuals_.trace(moments_, given_, ends_[0], ends_[1], design_.spare_rows());
-  }
-
-  // A further given term.
-  template <class ValueAt>
-  void add(ValueAt value_at) {
-    --room_;
-    worker_.checkpoint();
-    Values values(design_.weights().size());
-    for (std::size_t row = 0; row < values.size(); ++row) values[row] = value_at(row);
-    given_.push_back(design_.add(std::move(values)));
-  }
-
   // Of the given columns, two at a time. They leave half of the room for the curves.
-  void add_products() {
+  Products choose_products() {
+    Products products;
     const double kept = std::max(room_ / 2, room_ - kMaxProducts);
-    for (std::size_t a = 3; a < factors_.size(); ++a) {
+    for (std::size_t a = 3; a < basis_.columns.size(); ++a) {
       for (std::size_t b = 2; b < a; ++b) {
         if (is_stratum_[a] && is_stratum_[b]) continue;
-        for (const Values& left : factors_[a]) {
-          for (const Values& right : factors_[b]) {
-            if (room_ - 1 >= kept) add([&](std::size_t row) { return left[row] * right[row]; });
+        for (const basis::Term left : basis_.columns[a].factors) {
+          for (const basis::Term right : basis_.columns[b].factors) {
+            if (room_ - 1 < kept) return products;
+            --room_;
+            given_.push_back(static_cast<basis::Term>(basis_.size() + products.size()));
+            products.emplace_back(left, right);
           }
         }
       }
     }
+    return products;
   }
 
-  // Powers of the fitted values of x and y, as in Ramsey's RESET, which follow any link function.
-  void add_curves() {
-    const std::array<std::vector<Values>, 2> indices{fitted(0), fitted(1)};
-    for (const int power : {2, 1, 3, 4, 5}) {
-      if (room_ < static_cast<double>(indices[0].size() + indices[1].size())) return;
-      for (const std::vector<Values>& side : indices) {
-        if (power > 3 && side.size() > 1) continue;  // a label's link is smoother than a wave
-        for (const Values& index : side) {
-          add([&](std::size_t row) {
-            double product = index[row];
-            for (int done = 1; done < power; ++done) product *= index[row];
-            return product;
-          });
-        }
+  void expand(std::size_t first, std::size_t count, double* values) const {
+    if (!options_.is_between_groups) {
+      return basis_.expand(rows_, first, count, values, kFillStride);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const double* means = group_means_.means.data() + groups_[first + i] * basis_.size();
+      for (std::size_t term = 0; term < basis_.size(); ++term) {
+        values[term * kFillStride + i] = means[term];
       }
     }
   }
 
-  // Of the first leading terms of x or y, standardised and squashed into the range from -1 to 1.
-  std::vector<Values> fitted(std::size_t side) const {
-    std::vector<Values> found;
-    const Values& weights = design_.weights();
-    const std::size_t count = std::min({factors_[side].size(), ends_[side].leads, kMaxIndices});
-    for (std::size_t k = 0; k < count; ++k) {
-      Values values =
-          std::move(design_.values_of({residuals_.residual(side, k)}, moments_, worker_)[0]);
-      const double scale = moments_.scales[ends_[side].terms[k]] * std::sqrt(moments_.rows);
-      double sum = 0, squares = 0;
-      for (std::size_t row = 0; row < values.size(); ++row) {
-        values[row] = factors_[side][k][row] * scale - values[row];
-        sum += weights[row] * values[row];
-        squares += weights[row] * values[row] * values[row];
+  void add_terms(const Products& products) {
+    const bool may_have_curves = options_.has_interactions && !given_.empty();
+    for (std::size_t side = 0; may_have_curves && side < 2; ++side) {
+      const std::size_t factors = basis_.columns[side].factors.size();
+      uncentred_[side].resize(std::min({factors, ends_[side].leads, kMaxIndices}));
+      for (Values& kept : uncentred_[side]) kept.reserve(design_->weights().size());
+    }
+    const auto fill = [&](std::size_t first, std::size_t count, double* values) {
+      expand(first, count, values);
+      const auto of = [&](std::size_t term) { return values + term * kFillStride; };
+      for (std::size_t term = basis_.size(); const auto& [left, right] : products) {
+        std::transform(of(left), of(left) + count, of(right), of(term++), std::multiplies());
       }
-      const double mean = sum / moments_.rows, variance = squares / moments_.rows - mean * mean;
-      if (variance < basis::kMinPivot) continue;
-      for (double& value : values) {
-        value = (value - mean) / std::sqrt(3 * variance + (value - mean) * (value - mean));
+      for (const std::size_t side : {0, 1}) {
+        for (std::size_t k = 0; Values& kept : uncentred_[side]) {
+          const double* const factor = of(basis_.columns[side].factors[k++]);
+          kept.insert(kept.end(), factor, factor + count);
+        }
       }
-      found.push_back(std::move(values));
+    };
+    design_->add_terms(basis_.size() + products.size(), fill);
+  }
+
+  Trace regress() {
+    moments_ = design_->moments();
+    for (std::size_t term = basis_.size(); term < moments_.size; ++term) {
+      moments_.matrix[term * (moments_.stride + 1)] *= 1 + kRidge;
+    }
+    return residuals_.trace(moments_, given_, ends_[0], ends_[1], design_->spare_rows());
+  }
+
+  // Those of x and of y, in one pass.
+  std::array<std::vector<Values>, 2> values_of(std::array<Combinations, 2> sums) const {
+    const std::size_t of_x = sums[0].size();
+    std::ranges::move(sums[1], std::back_inserter(sums[0]));
+    std::array<std::vector<Values>, 2> found{design_->values_of(sums[0], moments_), {}};
+    std::ranges::move(std::span(found[0]).subspan(of_x), std::back_inserter(found[1]));
+    found[0].resize(of_x);
+    return found;
+  }
+
+  // Powers of the fitted values of x and y, as in Ramsey's RESET, which follow any link function.
+  void add_curves() {
+    const std::array<std::vector<Values>, 2> indices = fitted();
+    std::vector<std::pair<const Values*, int>> curves;
+    for (const int power : {2, 1, 3, 4, 5}) {
+      if (room_ < static_cast<double>(curves.size() + indices[0].size() + indices[1].size())) break;
+      for (const std::vector<Values>& side : indices) {
+        if (power > 3 && side.size() > 1) continue;  // a label's link is smoother than a wave
+        for (const Values& index : side) curves.emplace_back(&index, power);
+      }
+    }
+    const auto fill = [&](std::size_t first, std::size_t count, double* values) {
+      for (const auto& [index, power] : curves) {
+        const double* const base = index->data() + first;
+        std::copy_n(base, count, values);
+        for (int done = 1; done < power; ++done) {
+          std::transform(base, base + count, values, values, std::multiplies());
+        }
+        values += kFillStride;
+      }
+    };
+    const basis::Term first = design_->add_terms(curves.size(), fill);
+    for (basis::Term term = 0; term < curves.size(); ++term) given_.push_back(first + term);
+  }
+
+  // Of the first leading terms of x and y, standardised and squashed into the range from -1 to 1.
+  std::array<std::vector<Values>, 2> fitted() const {
+    std::array<Combinations, 2> sums;
+    for (const std::size_t side : {0, 1}) {
+      for (std::size_t k = 0; k < uncentred_[side].size(); ++k) {
+        sums[side].push_back(residuals_.residual(side, k));
+      }
+    }
+    std::array<std::vector<Values>, 2> residuals = values_of(std::move(sums)), found;
+    for (const std::size_t side : {0, 1}) {
+      for (std::size_t k = 0; k < uncentred_[side].size(); ++k) {
+        Values& values = residuals[side][k];
+        const double scale = moments_.scales[ends_[side].terms[k]] * std::sqrt(moments_.rows);
+        for (std::size_t row = 0; row < values.size(); ++row) {
+          values[row] = uncentred_[side][k][row] * scale - values[row];
+        }
+        if (squash(values, design_->weights(), moments_.rows)) {
+          found[side].push_back(std::move(values));
+        }
+      }
     }
     return found;
   }
@@ -241,7 +303,7 @@ class RowTest {
   Lengths compare_states(const std::vector<Values>& y, Trace& trace) const {
     Strata states{std::vector<std::uint32_t>(rows_.size), 1};
     split(states, states_of(basis_.columns[0]), rows_);
-    const Values& weights = design_.weights();
+    const Values& weights = design_->weights();
     Values totals(states.count), lengths;
     for (std::size_t row = 0; row < rows_.size; ++row) totals[states.of_row[row]] += weights[row];
     for (const std::uint32_t state : states.of_row)
@@ -265,12 +327,12 @@ class RowTest {
   const basis::Basis basis_;
   const count::RowSet rows_;
   const RowTestOptions options_;
-  const kernels::GaussianKernels& kernels_;
-  const Worker worker_;
-  Design design_;
+  basis::LevelMeans group_means_;    // between groups, these are the rows
+  std::vector<std::size_t> groups_;  // those that have weight
+  std::optional<Design> design_;
   std::vector<bool> is_stratum_;  // by column
   const bool x_has_many_states_, are_exchangeable_;
-  std::vector<std::vector<Values>> factors_;  // by column
+  std::array<std::vector<Values>, 2> uncentred_;  // the first leading terms of x and y
   basis::Terms given_;
   double room_;  // for more of them
   std::array<TestedTerms, 2> ends_;
@@ -281,7 +343,7 @@ class RowTest {
 }  // namespace
 
 RowFit fit_rows(Expansion expansion, const count::RowSet& rows, RowTestOptions options,
-                const kernels::GaussianKernels& kernels, Worker worker) {
+                Design::Storage& storage, const kernels::GaussianKernels& kernels, Worker worker) {
   const auto width = [&](std::size_t place) {
     const basis::Column& column = expansion.columns[place];
     return column.has_many_states ? column.source.categories.states : 0;
@@ -296,7 +358,7 @@ RowFit fit_rows(Expansion expansion, const count::RowSet& rows, RowTestOptions o
     column.source = source;
     column.has_many_states = true;
   }
-  return RowTest(std::move(expansion), rows, options, kernels, worker).fit();
+  return RowTest(std::move(expansion), rows, options, storage, kernels, worker).fit();
 }
 
 }  // namespace pgmkit::learn::independence

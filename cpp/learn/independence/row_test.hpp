@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "learn/independence/design.hpp"
 #include "learn/independence/expansion.hpp"
 
 namespace pgmkit::learn::independence {
@@ -25,6 +26,6 @@ struct RowFit {
 
 // Regresses the first two columns on the rest.
 RowFit fit_rows(Expansion expansion, const count::RowSet& rows, RowTestOptions options,
-                const kernels::GaussianKernels& kernels, Worker worker);
+                Design::Storage& storage, const kernels::GaussianKernels& kernels, Worker worker);
 
 }  // namespace pgmkit::learn::independence

@@ -19,6 +19,7 @@ Column = tuple[Link, NDArray[Any], int, NDArray[np.bool_] | None]
 _NUMERIC_TERMS = 7  # at most: the normal score, its square, four cosines and the raw value
 # A test of the rows holds up to 250,000 of them, with some 80 numbers for each.
 _MAX_TESTED_ROWS, _BYTES_PER_TESTED_ROW = 250_000, 640
+_MAX_BYTES_WITHIN_LABELS = 64_000_000  # of the matrices of labels that have many states
 
 
 def needs_expansion(dataset: Dataset, names: Sequence[str], *, is_batch: bool) -> bool:
@@ -50,7 +51,10 @@ def expansion_bytes(dataset: Dataset, names: Sequence[str], threads: int) -> int
     groups = 0 if dataset.groups is None else len(dataset.group_labels)
     rows = min(len(dataset), _MAX_TESTED_ROWS)
     filled = 8 * len(dataset) * len(dataset._incomplete)
-    return 8 * terms * (terms + groups + 512) + filled + threads * rows * _BYTES_PER_TESTED_ROW
+    levels = [len(states[n]) for n in names if len(states.get(n, ())) > basis.MAX_STATES]
+    within = min(8 * terms * (terms * len(levels) + sum(levels)), _MAX_BYTES_WITHIN_LABELS)
+    shared = 8 * terms * (terms + groups + 512) + within + filled
+    return shared + threads * rows * _BYTES_PER_TESTED_ROW
 
 
 def expand(

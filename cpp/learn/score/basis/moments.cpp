@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <memory>
 
 #include "count/cross_products.hpp"
@@ -18,11 +19,16 @@ struct alignas(64) Panel {
   double values[kTileRows * kPanelWidth];
 };
 
+// Writes some rows as Basis::expand does, with a stride of kRowsAtOnce, and their weights.
+using Fill =
+    std::function<void(std::size_t first, std::size_t count, double* values, double* weights)>;
+
 // The weighted sums of products, uncentred. A last term of ones gives the plain sums.
-Moments multiply(std::size_t terms, std::size_t rows, const Moments::Fill& fill,
+Moments multiply(std::size_t terms, std::size_t rows, const Fill& fill,
                  const kernels::GaussianKernels& kernels, Worker worker) {
   Moments sums;
   sums.size = terms;
+  sums.loops = &kernels;
   sums.stride = count::rounded_up(terms + 1, kPanelWidth);
   sums.matrix.resize(sums.stride * sums.stride);
   const std::size_t panels = sums.stride / kPanelWidth;
@@ -81,15 +87,6 @@ void standardise(Moments& sums, const std::vector<double>& scales, Worker worker
   }
 }
 
-Moments correlations(Moments sums, Worker worker) {
-  for (Term term = 0; term < sums.size; ++term) {
-    const double variance = sums.row(term)[term] / sums.rows - sums.means[term] * sums.means[term];
-    sums.scales.push_back(variance > kMinVariance ? 1 / std::sqrt(variance * sums.rows) : 0);
-  }
-  standardise(sums, sums.scales, worker);
-  return sums;
-}
-
 Moments multiply_means(const LevelMeans& levels, bool is_weighted,
                        const kernels::GaussianKernels& kernels, Worker worker) {
   const std::size_t terms = levels.means.size() / levels.weights.size();
@@ -107,9 +104,13 @@ Moments multiply_means(const LevelMeans& levels, bool is_weighted,
 
 }  // namespace
 
-Moments Moments::of(std::size_t terms, std::size_t rows, const Fill& fill,
-                    const kernels::GaussianKernels& kernels, Worker worker) {
-  return correlations(multiply(terms, rows, fill, kernels, worker), worker);
+Moments Moments::of_sums(Moments sums, Worker worker) {
+  for (Term term = 0; term < sums.size; ++term) {
+    const double variance = sums.row(term)[term] / sums.rows - sums.means[term] * sums.means[term];
+    sums.scales.push_back(variance > kMinVariance ? 1 / std::sqrt(variance * sums.rows) : 0);
+  }
+  standardise(sums, sums.scales, worker);
+  return sums;
 }
 
 Moments Moments::of(const Basis& basis, const count::RowSet& rows, double share_left,
@@ -118,19 +119,18 @@ Moments Moments::of(const Basis& basis, const count::RowSet& rows, double share_
     basis.expand(rows, first, count, values, kTileRows);
     for (std::size_t i = 0; i < count; ++i) weights[i] = rows.weight(first + i);
   };
-  Moments found = of(basis.size(), rows.size, fill, kernels, worker);
+  Moments found = of_sums(multiply(basis.size(), rows.size, fill, kernels, worker), worker);
   found.rows *= share_left;
   return found;
 }
 
 Moments Moments::between(const LevelMeans& groups, const kernels::GaussianKernels& kernels,
                          Worker worker) {
-  return correlations(multiply_means(groups, false, kernels, worker), worker);
+  return of_sums(multiply_means(groups, false, kernels, worker), worker);
 }
 
-Moments Moments::within(const LevelMeans& states, const kernels::GaussianKernels& kernels,
-                        Worker worker) const {
-  Moments left = multiply_means(states, true, kernels, worker);
+Moments Moments::within(const LevelMeans& states, Worker worker) const {
+  Moments left = multiply_means(states, true, *loops, worker);
   standardise(left, scales, worker);
   for (std::size_t entry = 0; entry < matrix.size(); ++entry) {
     left.matrix[entry] = matrix[entry] - left.matrix[entry];

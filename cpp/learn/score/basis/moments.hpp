@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <vector>
 
 #include "kernels/gaussian_kernels.hpp"
@@ -17,14 +16,12 @@ struct Moments {
   std::vector<double> means, scales;  // by term; times its scale, a term's squares sum to 1 or 0
   double rows = 0;                    // their weight, less that spent on the means of groups
   double absorbed = 0;                // how many terms were taken out beforehand
+  const kernels::GaussianKernels* loops = nullptr;
 
   const double* row(Term term) const { return &matrix[term * stride]; }
 
-  // Writes some rows as Basis::expand does, with a stride of kRowsAtOnce, and their weights.
-  using Fill =
-      std::function<void(std::size_t first, std::size_t count, double* values, double* weights)>;
-  static Moments of(std::size_t terms, std::size_t rows, const Fill& fill,
-                    const kernels::GaussianKernels& kernels, Worker worker);
+  // From the upper triangle of uncentred sums of products, with their `means` and `rows`.
+  static Moments of_sums(Moments sums, Worker worker);
 
   // Over the rows. Only `share_left` of their weight counts as evidence.
   static Moments of(const Basis& basis, const count::RowSet& rows, double share_left,
@@ -35,8 +32,7 @@ struct Moments {
                          Worker worker);
 
   // What is left after a regression on every state of a label.
-  Moments within(const LevelMeans& states, const kernels::GaussianKernels& kernels,
-                 Worker worker) const;
+  Moments within(const LevelMeans& states, Worker worker) const;
 };
 
 // The sum of the squared correlations between two blocks.

@@ -38,15 +38,14 @@ void Screen::prepare(const Basis& basis, const Factor& fit, const Response& resp
     for (std::size_t place = 0; place < size; ++place) variances_[place] -= row[place] * row[place];
   }
   gains_.assign(size, 0);
-  covariances_.resize(size);
   for (std::size_t index = 0; index < response.entropies.size(); ++index) {
     const Term term = response.block.terms[index];
-    factor_.covariances(term, covariances_.data());
-    const double left = std::clamp(covariances_[term], kMinPivot, 1 - kMinPivot);
+    const double* const covariances = factor_.covariances(term);
+    const double left = std::clamp(covariances[term], kMinPivot, 1 - kMinPivot);
     const double damping = std::min(1.0, -2 * response.entropies[index] / std::log(left));
     const double slope = moments.rows / 2 / left * damping * damping;
     for (std::size_t place = 0; place < size; ++place) {
-      gains_[place] += slope * covariances_[place] * covariances_[place];
+      gains_[place] += slope * covariances[place] * covariances[place];
     }
   }
   for (std::size_t place = 0; place < size; ++place) {

@@ -24,7 +24,7 @@ class Screen {
   Factor factor_;
   Penalty penalty_{};
   double width_ = 1;
-  std::vector<double> gains_, variances_, covariances_, interactions_;
+  std::vector<double> gains_, variances_, interactions_;
 };
 
 }  // namespace pgmkit::learn::score::basis

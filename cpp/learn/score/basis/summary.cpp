@@ -101,7 +101,7 @@ Summary::Summary(const Problem& problem, Worker worker)
     const Column& column = basis.columns[node];
     if (!column.has_many_states || is_group_level[node]) return;
     const Levels states{column.source.categories.states, column.source.categories};
-    within_label[node] = moments.within(basis.means_by(states, rows, member), kernels, member);
+    within_label[node] = moments.within(basis.means_by(states, rows, member), member);
   });
 }
 
