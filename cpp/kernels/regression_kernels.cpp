@@ -18,10 +18,15 @@ Reals all(double value) { return value - Reals{}; }
 Reals larger(Reals first, Reals second) { return first > second ? first : second; }
 Reals smaller(Reals first, Reals second) { return first < second ? first : second; }
 
-double total(Reals values) {
-  double sum = values[0];
-  for (size_t lane = 1; lane < kLanes; ++lane) sum += values[lane];
-  return sum;
+// By halves, so that the additions need not wait for each other.
+double total(Reals v) {
+#if KERNEL_VECTOR_BYTES == 64
+  v += Reals{v[4], v[5], v[6], v[7], v[0], v[1], v[2], v[3]};
+  v += Reals{v[2], v[3], v[0], v[1], v[6], v[7], v[4], v[5]};
+#elif KERNEL_VECTOR_BYTES == 32
+  v += Reals{v[2], v[3], v[0], v[1]};
+#endif
+  return v[0] + v[1];
 }
 
 void exponentiate(double* values, size_t rows) {
@@ -184,30 +189,87 @@ double respond_softmax(const ResponseBlock block) {
   return total(sum - weighted_logarithms(block.weights, normalisers, block.rows));
 }
 
+double respond_normal(const ResponseBlock block) {
+  Reals sum = {};
+  for (size_t row = 0; row < block.rows; row += kLanes) {
+    const Reals residual = at(block.observed[0] + row) - at(block.means + row);
+    const Reals weighted = at(block.weights + row) * residual;
+    sum -= weighted * residual;
+    store(block.residuals + row, weighted);
+    store(block.means + row, all(1));
+  }
+  return total(sum) / 2;
+}
+
 double respond(const ResponseBlock& block) {
+  if (block.link == Link::identity) return respond_normal(block);
   if (block.link == Link::log) return respond_poisson(block);
   return block.equations == 1 ? respond_logistic(block) : respond_softmax(block);
 }
 
-void covary(const ResponseBlock& block, size_t first, size_t second, int order,
-            double* covariances) {
-  const double *weights = block.weights, *one = block.means + first * kRegressionRows;
+// Each row's weight times its mean in one equation times a factor.
+template <class Factor>
+void scale_means(const ResponseBlock& block, size_t equation, double* out, Factor factor) {
+  const double *weights = block.weights, *means = block.means + equation * kRegressionRows;
+  for (size_t row = 0, rows = block.rows; row < rows; row += kLanes) {
+    store(out + row, at(weights + row) * at(means + row) * factor(row));
+  }
+}
+
+void covary(const ResponseBlock& block, size_t first, size_t second, const double* thirds,
+            const double* fourths, double* covariances) {
   const double* other = block.means + second * kRegressionRows;
   const double* baseline = block.means + block.equations * kRegressionRows;
-  const auto fill = [=, rows = block.rows](auto factor) {
-    for (size_t row = 0; row < rows; row += kLanes) {
-      store(covariances + row, at(weights + row) * at(one + row) * factor(row));
-    }
-  };
+  const auto fill = [&](auto factor) { scale_means(block, first, covariances, factor); };
+  if (block.link != Link::logit) {
+    if (thirds == nullptr) return fill([](size_t) { return 1.0; });
+    return fill([=](size_t row) { return 1 + at(thirds + row) + at(fourths + row); });
+  }
   const double same = first == second;
-  if (block.link == Link::log) return fill([](size_t) { return 1.0; });
-  if (order == 0 && block.equations == 1)
-    return fill([=](size_t row) { return at(baseline + row); });
-  if (order == 0) return fill([=](size_t row) { return same - at(other + row); });
-  fill([=](size_t row) {
-    const Reals rest = at(baseline + row), mean = at(other + row);
-    return rest * (order == 1 ? same - 2 * mean : same * (2 * rest - 1) - (6 * rest - 2) * mean);
+  const auto fill_with = [&](auto plain) {
+    if (thirds == nullptr) return fill(plain);
+    fill([=](size_t row) {
+      const Reals rest = at(baseline + row), mean = at(other + row);
+      const Reals fourth = same * (2 * rest - 1) - (6 * rest - 2) * mean;
+      return plain(row) +
+             rest * (at(thirds + row) * (same - 2 * mean) + at(fourths + row) * fourth);
+    });
+  };
+  if (block.equations == 1) return fill_with([=](size_t row) { return at(baseline + row); });
+  fill_with([=](size_t row) { return same - at(other + row); });
+}
+
+void covary_with_offset(const ResponseBlock& block, size_t equation, int order,
+                        double* covariances) {
+  if (block.link != Link::logit) {
+    return scale_means(block, equation, covariances, [](size_t) { return 1.0; });
+  }
+  const double* baseline = block.means + block.equations * kRegressionRows;
+  scale_means(block, equation, covariances, [=](size_t row) {
+    const Reals rest = at(baseline + row);
+    return order == 0 ? rest : rest * (order == 1 ? 2 * rest - 1 : 1 - 6 * rest * (1 - rest));
   });
+}
+
+OffsetDerivatives differentiate_offset(Link link, const double* weights, const double* observed,
+                                       const double* odds, size_t rows, double factor) {
+  Reals gradient = {}, information = {}, third = {}, fourth = {};
+  for (size_t row = 0; row < rows; row += kLanes) {
+    const Reals weight = at(weights + row), share = at(observed + row);
+    const Reals moved = at(odds + row) * factor;
+    if (link == Link::log) {
+      gradient += weight * (share - moved);
+      fourth = third = information += weight * moved;
+      continue;
+    }
+    const Reals no = 1 / (1 + moved), yes = moved * no, variance = no * yes;
+    const Reals weighted = weight * variance;
+    gradient += weight * (share * no - (1 - share) * yes);
+    information += weighted;
+    third += weighted * (no - yes);
+    fourth += weighted * (1 - 6 * variance);
+  }
+  return {total(gradient), total(information), total(third), total(fourth)};
 }
 
 constexpr size_t kProductsAtOnce = 8;
@@ -230,12 +292,44 @@ void add_products(const double* weights, const double* column, const double* con
   }
 }
 
+template <size_t Count = kProductsAtOnce>
+void add_segment_sums(const double* weights, const double* const* columns, size_t count,
+                      const Segment* segments, size_t segment_count, double* sums, size_t stride) {
+  for (; count >= Count; count -= Count, columns += Count, sums += Count * stride) {
+    for (size_t segment = 0; segment < segment_count; ++segment) {
+      const auto [group, first, rows] = segments[segment];
+      Reals products[Count] = {};
+      for (size_t row = first; row < first + rows; row += kLanes) {
+        for (size_t index = 0; index < Count; ++index) {
+          products[index] += at(weights + row) * at(columns[index] + row);
+        }
+      }
+      for (size_t index = 0; index < Count; ++index) {
+        sums[index * stride + group] += total(products[index]);
+      }
+    }
+  }
+  if constexpr (Count > 1) {
+    if (count > 0) {
+      add_segment_sums<Count - 1>(weights, columns, count, segments, segment_count, sums, stride);
+    }
+  }
+}
+
 }  // namespace
 
 namespace KERNEL_SET {
 extern const RegressionKernels regression_kernels;
-const RegressionKernels regression_kernels = {indicate,       predict,      respond,        covary,
-                                              add_products<>, exponentiate, take_logarithms};
+const RegressionKernels regression_kernels = {indicate,
+                                              predict,
+                                              respond,
+                                              covary,
+                                              covary_with_offset,
+                                              differentiate_offset,
+                                              add_products<>,
+                                              add_segment_sums<>,
+                                              exponentiate,
+                                              take_logarithms};
 }  // namespace KERNEL_SET
 
 }  // namespace pgmkit::kernels

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "local/regression/newton.hpp"
-#include "local/regression/sweep.hpp"
+#include "local/regression/offsets.hpp"
 
 namespace pgmkit::local::regression {
 namespace {
@@ -95,91 +95,79 @@ double bound(const Sample& sample, const math::Vector& point, Expansion here, Cr
          static_cast<double>(point.size()) * std::log1p(-reach) / 2;
 }
 
-// Sums over groups of the expansions in the coefficients, as each group's offset follows them.
-class FollowedOffsets {
- public:
-  FollowedOffsets(std::size_t size, double precision) : total_(size), precision_(precision) {}
-
-  // `pull` has the Hessian's entries between each coefficient and the offset.
-  void add(const Expansion& own, const math::Vector& pull, const Sweep& sweep, double offset) {
-    const double depth = sweep.offset_hessian() + precision_;
-    const double derivative = sweep.offset_gradient() - precision_ * offset;
-    for (std::size_t row = 0; row < pull.size(); ++row) {
-      const double share = pull[row] / depth;
-      total_.gradient[row] += own.gradient[row] - share * derivative;
-      for (std::size_t column = 0; column < pull.size(); ++column) {
-        total_.hessian(row, column) += own.hessian(row, column) - share * pull[column];
-      }
+struct ScoreTest {
+  explicit ScoreTest(Expansion followed) {
+    for (std::size_t row = 0; row < followed.gradient.size(); ++row) {
+      followed.hessian(row, row) += kCoefficientPrecision;
     }
+    const math::Cholesky factor = math::Cholesky::raising(followed.hessian);
+    statistic = math::dot(factor.solve(followed.gradient), followed.gradient);
+    log_determinant = factor.log_determinant();
   }
 
-  struct Summary {
-    double statistic, log_determinant;
-  };
-
-  Summary summarise() const {
-    math::Matrix hessian = total_.hessian;
-    for (std::size_t row = 0; row < hessian.size(); ++row) {
-      hessian(row, row) += kCoefficientPrecision;
-    }
-    const math::Cholesky factor = math::Cholesky::raising(hessian);
-    return {math::dot(factor.solve(total_.gradient), total_.gradient), factor.log_determinant()};
-  }
-
- private:
-  Expansion total_;
-  double precision_;
+  double statistic, log_determinant;
 };
 
 // A candidate may bring a mode with much larger offsets, so it is also tried with free ones.
-math::Vector estimate_with_groups(const Design& design, Node child, const Sample& widest,
+math::Vector estimate_with_groups(const Design& design, Node child, Sample widest,
                                   std::size_t fitted, const GroupedMode& fit, NodeSpan candidates,
                                   Criterion criterion, Effort& effort) {
-  constexpr double kFreePrecision = 1e-4;
+  // Beyond this precision of a normal child, the differences of sums below lose too many digits.
+  constexpr double kMaxResidualPrecision = 1e6;
   // What the determinant can give back for a coefficient that runs off under separation.
   constexpr double kSeparationSlack = 3;
   struct Extension {
     std::size_t first, added;
-    FollowedOffsets as_fitted, free;
+    Expansion as_fitted, free;  // what it changes that the offsets follow
   };
+  math::Vector weights;
+  if (widest.link == kernels::Link::identity) {
+    const double precision = std::exp(fit.mode.point[fitted]);
+    if (precision > kMaxResidualPrecision) return math::Vector(candidates.size(), kNoBound);
+    weights.assign(widest.weights, widest.weights + widest.rows);
+    for (double& weight : weights) weight *= precision;
+    widest.weights = weights.data();
+  }
   const std::size_t equations = widest.responses.size();
   std::vector<Extension> extensions;  // the first adds nothing
   for (std::size_t index = 0, first = 0; index <= candidates.size(); ++index) {
     const std::size_t added = index == 0 ? 0 : design[candidates[index - 1]].terms.size();
     const std::size_t size = equations * (fitted + added);
-    extensions.push_back(
-        {first, added, {size, std::exp(fit.mode.point.back())}, {size, kFreePrecision}});
+    extensions.push_back({first, added, Expansion(size), Expansion(size)});
     first += added;
   }
 
   Sweep sweep(widest, fitted, effort);
-  const GroupStarts starts = design.group_starts();
-  double log_likelihood = -design[child].log_factorials, groups = 0;
-  for (std::size_t group = 0; group < fit.offsets.size(); ++group) {
-    Sweep::Options options{starts[group], starts[group + 1]};
-    options.offset = fit.offsets[group];
-    sweep.run(fit.mode.point, options);
-    log_likelihood += sweep.value();
-    groups += sweep.offset_hessian() > 0;
-    for (Extension& extension : extensions) {
-      const Expansion own = sweep.expansion(extension.first, extension.added);
-      math::Vector pull(own.gradient.size());
-      for (std::size_t first = 0; first < pull.size(); first += fitted + extension.added) {
-        for (std::size_t row = 0; row < pull.size(); ++row) pull[row] += own.hessian(first, row);
-      }
-      extension.as_fitted.add(own, pull, sweep, options.offset);
-      extension.free.add(own, pull, sweep, options.offset);
-      effort.add(static_cast<double>(100 + 2 * pull.size() * pull.size()));
+  sweep.clear();
+  const double precision = std::exp(fit.mode.point.back());
+  double groups = 0;
+  for_each_batch(design.group_starts(), fit.offsets, [&](const GroupBatch& batch, std::size_t) {
+    sweep.add(fit.mode.point, batch);
+    for (std::size_t group = 0; group < batch.size(); ++group) {
+      groups += sweep.information(group) > 0;
     }
-  }
+    const FollowedOffsets as_fitted(sweep, batch, precision, precision);
+    const FollowedOffsets free(sweep, batch, precision, kWeakPrecision);
+    for (Extension& extension : extensions) {
+      as_fitted.add_to(extension.as_fitted, extension.first, extension.added);
+      free.add_to(extension.free, extension.first, extension.added);
+      const auto size = static_cast<double>(extension.free.gradient.size());
+      effort.add(500 + size * size * (5 + 0.1 * static_cast<double>(batch.size())));
+    }
+  });
+  const double log_likelihood = sweep.value() - design[child].log_factorials;
+  const auto tests_of = [&](const Extension& extension) {
+    const Expansion own = sweep.expansion(extension.first, extension.added);
+    return std::pair(ScoreTest(with_changes(own, extension.as_fitted)),
+                     ScoreTest(with_changes(own, extension.free)));
+  };
 
-  const auto plain = extensions[0].as_fitted.summarise();
-  const double plain_free = extensions[0].free.summarise().statistic;
+  const auto [plain, plain_free] = tests_of(extensions[0]);
   math::Vector bounds;
   for (const Extension& extension : std::span(extensions).subspan(1)) {
-    const auto wider = extension.as_fitted.summarise();
+    const auto [wider, wider_free] = tests_of(extension);
     const double statistic = wider.statistic - plain.statistic;
-    const double within = extension.free.summarise().statistic - plain_free;
+    const double within = wider_free.statistic - plain_free.statistic;
     double gain = generous_gain(std::max({statistic, within, 0.0}), log_likelihood);
     if (criterion == Criterion::laplace) {
       gain += static_cast<double>(equations * extension.added) *
@@ -210,7 +198,7 @@ math::Vector bound_additions(const Design& design, Node child, Sample sample,
   }
   const math::Vector& coefficients = fit.mode.point;
   Sweep sweep(widest, fitted, effort);
-  sweep.run(coefficients, {0, sample.rows});
+  sweep.run(coefficients);
 
   math::Vector bounds;
   std::size_t first = 0;

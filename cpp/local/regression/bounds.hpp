@@ -7,8 +7,8 @@
 
 namespace pgmkit::local::regression {
 
-// `sample` and `fit` are those of a logistic, softmax or Poisson regression. A bound is infinite
-// where the candidate could change the fit too much to tell. Bounds are proved, unless
+// `sample` and `fit` are those of any regression but a normal one without groups. A bound is
+// infinite where the candidate could change the fit too much to tell. Bounds are proved, unless
 // `may_estimate` lets a generous multiple of a small score statistic stand in. With groups, only
 // that can.
 math::Vector bound_additions(const Design& design, Node child, Sample sample,

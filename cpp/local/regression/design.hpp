@@ -41,6 +41,14 @@ struct Term {
   double low = 0, high = 1;
 
   double at(std::size_t row) const { return values != nullptr ? values[row] : codes[row] == state; }
+
+  // In a block of rows. Indicators are written to the buffer.
+  const double* block(std::size_t first, std::size_t rows,
+                      const kernels::RegressionKernels& kernels, double* buffer) const {
+    if (values != nullptr) return values + first;
+    kernels.indicate(codes + first, state, rows, buffer);
+    return buffer;
+  }
 };
 
 inline std::size_t padded(std::size_t rows) {

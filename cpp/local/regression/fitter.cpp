@@ -37,6 +37,14 @@ void keep_better(GroupedMode& best, GroupedMode other) {
   if (is_higher(other.mode, best.mode)) best = std::move(other);
 }
 
+// Whether a fit with offsets is no worse than the `plain` one without them shows to be possible.
+bool is_plausible(const Mode& mode, const Mode& plain, Criterion criterion) {
+  if (!mode.converged) return false;
+  // Under the prior, a mode without sizeable offsets always peaks a little below the plain fit.
+  return mode.peak > plain.peak - rounding_of(plain) ||
+         (criterion == Criterion::laplace && mode.point.back() > kMaxSizeableLogPrecision);
+}
+
 // The likelihood can have one mode with sizeable offsets and another with next to none. `plain` is
 // the fit without offsets, and `fit_from` fits from a point that ends with their log precision.
 template <class FitFrom>
@@ -49,26 +57,22 @@ GroupedMode from_pooled(const Mode& plain, Criterion criterion, FitFrom fit_from
     return fit_from(std::move(start));
   };
   GroupedMode first = from(kSizeable);
-  if (first.mode.converged && first.mode.peak > plain.peak - rounding_of(plain)) return first;
-  // Under the prior, a mode without sizeable offsets always peaks a little below the plain fit.
-  if (first.mode.converged && criterion == Criterion::laplace && first.mode.point.back() > 5) {
-    return first;
-  }
-  keep_better(first, from(kNegligible));
+  if (!is_plausible(first.mode, plain, criterion)) keep_better(first, from(kNegligible));
   return first;
 }
 
 // Where slopes within groups differ from those between them, each kind can have its own mode.
 GroupedMode best_normal(const Sample& sample, const math::Matrix& products, Criterion criterion,
-                        GroupStarts groups, const Mode& plain, Effort& effort) {
+                        GroupStarts starts, const Mode& plain, Effort& effort) {
+  const GroupMeans groups(sample, starts, effort);
   const auto fit_from = [&](math::Vector start) {
-    return fit_normal(sample, products, criterion, groups, std::move(start), effort);
+    return fit_normal(products, criterion, groups, std::move(start), effort);
   };
   const auto log_ratio = [](const math::Vector& point) {
     return point[point.size() - 2] - point.back();
   };
   GroupedMode best = from_pooled(plain, criterion, fit_from);
-  for (math::Vector& start : normal_starts(sample, products, criterion, groups, effort)) {
+  for (math::Vector& start : normal_starts(products, criterion, groups, effort)) {
     const bool is_found =
         best.mode.converged && std::abs(log_ratio(start) - log_ratio(best.mode.point)) < 0.5;
     if (!is_found) keep_better(best, fit_from(std::move(start)));
@@ -93,7 +97,15 @@ GroupedMode best_generalised(const Sample& sample, const Design::Variable& child
   const auto fit_from = [&](math::Vector start) {
     return fit_generalised(sample, child, criterion, groups, std::move(start), effort);
   };
-  GroupedMode best = from_pooled(plain, criterion, fit_from);
+  GroupedMode best;
+  if (std::optional<math::Vector> start = pooled_start(sample, criterion, groups, plain, effort)) {
+    best = fit_from(std::move(*start));
+  }
+  if (!is_plausible(best.mode, plain, criterion)) {
+    best = from_pooled(plain, criterion, fit_from);
+  } else if (has_slopes_of_groups(sample, groups, best, effort)) {
+    return best;
+  }
   // Pooled coefficients may be on their way to infinity, where the Hessian vanishes.
   const math::Vector origin = plain.is_at_infinity ? math::Vector(plain.point.size()) : plain.point;
   std::optional<math::Vector> start = within_group_start(sample, groups, origin, effort);
@@ -166,7 +178,7 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
     kept.push_back(design_.term_count(parents));
     const math::Matrix squares = products(child, parents, effort).restricted(kept);
     if (criterion_ == Criterion::likelihood && is_constant(squares)) return certain;
-    result = fit_normal(sample, squares, criterion_, {}, {}, effort);
+    result = fit_normal(squares, criterion_, {}, {}, effort);
     if (has_groups() && result.mode.converged) {
       result = best_normal(sample, squares, criterion_, groups, result.mode, effort);
     }
@@ -204,9 +216,9 @@ GroupedMode Fitter::fit(Node child, NodeSpan parents, Effort& effort) {
 
 math::Vector Fitter::bound_additions(Node child, NodeSpan parents, const GroupedMode& fit,
                                      NodeSpan candidates, bool may_estimate, Effort& effort) {
-  // A normal child's fits cost less than a pass over the rows.
+  // Without groups, a normal child's fits cost less than a pass over the rows.
   if (candidates.empty() || fit.mode.point.empty() ||
-      design_[child].link == kernels::Link::identity) {
+      (design_[child].link == kernels::Link::identity && !has_groups())) {
     return math::Vector(candidates.size(), std::numeric_limits<double>::infinity());
   }
   const Sample sample =

@@ -39,12 +39,12 @@ Start without_parents(const Sample& sample, const Design::Variable& child) {
 Mode fit_generalised(const Sample& sample, const Design::Variable& child, Criterion criterion,
                      Effort& effort) {
   Sweep sweep(sample, sample.terms.size(), effort);
-  Sweep::Options options{0, sample.rows};
+  std::size_t stride = 1;
   const auto log_likelihood = [&](const math::Vector& point) {
-    sweep.run(point, options);
+    sweep.run(point, stride);
     effort.add(400 + std::pow(static_cast<double>(point.size()), 3) / 6);
     Expansion expansion = sweep.expansion();
-    if (options.stride == 1) expansion.value -= child.log_factorials;
+    if (stride == 1) expansion.value -= child.log_factorials;
     return expansion;
   };
   const Problem problem{log_likelihood, criterion, extents_of(sample)};
@@ -52,10 +52,10 @@ Mode fit_generalised(const Sample& sample, const Design::Variable& child, Criter
 
   const std::size_t min_rows =
       std::max(2 * kernels::kRegressionRows, 16 * sample.coefficient_count());
-  while (sample.rows / (options.stride * kGrowth) >= min_rows) options.stride *= kGrowth;
-  if (options.stride > 1) {
+  while (sample.rows / (stride * kGrowth) >= min_rows) stride *= kGrowth;
+  if (stride > 1) {
     math::Vector point = plain.point;
-    for (; options.stride > 1; options.stride /= kGrowth) point = approach(problem, point);
+    for (; stride > 1; stride /= kGrowth) point = approach(problem, point);
     // The rows that were skipped can make that a poor start. A useless parent makes it only a
     // little worse than the plain one, and the cost of failing is one pass.
     const double slack = static_cast<double>(4 * kGrowth * point.size());

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "local/regression/families.hpp"
 #include "math/matrix.hpp"
@@ -14,43 +15,35 @@ namespace {
 
 constexpr double kRoundingShare = 1e-13;  // a thousand roundings of a double
 
-struct Group {
-  double weight;
-  math::Vector means;  // of the terms and then the child
-};
+using Group = GroupMeans::Group;
 
-std::vector<Group> group_means(const Sample& sample, GroupStarts starts) {
-  if (starts.empty()) return {};
-  std::vector<Term> terms = sample.terms;
-  terms.push_back(sample.responses[0]);
-  std::vector<const double*> columns(terms.size());
-  math::Vector indicators(terms.size() * kernels::kRegressionRows);
-  std::vector<Group> groups;
-  for (std::size_t index = 0; index + 1 < starts.size(); ++index) {
-    math::Vector sums(terms.size());
-    for (std::size_t first = starts[index]; first < starts[index + 1];
-         first += kernels::kRegressionRows) {
-      const std::size_t rows = std::min(kernels::kRegressionRows, starts[index + 1] - first);
-      for (std::size_t term = 0; term < terms.size(); ++term) {
-        const Term& own = terms[term];
-        columns[term] = own.values != nullptr ? own.values + first
-                                              : &indicators[term * kernels::kRegressionRows];
-        if (own.values != nullptr) continue;
-        sample.kernels->indicate(own.codes + first, own.state, rows,
-                                 &indicators[term * kernels::kRegressionRows]);
+// For the listed groups, which have one weight.
+void pool(GroupMeans& groups, std::span<const std::size_t> listed) {
+  const std::size_t size = groups.means.size() / groups.weights.size();
+  const double weight = groups.weights[listed[0]];
+  math::Matrix squares(size);
+  for (const std::size_t group : listed) {
+    const double* const means = &groups.means[group * size];
+    if (listed.size() <= size) groups.pooled.push_back({weight, 1, {means, means + size}});
+    for (std::size_t row = 0; row < size && listed.size() > size; ++row) {
+      for (std::size_t column = 0; column <= row; ++column) {
+        squares(row, column) += means[row] * means[column];
       }
-      sample.kernels->add_products(sample.weights + first, columns[0], columns.data(), terms.size(),
-                                   rows, sums.data());
     }
-    const double weight = sums[0];
-    for (double& sum : sums) sum = weight > 0 ? sum / weight : 0;
-    groups.push_back({weight, std::move(sums)});
   }
-  return groups;
+  if (listed.size() <= size) return;
+  const math::Cholesky root = math::Cholesky::dropping(squares, squares, kRoundingShare);
+  for (std::size_t column = 0; column < size; ++column) {
+    if (!root.keeps(column)) continue;
+    math::Vector means(size);
+    for (std::size_t row = column; row < size; ++row) means[row] = root.lower()(row, column);
+    const double count = column == 0 ? static_cast<double>(listed.size()) : 0;
+    groups.pooled.push_back({weight, count, std::move(means)});
+  }
 }
 
 math::Matrix within_groups(math::Matrix products, const std::vector<Group>& groups) {
-  for (const auto& [weight, means] : groups) {
+  for (const auto& [weight, count, means] : groups) {
     for (std::size_t row = 0; row < means.size(); ++row) {
       for (std::size_t column = 0; column < means.size(); ++column) {
         products(row, column) -= weight * means[row] * means[column];
@@ -62,11 +55,12 @@ math::Matrix within_groups(math::Matrix products, const std::vector<Group>& grou
 
 class NormalLikelihood {
  public:
-  NormalLikelihood(const math::Matrix& products, std::vector<Group> groups, Criterion criterion)
+  NormalLikelihood(const math::Matrix& products, const std::vector<Group>& groups,
+                   Criterion criterion)
       : size_(products.size() - 1),
         weight_(products(0, 0)),
         least_squares_(criterion == Criterion::likelihood ? math::kCollinearShare * weight_ : 0),
-        groups_(std::move(groups)),
+        groups_(groups),
         root_(
             math::Cholesky::dropping(within_groups(products, groups_), products, kRoundingShare)) {}
 
@@ -86,9 +80,7 @@ class NormalLikelihood {
   Expansion expand(const math::Vector& point) const {
     Expansion total(point.size());
     add_rows(total, point);
-    for (const Group& group : groups_) {
-      if (group.weight > 0) add_group(total, point, group);
-    }
+    for (const Group& group : groups_) add_group(total, point, group);
     for (std::size_t row = 0; row < point.size(); ++row) {
       for (std::size_t column = 0; column < row; ++column) {
         total.hessian(column, row) = total.hessian(row, column);
@@ -97,12 +89,13 @@ class NormalLikelihood {
     return total;
   }
 
-  math::Vector offsets(const math::Vector& point) const {
+  math::Vector offsets(const math::Vector& point, const GroupMeans& groups) const {
     math::Vector result;
-    for (const Group& group : groups_) {
-      const double information = group.weight * std::exp(point[size_]);
-      result.push_back(mean_residual(point, group) * information /
-                       (information + std::exp(point[size_ + 1])));
+    if (groups.weights.empty()) return result;
+    const double ratio = std::exp(point[size_ + 1] - point[size_]);
+    for (const double weight : groups.weights) {
+      const auto means = std::span(groups.means).subspan(result.size() * (size_ + 1));
+      result.push_back(mean_residual(point, means) * weight / (weight + ratio));
     }
     return result;
   }
@@ -117,8 +110,8 @@ class NormalLikelihood {
     return sum;
   }
 
-  double mean_residual(const math::Vector& point, const Group& group) const {
-    return group.means[size_] - math::dot(std::span(point).first(size_), group.means);
+  double mean_residual(const math::Vector& point, std::span<const double> means) const {
+    return means[size_] - math::dot(std::span(point).first(size_), means);
   }
 
   void add_rows(Expansion& total, const math::Vector& point) const {
@@ -145,10 +138,10 @@ class NormalLikelihood {
   // A group's mean residual is normal, with the variance of a mean plus that of an offset.
   void add_group(Expansion& total, const math::Vector& point, const Group& group) const {
     const double parts[] = {std::exp(-point[size_]) / group.weight, std::exp(-point[size_ + 1])};
-    const double variance = parts[0] + parts[1], residual = mean_residual(point, group);
+    const double variance = parts[0] + parts[1], residual = mean_residual(point, group.means);
     const double misfit = residual * residual / variance;
-    total.value -= (misfit + std::log1p(parts[1] / parts[0])) / 2;
-    total.gradient[size_] -= 0.5;
+    total.value -= (misfit + group.count * std::log1p(parts[1] / parts[0])) / 2;
+    total.gradient[size_] -= group.count / 2;
     for (std::size_t row = 0; row < size_; ++row) {
       const double derivative = residual * group.means[row] / variance;
       total.gradient[row] += derivative;
@@ -160,19 +153,19 @@ class NormalLikelihood {
       }
     }
     for (std::size_t part = 0; part < 2; ++part) {
-      const double share = parts[part] / variance, derivative = share * (1 - misfit) / 2;
+      const double share = parts[part] / variance, derivative = share * (group.count - misfit) / 2;
       total.gradient[size_ + part] += derivative;
       total.hessian(size_ + part, size_ + part) += derivative;
       for (std::size_t other = 0; other <= part; ++other) {
         total.hessian(size_ + part, size_ + other) +=
-            (misfit - 0.5) * share * parts[other] / variance;
+            (misfit - group.count / 2) * share * parts[other] / variance;
       }
     }
   }
 
   const std::size_t size_;
   const double weight_, least_squares_;
-  const std::vector<Group> groups_;
+  const std::vector<Group>& groups_;
   const math::Cholesky root_;
 };
 
@@ -185,11 +178,11 @@ class Profile {
     double ceiling = 0;                                      // on the value at larger ratios
   };
 
-  Profile(const math::Matrix& products, std::vector<Group> groups, Criterion criterion)
+  Profile(const math::Matrix& products, const std::vector<Group>& groups, Criterion criterion)
       : products_(products),
         size_(products.size() - 1),
         has_priors_(criterion == Criterion::laplace),
-        groups_(std::move(groups)),
+        groups_(groups),
         within_(within_groups(products, groups_)) {
     const double root = factor(within_).lower()(size_, size_);
     least_squares_ = std::max(root * root, math::kCollinearShare * products(0, 0));
@@ -200,8 +193,8 @@ class Profile {
     const double ratio = std::exp(log_ratio), weight = products_(0, 0);
     math::Matrix squares = within_;
     double log_determinant = 0;
-    for (const auto& [group_weight, means] : groups_) {
-      log_determinant += std::log1p(group_weight * ratio);
+    for (const auto& [group_weight, count, means] : groups_) {
+      log_determinant += count * std::log1p(group_weight * ratio);
       const double share = group_weight / (1 + group_weight * ratio);
       for (std::size_t row = 0; row <= size_; ++row) {
         for (std::size_t column = 0; column <= row; ++column) {
@@ -246,22 +239,55 @@ class Profile {
   const math::Matrix& products_;
   const std::size_t size_;
   const bool has_priors_;
-  const std::vector<Group> groups_;
+  const std::vector<Group>& groups_;
   math::Matrix within_;
   double least_squares_;  // what is left when every group has a free offset
 };
 
 }  // namespace
 
-std::vector<math::Vector> normal_starts(const Sample& sample, const math::Matrix& products,
-                                        Criterion criterion, GroupStarts groups, Effort& effort) {
+GroupMeans::GroupMeans(const Sample& sample, GroupStarts starts, Effort& effort)
+    : weights(starts.size() - 1) {
+  std::vector<Term> terms = sample.terms;
+  terms.push_back(sample.responses[0]);
+  const std::size_t size = terms.size(), count = weights.size();
+  effort.add(static_cast<double>(size * (sample.rows + 2 * size * count)) / 4);
+  math::Vector sums(size * count), indicators(kernels::kRegressionRows);
+  std::vector<kernels::Segment> segments;
+  for (std::size_t first = 0; first < sample.rows; first += kernels::kRegressionRows) {
+    const std::size_t rows = std::min(kernels::kRegressionRows, sample.rows - first);
+    list_segments(starts, first, rows, segments);
+    for (std::size_t index = 0; index < size; ++index) {
+      const double* column = terms[index].block(first, rows, *sample.kernels, indicators.data());
+      sample.kernels->add_segment_sums(sample.weights + first, &column, 1, segments.data(),
+                                       segments.size(), &sums[index * count], count);
+    }
+  }
+  std::copy_n(sums.begin(), count, weights.begin());
+  means.resize(size * count);
+  std::vector<std::size_t> order;
+  for (std::size_t group = 0; group < count; ++group) {
+    if (weights[group] == 0) continue;
+    order.push_back(group);
+    for (std::size_t index = 0; index < size; ++index) {
+      means[group * size + index] = sums[index * count + group] / weights[group];
+    }
+  }
+  const auto weight_of = [&](std::size_t group) { return weights[group]; };
+  std::ranges::stable_sort(order, {}, weight_of);
+  for (auto next = order.begin(); next != order.end();) {
+    const auto end = std::ranges::upper_bound(next, order.end(), weights[*next], {}, weight_of);
+    pool(*this, {std::exchange(next, end), end});
+  }
+}
+
+std::vector<math::Vector> normal_starts(const math::Matrix& products, Criterion criterion,
+                                        const GroupMeans& groups, Effort& effort) {
   // A grid of log ratios of variances, up to where rounding hides the smaller: e^32 is about 1e14.
   constexpr double kStep = 0.5, kLastLogRatio = 32;
   const auto size = static_cast<double>(products.size());
-  effort.add(static_cast<double>(sample.rows) * size / 4);
-  std::vector<Group> means = group_means(sample, groups);
-  const double heaviest = std::ranges::max(means, {}, &Group::weight).weight;
-  const Profile profile(products, std::move(means), criterion);
+  const double heaviest = std::ranges::max(groups.weights);
+  const Profile profile(products, groups.pooled, criterion);
   const double rounding = 1e-9 * products(0, 0);
 
   std::vector<math::Vector> starts;
@@ -271,7 +297,7 @@ std::vector<math::Vector> normal_starts(const Sample& sample, const math::Matrix
   // Below the first ratio, offsets are lost in the noise of every group's mean.
   for (double log_ratio = -std::log(heaviest) - 3; log_ratio < kLastLogRatio; log_ratio += kStep) {
     effort.add(300 + size * size * size / 3 +
-               static_cast<double>(groups.size()) * (20 + size * size / 2));
+               static_cast<double>(groups.pooled.size()) * (20 + size * size / 2));
     Profile::Slice slice = profile.at(log_ratio);
     const bool is_rising = slice.value > last.value + rounding;
     if (was_rising && !is_rising) starts.push_back(std::move(last.point));
@@ -283,23 +309,22 @@ std::vector<math::Vector> normal_starts(const Sample& sample, const math::Matrix
   return starts;
 }
 
-GroupedMode fit_normal(const Sample& sample, const math::Matrix& products, Criterion criterion,
-                       GroupStarts groups, math::Vector start, Effort& effort) {
+GroupedMode fit_normal(const math::Matrix& products, Criterion criterion, const GroupMeans& groups,
+                       math::Vector start, Effort& effort) {
   const auto size = static_cast<double>(products.size());
-  if (!groups.empty()) effort.add(static_cast<double>(sample.rows) * size / 4);
-  const NormalLikelihood likelihood(products, group_means(sample, groups), criterion);
+  const NormalLikelihood likelihood(products, groups.pooled, criterion);
   const auto expand = [&](const math::Vector& point) {
     effort.add(500 + size * size * size / 3 +
-               static_cast<double>(groups.size()) * (50 + size * size));
+               static_cast<double>(groups.pooled.size()) * (50 + size * size));
     return likelihood.expand(point);
   };
   // The likelihood is quadratic in the coefficients, so a term's spread matters, not its extremes.
   math::Vector extents;
-  for (std::size_t term = 0; term < sample.terms.size(); ++term) {
+  for (std::size_t term = 0; term + 1 < products.size(); ++term) {
     extents.push_back(std::sqrt(products(term, term) / products(0, 0)));
   }
-  Mode mode = maximise({expand, criterion, extents}, groups.empty() ? likelihood.start() : start);
-  math::Vector offsets = mode.converged ? likelihood.offsets(mode.point) : math::Vector();
+  Mode mode = maximise({expand, criterion, extents}, start.empty() ? likelihood.start() : start);
+  math::Vector offsets = mode.converged ? likelihood.offsets(mode.point, groups) : math::Vector();
   return {std::move(mode), std::move(offsets)};
 }
 

@@ -2,8 +2,20 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 
 namespace pgmkit::local::regression {
+
+void list_segments(GroupStarts starts, std::size_t first, std::size_t rows,
+                   std::vector<kernels::Segment>& segments) {
+  segments.clear();
+  auto end = std::ranges::upper_bound(starts, first);
+  for (std::size_t row = 0; row < rows; ++end) {
+    const std::size_t last = std::min(*end - first, rows);
+    segments.push_back({static_cast<std::size_t>(end - starts.begin() - 1), row, last - row});
+    row = last;
+  }
+}
 
 Sweep::Sweep(const Sample& sample, std::size_t fitted_terms, Effort& effort)
     : sample_(sample),
@@ -11,7 +23,7 @@ Sweep::Sweep(const Sample& sample, std::size_t fitted_terms, Effort& effort)
       terms_(sample.terms.size()),
       equations_(sample.responses.size()),
       effort_(effort),
-      buffer_((3 * equations_ + terms_ + 2) * kernels::kRegressionRows + kernels::kRealLanes),
+      buffer_((3 * equations_ + terms_ + 4) * kernels::kRegressionRows + kernels::kRealLanes),
       columns_(terms_ + equations_),
       partners_(fitted_ + 1) {
   // Vectors that straddle cache lines are slower to load.
@@ -19,83 +31,174 @@ Sweep::Sweep(const Sample& sample, std::size_t fitted_terms, Effort& effort)
                                 kernels::kRealLanes;
   residuals_ = means_ + (equations_ + 1) * kernels::kRegressionRows;
   covariances_ = residuals_ + equations_ * kernels::kRegressionRows;
-  indicators_ = covariances_ + kernels::kRegressionRows;
+  thirds_ = covariances_ + kernels::kRegressionRows;
+  fourths_ = thirds_ + kernels::kRegressionRows;
+  indicators_ = fourths_ + kernels::kRegressionRows;
 }
 
-void Sweep::run(std::span<const double> coefficients, const Options& options) {
+void Sweep::clear() {
   value_ = 0;
   gradient_.assign(equations_ * terms_, 0);
-  products_.assign(products_at(options.orders, 0, 0, 0), 0);
-  for (std::size_t first = options.first_row; first < options.end_row;
-       first += options.stride * kernels::kRegressionRows) {
-    const std::size_t rows = std::min(kernels::kRegressionRows, options.end_row - first);
-    load_block(first, rows);
-    for (std::size_t equation = 0; equation < equations_; ++equation) {
-      const double* own = &coefficients[equation * fitted_];
-      sample_.kernels->predict(&columns_[1], own + 1, fitted_ - 1, own[0] + options.offset, rows,
-                               means_ + equation * kernels::kRegressionRows);
-    }
-    add_block({sample_.link, equations_, rows, sample_.weights + first, &columns_[terms_], means_,
-               residuals_},
-              options);
+  products_.assign(products_at(equations_, 0, 0), 0);
+}
+
+void Sweep::run(std::span<const double> coefficients, std::size_t stride) {
+  clear();
+  for (std::size_t first = 0; first < sample_.rows; first += stride * kernels::kRegressionRows) {
+    const kernels::ResponseBlock block = predict_block(coefficients, first, sample_.rows);
+    value_ += loops().respond(block);
+    add_derivatives(block, nullptr, nullptr);
   }
 }
 
-void Sweep::load_block(std::size_t first, std::size_t rows) {
+// Each block has its linear predictors with the offsets, and `segments_` are its own.
+template <class Visit>
+void Sweep::for_each_block(std::span<const double> coefficients, const GroupBatch& batch,
+                           Visit visit) {
+  const GroupStarts starts = batch.starts;
+  for (std::size_t first = starts.front(); first < starts.back();
+       first += kernels::kRegressionRows) {
+    const kernels::ResponseBlock block = predict_block(coefficients, first, starts.back());
+    list_segments(starts, first, block.rows, segments_);
+    const double* const offsets = spread(batch.offsets, covariances_);
+    for (std::size_t equation = 0; equation < equations_; ++equation) {
+      double* const own = means_ + equation * kernels::kRegressionRows;
+      std::transform(own, own + block.rows, offsets, own, std::plus());
+    }
+    visit(block);
+  }
+}
+
+const double* Sweep::spread(const double* by_group, double* by_row) const {
+  if (by_group == nullptr) return nullptr;
+  for (const auto& [group, first, rows] : segments_) {
+    for (std::size_t row = first; row < first + rows; row += kernels::kRealLanes) {
+      std::fill_n(by_row + row, kernels::kRealLanes, double{by_group[group]});
+    }
+  }
+  return by_row;
+}
+
+void Sweep::add(std::span<const double> coefficients, const GroupBatch& batch) {
+  padded_groups_ = padded(batch.size());
+  pulls_.assign(pulls_at(batch.orders, 0, 0), 0);
+  for_each_block(coefficients, batch, [&](const kernels::ResponseBlock& block) {
+    value_ += loops().respond(block);
+    if (batch.orders == 0) return;
+    add_derivatives(block, spread(batch.thirds, thirds_), spread(batch.fourths, fourths_));
+    add_pulls(block, batch.orders);
+  });
+}
+
+void Sweep::write_odds(std::span<const double> coefficients, const GroupBatch& batch, double* odds,
+                       double* observed) {
+  for_each_block(coefficients, batch, [&](const kernels::ResponseBlock& block) {
+    std::fill_n(odds, block.rows, 0.0);
+    std::fill_n(observed, block.rows, 0.0);
+    for (std::size_t equation = 0; equation < equations_; ++equation) {
+      double* const own = means_ + equation * kernels::kRegressionRows;
+      loops().exponentiate(own, block.rows);
+      std::transform(odds, odds + block.rows, own, odds, std::plus());
+      std::transform(observed, observed + block.rows, block.observed[equation], observed,
+                     std::plus());
+    }
+    odds += block.rows, observed += block.rows;
+  });
+}
+
+kernels::ResponseBlock Sweep::predict_block(std::span<const double> coefficients, std::size_t first,
+                                            std::size_t end) {
+  const std::size_t rows = std::min(kernels::kRegressionRows, end - first);
   for (std::size_t index = 0; index < columns_.size(); ++index) {
     const Term& term = index < terms_ ? sample_.terms[index] : sample_.responses[index - terms_];
-    if (term.values != nullptr) {
-      // The intercept's ones are the same in every block, and the first are in the cache.
-      columns_[index] = term.values + (index == 0 ? 0 : first);
-      continue;
-    }
-    double* indicators = indicators_ + index * kernels::kRegressionRows;
-    sample_.kernels->indicate(term.codes + first, term.state, rows, indicators);
-    columns_[index] = indicators;
+    // The intercept's ones are the same in every block, and the first are in the cache.
+    columns_[index] = term.block(index == 0 ? 0 : first, rows, loops(),
+                                 indicators_ + index * kernels::kRegressionRows);
   }
   std::copy_n(columns_.begin(), fitted_, partners_.begin());
+  for (std::size_t equation = 0; equation < equations_; ++equation) {
+    const double* own = &coefficients[equation * fitted_];
+    loops().predict(&columns_[1], own + 1, fitted_ - 1, own[0], rows,
+                    means_ + equation * kernels::kRegressionRows);
+  }
+  add_work(rows, 20 * equations_ + (equations_ + 2) * terms_);
+  return {sample_.link,      equations_, rows,      sample_.weights + first,
+          &columns_[terms_], means_,     residuals_};
 }
 
-void Sweep::add_block(const kernels::ResponseBlock& block, const Options& options) {
-  const kernels::RegressionKernels& kernels = *sample_.kernels;
-  const std::size_t terms = options.intercepts_only ? 1 : terms_;
+void Sweep::add_derivatives(const kernels::ResponseBlock& block, const double* thirds,
+                            const double* fourths) {
   std::size_t products = 0;
-  value_ += kernels.respond(block);
   for (std::size_t later = 0; later < equations_; ++later) {
-    kernels.add_products(residuals_ + later * kernels::kRegressionRows, columns_[0],
-                         columns_.data(), terms, block.rows, &gradient_[later * terms_]);
+    loops().add_products(residuals_ + later * kernels::kRegressionRows, columns_[0],
+                         columns_.data(), terms_, block.rows, &gradient_[later * terms_]);
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
-      for (int order = 0; order < options.orders; ++order) {
-        kernels.covary(block, later, earlier, order, covariances_);
-        for (std::size_t term = 0; term < terms; ++term) {
-          const std::size_t count = std::min(term, fitted_) + 1;
-          partners_.back() = columns_[term];
-          kernels.add_products(covariances_, columns_[term], partners_.data(), count, block.rows,
-                               &products_[products_at(order, later, earlier, term)]);
-          products += count + 2;
-        }
+      loops().covary(block, later, earlier, thirds, fourths, covariances_);
+      for (std::size_t term = 0; term < terms_; ++term) {
+        const std::size_t count = std::min(term, fitted_) + 1;
+        partners_.back() = columns_[term];
+        loops().add_products(covariances_, columns_[term], partners_.data(), count, block.rows,
+                             &products_[products_at(later, earlier, term)]);
+        products += count + 2;
       }
     }
   }
-  const auto per_row = 20 * equations_ + 2 * (equations_ + 1) * terms_ + products;
-  effort_.add(0.09 * static_cast<double>((block.rows + 24) * per_row));
+  add_work(block.rows, equations_ * terms_ + products);
 }
 
-std::size_t Sweep::products_at(int order, std::size_t later, std::size_t earlier,
-                               std::size_t term) const {
-  const std::size_t pair =
-      (order * equations_ * (equations_ + 1) + later * (later + 1)) / 2 + earlier;
-  return (pair * terms_ + term) * (fitted_ + 1);
+void Sweep::add_pulls(const kernels::ResponseBlock& block, int orders) {
+  for (int order = 0; order < orders; ++order) {
+    for (std::size_t equation = 0; equation < equations_; ++equation) {
+      loops().covary_with_offset(block, equation, order, covariances_);
+      loops().add_segment_sums(covariances_, columns_.data(), terms_, segments_.data(),
+                               segments_.size(), &pulls_[pulls_at(order, equation, 0)],
+                               padded_groups_);
+    }
+  }
+  add_work(block.rows + 8 * segments_.size(), orders * equations_ * (terms_ + 2));
 }
 
-math::Matrix Sweep::hessian(int order, std::size_t first_candidate, std::size_t candidates) const {
+void Sweep::add_work(std::size_t rows, std::size_t per_row) {
+  effort_.add(0.09 * static_cast<double>((rows + 24) * per_row));
+}
+
+std::size_t Sweep::products_at(std::size_t later, std::size_t earlier, std::size_t term) const {
+  return ((later * (later + 1) / 2 + earlier) * terms_ + term) * (fitted_ + 1);
+}
+
+std::size_t Sweep::pulls_at(int order, std::size_t equation, std::size_t term) const {
+  return ((order * equations_ + equation) * terms_ + term) * padded_groups_;
+}
+
+std::vector<const double*> Sweep::pulls(int order, std::size_t first_candidate,
+                                        std::size_t candidates) const {
+  std::vector<const double*> found;
+  found.reserve(equations_ * (fitted_ + candidates) + 1);
+  for (std::size_t equation = 0; equation < equations_; ++equation) {
+    for (std::size_t term = 0; term < fitted_ + candidates; ++term) {
+      found.push_back(
+          &pulls_[pulls_at(order, equation, term < fitted_ ? term : term + first_candidate)]);
+    }
+  }
+  return found;
+}
+
+double Sweep::information(std::size_t group) const {
+  double sum = 0;
+  for (std::size_t equation = 0; equation < equations_; ++equation) {
+    sum += pulls_[pulls_at(0, equation, 0) + group];
+  }
+  return sum;
+}
+
+math::Matrix Sweep::hessian(std::size_t first_candidate, std::size_t candidates) const {
   const std::size_t width = fitted_ + candidates;
   math::Matrix matrix(equations_ * width);
   for (std::size_t later = 0; later < equations_; ++later) {
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
       for (std::size_t row = 0; row < width; ++row) {
         const std::size_t term = row < fitted_ ? row : row + first_candidate;
-        const double* sums = &products_[products_at(order, later, earlier, term)];
+        const double* sums = &products_[products_at(later, earlier, term)];
         const std::size_t last = std::min(row, fitted_);
         // Two indicators of one variable are never both set.
         for (std::size_t index = 0; index <= last; ++index) {
@@ -112,7 +215,7 @@ math::Matrix Sweep::hessian(int order, std::size_t first_candidate, std::size_t 
 Expansion Sweep::expansion(std::size_t first_candidate, std::size_t candidates) const {
   Expansion result;
   result.value = value_;
-  result.hessian = hessian(0, first_candidate, candidates);
+  result.hessian = hessian(first_candidate, candidates);
   result.gradient.reserve(result.hessian.size());
   for (std::size_t equation = 0; equation < equations_; ++equation) {
     const double* own = &gradient_[equation * terms_];
@@ -121,24 +224,6 @@ Expansion Sweep::expansion(std::size_t first_candidate, std::size_t candidates) 
     result.gradient.insert(result.gradient.end(), own, own + candidates);
   }
   return result;
-}
-
-double Sweep::offset_gradient() const {
-  double sum = 0;
-  for (std::size_t equation = 0; equation < equations_; ++equation) {
-    sum += gradient_[equation * terms_];
-  }
-  return sum;
-}
-
-double Sweep::offset_hessian(int order) const {
-  double sum = 0;
-  for (std::size_t later = 0; later < equations_; ++later) {
-    for (std::size_t earlier = 0; earlier <= later; ++earlier) {
-      sum += (earlier == later ? 1 : 2) * products_[products_at(order, later, earlier, 0)];
-    }
-  }
-  return order == 0 ? std::max(sum, 0.0) : sum;
 }
 
 }  // namespace pgmkit::local::regression

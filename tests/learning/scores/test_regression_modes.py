@@ -151,21 +151,43 @@ def test_totals_by_group_give_the_same_score_as_rows(kind):
     assert alone == pytest.approx(by_rows, rel=1e-9)
 
 
-def rare_outcome(group_count):
+def rare_outcome(group_count, sd=0):
     random = np.random.default_rng(0)
     x = random.normal(size=2000)
     # In pairs, this draw has an invented mode that is higher than the real one.
-    y = x + random.logistic(size=(7, 2000))[-1] > 3
-    return pk.Dataset({"x": x, "y": y}, groups=np.arange(2000) % group_count)
+    noise, groups = random.logistic(size=(7, 2000))[-1], np.arange(2000) % group_count
+    y = x + noise + sd * random.normal(size=group_count)[groups] > 3 + sd
+    return pk.Dataset({"x": x, "y": y}, groups=groups)
 
 
-def test_a_rare_outcome_in_small_groups_gets_no_invented_offsets():
-    assert pk.fit(ARC, rare_outcome(1000), **GROUPED).node("y").group_sd < 2
+@pytest.mark.parametrize("group_count", [1000, 2000])
+def test_a_rare_outcome_in_small_groups_gets_no_invented_offsets(group_count):
+    assert pk.fit(ARC, rare_outcome(group_count), **GROUPED).node("y").group_sd < 2
 
 
 def test_a_fit_warns_where_laplaces_approximation_fails():
     with pytest.warns(pk.DataWarning, match="too little about 'y'"):
-        pk.fit(ARC, rare_outcome(2000), **GROUPED)
+        pk.fit(ARC, rare_outcome(1000, sd=3), **GROUPED)
+
+
+def test_many_small_groups_score_as_the_formulas_say():
+    """More groups than are swept at once, and many of each size."""
+    random = np.random.default_rng(0)
+    groups = np.repeat(np.arange(300), random.integers(2, 6, 300))
+    x = random.normal(size=len(groups))
+    y = x + 1.5 * random.normal(size=300)[groups] + random.logistic(size=len(x))
+    normal = pk.Dataset({"x": x, "y": y}, groups=groups)
+    assert pk.local_score(normal, "y", ["x"], score="loglik", **GROUPED) == pytest.approx(
+        normal_profile(x, y, groups)[0], abs=1e-2
+    )
+    binary = pk.Dataset({"x": x, "y": y > 0}, groups=groups)
+    network = pk.fit(ARC, binary, **GROUPED)
+    intercept, slope = (term.estimate for term in network.coefficients("y"))
+    sd = network.node("y").group_sd
+    peak = logistic_laplace(intercept + slope * x, y > 0, groups, sd)
+    assert pk.local_score(binary, "y", ["x"], score="loglik", **GROUPED) == pytest.approx(peak)
+    assert peak > logistic_laplace(intercept + slope * x, y > 0, groups, 1.01 * sd)
+    assert peak > logistic_laplace(intercept + slope * x, y > 0, groups, 0.99 * sd)
 
 
 @pytest.mark.parametrize("seed", range(20))
