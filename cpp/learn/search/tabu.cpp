@@ -1,5 +1,6 @@
 // Hill climbing and tabu search (Glover 1989), restarted from perturbations of the best graph.
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 #include "learn/search/hill_climb.hpp"
@@ -54,18 +55,27 @@ void perturb(ArcState& state, std::uint64_t moves, Random& random, Worker worker
 
 void run(const Search& search, const TabuOptions& options) {
   Incumbent& incumbent = search.incumbent;
-  const bool goes_downhill = options.patience > 0;
-  const auto detail = goes_downhill || options.restarts > 0 ? score::FamilyCache::Detail::everything
-                                                            : score::FamilyCache::Detail::improving;
-  score::FamilyCache cache(search.objective, detail, incumbent.tolerance(), search.cache_bytes,
-                           search.worker);
+  std::optional<score::FamilyCache> cache;
+  const auto use_cache = [&](score::FamilyCache::Detail detail) {
+    cache.emplace(search.objective, detail, incumbent.tolerance(), search.cache_bytes,
+                  search.worker);
+  };
+  // The first climb meets the most families, and needs only the moves that gain.
+  use_cache(score::FamilyCache::Detail::improving);
   Random random(search.seed);
   for_each_run(search, options.restarts, 0, [&](std::uint64_t index) {
-    ArcState state(cache, incumbent.best_graph(), search.worker);
+    const bool goes_downhill = options.patience > 0;
+    if (index == 1 && !goes_downhill) use_cache(score::FamilyCache::Detail::everything);
+    ArcState state(*cache, incumbent.best_graph(), search.worker);
     if (index > 0) perturb(state, options.perturbations, random, search.worker);
     incumbent.begin_run(state.families());
     hill_climb(state, incumbent, search.worker, options.max_steps);
-    if (goes_downhill) walk(state, search, options);
+    if (!goes_downhill) return;
+    if (index == 0) {
+      use_cache(score::FamilyCache::Detail::everything);
+      state = ArcState(*cache, state.graph(), search.worker);
+    }
+    walk(state, search, options);
   });
 }
 
