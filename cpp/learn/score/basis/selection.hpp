@@ -19,6 +19,10 @@ struct Question {
   bool has_hurdle = true;                            // if the table is nearly linear
 };
 
+// What a block costs more because it and the response have heavy tails.
+double coincidence_cost(const Basis& basis, const Response& response, Penalty penalty,
+                        const Block& block, double beyond);
+
 class Selection {
  public:
   explicit Selection(const Basis& basis) : basis_(basis), place_of_(basis.size()) {}
@@ -33,22 +37,31 @@ class Selection {
   Work take_work();
 
  private:
+  // The covariances of some terms with each other and then with the response's, given the first
+  // `rank` pivots. They are a row for each term, of which only the upper triangle is kept.
+  struct Partial {
+    const Terms* terms;
+    std::size_t start, rank;  // in `partials_`
+  };
   struct Offer {
     const Block* block;
-    double hurdle, net_gain;
+    Partial partial;
+    double hurdle, coincidence, net_gain;
   };
 
   void lay_out(const Question& question);
   double add_leads(const Question& question);
-  double gain_of(const Question& question, const Factor& factor);
-  double cost_of(const Question& question, const Block& block, std::size_t kept,
-                 double beyond) const;
-  double net_gain(const Question& question, const Block& block);
+  Partial new_partial(const Terms& terms, std::size_t width);
+  void copy_partial(Partial& partial, std::size_t width, std::vector<double>& copy);
+  double gain_of(const Question& question);
+  void renew_gain(const Question& question);
+  double net_gain(const Question& question, Offer& offer);
 
   const Basis& basis_;
   std::vector<std::size_t> place_of_, places_;
-  std::vector<double> lower_;
-  Factor factor_, trial_;
+  std::vector<double> partials_, of_block_, of_response_;
+  Factor factor_;
+  Partial response_{};
   std::vector<Offer> offers_;
   double gain_ = 0;
 };
