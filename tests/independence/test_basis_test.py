@@ -136,6 +136,18 @@ def test_a_label_with_hundreds_of_states_can_be_tested_and_given():
     assert pk.search(table, "pc").cpdag.edges == (("town", "x"), ("town", "y"))
 
 
+def test_a_batch_answers_as_single_tests_do_given_a_label_with_many_states():
+    """The batch has a matrix within the label, and shares its factor along a series of questions."""
+    random = np.random.default_rng(0)
+    town = random.integers(40, size=600)
+    numbers = np.exp(random.normal(size=(40, 8))[town] + random.normal(size=(600, 8))).T
+    data = pk.Dataset({"town": label(town)} | dict(zip("abcdefgh", numbers, strict=True)))
+    batch = prepared(data)
+    for y in "cdefgh" * 2:
+        alone = pk.test_independence(data, "a", y, ["town", "b"])
+        assert ask(batch, "a", y, ["town", "b"])[0] == pytest.approx(alone.statistic)
+
+
 def test_a_column_with_one_value_in_each_group_is_tested_between_groups():
     random = np.random.default_rng(0)
     groups = np.repeat(range(40), 25)

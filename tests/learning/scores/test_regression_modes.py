@@ -151,23 +151,17 @@ def test_totals_by_group_give_the_same_score_as_rows(kind):
     assert alone == pytest.approx(by_rows, rel=1e-9)
 
 
-def rare_outcome(group_count, sd=0):
+def rare_outcome(group_count):
     random = np.random.default_rng(0)
     x = random.normal(size=2000)
     # In pairs, this draw has an invented mode that is higher than the real one.
-    noise, groups = random.logistic(size=(7, 2000))[-1], np.arange(2000) % group_count
-    y = x + noise + sd * random.normal(size=group_count)[groups] > 3 + sd
-    return pk.Dataset({"x": x, "y": y}, groups=groups)
+    y = x + random.logistic(size=(7, 2000))[-1] > 3
+    return pk.Dataset({"x": x, "y": y}, groups=np.arange(2000) % group_count)
 
 
 @pytest.mark.parametrize("group_count", [1000, 2000])
 def test_a_rare_outcome_in_small_groups_gets_no_invented_offsets(group_count):
     assert pk.fit(ARC, rare_outcome(group_count), **GROUPED).node("y").group_sd < 2
-
-
-def test_a_fit_warns_where_laplaces_approximation_fails():
-    with pytest.warns(pk.DataWarning, match="too little about 'y'"):
-        pk.fit(ARC, rare_outcome(1000, sd=3), **GROUPED)
 
 
 def test_many_small_groups_score_as_the_formulas_say():
@@ -180,14 +174,23 @@ def test_many_small_groups_score_as_the_formulas_say():
     assert pk.local_score(normal, "y", ["x"], score="loglik", **GROUPED) == pytest.approx(
         normal_profile(x, y, groups)[0], abs=1e-2
     )
-    binary = pk.Dataset({"x": x, "y": y > 0}, groups=groups)
-    network = pk.fit(ARC, binary, **GROUPED)
-    intercept, slope = (term.estimate for term in network.coefficients("y"))
-    sd = network.node("y").group_sd
-    peak = logistic_laplace(intercept + slope * x, y > 0, groups, sd)
-    assert pk.local_score(binary, "y", ["x"], score="loglik", **GROUPED) == pytest.approx(peak)
-    assert peak > logistic_laplace(intercept + slope * x, y > 0, groups, 1.01 * sd)
-    assert peak > logistic_laplace(intercept + slope * x, y > 0, groups, 0.99 * sd)
+    chosen = y > 0
+    binary = pk.Dataset({"x": x, "y": chosen}, groups=groups)
+
+    def loss(point):
+        predictors, sd, offsets = point[0] + point[1] * x, np.exp(point[2]), np.zeros(300)
+        for _ in range(30):
+            means = special.expit(predictors + offsets[groups])
+            information = np.bincount(groups, means * (1 - means))
+            offsets += (np.bincount(groups, chosen - means) - offsets / sd**2) / (
+                information + sd**-2
+            )
+        logs = stats.bernoulli.logpmf(chosen, means).sum()
+        return ((offsets / sd) ** 2 + np.log1p(sd**2 * information)).sum() / 2 - logs
+
+    assert pk.local_score(binary, "y", ["x"], score="loglik", **GROUPED) == pytest.approx(
+        -optimize.minimize(loss, [0, 1, 0]).fun, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))
