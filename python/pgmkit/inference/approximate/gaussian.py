@@ -54,22 +54,25 @@ class GaussianEngine(NativeEngine):
     def _given_blanket(self, target: int, rows: Batch) -> Reals:
         """Each row's mean and sd; the mean is NaN if the row lacks some of the Markov blanket.
 
-        The target's own regression and each child's give one linear equation in it.
+        The target's own regression and each child's give one linear equation in it, and least
+        squares combines them.
         """
-        slopes, residuals = [], []
+        # Each equation has a coefficient for every node, and then a constant.
+        equations = []
+        for node, (parents, row, sd, group_sd, _) in enumerate(self._regressions):
+            if node == target or target in parents:
+                equation = np.zeros(len(self.sizes) + 1)
+                equation[[-1, *parents, node]] = [*row, -1]
+                equations.append(equation / math.hypot(sd, group_sd))
+        system = np.array(equations)
+        sd = 1 / math.hypot(*system[:, target])
+        weights = -sd * (sd * system[:, target, None] * system).sum(axis=0)
+        mean = np.full(rows.count, weights[-1])
         with np.errstate(all="ignore"):
-            for node, (parents, row, sd, group_sd, _) in enumerate(self._regressions):
-                if node != target and target not in parents:
-                    continue
-                weights = dict(zip(parents, row[1:], strict=True)) | {node: -1.0}
-                spread, residual = math.hypot(sd, group_sd), np.full(rows.count, row[0])
-                slopes.append(weights.pop(target) / spread)
-                for member, weight in weights.items():
+            for member in np.flatnonzero(weights[:-1]):
+                if member != target:
                     column = rows.columns[member]
-                    residual += np.nan if column is None else weight * column
-                residuals.append(residual / spread)
-            sd = 1 / math.hypot(*slopes)
-            mean = -sd * sum(sd * slope * own for slope, own in zip(slopes, residuals, strict=True))
+                    mean += np.nan if column is None else weights[member] * column
         return np.column_stack([mean, np.full(rows.count, sd)])
 
     def quantiles(self, target: int, levels: Reals, rows: Batch, context: Context) -> None:
