@@ -126,3 +126,13 @@ def test_a_named_score_ignores_the_order(model):
         for kind in ("ordinal", "categorical")
     ]
     assert (found[0].dag, found[0].score) == (found[1].dag, found[1].score)
+
+
+def test_bins_keep_their_order_through_a_text_file(tmp_path):
+    bins = pd.cut([150, 5, 20, np.nan, 150, 5, 20, 5], [-np.inf, 9, 100, np.inf])
+    points = ["(1, 5)", "(2, 3)", "(4, 9)", "(2, 3)"] * 2
+    pd.DataFrame({"bin": bins, "point": points}).to_csv(tmp_path / "bins.csv", index=False)
+    data = pk.Dataset(tmp_path / "bins.csv")
+    assert data.types == {"bin": "ordinal", "point": "categorical"}
+    assert data.states["bin"] == ("(-inf, 9.0]", "(9.0, 100.0]", "(100.0, inf]")
+    assert data.codes("bin")[:3].tolist() == [2, 0, 1]

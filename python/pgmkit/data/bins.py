@@ -2,12 +2,16 @@
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from pgmkit.data.table import Reals
 from pgmkit.data.times import Time
+
+_NUMBER = r"\s*([-+]?(?:inf|Inf|\d+(?:\.\d*)?(?:e[-+]?\d+)?))\s*"
+_INTERVAL = re.compile(rf"[(\[]{_NUMBER},{_NUMBER}[)\]]")
 
 
 class Distribution:
@@ -65,6 +69,19 @@ def bin_labels(points: Sequence[float], time: Time | None = None) -> tuple[str, 
     return tuple(
         f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in itertools.pairwise(edges)
     )
+
+
+def in_order_of_bins(labels: Sequence[object]) -> list[str] | None:
+    """If all are intervals that do not overlap, as `bin_labels`, pandas and R write them."""
+    bins = []
+    for label in labels:
+        if not (isinstance(label, str) and (ends := _INTERVAL.fullmatch(label))):
+            return None
+        bins.append((float(ends[1]), float(ends[2]), label))
+    bins.sort()
+    edges = [end for low, high, _ in bins for end in (low, high)]
+    is_chain = edges == sorted(edges) and all(low < high for low, high, _ in bins)
+    return [label for *_, label in bins] if is_chain else None
 
 
 def _roundest(low: float, high: float) -> float:

@@ -1,5 +1,6 @@
 """Deciding each column's type and states, or why it cannot be used."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from pgmkit.base.errors import DataError
 from pgmkit.base.wording import listing
 from pgmkit.data import data_warnings, numeric, spellings
+from pgmkit.data.bins import in_order_of_bins
 from pgmkit.data.column_types import MIN_ORDINAL_STATES, TYPES, has_states
 from pgmkit.data.data_warnings import Finding, Findings
 from pgmkit.data.declarations import Declarations
@@ -180,6 +182,9 @@ class EncodedColumns:
         if kind == "continuous":
             return self._add_numbers(name, kind, column, spelling)
 
+        may_be_bins = kind in (None, "ordinal") and column.order is None
+        if may_be_bins and (bins := in_order_of_bins(present)):
+            column, kind = replace(column, order=list(bins)), "ordinal"
         states, codes, values = _states_and_codes(column, values, spelling)
         is_text = isinstance(states[0], str)
         is_unordered = is_text and column.order is None and len(states) >= MIN_ORDINAL_STATES
