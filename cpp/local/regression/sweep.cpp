@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <utility>
 
 namespace pgmkit::local::regression {
 
@@ -134,12 +135,19 @@ void Sweep::add_derivatives(const kernels::ResponseBlock& block, const double* t
                          columns_.data(), terms_, block.rows, &gradient_[later * terms_]);
     for (std::size_t earlier = 0; earlier <= later; ++earlier) {
       loops().covary(block, later, earlier, thirds, fourths, covariances_);
-      for (std::size_t term = 0; term < terms_; ++term) {
-        const std::size_t count = std::min(term, fitted_) + 1;
-        partners_.back() = columns_[term];
-        loops().add_products(covariances_, columns_[term], partners_.data(), count, block.rows,
-                             &products_[products_at(later, earlier, term)]);
-        products += count + 2;
+      for (std::size_t term = 0, first_rival = 0; term < terms_; ++term) {
+        // Two indicators of one variable are never both set, so their products stay zero.
+        const std::uint16_t* const codes = sample_.terms[term].codes;
+        if (codes == nullptr || codes != sample_.terms[first_rival].codes) first_rival = term;
+        const std::size_t own = std::min(term, fitted_), others = std::min(first_rival, fitted_);
+        double* const sums = &products_[products_at(later, earlier, term)];
+        const double* const displaced = std::exchange(partners_[others], columns_[term]);
+        std::swap(sums[others], sums[own]);
+        loops().add_products(covariances_, columns_[term], partners_.data(), others + 1, block.rows,
+                             sums);
+        std::swap(sums[others], sums[own]);
+        partners_[others] = displaced;
+        products += others + 3;
       }
     }
   }
@@ -200,7 +208,6 @@ math::Matrix Sweep::hessian(std::size_t first_candidate, std::size_t candidates)
         const std::size_t term = row < fitted_ ? row : row + first_candidate;
         const double* sums = &products_[products_at(later, earlier, term)];
         const std::size_t last = std::min(row, fitted_);
-        // Two indicators of one variable are never both set.
         for (std::size_t index = 0; index <= last; ++index) {
           const std::size_t column = index == last ? row : index;
           matrix.set_both(later * width + row, earlier * width + column, sums[index]);
