@@ -178,14 +178,13 @@ void subtract_rows(const PartialFactor& factor, size_t place, size_t first, doub
 void eliminate(const PartialFactor& factor, const double* whole, size_t place, size_t first,
                double* out) {
   first -= first % kLanes;
-  const size_t last = factor.size - 1;
-  for (size_t at = first; at < factor.stride; at += kLanes) {
-    Doubles entries = {};
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      entries[lane] = whole[factor.terms[at + lane < last ? at + lane : last]];
-    }
-    *vectors(out + at) = entries;
+  const std::uint32_t* const terms = factor.terms;
+  const size_t size = factor.size;
+  for (size_t at = size - size % kLanes; at < factor.stride; at += kLanes) {
+    *vectors(out + at) = Doubles{};
   }
+#pragma GCC unroll 4
+  for (size_t at = first; at < size; ++at) out[at] = whole[terms[at]];
   subtract_rows(factor, place, first, out);
 }
 

@@ -28,17 +28,27 @@ Matrix Matrix::restricted(std::span<const std::size_t> kept) const {
 
 template <class MendPivot>
 Cholesky::Cholesky(const Matrix& matrix, MendPivot mend) : lower_(matrix.size()) {
-  for (std::size_t row = 0; row < matrix.size(); ++row) {
-    const auto remainder = [&](std::size_t column) {
-      return matrix(row, column) - dot(lower_.row(row).first(column), lower_.row(column));
-    };
-    for (std::size_t column = 0; column < row; ++column) {
-      if (keeps(column)) lower_(row, column) = remainder(column) / lower_(column, column);
-    }
-    const double pivot = remainder(row);
+  const std::size_t size = matrix.size();
+  for (std::size_t column = 0; column < size; ++column) {
+    const std::span<const double> own = lower_.row(column).first(column);
+    const double pivot = matrix(column, column) - dot(own, own);
     constexpr double kClearShare = 1e-9;  // far above rounding
-    had_negative_pivot_ |= pivot < -kClearShare * std::abs(matrix(row, row));
-    lower_(row, row) = std::sqrt(mend(pivot, row));
+    had_negative_pivot_ |= pivot < -kClearShare * std::abs(matrix(column, column));
+    const double root = lower_(column, column) = std::sqrt(mend(pivot, column));
+    if (!keeps(column)) continue;
+    // Several rows at a time, as each addition waits for the one before.
+    constexpr std::size_t kAtOnce = 4;
+    for (std::size_t first = column + 1; first < size; first += kAtOnce) {
+      const double* rows[kAtOnce];
+      double sums[kAtOnce] = {};
+      for (std::size_t k = 0; k < kAtOnce; ++k) rows[k] = &lower_(std::min(first + k, size - 1), 0);
+      for (std::size_t index = 0; index < column; ++index) {
+        for (std::size_t k = 0; k < kAtOnce; ++k) sums[k] += rows[k][index] * own[index];
+      }
+      for (std::size_t k = 0; k < kAtOnce && first + k < size; ++k) {
+        lower_(first + k, column) = (matrix(first + k, column) - sums[k]) / root;
+      }
+    }
   }
 }
 

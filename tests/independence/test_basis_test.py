@@ -137,7 +137,7 @@ def test_a_label_with_hundreds_of_states_can_be_tested_and_given():
 
 
 def test_a_batch_answers_as_single_tests_do_given_a_label_with_many_states():
-    """The batch has a matrix within the label, and shares its factor along a series of questions."""
+    """The batch has a matrix within the label, and a series of questions shares a factor."""
     random = np.random.default_rng(0)
     town = random.integers(40, size=600)
     numbers = np.exp(random.normal(size=(40, 8))[town] + random.normal(size=(600, 8))).T
