@@ -66,3 +66,78 @@ def test_a_skewed_marker_that_drifts_is_never_drawn_negative():
     drawn = net.sample(8, sequences=2000).values("marker").reshape(-1, 8)
     assert drawn.min() >= 0
     assert np.median(drawn[:, 0]) == pytest.approx(np.median(marker[:, 0]), rel=0.2)
+
+
+def panel(**series):
+    patient, visit = np.indices(next(iter(series.values())).shape).reshape(2, -1)
+    columns = {name: values.ravel() for name, values in series.items()}
+    return pd.DataFrame({"patient": patient, "visit": visit, **columns})
+
+
+def covered(values, **others):
+    """Whether the 90% interval for the last visit, made two visits before, has each patient.
+
+    The intervals and the network follow.
+    """
+    frame = panel(x=values, **others)
+    past = frame[frame.visit < values.shape[1] - 2]
+    net = learn(past, static=list(others))
+    low, high = net.forecast(past, 2, samples=400).quantile([0.05, 0.95])["x"][:, 1].T
+    return (low <= values[:, -1]) & (values[:, -1] <= high), (low, high), net
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.InferenceWarning")
+@pytest.mark.parametrize("kind", ["skewed", "growing", "whole", "treated"])
+def test_intervals_cover_at_every_level_when_noise_is_in_proportion(kind, tmp_path):
+    random = np.random.default_rng(0)
+    start = random.normal(5, 0.1 if kind == "growing" else 1.2, (300, 1))
+    arm = np.indices((300, 9))[0] % 2 * (kind == "treated")
+    values = np.exp(start + random.normal(0.2 + 0.1 * arm, 0.08).cumsum(axis=1))
+    others = {"arm": np.array(["control", "drug"])[arm]} if arm.any() else {}
+    is_covered, (low, high), net = covered(values.round() if kind == "whole" else values, **others)
+    for half in np.split(is_covered[values[:, -3].argsort()], 2):
+        assert half.mean() == pytest.approx(0.9, abs=0.07)
+    assert np.log(high / low) == pytest.approx(2 * 1.645 * 0.08 * 2**0.5, rel=0.35)
+    net.save(tmp_path / "net.json")
+    assert pk.load(tmp_path / "net.json").sample(12, sequences=200).values("x").min() >= 0
+
+
+def test_intervals_allow_for_noise_that_grows_with_time():
+    noise = np.random.default_rng(0).normal(size=(400, 12))
+    sds = np.where(np.arange(12) < 6, 1, 3)
+    assert covered((noise * sds).cumsum(axis=1))[0].mean() > 0.83
+
+
+def test_a_positive_panel_with_even_noise_keeps_its_least_squares_fit():
+    values = 100 + np.random.default_rng(0).normal(size=(100, 12)).cumsum(axis=1)
+    node = learn(panel(x=values)).node("x")
+    assert node.kind == "normal"
+    assert node.residual_sd == pytest.approx(np.diff(values).std(), rel=0.01)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.4])
+def test_a_drifting_amount_keeps_its_zeros(share):
+    random = np.random.default_rng(0)
+    levels = random.normal(size=(150, 1)) + random.normal(0, 0.2, (150, 8)).cumsum(axis=1)
+    amounts = (levels - np.quantile(levels, share)).clip(0) ** 2
+    drawn = learn(panel(x=amounts)).sample(8, sequences=2000).values("x")
+    assert drawn.min() == 0
+    assert (drawn == 0).mean() == pytest.approx(share, rel=0.2, abs=0.015)
+
+
+def test_a_trend_goes_on_after_a_shared_shock():
+    random = np.random.default_rng(0)
+    means = 0.4 * np.arange(10) + np.where(np.arange(10) == 6, 3, 0)
+    values = means + random.exponential(3, (300, 10)) - 3
+    past = panel(x=values).query("visit < 8")
+    net = learn(past, max_parents=0)
+    assert np.diff(net.forecast(past, 2).mean["x"].mean(axis=0)) == pytest.approx(0.55, abs=0.15)
+
+
+def test_shocks_that_the_sequences_share_seldom_pass_for_a_trend():
+    found = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        values = random.normal(size=(200, 10)) + random.normal(size=10)
+        found += "(trend)" in learn(panel(x=values), max_parents=0).node("x").parents
+    assert found <= 3  # Akaike's criterion admits about two

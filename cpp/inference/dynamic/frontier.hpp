@@ -1,4 +1,4 @@
-// Exact inference on the unobserved states of a sequence, by the frontier algorithm (Zweig 1996).
+// Exact inference on the unobserved states of a sequence, by the frontier algorithm (Murphy 2002).
 //
 // Factors are multiplied in, earliest first, and a cell is summed out after its last factor. Parts
 // of the frontier that no factor has joined are kept apart, so scattered missing values cost

@@ -123,9 +123,9 @@ class Selection:
         if _has_common_mass(found) if kind == "normal" else is_large:
             return -math.inf
         fitting = replace(self._fitting, data=rows, kinds={})
-        best = _expected_likelihood(name, parents, fitting)
+        best = _linear_likelihood(name, parents, fitting)
         if self._is_grouped:
-            grouped = _expected_likelihood(name, parents, fitting.grouped(True))
+            grouped = _linear_likelihood(name, parents, fitting.grouped(True))
             if grouped > best + _GROUP_MARGIN:
                 self.grouped.add(name)
                 best = grouped
@@ -177,7 +177,7 @@ def _table_rivals(parents: Parents, fitting: Fitting, sample: Dataset) -> dict[s
     return rivals
 
 
-def _expected_likelihood(name: str, parents: tuple[str, ...], fitting: Fitting) -> float:
+def _linear_likelihood(name: str, parents: tuple[str, ...], fitting: Fitting) -> float:
     """Akaike's estimate for a linear regression, on as many new rows."""
     try:
         with collected() as faults:
@@ -186,7 +186,12 @@ def _expected_likelihood(name: str, parents: tuple[str, ...], fitting: Fitting) 
         return -math.inf
     if faults and node.states:  # separation, which shrinkage mends
         return -math.inf
-    rows, members = fitting.data, (*parents, name)
+    return expected_likelihood(node, fitting.data)
+
+
+def expected_likelihood(node: Conditional, rows: Dataset) -> float:
+    """Akaike's estimate for a node that was fitted to these rows, on as many new ones."""
+    members = (*node.parents, node.name)
     logs = _core.nodes.log_probabilities(
         node._compile(),
         [rows._column(member) for member in members],

@@ -123,6 +123,12 @@ class Signal:
         level, now = level - level.mean(), values[self.rows] - values[self.rows].mean()
         return float(level @ now) / max(math.sqrt((level @ level) * now.var()), 1e-300)
 
+    def sequence_means(self) -> Reals:
+        """For each row, less the first row's, so that those of one sequence are exactly zero."""
+        numbers = self._sequences.numbers[self.rows]
+        means: Reals = np.bincount(numbers, self.now)[numbers] / np.bincount(numbers)[numbers]
+        return means - float(means[0])
+
     def given(
         self, periods: Sequence[float], others: Mapping[Hashable, Reals] | None = None
     ) -> Subsets:
@@ -288,7 +294,10 @@ def _examine_level(
     is_curve = signal.is_number and subsets.gain("curve", rest) > log_rows + choices + len(curve)
     if is_line or is_curve:
         found.trending.add(name)
-        share = 1 - subsets.unexplained([TREND, "curve", *periods]) / subsets.unexplained(periods)
+        # Lasting differences among sequences must not hide that all of them drift.
+        levels = signal.given(periods, {"curve": curve[1:], "mean": signal.sequence_means()})
+        fixed = ["mean", *periods]
+        share = 1 - levels.unexplained([TREND, "curve", *fixed]) / levels.unexplained(fixed)
         if signal.is_number and share > _MIN_DRIFT:
             found.drifting.add(name)
 

@@ -17,12 +17,18 @@ from pgmkit.distributions.kinds import choose_kinds, fit_nodes
 from pgmkit.distributions.regression_data import design_rows
 from pgmkit.distributions.requests import Parents
 from pgmkit.distributions.selection import Selection, could_be_normal
-from pgmkit.distributions.semiparametric_fit import varies
+from pgmkit.distributions.semiparametric_fit import Candidate, varies
 from pgmkit.inference.dynamic.template import ENDLESS
 from pgmkit.learning.dynamic.baseline import Baseline, waves
-from pgmkit.learning.dynamic.counts import count_node, power_for
+from pgmkit.learning.dynamic.forward_errors import widening, with_more_noise
 from pgmkit.learning.dynamic.links import Findings
 from pgmkit.learning.dynamic.plan import Plan
+from pgmkit.learning.dynamic.powers import (
+    is_heaped_at_zero,
+    likeliest_power,
+    needed_power,
+    power_node,
+)
 from pgmkit.learning.dynamic.stepwise import Subsets
 
 # With so many sequences, the nodes of the first steps are fitted to those steps. With fewer, the
@@ -30,7 +36,6 @@ from pgmkit.learning.dynamic.stepwise import Subsets
 MANY_SEQUENCES = 50
 # In log-likelihood, for a series' own lag; set by trial. Where it is rarer, the search has decided.
 _MIN_OWN_COST, _MAX_ODDS_AGAINST = 1.5, 0.5
-_NEAR_ZERO = 1.5  # in sd of the mean, at which 7% of a normal's draws are negative; a rule of thumb
 
 FirstSteps = Mapping[int, Parents]
 """By step, the parents that a series has there besides those of its usual ones that exist."""
@@ -94,9 +99,26 @@ def _stepwise(
         blocks[period], costs[period] = waves(period, steps), 2
     if terms.has_trend:
         blocks[TREND], costs[TREND] = steps.astype(float), 1
-    kept = Subsets(table.values(child), blocks).pruned(blocks, costs)
+    subsets = Subsets(table.values(child), blocks)
+    if terms.has_trend:
+        costs[TREND] *= _design_effect(subsets.residuals(blocks), steps)
+    kept = subsets.pruned(blocks, costs)
     periods = tuple(period for period in terms.periods if period in kept)
     return tuple(name for name in names if name in kept), TimeTerms(TREND in kept, periods)
+
+
+def _design_effect(residuals: Reals, steps: Whole) -> float:
+    """How much shocks that the sequences share inflate the variance of a trend (Moulton 1986).
+
+    It is the mean square between the steps over that within them.
+    """
+    _, places, sizes = np.unique(steps, return_inverse=True, return_counts=True)
+    means = np.bincount(places, residuals) / sizes
+    within = float(np.square(residuals - means[places]).sum())
+    if len(sizes) <= 2 or not within:
+        return 1.0
+    between = float(sizes @ means**2) / (len(sizes) - 2)
+    return max(between / within * (len(steps) - len(sizes)), 1.0)
 
 
 def stages_of(
@@ -118,13 +140,8 @@ def fit_series(
 ) -> list[Conditional]:
     """Each series' usual node, and those of its first steps."""
     baseline, positions = findings.baseline, sequences.positions
-    is_many = len(sequences.starts) >= MANY_SEQUENCES
-    linear = {
-        child
-        for child, given in parents.items()
-        if not baseline.drifting.isdisjoint(split_lag(name)[0] for name in (*given, child))
-        if not (is_many and _is_skewed_amount(sequences.data, child))
-    }
+    is_panel, is_many = len(sequences.starts) > 1, len(sequences.starts) >= MANY_SEQUENCES
+    linear = _linear_series(parents, sequences, baseline)
     # A Poisson regression on its own past is explosive.
     types = sequences.data.types
     counts = {name for name in linear if types[name] == "count" and plan.is_default}
@@ -133,6 +150,7 @@ def fit_series(
     nodes: list[Conditional] = []
     flexible: set[str] = set()
     powers: dict[str, float | None] = {}
+    widenings: dict[str, float] = {}
     for (first, end, is_usual), own in stages_of(parents, is_many).items():
         plan.context.report()
         rows = np.flatnonzero((positions >= first) & (positions < end))
@@ -140,12 +158,21 @@ def fit_series(
         wider = {name: tuple(sorted((*own[name], *added[name]))) for name in own if name in added}
         table = _table(own | wider, sequences, rows, baseline.terms)
         if is_usual:
-            fitted, semiparametric = _chosen(own, table, plan, linear, findings.is_gaussian)
-            flexible |= semiparametric
+            fitted, free = _chosen(own, table, plan, linear, findings.is_gaussian)
+            steps = sequences.steps[rows]
             for node in fitted if plan.is_default else ():
-                powers[node.name] = power_for(
-                    node, table, sequences.steps[rows], node.name in counts
+                name = node.name
+                power = needed_power(
+                    node, table, steps, is_declared=name in counts, is_panel=is_panel
                 )
+                own_past = (parent for parent in node.parents if split_lag(parent)[0] == name)
+                if is_panel and (name in linear or any(own_past)):
+                    with collected():  # the usual node has warned of the same
+                        power = likeliest_power(node, table, plan, power, free.get(name))
+                    if power is not None or node._normal_parts:
+                        widenings[name] = widening(node, table, steps, power)
+                powers[name] = power
+            flexible |= {*free, *(name for name, power in powers.items() if power is not None)}
         with collected():  # the usual nodes have warned of the same
             if not is_usual:
                 open_ = {name: given for name, given in wider.items() if name not in flexible}
@@ -154,26 +181,34 @@ def fit_series(
                 fitted += _chosen(open_, table, plan, linear, findings.is_gaussian)[0]
             for node in fitted:
                 name, power = node.name, powers.get(node.name)
-                nodes.append(
-                    count_node(name, node.parents, table, power, types[name], plan)
-                    if power and node.is_fitted
-                    else node
-                )
+                factor = widenings.get(name, 1.0) if is_usual else 1.0
+                # Step 0 needs no extrapolation, and its distribution may have any shape.
+                is_regression = (is_usual or first) and node.is_fitted and varies(table, name)
+                if power is not None and is_regression:
+                    nodes.append(
+                        power_node(name, node.parents, table, power, types[name], plan, factor)
+                    )
+                else:
+                    nodes.append(with_more_noise(node, factor) if factor > 1 else node)
     place = {name: number for number, name in enumerate(parents)}
     return sorted(nodes, key=lambda node: place[node.name])
 
 
-def _is_skewed_amount(data: Dataset, name: str) -> bool:
-    """Whether a measurement is never negative, although many of a normal's draws would be.
-
-    Many sequences show the range in which such a series drifts, so it need not be linear.
-    Whole numbers have `count_node`.
-    """
-    if data.types[name] != "continuous":
-        return False
-    values = data.values(name)
-    is_near_zero = values.min() >= 0 and values.mean() < _NEAR_ZERO * values.std()
-    return bool(is_near_zero and (values % 1).any())
+def _linear_series(parents: Parents, sequences: Sequences, baseline: Baseline) -> set[str]:
+    """Those that must not be fitted freely, which would hold them near the training range."""
+    data, count = sequences.data, len(sequences.starts)
+    linear = {
+        child
+        for child, given in parents.items()
+        if not baseline.drifting.isdisjoint(split_lag(name)[0] for name in (*given, child))
+    }
+    numbers = parents.keys() - data.states.keys()
+    if count > 1:  # a spline of time would repeat the last shared shock at every later step
+        linear |= {n for n in numbers if TREND in parents[n] and could_be_normal(data, n)}
+    if count >= MANY_SEQUENCES:
+        is_later = sequences.positions > 0
+        linear -= {n for n in linear & numbers if is_heaped_at_zero(data.values(n)[is_later])}
+    return linear
 
 
 def _table(parents: Parents, sequences: Sequences, rows: Whole, terms: TimeTerms) -> Dataset:
@@ -196,21 +231,17 @@ def _fitted(parents: Parents, table: Dataset, plan: Plan, flexible: set[str]) ->
 
 def _chosen(
     parents: Parents, table: Dataset, plan: Plan, linear: set[str], is_gaussian: bool
-) -> tuple[list[Conditional], set[str]]:
-    """The nodes, and the names of the semiparametric ones.
-
-    Such a node would hold a drifting series near the range that it was fitted to.
-    """
+) -> tuple[list[Conditional], dict[str, Candidate | None]]:
+    """The nodes, and by name the semiparametric ones, with their fits if they had rivals."""
     free: Mapping[str, tuple[str, ...]] = {}
     if plan.is_default and plan.prior is not None:
         free = {name: given for name, given in parents.items() if name not in linear}
         if is_gaussian and all(could_be_normal(table, name) for name in free):
             free = {}
     selection = Selection(free, plan.fitting(table)) if free else None
-    nodes, flexible = (
-        (selection.nodes(), set(selection.semiparametric)) if selection else ([], set())
-    )
-    explosive = {n.name for n in nodes if n.type == "count" and not all(n.parent_states)} - flexible
+    nodes, flexible = (selection.nodes(), selection.semiparametric) if selection else ([], {})
+    explosive = {n.name for n in nodes if n.type == "count" and not all(n.parent_states)}
+    explosive -= flexible.keys()
     rest = {name: given for name, given in parents.items() if name not in free or name in explosive}
     nodes = [n for n in nodes if n.name not in rest] + _fitted(rest, table, plan, explosive)
-    return nodes, flexible | explosive
+    return nodes, {**flexible, **dict.fromkeys(explosive)}
