@@ -67,6 +67,18 @@ def test_a_linear_effect_and_its_error_are_those_of_least_squares():
         found.effect.control.quantile(0.5)
 
 
+@pytest.mark.parametrize("levels", [7, 40])
+def test_two_values_of_a_rating_or_count_are_not_compared_along_a_line(levels):
+    random = np.random.default_rng(0)
+    x, (z, noise) = random.integers(levels, size=60 * levels), random.normal(size=(2, 60 * levels))
+    frame = pd.DataFrame({"z": z, "x": x, "y": 0.1 * x + 0.2 * (x == 5) + z + noise})
+    rows = frame[frame.x.isin([1, 5])]
+    expected = sm.OLS(rows.y - rows.z, sm.add_constant(1.0 * (rows.x == 5))).fit()
+    found = effect(frame, values=(1, 5)).mean
+    assert found.estimate == pytest.approx(expected.params["x"], abs=0.03)
+    assert found.standard_error == pytest.approx(expected.bse["x"], rel=0.3)
+
+
 def test_a_small_effect_is_covered():
     covered = []
     for seed in range(40):

@@ -156,10 +156,14 @@ def _as_reals(dataset: Dataset, name: str) -> Reals:
     return np.where(codes < len(dataset.states[name]), codes, np.nan)
 
 
+def indicator(name: str, value: float, share: float = 0) -> Term:
+    return (Factor(name, functools.partial(np.equal, value), share, 1),)
+
+
 def _indicators(name: str, values: Reals, masses: Reals, most: int | None = None) -> list[Term]:
     """The most frequent value first."""
     return [
-        (Factor(name, functools.partial(np.equal, values[place]), masses[place], 1),)
+        indicator(name, values[place], masses[place])
         for place in np.argsort(-masses, kind="stable")[:most]
     ]
 

@@ -14,7 +14,15 @@ from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
 from pgmkit.distributions import glm
 from pgmkit.distributions.glm import Family
-from pgmkit.distributions.terms import Term, Terms, Values, design_of, forward_selection, names_in
+from pgmkit.distributions.terms import (
+    Term,
+    Terms,
+    Values,
+    design_of,
+    forward_selection,
+    indicator,
+    names_in,
+)
 from pgmkit.resampling.effect_adjustment import Adjustment
 from pgmkit.resampling.effect_imputation import Imputer, filled_at_random
 from pgmkit.resampling.effect_question import Question
@@ -25,6 +33,7 @@ from pgmkit.resampling.effect_selection import Response, Selector, products
 _FALSE_MODIFIERS, _MAX_MODIFIER_LEVEL, _MAX_RESELECTED = 0.1, 0.05, 6
 _BEYOND_DOUBT = 1e-7  # a term with such a p-value would be selected in nearly every replicate
 _MAX_MODIFIERS_TRIED = 200
+_MIN_ROWS_AT_VALUE = 30  # of the cause, for a coefficient of its own; a rule of thumb
 _NO_OVERLAP = 1e-6  # the share of the cause's variance below which the covariates determine it
 # A comparison within groups is also safe from their traits, which is worth this much variance.
 _WITHIN_GROUPS_MARGIN = 1.5
@@ -123,7 +132,10 @@ class OutcomeModel:
         if not question.is_slope:
             # What is given is of interest for how it changes the effect.
             self._terms += products(own, [t for name in question.points for t in terms.main(name)])
-            curves = [] if question.cause in terms.labels else terms.curves(question.cause)
+            curves = []
+            if question.cause not in terms.labels:
+                curves = terms.curves(question.cause)
+                self._terms += self._compared_values(selector)
             offered = (curves + products(own, covariates))[:_MAX_MODIFIERS_TRIED]
             self._level = min(_MAX_MODIFIER_LEVEL, _FALSE_MODIFIERS / max(len(offered), 1))
             self._terms += selector.forward(self._terms, offered, scores, _BEYOND_DOUBT)
@@ -131,6 +143,16 @@ class OutcomeModel:
         design, outcomes = selector.design(self._terms), self._response.of(selector.values)
         self._start = self._response.fit(design, outcomes, selector.weights)
         self.is_within_groups = self._study.has_group_levels and self._is_better_within_groups()
+
+    def _compared_values(self, selector: Selector) -> list[Term]:
+        """Indicators, so that each arm rests on its own rows and not on a line through all."""
+        question = self._study.question
+        seen, found = selector.values[question.cause], []
+        for value in question.change:
+            if selector.weights @ (seen == value) >= _MIN_ROWS_AT_VALUE:
+                found.append(indicator(question.cause, value))
+        # A cause with few values needs no more terms than its line leaves room for.
+        return found[: max(len(np.unique(seen)) - 2, 0)]
 
     def _outcome_terms(
         self, selector: Selector, kept: list[Term], main: list[Term]
