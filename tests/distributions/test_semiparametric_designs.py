@@ -81,6 +81,37 @@ def test_an_update_is_close_to_a_fit_to_all_rows():
     assert stats.ks_2samp(drawn, [*old.y, *new.y], method="asymp").statistic < 0.025
 
 
+def interacting(rows, seed, labels=("b", "c", "d"), ratings=(1, 2, 4, 5)):
+    random = np.random.default_rng(seed)
+    x, z = random.normal(size=(2, rows))
+    label, rating = random.choice(labels, rows), random.choice(ratings, rows)
+    y = np.sign(x * z) + np.where(label == "c", x, -x) * rating + random.normal(0, 0.1, rows)
+    return pd.DataFrame({"x": x, "z": z, "label": label, "rating": rating, "y": y})
+
+
+@pytest.mark.filterwarnings("ignore:.*approximate")
+@pytest.mark.parametrize("states", [{}, {"labels": ("a", "b"), "ratings": (3, 4)}])
+def test_a_few_rows_do_not_spoil_a_node_with_trees(states, tmp_path):
+    old, test = interacting(600, 0), interacting(500, 1)
+    net = pk.fit(pk.DAG(list(old), [(name, "y") for name in old if name != "y"]), old)
+    new = pd.concat([interacting(20, 2), interacting(2, 4, **states)])
+    with pytest.warns(pk.InferenceWarning, match="leaves 'y' unchanged"):
+        net.update(new).save(tmp_path / "updated.json")
+    updated = pk.load(tmp_path / "updated.json")
+    assert len(updated.states["label"] + updated.states["rating"]) == 7 + len(states)
+    assert updated.quantiles(test, "y", [0.1, 0.9]) == pytest.approx(
+        net.quantiles(test, "y", [0.1, 0.9])
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*approximate")
+def test_a_node_with_trees_follows_rows_that_differ():
+    old = interacting(600, 0)
+    new, test = (interacting(200, seed).eval("y = y + 5") for seed in (1, 2))
+    net = pk.fit(pk.DAG(list(old), [(name, "y") for name in old if name != "y"]), old)
+    assert net.update(new).log_likelihood(test).mean() > net.log_likelihood(test).mean() + 1
+
+
 def test_values_missing_at_random_leave_no_bias():
     frame = pair("skewed", 4000)
     is_hidden = np.random.default_rng(1).random(4000) < np.where(frame.y > 1, 0.6, 0.05)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from pgmkit import _core
 from pgmkit.data import Dataset
 from pgmkit.data.table import Reals
+from pgmkit.distributions.conditional import Conditional
 from pgmkit.distributions.regression_data import design_rows, term_count
 
 # The largest of a few dozen standard normal statistics seldom passes this. One that does only
@@ -69,3 +71,16 @@ def table_likelihoods(counts: Reals) -> tuple[float, float]:
     one, prior = np.minimum(cells, 1), _CONCENTRATIONS[:, None]
     held_out = np.log((cells - one + prior * shares) / (totals - one + prior)) @ cells
     return float(cells @ np.log(cells / totals)), float(held_out.max())
+
+
+def log_likelihood(node: Conditional, rows: Dataset) -> float:
+    """Of complete rows that have the node's states, each times its weight."""
+    members = (*node.parents, node.name)
+    logs = _core.nodes.log_probabilities(
+        node._compile(),
+        [rows._column(member) for member in members],
+        [len(rows.states.get(member, ())) for member in members],
+        rows.groups,
+        len(rows),
+    )
+    return float(logs.sum() if rows.weights is None else logs @ rows.weights)

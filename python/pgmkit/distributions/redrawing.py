@@ -1,6 +1,7 @@
 """Updating the nodes that keep no sufficient statistics, by a refit to the new rows and to draws.
 
-The draws come from the old network, and together they weigh as much as its own rows did.
+The draws come from the old network, and together they weigh as much as its own rows did. A refit
+recovers boosted trees only in part, so a node stays as it is if that loses more than the rows add.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,12 +14,16 @@ from pgmkit.base.errors import InferenceWarning, OptionError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
 from pgmkit.data import Dataset
+from pgmkit.data.subsets import some_rows
 from pgmkit.data.table import code_type
 from pgmkit.distributions.conditional import Conditional
+from pgmkit.distributions.diagnostics import log_likelihood
 from pgmkit.distributions.requests import Fitting, Parents, Updating
 
 # Five draws for each old row add a tenth to the estimates' standard errors.
 _DRAWS_PER_ROW, _MIN_DRAWS, _MAX_DRAWS = 5, 5_000, 50_000
+# Further draws judge the refit. It may lose about their standard error, in log-likelihood.
+_HELD_OUT_DRAWS, _MAX_LOSS_PER_ROW = 2_000, 0.003
 
 
 def update_by_draws(
@@ -32,24 +37,50 @@ def update_by_draws(
         raise no_memory(unsized[0])
     new, size = updating.data, max(node.sample_size for node in nodes)
     count = int(np.clip(_DRAWS_PER_ROW * size, _MIN_DRAWS, _MAX_DRAWS))
-    pooled = _with_draws(updating, count)
-    weights = new._row_weights
+    drawn = _with_draws(updating, _HELD_OUT_DRAWS + count)
+    pooled = some_rows(drawn, np.arange(_HELD_OUT_DRAWS, len(drawn)))
+    held_out = some_rows(drawn, np.r_[:_HELD_OUT_DRAWS, _HELD_OUT_DRAWS + count : len(drawn)])
     updated: list[Conditional] = []
+    kept = []
     for node in nodes:
-        own = weights * ~new.interventions.get(node.name, np.False_)
-        rows = pooled._with(
-            weights=np.r_[np.full(count, node.sample_size / count), own],
-            groups=pooled._groups if node._has_groups else None,
-        )
-        fitting = Fitting(rows, None, updating.context)
+        fitting = Fitting(_weighted(pooled, new, node), None, updating.context)
         fitting = replace(fitting, kinds=kinds).grouped(node._has_groups)
-        updated += fit({node.name: node.parents}, fitting)
-    message = (
-        f"The update of {listing(node.name for node in nodes)} is approximate: draws from the "
-        "network stand for its earlier rows. To avoid that, fit all the rows at once."
-    )
-    warn([message], InferenceWarning)
+        [refit] = fit({node.name: node.parents}, fitting)
+        old = node._in_place_of(refit)
+        if old is not None and _is_better(old, refit, _weighted(held_out, new, node)):
+            kept.append(node.name)
+            updated.append(old)
+        else:
+            updated.append(refit)
+    messages = []
+    if refitted := [node.name for node in nodes if node.name not in kept]:
+        messages.append(
+            f"The update of {listing(refitted)} is approximate: draws from the network stand for "
+            "its earlier rows. To avoid that, fit all the rows at once."
+        )
+    if kept:
+        messages.append(
+            f"The update leaves {listing(kept)} unchanged, because the new rows are too few to "
+            "make up for what a refit without the earlier rows would lose. Add more rows at a "
+            "time, or fit all the rows at once."
+        )
+    warn(messages, InferenceWarning)
     return updated
+
+
+def _weighted(rows: Dataset, new: Dataset, node: Any) -> Dataset:
+    """`rows` has draws and then the `new` rows."""
+    count = len(rows) - len(new)
+    own = new._row_weights * ~new.interventions.get(node.name, np.False_)
+    return rows._with(
+        weights=np.r_[np.full(count, node.sample_size / count), own],
+        groups=rows._groups if node._has_groups else None,
+    )
+
+
+def _is_better(old: Conditional, refit: Conditional, rows: Dataset) -> bool:
+    loss = log_likelihood(old, rows) - log_likelihood(refit, rows)
+    return bool(loss > _MAX_LOSS_PER_ROW * rows._row_weights.sum())
 
 
 def _with_draws(updating: Updating, count: int) -> Dataset:

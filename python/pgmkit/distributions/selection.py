@@ -10,13 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgmkit import _core
 from pgmkit.base.blas import one_blas_thread
 from pgmkit.base.errors import DataError, TooLarge
 from pgmkit.base.warn import collected
 from pgmkit.data import Dataset
 from pgmkit.distributions.conditional import Conditional
-from pgmkit.distributions.diagnostics import looks_normal, table_likelihoods
+from pgmkit.distributions.diagnostics import log_likelihood, looks_normal, table_likelihoods
 from pgmkit.distributions.estimation import count_families
 from pgmkit.distributions.kinds import choose_kinds, fit_nodes
 from pgmkit.distributions.regression_data import coefficient_count
@@ -191,15 +190,7 @@ def _linear_likelihood(name: str, parents: tuple[str, ...], fitting: Fitting) ->
 
 def expected_likelihood(node: Conditional, rows: Dataset) -> float:
     """Akaike's estimate for a node that was fitted to these rows, on as many new ones."""
-    members = (*node.parents, node.name)
-    logs = _core.nodes.log_probabilities(
-        node._compile(),
-        [rows._column(member) for member in members],
-        [len(rows.states.get(member, ())) for member in members],
-        rows.groups,
-        len(rows),
-    )
-    total = float(logs.sum() if rows.weights is None else logs @ rows.weights)
+    total = log_likelihood(node, rows)
     return -math.inf if math.isnan(total) else total - node._effective_parameters
 
 

@@ -1,5 +1,6 @@
 """The regression whose form follows the data: additive splines, corrected by boosted trees."""
 
+import copy
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -99,6 +100,21 @@ class Semiparametric(Conditional):
         errors = tuple(error / math.sqrt(share) for error in self.summary.errors)
         return replace(self, summary=replace(self.summary, errors=errors))
 
+    def _in_place_of(self, refit: Conditional) -> "Semiparametric | None":
+        assert isinstance(refit, Semiparametric)
+        parts = [part for part in ("location_scale", "tilt") if self._trees(part)]
+        if not parts or self._has_groups or refit.states != self.states:
+            return None
+        if refit.parent_states == self.parent_states:
+            return self
+        parameters = copy.deepcopy(dict(self._parameters))
+        for feature, old in enumerate(self.parent_states):
+            if (new := refit.parent_states[feature]) != old:
+                _recode(parameters, parts, feature, list(map(new.index, old)), len(new))
+        return replace(
+            self, parent_states=refit.parent_states, _parameters=parameters, summary=refit.summary
+        )
+
     @property
     def _form(self) -> str:
         if "transformation" not in self._parameters:
@@ -142,6 +158,32 @@ class Semiparametric(Conditional):
         if self.summary is not None:
             return self._coefficients()._scene(title)
         return Coefficients((), 0.95, self._heading(), (self._form, *self._details()))._scene(title)
+
+
+def _recode(
+    parameters: dict[str, Any], parts: list[str], feature: int, codes: list[int], states: int
+) -> None:
+    """Moves a parent's states to these `codes`.
+
+    A new state has no effect, or if it is ordinal, one between those of its neighbours.
+    """
+
+    def moved(code: float) -> float:
+        return float(np.interp(code, range(len(codes)), codes))
+
+    effect = parameters["effects"][feature]
+    if effect["knots"]:
+        # A constant parent has a second knot beyond its only state.
+        effect["knots"] = [moved(k) + max(k - len(codes) + 1, 0) for k in effect["knots"]]
+    else:
+        values = np.zeros((states, len(parameters["intercepts"])))
+        values[codes] = np.reshape(effect["values"], (len(codes), -1))
+        effect["values"] = values.ravel().tolist()
+    for part in parts:
+        parameters[part]["splits"] = [
+            (own, is_equality, moved(value) if own == feature else value)
+            for own, is_equality, value in parameters[part]["splits"]
+        ]
 
 
 def _values(transformation: Mapping[str, Any]) -> str:

@@ -83,7 +83,8 @@ def updated_contents(
     found = with_rows(_completed(build(*found), data, copies, context))
     reason = _IS_INCOMPLETE.format(listing(data._incomplete, most=4))
     warn([_APPROXIMATE.format(reason)], InferenceWarning)
-    return found._replace(nodes=[_widened(node, data) for node in found.nodes])
+    widened = [n if n is nodes[n.name] else _widened(n, data) for n in found.nodes]
+    return found._replace(nodes=widened)
 
 
 def _completed(network: BatchQueries, data: Dataset, copies: int, context: Context) -> Dataset:
