@@ -118,7 +118,7 @@ def test_a_used_network_pickles():
 def test_summaries():
     net = BayesianNetwork.from_tables(STATES, PARENTS, TABLES)
     assert "2 nodes, 1 arc and 3 free parameters" in repr(net)
-    assert "wet (no, yes) <- rain?" in repr(net)
+    assert repr(net).endswith("wet (no, yes) <- rain")
     assert repr(net.node("wet")).split("\n")[-1].split() == ["yes", "|", "0", "1"]
 
 
