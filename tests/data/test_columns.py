@@ -321,3 +321,12 @@ def test_an_identifier_of_repeated_visits_is_no_measurement(name, tmp_path):
         assert len(Dataset(source, groups=name).group_labels) == 100
         assert name in Dataset(source, types={name: "continuous"}).names
     assert name in Dataset(frame.assign(**{name: np.arange(300) % 4})).names
+
+
+@pytest.mark.parametrize(("name", "step"), [("pipe_ID", 0.25), ("PID", 0.1), ("ID50", 1)])
+def test_a_measurement_that_is_named_like_an_identifier_is_kept(name, step, tmp_path):
+    frame = pd.DataFrame({name: np.arange(300) // 3 * step, "score": np.arange(300) % 5})
+    frame.to_csv(tmp_path / "points.csv", index=False)
+    frame.to_csv(tmp_path / "commas.csv", index=False, sep=";", decimal=",")
+    for source in (frame, tmp_path / "points.csv", tmp_path / "commas.csv"):
+        assert Dataset(source).types[name] == "continuous"

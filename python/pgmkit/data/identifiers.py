@@ -13,10 +13,10 @@ _MIN_ROWS = 50
 # What pandas and R call a saved row index: nothing, or these once it has been read back.
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.[0-9]+)?|[Rr]ow[._ ]?names?|level_0")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
-_MAX_ROWS_PER_GROUP = (
-    50  # on average; larger groups could be the states of a label. A rule of thumb.
-)
+# On average; larger groups could be the states of a label. A rule of thumb.
+_MAX_ROWS_PER_GROUP = 50
 _IDS = frozenset({"id", "uid", "pid", "rowid"})
+_MEDIAN_DOSE = re.compile(r"id[_ ]?50$", re.IGNORECASE)  # ID50 is the median infectious dose
 # The last word in the name of a column whose numbers are names, and of one that is a quantity.
 _NAMING = _IDS | frozenset(
     """idx index key code no nr num number # serial row record case obs observation
@@ -64,12 +64,15 @@ def is_identifier(name: str, column: RawColumn | Numbers, spelling: Spelling) ->
 
 
 def names_groups(name: str, column: RawColumn | Numbers) -> bool:
-    """Whether numbers named as an ID recur a few times each, as a patient's visits do."""
-    if _last_word(name) not in _IDS:
+    """Whether whole numbers named as an ID recur a few times each, as a patient's visits do."""
+    if _last_word(name) not in _IDS or _MEDIAN_DOSE.search(name):
         return False
     raw = listed(column)
     is_many = len(raw.values) > max(MAX_GUESSED_STATES, len(raw) / _MAX_ROWS_PER_GROUP)
-    return is_many and not raw.categorical and _is_numeric(raw)
+    if not is_many or raw.categorical or not _is_numeric(raw):
+        return False
+    numbers = (_number(value) if isinstance(value, str) else value for value in sample_of(raw))
+    return not any(type(number) is float and number % 1 > 0 for number in numbers)
 
 
 def sample_of(column: RawColumn) -> list[State | None]:
@@ -100,6 +103,10 @@ def _numbers_rows(name: str, numbers: np.ndarray) -> bool:
     return (is_consecutive or word in _IDS) and len(np.unique(numbers)) == rows
 
 
+def _number(text: str) -> float | None:
+    return parse_number(text.strip().replace(",", "."))
+
+
 def _is_numeric(column: RawColumn) -> bool:
     """Whether most of a column's many values are numbers, judging by a sample."""
     sample = sample_of(column)
@@ -107,7 +114,7 @@ def _is_numeric(column: RawColumn) -> bool:
     def is_number(value: State | None) -> bool:
         if not isinstance(value, str):
             return type(value) in (int, float)
-        number = parse_number(value.strip().replace(",", "."))
+        number = _number(value)
         # Digits that were stored as text are a code, but fractions are measurements.
         return type(number) is float or (number is not None and column.separator is not None)
 
