@@ -147,3 +147,14 @@ def test_without_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(ImportError, match=r"\[files\]"):
         pk.Dataset(tmp_path / "t.xlsx")
+
+
+def test_reading_runs_no_code_from_the_working_directory(tmp_path, monkeypatch):
+    (tmp_path / "t.sav").write_bytes(table_files()["t.sav"])
+    expected = pk.Dataset(tmp_path / "t.sav").names
+    for module in ("sitecustomize", "pickle", "numpy"):
+        (tmp_path / f"{module}.py").write_text("open('ran', 'w').close()")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend("")  # as in a notebook
+    assert pk.Dataset("t.sav").names == expected
+    assert not (tmp_path / "ran").exists()

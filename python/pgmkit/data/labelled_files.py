@@ -53,12 +53,13 @@ def read_labelled(path: Path, file: str) -> Table:
 
 def _read_in_process(path: Path, file: str) -> Any:
     reader = READERS[path.suffix.lower()]
+    # A notebook's path has "" for the working directory, which may be a folder of others' files.
+    folders = filter(os.path.isabs, map(str, sys.path))
     done = subprocess.run(
-        [sys.executable, "-P", "-W", "ignore", readstat_process.__file__, reader, path],
+        [sys.executable, "-P", "-W", "ignore", readstat_process.__file__, reader, path, *folders],
         stdin=subprocess.DEVNULL,
         capture_output=True,
-        env=os.environ
-        | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"PYTHONPATH": "", "OPENBLAS_NUM_THREADS": "1"},
     )
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rstrip(".")

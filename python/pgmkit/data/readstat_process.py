@@ -7,7 +7,8 @@ import pickle
 import sys
 
 
-def _read(reader: str, path: str) -> None:
+def _read(reader: str, path: str, *folders: str) -> None:
+    sys.path[:] = folders  # not through PYTHONPATH, which would run any sitecustomize.py in them
     import pyreadstat
 
     try:
