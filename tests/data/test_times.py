@@ -195,3 +195,10 @@ def test_drawn_timestamps_keep_the_few_times_of_day_that_the_data_had(zone, cloc
     filled = net.impute({"seen": pd.Series([odd, None])})
     assert filled.to_pandas()["seen"][0] == odd
     assert clock_of(filled)[1] in wanted
+
+
+def test_a_column_of_missing_timestamps_needs_no_zone():
+    days = pd.date_range("2020-01-01", periods=30, tz="Europe/Paris")
+    net = pk.fit(pk.DAG(["day"], []), pd.DataFrame({"day": days}))
+    filled = net.impute(pd.DataFrame({"day": [pd.NaT] * 2}))
+    assert filled.to_pandas()["day"].between(days[10], days[20]).all()

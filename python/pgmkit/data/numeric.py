@@ -76,7 +76,8 @@ def read_numbers(
     """
     column = as_spelt(column, spelling)
     if isinstance(column, Numbers) and not (time and column.decimal):
-        if column.time is not None and not (time and time.agrees_with(column.time)):
+        disagrees = column.time is not None and not (time and time.agrees_with(column.time))
+        if disagrees and not np.isnan(column.array).all():  # a column of NaT has no zone
             raise Unreadable(f"has a {column.time} in each row, but needs a {time or 'number'}")
         return column.array
     if time is not None:
