@@ -136,3 +136,18 @@ def test_bins_keep_their_order_through_a_text_file(tmp_path):
     assert data.types == {"bin": "ordinal", "point": "categorical"}
     assert data.states["bin"] == ("(-inf, 9.0]", "(9.0, 100.0]", "(100.0, inf]")
     assert data.codes("bin")[:3].tolist() == [2, 0, 1]
+
+
+def test_an_update_puts_a_new_bin_in_its_place():
+    bins = ["(0, 5]", "(5, 10]", "(10, 20]", "(20, 100]", "(100, 200]"]
+    net = pk.fit(pk.DAG(["age"], []), {"age": bins[1:4] * 10})
+    updated = net.update({"age": [bins[0], bins[4], bins[4]]})
+    assert updated.states["age"] == tuple(bins)
+    assert updated.node("age").counts.tolist() == [1, 10, 10, 10, 2]
+
+
+def test_an_infinite_state_is_only_the_last_in_order():
+    levels = pd.Categorical([1, 2, 4, 8, 16, np.inf] * 30, ordered=True)
+    net = pk.learn(pd.DataFrame({"dilution": levels, "y": levels.codes + np.sin(np.arange(180))}))
+    assert len(net.dag.arcs) == 1
+    assert "mean" not in repr(net.query("dilution"))

@@ -7,6 +7,7 @@ import numpy as np
 from pgmkit.base.errors import DataError
 from pgmkit.base.warn import warn
 from pgmkit.base.wording import listing
+from pgmkit.data.bins import in_order_of_bins
 from pgmkit.data.dataset import Dataset
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.interpret import Spelling, decimal_mark, labels
@@ -58,6 +59,8 @@ def merged_states(name: str, known: Sequence[State], new: Sequence[State]) -> tu
     everything = [*known, *sorted(set(added))]
     if len(everything) > MAX_STATES:
         raise DataError(f"Column {name!r} would have over {MAX_STATES:,} states. Group its values.")
+    if in_order_of_bins(known) == list(known) and (bins := in_order_of_bins(everything)):
+        return tuple(bins)
     return as_states(sorted(everything) if list(known) == sorted(known) else everything)
 
 

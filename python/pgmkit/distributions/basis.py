@@ -150,7 +150,7 @@ def discrete_column(dataset: Dataset, name: str, weights: Reals | None) -> core.
 
 def _uneven_values(states: Sequence[State]) -> list[Reals]:
     """States that are numbers, as doses are, unless their positions say as much."""
-    if not all(isinstance(state, int | float) for state in states):
+    if not all(isinstance(state, int | float) and math.isfinite(state) for state in states):
         return []
     values = np.array(states, float)
     values /= np.abs(values).max()

@@ -252,7 +252,8 @@ class Answer(Drawable):
         if not all(self.states) or any(isinstance(s, str) for own in self.states for s in own):
             return None
         grids = np.meshgrid(*self.states, indexing="ij")
-        return np.array(grids, float).reshape(len(grids), -1)
+        numbers = np.array(grids, float).reshape(len(grids), -1)
+        return numbers if np.isfinite(numbers).all() else None
 
     @property
     def _is_score(self) -> bool:
