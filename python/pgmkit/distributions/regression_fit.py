@@ -108,7 +108,9 @@ def fit_regression(
     point, covariance = np.array(fit.point[:size]), fit.covariance[:size, :size]
     deviations = [scale * math.exp(-log_precision / 2) for log_precision in fit.point[size:]]
     offsets = scale * np.array(fit.offsets)
-    if abs(fit.integration_error) > max(_NOTABLE_ERROR, _NOTABLE_ERROR_A_ROW * sample_size):
+    is_rough = abs(fit.integration_error) > max(_NOTABLE_ERROR, _NOTABLE_ERROR_A_ROW * sample_size)
+    # Past that sd the errors of the groups are large, even if they happen to cancel.
+    if is_rough or (random_intercept and not is_normal and deviations[0] > MAX_GROUP_SD):
         point, covariance, deviations[0], offsets = _by_quadrature(dataset, child, parents, fit)
     coefficients = (to_units @ point.ravel()).reshape(equations, len(terms))
     coefficients[:, 0] += centre

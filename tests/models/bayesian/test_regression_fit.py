@@ -113,3 +113,14 @@ def test_an_outcome_that_its_group_decides_keeps_its_share():
     with pytest.warns(pk.DataWarning, match="hardly varies within groups"):
         net = pk.fit(pk.DAG(["x", "y"], [("x", "y")]), data, random_intercept=True)
     assert net.sample(9000).codes("y").mean() == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.filterwarnings("ignore:.*is constant")
+def test_errors_of_integration_that_cancel_do_not_hide_a_poor_fit():
+    random, group = np.random.default_rng(0), np.arange(200) // 2
+    y = (random.normal(size=100) > 0)[group]
+    data = pk.Dataset({"z": random.normal(size=200), "k": np.full(200, 1.5), "y": y}, groups=group)
+    dag = pk.DAG(data.names, [("z", "y"), ("k", "y")])
+    with pytest.warns(pk.DataWarning, match="hardly varies within groups"):
+        net = pk.fit(dag, data, local_model="additive", random_intercept=True)
+    assert net.sample(9000).codes("y").mean() == pytest.approx(y.mean(), abs=0.02)
