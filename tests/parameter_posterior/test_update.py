@@ -203,3 +203,23 @@ def test_regressions_take_new_states_of_their_own_and_of_their_parents(known):
     for target, seen in (("grade", {"x": 1.0}), ("visits", {"grade": known})):
         ours, theirs = (net.query(target, seen).values for net in (updated, whole))
         assert ours == pytest.approx(theirs, abs=0.04)
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.InferenceWarning")
+def test_incomplete_rows_may_all_come_from_a_new_site():
+    rows = {"site": list("ab") * 20, "ill": ["no", "no", "yes", "no"] * 10}
+    net = pk.fit(pk.DAG(list(rows), [("site", "ill")]), rows)
+    updated = net.update({"site": ["c"] * 4, "ill": ["yes", "yes", "yes", None]})
+    assert updated.node("site").counts == pytest.approx([20, 20, 4])
+    assert updated.node("ill").counts[2, 1] > 3
+
+
+@pytest.mark.filterwarnings("ignore::pgmkit.InferenceWarning")
+def test_incomplete_rows_may_set_a_node_whose_arc_is_undecided():
+    rows = {"drug": list("ab") * 20, "ill": ["no", "no", "yes", "no"] * 10}
+    net = pk.fit(pk.DAG(list(rows), [("drug", "ill")]), rows)
+    trial = {"drug": ["a"] * 4, "ill": ["yes", "yes", "no", None]}
+    updated = net.update(pk.Dataset(trial, interventions={"drug": np.ones(4, bool)}))
+    assert updated.node("drug").counts == pytest.approx([20, 20])
+    assert updated.node("ill").counts.sum(axis=1) == pytest.approx([24, 20])
+    assert updated.cpdag == net.cpdag

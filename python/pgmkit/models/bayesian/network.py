@@ -128,8 +128,8 @@ class BayesianNetwork(CausalQueries, SensitivityQueries, Conversions):
         `trace` of the objective. Its `method` is "em" or "monte_carlo_em", and `exact` is true for
         the first. It counts the `rows`, the incomplete rows (`rows_with_gaps`), the missing values
         (`gaps`) and the `restarts`, and it names the `latent` nodes. `updated` says whether
-        `update` has added rows since, which the other fields leave out. After EM, the `counts` of a
-        table are expected counts.
+        `update` has added rows since, which only the counts of rows and missing values include.
+        After EM, the `counts` of a table are expected counts.
         """
         return self._em
 

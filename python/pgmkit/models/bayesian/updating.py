@@ -1,7 +1,7 @@
 """Adding rows to a fitted network, from what it remembers of its earlier ones."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +10,13 @@ from pgmkit.base.context import Context
 from pgmkit.base.errors import DataError, InferenceWarning, OptionError
 from pgmkit.base.warn import collected, warn
 from pgmkit.base.wording import listing
-from pgmkit.data import Dataset, Source, StateIndex
+from pgmkit.data import Dataset, Source, State, StateIndex
 from pgmkit.data.design import Groups, read_groups
 from pgmkit.data.encoding import Encoding
 from pgmkit.data.interpret import Spelling
 from pgmkit.data.rows import NewRows
 from pgmkit.data.subsets import missing_masks, some_rows
+from pgmkit.data.table import missing_code
 from pgmkit.distributions import Conditional
 from pgmkit.distributions.kinds import is_redrawn, update_nodes
 from pgmkit.distributions.requests import OldNetwork, Updating
@@ -76,11 +77,17 @@ def updated_contents(
     refits = any(is_redrawn(node, data) for node in contents.nodes)
     copies = 1 if refits else int(np.clip(_MAX_COPIED_ROWS // len(data), 1, _MAX_COPIES))
     iterations = min(needed_iterations(data) + 1, _MAX_REFITS if refits else _MAX_ITERATIONS)
+
+    def improved(last: Contents) -> Contents:
+        # As in a fit, rows with interventions take the arcs and the latent nodes as they are.
+        current = build(*last._replace(undecided=(), em=None))
+        return with_rows(_completed(current, data, copies, context))
+
     found = contents
     for _ in range(iterations - 1):
         with collected():  # the last iteration warns of the same
-            found = with_rows(_completed(build(*found), data, copies, context))
-    found = with_rows(_completed(build(*found), data, copies, context))
+            found = improved(found)
+    found = improved(found)
     reason = _IS_INCOMPLETE.format(listing(data._incomplete, most=4))
     warn([_APPROXIMATE.format(reason)], InferenceWarning)
     widened = [n if n is nodes[n.name] else _widened(n, data) for n in found.nodes]
@@ -91,7 +98,7 @@ def _completed(network: BatchQueries, data: Dataset, copies: int, context: Conte
     """Copies of the rows, which share their weights, with the missing values drawn."""
     with collected():  # of the approximation, and of groups that the network has yet to learn
         drawn = network.imputations(
-            data,
+            _without_unknown_columns(data, network.states),
             copies,
             unseen="missing",
             threads=context.threads,
@@ -108,6 +115,16 @@ def _completed(network: BatchQueries, data: Dataset, copies: int, context: Conte
         columns[name] = repeated._column(name).copy()
         columns[name][missing] = draws[missing]
     return repeated._with_columns(columns)
+
+
+def _without_unknown_columns(data: Dataset, known: Mapping[str, Sequence[State]]) -> Dataset:
+    """Blanks each column that has only new states, which a query would refuse as misspelt."""
+    blanks = {}
+    for name, states in data.states.items():
+        codes = data.codes(name)
+        if not np.isin(codes, list(map(states.index, known[name]))).any():
+            blanks[name] = np.full_like(codes, missing_code(len(states)))
+    return data._with_columns(blanks)
 
 
 def _widened(node: Conditional, data: Dataset) -> Conditional:
