@@ -61,7 +61,5 @@ def _search(
             progress=lambda _: context.report(),
             memory_limit=context.memory_limit,
         )
-    if found.stopped == "interrupted":
-        raise KeyboardInterrupt
     further = {name: set(found.dag.parents(name)) - kept[name] for name in sorted(children)}
     return {name: tuple(sorted(own)) for name, own in further.items() if own}
