@@ -50,7 +50,7 @@ def test_every_kind_of_model_node_and_prior_has_a_saved_file():
 
 def test_every_field_of_the_specification_has_a_saved_file():
     page = (FOLDER.parents[1] / "docs/model-format.md").read_text(encoding="utf-8")
-    tables = "".join(re.findall(r"^\| Field.*\n(?:\|.*\n)+", page, re.MULTILINE))
+    tables = "".join(re.findall(r"^\| field.*\n(?:\|.*\n)+", page, re.MULTILINE))
     first_cells = "".join(re.findall(r"^\| `[^|]*", tables, re.MULTILINE))
     specified = set(re.findall(r"`(\w+)`", first_cells))
     assert {"version", "tiers", "leak"} <= specified

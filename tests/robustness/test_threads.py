@@ -45,7 +45,8 @@ def test_a_model(path):
     if isinstance(loaded := pk.load(path), pk.PAG):
         return assert_threads_agree(lambda: pk.load(path), [repr, lambda pag: pag.edges])
     rows = loaded.sample(10)
-    first, *_, last = (name for name in rows.names if name not in getattr(loaded, "static", ()))
+    names = [name for name in rows.names if name not in getattr(loaded, "static", ())]
+    first, last = names[0], names[-1]
     options = {"samples": 50, "threads": 2}
     calls = [
         (lambda model: model.query(first, **options).values)
