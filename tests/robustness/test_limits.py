@@ -153,3 +153,8 @@ def test_the_defaults_obey_a_cap_and_running_out_is_an_error(tmp_path):
         print("sound")
     """
     assert run_program(tmp_path, program) == "sound\n"
+
+
+def test_a_whole_number_past_the_range_of_floats_is_refused():
+    with pytest.raises(pk.OptionError, match="finite number"):
+        pk.scores.BIC(penalty=10**400)

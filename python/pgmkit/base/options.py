@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import sys
 from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, TypeVar, cast
 
@@ -29,7 +30,8 @@ def whole_number(option: str, value: object, *, least: int = 0, most: int = 2**6
 def real_number(option: str, value: object, *, allow_zero: bool = False) -> float:
     """Return `value` as a finite positive float, or raise an error that names `option`."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(value)
+        overflows = isinstance(value, int) and abs(value) > sys.float_info.max
+        number = math.inf if overflows else float(value)
         if math.isfinite(number) and (number > 0 or (allow_zero and number == 0)):
             return number
     allowed = "zero or more" if allow_zero else "above zero"
