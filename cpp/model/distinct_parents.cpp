@@ -55,7 +55,8 @@ void DistinctParents::read(const Rows& rows, const count::Axes& family, count::R
 void DistinctParents::merge_repeats() {
   constexpr int kSlotBits = 10;
   std::array<std::uint64_t, kernels::kTreeRows> hashes;
-  std::copy_n(groups_.begin(), size_, hashes.begin());
+  // Unscrambled, the next group would cancel a value's last bit, as between 0.1 + 0.2 and 0.3.
+  std::transform(groups_.begin(), groups_.begin() + size_, hashes.begin(), scramble);
   for (std::size_t parent = 0; parent < varies_.size(); ++parent) {
     if (!varies_[parent]) continue;
     const double* const own = values(parent);

@@ -58,6 +58,16 @@ def test_declared_groups_count_by_default():
     assert unlabelled == pytest.approx(ignoring, abs=0.1)
 
 
+def test_rows_whose_parents_differ_by_rounding_keep_their_own_groups():
+    net = pk.fit(PAIR, grouped(1))
+    found, expected = (
+        net.log_likelihood(pk.Dataset({"x": x, "y": [1.5, 1.5], "clinic": [0, 1]}, groups="clinic"))
+        for x in ([0.1 + 0.2, 0.3], [0.3, 0.3])
+    )
+    assert expected[0] != pytest.approx(expected[1])
+    assert found == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("options", [{}, {"random_intercept": True}])
 def test_an_update_brings_new_groups(options):
     later, new = grouped(2, range(15, 30)), grouped(3, range(30))
