@@ -108,6 +108,18 @@ struct ScoreTest {
   double statistic, log_determinant;
 };
 
+// What the terms could take from the squares between the groups, if those within did not count.
+double between_groups(Expansion as_fitted, const Expansion& free) {
+  for (std::size_t row = 0; row < free.gradient.size(); ++row) {
+    as_fitted.gradient[row] -= free.gradient[row];
+    for (std::size_t column = 0; column <= row; ++column) {
+      as_fitted.hessian.set_both(row, column,
+                                 as_fitted.hessian(row, column) - free.hessian(row, column));
+    }
+  }
+  return ScoreTest(std::move(as_fitted)).statistic;
+}
+
 // A candidate may bring a mode with much larger offsets, so it is also tried with free ones.
 math::Vector estimate_with_groups(const Design& design, Node child, Sample widest,
                                   std::size_t fitted, const GroupedMode& fit, NodeSpan candidates,
@@ -175,7 +187,11 @@ math::Vector estimate_with_groups(const Design& design, Node child, Sample wides
               (wider.log_determinant - plain.log_determinant) / 2;
     }
     // What explains most of a few groups' differences also shrinks their variance, and gains more.
-    const bool is_trusted = statistic - within < groups / 2 &&
+    // A normal child can do so even against the slope within groups, by widening its residuals.
+    const double between = widest.link == kernels::Link::identity
+                               ? between_groups(extension.as_fitted, extension.free)
+                               : 0;
+    const bool is_trusted = std::max(statistic - within, between) < groups / 2 &&
                             is_free_of_outliers(design[candidates[bounds.size()]], criterion);
     bounds.push_back(is_trusted ? fit.mode.score + gain : kNoBound);
   }

@@ -50,3 +50,16 @@ def test_with_groups_only_parents_that_lose_are_left_unfitted(score, rows, group
             assert found == full or (found == -math.inf and full < present)
             skipped += found != full
     assert skipped or score == "aic" or group_count == 4
+
+
+@pytest.mark.parametrize("score", ["bic", "laplace"])
+@pytest.mark.parametrize("group_count", [2, 3, 6])
+def test_a_parent_that_explains_the_groups_but_nothing_within_them_is_fitted(score, group_count):
+    for seed in range(10):
+        random, groups = np.random.default_rng(seed), np.arange(40) % group_count
+        x, y = random.normal(size=group_count)[groups] + random.normal(size=(2, 40)) / 100
+        source = source_of(
+            pk.Dataset({"x": x, "y": y}, groups=groups), score, random_intercept=True
+        )
+        present, exact = core.score_neighbours(source, 1, [], -math.inf, 1)
+        assert core.score_neighbours(source, 1, [], 0, 1)[1][0] == exact[0] or exact[0] < present
