@@ -21,12 +21,12 @@ std::optional<std::size_t> lone_label(const ParticlePlan& plan, const Term& term
 // Replaces a variable's own term by a table in proportion to `logs`, and leaves the rest of them
 // as its soft evidence.
 void condition(Term& term, Reals logs) {
-  constexpr double kLeastChance = 1e-300;  // so that underflow rules out no state
+  constexpr double kMinChance = 1e-300;  // so that underflow rules out no state
   Reals chances = logs;
   if (math::softmax(chances) == kNever) return;
   for (std::size_t state = 0; state < logs.size(); ++state) {
     if (logs[state] == kNever) continue;
-    logs[state] -= std::log(chances[state] = std::max(chances[state], kLeastChance));
+    logs[state] -= std::log(chances[state] = std::max(chances[state], kMinChance));
   }
   term.substitute =
       std::make_shared<model::TableNode>(chances, static_cast<std::uint32_t>(chances.size()));

@@ -27,7 +27,7 @@ from pgmkit.data.values import State
 # More steps than both of these, most of them skipped, come from a mistyped time.
 _MAX_STEPS_PER_ROW, _MAX_STEPS_REGARDLESS = 100, 100_000
 _DATE_DIGITS = re.compile(r"[12][0-9]{3}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])?")
-_LEAST_JUMP_OF_DIGITS = 70  # from the 31st to the 1st
+_MIN_JUMP_OF_DIGITS = 70  # from the 31st to the 1st
 _MIN_SEQUENCES = 10  # in which a column must repeat its value to pass for static; a rule of thumb
 _TAKEN_AS_STATIC = (
     "Taken as static, as they never change within a sequence: {}. To confirm that, list them in "
@@ -175,9 +175,9 @@ def _require_distinct(
 
 def _require_no_digits(grid: TimeGrid, times: Reals, advances: Whole) -> None:
     """As numbers, 202012 and 202101 are 89 steps apart."""
-    if grid.time is not None or advances.max(initial=0) < _LEAST_JUMP_OF_DIGITS / grid.spacing:
+    if grid.time is not None or advances.max(initial=0) < _MIN_JUMP_OF_DIGITS / grid.spacing:
         return
-    if grid.spacing < _LEAST_JUMP_OF_DIGITS and all(
+    if grid.spacing < _MIN_JUMP_OF_DIGITS and all(
         _DATE_DIGITS.fullmatch(grid.show(time)) for time in np.unique(times)
     ):
         raise DataError(

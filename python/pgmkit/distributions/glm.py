@@ -10,11 +10,11 @@ import numpy as np
 from pgmkit.data.table import Reals
 
 # On standardised terms, a normal prior with sd 10. It keeps a separated fit finite.
-_RIDGE = 0.01
+RIDGE = 0.01
 _LEAST_SQUARES_RIDGE = 1e-10  # for each unit of weight; it only shares out collinear terms
 _TOLERANCE = 0.01  # of the Newton decrement: a last step of under a tenth of a standard error
 _MAX_STEPS = 50
-_MAX_LOG = 300.0  # keeps exp finite
+MAX_LOG = 300.0  # keeps exp finite
 
 
 class Family(Enum):
@@ -28,7 +28,7 @@ class Family(Enum):
     def mean(self, predictor: Reals) -> Reals:
         if self is Family.NORMAL:
             return predictor
-        odds = np.exp(np.maximum(np.minimum(predictor, _MAX_LOG), -_MAX_LOG))
+        odds = np.exp(np.maximum(np.minimum(predictor, MAX_LOG), -MAX_LOG))
         return np.asarray(odds / (1 + odds) if self is Family.LOGISTIC else odds)
 
     def score(self, response: Reals, mean: Reals) -> Reals:
@@ -57,22 +57,22 @@ def fit_glm(
     if start is not None:
         point[: len(start)] = start
 
-    def slopes(point: Reals) -> tuple[Reals, Reals]:
+    def mean_and_gradient(point: Reals) -> tuple[Reals, Reals]:
         mean = family.mean(point @ design)
-        return mean, design @ (weights * family.score(response, mean)) - _RIDGE * point
+        return mean, design @ (weights * family.score(response, mean)) - RIDGE * point
 
-    mean, gradient = slopes(point)
+    mean, gradient = mean_and_gradient(point)
     for _ in range(_MAX_STEPS):
         if family is Family.GAMMA:
             information = response / mean
         else:
             information = mean * (1 - mean) if family is Family.LOGISTIC else mean
-        step = _solve((design * (weights * information)) @ design.T, gradient, _RIDGE)
+        step = _solve((design * (weights * information)) @ design.T, gradient, RIDGE)
         if (decrement := step @ gradient) < _TOLERANCE:
             return np.asarray(point + step)
         # The likelihood is concave, so its slope along the step shows how far that overshot.
         for _ in range(_MAX_STEPS):
-            mean, gradient = slopes(point + step)
+            mean, gradient = mean_and_gradient(point + step)
             if step @ gradient > -decrement / 2:
                 break
             step, decrement = step / 2, decrement / 2

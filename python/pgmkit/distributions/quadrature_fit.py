@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgmkit.data.table import Reals
+from pgmkit.distributions.glm import MAX_LOG, RIDGE
 
 MAX_GROUP_SD = 10.0
 """At this, the group all but decides the outcome. The estimate would be infinite if it did."""
@@ -20,10 +21,8 @@ MAX_GROUP_SD = 10.0
 # many nodes a side, and more for a large sd, under which the likelihood is a cliff.
 _REACH, _MIN_NODES, _NODES_PER_SD = 6, 10, 3
 _MIN_SHRINKAGE = 0.3  # of a group's grid in one step, so that it cannot collapse onto one node
-_RIDGE = 0.01  # on standardised terms, a normal prior with sd 10; it keeps a separated fit finite
 _TOLERANCE = 1e-3  # of the Newton decrement: a last step of 0.03 standard errors
 _MAX_STEPS, _MAX_HALVINGS = 100, 20
-_MAX_LOG = 300.0  # keeps exp finite
 
 
 class QuadratureFit(NamedTuple):
@@ -62,7 +61,7 @@ class GroupedRegression:
             if abs(point[-1]) == MAX_GROUP_SD and gradient[-1] * point[-1] > 0:
                 gradient[-1] = information[-1, :-1] = information[:-1, -1] = 0
             values, vectors = np.linalg.eigh(information)
-            covariance = vectors / np.maximum(abs(values), _RIDGE) @ vectors.T
+            covariance = vectors / np.maximum(abs(values), RIDGE) @ vectors.T
             if (step := covariance @ gradient) @ gradient < _TOLERANCE:
                 coefficients, sd = point[:-1].reshape(start.shape), float(point[-1])
                 return QuadratureFit(coefficients, covariance[:-1, :-1], abs(sd), sd * means)
@@ -78,7 +77,7 @@ class GroupedRegression:
     def _rows(self, point: Reals, node: Reals) -> tuple[Reals, Reals]:
         """Each row's log-likelihood less a constant, and its means, given each group's u."""
         slopes = point[:-1].reshape(len(self.responses), -1)
-        predictors = np.minimum(slopes @ self.design + point[-1] * node[self.groups], _MAX_LOG)
+        predictors = np.minimum(slopes @ self.design + point[-1] * node[self.groups], MAX_LOG)
         linear, odds = (self.responses * predictors).sum(axis=0), np.exp(predictors)
         if self.is_poisson:
             return linear - odds[0], odds
@@ -93,7 +92,7 @@ class GroupedRegression:
         logs = np.array([self._by_group(self._rows(point, u)[0]) - u**2 / 2 for u in nodes])
         peaks = logs.max(axis=0)
         totals = (shares := np.exp(logs - peaks)).sum(axis=0)
-        return float((peaks + np.log(totals)).sum() - _RIDGE * point @ point / 2), shares / totals
+        return float((peaks + np.log(totals)).sum() - RIDGE * point @ point / 2), shares / totals
 
     def _derivatives(self, point: Reals, nodes: Reals, shares: Reals) -> tuple[Reals, Reals]:
         """The gradient, and the observed information by Louis's (1982) formula."""
@@ -117,5 +116,5 @@ class GroupedRegression:
             information -= scores * share @ scores.T
             expected += scores * share
         information = tied.T @ (information + expected @ expected.T) @ tied
-        gradient = expected.sum(axis=1) @ tied - _RIDGE * point
-        return gradient, information + _RIDGE * np.eye(len(point))
+        gradient = expected.sum(axis=1) @ tied - RIDGE * point
+        return gradient, information + RIDGE * np.eye(len(point))

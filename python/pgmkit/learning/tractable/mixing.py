@@ -243,9 +243,7 @@ class _Learner:
         return _Choice(kept, weights, shrinkages, stack.log_likelihood)
 
     def _log_sum(self, runs: Sequence[Run]) -> Reals:
-        logs = np.array([self._done[run].logs for run in runs])
-        largest = logs.max(axis=0)
-        total: Reals = largest + np.log(np.exp(logs - largest).sum(axis=0))
+        total: Reals = np.logaddexp.reduce([self._done[run].logs for run in runs])
         return total
 
     def _step(self, seconds: float | None) -> Context:
