@@ -146,6 +146,22 @@ def test_linear_equations_are_recovered_as_well_as_by_bic(random, noise):
     assert distances["auto"] <= distances["bic"]
 
 
+def test_skewed_noise_beside_some_curves_gets_few_false_arcs(random):
+    false = missed = 0
+    for _ in range(4):
+        values = random.exponential(size=(5000, 16))
+        arcs = np.argwhere(np.triu(random.random((16, 16)) < 0.2, 1))
+        for index, (parent, child) in enumerate(arcs):
+            x = (values[:, parent] - values[:, parent].mean()) / values[:, parent].std()
+            effect = x if index % 4 else 1.6 * np.tanh(1.3 * x)
+            values[:, child] += random.choice([-1, 1]) * random.uniform(0.4, 1.2) * effect
+        truth = {"".join(sorted(f"c{node}" for node in arc)) for arc in arcs}
+        found = links(columns(values))
+        false, missed = false + len(found - truth), missed + len(truth - found)
+    assert false <= 30
+    assert missed <= 4
+
+
 @pytest.mark.parametrize("rows", [2000, 50_000])
 def test_no_column_is_a_proxy_for_a_logistic_curve(random, rows):
     age, smokes = random.normal(50, 10, rows), random.random(rows) < 0.3

@@ -1,6 +1,7 @@
 #include "learn/score/basis/scales.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace pgmkit::learn::score::basis {
 namespace {
@@ -18,6 +19,14 @@ constexpr double kMinShareOfGain = 0.7, kMaxTimesCurvature = 1.2;
 // A table is nearly linear if curves add at most this share to what its lines gain. Exponential
 // noise gives up to 0.03, and two thirds of the real tables that go by raw values give more.
 constexpr double kMaxShareInCurves = 0.05, kNegligibleShare = 0.002;
+// With strongly skewed noise, a table with some curves still does better as a nearly linear one.
+// That takes the first share of its lines' gain in straight pairs, the second in straight pairs
+// with skewed noise, and at most this many times the curvature of the normal scores. Chosen on 420
+// simulated tables, and so that hardly any of 251 real tables qualifies.
+constexpr double kMinShareStraight = 0.5, kMinShareSkewed = 0.25, kMaxTimesCurvatureIfSkewed = 2;
+// Skewed residuals of real tables mostly grow with the parent, and those of additive noise do not.
+constexpr double kMinSkewness = 0.75, kMaxCorrelationOfSpread = 0.1;
+constexpr std::size_t kMaxLinesExamined = 256;  // about a millisecond
 // Codes with no more states lose little as plain labels.
 constexpr std::size_t kMaxContrastsOfLabel = 5;
 
@@ -42,9 +51,16 @@ double dependence(const Basis& basis, const Moments& moments, Penalty penalty, c
   return sum;
 }
 
+// A regression of one number's raw values on another's, to which a curve adds little.
+struct Line {
+  Term child, parent;
+  double gain;
+};
+
 // Summed over the linked pairs of numbers, by normal scores and by raw values.
 struct Gains {
   double of_lines[2] = {}, of_curves[2] = {};  // the latter beyond the lines, and beyond chance
+  std::vector<Line> straight;
 };
 
 // With skewed noise a linear dependence is straight in one direction only, so the better counts.
@@ -81,12 +97,52 @@ Gains gains_of_pairs(const Basis& basis, const Moments& moments, Penalty penalty
         const double by_line = moments.rows * gain_per_row(1 - line, -kNoScore);
         const double by_curve = moments.rows * gain_per_row(1 - curve, -kNoScore);
         sums.of_lines[scale] += by_line;
-        sums.of_curves[scale] +=
-            std::max(by_curve - by_line - penalty.block(numbers[a]->size() - 1), 0.0);
+        const double bend = by_curve - by_line - penalty.block(numbers[a]->size() - 1);
+        sums.of_curves[scale] += std::max(bend, 0.0);
+        if (scale == 0 || bend > kMaxShareInCurves * by_line) continue;
+        Line straight{scales[2 * a + 1], scales[2 * b + 1], by_line};
+        if (curve == explained[a][2 * b + 1]) std::swap(straight.child, straight.parent);
+        sums.straight.push_back(straight);
       }
     }
   }
   return sums;
+}
+
+// Whether the residuals are skewed, and their size is unrelated to the parent.
+bool has_skewed_noise(const SampledRows& rows, const Line& line) {
+  const Moments& moments = rows.moments();
+  const double slope = moments.row(line.child)[line.parent] * moments.scales[line.parent] /
+                       moments.scales[line.child];
+  const std::span<const double> y = rows.values(line.child), x = rows.values(line.parent);
+  double total = 0, sizes = 0, squares = 0, cubes = 0, sizes_by_x = 0, squares_of_x = 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const double residual = y[row] - slope * x[row], weight = rows.weights()[row];
+    total += weight;
+    sizes += weight * std::abs(residual);
+    squares += weight * residual * residual;
+    cubes += weight * residual * residual * residual;
+    sizes_by_x += weight * std::abs(residual) * x[row];
+    squares_of_x += weight * x[row] * x[row];
+  }
+  const double squares_of_sizes = std::max(squares - sizes * sizes / total, 0.0);
+  return std::abs(cubes) > kMinSkewness * squares * std::sqrt(squares / total) &&
+         std::abs(sizes_by_x) <
+             kMaxCorrelationOfSpread * std::sqrt(squares_of_sizes * squares_of_x);
+}
+
+// Shares of the pairs decide, since a few strong curves would dominate a sum of curvatures.
+bool is_mostly_lines_with_skewed_noise(const SampledRows& rows, const Gains& pairs) {
+  double straight = 0, examined = 0, skewed = 0;
+  for (const Line& line : pairs.straight) straight += line.gain;
+  if (straight <= kMinShareStraight * pairs.of_lines[1]) return false;
+  const std::size_t step = pairs.straight.size() / kMaxLinesExamined + 1;
+  for (std::size_t index = 0; index < pairs.straight.size(); index += step) {
+    const Line& line = pairs.straight[index];
+    examined += line.gain;
+    if (has_skewed_noise(rows, line)) skewed += line.gain;
+  }
+  return skewed / examined * straight > kMinShareSkewed * pairs.of_lines[1];
 }
 
 bool follows_order(const Basis& basis, const Moments& moments, Penalty penalty,
@@ -123,7 +179,8 @@ void find_correlates(Basis& basis, const Moments& moments, Penalty penalty, Work
 
 }  // namespace
 
-void choose_scales(Basis& basis, const Moments& moments, Penalty penalty, Worker worker) {
+void choose_scales(Basis& basis, const SampledRows& rows, Penalty penalty, Worker worker) {
+  const Moments& moments = rows.moments();
   std::vector<double> by_ranks(basis.columns.size()), by_values(by_ranks);
   double ranks_in_all = 0, values_in_all = 0;
   for (Node node = 0; node < basis.columns.size(); ++node) {
@@ -149,9 +206,15 @@ void choose_scales(Basis& basis, const Moments& moments, Penalty penalty, Worker
   }
   const Gains pairs = gains_of_pairs(basis, moments, penalty, worker);
   const double negligible = kNegligibleShare * pairs.of_lines[1];
-  const bool is_raw = values_in_all >= kMinShareOfGain * ranks_in_all &&
-                      pairs.of_curves[1] <= kMaxTimesCurvature * pairs.of_curves[0] + negligible;
-  basis.is_nearly_linear = is_raw && pairs.of_curves[1] <= kMaxShareInCurves * pairs.of_lines[1];
+  const auto values_suit = [&](double times_curvature) {
+    return values_in_all >= kMinShareOfGain * ranks_in_all &&
+           pairs.of_curves[1] <= times_curvature * pairs.of_curves[0] + negligible;
+  };
+  basis.is_nearly_linear =
+      (values_suit(kMaxTimesCurvature) &&
+       pairs.of_curves[1] <= kMaxShareInCurves * pairs.of_lines[1]) ||
+      (values_suit(kMaxTimesCurvatureIfSkewed) && is_mostly_lines_with_skewed_noise(rows, pairs));
+  const bool is_raw = basis.is_nearly_linear || values_suit(kMaxTimesCurvature);
   const double needed = is_raw ? 1 / kAdvantageOfRanks : kAdvantageOfValues;
   for (Node node = 0; node < basis.columns.size(); ++node) {
     if (by_values[node] <= needed * by_ranks[node]) continue;

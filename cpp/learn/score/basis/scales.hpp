@@ -1,7 +1,7 @@
 // Settles the scale of each ordered column, from its correlations with all the others.
 #pragma once
 
-#include "learn/score/basis/penalty.hpp"
+#include "learn/score/basis/residuals.hpp"
 
 namespace pgmkit::learn::score::basis {
 
@@ -10,6 +10,6 @@ namespace pgmkit::learn::score::basis {
 //
 // An ordinal child gets its contrasts as a second response if the other columns follow much more
 // of it than its order. Then its interactions are by those too.
-void choose_scales(Basis& basis, const Moments& moments, Penalty penalty, Worker worker);
+void choose_scales(Basis& basis, const SampledRows& rows, Penalty penalty, Worker worker);
 
 }  // namespace pgmkit::learn::score::basis

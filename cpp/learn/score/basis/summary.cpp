@@ -71,7 +71,7 @@ Summary::Summary(const Problem& problem, Worker worker)
 
   std::vector<Findings> findings(basis.columns.size());
   const Penalty on_few = Penalty::of(sampled.moments().rows, problem.penalty, problem.per_arc);
-  choose_scales(basis, sampled.moments(), on_few, worker);
+  choose_scales(basis, sampled, on_few, worker);
   find_extras(basis, sampled, problem.children, on_few, kernels, findings, worker);
   const std::size_t column_terms = basis.size();
   add_interactions(findings, max_terms(column_terms, rows.size), *this);
