@@ -109,8 +109,11 @@ def fit_regression(
     deviations = [scale * math.exp(-log_precision / 2) for log_precision in fit.point[size:]]
     offsets = scale * np.array(fit.offsets)
     is_rough = abs(fit.integration_error) > max(_NOTABLE_ERROR, _NOTABLE_ERROR_A_ROW * sample_size)
-    # Past that sd the errors of the groups are large, even if they happen to cancel.
-    if is_rough or (random_intercept and not is_normal and deviations[0] > MAX_GROUP_SD):
+    if random_intercept and not is_normal and deviations[0] > MAX_GROUP_SD:
+        # Either the groups decide the child, and the errors are large even if they cancel, or the
+        # offsets rightly make up for a parent that differs greatly between the groups.
+        is_rough = not _varies_in_most_groups(dataset, child)
+    if is_rough:
         point, covariance, deviations[0], offsets = _by_quadrature(dataset, child, parents, fit)
     coefficients = (to_units @ point.ravel()).reshape(equations, len(terms))
     coefficients[:, 0] += centre
@@ -126,6 +129,13 @@ def fit_regression(
         group_sd=deviations[-1] if random_intercept else None,
         group_offsets=offsets if random_intercept else None,
     )
+
+
+def _varies_in_most_groups(dataset: Dataset, name: str) -> bool:
+    assert dataset.groups is not None
+    pairs = np.column_stack([dataset.groups, dataset._column(name)])[dataset._counted]
+    _, distinct = np.unique(np.unique(pairs, axis=0)[:, 0], return_counts=True)
+    return bool((distinct > 1).mean() > 0.5)
 
 
 def _by_quadrature(

@@ -86,6 +86,7 @@ def test_a_poisson_child_finds_the_slope_within_groups():
 
 
 @pytest.mark.parametrize("score", ["bic", "laplace"])
+@pytest.mark.filterwarnings("ignore:'arm' hardly varies within groups")
 def test_a_balanced_cluster_trial_is_learned(score):
     random, groups = np.random.default_rng(0), np.repeat(np.arange(10), 30)
     arm = groups % 2 == 1
