@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -265,6 +265,8 @@ NUMBERS = st.one_of(
 @pytest.mark.filterwarnings("ignore::pgmkit.DataWarning")
 @settings(max_examples=150)
 @given(st.lists(st.tuples(NUMBERS, NUMBERS, st.integers(1, 30)), min_size=2, max_size=25))
+@example([(1, 0, 1), (1, 0, 1), (2.3e-308, 0, 5)])
+@example([(0, 0, 1), (0, 2.3e-308, 5), (1, 0, 1)])
 def test_any_numbers_give_a_usable_network(rows):
     x, y, copies = np.array(rows).T
     table = {"x": x.repeat(copies.astype(int)), "y": y.repeat(copies.astype(int))}

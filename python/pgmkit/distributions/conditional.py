@@ -263,6 +263,6 @@ class Conditional(Drawable, ABC):
         """With the standard errors that this share of its rows would give."""
         return self._map_regressions(lambda part: part._widened(share))
 
-    def _in_place_of(self, refit: "Conditional") -> "Conditional | None":
+    def _in_place_of(self, refit: Self) -> Self | None:
         """The node with the refit's states, if a refit to its draws may be worse than it is."""
         return None

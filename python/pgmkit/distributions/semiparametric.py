@@ -5,7 +5,7 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -100,8 +100,7 @@ class Semiparametric(Conditional):
         errors = tuple(error / math.sqrt(share) for error in self.summary.errors)
         return replace(self, summary=replace(self.summary, errors=errors))
 
-    def _in_place_of(self, refit: Conditional) -> "Semiparametric | None":
-        assert isinstance(refit, Semiparametric)
+    def _in_place_of(self, refit: Self) -> Self | None:
         parts = [part for part in ("location_scale", "tilt") if self._trees(part)]
         if not parts or self._has_groups or refit.states != self.states:
             return None

@@ -30,6 +30,7 @@ _MAX_DISTINCT_SHARE = 0.95  # of the rows; with fewer repeats than that, merging
 # The largest of 1,000 lognormal values with a log sd of 2 is, about one time in 30.
 _STRAY_RATIO, _MAX_STRAY_SHARE, _MIN_VALUES_FOR_STRAYS = 5, 0.01, 20
 _MAX_MAGNITUDE = 1e150
+_MIN_MAGNITUDE = 1e-290  # the density between smaller values would overflow, so they count as zero
 _NODES_PER_THREAD = 4  # in one native call, whose work is lost if the time runs out
 _ROWS_IN_HASTE = 400  # on which a hundred nodes take about a quarter of a second
 
@@ -106,8 +107,13 @@ def family_rows(data: Dataset, child: str, parents: tuple[str, ...]) -> Dataset:
 
 
 def varies(rows: Dataset, name: str) -> bool:
-    column = rows._column(name)
+    column = _fitted_values(rows, name)
     return bool((column != column[:1]).any())
+
+
+def _fitted_values(rows: Dataset, name: str) -> Reals:
+    values = np.asarray(rows._column(name), np.float64)
+    return np.where(np.abs(values) < _MIN_MAGNITUDE, 0, values)
 
 
 def candidates(
@@ -167,7 +173,7 @@ def _few_rows(rows: Dataset, child: str, seed: int) -> Dataset:
 
 def _sample(rows: Dataset, child: str, parents: tuple[str, ...]) -> _Sample:
     def column(name: str) -> _Column:
-        values = np.asarray(rows._column(name), np.float64)
+        values = _fitted_values(rows, name)
         if np.abs(values).max() > _MAX_MAGNITUDE:
             raise too_large_to_square([child, *parents])
         return values, len(rows.states.get(name, ())), rows.types[name] != "categorical"
