@@ -34,6 +34,31 @@ bool has_any_missing(const count::MixedColumn& column, std::size_t rows) {
   });
 }
 
+// These two run for every test, and have no branches, as missing values are unpredictable.
+void mark_missing(const count::MixedColumn& column, std::span<std::uint8_t> marks,
+                  std::uint8_t mark) {
+  if (const double* const values = column.values; column.is_numeric()) {
+    for (std::size_t row = 0; row < marks.size(); ++row)
+      marks[row] |= std::isnan(values[row]) * mark;
+    return;
+  }
+  column.categories.visit([=, states = column.categories.states](const auto* codes) {
+    for (std::size_t row = 0; row < marks.size(); ++row)
+      marks[row] |= (codes[row] >= states) * mark;
+  });
+}
+
+Rows rows_of(std::span<const std::uint8_t> marks, std::uint8_t mark) {
+  Rows rows(marks.size());
+  std::size_t count = 0;
+  for (std::uint32_t row = 0; row < marks.size(); ++row) {
+    rows[count] = row;
+    count += marks[row] == mark;
+  }
+  rows.resize(count);
+  return rows;
+}
+
 // A copy of some columns in some rows.
 class Extract {
  public:
@@ -210,13 +235,15 @@ class DataTest final : public Test {
           regimes[row] |= variable.was_set[row] << index;
         }
       }
-      for (std::size_t row = 0; variable.has_missing && row < regimes.size(); ++row) {
-        if (variable.is_missing(row)) regimes[row] = kUnused;
-      }
+      if (variable.has_missing) mark_missing(variable.column, regimes, kUnused);
+    }
+    for (std::size_t row = 0; row < sample_.weights.size(); ++row) {
+      regimes[row] |= sample_.weights[row] > 0 ? 0 : kUnused;
     }
     std::array<Rows, 3> rows;
-    for (std::uint32_t row = 0; row < regimes.size(); ++row) {
-      if (regimes[row] != kUnused && sample_.weight(row) > 0) rows[regimes[row]].push_back(row);
+    for (std::uint8_t regime = 0; regime < rows.size(); ++regime) {
+      if (std::ranges::find(regimes, regime) != regimes.end())
+        rows[regime] = rows_of(regimes, regime);
     }
     return rows;
   }
